@@ -1,0 +1,1 @@
+"""A batch admission queue service: Kueue's quota model without Kubernetes."""

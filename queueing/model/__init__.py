@@ -1,0 +1,1 @@
+"""Quantities, manifests, workload states and their transitions. No I/O."""

@@ -1,0 +1,51 @@
+"""Every refusal that the service can give. The message names the object, the field and the remedy."""
+
+
+class QueueingError(Exception):
+    status = 500
+    title = "Internal error"
+
+    def __init__(self, detail: str, *, field: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.field = field
+
+
+class Unreadable(QueueingError):
+    status = 400
+    title = "Unreadable request"
+
+
+class Unauthenticated(QueueingError):
+    status = 401
+    title = "Not authenticated"
+
+
+class NotFound(QueueingError):
+    status = 404
+    title = "Not found"
+
+
+class Conflict(QueueingError):
+    status = 409
+    title = "Conflicts with the current state"
+
+
+class Gone(QueueingError):
+    status = 410
+    title = "No longer kept"
+
+
+class TooLarge(QueueingError):
+    status = 413
+    title = "Too large"
+
+
+class Invalid(QueueingError):
+    status = 422
+    title = "Invalid"
+
+
+class Unavailable(QueueingError):
+    status = 503
+    title = "Temporarily unavailable"

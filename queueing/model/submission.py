@@ -1,0 +1,48 @@
+"""What a user asks for, whichever form it came in."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from queueing.model.matching import Requirement, Toleration
+
+
+class PodSet(Struct, frozen=True, omit_defaults=True):
+    name: str
+    count: int
+    requests: dict[str, int]
+    """Of one pod, in accounting units: thousandths for cpu, whole units otherwise."""
+    min_count: int | None = None
+    over_limit: tuple[str, ...] = ()
+    """Resources whose request exceeds their limit. Such a workload is accepted, but never planned."""
+    tolerations: tuple[Toleration, ...] = ()
+    node_selector: dict[str, str] = {}
+    node_affinity: tuple[tuple[Requirement, ...], ...] = ()
+    """Required terms. One term must hold, with all of its requirements."""
+
+
+class Terms(Struct, frozen=True, omit_defaults=True):
+    """The conditions under which a workload runs."""
+
+    grace_period_seconds: int = 0
+    lease_seconds: int | None = None
+    on_lease_expiry: Literal["Deactivate", "Requeue"] = "Deactivate"
+    maximum_execution_time_seconds: int | None = None
+    allowed_flavors: tuple[str, ...] | None = None
+
+
+class Submission(Struct, frozen=True, kw_only=True):
+    namespace: str = "default"
+    name: str | None = None
+    generate_name: str | None = None
+    queue: str
+    priority: int | None = None
+    """None takes the priority class's value, or 0 without one."""
+    priority_class: str | None = None
+    labels: dict[str, str] = {}
+    active: bool = True
+    pod_sets: tuple[PodSet, ...]
+    terms: Terms = Terms()
+    document: dict[str, Any] = {}
+    """The canonical short form, less namespace and name. Equal documents mean the same content."""
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,20 @@
+"""What the server processes read from their environment."""
+
+import os
+
+DATABASE_URL = "QUEUEING_DATABASE_URL"
+REDIS_URL = "QUEUEING_REDIS_URL"
+ADMIN_TOKEN = "QUEUEING_ADMIN_TOKEN"
+DASHBOARD_PASSWORD = "QUEUEING_DASHBOARD_PASSWORD"
+
+_EXAMPLES = {
+    DATABASE_URL: "postgresql://queueing:PASSWORD@localhost/queueing",
+    REDIS_URL: "redis://localhost:6379/0",
+    ADMIN_TOKEN: "the output of `openssl rand -hex 32`",
+}
+
+
+def required(name: str) -> str:
+    if value := os.environ.get(name, "").strip():
+        return value
+    raise SystemExit(f"{name} is not set. Set it, for example to {_EXAMPLES[name]}, or use `queueing up`.")

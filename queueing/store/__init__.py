@@ -1,0 +1,1 @@
+"""Tables, locks, snapshots and the event log. All SQL lives here."""
