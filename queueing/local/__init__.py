@@ -1,0 +1,1 @@
+"""What `queueing up` needs: embedded servers, and a supervisor for them, the API and the workers."""

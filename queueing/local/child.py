@@ -1,0 +1,140 @@
+"""A process that we start, stop and start again.
+
+Each child inherits the lock on its own pid file, and so do its forks. The lock is free exactly when all of them are
+gone. So a later run can end what a killed one left behind, and never signals a stranger who was given the same pid.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from queueing.local.errors import CannotRun
+from queueing.local.files import is_locked, open_private, try_lock
+from queueing.local.waiting import eventually
+
+_STOP_SECONDS = 15
+_START_SECONDS = 120
+_LOG_BYTES = 16 * 1024 * 1024
+
+
+class Child:
+    stop_signal: ClassVar[signal.Signals] = signal.SIGTERM
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
+        self.log = folder / "logs" / f"{name}.log"
+        self.pid_file = folder / "run" / f"{name}.pid"
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log_start = 0
+        for parent in (self.log.parent, self.pid_file.parent):
+            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def launch(self) -> None:
+        """Start the process, and do not wait for it."""
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def pid(self) -> int | None:
+        """Of the last process started, in this run or an earlier one."""
+        with suppress(FileNotFoundError, ValueError):
+            return int(self.pid_file.read_text())
+        return None
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    @property
+    def exit_status(self) -> int | None:
+        """Negative for a signal."""
+        return self._process.poll() if self._process else None
+
+    def start(self) -> None:
+        self.launch()
+        self.wait_ready()
+
+    def wait_ready(self) -> None:
+        in_time = eventually(lambda: not self.is_running or self.is_ready(), _START_SECONDS)
+        if not (in_time and self.is_running):
+            what = "did not start" if in_time else f"was not ready after {_START_SECONDS} s"
+            raise CannotRun(f"{self.name} {what}: {self._last_words()}. See {self.log}.")
+
+    def send(self, number: signal.Signals) -> None:
+        if (pid := self.pid) and is_locked(self.pid_file):
+            with suppress(ProcessLookupError):
+                os.killpg(pid, number)
+
+    def ask_to_stop(self) -> None:
+        self.send(self.stop_signal)
+        self.send(signal.SIGCONT)
+
+    def wait_stopped(self) -> None:
+        if not eventually(self._is_gone, _STOP_SECONDS):
+            self.kill()
+
+    def stop(self) -> None:
+        self.ask_to_stop()
+        self.wait_stopped()
+
+    def kill(self) -> None:
+        self.send(signal.SIGKILL)
+        eventually(self._is_gone, _STOP_SECONDS)
+
+    def trim_log(self) -> None:
+        """Keep one older log. The process appends, so it carries on at the start of the emptied file."""
+        if self.log.exists() and self.log.stat().st_size > _LOG_BYTES:
+            shutil.copy(self.log, self.log.with_suffix(".log.1"))
+            os.truncate(self.log, 0)
+
+    def _spawn(self, command: Sequence[str | Path], inherit: Sequence[int] = (), **options: Any) -> None:
+        with open_private(self.pid_file) as pid_file, open_private(self.log) as log:
+            if not eventually(lambda: try_lock(pid_file), 2):
+                raise CannotRun(f"Processes of an earlier {self.name} still hold {self.pid_file}. End them first.")
+            self._log_start = log.tell()
+            pid_file.truncate(0)
+            # In its own session, a terminal's Ctrl-C does not reach it: we stop the children in order.
+            self._process = subprocess.Popen(
+                command,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                pass_fds=(pid_file.fileno(), *inherit),
+                **{"stdin": subprocess.DEVNULL, **options},
+            )
+            pid_file.write(b"%d\n" % self._process.pid)
+
+    def _is_gone(self) -> bool:
+        return not self.is_running and not is_locked(self.pid_file)
+
+    def _last_words(self) -> str:
+        with self.log.open("rb") as log:
+            log.seek(self._log_start)
+            lines = log.read().decode(errors="replace").strip().splitlines()
+        fatal = [line for line in lines if "FATAL" in line]
+        return (fatal or lines or ["it said nothing"])[-1].rstrip(".")
+
+
+class Program(Child):
+    """A child that is no more than a command."""
+
+    def __init__(
+        self, name: str, folder: Path, command: Sequence[str], environment: Mapping[str, str], ready: Callable[[], bool]
+    ) -> None:
+        super().__init__(name, folder)
+        self.command = command
+        self.environment = environment
+        self._ready = ready
+
+    def launch(self) -> None:
+        self._spawn(self.command, env=self.environment)
+
+    def is_ready(self) -> bool:
+        return self._ready()

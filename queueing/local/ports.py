@@ -1,0 +1,26 @@
+"""Loopback ports."""
+
+import random
+import socket
+
+from queueing.local.errors import CannotRun
+
+HOST = "127.0.0.1"
+
+# Below the range that the kernel gives to outgoing connections, so that none takes a server's port during a restart.
+_CANDIDATES = range(20000, 32000)
+
+
+def why_unusable(port: int) -> str | None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        return str(error.strerror).partition(" (")[0].lower()
+    return None
+
+
+def free_port(preferred: int | None = None) -> int:
+    for port in (preferred, *random.SystemRandom().sample(_CANDIDATES, 100)):
+        if port and not why_unusable(port):
+            return port
+    raise CannotRun(f"No port is free on {HOST}. Check that the loopback interface is up.")

@@ -1,0 +1,93 @@
+"""Fixtures for real servers. Under pytest-xdist each worker has servers of its own."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.servers import Databases, new_postgres, new_redis, running
+from tests.support.stack import Stack
+
+_STACKS = pytest.StashKey[list]()
+
+
+def pytest_configure():
+    # Tests must never find a real service or database.
+    for name in [name for name in os.environ if name.startswith(("QUEUEING_", "PG", "CELERY_"))]:
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed:
+        used = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Stack)]
+        report.sections += [("stack logs", stack.logs()) for stack in used + item.stash.get(_STACKS, [])]
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_default_data_folder(tmp_path_factory):
+    """Keeps commands away from the developer's own `queueing up`."""
+    os.environ["QUEUEING_DATA_DIR"] = str(tmp_path_factory.mktemp("default-data"))
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with running(new_postgres(tmp_path_factory.mktemp("postgres"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis(tmp_path_factory):
+    with running(new_redis(tmp_path_factory.mktemp("redis"))) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def databases(postgres):
+    return Databases(postgres)
+
+
+@pytest.fixture
+def database_url(databases):
+    """A new, migrated database."""
+    url = databases.migrated()
+    yield url
+    databases.drop(url)
+
+
+@pytest.fixture
+def empty_database_url(databases):
+    url = databases.empty()
+    yield url
+    databases.drop(url)
+
+
+@pytest.fixture(scope="session")
+def stack(databases, tmp_path_factory):
+    """Shared between tests: use names of your own in it, and stop nothing."""
+    shared = Stack(tmp_path_factory.mktemp("stack"), databases.migrated(), apis=1, workers=2)
+    try:
+        shared.start()
+        yield shared
+    finally:
+        shared.close()
+
+
+@pytest.fixture
+def new_stack(request, databases, tmp_path_factory):
+    """Starts a stack for this test alone: new_stack(apis=1, workers=1, database_url=None, environment=None)."""
+    with ExitStack() as cleanup:
+
+        def start(*, database_url=None, **options):
+            if database_url is None:
+                database_url = databases.migrated()
+                cleanup.callback(databases.drop, database_url)
+            own = Stack(tmp_path_factory.mktemp("stack"), database_url, **options)
+            cleanup.callback(own.close)
+            request.node.stash.setdefault(_STACKS, []).append(own)
+            own.start()
+            return own
+
+        yield start

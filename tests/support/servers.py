@@ -1,0 +1,61 @@
+"""Real Postgres and Redis servers for tests: the ones that `queueing up` runs."""
+
+import secrets
+import uuid
+from contextlib import contextmanager
+from functools import cached_property
+
+import psycopg
+
+from queueing.local.ports import free_port
+from queueing.local.postgres import Postgres
+from queueing.local.redis import Redis
+
+
+def new_postgres(folder):
+    return Postgres(folder, free_port(), secrets.token_hex(16), durable=False)
+
+
+def new_redis(folder):
+    return Redis(folder, free_port(), secrets.token_hex(16))
+
+
+@contextmanager
+def running(server):
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
+
+
+class Databases:
+    """Hands out databases of one server. Migrating happens once, into a template."""
+
+    def __init__(self, postgres):
+        self.postgres = postgres
+
+    def empty(self):
+        return self._create(f"test_{uuid.uuid4().hex}", "template0")
+
+    def migrated(self):
+        return self._create(f"test_{uuid.uuid4().hex}", self._template)
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE IF EXISTS {url.rpartition('/')[2]} WITH (FORCE)")
+
+    @cached_property
+    def _template(self):
+        from queueing.store.migrate import migrate
+
+        url = self.empty()
+        migrate(url)
+        return url.rpartition("/")[2]
+
+    def _create(self, name, template):
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.postgres.url(name)
+
+    def _execute(self, statement):
+        with psycopg.connect(self.postgres.url(), autocommit=True) as connection:
+            connection.execute(statement)
