@@ -1,0 +1,89 @@
+"""Everything that one apply holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from queueing.model.errors import Invalid
+from queueing.model.manifest import CONFIGURATION, Key, Manifest
+from queueing.model.reading import v1beta1
+from queueing.model.reading.documents import read_documents, within_limit
+from queueing.model.reading.kinds import KINDS, effect_of_passing_over, kind_of, workload_model
+from queueing.model.reading.problems import Problem, sentence
+from queueing.model.reading.strict import Note, notes_in, stored, validated
+from queueing.model.reading.submissions import read_workload, title
+from queueing.model.reading.values import Document
+from queueing.model.submission import Submission
+
+_CONFIGURATION_ENTRY = "controller_manager_config.yaml"
+
+
+@dataclass
+class Bundle:
+    manifests: list[Manifest] = field(default_factory=list)
+    submissions: list[Submission] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """About every object, the submissions included."""
+
+
+def read_bundle(documents: list[Document]) -> Bundle:
+    """Validates each object by itself. One that is repeated unchanged counts once."""
+    if not within_limit(documents):
+        raise Invalid("the input holds no objects; send at least one manifest")
+    bundle = Bundle()
+    seen: dict[Key, tuple[Any, Document]] = {}
+
+    def is_new(key: Key, content: Any, document: Document) -> bool:
+        if key not in seen:
+            seen[key] = content, document
+            return True
+        if seen[key][0] != content:
+            raise Problem(f"is also defined, differently, at {seen[key][1].where()}; keep one of them")
+        return False
+
+    for document in _unwrapped(documents):
+        value, notes = document.value, list[Note]()
+        try:
+            kind, is_v1beta1 = kind_of(value)
+            if kind in KINDS:
+                manifest, manifest_notes = _manifest(kind, is_v1beta1, value)
+                if is_new(manifest.key, manifest.body, document):
+                    bundle.manifests.append(manifest)
+                    notes = manifest_notes
+            elif model := workload_model(kind, is_v1beta1):
+                work = read_workload(model, value)
+                if not work.name or is_new(Key("Workload", work.namespace, work.name), work.document, document):
+                    bundle.submissions.append(work)
+                    bundle.warnings += work.warnings
+            elif effect := effect_of_passing_over(kind):
+                notes = [((), f"is passed over: {effect}")]
+        except Problem as problem:
+            raise problem.about(f"{title(value, 'The object')} ({document.where(problem.path)})") from None
+        bundle.warnings += [sentence(title(value, "The object"), path, message) for path, message in notes]
+    return bundle
+
+
+def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manifest, list[Note]]:
+    kind = KINDS[name]
+    if is_v1beta1 and name in v1beta1.UPGRADES:
+        value = v1beta1.UPGRADES[name](value)
+    model = validated(kind.model, value)
+    body = {"apiVersion": kind.api_version, "kind": name, **stored(model)}
+    if name == CONFIGURATION.kind:
+        key = CONFIGURATION
+    else:
+        metadata = body["metadata"]
+        if not kind.namespaced:
+            del metadata["namespace"]
+        key = Key(name, metadata.get("namespace", ""), metadata["name"])
+    return Manifest(key, body), list(notes_in(model))
+
+
+def _unwrapped(documents: list[Document]) -> Iterator[Document]:
+    """Kueue's Configuration is usually found inside its ConfigMap."""
+    for document in documents:
+        match document.value:
+            case {"kind": "ConfigMap", "data": {"controller_manager_config.yaml": str(text)}}:
+                yield from read_documents(text.encode(), f"{_CONFIGURATION_ENTRY} in {document.where()}")
+            case _:
+                yield document

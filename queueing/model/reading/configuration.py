@@ -1,0 +1,112 @@
+"""Configuration: the one object that holds for the whole service."""
+
+from collections.abc import Iterator
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from queueing.model.reading.fields import Count, Duration, Seconds
+from queueing.model.reading.metadata import Envelope
+from queueing.model.reading.problems import Problem
+from queueing.model.reading.queues import NO_USAGE_ORDER
+from queueing.model.reading.strict import Note, Part
+
+Strategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
+_BOTH: list[Strategy] = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
+_ABOUT_KUBERNETES = {
+    "clientConnection",
+    "controller",
+    "health",
+    "integrations",
+    "internalCertManagement",
+    "leaderElection",
+    "managedJobsNamespaceSelector",
+    "metadata",
+    "metrics",
+    "namespace",
+    "pprofBindAddress",
+    "queueVisibility",
+    "tls",
+    "visibilityServer",
+    "webhook",
+}
+
+
+class FairSharing(Part):
+    preemption_strategies: list[Strategy] = Field(default_factory=list, max_length=2)
+
+    @model_validator(mode="after")
+    def _a_supported_order(self) -> Self:
+        self.preemption_strategies = self.preemption_strategies or list(_BOTH)
+        if len(self.preemption_strategies) == 2 and self.preemption_strategies != _BOTH:
+            raise Problem(f"must be one strategy, or {' then '.join(_BOTH)}", "preemptionStrategies")
+        return self
+
+
+class RequeuingStrategy(Part):
+    timestamp: Literal["Eviction", "Creation"] = "Eviction"
+    backoff_limit_count: Count | None = None
+    backoff_base_seconds: Seconds = 60
+    backoff_max_seconds: Seconds = 3600
+
+
+class WaitForPodsReady(Part):
+    passed_over: ClassVar = {
+        "recoveryTimeout": "a workload that was ready once is not evicted for losing a pod; give it leaseSeconds",
+        "unscheduledTimeout": "a workload that does not become ready is evicted only after the full timeout",
+    }
+
+    timeout: Duration
+    block_admission: bool = False
+    requeuing_strategy: RequeuingStrategy = Field(default_factory=RequeuingStrategy)
+
+    @model_validator(mode="after")
+    def _leaves_time_to_start(self) -> Self:
+        if self.timeout == "0s":
+            raise Problem("would evict every workload at once; write a duration above 0, such as 5m", "timeout")
+        return self
+
+
+class WorkloadRetention(Part):
+    passed_over: ClassVar = {
+        "afterDeactivatedByKueue": "a deactivated workload is kept until it is finished or deleted"
+    }
+
+    after_finished: Duration | None = None
+
+
+class EventRetention(Part):
+    after: Duration | None = None
+
+
+class Retention(Part):
+    workloads: WorkloadRetention | None = None
+    events: EventRetention | None = None
+
+
+class ResourceHandling(Part):
+    passed_over: ClassVar = {
+        "deviceClassMappings": "devices claimed through resourceClaims are charged to no quota",
+        "excludeResourcePrefixes": "every requested resource needs quota, or its workload waits",
+        "quotaCheckStrategy": "every requested resource needs quota, or its workload waits",
+        "transformations": "requests are charged as they are written, not converted into other resources",
+    }
+
+
+class Configuration(Envelope):
+    dropped = Envelope.dropped | _ABOUT_KUBERNETES
+    passed_over: ClassVar = {
+        "admissionFairSharing": NO_USAGE_ORDER,
+        "featureGates": "decisions follow Kueue's default gates, with concurrent admission on",
+        "multiKueue": "workloads are not sent to other clusters",
+    }
+
+    fair_sharing: FairSharing | None = None
+    wait_for_pods_ready: WaitForPodsReady | None = None
+    object_retention_policies: Retention | None = None
+    resources: ResourceHandling | None = Field(None, exclude=True)
+    manage_jobs_without_queue_name: bool = Field(False, exclude=True)
+
+    def notes(self) -> Iterator[Note]:
+        if self.manage_jobs_without_queue_name:
+            yield ("manageJobsWithoutQueueName",), "is passed over: a Job that names no queue is refused"

@@ -1,0 +1,108 @@
+"""Which kinds exist, in which versions, and what becomes of the others."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from queueing.model.reading.checks import AdmissionCheck
+from queueing.model.reading.configuration import Configuration
+from queueing.model.reading.metadata import Envelope
+from queueing.model.reading.problems import Problem, nearest, shown, suggestion
+from queueing.model.reading.queues import ClusterQueue, LocalQueue
+from queueing.model.reading.quotas import Cohort
+from queueing.model.reading.simple_kinds import NO_TOPOLOGY, Namespace, ResourceFlavor, WorkloadPriorityClass
+from queueing.model.reading.workloads import Job, Submitted, Workload, WorkloadV1beta1
+
+_KUEUE = "kueue.x-k8s.io/v1beta2"
+
+
+class Kind(NamedTuple):
+    plural: str
+    namespaced: bool
+    api_version: str
+    model: type[Envelope]
+
+
+KINDS: Mapping[str, Kind] = {
+    "ResourceFlavor": Kind("resourceflavors", False, _KUEUE, ResourceFlavor),
+    "ClusterQueue": Kind("clusterqueues", False, _KUEUE, ClusterQueue),
+    "LocalQueue": Kind("localqueues", True, _KUEUE, LocalQueue),
+    "Cohort": Kind("cohorts", False, _KUEUE, Cohort),
+    "AdmissionCheck": Kind("admissionchecks", False, _KUEUE, AdmissionCheck),
+    "WorkloadPriorityClass": Kind("workloadpriorityclasses", False, _KUEUE, WorkloadPriorityClass),
+    "Namespace": Kind("namespaces", False, "v1", Namespace),
+    "Configuration": Kind("configurations", False, f"config.{_KUEUE}", Configuration),
+}
+"""The kinds that are stored as configuration."""
+
+_NEWEST = {name: kind.api_version for name, kind in KINDS.items()} | {"Workload": _KUEUE, "Job": "batch/v1"}
+_NO_OTHER_CLUSTERS = "workloads are not sent to other clusters"
+_PASSED_OVER = {
+    "DeviceClass": "claimed devices are charged to no quota",
+    "LimitRange": "pods get no default requests from it, and are not held to its bounds",
+    "MultiKueueCluster": _NO_OTHER_CLUSTERS,
+    "MultiKueueConfig": _NO_OTHER_CLUSTERS,
+    "Node": NO_TOPOLOGY,
+    "PriorityClass": "it gives no workload a priority; use a WorkloadPriorityClass",
+    "ProvisioningRequestConfig": "no capacity is provisioned, and its check waits for a report through the API",
+    "ResourceQuota": "it limits no namespace; only ClusterQueues hold quota",
+    "RuntimeClass": "its overhead, node selector and tolerations are added to no pod",
+    "Topology": NO_TOPOLOGY,
+}
+_HARMLESS = {
+    "APIService",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "CustomResourceDefinition",
+    "Ingress",
+    "Kustomization",
+    "MutatingWebhookConfiguration",
+    "NetworkPolicy",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "PodDisruptionBudget",
+    "Role",
+    "RoleBinding",
+    "Secret",
+    "Service",
+    "ServiceAccount",
+    "ServiceMonitor",
+    "StorageClass",
+    "ValidatingWebhookConfiguration",
+}
+
+
+def kind_of(value: Any) -> tuple[str, bool]:
+    """A manifest's kind, and whether it is in v1beta1."""
+    if not isinstance(value, dict):
+        raise Problem(f"must be a mapping with an apiVersion and a kind, not {shown(value)}")
+    kind, version = value.get("kind"), value.get("apiVersion")
+    if kind is None:
+        short = "; a workload in the short form is submitted, not applied" if "queue" in value else ""
+        raise Problem(f"is required; add it, as in kind: ClusterQueue{short}", "kind")
+    if not isinstance(kind, str):
+        raise Problem(f"must be text, not {shown(kind)}", "kind")
+    if newest := _NEWEST.get(kind):
+        if version is None:
+            raise Problem(f"is required; add apiVersion: {newest}", "apiVersion")
+        if version not in (newest, newest.replace("v1beta2", "v1beta1")):
+            raise Problem(f"cannot be {shown(version)} for this kind; write {newest}", "apiVersion")
+        return kind, version != newest
+    if kind not in _PASSED_OVER and kind not in _HARMLESS:
+        ours = not isinstance(version, str) or version.startswith("queueing/") or "kueue.x-k8s.io/" in version
+        if ours or nearest(kind, _NEWEST, cutoff=0.85):
+            raise Problem(f"cannot be {shown(kind)}; {suggestion(kind, _NEWEST)}", "kind")
+    return kind, False
+
+
+def workload_model(kind: str, is_v1beta1: bool) -> type[Submitted] | None:
+    if kind == "Workload":
+        return WorkloadV1beta1 if is_v1beta1 else Workload
+    return Job if kind == "Job" else None
+
+
+def effect_of_passing_over(kind: str) -> str | None:
+    """What follows from leaving out an object of a kind that is not read, if anything does."""
+    if kind in _HARMLESS:
+        return None
+    return _PASSED_OVER.get(kind, "this kind is not read; if it is work that needs quota, submit a Job or a Workload")

@@ -1,0 +1,74 @@
+"""The labels and annotations through which a Job or a Workload manifest says things that have no field."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from queueing.model.reading.problems import Path, Problem, nearest, suggestion
+from queueing.model.reading.simple_kinds import NO_TOPOLOGY
+from queueing.model.reading.strict import Note
+
+QUEUE = "kueue.x-k8s.io/queue-name"
+PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
+MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
+MAX_EXECUTION_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
+OF_JOBS = (QUEUE, PRIORITY_CLASS, MIN_PARALLELISM, MAX_EXECUTION_TIME)
+
+TERMS = {
+    "queueing/allowed-flavors": "allowedFlavors",
+    "queueing/grace-period-seconds": "gracePeriodSeconds",
+    "queueing/lease-seconds": "leaseSeconds",
+    "queueing/on-lease-expiry": "onLeaseExpiry",
+}
+"""Each annotation, with the field of the short form that it stands for."""
+
+_HARMLESS = {
+    f"kueue.x-k8s.io/{name}"
+    for name in (
+        "cluster-queue-name",
+        "job-completions-equal-parallelism",
+        "job-owner-gvk",
+        "job-owner-name",
+        "local-queue-name",
+        "managed",
+        "podset",
+        "workload",
+    )
+}
+
+Found = dict[str, tuple[Any, Path]]
+"""For fields of the short form, the value and where it was written."""
+
+
+def terms_in(annotations: dict[str, str]) -> Found:
+    found: Found = {}
+    for key, value in annotations.items():
+        if key in TERMS:
+            written = [name.strip() for name in value.split(",")] if TERMS[key] == "allowedFlavors" else value
+            found[TERMS[key]] = written, ("metadata", "annotations", key)
+        elif key.startswith("queueing/"):
+            raise Problem(f"is not a known annotation; {suggestion(key, TERMS)}", "metadata", "annotations", key)
+    return found
+
+
+def marker_notes(entries: dict[str, str] | None, *path: str, read: Collection[str] = ()) -> Iterator[Note]:
+    """Warnings for the markers that were not `read`."""
+    for key in entries or ():
+        if key not in read and key not in _HARMLESS and (effect := _effect(key)):
+            yield (*path, key), f"is passed over: {effect}"
+
+
+def _effect(key: str) -> str | None:
+    prefix, _, word = key.rpartition("/")
+    if key in TERMS:
+        return "it counts only among the annotations of the Job or Workload itself"
+    if key in OF_JOBS:
+        return "it counts only in the metadata of a Job itself"
+    if prefix == "provreq.kueue.x-k8s.io":
+        return "no ProvisioningRequest is made"
+    if prefix != "kueue.x-k8s.io":
+        return None
+    if word.startswith("podset-"):
+        return NO_TOPOLOGY
+    if near := nearest(word, [each.rpartition("/")[2] for each in OF_JOBS], cutoff=0.8):
+        return f"it is not known; did you mean {prefix}/{near}?"
+    return "the workload is admitted as it would be without it"

@@ -1,0 +1,231 @@
+"""The short form of a workload. Manifests are rewritten into it, so every rule about workloads is here."""
+
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from queueing.model.errors import Invalid
+from queueing.model.quantity import MAX_UNITS, to_quantity, to_units
+from queueing.model.reading import fields
+from queueing.model.reading.problems import Problem, require_unique, within
+from queueing.model.reading.selectors import Affinity, Toleration
+from queueing.model.reading.strict import Note, Strict, notes_in, stored
+from queueing.model.submission import PodSet, Submission, Terms
+
+MAX_POD_SETS = 18
+_STATUS = (
+    "admission admittedAt clusterQueue createdAt evictions executionSeconds finishedAt graceEndsAt leaseExpiresAt "
+    "message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner state uid "
+    "variants warnings"
+)
+
+
+class Pods(Strict):
+    count: fields.Count = Field(1, description="How many pods, all alike.")
+    requests: fields.Resources | None = Field(
+        None, description="What one pod needs of each resource.", examples=[{"cpu": "2", "memory": "4Gi"}]
+    )
+    min_count: fields.PositiveCount | None = Field(
+        None, description="The fewest pods worth starting, when quota is short. On one pod set at most."
+    )
+    limits: fields.Resources | None = Field(
+        None, description="A limit without a request is the request. A request above its limit is never admitted."
+    )
+    tolerations: list[Toleration] | None = Field(None, max_length=64, description="The flavors' taints it accepts.")
+    node_selector: fields.Labels | None = Field(None, description="Labels that a flavor must not contradict.")
+    affinity: Affinity | None = Field(None, description="Required node affinity, as in a Kubernetes pod.")
+
+
+class ShortPodSet(Pods):
+    """Pods that ask for the same things."""
+
+    name: fields.ShortName = Field("main", description="Unique within the workload.")
+
+
+class ShortForm(Pods):
+    """A workload. One pod set can be written at the top level; `podSets` gives several."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"name": "train-7", "queue": "team", "priority": 10, "count": 4, "requests": {"cpu": "2"}},
+                {
+                    "generateName": "train-",
+                    "queue": "team",
+                    "gracePeriodSeconds": 30,
+                    "podSets": [
+                        {"name": "driver", "requests": {"cpu": "500m"}},
+                        {"name": "workers", "count": 8, "minCount": 4, "requests": {"cpu": "1"}},
+                    ],
+                },
+            ]
+        }
+    )
+    dropped = frozenset(_STATUS.split())
+
+    namespace: fields.NamespaceName = Field("default", description="The namespace of the workload and its queue.")
+    name: fields.OptionalName = Field(None, description="Makes the submission safe to repeat. Generated if absent.")
+    generate_name: fields.NamePrefix = Field(None, description="The start of the generated name.")
+    queue: fields.Name = Field(description="The LocalQueue to wait in.", examples=["team"])
+    priority: fields.Int32 | None = Field(None, description="Higher goes first. By default the class's value, or 0.")
+    priority_class: fields.OptionalName = Field(None, description="The name of a WorkloadPriorityClass.")
+    labels: fields.Labels | None = Field(None, description="For finding it with `labelSelector`.")
+    active: bool = Field(True, description="If false, it waits outside the queue until it is activated.")
+    pod_sets: list[ShortPodSet] | None = Field(
+        None, min_length=1, max_length=MAX_POD_SETS, description="Admitted all together or not at all."
+    )
+    grace_period_seconds: fields.Seconds = Field(0, description="How long it keeps its quota after being told to stop.")
+    lease_seconds: fields.PositiveSeconds | None = Field(
+        None, description="It is evicted after this long without a heartbeat."
+    )
+    on_lease_expiry: Literal["Deactivate", "Requeue"] = Field(
+        "Deactivate", description="What becomes of it when its lease expires."
+    )
+    maximum_execution_time_seconds: fields.PositiveSeconds | None = Field(
+        None, description="The longest it may be admitted, summed over its attempts."
+    )
+    allowed_flavors: list[fields.Name] | None = Field(
+        None, min_length=1, max_length=256, description="The only flavors that it may use."
+    )
+
+
+_POD_FIELDS = frozenset(Pods.model_fields)
+_TERM_FIELDS = {name: ShortForm.model_fields[name].alias or name for name in Terms.__struct_fields__}
+_USUAL_TERMS = Terms()
+
+
+def submission_of(form: ShortForm) -> Submission:
+    """Applies the rules that span fields. The result carries no warnings yet."""
+    if form.pod_sets is None:
+        pod_set, written = _pod_set(form, "main")
+        pod_sets, documents = [pod_set], [written]
+    else:
+        pod_sets, documents = _several(form, form.pod_sets)
+    labels = form.labels or {}
+    document: dict[str, Any] = {"queue": form.queue, "labels": dict(labels)}
+    if form.priority is not None:
+        document["priority"] = form.priority
+    if form.priority_class:
+        document["priorityClass"] = form.priority_class
+    if not form.active:
+        document["active"] = False
+    if len(pod_sets) == 1 and pod_sets[0].name == "main":
+        document["count"], document["requests"] = pod_sets[0].count, dict(documents[0]["requests"])
+    document["podSets"] = documents
+    terms = _USUAL_TERMS if form.model_fields_set.isdisjoint(_TERM_FIELDS) else _terms(form, document)
+    return Submission(
+        namespace=form.namespace,
+        name=form.name,
+        generate_name=None if form.name else form.generate_name,
+        queue=form.queue,
+        priority=form.priority,
+        priority_class=form.priority_class,
+        labels=labels,
+        active=form.active,
+        pod_sets=tuple(pod_sets),
+        terms=terms,
+        document=document,
+    )
+
+
+def short_form_notes(form: ShortForm) -> list[Note]:
+    pod_sets: list[Pods] = [form, *(form.pod_sets or ())]
+    return list(notes_in(form)) if any(each.affinity for each in pod_sets) else []
+
+
+def limit_notes(submission: Submission) -> list[Note]:
+    return [
+        ((), f"will never be admitted: pod set {each.name} requests more {', '.join(each.over_limit)} than its limit")
+        for each in submission.pod_sets
+        if each.over_limit
+    ]
+
+
+def _terms(form: ShortForm, document: dict[str, Any]) -> Terms:
+    flavors = form.allowed_flavors and sorted(set(form.allowed_flavors))
+    terms = Terms(
+        form.grace_period_seconds,
+        form.lease_seconds,
+        form.on_lease_expiry,
+        form.maximum_execution_time_seconds,
+        tuple(flavors) if flavors else None,
+    )
+    for name, alias in _TERM_FIELDS.items():
+        if (value := getattr(terms, name)) != getattr(_USUAL_TERMS, name):
+            document[alias] = list(value) if isinstance(value, tuple) else value
+    return terms
+
+
+def _several(form: ShortForm, given: list[ShortPodSet]) -> tuple[list[PodSet], list[dict[str, Any]]]:
+    require_unique(
+        ((each.name, ("podSets", index, "name")) for index, each in enumerate(given)), "give each pod set its own name"
+    )
+    shrinking = [index for index, each in enumerate(given) if each.min_count is not None]
+    if len(shrinking) > 1:
+        raise Problem("is allowed on one pod set only; remove the others", "podSets", shrinking[1], "minCount")
+    pod_sets, documents = [], []
+    for index, each in enumerate(given):
+        with within("podSets", index):
+            pod_set, written = _pod_set(each, each.name)
+        pod_sets.append(pod_set)
+        documents.append(written)
+    for name in sorted(_POD_FIELDS & form.model_fields_set):
+        alias = Pods.model_fields[name].alias or name
+        if len(given) > 1 or given[0].name != "main":
+            raise Problem("cannot be combined with podSets; move it into a pod set", alias)
+        if _pod_set(given[0].model_copy(update={name: getattr(form, name)}), "main")[1] != documents[0]:
+            raise Problem(f"disagrees with podSets[0].{alias}; make them equal, or keep one of them", alias)
+    return pod_sets, documents
+
+
+def _pod_set(pods: Pods, name: str) -> tuple[PodSet, dict[str, Any]]:
+    if pods.requests is None and pods.limits is None:
+        raise Problem('is required; say what one pod needs, such as {"cpu": "1"}', "requests")
+    count = pods.count
+    requests = _units(pods.requests or {}, "requests")
+    limits = _units(pods.limits, "limits") if pods.limits else {}
+    if limits:
+        requests = dict(sorted((limits | requests).items()))
+        if len(requests) > fields.MAX_RESOURCES:
+            raise Problem(f"and requests name too many resources; give at most {fields.MAX_RESOURCES}", "limits")
+    for resource, units in requests.items():
+        if units * count > MAX_UNITS:
+            raise Problem(f"times the request for {resource} is too large to account in 64 bits; lower one", "count")
+    document: dict[str, Any] = {"name": name, "count": count, "requests": _quantities(requests)}
+    if pods.min_count is not None:
+        if pods.min_count > count:
+            raise Problem(f"exceeds the number of pods, {count}; lower it, or remove it", "minCount")
+        document["minCount"] = pods.min_count
+    if limits:
+        document["limits"] = _quantities(limits)
+    if pods.tolerations:
+        document["tolerations"] = stored(pods.tolerations)
+    if pods.node_selector:
+        document["nodeSelector"] = dict(pods.node_selector)
+    if terms := pods.affinity.required_terms() if pods.affinity else ():
+        document["affinity"] = stored(pods.affinity)
+    pod_set = PodSet(
+        name,
+        count,
+        requests,
+        pods.min_count,
+        tuple(resource for resource, limit in limits.items() if requests[resource] > limit) if limits else (),
+        tuple(each.toleration() for each in pods.tolerations) if pods.tolerations else (),
+        pods.node_selector or {},
+        terms,
+    )
+    return pod_set, document
+
+
+def _units(amounts: dict[str, str], field: str) -> dict[str, int]:
+    units = {}
+    for resource, amount in amounts.items():
+        try:
+            units[resource] = to_units(resource, amount)
+        except Invalid as error:
+            raise Problem(error.detail, field, resource) from None
+    return units
+
+
+def _quantities(amounts: dict[str, int]) -> dict[str, str]:
+    return {resource: to_quantity(resource, units) for resource, units in amounts.items()}

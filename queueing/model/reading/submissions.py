@@ -1,0 +1,51 @@
+"""One workload, in any of its three forms."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from queueing.model.reading.kinds import kind_of, workload_model
+from queueing.model.reading.problems import Problem, printable, sentence, shown
+from queueing.model.reading.short_form import ShortForm, limit_notes, short_form_notes, submission_of
+from queueing.model.reading.strict import Note, notes_in, validated
+from queueing.model.reading.workloads import Submitted
+from queueing.model.submission import Submission
+
+
+def read_submission(value: Any) -> Submission:
+    """The short form, a Workload manifest or a Job."""
+    try:
+        if not (isinstance(value, dict) and ("kind" in value or "apiVersion" in value)):
+            form = validated(ShortForm, value)
+            return _with_warnings(submission_of(form), short_form_notes(form), value)
+        kind, is_v1beta1 = kind_of(value)
+        if not (model := workload_model(kind, is_v1beta1)):
+            raise Problem(f"cannot be {shown(kind)} here; submit a Workload or a Job, and apply the rest", "kind")
+        return read_workload(model, value)
+    except Problem as problem:
+        raise problem.about(title(value, "Workload")) from None
+
+
+def read_workload(model: type[Submitted], value: dict[str, Any]) -> Submission:
+    manifest = validated(model, value)
+    return _with_warnings(manifest.submission(), list(notes_in(manifest)), value)
+
+
+def _with_warnings(submission: Submission, notes: list[Note], value: dict[str, Any]) -> Submission:
+    if not (notes := notes + limit_notes(submission)):
+        return submission
+    what = title(value, "Workload")
+    return replace(submission, warnings=tuple(sentence(what, path, message) for path, message in notes))
+
+
+def title(value: Any, default_kind: str) -> str:
+    """What to call an object in a message, however little of it is valid."""
+    if not isinstance(value, dict):
+        return default_kind
+    kind = value["kind"] if value.get("kind") and isinstance(value["kind"], str) else default_kind
+    metadata = value["metadata"] if isinstance(value.get("metadata"), dict) else value
+    name, namespace = metadata.get("name") or metadata.get("generateName"), metadata.get("namespace")
+    if not isinstance(name, str | int | float):
+        return printable(kind)
+    prefix = f"{printable(namespace)}/" if namespace and isinstance(namespace, str) else ""
+    return f"{printable(kind)} {prefix}{printable(str(name))}"

@@ -1,0 +1,246 @@
+"""Workload manifests and Jobs, rewritten into the short form."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from queueing.model.quantity import to_quantity
+from queueing.model.reading import fields, markers
+from queueing.model.reading.markers import Found, marker_notes
+from queueing.model.reading.metadata import Envelope, WorkloadMetadata
+from queueing.model.reading.pods import PodSpec, PodTemplate
+from queueing.model.reading.problems import Path, Problem, within
+from queueing.model.reading.short_form import MAX_POD_SETS, ShortForm, submission_of
+from queueing.model.reading.simple_kinds import NO_TOPOLOGY
+from queueing.model.reading.strict import KubernetesPart, Note, Part, stored, validated
+from queueing.model.submission import Submission
+
+_NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so the priority is 0"
+_TOPOLOGY_DEMANDS = (
+    "required",
+    "preferred",
+    "unconstrained",
+    "podSetGroupName",
+    "podSetSliceRequiredTopology",
+    "podSetSliceSize",
+    "podsetSliceRequiredTopologyConstraints",
+)
+
+
+class Submitted(Envelope):
+    dropped = frozenset({"apiVersion", "kind"})
+
+    metadata: WorkloadMetadata = Field(default_factory=WorkloadMetadata)
+    status: dict[str, Any] | None = None
+
+    @abstractmethod
+    def submission(self) -> Submission: ...
+
+    def notes(self) -> Iterator[Note]:
+        conditions = (self.status or {}).get("conditions")
+        for each in conditions if isinstance(conditions, list) else ():
+            ended = isinstance(each, dict) and each.get("type") in ("Finished", "Complete", "Failed")
+            if ended and each.get("status") in ("True", True):
+                yield ("status",), "is passed over: this had finished, and is submitted as new work"
+                return
+
+    def _rewritten(self, found: Found, pod_sets: list[dict[str, Any]], paths: dict[Path, Path]) -> Submission:
+        """Reads the short form, and reports its problems at the places where the manifest has those fields."""
+        found = found | markers.terms_in(self.metadata.annotations or {})
+        form = {field: value for field, (value, _) in found.items()} | {
+            "namespace": self.metadata.namespace,
+            "name": self.metadata.name,
+            "generateName": self.metadata.generate_name,
+            "labels": self.metadata.labels,
+            "podSets": pod_sets,
+        }
+        try:
+            return submission_of(validated(ShortForm, form))
+        except Problem as problem:
+            places: dict[Path, Path] = {(field,): path for field, (_, path) in found.items()} | paths
+            written = places.get(problem.path) or places.get(problem.path[:1]) or ("spec", *problem.path)
+            raise Problem(problem.message, *written) from None
+
+
+def _pod_fields(pod: PodSpec, *path: str | int) -> dict[str, Any]:
+    with within(*path, "template", "spec"):
+        requests = pod.requests()
+        if len(requests) > fields.MAX_RESOURCES:
+            raise Problem(f"requests too many resources; give at most {fields.MAX_RESOURCES}")
+        limits = pod.broken_limits(requests)
+    return {
+        "requests": {name: to_quantity(name, units) for name, units in requests.items()},
+        "limits": {name: to_quantity(name, units) for name, units in limits.items()},
+        "tolerations": stored(pod.tolerations),
+        "nodeSelector": pod.node_selector,
+        "affinity": stored(pod.affinity),
+    }
+
+
+class TopologyRequest(Part):
+    dropped = frozenset({"podIndexLabel", "subGroupCount", "subGroupIndexLabel"})
+    passed_over = dict.fromkeys(_TOPOLOGY_DEMANDS, NO_TOPOLOGY)
+
+
+class WorkloadPodSet(Part):
+    name: fields.ShortName = "main"
+    count: fields.Count = 1
+    min_count: fields.PositiveCount | None = None
+    template: PodTemplate
+    topology_request: TopologyRequest | None = None
+
+
+class PriorityClassRef(Part):
+    group: Literal["kueue.x-k8s.io", "scheduling.k8s.io"] | None = None
+    kind: Literal["WorkloadPriorityClass", "PriorityClass"] = "WorkloadPriorityClass"
+    name: fields.Name
+
+    @model_validator(mode="after")
+    def _kind_is_of_the_group(self) -> Self:
+        group = "kueue.x-k8s.io" if self.kind == "WorkloadPriorityClass" else "scheduling.k8s.io"
+        if self.group not in (None, group):
+            raise Problem(f"must be {group} for the kind {self.kind}", "group")
+        return self
+
+
+class WorkloadSpec(Part):
+    passed_over: ClassVar = {"preemptionGates": "the workload may preempt as soon as its queue allows"}
+
+    queue_name: fields.Name
+    pod_sets: list[WorkloadPodSet] = Field(min_length=1, max_length=MAX_POD_SETS)
+    priority: fields.Int32 | None = None
+    priority_class_ref: PriorityClassRef | None = None
+    active: bool = True
+    maximum_execution_time_seconds: fields.PositiveSeconds | None = None
+
+    @model_validator(mode="after")
+    def _reference_needs_a_priority(self) -> Self:
+        if self.priority_class_ref and self.priority is None:
+            raise Problem("is required with priorityClassRef; add the class's value", "priority")
+        return self
+
+    def priority_class(self) -> str | None:
+        reference = self.priority_class_ref
+        return reference.name if reference and reference.kind == "WorkloadPriorityClass" else None
+
+    def notes(self) -> Iterator[Note]:
+        if self.priority is None and not self.priority_class():
+            for index, each in enumerate(self.pod_sets):
+                if each.template.spec.priority_class_name:
+                    path = ("podSets", index, "template", "spec", "priorityClassName")
+                    yield path, f"{_NO_POD_PRIORITY}; set spec.priority"
+
+
+class WorkloadSpecV1beta1(WorkloadSpec):
+    priority_class_name: fields.OptionalName = None
+    priority_class_source: Literal["kueue.x-k8s.io/workloadpriorityclass", "scheduling.k8s.io/priorityclass", ""] = ""
+
+    @model_validator(mode="after")
+    def _one_class(self) -> Self:
+        if self.priority_class_name and self.priority_class_ref:
+            raise Problem("cannot be combined with priorityClassRef; keep one of them", "priorityClassName")
+        if self.priority_class_name and not self.priority_class() and self.priority is None:
+            raise Problem("is required with a Kubernetes PriorityClass; add the class's value", "priority")
+        return self
+
+    def priority_class(self) -> str | None:
+        if self.priority_class_source == "scheduling.k8s.io/priorityclass":
+            return None
+        return self.priority_class_name or super().priority_class()
+
+
+class Workload(Submitted):
+    spec: WorkloadSpec
+
+    def submission(self) -> Submission:
+        spec = self.spec
+        given = {
+            "queue": spec.queue_name,
+            "priority": spec.priority,
+            "priorityClass": spec.priority_class(),
+            "active": spec.active,
+            "maximumExecutionTimeSeconds": spec.maximum_execution_time_seconds,
+        }
+        pod_sets = [
+            {"name": each.name, "count": each.count, "minCount": each.min_count}
+            | _pod_fields(each.template.spec, "spec", "podSets", index)
+            for index, each in enumerate(spec.pod_sets)
+        ]
+        return self._rewritten({field: (value, ("spec", field)) for field, value in given.items()}, pod_sets, {})
+
+    def notes(self) -> Iterator[Note]:
+        yield from super().notes()
+        # A queue label copied from the owning Job says nothing that spec.queueName does not.
+        yield from marker_notes(self.metadata.labels, "metadata", "labels", read=[markers.QUEUE])
+        yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=markers.TERMS)
+
+
+class WorkloadV1beta1(Workload):
+    spec: WorkloadSpecV1beta1
+
+
+class JobSpec(KubernetesPart):
+    dropped = frozenset(
+        {
+            "backoffLimit",
+            "backoffLimitPerIndex",
+            "completionMode",
+            "managedBy",
+            "manualSelector",
+            "maxFailedIndexes",
+            "podFailurePolicy",
+            "podReplacementPolicy",
+            "selector",
+            "successPolicy",
+            "suspend",
+            "ttlSecondsAfterFinished",
+        }
+    )
+    passed_over: ClassVar = {
+        "activeDeadlineSeconds": f"the workload keeps its quota past it; use the label {markers.MAX_EXECUTION_TIME}"
+    }
+
+    parallelism: fields.Count = 1
+    completions: fields.Count | None = None
+    template: PodTemplate
+
+
+class Job(Submitted):
+    spec: JobSpec
+
+    def submission(self) -> Submission:
+        found = self._marked(queue=markers.QUEUE, priorityClass=markers.PRIORITY_CLASS)
+        found |= self._marked(maximumExecutionTimeSeconds=markers.MAX_EXECUTION_TIME)
+        if "queue" not in found:
+            raise Problem("is required; add this label, with a LocalQueue's name", "metadata", "labels", markers.QUEUE)
+        spec = self.spec
+        count = spec.parallelism if spec.completions is None else min(spec.parallelism, spec.completions)
+        fewest, where = self._marked(minCount=markers.MIN_PARALLELISM).get("minCount", (None, ()))
+        with within(*where):
+            # Fewer completions than the minimum parallelism leave nothing to shrink.
+            if fewest is not None and 0 < count < fields.whole(fewest) <= spec.parallelism:
+                fewest = count
+        pod_set = {"count": count, "minCount": fewest} | _pod_fields(spec.template.spec, "spec")
+        paths: dict[Path, Path] = {("podSets", 0, "minCount"): where, ("podSets", 0, "count"): ("spec", "parallelism")}
+        return self._rewritten(found, [pod_set], paths)
+
+    def _marked(self, **keys: str) -> Found:
+        """A marker counts as a label or as an annotation, since people mix them up. The label wins."""
+        places = (("annotations", self.metadata.annotations or {}), ("labels", self.metadata.labels or {}))
+        return {
+            field: (entries[key], ("metadata", place, key))
+            for place, entries in places
+            for field, key in keys.items()
+            if key in entries
+        }
+
+    def notes(self) -> Iterator[Note]:
+        yield from super().notes()
+        yield from marker_notes(self.metadata.labels, "metadata", "labels", read=markers.OF_JOBS)
+        read = [*markers.OF_JOBS, *markers.TERMS]
+        yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=read)
+        if self.spec.template.spec.priority_class_name and not self._marked(priorityClass=markers.PRIORITY_CLASS):
+            path = ("spec", "template", "spec", "priorityClassName")
+            yield path, f"{_NO_POD_PRIORITY}; name a WorkloadPriorityClass in the label {markers.PRIORITY_CLASS}"

@@ -1,0 +1,186 @@
+"""YAML, built from the parser's events so that every limit is checked before memory is spent.
+
+Only what JSON would also take for a number, a boolean or null is read as one. `no`, `010`, `1:30` and dates
+stay text, and the field that receives them decides what they mean.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from queueing.model.errors import Invalid, Unreadable
+from queueing.model.reading import values
+from queueing.model.reading.problems import printable, shown, without_secrets
+from queueing.model.reading.values import Document, Lines, place
+
+_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,63}")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|[eE][+-]?[0-9]{1,2})")
+_NOT_FINITE = re.compile(r"[+-]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", f"{_CORE}str"}
+_TAGS = {None, *_TEXT_TAGS, *(_CORE + name for name in ("int", "float", "bool", "null", "map", "seq"))}
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    values: int
+    characters: int
+    height: int
+
+
+class _Reader:
+    def __init__(self, text: str, source: str | None) -> None:
+        self.events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
+        self.source = source
+        self.number = 0
+        self.line = 1
+        self.lines: Lines = {}
+        self.anchors: dict[str, _Anchored] = {}
+        # An alias counts as all that it stands for, since whoever reads the result walks all of it.
+        self.values = self.characters = self.deepest = 0
+
+    def documents(self) -> Iterator[Document]:
+        for event in self.events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                self.number += 1
+                self.anchors.clear()
+                first = next(self.events)
+                if (value := self.node(first, 0)) is not None:
+                    yield Document(value, self.source, self.number, first.start_mark.line + 1, lines=self.lines)
+
+    def node(self, event: Any, depth: int) -> Any:
+        self.line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            return self.alias(str(event.anchor), depth)
+        if event.tag not in _TAGS:
+            raise Invalid(f"the tag {shown(event.tag)} is not supported; remove it, or put the value in quotes")
+        if event.anchor is None:
+            return self.content(event, depth)
+        count, characters, deepest = self.values, self.characters, self.deepest
+        self.deepest = depth
+        value = self.content(event, depth)
+        self.anchors[event.anchor] = _Anchored(
+            value, self.values - count, self.characters - characters, self.deepest - depth
+        )
+        self.deepest = max(deepest, self.deepest)
+        return value
+
+    def alias(self, name: str, depth: int) -> Any:
+        if (anchored := self.anchors.get(name)) is None:
+            raise Invalid(f"the alias *{printable(name)} has no anchor; define it earlier in the same document")
+        self.spend(anchored.values, anchored.characters, depth + anchored.height)
+        return anchored.value
+
+    def content(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.ScalarEvent):
+            self.spend(1, len(event.value), depth)
+            return _scalar(event)
+        self.spend(1, 0, depth + 1)
+        return self.mapping(depth + 1) if isinstance(event, yaml.MappingStartEvent) else self.sequence(depth + 1)
+
+    def spend(self, count: int, characters: int, depth: int) -> None:
+        self.values += count
+        self.characters += characters
+        if depth > self.deepest:
+            self.deepest = depth
+            if depth > values.MAX_DEPTH:
+                raise Invalid(f"the document {values.TOO_DEEP}")
+        if self.values > values.MAX_VALUES:
+            raise Invalid(f"with its aliases expanded, the input {values.TOO_MANY_VALUES}")
+        if self.characters > values.MAX_BYTES:
+            raise Invalid("with its aliases expanded, the input is larger than 16 MiB; send it in parts")
+
+    def sequence(self, depth: int) -> list[Any]:
+        items: list[Any] = []
+        lines = self.lines[id(items)] = {}
+        while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
+            lines[len(items)] = event.start_mark.line + 1
+            items.append(self.node(event, depth))
+        return items
+
+    def mapping(self, depth: int) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        lines = self.lines[id(fields)] = {}
+        merges = False
+        while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            key = self.key(event, depth)
+            if key in fields:
+                raise Invalid(
+                    f"the key {shown(key)} is a duplicate of the one on line {lines[key]}; "
+                    "keep one of them, or put --- between two objects"
+                )
+            merges = merges or (key == "<<" and not getattr(event, "style", None))
+            lines[key] = self.line
+            fields[key] = self.node(next(self.events), depth)
+        if merges:
+            self.line = lines.pop("<<")
+            _merge(fields, fields.pop("<<"))
+        return fields
+
+    def key(self, event: Any, depth: int) -> str:
+        self.line = event.start_mark.line + 1
+        if isinstance(event, yaml.ScalarEvent) and event.anchor is None and event.tag is None:
+            self.characters += len(event.value)
+            return _text(event.value)
+        if not isinstance(key := self.node(event, depth), str):
+            raise Invalid("a key must be text; fill in any {{ template }}, or put the key in quotes")
+        return key
+
+
+def _merge(fields: dict[str, Any], merged: Any) -> None:
+    for mapping in merged if isinstance(merged, list) else [merged]:
+        if not isinstance(mapping, dict):
+            raise Invalid("<< merges mappings only; give it an alias of a mapping, or a list of them")
+        for key, value in mapping.items():
+            fields.setdefault(key, value)
+
+
+def _text(text: str) -> str:
+    if "\0" in text:
+        raise Invalid(f"the text {values.UNSTORABLE_REMEDY}")
+    return text
+
+
+def _scalar(event: Any) -> Any:
+    text = _text(event.value)
+    if event.tag in _TEXT_TAGS or (event.style and event.tag is None):
+        return text
+    if text in _WORDS:
+        return _WORDS[text]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _DECIMAL.fullmatch(text):
+        return values.read_decimal(text)
+    if _NOT_FINITE.fullmatch(text):
+        raise Invalid(f"{text} is not a finite number; write a number, or put it in quotes if it is text")
+    return text
+
+
+def read_yaml(text: str, source: str | None) -> Iterator[Document]:
+    reader = _Reader(text, source)
+    try:
+        yield from reader.documents()
+    except Invalid as error:
+        raise Invalid(without_secrets(f"{place(source, reader.number, reader.line)}: {error.detail}")) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise Unreadable(
+            f"{printable(source or 'the input')}, line {line}: YAML allows no control characters; remove it"
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, source, max(reader.number, 1)) from None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str | None, number: int) -> Invalid | Unreadable:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    where = place(source, number, line)
+    if "invalid Unicode character escape" in str(error.problem):
+        return Invalid(f"{where}: an escape names half of a surrogate pair, or no character; write the character")
+    written = "".join(text.split("\n", line)[line - 1 : line])
+    if "\t" in written[: len(written) - len(written.lstrip())]:
+        return Unreadable(f"{where}: YAML cannot be indented with tabs; use spaces")
+    context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+    return Unreadable(f"{where}: not valid YAML ({error.problem}{context}); check the indentation and the quotes")
