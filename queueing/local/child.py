@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from queueing.local.errors import CannotRun
 from queueing.local.files import is_locked, open_private, try_lock
@@ -23,10 +23,11 @@ _LOG_BYTES = 16 * 1024 * 1024
 
 
 class Child:
-    stop_signal: ClassVar[signal.Signals] = signal.SIGTERM
+    """Subclasses say how to launch it. By itself, it can stop the child of that name from an earlier run."""
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path, stop_signal: signal.Signals = signal.SIGTERM) -> None:
         self.name = name
+        self._stop_signal = stop_signal
         self.log = folder / "logs" / f"{name}.log"
         self.pid_file = folder / "run" / f"{name}.pid"
         self._process: subprocess.Popen[bytes] | None = None
@@ -53,6 +54,11 @@ class Child:
         return self._process is not None and self._process.poll() is None
 
     @property
+    def has_processes(self) -> bool:
+        """Whether it, or any fork of it, is alive, whichever run started it."""
+        return is_locked(self.pid_file)
+
+    @property
     def exit_status(self) -> int | None:
         """Negative for a signal."""
         return self._process.poll() if self._process else None
@@ -68,12 +74,12 @@ class Child:
             raise CannotRun(f"{self.name} {what}: {self._last_words()}. See {self.log}.")
 
     def send(self, number: signal.Signals) -> None:
-        if (pid := self.pid) and is_locked(self.pid_file):
+        if (pid := self.pid) and self.has_processes:
             with suppress(ProcessLookupError):
                 os.killpg(pid, number)
 
     def ask_to_stop(self) -> None:
-        self.send(self.stop_signal)
+        self.send(self._stop_signal)
         self.send(signal.SIGCONT)
 
     def wait_stopped(self) -> None:
@@ -112,7 +118,7 @@ class Child:
             pid_file.write(b"%d\n" % self._process.pid)
 
     def _is_gone(self) -> bool:
-        return not self.is_running and not is_locked(self.pid_file)
+        return not self.is_running and not self.has_processes
 
     def _last_words(self) -> str:
         with self.log.open("rb") as log:

@@ -11,7 +11,7 @@ from queueing.local.account import server_account
 from queueing.local.binaries import postgres_folder
 from queueing.local.child import Child
 from queueing.local.errors import CannotRun
-from queueing.local.files import is_locked, write_private
+from queueing.local.files import write_private
 from queueing.local.ports import HOST
 
 OWNER = "queueing"
@@ -19,10 +19,10 @@ OWNER = "queueing"
 
 class Postgres(Child):
     # SIGTERM would wait for every client to leave.
-    stop_signal = signal.SIGINT
+    STOP_SIGNAL = signal.SIGINT
 
     def __init__(self, folder: Path, port: int, password: str, *, durable: bool = True) -> None:
-        super().__init__("postgres", folder)
+        super().__init__("postgres", folder, self.STOP_SIGNAL)
         self.port = port
         self._password = password
         self._durable = durable
@@ -41,7 +41,7 @@ class Postgres(Child):
             self._initialise()
         self._account.own(self._data)
         # Postgres would take any process with the old pid for a live server. Our lock knows better.
-        if self._status()[:1] == [str(self.pid)] and not is_locked(self.pid_file):
+        if self._status()[:1] == [str(self.pid)] and not self.has_processes:
             (self._data / "postmaster.pid").unlink()
         options = {
             "listen_addresses": HOST,

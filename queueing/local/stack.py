@@ -1,0 +1,145 @@
+"""Brings the whole service up on one machine, in order, and takes it down again."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import quote, urlsplit
+
+from queueing import settings
+from queueing.local.child import Child
+from queueing.local.errors import CannotRun
+from queueing.local.folder import Addresses, Credentials, DataFolder
+from queueing.local.parts import Api, Worker
+from queueing.local.ports import HOST, free_port, why_unusable
+from queueing.local.postgres import Postgres
+from queueing.local.redis import Redis
+from queueing.model.errors import QueueingError, Unavailable
+from queueing.store.migrate import DASHBOARD_ROLE, create_database, is_reachable, migrate
+
+_DATABASE = "queueing"
+
+_Server = TypeVar("_Server", bound=Child)
+
+
+@dataclass(frozen=True)
+class Stack:
+    addresses: Addresses
+    children: Sequence[Child]
+
+
+@contextmanager
+def running_stack(
+    folder: DataFolder, port: int, workers: int, given: Mapping[str, str], report: Callable[[str], None]
+) -> Iterator[Stack]:
+    """Yields once the service admits. `given` has the QUEUEING_* settings to honour; port 0 takes any free port."""
+    with folder.locked(), ExitStack() as cleanup:
+        startup = _Startup(folder, given, report, cleanup)
+        startup.end_leftovers()
+        addresses = startup.start(_usable(port), workers)
+        folder.publish(addresses)
+        cleanup.callback(folder.withdraw)
+        yield Stack(addresses, startup.children)
+
+
+class _Startup:
+    def __init__(
+        self, folder: DataFolder, given: Mapping[str, str], report: Callable[[str], None], cleanup: ExitStack
+    ) -> None:
+        self.children: list[Child] = []
+        self._folder = folder
+        self._given = {name: value.strip() for name, value in given.items()}
+        self._report = report
+        self._cleanup = cleanup
+
+    def end_leftovers(self) -> None:
+        """A run that was killed could not stop its children."""
+        path = self._folder.path
+        names = {pid_file.stem for pid_file in path.glob("run/*.pid")}
+        parts = [Child(name, path) for name in sorted(names - {"postgres", "redis"})]
+        servers = [Child("redis", path), Child("postgres", path, Postgres.STOP_SIGNAL)]
+        if left := [child.name for child in parts + servers if child.has_processes]:
+            self._report(f"Stopping what an earlier run left behind: {', '.join(left)}")
+            _stop(parts)
+            _stop(servers)
+
+    def start(self, port: int, workers: int) -> Addresses:
+        credentials = self._folder.credentials()
+        credentials.database_port = free_port(credentials.database_port)
+        credentials.redis_port = free_port(credentials.redis_port)
+        self._folder.keep(credentials)
+
+        redis_url = self._external(settings.REDIS_URL, credentials.redis_password)
+        if not redis_url:
+            redis_url = self._serve(Redis(self._folder.path, credentials.redis_port, credentials.redis_password)).url()
+        database_url, dashboard_url = self._database(credentials, credentials.database_port)
+        token = self._given.get(settings.ADMIN_TOKEN) or credentials.token
+
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("QUEUEING_")}
+        environment |= self._given
+        environment |= {settings.DATABASE_URL: database_url, settings.REDIS_URL: redis_url, settings.ADMIN_TOKEN: token}
+        api = Api("api", self._folder.path, port, environment)
+        parts = [api, *(Worker(f"worker-{n + 1}", self._folder.path, environment) for n in range(workers))]
+        self.children += parts
+        self._cleanup.callback(_stop, parts)
+        for part in parts:
+            part.launch()
+        for part in parts:
+            part.wait_ready()
+        return Addresses(api.url, token, dashboard_url, database_url, redis_url)
+
+    def _database(self, credentials: Credentials, port: int) -> tuple[str, str | None]:
+        """The URLs of a migrated database, for its owner and for dashboards."""
+        password = self._given.get(settings.DASHBOARD_PASSWORD) or credentials.dashboard_password
+        if url := self._external(settings.DATABASE_URL, credentials.database_password):
+            try:
+                migrate(url, password)
+            except Unavailable:
+                raise
+            except QueueingError as refusal:
+                # A hosted database's user often may not create roles, and the service runs well without this one.
+                migrate(url)
+                self._report(f"Going on without a dashboard login: {refusal.detail}")
+                return url, None
+        else:
+            postgres = self._serve(Postgres(self._folder.path, port, credentials.database_password))
+            url = postgres.url(_DATABASE)
+            if not is_reachable(url):
+                create_database(postgres.url(), _DATABASE)
+            migrate(url, password)
+        return url, login_url(url, DASHBOARD_ROLE, password)
+
+    def _external(self, name: str, own_password: str) -> str | None:
+        # A shell that has evaluated `queueing env --server` hands us our own URLs back.
+        url = self._given.get(name)
+        return url if url and own_password not in url else None
+
+    def _serve(self, server: _Server) -> _Server:
+        self.children.append(server)
+        self._cleanup.callback(server.stop)
+        server.start()
+        return server
+
+
+def login_url(url: str, user: str, password: str) -> str:
+    """The same database under another login."""
+    parts = urlsplit(url)
+    kept = [pair for pair in parts.query.split("&") if pair and pair.partition("=")[0] not in ("user", "password")]
+    # Without a name, libpq opens the database that is named after the user.
+    path = parts.path.lstrip("/") or parts.username or ""
+    query = "?" + "&".join(kept) if kept else ""
+    return f"postgresql://{user}:{quote(password, safe='')}@{parts.netloc.rpartition('@')[2]}/{path}{query}"
+
+
+def _usable(port: int) -> int:
+    if port and (cause := why_unusable(port)):
+        raise CannotRun(f"Cannot listen on {HOST}:{port}: {cause}. Choose another port with --port.")
+    return port or free_port()
+
+
+def _stop(children: Sequence[Child]) -> None:
+    for child in children:
+        child.ask_to_stop()
+    for child in children:
+        child.wait_stopped()
