@@ -1,0 +1,40 @@
+"""The service's problem responses, raised as the errors that the service itself raised."""
+
+import httpx2
+
+from queueing.model.errors import (
+    Conflict,
+    Gone,
+    Invalid,
+    NotFound,
+    QueueingError,
+    TooLarge,
+    Unauthenticated,
+    Unavailable,
+    Unreadable,
+)
+
+__all__ = ["Conflict", "Invalid", "NotFound", "QueueingError", "Unauthenticated", "Unavailable", "Unreachable"]
+
+_BY_STATUS = {
+    kind.status: kind
+    for kind in (Unreadable, Unauthenticated, NotFound, Conflict, Gone, TooLarge, Invalid, Unavailable)
+}
+
+
+class Unreachable(Unavailable):
+    """No answer came. A write may or may not have happened."""
+
+
+def refusal(response: httpx2.Response) -> QueueingError:
+    kind = _BY_STATUS.get(response.status_code, QueueingError)
+    try:
+        problem = response.json()
+        error = kind(str(problem["detail"]), field=problem.get("field"))
+    except (ValueError, LookupError, TypeError):
+        error = QueueingError(
+            f"{response.url.copy_with(userinfo=b'', query=None)} answered {response.status_code} "
+            f"{response.reason_phrase}, and not as the queueing API does. Check the URL."
+        )
+    error.status = response.status_code
+    return error
