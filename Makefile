@@ -1,0 +1,56 @@
+PYTHON ?= python3
+COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose || echo docker-compose)
+# Each test process runs servers of its own, so more is not always faster.
+JOBS ?= 2
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: help install demo test lint format pins compose-up compose-down
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+install: .venv/.installed ## Install the command as .venv/bin/queueing
+
+demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
+	@$(BIN)/queueing demo
+
+test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis and Celery workers
+	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+lint: .venv/.installed-dev ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+format: .venv/.installed-dev ## Format the code
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+pins: | $(BIN)/pip ## Pin the dependencies in pyproject.toml; ARGS=--upgrade moves existing pins
+	$(PIP) install uv
+	$(COMPILE) $(ARGS) --output-file requirements.txt
+	$(COMPILE) $(ARGS) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
+
+compose-up: ## Put secrets in .env if it lacks them, and start the containers
+	$(PYTHON) deploy/write_env.py .env
+	$(COMPOSE) up --build --detach $(ARGS)
+
+compose-down: ## Stop the containers, and keep the data
+	$(COMPOSE) down
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: requirements.txt | $(BIN)/pip
+	$(PIP) install --requirement requirements.txt
+	test -x $(BIN)/queueing || $(PIP) install --no-deps --editable .
+	@touch $@
+
+.venv/.installed-dev: requirements-dev.txt .venv/.installed
+	$(PIP) install --requirement requirements-dev.txt
+	@touch $@
