@@ -1,0 +1,171 @@
+"""All configuration at one revision. A catalog never changes, so threads share it and its compiled rules."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Any
+
+from queueing.model import compiling, rules
+from queueing.model.manifest import CONFIGURATION, Key
+
+Body = dict[str, Any]
+EVERY_QUEUE = "all"
+"""The one domain there is under waitForPodsReady.blockAdmission, where every queue waits for every other."""
+
+
+class Catalog:
+    def __init__(self, revision: int = 0, bodies: dict[str, dict[Key, Body]] | None = None) -> None:
+        self.revision = revision
+        self._bodies = bodies or {}
+        self._queues: dict[str, rules.ClusterQueue] = {}
+        self._local_queues: dict[tuple[str, str], rules.LocalQueue] = {}
+        self._flavors: dict[str, rules.Flavor] = {}
+        self._domains: dict[str, str] = {}
+
+    def changed(self, revision: int, changes: Mapping[Key, Body | None]) -> "Catalog":
+        """A later catalog. None deletes."""
+        bodies = self._bodies | {kind: dict(self.of_kind(kind)) for kind in {key.kind for key in changes}}
+        for key, body in changes.items():
+            if body is None:
+                bodies[key.kind].pop(key, None)
+            else:
+                bodies[key.kind][key] = body
+        return Catalog(revision, bodies)
+
+    def of_kind(self, kind: str) -> Mapping[Key, Body]:
+        return self._bodies.get(kind, {})
+
+    def get(self, key: Key) -> Body | None:
+        return self.of_kind(key.kind).get(key)
+
+    def spec(self, kind: str, name: str, namespace: str = "") -> Body | None:
+        body = self.get(Key(kind, namespace, name))
+        return None if body is None else body.get("spec", {})
+
+    @cached_property
+    def configuration(self) -> rules.Configuration:
+        return compiling.configuration(self.get(CONFIGURATION) or {})
+
+    def has_queue(self, name: str) -> bool:
+        return name in self._queues or self.spec("ClusterQueue", name) is not None
+
+    def queue(self, name: str) -> rules.ClusterQueue:
+        if name not in self._queues:
+            spec = self.of_kind("ClusterQueue")[Key("ClusterQueue", "", name)]["spec"]
+            named = {check: self.spec("AdmissionCheck", check) for check in compiling.check_names(spec)}
+            checks = {check: found for check, found in named.items() if found is not None}
+            self._queues[name] = compiling.cluster_queue(name, spec, checks, self._why_inactive(spec))
+        return self._queues[name]
+
+    def local_queue(self, namespace: str, name: str) -> rules.LocalQueue | None:
+        if (namespace, name) not in self._local_queues:
+            if (spec := self.spec("LocalQueue", name, namespace)) is None:
+                return None
+            self._local_queues[namespace, name] = rules.LocalQueue(spec["clusterQueue"], spec.get("stopPolicy", "None"))
+        return self._local_queues[namespace, name]
+
+    def flavor(self, name: str) -> rules.Flavor:
+        if name not in self._flavors:
+            self._flavors[name] = compiling.flavor(name, self.spec("ResourceFlavor", name) or {})
+        return self._flavors[name]
+
+    def cohort(self, name: str) -> rules.Cohort:
+        """A cohort that is named but never defined exists with no quota."""
+        return compiling.cohort(name, self.spec("Cohort", name) or {})
+
+    def priority_of(self, priority_class: str) -> int | None:
+        body = self.get(Key("WorkloadPriorityClass", "", priority_class))
+        return None if body is None else int(body["value"])
+
+    def namespace_labels(self, namespace: str) -> dict[str, str]:
+        body = self.get(Key("Namespace", "", namespace))
+        return {**(body["metadata"].get("labels", {}) if body else {}), "kubernetes.io/metadata.name": namespace}
+
+    def serves(self, queue: rules.ClusterQueue, namespace: str) -> bool:
+        if not queue.namespace_selector:
+            return True
+        labels = self.namespace_labels(namespace)
+        return all(requirement.matches(labels) for requirement in queue.namespace_selector)
+
+    def ancestors(self, cohort: str | None) -> tuple[list[str], list[str]]:
+        """The cohort and those above it, and those of them that form a cycle."""
+        path: list[str] = []
+        while cohort is not None and cohort not in path:
+            path.append(cohort)
+            cohort = (self.spec("Cohort", cohort) or {}).get("parentName")
+        return path, [] if cohort is None else path[path.index(cohort) :]
+
+    def domain_of(self, queue: str) -> str:
+        """The name of the set of queues that this one competes with."""
+        if queue not in self._domains:
+            cohort = (self.spec("ClusterQueue", queue) or {}).get("cohortName")
+            self._domains[queue] = self.domain_of_cohort(cohort) if cohort else self._unless_one(f"queue/{queue}")
+        return self._domains[queue]
+
+    def domain_of_cohort(self, cohort: str) -> str:
+        path, cycle = self.ancestors(cohort)
+        return self._unless_one(f"cohort/{min(cycle) if cycle else path[-1]}")
+
+    def _unless_one(self, domain: str) -> str:
+        pods_ready = self.configuration.pods_ready
+        return EVERY_QUEUE if pods_ready and pods_ready.blocks_admission else domain
+
+    @cached_property
+    def domains(self) -> Mapping[str, list[str]]:
+        found = defaultdict(list)
+        for key in self.of_kind("ClusterQueue"):
+            found[self.domain_of(key.name)].append(key.name)
+        return dict(found)
+
+    @cached_property
+    def child_cohorts(self) -> Mapping[str, list[str]]:
+        found = defaultdict(list)
+        for key, body in self.of_kind("Cohort").items():
+            if parent := body["spec"].get("parentName"):
+                found[parent].append(key.name)
+        return dict(found)
+
+    def queues_serving(self, namespace: str) -> set[str]:
+        """The ClusterQueues that the namespace's LocalQueues lead to."""
+        return {
+            body["spec"]["clusterQueue"]
+            for key, body in self.of_kind("LocalQueue").items()
+            if key.namespace == namespace and self.has_queue(body["spec"]["clusterQueue"])
+        }
+
+    def affected_queues(self, before: "Catalog", changed: Collection[Key]) -> set[str]:
+        """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
+        names = {kind: {key.name for key in changed if key.kind == kind} for kind in {key.kind for key in changed}}
+        affected = set(names.get("ClusterQueue", ()))
+        for catalog in (before, self):
+            queues = {key.name: body["spec"] for key, body in catalog.of_kind("ClusterQueue").items()}
+            if CONFIGURATION in changed:
+                affected.update(queues)
+            for field, kind in ((compiling.flavors_named, "ResourceFlavor"), (compiling.check_names, "AdmissionCheck")):
+                if kind in names:
+                    affected.update(name for name, spec in queues.items() if not names[kind].isdisjoint(field(spec)))
+            for key in changed:
+                if key.kind == "LocalQueue" and (spec := catalog.spec(key.kind, key.name, key.namespace)):
+                    affected.update({spec["clusterQueue"]} & queues.keys())
+                elif key.kind == "Namespace":
+                    affected.update(catalog.queues_serving(key.name))
+                elif key.kind == "Cohort":
+                    affected.update(catalog.domains.get(catalog.domain_of_cohort(key.name), ()))
+                elif key.kind == "ClusterQueue" and catalog is before and key.name in queues:
+                    # The tree that a queue leaves must hear of it too.
+                    if not self.has_queue(key.name) or self.domain_of(key.name) != before.domain_of(key.name):
+                        affected.update(before.domains[before.domain_of(key.name)])
+        return affected
+
+    def _why_inactive(self, spec: Body) -> tuple[str, str] | None:
+        if (policy := spec.get("stopPolicy", "None")) != "None":
+            return "Stopped", f"its stopPolicy is {policy}"
+        for name in compiling.flavors_named(spec):
+            if self.spec("ResourceFlavor", name) is None:
+                return "FlavorNotFound", f"ResourceFlavor {name} does not exist"
+        for name in compiling.check_names(spec):
+            if self.spec("AdmissionCheck", name) is None:
+                return "AdmissionCheckNotFound", f"AdmissionCheck {name} does not exist"
+        if cycle := self.ancestors(spec.get("cohortName"))[1]:
+            return "CohortCycle", f"its cohorts form a cycle ({' -> '.join([*cycle, cycle[0]])})"
+        return None

@@ -1,0 +1,24 @@
+"""What an admission check's webhook is told."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from queueing.model.states import Reason
+
+
+class HookCall(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    action: Literal["provision", "release"]
+    check: str
+    namespace: str
+    name: str
+    uid: str
+    cluster_queue: str
+    variant: str
+    flavor: str | None
+    reservation: int
+    pod_sets: dict[str, Any]
+    reason: Reason | None = None
+    """Why the reservation ended."""
+    output: dict[str, Any] | None = None
+    """What the hook answered with Ready, handed back on release."""

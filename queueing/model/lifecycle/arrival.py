@@ -1,0 +1,96 @@
+"""From a submission to a workload that waits in line."""
+
+from difflib import get_close_matches
+
+from msgspec.structs import replace
+
+from queueing.model.catalog import Catalog
+from queueing.model.errors import Invalid
+from queueing.model.events import EventType
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.race import settle
+from queueing.model.rules import ClusterQueue
+from queueing.model.states import Reason
+from queueing.model.submission import Submission, Terms
+from queueing.model.workload import Run, Workload
+
+
+def submit(journal: Journal, submission: Submission, name: str, uid: str) -> Workload:
+    """Raises Invalid before it has changed anything."""
+    subject = f"workload {submission.namespace}/{name}"
+    queue = _cluster_queue(journal.catalog, submission, subject)
+    priority = _priority(journal.catalog, submission, subject)
+    terms = _terms(queue, submission.terms, subject)
+    if queue.race and any(each.min_count not in (None, each.count) for each in submission.pod_sets):
+        raise Invalid(
+            f"{subject}: minCount: ClusterQueue {queue.name} uses concurrent admission, which admits whole workloads "
+            "only; remove minCount",
+            field="minCount",
+        )
+    workload = Workload(
+        id=journal.draw(),
+        uid=uid,
+        namespace=submission.namespace,
+        name=name,
+        queue=submission.queue,
+        cluster_queue=queue.name,
+        priority=priority,
+        pod_sets=submission.pod_sets,
+        terms=terms,
+        active=submission.active,
+        run=Run(),
+        created_at=journal.now,
+    )
+    journal.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)
+    settle(journal, workload)
+    return workload
+
+
+def _cluster_queue(catalog: Catalog, submission: Submission, subject: str) -> ClusterQueue:
+    local = catalog.local_queue(submission.namespace, submission.queue)
+    if local is None:
+        known = [key.name for key in catalog.of_kind("LocalQueue") if key.namespace == submission.namespace]
+        near = get_close_matches(submission.queue, known, n=1)
+        remedy = f"did you mean {near[0]}?" if near else "apply a LocalQueue of that name first"
+        raise Invalid(
+            f"{subject}: queue: namespace {submission.namespace} has no LocalQueue {submission.queue}; {remedy}",
+            field="queue",
+        )
+    if not catalog.has_queue(local.cluster_queue):
+        raise Invalid(
+            f"{subject}: queue: LocalQueue {submission.queue} leads to ClusterQueue {local.cluster_queue}, which does "
+            "not exist; apply it first",
+            field="queue",
+        )
+    return catalog.queue(local.cluster_queue)
+
+
+def _priority(catalog: Catalog, submission: Submission, subject: str) -> int:
+    if submission.priority is not None or submission.priority_class is None:
+        return submission.priority or 0
+    if (priority := catalog.priority_of(submission.priority_class)) is None:
+        raise Invalid(
+            f"{subject}: priorityClass: there is no WorkloadPriorityClass {submission.priority_class}; apply it first",
+            field="priorityClass",
+        )
+    return priority
+
+
+def _terms(queue: ClusterQueue, terms: Terms, subject: str) -> Terms:
+    if terms.allowed_flavors is not None:
+        listed = [flavor for group in queue.groups for flavor in group.flavors]
+        usable = [flavor for rule in queue.variants.values() for flavor in rule.flavors or listed]
+        if unknown := [flavor for flavor in terms.allowed_flavors if flavor not in usable]:
+            raise Invalid(
+                f"{subject}: allowedFlavors: ClusterQueue {queue.name} does not offer {unknown[0]}; choose from "
+                + ", ".join(dict.fromkeys(usable)),
+                field="allowedFlavors",
+            )
+    asked, maximum = terms.maximum_execution_time_seconds, queue.maximum_execution_seconds
+    if asked is not None and maximum is not None and asked > maximum:
+        raise Invalid(
+            f"{subject}: maximumExecutionTimeSeconds: ClusterQueue {queue.name} allows at most {maximum}, not {asked}",
+            field="maximumExecutionTimeSeconds",
+        )
+    limit = asked or queue.default_execution_seconds or maximum
+    return terms if limit == asked else replace(terms, maximum_execution_time_seconds=limit)

@@ -1,0 +1,162 @@
+"""What a workload's owner can do to it."""
+
+from msgspec.structs import replace
+
+from queueing.model.errors import Conflict, Invalid
+from queueing.model.events import EventType
+from queueing.model.lifecycle.fencing import UNFENCED, Fence
+from queueing.model.lifecycle.holding import take_away
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.race import erase, settle
+from queueing.model.pairs import Amounts, add_amounts, pair
+from queueing.model.states import Outcome, Reason, State
+from queueing.model.workload import Eviction, PodSetAssignment, Variant, Workload
+
+
+def finish(journal: Journal, workload: Workload, fence: Fence = UNFENCED, outcome: Outcome | None = None) -> None:
+    if workload.state is State.FINISHED:
+        _repeat_finish(workload, fence, outcome)
+        return
+    fence.check(workload)
+    run = workload.run
+    has_stopped = fence.attempt is not None
+    if run.ending is not None and not has_stopped:
+        return
+    journal.touch(workload)
+    run.ending = outcome or run.ending or Outcome.SUCCEEDED
+    run.finished_attempt = workload.attempt if workload.running else None
+    _give_up_everything(journal, workload, Eviction(Reason.FINISHED), at_once=has_stopped)
+    settle(journal, workload)
+
+
+def _repeat_finish(workload: Workload, fence: Fence, outcome: Outcome | None) -> None:
+    fence.check_uid(workload)
+    if fence.attempt is None:
+        return
+    if fence.attempt != workload.run.finished_attempt:
+        fence.live(workload)
+    if outcome not in (None, workload.outcome):
+        raise Conflict(f"{workload} has already finished as {workload.outcome}, which cannot change", field="outcome")
+
+
+def delete(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
+    fence.check(workload)
+    if workload.state is State.FINISHED:
+        erase(journal, workload)
+        return
+    journal.touch(workload)
+    workload.run.deleting = True
+    finish(journal, workload, outcome=Outcome.CANCELLED)
+
+
+def deactivate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
+    fence.check(workload)
+    _refuse_if_ended(workload, "deactivated")
+    stand_down(journal, workload, Eviction(Reason.DEACTIVATED))
+    settle(journal, workload)
+
+
+def stand_down(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool = False) -> None:
+    """Deactivate, for whatever reason."""
+    if workload.active and workload.run.ending is None:
+        workload.active = False
+        workload.run.requeue_at = None
+        journal.wake(workload.cluster_queue, Reason.DEACTIVATED)
+        journal.record(workload, EventType.DEACTIVATED, eviction.reason, message=eviction.message)
+        workload.reason, workload.message = eviction.reason, eviction.message
+    _give_up_everything(journal, workload, eviction, at_once=at_once)
+
+
+def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
+    fence.check(workload)
+    _refuse_if_ended(workload, "activated")
+    if workload.active and not any(variant.rejected for variant in workload.variants):
+        return
+    if not workload.active:
+        workload.active, workload.run.requeues = True, 0
+        limit = workload.terms.maximum_execution_time_seconds
+        if workload.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED or (
+            limit and workload.run.execution_seconds >= limit
+        ):
+            # A fresh allowance. What a leaving attempt has run so far is added at its release, so take it off now.
+            began = workload.admitted_at if workload.running else None
+            workload.run.execution_seconds = -(journal.now - began).total_seconds() if began else 0
+    if not any(variant.holds_quota for variant in workload.variants):
+        workload.reason, workload.message = Reason.ACTIVATED, None
+    for variant in workload.variants:
+        variant.rejected = False
+    journal.record(workload, EventType.ACTIVATED, Reason.ACTIVATED)
+    settle(journal, workload)
+
+
+def set_priority(journal: Journal, workload: Workload, priority: int) -> None:
+    if priority == workload.priority:
+        return
+    _refuse_if_ended(workload, "given another priority")
+    journal.record(workload, EventType.UPDATED, Reason.UPDATED, message=f"priority {workload.priority} -> {priority}")
+    workload.priority = priority
+    # A holder may have become a possible victim for parked work.
+    journal.wake(workload.cluster_queue, Reason.UPDATED)
+    settle(journal, workload)
+
+
+def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
+    _refuse_if_ended(workload, "shrunk")
+    pod_sets = {pod_set.name: pod_set for pod_set in workload.pod_sets}
+    for name, count in counts.items():
+        field = f"reclaimablePods.{name}"
+        if name not in pod_sets:
+            raise Invalid(f"{workload}: {field}: no such pod set; it has {', '.join(pod_sets)}", field=field)
+        before = workload.run.reclaimable_pods.get(name, 0)
+        if count > (total := pod_sets[name].count + before):
+            raise Invalid(f"{workload}: {field}: {count} is more than the pod set's {total} pods", field=field)
+        if count < before:
+            raise Conflict(f"{workload}: {field}: {before} pods are already given back; it cannot fall", field=field)
+
+
+def reclaim_pods(journal: Journal, workload: Workload, counts: dict[str, int]) -> None:
+    """Give back the quota of pods that are no longer needed. `counts` are totals so far, so a repeat changes nothing."""
+    check_reclaimable(workload, counts)
+    run = workload.run
+    more = {name: count - run.reclaimable_pods.get(name, 0) for name, count in counts.items()}
+    if not any(more.values()):
+        return
+    run.reclaimable_pods = run.reclaimable_pods | counts
+    workload.pod_sets = tuple(
+        replace(each, count=left, min_count=each.min_count and min(each.min_count, left))
+        for each in workload.pod_sets
+        for left in [each.count - more.get(each.name, 0)]
+    )
+    for variant in workload.variants:
+        if variant.holds_quota:
+            _shrink(journal, workload, variant)
+    message = ", ".join(f"{count} of {name}" for name, count in counts.items()) + " given back"
+    journal.record(workload, EventType.UPDATED, Reason.PODS_RECLAIMED, workload.running, message)
+    settle(journal, workload)
+
+
+def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
+    freed: Amounts = {}
+    assignment = dict(variant.assignment)
+    for pod_set in workload.pod_sets:
+        held = assignment[pod_set.name]
+        # A partly admitted pod set keeps its pods for as long as that many are still needed.
+        if (surplus := held.count - pod_set.count) > 0:
+            assignment[pod_set.name] = PodSetAssignment(pod_set.count, held.flavors)
+            per_pod = pod_set.requests | {"pods": 1}
+            add_amounts(freed, {pair(flavor, name): per_pod[name] * surplus for name, flavor in held.flavors.items()})
+    variant.assignment, variant.usage = assignment, dict(variant.usage)
+    add_amounts(variant.usage, freed, -1)
+    add_amounts(journal.wake(workload.cluster_queue, Reason.PODS_RECLAIMED).released, freed)
+
+
+def _give_up_everything(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool) -> None:
+    # Reservations go first, so that Finished is the last word about the workload.
+    for variant in sorted(workload.variants, key=lambda each: each.state is not State.QUOTA_RESERVED):
+        if variant.holds_quota:
+            take_away(journal, workload, variant, eviction, at_once=at_once)
+
+
+def _refuse_if_ended(workload: Workload, verb: str) -> None:
+    if workload.run.ending is not None:
+        raise Conflict(f"{workload} has been finished and cannot be {verb}; submit it again under another name")

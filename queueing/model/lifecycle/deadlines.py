@@ -1,0 +1,68 @@
+"""What happens when a workload's time runs out."""
+
+from datetime import datetime
+
+from queueing.model.lifecycle.checks import retry
+from queueing.model.lifecycle.commands import stand_down
+from queueing.model.lifecycle.holding import release_admission, take_away
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.race import settle
+from queueing.model.states import CheckState, Reason, State
+from queueing.model.workload import Eviction, Variant, Workload
+
+
+def meet_deadlines(journal: Journal, workload: Workload) -> None:
+    def passed(deadline: datetime | None) -> bool:
+        return deadline is not None and deadline <= journal.now
+
+    run = workload.run
+    if running := workload.running:
+        if run.eviction is not None and passed(run.eviction.grace_ends_at):
+            release_admission(journal, workload, running)
+        elif passed(run.must_end_by):
+            message = f"it ran for its limit of {workload.terms.maximum_execution_time_seconds} s"
+            stand_down(journal, workload, Eviction(Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, message))
+        elif passed(run.ready_by):
+            _time_out_start(journal, workload, running)
+    for variant in workload.variants:
+        late = [
+            name for name, each in variant.checks.items() if each.state is CheckState.PENDING and passed(each.deadline)
+        ]
+        if late and variant.state is State.QUOTA_RESERVED:
+            retry(journal, workload, variant, Eviction(Reason.CHECK_TIMEOUT, f"check {late[0]} did not answer in time"))
+    settle(journal, workload)
+
+
+def expire_lease(journal: Journal, workload: Workload, attempt: int) -> None:
+    """Nobody is left to stop the work, so there is no grace period."""
+    running = workload.running
+    if running is None or attempt != workload.attempt:
+        return
+    eviction = Eviction(Reason.LEASE_EXPIRED, f"no heartbeat for {workload.terms.lease_seconds} s")
+    if workload.terms.on_lease_expiry == "Requeue":
+        take_away(journal, workload, running, eviction, at_once=True)
+    else:
+        stand_down(journal, workload, eviction, at_once=True)
+    settle(journal, workload)
+
+
+def _time_out_start(journal: Journal, workload: Workload, running: Variant) -> None:
+    run, policy = workload.run, journal.catalog.configuration.pods_ready
+    journal.touch(workload)
+    if policy is None:
+        run.ready_by, workload.starting = None, False
+        return
+    if policy.backoff_limit is not None and run.requeues >= policy.backoff_limit:
+        message = f"it did not report ready in time, after {run.requeues} requeues"
+        stand_down(journal, workload, Eviction(Reason.REQUEUING_LIMIT_EXCEEDED, message))
+        return
+    run.requeue_at = journal.after(
+        min(policy.backoff_base_seconds * 2 ** min(run.requeues, 32), policy.backoff_max_seconds)
+    )
+    run.requeues += 1
+    if policy.requeues_at_back:
+        number = journal.draw()
+        for variant in workload.variants:
+            variant.queue_number = number
+    message = f"it did not report ready within {policy.timeout_seconds:g} s"
+    take_away(journal, workload, running, Eviction(Reason.PODS_READY_TIMEOUT, message))

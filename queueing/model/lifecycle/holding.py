@@ -1,0 +1,97 @@
+"""Taking quota and giving it up. Callers finish with `race.settle`."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from queueing.model.events import EventType
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.needs import align_checks, all_ready, drop_checks
+from queueing.model.pairs import Amounts, add_amounts
+from queueing.model.states import CheckState, Reason, State
+from queueing.model.workload import Assignment, Eviction, Receipt, Variant, Workload
+
+
+def reserve(
+    journal: Journal, workload: Workload, variant: Variant, assignment: Assignment, usage: Amounts, preempted: bool
+) -> None:
+    """Grant quota. Only a pass may, under its domain's lock."""
+    journal.touch(workload)
+    variant.move_to(State.QUOTA_RESERVED)
+    variant.reservation, variant.reserved_at = journal.draw(), journal.now
+    variant.assignment, variant.usage, variant.preempted = assignment, usage, preempted
+    variant.queue_number, variant.shape = workload.id, None
+    align_checks(journal, workload, variant, journal.catalog.queue(workload.cluster_queue))
+    running = workload.running
+    if running is None:
+        workload.reason, workload.message = Reason.QUOTA_RESERVED, None
+        workload.starting = journal.catalog.configuration.pods_ready is not None
+    waits_for_release = running is not None and workload.terms.grace_period_seconds > 0
+    if waits_for_release or not all_ready(variant):
+        journal.record(workload, EventType.QUOTA_RESERVED, Reason.QUOTA_RESERVED, variant)
+
+
+def take_away(
+    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, *, at_once: bool = False
+) -> None:
+    """Make a holder give up its quota: now, or after its grace period if it is admitted and has one."""
+    if variant.state is State.QUOTA_RESERVED:
+        release_reservation(journal, workload, variant, eviction)
+        return
+    if variant.state is State.ADMITTED:
+        if workload.run.ending is None:
+            workload.evictions += 1
+        workload.reason, workload.message = eviction.reason, eviction.message
+        workload.run.ready_by = workload.run.must_end_by = None
+        workload.run.eviction = eviction
+        if (grace := workload.terms.grace_period_seconds) and not at_once:
+            workload.run.eviction = replace(eviction, grace_ends_at=journal.after(grace))
+            variant.move_to(State.EVICTING)
+            event = journal.record(workload, EventType.EVICTING, eviction.reason, variant, eviction.message)
+            event.preemptor = eviction.preemptor
+            return
+    elif not at_once:
+        return
+    release_admission(journal, workload, variant)
+
+
+def release_reservation(
+    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
+) -> None:
+    event = journal.record(workload, EventType.QUOTA_RELEASED, eviction.reason, variant, eviction.message)
+    event.preemptor = eviction.preemptor
+    _free(journal, workload, variant, eviction, keep_checks)
+    if workload.active and not any(each.holds_quota for each in workload.variants):
+        workload.reason, workload.message = eviction.reason, eviction.message
+
+
+def release_admission(journal: Journal, workload: Workload, variant: Variant) -> None:
+    """The work has stopped, or has had its time to."""
+    run = workload.run
+    assert run.eviction is not None and workload.admitted_at is not None
+    eviction, run.eviction = run.eviction, None
+    if run.ending is None:
+        event = journal.record(workload, EventType.EVICTED, eviction.reason, variant, eviction.message)
+        event.preemptor = eviction.preemptor
+    else:
+        journal.record(workload, EventType.FINISHED, Reason.FINISHED, variant).outcome = run.ending
+        workload.outcome = run.ending
+    run.execution_seconds += max(0.0, (journal.now - workload.admitted_at).total_seconds())
+    run.runner, run.ready = None, False
+    race = journal.catalog.queue(workload.cluster_queue).race
+    if not (race and race.keeps_flavor):
+        workload.pinned_variant = workload.pinned_flavor = None
+    _free(journal, workload, variant, eviction)
+
+
+def _free(
+    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
+) -> None:
+    assert variant.reservation is not None
+    add_amounts(journal.wake(workload.cluster_queue, eviction.reason).released, variant.usage)
+    if ready := tuple(name for name, check in variant.checks.items() if check.state is CheckState.READY):
+        variant.receipt = Receipt(variant.reservation, ready)
+    drop_checks(journal, workload, variant, eviction.reason, keep_checks)
+    variant.move_to(State.PENDING)
+    variant.reservation = variant.reserved_at = None
+    variant.assignment, variant.usage, variant.preempted = {}, {}, False

@@ -1,0 +1,78 @@
+"""What a transaction's transitions leave to be stored."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from queueing.model.catalog import Catalog
+from queueing.model.events import Event, EventType
+from queueing.model.hooks import HookCall
+from queueing.model.states import Reason
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Variant, Workload
+
+
+class Lease(Struct, frozen=True):
+    workload_id: int
+    attempt: int
+    expires_at: datetime
+
+
+class Journal:
+    def __init__(self, catalog: Catalog, now: datetime, draw: Callable[[], int]) -> None:
+        self.catalog = catalog
+        self.now = now
+        self.draw = draw
+        """The next number of the one sequence that orders submissions, grants and retries."""
+        self.changed: dict[int, Workload] = {}
+        self.deleted: set[int] = set()
+        self.dropped_variants: set[tuple[int, str]] = set()
+        self.events: list[Event] = []
+        self.wakeups: dict[str, Wakeup] = {}
+        self.leases: dict[int, Lease] = {}
+        self.calls: list[HookCall] = []
+
+    def after(self, seconds: float) -> datetime:
+        return self.now + timedelta(seconds=seconds)
+
+    def touch(self, workload: Workload) -> None:
+        if workload.id not in self.changed:
+            workload.version += 1
+            self.changed[workload.id] = workload
+
+    def wake(self, cluster_queue: str, cause: Reason) -> Wakeup:
+        if (wakeup := self.wakeups.get(cluster_queue)) is None:
+            wakeup = self.wakeups[cluster_queue] = Wakeup(cluster_queue)
+        wakeup.causes.add(cause)
+        return wakeup
+
+    def renew_lease(self, workload: Workload) -> None:
+        if seconds := workload.terms.lease_seconds:
+            self.leases[workload.id] = Lease(workload.id, workload.attempt, self.after(seconds))
+
+    def record(
+        self,
+        workload: Workload,
+        type: EventType,
+        reason: Reason,
+        variant: Variant | None = None,
+        message: str | None = None,
+    ) -> Event:
+        self.touch(workload)
+        event = Event(
+            type=type,
+            time=self.now,
+            namespace=workload.namespace,
+            name=workload.name,
+            uid=workload.uid,
+            cluster_queue=workload.cluster_queue,
+            attempt=workload.attempt,
+            reason=reason,
+            message=message,
+        )
+        if variant is not None:
+            event.variant, event.reservation = variant.name, variant.reservation
+            event.pod_sets = variant.assignment or None
+        self.events.append(event)
+        return event

@@ -1,0 +1,117 @@
+"""What follows from a workload's holdings: which variants compete, which wait in line, its state and its timer."""
+
+from datetime import datetime, timedelta
+
+from queueing.model.fingerprint import fingerprint
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.rules import ClusterQueue
+from queueing.model.states import CheckState, Reason, State
+from queueing.model.workload import Variant, Workload
+
+
+def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
+    """Whether the variant goes on competing once its sibling is admitted."""
+    rule = queue.variants.get(variant.name)
+    return rule is not None and rule.is_migration_target and variant.rank < running.rank
+
+
+def competes(workload: Workload, variant: Variant, queue: ClusterQueue, now: datetime) -> bool:
+    if not workload.active or workload.run.ending or variant.rejected:
+        return False
+    if workload.pinned_variant not in (None, variant.name):
+        return False
+    running = workload.running
+    if running is None:
+        return True
+    cutoff = _migration_cutoff(workload, variant, queue)
+    return could_replace(queue, variant, running) and (cutoff is None or now < cutoff)
+
+
+def restate(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    now, run, running = journal.now, workload.run, workload.running
+    held = sum(variant.holds_quota for variant in workload.variants)
+    cap = queue.race.max_reserved_variants if queue.race else None
+    if run.requeue_at is not None and run.requeue_at <= now:
+        journal.touch(workload)
+        run.requeue_at = None
+    may_wait = run.eviction is None and run.requeue_at is None and (cap is None or held < cap)
+    for variant in workload.variants:
+        variant.priority = workload.priority
+        if not variant.holds_quota:
+            _restate_variant(journal, workload, variant, queue, may_wait)
+    if workload.starting and not held:
+        workload.starting = False
+    if workload.outcome is not None:
+        workload.state = State.FINISHED
+    elif running is not None:
+        workload.state = running.state
+    elif held:
+        workload.state = State.QUOTA_RESERVED
+    else:
+        workload.state = State.PENDING if workload.active else State.INACTIVE
+    if (due_at := _next_deadline(workload, queue)) != workload.due_at:
+        journal.touch(workload)
+        workload.due_at = due_at
+
+
+def _restate_variant(
+    journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue, may_wait: bool
+) -> None:
+    if workload.outcome is not None:
+        state = State.FINISHED
+    else:
+        state = State.PENDING if competes(workload, variant, queue, journal.now) else State.INACTIVE
+    if variant.not_before is not None and variant.not_before <= journal.now:
+        journal.touch(workload)
+        variant.not_before = None
+    waits = state is State.PENDING and may_wait and variant.not_before is None
+    shape = _shape(workload, variant) if waits else None
+    if state is variant.state and shape == variant.shape:
+        return
+    journal.touch(workload)
+    variant.move_to(state)
+    if state is not State.PENDING:
+        variant.checks = {}
+    if shape != variant.shape:
+        # Leaving the line matters too: the variant may have been the head that others waited behind.
+        wakeup = journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)
+        variant.shape = shape
+        if shape is not None:
+            wakeup.shapes.add(shape)
+
+
+def _shape(workload: Workload, variant: Variant) -> int:
+    """Variants that agree in all that the scheduler reads: when the first does not fit, none does."""
+    return fingerprint(
+        (
+            workload.cluster_queue,
+            workload.namespace,
+            workload.queue,
+            workload.priority,
+            workload.pod_sets,
+            variant.name,
+            variant.flavors,
+            workload.barred,
+        )
+    )
+
+
+def _migration_cutoff(workload: Workload, variant: Variant, queue: ClusterQueue) -> datetime | None:
+    rule = queue.variants.get(variant.name)
+    if rule is None or rule.max_delete_delay_seconds is None or workload.admitted_at is None:
+        return None
+    return workload.admitted_at + timedelta(seconds=rule.max_delete_delay_seconds)
+
+
+def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
+    if workload.outcome is not None:
+        return None
+    run = workload.run
+    deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.grace_ends_at if run.eviction else None]
+    for variant in workload.variants:
+        deadlines.append(variant.not_before)
+        if variant.state is State.QUOTA_RESERVED:
+            deadlines += (check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING)
+        if workload.state is State.ADMITTED and variant.state in (State.PENDING, State.QUOTA_RESERVED):
+            deadlines.append(_migration_cutoff(workload, variant, queue))
+    return min(filter(None, deadlines), default=None)

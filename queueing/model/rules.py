@@ -1,0 +1,123 @@
+"""Configuration in the form that decisions read. `compiling` builds it from stored manifests."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from queueing.model.matching import Requirement, Taint, Toleration
+from queueing.model.pairs import Pair
+
+StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
+PreemptionPolicy = Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"]
+
+
+class Flavor(Struct, frozen=True):
+    name: str
+    node_labels: dict[str, str]
+    taints: tuple[Taint, ...]
+    """Only those that keep work away: NoSchedule and NoExecute."""
+    tolerations: tuple[Toleration, ...]
+
+
+class Quota(Struct, frozen=True):
+    nominal: int
+    borrowing_limit: int | None
+    lending_limit: int | None
+
+
+class Cohort(Struct, frozen=True):
+    name: str
+    parent: str | None = None
+    quotas: dict[Pair, Quota] = {}
+    weight: float = 1.0
+
+
+class ResourceGroup(Struct, frozen=True):
+    resources: tuple[str, ...]
+    flavors: tuple[str, ...]
+
+
+class CheckRule(Struct, frozen=True):
+    name: str
+    on_flavors: frozenset[str] | None
+    """None when it covers every flavor of its queue."""
+    timeout_seconds: int | None
+    calls_webhook: bool
+
+
+class VariantRule(Struct, frozen=True):
+    name: str
+    flavors: tuple[str, ...] | None
+    """None leaves the choice free."""
+    is_migration_target: bool = False
+    create_delay_seconds: int = 0
+    max_delete_delay_seconds: int | None = None
+
+
+PLAIN_VARIANT = VariantRule("default", None)
+
+
+class RacePolicy(Struct, frozen=True):
+    holds_first_admission: bool
+    keeps_flavor: bool
+    max_reserved_variants: int | None
+
+
+class Preemption(Struct, frozen=True):
+    within_queue: PreemptionPolicy
+    reclaim: PreemptionPolicy
+    while_borrowing: bool
+    max_priority_threshold: int | None
+
+
+class Fungibility(Struct, frozen=True):
+    stops_when_borrowing: bool
+    stops_when_preempting: bool
+    prefers_preemption: bool
+
+
+class ClusterQueue(Struct, frozen=True, kw_only=True):
+    name: str
+    cohort: str | None
+    groups: tuple[ResourceGroup, ...]
+    group_of: dict[str, int]
+    """The index of the group that covers each resource."""
+    quotas: dict[Pair, Quota]
+    weight: float
+    strict_fifo: bool
+    namespace_selector: tuple[Requirement, ...]
+    stop_policy: StopPolicy
+    preemption: Preemption
+    fungibility: Fungibility
+    checks: tuple[CheckRule, ...]
+    race: RacePolicy | None
+    variants: dict[str, VariantRule]
+    """Best first."""
+    layout: int
+    """A fingerprint of `variants`. A workload made under another one has variants to gain or lose."""
+    default_execution_seconds: int | None
+    maximum_execution_seconds: int | None
+    inactive: tuple[str, str] | None
+    """The reason and a message, when it admits nothing."""
+
+
+class LocalQueue(Struct, frozen=True):
+    cluster_queue: str
+    stop_policy: StopPolicy
+
+
+class PodsReadyPolicy(Struct, frozen=True):
+    timeout_seconds: float
+    blocks_admission: bool
+    requeues_at_back: bool
+    backoff_limit: int | None
+    backoff_base_seconds: int
+    backoff_max_seconds: int
+
+
+class Configuration(Struct, frozen=True):
+    fair_strategies: tuple[str, ...]
+    """Empty when fair sharing is off."""
+    pods_ready: PodsReadyPolicy | None
+    keep_finished_seconds: float | None
+    keep_events_seconds: float | None

@@ -1,0 +1,84 @@
+"""The words for what a workload is doing, and why."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    PENDING = "Pending"
+    QUOTA_RESERVED = "QuotaReserved"
+    ADMITTED = "Admitted"
+    EVICTING = "Evicting"
+    INACTIVE = "Inactive"
+    FINISHED = "Finished"
+
+
+HOLDING = frozenset({State.QUOTA_RESERVED, State.ADMITTED, State.EVICTING})
+RUNNING = frozenset({State.ADMITTED, State.EVICTING})
+
+VARIANT_TRANSITIONS: dict[State, frozenset[State]] = {
+    State.PENDING: frozenset({State.QUOTA_RESERVED, State.INACTIVE, State.FINISHED}),
+    State.QUOTA_RESERVED: frozenset({State.ADMITTED, State.PENDING}),
+    State.ADMITTED: frozenset({State.EVICTING, State.PENDING}),
+    State.EVICTING: frozenset({State.PENDING}),
+    State.INACTIVE: frozenset({State.PENDING, State.FINISHED}),
+    State.FINISHED: frozenset(),
+}
+"""Every way out of holding quota leads through Pending, because only a release takes it there."""
+
+
+class Outcome(StrEnum):
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+class CheckState(StrEnum):
+    PENDING = "Pending"
+    READY = "Ready"
+    RETRY = "Retry"
+    REJECTED = "Rejected"
+
+
+class Reason(StrEnum):
+    SUBMITTED = "Submitted"
+    QUOTA_RESERVED = "QuotaReserved"
+    ADMITTED = "Admitted"
+    READY = "Ready"
+    ACTIVATED = "Activated"
+    UPDATED = "Updated"
+    FINISHED = "Finished"
+    DELETED = "Deleted"
+    DEACTIVATED = "Deactivated"
+    IN_CLUSTER_QUEUE = "InClusterQueue"
+    IN_COHORT_RECLAMATION = "InCohortReclamation"
+    IN_COHORT_RECLAIM_WHILE_BORROWING = "InCohortReclaimWhileBorrowing"
+    IN_COHORT_FAIR_SHARING = "InCohortFairSharing"
+    LOST_RACE = "LostRace"
+    MIGRATED = "Migrated"
+    CHECK_READY = "CheckReady"
+    CHECK_RETRY = "CheckRetry"
+    CHECK_REJECTED = "CheckRejected"
+    CHECK_TIMEOUT = "CheckTimeout"
+    CLUSTER_QUEUE_STOPPED = "ClusterQueueStopped"
+    LOCAL_QUEUE_STOPPED = "LocalQueueStopped"
+    FLAVOR_REMOVED = "FlavorRemoved"
+    LEASE_EXPIRED = "LeaseExpired"
+    REQUEUED = "Requeued"
+    PODS_RECLAIMED = "PodsReclaimed"
+    PODS_READY_TIMEOUT = "PodsReadyTimeout"
+    REQUEUING_LIMIT_EXCEEDED = "RequeuingLimitExceeded"
+    MAXIMUM_EXECUTION_TIME_EXCEEDED = "MaximumExecutionTimeExceeded"
+    # The rest only cause wake-ups.
+    LINE_CHANGED = "LineChanged"
+    RECONFIGURED = "Reconfigured"
+    CONTINUED = "Continued"
+
+
+PREEMPTIONS = frozenset(
+    {
+        Reason.IN_CLUSTER_QUEUE,
+        Reason.IN_COHORT_RECLAMATION,
+        Reason.IN_COHORT_RECLAIM_WHILE_BORROWING,
+        Reason.IN_COHORT_FAIR_SHARING,
+    }
+)

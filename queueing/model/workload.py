@@ -1,0 +1,171 @@
+"""A workload with its variants: the unit that is locked, changed and stored. Only `lifecycle` changes it."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from queueing.model.pairs import Amounts
+from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckState, Outcome, Reason, State
+from queueing.model.submission import PodSet, Terms
+
+
+class PodSetAssignment(Struct, frozen=True):
+    count: int
+    flavors: dict[str, str]
+    """By resource."""
+
+
+Assignment = dict[str, PodSetAssignment]
+
+
+class Identity(Struct, frozen=True):
+    namespace: str
+    name: str
+    uid: str
+
+
+class Check(Struct, omit_defaults=True):
+    state: CheckState = CheckState.PENDING
+    message: str | None = None
+    output: dict[str, Any] | None = None
+    deadline: datetime | None = None
+    called: bool = False
+    """Its webhook was asked for this reservation, and so is owed a release call."""
+
+
+class Receipt(Struct, frozen=True):
+    """The checks that were Ready for a reservation which has ended, so that repeating their reports is harmless."""
+
+    reservation: int
+    checks: tuple[str, ...]
+
+
+class Variant(Struct, kw_only=True):
+    workload_id: int
+    name: str
+    cluster_queue: str
+    priority: int
+    rank: int
+    """0 is the best."""
+    flavors: tuple[str, ...] | None
+    """Those it may use. None leaves the choice free."""
+    flavor: str | None = None
+    """The one it is bound to under concurrent admission."""
+    state: State = State.PENDING
+    queue_number: int
+    shape: int | None = None
+    """Set exactly while it waits in line."""
+    reservation: int | None = None
+    reserved_at: datetime | None = None
+    assignment: Assignment = {}
+    usage: Amounts = {}
+    checks: dict[str, Check] = {}
+    receipt: Receipt | None = None
+    preempted: bool = False
+    """It was granted as its queue's preemptor."""
+    rejected: bool = False
+    not_before: datetime | None = None
+
+    @property
+    def holds_quota(self) -> bool:
+        return self.state in HOLDING
+
+    def move_to(self, state: State) -> None:
+        if state is not self.state and state not in VARIANT_TRANSITIONS[self.state]:
+            raise RuntimeError(f"variant {self.name} of workload {self.workload_id}: {self.state} -> {state}")
+        self.state = state
+
+
+class Eviction(Struct, frozen=True, omit_defaults=True):
+    reason: Reason
+    message: str | None = None
+    preemptor: Identity | None = None
+    grace_ends_at: datetime | None = None
+
+
+class Run(Struct, omit_defaults=True):
+    """How the attempts have gone. Most workloads leave nearly all of it unset."""
+
+    runner: str | None = None
+    ready: bool = False
+    ready_by: datetime | None = None
+    must_end_by: datetime | None = None
+    eviction: Eviction | None = None
+    """Set exactly while it is Evicting."""
+    ending: Outcome | None = None
+    """It finishes with this outcome once it has stopped."""
+    deleting: bool = False
+    finished_attempt: int | None = None
+    """The attempt that was live when it finished."""
+    released_attempt: int | None = None
+    """The latest attempt that its runner released or requeued."""
+    execution_seconds: float = 0
+    """Of the attempts that have ended."""
+    requeues: int = 0
+    requeue_at: datetime | None = None
+    reclaimable_pods: dict[str, int] = {}
+
+
+class Workload(Struct, kw_only=True):
+    id: int
+    """Its submission number."""
+    uid: str
+    namespace: str
+    name: str
+    queue: str
+    cluster_queue: str
+    priority: int
+    pod_sets: tuple[PodSet, ...]
+    """What it still needs: the submitted pod sets, less reclaimable pods."""
+    terms: Terms
+    active: bool = True
+    state: State = State.PENDING
+    reason: Reason = Reason.SUBMITTED
+    message: str | None = None
+    outcome: Outcome | None = None
+    attempt: int = 0
+    evictions: int = 0
+    pinned_variant: str | None = None
+    pinned_flavor: str | None = None
+    run: Run
+    starting: bool = False
+    """Under waitForPodsReady: it holds quota and has not yet reported ready."""
+    strikes: int = 0
+    strike_epoch: int | None = None
+    layout: int = 0
+    created_at: datetime
+    admitted_at: datetime | None = None
+    """Of the latest attempt."""
+    finished_at: datetime | None = None
+    due_at: datetime | None = None
+    """Its timer: the earliest of its deadlines, the lease aside."""
+    version: int = 0
+    variants: list[Variant] = []
+    """Best first."""
+
+    def __str__(self) -> str:
+        return f"workload {self.namespace}/{self.name}"
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.namespace, self.name, self.uid)
+
+    @property
+    def running(self) -> Variant | None:
+        """The variant that is admitted or leaving."""
+        for variant in self.variants:
+            if variant.state in RUNNING:
+                return variant
+        return None
+
+    @property
+    def barred(self) -> bool:
+        """One preemption at a time: while a variant that preempted is still reserved, its siblings may not."""
+        return any(each.preempted and each.state is State.QUOTA_RESERVED for each in self.variants)
+
+    def variant(self, name: str) -> Variant | None:
+        for variant in self.variants:
+            if variant.name == name:
+                return variant
+        return None

@@ -1,0 +1,101 @@
+"""Who may be preempted for a head, and what the two victim searches share."""
+
+from collections.abc import Callable, Collection, Container, Iterator
+from math import inf
+from typing import NamedTuple
+
+from queueing.model.pairs import Pair
+from queueing.model.rules import ClusterQueue
+from queueing.model.states import Reason
+from queueing.model.workload import Variant
+from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.tree import Forest, Node
+from queueing.scheduling.usage import Usage
+
+
+class Victim(NamedTuple):
+    holder: Holder
+    reason: Reason
+
+
+class Candidates:
+    """The holders that one head may preempt."""
+
+    def __init__(
+        self,
+        forest: Forest,
+        holders: Holders,
+        head: Variant,
+        *,
+        gone: Container[int],
+        only_leaving: bool,
+    ) -> None:
+        self.head = head
+        self.queue = forest.queues[head.cluster_queue]
+        assert self.queue.queue is not None
+        self.rules: ClusterQueue = self.queue.queue
+        self._forest = forest
+        self._holders = holders
+        self._gone = gone
+        """Reservations that the plan already counts as released."""
+        self._only_leaving = only_leaving
+
+    def queues(self, usage: Usage, contested: Collection[Pair]) -> list[Node]:
+        """Those whose holders are candidates: its own, and others in its tree that borrow what is contested."""
+        policy, root = self.rules.preemption, self.queue.root
+        found = [self.queue] if policy.within_queue != "Never" else []
+        if policy.reclaim != "Never" and root is not self.queue:
+            found += [
+                node
+                for node in self._forest.queues.values()
+                if usage.is_over(node, contested)
+                and node is not self.queue
+                and node.root is root
+                and node.queue is not None
+                and node.queue.inactive is None
+            ]
+        if not self._only_leaving:
+            self._holders.prepare(found)
+        return found
+
+    def leaving(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
+        limit = min(highest_priority, self._highest_priority(queue))
+        holders = (each for each in self._holders.leaving.get(queue, ()) if each.order[0] <= limit)
+        return self._permitted(queue, holders, contested)
+
+    def staying(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
+        if self._only_leaving:
+            return iter(())
+        limit = min(highest_priority, self._highest_priority(queue))
+        return self._permitted(queue, self._holders.staying(queue, limit), contested)
+
+    def _highest_priority(self, queue: Node) -> float:
+        policy = self.rules.preemption.within_queue if queue is self.queue else self.rules.preemption.reclaim
+        return inf if policy == "Any" else self.head.priority - (policy == "LowerPriority")
+
+    def _permitted(self, queue: Node, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
+        head, own = self.head, queue is self.queue
+        for holder in holders:
+            if own and holder.order[0] == head.priority and holder.variant.queue_number <= head.queue_number:
+                continue
+            if holder.workload.id == head.workload_id or holder.reservation in self._gone:
+                continue
+            if not holder.usage.keys().isdisjoint(contested):
+                yield holder
+
+
+def fill_back(usage: Usage, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
+    """Spare those that turn out not to be needed. The last one removed is, since it made the demand fit."""
+    kept = removed[-1:]
+    for victim in reversed(removed[:-1]):
+        usage.add(victim.holder.queue, victim.holder.usage)
+        if not fits():
+            usage.remove(victim.holder.queue, victim.holder.usage)
+            kept.append(victim)
+    kept.reverse()
+    return kept
+
+
+def count_again(usage: Usage, victims: list[Victim], sign: int = 1) -> None:
+    for victim in victims:
+        usage.add(victim.holder.queue, victim.holder.usage, sign)

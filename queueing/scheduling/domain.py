@@ -1,0 +1,111 @@
+"""A domain as a pass sees it: the snapshot, plus all that the pass has decided so far."""
+
+from collections.abc import Container, Iterable
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.states import Reason
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
+from queueing.scheduling.candidates import Candidates
+from queueing.scheduling.grading import Grader
+from queueing.scheduling.holders import Holders
+from queueing.scheduling.line import Lines, Waiter
+from queueing.scheduling.roster import Roster
+from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
+from queueing.scheduling.tree import forest_of
+from queueing.scheduling.usage import Usage
+
+MAX_STRIKES = 3
+
+
+class Domain:
+    def __init__(self, snapshot: Snapshot, journal: Journal) -> None:
+        self.journal = journal
+        self.catalog = catalog = snapshot.catalog
+        self.forest = forest_of(catalog, snapshot.domain)
+        self.roster = Roster()
+        self.admitting = {
+            name
+            for name, node in self.forest.queues.items()
+            if node.queue and node.queue.inactive is None and name not in snapshot.behind
+        }
+        self.lines = Lines(snapshot.backlog, self.roster, snapshot.open_shapes, self.admitting, self.is_served)
+        self.holders = Holders(snapshot.backlog, self.roster, self.forest)
+        self.held = Usage.empty(self.forest.nodes)
+        """By every holder, leaving or not."""
+        self.preemptors = {each.name: each.preemptor for each in snapshot.queues if each.preemptor}
+        self.epoch = snapshot.epoch
+        self.starting: set[int] = set()
+        self.wake_due = False
+        self.wake_at_once = False
+        self._stored = snapshot.queues
+        for state in snapshot.queues:
+            self.held.add(self.forest.queues[state.name], state.usage)
+        for workload in snapshot.workloads:
+            self.track(self.roster.current(workload))
+        self.absorb(snapshot.wakeups)
+
+    def is_served(self, workload: Workload) -> bool:
+        local = self.catalog.local_queue(workload.namespace, workload.queue)
+        return (
+            local is not None
+            and local.stop_policy == "None"
+            and self.catalog.serves(self.catalog.queue(workload.cluster_queue), workload.namespace)
+        )
+
+    def is_gated(self, workload: Workload) -> bool:
+        """Under blockAdmission, one workload starts at a time."""
+        policy = self.catalog.configuration.pods_ready
+        return bool(policy and policy.blocks_admission and self.starting and workload.id not in self.starting)
+
+    def track(self, workload: Workload) -> None:
+        """Call after every transition."""
+        self.lines.track(workload)
+        self.holders.track(workload)
+        (self.starting.add if workload.starting else self.starting.discard)(workload.id)
+
+    def absorb(self, wakeups: Iterable[Wakeup]) -> None:
+        """Stored wake-ups and those of the pass's own transitions take the same way in."""
+        advances_epoch = False
+        for wakeup in wakeups:
+            queue = self.forest.queues[wakeup.cluster_queue]
+            self.held.remove(queue, wakeup.released)
+            self.lines.open(queue.name, wakeup.shapes)
+            self.wake_due |= wakeup.wakes
+            self.wake_at_once |= wakeup.wakes_at_once
+            advances_epoch |= wakeup.advances_epoch
+            if Reason.RECONFIGURED in wakeup.causes and queue.queue and queue.queue.strict_fifo:
+                self.lines.wake(queue.name)  # It may have parked shapes under its former strategy.
+        if advances_epoch:
+            self.epoch = self.journal.draw()
+
+    def absorb_own(self) -> None:
+        wakeups, self.journal.wakeups = self.journal.wakeups, {}
+        self.absorb(wakeups.values())
+
+    def wake(self) -> None:
+        self.wake_due = self.wake_at_once = False
+        self.lines.wake()
+
+    def strikes(self, workload: Workload) -> int:
+        return workload.strikes if workload.strike_epoch == self.epoch else 0
+
+    def strike(self, workload: Workload) -> None:
+        """Preemptions can form a cycle, so a workload picks fresh victims only so often between outside changes."""
+        if workload.strike_epoch is None:
+            self.epoch = self.journal.draw()  # A newcomer may rightly set off further preemption.
+        self.journal.touch(workload)
+        workload.strikes, workload.strike_epoch = self.strikes(workload) + 1, self.epoch
+
+    def grader(self, head: Waiter, usage: Usage, gone: Container[int] = ()) -> Grader:
+        only_leaving = self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred
+        candidates = Candidates(self.forest, self.holders, head.variant, gone=gone, only_leaving=only_leaving)
+        return Grader(candidates, usage, self.catalog.configuration.fair_strategies)
+
+    def decisions(self) -> Decisions:
+        changed = []
+        for stored in self._stored:
+            usage = {pair: used for pair, used in self.held.of(self.forest.queues[stored.name]).items() if used}
+            if (state := QueueState(stored.name, usage, self.preemptors.get(stored.name))) != stored:
+                changed.append(state)
+        return Decisions(journal=self.journal, epoch=self.epoch, queues=changed, shapes=self.lines.changed_shapes())

@@ -1,0 +1,204 @@
+"""The waiting lines of a domain's queues.
+
+A line is read only as far as it is needed. Each shape's variants arrive in pages, and a marker in the line stands where
+the unread ones would begin; reaching it reads the next page.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from heapq import heappop, heappush
+from itertools import count
+
+from queueing.model.workload import Variant, Workload
+from queueing.scheduling.roster import Roster
+from queueing.scheduling.snapshot import Backlog, ShapePage, ShapeState
+
+_FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
+_AFTER_EVERY_RANK = 1 << 30
+
+
+class Shape:
+    __slots__ = ("aside", "complete", "cursor", "key", "members", "page", "parked", "queue", "stored")
+
+    def __init__(self, key: int, queue: str, stored: ShapeState | None) -> None:
+        self.key = key
+        self.queue = queue
+        self.stored = stored
+        self.parked = False
+        self.cursor = 0
+        self.page = _FIRST_PAGE_PARKED if stored is ShapeState.PARKED else _FIRST_PAGE_OPEN
+        self.complete = False
+        self.members = 0
+        self.aside: list[Entry] = []
+        """Entries taken out of the line while it is parked."""
+
+
+class Waiter:
+    __slots__ = ("place", "shape", "variant", "waits", "workload")
+
+    def __init__(self, workload: Workload, variant: Variant, shape: Shape) -> None:
+        self.workload = workload
+        self.variant = variant
+        self.shape = shape
+        self.place = _place(variant)
+        self.waits = True
+
+
+Entry = tuple[int, int, int, int, Shape, Waiter | None]
+"""A place in line, a tie-breaker, and who stands there: nobody, for a marker."""
+
+
+def _place(variant: Variant) -> tuple[int, int, int]:
+    return -variant.priority, variant.queue_number, variant.rank
+
+
+class Lines:
+    def __init__(
+        self,
+        backlog: Backlog,
+        roster: Roster,
+        open_shapes: dict[int, str],
+        queues: set[str],
+        is_served: Callable[[Workload], bool],
+    ) -> None:
+        self._backlog = backlog
+        self._roster = roster
+        self._queues = queues
+        """Those that admit. The shapes of the others are tracked, but never read."""
+        self._is_served = is_served
+        self._shapes = {key: Shape(key, queue, ShapeState.OPEN) for key, queue in open_shapes.items()}
+        self._unread = list(self._shapes.values())
+        self._parked: list[Shape] = []
+        self._knows_parked = False
+        self._lines: dict[str, list[Entry]] = defaultdict(list)
+        self._waiters: dict[int, dict[str, Waiter]] = {}
+        self._ticks = count()
+
+    def heads(self) -> dict[str, Waiter]:
+        """The first of every line that has one."""
+        while True:
+            self._read([shape for shape in self._unread if shape.queue in self._queues])
+            self._unread = []
+            heads = {}
+            for queue in list(self._lines):
+                if head := self._first(queue):
+                    heads[queue] = head
+            if not self._unread:
+                return heads
+
+    def waiter(self, workload_id: int, variant: str) -> Waiter | None:
+        return self._waiters.get(workload_id, {}).get(variant)
+
+    def siblings(self, waiter: Waiter) -> list[Waiter]:
+        """Those that wait, parked or not, best first."""
+        self.track(waiter.workload)
+        others = [each for each in self._waiters[waiter.workload.id].values() if each is not waiter]
+        return sorted(others, key=lambda each: each.variant.rank)
+
+    def track(self, workload: Workload) -> None:
+        """Put the workload's variants where they now belong."""
+        known = self._waiters.setdefault(workload.id, {})
+        for name, waiter in list(known.items()):
+            if waiter.variant.shape != waiter.shape.key or _place(waiter.variant) != waiter.place:
+                waiter.waits = False
+                waiter.shape.members -= 1
+                del known[name]
+        for variant in workload.variants:
+            if variant.shape is not None and variant.name not in known and self._is_served(workload):
+                shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
+                waiter = known[variant.name] = Waiter(workload, variant, shape)
+                shape.members += 1
+                self._insert((*waiter.place, next(self._ticks), shape, waiter))
+
+    def park(self, shape: Shape) -> None:
+        shape.parked = True
+        self._parked.append(shape)
+
+    def open(self, queue: str, keys: Iterable[int]) -> None:
+        """A variant of each of these shapes has started waiting."""
+        for key in keys:
+            shape = self._shapes.get(key) or self._meet(key, queue)
+            self._unpark(shape)
+
+    def wake(self, queue: str | None = None) -> None:
+        """Unpark every shape, or every shape of one queue."""
+        if not self._knows_parked:
+            self._knows_parked = True
+            for key, its_queue in self._backlog.parked_shapes().items():
+                (self._shapes.get(key) or self._meet(key, its_queue, ShapeState.PARKED)).stored = ShapeState.PARKED
+        parked, self._parked = self._parked, []
+        for shape in parked:
+            if queue in (None, shape.queue):
+                self._unpark(shape)
+            else:
+                self._parked.append(shape)
+
+    def changed_shapes(self) -> dict[int, tuple[str, ShapeState]]:
+        changed = {}
+        for shape in self._shapes.values():
+            if shape.complete and not shape.members:
+                state = ShapeState.EMPTY
+            else:
+                state = ShapeState.PARKED if shape.parked else ShapeState.OPEN
+            if state is not shape.stored:
+                changed[shape.key] = shape.queue, state
+        return changed
+
+    def _meet(self, key: int, queue: str, stored: ShapeState | None = None) -> Shape:
+        """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
+        shape = self._shapes[key] = Shape(key, queue, stored)
+        self.park(shape)
+        return shape
+
+    def _unpark(self, shape: Shape) -> None:
+        if not shape.parked:
+            return
+        shape.parked = False
+        if shape.cursor == 0 and not shape.complete:
+            self._unread.append(shape)
+        aside, shape.aside = shape.aside, []
+        for entry in aside:
+            self._insert(entry)
+
+    def _insert(self, entry: Entry) -> None:
+        shape = entry[4]
+        if shape.parked:
+            shape.aside.append(entry)
+        elif shape.queue in self._queues:
+            heappush(self._lines[shape.queue], entry)
+
+    def _first(self, queue: str) -> Waiter | None:
+        line = self._lines[queue]
+        while line:
+            shape, waiter = line[0][4:]
+            if shape.parked:
+                shape.aside.append(heappop(line))
+            elif waiter is None:
+                heappop(line)
+                self._unread.append(shape)
+                return None
+            elif waiter.waits:
+                return waiter
+            else:
+                heappop(line)
+        del self._lines[queue]
+        return None
+
+    def _read(self, shapes: list[Shape]) -> None:
+        if not shapes:
+            return
+        shapes = list(dict.fromkeys(shapes))
+        pages = self._backlog.waiting([ShapePage(shape.key, shape.cursor, shape.page) for shape in shapes])
+        for shape, page in zip(shapes, pages, strict=True):
+            if page and not self._is_served(page[0][0]):
+                continue  # Its LocalQueue is stopped or its namespace not selected, which holds for the whole shape.
+            shape.complete = len(page) < shape.page
+            shape.page = min(shape.page * 4, _LARGEST_PAGE)
+            if page:
+                last = page[-1][0].variant(page[-1][1])
+                assert last is not None
+                shape.cursor = last.queue_number
+                if not shape.complete:
+                    self._insert((-last.priority, shape.cursor, _AFTER_EVERY_RANK, next(self._ticks), shape, None))
+            for stored, _ in page:
+                self.track(self._roster.current(stored))

@@ -1,0 +1,152 @@
+"""Planning a head: its flavors, its counts and its victims."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from queueing.model.catalog import Catalog
+from queueing.model.pairs import Amounts, Pair, pair
+from queueing.model.rules import ClusterQueue
+from queueing.model.submission import PodSet
+from queueing.model.workload import Assignment, PodSetAssignment
+from queueing.scheduling.candidates import Victim
+from queueing.scheduling.eligibility import exclusion
+from queueing.scheduling.grading import Grade, Grader, Level
+from queueing.scheduling.line import Waiter
+from queueing.scheduling.tree import Node
+
+Bookmarks = Mapping[tuple[str, int], int]
+"""By pod set and resource group, the flavor at which the next round's scan starts."""
+
+
+class Plan(Struct):
+    head: Waiter
+    queue: Node
+    assignment: Assignment = {}
+    demand: Amounts = {}
+    height: int = 0
+    contested: list[Pair] = []
+    victims: list[Victim] = []
+    bookmarks: dict[tuple[str, int], int] = {}
+    no_fit: bool = False
+
+    @property
+    def viable(self) -> bool:
+        return not self.no_fit and (not self.contested or bool(self.victims))
+
+
+class _Choice(Struct):
+    flavor: str
+    grades: dict[Pair, Grade]
+    bookmark: int | None = None
+
+
+def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[int | None, dict[str, int]]:
+    """What that many pods ask of each resource group. Under None are the requests that the queue does not cover."""
+    grouped: dict[int | None, dict[str, int]] = defaultdict(dict)
+    for resource, each in pod_set.requests.items():
+        if (group := queue.group_of.get(resource)) is not None or each * count:
+            grouped[group][resource] = each * count
+    if "pods" in queue.group_of:
+        grouped[queue.group_of["pods"]]["pods"] = count
+    return grouped
+
+
+class Planner:
+    def __init__(
+        self, catalog: Catalog, grader: Grader, head: Waiter, bookmarks: Bookmarks, chosen: Assignment | None = None
+    ) -> None:
+        self._catalog = catalog
+        self._grader = grader
+        self._rules = grader.candidates.rules
+        self._head = head
+        self._bookmarks = bookmarks
+        self._chosen = chosen
+        """When replanning, the flavors to keep to."""
+
+    def plan(self) -> Plan:
+        pod_sets = self._head.workload.pod_sets
+        if any(pod_set.over_limit for pod_set in pod_sets):
+            return Plan(self._head, self._grader.candidates.queue, no_fit=True)
+        best = self._plan(dropped=0)
+        if best.viable:
+            return best
+        # Partial admission: bisect for the fewest pods dropped.
+        low, high = 0, sum(each.count - each.min_count for each in pod_sets if each.min_count is not None) + 1
+        while low < high and high > 1:
+            middle = (low + high) // 2
+            if (plan := self._plan(dropped=middle)).viable:
+                best, high = plan, middle
+            else:
+                low = middle + 1
+        return best
+
+    def _plan(self, dropped: int) -> Plan:
+        plan = Plan(self._head, self._grader.candidates.queue)
+        for pod_set in self._head.workload.pod_sets:
+            if not self._place(plan, pod_set, pod_set.count - (0 if pod_set.min_count is None else dropped)):
+                plan.no_fit = True
+                return plan
+        if plan.contested:
+            demand = {each: amount for each, amount in plan.demand.items() if amount}
+            plan.victims = self._grader.victims(demand, plan.contested)
+        return plan
+
+    def _place(self, plan: Plan, pod_set: PodSet, count: int) -> bool:
+        """Adds the pod set to the plan, whole or not at all."""
+        choices = []
+        for group, requests in requests_by_group(pod_set, count, self._rules).items():
+            if group is None or (choice := self._choose(plan, pod_set, group, requests)) is None:
+                return False
+            choices.append((group, requests, choice))
+        flavors = {}
+        for group, requests, choice in choices:
+            if choice.bookmark is not None:
+                plan.bookmarks[pod_set.name, group] = choice.bookmark
+            for (resource, amount), (each, grade) in zip(requests.items(), choice.grades.items(), strict=True):
+                flavors[resource] = choice.flavor
+                plan.demand[each] = plan.demand.get(each, 0) + amount
+                plan.height = max(plan.height, grade.height)
+                if grade.level is not Level.FIT and each not in plan.contested:
+                    plan.contested.append(each)
+        plan.assignment[pod_set.name] = PodSetAssignment(count, flavors)
+        return True
+
+    def _choose(self, plan: Plan, pod_set: PodSet, group: int, requests: dict[str, int]) -> _Choice | None:
+        flavors = self._flavors(pod_set, group, requests)
+        best: tuple[tuple[int, int, int], _Choice] | None = None
+        for index in range(self._bookmarks.get((pod_set.name, group), 0), len(flavors)):
+            if (choice := self._try(plan, pod_set, flavors[index], requests)) is None:
+                continue
+            if len(flavors) == 1:
+                return choice
+            worst = max(choice.grades.values(), key=self._grader.badness)
+            if self._stops_scan(worst):
+                choice.bookmark = index + 1 if index + 1 < len(flavors) else None
+                return choice
+            if best is None or self._grader.badness(worst) < best[0]:
+                best = self._grader.badness(worst), choice
+        return best[1] if best else None
+
+    def _try(self, plan: Plan, pod_set: PodSet, flavor: str, requests: dict[str, int]) -> _Choice | None:
+        if exclusion(self._catalog.flavor(flavor), pod_set):
+            return None
+        grades = {}
+        for resource, amount in requests.items():
+            each = pair(flavor, resource)
+            grades[each] = self._grader.grade(each, amount + plan.demand.get(each, 0))
+            if grades[each].level is Level.NO_FIT:
+                return None
+        return _Choice(flavor, grades)
+
+    def _flavors(self, pod_set: PodSet, group: int, requests: dict[str, int]) -> tuple[str, ...]:
+        listed, allowed = self._rules.groups[group].flavors, self._head.variant.flavors
+        if self._chosen is not None:
+            return (self._chosen[pod_set.name].flavors[next(iter(requests))],)
+        return listed if allowed is None else tuple(flavor for flavor in listed if flavor in allowed)
+
+    def _stops_scan(self, grade: Grade) -> bool:
+        fungibility = self._rules.fungibility
+        good_enough = grade.level is Level.FIT or (grade.level < Level.BLOCKED and fungibility.stops_when_preempting)
+        return good_enough and (grade.height == 0 or fungibility.stops_when_borrowing)

@@ -1,0 +1,177 @@
+"""One round: every queue puts forward its head, and the plans are handled in order.
+
+No grant rests on quota that is yet to be released, and what victims release one by one is kept for their preemptor.
+"""
+
+from collections.abc import Hashable, Iterator
+from itertools import chain
+
+from queueing.model.lifecycle.holding import reserve, take_away
+from queueing.model.lifecycle.race import settle
+from queueing.model.workload import Eviction
+from queueing.scheduling.candidates import Victim, count_again
+from queueing.scheduling.claims import Claims
+from queueing.scheduling.domain import Domain
+from queueing.scheduling.line import Waiter
+from queueing.scheduling.ordering import classical_order, fair_order
+from queueing.scheduling.planning import Bookmarks, Plan, Planner
+from queueing.scheduling.siblings import plan_without_victims
+from queueing.scheduling.snapshot import Preemptor
+
+
+class Round:
+    def __init__(self, domain: Domain, bookmarks: dict[Waiter, Bookmarks], failures: set[Hashable]) -> None:
+        self._domain = domain
+        self._bookmarks = bookmarks
+        self._failures = failures
+        """Heads, each with the bookmarks it left, that were not viable since the last grant, preemption or wake."""
+        self._claims = Claims(domain.held, chain.from_iterable(domain.holders.leaving.values()))
+        self._grants: list[tuple[Plan, bool]] = []
+        self._victims: list[tuple[Victim, Waiter]] = []
+        self.heads = domain.lines.heads()
+        self._patient = self._put_preemptors_first()
+        self.bookmarks_left: dict[Waiter, Bookmarks] = {}
+        self.parked = False
+
+    @property
+    def changes(self) -> int:
+        return len(self._grants) + len(self._victims)
+
+    def situation(self) -> Hashable:
+        """When it recurs with nothing granted, preempted or woken in between, further rounds are of no use."""
+        return (
+            frozenset(self.heads.values()),
+            frozenset((head, frozenset(marks.items())) for head, marks in self._bookmarks.items()),
+            frozenset((each.workload_id, each.variant) for each in self._domain.preemptors.values()),
+        )
+
+    def play(self) -> None:
+        domain = self._domain
+        plans = [self._plan(head) for head in self.heads.values() if not domain.is_gated(head.workload)]
+        for queue in self._patient:
+            self._claims.claim(domain.forest.queues[queue], domain.preemptors[queue].demand)
+        first = [plan for plan in plans if plan.viable and self._is_preemptor(plan.head)]
+        rest = [plan for plan in plans if not (plan.viable and self._is_preemptor(plan.head))] if first else plans
+        for group in (first, rest):
+            for plan in self._in_order(group):
+                if not domain.is_gated(plan.head.workload):
+                    self._handle(plan)
+        self._conclude()
+
+    def _put_preemptors_first(self) -> list[str]:
+        """Returns the queues that put forward no head, because their preemptor's victims are still leaving."""
+        domain, patient = self._domain, []
+        for name, preemptor in list(domain.preemptors.items()):
+            queue, waiter = domain.forest.queues[name], domain.lines.waiter(preemptor.workload_id, preemptor.variant)
+            if waiter is None or name not in domain.admitting:
+                del domain.preemptors[name]
+            elif not domain.held.fits(queue, preemptor.demand) and self._claims.cleared().fits(queue, preemptor.demand):
+                patient.append(name)
+                self.heads.pop(name, None)
+            else:
+                self.heads[name] = waiter
+        return patient
+
+    def _is_preemptor(self, head: Waiter) -> bool:
+        preemptor = self._domain.preemptors.get(head.workload.cluster_queue)
+        return (
+            preemptor is not None
+            and preemptor.workload_id == head.workload.id
+            and preemptor.variant == head.variant.name
+        )
+
+    def _plan(self, head: Waiter) -> Plan:
+        domain = self._domain
+        plan = Planner(domain.catalog, domain.grader(head, domain.held), head, self._bookmarks.get(head, {})).plan()
+        return (plan.victims and plan_without_victims(domain, plan)) or plan
+
+    def _in_order(self, plans: list[Plan]) -> Iterator[Plan]:
+        if len(plans) > 1 and self._domain.catalog.configuration.fair_strategies:
+            return fair_order(plans, self._claims.counted)
+        return classical_order(plans)
+
+    def _handle(self, plan: Plan) -> None:
+        claims = self._claims
+        replanned = any(victim.holder.reservation in claims.outgoing for victim in plan.victims)
+        if replanned:
+            grader = self._domain.grader(plan.head, claims.cleared(), gone=claims.outgoing)
+            plan = Planner(self._domain.catalog, grader, plan.head, {}, chosen=plan.assignment).plan()
+        if not plan.viable:
+            self._turn_down(plan)
+        elif not self._fits_after_its_victims(plan):
+            self._keep_in_line(plan)
+        elif plan.victims or replanned:
+            self._wait_for_victims(plan)
+        elif claims.held.fits(plan.queue, plan.demand):
+            self._grant(plan)
+        else:
+            self._keep_in_line(plan)
+
+    def _fits_after_its_victims(self, plan: Plan) -> bool:
+        usage = self._claims.cleared()
+        count_again(usage, plan.victims, -1)
+        fits = usage.fits(plan.queue, plan.demand)
+        count_again(usage, plan.victims)
+        return fits
+
+    def _turn_down(self, plan: Plan) -> None:
+        rules = plan.queue.queue
+        assert rules is not None
+        if self._is_preemptor(plan.head):
+            del self._domain.preemptors[rules.name]
+        if not plan.no_fit and rules.preemption.reclaim != "Any":
+            self._hold_capacity(plan)
+        if plan.bookmarks and (failure := (plan.head, frozenset(plan.bookmarks.items()))) not in self._failures:
+            self._failures.add(failure)
+            self._keep_in_line(plan)
+        elif not rules.strict_fifo:
+            self._domain.lines.park(plan.head.shape)
+            self.parked = True
+
+    def _hold_capacity(self, plan: Plan) -> None:
+        """Keep others from borrowing what this head could not take back."""
+        if plan.queue.parent is None:
+            return
+        queue, used, amounts = plan.queue, self._claims.counted().of(plan.queue), {}
+        for pair, amount in plan.demand.items():
+            borrowable = queue.borrowing_limit.get(pair) if plan.height else 0
+            room = amount if borrowable is None else queue.nominal.get(pair, 0) + borrowable - used.get(pair, 0)
+            amounts[pair] = max(0, min(amount, room))
+        self._claims.claim(queue, amounts)
+
+    def _keep_in_line(self, plan: Plan) -> None:
+        if plan.bookmarks:
+            self.bookmarks_left[plan.head] = plan.bookmarks
+
+    def _wait_for_victims(self, plan: Plan) -> None:
+        head = plan.head
+        self._claims.claim(plan.queue, plan.demand)
+        self._domain.preemptors[plan.queue.name] = Preemptor(head.workload.id, head.variant.name, plan.demand)
+        if plan.victims:
+            self._domain.strike(head.workload)
+        for victim in plan.victims:
+            self._claims.send_away(victim.holder)
+            self._victims.append((victim, head))
+
+    def _grant(self, plan: Plan) -> None:
+        if preempted := self._is_preemptor(plan.head):
+            del self._domain.preemptors[plan.queue.name]
+        self._claims.grant(plan.queue, plan.demand)
+        self._grants.append((plan, preempted))
+        if self._domain.catalog.configuration.pods_ready and plan.head.workload.running is None:
+            self._domain.starting.add(plan.head.workload.id)
+
+    def _conclude(self) -> None:
+        domain, journal = self._domain, self._domain.journal
+        touched = {}
+        for (holder, reason), head in self._victims:
+            eviction = Eviction(reason, f"preempted by {head.workload}", head.workload.identity)
+            take_away(journal, holder.workload, holder.variant, eviction)
+            touched[holder.workload.id] = holder.workload
+        for plan, preempted in self._grants:
+            reserve(journal, plan.head.workload, plan.head.variant, plan.assignment, plan.demand, preempted)
+            touched[plan.head.workload.id] = plan.head.workload
+        for workload in touched.values():
+            settle(journal, workload)
+            domain.track(workload)
+        domain.absorb_own()

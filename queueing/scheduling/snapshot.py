@@ -1,0 +1,89 @@
+"""What a pass reads, and what it decides."""
+
+from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from queueing.model.catalog import Catalog
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.pairs import Amounts
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
+
+
+class Preemptor(Struct, frozen=True):
+    """The variant that last waited for victims."""
+
+    workload_id: int
+    variant: str
+    demand: Amounts
+
+
+class QueueState(Struct):
+    name: str
+    usage: Amounts = {}
+    preemptor: Preemptor | None = None
+
+
+class ShapePage(NamedTuple):
+    shape: int
+    after: int
+    """A queue number."""
+    limit: int
+
+
+class HolderPage(NamedTuple):
+    cluster_queue: str
+    after: tuple[int, int]
+    """A priority and a negated reservation: the order in which holders are preempted."""
+    limit: int
+
+
+Found = list[list[tuple[Workload, str]]]
+"""For each page, in order, its workloads, each with the name of the variant that was found."""
+
+
+class Backlog(Protocol):
+    """The part of a snapshot that is too large to read whole. Every call sees the same moment, and fresh copies."""
+
+    def parked_shapes(self) -> dict[int, str]:
+        """With their ClusterQueues."""
+
+    def waiting(self, pages: Sequence[ShapePage]) -> Found: ...
+
+    def holding(self, pages: Sequence[HolderPage]) -> Found: ...
+
+
+class Snapshot(Struct, kw_only=True):
+    catalog: Catalog
+    domain: str
+    epoch: int
+    queues: list[QueueState]
+    wakeups: list[Wakeup]
+    open_shapes: dict[int, str]
+    """Those not parked, with their ClusterQueues."""
+    workloads: list[Workload]
+    """At least those that are leaving, starting or a preemptor."""
+    to_reconcile: list[Workload] = []
+    """Those that a change of configuration may affect."""
+    behind: set[str] = set()
+    """Queues with more such workloads than one pass takes. They admit nothing until all are done."""
+    backlog: Backlog
+
+
+class ShapeState(Enum):
+    OPEN = "open"
+    PARKED = "parked"
+    EMPTY = "empty"
+
+
+class Decisions(Struct, kw_only=True):
+    journal: Journal
+    """Its wake-ups are those that the pass leaves behind."""
+    epoch: int
+    queues: list[QueueState]
+    """Those that changed."""
+    shapes: dict[int, tuple[str, ShapeState]]
+    """Those that may have changed."""

@@ -1,0 +1,200 @@
+"""The pure scheduler and the pure transitions, joined by plain dictionaries where the service has Postgres."""
+
+import itertools
+import json
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from queueing.model.catalog import Catalog
+from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.reading import read_bundle, read_documents, read_submission
+from queueing.model.states import CheckState, Reason, State
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
+from queueing.scheduling.passes import MAX_CHANGES, run_pass
+from queueing.scheduling.snapshot import QueueState, ShapeState, Snapshot
+
+_decode = msgspec.json.Decoder(Workload).decode
+
+
+def _copy(workload):
+    return _decode(msgspec.json.encode(workload))
+
+
+class _Backlog:
+    def __init__(self, world, queues):
+        self.world, self.queues = world, queues
+
+    def _variants(self):
+        return ((workload, variant) for workload in self.world.workloads.values() for variant in workload.variants)
+
+    def parked_shapes(self):
+        return self.world.shapes_in(self.queues, ShapeState.PARKED)
+
+    def waiting(self, pages):
+        return [
+            self._page(page, [(v.queue_number, w, v) for w, v in self._variants() if v.shape == page.shape])
+            for page in pages
+        ]
+
+    def holding(self, pages):
+        holders = [((v.priority, -v.reservation), w, v) for w, v in self._variants() if v.holds_quota]
+        return [self._page(page, [h for h in holders if h[1].cluster_queue == page.cluster_queue]) for page in pages]
+
+    def _page(self, page, found):
+        found = sorted((each for each in found if each[0] > page.after), key=lambda each: each[0])
+        return [(_copy(workload), variant.name) for _, workload, variant in found[: page.limit]]
+
+
+class World:
+    """Each action is followed by passes until no wake-up is left, unless `auto` is off."""
+
+    def __init__(self, *manifests, max_changes=MAX_CHANGES):
+        self.catalog = Catalog()
+        self.now = datetime(2030, 1, 1, tzinfo=UTC)
+        self.draw = itertools.count(1).__next__
+        self.workloads, self.ids = {}, {}
+        self.queues, self.shapes, self.epochs, self.leases = {}, {}, {}, {}
+        self.wakeups, self.events, self.calls = [], [], []
+        self.max_changes = max_changes
+        self.auto = True
+        if manifests:
+            self.apply(*manifests)
+
+    def __getitem__(self, key):
+        return self.workloads[self.ids[key if "/" in key else f"default/{key}"]]
+
+    def apply(self, *manifests):
+        flat = [each for item in manifests for each in (item if isinstance(item, list) else [item])]
+        bundle = read_bundle(read_documents(json.dumps(flat).encode()))
+        changes = {each.key: each.body for each in bundle.manifests if self.catalog.get(each.key) != each.body}
+        before, self.catalog = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
+        for name in self.catalog.affected_queues(before, changes):
+            self.queues.setdefault(name, QueueState(name))
+            self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
+        self._after_action()
+
+    def submit(self, document):
+        journal, submission = self._journal(), read_submission(document)
+        workload = arrival.submit(journal, submission, submission.name, f"uid-{self.draw()}")
+        self.ids[f"{workload.namespace}/{workload.name}"] = workload.id
+        self._store(journal)
+        self._after_action()
+
+    def act(self, key, transition, *arguments):
+        journal = self._journal()
+        try:
+            transition(journal, _copy(self[key]), *arguments)
+        finally:
+            self._store(journal)
+        self._after_action()
+
+    def finish(self, key, attempt=None, outcome=None):
+        self.act(key, commands.finish, Fence(attempt=attempt), outcome)
+
+    def deactivate(self, key):
+        self.act(key, commands.deactivate)
+
+    def activate(self, key):
+        self.act(key, commands.activate)
+
+    def release(self, key):
+        self.act(key, running.release, Fence(attempt=self[key].attempt))
+
+    def ready(self, key):
+        self.act(key, running.ready, Fence(attempt=self[key].attempt))
+
+    def report(self, key, check, state, flavor=None, reservation=None, **more):
+        report = checks.Report(check, CheckState(state), flavor=flavor, **more)
+        self.act(key, checks.report, report, Fence(reservation=reservation))
+
+    def wait(self, seconds):
+        """Lets time pass, firing each timer at its moment."""
+        end = self.now + timedelta(seconds=seconds)
+        while True:
+            timers = [(w.due_at, w.id, deadlines.meet_deadlines, ()) for w in self.workloads.values() if w.due_at]
+            timers += [
+                (each.expires_at, id, deadlines.expire_lease, (each.attempt,)) for id, each in self.leases.items()
+            ]
+            if not timers or (timer := min(timers, key=lambda each: each[:2]))[0] > end:
+                break
+            self.now, workload = max(self.now, timer[0]), self.workloads[timer[1]]
+            if timer[3]:
+                del self.leases[workload.id]
+            self.act(f"{workload.namespace}/{workload.name}", timer[2], *timer[3])
+        self.now = end
+
+    def settle(self, most_passes=500):
+        for _ in range(most_passes):
+            if not self.wakeups:
+                return
+            self.run_pass(self.catalog.domain_of(self.wakeups[0].cluster_queue))
+        raise AssertionError(f"still not at rest after {most_passes} passes")
+
+    def run_pass(self, domain):
+        decisions = run_pass(self.snapshot(domain), self.now, self.draw, self.max_changes)
+        self.wakeups = [each for each in self.wakeups if self.catalog.domain_of(each.cluster_queue) != domain]
+        self.epochs[domain] = decisions.epoch
+        self.queues |= {each.name: each for each in decisions.queues}
+        self.shapes = {k: v for k, v in (self.shapes | decisions.shapes).items() if v[1] is not ShapeState.EMPTY}
+        self._store(decisions.journal)
+        return decisions
+
+    def snapshot(self, domain):
+        queues = self.catalog.domains[domain]
+        wakeups = [each for each in self.wakeups if each.cluster_queue in queues]
+        reconfigured = {each.cluster_queue for each in wakeups if Reason.RECONFIGURED in each.causes}
+        preemptors = {self.queues[name].preemptor.workload_id for name in queues if self.queues[name].preemptor}
+        workloads = [each for each in self.workloads.values() if each.cluster_queue in queues]
+        return Snapshot(
+            catalog=self.catalog,
+            domain=domain,
+            epoch=self.epochs.get(domain, 0),
+            queues=[self.queues[name] for name in queues],
+            wakeups=wakeups,
+            open_shapes=self.shapes_in(queues, ShapeState.OPEN),
+            workloads=[_copy(w) for w in workloads if w.state is State.EVICTING or w.starting or w.id in preemptors],
+            to_reconcile=[_copy(each) for each in workloads if each.cluster_queue in reconfigured],
+            backlog=_Backlog(self, queues),
+        )
+
+    def shapes_in(self, queues, state):
+        return {key: queue for key, (queue, its_state) in self.shapes.items() if queue in queues and its_state is state}
+
+    def names(self, state):
+        return sorted(each.name for each in self.workloads.values() if each.state == state)
+
+    @property
+    def admitted(self):
+        return self.names(State.ADMITTED)
+
+    def flavor(self, key, resource="cpu", pod_set="main"):
+        variant = self[key].running
+        return variant and variant.assignment[pod_set].flavors[resource]
+
+    def variants(self, key):
+        return {variant.name: str(variant.state) for variant in self[key].variants}
+
+    def evictions(self):
+        """Victims and reasons, in order."""
+        return [(each.name, str(each.reason)) for each in self.events if each.type == "Evicted"]
+
+    def _journal(self):
+        return Journal(self.catalog, self.now, self.draw)
+
+    def _store(self, journal):
+        self.workloads |= {id: _copy(workload) for id, workload in journal.changed.items()}
+        self.leases |= journal.leases
+        for id in journal.deleted:
+            del self.workloads[id]
+            self.leases.pop(id, None)
+        self.wakeups += journal.wakeups.values()
+        self.events += journal.events
+        self.calls += journal.calls
+
+    def _after_action(self):
+        if self.auto:
+            self.settle()
