@@ -28,7 +28,7 @@ class Bundle:
 
 def read_bundle(documents: list[Document]) -> Bundle:
     """Validates each object by itself. One that is repeated unchanged counts once."""
-    if not within_limit(documents):
+    if not documents:
         raise Invalid("the input holds no objects; send at least one manifest")
     bundle = Bundle()
     seen: dict[Key, tuple[Any, Document]] = {}
@@ -41,7 +41,7 @@ def read_bundle(documents: list[Document]) -> Bundle:
             raise Problem(f"is also defined, differently, at {seen[key][1].where()}; keep one of them")
         return False
 
-    for document in _unwrapped(documents):
+    for document in within_limit(list(_unwrapped(documents))):
         value, notes = document.value, list[Note]()
         try:
             kind, is_v1beta1 = kind_of(value)
@@ -65,8 +65,7 @@ def read_bundle(documents: list[Document]) -> Bundle:
 
 def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manifest, list[Note]]:
     kind = KINDS[name]
-    if is_v1beta1 and name in v1beta1.UPGRADES:
-        value = v1beta1.UPGRADES[name](value)
+    value, notes = v1beta1.upgraded(name, value) if is_v1beta1 else (value, [])
     model = validated(kind.model, value)
     body = {"apiVersion": kind.api_version, "kind": name, **stored(model)}
     if name == CONFIGURATION.kind:
@@ -76,14 +75,22 @@ def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manif
         if not kind.namespaced:
             del metadata["namespace"]
         key = Key(name, metadata.get("namespace", ""), metadata["name"])
-    return Manifest(key, body), list(notes_in(model))
+    return Manifest(key, body), [*notes, *notes_in(model)]
 
 
 def _unwrapped(documents: list[Document]) -> Iterator[Document]:
     """Kueue's Configuration is usually found inside its ConfigMap."""
+    opened: str | None = None
     for document in documents:
         match document.value:
-            case {"kind": "ConfigMap", "data": {"controller_manager_config.yaml": str(text)}}:
-                yield from read_documents(text.encode(), f"{_CONFIGURATION_ENTRY} in {document.where()}")
+            # Other controllers use the same entry name for their own settings.
+            case {"kind": "ConfigMap", "data": {"controller_manager_config.yaml": str(text)}} if "kueue" in text:
+                # Only one is opened, since each gets the limits of a whole input to itself.
+                if opened is None:
+                    opened = text
+                    yield from read_documents(text.encode(), f"{_CONFIGURATION_ENTRY} in {document.where()}")
+                elif text != opened:
+                    what = f"{title(document.value, 'ConfigMap')} ({document.where()})"
+                    raise Problem("holds a second Configuration; keep one of them").about(what)
             case _:
                 yield document

@@ -9,7 +9,7 @@ from typing import Any
 from queueing.model.errors import Invalid, TooLarge, Unreadable
 from queueing.model.reading.json_text import DuplicateKey, read_json
 from queueing.model.reading.problems import printable
-from queueing.model.reading.values import MAX_BYTES, MAX_OBJECTS, UNSTORABLE_REMEDY, Document
+from queueing.model.reading.values import MAX_BYTES, MAX_OBJECTS, TOO_MANY_OBJECTS, UNSTORABLE_REMEDY, Document
 from queueing.model.reading.yaml_text import read_yaml
 
 
@@ -40,7 +40,7 @@ def read_value(data: bytes) -> Any:
 
 def within_limit(documents: list[Document]) -> list[Document]:
     if len(documents) > MAX_OBJECTS:
-        raise TooLarge(f"the input holds more than {MAX_OBJECTS:,} objects; apply it in parts")
+        raise TooLarge(TOO_MANY_OBJECTS)
     return documents
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import Any, NoReturn
 
-from queueing.model.errors import Invalid
+from queueing.model.errors import Invalid, TooLarge
 from queueing.model.reading import values
 from queueing.model.reading.problems import Problem, printable, shown, without_secrets
 
@@ -54,16 +54,18 @@ def _name(source: str | None) -> str:
 
 def _read(text: str) -> list[tuple[Any, int]]:
     containers = text.count("{") + text.count("[")
-    if len(text) > values.MAX_VALUES and containers + text.count(",") > values.MAX_VALUES:
-        raise Problem(values.TOO_MANY_VALUES)
     found: list[tuple[Any, int]] = []
     line, counted, start = 1, 0, len(text) - len(text.lstrip(" \t\r\n"))
+    if len(text) > values.MAX_VALUES and containers + text.count(",") > values.MAX_VALUES and text[start] in "{[":
+        raise Problem(values.TOO_MANY_VALUES)
     while start < len(text):
         if found and text[start] not in "{[":
             raise json.JSONDecodeError("Extra data", text, start)
         value, end = _DECODER.raw_decode(text, start)
         line, counted = line + text.count("\n", counted, start), start
         found.append((value, line))
+        if len(found) > values.MAX_OBJECTS:
+            raise TooLarge(values.TOO_MANY_OBJECTS)
         start = space.end() if (space := _SPACE.match(text, end)) else end
     # Most bodies are cleared by these two cheap tests, and are never walked.
     if containers > values.MAX_DEPTH:

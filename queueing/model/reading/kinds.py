@@ -90,7 +90,7 @@ def kind_of(value: Any) -> tuple[str, bool]:
         return kind, version != newest
     if kind not in _PASSED_OVER and kind not in _HARMLESS:
         ours = not isinstance(version, str) or version.startswith("queueing/") or "kueue.x-k8s.io/" in version
-        if ours or nearest(kind, _NEWEST, cutoff=0.85):
+        if ours or not (kind.isascii() and kind.isalnum()) or nearest(kind, _NEWEST, cutoff=0.85):
             raise Problem(f"cannot be {shown(kind)}; {suggestion(kind, _NEWEST)}", "kind")
     return kind, False
 

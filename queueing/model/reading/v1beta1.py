@@ -1,16 +1,17 @@
 """Rewrites Kueue's v1beta1 spellings as v1beta2. What is moved is checked first, so errors name it as written."""
 
-from collections.abc import Callable
 from typing import Any
 
 from pydantic import ConfigDict, Field
 
 from queueing.model.reading.fields import Name, OptionalName
 from queueing.model.reading.problems import Problem, within
-from queueing.model.reading.strict import Strict, validated
+from queueing.model.reading.strict import Note, Strict, validated
 
 Json = dict[str, Any]
 _OLD_WORDS = (("whenCanBorrow", "Borrow"), ("whenCanPreempt", "Preempt"))
+_FEATURES: dict[str, Json] = {"fairSharing": {}, "waitForPodsReady": {"timeout": "5m", "blockAdmission": True}}
+"""What v1beta1 switches on with `enable`, with the defaults that v1beta2 does not share."""
 
 
 class _Moved(Strict):
@@ -50,16 +51,19 @@ def _put(spec: Json, old: str, new: str, value: Any) -> None:
 
 def _configuration(manifest: Json) -> Json:
     manifest = dict(manifest)
-    defaults: dict[str, Json] = {"fairSharing": {}, "waitForPodsReady": {"timeout": "5m", "blockAdmission": True}}
-    for feature, default in defaults.items():
+    for feature, default in _FEATURES.items():
         if isinstance(manifest.get(feature), dict):
             given = {name: value for name, value in manifest[feature].items() if value is not None}
             with within(feature):
-                if "enable" not in given and given:
-                    raise Problem("is required in v1beta1, where the feature is off without it; add it", "enable")
                 enabled = _take(given, "enable").enable
             manifest[feature] = default | given if enabled else None
     return manifest
 
 
-UPGRADES: dict[str, Callable[[Json], Json]] = {"ClusterQueue": _cluster_queue, "Configuration": _configuration}
+def upgraded(kind: str, manifest: Json) -> tuple[Json, list[Note]]:
+    if kind == "Configuration":
+        unswitched = [
+            name for name in _FEATURES if isinstance(part := manifest.get(name), dict) and "enable" not in part
+        ]
+        return _configuration(manifest), [((name,), "is off, as in Kueue; add enable: true") for name in unswitched]
+    return _cluster_queue(manifest) if kind == "ClusterQueue" else manifest, []

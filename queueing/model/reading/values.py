@@ -15,6 +15,7 @@ MAX_OBJECTS = 10_000
 
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep; flatten it"
 TOO_MANY_VALUES = f"holds more than {MAX_VALUES:,} values; send it in parts"
+TOO_MANY_OBJECTS = f"the input holds more than {MAX_OBJECTS:,} objects; apply it in parts"
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 UNSTORABLE_REMEDY = "contains NUL or half of a surrogate pair, which cannot be stored; remove it"
 

@@ -22,6 +22,12 @@ _NOT_FINITE = re.compile(r"[+-]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", f"{_CORE}str"}
 _TAGS = {None, *_TEXT_TAGS, *(_CORE + name for name in ("int", "float", "bool", "null", "map", "seq"))}
+_USUAL_CAUSES = (
+    (r" *\t", "YAML cannot be indented with tabs; use spaces"),
+    (r"```", "a Markdown fence is not YAML; remove the lines with ```"),
+    (r"\s*/[/*]", "neither JSON nor YAML has // comments; remove them"),
+    (r"[^#]*\xa0", "there is a no-break space here or on the line before; replace it with a plain space"),
+)
 
 
 class _Anchored(NamedTuple):
@@ -79,7 +85,9 @@ class _Reader:
             self.spend(1, len(event.value), depth)
             return _scalar(event)
         self.spend(1, 0, depth + 1)
-        return self.mapping(depth + 1) if isinstance(event, yaml.MappingStartEvent) else self.sequence(depth + 1)
+        if isinstance(event, yaml.MappingStartEvent):
+            return self.mapping(depth + 1, bool(event.flow_style))
+        return self.sequence(depth + 1)
 
     def spend(self, count: int, characters: int, depth: int) -> None:
         self.values += count
@@ -89,9 +97,9 @@ class _Reader:
             if depth > values.MAX_DEPTH:
                 raise Invalid(f"the document {values.TOO_DEEP}")
         if self.values > values.MAX_VALUES:
-            raise Invalid(f"with its aliases expanded, the input {values.TOO_MANY_VALUES}")
+            raise Invalid(f"counting each alias in full, the input {values.TOO_MANY_VALUES}")
         if self.characters > values.MAX_BYTES:
-            raise Invalid("with its aliases expanded, the input is larger than 16 MiB; send it in parts")
+            raise Invalid("counting each alias in full, the input is larger than 16 MiB; send it in parts")
 
     def sequence(self, depth: int) -> list[Any]:
         items: list[Any] = []
@@ -101,10 +109,11 @@ class _Reader:
             items.append(self.node(event, depth))
         return items
 
-    def mapping(self, depth: int) -> dict[str, Any]:
+    def mapping(self, depth: int, in_braces: bool) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         lines = self.lines[id(fields)] = {}
         merges = False
+        previous: Any = None
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             key = self.key(event, depth)
             if key in fields:
@@ -115,6 +124,10 @@ class _Reader:
             merges = merges or (key == "<<" and not getattr(event, "style", None))
             lines[key] = self.line
             fields[key] = self.node(next(self.events), depth)
+            # Between braces, YAML splits 1,5 into the value 1 and an empty key 5.
+            if in_braces and fields[key] is None and type(previous) is int and key[:1].isdigit():
+                raise Invalid(f"{shown(f'{previous},{key}')} is not a number; use a decimal point, and no commas")
+            previous = fields[key]
         if merges:
             self.line = lines.pop("<<")
             _merge(fields, fields.pop("<<"))
@@ -160,6 +173,7 @@ def _scalar(event: Any) -> Any:
 
 
 def read_yaml(text: str, source: str | None) -> Iterator[Document]:
+    text = text.replace("\n\ufeff", "\n")  # files joined with cat keep their byte-order marks
     reader = _Reader(text, source)
     try:
         yield from reader.documents()
@@ -177,10 +191,13 @@ def read_yaml(text: str, source: str | None) -> Iterator[Document]:
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str | None, number: int) -> Invalid | Unreadable:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     where = place(source, number, line)
+    if "nesting depth" in str(error.problem):  # the scanner looks ahead, and can meet its own bound first
+        return Invalid(f"{where}: the document {values.TOO_DEEP}")
     if "invalid Unicode character escape" in str(error.problem):
         return Invalid(f"{where}: an escape names half of a surrogate pair, or no character; write the character")
-    written = "".join(text.split("\n", line)[line - 1 : line])
-    if "\t" in written[: len(written) - len(written.lstrip())]:
-        return Unreadable(f"{where}: YAML cannot be indented with tabs; use spaces")
+    for written in text.split("\n", line)[max(line - 2, 0) : line]:
+        for pattern, cause in _USUAL_CAUSES:
+            if re.match(pattern, written[:1000]):
+                return Unreadable(f"{where}: {cause}")
     context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     return Unreadable(f"{where}: not valid YAML ({error.problem}{context}); check the indentation and the quotes")
