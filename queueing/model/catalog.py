@@ -1,7 +1,7 @@
 """All configuration at one revision. A catalog never changes, so threads share it and its compiled rules."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -125,6 +125,15 @@ class Catalog:
                 found[parent].append(key.name)
         return dict(found)
 
+    @cached_property
+    def draining_local_queues(self) -> Mapping[str, list[str]]:
+        """By ClusterQueue, each as `namespace/name`."""
+        found = defaultdict(list)
+        for key, body in self.of_kind("LocalQueue").items():
+            if body["spec"].get("stopPolicy") == "HoldAndDrain":
+                found[body["spec"]["clusterQueue"]].append(f"{key.namespace}/{key.name}")
+        return dict(found)
+
     def queues_serving(self, namespace: str) -> set[str]:
         """The ClusterQueues that the namespace's LocalQueues lead to."""
         return {
@@ -132,30 +141,6 @@ class Catalog:
             for key, body in self.of_kind("LocalQueue").items()
             if key.namespace == namespace and self.has_queue(body["spec"]["clusterQueue"])
         }
-
-    def affected_queues(self, before: "Catalog", changed: Collection[Key]) -> set[str]:
-        """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
-        names = {kind: {key.name for key in changed if key.kind == kind} for kind in {key.kind for key in changed}}
-        affected = set(names.get("ClusterQueue", ()))
-        for catalog in (before, self):
-            queues = {key.name: body["spec"] for key, body in catalog.of_kind("ClusterQueue").items()}
-            if CONFIGURATION in changed:
-                affected.update(queues)
-            for field, kind in ((compiling.flavors_named, "ResourceFlavor"), (compiling.check_names, "AdmissionCheck")):
-                if kind in names:
-                    affected.update(name for name, spec in queues.items() if not names[kind].isdisjoint(field(spec)))
-            for key in changed:
-                if key.kind == "LocalQueue" and (spec := catalog.spec(key.kind, key.name, key.namespace)):
-                    affected.update({spec["clusterQueue"]} & queues.keys())
-                elif key.kind == "Namespace":
-                    affected.update(catalog.queues_serving(key.name))
-                elif key.kind == "Cohort":
-                    affected.update(catalog.domains.get(catalog.domain_of_cohort(key.name), ()))
-                elif key.kind == "ClusterQueue" and catalog is before and key.name in queues:
-                    # The tree that a queue leaves must hear of it too.
-                    if not self.has_queue(key.name) or self.domain_of(key.name) != before.domain_of(key.name):
-                        affected.update(before.domains[before.domain_of(key.name)])
-        return affected
 
     def _why_inactive(self, spec: Body) -> tuple[str, str] | None:
         if (policy := spec.get("stopPolicy", "None")) != "None":

@@ -15,7 +15,7 @@ from queueing.scheduling.snapshot import Decisions, Snapshot
 MAX_CHANGES = 1000
 """Grants and preemptions in one pass."""
 MAX_PLANS = 20_000
-"""Plans after which a pass wakes the tree no more. It never stops in mid-line, or the shapes at the back would starve."""
+"""Plans after which a pass wakes the tree no more. It never stops in mid-line, or shapes at the back would starve."""
 
 
 def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_changes: int = MAX_CHANGES) -> Decisions:

@@ -56,10 +56,7 @@ class Usage:
         return reachable if limit is None else min(reachable, unused + limit)
 
     def fits(self, queue: Node, demand: Amounts) -> bool:
-        for pair, amount in demand.items():
-            if amount and amount > self.available(queue, pair):
-                return False
-        return True
+        return all(not amount or amount <= self.available(queue, pair) for pair, amount in demand.items())
 
     def fits_nominal(self, queue: Node, demand: Amounts) -> bool:
         used = self._used[queue.index]
@@ -67,10 +64,7 @@ class Usage:
 
     def is_over(self, node: Node, pairs: Iterable[Pair]) -> bool:
         used, quota = self._used[node.index], node.subtree_quota
-        for pair in pairs:
-            if used.get(pair, 0) > quota.get(pair, 0):
-                return True
-        return False
+        return any(used.get(pair, 0) > quota.get(pair, 0) for pair in pairs)
 
     def source(self, queue: Node, demand: Amounts) -> Node:
         """The lowest node that can cover the demand without borrowing; failing that, the root."""

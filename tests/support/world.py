@@ -11,6 +11,7 @@ from queueing.model.lifecycle import arrival, checks, commands, deadlines, runni
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.reading import read_bundle, read_documents, read_submission
+from queueing.model.revising import affected_queues
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
@@ -72,7 +73,7 @@ class World:
         bundle = read_bundle(read_documents(json.dumps(flat).encode()))
         changes = {each.key: each.body for each in bundle.manifests if self.catalog.get(each.key) != each.body}
         before, self.catalog = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
-        for name in self.catalog.affected_queues(before, changes):
+        for name in sorted(affected_queues(before, self.catalog, changes)):
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
         self._after_action()

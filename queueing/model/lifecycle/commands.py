@@ -115,7 +115,7 @@ def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
 
 
 def reclaim_pods(journal: Journal, workload: Workload, counts: dict[str, int]) -> None:
-    """Give back the quota of pods that are no longer needed. `counts` are totals so far, so a repeat changes nothing."""
+    """Give back the quota of pods no longer needed. `counts` are totals so far, so a repeat changes nothing."""
     check_reclaimable(workload, counts)
     run = workload.run
     more = {name: count - run.reclaimable_pods.get(name, 0) for name, count in counts.items()}

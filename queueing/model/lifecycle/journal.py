@@ -1,6 +1,6 @@
 """What a transaction's transitions leave to be stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -40,6 +40,14 @@ class Journal:
         if workload.id not in self.changed:
             workload.version += 1
             self.changed[workload.id] = workload
+
+    def keep_only(self, ids: Container[int]) -> None:
+        """Forget the new workloads that turned out to exist already."""
+        forgotten = {self.changed.pop(id).uid for id in list(self.changed) if id not in ids}
+        if forgotten:
+            self.events = [event for event in self.events if event.uid not in forgotten]
+            queues = {workload.cluster_queue for workload in self.changed.values()}
+            self.wakeups = {queue: wakeup for queue, wakeup in self.wakeups.items() if queue in queues}
 
     def wake(self, cluster_queue: str, cause: Reason) -> Wakeup:
         if (wakeup := self.wakeups.get(cluster_queue)) is None:

@@ -1,7 +1,7 @@
 """The race between a workload's variants, and the pin.
 
-`settle` is the only way to Admitted. Its result is stored only under the workload's row lock, so the pin that it looks at
-is the current one: of two Ready reports at once, the second sees what the first did, and loses.
+`settle` is the only way to Admitted. Its result is stored only under the workload's row lock, so the pin that it looks
+at is the current one: of two Ready reports at once, the second sees what the first did, and loses.
 """
 
 from queueing.model.events import EventType

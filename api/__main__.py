@@ -1,0 +1,47 @@
+"""One API process."""
+
+import argparse
+import gc
+import socket
+
+import uvicorn
+
+from api.app import create_app
+from api.backend import CONNECTIONS
+from queueing import broker, logs, settings
+from queueing.service.context import Service
+from queueing.store.database import Database
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="queueing api")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=8080)
+    arguments = parser.parse_args()
+
+    logs.configure()
+    database = Database(settings.required(settings.DATABASE_URL), CONNECTIONS)
+    service = Service(database, broker.Nudger(settings.required(settings.REDIS_URL)))
+    app = create_app(service, settings.required(settings.ADMIN_TOKEN))
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.backend.watcher.close()
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(
+        app,
+        host=arguments.host,
+        port=arguments.port,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=15,
+    )
+    gc.freeze()
+    Server(config).run()
+
+
+main()

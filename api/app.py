@@ -1,0 +1,53 @@
+"""The FastAPI app."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from api import openapi
+from api.backend import Backend
+from api.guard import Guard
+from api.problems import handle_errors
+from api.routes import configuration, events, health, lifecycle, submissions, workloads
+from api.wire import MAX_BODY
+from queueing.service.context import Service
+
+_DESCRIPTION = """
+Submit workloads, learn when and on which flavor each may start, and report when it ends.
+
+Press **Authorize** and paste the token that `queueing env` prints. Then apply the example under `POST /v1/apply`, and
+submit the one under `POST /v1/workloads`.
+"""
+
+
+def create_app(service: Service, admin_token: str) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.backend = backend = Backend(service)
+        watching = asyncio.create_task(backend.watcher.run())
+        yield
+        watching.cancel()
+        await asyncio.gather(watching, return_exceptions=True)
+        backend.close()
+
+    app = FastAPI(
+        title="queueing",
+        version=version("queueing"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        max_body_size=MAX_BODY,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    # Routes are tried in order, so the busiest come first.
+    for group in (submissions, lifecycle, events, workloads, configuration, health):
+        app.include_router(group.router)
+    handle_errors(app)
+    app.add_middleware(Guard, admin_token=admin_token)
+    app.openapi = partial(openapi.describe, app)  # type: ignore[method-assign]
+    return app

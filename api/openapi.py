@@ -1,0 +1,38 @@
+"""The OpenAPI document."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic.json_schema import models_json_schema
+
+from api import schemas
+from api.problems import MEDIA_TYPE
+from api.wire import BODY_MODELS
+
+_PROBLEM = {
+    "description": "An RFC 9457 problem",
+    "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+}
+
+
+def describe(app: FastAPI) -> dict[str, Any]:
+    """What FastAPI derives, plus what it cannot see: the bodies that routes read, the guard, and the problems."""
+    if app.openapi_schema is not None:
+        return app.openapi_schema
+    document = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
+    models = [(model, "validation") for model in (*BODY_MODELS.values(), schemas.Problem)]
+    definitions = models_json_schema(models, ref_template="#/components/schemas/{model}")[1]["$defs"]  # type: ignore[arg-type]
+    components = document["components"]
+    components["schemas"] |= definitions
+    for unused in ("HTTPValidationError", "ValidationError"):
+        components["schemas"].pop(unused, None)
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = _PROBLEM
+            if path.startswith("/v1"):
+                operation["security"] = [{"token": []}]
+    app.openapi_schema = document
+    return document

@@ -1,0 +1,53 @@
+"""Every error leaves as an RFC 9457 problem."""
+
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from api.wire import MAX_BODY
+from queueing.model.errors import Invalid, QueueingError
+
+MEDIA_TYPE = "application/problem+json"
+
+
+def problem(error: QueueingError) -> dict[str, Any]:
+    described = {"type": "about:blank", "title": error.title, "status": error.status, "detail": error.detail}
+    return described | {"field": error.field} if error.field else described
+
+
+def problem_response(error: QueueingError) -> Response:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(error.status)
+    return Response(msgspec.json.encode(problem(error)), error.status, headers, MEDIA_TYPE)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(QueueingError)
+    async def refused(request: Request, error: QueueingError) -> Response:
+        return problem_response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        place, field = first["loc"][0], str(first["loc"][-1])
+        return problem_response(Invalid(f"The {place} parameter {field} is invalid: {first['msg']}", field=field))
+
+    @app.exception_handler(HTTPException)
+    async def not_routed(request: Request, error: HTTPException) -> Response:
+        details = {
+            404: f"There is no route {request.url.path}; /docs lists them",
+            405: f"{request.url.path} does not take {request.method}; /docs lists the routes",
+            413: f"The body is larger than {MAX_BODY >> 20} MiB; send it in several requests",
+        }
+        refusal = QueueingError(details.get(error.status_code, error.detail))
+        refusal.status, refusal.title = error.status_code, HTTPStatus(error.status_code).phrase
+        response = problem_response(refusal)
+        response.headers.update(error.headers or {})
+        return response
+
+    @app.exception_handler(Exception)
+    async def failed(request: Request, error: Exception) -> Response:
+        return problem_response(QueueingError("The request failed for a reason that the API's log gives"))

@@ -1,0 +1,119 @@
+"""Applying, reading and deleting configuration."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from starlette.datastructures import UploadFile
+
+from api import schemas
+from api.backend import backend_of
+from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
+from queueing.model.errors import Unreadable
+from queueing.model.manifest import Key
+from queueing.model.reading import KINDS, Bundle, read_bundle, read_documents
+from queueing.service import applying, describing
+
+router = APIRouter(tags=["Configuration"])
+
+_MAX_FILES = 10_000
+_EXAMPLE = """\
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: standard}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: research}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+  - coveredResources: [cpu, memory]
+    flavors:
+    - name: standard
+      resources:
+      - {name: cpu, nominalQuota: 16}
+      - {name: memory, nominalQuota: 64Gi}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {namespace: default, name: team}
+spec: {clusterQueue: research}
+"""
+_FILES = {"type": "object", "properties": {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}}
+_MANIFESTS = {
+    "application/yaml": {"schema": {"type": "string"}, "example": _EXAMPLE},
+    "application/json": {"schema": {"type": ["object", "array"]}},
+    "multipart/form-data": {"schema": _FILES},
+}
+
+
+@router.post(
+    "/v1/apply",
+    response_model=schemas.Applied,
+    openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}} | IDEMPOTENCY_KEY,
+)
+async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
+    """Manifests in any order, all or nothing: YAML documents, a JSON object, array or List, or several files."""
+    bundle = await asyncio.to_thread(_read, await _files(request))
+    applied = await backend_of(request).call(applying.apply, bundle, dry_run, request.headers.get("idempotency-key"))
+    results = [
+        {"kind": key.kind, "namespace": key.namespace or None, "name": key.name, "action": action}
+        for key, action in applied.actions
+    ]
+    return json_response({"results": results, "warnings": applied.warnings})
+
+
+async def _files(request: Request) -> list[tuple[bytes, str | None]]:
+    content_type = request.headers.get("content-type", "").lower()
+    if not (content_type.startswith("multipart/form-data") and "boundary=" in content_type):
+        return [(await request.body(), None)]
+    async with request.form(max_files=_MAX_FILES, max_part_size=MAX_BODY) as form:
+        if not form:
+            raise Unreadable("The form holds no files; send each as a part named files")
+        return [
+            (await part.read(), part.filename) if isinstance(part, UploadFile) else (part.encode(), field)
+            for field, part in form.multi_items()
+        ]
+
+
+def _read(files: list[tuple[bytes, str | None]]) -> Bundle:
+    return read_bundle([document for data, source in files for document in read_documents(data, source)])
+
+
+def _add(kind: str, plural: str, namespaced: bool) -> None:
+    def key_in(request: Request) -> Key:
+        return Key(kind, request.path_params.get("namespace", ""), request.path_params["name"])
+
+    async def list_all(request: Request) -> Response:
+        items = await backend_of(request).call(describing.describe_all, kind, request.path_params.get("namespace"))
+        return json_response({"apiVersion": "v1", "kind": "List", "items": items})
+
+    async def get(request: Request, name: NameInPath) -> Response:
+        return json_response(await backend_of(request).call(describing.describe, key_in(request)))
+
+    async def delete(request: Request, name: NameInPath) -> Response:
+        """409, with the user's name, while it is in use."""
+        return json_response(await backend_of(request).call(applying.delete, key_in(request)))
+
+    prefix, scope = f"/v1/{plural}", None
+    router.add_api_route(prefix, list_all, name=f"list_{plural}", response_model=schemas.ManifestList)
+    if namespaced:
+        prefix = f"/v1/namespaces/{{namespace}}/{plural}"
+        scope = {"parameters": [{"name": "namespace", "in": "path", "required": True, "schema": {"type": "string"}}]}
+        router.add_api_route(
+            prefix, list_all, name=f"list_namespaced_{plural}", response_model=schemas.ManifestList, openapi_extra=scope
+        )
+    for method, route in (("GET", get), ("DELETE", delete)):
+        router.add_api_route(
+            f"{prefix}/{{name}}",
+            route,
+            methods=[method],
+            name=f"{method.lower()}_{kind.lower()}",
+            response_model=schemas.Manifest,
+            openapi_extra=scope,
+        )
+
+
+for _kind, _described in KINDS.items():
+    _add(_kind, _described.plural, _described.namespaced)

@@ -1,0 +1,22 @@
+"""Probes, which need no token."""
+
+from fastapi import APIRouter, Request, Response
+
+from api.backend import backend_of
+from api.wire import json_response
+from queueing.service import health
+
+router = APIRouter(tags=["Health"])
+
+
+@router.get("/healthz")
+async def healthz() -> Response:
+    """The process answers."""
+    return json_response({"status": "ok"})
+
+
+@router.get("/readyz")
+async def readyz(request: Request) -> Response:
+    """The database is reachable and migrated."""
+    await backend_of(request).call(health.check_ready)
+    return json_response({"status": "ok"})

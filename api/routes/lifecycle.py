@@ -1,0 +1,92 @@
+"""Changing one workload."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from api import schemas
+from api.backend import backend_of
+from api.bodies import CheckReport, Fenced, Finish, OfAttempt, WorkloadPatch
+from api.routes.workloads import WORKLOAD
+from api.wire import NameInPath, body_as, json_response, takes
+from queueing.model.lifecycle import checks, commands, running
+from queueing.model.lifecycle.fencing import Fence
+from queueing.service.changing import Change, Patch, Transition
+
+router = APIRouter(tags=["Lifecycle"])
+
+
+async def _change(request: Request, namespace: str, name: str, action: Transition | Patch) -> Response:
+    return json_response(await backend_of(request).change(Change(namespace, name, action)))
+
+
+@router.post(
+    f"{WORKLOAD}/finish",
+    response_model=schemas.WorkloadStatus,
+    openapi_extra=takes(Finish, {"Done": {"attempt": 1}, "Cancel": {"outcome": "Cancelled"}}, required=False),
+)
+async def finish(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """With `attempt`, its quota is free at once. Without, running work is first given its grace period."""
+    body = await body_as(Finish, request, f"Finishing workload {namespace}/{name}")
+    return await _change(request, namespace, name, partial(commands.finish, fence=body.fence, outcome=body.outcome))
+
+
+@router.post(
+    f"{WORKLOAD}/checks/{{check}}",
+    response_model=schemas.WorkloadStatus,
+    openapi_extra=takes(CheckReport, {"Ready": {"state": "Ready", "flavor": "spot", "output": {"instance": "i-42"}}}),
+)
+async def report_check(request: Request, namespace: NameInPath, name: NameInPath, check: NameInPath) -> Response:
+    """409 if the variant holds no quota, as when it lost the race, is Evicting, or does not need the check."""
+    body = await body_as(CheckReport, request, f"Check {check} of workload {namespace}/{name}")
+    return await _change(request, namespace, name, partial(checks.report, report=body.report(check), fence=body.fence))
+
+
+@router.patch(
+    WORKLOAD,
+    response_model=schemas.WorkloadStatus,
+    openapi_extra=takes(WorkloadPatch, {"Priority": {"priority": 100}, "Pods": {"reclaimablePods": {"main": 2}}}),
+)
+async def patch_workload(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """Change its priority or labels, or give back pods early."""
+    body = await body_as(WorkloadPatch, request, f"Changing workload {namespace}/{name}")
+    return await _change(request, namespace, name, Patch(body.fence, body.priority, body.labels, body.reclaimable_pods))
+
+
+@router.delete(WORKLOAD, response_model=schemas.WorkloadStatus, openapi_extra=takes(Fenced, {"Any": {}}, False))
+async def delete_workload(
+    request: Request, namespace: NameInPath, name: NameInPath, uid: Annotated[str | None, Query(max_length=64)] = None
+) -> Response:
+    """Cancel it and forget it. Running work with a grace period stays, as Evicting, until it has stopped."""
+    body = await body_as(Fenced, request, f"Deleting workload {namespace}/{name}")
+    fence = Fence(uid or body.uid, body.attempt, body.reservation, body.runner)
+    return await _change(request, namespace, name, partial(commands.delete, fence=fence))
+
+
+def _add(verb: str, model: type[Fenced], transition: Callable[..., None], description: str) -> None:
+    async def route(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+        body = await body_as(model, request, f"The {verb} call on workload {namespace}/{name}")
+        return await _change(request, namespace, name, partial(transition, fence=body.fence))
+
+    needs_attempt = model is OfAttempt
+    router.add_api_route(
+        f"{WORKLOAD}/{verb}",
+        route,
+        methods=["POST"],
+        name=verb,
+        description=description,
+        response_model=schemas.WorkloadStatus,
+        openapi_extra=takes(model, {verb: {"attempt": 1} if needs_attempt else {}}, required=needs_attempt),
+    )
+
+
+_add(
+    "heartbeat", OfAttempt, running.heartbeat, "Renew the lease. An answer that says Evicting means: stop, and release."
+)
+_add("ready", OfAttempt, running.ready, "The attempt has started.")
+_add("release", OfAttempt, running.release, "The attempt has stopped after an eviction, so its quota is free.")
+_add("requeue", OfAttempt, running.requeue, "The attempt lost its machine, and the workload must wait again.")
+_add("deactivate", Fenced, commands.deactivate, "Take it out of the queue, evicting it if it runs.")
+_add("activate", Fenced, commands.activate, "Put it back in its old place, and forget rejections.")

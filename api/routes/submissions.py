@@ -1,0 +1,128 @@
+"""Submitting and finishing, singly and in batches."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from fastapi import APIRouter, Request, Response
+
+from api import schemas
+from api.backend import backend_of
+from api.bodies import MAX_BATCH, Batch, NamedFinish
+from api.problems import problem
+from api.wire import IDEMPOTENCY_KEY, json_response, parsed, takes
+from queueing.model.errors import QueueingError, TooLarge
+from queueing.model.lifecycle import commands
+from queueing.model.reading import ShortForm, read_model, read_submission, read_value
+from queueing.model.views import workload_view
+from queueing.service import changing, submitting
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+router = APIRouter(tags=["Workloads"])
+
+_SHORT = {"name": "train-7", "queue": "team", "priority": 10, "count": 4, "requests": {"cpu": "2"}}
+_POD_SETS = {
+    "queue": "team",
+    "podSets": [
+        {"name": "driver", "requests": {"cpu": "1"}},
+        {"name": "workers", "count": 4, "requests": {"cpu": "2", "memory": "4Gi"}},
+    ],
+}
+
+
+@router.post(
+    "/v1/workloads",
+    status_code=201,
+    response_model=schemas.WorkloadStatus,
+    responses={200: {"model": schemas.WorkloadStatus, "description": "It exists already, with the same content"}},
+    openapi_extra=takes(ShortForm, {"One pod set": _SHORT, "Several pod sets": _POD_SETS}) | IDEMPOTENCY_KEY,
+)
+async def submit(request: Request) -> Response:
+    """Submit the short form, a Workload manifest or a Job, as JSON or YAML."""
+    submission = await parsed(await request.body(), lambda data: read_submission(read_value(data)))
+    result = await backend_of(request).submit(submitting.named(submission, request.headers.get("idempotency-key")))
+    view = workload_view(result.record, result.catalog)
+    if submission.warnings:
+        view["warnings"] = submission.warnings
+    return json_response(view, 201 if result.created else 200)
+
+
+@router.post(
+    "/v1/workloads/batch",
+    response_model=schemas.BatchResults,
+    openapi_extra=takes(Batch, {"Two workloads": {"items": [_SHORT, _POD_SETS]}}) | IDEMPOTENCY_KEY,
+)
+async def submit_batch(request: Request) -> Response:
+    """Each item has a result of its own. Queue order is item order."""
+    key = request.headers.get("idempotency-key")
+
+    def read(index: int, item: Any) -> submitting.Named:
+        return submitting.named(read_submission(item), key and f"{key}/{index}")
+
+    def describe(item: submitting.Named, result: submitting.Submitted | QueueingError) -> dict[str, Any]:
+        described: dict[str, Any] = {"namespace": item.submission.namespace, "name": item.name}
+        if isinstance(result, QueueingError):
+            return _refusal(result) | described
+        if item.submission.warnings:
+            described["warnings"] = item.submission.warnings
+        return {"status": 201 if result.created else 200, "uid": result.record.workload.uid} | described
+
+    return await _batch(request, read, submitting.submit, describe)
+
+
+@router.post(
+    "/v1/workloads/finish",
+    response_model=schemas.BatchResults,
+    openapi_extra=takes(Batch, {"One": {"items": [{"namespace": "default", "name": "train-7", "attempt": 1}]}}),
+)
+async def finish_batch(request: Request) -> Response:
+    """Each item is the body of a single finish, with a namespace and a name."""
+
+    def read(index: int, item: Any) -> changing.Change:
+        body = read_model(NamedFinish, item, f"items[{index}]")
+        action = partial(commands.finish, fence=body.fence, outcome=body.outcome)
+        return changing.Change(body.namespace, body.name, action, wants_view=False)
+
+    def describe(item: changing.Change, result: object) -> dict[str, Any]:
+        outcome = _refusal(result) if isinstance(result, QueueingError) else {"status": 200}
+        return outcome | {"namespace": item.namespace, "name": item.name}
+
+    return await _batch(request, read, changing.change, describe)
+
+
+async def _batch(
+    request: Request,
+    read: Callable[[int, Any], T],
+    use_case: Callable[..., Sequence[R]],
+    describe: Callable[[T, R], dict[str, Any]],
+) -> Response:
+    def read_all(data: bytes) -> tuple[dict[int, T], dict[int, dict[str, Any]]]:
+        items = read_model(Batch, read_value(data), "The batch").items
+        if len(items) > MAX_BATCH:
+            raise TooLarge(f"The batch has {len(items):,} items; send at most {MAX_BATCH:,} at a time", field="items")
+        accepted, refused = {}, {}
+        for index, item in enumerate(items):
+            try:
+                accepted[index] = read(index, item)
+            except QueueingError as error:
+                refused[index] = _refusal(error) | _claimed_name(item)
+        return accepted, refused
+
+    accepted, results = await parsed(await request.body(), read_all)
+    if accepted:
+        outcomes = await backend_of(request).call(use_case, list(accepted.values()))
+        results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}
+    return json_response({"results": [results[index] for index in sorted(results)]})
+
+
+def _refusal(error: QueueingError) -> dict[str, Any]:
+    return {"status": error.status, "error": problem(error)}
+
+
+def _claimed_name(item: Any) -> dict[str, str | None]:
+    """What an invalid item calls itself, if anything."""
+    fields = item.get("metadata", item) if isinstance(item, dict) else None
+    fields = {"namespace": "default"} | fields if isinstance(fields, dict) else {}
+    return {key: value[:253] if isinstance(value := fields.get(key), str) else None for key in ("namespace", "name")}

@@ -1,0 +1,58 @@
+"""Looking workloads up, and waiting for them."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from api import schemas
+from api.backend import backend_of
+from api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_response
+from queueing.model.reading import read_label_selector
+from queueing.model.states import State
+from queueing.service import finding
+from queueing.store.workloads import Filter
+
+router = APIRouter(tags=["Workloads"])
+
+WORKLOAD = "/v1/namespaces/{namespace}/workloads/{name}"
+NameInQuery = Annotated[str | None, Query(pattern=NAME_PATTERN)]
+
+
+@router.get(WORKLOAD, response_model=schemas.WorkloadStatus)
+async def get_workload(
+    request: Request,
+    namespace: NameInPath,
+    name: NameInPath,
+    wait_for: Annotated[State | None, Query(alias="waitFor")] = None,
+    timeout: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds")] = 30,
+) -> Response:
+    """With `waitFor`, answers when the workload is in that state, Finished or Inactive, or when time is up."""
+    backend = backend_of(request)
+    if wait_for is None:
+        return json_response(await backend.get((namespace, name)))
+    deadline = asyncio.get_running_loop().time() + timeout
+    with backend.watcher.watch((namespace, name)) as bell:
+        while True:
+            view = await backend.get((namespace, name))
+            if view["state"] in (wait_for, State.FINISHED, State.INACTIVE):
+                return json_response(view)
+            if not await backend.watcher.wait(bell, deadline):
+                return json_response(view)
+
+
+@router.get("/v1/workloads", response_model=schemas.WorkloadPage)
+async def list_workloads(
+    request: Request,
+    namespace: NameInQuery = None,
+    queue: NameInQuery = None,
+    cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
+    state: State | None = None,
+    label_selector: Annotated[str, Query(alias="labelSelector", max_length=4096, examples=["team=vision"])] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    after: Annotated[str, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before")] = "0",
+) -> Response:
+    """In order of submission."""
+    filter = Filter(namespace, queue, cluster_queue, state, read_label_selector(label_selector))
+    views, last = await backend_of(request).call(finding.page, filter, int(after), limit)
+    return json_response({"items": views, "next": last and str(last)})

@@ -1,0 +1,168 @@
+"""What the routes answer, for the OpenAPI document. The tests hold real answers against these."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from queueing.model.events import EventType
+from queueing.model.states import CheckState, Outcome, State
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, extra="allow", defer_build=True)
+
+
+class Problem(Answer):
+    type: str
+    title: str
+    status: int
+    detail: str = Field(description="Names the object, the field and the remedy")
+    field: str | None = None
+
+
+class PodSetAssignment(Answer):
+    count: int
+    flavors: dict[str, str] = Field(description="By resource")
+
+
+class AdmittedPodSet(PodSetAssignment):
+    node_labels: dict[str, str]
+
+
+class Admission(Answer):
+    attempt: int
+    variant: str
+    outputs: dict[str, dict[str, Any]] = Field(description="By admission check")
+    pod_sets: dict[str, AdmittedPodSet]
+    ends_at: datetime | None = Field(description="When its execution time runs out")
+    ready_by: datetime | None = Field(description="When waitForPodsReady gives up on it")
+
+
+class Check(Answer):
+    name: str
+    state: CheckState
+    message: str | None = None
+    deadline: datetime | None = None
+
+
+class Variant(Answer):
+    name: str
+    flavor: str | None
+    state: State
+    reservation: int | None
+    checks: list[Check]
+    pod_sets: dict[str, PodSetAssignment]
+    rejected: bool = False
+    not_before: datetime | None = None
+
+
+class WorkloadStatus(Answer):
+    """What was submitted, in the short form, and how it stands."""
+
+    namespace: str
+    name: str
+    queue: str
+    priority: int
+    labels: dict[str, str]
+    pod_sets: list[dict[str, Any]]
+    active: bool
+    uid: str
+    cluster_queue: str
+    state: State
+    reason: str = Field(description="The cause of its latest change of state")
+    message: str | None
+    outcome: Outcome | None
+    evictions: int
+    created_at: datetime
+    admitted_at: datetime | None
+    finished_at: datetime | None
+    pinned_variant: str | None
+    pinned_flavor: str | None
+    admission: Admission | None
+    variants: list[Variant]
+    runner: str | None
+    ready: bool
+    lease_expires_at: datetime | None
+    grace_ends_at: datetime | None
+    requeue_at: datetime | None
+    requeues: int
+    reclaimable_pods: dict[str, int]
+    execution_seconds: float = Field(description="Summed over the attempts that have ended")
+    warnings: list[str] = Field([], description="On submission only")
+
+
+class WorkloadPage(Answer):
+    items: list[WorkloadStatus]
+    next: str | None
+
+
+class ItemResult(Answer):
+    status: int
+    namespace: str | None
+    name: str | None
+    uid: str | None = None
+    error: Problem | None = None
+    warnings: list[str] = []
+
+
+class BatchResults(Answer):
+    results: list[ItemResult]
+
+
+class AppliedObject(Answer):
+    kind: str
+    namespace: str | None
+    name: str
+    action: Literal["created", "configured", "unchanged"]
+
+
+class Applied(Answer):
+    results: list[AppliedObject]
+    warnings: list[str]
+
+
+class Manifest(Answer):
+    api_version: str
+    kind: str
+    metadata: dict[str, Any] = {}
+    spec: dict[str, Any] = {}
+    status: dict[str, Any] = {}
+
+
+class ManifestList(Answer):
+    api_version: Literal["v1"]
+    kind: Literal["List"]
+    items: list[Manifest]
+
+
+class Event(Answer):
+    cursor: str = Field(description="Resumes the feed just after this event")
+    type: EventType
+    time: datetime
+    namespace: str
+    name: str
+    uid: str
+    cluster_queue: str
+    attempt: int
+    reason: str
+    message: str | None = None
+    variant: str | None = None
+    reservation: int | None = None
+    pod_sets: dict[str, PodSetAssignment] | None = None
+    check: str | None = None
+    outcome: Outcome | None = None
+    preemptor: dict[str, str] | None = None
+
+
+class History(Answer):
+    items: list[Event]
+
+
+class EventPage(History):
+    cursor: str
+
+
+class Settled(Answer):
+    settled: bool

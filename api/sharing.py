@@ -1,0 +1,79 @@
+"""Concurrent requests of one kind share a transaction, since that is most of what a request costs."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from typing import Generic, TypeVar
+
+from queueing.model.errors import QueueingError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LARGEST = 500
+_STUCK_SECONDS = 0.25
+
+
+class Shared(Generic[Item, Result]):
+    """Nobody waits for company: those who arrive while one transaction runs go together in the next.
+
+    Each is answered from a transaction that began after it arrived, and only once that has committed.
+    """
+
+    def __init__(
+        self, run: Callable[[list[Item]], Sequence[Result | QueueingError]], threads: Executor, most_at_once: int = 4
+    ) -> None:
+        self._run = run
+        self._threads = threads
+        self._most_at_once = most_at_once
+        self._waiting: list[tuple[Item, asyncio.Future[Result]]] = []
+        self._runners: set[asyncio.Task[None]] = set()
+        self._overtake: asyncio.TimerHandle | None = None
+
+    async def __call__(self, item: Item) -> Result:
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[Result] = loop.create_future()
+        self._waiting.append((item, answer))
+        if not self._runners:
+            self._add_runner()
+        elif self._overtake is None:
+            # One workload's lock must not hold up requests about all the others.
+            self._overtake = loop.call_later(_STUCK_SECONDS, self._add_runner)
+        return await answer
+
+    def _add_runner(self) -> None:
+        self._overtake = None
+        if len(self._runners) < self._most_at_once:
+            self._runners.add(asyncio.create_task(self._drain()))
+
+    async def _drain(self) -> None:
+        try:
+            while self._waiting:
+                batch, self._waiting = self._waiting[:_LARGEST], self._waiting[_LARGEST:]
+                if self._overtake is not None:
+                    self._overtake.cancel()
+                    self._overtake = None
+                await self._answer(batch)
+        finally:
+            self._runners.discard(asyncio.current_task())
+
+    async def _answer(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
+        results: Sequence[Result | Exception]
+        try:
+            results = await asyncio.get_running_loop().run_in_executor(
+                self._threads, self._run, [each[0] for each in batch]
+            )
+        except Exception as error:
+            if len(batch) > 1 and not isinstance(error, QueueingError):
+                # A fault that one request causes must not fail those that happened to be with it.
+                for each in batch:
+                    await self._answer([each])
+                return
+            results = [error] * len(batch)
+        for (_, answer), result in zip(batch, results, strict=True):
+            if answer.done():
+                continue
+            if isinstance(result, Exception):
+                answer.set_exception(result)
+            else:
+                answer.set_result(result)

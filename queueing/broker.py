@@ -1,0 +1,113 @@
+"""Celery as a wake-up channel. A message says only where to look; what to do is in Postgres, so any may be lost."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+log = logging.getLogger(__name__)
+
+ADMIT, CALL_HOOKS = "queueing.admit", "queueing.call_hooks"
+ADMISSION_QUEUE, HOOKS_QUEUE = "admission", "hooks"
+_HOOKS = ""
+"""Stands for the hook calls among the names of domains."""
+_MARK_MILLISECONDS = 5000
+_FAILURES = (KombuError, RedisError, OSError)
+
+
+def celery_app(redis_url: str, socket_timeout: float) -> Celery:
+    app = Celery("queueing", set_as_current=False)
+    app.conf.update(
+        broker_url=redis_url,
+        task_ignore_result=True,
+        # With these defaults a publisher blocks for seconds on a dead Redis, and for ever on a frozen one.
+        task_publish_retry=False,
+        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": socket_timeout},
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        # Tasks are acknowledged early: the sweep makes up for a lost one, and a poisonous one cannot loop.
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+    )
+    return app
+
+
+class Nudger:
+    """Publishes from a thread of its own, so that no request waits for Redis.
+
+    A mark in Redis says that a domain's task is already queued. The worker clears it before it takes its snapshot, so
+    whoever finds the mark set knows that a pass is still to come.
+    """
+
+    def __init__(self, redis_url: str) -> None:
+        self._app = celery_app(redis_url, socket_timeout=1)
+        self._local = threading.local()
+        self._pending: dict[str, None] = {}
+        self._changed = threading.Condition()
+        self.is_connected = True
+        threading.Thread(target=self._run, name="nudger", daemon=True).start()
+
+    def domains(self, names: Iterable[str]) -> None:
+        with self._changed:
+            self._pending.update(dict.fromkeys(names))
+            if self._pending:
+                self._changed.notify()
+
+    def hooks(self) -> None:
+        self.domains([_HOOKS])
+
+    def received(self, domain: str = _HOOKS) -> None:
+        try:
+            self._connection().default_channel.client.delete(_mark(domain))
+        except _FAILURES as error:
+            self._disconnect(error)
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._pending)
+                names, self._pending = list(self._pending), {}
+            try:
+                self._publish(names)
+            except Exception as error:  # Whatever went wrong, this thread must live to publish the next.
+                self._disconnect(error)
+            else:
+                self.is_connected = True
+
+    def _publish(self, names: list[str]) -> None:
+        connection = self._connection()
+        marks = connection.default_channel.client.pipeline(transaction=False)
+        for name in names:
+            marks.set(_mark(name), 1, nx=True, px=_MARK_MILLISECONDS)
+        for name, is_new in zip(names, marks.execute(), strict=True):
+            if is_new and name == _HOOKS:
+                self._app.send_task(CALL_HOOKS, queue=HOOKS_QUEUE, connection=connection, ignore_result=True)
+            elif is_new:
+                self._app.send_task(ADMIT, (name,), queue=ADMISSION_QUEUE, connection=connection, ignore_result=True)
+
+    def _connection(self) -> Any:
+        if getattr(self._local, "connection", None) is None:
+            self._local.connection = self._app.connection_for_write()
+            self._local.connection.ensure_connection(max_retries=0)
+        return self._local.connection
+
+    def _disconnect(self, error: Exception) -> None:
+        if self.is_connected:
+            log.warning("Redis is not reachable (%s); until it is, the sweep finds the work", error)
+        self.is_connected = False
+        connection, self._local.connection = getattr(self._local, "connection", None), None
+        if connection is not None:
+            with suppress(*_FAILURES):
+                connection.collect(socket_timeout=0.1)
+
+
+def _mark(name: str) -> str:
+    return f"queueing:nudged:{name}"

@@ -1,0 +1,114 @@
+"""The rules for changing configuration that depend on what is already there."""
+
+from collections.abc import Collection, Iterator
+
+from queueing.model import compiling
+from queueing.model.catalog import Body, Catalog
+from queueing.model.errors import Invalid
+from queueing.model.manifest import Key, Manifest
+
+
+def revised_body(manifest: Manifest, stored: Body | None) -> Body:
+    """What to store for the manifest."""
+    key, body = manifest.key, manifest.body
+    if stored is not None and (fixed := _fixed(key.kind, stored)) != _fixed(key.kind, body):
+        raise Invalid(
+            f"{key}: {fixed[0]} cannot change once the object exists; delete it and apply it anew, or use another name",
+            field=fixed[0],
+        )
+    webhook = body["spec"].get("webhook") if key.kind == "AdmissionCheck" else None
+    if webhook is None or "secret" in webhook:
+        return body
+    # GET leaves the secret out, and what it returns must apply again.
+    if stored is None:
+        raise Invalid(
+            f"{key}: spec.webhook.secret is required for a new check; make one with "
+            '`echo "whsec_$(openssl rand -base64 32)"`',
+            field="spec.webhook.secret",
+        )
+    return body | {"spec": body["spec"] | {"webhook": webhook | {"secret": stored["spec"]["webhook"]["secret"]}}}
+
+
+def without_secrets(key: Key, body: Body) -> Body:
+    if key.kind != "AdmissionCheck" or "webhook" not in body["spec"]:
+        return body
+    webhook = {field: value for field, value in body["spec"]["webhook"].items() if field != "secret"}
+    return body | {"spec": body["spec"] | {"webhook": webhook}}
+
+
+def _fixed(kind: str, body: Body) -> tuple[str, object]:
+    spec = body.get("spec", {})
+    match kind:
+        case "ClusterQueue":
+            return "spec.concurrentAdmissionPolicy", spec.get("concurrentAdmissionPolicy", {}).get("migration")
+        case "LocalQueue":
+            return "spec.clusterQueue", spec["clusterQueue"]
+        case "AdmissionCheck":
+            return "spec.controllerName", spec["controllerName"]
+        case _:
+            return "", None
+
+
+def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
+    """An object may name one that is yet to come, but then does nothing, which its author should hear."""
+    spec = catalog.spec(key.kind, key.name, key.namespace) or {}
+    if key.kind == "ClusterQueue":
+        if (inactive := catalog.queue(key.name).inactive) and inactive[0] != "Stopped":
+            yield f"{key} admits nothing while {inactive[1]}"
+    elif key.kind == "LocalQueue" and not catalog.has_queue(spec["clusterQueue"]):
+        yield f"{key} takes no workloads until ClusterQueue {spec['clusterQueue']} exists"
+    elif key.kind == "Cohort" and (cycle := catalog.ancestors(key.name)[1]):
+        path = " -> ".join([*cycle, cycle[0]])
+        yield f"{key}: the queues below it admit nothing while its parents form a cycle ({path})"
+
+
+def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
+    """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
+    affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
+    for name in [name for name in affected if before.has_queue(name)]:
+        # The tree that a queue leaves must hear of it too.
+        if not after.has_queue(name) or after.domain_of(name) != before.domain_of(name):
+            affected.update(before.domains[before.domain_of(name)])
+    return affected
+
+
+def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
+    for kind in ("ResourceFlavor", "AdmissionCheck"):
+        if names := {key.name for key in changed if key.kind == kind}:
+            queues = catalog.of_kind("ClusterQueue").items()
+            yield from (key.name for key, body in queues if not names.isdisjoint(_named(body["spec"], kind)))
+    for key in changed:
+        match key.kind, catalog.spec(key.kind, key.name, key.namespace):
+            case "ClusterQueue", dict():
+                yield key.name
+            case "LocalQueue", {"clusterQueue": name} if catalog.has_queue(name):
+                yield name
+            case "Namespace", _:
+                yield from catalog.queues_serving(key.name)
+            case "Cohort", _:
+                yield from catalog.domains.get(catalog.domain_of_cohort(key.name), ())
+            case "Configuration", _:
+                yield from (each.name for each in catalog.of_kind("ClusterQueue"))
+
+
+def configured_user(catalog: Catalog, key: Key) -> Key | None:
+    """Another object that names this one."""
+    for kind in ("ClusterQueue", "Cohort", "LocalQueue"):
+        for user, body in catalog.of_kind(kind).items():
+            if user != key and key.name in _named(body["spec"], key.kind):
+                return user
+    return None
+
+
+def _named(spec: Body, kind: str) -> list[str | None]:
+    match kind:
+        case "ResourceFlavor":
+            return [*compiling.flavors_named(spec)]
+        case "AdmissionCheck":
+            return [*compiling.check_names(spec)]
+        case "Cohort":
+            return [spec.get("cohortName"), spec.get("parentName")]
+        case "ClusterQueue":
+            return [spec.get("clusterQueue")]
+        case _:
+            return []

@@ -1,0 +1,83 @@
+"""A workload as the API shows it."""
+
+from typing import Any
+
+from queueing.model.catalog import Catalog
+from queueing.model.record import Record
+from queueing.model.workload import Check, PodSetAssignment, Variant, Workload
+
+View = dict[str, Any]
+
+
+def workload_view(record: Record, catalog: Catalog) -> View:
+    workload, run = record.workload, record.workload.run
+    running = workload.running
+    return {
+        "namespace": workload.namespace,
+        "name": workload.name,
+        **record.document,
+        "priority": workload.priority,
+        "labels": record.labels,
+        "active": workload.active,
+        "uid": workload.uid,
+        "clusterQueue": workload.cluster_queue,
+        "state": workload.state,
+        "reason": workload.reason,
+        "message": workload.message,
+        "outcome": workload.outcome,
+        "evictions": workload.evictions,
+        "createdAt": workload.created_at,
+        "admittedAt": workload.admitted_at,
+        "finishedAt": workload.finished_at,
+        "pinnedVariant": workload.pinned_variant,
+        "pinnedFlavor": workload.pinned_flavor,
+        "admission": running and _admission(workload, running, catalog),
+        "variants": [_variant(variant) for variant in workload.variants],
+        "runner": run.runner,
+        "ready": run.ready,
+        "leaseExpiresAt": record.lease_expires_at if running else None,
+        "graceEndsAt": run.eviction and run.eviction.grace_ends_at,
+        "requeueAt": run.requeue_at,
+        "requeues": run.requeues,
+        "reclaimablePods": run.reclaimable_pods,
+        "executionSeconds": round(max(0, run.execution_seconds), 3),
+    }
+
+
+def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
+    def node_labels(pod_set: PodSetAssignment) -> dict[str, str]:
+        flavors = map(catalog.flavor, dict.fromkeys(pod_set.flavors.values()))
+        return {key: value for flavor in flavors for key, value in flavor.node_labels.items()}
+
+    return {
+        "attempt": workload.attempt,
+        "variant": variant.name,
+        "outputs": {name: check.output for name, check in variant.checks.items() if check.output is not None},
+        "podSets": {
+            name: {"count": pod_set.count, "flavors": pod_set.flavors, "nodeLabels": node_labels(pod_set)}
+            for name, pod_set in variant.assignment.items()
+        },
+        "endsAt": workload.run.must_end_by,
+        "readyBy": workload.run.ready_by,
+    }
+
+
+def _variant(variant: Variant) -> View:
+    view: View = {
+        "name": variant.name,
+        "flavor": variant.flavor,
+        "state": variant.state,
+        "reservation": variant.reservation,
+        "checks": [_check(name, check) for name, check in variant.checks.items()],
+        "podSets": variant.assignment,
+    }
+    if variant.rejected:
+        view["rejected"] = True
+    if variant.not_before:
+        view["notBefore"] = variant.not_before
+    return view
+
+
+def _check(name: str, check: Check) -> View:
+    optional = {"message": check.message, "deadline": check.deadline}
+    return {"name": name, "state": check.state} | {key: value for key, value in optional.items() if value}

@@ -1,0 +1,59 @@
+"""A pass over one domain."""
+
+import logging
+from collections.abc import Callable
+
+from queueing.model.errors import Unavailable
+from queueing.model.lifecycle.journal import Journal
+from queueing.scheduling.passes import MAX_CHANGES, run_pass
+from queueing.scheduling.snapshot import Decisions
+from queueing.service.context import Service
+from queueing.store import passes, wakeups
+from queueing.store.database import Contended, Transaction
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 6
+
+
+def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = run_pass) -> bool:
+    """Run a pass, unless another worker has the domain. True when the caller must see to another."""
+    wanted: list[int] = []
+    max_changes = MAX_CHANGES
+
+    def work(transaction: Transaction) -> tuple[bool, Journal | None]:
+        stored = passes.Pass(transaction, domain)
+        if not stored.lock():
+            return False, None
+        if wanted:
+            stored.lock_early(wanted)
+        if (snapshot := stored.snapshot()) is None:
+            return True, None
+        decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
+        wanted[:] = decisions.journal.changed
+        stored.save(decisions)
+        return True, decisions.journal
+
+    for _ in range(_ATTEMPTS):
+        try:
+            had_lock, journal = service.database.once(work, passes.ISOLATION)
+        except Contended:
+            if wanted:
+                max_changes = max(1, min(max_changes, len(wanted)) // 2)
+            continue
+        except Unavailable:
+            raise
+        except Exception as error:
+            _back_off(service, domain, error)
+            return False
+        if journal is not None and journal.calls:
+            service.nudges.hooks()
+        # A worker that found the domain taken has left, trusting this look.
+        return had_lock and service.database.glance(lambda transaction: wakeups.has_wakeups(transaction, domain))
+    return True
+
+
+def _back_off(service: Service, domain: str, error: Exception) -> None:
+    log.error("The pass over %s failed", domain, exc_info=error)
+    summary = f"{type(error).__name__}: {error}".split("\n")[0][:500]
+    service.database.read(lambda transaction: passes.record_failure(transaction, domain, summary))

@@ -1,0 +1,85 @@
+"""Changing workloads by name. Many changes share one transaction, and each has a result of its own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from queueing.model.errors import NotFound, QueueingError
+from queueing.model.events import EventType
+from queueing.model.lifecycle import commands
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.reading import read_labels
+from queueing.model.record import Record
+from queueing.model.states import Reason
+from queueing.model.views import View, workload_view
+from queueing.model.workload import Workload
+from queueing.service.context import Service
+from queueing.store import saving, workloads
+from queueing.store.database import Transaction
+
+Transition = Callable[[Journal, Workload], None]
+
+
+class Patch(NamedTuple):
+    fence: Fence
+    priority: int | None
+    labels: Mapping[str, str | None]
+    """Merged into the present ones. None removes a label."""
+    reclaimable_pods: dict[str, int]
+
+
+class Change(NamedTuple):
+    namespace: str
+    name: str
+    action: Transition | Patch
+    wants_view: bool = True
+
+
+def no_such_workload(namespace: str, name: str) -> NotFound:
+    return NotFound(f"There is no workload {namespace}/{name}; check its namespace and name")
+
+
+def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+    return service.write(partial(_change, changes))
+
+
+def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
+    records = workloads.lock(transaction, [(each.namespace, each.name) for each in changes])
+    relabelled: dict[int, Record] = {}
+    results: list[View | QueueingError] = []
+    for namespace, name, action, wants_view in changes:
+        record = records.get((namespace, name))
+        try:
+            if record is None or record.workload.id in journal.deleted:
+                raise no_such_workload(namespace, name)
+            if not isinstance(action, Patch):
+                action(journal, record.workload)
+            elif _patch(journal, record, action):
+                relabelled[record.workload.id] = record
+        except QueueingError as error:
+            results.append(error)
+            continue
+        if lease := journal.leases.get(record.workload.id):
+            record.lease_expires_at = lease.expires_at
+        # Rendered now, because a later change in this transaction may touch the same workload.
+        results.append(workload_view(record, journal.catalog) if wants_view else {})
+    saving.save(transaction, journal, list(relabelled.values()))
+    return results
+
+
+def _patch(journal: Journal, record: Record, patch: Patch) -> bool:
+    """All of it or none. True when the labels changed."""
+    workload = record.workload
+    patch.fence.check(workload)
+    labels = read_labels({key: value for key, value in {**record.labels, **patch.labels}.items() if value is not None})
+    if patch.reclaimable_pods:
+        commands.check_reclaimable(workload, patch.reclaimable_pods)
+    if patch.priority is not None:
+        commands.set_priority(journal, workload, patch.priority)
+    if patch.reclaimable_pods:
+        commands.reclaim_pods(journal, workload, patch.reclaimable_pods)
+    if relabelled := labels != record.labels:
+        record.labels = labels
+        journal.record(workload, EventType.UPDATED, Reason.UPDATED, message="labels changed")
+    return relabelled

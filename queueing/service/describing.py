@@ -1,0 +1,129 @@
+"""Configuration objects with their status."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+from queueing.model.catalog import Body, Catalog
+from queueing.model.manifest import CONFIGURATION, Key
+from queueing.model.pairs import split
+from queueing.model.quantity import to_quantity
+from queueing.model.reading import KINDS
+from queueing.model.revising import without_secrets
+from queueing.model.states import State
+from queueing.service.applying import no_such_object
+from queueing.service.context import Service
+from queueing.store import configuration
+from queueing.store.database import Transaction
+
+_DEFAULT_CONFIGURATION = {"apiVersion": KINDS["Configuration"].api_version, "kind": "Configuration"}
+
+
+def describe_all(service: Service, kind: str, namespace: str | None = None) -> list[Body]:
+    def read(transaction: Transaction) -> list[Body]:
+        bodies = _bodies(transaction.catalog, kind)
+        return _with_status(
+            transaction, kind, {key: bodies[key] for key in sorted(bodies) if namespace in (None, key.namespace)}
+        )
+
+    return service.database.read(read)
+
+
+def describe(service: Service, key: Key) -> Body:
+    def read(transaction: Transaction) -> Body:
+        if (body := _bodies(transaction.catalog, key.kind).get(key)) is None:
+            raise no_such_object(key)
+        return _with_status(transaction, key.kind, {key: body})[0]
+
+    return service.database.read(read)
+
+
+def _bodies(catalog: Catalog, kind: str) -> Mapping[Key, Body]:
+    stored = catalog.of_kind(kind)
+    return stored or ({CONFIGURATION: _DEFAULT_CONFIGURATION} if kind == CONFIGURATION.kind else {})
+
+
+def _with_status(transaction: Transaction, kind: str, bodies: dict[Key, Body]) -> list[Body]:
+    statuses: Mapping[Key, Body] = {}
+    if kind == "ClusterQueue":
+        statuses = _cluster_queue_statuses(transaction, list(bodies))
+    elif kind == "LocalQueue":
+        statuses = _local_queue_statuses(transaction, bodies)
+    return [without_secrets(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
+
+
+def _cluster_queue_statuses(transaction: Transaction, keys: list[Key]) -> dict[Key, Body]:
+    catalog, names = transaction.catalog, [key.name for key in keys]
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in configuration.census(transaction, names):
+        counts[row.cluster_queue][row.state] += row.workloads
+    reserved: dict[str, dict[str, int]] = defaultdict(dict)
+    admitted: dict[str, dict[str, int]] = defaultdict(dict)
+    for holding in configuration.holdings(transaction, names):
+        reserved[holding.cluster_queue][holding.pair] = holding.reserved
+        admitted[holding.cluster_queue][holding.pair] = holding.admitted
+    failing = configuration.failing_domains(transaction)
+    statuses = {}
+    for key in keys:
+        queue = catalog.queue(key.name)
+        nominal = {pair: quota.nominal for pair, quota in queue.quotas.items()}
+        conditions = [_active(queue.inactive)]
+        if failure := failing.get(catalog.domain_of(key.name)):
+            message = f"The last {failure[0]} passes failed, and it is being retried: {failure[1]}"
+            conditions.append({"type": "Scheduling", "status": "False", "reason": "PassFailed", "message": message})
+        statuses[key] = {
+            "conditions": conditions,
+            **_workload_counts(counts[key.name]),
+            "flavorsReservation": _by_flavor(nominal, reserved[key.name]),
+            "flavorsUsage": _by_flavor(nominal, admitted[key.name]),
+        }
+    return statuses
+
+
+def _local_queue_statuses(transaction: Transaction, bodies: dict[Key, Body]) -> dict[Key, Body]:
+    counts: dict[Key, Counter[str]] = defaultdict(Counter)
+    for row in configuration.census(transaction, list({body["spec"]["clusterQueue"] for body in bodies.values()})):
+        counts[Key("LocalQueue", row.namespace, row.queue)][row.state] += row.workloads
+    return {
+        key: {"conditions": [_active(_why_idle(transaction.catalog, key, body))], **_workload_counts(counts[key])}
+        for key, body in bodies.items()
+    }
+
+
+def _why_idle(catalog: Catalog, key: Key, body: Body) -> tuple[str, str] | None:
+    name = body["spec"]["clusterQueue"]
+    if (policy := body["spec"].get("stopPolicy", "None")) != "None":
+        return "Stopped", f"its stopPolicy is {policy}"
+    if not catalog.has_queue(name):
+        return "ClusterQueueDoesNotExist", f"ClusterQueue {name} does not exist"
+    if inactive := catalog.queue(name).inactive:
+        return "ClusterQueueIsInactive", f"ClusterQueue {name} is inactive: {inactive[1]}"
+    if not catalog.serves(catalog.queue(name), key.namespace):
+        return "NamespaceNotSelected", f"the namespaceSelector of ClusterQueue {name} does not match {key.namespace}"
+    return None
+
+
+def _active(inactive: tuple[str, str] | None) -> Body:
+    if inactive is None:
+        return {"type": "Active", "status": "True", "reason": "Ready", "message": "Admits workloads"}
+    return {"type": "Active", "status": "False", "reason": inactive[0], "message": f"Admits nothing: {inactive[1]}"}
+
+
+def _workload_counts(counts: Counter[str]) -> Body:
+    admitted = counts[State.ADMITTED] + counts[State.EVICTING]
+    return {
+        "pendingWorkloads": counts[State.PENDING],
+        "reservingWorkloads": admitted + counts[State.QUOTA_RESERVED],
+        "admittedWorkloads": admitted,
+    }
+
+
+def _by_flavor(nominal: dict[str, int], used: dict[str, int]) -> list[Body]:
+    flavors: dict[str, list[Body]] = defaultdict(list)
+    for pair in nominal | used:
+        flavor, resource = split(pair)
+        total = used.get(pair, 0)
+        borrowed = max(0, total - nominal.get(pair, 0))
+        flavors[flavor].append(
+            {"name": resource, "total": to_quantity(resource, total), "borrowed": to_quantity(resource, borrowed)}
+        )
+    return [{"name": flavor, "resources": resources} for flavor, resources in flavors.items()]

@@ -1,0 +1,50 @@
+"""Reading the event feed."""
+
+from queueing.model.errors import Gone
+from queueing.service.changing import no_such_workload
+from queueing.service.context import Service
+from queueing.store import feed, workloads
+from queueing.store.database import Transaction
+from queueing.store.feed import Entry, Extent
+
+
+def catch_up(service: Service, known: int | None, limit: int) -> tuple[Extent, list[Entry] | None]:
+    """Number all committed events. Returns those after the known position, unless there are more than the limit."""
+
+    def work(transaction: Transaction) -> tuple[Extent, list[Entry] | None]:
+        extent = feed.publish(transaction)
+        if known is None or not extent.trimmed <= known <= extent.head <= known + limit:
+            return extent, None
+        entries = feed.between(transaction, known, extent.head, limit) if known < extent.head else []
+        return extent, entries if len(entries) == extent.head - known else None
+
+    return service.database.glance(work)
+
+
+def between(service: Service, after: int, until: int, limit: int, namespace: str | None) -> list[Entry]:
+    def work(transaction: Transaction) -> list[Entry]:
+        entries = feed.between(transaction, after, until, limit, namespace)
+        # Checked afterwards, so that a trim in between cannot leave a silent gap.
+        refuse_if_trimmed(after, feed.extent(transaction))
+        return entries
+
+    return service.database.glance(work)
+
+
+def refuse_if_trimmed(after: int, extent: Extent) -> None:
+    if not extent.trimmed <= after <= extent.head:
+        raise Gone(
+            f"after: cursor {after} is outside the events kept ({extent.trimmed} to {extent.head}); "
+            "take a new one with after=now, then list the workloads again",
+            field="after",
+        )
+
+
+def history(service: Service, namespace: str, name: str, limit: int) -> list[Entry]:
+    def work(transaction: Transaction) -> list[Entry]:
+        if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
+            raise no_such_workload(namespace, name)
+        feed.publish(transaction)
+        return feed.history(transaction, record.workload.uid, limit)
+
+    return service.database.read(work)

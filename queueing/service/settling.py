@@ -1,0 +1,27 @@
+"""Whether the workers have caught up."""
+
+from typing import NamedTuple
+
+from queueing.model.catalog import Catalog
+from queueing.service.context import Service
+from queueing.store import wakeups
+
+
+class Progress(NamedTuple):
+    outstanding: wakeups.Outstanding
+    catalog: Catalog
+
+    @property
+    def horizon(self) -> int:
+        """Every change committed so far has a wake-up at or below it, or has been acted on."""
+        return self.outstanding.newest
+
+    def has_passed(self, horizon: int, namespace: str | None) -> bool:
+        behind = {domain for domain, origin in self.outstanding.oldest_by_domain.items() if origin <= horizon}
+        if not behind or namespace is None:
+            return not behind
+        return behind.isdisjoint(map(self.catalog.domain_of, self.catalog.queues_serving(namespace)))
+
+
+def progress(service: Service) -> Progress:
+    return service.database.read(lambda transaction: Progress(wakeups.outstanding(transaction), transaction.catalog))

@@ -1,0 +1,84 @@
+"""Submitting workloads. Many share one transaction, and each has a result of its own."""
+
+import base64
+import hashlib
+import secrets
+import uuid
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from queueing.model.catalog import Catalog
+from queueing.model.errors import Conflict, Invalid, QueueingError
+from queueing.model.lifecycle import arrival
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.record import Record
+from queueing.model.submission import Submission
+from queueing.service.context import Service
+from queueing.store import saving, workloads
+from queueing.store.database import Contended, Transaction
+
+
+class Named(NamedTuple):
+    submission: Submission
+    name: str
+
+
+class Submitted(NamedTuple):
+    record: Record
+    created: bool
+    catalog: Catalog
+
+
+def named(submission: Submission, idempotency_key: str | None = None) -> Named:
+    """A generated name is fixed before the transaction, so a retry cannot submit twice. A key always gives the same."""
+    if submission.name is not None:
+        return Named(submission, submission.name)
+    seed = secrets.token_bytes(10) if idempotency_key is None else hashlib.sha256(idempotency_key.encode()).digest()
+    suffix = base64.b32encode(seed[:10]).decode().lower()[: 10 if idempotency_key is None else 16]
+    prefix = submission.generate_name or "workload-"
+    return Named(submission, prefix[: 253 - len(suffix)] + suffix)
+
+
+def submit(service: Service, items: Sequence[Named]) -> list[Submitted | QueueingError]:
+    return service.write(lambda transaction, journal: enter(transaction, journal, items), numbers=len(items))
+
+
+def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) -> list[Submitted | QueueingError]:
+    made = [_make(journal, item) for item in items]
+    inserted = saving.insert_workloads(transaction, journal) if journal.changed else set()
+    new = {index: each for index, each in enumerate(made) if isinstance(each, Record) and each.workload.id in inserted}
+    journal.keep_only(inserted)
+    saving.save(transaction, journal, list(new.values()), inserted=True)
+    others = [(item.submission.namespace, item.name) for index, item in enumerate(items) if index not in new]
+    existing = workloads.find(transaction, others) if others else {}
+    return [
+        Submitted(new[index], True, journal.catalog)
+        if index in new
+        else _judge_repeat(item, made[index], existing.get((item.submission.namespace, item.name)), journal.catalog)
+        for index, item in enumerate(items)
+    ]
+
+
+def _make(journal: Journal, item: Named) -> Record | Invalid:
+    try:
+        workload = arrival.submit(journal, item.submission, item.name, str(uuid.uuid4()))
+    except Invalid as error:
+        return error
+    return Record(workload, item.submission.document | {"priority": workload.priority}, item.submission.labels)
+
+
+def _judge_repeat(
+    item: Named, made: Record | Invalid, existing: Record | None, catalog: Catalog
+) -> Submitted | QueueingError:
+    if existing is not None and existing.came_from(item.submission):
+        return Submitted(existing, False, catalog)
+    if isinstance(made, Invalid):
+        return made
+    if existing is None:
+        raise Contended  # Deleted between the two statements.
+    fields = sorted(existing.document.keys() | made.document.keys())
+    field = next((each for each in fields if existing.document.get(each) != made.document.get(each)), "priority")
+    return Conflict(
+        f"{existing.workload} already exists with other content ({field} differs); rename this one, or delete that",
+        field=field,
+    )

@@ -1,0 +1,60 @@
+"""The part of a pass's snapshot that is read on demand."""
+
+from collections.abc import Sequence
+
+from queueing.scheduling.snapshot import Found, HolderPage, ShapePage
+from queueing.store.database import Transaction, as_json
+from queueing.store.workloads import AGGREGATE, decode
+
+_PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (value, number)"
+
+
+class StoredBacklog:
+    def __init__(self, transaction: Transaction, domain: str) -> None:
+        self._transaction = transaction
+        self._domain = domain
+
+    def parked_shapes(self) -> dict[int, str]:
+        rows = self._transaction.rows(
+            """
+            SELECT s.key, s.cluster_queue FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name AND s.parked
+            WHERE q.domain = :domain
+            """,
+            domain=self._domain,
+        )
+        return {row[0]: row[1] for row in rows}
+
+    def waiting(self, pages: Sequence[ShapePage]) -> Found:
+        return self._read(
+            f"""
+            SELECT page.number, found.name, {AGGREGATE}
+            FROM {_PAGES}, LATERAL (
+                SELECT workload_id, name, queue_number FROM variants
+                WHERE shape = (page.value->>0)::bigint AND queue_number > (page.value->>1)::bigint
+                ORDER BY queue_number LIMIT (page.value->>2)::int
+            ) found JOIN workloads w ON w.id = found.workload_id
+            ORDER BY page.number, found.queue_number
+            """,
+            pages,
+        )
+
+    def holding(self, pages: Sequence[HolderPage]) -> Found:
+        return self._read(
+            f"""
+            SELECT page.number, found.name, {AGGREGATE}
+            FROM {_PAGES}, LATERAL (
+                SELECT workload_id, name, priority, reservation FROM variants
+                WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
+                  AND (priority, - reservation) > ((page.value->1->>0)::int, (page.value->1->>1)::bigint)
+                ORDER BY priority, - reservation LIMIT (page.value->>2)::int
+            ) found JOIN workloads w ON w.id = found.workload_id
+            ORDER BY page.number, found.priority, - found.reservation
+            """,
+            pages,
+        )
+
+    def _read(self, statement: str, pages: Sequence[ShapePage | HolderPage]) -> Found:
+        found: Found = [[] for _ in pages]
+        for number, variant, workload, variants in self._transaction.rows(statement, pages=as_json(pages)):
+            found[number - 1].append((decode(workload, variants), variant))
+        return found

@@ -1,0 +1,90 @@
+"""Creating a database, and bringing its schema up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from psycopg import sql
+from sqlalchemy import Connection, NullPool, exc
+
+from queueing.model.errors import Conflict, Unavailable
+from queueing.store.database import MIGRATION_LOCK, engine_for, unreachable
+
+DASHBOARD_ROLE = "queueing_dashboard"
+
+
+def alembic_config(connection: Connection | None = None) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "migrations:")
+    return config
+
+
+def migrate(database_url: str, dashboard_password: str | None = None) -> None:
+    """All or nothing. Several may run at once: they take turns, and the later ones find nothing to do."""
+    with _connected(database_url) as connection, connection.begin():
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+        # A migration that queued for a table's lock would block every request behind it.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
+        try:
+            command.upgrade(alembic_config(connection), "head")
+        except CommandError as error:
+            raise Conflict(f"The database is of a newer release than this one ({error}); upgrade queueing") from None
+        if dashboard_password is not None:
+            _provide_dashboard_login(connection, dashboard_password)
+
+
+def create_database(admin_url: str, name: str, template: str | None = None) -> None:
+    """Unless it exists."""
+    with _connected(admin_url) as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+        if not connection.exec_driver_sql("SELECT 1 FROM pg_database WHERE datname = %s", (name,)).first():
+            _run(
+                connection,
+                "CREATE DATABASE {} TEMPLATE {}",
+                sql.Identifier(name),
+                sql.Identifier(template or "template1"),
+            )
+
+
+def is_reachable(url: str) -> bool:
+    try:
+        with _connected(url):
+            return True
+    except Unavailable:
+        return False
+
+
+def _provide_dashboard_login(connection: Connection, password: str) -> None:
+    role = sql.Identifier(DASHBOARD_ROLE)
+    exists = connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (DASHBOARD_ROLE,)).first()
+    _run(
+        connection,
+        "{} ROLE {} LOGIN PASSWORD {}",
+        sql.SQL("ALTER" if exists else "CREATE"),
+        role,
+        sql.Literal(password),
+    )
+    _run(connection, "ALTER ROLE {} SET default_transaction_read_only = on", role)
+    _run(connection, "ALTER ROLE {} SET statement_timeout = '15s'", role)
+
+
+def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:
+    connection.exec_driver_sql(sql.SQL(template).format(*parts).as_string(), execution_options={"no_parameters": True})
+
+
+@contextmanager
+def _connected(url: str) -> Iterator[Connection]:
+    try:
+        with engine_for(url, poolclass=NullPool).connect() as connection:
+            yield connection
+    except exc.DBAPIError as error:
+        state, cause = getattr(error.orig, "sqlstate", None), str(error.orig).split("\n")[0]
+        if state == "55P03":
+            raise Unavailable("A long transaction holds a table that must change; end it, and migrate again") from None
+        if state == "42501":
+            raise Conflict(f"The database user lacks a right ({cause}); make it the database's owner") from None
+        if isinstance(error, exc.OperationalError):
+            raise unreachable(error) from None
+        raise

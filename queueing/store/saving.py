@@ -1,0 +1,111 @@
+"""Writing a journal: one statement, however many workloads it holds. The caller holds their row locks."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import Table
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.record import Record
+from queueing.model.states import RUNNING
+from queueing.store import tables
+from queueing.store.database import Transaction, as_json
+
+CHANNEL = "queueing"
+
+
+def _rows(table: Table, parameter: str) -> str:
+    return f"json_populate_recordset(NULL::{table.name}, CAST(:{parameter} AS json))"
+
+
+def _assignments(table: Table, source: str, fixed: Collection[str]) -> str:
+    return ", ".join(f"{each.name} = {source}.{each.name}" for each in table.c if each.name not in fixed)
+
+
+_FIXED = ("id", "uid", "namespace", "name", "queue", "cluster_queue", "terms", "created_at")
+_WRITES = {
+    "workloads": f"""
+        UPDATE workloads w SET {_assignments(tables.workloads, "new", _FIXED)}
+        FROM {_rows(tables.workloads, "workloads")} new WHERE w.id = new.id""",
+    "variants": f"""
+        INSERT INTO variants SELECT * FROM {_rows(tables.variants, "variants")}
+        ON CONFLICT (workload_id, name)
+        DO UPDATE SET {_assignments(tables.variants, "excluded", ("workload_id", "name"))}""",
+    "dropped_variants": f"""
+        DELETE FROM variants v USING {_rows(tables.variants, "dropped_variants")} gone
+        WHERE (v.workload_id, v.name) = (gone.workload_id, gone.name)""",
+    "submissions": f"""
+        INSERT INTO submissions SELECT * FROM {_rows(tables.submissions, "submissions")}
+        ON CONFLICT (workload_id) DO UPDATE SET labels = excluded.labels""",
+    "deleted": """
+        DELETE FROM workloads WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:deleted AS json))::bigint))""",
+    "leases": f"""
+        INSERT INTO leases SELECT * FROM {_rows(tables.leases, "leases")}
+        ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at""",
+    "wakeups": f"""
+        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released)
+        SELECT cluster_queue, origin, causes, shapes, released FROM {_rows(tables.wakeups, "wakeups")}""",
+    "calls": f"""
+        INSERT INTO hook_calls (reservation, check_name, body)
+        SELECT reservation, check_name, body FROM {_rows(tables.hook_calls, "calls")}""",
+    # Their ids are drawn here, after every lock and read, which is what makes the feed's order causal.
+    "events": f"""
+        INSERT INTO new_events (namespace, uid, time, body)
+        SELECT namespace, uid, time, body FROM {_rows(tables.new_events, "events")}""",
+}
+
+
+def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
+    """Insert the journal's workloads, which are new. Returns the ids of those whose names were free."""
+    inserted = transaction.rows(
+        f"""
+        INSERT INTO workloads SELECT * FROM {_rows(tables.workloads, "workloads")} ORDER BY namespace, name, id
+        ON CONFLICT (namespace, name) DO NOTHING RETURNING id
+        """,
+        workloads=as_json([msgspec.structs.replace(each, variants=[]) for each in journal.changed.values()]),
+    )
+    return {row[0] for row in inserted}
+
+
+def save(
+    transaction: Transaction,
+    journal: Journal,
+    records: Sequence[Record] = (),
+    *,
+    inserted: bool = False,
+    origin: int | None = None,
+    also: dict[str, tuple[str, Any]] | None = None,
+) -> None:
+    """`records` are those that are new or relabelled. `also` adds statements, each with its one JSON parameter."""
+    kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
+    variants = [variant for workload in kept for variant in workload.variants]
+    # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
+    variants.sort(key=lambda variant: variant.state in RUNNING)
+    dropped = [{"workload_id": id, "name": name} for id, name in journal.dropped_variants if id not in journal.deleted]
+    if dropped:
+        transaction.run(_WRITES["dropped_variants"], dropped_variants=as_json(dropped))
+    rows: dict[str, Any] = {
+        "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
+        "variants": variants,
+        "submissions": [
+            {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
+            for each in records
+            if each.workload.id not in journal.deleted
+        ],
+        "deleted": journal.deleted,
+        "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
+        "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],
+        "calls": [{"reservation": each.reservation, "check_name": each.check, "body": each} for each in journal.calls],
+        "events": [
+            {"namespace": each.namespace, "uid": each.uid, "time": each.time, "body": each} for each in journal.events
+        ],
+    }
+    writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
+    if writes := {name: write for name, write in writes.items() if write[1]}:
+        steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
+        # Notifying commits take turns on a lock of their own, so a mere heartbeat tells nobody.
+        result = f"pg_notify('{CHANNEL}', '')" if journal.events or also else "1"
+        transaction.run(
+            f"WITH {steps} SELECT {result}", **{name: as_json(value) for name, (_, value) in writes.items()}
+        )

@@ -1,0 +1,249 @@
+"""The schema. The columns of `workloads` and `variants` are the fields of their model classes, name for name."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    MetaData,
+    Sequence,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    text,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+REVISION = "0001"
+"""The migration that produces this schema."""
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_name)s_fkey",
+    }
+)
+Name = Text(collation="C")
+Time = DateTime(timezone=True)
+
+
+def required(name: str, *type_and_key: Any, **options: Any) -> Column[Any]:
+    return Column(name, *type_and_key, nullable=False, **options)
+
+
+def of_workload() -> Column[int]:
+    return Column("workload_id", BigInteger, ForeignKey("workloads.id", ondelete="CASCADE"), primary_key=True)
+
+
+numbers = Sequence("numbers", metadata=metadata)
+"""Orders submissions, grants and retries, since timestamps tie within a transaction."""
+
+catalog = Table("catalog", metadata, required("revision", BigInteger, primary_key=True, autoincrement=False))
+
+objects = Table(
+    "objects",
+    metadata,
+    Column("kind", Name, primary_key=True),
+    Column("namespace", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("body", JSON),  # Null once deleted, so that cached catalogs learn of the deletion.
+    required("revision", BigInteger),
+    Index("objects_by_revision", "revision"),
+)
+
+domains = Table(
+    "domains",
+    metadata,
+    Column("name", Name, primary_key=True),
+    required("epoch", BigInteger, server_default="0"),
+    required("failures", Integer, server_default="0"),
+    Column("error", Text),
+    Column("retry_at", Time),
+)
+
+cluster_queues = Table(
+    "cluster_queues",
+    metadata,
+    Column("name", Name, primary_key=True),
+    required("domain", Name, ForeignKey("domains.name")),
+    required("usage", JSONB, server_default="{}"),  # Includes releases that still wait in wakeups.
+    Column("preemptor", JSONB),
+    required("layout", BigInteger),  # The layout of variants that all its unfinished workloads have.
+    Index("cluster_queues_by_domain", "domain"),
+)
+
+shapes = Table(
+    "shapes",
+    metadata,
+    Column("key", BigInteger, primary_key=True, autoincrement=False),
+    required("cluster_queue", Name),
+    required("parked", Boolean),
+    Index("shapes_by_queue", "cluster_queue", "parked"),
+)
+
+wakeups = Table(
+    "wakeups",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("cluster_queue", Name),
+    Column("origin", BigInteger),  # The oldest wake-up that it continues, if a pass left it behind.
+    required("causes", JSON),
+    required("shapes", JSON),
+    required("released", JSON),
+    required("created_at", Time, server_default=text("clock_timestamp()")),
+    Index("wakeups_by_queue", "cluster_queue"),
+)
+
+workloads = Table(
+    "workloads",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    required("uid", Uuid(as_uuid=False)),
+    required("namespace", Name),
+    required("name", Name),
+    required("queue", Name),
+    required("cluster_queue", Name),
+    required("priority", Integer),
+    required("pod_sets", JSON),
+    required("terms", JSON),
+    required("active", Boolean),
+    required("state", Name),
+    required("reason", Name),
+    Column("message", Text),
+    Column("outcome", Name),
+    required("attempt", Integer),
+    required("evictions", Integer),
+    Column("pinned_variant", Name),
+    Column("pinned_flavor", Name),
+    required("run", JSON),
+    required("starting", Boolean),
+    required("strikes", Integer),
+    Column("strike_epoch", BigInteger),
+    required("layout", BigInteger),
+    required("created_at", Time),
+    Column("admitted_at", Time),
+    Column("finished_at", Time),
+    Column("due_at", Time),
+    required("version", BigInteger),
+    UniqueConstraint("namespace", "name", name="workloads_one_of_a_name"),
+    CheckConstraint("(state = 'Finished') = (outcome IS NOT NULL)", name="workloads_finish_with_an_outcome"),
+    Index("workloads_by_namespace", "namespace", "id"),
+    Index("workloads_by_queue", "cluster_queue", "state", "id"),
+    Index("workloads_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
+    Index("workloads_finished", "finished_at", postgresql_where=text("finished_at IS NOT NULL")),
+    Index("workloads_in_transit", "cluster_queue", postgresql_where=text("starting OR state = 'Evicting'")),
+)
+
+variants = Table(
+    "variants",
+    metadata,
+    of_workload(),
+    Column("name", Name, primary_key=True),
+    required("cluster_queue", Name),
+    required("priority", Integer),
+    required("rank", Integer),
+    Column("flavors", JSON),
+    Column("flavor", Name),
+    required("state", Name),
+    required("queue_number", BigInteger),
+    Column("shape", BigInteger),
+    Column("reservation", BigInteger),
+    Column("reserved_at", Time),
+    required("assignment", JSON),
+    required("usage", JSON),
+    required("checks", JSON),
+    Column("receipt", JSON),
+    required("preempted", Boolean),
+    required("rejected", Boolean),
+    Column("not_before", Time),
+    CheckConstraint(
+        "(reservation IS NOT NULL) = (state IN ('QuotaReserved', 'Admitted', 'Evicting'))",
+        name="variants_hold_quota_by_a_reservation",
+    ),
+    CheckConstraint("shape IS NULL OR state = 'Pending'", name="variants_wait_only_while_pending"),
+    Index(
+        "variants_one_admitted_a_workload",
+        "workload_id",
+        unique=True,
+        postgresql_where=text("state IN ('Admitted', 'Evicting')"),
+    ),
+    Index("variants_waiting", "shape", "queue_number", postgresql_where=text("shape IS NOT NULL")),
+    Index(
+        "variants_holding",
+        "cluster_queue",
+        "priority",
+        text("(- reservation)"),
+        postgresql_where=text("reservation IS NOT NULL"),
+    ),
+)
+
+submissions = Table(
+    "submissions",
+    metadata,
+    of_workload(),
+    required("document", JSON),  # As submitted. Kept apart, so that a change of state does not rewrite it.
+    required("labels", JSONB),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    of_workload(),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    required("expires_at", Time),
+    Index("leases_by_expiry", "expires_at"),
+)
+
+hook_calls = Table(
+    "hook_calls",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("reservation", BigInteger),
+    required("check_name", Name),
+    required("body", JSON),
+    required("attempts", Integer, server_default="0"),
+    required("due_at", Time, server_default=text("clock_timestamp()")),
+    required("in_flight", Boolean, server_default="false"),  # Then due_at is when its sender counts as dead.
+    Column("error", Text),
+    required("created_at", Time, server_default=text("clock_timestamp()")),
+    Index("hook_calls_due", "due_at"),
+    Index("hook_calls_by_reservation", "reservation", "check_name"),
+)
+
+new_events = Table(
+    "new_events",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("namespace", Name),
+    required("uid", Uuid(as_uuid=False)),
+    required("time", Time),
+    required("body", JSON),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    required("namespace", Name),
+    required("uid", Uuid(as_uuid=False)),
+    required("time", Time),
+    required("body", JSON),
+    Index("events_by_namespace", "namespace", "position"),
+    Index("events_by_workload", "uid"),
+)
+
+feed = Table(
+    "feed",
+    metadata,
+    required("head", BigInteger),  # The position of the newest event.
+    required("trimmed", BigInteger),  # Events up to this position are no longer kept.
+)

@@ -1,0 +1,59 @@
+"""Which work is outstanding."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from queueing.store.database import Transaction
+
+
+class Outstanding(NamedTuple):
+    newest: int
+    """The highest id of any wake-up that exists."""
+    oldest_by_domain: dict[str, int]
+    """The lowest origin of each domain's wake-ups."""
+
+
+def outstanding(transaction: Transaction) -> Outstanding:
+    rows = transaction.rows(
+        """
+        SELECT q.domain, min(coalesce(u.origin, u.id)), max(u.id)
+        FROM wakeups u JOIN cluster_queues q ON q.name = u.cluster_queue GROUP BY q.domain
+        """
+    )
+    return Outstanding(max((row[2] for row in rows), default=0), {row[0]: row[1] for row in rows})
+
+
+def has_wakeups(transaction: Transaction, domain: str) -> bool:
+    return bool(
+        transaction.value(
+            "SELECT 1 FROM cluster_queues q JOIN wakeups ON cluster_queue = q.name WHERE q.domain = :domain LIMIT 1",
+            domain=domain,
+        )
+    )
+
+
+class Overdue(NamedTuple):
+    domains: list[str]
+    timers: bool
+    leases: bool
+    hook_calls: bool
+    events: bool
+
+
+def overdue(transaction: Transaction, woken_before: datetime) -> Overdue:
+    """All that a sweep must know, in one cheap statement."""
+    row = transaction.rows(
+        """
+        SELECT ARRAY(SELECT d.name FROM wakeups u JOIN cluster_queues q ON q.name = u.cluster_queue
+                     JOIN domains d ON d.name = q.domain
+                     WHERE u.created_at <= :woken_before AND (d.retry_at IS NULL OR d.retry_at <= :now)
+                     GROUP BY d.name ORDER BY min(u.id)),
+               EXISTS (SELECT FROM workloads WHERE due_at <= :now),
+               EXISTS (SELECT FROM leases WHERE expires_at <= :now),
+               EXISTS (SELECT FROM hook_calls WHERE due_at <= :now),
+               (SELECT min(id) FROM new_events) IS NOT NULL
+        """,
+        woken_before=woken_before,
+        now=transaction.now,
+    )[0]
+    return Overdue(*row)

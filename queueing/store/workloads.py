@@ -1,0 +1,153 @@
+"""Reading and locking workloads."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Numeric, cast, func, select
+
+from queueing.model.matching import Requirement
+from queueing.model.record import Record
+from queueing.model.states import State
+from queueing.model.workload import Variant, Workload
+from queueing.store import tables
+from queueing.store.database import Transaction, as_json
+
+Name = tuple[str, str]
+"""A namespace and a name."""
+
+AGGREGATE = """
+    row_to_json(w)::text, (SELECT json_agg(v ORDER BY v.rank) FROM variants v WHERE v.workload_id = w.id)::text
+"""
+"""The two columns that `decode` reads, for a `workloads` row called `w`."""
+_RECORD = f"""
+    SELECT {AGGREGATE}, s.document::text, s.labels::text,
+           (SELECT expires_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt)
+    FROM workloads w JOIN submissions s ON s.workload_id = w.id
+"""
+_NAMED = """
+    JOIN (SELECT each->>0 AS namespace, each->>1 AS name FROM json_array_elements(CAST(:names AS json)) each) wanted
+      ON (w.namespace, w.name) = (wanted.namespace, wanted.name)
+"""
+
+_workload = msgspec.json.Decoder(Workload).decode
+_variants = msgspec.json.Decoder(list[Variant]).decode
+
+
+def decode(workload: str, variants: str | None) -> Workload:
+    decoded = _workload(workload)
+    decoded.variants = _variants(variants or "[]")
+    return decoded
+
+
+def _record(row: Sequence[Any]) -> Record:
+    return Record(decode(row[0], row[1]), msgspec.json.decode(row[2]), msgspec.json.decode(row[3]), row[4])
+
+
+def _by_name(rows: Iterable[Sequence[Any]]) -> dict[Name, Record]:
+    return {(record.workload.namespace, record.workload.name): record for record in map(_record, rows)}
+
+
+def find(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
+    return _by_name(transaction.rows(_RECORD + _NAMED, names=as_json(set(names))))
+
+
+def by_id(transaction: Transaction, ids: Collection[int]) -> list[Record]:
+    if not ids:
+        return []
+    rows = transaction.rows(_RECORD + "WHERE w.id = ANY(CAST(:ids AS bigint[])) ORDER BY w.id", ids=list(ids))
+    return [_record(row) for row in rows]
+
+
+def lock(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
+    """Take each workload's row lock. Whoever holds it may look at the pin, and set it."""
+    locked = transaction.rows(
+        f"SELECT w.id FROM workloads w {_NAMED} ORDER BY w.id FOR NO KEY UPDATE OF w", names=as_json(set(names))
+    )
+    # A second statement, because a locking join refreshes only the locked row, and not its variants.
+    records = by_id(transaction, [row[0] for row in locked])
+    return {(record.workload.namespace, record.workload.name): record for record in records}
+
+
+def lock_due(transaction: Transaction, limit: int) -> list[Record]:
+    locked = transaction.rows(
+        "SELECT id FROM workloads WHERE due_at <= :now ORDER BY due_at LIMIT :limit FOR NO KEY UPDATE SKIP LOCKED",
+        now=transaction.now,
+        limit=limit,
+    )
+    return by_id(transaction, [row[0] for row in locked])
+
+
+def take_expired_leases(transaction: Transaction, limit: int) -> list[tuple[Workload, int]]:
+    """Locks their workloads and deletes the leases. Returns each workload with the attempt whose lease it was."""
+    locked = transaction.rows(
+        """
+        SELECT w.id FROM leases l JOIN workloads w ON w.id = l.workload_id
+        WHERE l.expires_at <= :now ORDER BY l.expires_at LIMIT :limit FOR NO KEY UPDATE OF w SKIP LOCKED
+        """,
+        now=transaction.now,
+        limit=limit,
+    )
+    # A heartbeat may have come in before the lock, so look again.
+    expired = transaction.rows(
+        """
+        DELETE FROM leases WHERE workload_id = ANY(CAST(:ids AS bigint[])) AND expires_at <= :now
+        RETURNING workload_id, attempt
+        """,
+        ids=[row[0] for row in locked],
+        now=transaction.now,
+    )
+    found = {record.workload.id: record.workload for record in by_id(transaction, {row[0] for row in expired})}
+    return [(found[id], attempt) for id, attempt in expired]
+
+
+def delete_finished_before(transaction: Transaction, moment: datetime, limit: int) -> int:
+    return transaction.run(
+        """
+        DELETE FROM workloads WHERE id = ANY(ARRAY(
+            SELECT id FROM workloads WHERE finished_at < :moment ORDER BY finished_at LIMIT :limit
+            FOR UPDATE SKIP LOCKED
+        ))
+        """,
+        moment=moment,
+        limit=limit,
+    )
+
+
+class Filter(msgspec.Struct, frozen=True):
+    namespace: str | None = None
+    queue: str | None = None
+    cluster_queue: str | None = None
+    state: State | None = None
+    labels: tuple[Requirement, ...] = ()
+
+
+def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tuple[list[Record], int | None]:
+    """In order of submission. With the id after which the next page starts, if there is one."""
+    workloads, submissions = tables.workloads, tables.submissions
+    query = select(workloads.c.id).where(workloads.c.id > after).order_by(workloads.c.id).limit(limit + 1)
+    for column in ("namespace", "queue", "cluster_queue", "state"):
+        if (wanted := getattr(filter, column)) is not None:
+            query = query.where(workloads.c[column] == str(wanted))
+    if filter.labels:
+        query = query.join(submissions).where(*map(_matches, filter.labels))
+    ids = [row[0] for row in transaction.rows(query)]
+    return by_id(transaction, ids[:limit]), ids[limit - 1] if len(ids) > limit else None
+
+
+def _matches(requirement: Requirement) -> ColumnElement[bool]:
+    value: ColumnElement[str] = tables.submissions.c.labels[requirement.key].astext
+    match requirement.operator:
+        case "In":
+            return value.in_(requirement.values)
+        case "NotIn":
+            return value.is_(None) | value.not_in(requirement.values)
+        case "Exists":
+            return value.is_not(None)
+        case "DoesNotExist":
+            return value.is_(None)
+        case _:
+            number = cast(func.substring(value, "^[0-9]+$"), Numeric)
+            bound = int(requirement.values[0])
+            return number > bound if requirement.operator == "Gt" else number < bound

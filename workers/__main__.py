@@ -1,0 +1,53 @@
+"""One worker process. Passes are bound by the CPU, so more capacity means more processes."""
+
+import argparse
+import gc
+import os
+from pathlib import Path
+
+from queueing import broker, logs, settings
+from queueing.service.context import Service
+from queueing.store.database import Database
+from workers.app import create_app
+from workers.sweep import Sweep
+
+QUEUES = (broker.ADMISSION_QUEUE, broker.HOOKS_QUEUE)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="queueing worker")
+    parser.add_argument("--queues", default=",".join(QUEUES))
+    parser.add_argument("--alive-file", type=Path)
+    arguments = parser.parse_args()
+    queues = arguments.queues.split(",")
+    if not set(queues) <= set(QUEUES):
+        parser.error(f"--queues takes {' and '.join(QUEUES)}, not {arguments.queues}")
+
+    logs.configure()
+    redis_url = settings.required(settings.REDIS_URL)
+    # Celery would let these override the URL.
+    for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"):
+        os.environ.pop(name, None)
+    nudger = broker.Nudger(redis_url)
+    service = Service(Database(settings.required(settings.DATABASE_URL), connections=4), nudger)
+    sweep = Sweep(service, broker.ADMISSION_QUEUE in queues, arguments.alive_file)
+    worker = create_app(redis_url, service, nudger).Worker(
+        pool="solo",
+        concurrency=1,
+        queues=queues,
+        hostname=f"worker-{os.getpid()}@%h",
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        quiet=True,
+    )
+    gc.freeze()
+    sweep.start()
+    try:
+        worker.start()
+    finally:
+        sweep.stop()
+    raise SystemExit(worker.exitcode)
+
+
+main()

@@ -1,0 +1,28 @@
+"""The Celery app and its tasks."""
+
+import logging
+
+from celery import Celery
+
+from queueing import broker
+from queueing.model.errors import Unavailable
+from queueing.service import admitting
+from queueing.service.context import Service
+
+log = logging.getLogger(__name__)
+
+
+def create_app(redis_url: str, service: Service, nudger: broker.Nudger) -> Celery:
+    app = broker.celery_app(redis_url, socket_timeout=5)
+
+    def admit(domain: str) -> None:
+        nudger.received(domain)
+        try:
+            if admitting.admit(service, domain):
+                # To the back of the queue, so that a flooded domain takes turns with the quiet ones.
+                nudger.domains([domain])
+        except Unavailable as error:
+            log.warning("No pass over %s: %s", domain, error)
+
+    app.task(admit, name=broker.ADMIT)
+    return app

@@ -1,0 +1,86 @@
+"""Every worker looks in Postgres for what no message has announced, so the service works without Redis, only later."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from queueing.model.errors import Unavailable
+from queueing.service import admitting, sweeping
+from queueing.service.context import Service
+
+log = logging.getLogger(__name__)
+
+INTERVAL_SECONDS = 0.25
+PATIENCE_SECONDS = 0.5
+RETENTION_SECONDS = 2
+
+
+class Sweep:
+    """Timers and overdue passes each have a thread, so that a long pass never delays the end of a lease."""
+
+    def __init__(self, service: Service, admits: bool, alive_file: Path | None) -> None:
+        self._service = service
+        self._admits = admits
+        self._alive_file = alive_file
+        self._stopping = threading.Event()
+        self._overdue: list[str] = []
+        self._next_retention = 0.0
+        self._threads = [
+            threading.Thread(target=self._repeat, args=(step,), name=step.__name__, daemon=True)
+            for step in (self._look, self._run_passes)
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(timeout=10)
+
+    def _repeat(self, step: Callable[[], bool]) -> None:
+        """A step returns True when it has left work for the next."""
+        complaint = None
+        while not self._stopping.is_set():
+            more = False
+            try:
+                more = step()
+                complaint = None
+            except Unavailable as error:
+                if error.detail != complaint:
+                    log.warning("The sweep is waiting: %s", error)
+                complaint = error.detail
+            except Exception:
+                log.exception("The sweep failed")
+                self._stopping.wait(1)
+            if not more:
+                self._stopping.wait(INTERVAL_SECONDS)
+
+    def _look(self) -> bool:
+        service = self._service
+        overdue = sweeping.overdue(service, PATIENCE_SECONDS)
+        if self._alive_file is not None:
+            self._alive_file.touch()
+        if not self._admits:
+            return False
+        self._overdue = overdue.domains
+        done = [
+            sweeping.fire_timers(service) if overdue.timers else 0,
+            sweeping.expire_leases(service) if overdue.leases else 0,
+        ]
+        if overdue.events:
+            sweeping.publish_events(service)
+        if time.monotonic() >= self._next_retention:
+            retired = max(sweeping.retire_workloads(service), sweeping.retire_events(service))
+            self._next_retention = time.monotonic() + (0 if retired == sweeping.BATCH else RETENTION_SECONDS)
+            done.append(retired)
+        return sweeping.BATCH in done
+
+    def _run_passes(self) -> bool:
+        domains, self._overdue = self._overdue, []
+        unfinished = [each for each in domains if not self._stopping.is_set() and admitting.admit(self._service, each)]
+        self._service.nudges.domains(unfinished)
+        return bool(self._overdue)
