@@ -15,6 +15,8 @@ def pytest_configure():
     # Tests must never find a real service or database.
     for name in [name for name in os.environ if name.startswith(("QUEUEING_", "PG", "CELERY_"))]:
         del os.environ[name]
+    # Tests start many Python processes, and each would compile its imports anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.hookimpl(wrapper=True)

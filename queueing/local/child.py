@@ -17,7 +17,7 @@ from queueing.local.errors import CannotRun
 from queueing.local.files import is_locked, open_private, try_lock
 from queueing.local.waiting import eventually
 
-_STOP_SECONDS = 15
+_STOP_SECONDS = 20  # the API gives open requests 15
 _START_SECONDS = 120
 _LOG_BYTES = 16 * 1024 * 1024
 

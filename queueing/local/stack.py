@@ -16,7 +16,7 @@ from queueing.local.ports import HOST, free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
 from queueing.model.errors import QueueingError, Unavailable
-from queueing.store.migrate import DASHBOARD_ROLE, create_database, is_reachable, migrate
+from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate
 
 _DATABASE = "queueing"
 
@@ -105,8 +105,7 @@ class _Startup:
         else:
             postgres = self._serve(Postgres(self._folder.path, port, credentials.database_password))
             url = postgres.url(_DATABASE)
-            if not is_reachable(url):
-                create_database(postgres.url(), _DATABASE)
+            create_database(postgres.url(), _DATABASE)
             migrate(url, password)
         return url, login_url(url, DASHBOARD_ROLE, password)
 

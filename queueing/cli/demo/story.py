@@ -1,12 +1,11 @@
 """The demo's story. It speaks only to the public API, and stops if the service does other than it says."""
 
+import textwrap
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.text import Text
 
 from queueing.cli.output import print_table
 from queueing.client import Client, Conflict
@@ -109,7 +108,8 @@ class Story:
             raise StoryBroken("The workers did not act within 30 s.")
 
     def _narrate(self, text: str) -> None:
-        self._console.print(Padding(Text(text), (1, 0, 1, 3), expand=False), width=min(self._console.width, 100))
+        lines = textwrap.wrap(text, min(self._console.width, 100) - 3)
+        print("", *(f"   {line}" for line in lines), sep="\n", end="\n\n")
 
     def _show(self, expected: dict[str, Seen]) -> None:
         self._settle()

@@ -1,0 +1,23 @@
+import pytest
+
+from queueing.cli.demo.story import Story, StoryBroken
+from queueing.client import Client
+from tests.support.commands import queueing
+
+
+def test_the_demo_tells_its_story_on_servers_of_its_own_and_cleans_up(tmp_path):
+    unusable = dict.fromkeys(("QUEUEING_DATABASE_URL", "QUEUEING_REDIS_URL", "QUEUEING_URL"), "not-a-url")
+    result = queueing("demo", environment={"TMPDIR": str(tmp_path), **unusable})
+    assert result.returncode == 0, result.stderr
+    assert "Every step was checked" in result.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_demo_stops_when_the_service_does_something_else(new_stack):
+    class LosesAFinish(Client):
+        def finish(self, name):
+            pass
+
+    stack = new_stack()
+    with LosesAFinish(stack.url, stack.token) as client, pytest.raises(StoryBroken, match="nightly should be"):
+        Story(client).tell()
