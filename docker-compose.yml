@@ -1,0 +1,97 @@
+# `make compose-up` writes the secrets to .env and starts this. See docs/running.md.
+name: queueing
+
+x-queueing: &queueing
+  build: .
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-database: &database
+  QUEUEING_DATABASE_URL: postgresql://queueing:${POSTGRES_PASSWORD:?run make compose-up}@postgres:5432/queueing
+
+x-redis: &redis
+  QUEUEING_REDIS_URL: redis://:${REDIS_PASSWORD:?run make compose-up}@redis:6379/0
+
+x-after-migration: &after-migration
+  migrate: {condition: service_completed_successfully}
+  redis: {condition: service_healthy}
+
+x-health: &health
+  interval: 5s
+  timeout: 5s
+  retries: 6
+  start_period: 30s
+
+services:
+  postgres:
+    image: postgres:18
+    command: [postgres, -c, max_connections=300]
+    environment:
+      POSTGRES_USER: queueing
+      POSTGRES_DB: queueing
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make compose-up}
+    volumes:
+      - postgres:/var/lib/postgresql
+    shm_size: 256m
+    healthcheck:
+      <<: *health
+      # Over TCP, because the image's first start runs a passing server on the Unix socket alone.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -p, "5432", -U, queueing]
+    restart: unless-stopped
+
+  # Redis carries only wake-up calls, so it keeps nothing.
+  redis:
+    image: redis:8
+    command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?run make compose-up}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?run make compose-up}
+    healthcheck:
+      <<: *health
+      test: [CMD-SHELL, redis-cli -p 6379 ping | grep -q PONG]
+    restart: unless-stopped
+
+  migrate:
+    <<: *queueing
+    command: [queueing, migrate]
+    environment:
+      <<: *database
+      QUEUEING_DASHBOARD_PASSWORD: ${QUEUEING_DASHBOARD_PASSWORD:?run make compose-up}
+    depends_on:
+      postgres: {condition: service_healthy}
+    restart: "no"
+
+  api:
+    <<: *queueing
+    command: [queueing, api, --host, 0.0.0.0, --port, "8080"]
+    environment:
+      <<: [*database, *redis]
+      QUEUEING_ADMIN_TOKEN: ${QUEUEING_ADMIN_TOKEN:?run make compose-up}
+    ports:
+      - ${QUEUEING_BIND:-127.0.0.1}:${QUEUEING_PORT:-8080}:8080
+    depends_on: *after-migration
+    healthcheck:
+      <<: *health
+      test:
+        - CMD
+        - python
+        - -c
+        - >-
+          import http.client; api = http.client.HTTPConnection('127.0.0.1', 8080);
+          api.request('GET', '/readyz'); raise SystemExit(api.getresponse().status != 200)
+    restart: unless-stopped
+
+  # More with: docker compose up --detach --scale worker=4
+  worker:
+    <<: *queueing
+    command: [queueing, worker, --alive-file, /tmp/worker-alive]
+    environment:
+      <<: [*database, *redis]
+    depends_on: *after-migration
+    healthcheck:
+      <<: *health
+      test: [CMD-SHELL, find /tmp/worker-alive -mmin -1 | grep -q .]
+    restart: unless-stopped
+
+volumes:
+  postgres:
