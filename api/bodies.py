@@ -1,23 +1,17 @@
 """What the workload routes take."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import msgspec
-from pydantic import AfterValidator, Field
+from msgspec.structs import replace
+from pydantic import Field
 
 from queueing.model.lifecycle.checks import Report
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.reading import Count, FreeForm, Int32, Name, Seconds, Strict, Text
-from queueing.model.states import CheckState, Outcome
+from queueing.model.reading import Count, Int32, Name, Strict, Text
+from queueing.model.reading.verdicts import Verdict
+from queueing.model.states import Outcome
 
 MAX_BATCH = 1000
-MAX_OUTPUT_BYTES = 16 * 1024
-
-
-def _small(output: dict[str, Any]) -> dict[str, Any]:
-    if len(msgspec.json.encode(output)) > MAX_OUTPUT_BYTES:
-        raise ValueError(f"is larger than {MAX_OUTPUT_BYTES >> 10} KiB; pass a reference to it instead")
-    return output
 
 
 class Fenced(Strict):
@@ -46,17 +40,12 @@ class NamedFinish(Finish):
     name: Name
 
 
-class CheckReport(Fenced):
-    state: Literal["Ready", "Retry", "Rejected"]
+class CheckReport(Fenced, Verdict):
     variant: Name | None = None
     flavor: Name | None = None
-    message: Annotated[Text, Field(max_length=1024)] | None = None
-    output: Annotated[FreeForm, AfterValidator(_small)] | None = Field(None, description="Reaches the runner")
-    retry_after_seconds: Seconds = Field(0, description="With Retry: how long the variant stays out of the line")
 
     def report(self, check: str) -> Report:
-        state = CheckState(self.state)
-        return Report(check, state, self.variant, self.flavor, self.message, self.output, self.retry_after_seconds)
+        return replace(super().report(check), variant=self.variant, flavor=self.flavor)
 
 
 class WorkloadPatch(Fenced):

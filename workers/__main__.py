@@ -9,6 +9,7 @@ from queueing import broker, logs, settings
 from queueing.service.context import Service
 from queueing.store.database import Database
 from workers.app import create_app
+from workers.hooks import HookCaller
 from workers.sweep import Sweep
 
 QUEUES = (broker.ADMISSION_QUEUE, broker.HOOKS_QUEUE)
@@ -29,9 +30,12 @@ def main() -> None:
     for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"):
         os.environ.pop(name, None)
     nudger = broker.Nudger(redis_url)
-    service = Service(Database(settings.required(settings.DATABASE_URL), connections=4), nudger)
-    sweep = Sweep(service, broker.ADMISSION_QUEUE in queues, arguments.alive_file)
-    worker = create_app(redis_url, service, nudger).Worker(
+    service = Service(Database(settings.required(settings.DATABASE_URL), connections=5), nudger)
+    hooks = HookCaller(service)
+    sweep = Sweep(
+        service, broker.ADMISSION_QUEUE in queues, hooks if broker.HOOKS_QUEUE in queues else None, arguments.alive_file
+    )
+    worker = create_app(redis_url, service, nudger, hooks).Worker(
         pool="solo",
         concurrency=1,
         queues=queues,
@@ -47,6 +51,7 @@ def main() -> None:
         worker.start()
     finally:
         sweep.stop()
+        hooks.stop()
     raise SystemExit(worker.exitcode)
 
 

@@ -8,11 +8,12 @@ from queueing import broker
 from queueing.model.errors import Unavailable
 from queueing.service import admitting
 from queueing.service.context import Service
+from workers.hooks import HookCaller
 
 log = logging.getLogger(__name__)
 
 
-def create_app(redis_url: str, service: Service, nudger: broker.Nudger) -> Celery:
+def create_app(redis_url: str, service: Service, nudger: broker.Nudger, hooks: HookCaller) -> Celery:
     app = broker.celery_app(redis_url, socket_timeout=5)
 
     def admit(domain: str) -> None:
@@ -24,5 +25,10 @@ def create_app(redis_url: str, service: Service, nudger: broker.Nudger) -> Celer
         except Unavailable as error:
             log.warning("No pass over %s: %s", domain, error)
 
+    def call_hooks() -> None:
+        nudger.received()
+        hooks.look()
+
     app.task(admit, name=broker.ADMIT)
+    app.task(call_hooks, name=broker.CALL_HOOKS)
     return app

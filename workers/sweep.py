@@ -9,6 +9,7 @@ from pathlib import Path
 from queueing.model.errors import Unavailable
 from queueing.service import admitting, sweeping
 from queueing.service.context import Service
+from workers.hooks import HookCaller
 
 log = logging.getLogger(__name__)
 
@@ -20,9 +21,10 @@ RETENTION_SECONDS = 2
 class Sweep:
     """Timers and overdue passes each have a thread, so that a long pass never delays the end of a lease."""
 
-    def __init__(self, service: Service, admits: bool, alive_file: Path | None) -> None:
+    def __init__(self, service: Service, admits: bool, hooks: HookCaller | None, alive_file: Path | None) -> None:
         self._service = service
         self._admits = admits
+        self._hooks = hooks
         self._alive_file = alive_file
         self._stopping = threading.Event()
         self._overdue: list[str] = []
@@ -64,6 +66,8 @@ class Sweep:
         overdue = sweeping.overdue(service, PATIENCE_SECONDS)
         if self._alive_file is not None:
             self._alive_file.touch()
+        if overdue.hook_calls and self._hooks is not None:
+            self._hooks.look()
         if not self._admits:
             return False
         self._overdue = overdue.domains

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 import psycopg
-from sqlalchemy import Connection, Engine, Executable, Row, create_engine, exc, text
+from sqlalchemy import Connection, Engine, Executable, create_engine, exc, text
 
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Unavailable
@@ -63,7 +63,7 @@ def as_json(value: object) -> str:
 def conninfo_for(url: str) -> str:
     # libpq reads the URL, so that whatever psql accepts works here too.
     url = url.replace("postgresql+psycopg://", "postgresql://", 1)
-    defaults = {"connect_timeout": 5, "application_name": "queueing", "client_encoding": "UTF8"}
+    defaults: dict[str, Any] = {"connect_timeout": 5, "application_name": "queueing", "client_encoding": "UTF8"}
     try:
         return psycopg.conninfo.make_conninfo("", **(defaults | psycopg.conninfo.conninfo_to_dict(url)))
     except psycopg.ProgrammingError:
@@ -95,7 +95,7 @@ class Transaction:
         self._numbers: list[int] = []
         self._block = 16
 
-    def rows(self, statement: str | Executable, **parameters: Any) -> Sequence[Row[Any]]:
+    def rows(self, statement: str | Executable, **parameters: Any) -> Sequence[Sequence[Any]]:
         return self.connection.execute(_sql(statement) if isinstance(statement, str) else statement, parameters).all()
 
     def value(self, statement: str | Executable, **parameters: Any) -> Any:
