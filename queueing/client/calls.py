@@ -1,13 +1,21 @@
-"""What to send for each operation. No I/O, so that any transport can share it."""
+"""A request, and when it may be sent again. No I/O, so that the blocking and the async client share it."""
 
-from collections.abc import Iterable, Mapping
+import random
+import time
+from collections.abc import Generator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
-from queueing.model.errors import Invalid
+import httpx2
 
-Json = dict[str, Any]
+from queueing.client.errors import Invalid, QueueingError, Unavailable, Unreachable, refusal
+from queueing.client.results import Json
+
+T = TypeVar("T")
+
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
 @dataclass(frozen=True)
@@ -17,53 +25,63 @@ class Call:
     query: Mapping[str, Any] | None = None
     body: Mapping[str, Any] | None = None
     files: list[tuple[str, tuple[str, bytes]]] | None = None
+    idempotency_key: str | None = None
     waits: float = 0
     """How long the service may hold the answer back on purpose, in seconds."""
+    repeatable: bool = True
 
 
-def apply(files: Iterable[tuple[str, bytes]], dry_run: bool) -> Call:
-    return Call("POST", "/v1/apply", _given(dryRun=dry_run or None), files=[("files", file) for file in files])
+class Answer(NamedTuple):
+    json: Json
+    status: int
 
 
-def get_object(plural: str, name: str, namespace: str | None) -> Call:
-    return Call("GET", _path(namespace, plural, name))
+Operation = Generator[Call, Answer, T]
+"""Yields its calls, is given their answers or errors, and returns its result. A client drives it."""
 
 
-def list_objects(plural: str, namespace: str | None) -> Call:
-    return Call("GET", _path(namespace, plural))
+class Tries:
+    """Judges each try of one call: an answer, a pause before the next try, or the error to give up with."""
+
+    def __init__(self, call: Call, url: str, retry_seconds: float) -> None:
+        self._call, self._url, self._retry_seconds = call, url, retry_seconds
+        self._give_up_at: float | None = None
+        self._backoff = 0.1
+
+    def answered(self, response: httpx2.Response) -> Answer | float:
+        with suppress(ValueError):
+            if response.is_success and isinstance(json := response.json(), dict):
+                return Answer(json, response.status_code)
+        error, asked = refusal(response), response.headers.get("retry-after", "")
+        if not (isinstance(error, Unavailable) and self._call.repeatable):
+            raise error
+        return self._pause(error, float(asked) if asked.isdecimal() else 0)
+
+    def failed(self, cause: httpx2.RequestError | UnicodeEncodeError) -> float:
+        if isinstance(cause, UnicodeEncodeError):
+            raise Invalid(f"{cause.object[cause.start : cause.end]!r} is not valid text. Use UTF-8.") from cause
+        error = Unreachable(
+            f"No answer from {self._url}: {str(cause).rstrip('.') or type(cause).__name__}. "
+            "Check the URL, and that the service is running."
+        )
+        error.__cause__ = cause
+        if not (self._call.repeatable or isinstance(cause, _NEVER_SENT)):
+            raise error
+        return self._pause(error, 0)
+
+    def _pause(self, error: QueueingError, at_least: float) -> float:
+        now = time.monotonic()
+        if self._give_up_at is None:
+            self._give_up_at = now + self._retry_seconds
+        # Jitter keeps a fleet of clients from coming back all at once.
+        pause = at_least + self._backoff * random.uniform(0.5, 1)
+        self._backoff = min(2 * self._backoff, 2)
+        if now + pause > self._give_up_at:
+            raise error
+        return pause
 
 
-def submit(workload: Mapping[str, Any]) -> Call:
-    return Call("POST", "/v1/workloads", body=workload)
-
-
-def get_workload(name: str, namespace: str, wait_for: str | None, timeout: float) -> Call:
-    path = _path(namespace, "workloads", name)
-    return (
-        Call("GET", path, _given(waitFor=wait_for, timeout=timeout), waits=timeout) if wait_for else Call("GET", path)
-    )
-
-
-def list_workloads(
-    namespace: str | None, queue: str | None, state: str | None, label_selector: str | None, after: str | None
-) -> Call:
-    query = _given(namespace=namespace, queue=queue, state=state, labelSelector=label_selector, after=after, limit=1000)
-    return Call("GET", "/v1/workloads", query)
-
-
-def finish(name: str, namespace: str, outcome: str | None, attempt: int | None) -> Call:
-    return Call("POST", _path(namespace, "workloads", name, "finish"), body=_given(outcome=outcome, attempt=attempt))
-
-
-def report_check(name: str, namespace: str, check: str, state: str, **details: Any) -> Call:
-    return Call("POST", _path(namespace, "workloads", name, "checks", check), body=_given(state=state, **details))
-
-
-def settled(timeout: float) -> Call:
-    return Call("GET", "/v1/settled", {"timeout": timeout}, waits=timeout)
-
-
-def _path(namespace: str | None, *segments: str) -> str:
+def path(namespace: str | None, *segments: str) -> str:
     if namespace is not None:
         segments = ("namespaces", namespace, *segments)
     for segment in segments:
@@ -73,5 +91,5 @@ def _path(namespace: str | None, *segments: str) -> str:
     return "/v1/" + "/".join(quote(segment, safe="") for segment in segments)
 
 
-def _given(**values: Any) -> Json:
+def given(**values: Any) -> Json:
     return {name: value for name, value in values.items() if value is not None}

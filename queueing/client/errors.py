@@ -14,7 +14,18 @@ from queueing.model.errors import (
     Unreadable,
 )
 
-__all__ = ["Conflict", "Invalid", "NotFound", "QueueingError", "Unauthenticated", "Unavailable", "Unreachable"]
+__all__ = [
+    "Conflict",
+    "Gone",
+    "Invalid",
+    "NotFound",
+    "QueueingError",
+    "TimedOut",
+    "TooLarge",
+    "Unauthenticated",
+    "Unavailable",
+    "Unreachable",
+]
 
 _BY_STATUS = {
     kind.status: kind
@@ -26,13 +37,18 @@ class Unreachable(Unavailable):
     """No answer came. A write may or may not have happened."""
 
 
+class TimedOut(QueueingError):
+    """The workload did not get there in the time allowed."""
+
+
 def refusal(response: httpx2.Response) -> QueueingError:
     kind = _BY_STATUS.get(response.status_code, QueueingError)
     try:
         problem = response.json()
         error = kind(str(problem["detail"]), field=problem.get("field"))
     except (ValueError, LookupError, TypeError):
-        error = QueueingError(
+        # These three are what a proxy answers while the service behind it is away.
+        error = (Unreachable if response.status_code in (502, 503, 504) else QueueingError)(
             f"{response.url.copy_with(userinfo=b'', query=None)} answered {response.status_code} "
             f"{response.reason_phrase}, and not as the queueing API does. Check the URL."
         )

@@ -1,31 +1,39 @@
-"""The blocking client."""
+"""The blocking client. Its methods are in `operations`."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from typing import Any, Self
+import time
+from collections.abc import Callable, Iterator
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import calls
-from queueing.client.calls import Call, Json
-from queueing.client.errors import Invalid, Unreachable, refusal
+from queueing.client import operations
+from queueing.client.calls import Answer, Call, Operation
+from queueing.client.connection import Connection, describe_as
+from queueing.client.errors import QueueingError
+from queueing.client.results import Event, Workload
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
-class Client:
-    """Methods return the API's JSON, and raise a `QueueingError` whose `detail` says what was wrong."""
+def _method(operation: Callable[P, Operation[T]]) -> Callable[Concatenate["Client", P], T]:
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._perform(operation(*args, **kwargs))
 
-    def __init__(self, url: str, token: str, *, timeout: float = 60) -> None:
-        base = _base_url(url)
-        if not (token and token.isascii() and token.isprintable()):
-            raise Invalid("The token is empty, or has characters that no token has. Copy it again.")
-        self._shown_url = str(base.copy_with(userinfo=b""))
-        self._timeout = timeout
-        # A proxy from the environment cannot reach this machine's loopback, and must not see its token.
-        self._http = httpx2.Client(
-            base_url=base, headers={"Authorization": f"Bearer {token}"}, trust_env=base.host not in _LOOPBACK
-        )
+    describe_as(method, operation)
+    return method
+
+
+class Client(Connection):
+    """Raises a `QueueingError` whose `detail` says what was wrong. Threads may share one.
+
+    `timeout` limits one try, beyond any wait that was asked for. While the service is away, a call that is safe to
+    repeat is tried again for `retry_seconds`.
+    """
+
+    def __init__(self, url: str, token: str, *, timeout: float = 60, retry_seconds: float = 5) -> None:
+        super().__init__(url, token, timeout, retry_seconds)
+        self._http = httpx2.Client(**self._http_options)
 
     def __enter__(self) -> Self:
         return self
@@ -36,93 +44,86 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def apply(self, files: Iterable[tuple[str, bytes]], *, dry_run: bool = False) -> Json:
-        """Apply manifests, all or nothing. Each file is a name, for error messages, and YAML or JSON."""
-        return self._send(calls.apply(files, dry_run))
-
-    def get_object(self, plural: str, name: str, *, namespace: str | None = None) -> Json:
-        return self._send(calls.get_object(plural, name, namespace))
-
-    def list_objects(self, plural: str, *, namespace: str | None = None) -> list[Json]:
-        return list(self._send(calls.list_objects(plural, namespace))["items"])
-
-    def submit(self, workload: Mapping[str, Any]) -> Json:
-        """Takes the short form, or a Workload or Job manifest."""
-        return self._send(calls.submit(workload))
-
-    def get_workload(
-        self, name: str, *, namespace: str = "default", wait_for: str | None = None, timeout: float = 30
-    ) -> Json:
-        """With `wait_for`, returns when the workload is in that state, Finished or Inactive, or time is up."""
-        return self._send(calls.get_workload(name, namespace, wait_for, timeout))
+    apply = _method(operations.apply)
+    get_object = _method(operations.get_object)
+    list_objects = _method(operations.list_objects)
+    delete_object = _method(operations.delete_object)
+    submit = _method(operations.submit)
+    submit_many = _method(operations.submit_many)
+    finish_many = _method(operations.finish_many)
+    get_workload = _method(operations.get_workload)
+    wait = _method(operations.wait)
+    workload_page = _method(operations.workload_page)
+    explain = _method(operations.explain)
+    finish = _method(operations.finish)
+    patch = _method(operations.patch)
+    activate = _method(operations.activate)
+    deactivate = _method(operations.deactivate)
+    delete = _method(operations.delete)
+    heartbeat = _method(operations.heartbeat)
+    ready = _method(operations.ready)
+    release = _method(operations.release)
+    requeue = _method(operations.requeue)
+    report_check = _method(operations.report_check)
+    history = _method(operations.history)
+    event_page = _method(operations.event_page)
+    cursor = _method(operations.cursor)
+    settled = _method(operations.settled)
 
     def list_workloads(
         self,
         *,
         namespace: str | None = None,
         queue: str | None = None,
+        cluster_queue: str | None = None,
         state: str | None = None,
         label_selector: str | None = None,
-    ) -> Iterator[Json]:
+    ) -> Iterator[Workload]:
+        """All that match, in order of submission, fetched a page at a time."""
         after = None
         while True:
-            page = self._send(calls.list_workloads(namespace, queue, state, label_selector, after))
-            yield from page["items"]
-            if not (after := page["next"]):
+            items, after = self.workload_page(
+                namespace=namespace,
+                queue=queue,
+                cluster_queue=cluster_queue,
+                state=state,
+                label_selector=label_selector,
+                after=after,
+            )
+            yield from items
+            if after is None:
                 return
 
-    def finish(
-        self, name: str, *, namespace: str = "default", outcome: str | None = None, attempt: int | None = None
-    ) -> Json:
-        return self._send(calls.finish(name, namespace, outcome, attempt))
+    def events(self, *, after: str | None = None, namespace: str | None = None, follow: bool = True) -> Iterator[Event]:
+        """The feed after a cursor, or from the oldest event kept. With `follow` it never ends."""
+        wait = operations.LONG_POLL_SECONDS if follow else 0
+        while True:
+            items, after = self.event_page(after=after, namespace=namespace, wait=wait)
+            yield from items
+            if not follow and len(items) < operations.PAGE:
+                return
 
-    def report_check(
-        self,
-        name: str,
-        check: str,
-        state: str,
-        *,
-        namespace: str = "default",
-        variant: str | None = None,
-        reservation: int | None = None,
-        message: str | None = None,
-        output: Mapping[str, Any] | None = None,
-    ) -> Json:
-        details = {"variant": variant, "reservation": reservation, "message": message, "output": output}
-        return self._send(calls.report_check(name, namespace, check, state, **details))
-
-    def settled(self, *, timeout: float = 30) -> bool:
-        """Wait until the workers have acted on every change so far. False if time ran out."""
-        return bool(self._send(calls.settled(timeout))["settled"])
-
-    def _send(self, call: Call) -> Json:
+    def _perform(self, operation: Operation[T]) -> T:
         try:
-            response = self._http.request(
-                call.method,
-                call.path,
-                params=call.query,
-                json=call.body,
-                files=call.files,
-                timeout=httpx2.Timeout(self._timeout + call.waits, connect=10),
-            )
-        except httpx2.RequestError as error:
-            raise Unreachable(
-                f"No answer from {self._shown_url}: {str(error).rstrip('.') or type(error).__name__}. "
-                "Check the URL, and that the service is running."
-            ) from error
-        except UnicodeEncodeError as error:
-            raise Invalid(f"{error.object[error.start : error.end]!r} is not valid text. Use UTF-8.") from error
-        with suppress(ValueError):
-            if response.is_success and isinstance(answer := response.json(), dict):
-                return answer
-        raise refusal(response)
+            call = next(operation)
+            while True:
+                try:
+                    answer = self._send(call)
+                except QueueingError as error:
+                    call = operation.throw(error)
+                else:
+                    call = operation.send(answer)
+        except StopIteration as end:
+            result: T = end.value
+            return result
 
-
-def _base_url(url: str) -> httpx2.URL:
-    try:
-        base = httpx2.URL(url)
-    except httpx2.InvalidURL as error:
-        raise Invalid(f"{url!r} is not a URL: {error}.") from error
-    if base.scheme not in ("http", "https") or not base.host:
-        raise Invalid(f"{url!r} is not an HTTP URL. Write it like http://127.0.0.1:8080.")
-    return base
+    def _send(self, call: Call) -> Answer:
+        tries = self._tries(call)
+        while True:
+            try:
+                outcome = tries.answered(self._http.request(**self._request(call)))
+            except (httpx2.RequestError, UnicodeEncodeError) as error:
+                outcome = tries.failed(error)
+            if isinstance(outcome, Answer):
+                return outcome
+            time.sleep(outcome)

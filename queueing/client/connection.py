@@ -1,0 +1,75 @@
+"""What the blocking and the async client have in common: an address, a token and their patience."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, Self, get_args
+
+import httpx2
+
+from queueing.client.calls import Call, Tries
+from queueing.client.errors import Invalid
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class Connection:
+    def __init__(self, url: str, token: str, timeout: float, retry_seconds: float) -> None:
+        base = _base_url(url)
+        if not (token and token.isascii() and token.isprintable()):
+            raise Invalid("The token is empty, or has characters that no token has. Copy it again.")
+        self._shown_url = str(base.copy_with(userinfo=b""))
+        self._timeout, self._retry_seconds = timeout, retry_seconds
+        self._http_options: dict[str, Any] = {
+            "base_url": base,
+            "headers": {"Authorization": f"Bearer {token}"},
+            # A proxy from the environment cannot reach this machine's loopback, and must not see its token.
+            "trust_env": base.host not in _LOOPBACK,
+            # Long polls must never keep a heartbeat waiting for a connection.
+            "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        }
+
+    def with_options(self, *, timeout: float | None = None, retry_seconds: float | None = None) -> Self:
+        """A client with other limits, on the same connections. Close only the original."""
+        other = copy.copy(self)
+        other._timeout = self._timeout if timeout is None else timeout
+        other._retry_seconds = self._retry_seconds if retry_seconds is None else retry_seconds
+        return other
+
+    def _tries(self, call: Call) -> Tries:
+        return Tries(call, self._shown_url, self._retry_seconds)
+
+    def _request(self, call: Call) -> dict[str, Any]:
+        key = call.idempotency_key
+        if key is not None and not (key.isascii() and key.isprintable() and key == key.strip()):
+            raise Invalid(f"The idempotency key {key!r} must be printable ASCII, with no space at either end.")
+        return {
+            "method": call.method,
+            "url": call.path,
+            "params": call.query,
+            "json": call.body,
+            "files": call.files,
+            "headers": {"Idempotency-Key": key} if key else None,
+            "timeout": httpx2.Timeout(self._timeout + call.waits, connect=min(self._timeout, 10)),
+        }
+
+
+def describe_as(method: Callable[..., Any], operation: Callable[..., Any]) -> None:
+    """Makes `help` show the operation's name, text and parameters for the method."""
+    update_wrapper(method, operation)
+    signature = inspect.signature(operation)
+    this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    vars(method)["__signature__"] = inspect.Signature(
+        [this, *signature.parameters.values()], return_annotation=get_args(signature.return_annotation)[-1]
+    )
+
+
+def _base_url(url: str) -> httpx2.URL:
+    try:
+        base = httpx2.URL(url)
+    except httpx2.InvalidURL as error:
+        raise Invalid(f"{url!r} is not a URL: {error}.") from error
+    if base.scheme not in ("http", "https") or not base.host:
+        raise Invalid(f"{url!r} is not an HTTP URL. Write it like http://127.0.0.1:8080.")
+    return base

@@ -1,0 +1,261 @@
+"""Every route, written once. Each function here is a method of both clients."""
+
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, Unpack
+
+from queueing.client.calls import Call, Operation, given, path
+from queueing.client.errors import TimedOut, TooLarge
+from queueing.client.results import (
+    Applied,
+    AttemptFence,
+    Event,
+    EventPage,
+    Explanation,
+    Fence,
+    ItemResult,
+    Json,
+    Submitted,
+    Workload,
+    WorkloadPage,
+)
+
+PAGE = 1000
+"""The most that the service takes in a batch, or gives in a page."""
+LONG_POLL_SECONDS = 30
+
+
+def apply(files: Iterable[tuple[str, bytes]], *, dry_run: bool = False) -> Operation[Applied]:
+    """Apply manifests, all or nothing. Each file is a name, for error messages, and YAML or JSON."""
+    parts = [("files", file) for file in files]
+    answer = yield Call("POST", "/v1/apply", given(dryRun=dry_run or None), files=parts, idempotency_key=_new_key())
+    return Applied(answer.json)
+
+
+def get_object(plural: str, name: str, *, namespace: str | None = None) -> Operation[Json]:
+    """A manifest with its status. `plural` is as in the route: "clusterqueues"."""
+    return (yield Call("GET", path(namespace, plural, name))).json
+
+
+def list_objects(plural: str, *, namespace: str | None = None) -> Operation[list[Json]]:
+    return list((yield Call("GET", path(namespace, plural))).json["items"])
+
+
+def delete_object(plural: str, name: str, *, namespace: str | None = None) -> Operation[Json]:
+    """Raises `Conflict` while it is in use."""
+    return (yield Call("DELETE", path(namespace, plural, name))).json
+
+
+def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -> Operation[Submitted]:
+    """Takes the short form, or a Workload or Job manifest. Give a key to repeat an unnamed submission yourself."""
+    answer = yield Call("POST", "/v1/workloads", body=dict(workload), idempotency_key=idempotency_key or _new_key())
+    submitted = Submitted(answer.json)
+    submitted.created = answer.status == 201
+    return submitted
+
+
+def submit_many(
+    workloads: Iterable[Mapping[str, Any]], *, idempotency_key: str | None = None
+) -> Operation[list[ItemResult]]:
+    """Any number, in queue order. Each has a result of its own, with an `error` if it was refused."""
+    return _batches("/v1/workloads/batch", workloads, idempotency_key or _new_key())
+
+
+def finish_many(items: Iterable[Mapping[str, Any]]) -> Operation[list[ItemResult]]:
+    """Each item has a `name`, and any of the keywords of `finish`."""
+    return _batches("/v1/workloads/finish", items, _new_key())
+
+
+def get_workload(
+    name: str, *, namespace: str = "default", wait_for: str | None = None, timeout: float = LONG_POLL_SECONDS
+) -> Operation[Workload]:
+    """With `wait_for`, returns when the workload is in that state, Finished or Inactive, or time is up."""
+    query, waits = (given(waitFor=wait_for, timeout=timeout), timeout) if wait_for else (None, 0.0)
+    return Workload((yield Call("GET", path(namespace, "workloads", name), query, waits=waits)).json)
+
+
+def wait(
+    name: str, state: str = "Admitted", *, namespace: str = "default", timeout: float | None = None
+) -> Operation[Workload]:
+    """Returns when the workload is in that state, Finished or Inactive. Raises `TimedOut` after `timeout` seconds."""
+    deadline = float("inf") if timeout is None else time.monotonic() + timeout
+    while True:
+        left = max(0.0, min(deadline - time.monotonic(), LONG_POLL_SECONDS))
+        workload = yield from get_workload(name, namespace=namespace, wait_for=state, timeout=left)
+        if workload.state in (state, "Finished", "Inactive"):
+            return workload
+        if time.monotonic() >= deadline:
+            raise TimedOut(f"Workload {namespace}/{name} is still {workload.state} after {timeout:g} s, not {state}.")
+
+
+def workload_page(
+    *,
+    namespace: str | None = None,
+    queue: str | None = None,
+    cluster_queue: str | None = None,
+    state: str | None = None,
+    label_selector: str | None = None,
+    after: str | None = None,
+    limit: int = PAGE,
+) -> Operation[WorkloadPage]:
+    """One page of `list_workloads`. `after` is the `next` of the page before."""
+    query = given(
+        namespace=namespace,
+        queue=queue,
+        clusterQueue=cluster_queue,
+        state=state,
+        labelSelector=label_selector,
+        after=after,
+        limit=limit,
+    )
+    page = (yield Call("GET", "/v1/workloads", query)).json
+    return WorkloadPage([Workload(each) for each in page["items"]], page["next"])
+
+
+def explain(name: str, *, namespace: str = "default") -> Operation[Explanation]:
+    """Why it waits."""
+    return Explanation((yield Call("GET", path(namespace, "workloads", name, "explain"))).json)
+
+
+def finish(name: str, *, outcome: str | None = None, **fence: Unpack[Fence]) -> Operation[Workload]:
+    """With `attempt`, its quota is free at once. Without, running work is first given its grace period."""
+    return _change("POST", name, ["finish"], fence, outcome=outcome)
+
+
+def patch(
+    name: str,
+    *,
+    priority: int | None = None,
+    labels: Mapping[str, str | None] | None = None,
+    reclaimable_pods: Mapping[str, int] | None = None,
+    **fence: Unpack[Fence],
+) -> Operation[Workload]:
+    """Labels are merged, and None removes one. `reclaimable_pods` is how many in all are done, by pod set."""
+    return _change("PATCH", name, [], fence, priority=priority, labels=labels, reclaimablePods=reclaimable_pods)
+
+
+def activate(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:
+    """Put it back in its old place in the queue."""
+    return _change("POST", name, ["activate"], fence)
+
+
+def deactivate(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:
+    """Take it out of the queue, evicting it if it runs."""
+    return _change("POST", name, ["deactivate"], fence)
+
+
+def delete(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:
+    """Cancel it and forget it. Running work with a grace period stays, as Evicting, until it has stopped."""
+    return _change("DELETE", name, [], fence)
+
+
+def heartbeat(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+    """Renew the lease; the first one claims the attempt for its `runner`. If the answer is Evicting, stop."""
+    return _change("POST", name, ["heartbeat"], fence)
+
+
+def ready(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+    """The attempt has started."""
+    return _change("POST", name, ["ready"], fence)
+
+
+def release(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+    """The attempt has stopped after an eviction."""
+    return _change("POST", name, ["release"], fence)
+
+
+def requeue(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+    """The attempt has lost its machine, and the workload must wait again."""
+    return _change("POST", name, ["requeue"], fence)
+
+
+def report_check(
+    name: str,
+    check: str,
+    state: str,
+    *,
+    variant: str | None = None,
+    flavor: str | None = None,
+    message: str | None = None,
+    output: Mapping[str, Any] | None = None,
+    retry_after_seconds: int | None = None,
+    **fence: Unpack[Fence],
+) -> Operation[Workload]:
+    """`state` is Ready, Retry or Rejected. Without `reservation` it is never repeated: it could hit a newer one."""
+    return _change(
+        "POST",
+        name,
+        ["checks", check],
+        fence,
+        repeatable=fence.get("reservation") is not None,
+        state=state,
+        variant=variant,
+        flavor=flavor,
+        message=message,
+        output=output,
+        retryAfterSeconds=retry_after_seconds,
+    )
+
+
+def history(name: str, *, namespace: str = "default", limit: int = PAGE) -> Operation[list[Event]]:
+    """The workload's newest events, oldest first."""
+    answer = yield Call("GET", path(namespace, "workloads", name, "events"), {"limit": limit})
+    return [Event(each) for each in answer.json["items"]]
+
+
+def event_page(
+    *, after: str | None = None, namespace: str | None = None, wait: float = 0, limit: int = PAGE
+) -> Operation[EventPage]:
+    """One page of `events`. If there is no event yet, waits up to `wait` seconds for one."""
+    if after == "now":
+        # Fixed first, so that a retry skips nothing.
+        after = yield from cursor()
+    query = given(after=after, namespace=namespace, wait=wait, limit=limit)
+    page = (yield Call("GET", "/v1/events", query, waits=wait)).json
+    return EventPage([Event(each) for each in page["items"]], page["cursor"])
+
+
+def cursor() -> Operation[str]:
+    """The place in the event feed that lies after every event so far."""
+    return str((yield Call("GET", "/v1/events", {"after": "now"})).json["cursor"])
+
+
+def settled(*, namespace: str | None = None, timeout: float = 30) -> Operation[bool]:
+    """Wait until the workers have acted on every change so far. False if time ran out."""
+    answer = yield Call("GET", "/v1/settled", given(namespace=namespace, timeout=timeout), waits=timeout)
+    return bool(answer.json["settled"])
+
+
+def _change(
+    method: str, name: str, route: list[str], fence: Mapping[str, Any], repeatable: bool = True, **fields: Any
+) -> Operation[Workload]:
+    if unknown := fence.keys() - Fence.__annotations__.keys():
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    body = given(**fence, **fields)
+    where = path(body.pop("namespace", "default"), "workloads", name, *route)
+    return Workload((yield Call(method, where, body=body, repeatable=repeatable)).json)
+
+
+def _batches(route: str, items: Iterable[Mapping[str, Any]], key: str) -> Operation[list[ItemResult]]:
+    results: list[ItemResult] = []
+    remaining: Iterator[Json] = map(dict, items)
+    while batch := list(islice(remaining, PAGE)):
+        results += yield from _batch(route, batch, key, len(results))
+    return results
+
+
+def _batch(route: str, items: list[Json], key: str, offset: int) -> Operation[list[ItemResult]]:
+    try:
+        answer = yield Call("POST", route, body={"items": items}, idempotency_key=f"{key}/{offset}")
+    except TooLarge:
+        if (half := len(items) // 2) == 0:
+            raise
+        first = yield from _batch(route, items[:half], key, offset)
+        return first + (yield from _batch(route, items[half:], key, offset + half))
+    return [ItemResult(each) for each in answer.json["results"]]
+
+
+def _new_key() -> str:
+    return uuid.uuid4().hex
