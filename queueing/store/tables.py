@@ -64,7 +64,7 @@ domains = Table(
     "domains",
     metadata,
     Column("name", Name, primary_key=True),
-    required("epoch", BigInteger, server_default="0"),
+    required("epoch", BigInteger, server_default=text("0")),
     required("failures", Integer, server_default="0"),
     Column("error", Text),
     Column("retry_at", Time),

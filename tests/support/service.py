@@ -1,0 +1,107 @@
+"""The use cases in the test's own process, on real Postgres. No pass runs until the test asks for one."""
+
+import json
+from functools import partial
+
+import psycopg
+import pytest
+
+from queueing.model.errors import QueueingError
+from queueing.model.lifecycle import checks, commands
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.reading import read_bundle, read_documents, read_submission
+from queueing.model.states import CheckState
+from queueing.service import admitting, applying, changing, events, finding, settling, submitting
+from queueing.service.context import Service
+from queueing.store.database import Database
+from queueing.store.invariants import violations
+
+
+class NoWorkers:
+    def domains(self, names):
+        pass
+
+    def hooks(self):
+        pass
+
+
+class InProcess(Service):
+    """Workloads are in the namespace `default`, and go to the LocalQueue `team` unless told otherwise."""
+
+    def __init__(self, url):
+        super().__init__(Database(url), NoWorkers())
+
+    def apply(self, manifests):
+        return applying.apply(self, bundle(manifests))
+
+    def submit(self, *names, **fields):
+        for result in submitting.submit(self, submissions(*names, **fields)):
+            _unless_refused(result)
+
+    def change(self, name, transition):
+        return _unless_refused(*changing.change(self, [changing.Change("default", name, transition)]))
+
+    def get(self, name):
+        return _unless_refused(*finding.get(self, [("default", name)]))
+
+    def states(self, *names):
+        return [self.get(name)["state"] for name in names]
+
+    def variants(self, name):
+        return {variant["name"]: variant["state"] for variant in self.get(name)["variants"]}
+
+    def woken(self):
+        """The domains that have wake-ups."""
+        return sorted(settling.progress(self).outstanding.oldest_by_domain)
+
+    def settle(self):
+        for _ in range(200):
+            if not (domains := self.woken()):
+                return
+            for domain in domains:
+                admitting.admit(self, domain)
+        raise AssertionError(f"Not at rest: {self.sql('SELECT name, error FROM domains')}")
+
+    def events(self, name=None, type=None):
+        head = events.catch_up(self, None, 0)[0].head
+        every = [json.loads(entry.json) for entry in events.between(self, 0, head, head, None)]
+        return [each for each in every if name in (None, each["name"]) and type in (None, each["type"])]
+
+    def sql(self, statement, *parameters):
+        with psycopg.connect(self.database.url, autocommit=True) as connection:
+            cursor = connection.execute(statement, parameters or None)
+            return cursor.fetchall() if cursor.description else None
+
+
+def bundle(manifests):
+    return read_bundle(read_documents(json.dumps(manifests).encode()))
+
+
+def submissions(*names, queue="team", cpu=1, **fields):
+    documents = ({"name": name, "queue": queue, "requests": {"cpu": cpu}, **fields} for name in names)
+    return [submitting.named(read_submission(each)) for each in documents]
+
+
+def ready(flavor=None, check="capacity"):
+    return partial(checks.report, report=checks.Report(check, CheckState.READY, flavor=flavor), fence=Fence())
+
+
+finish = commands.finish
+
+
+def _unless_refused(result):
+    if isinstance(result, QueueingError):
+        raise result
+    return result
+
+
+@pytest.fixture
+def service(database_url):
+    """Whatever the test does, the invariants must hold at its end, and no pass may have failed."""
+    service = InProcess(database_url)
+    try:
+        yield service
+        assert violations(service.database) == []
+        assert service.sql("SELECT name, error FROM domains WHERE failures > 0") == []
+    finally:
+        service.database.close()
