@@ -46,6 +46,7 @@ def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingE
 
 def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
     records = workloads.lock(transaction, [(each.namespace, each.name) for each in changes])
+    journal.now = transaction.now
     relabelled: dict[int, Record] = {}
     results: list[View | QueueingError] = []
     for namespace, name, action, wants_view in changes:

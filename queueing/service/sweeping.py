@@ -21,6 +21,7 @@ def overdue(service: Service, patience: float) -> Overdue:
 def fire_timers(service: Service) -> int:
     def work(transaction: Transaction, journal: Journal) -> int:
         due = workloads.lock_due(transaction, BATCH)
+        journal.now = transaction.now
         for record in due:
             deadlines.meet_deadlines(journal, record.workload)
         saving.save(transaction, journal)
@@ -32,6 +33,7 @@ def fire_timers(service: Service) -> int:
 def expire_leases(service: Service) -> int:
     def work(transaction: Transaction, journal: Journal) -> int:
         expired = workloads.take_expired_leases(transaction, BATCH)
+        journal.now = transaction.now
         for workload, attempt in expired:
             deadlines.expire_lease(journal, workload, attempt)
         saving.save(transaction, journal)

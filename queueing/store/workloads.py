@@ -60,28 +60,40 @@ def by_id(transaction: Transaction, ids: Collection[int]) -> list[Record]:
     return [_record(row) for row in rows]
 
 
+def _locked_ids(transaction: Transaction, statement: str, /, **parameters: Any) -> list[int]:
+    """Also reads the time again, so that no change is dated before one that got to the workload first."""
+    ids, transaction.now = transaction.rows(
+        f"SELECT array_agg(id), clock_timestamp() FROM ({statement}) locked", **parameters
+    )[0]
+    return ids or []
+
+
 def lock(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
     """Take each workload's row lock. Whoever holds it may look at the pin, and set it."""
-    locked = transaction.rows(
-        f"SELECT w.id FROM workloads w {_NAMED} ORDER BY w.id FOR NO KEY UPDATE OF w", names=as_json(set(names))
+    locked = _locked_ids(
+        transaction,
+        f"SELECT w.id FROM workloads w {_NAMED} ORDER BY w.id FOR NO KEY UPDATE OF w",
+        names=as_json(set(names)),
     )
     # A second statement, because a locking join refreshes only the locked row, and not its variants.
-    records = by_id(transaction, [row[0] for row in locked])
+    records = by_id(transaction, locked)
     return {(record.workload.namespace, record.workload.name): record for record in records}
 
 
 def lock_due(transaction: Transaction, limit: int) -> list[Record]:
-    locked = transaction.rows(
+    locked = _locked_ids(
+        transaction,
         "SELECT id FROM workloads WHERE due_at <= :now ORDER BY due_at LIMIT :limit FOR NO KEY UPDATE SKIP LOCKED",
         now=transaction.now,
         limit=limit,
     )
-    return by_id(transaction, [row[0] for row in locked])
+    return by_id(transaction, locked)
 
 
 def take_expired_leases(transaction: Transaction, limit: int) -> list[tuple[Workload, int]]:
     """Locks their workloads and deletes the leases. Returns each workload with the attempt whose lease it was."""
-    locked = transaction.rows(
+    locked = _locked_ids(
+        transaction,
         """
         SELECT w.id FROM leases l JOIN workloads w ON w.id = l.workload_id
         WHERE l.expires_at <= :now ORDER BY l.expires_at LIMIT :limit FOR NO KEY UPDATE OF w SKIP LOCKED
@@ -95,7 +107,7 @@ def take_expired_leases(transaction: Transaction, limit: int) -> list[tuple[Work
         DELETE FROM leases WHERE workload_id = ANY(CAST(:ids AS bigint[])) AND expires_at <= :now
         RETURNING workload_id, attempt
         """,
-        ids=[row[0] for row in locked],
+        ids=locked,
         now=transaction.now,
     )
     found = {record.workload.id: record.workload for record in by_id(transaction, {row[0] for row in expired})}
