@@ -33,8 +33,8 @@ def named(submission: Submission, idempotency_key: str | None = None) -> Named:
     """A generated name is fixed before the transaction, so a retry cannot submit twice. A key always gives the same."""
     if submission.name is not None:
         return Named(submission, submission.name)
-    seed = secrets.token_bytes(10) if idempotency_key is None else hashlib.sha256(idempotency_key.encode()).digest()
-    suffix = base64.b32encode(seed[:10]).decode().lower()[: 10 if idempotency_key is None else 16]
+    seed = hashlib.sha256(idempotency_key.encode()).digest() if idempotency_key else secrets.token_bytes(10)
+    suffix = base64.b32encode(seed[:10]).decode().lower()[: 16 if idempotency_key else 10]
     prefix = submission.generate_name or "workload-"
     return Named(submission, prefix[: 253 - len(suffix)] + suffix)
 
