@@ -12,8 +12,8 @@ from api import openapi
 from api.backend import Backend
 from api.guard import Guard
 from api.problems import handle_errors
-from api.routes import configuration, events, health, lifecycle, submissions, workloads
-from api.wire import MAX_BODY
+from api.routes import configuration, events, explanations, health, lifecycle, submissions, workloads
+from api.screening import Screen
 from queueing.service.context import Service
 
 _DESCRIPTION = """
@@ -39,15 +39,15 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         version=version("queueing"),
         description=_DESCRIPTION,
         lifespan=lifespan,
-        max_body_size=MAX_BODY,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
     # Routes are tried in order, so the busiest come first.
-    for group in (submissions, lifecycle, events, workloads, configuration, health):
+    for group in (submissions, lifecycle, events, workloads, explanations, configuration, health):
         app.include_router(group.router)
     handle_errors(app)
+    app.add_middleware(Screen)
     app.add_middleware(Guard, admin_token=admin_token)
     app.openapi = partial(openapi.describe, app)  # type: ignore[method-assign]
     return app

@@ -154,6 +154,7 @@ class Event(Answer):
     check: str | None = None
     outcome: Outcome | None = None
     preemptor: dict[str, str] | None = None
+    wait_seconds: float | None = Field(None, description="On a first admission: since submission")
 
 
 class History(Answer):

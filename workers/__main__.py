@@ -30,7 +30,7 @@ def main() -> None:
     for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"):
         os.environ.pop(name, None)
     nudger = broker.Nudger(redis_url)
-    service = Service(Database(settings.required(settings.DATABASE_URL), connections=5), nudger)
+    service = Service(Database(settings.required(settings.DATABASE_URL), connections=6), nudger)
     hooks = HookCaller(service)
     sweep = Sweep(
         service, broker.ADMISSION_QUEUE in queues, hooks if broker.HOOKS_QUEUE in queues else None, arguments.alive_file

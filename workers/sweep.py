@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,11 +14,11 @@ log = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 0.25
 PATIENCE_SECONDS = 0.5
-RETENTION_SECONDS = 2
+UPKEEP_SECONDS = 2
 
 
 class Sweep:
-    """Timers and overdue passes each have a thread, so that a long pass never delays the end of a lease."""
+    """Timers, overdue passes and upkeep each have a thread, so that nothing slow delays the end of a lease."""
 
     def __init__(self, service: Service, admits: bool, hooks: HookCaller | None, alive_file: Path | None) -> None:
         self._service = service
@@ -28,11 +27,10 @@ class Sweep:
         self._alive_file = alive_file
         self._stopping = threading.Event()
         self._overdue: list[str] = []
-        self._next_retention = 0.0
-        self._threads = [
-            threading.Thread(target=self._repeat, args=(step,), name=step.__name__, daemon=True)
-            for step in (self._look, self._run_passes)
-        ]
+        steps = [(self._look, INTERVAL_SECONDS)]
+        if admits:
+            steps += [(self._run_passes, INTERVAL_SECONDS), (self._keep_up, UPKEEP_SECONDS)]
+        self._threads = [threading.Thread(target=self._repeat, args=step, name="sweep", daemon=True) for step in steps]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -43,7 +41,7 @@ class Sweep:
         for thread in self._threads:
             thread.join(timeout=10)
 
-    def _repeat(self, step: Callable[[], bool]) -> None:
+    def _repeat(self, step: Callable[[], bool], interval: float) -> None:
         """A step returns True when it has left work for the next."""
         complaint = None
         while not self._stopping.is_set():
@@ -59,7 +57,7 @@ class Sweep:
                 log.exception("The sweep failed")
                 self._stopping.wait(1)
             if not more:
-                self._stopping.wait(INTERVAL_SECONDS)
+                self._stopping.wait(interval)
 
     def _look(self) -> bool:
         service = self._service
@@ -77,10 +75,6 @@ class Sweep:
         ]
         if overdue.events:
             sweeping.publish_events(service)
-        if time.monotonic() >= self._next_retention:
-            retired = max(sweeping.retire_workloads(service), sweeping.retire_events(service))
-            self._next_retention = time.monotonic() + (0 if retired == sweeping.BATCH else RETENTION_SECONDS)
-            done.append(retired)
         return sweeping.BATCH in done
 
     def _run_passes(self) -> bool:
@@ -88,3 +82,7 @@ class Sweep:
         unfinished = [each for each in domains if not self._stopping.is_set() and admitting.admit(self._service, each)]
         self._service.nudges.domains(unfinished)
         return bool(self._overdue)
+
+    def _keep_up(self) -> bool:
+        sweeping.take_sample(self._service)
+        return sweeping.BATCH in (sweeping.retire_workloads(self._service), sweeping.retire_events(self._service))

@@ -40,5 +40,6 @@ class Event(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     reservation: int | None = None
     pod_sets: Assignment | None = None
     check: str | None = None
+    wait_seconds: float | None = None
     outcome: Outcome | None = None
     preemptor: Identity | None = None

@@ -100,6 +100,8 @@ class Run(Struct, omit_defaults=True):
     """The attempt that was live when it finished."""
     released_attempt: int | None = None
     """The latest attempt that its runner released or requeued."""
+    first_admitted_at: datetime | None = None
+    """Once the first attempt has been evicted."""
     execution_seconds: float = 0
     """Of the attempts that have ended."""
     requeues: int = 0

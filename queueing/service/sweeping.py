@@ -5,7 +5,7 @@ from datetime import timedelta
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
-from queueing.store import feed, saving, wakeups, workloads
+from queueing.store import feed, samples, saving, wakeups, workloads
 from queueing.store.database import Transaction
 from queueing.store.wakeups import Overdue
 
@@ -63,3 +63,7 @@ def retire_events(service: Service) -> int:
         return feed.trim(transaction, transaction.now - age, BATCH)
 
     return service.database.read(work)
+
+
+def take_sample(service: Service) -> None:
+    service.database.read(samples.take)

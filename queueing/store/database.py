@@ -46,6 +46,7 @@ _MOMENT = """
 """
 _CONTENDED = {"40001", "40P01", "55P03"}  # serialization failure, deadlock, lock not available
 _ATTEMPTS = 4
+_USUAL = "READ COMMITTED"
 
 _encode = msgspec.json.Encoder().encode
 _sql = cache(text)
@@ -122,6 +123,11 @@ class Transaction:
             self._numbers = drawn[::-1]
         return self._numbers.pop()
 
+    def allow_scans(self) -> None:
+        """For reports, which read much of a table, and are best left to the planner."""
+        names = ("plan_cache_mode", "enable_seqscan", "enable_hashjoin", "enable_mergejoin")
+        self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
+
     def discard(self) -> None:
         self.connection.rollback()
 
@@ -151,23 +157,23 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def glance(self, work: Callable[[Transaction], T]) -> T:
+    def glance(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         """For work that needs neither the time nor the configuration."""
 
         def enter(transaction: Transaction) -> T:
             transaction.run(f"SELECT {SET_UP}")
             return work(transaction)
 
-        return self.retrying(enter)
+        return self.retrying(enter, isolation)
 
-    def read(self, work: Callable[[Transaction], T]) -> T:
+    def read(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         """For work that makes no transition."""
 
         def enter(transaction: Transaction) -> T:
             transaction.observe()
             return work(transaction)
 
-        return self.glance(enter)
+        return self.glance(enter, isolation)
 
     def write(self, work: Callable[[Transaction], T], numbers: int = 0) -> T:
         """For transitions. The configuration cannot change until it ends."""
@@ -179,18 +185,18 @@ class Database:
 
         return self.retrying(enter)
 
-    def retrying(self, work: Callable[[Transaction], T]) -> T:
+    def retrying(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         deadline = time.monotonic() + 8
         for attempt in range(_ATTEMPTS):
             try:
-                return self.once(work)
+                return self.once(work, isolation)
             except Contended:
                 if time.monotonic() > deadline:
                     break
                 time.sleep(random.uniform(0, 0.01 * 2**attempt))
         raise Unavailable("What the request needs is locked by other work; nothing was changed, so try again")
 
-    def once(self, work: Callable[[Transaction], T], isolation: str = "READ COMMITTED") -> T:
+    def once(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         committing = False
         try:
             with self.engine.connect() as connection:

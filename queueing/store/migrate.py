@@ -1,5 +1,6 @@
 """Creating a database, and bringing its schema up to date."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,7 +13,18 @@ from sqlalchemy import Connection, NullPool, exc
 from queueing.model.errors import Conflict, Unavailable
 from queueing.store.database import MIGRATION_LOCK, engine_for, unreachable
 
+log = logging.getLogger(__name__)
+
 DASHBOARD_ROLE = "queueing_dashboard"
+_DASHBOARD_SETTINGS = (
+    "default_transaction_read_only = on",
+    # One old snapshot is enough to keep vacuum from the busiest tables.
+    "statement_timeout = '15s'",
+    "idle_in_transaction_session_timeout = '15s'",
+    "search_path = dashboard",
+    # Compiling these views takes longer than running them.
+    "jit = off",
+)
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
@@ -31,8 +43,7 @@ def migrate(database_url: str, dashboard_password: str | None = None) -> None:
             command.upgrade(alembic_config(connection), "head")
         except CommandError as error:
             raise Conflict(f"The database is of a newer release than this one ({error}); upgrade queueing") from None
-        if dashboard_password is not None:
-            _provide_dashboard_login(connection, dashboard_password)
+        _provide_dashboard_login(connection, dashboard_password)
 
 
 def create_database(admin_url: str, name: str, template: str | None = None) -> None:
@@ -56,18 +67,25 @@ def is_reachable(url: str) -> bool:
         return False
 
 
-def _provide_dashboard_login(connection: Connection, password: str) -> None:
+def _provide_dashboard_login(connection: Connection, password: str | None) -> None:
+    """Each migration may have added views, so the grant is renewed every time."""
     role = sql.Identifier(DASHBOARD_ROLE)
     exists = connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (DASHBOARD_ROLE,)).first()
-    _run(
-        connection,
-        "{} ROLE {} LOGIN PASSWORD {}",
-        sql.SQL("ALTER" if exists else "CREATE"),
-        role,
-        sql.Literal(password),
-    )
-    _run(connection, "ALTER ROLE {} SET default_transaction_read_only = on", role)
-    _run(connection, "ALTER ROLE {} SET statement_timeout = '15s'", role)
+    if password is not None:
+        try:
+            with connection.begin_nested():
+                verb = sql.SQL("ALTER" if exists else "CREATE")
+                _run(connection, "{} ROLE {} LOGIN PASSWORD {}", verb, role, sql.Literal(password))
+                for setting in _DASHBOARD_SETTINGS:
+                    _run(connection, "ALTER ROLE {} SET {}", role, sql.SQL(setting))
+        except exc.DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) != "42501":
+                raise
+            log.warning("This user may not manage the login %s; docs/dashboards.md has the statements", DASHBOARD_ROLE)
+            password = None
+    if exists or password is not None:
+        _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", role)
+        _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", role)
 
 
 def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:

@@ -21,12 +21,10 @@ from queueing.store.workloads import AGGREGATE, decode
 ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
 
-_CONSUME = """
-    WITH queues AS (SELECT name, usage, preemptor, layout FROM cluster_queues WHERE domain = :domain),
-    consumed AS (
-        DELETE FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))
-        RETURNING cluster_queue, causes, shapes, released, coalesce(origin, id) AS origin
-    )
+_OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
+_WAKEUP = "cluster_queue, causes, shapes, released, coalesce(origin, id) AS origin"
+_STATE = """
+    WITH queues AS (SELECT name, usage, preemptor FROM cluster_queues WHERE domain = :domain), consumed AS ({})
     SELECT (SELECT min(origin) FROM consumed),
            (SELECT json_agg(consumed) FROM consumed)::text,
            (SELECT json_agg(queues ORDER BY name) FROM queues)::text,
@@ -35,6 +33,8 @@ _CONSUME = """
            ARRAY(SELECT id FROM workloads
                  WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND (starting OR state = 'Evicting'))
 """
+_CONSUME = _STATE.format(f"DELETE {_OF_DOMAIN} RETURNING {_WAKEUP}")
+_PREVIEW = _STATE.format(f"SELECT {_WAKEUP} {_OF_DOMAIN}")
 _SAVE_DOMAIN = """
     UPDATE domains d SET epoch = new.epoch, failures = 0, error = NULL, retry_at = NULL
     FROM json_populate_record(NULL::domains, CAST(:domain AS json)) new WHERE d.name = new.name"""
@@ -78,26 +78,34 @@ class Pass:
 
     def snapshot(self) -> Snapshot | None:
         """Consumes the domain's wake-ups. None when there are none."""
-        transaction = self._transaction
-        self._origin, woken, queues, open_shapes, in_transit = transaction.rows(_CONSUME, domain=self._domain)[0]
-        if woken is None:
+        self._origin, *state = self._transaction.rows(_CONSUME, domain=self._domain)[0]
+        if self._origin is None:
             return None
-        transaction.observe(numbers=8)
+        self._transaction.observe(numbers=8)
+        snapshot = self._snapshot(*state)
+        if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
+            self._find_affected(snapshot, reconfigured)
+        return snapshot
+
+    def preview(self) -> Snapshot:
+        """What a pass would see now. It locks and consumes nothing."""
+        self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :domain", domain=self._domain)
+        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._domain)[0][1:])
+
+    def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
+        transaction = self._transaction
         states = _queues(queues)
         wanted = [*in_transit, *(each.preemptor.workload_id for each in states if each.preemptor)]
-        snapshot = Snapshot(
+        return Snapshot(
             catalog=transaction.catalog,
             domain=self._domain,
             epoch=self._epoch,
             queues=states,
-            wakeups=_wakeups(woken),
+            wakeups=_wakeups(woken or "[]"),
             open_shapes=_shapes(open_shapes or "{}"),
             workloads=self._workloads("w.id = ANY(CAST(:ids AS bigint[]))", ids=wanted) if wanted else [],
             backlog=StoredBacklog(transaction, self._domain),
         )
-        if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
-            self._find_affected(snapshot, reconfigured)
-        return snapshot
 
     def save(self, decisions: Decisions) -> None:
         changed = decisions.journal.changed

@@ -43,6 +43,10 @@ _WRITES = {
     "leases": f"""
         INSERT INTO leases SELECT * FROM {_rows(tables.leases, "leases")}
         ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at""",
+    "past_holdings": f"""
+        INSERT INTO past_holdings
+        SELECT {", ".join(f"past.{each.name}" for each in tables.past_holdings.c if each.name != "labels")}, s.labels
+        FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
     "wakeups": f"""
         INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released)
         SELECT cluster_queue, origin, causes, shapes, released FROM {_rows(tables.wakeups, "wakeups")}""",
@@ -94,6 +98,7 @@ def save(
             if each.workload.id not in journal.deleted
         ],
         "deleted": journal.deleted,
+        "past_holdings": journal.past_holdings,
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
         "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],
         "calls": [{"reservation": each.reservation, "check_name": each.check, "body": each} for each in journal.calls],

@@ -21,9 +21,9 @@ from sqlalchemy import (
     Uuid,
     text,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0001"
+REVISION = "0002"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -247,3 +247,44 @@ feed = Table(
     required("head", BigInteger),  # The position of the newest event.
     required("trimmed", BigInteger),  # Events up to this position are no longer kept.
 )
+
+past_holdings = Table(
+    "past_holdings",
+    metadata,
+    required("workload_id", BigInteger),
+    required("uid", Uuid(as_uuid=False)),
+    required("namespace", Name),
+    required("name", Name),
+    required("queue", Name),
+    required("cluster_queue", Name),
+    required("priority", Integer),
+    required("variant", Name),
+    Column("flavor", Name),
+    required("reservation", BigInteger),
+    Column("attempt", Integer),
+    required("usage", JSONB),
+    required("submitted_at", Time),
+    required("reserved_at", Time),
+    Column("admitted_at", Time),
+    required("ended_at", Time),
+    required("reason", Name),
+    Column("preemptor_namespace", Name),
+    Column("preemptor_name", Name),
+    required("labels", JSONB),
+    Index("past_holdings_by_end", "ended_at"),
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("time", Time, primary_key=True),
+    Column("cluster_queue", Name, primary_key=True),
+    required("pending", Integer),
+    required("reserved", Integer),
+    required("admitted", Integer),
+    required("pairs", ARRAY(Text)),
+    required("nominal", ARRAY(DOUBLE_PRECISION)),
+    required("used", ARRAY(DOUBLE_PRECISION)),
+)
+
+sampling = Table("sampling", metadata, required("sampled_at", Time), required("thinned_until", Time))

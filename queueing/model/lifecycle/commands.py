@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from queueing.model.errors import Conflict, Invalid
 from queueing.model.events import EventType
+from queueing.model.history import past_holding
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.holding import take_away
 from queueing.model.lifecycle.journal import Journal
@@ -148,6 +149,10 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
     variant.assignment, variant.usage = assignment, dict(variant.usage)
     add_amounts(variant.usage, freed, -1)
     add_amounts(journal.wake(workload.cluster_queue, Reason.PODS_RECLAIMED).released, freed)
+    if freed:
+        journal.past_holdings.append(
+            past_holding(workload, variant, freed, Eviction(Reason.PODS_RECLAIMED), journal.now)
+        )
 
 
 def _give_up_everything(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from queueing.model.events import EventType
+from queueing.model.history import past_holding
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.needs import align_checks, all_ready, drop_checks
 from queueing.model.pairs import Amounts, add_amounts
@@ -78,6 +79,8 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant) ->
         workload.outcome = run.ending
     run.execution_seconds += max(0.0, (journal.now - workload.admitted_at).total_seconds())
     run.runner, run.ready = None, False
+    if run.ending is None and workload.attempt == 1:
+        run.first_admitted_at = workload.admitted_at
     race = journal.catalog.queue(workload.cluster_queue).race
     if not (race and race.keeps_flavor):
         workload.pinned_variant = workload.pinned_flavor = None
@@ -89,6 +92,7 @@ def _free(
 ) -> None:
     assert variant.reservation is not None
     add_amounts(journal.wake(workload.cluster_queue, eviction.reason).released, variant.usage)
+    journal.past_holdings.append(past_holding(workload, variant, variant.usage, eviction, journal.now))
     if ready := tuple(name for name, check in variant.checks.items() if check.state is CheckState.READY):
         variant.receipt = Receipt(variant.reservation, ready)
     drop_checks(journal, workload, variant, eviction.reason, keep_checks)

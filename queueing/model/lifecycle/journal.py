@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from queueing.model.catalog import Catalog
 from queueing.model.events import Event, EventType
+from queueing.model.history import PastHolding
 from queueing.model.hooks import HookCall
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
@@ -32,6 +33,7 @@ class Journal:
         self.wakeups: dict[str, Wakeup] = {}
         self.leases: dict[int, Lease] = {}
         self.calls: list[HookCall] = []
+        self.past_holdings: list[PastHolding] = []
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)

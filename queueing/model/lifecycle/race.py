@@ -65,7 +65,9 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     workload.starting = pods_ready is not None
     workload.run.ready_by = journal.after(pods_ready.timeout_seconds) if pods_ready else None
     journal.renew_lease(workload)
-    journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
+    event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
+    if workload.attempt == 1:
+        event.wait_seconds = max(0.0, (journal.now - workload.created_at).total_seconds())
 
 
 def _stop_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:

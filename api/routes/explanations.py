@@ -1,0 +1,84 @@
+"""Why workloads wait."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from api.backend import backend_of
+from api.routes.workloads import WORKLOAD
+from api.schemas import Answer
+from api.wire import NameInPath, json_response
+from queueing.model.manifest import Key
+from queueing.model.states import State
+from queueing.service import explaining
+
+router = APIRouter(tags=["Explanations"])
+
+Offset = Annotated[int, Query(ge=0, le=10_000_000)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class Blocker(Answer):
+    reason: str
+    message: str
+    variant: str | None = None
+    pod_set: str | None = None
+    flavor: str | None = None
+    resource: str | None = None
+    check: str | None = None
+    requested: str | None = None
+    available: str | None = None
+    maximum: str | None = Field(None, description="The most that its queue could ever have")
+    limit: dict[str, str] | None = Field(None, description="The limit that binds: type, kind, name and amount")
+    preemption: str | None = Field(None, description="Why it takes no victims")
+    used_by: list[dict[str, str]] = Field([], description="The ClusterQueues that use the most")
+    holders: list[dict[str, Any]] = Field([], description="Some of the workloads that hold the quota")
+
+
+class Explanation(Answer):
+    namespace: str
+    name: str
+    state: State
+    cluster_queue: str
+    position: int | None = Field(description="In its ClusterQueue's line, from 1")
+    summary: str
+    blockers: list[Blocker]
+
+
+class PendingWorkload(Answer):
+    position: int
+    namespace: str
+    name: str
+    queue: str
+    priority: int
+    created_at: datetime
+
+
+class PendingPage(Answer):
+    items: list[PendingWorkload]
+
+
+@router.get(f"{WORKLOAD}/explain", response_model=Explanation)
+async def explain(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """Its place in line and, for every flavor, what stands in its way."""
+    return json_response(await backend_of(request).call(explaining.explain, namespace, name))
+
+
+@router.get("/v1/clusterqueues/{name}/pending", response_model=PendingPage)
+async def pending_in_cluster_queue(
+    request: Request, name: NameInPath, offset: Offset = 0, limit: Limit = 100
+) -> Response:
+    """Those that wait in line, in order."""
+    key = Key("ClusterQueue", "", name)
+    return json_response({"items": await backend_of(request).call(explaining.pending, key, offset, limit)})
+
+
+@router.get("/v1/namespaces/{namespace}/localqueues/{name}/pending", response_model=PendingPage)
+async def pending_in_local_queue(
+    request: Request, namespace: NameInPath, name: NameInPath, offset: Offset = 0, limit: Limit = 100
+) -> Response:
+    """Those that wait in line, in order. Positions count within the LocalQueue."""
+    key = Key("LocalQueue", namespace, name)
+    return json_response({"items": await backend_of(request).call(explaining.pending, key, offset, limit)})

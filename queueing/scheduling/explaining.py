@@ -1,0 +1,136 @@
+"""Why a workload waits. It is planned as if it were its queue's head, so the answer holds at any depth of the line."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import count
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.rules import ClusterQueue
+from queueing.model.states import CheckState, State
+from queueing.model.workload import Variant, Workload
+from queueing.scheduling.blockers import Blocker
+from queueing.scheduling.domain import Domain
+from queueing.scheduling.line import Shape, Waiter
+from queueing.scheduling.planning import Plan, Planner
+from queueing.scheduling.shortfalls import Shortfalls
+from queueing.scheduling.snapshot import Snapshot
+
+
+def explain(snapshot: Snapshot, workload: Workload, now: datetime) -> list[Blocker]:
+    """For an admitted workload, what keeps it from a better flavor. Decides nothing."""
+    if not workload.active:
+        why = workload.message or workload.reason
+        return [Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")]
+    if eviction := workload.run.eviction:
+        message = f"It was told to stop ({eviction.message or eviction.reason}), and keeps its quota until it has"
+        return [Blocker("Evicting", f"{message}, or until {_time(eviction.grace_ends_at)}.")]
+    domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
+    workload = domain.roster.current(workload)
+    queue = domain.catalog.queue(workload.cluster_queue)
+    blockers = list(_of_workload(domain, workload, queue)) if workload.running is None else []
+    for variant in workload.variants:
+        for blocker in _of_variant(domain, workload, variant, queue):
+            blocker.variant = variant.name if queue.race else None
+            blocker.flavor = blocker.flavor or variant.flavor
+            blockers.append(blocker)
+    return blockers
+
+
+def _of_workload(domain: Domain, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
+    local = domain.catalog.local_queue(workload.namespace, workload.queue)
+    if queue.inactive:
+        reason = "ClusterQueueStopped" if queue.inactive[0] == "Stopped" else queue.inactive[0]
+        yield Blocker(reason, f"ClusterQueue {queue.name} admits nothing: {queue.inactive[1]}.")
+    if local and local.stop_policy != "None":
+        yield Blocker(
+            "LocalQueueStopped", f"LocalQueue {workload.queue} is stopped: its stopPolicy is {local.stop_policy}."
+        )
+    if not domain.catalog.serves(queue, workload.namespace):
+        message = f"The namespaceSelector of ClusterQueue {queue.name} does not match namespace {workload.namespace}."
+        yield Blocker("NamespaceNotSelected", message)
+    if workload.run.requeue_at:
+        yield Blocker("BackingOff", f"It did not start in time, and waits until {_time(workload.run.requeue_at)}.")
+    if domain.is_gated(workload):
+        yield Blocker(
+            "AdmissionBlocked", f"Under blockAdmission, {domain.roster[min(domain.starting)]} must report ready first."
+        )
+    if workload.state is State.PENDING and queue.name in domain.admitting:
+        yield from _ahead_in_line(domain, workload, queue)
+
+
+def _ahead_in_line(domain: Domain, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
+    if (preemptor := domain.preemptors.get(queue.name)) and domain.lines.waiter(
+        preemptor.workload_id, preemptor.variant
+    ):
+        if preemptor.workload_id != workload.id:
+            first = domain.roster[preemptor.workload_id]
+            yield Blocker("BehindPreemptor", f"Its queue admits nothing until the victims of {first} have left.")
+    elif queue.strict_fifo and (head := domain.lines.heads().get(queue.name)) and head.workload.id != workload.id:
+        yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {head.workload} is first in line.")
+
+
+def _of_variant(domain: Domain, workload: Workload, variant: Variant, queue: ClusterQueue) -> Iterator[Blocker]:
+    if variant.state is State.QUOTA_RESERVED:
+        yield from _awaited_checks(variant)
+    elif variant.state is State.INACTIVE and workload.running is None:
+        if variant.rejected:
+            yield Blocker("Rejected", f"A check rejected {variant.name}; activating the workload lets it race again.")
+        elif workload.pinned_variant:
+            yield Blocker(
+                "Pinned", f"It keeps {workload.pinned_variant} after an eviction, so {variant.name} does not race."
+            )
+    elif variant.state is State.PENDING:
+        if variant.not_before:
+            yield Blocker("Delayed", f"It joins the line at {_time(variant.not_before)}.")
+        cap = queue.race and queue.race.max_reserved_variants
+        if cap and sum(each.holds_quota for each in workload.variants) >= cap:
+            yield Blocker(
+                "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
+            )
+        yield from _of_plan(domain, Waiter(workload, variant, Shape(0, queue.name, None)))
+
+
+def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
+    for name, check in variant.checks.items():
+        if check.state is CheckState.PENDING:
+            message = f"It has held quota since {_time(variant.reserved_at)}, and waits for check {name}"
+            message += f": {check.message}." if check.message else "."
+            yield Blocker("WaitingForCheck", message, check=name)
+
+
+def _of_plan(domain: Domain, head: Waiter) -> Iterator[Blocker]:
+    plan = Planner(domain.catalog, domain.grader(head, domain.held), head, {}).plan()
+    if not plan.viable:
+        if not (shortfalls := list(Shortfalls(domain, head).of(plan))):
+            message = (
+                "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
+            )
+            shortfalls = [Blocker("InsufficientQuota", message)]
+        yield from shortfalls
+    elif leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
+        last = max(
+            each.run.eviction.grace_ends_at for each in leaving if each.run.eviction and each.run.eviction.grace_ends_at
+        )
+        yield Blocker("WaitingForVictims", f"It waits for {len(leaving)} evicted workloads to stop, by {_time(last)}.")
+    elif not plan.victims and (claimants := _claimants(domain, plan)):
+        yield Blocker(
+            "QuotaClaimed", f"What is free is being kept for {claimants[0]}, whose victims are still leaving."
+        )
+
+
+def _claimants(domain: Domain, plan: Plan) -> list[Workload]:
+    """The preemptors of other queues, if it is their claims that leave no room."""
+    usage, claimants = domain.held.copy(), []
+    for name, preemptor in domain.preemptors.items():
+        if name != plan.queue.name:
+            usage.add(domain.forest.queues[name], preemptor.demand)
+            claimants.append(domain.roster[preemptor.workload_id])
+    if not claimants:
+        return []
+    for holder in (each for holders in domain.holders.leaving.values() for each in holders):
+        usage.remove(holder.queue, holder.usage)
+    return [] if usage.fits(plan.queue, plan.demand) else claimants
+
+
+def _time(moment: datetime | None) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else "an unknown time"

@@ -1,0 +1,172 @@
+"""Why no flavor takes a variant, with numbers. Every verdict is the scheduler's own; this only puts it in words."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from math import inf
+
+from queueing.model.pairs import Amounts, Pair, add_amounts, pair, split
+from queueing.model.quantity import to_quantity
+from queueing.model.submission import PodSet
+from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy
+from queueing.scheduling.domain import MAX_STRIKES, Domain
+from queueing.scheduling.eligibility import exclusion
+from queueing.scheduling.grading import Level
+from queueing.scheduling.line import Waiter
+from queueing.scheduling.planning import Plan, requests_by_group
+from queueing.scheduling.tree import Node
+
+_SHOWN, _SEARCHED = 5, 200
+
+
+class Shortfalls:
+    def __init__(self, domain: Domain, head: Waiter) -> None:
+        self._domain = domain
+        self._head = head
+        self._grader = domain.grader(head, domain.held)
+        self._queue = self._grader.candidates.queue
+        self._rules = self._grader.candidates.rules
+
+    def of(self, plan: Plan) -> Iterator[Blocker]:
+        """For a plan that is not viable. A resource group in which some flavor fits is no obstacle, and is left out."""
+        earlier: Amounts = {}
+        for pod_set in self._head.workload.pod_sets:
+            for resource in pod_set.over_limit:
+                message = f"Pod set {pod_set.name} requests more {resource} than its own limit allows; submit it anew."
+                yield Blocker("RequestExceedsLimit", message, pod_set=pod_set.name, resource=resource)
+            count = pod_set.count if pod_set.min_count is None else pod_set.min_count
+            for group, requests in requests_by_group(pod_set, count, self._rules).items():
+                if group is None:
+                    yield from (self._uncovered(pod_set, *request) for request in requests.items())
+                    continue
+                by_flavor = [list(self._on(flavor, pod_set, requests, earlier)) for flavor in self._flavors(group)]
+                if not by_flavor:
+                    message = f"None of the flavors that it may use covers {', '.join(requests)}."
+                    yield Blocker("FlavorNotAllowed", message, pod_set=pod_set.name)
+                if all(by_flavor):
+                    yield from chain.from_iterable(by_flavor)
+                if chosen := plan.assignment.get(pod_set.name):
+                    add_amounts(earlier, {pair(chosen.flavors[name], name): each for name, each in requests.items()})
+
+    def _flavors(self, group: int) -> list[str]:
+        allowed = self._head.variant.flavors
+        return [flavor for flavor in self._rules.groups[group].flavors if allowed is None or flavor in allowed]
+
+    def _uncovered(self, pod_set: PodSet, resource: str, amount: int) -> Blocker:
+        message = f"It can never fit: ClusterQueue {self._queue.name} has no quota for {resource}."
+        requested = to_quantity(resource, amount)
+        return Blocker(
+            "ResourceNotCovered", message, pod_set=pod_set.name, resource=resource, requested=requested, available="0"
+        )
+
+    def _on(self, flavor: str, pod_set: PodSet, requests: dict[str, int], earlier: Amounts) -> Iterator[Blocker]:
+        if excluded := exclusion(self._domain.catalog.flavor(flavor), pod_set):
+            yield Blocker(
+                excluded[0], f"Flavor {flavor} is excluded: {excluded[1]}.", pod_set=pod_set.name, flavor=flavor
+            )
+        for resource, amount in requests.items():
+            each = pair(flavor, resource)
+            amount += earlier.get(each, 0)
+            if (level := self._grader.grade(each, amount).level) is not Level.FIT:
+                blocker = self._shortfall(each, amount, level)
+                blocker.pod_set = pod_set.name
+                yield blocker
+
+    def _shortfall(self, pair: Pair, amount: int, level: Level) -> Blocker:
+        flavor, resource = split(pair)
+        potential = self._queue.potential(pair)
+        requested, available, maximum = (
+            to_quantity(resource, each)
+            for each in (amount, max(0, self._domain.held.available(self._queue, pair)), potential)
+        )
+        blocker = Blocker(
+            "", "", flavor=flavor, resource=resource, requested=requested, available=available, maximum=maximum
+        )
+        needs = f"it needs {requested} {resource} on {flavor}"
+        if amount > potential:
+            blocker.reason = "NeverFits"
+            blocker.message = (
+                f"It can never fit: {needs}, and ClusterQueue {self._queue.name} can have {maximum} at most."
+            )
+            return blocker
+        node, blocker.limit, limit = self._binding_limit(pair)
+        blocker.preemption, preemption = self._why_no_victims(level)
+        blocker.used_by, blocker.holders = self._users(node, pair)
+        blocker.reason = "InsufficientQuota"
+        blocker.message = f"I{needs[1:]}, and {available} is available: {limit}. {preemption}"
+        return blocker
+
+    def _binding_limit(self, pair: Pair) -> tuple[Node, Limit, str]:
+        usage, resource = self._domain.held, split(pair)[1]
+        for node in self._queue.path[:-1]:
+            limit, quota = node.borrowing_limit.get(pair), node.subtree_quota.get(pair, 0)
+            if limit is not None and usage.available(node, pair) == quota + limit - usage.of(node).get(pair, 0):
+                amount = to_quantity(resource, limit)
+                text = f"{node} has {to_quantity(resource, quota)} and a borrowingLimit of {amount}"
+                return node, Limit("BorrowingLimit", _kind(node), node.name, amount), text
+        root = self._queue.root
+        amount = to_quantity(resource, root.subtree_quota.get(pair, 0))
+        if root is self._queue:
+            return (
+                root,
+                Limit("NominalQuota", "ClusterQueue", root.name, amount),
+                f"{root} has a nominalQuota of {amount}",
+            )
+        withheld = sum(
+            max(0, node.guaranteed.get(pair, 0) - usage.of(node).get(pair, 0))
+            for node in self._domain.forest.nodes
+            if node.root is root and node not in self._queue.path
+        )
+        text = f"{root} shares {amount}"
+        if withheld:
+            text += f", and lendingLimits keep back an unused {to_quantity(resource, withheld)}"
+        return root, Limit("CohortQuota", "Cohort", root.name, amount), text
+
+    def _why_no_victims(self, level: Level) -> tuple[str, str]:
+        policy, workload = self._rules.preemption, self._head.workload
+        if policy.within_queue == policy.reclaim == "Never":
+            return "Disabled", "Its queue does not preempt."
+        if level < Level.BLOCKED:
+            return "NotEnough", "Preemption could free this, but not all else that it needs."
+        if level is Level.NO_FIT:
+            return "WouldBorrow", "It needs more than its queue's nominalQuota, and may not preempt in order to borrow."
+        if workload.barred:
+            return "SiblingPreempted", "Another of its variants has preempted, and still waits for its checks."
+        if self._domain.strikes(workload) >= MAX_STRIKES:
+            return (
+                "OutOfStrikes",
+                f"It has preempted {MAX_STRIKES} times in a row, and may again once something changes.",
+            )
+        fair = ", under fair sharing" if self._domain.catalog.configuration.fair_strategies else ""
+        return "TooFewVictims", (
+            f"Those it may preempt at priority {workload.priority} hold too little "
+            f"(withinClusterQueue {policy.within_queue}, reclaimWithinCohort {policy.reclaim}{fair})."
+        )
+
+    def _users(self, top: Node, pair: Pair) -> tuple[list[UsedBy], list[HeldBy]]:
+        """The queues that use the most, and the largest of their least protected holders."""
+        usage, holders, resource = self._domain.held, self._domain.holders, split(pair)[1]
+        queues = [each for each in self._domain.forest.queues.values() if top in each.path and usage.of(each).get(pair)]
+        queues = sorted(queues, key=lambda queue: -usage.of(queue)[pair])[:_SHOWN]
+        found = [
+            holder
+            for queue in queues
+            for holder in islice(chain(holders.leaving.get(queue, ()), holders.staying(queue, inf)), _SEARCHED)
+            if holder.usage.get(pair)
+        ]
+        return (
+            [UsedBy(queue.name, to_quantity(resource, usage.of(queue)[pair])) for queue in queues],
+            [
+                HeldBy(
+                    each.workload.namespace,
+                    each.workload.name,
+                    each.queue.name,
+                    each.workload.priority,
+                    to_quantity(resource, each.usage[pair]),
+                )
+                for each in sorted(found, key=lambda holder: -holder.usage[pair])[:_SHOWN]
+            ],
+        )
+
+
+def _kind(node: Node) -> str:
+    return "ClusterQueue" if node.queue else "Cohort"

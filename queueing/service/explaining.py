@@ -1,0 +1,71 @@
+"""Why a workload waits, and who waits before it. Worked out when someone asks, and never stored."""
+
+from queueing.model.manifest import Key
+from queueing.model.states import State
+from queueing.model.views import View
+from queueing.model.workload import Workload
+from queueing.scheduling import explaining
+from queueing.scheduling.blockers import Blocker
+from queueing.service.applying import no_such_object
+from queueing.service.changing import no_such_workload
+from queueing.service.context import Service
+from queueing.store import lines, passes, workloads
+from queueing.store.database import Transaction
+
+
+def explain(service: Service, namespace: str, name: str) -> View:
+    def read(transaction: Transaction) -> View:
+        if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
+            raise no_such_workload(namespace, name)
+        workload, blockers = record.workload, []
+        if workload.state is not State.FINISHED:
+            snapshot = passes.Pass(transaction, transaction.catalog.domain_of(workload.cluster_queue)).preview()
+            blockers = explaining.explain(snapshot, workload, transaction.now)
+        return {
+            "namespace": namespace,
+            "name": name,
+            "state": workload.state,
+            "clusterQueue": workload.cluster_queue,
+            "position": lines.position(transaction, workload),
+            "summary": _summary(workload, blockers),
+            "blockers": blockers,
+        }
+
+    return service.database.read(read, passes.ISOLATION)
+
+
+def _summary(workload: Workload, blockers: list[Blocker]) -> str:
+    if workload.state is State.FINISHED:
+        return f"It has finished: {workload.outcome}."
+    if workload.state is State.ADMITTED:
+        return "It is admitted, and still races for a better flavor." if blockers else "It is admitted."
+    if not blockers:
+        return "Nothing stands in its way; it waits for its turn in the next pass."
+    # A flavor that it can never use says least about when it will start.
+    passing = [each for each in blockers if each.reason in ("WaitingForCheck", "WaitingForVictims")]
+    general = [each for each in blockers if each.flavor is None]
+    quota = [each for each in blockers if each.reason == "InsufficientQuota"]
+    return (passing or general or quota or blockers)[0].message
+
+
+def pending(service: Service, key: Key, offset: int, limit: int) -> list[View]:
+    """Of a ClusterQueue or a LocalQueue."""
+
+    def read(transaction: Transaction) -> list[View]:
+        if (spec := transaction.catalog.spec(key.kind, key.name, key.namespace)) is None:
+            raise no_such_object(key)
+        local = (key.namespace, key.name) if key.namespace else None
+        found = lines.pending(transaction, spec.get("clusterQueue", key.name), local, offset, limit)
+        return [
+            {
+                "position": position,
+                "namespace": each.namespace,
+                "name": each.name,
+                "queue": each.queue,
+                "priority": each.priority,
+                "createdAt": each.created_at,
+            }
+            for position, each in enumerate(found, offset + 1)
+        ]
+
+    return service.database.read(read)
