@@ -1,9 +1,10 @@
 """Installs conda-forge's build of a server into a cache, for machines that have none."""
 
-import asyncio
 import fcntl
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -36,7 +37,7 @@ def installed(package: str, major: int, remedy: str) -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not marker.exists():
                 shutil.rmtree(prefix, ignore_errors=True)
-                _install(package, major, prefix, remedy)
+                _install(package, major, prefix, remedy, lock.fileno())
                 marker.touch()
     except OSError as error:
         raise CannotRun(
@@ -47,24 +48,14 @@ def installed(package: str, major: int, remedy: str) -> Path:
     return prefix / "bin"
 
 
-def _install(package: str, major: int, prefix: Path, remedy: str) -> None:
-    from rich.console import Console
-
+def _install(package: str, major: int, prefix: Path, remedy: str, lock: int) -> None:
+    print(f"Installing {package} {major} into {prefix} (once)", file=sys.stderr, flush=True)
     channel = os.environ.get(CHANNEL) or "conda-forge"
-    Console(stderr=True, soft_wrap=True).out(f"Installing {package} {major} into {prefix} (once)", highlight=False)
-    try:
-        asyncio.run(_download(channel, f"{package} {major}.*", prefix))
-    except Exception as error:  # rattler's errors share no root
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+    command = [sys.executable, "-P", "-m", "queueing.local.download", channel, f"{package} {major}.*", str(prefix)]
+    # It shares the lock, so that a download which outlives us is not raced by the next.
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, pass_fds=[lock])
+    if result.returncode:
+        cause = result.stdout.strip().partition("\n")[0].rstrip(".") or f"exit status {result.returncode}"
         raise CannotRun(
             f"Could not download {package} {major} from conda-forge: {cause}. Check the network, or {remedy}."
-        ) from error
-
-
-async def _download(channel: str, spec: str, prefix: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    downloads = prefix.parent / "downloads"
-    gateway = Gateway(cache_dir=downloads / "index", show_progress=True)
-    records = await solve([channel], [spec], gateway=gateway, virtual_packages=VirtualPackage.detect())
-    await install(records, prefix, cache_dir=downloads / "packages", execute_link_scripts=False, show_progress=True)
+        )

@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import stat
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -11,7 +12,7 @@ import pytest
 from queueing.client import Client, Unavailable
 from queueing.local.child import Child
 from queueing.local.stack import login_url
-from tests.support.commands import ROOT, Up, one_line_error, queueing
+from tests.support.commands import COMMAND, ROOT, Up, one_line_error, queueing
 from tests.support.waiting import wait_until
 
 CHILDREN = ("postgres", "redis", "api", "worker-1")
@@ -123,6 +124,16 @@ def test_a_file_is_no_data_folder(tmp_path):
     assert "Choose another --data-dir" in one_line_error(queueing("up", "--data-dir", tmp_path / "file"))
 
 
+def without_redis(folder, mirror_port):
+    """The environment of a machine that has no Redis, and must get it from a mirror."""
+    return {
+        "PATH": str(folder),
+        "no_proxy": "*",
+        "QUEUEING_CACHE_DIR": str(folder / "cache"),
+        "QUEUEING_CONDA_CHANNEL": f"http://127.0.0.1:{mirror_port}/channel",
+    }
+
+
 def test_a_failed_download_gives_cause_and_remedy(tmp_path):
     class Refusing(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -132,12 +143,7 @@ def test_a_failed_download_gives_cause_and_remedy(tmp_path):
 
     with HTTPServer(("127.0.0.1", 0), Refusing) as mirror:
         threading.Thread(target=mirror.serve_forever, daemon=True).start()
-        environment = {
-            "PATH": str(tmp_path),
-            "no_proxy": "*",
-            "QUEUEING_CACHE_DIR": str(tmp_path / "cache"),
-            "QUEUEING_CONDA_CHANNEL": f"http://127.0.0.1:{mirror.server_port}/channel",
-        }
+        environment = without_redis(tmp_path, mirror.server_port)
         result = queueing("up", "--data-dir", tmp_path / "data", "--port", 0, environment=environment)
         mirror.shutdown()
     assert result.returncode == 1
@@ -146,6 +152,26 @@ def test_a_failed_download_gives_cause_and_remedy(tmp_path):
     assert error.startswith("error: Could not download redis-server")
     assert "403" in error
     assert error.endswith("or set QUEUEING_REDIS_URL.")
+    assert not list(tmp_path.glob("cache/*/.complete"))
+
+
+def test_ctrl_c_during_a_download_stops_quietly(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as mirror:
+        mirror.settimeout(60)
+        with subprocess.Popen(
+            [*COMMAND, "up", "--data-dir", tmp_path / "data", "--port", "0"],
+            env=without_redis(tmp_path, mirror.getsockname()[1]),
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            try:
+                request, _ = mirror.accept()
+            finally:
+                os.killpg(process.pid, signal.SIGINT)
+            with request:
+                assert process.stderr.read().splitlines()[1:] == ["Stopped."]
+    assert process.returncode == 0
     assert not list(tmp_path.glob("cache/*/.complete"))
 
 
