@@ -12,6 +12,7 @@ from api.wire import MAX_BODY
 from queueing.model.errors import Invalid, QueueingError
 
 MEDIA_TYPE = "application/problem+json"
+TOO_LARGE = f"The body is larger than {MAX_BODY >> 20} MiB; send it in several requests"
 
 
 def problem(error: QueueingError) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def handle_errors(app: FastAPI) -> None:
         details = {
             404: f"There is no route {request.url.path}; /docs lists them",
             405: f"{request.url.path} does not take {request.method}; /docs lists the routes",
-            413: f"The body is larger than {MAX_BODY >> 20} MiB; send it in several requests",
+            413: TOO_LARGE,
         }
         refusal = QueueingError(details.get(error.status_code, error.detail))
         refusal.status, refusal.title = error.status_code, HTTPStatus(error.status_code).phrase

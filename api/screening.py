@@ -1,0 +1,45 @@
+"""Refusals that hold for every route, made before a body is read."""
+
+import re
+from urllib.parse import parse_qsl
+
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from api.problems import TOO_LARGE, problem_response
+from api.wire import MAX_BODY
+from queueing.model.errors import Invalid, QueueingError, TooLarge
+
+_HAVE_A_DRY_RUN = ("/v1/apply",)
+_DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
+
+
+class Screen:
+    def __init__(self, app: ASGIApp) -> None:
+        # That counts the bytes as they come. But it answers in plain text if their number is declared, so go first.
+        self._app = RequestBodyLimitMiddleware(app, MAX_BODY)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (refusal := _too_large(scope) or _false_dry_run(scope)):
+            await problem_response(refusal)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+
+def _too_large(scope: Scope) -> QueueingError | None:
+    declared = next((int(value) for name, value in scope["headers"] if name == b"content-length"), 0)
+    return TooLarge(TOO_LARGE) if declared > MAX_BODY else None
+
+
+def _false_dry_run(scope: Scope) -> QueueingError | None:
+    """Unknown parameters are ignored, but whoever asks for a rehearsal must never get the real thing."""
+    if scope["method"] == "GET" or not scope["query_string"]:
+        return None
+    for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
+        if _DRY_RUN.fullmatch(name) and not (name == "dryRun" and scope["path"] in _HAVE_A_DRY_RUN):
+            return Invalid(
+                f"The query parameter {name} is not known here, so nothing was done; "
+                f"dryRun=true works on {' and '.join(_HAVE_A_DRY_RUN)}",
+                field=name,
+            )
+    return None
