@@ -101,7 +101,7 @@ def service(database_url):
     service = InProcess(database_url)
     try:
         yield service
-        assert violations(service.database) == []
-        assert service.sql("SELECT name, error FROM domains WHERE failures > 0") == []
+        assert not (found := violations(service.database)), found
+        assert not (found := service.sql("SELECT name, error FROM domains WHERE failures > 0")), found
     finally:
         service.database.close()

@@ -1,0 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.tenant import tenant
+
+__all__ = ["tenant"]
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(16) as pool:
+        yield pool

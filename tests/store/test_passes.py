@@ -1,0 +1,226 @@
+"""Passes that meet other passes, releases and failures."""
+
+import pytest
+
+from queueing.model.lifecycle import commands
+from queueing.scheduling.passes import run_pass
+from queueing.service import describing, settling, sweeping
+from queueing.service.admitting import admit
+from queueing.store import passes
+from tests.support.ledger import peak_holders
+from tests.support.queues import PREEMPTS, whole_queue
+from tests.support.service import finish
+
+DOMAIN = "queue/team"
+
+
+def start_pass(service, threads, domain=DOMAIN):
+    """Returns when the pass has decided, and has not yet written."""
+    scheduler = threads.pause(run_pass)
+    return scheduler, threads.start(admit, service, domain, scheduler, until=scheduler)
+
+
+def test_a_second_worker_leaves_a_taken_domain_to_the_first(service, threads):
+    service.apply(whole_queue("team", {"spot": 2}))
+    service.submit("a")
+    scheduler, first = start_pass(service, threads)
+    service.submit("b", "c")
+
+    assert admit(service, DOMAIN, scheduler) is False
+    assert scheduler.calls == 1
+    scheduler.resume()
+
+    assert first.result() is True, "the first worker must come back for what the second left"
+    service.settle()
+    assert service.states("a", "b", "c") == ["Admitted", "Admitted", "Pending"]
+
+
+def test_a_worker_whose_snapshot_predates_another_pass_does_not_grant_the_same_quota(service, threads, monkeypatch):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a")
+    lock, old_snapshot = passes.Pass.lock, threads.pause(lambda stored: stored._transaction.run("SELECT 1"))
+    monkeypatch.setattr(passes.Pass, "lock", lambda stored: old_snapshot(stored) and lock(stored))
+    slow = threads.start(admit, service, DOMAIN, until=old_snapshot)
+
+    service.submit("b", priority=1)
+    admit(service, DOMAIN)
+    old_snapshot.resume()
+    slow.result()
+
+    assert service.states("a", "b") == ["Pending", "Admitted"]
+
+
+def test_a_pass_holds_up_neither_other_domains_nor_requests(service, threads):
+    service.apply(whole_queue("team", {"spot": 1}) + whole_queue("other", {"on-demand": 1}))
+    service.submit("a")
+    scheduler, worker = start_pass(service, threads)
+
+    service.submit("b", queue="other")
+    admit(service, "queue/other")
+
+    assert service.states("a", "b") == ["Pending", "Admitted"]
+    scheduler.resume()
+    worker.result()
+
+
+def test_a_release_during_a_pass_is_not_lost(service, threads):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("running")
+    service.settle()
+    service.submit("waiting")
+    scheduler, worker = start_pass(service, threads)
+
+    service.change("running", finish)
+    scheduler.resume()
+
+    assert worker.result() is True
+    assert service.states("waiting") == ["Pending"], "that pass saw a full queue"
+    service.settle()
+    assert service.states("waiting") == ["Admitted"]
+
+
+def test_a_victim_that_finishes_during_the_pass_releases_once(service, threads):
+    service.apply(whole_queue("team", {"spot": 1}, **PREEMPTS))
+    service.submit("victim")
+    service.settle()
+    service.submit("urgent", "also-urgent", priority=10)
+    scheduler, worker = start_pass(service, threads)
+
+    service.change("victim", finish)
+    scheduler.resume()
+    worker.result()
+    service.settle()
+
+    assert service.states("victim", "urgent", "also-urgent") == ["Finished", "Admitted", "Pending"]
+    assert service.get("victim")["evictions"] == 0
+
+
+@pytest.mark.parametrize("withdraw", [commands.finish, commands.deactivate, commands.delete])
+def test_a_workload_withdrawn_during_the_pass_is_not_admitted_and_evicts_nobody(service, threads, withdraw):
+    service.apply(whole_queue("team", {"spot": 2}, **PREEMPTS))
+    service.submit("running")
+    service.settle()
+    service.submit("large", priority=10, cpu=2)
+    service.submit("small")
+    scheduler, worker = start_pass(service, threads)
+
+    service.change("large", withdraw)
+    scheduler.resume()
+    worker.result()
+    service.settle()
+
+    assert [each["name"] for each in service.events(type="Admitted")] == ["running", "small"]
+    assert service.events(type="Evicted") == []
+
+
+def test_a_pass_waits_for_a_change_in_flight_and_then_decides_again(service, threads):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a", "b")
+    finishing = threads.pause(finish)
+    request = threads.start(service.change, "a", finishing, until=finishing)
+
+    worker = threads.as_far_as_it_gets(admit, service, DOMAIN)
+    finishing.resume()
+    request.result()
+    worker.result()
+
+    assert service.states("a", "b") == ["Finished", "Admitted"]
+
+
+def test_a_pass_that_goes_stale_is_rerun_with_its_workloads_held_still(service, threads):
+    service.apply(whole_queue("team", {"spot": 8}))
+    service.submit(*(f"w{number}" for number in range(8)))
+    requests = []
+
+    def disturbed(*arguments):
+        decisions = run_pass(*arguments)
+        first = next(iter(decisions.journal.changed.values()))
+        requests.append(threads.as_far_as_it_gets(service.change, first.name, finish))
+        return decisions
+
+    assert admit(service, DOMAIN, disturbed) is True
+
+    assert [each.result()["admittedAt"] is not None for each in requests] == [False, True]
+    service.settle()
+    assert len(service.events(type="Admitted")) == 7
+
+
+def test_a_pass_whose_connection_dies_stores_nothing_and_is_run_again(service, threads):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a")
+    scheduler, worker = start_pass(service, threads)
+
+    service.sql(
+        "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND state = 'idle in transaction'"
+    )
+    scheduler.resume()
+    worker.result()
+
+    assert scheduler.calls == 2
+    assert len(service.events("a", "Admitted")) == 1
+
+
+def test_a_failing_pass_backs_off_says_so_and_keeps_its_wakeups(service):
+    def broken(*arguments):
+        raise ValueError("a bug")
+
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a")
+    service.sql("UPDATE domains SET failures = 10")
+
+    assert admit(service, DOMAIN, broken) is False
+
+    assert (service.woken(), sweeping.overdue(service, 0).domains) == ([DOMAIN], [])
+    (queue,) = describing.describe_all(service, "ClusterQueue")
+    assert "ValueError: a bug" in queue["status"]["conditions"][-1]["message"]
+    service.sql("UPDATE domains SET retry_at = now()")
+    service.settle()
+    assert service.states("a") == ["Admitted"]
+
+
+def test_settled_waits_for_what_a_pass_leaves_behind_but_not_for_later_work(service):
+    def one_change(snapshot, now, draw, max_changes):
+        return run_pass(snapshot, now, draw, 1)
+
+    service.apply(whole_queue("team", {"spot": 8}))
+    service.submit("a", "b", "c")
+    horizon = settling.progress(service).horizon
+
+    assert admit(service, DOMAIN, one_change) is True
+    assert not settling.progress(service).has_passed(horizon, None)
+    assert settling.progress(service).has_passed(horizon, "another-namespace")
+
+    service.settle()
+    service.submit("later")
+    assert settling.progress(service).has_passed(horizon, None)
+
+
+def test_victims_are_found_at_the_ends_of_the_range_of_priorities(service):
+    service.apply(whole_queue("team", {"spot": 40}, **PREEMPTS))
+    service.submit(*(f"low-{number}" for number in range(40)), priority=-(2**31))
+    service.settle()
+
+    service.submit("high", cpu=40, priority=2**31 - 1)
+    service.settle()
+
+    assert service.states("high") == ["Admitted"]
+    assert len(service.events(type="Evicted")) == 40
+
+
+def test_many_workers_and_finishers_never_exceed_the_quota(service, threads):
+    service.apply(whole_queue("team", {"on-demand": 2, "spot": 3}, mode="TryPreferredFlavors", **PREEMPTS))
+
+    def client(number):
+        for index in range(8):
+            service.submit(f"w{number}-{index}", priority=index % 3)
+            admit(service, DOMAIN)
+            if index >= 2:
+                service.change(f"w{number}-{index - 2}", finish)
+
+    for each in [threads.start(client, number) for number in range(4)]:
+        each.result()
+    service.settle()
+
+    assert peak_holders(service.events()) == {"on-demand": 2, "spot": 3}
+    assert service.sql("SELECT count(*) FROM workloads WHERE state = 'Admitted'") == [(5,)]
