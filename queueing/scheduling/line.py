@@ -18,7 +18,7 @@ _AFTER_EVERY_RANK = 1 << 30
 
 
 class Shape:
-    __slots__ = ("aside", "complete", "cursor", "key", "members", "page", "parked", "queue", "stored")
+    __slots__ = ("aside", "complete", "cursor", "held_back", "key", "members", "page", "parked", "queue", "stored")
 
     def __init__(self, key: int, queue: str, stored: ShapeState | None) -> None:
         self.key = key
@@ -29,6 +29,8 @@ class Shape:
         self.page = _FIRST_PAGE_PARKED if stored is ShapeState.PARKED else _FIRST_PAGE_OPEN
         self.complete = False
         self.members = 0
+        self.held_back = False
+        """It has variants that stand in no line, because their LocalQueue is stopped or their namespace not served."""
         self.aside: list[Entry] = []
         """Entries taken out of the line while it is parked."""
 
@@ -104,11 +106,15 @@ class Lines:
                 waiter.shape.members -= 1
                 del known[name]
         for variant in workload.variants:
-            if variant.shape is not None and variant.name not in known and self._is_served(workload):
-                shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
+            if variant.shape is None or variant.name in known:
+                continue
+            shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
+            if self._is_served(workload):
                 waiter = known[variant.name] = Waiter(workload, variant, shape)
                 shape.members += 1
                 self._insert((*waiter.place, next(self._ticks), shape, waiter))
+            else:
+                shape.held_back = True
 
     def park(self, shape: Shape) -> None:
         shape.parked = True
@@ -136,7 +142,7 @@ class Lines:
     def changed_shapes(self) -> dict[int, tuple[str, ShapeState]]:
         changed = {}
         for shape in self._shapes.values():
-            if shape.complete and not shape.members:
+            if shape.complete and not shape.members and not shape.held_back:
                 state = ShapeState.EMPTY
             else:
                 state = ShapeState.PARKED if shape.parked else ShapeState.OPEN

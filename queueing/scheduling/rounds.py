@@ -158,7 +158,7 @@ class Round:
             del self._domain.preemptors[plan.queue.name]
         self._claims.grant(plan.queue, plan.demand)
         self._grants.append((plan, preempted))
-        if self._domain.catalog.configuration.pods_ready and plan.head.workload.running is None:
+        if self._domain.catalog.configuration.pods_ready:
             self._domain.starting.add(plan.head.workload.id)
 
     def _conclude(self) -> None:

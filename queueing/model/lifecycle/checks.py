@@ -6,9 +6,8 @@ from msgspec import Struct
 
 from queueing.model.errors import Conflict, Invalid
 from queueing.model.events import EventType
-from queueing.model.lifecycle.commands import stand_down
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
-from queueing.model.lifecycle.holding import take_away
+from queueing.model.lifecycle.holding import stand_down, take_away
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.needs import checks_for
 from queueing.model.lifecycle.race import settle

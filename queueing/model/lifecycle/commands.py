@@ -6,7 +6,7 @@ from queueing.model.errors import Conflict, Invalid
 from queueing.model.events import EventType
 from queueing.model.history import past_holding
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
-from queueing.model.lifecycle.holding import take_away
+from queueing.model.lifecycle.holding import give_up_everything, stand_down
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import erase, settle
 from queueing.model.pairs import Amounts, add_amounts, pair
@@ -26,7 +26,7 @@ def finish(journal: Journal, workload: Workload, fence: Fence = UNFENCED, outcom
     journal.touch(workload)
     run.ending = outcome or run.ending or Outcome.SUCCEEDED
     run.finished_attempt = workload.attempt if workload.running else None
-    _give_up_everything(journal, workload, Eviction(Reason.FINISHED), at_once=has_stopped)
+    give_up_everything(journal, workload, Eviction(Reason.FINISHED), at_once=has_stopped)
     settle(journal, workload)
 
 
@@ -55,17 +55,6 @@ def deactivate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) ->
     _refuse_if_ended(workload, "deactivated")
     stand_down(journal, workload, Eviction(Reason.DEACTIVATED))
     settle(journal, workload)
-
-
-def stand_down(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool = False) -> None:
-    """Deactivate, for whatever reason."""
-    if workload.active and workload.run.ending is None:
-        workload.active = False
-        workload.run.requeue_at = None
-        journal.wake(workload.cluster_queue, Reason.DEACTIVATED)
-        journal.record(workload, EventType.DEACTIVATED, eviction.reason, message=eviction.message)
-        workload.reason, workload.message = eviction.reason, eviction.message
-    _give_up_everything(journal, workload, eviction, at_once=at_once)
 
 
 def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
@@ -153,13 +142,6 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
         journal.past_holdings.append(
             past_holding(workload, variant, freed, Eviction(Reason.PODS_RECLAIMED), journal.now)
         )
-
-
-def _give_up_everything(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool) -> None:
-    # Reservations go first, so that Finished is the last word about the workload.
-    for variant in sorted(workload.variants, key=lambda each: each.state is not State.QUOTA_RESERVED):
-        if variant.holds_quota:
-            take_away(journal, workload, variant, eviction, at_once=at_once)
 
 
 def _refuse_if_ended(workload: Workload, verb: str) -> None:

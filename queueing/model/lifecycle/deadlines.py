@@ -3,10 +3,9 @@
 from datetime import datetime
 
 from queueing.model.lifecycle.checks import retry
-from queueing.model.lifecycle.commands import stand_down
-from queueing.model.lifecycle.holding import release_admission, take_away
+from queueing.model.lifecycle.holding import release_admission, stand_down, take_away
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.race import settle
+from queueing.model.lifecycle.race import run_out_of_time, settle
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.workload import Eviction, Variant, Workload
 
@@ -20,8 +19,7 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
         if run.eviction is not None and passed(run.eviction.grace_ends_at):
             release_admission(journal, workload, running)
         elif passed(run.must_end_by):
-            message = f"it ran for its limit of {workload.terms.maximum_execution_time_seconds} s"
-            stand_down(journal, workload, Eviction(Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, message))
+            run_out_of_time(journal, workload)
         elif passed(run.ready_by):
             _time_out_start(journal, workload, running)
     for variant in workload.variants:

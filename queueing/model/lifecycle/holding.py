@@ -56,6 +56,24 @@ def take_away(
     release_admission(journal, workload, variant)
 
 
+def give_up_everything(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool) -> None:
+    # Reservations go first, so that Finished is the last word about the workload.
+    for variant in sorted(workload.variants, key=lambda each: each.state is not State.QUOTA_RESERVED):
+        if variant.holds_quota:
+            take_away(journal, workload, variant, eviction, at_once=at_once)
+
+
+def stand_down(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool = False) -> None:
+    """Deactivate, for whatever reason."""
+    if workload.active and workload.run.ending is None:
+        workload.active = False
+        workload.run.requeue_at = None
+        journal.wake(workload.cluster_queue, Reason.DEACTIVATED)
+        journal.record(workload, EventType.DEACTIVATED, eviction.reason, message=eviction.message)
+        workload.reason, workload.message = eviction.reason, eviction.message
+    give_up_everything(journal, workload, eviction, at_once=at_once)
+
+
 def release_reservation(
     journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
 ) -> None:

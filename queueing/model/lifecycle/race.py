@@ -5,7 +5,7 @@ at is the current one: of two Ready reports at once, the second sees what the fi
 """
 
 from queueing.model.events import EventType
-from queueing.model.lifecycle.holding import release_reservation, take_away
+from queueing.model.lifecycle.holding import release_reservation, stand_down, take_away
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.layout import align_variants, drop_removed_variants
 from queueing.model.lifecycle.needs import align_checks, all_ready
@@ -23,6 +23,9 @@ def settle(journal: Journal, workload: Workload) -> None:
     if workload.layout != queue.layout:
         align_variants(journal, workload, queue)
     _obey_stop_policies(journal, workload, queue)
+    limit = workload.terms.maximum_execution_time_seconds
+    if limit and workload.run.execution_seconds >= limit and workload.running is None:
+        run_out_of_time(journal, workload)  # The last of its time went while it was leaving.
     _stop_losers(journal, workload, queue)
     for variant in _reserved(workload):
         align_checks(journal, workload, variant, queue)
@@ -33,6 +36,11 @@ def settle(journal: Journal, workload: Workload) -> None:
     if workload.run.ending is not None and workload.running is None:
         _close(journal, workload)
     restate(journal, workload, queue)
+
+
+def run_out_of_time(journal: Journal, workload: Workload) -> None:
+    message = f"it ran for its limit of {workload.terms.maximum_execution_time_seconds} s"
+    stand_down(journal, workload, Eviction(Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, message))
 
 
 def _reserved(workload: Workload) -> list[Variant]:
@@ -57,8 +65,7 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     workload.admitted_at = journal.now
     workload.reason, workload.message = Reason.ADMITTED, None
     if queue.race is not None and queue.race.holds_first_admission:
-        held = (flavor for pod_set in variant.assignment.values() for flavor in pod_set.flavors.values())
-        workload.pinned_variant, workload.pinned_flavor = variant.name, variant.flavor or next(held, None)
+        _pin(workload, variant, queue.race.keeps_flavor)
     if limit := workload.terms.maximum_execution_time_seconds:
         workload.run.must_end_by = journal.after(limit - workload.run.execution_seconds)
     pods_ready = journal.catalog.configuration.pods_ready
@@ -68,6 +75,15 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
     if workload.attempt == 1:
         event.wait_seconds = max(0.0, (journal.now - workload.created_at).total_seconds())
+
+
+def _pin(workload: Workload, variant: Variant, for_good: bool) -> None:
+    if workload.pinned_variant is not None:
+        return
+    held = tuple(dict.fromkeys(flavor for each in variant.assignment.values() for flavor in each.flavors.values()))
+    workload.pinned_variant, workload.pinned_flavor = variant.name, variant.flavor or next(iter(held), None)
+    if for_good and held:
+        variant.flavors = held  # A variant of several flavors must come back to those that have its checkpoints.
 
 
 def _stop_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:

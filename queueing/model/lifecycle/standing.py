@@ -109,8 +109,9 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     run = workload.run
     deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.grace_ends_at if run.eviction else None]
     for variant in workload.variants:
-        deadlines.append(variant.not_before)
-        if variant.state is State.QUOTA_RESERVED:
+        if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
+            deadlines.append(variant.not_before)
+        elif variant.state is State.QUOTA_RESERVED:
             deadlines += (check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING)
         if workload.state is State.ADMITTED and variant.state in (State.PENDING, State.QUOTA_RESERVED):
             deadlines.append(_migration_cutoff(workload, variant, queue))
