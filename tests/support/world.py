@@ -2,7 +2,10 @@
 
 import itertools
 import json
+from collections import defaultdict
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 import msgspec
 
@@ -35,19 +38,24 @@ class _Backlog:
     def parked_shapes(self):
         return self.world.shapes_in(self.queues, ShapeState.PARKED)
 
+    @cached_property
+    def _by_shape(self):
+        found = defaultdict(list)
+        for workload, variant in self._variants():
+            found[variant.shape].append((variant.queue_number, workload, variant))
+        return found
+
     def waiting(self, pages):
-        return [
-            self._page(page, [(v.queue_number, w, v) for w, v in self._variants() if v.shape == page.shape])
-            for page in pages
-        ]
+        return [self._page(page, self._by_shape[page.shape]) for page in pages]
 
     def holding(self, pages):
         holders = [((v.priority, -v.reservation), w, v) for w, v in self._variants() if v.holds_quota]
         return [self._page(page, [h for h in holders if h[1].cluster_queue == page.cluster_queue]) for page in pages]
 
     def _page(self, page, found):
-        found = sorted((each for each in found if each[0] > page.after), key=lambda each: each[0])
-        return [(_copy(workload), variant.name) for _, workload, variant in found[: page.limit]]
+        found = sorted((each for each in found if each[0] > page.after), key=lambda each: each[0])[: page.limit]
+        self.world.rows_read += len(found)
+        return [(_copy(workload), variant.name) for _, workload, variant in found]
 
 
 class World:
@@ -62,6 +70,7 @@ class World:
         self.wakeups, self.events, self.calls = [], [], []
         self.max_changes = max_changes
         self.auto = True
+        self.rows_read = 0
         if manifests:
             self.apply(*manifests)
 
@@ -78,11 +87,22 @@ class World:
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
         self._after_action()
 
-    def submit(self, document):
-        journal, submission = self._journal(), read_submission(document)
-        workload = arrival.submit(journal, submission, submission.name, f"uid-{self.draw()}")
-        self.ids[f"{workload.namespace}/{workload.name}"] = workload.id
-        self._store(journal)
+    def submit(self, *documents):
+        """One after the other, each an action of its own."""
+        for submission in map(read_submission, documents):
+            self._arrive(submission, [submission.name])
+
+    def submit_copies(self, document, count):
+        """In one action, named NAME-0, NAME-1, ..."""
+        submission = read_submission(document)
+        self._arrive(submission, [f"{submission.name}-{number}" for number in range(count)])
+
+    @contextmanager
+    def at_once(self):
+        """No pass runs between the actions inside."""
+        auto, self.auto = self.auto, False
+        yield
+        self.auto = auto
         self._after_action()
 
     def act(self, key, transition, *arguments):
@@ -102,11 +122,26 @@ class World:
     def activate(self, key):
         self.act(key, commands.activate)
 
-    def release(self, key):
-        self.act(key, running.release, Fence(attempt=self[key].attempt))
+    def delete(self, key):
+        self.act(key, commands.delete)
 
-    def ready(self, key):
-        self.act(key, running.ready, Fence(attempt=self[key].attempt))
+    def set_priority(self, key, priority):
+        self.act(key, commands.set_priority, priority)
+
+    def reclaim_pods(self, key, **counts):
+        self.act(key, commands.reclaim_pods, counts)
+
+    def release(self, key, **fence):
+        self._as_runner(key, running.release, fence)
+
+    def ready(self, key, **fence):
+        self._as_runner(key, running.ready, fence)
+
+    def heartbeat(self, key, **fence):
+        self._as_runner(key, running.heartbeat, fence)
+
+    def requeue(self, key, **fence):
+        self._as_runner(key, running.requeue, fence)
 
     def report(self, key, check, state, flavor=None, reservation=None, **more):
         report = checks.Report(check, CheckState(state), flavor=flavor, **more)
@@ -114,7 +149,7 @@ class World:
 
     def wait(self, seconds):
         """Lets time pass, firing each timer at its moment."""
-        end = self.now + timedelta(seconds=seconds)
+        end, fired = self.now + timedelta(seconds=seconds), set()
         while True:
             timers = [(w.due_at, w.id, deadlines.meet_deadlines, ()) for w in self.workloads.values() if w.due_at]
             timers += [
@@ -125,6 +160,8 @@ class World:
             self.now, workload = max(self.now, timer[0]), self.workloads[timer[1]]
             if timer[3]:
                 del self.leases[workload.id]
+            assert timer[3] or timer[:2] not in fired, f"the timer of {workload} fired, and is still due"
+            fired |= set() if timer[3] else {timer[:2]}
             self.act(f"{workload.namespace}/{workload.name}", timer[2], *timer[3])
         self.now = end
 
@@ -158,7 +195,7 @@ class World:
             wakeups=wakeups,
             open_shapes=self.shapes_in(queues, ShapeState.OPEN),
             workloads=[_copy(w) for w in workloads if w.state is State.EVICTING or w.starting or w.id in preemptors],
-            to_reconcile=[_copy(each) for each in workloads if each.cluster_queue in reconfigured],
+            to_reconcile=[_copy(w) for w in workloads if w.cluster_queue in reconfigured and self._is_affected(w)],
             backlog=_Backlog(self, queues),
         )
 
@@ -182,6 +219,31 @@ class World:
     def evictions(self):
         """Victims and reasons, in order."""
         return [(each.name, str(each.reason)) for each in self.events if each.type == "Evicted"]
+
+    def history(self, key):
+        """The types of its events, in order."""
+        return [str(each.type) for each in self.events if each.uid == self[key].uid]
+
+    def _is_affected(self, workload):
+        """By new configuration. The store shows a pass these and no others."""
+        queue = self.catalog.queue(workload.cluster_queue)
+        policies = queue.stop_policy, self.catalog.local_queue(workload.namespace, workload.queue).stop_policy
+        return (
+            (workload.layout != queue.layout and workload.state is not State.FINISHED)
+            or any(variant.state is State.QUOTA_RESERVED for variant in workload.variants)
+            or (workload.state is State.ADMITTED and "HoldAndDrain" in policies)
+        )
+
+    def _arrive(self, submission, names):
+        journal = self._journal()
+        for name in names:
+            workload = arrival.submit(journal, submission, name, f"uid-{self.draw()}")
+            self.ids[f"{workload.namespace}/{name}"] = workload.id
+        self._store(journal)
+        self._after_action()
+
+    def _as_runner(self, key, transition, fence):
+        self.act(key, transition, Fence(**{"attempt": self[key].attempt} | fence))
 
     def _journal(self):
         return Journal(self.catalog, self.now, self.draw)

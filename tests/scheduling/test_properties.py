@@ -1,0 +1,31 @@
+"""The guarantees in `invariants`, over random histories. For a longer hunt, set SCHEDULING_SEEDS."""
+
+import os
+
+import pytest
+
+from tests.scheduling.histories import History
+
+SEEDS = int(os.environ.get("SCHEDULING_SEEDS", "100"))
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_the_guarantees_hold_whatever_happens(seed):
+    history = History(seed)
+    world = history.world
+    for _ in range(25):
+        history.step()
+        if history.random.random() < 0.6:
+            world.check_rest()
+
+    world.auto = True
+    world.wait(100)
+    world.check_rest()
+
+    with world.at_once():
+        for workload in list(world.workloads.values()):
+            world.finish(workload.name)
+    world.wait(30)
+    world.check_rest()
+    assert {each.state for each in world.workloads.values()} <= {"Finished"}
+    assert [each for each in world.queues.values() if each.usage or each.preemptor] == []
