@@ -15,6 +15,10 @@ _EXAMPLES = {
 
 
 def required(name: str) -> str:
-    if value := os.environ.get(name, "").strip():
-        return value
-    raise SystemExit(f"{name} is not set. Set it, for example to {_EXAMPLES[name]}, or use `queueing up`.")
+    value = os.environ.get(name, "").strip()
+    if not value:
+        raise SystemExit(f"{name} is not set. Set it, for example to {_EXAMPLES[name]}, or use `queueing up`.")
+    # Celery would take anything else for the host name of an AMQP broker, and try it for ever.
+    if name == REDIS_URL and not value.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise SystemExit(f"{name} is not a Redis URL. Write it like {_EXAMPLES[name]}, or redis+socket:///PATH.")
+    return value

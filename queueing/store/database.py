@@ -80,7 +80,10 @@ def engine_for(url: str, **options: Any) -> Engine:
 
 def unreachable(error: exc.DBAPIError) -> Unavailable:
     cause = " ".join(str(error.orig).split("\n")[0].split())
-    return Unavailable(f"Postgres is not reachable ({cause}); try again shortly")
+    is_refusal = "authentication failed" in cause or "does not exist" in cause
+    return Unavailable(
+        f"Postgres is not reachable ({cause}); {'correct the database URL' if is_refusal else 'try again shortly'}"
+    )
 
 
 class Transaction:
