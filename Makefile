@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test lint format pins compose-up compose-down
+.PHONY: help install demo test bench lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -19,6 +19,9 @@ demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
 
 test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis and Celery workers
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
+	$(BIN)/python -m bench $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, types and layers
 	$(BIN)/ruff check .

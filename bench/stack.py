@@ -1,0 +1,48 @@
+"""A temporary service for one run, exactly as `queueing up` starts it, and what it costs the machine."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import psycopg
+
+from queueing.local.folder import DataFolder
+from queueing.local.stack import Stack, running_stack
+
+
+class Meter:
+    def __init__(self, stack: Stack) -> None:
+        self.addresses = stack.addresses
+        self._processes = {child.name: psutil.Process(child.pid) for child in stack.children}
+        self._ours = [process for name, process in self._processes.items() if name not in ("postgres", "redis")]
+
+    def megabytes(self) -> int:
+        """Resident now, in the largest API or worker process."""
+        return round(max(process.memory_info().rss for process in self._ours) / 1e6)
+
+    def cpu_seconds(self) -> float:
+        """Of everything, Postgres and Redis included."""
+        total = 0.0
+        for parent in self._processes.values():
+            for process in (parent, *parent.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    total += sum(process.cpu_times()[:4])
+        return total
+
+    def connections(self) -> int:
+        with psycopg.connect(self.addresses.database_url) as connection:
+            return len(
+                connection.execute("SELECT FROM pg_stat_activity WHERE application_name = 'queueing'").fetchall()
+            )
+
+
+@contextmanager
+def temporary_service(workers: int) -> Iterator[Meter]:
+    """It takes no setting from the environment, so it can never touch a real database."""
+    with (
+        tempfile.TemporaryDirectory(prefix="queueing-bench-") as folder,
+        running_stack(DataFolder(Path(folder)), 0, workers, {}, print) as stack,
+    ):
+        yield Meter(stack)
