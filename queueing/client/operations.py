@@ -119,6 +119,24 @@ def explain(name: str, *, namespace: str = "default") -> Operation[Explanation]:
     return Explanation((yield Call("GET", path(namespace, "workloads", name, "explain"))).json)
 
 
+def pending(
+    *,
+    queue: str | None = None,
+    namespace: str = "default",
+    cluster_queue: str | None = None,
+    offset: int = 0,
+    limit: int = PAGE,
+) -> Operation[list[Json]]:
+    """The workloads that wait in a LocalQueue's or a ClusterQueue's line, in order."""
+    if queue is not None and cluster_queue is None:
+        where = path(namespace, "localqueues", queue, "pending")
+    elif cluster_queue is not None and queue is None:
+        where = path(None, "clusterqueues", cluster_queue, "pending")
+    else:
+        raise TypeError("give either queue or cluster_queue")
+    return list((yield Call("GET", where, {"offset": offset, "limit": limit})).json["items"])
+
+
 def finish(name: str, *, outcome: str | None = None, **fence: Unpack[Fence]) -> Operation[Workload]:
     """With `attempt`, its quota is free at once. Without, running work is first given its grace period."""
     return _change("POST", name, ["finish"], fence, outcome=outcome)

@@ -1,16 +1,18 @@
 """The blocking client. Its methods are in `operations`."""
 
 import time
-from collections.abc import Callable, Iterator
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
 from queueing.client import operations
-from queueing.client.calls import Answer, Call, Operation
+from queueing.client.attempts import Attempt
+from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
-from queueing.client.errors import QueueingError
 from queueing.client.results import Event, Workload
+from queueing.client.waiting import Wait
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -55,6 +57,7 @@ class Client(Connection):
     wait = _method(operations.wait)
     workload_page = _method(operations.workload_page)
     explain = _method(operations.explain)
+    pending = _method(operations.pending)
     finish = _method(operations.finish)
     patch = _method(operations.patch)
     activate = _method(operations.activate)
@@ -103,16 +106,41 @@ class Client(Connection):
             if not follow and len(items) < operations.PAGE:
                 return
 
-    def _perform(self, operation: Operation[T]) -> T:
+    @contextmanager
+    def admitted(
+        self,
+        workload: Mapping[str, Any],
+        *,
+        timeout: float | None = None,
+        ready: bool = True,
+        runner: str | None = None,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> Iterator[Attempt]:
+        """Submit, wait for admission, and hold the quota while the block runs.
+
+        A block that saw `should_stop` releases, and raises `Evicted`. Any other finishes the workload. A `Workload`
+        that the service returned is not submitted again. `on_wait` is told why it waits, whenever that changes.
+        """
+        attempt = Attempt(self._perform(Wait(runner, timeout, on_wait).for_admission(workload)), self._perform)
+        with attempt._held():
+            if ready:
+                attempt.ready()
+            yield attempt
+
+    def _perform(self, operation: Operation[T], sleep: Callable[[float], object] = time.sleep) -> T:
         try:
-            call = next(operation)
+            step = next(operation)
             while True:
+                answer = NO_ANSWER
                 try:
-                    answer = self._send(call)
-                except QueueingError as error:
-                    call = operation.throw(error)
+                    if isinstance(step, Call):
+                        answer = self._send(step)
+                    else:
+                        sleep(step.seconds)
+                except BaseException as error:  # Ctrl-C too: the operation may have something to undo.
+                    step = operation.throw(error)
                 else:
-                    call = operation.send(answer)
+                    step = operation.send(answer)
         except StopIteration as end:
             result: T = end.value
             return result
