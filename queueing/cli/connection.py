@@ -1,32 +1,53 @@
 """Finds the service: by the environment, or else the `queueing up` on this machine."""
 
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from queueing.cli.options import DATA_DIR
+from queueing.cli.output import warn
 from queueing.model.errors import Unauthenticated, Unavailable
 
 if TYPE_CHECKING:
     from queueing.client import Client
 
+T = TypeVar("T")
+
+DATA_DIR = "QUEUEING_DATA_DIR"
 URL = "QUEUEING_URL"
 TOKEN = "QUEUEING_TOKEN"
 DASHBOARD_URL = "QUEUEING_DASHBOARD_URL"
 
 
-def connect() -> "Client":
+def connect(*, impatient: bool = False) -> "Client":
     from queueing.client import Client
+    from queueing.local.errors import CannotRun
     from queueing.local.folder import DataFolder
 
+    patience = {"timeout": 1, "retry_seconds": 0} if impatient else {}
     url, token = os.environ.get(URL, "").strip().rstrip("/"), os.environ.get(TOKEN, "").strip()
     if url and token:
-        return Client(url, token)
+        return Client(url, token, **patience)
     folder = DataFolder(Path(chosen) if (chosen := os.environ.get(DATA_DIR)) else None)
     local = folder.addresses()
     # The local token goes to the local service only.
     if local and url in ("", local.url):
-        return Client(local.url, token or local.token)
+        return Client(local.url, token or local.token, **patience)
     if url:
         raise Unauthenticated(f"{URL} is set but {TOKEN} is not. Set it to a token of that service.")
-    raise Unavailable(f"No `queueing up` is running on {folder.path}. Start one, or set {URL} and {TOKEN}.")
+    raise CannotRun(f"No `queueing up` is running on {folder.path}. Start one, or set {URL} and {TOKEN}.")
+
+
+def persistently(call: Callable[[], T], deadline: float = float("inf")) -> T:
+    """For commands that wait anyway: a service that has answered once is worth waiting for through a restart."""
+    warned = False
+    while True:
+        try:
+            return call()
+        except Unavailable as error:
+            if time.monotonic() >= deadline:
+                raise
+            warn([] if warned else [f"{error.detail.rstrip('.')}. Still trying."])
+            warned = True
+            time.sleep(1)

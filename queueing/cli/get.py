@@ -4,38 +4,75 @@ from typing import Annotated
 
 import typer
 
+from queueing.cli import completion, watching
+from queueing.cli.cells import Item
 from queueing.cli.connection import connect
-from queueing.cli.options import Namespace, Output
+from queueing.cli.exits import Code, Usage, try_each
+from queueing.cli.kinds import KINDS, Kind
+from queueing.cli.options import AllNamespaces, InClusterQueue, InQueue, InState, Namespace, Output, Selector
 from queueing.cli.output import Format, note
-from queueing.cli.views import KINDS, WORKLOADS, kind_named, print_many, print_one
+from queueing.cli.pending import print_pending
+from queueing.cli.selection import Selection
+from queueing.cli.targets import Target, targets, whole_kinds
+from queueing.cli.views import print_many, print_one
+
+_KINDS = ", ".join(f"{kind.plural} ({kind.short_names[0]})" if kind.short_names else kind.plural for kind in KINDS)
 
 
 def get(
-    kind_name: Annotated[str, typer.Argument(metavar="KIND", help=", ".join(kind.plural for kind in KINDS))],
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="One object; otherwise all.")] = None,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="KIND [NAME...]",
+            autocompletion=completion.objects,
+            help=f"{_KINDS}; several with commas; all; or pending, for one queue's line in order.",
+        ),
+    ],
     namespace: Namespace = "default",
-    all_namespaces: Annotated[bool, typer.Option("--all-namespaces", "-A", help="List in every namespace.")] = False,
-    queue: Annotated[str | None, typer.Option("--queue", "-q", help="Only the workloads of this LocalQueue.")] = None,
-    state: Annotated[str | None, typer.Option(help="Only the workloads in this state, such as Pending.")] = None,
-    selector: Annotated[str | None, typer.Option("--selector", "-l", help="Only workloads with these labels.")] = None,
+    all_namespaces: AllNamespaces = False,
+    selector: Selector = None,
+    state: InState = None,
+    queue: InQueue = None,
+    cluster_queue: InClusterQueue = None,
     output: Output = Format.TABLE,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change, until Ctrl-C.")] = False,
 ) -> None:
-    """Show workloads or configuration."""
-    kind = kind_named(kind_name)
-    if (queue or state or selector) and (name is not None or kind is not WORKLOADS):
-        raise typer.BadParameter("--queue, --state and --selector only filter a list of workloads.")
-    if all_namespaces and name is not None:
-        raise typer.BadParameter("A name needs its --namespace, not --all-namespaces.")
-    scope = namespace if kind.namespaced and not all_namespaces else None
-    with connect() as client:
-        if name is not None:
-            print_one(kind, client.get_object(kind.plural, name, namespace=scope), output)
-            return
-        if kind is WORKLOADS:
-            items = list(client.list_workloads(namespace=scope, queue=queue, state=state, label_selector=selector))
-        else:
-            items = client.list_objects(kind.plural, namespace=scope)
-    if items or output is not Format.TABLE:
-        print_many(kind, items, output, with_namespace=kind.namespaced and all_namespaces)
+    """List workloads, queues and other objects."""
+    if words[0] in ("events", "event", "ev"):
+        raise Usage("Events have a command of their own: `queueing events`.")
+    if words[0] == "pending":
+        if bool(queue) == bool(cluster_queue) or words[1:] or selector or state or watch or all_namespaces:
+            raise Usage("`get pending` takes either --queue or --cluster-queue, and no other filter.")
+        print_pending(namespace, queue, cluster_queue, output)
+        return
+    selection = Selection(None if all_namespaces else namespace, selector, state, queue, cluster_queue)
+    kinds = whole_kinds(words)
+    named = [] if kinds else targets(words, namespace)
+    selection.check(kinds)
+    if watch:
+        watching.watch(kinds, named, selection, output)
+    elif kinds:
+        _list(kinds, selection, output)
     else:
-        note(f"No {kind.plural} found{f' in namespace {scope}' if scope else ''}.")
+        _show(named, output)
+
+
+def _list(kinds: list[Kind], selection: Selection, form: Format) -> None:
+    with connect() as client:
+        found = {kind: list(selection.items(client, kind)) for kind in kinds}
+    print_many(found, form, with_namespace=selection.namespace is None)
+    for kind in kinds:
+        if form.is_table and not any(found.values()):
+            note(selection.nothing_found(kind))
+
+
+def _show(named: list[Target], form: Format) -> None:
+    found: dict[Kind, list[Item]] = {target.kind: [] for target in named}
+    with connect() as client:
+        if len(named) == 1:
+            print_one(named[0].kind, named[0].fetch(client), form)
+            return
+        well = try_each(named, lambda target: found[target.kind].append(target.fetch(client)))
+    print_many(found, form, with_namespace=len({target.namespace for target in named}) > 1)
+    if not well:
+        raise typer.Exit(Code.REFUSED)

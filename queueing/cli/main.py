@@ -1,41 +1,115 @@
 """The `queueing` command."""
 
+import io
+import os
 import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
+from typer.completion import completion_init  # type: ignore[attr-defined]
 
-from queueing.cli import apply, demo, get, servers, workloads
-from queueing.cli.output import complain
-from queueing.model.errors import QueueingError
+from queueing.cli import (
+    apply,
+    completion,
+    delete,
+    demo,
+    describe,
+    events,
+    explain,
+    get,
+    servers,
+    stopping,
+    submit,
+    wait,
+    workloads,
+)
+from queueing.cli.exits import Code
+from queueing.cli.help import Command, Groups
+from queueing.cli.output import complain, note, say
+from queueing.model.errors import QueueingError, Unavailable
+
+
+class _Commands(Groups):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Python flushes both streams once more on its way out.
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            raise typer.Exit(Code.CLOSED_PIPE) from None
+        except QueueingError as error:
+            complain(error.detail)
+            # `env` asks no service, so there is none to try again.
+            away = isinstance(error, Unavailable) and ctx.invoked_subcommand != "env"
+            raise typer.Exit(Code.UNAVAILABLE if away else Code.REFUSED) from None
+        except OSError as error:
+            complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+            raise typer.Exit(Code.REFUSED) from None
+
 
 app = typer.Typer(
     name="queueing",
-    help="A batch admission queue service: Kueue's quota model without Kubernetes.",
-    no_args_is_help=True,
+    cls=_Commands,
+    add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_USE, _RUN = "Use the service", "Run the service"
+_WORK, _LOOK, _CHANGE, _SERVE = "Run work", "Look", "Change", "Run the service"
 
-app.command(rich_help_panel=_USE)(apply.apply)
-app.command(rich_help_panel=_USE)(workloads.submit)
-app.command(rich_help_panel=_USE)(get.get)
-app.command(rich_help_panel=_USE)(workloads.finish)
-app.command(rich_help_panel=_RUN)(servers.up)
-app.command(rich_help_panel=_RUN)(servers.env)
-app.command(rich_help_panel=_RUN)(servers.migrate)
-app.command(rich_help_panel=_RUN)(servers.api)
-app.command(rich_help_panel=_RUN)(servers.worker)
-app.command(rich_help_panel=_RUN)(demo.demo)
+app.command(cls=Command, rich_help_panel=_WORK)(submit.submit)
+app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
+app.command(cls=Command, rich_help_panel=_WORK)(workloads.finish)
+app.command(cls=Command, rich_help_panel=_WORK)(workloads.check)
+app.command(cls=Command, rich_help_panel=_LOOK)(get.get)
+app.command(cls=Command, rich_help_panel=_LOOK)(describe.describe)
+app.command(cls=Command, rich_help_panel=_LOOK)(explain.explain)
+app.command(cls=Command, rich_help_panel=_LOOK)(events.events)
+app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
+app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
+app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.stop)
+app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.resume)
+app.command(cls=Command, rich_help_panel=_SERVE)(servers.up)
+app.command(cls=Command, rich_help_panel=_SERVE)(servers.env)
+app.command(cls=Command, rich_help_panel=_SERVE)(servers.migrate)
+app.command(cls=Command, rich_help_panel=_SERVE)(servers.api)
+app.command(cls=Command, rich_help_panel=_SERVE)(servers.worker)
+app.command(cls=Command, rich_help_panel=_SERVE)(demo.demo)
+app.command(cls=Command, rich_help_panel="Shell")(completion.completion)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"queueing {version('queueing')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _queueing(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """A batch admission queue service: Kueue's quota model without Kubernetes."""
+
+
+def exit_code_of(arguments: Sequence[str]) -> int:
+    completion_init()
+    try:
+        return int(app(list(arguments) or ["--help"], prog_name="queueing", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        complain(" ".join(error.format_message().split()))
+        if context := getattr(error, "ctx", None):
+            note(f"See `{context.command_path} --help`.")
+        return error.exit_code
 
 
 def main() -> None:
-    try:
-        app(prog_name="queueing")
-    except QueueingError as error:
-        complain(error.detail)
-        sys.exit(1)
-    except OSError as error:
-        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-        sys.exit(1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(exit_code_of(sys.argv[1:]))

@@ -1,13 +1,30 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from queueing.cli import completion, connection
 from queueing.cli.output import Format
+from queueing.model.states import State
 
-DATA_DIR = "QUEUEING_DATA_DIR"
+DATA_DIR = connection.DATA_DIR
+
+
+class DocumentFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    YAML = "yaml"
+
+
+def _not_blank(text: str | None) -> str | None:
+    # An unset shell variable must not turn a filter into "everything".
+    if text is not None and not text.strip():
+        raise typer.BadParameter("It is empty. Give a value, or leave the option out.")
+    return text
+
 
 DataDir = Annotated[
     Path | None,
@@ -18,5 +35,43 @@ DataDir = Annotated[
         help="Where the database and logs are kept.",
     ),
 ]
-Namespace = Annotated[str, typer.Option("--namespace", "-n", help="The namespace.")]
-Output = Annotated[Format, typer.Option("--output", "-o", case_sensitive=False, help="How to print the result.")]
+Namespace = Annotated[str, typer.Option("--namespace", "-n", callback=_not_blank, help="The namespace.")]
+AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")]
+Output = Annotated[
+    Format,
+    typer.Option("--output", "-o", case_sensitive=False, metavar="FORMAT", help="table, wide, json, yaml or name."),
+]
+DocumentOutput = Annotated[
+    DocumentFormat, typer.Option("--output", "-o", case_sensitive=False, metavar="FORMAT", help="table, json or yaml.")
+]
+Recursive = Annotated[bool, typer.Option("--recursive", "-R", help="Read the folders within folders too.")]
+Selector = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", callback=_not_blank, help="Only those with these labels, as in team=ml,!draft."),
+]
+InState = Annotated[
+    State | None,
+    typer.Option("--state", case_sensitive=False, metavar="STATE", help=f"Only workloads that are {', '.join(State)}."),
+]
+InQueue = Annotated[
+    str | None,
+    typer.Option(
+        "--queue",
+        "-q",
+        callback=_not_blank,
+        autocompletion=completion.local_queues,
+        help="Only workloads of this LocalQueue.",
+    ),
+]
+InClusterQueue = Annotated[
+    str | None,
+    typer.Option(
+        "--cluster-queue",
+        callback=_not_blank,
+        autocompletion=completion.cluster_queues,
+        help="Only workloads of this ClusterQueue.",
+    ),
+]
+Workloads = Annotated[
+    list[str], typer.Argument(metavar="NAME...", autocompletion=completion.workloads, help="The workloads.")
+]

@@ -1,24 +1,35 @@
 """Everything that commands print goes through here, so that users' text cannot drive the terminal."""
 
 import json
+import shutil
 import sys
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, TextIO
+
+_GAP = "   "
 
 
 class Format(StrEnum):
     TABLE = "table"
+    WIDE = "wide"
     JSON = "json"
     YAML = "yaml"
     NAME = "name"
 
+    @property
+    def is_table(self) -> bool:
+        return self in (Format.TABLE, Format.WIDE)
+
 
 def escaped(text: object) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in str(text))
+    if (plain := str(text)).isprintable():
+        return plain
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in plain)
 
 
-def say(text: str) -> None:
+def say(text: str = "") -> None:
     print(escaped(text), flush=True)
 
 
@@ -28,24 +39,83 @@ def note(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    note(f"error: {text}")
+    _print_folded(text, "error: ", "  ", sys.stderr)
+
+
+def warn(texts: Iterable[str]) -> None:
+    for text in texts:
+        _print_folded(text, "warning: ", "  ", sys.stderr)
+
+
+def say_wrapped(text: str, first: str = "", rest: str = "") -> None:
+    _print_folded(text, first, rest, sys.stdout)
+
+
+def _print_folded(text: str, first: str, rest: str, stream: TextIO) -> None:
+    """Prose is folded for a terminal, and stays one line in a pipe."""
+    line = first + escaped(text)
+    if stream.isatty():
+        width = max(shutil.get_terminal_size().columns, len(rest) + 20)
+        line = textwrap.fill(line, width, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False)
+    print(line, file=stream, flush=True)
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """Those that have a value, aligned."""
+    given = {name: value for name, value in fields.items() if value not in (None, "")}
+    width = max(map(len, given)) + 3
+    for name, value in given.items():
+        say_wrapped(str(value), f"{name}:".ljust(width), " " * width)
+
+
+class Table:
+    """One line a row, never wrapped or cut, and no empty cell: grep and awk can read it.
+
+    Rows may come in several lots. Columns only ever widen, and start at the `least` widths given for their headings.
+    """
+
+    def __init__(self, headings: Sequence[str], indent: str = "", least: Mapping[str, int] | None = None) -> None:
+        self._unprinted = [list(headings)]
+        self._widths = [(least or {}).get(heading, 0) for heading in headings]
+        self._indent = indent
+
+    def add(self, rows: Iterable[Sequence[object]]) -> None:
+        from rich.cells import cell_len, set_cell_size
+
+        if not (lines := [["-" if cell in (None, "") else escaped(cell) for cell in row] for row in rows]):
+            return
+        lines, self._unprinted = self._unprinted + lines, []
+        self._widths = [max(width, *map(cell_len, cells)) for width, *cells in zip(self._widths, *lines, strict=True)]
+        for line in lines:
+            print(self._indent + _GAP.join(map(set_cell_size, line, self._widths)).rstrip())
+        sys.stdout.flush()
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """One line a row, never wrapped or cut, and no empty cell: grep and awk can read it."""
-    from rich.cells import cell_len, set_cell_size
-
-    lines = [list(headings), *(["-" if cell in (None, "") else escaped(cell) for cell in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print(indent + "   ".join(map(set_cell_size, line, widths)).rstrip())
+    Table(headings, indent).add(rows)
 
 
-def print_document(document: Any, form: Format) -> None:
-    """Both forms escape all that is not printable ASCII."""
+def print_section(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A titled table, without the columns that are empty, or nothing if it has no rows."""
+    if lines := list(rows):
+        used = [index for index in range(len(headings)) if any(line[index] not in (None, "") for line in lines)]
+        say()
+        say(f"{title}:")
+        print_table([headings[index] for index in used], ([line[index] for index in used] for line in lines), "  ")
+
+
+def print_document(document: Any, form: Format, *, streamed: bool = False) -> None:
+    """Both forms escape all that is not printable ASCII. In a stream, JSON takes one line a document."""
     if form is Format.JSON:
-        print(json.dumps(document, indent=2))
+        print(json.dumps(document, indent=None if streamed else 2), flush=True)
     else:
-        import yaml
+        print(as_yaml(document, explicit_start=streamed), end="", flush=True)
 
-        print(yaml.safe_dump(document, sort_keys=False), end="")
+
+def as_yaml(document: Any, *, explicit_start: bool = False) -> str:
+    import yaml
+
+    # By way of JSON, which leaves plain types and no value shared between two places.
+    return yaml.dump(
+        json.loads(json.dumps(document)), Dumper=yaml.CSafeDumper, sort_keys=False, explicit_start=explicit_start
+    )

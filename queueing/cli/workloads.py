@@ -1,74 +1,107 @@
-"""Commands that change workloads."""
+"""Commands that report on workloads' behalf."""
 
+import math
+import re
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from queueing.cli import cells, completion, targets
 from queueing.cli.connection import connect
-from queueing.cli.options import Namespace, Output
-from queueing.cli.output import Format, complain, say
-from queueing.cli.views import WORKLOADS, print_one
-from queueing.model.errors import Conflict, Invalid, NotFound
+from queueing.cli.exits import Usage, for_each
+from queueing.cli.options import Namespace, Workloads
+from queueing.cli.output import say
+from queueing.cli.targets import Target
+from queueing.model.states import Outcome
+
+_DURATION = re.compile(r"(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
 
 
-class Outcome(StrEnum):
-    SUCCEEDED = "Succeeded"
-    FAILED = "Failed"
-    CANCELLED = "Cancelled"
-
-
-def submit(
-    queue: Annotated[str, typer.Option("--queue", "-q", help="The LocalQueue to wait in.")],
-    request: Annotated[
-        list[str],
-        typer.Option("--request", "-r", metavar="RESOURCE=AMOUNT", help="What each pod needs, as cpu=2. Repeatable."),
-    ],
-    name: Annotated[str | None, typer.Option(show_default="generated", help="Makes the call safe to repeat.")] = None,
-    namespace: Namespace = "default",
-    count: Annotated[int | None, typer.Option(show_default="1", help="How many pods.")] = None,
-    priority: Annotated[int | None, typer.Option(show_default="0", help="Higher goes first.")] = None,
-    label: Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")] = None,
-    output: Output = Format.TABLE,
-) -> None:
-    """Submit a workload. For Workload and Job manifests, use apply."""
-    fields = {
-        "namespace": namespace,
-        "name": name,
-        "queue": queue,
-        "requests": pairs(request, "--request", "cpu=2"),
-        "count": count,
-        "priority": priority,
-        "labels": pairs(label, "--label", "team=vision") if label else None,
-    }
-    with connect() as client:
-        workload = client.submit({field: value for field, value in fields.items() if value is not None})
-    if output is Format.TABLE:
-        say(f"workload/{workload['namespace']}/{workload['name']} submitted")
-    else:
-        print_one(WORKLOADS, workload, output)
+class Verdict(StrEnum):
+    READY = "Ready"
+    RETRY = "Retry"
+    REJECTED = "Rejected"
 
 
 def finish(
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="The workloads.")],
+    words: Workloads,
     namespace: Namespace = "default",
-    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False, help="How the work ended.")] = None,
-    attempt: Annotated[int | None, typer.Option(min=1, help="Refuse unless this is the live attempt.")] = None,
+    outcome: Annotated[
+        Outcome | None,
+        typer.Option(
+            "--outcome", case_sensitive=False, metavar="OUTCOME", help="Succeeded (the default), Failed or Cancelled."
+        ),
+    ] = None,
+    attempt: Annotated[
+        int | None, typer.Option(help="Refuse unless this attempt is live, and skip the grace period.")
+    ] = None,
 ) -> None:
     """End workloads, and give their quota back."""
-    refused = False
+    chosen = targets.workloads(words, namespace)
     with connect() as client:
-        for name in names:
-            try:
-                workload = client.finish(name, namespace=namespace, outcome=outcome, attempt=attempt)
-            except (NotFound, Conflict, Invalid) as error:
-                complain(error.detail)
-                refused = True
+
+        def end(target: Target) -> None:
+            workload = client.finish(target.name, namespace=target.namespace, outcome=outcome, attempt=attempt)
+            if workload.state != "Finished":
+                say(f"{target} told to stop")
             else:
-                what = "finished" if workload["state"] == "Finished" else "told to stop"
-                say(f"workload/{namespace}/{name} {what}")
-    if refused:
-        raise typer.Exit(1)
+                say(f"{target} {'finished' if outcome in (None, workload.outcome) else f'was {workload.outcome}'}")
+
+        for_each(chosen, end)
+
+
+def check(
+    name: Annotated[str, typer.Argument(metavar="NAME", autocompletion=completion.workloads, help="The workload.")],
+    check_name: Annotated[
+        str, typer.Argument(metavar="CHECK", autocompletion=completion.checks, help="The AdmissionCheck.")
+    ],
+    verdict: Annotated[
+        Verdict, typer.Argument(metavar="STATE", case_sensitive=False, help="Ready, Retry or Rejected.")
+    ],
+    namespace: Namespace = "default",
+    flavor: Annotated[str | None, typer.Option(help="Which racing variant, by its flavor.")] = None,
+    variant: Annotated[str | None, typer.Option(help="Which racing variant, by its name.")] = None,
+    reservation: Annotated[int | None, typer.Option(help="Refuse unless this reservation is live.")] = None,
+    message: Annotated[str | None, typer.Option("--message", "-m", help="Shown on the workload.")] = None,
+    result: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="With Ready: output for the runner. Repeatable."),
+    ] = None,
+    retry_after: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="With Retry: how long it stays out of the line.")
+    ] = None,
+) -> None:
+    """Report an admission check by hand."""
+    target = targets.one_workload([name], namespace)
+    if result and verdict is not Verdict.READY:
+        raise Usage("--set goes only with Ready.")
+    if retry_after and verdict is not Verdict.RETRY:
+        raise Usage("--retry-after goes only with Retry.")
+    output = pairs(result, "--set", "instance=i-42") if result else None
+    delay = None if retry_after is None else math.ceil(seconds(retry_after, "--retry-after"))
+    with connect() as client:
+        workload = client.report_check(
+            target.name,
+            check_name,
+            verdict,
+            namespace=target.namespace,
+            variant=variant,
+            flavor=flavor,
+            reservation=reservation,
+            message=message,
+            output=output,
+            retry_after_seconds=delay,
+        )
+    flavors = cells.held_flavors(workload)
+    say(f"{target} is {workload.state}{f' on {flavors}' if flavors else ''} after {verdict} from {check_name}")
+
+
+def seconds(text: str, option: str) -> float:
+    """Reads `90`, `1.5s`, `10m` or `1h30m`."""
+    if not (match := _DURATION.fullmatch(text.strip())) or not any(match.groups()):
+        raise typer.BadParameter(f"{text!r} should look like 30s, 10m or 1h30m.", param_hint=option)
+    return sum(float(amount or 0) * size for amount, size in zip(match.groups(), (3600, 60, 1), strict=True))
 
 
 def pairs(texts: list[str], option: str, example: str) -> dict[str, str]:

@@ -1,0 +1,45 @@
+"""How commands end. docs/cli.md lists the codes, and scripts rely on them."""
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from typing import TypeVar
+
+import typer
+
+from queueing.cli.output import complain
+from queueing.model.errors import Conflict, Invalid, NotFound
+
+T = TypeVar("T")
+
+
+class Code(IntEnum):
+    REFUSED = 1
+    USAGE = 2
+    UNAVAILABLE = 3
+    ENDED_OTHERWISE = 4
+    TIMED_OUT = 124
+    CLOSED_PIPE = 141
+
+
+class Usage(typer.BadParameter):
+    """A mistake that belongs to no single option."""
+
+    def format_message(self) -> str:
+        return self.message
+
+
+def try_each(things: Iterable[T], action: Callable[[T], object]) -> bool:
+    """One refusal does not stop the rest. Returns whether all went well."""
+    well = True
+    for thing in things:
+        try:
+            action(thing)
+        except (NotFound, Conflict, Invalid) as error:
+            complain(error.detail)
+            well = False
+    return well
+
+
+def for_each(things: Iterable[T], action: Callable[[T], object]) -> None:
+    if not try_each(things, action):
+        raise typer.Exit(Code.REFUSED)

@@ -1,0 +1,120 @@
+"""The kinds that commands can name, and the columns of their tables."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from queueing.cli import cells
+from queueing.cli.cells import Item, at
+
+Columns = Mapping[str, Callable[[Item], object]]
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    name: str
+    plural: str
+    short_names: tuple[str, ...] = ()
+    namespaced: bool = False
+    columns: Columns = field(default_factory=dict)
+    wide_columns: Columns = field(default_factory=dict)
+
+    @property
+    def singular(self) -> str:
+        return self.name.lower()
+
+
+_COUNTS: Columns = {"PENDING": at("status", "pendingWorkloads"), "ADMITTED": at("status", "admittedWorkloads")}
+_RESERVING: Columns = {"RESERVING": at("status", "reservingWorkloads")}
+
+WORKLOADS = Kind(
+    "Workload",
+    "workloads",
+    ("wl",),
+    namespaced=True,
+    columns={
+        "QUEUE": at("queue"),
+        "PRIORITY": at("priority"),
+        "STATE": cells.state,
+        "FLAVORS": cells.held_flavors,
+        "PINNED": at("pinnedVariant"),
+        "AGE": lambda workload: cells.age(workload["createdAt"]),
+    },
+    wide_columns={
+        "CLUSTERQUEUE": at("clusterQueue"),
+        "REASON": at("reason"),
+        "EVICTIONS": at("evictions"),
+        "REQUESTS": cells.requests,
+    },
+)
+LOCAL_QUEUES = Kind(
+    "LocalQueue",
+    "localqueues",
+    ("lq", "queue", "queues"),
+    namespaced=True,
+    columns={"CLUSTERQUEUE": at("spec", "clusterQueue"), "STATUS": cells.queue_status, **_COUNTS},
+    wide_columns=_RESERVING,
+)
+CLUSTER_QUEUES = Kind(
+    "ClusterQueue",
+    "clusterqueues",
+    ("cq",),
+    columns={
+        "COHORT": at("spec", "cohortName"),
+        "STATUS": cells.queue_status,
+        **_COUNTS,
+        "FLAVORS": cells.quota_flavors,
+    },
+    wide_columns={
+        **_RESERVING,
+        "STRATEGY": at("spec", "queueingStrategy"),
+        "MIGRATION": at("spec", "concurrentAdmissionPolicy", "migration", "mode"),
+        "CHECKS": cells.queue_checks,
+    },
+)
+COHORTS = Kind(
+    "Cohort",
+    "cohorts",
+    columns={"PARENT": at("spec", "parentName"), "FLAVORS": cells.quota_flavors},
+    wide_columns={"WEIGHT": at("spec", "fairSharing", "weight")},
+)
+CONFIGURATIONS = Kind(
+    "Configuration",
+    "configurations",
+    ("config",),
+    columns={
+        "FAIRSHARING": lambda configuration: "on" if "fairSharing" in configuration else "off",
+        "WAITFORPODSREADY": at("waitForPodsReady", "timeout"),
+        "RETENTION": at("objectRetentionPolicies", "workloads", "afterFinished"),
+    },
+)
+KINDS = (
+    WORKLOADS,
+    LOCAL_QUEUES,
+    CLUSTER_QUEUES,
+    COHORTS,
+    Kind(
+        "ResourceFlavor",
+        "resourceflavors",
+        ("rf", "flavor", "flavors"),
+        columns={
+            "NODELABELS": lambda flavor: cells.assignments(at("spec", "nodeLabels")(flavor)),
+            "TAINTS": cells.taints,
+        },
+    ),
+    Kind(
+        "AdmissionCheck",
+        "admissionchecks",
+        ("ac",),
+        columns={"CONTROLLER": at("spec", "controllerName"), "TIMEOUT": at("spec", "timeoutSeconds")},
+        wide_columns={"URL": at("spec", "webhook", "url")},
+    ),
+    Kind("WorkloadPriorityClass", "workloadpriorityclasses", ("wpc",), columns={"VALUE": at("value")}),
+    Kind("Namespace", "namespaces", ("ns",)),
+    CONFIGURATIONS,
+)
+"""A kind comes before those that it uses, which is the order to delete in."""
+
+
+def find_kind(text: str) -> Kind | None:
+    word = text.lower().removesuffix(".kueue.x-k8s.io")
+    return next((kind for kind in KINDS if word in (kind.singular, kind.plural, *kind.short_names)), None)

@@ -1,0 +1,73 @@
+"""`queueing stop` and `queueing resume`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from queueing.cli import completion
+from queueing.cli.connection import connect
+from queueing.cli.exits import Usage, for_each
+from queueing.cli.kinds import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
+from queueing.cli.options import Namespace
+from queueing.cli.output import say
+from queueing.cli.targets import Target, targets
+
+if TYPE_CHECKING:
+    from queueing.client import Client
+
+_STOPPABLE = (WORKLOADS, CLUSTER_QUEUES, LOCAL_QUEUES)
+Stoppable = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="[KIND] NAME...",
+        autocompletion=completion.workloads,
+        help="Workloads, unless KIND is clusterqueue or localqueue.",
+    ),
+]
+
+
+def stop(
+    words: Stoppable,
+    namespace: Namespace = "default",
+    drain: Annotated[bool, typer.Option("--drain", help="Also evict the work that a queue has admitted.")] = False,
+) -> None:
+    """Take a workload out of its queue, or stop a queue admitting.
+
+    A running workload is evicted. A stopped queue lets its admitted work finish, unless --drain is given.
+    """
+    chosen = targets(words, namespace, among=_STOPPABLE, implied=WORKLOADS)
+    if drain and any(target.kind is WORKLOADS for target in chosen):
+        raise Usage("--drain is for queues, as in `queueing stop clusterqueue NAME --drain`.")
+    with connect() as client:
+
+        def hold(target: Target) -> None:
+            if target.kind is WORKLOADS:
+                workload = client.deactivate(target.name, namespace=target.namespace)
+                say(f"{target} {'told to stop' if workload.state == 'Evicting' else 'stopped'}")
+            else:
+                _set_policy(client, target, "HoldAndDrain" if drain else "Hold")
+                say(f"{target} stopped, and its admitted work {'is being evicted' if drain else 'goes on'}")
+
+        for_each(chosen, hold)
+
+
+def resume(words: Stoppable, namespace: Namespace = "default") -> None:
+    """Put a workload back in its place, or let a queue admit again."""
+    chosen = targets(words, namespace, among=_STOPPABLE, implied=WORKLOADS)
+    with connect() as client:
+
+        def release(target: Target) -> None:
+            if target.kind is WORKLOADS:
+                client.activate(target.name, namespace=target.namespace)
+            else:
+                _set_policy(client, target, "None")
+            say(f"{target} resumed")
+
+        for_each(chosen, release)
+
+
+def _set_policy(client: "Client", target: Target, policy: str) -> None:
+    manifest = target.fetch(client)
+    changed = {**manifest, "spec": {**manifest["spec"], "stopPolicy": policy}}
+    client.apply([(str(target), json.dumps(changed).encode())])

@@ -1,0 +1,82 @@
+"""`queueing submit`."""
+
+from typing import Annotated
+
+import typer
+
+from queueing.cli import completion
+from queueing.cli.connection import connect
+from queueing.cli.exits import Code, Usage
+from queueing.cli.kinds import WORKLOADS
+from queueing.cli.options import Output
+from queueing.cli.output import Format, say, warn
+from queueing.cli.views import print_one
+from queueing.cli.workloads import pairs
+
+
+def submit(
+    queue: Annotated[
+        str | None,
+        typer.Option("--queue", "-q", autocompletion=completion.local_queues, help="The LocalQueue."),
+    ] = None,
+    request: Annotated[
+        list[str] | None,
+        typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable."),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="Generated, unless given.")] = None,
+    count: Annotated[int | None, typer.Option(help="How many pods; 1 unless given.")] = None,
+    priority: Annotated[int | None, typer.Option(help="Higher goes first.")] = None,
+    priority_class: Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")] = None,
+    label: Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")] = None,
+    filename: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--filename",
+            "-f",
+            metavar="PATH",
+            help="JSON Lines, JSON or YAML, or - for standard input. Safe to repeat.",
+        ),
+    ] = None,
+    idempotency_key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT",
+            help="Unnamed workloads are submitted once for each key, which is the file's name unless given.",
+        ),
+    ] = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", help="The namespace, for workloads that name none.")
+    ] = None,
+    output: Output = Format.TABLE,
+) -> None:
+    """Submit one workload, or all those in a file."""
+    fields = {
+        "name": name,
+        "queue": queue,
+        "requests": pairs(request, "--request", "cpu=2") if request else None,
+        "count": count,
+        "priority": priority,
+        "priorityClass": priority_class,
+        "labels": pairs(label, "--label", "team=vision") if label else None,
+    }
+    given = {field: value for field, value in fields.items() if value is not None}
+    if filename:
+        from queueing.cli.submit_file import submit_file
+
+        if given:
+            raise Usage("With --filename, the queue, requests and the like come from the file. Leave those flags out.")
+        if output not in (Format.TABLE, Format.NAME):
+            raise Usage("With --filename, the only --output is name.")
+        accepted = [submit_file(each, namespace, idempotency_key, output) for each in dict.fromkeys(filename)]
+        if not all(accepted):
+            raise typer.Exit(Code.REFUSED)
+        return
+    if not (queue and request):
+        raise Usage("Give --queue and --request, as in `--queue team --request cpu=2`, or a --filename.")
+    with connect() as client:
+        workload = client.submit({"namespace": namespace or "default", **given}, idempotency_key=idempotency_key)
+    warn(workload.warnings)
+    if output is Format.TABLE:
+        say(f"workload/{workload.namespace}/{workload.name} {'submitted' if workload.created else 'already there'}")
+    else:
+        print_one(WORKLOADS, workload, output)
