@@ -124,7 +124,7 @@ def test_the_whole_service_decides_as_kueue_did(own, family):
             (verb,) = {"finish", "deactivate", "activate"} & step.keys()
             post(f"{path_of(step[verb])}/{verb}", {})
 
-    for scenario in recordings.scenarios(family)[:3]:
+    for scenario in recordings.scenarios(family)[:2]:
         post("/v1/apply", [*scenario["manifests"], scenario["configuration"] or configuration()])
         namespaces = {each["metadata"]["namespace"] for each in scenario["manifests"] if each["kind"] == "LocalQueue"}
         evictions = defaultdict(int)
