@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterator
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import cast
 
 from queueing.model.errors import Invalid, TooLarge
 
@@ -24,10 +25,10 @@ def read_files(filenames: list[str], recursive: bool) -> list[tuple[str, bytes]]
     return files
 
 
-def streams(filenames: list[str], recursive: bool) -> Iterator[tuple[str, BinaryIO]]:
+def streams(filenames: list[str], recursive: bool) -> Iterator[tuple[str, BufferedReader]]:
     for filename in dict.fromkeys(filenames):
         if filename == "-":
-            yield STANDARD_INPUT, sys.stdin.buffer
+            yield STANDARD_INPUT, cast(BufferedReader, sys.stdin.buffer)
             continue
         # An unset shell variable must not stand for the current folder.
         if not filename:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from queueing.cli.files import MOST_BYTES
 from queueing.model.errors import Invalid, QueueingError, TooLarge
@@ -33,12 +33,11 @@ class Refusal(NamedTuple):
 
 
 class WorkloadFile:
-    def __init__(self, source: str, stream: BinaryIO, namespace: str | None, key: str) -> None:
+    def __init__(self, source: str, stream: io.BufferedReader, namespace: str | None, key: str) -> None:
         self._source, self._namespace, self._key = source, namespace, key
         self._repeats = Counter[bytes]()
-        buffered = io.BufferedReader(stream)  # type: ignore[type-var]
         # Bytes that do not decode are kept, so that they spoil only their own line.
-        self._text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), "surrogateescape")
+        self._text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
         self._lines = self._read_lines()
         self._head: list[str] = []
         self.is_json_lines = self._opens_as_json_lines()
