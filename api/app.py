@@ -12,7 +12,7 @@ from api import openapi
 from api.backend import Backend
 from api.guard import Guard
 from api.problems import handle_errors
-from api.routes import configuration, events, explanations, health, lifecycle, submissions, workloads
+from api.routes import configuration, events, explanations, health, lifecycle, metrics, submissions, workloads
 from api.screening import Screen
 from queueing.service.context import Service
 
@@ -44,10 +44,11 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     # Routes are tried in order, so the busiest come first.
-    for group in (submissions, lifecycle, events, workloads, explanations, configuration, health):
+    for group in (submissions, lifecycle, events, workloads, explanations, configuration, metrics, health):
         app.include_router(group.router)
     handle_errors(app)
     app.add_middleware(Screen)
     app.add_middleware(Guard, admin_token=admin_token)
+    app.add_middleware(metrics.UsualPath)
     app.openapi = partial(openapi.describe, app)  # type: ignore[method-assign]
     return app

@@ -3,12 +3,14 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from queueing.model.errors import Unavailable
-from queueing.service import admitting, sweeping
+from queueing.service import measuring, sweeping
 from queueing.service.context import Service
 from workers.hooks import HookCaller
+from workers.passes import Passes
 
 log = logging.getLogger(__name__)
 
@@ -20,15 +22,17 @@ UPKEEP_SECONDS = 2
 class Sweep:
     """Timers, overdue passes and upkeep each have a thread, so that nothing slow delays the end of a lease."""
 
-    def __init__(self, service: Service, admits: bool, hooks: HookCaller | None, alive_file: Path | None) -> None:
+    def __init__(
+        self, service: Service, passes: Passes | None, hooks: HookCaller | None, alive_file: Path | None
+    ) -> None:
         self._service = service
-        self._admits = admits
+        self._passes = passes
         self._hooks = hooks
         self._alive_file = alive_file
         self._stopping = threading.Event()
         self._overdue: list[str] = []
         steps = [(self._look, INTERVAL_SECONDS)]
-        if admits:
+        if passes is not None:
             steps += [(self._run_passes, INTERVAL_SECONDS), (self._keep_up, UPKEEP_SECONDS)]
         self._threads = [threading.Thread(target=self._repeat, args=step, name="sweep", daemon=True) for step in steps]
 
@@ -40,6 +44,8 @@ class Sweep:
         self._stopping.set()
         for thread in self._threads:
             thread.join(timeout=10)
+        with suppress(Unavailable):
+            measuring.store_passes(self._service)
 
     def _repeat(self, step: Callable[[], bool], interval: float) -> None:
         """A step returns True when it has left work for the next."""
@@ -66,23 +72,25 @@ class Sweep:
             self._alive_file.touch()
         if overdue.hook_calls and self._hooks is not None:
             self._hooks.look()
-        if not self._admits:
+        if self._passes is None:
             return False
         self._overdue = overdue.domains
         done = [
             sweeping.fire_timers(service) if overdue.timers else 0,
             sweeping.expire_leases(service) if overdue.leases else 0,
         ]
-        if overdue.events:
-            sweeping.publish_events(service)
         return sweeping.BATCH in done
 
     def _run_passes(self) -> bool:
         domains, self._overdue = self._overdue, []
-        unfinished = [each for each in domains if not self._stopping.is_set() and admitting.admit(self._service, each)]
-        self._service.nudges.domains(unfinished)
+        for domain in domains:
+            if self._passes is not None and not self._stopping.is_set():
+                self._passes.for_sweep(domain)
         return bool(self._overdue)
 
     def _keep_up(self) -> bool:
-        sweeping.take_sample(self._service)
-        return sweeping.BATCH in (sweeping.retire_workloads(self._service), sweeping.retire_events(self._service))
+        service = self._service
+        sweeping.take_sample(service)
+        measuring.store_passes(service)
+        measuring.count_events(service)  # Which also numbers them, so the unnumbered stay few while nobody reads.
+        return sweeping.BATCH in (sweeping.retire_workloads(service), measuring.retire_counted_events(service))

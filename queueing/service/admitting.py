@@ -1,6 +1,7 @@
 """A pass over one domain."""
 
 import logging
+import time
 from collections.abc import Callable
 
 from queueing.model.errors import Unavailable
@@ -8,6 +9,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import Decisions
 from queueing.service.context import Service
+from queueing.service.measuring import meter_of
 from queueing.store import passes, wakeups
 from queueing.store.database import Contended, Transaction
 
@@ -20,6 +22,7 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
     """Run a pass, unless another worker has the domain. True when the caller must see to another."""
     wanted: list[int] = []
     max_changes = MAX_CHANGES
+    meter = meter_of(service)
 
     def work(transaction: Transaction) -> tuple[bool, Journal | None]:
         stored = passes.Pass(transaction, domain)
@@ -27,6 +30,7 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
             return False, None
         if wanted:
             stored.lock_early(wanted)
+        meter.sample_lag(transaction, domain)
         if (snapshot := stored.snapshot()) is None:
             return True, None
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
@@ -35,25 +39,30 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
         return True, decisions.journal
 
     for _ in range(_ATTEMPTS):
+        began = time.monotonic()
         try:
             had_lock, journal = service.database.once(work, passes.ISOLATION)
         except Contended:
             if wanted:
+                meter.passed("stale", time.monotonic() - began)
                 max_changes = max(1, min(max_changes, len(wanted)) // 2)
             continue
         except Unavailable:
             raise
         except Exception as error:
+            meter.passed("failed", time.monotonic() - began)
             _back_off(service, domain, error)
             return False
+        if journal is not None:
+            meter.passed("ok", time.monotonic() - began)
         if journal is not None and journal.calls:
             service.nudges.hooks()
         # A worker that found the domain taken has left, trusting this look.
-        return had_lock and service.database.glance(lambda transaction: wakeups.has_wakeups(transaction, domain))
+        return had_lock and service.database.statement(lambda transaction: wakeups.has_wakeups(transaction, domain))
     return True
 
 
 def _back_off(service: Service, domain: str, error: Exception) -> None:
-    log.error("The pass over %s failed", domain, exc_info=error)
+    log.error("The pass over %s failed", domain, exc_info=error, extra={"domain": domain})
     summary = f"{type(error).__name__}: {error}".split("\n")[0][:500]
     service.database.read(lambda transaction: passes.record_failure(transaction, domain, summary))

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0002"
+REVISION = "0003"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -288,3 +288,15 @@ samples = Table(
 )
 
 sampling = Table("sampling", metadata, required("sampled_at", Time), required("thinned_until", Time))
+
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("metric", Name, primary_key=True),
+    Column("labels", ARRAY(Text), primary_key=True),
+    Column("bound", DOUBLE_PRECISION, primary_key=True),
+    required("count", BigInteger),
+    required("total", DOUBLE_PRECISION),
+)
+
+tallying = Table("tallying", metadata, required("position", BigInteger))  # Events up to this one are in the tallies.

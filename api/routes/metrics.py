@@ -1,0 +1,28 @@
+"""Metrics for Prometheus."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from api.backend import backend_of
+from queueing.service import metrics
+
+router = APIRouter(tags=["Health"])
+
+_PATH = "/v1/metrics"
+
+
+@router.get(_PATH, response_class=PlainTextResponse)
+async def get_metrics(request: Request) -> Response:
+    """In Prometheus' text format, and the same from every API process. Also at `/metrics`."""
+    return Response(await backend_of(request).call(metrics.scrape), media_type=metrics.CONTENT_TYPE)
+
+
+class UsualPath:
+    """Prometheus looks at /metrics. In front of the guard, this makes that a /v1 route, which needs the token."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._app({**scope, "path": _PATH} if scope.get("path") == "/metrics" else scope, receive, send)

@@ -1,0 +1,84 @@
+"""Keeping the counters and histograms up to date, away from the transactions that admit and finish workloads."""
+
+import threading
+import time
+from datetime import timedelta
+from weakref import WeakKeyDictionary
+
+from queueing.model.tallies import PASS_DURATION, PASSES, WAKEUP_LAG, Tally
+from queueing.service.context import Service
+from queueing.service.sweeping import BATCH, KEEP_EVENTS_SECONDS
+from queueing.store import feed, gauges, tallies
+from queueing.store.database import Transaction
+
+LAG_EVERY_SECONDS = 0.1
+
+
+class PassMeter:
+    """What a worker has measured and not yet stored."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tally = Tally()
+        self._next_lag = 0.0
+
+    def passed(self, result: str, seconds: float) -> None:
+        with self._lock:
+            self._tally.count(PASSES, result)
+            self._tally.observe(PASS_DURATION, seconds, result)
+
+    def sample_lag(self, transaction: Transaction, domain: str) -> None:
+        """It costs a statement, so a busy worker measures only some of its passes."""
+        if (now := time.monotonic()) >= self._next_lag and (lag := gauges.wakeup_lag(transaction, domain)) is not None:
+            with self._lock:
+                self._next_lag = now + LAG_EVERY_SECONDS
+                self._tally.observe(WAKEUP_LAG, max(0, lag))
+
+    def take(self) -> Tally:
+        with self._lock:
+            taken, self._tally = self._tally, Tally()
+        return taken
+
+    def put_back(self, taken: Tally) -> None:
+        with self._lock:
+            for cell, sums in taken.cells.items():
+                self._tally.add(cell, *sums)
+
+
+_meters: WeakKeyDictionary[Service, PassMeter] = WeakKeyDictionary()
+
+
+def meter_of(service: Service) -> PassMeter:
+    return _meters.get(service) or _meters.setdefault(service, PassMeter())
+
+
+def store_passes(service: Service) -> None:
+    meter = meter_of(service)
+    if (taken := meter.take()).cells:
+        try:
+            service.database.glance(lambda transaction: tallies.add(transaction, taken))
+        except Exception:
+            meter.put_back(taken)
+            raise
+
+
+def count_events(service: Service) -> None:
+    """All that were committed before the call."""
+    head = service.database.statement(feed.publish).head
+    while service.database.glance(lambda transaction: tallies.count_events(transaction, head)):
+        pass
+
+
+def retire_counted_events(service: Service) -> int:
+    """Drop a batch of old events, but none that the metrics have yet to count."""
+
+    def work(transaction: Transaction) -> int:
+        seconds = transaction.catalog.configuration.keep_events_seconds
+        age = timedelta(seconds=KEEP_EVENTS_SECONDS if seconds is None else seconds)
+        dropped = feed.trim(transaction, transaction.now - age, BATCH)
+        if dropped and feed.extent(transaction).trimmed > tallies.position(transaction):
+            transaction.discard()
+            return 0
+        return dropped
+
+    return service.database.read(work)

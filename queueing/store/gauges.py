@@ -1,0 +1,50 @@
+"""What the metrics read of the present moment."""
+
+from typing import NamedTuple
+
+from queueing.store.database import Transaction
+
+
+class Arrears(NamedTuple):
+    wakeup_seconds: float
+    hook_call_seconds: float
+    hook_calls: int
+
+
+def arrears(transaction: Transaction) -> Arrears:
+    """The ages of the oldest, which are 0 when nothing waits."""
+    row = transaction.rows(
+        """
+        SELECT greatest(0, seconds_between((SELECT min(created_at) FROM wakeups), clock_timestamp())),
+               greatest(0, seconds_between(min(created_at), clock_timestamp())), count(*)
+        FROM hook_calls
+        """
+    )[0]
+    return Arrears(*row)
+
+
+def wakeup_lag(transaction: Transaction, domain: str) -> float | None:
+    """The age of the domain's oldest wake-up."""
+    lag: float | None = transaction.value(
+        """
+        SELECT seconds_between(min(u.created_at), clock_timestamp())
+        FROM cluster_queues q JOIN wakeups u ON u.cluster_queue = q.name WHERE q.domain = :domain
+        """,
+        domain=domain,
+    )
+    return lag
+
+
+def unparked(transaction: Transaction) -> dict[tuple[str, str], int]:
+    """By LocalQueue, the pending workloads that no pass has set aside as not fitting."""
+    rows = transaction.rows(
+        """
+        SELECT namespace, queue, count(*) FROM workloads WHERE state = 'Pending' AND id IN (
+            SELECT workload_id FROM variants WHERE shape IN (
+                SELECT key FROM shapes WHERE NOT parked
+                UNION SELECT json_array_elements_text(shapes)::bigint FROM wakeups
+            )
+        ) GROUP BY namespace, queue
+        """
+    )
+    return {(row[0], row[1]): row[2] for row in rows}
