@@ -18,6 +18,7 @@ from queueing.cli import (
     events,
     explain,
     get,
+    run,
     servers,
     stopping,
     submit,
@@ -60,6 +61,7 @@ app = typer.Typer(
 
 _WORK, _LOOK, _CHANGE, _SERVE = "Run work", "Look", "Change", "Run the service"
 
+app.command(cls=run.RunCommand, rich_help_panel=_WORK)(run.run)
 app.command(cls=Command, rich_help_panel=_WORK)(submit.submit)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
 app.command(cls=Command, rich_help_panel=_WORK)(workloads.finish)

@@ -1,9 +1,13 @@
 """A client for the service's REST API. Importing it loads no server library."""
 
+from queueing.client.asynchronous import AsyncClient
+from queueing.client.attempts import AsyncAttempt, Attempt
 from queueing.client.errors import (
     Conflict,
+    Evicted,
     Gone,
     Invalid,
+    NotAdmitted,
     NotFound,
     QueueingError,
     TimedOut,
@@ -37,6 +41,9 @@ __all__ = [
     "Admission",
     "Applied",
     "AppliedObject",
+    "AsyncAttempt",
+    "AsyncClient",
+    "Attempt",
     "AttemptFence",
     "Blocker",
     "Check",
@@ -44,11 +51,13 @@ __all__ = [
     "Conflict",
     "Event",
     "EventPage",
+    "Evicted",
     "Explanation",
     "Fence",
     "Gone",
     "Invalid",
     "ItemResult",
+    "NotAdmitted",
     "NotFound",
     "PodSetAssignment",
     "Problem",

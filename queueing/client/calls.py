@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Generator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -29,6 +29,12 @@ class Call:
     waits: float = 0
     """How long the service may hold the answer back on purpose, in seconds."""
     repeatable: bool = True
+    patience: float | None = None
+    """If given, there is one try, of this many seconds beyond `waits`: the operation does its own retrying."""
+
+
+class Pause(NamedTuple):
+    seconds: float
 
 
 class Answer(NamedTuple):
@@ -36,15 +42,19 @@ class Answer(NamedTuple):
     status: int
 
 
-Operation = Generator[Call, Answer, T]
+Operation = Generator[Call | Pause, Answer, T]
 """Yields its calls, is given their answers or errors, and returns its result. A client drives it."""
+
+NO_ANSWER = Answer({}, 0)
+"""What a `Pause` is given."""
 
 
 class Tries:
     """Judges each try of one call: an answer, a pause before the next try, or the error to give up with."""
 
     def __init__(self, call: Call, url: str, retry_seconds: float) -> None:
-        self._call, self._url, self._retry_seconds = call, url, retry_seconds
+        self._call, self._url = call, url
+        self._retry_seconds = retry_seconds if call.patience is None else 0
         self._give_up_at: float | None = None
         self._backoff = 0.1
 
@@ -79,6 +89,23 @@ class Tries:
         if now + pause > self._give_up_at:
             raise error
         return pause
+
+
+def once(operation: Operation[T], patience: float) -> Operation[T]:
+    """The same operation, with one short try for each of its calls."""
+    answer = None
+    try:
+        while True:
+            step = next(operation) if answer is None else operation.send(answer)
+            answer = yield replace(step, patience=patience) if isinstance(step, Call) else step
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+def may_pass(error: QueueingError) -> bool:
+    """Whether it says nothing about the request, only about the service."""
+    return isinstance(error, Unavailable) or error.status >= 500
 
 
 def path(namespace: str | None, *segments: str) -> str:

@@ -19,6 +19,7 @@ class Connection:
         base = _base_url(url)
         if not (token and token.isascii() and token.isprintable()):
             raise Invalid("The token is empty, or has characters that no token has. Copy it again.")
+        self.url, self.token = url, token
         self._shown_url = str(base.copy_with(userinfo=b""))
         self._timeout, self._retry_seconds = timeout, retry_seconds
         self._http_options: dict[str, Any] = {
@@ -44,6 +45,7 @@ class Connection:
         key = call.idempotency_key
         if key is not None and not (key.isascii() and key.isprintable() and key == key.strip()):
             raise Invalid(f"The idempotency key {key!r} must be printable ASCII, with no space at either end.")
+        timeout = call.patience or self._timeout
         return {
             "method": call.method,
             "url": call.path,
@@ -51,7 +53,7 @@ class Connection:
             "json": call.body,
             "files": call.files,
             "headers": {"Idempotency-Key": key} if key else None,
-            "timeout": httpx2.Timeout(self._timeout + call.waits, connect=min(self._timeout, 10)),
+            "timeout": httpx2.Timeout(timeout + call.waits, connect=min(timeout, 10)),
         }
 
 

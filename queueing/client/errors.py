@@ -2,6 +2,7 @@
 
 import httpx2
 
+from queueing.client.results import Workload
 from queueing.model.errors import (
     Conflict,
     Gone,
@@ -16,8 +17,10 @@ from queueing.model.errors import (
 
 __all__ = [
     "Conflict",
+    "Evicted",
     "Gone",
     "Invalid",
+    "NotAdmitted",
     "NotFound",
     "QueueingError",
     "TimedOut",
@@ -39,6 +42,25 @@ class Unreachable(Unavailable):
 
 class TimedOut(QueueingError):
     """The workload did not get there in the time allowed."""
+
+
+class _AboutWorkload(QueueingError):
+    status = 409
+
+    def __init__(self, detail: str, workload: Workload) -> None:
+        super().__init__(detail)
+        self.workload = workload
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.detail, self.workload)
+
+
+class NotAdmitted(_AboutWorkload):
+    """Waiting longer would not help: it is finished, or the service has deactivated it."""
+
+
+class Evicted(_AboutWorkload):
+    """The attempt ended before its work did. Pass `workload` to `admitted` to wait for the next."""
 
 
 def refusal(response: httpx2.Response) -> QueueingError:

@@ -203,6 +203,7 @@ class Blocker(Result):
 
 class Explanation(Result):
     position = _optional(int)
+    summary = _Field[str]()
     blockers = _list(Blocker)
 
 

@@ -1,0 +1,155 @@
+"""The asyncio client. Its methods are in `operations`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import httpx2
+
+from queueing.client import operations
+from queueing.client.attempts import AsyncAttempt
+from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
+from queueing.client.connection import Connection, describe_as
+from queueing.client.results import Event, Workload
+from queueing.client.waiting import Wait
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(operation: Callable[P, Operation[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._perform(operation(*args, **kwargs))
+
+    describe_as(method, operation)
+    return method
+
+
+class AsyncClient(Connection):
+    """`Client`, with every method awaited and every iterator async."""
+
+    def __init__(self, url: str, token: str, *, timeout: float = 60, retry_seconds: float = 5) -> None:
+        super().__init__(url, token, timeout, retry_seconds)
+        self._http = httpx2.AsyncClient(**self._http_options)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    apply = _method(operations.apply)
+    get_object = _method(operations.get_object)
+    list_objects = _method(operations.list_objects)
+    delete_object = _method(operations.delete_object)
+    submit = _method(operations.submit)
+    submit_many = _method(operations.submit_many)
+    finish_many = _method(operations.finish_many)
+    get_workload = _method(operations.get_workload)
+    wait = _method(operations.wait)
+    workload_page = _method(operations.workload_page)
+    explain = _method(operations.explain)
+    pending = _method(operations.pending)
+    finish = _method(operations.finish)
+    patch = _method(operations.patch)
+    activate = _method(operations.activate)
+    deactivate = _method(operations.deactivate)
+    delete = _method(operations.delete)
+    heartbeat = _method(operations.heartbeat)
+    ready = _method(operations.ready)
+    release = _method(operations.release)
+    requeue = _method(operations.requeue)
+    report_check = _method(operations.report_check)
+    history = _method(operations.history)
+    event_page = _method(operations.event_page)
+    cursor = _method(operations.cursor)
+    settled = _method(operations.settled)
+
+    async def list_workloads(
+        self,
+        *,
+        namespace: str | None = None,
+        queue: str | None = None,
+        cluster_queue: str | None = None,
+        state: str | None = None,
+        label_selector: str | None = None,
+    ) -> AsyncIterator[Workload]:
+        """All that match, in order of submission, fetched a page at a time."""
+        after = None
+        while True:
+            items, after = await self.workload_page(
+                namespace=namespace,
+                queue=queue,
+                cluster_queue=cluster_queue,
+                state=state,
+                label_selector=label_selector,
+                after=after,
+            )
+            for item in items:
+                yield item
+            if after is None:
+                return
+
+    async def events(
+        self, *, after: str | None = None, namespace: str | None = None, follow: bool = True
+    ) -> AsyncIterator[Event]:
+        """The feed after a cursor, or from the oldest event kept. With `follow` it never ends."""
+        wait = operations.LONG_POLL_SECONDS if follow else 0
+        while True:
+            items, after = await self.event_page(after=after, namespace=namespace, wait=wait)
+            for item in items:
+                yield item
+            if not follow and len(items) < operations.PAGE:
+                return
+
+    @asynccontextmanager
+    async def admitted(
+        self,
+        workload: Mapping[str, Any],
+        *,
+        timeout: float | None = None,
+        ready: bool = True,
+        runner: str | None = None,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> AsyncIterator[AsyncAttempt]:
+        """As `Client.admitted`. Heartbeats run on the event loop, so the block must not keep that waiting."""
+        attempt = AsyncAttempt(
+            await self._perform(Wait(runner, timeout, on_wait).for_admission(workload)), self._perform
+        )
+        async with attempt._held():
+            if ready:
+                await attempt.ready()
+            yield attempt
+
+    async def _perform(self, operation: Operation[T]) -> T:
+        try:
+            step = next(operation)
+            while True:
+                answer = NO_ANSWER
+                try:
+                    if isinstance(step, Call):
+                        answer = await self._send(step)
+                    else:
+                        await asyncio.sleep(step.seconds)
+                except BaseException as error:  # Cancellation too: the operation may have something to undo.
+                    step = operation.throw(error)
+                else:
+                    step = operation.send(answer)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+
+    async def _send(self, call: Call) -> Answer:
+        tries = self._tries(call)
+        while True:
+            try:
+                outcome = tries.answered(await self._http.request(**self._request(call)))
+            except (httpx2.RequestError, UnicodeEncodeError) as error:
+                outcome = tries.failed(error)
+            if isinstance(outcome, Answer):
+                return outcome
+            await asyncio.sleep(outcome)

@@ -1,0 +1,108 @@
+"""What the block of `admitted` is given. Threads keep the blocking one alive, and tasks the async one."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from math import inf
+from typing import Any, Protocol, TypeVar
+
+from queueing.client.calls import Operation
+from queueing.client.holding import Holding
+from queueing.client.lease import Lease, now
+from queueing.client.results import Workload
+
+T = TypeVar("T")
+
+_LOOK_SECONDS = 0.2
+"""Nothing announces that a lease is running out, so waiters look."""
+
+
+class _Perform(Protocol):
+    def __call__(self, operation: Operation[T], sleep: Callable[[float], object] = ...) -> T: ...
+
+
+class _PerformAsync(Protocol):
+    def __call__(self, operation: Operation[T]) -> Coroutine[Any, Any, T]: ...
+
+
+class Attempt(Holding):
+    def __init__(self, lease: Lease, perform: _Perform) -> None:
+        self._perform, self._stopping = perform, threading.Event()
+        super().__init__(lease, self._stopping.set)
+
+    def wait_for_stop(self, timeout: float | None = None) -> bool:
+        """Returns `should_stop`, as soon as that is true or time is up."""
+        end = inf if timeout is None else now() + timeout
+        while not self.should_stop and not self._has_left and now() < end:
+            self._stopping.wait(min(end - now(), _LOOK_SECONDS))
+        return self._saw_stop
+
+    def ready(self) -> None:
+        """The work has started. For a block entered with `ready=False`."""
+        self._perform(self._ready())
+
+    def finish(self, outcome: str = "Succeeded") -> Workload:
+        """End the workload now, even if it was told to stop. Raises `Evicted` if the attempt is no longer live."""
+        return self._perform(self._finish(outcome))
+
+    def release(self) -> Workload:
+        """The work has stopped without being done. The workload waits again."""
+        return self._perform(self._release())
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        over = threading.Event()
+        try:
+            for chore in self._chores():
+                threading.Thread(target=self._perform, args=(chore, over.wait), daemon=True).start()
+            yield
+        except BaseException as error:
+            self._perform(self._conclude(error))
+            raise
+        else:
+            self._perform(self._conclude(None))
+        finally:
+            self._is_over = True
+            over.set()
+
+
+class AsyncAttempt(Holding):
+    """`Attempt`, with its methods awaited."""
+
+    def __init__(self, lease: Lease, perform: _PerformAsync) -> None:
+        self._perform, self._stopping = perform, asyncio.Event()
+        super().__init__(lease, self._stopping.set)
+
+    async def wait_for_stop(self, timeout: float | None = None) -> bool:
+        end = inf if timeout is None else now() + timeout
+        while not self.should_stop and not self._has_left and now() < end:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(end - now(), _LOOK_SECONDS)):
+                    await self._stopping.wait()
+        return self._saw_stop
+
+    async def ready(self) -> None:
+        await self._perform(self._ready())
+
+    async def finish(self, outcome: str = "Succeeded") -> Workload:
+        return await self._perform(self._finish(outcome))
+
+    async def release(self) -> Workload:
+        return await self._perform(self._release())
+
+    @asynccontextmanager
+    async def _held(self) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(self._perform(chore)) for chore in self._chores()]
+        try:
+            yield
+        except BaseException as error:
+            await self._perform(self._conclude(error))
+            raise
+        else:
+            await self._perform(self._conclude(None))
+        finally:
+            self._is_over = True
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)

@@ -1,0 +1,152 @@
+"""Keeping a claimed attempt, and leaving it. No I/O: `attempts` drives this from threads or from tasks."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from math import inf
+
+from queueing.client import operations
+from queueing.client.calls import Operation, Pause, may_pass, once
+from queueing.client.errors import Conflict, Evicted, Invalid, NotFound, QueueingError
+from queueing.client.lease import LEASE_SECONDS, Lease, now
+from queueing.client.results import Admission, AttemptFence, Workload
+from queueing.client.waiting import INTERRUPTIONS, label
+
+_RETRY_SECONDS = 0.5
+
+
+class Holding:
+    def __init__(self, lease: Lease, on_stop: Callable[[], None]) -> None:
+        assert lease.workload.admission is not None
+        self.admission: Admission = lease.workload.admission
+        self._lease, self._on_stop = lease, on_stop
+        self._name = lease.workload.name
+        self._saw_stop = self._has_left = self._is_over = False
+
+    @property
+    def workload(self) -> Workload:
+        """As last heard of during this attempt."""
+        return self._lease.workload
+
+    @property
+    def fence(self) -> AttemptFence:
+        """For calls of your own: `client.patch(name, reclaimable_pods=..., **attempt.fence)`."""
+        return self._lease.fence.copy()
+
+    @property
+    def should_stop(self) -> bool:
+        """It is being evicted, has lost its quota, or cannot renew its lease."""
+        # Finishing makes the attempt stale, and that is no reason to stop.
+        self._saw_stop = self._saw_stop or (not self._has_left and self._lease.must_stop())
+        return self._saw_stop
+
+    @property
+    def reason(self) -> str | None:
+        """Why it should stop: the service's reason for the eviction, or Lost, or Unreachable."""
+        return self._lease.reason
+
+    @property
+    def message(self) -> str:
+        return self._lease.message
+
+    @property
+    def seconds_left(self) -> float:
+        """Until the work must be gone, unless the lease is renewed."""
+        return max(0, self._lease.deadline - now())
+
+    def _chores(self) -> list[Operation[None]]:
+        return [self._beat(), self._watch()]
+
+    def _beat(self) -> Operation[None]:
+        lease = self._lease
+        yield Pause(lease.interval)
+        while not self._is_over:
+            sent = now()
+            try:
+                lease.renew((yield from once(operations.heartbeat(self._name, **lease.fence), lease.patience)), sent)
+            except (Conflict, NotFound) as error:
+                lease.lose(error.detail)
+                self._on_stop()
+                return
+            except QueueingError:
+                yield Pause(min(lease.interval, _RETRY_SECONDS))
+                continue
+            if lease.reason is not None:
+                self._on_stop()
+            yield Pause(max(0, sent + lease.interval - now()))
+
+    def _watch(self) -> Operation[None]:
+        lease = self._lease
+        # Without a grace period there is no Evicting to wait for.
+        state = "Evicting" if self.workload.grace_period_seconds else "Pending"
+        while not self._is_over and lease.reason is None:
+            poll, sent = operations.get_workload(self._name, namespace=self.workload.namespace, wait_for=state), now()
+            try:
+                lease.observe((yield from once(poll, lease.patience)), sent)
+            except NotFound:
+                lease.lose("the workload was deleted")
+            except QueueingError:
+                pass
+            if lease.reason is None:
+                yield Pause(_RETRY_SECONDS)
+        self._on_stop()
+
+    def _ready(self) -> Operation[None]:
+        # An attempt that is no longer live hears so from its heartbeats.
+        with suppress(Conflict, NotFound):
+            yield from self._insist(operations.ready)
+
+    def _finish(self, outcome: str) -> Operation[Workload]:
+        try:
+            return (yield from self._leave(partial(operations.finish, outcome=outcome)))
+        except (Conflict, NotFound) as error:
+            raise Evicted(error.detail, self.workload) from error
+
+    def _release(self) -> Operation[Workload]:
+        try:
+            told = self.workload.state == "Evicting"
+            return (yield from self._leave(operations.release if told else operations.requeue))
+        except Conflict:
+            return (yield from operations.get_workload(self._name, namespace=self.workload.namespace))
+        except NotFound:
+            return self.workload
+
+    def _conclude(self, error: BaseException | None) -> Operation[None]:
+        """The block has ended, with this error or with none."""
+        if self._has_left:
+            return
+        if error is None and not self._saw_stop:
+            yield from self._finish("Succeeded")
+        elif error is None:
+            yield from self._release()
+            raise Evicted(f"Workload {label(self.workload)} had to stop: {self.reason}.", self.workload)
+        else:
+            try:
+                if isinstance(error, INTERRUPTIONS):
+                    yield from self._finish("Cancelled")
+                else:
+                    yield from self._release() if self._saw_stop else self._finish("Failed")
+            except QueueingError as failure:
+                error.add_note(f"The end of {label(self.workload)} could not be reported: {failure.detail}")
+
+    def _leave(self, call: Callable[..., Operation[Workload]]) -> Operation[Workload]:
+        self._has_left = True
+        try:
+            workload = yield from self._insist(call)
+        except Invalid:  # Such as an unknown outcome. The attempt goes on.
+            self._has_left = False
+            raise
+        self._is_over = True
+        return workload
+
+    def _insist(self, call: Callable[..., Operation[Workload]]) -> Operation[Workload]:
+        """Keep trying while the lease lasts. After that the service takes the quota back anyway."""
+        lease = self._lease
+        give_up_at = now() + LEASE_SECONDS if lease.ends_at == inf else lease.ends_at
+        while True:
+            try:
+                return (yield from once(call(self._name, **lease.fence), lease.patience))
+            except QueueingError as error:
+                if not may_pass(error) or now() >= give_up_at:
+                    raise
+            yield Pause(_RETRY_SECONDS)

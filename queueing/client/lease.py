@@ -1,0 +1,104 @@
+"""How long an attempt's work may go on, judged on this machine's clock alone. No I/O.
+
+The service renews a lease some time after the heartbeat was sent, so counting from the sending errs on the safe side.
+The same answer says when the lease ends on the service's clock. That places the end of a grace period on ours, however
+far apart the two clocks are.
+"""
+
+import sys
+import time
+from math import inf
+
+from queueing.client.results import Workload
+
+LEASE_SECONDS = 60
+GRACE_PERIOD_SECONDS = 30
+UNREACHABLE, LOST = "Unreachable", "Lost"
+"""The reasons to stop that the service does not give."""
+
+
+def now() -> float:
+    """Monotonic, and on Linux it counts the time that the machine slept, as the lease does."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
+
+
+class Lease:
+    def __init__(self, claimed: Workload, sent: float, runner: str) -> None:
+        """`claimed` is the answer to the attempt's first heartbeat."""
+        self.workload = claimed
+        self.fence = claimed.fence(runner)
+        self.reason: str | None = None
+        self.message = ""
+        self._seconds = claimed.lease_seconds or inf
+        self._grace = claimed.grace_period_seconds
+        self._evict_by = inf
+        self._admitted_at_least_until = -inf
+        self.renew(claimed, sent)
+
+    @property
+    def interval(self) -> float:
+        """Between heartbeats. They must also notice an eviction in time, should the long poll hang."""
+        return min(self._seconds / 6, max(self._grace / 3, 1), 10)
+
+    @property
+    def patience(self) -> float:
+        """For one heartbeat: one that hangs must leave time for others."""
+        return min(max(self._seconds / 4, 1), 10)
+
+    @property
+    def ends_at(self) -> float:
+        return self._renewal[0] + self._seconds
+
+    @property
+    def deadline(self) -> float:
+        """The work must be killed at this time, so that it is gone before its quota can be somebody else's."""
+        return min(self.ends_at - _margin(self._seconds), self._evict_by)
+
+    @property
+    def is_running_out(self) -> bool:
+        """Only a short warning's worth is left."""
+        return now() >= self.ends_at - _margin(self._seconds) - min(self._grace, self._seconds / 5)
+
+    def must_stop(self) -> bool:
+        """Once true, it stays so."""
+        if self.reason is None and self.is_running_out:
+            self._stop(UNREACHABLE, "no heartbeat gets through, and the lease is running out")
+        return self.reason is not None
+
+    def renew(self, workload: Workload, sent: float) -> None:
+        # One assignment, because another thread reads both.
+        self._renewal = sent, workload.lease_expires_at
+        self.observe(workload, sent)
+
+    def observe(self, workload: Workload, sent: float) -> None:
+        admission = workload.admission
+        if workload.uid != self.fence["uid"] or admission is None or admission.attempt != self.fence["attempt"]:
+            self.lose(f"attempt {self.fence['attempt']} is no longer live")
+        elif workload.state == "Evicting":
+            self.workload = workload
+            if self._evict_by == inf:
+                self._evict_by = self._grace_ends_at(workload) - _margin(self._grace)
+            self._stop(workload.reason, workload.message or "")
+        elif self._evict_by == inf:
+            self.workload = workload
+            self._admitted_at_least_until = max(sent, self._admitted_at_least_until)
+
+    def lose(self, message: str) -> None:
+        """The quota is gone already."""
+        self._evict_by = -inf
+        self._stop(LOST, message)
+
+    def _grace_ends_at(self, workload: Workload) -> float:
+        sent, expires_at = self._renewal
+        if expires_at is None or workload.grace_ends_at is None:
+            return self._admitted_at_least_until + self._grace
+        return sent + self._seconds + (workload.grace_ends_at - expires_at).total_seconds()
+
+    def _stop(self, reason: str, message: str) -> None:
+        if self.reason is None:
+            self.message, self.reason = message, reason
+
+
+def _margin(period: float) -> float:
+    """For the kill to take effect."""
+    return min(period / 5, 2)

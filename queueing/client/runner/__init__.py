@@ -1,0 +1,1 @@
+"""Running a command under quota: what `queueing run` does."""

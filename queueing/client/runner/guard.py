@@ -1,0 +1,149 @@
+"""The parent of the command. It kills all that the command started when its deadline passes or the runner is gone.
+
+It is a process of its own, so it does that also for a runner that was killed or frozen. It ends only when nothing of
+the command is left. It is run as a script, and uses the standard library alone, so that it starts at once.
+
+    guard.py SOCKET DEADLINE COMMAND...
+
+It reads `deadline TIME`, `signal NUMBER` and `terminate 0`, and writes `started PID` or `failed ERRNO`, `stopped
+SIGNAL`, `expired 0` if the deadline caught the command itself, and `exited STATUS`.
+"""
+
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from math import inf
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+def _now() -> float:
+    # The runner's clock, from a module that this script cannot import.
+    return time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+class Guard:
+    def __init__(self, runner: int, deadline: float) -> None:
+        self._runner, self._deadline = runner, deadline
+        self._unread = b""
+        self._group = 0
+        self._runs = self._group_lives = self._runner_lives = True
+        self._terminated: set[int] = set()
+
+    def watch(self, command: list[str]) -> None:
+        os.set_inheritable(self._runner, False)
+        woken, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        # Handled, not ignored: the command would inherit that.
+        for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            if number == signal.SIGCHLD or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, lambda *_: None)
+        # Whatever leaves the process group, as torchrun's workers do, becomes our child when its parent dies.
+        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        if _now() >= self._deadline:
+            self._tell("expired", 0)
+            return
+        try:
+            process = subprocess.Popen(
+                command, process_group=0, close_fds=False, preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            )
+        except OSError as error:
+            self._tell("failed", error.errno or 0)
+            return
+        self._group = process.pid
+        self._tell("started", process.pid)
+        while self._reap():
+            if (left := self._deadline - _now()) <= 0:
+                self._kill()
+            # Never long, because select does not count the time that the machine sleeps.
+            timeout = min(left, 0.5) if left > 0 else 0.05
+            readable = select.select([woken, self._runner] if self._runner_lives else [woken], [], [], timeout)[0]
+            if woken in readable:
+                os.read(woken, 4096)
+            if self._runner in readable:
+                self._listen()
+
+    def _listen(self) -> None:
+        heard = b""
+        with suppress(OSError):
+            heard = os.read(self._runner, 4096)
+        if not heard:
+            self._runner_lives, self._deadline = False, -inf
+        *lines, self._unread = (self._unread + heard).split(b"\n")
+        for order, value in map(bytes.split, lines):
+            if order == b"deadline" and self._deadline > -inf:
+                self._deadline = float(value)
+            elif order == b"signal" and self._group_lives:
+                _send(-self._group, int(value))
+            elif order == b"terminate":
+                self._terminate()
+
+    def _terminate(self) -> None:
+        """Once each: many programs take a second SIGTERM as an order to skip their clean-up."""
+        for target in set(self._targets()) - self._terminated:
+            self._terminated.add(target)
+            _send(target, signal.SIGTERM)
+            _send(target, signal.SIGCONT)
+
+    def _kill(self) -> None:
+        if self._runs:
+            self._tell("expired", 0)
+        self._runs, self._deadline = False, -inf
+        for target in self._targets():
+            _send(target, signal.SIGKILL)
+
+    def _targets(self) -> list[int]:
+        """The process group, and each of our children outside it."""
+        targets = [-self._group] if self._group_lives else []
+        for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+            with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
+                parent, group = map(int, stat.read().rpartition(b")")[2].split()[1:3])
+                if parent == os.getpid() and group != self._group:
+                    targets.append(int(pid))
+        return targets
+
+    def _reap(self) -> bool:
+        """False when nothing is left."""
+        has_children = True
+        try:
+            while (found := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+                if found[0] == self._group and os.WIFSTOPPED(found[1]):
+                    self._tell("stopped", os.WSTOPSIG(found[1]))
+                elif found[0] == self._group:
+                    self._runs = False
+                    self._tell("exited", os.waitstatus_to_exitcode(found[1]))
+        except ChildProcessError:
+            has_children = False
+        # Once the group is empty its number may be given to a stranger.
+        self._group_lives = self._group_lives and _send(-self._group, 0)
+        return has_children or self._group_lives
+
+    def _tell(self, news: str, value: int) -> None:
+        with suppress(OSError):
+            os.write(self._runner, f"{news} {value}\n".encode())
+
+
+def _send(target: int, number: int) -> bool:
+    """Whether the target exists."""
+    try:
+        os.kill(target, number)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
+
+
+if __name__ == "__main__":
+    Guard(int(sys.argv[1]), float(sys.argv[2])).watch(sys.argv[3:])

@@ -1,0 +1,156 @@
+"""From a submission to a claimed attempt. No I/O, so that the blocking and the async client share it."""
+
+import os
+import secrets
+import socket
+from asyncio import CancelledError
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from math import inf
+from typing import Any
+
+from queueing.client import operations
+from queueing.client.calls import Operation, Pause, may_pass, once
+from queueing.client.errors import Conflict, NotAdmitted, NotFound, QueueingError, TimedOut
+from queueing.client.lease import GRACE_PERIOD_SECONDS, LEASE_SECONDS, Lease, now
+from queueing.client.results import Workload
+
+INTERRUPTIONS = (KeyboardInterrupt, SystemExit, CancelledError)
+_FOR_GOOD = ("MaximumExecutionTimeExceeded", "CheckRejected", "RequeuingLimitExceeded")
+"""Why the service deactivates a workload of its own accord. One that a person stopped may well be resumed."""
+_PATIENCE_SECONDS = 10
+
+
+def new_runner() -> str:
+    return f"{socket.gethostname()[:200]}/{os.getpid()}/{secrets.token_hex(4)}"
+
+
+class Wait:
+    def __init__(self, runner: str | None, timeout: float | None, on_wait: Callable[[str], None] | None) -> None:
+        self._runner = runner or new_runner()
+        self._timeout = timeout
+        self._deadline = inf if timeout is None else now() + timeout
+        self._on_wait = on_wait
+        self._said = ""
+
+    def for_admission(self, wanted: Mapping[str, Any]) -> Operation[Lease]:
+        """A caller who stops waiting cancels the workload, or it would be admitted with nobody to run it."""
+        workload = wanted if isinstance(wanted, Workload) else (yield from self._submit(wanted))
+        try:
+            return (yield from self._wait(workload))
+        except (TimedOut, *INTERRUPTIONS):
+            yield from self._cancel(workload)
+            raise
+
+    def _submit(self, wanted: Mapping[str, Any]) -> Operation[Workload]:
+        if "kind" not in wanted:
+            wanted = {"leaseSeconds": LEASE_SECONDS, "gracePeriodSeconds": GRACE_PERIOD_SECONDS, **wanted}
+        key = secrets.token_hex(16)
+        try:
+            return (yield from operations.submit(wanted, idempotency_key=key))
+        except INTERRUPTIONS:
+            # It may have arrived. Only the answer to a repeat can say under which name.
+            with suppress(QueueingError):
+                yield from self._cancel((yield from once(operations.submit(wanted, idempotency_key=key), 2)))
+            raise
+
+    def _cancel(self, workload: Workload) -> Operation[None]:
+        try:
+            yield from withdraw(workload, self._runner, "Cancelled")
+        except QueueingError as error:
+            self._say(f"{label(workload)} could not be cancelled. {error.detail}")
+
+    def _wait(self, workload: Workload) -> Operation[Lease]:
+        seconds = 0.5
+        while True:
+            try:
+                if lease := (yield from self._look(workload, max(0, min(seconds, self._deadline - now())))):
+                    return lease
+                # An explanation costs the service a snapshot, so a long wait asks less often.
+                seconds = min(2 * seconds, 15)
+            except NotFound:
+                raise NotFound(f"Workload {label(workload)} was deleted.") from None
+            except QueueingError as error:
+                if not may_pass(error):
+                    raise
+                self._say(f"{label(workload)} keeps trying. {error.detail}")
+                yield Pause(1)
+            if now() >= self._deadline:
+                raise TimedOut(f"Workload {label(workload)} was not admitted within {self._timeout:g} s.")
+
+    def _look(self, ours: Workload, seconds: float) -> Operation[Lease | None]:
+        poll = operations.get_workload(ours.name, namespace=ours.namespace, wait_for="Admitted", timeout=seconds)
+        workload = yield from once(poll, _PATIENCE_SECONDS)
+        if workload.uid != ours.uid:
+            raise NotFound("Another workload has its name now.")
+        if workload.state == "Finished":
+            raise NotAdmitted(
+                f"Workload {label(ours)} has finished as {workload.outcome}. To run it again, delete or rename it.",
+                workload,
+            )
+        if workload.admission is not None:
+            return (yield from self._claim(workload))
+        if workload.state == "Inactive":
+            yield from self._sit_out(workload)
+        elif self._on_wait is not None:
+            yield from self._explain(workload)
+        return None
+
+    def _claim(self, workload: Workload) -> Operation[Lease | None]:
+        fence, sent = workload.fence(self._runner), now()
+        try:
+            claimed = yield from once(operations.heartbeat(workload.name, **fence), _PATIENCE_SECONDS)
+            if claimed.state == "Evicting":
+                yield from operations.release(workload.name, **fence)
+                return None
+        except Conflict as error:
+            if error.field == "runner":
+                raise
+            return None
+        lease = Lease(claimed, sent, self._runner)
+        return None if lease.is_running_out else lease
+
+    def _sit_out(self, workload: Workload) -> Operation[None]:
+        if workload.reason in _FOR_GOOD:
+            why = ": ".join(filter(None, (workload.reason, workload.message)))
+            raise NotAdmitted(f"Workload {label(workload)} was deactivated ({why}).", workload)
+        if workload.reason == "LeaseExpired":
+            # It left the queue because nobody was there to run it. Now somebody is.
+            with suppress(Conflict):
+                yield from operations.activate(workload.name, namespace=workload.namespace, uid=workload.uid)
+            return
+        self._say(f"{label(workload)} is deactivated, and waits to be resumed")
+        yield Pause(1)  # A long poll returns at once for an Inactive workload.
+
+    def _explain(self, workload: Workload) -> Operation[None]:
+        try:
+            why = yield from once(operations.explain(workload.name, namespace=workload.namespace), 2)
+        except QueueingError:
+            if not self._said:
+                self._say(f"{label(workload)} is waiting")
+            return
+        if why.get("state") not in ("Admitted", "Finished"):
+            place = f" at position {why.position}" if why.position else ""
+            self._say(f"{label(workload)} is waiting{place}: {why.summary}")
+
+    def _say(self, text: str) -> None:
+        if self._on_wait is not None and text != self._said:
+            self._said = text
+            self._on_wait(text)
+
+
+def withdraw(ours: Workload, runner: str, outcome: str) -> Operation[None]:
+    """Finish a workload of which this runner runs nothing, unless another runner has taken it up."""
+    with suppress(NotFound, Conflict):
+        workload = yield from operations.get_workload(ours.name, namespace=ours.namespace)
+        if workload.runner not in (None, runner):
+            return
+        workload = yield from operations.finish(ours.name, namespace=ours.namespace, uid=ours.uid, outcome=outcome)
+        if workload.state == "Evicting":
+            # It had just been admitted. The claim proves that nobody runs it, so it needs no grace period.
+            yield from operations.heartbeat(ours.name, **workload.fence(runner))
+            yield from operations.release(ours.name, **workload.fence(runner))
+
+
+def label(workload: Workload) -> str:
+    return f"{workload.namespace}/{workload.name}"
