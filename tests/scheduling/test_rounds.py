@@ -164,6 +164,18 @@ def test_a_stopped_queues_preemptor_gives_up_its_claim():
     assert world.admitted == ["borrower"]
 
 
+def test_a_head_outrun_by_a_claim_starts_once_enough_others_are_leaving():
+    world = World(check("budget"), queue("guest", 0, "all"))
+    world.apply(queue("q", 5, "all", within="LowerPriority", checks={"budget": None}))
+    for name, priority in (("other", 9), ("victim", 0)):
+        world.submit(job(name, 2, priority=priority, grace=30))
+        world.report(name, "budget", "Ready")
+    world.submit(job("preemptor", 3, priority=1), job("borrower", 1, "guest"))
+    assert world["borrower"].state == "Pending"
+    world.report("other", "budget", "Retry")
+    assert world["borrower"].state == "Admitted"
+
+
 def test_a_preemptor_takes_other_quota_that_comes_free_first():
     world = World(queue("q", 4, within="LowerPriority"))
     world.submit(job("other", 2, priority=5), job("victim", 2, grace=30), job("preemptor", 2, priority=1))
@@ -172,10 +184,10 @@ def test_a_preemptor_takes_other_quota_that_comes_free_first():
 
 
 def test_nothing_is_granted_on_quota_that_a_victim_still_holds():
-    world = World(queue("q", 4, "all", within="LowerPriority"), queue("guest", 0, "all"))
+    world = World(queue("q", 4, "all", within="LowerPriority"), queue("a", 0, "all"), queue("b", 0, "all"))
     world.submit(job("victim", 3, grace=30))
     with world.at_once():
-        world.submit(job("preemptor", 2, priority=1), job("first", 1, "guest"), job("second", 1, "guest"))
+        world.submit(job("preemptor", 2, priority=1), job("first", 1, "a"), job("second", 1, "b"))
     assert world.admitted == ["first"]
     world.release("victim")
     assert world.admitted == ["first", "preemptor", "second"]

@@ -48,6 +48,7 @@ def take_away(
         if (grace := workload.terms.grace_period_seconds) and not at_once:
             workload.run.eviction = replace(eviction, grace_ends_at=journal.after(grace))
             variant.move_to(State.EVICTING)
+            journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on what is leaving.
             event = journal.record(workload, EventType.EVICTING, eviction.reason, variant, eviction.message)
             event.preemptor = eviction.preemptor
             return
