@@ -43,11 +43,11 @@ class Holding:
     @property
     def reason(self) -> str | None:
         """Why it should stop: the service's reason for the eviction, or Lost, or Unreachable."""
-        return self._lease.reason
+        return self._lease.reason if self.should_stop else None
 
     @property
     def message(self) -> str:
-        return self._lease.message
+        return self._lease.message if self.should_stop else ""
 
     @property
     def seconds_left(self) -> float:

@@ -225,6 +225,7 @@ class Event(Result):
     check = _optional(str)
     outcome = _optional(str)
     preemptor = _optional(Json)
+    wait_seconds = _optional(float)
 
 
 class EventPage(NamedTuple):
