@@ -12,7 +12,18 @@ from api import openapi
 from api.backend import Backend
 from api.guard import Guard
 from api.problems import handle_errors
-from api.routes import configuration, events, explanations, health, lifecycle, metrics, submissions, workloads
+from api.routes import (
+    configuration,
+    events,
+    explanations,
+    health,
+    lifecycle,
+    metrics,
+    overview,
+    submissions,
+    web,
+    workloads,
+)
 from api.screening import Screen
 from queueing.service.context import Service
 
@@ -39,12 +50,24 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         version=version("queueing"),
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
     # Routes are tried in order, so the busiest come first.
-    for group in (submissions, lifecycle, events, workloads, explanations, configuration, metrics, health):
+    for group in (
+        submissions,
+        lifecycle,
+        events,
+        workloads,
+        explanations,
+        configuration,
+        metrics,
+        health,
+        overview,
+        web,
+    ):
         app.include_router(group.router)
     handle_errors(app)
     app.add_middleware(Screen)

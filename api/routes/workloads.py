@@ -1,7 +1,7 @@
 """Looking workloads up, and waiting for them."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -49,10 +49,15 @@ async def list_workloads(
     cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
     state: State | None = None,
     label_selector: Annotated[str, Query(alias="labelSelector", max_length=4096, examples=["team=vision"])] = "",
+    name_contains: Annotated[str, Query(alias="nameContains", pattern=r"^[^\x00]{0,253}$")] = "",
+    order: Literal["oldest", "newest"] = "oldest",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     after: Annotated[str, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before")] = "0",
 ) -> Response:
-    """In order of submission."""
-    filter = Filter(namespace, queue, cluster_queue, state, read_label_selector(label_selector))
+    """In order of submission, or with `order=newest` the other way round."""
+    labels = read_label_selector(label_selector)
+    filter = Filter(
+        namespace, queue, cluster_queue, state, labels, name_contains=name_contains, newest_first=order == "newest"
+    )
     views, last = await backend_of(request).call(finding.page, filter, int(after), limit)
     return json_response({"items": views, "next": last and str(last)})

@@ -133,12 +133,19 @@ class Filter(msgspec.Struct, frozen=True):
     cluster_queue: str | None = None
     state: State | None = None
     labels: tuple[Requirement, ...] = ()
+    name_contains: str = ""
+    newest_first: bool = False
 
 
 def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tuple[list[Record], int | None]:
     """In order of submission. With the id after which the next page starts, if there is one."""
     workloads, submissions = tables.workloads, tables.submissions
-    query = select(workloads.c.id).where(workloads.c.id > after).order_by(workloads.c.id).limit(limit + 1)
+    id = workloads.c.id
+    query = select(id).order_by(id.desc() if filter.newest_first else id).limit(limit + 1)
+    if after:
+        query = query.where(id < after if filter.newest_first else id > after)
+    if filter.name_contains:  # Names are in lower case.
+        query = query.where(func.strpos(workloads.c.name, filter.name_contains.lower()) > 0)
     for column in ("namespace", "queue", "cluster_queue", "state"):
         if (wanted := getattr(filter, column)) is not None:
             query = query.where(workloads.c[column] == str(wanted))

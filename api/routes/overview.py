@@ -1,0 +1,144 @@
+"""The figures that the web page draws."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from api.backend import backend_of
+from api.schemas import Answer
+from api.wire import NAME_PATTERN, NameInPath, json_response
+from queueing.model.rules import StopPolicy
+from queueing.service import overview
+
+router = APIRouter(tags=["Overview"])
+
+# However many browsers are open, most connections stay free for submissions.
+_turn = asyncio.Semaphore(2)
+
+
+class QuotaUse(Answer):
+    """Numbers in natural units: cores, bytes, devices."""
+
+    flavor: str
+    resource: str
+    nominal: float = Field(description="For a cohort, its own plus that of everything below it")
+    used: float
+    reserved: float = Field(description="The part of used that still waits for checks")
+    borrowed: float = Field(description="The part of used beyond nominal")
+    borrowing_limit: float | None
+    lending_limit: float | None
+
+
+class WorkloadCounts(Answer):
+    pending: int
+    reserved: int
+    admitted: int
+    evicting: int
+    inactive: int
+
+
+class QueueCounts(Answer):
+    name: str
+    stop_policy: StopPolicy
+    workloads: WorkloadCounts
+    oldest_pending_seconds: float | None
+
+
+class QueueProblem(Answer):
+    reason: str
+    message: str
+
+
+class ClusterQueueFigures(QueueCounts):
+    cohort: str | None
+    problem: QueueProblem | None = Field(description="Why it admits nothing")
+    quotas: list[QuotaUse]
+
+
+class LocalQueueFigures(QueueCounts):
+    namespace: str
+
+
+class ClusterQueueOverview(ClusterQueueFigures):
+    local_queues: list[LocalQueueFigures]
+
+
+class CohortFigures(Answer):
+    name: str
+    parent: str | None
+    quotas: list[QuotaUse]
+
+
+class Overview(Answer):
+    cohorts: list[CohortFigures]
+    cluster_queues: list[ClusterQueueFigures]
+
+
+class DepthPoint(Answer):
+    time: datetime
+    pending: int
+    reserved: int
+    admitted: int = Field(description="Admitted or Evicting")
+
+
+class UsagePoint(Answer):
+    time: datetime
+    nominal: float = Field(description="Of the ClusterQueues; a cohort's own quota is not counted")
+    used: float
+
+
+class UsageSeries(Answer):
+    flavor: str
+    resource: str
+    points: list[UsagePoint]
+
+
+class Percentiles(Answer):
+    workloads: int = Field(description="How many were first admitted")
+    p50_seconds: float | None = Field(alias="p50Seconds")
+    p95_seconds: float | None = Field(alias="p95Seconds")
+
+
+class WaitPoint(Percentiles):
+    time: datetime = Field(description="The start of the step")
+
+
+class Waits(Percentiles):
+    points: list[WaitPoint]
+
+
+class OverviewHistory(Answer):
+    start: datetime
+    end: datetime
+    step_seconds: int
+    depth: list[DepthPoint]
+    utilisation: list[UsageSeries]
+    waits: Waits
+
+
+@router.get("/v1/overview", response_model=Overview)
+async def read_overview(request: Request) -> Response:
+    """Every cohort and ClusterQueue, with its quota, its use and its depth."""
+    async with _turn:
+        return json_response(await backend_of(request).call(overview.everything))
+
+
+@router.get("/v1/clusterqueues/{name}/overview", response_model=ClusterQueueOverview)
+async def read_cluster_queue_overview(request: Request, name: NameInPath) -> Response:
+    """One ClusterQueue's figures, and those of its LocalQueues."""
+    async with _turn:
+        return json_response(await backend_of(request).call(overview.of_queue, name))
+
+
+@router.get("/v1/overview/history", response_model=OverviewHistory)
+async def read_overview_history(
+    request: Request,
+    period: overview.Period = "1h",
+    cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
+) -> Response:
+    """Depth and use at the last sample of each step, and the waits of the workloads first admitted in each step."""
+    async with _turn:
+        return json_response(await backend_of(request).call(overview.history, period, cluster_queue))

@@ -1,0 +1,18 @@
+// Addresses. A page and its filters live in the fragment, so they can be shared, and never reach a server's log.
+
+import { path, queryOf } from "./api.js";
+
+export const queueAddress = (name) => `#/${path("queues", name)}`;
+export const workloadAddress = ({ namespace, name }) => `#/${path("workloads", namespace, name)}`;
+export const listAddress = (filters) => `#/workloads${queryOf(filters)}`;
+
+export function here() {
+  const [, route, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
+  return { route, parts: route.split("/").filter(Boolean), query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/** Adds no entry to the history. An empty value removes its parameter. */
+export function changeQuery(changes) {
+  const { route, query } = here();
+  history.replaceState(null, "", `#${route || "/"}${queryOf({ ...query, ...changes })}`);
+}

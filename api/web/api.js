@@ -1,0 +1,64 @@
+// Calls to the API. Every failure is a Problem whose message can be shown as it is.
+
+import { forget, token } from "./session.js";
+
+const PATIENCE_MS = 20_000;
+const NO_ANSWER = 0;
+let skew = 0;
+
+export class Problem extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+
+  /** It says nothing about the request, which may well work later. */
+  get isOutage() {
+    return this.status === NO_ANSWER || this.status >= 500;
+  }
+}
+
+/** The server's time, so that ages are right even if this computer's clock is not. */
+export const now = () => Date.now() + skew;
+
+export const path = (...parts) => parts.map(encodeURIComponent).join("/");
+export const workloadPath = ({ namespace, name }) => path("namespaces", namespace, "workloads", name);
+
+export function queryOf(values) {
+  const query = String(new URLSearchParams(Object.entries(values).filter(([, value]) => value)));
+  return query && `?${query}`;
+}
+
+export const get = (route, query = {}, signal) => call(route + queryOf(query), { signal });
+export const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
+
+async function call(route, { signal, ...options }) {
+  const sent = token();
+  // A header cannot carry anything else, and fetch would fail as if the API were away.
+  if (!/^[\x20-\x7e]+$/.test(sent)) throw refuseToken(sent);
+  let response, answer;
+  try {
+    response = await fetch(`v1/${route}`, {
+      ...options,
+      cache: "no-store",
+      headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json" },
+      signal: AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), signal].filter(Boolean)),
+    });
+    answer = await response.json();
+  } catch {
+    const message = response && !response.ok ? `The server answered ${response.status}` : "The API does not answer";
+    throw new Problem(NO_ANSWER, message);
+  }
+  // The header has whole seconds, so a small difference means nothing.
+  const difference = Date.parse(response.headers.get("Date")) - Date.now();
+  skew = Math.abs(difference) > 3000 ? difference : 0;
+  if (response.status === 401) throw refuseToken(sent);
+  if (!response.ok) throw new Problem(response.status, answer.detail ?? `The server answered ${response.status}`);
+  return answer;
+}
+
+function refuseToken(sent) {
+  const message = "That token is not valid.";
+  if (sent && sent === token()) forget(message);
+  return new Problem(401, message);
+}

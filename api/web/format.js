@@ -1,0 +1,54 @@
+// Numbers and times as people read them.
+
+import { now } from "./api.js";
+
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const TIME_UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const brief = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+
+export const number = (value) => (value < 1 ? plain : brief).format(value);
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
+
+const isBytes = (resource) => /^(memory|ephemeral-storage|storage|hugepages-.*)$/.test(resource);
+
+/** "nvidia.com/gpu" is "gpu" where space is short. */
+export const shortName = (resource) => resource.split("/").pop();
+
+/** Devices come first, because they are what is scarce. */
+export function byScarcity(one, other) {
+  const rank = (resource) => (resource.includes("/") ? 0 : ({ cpu: 1, memory: 2 }[resource] ?? 3));
+  return rank(one) - rank(other) || one.localeCompare(other);
+}
+
+/** The unit in which amounts of about this size read best. */
+export function unitFor(resource, largest) {
+  if (!isBytes(resource)) return { size: 1, symbol: "", name: resource === "cpu" ? "cores" : shortName(resource) };
+  const power = Math.min(Math.floor(Math.log2(Math.max(largest, 1)) / 10), BYTE_UNITS.length - 1);
+  return { size: 1024 ** power, symbol: ` ${BYTE_UNITS[power]}`, name: BYTE_UNITS[power] };
+}
+
+/** One amount, or several in one unit: "12 / 64 GiB". */
+export function amounts(resource, ...values) {
+  const { size, symbol } = unitFor(resource, Math.max(...values));
+  return values.map((value) => number(value / size)).join(" / ") + symbol;
+}
+
+/** In its two largest units. */
+export function duration(seconds) {
+  if (seconds < 10) return `${(seconds < 0.1 ? plain : brief).format(Math.max(0, seconds))} s`;
+  const whole = Math.round(seconds);
+  const index = TIME_UNITS.findIndex(([, size]) => whole >= size);
+  const [[unit, size], [minorUnit, minorSize] = []] = TIME_UNITS.slice(index);
+  const minor = minorSize && Math.floor((whole % size) / minorSize);
+  return `${Math.floor(whole / size)} ${unit}${minor ? ` ${minor} ${minorUnit}` : ""}`;
+}
+
+export const age = (time) => duration(Math.floor((now() - Date.parse(time)) / 1000));
+export const moment = (time) => dayAndTime.format(new Date(time));
+export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" });
+
+/** "InCohortReclamation" is "In cohort reclamation". */
+export const words = (name) => name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);

@@ -1,0 +1,89 @@
+// Shows the page that the address names, and keeps it fresh.
+//
+// A page is a function of a `view` and the parts of its address. It returns a title, `load()`, which fetches all that
+// it shows, and `render(data)`, which turns that into nodes.
+
+import { changeQuery, here } from "./address.js";
+import { Problem } from "./api.js";
+import { draw, h } from "./dom.js";
+import { keepFresh } from "./live.js";
+import { overviewPage } from "./pages/overview.js";
+import { queuePage } from "./pages/queue.js";
+import { signInPage } from "./pages/sign-in.js";
+import { workloadPage } from "./pages/workload.js";
+import { workloadsPage } from "./pages/workloads.js";
+import { drawFrame, showOutage } from "./parts/frame.js";
+import { empty } from "./parts/layout.js";
+import { takeTokenFromAddress, token, watchSession } from "./session.js";
+
+// By the first part of the address, and the number of parts after it.
+const PAGES = { " 0": overviewPage, "queues 1": queuePage, "workloads 0": workloadsPage, "workloads 2": workloadPage };
+const main = document.getElementById("page");
+let leaving = new AbortController();
+
+function open(whySignedOut) {
+  takeTokenFromAddress();
+  leaving.abort();
+  leaving = new AbortController();
+  document.querySelector("dialog")?.close();
+  main.replaceChildren();
+  const [section = "", ...names] = here().parts;
+  drawFrame(section);
+  if (!token()) {
+    document.title = "Sign in · queueing";
+    draw(main, signInPage(whySignedOut));
+    main.querySelector("input").focus();
+  } else {
+    show(PAGES[`${section} ${names.length}`] ?? noSuchPage, names, leaving.signal);
+  }
+}
+
+function show(makePage, names, signal) {
+  let render = () => h("p.loading", "Loading…");
+  let [asked, shown] = [0, 0];
+
+  function redraw() {
+    if (!signal.aborted) draw(main, render());
+  }
+
+  async function refresh() {
+    const turn = ++asked;
+    const outcome = await page.load().then((data) => () => page.render(data), refusal);
+    if (turn < shown) return; // A later reading has overtaken this one.
+    [shown, render] = [turn, outcome];
+    redraw();
+  }
+
+  const reload = () => refresh().catch((error) => signal.aborted || showOutage(error));
+  const page = makePage({ signal, redraw, reload, changeQuery }, ...names);
+  document.title = `${page.title} · queueing`;
+  redraw();
+  keepFresh(refresh, showOutage, signal);
+}
+
+/** An outage leaves the last figures on show. A refusal replaces them. */
+function refusal(error) {
+  if (!(error instanceof Problem) || error.isOutage) throw error;
+  return () => deadEnd(error.status === 404 ? "Not found" : "This cannot be shown", `${error.message}.`);
+}
+
+function noSuchPage() {
+  return { title: "Not found", load: async () => {}, render: () => deadEnd("Not found", "No page has this address.") };
+}
+
+const deadEnd = (title, text) => h("section.panel", empty(title, text, h("a", { href: "#/" }, "Go to the overview")));
+
+addEventListener("hashchange", () => {
+  open();
+  if (token()) main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+});
+addEventListener("keydown", (event) => {
+  const search = main.querySelector("input[type=search]");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || !search || event.target.matches("input, select")) return;
+  event.preventDefault();
+  search.focus();
+});
+takeTokenFromAddress();
+watchSession(open);
+open();

@@ -1,0 +1,37 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { historyCharts } from "../parts/history.js";
+import { empty, heading } from "../parts/layout.js";
+import { totals } from "../parts/totals.js";
+import { cohortTree } from "../parts/tree.js";
+
+export function overviewPage(view) {
+  const charts = historyCharts(view);
+  const tree = cohortTree(view);
+  return {
+    title: "Overview",
+    load() {
+      charts.load();
+      return get("overview", {}, view.signal);
+    },
+    render(overview) {
+      const isNew = !overview.clusterQueues.length && !overview.cohorts.length;
+      return [
+        heading({ title: "Overview" }),
+        isNew ? firstSteps() : [totals(overview.clusterQueues), charts.render(), tree(overview)],
+      ];
+    },
+  };
+}
+
+function firstSteps() {
+  return h(
+    "section.panel",
+    empty(
+      "No queues yet",
+      "A ClusterQueue holds quota, and a LocalQueue leads a team's work to it. Apply some, and they appear here:",
+      h("code", "queueing apply -f examples/quickstart.yaml"),
+      ["To look at a busy sample instead, run ", h("code", "queueing demo --serve"), "."],
+    ),
+  );
+}

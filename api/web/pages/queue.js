@@ -1,0 +1,114 @@
+import { here, listAddress } from "../address.js";
+import { get, path, queryOf, workloadPath } from "../api.js";
+import { h } from "../dom.js";
+import { amounts, number } from "../format.js";
+import { queueActions } from "../parts/actions.js";
+import { historyCharts } from "../parts/history.js";
+import { button, count, empty, facts, fullName, heading, notice, panel, since, table, workloadLink } from "../parts/layout.js";
+import { quotaBars, quotaLegend } from "../parts/quota.js";
+import { badge, queueBadge } from "../parts/states.js";
+import { totals } from "../parts/totals.js";
+
+const PAGE = 15;
+const offset = () => Math.max(0, Number.parseInt(here().query.offset) || 0);
+
+export function queuePage(view, name) {
+  const charts = historyCharts(view, name);
+  const read = (route, query) => get(route, query, view.signal);
+  const route = path("clusterqueues", name);
+  return {
+    title: name,
+    async load() {
+      const start = offset();
+      const [queue, manifest, { items }] = await Promise.all([
+        read(`${route}/overview`),
+        read(route),
+        read(`${route}/pending`, { offset: start, limit: PAGE + 1 }),
+      ]);
+      charts.load();
+      // The first in line may be gone by now, and the page is complete without its reasons.
+      const first = items.length && !start ? await read(`${workloadPath(items[0])}/explain`).catch(() => null) : null;
+      return { queue, spec: manifest.spec, line: { start, items, first } };
+    },
+    render({ queue, spec, line }) {
+      const cohort = queue.cohort && h("a", { href: `#/${queryOf({ find: queue.cohort })}` }, queue.cohort);
+      return [
+        heading({
+          trail: [h("a", { href: "#/" }, "Overview"), cohort].filter(Boolean),
+          title: name,
+          status: queueBadge(queue) ?? badge("Admitting", "good"),
+          actions: queueActions(view, queue),
+        }),
+        queue.problem && notice(queue.stopPolicy === "None" ? "bad" : "warning", queue.problem.message),
+        totals([queue], { clusterQueue: name }),
+        panel("Quota", { tools: quotaLegend() }, h("div.bars", quotaBars(queue.quotas))),
+        charts.render(),
+        h("div.columns", { key: "columns" }, pendingLine(view, line), h("div.stack", localQueues(view, queue), policy(spec, queue))),
+      ];
+    },
+  };
+}
+
+function pendingLine(view, { start, items, first }) {
+  function turnTo(position) {
+    view.changeQuery({ offset: Math.max(0, position) });
+    view.reload();
+  }
+
+  const columns = [
+    ["#", (each) => number(each.position), "number slim"],
+    ["Workload", (each) => workloadLink(each), "name"],
+    ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
+    ["Priority", (each) => each.priority, "number"],
+    ["Age", (each) => since(each.createdAt), "number"],
+  ];
+  return panel(
+    "Pending line",
+    { note: "In order of admission" },
+    first?.blockers.length > 0 && h("p.aside", h("strong", `${first.name}: `), first.summary),
+    items.length
+      ? table(columns, items.slice(0, PAGE), fullName)
+      : empty(start ? "The line is shorter than this" : "Nothing waits", "Work that does not fit yet lines up here."),
+    (start > 0 || items.length > PAGE) && h(
+      "footer",
+      button("Previous", () => turnTo(start - PAGE), start > 0),
+      button("Next", () => turnTo(start + PAGE), items.length > PAGE),
+    ),
+  );
+}
+
+function localQueues(view, { localQueues: queues }) {
+  const link = (each) => h("a", { href: listAddress({ namespace: each.namespace, queue: each.name }) }, fullName(each));
+  const columns = [
+    ["Name", (each) => [link(each), " ", queueBadge(each)], "name"],
+    ["Pending", (each) => count(each.workloads.pending), "number"],
+    ["Admitted", (each) => count(each.workloads.admitted), "number minor"],
+    [h("span.unseen", "Actions"), (each) => queueActions(view, each), "row-actions"],
+  ];
+  return panel(
+    "LocalQueues",
+    {},
+    queues.length ? table(columns, queues, fullName) : empty("None leads here", "Apply a LocalQueue, so that work can be submitted."),
+  );
+}
+
+function policy(spec, { quotas }) {
+  const limits = (field) => {
+    const limited = quotas.filter((quota) => quota[field] !== null);
+    return limited.length > 0 && limited.map((each) => h("p", `${amounts(each.resource, each[field])} ${each.resource} on ${each.flavor}`));
+  };
+  const checks = spec.admissionChecksStrategy?.admissionChecks ?? [];
+  return panel(
+    "Policy",
+    {},
+    facts({
+      Order: spec.queueingStrategy,
+      "Preempts its own": spec.preemption?.withinClusterQueue,
+      "Reclaims from cohort": spec.cohortName && spec.preemption?.reclaimWithinCohort,
+      "Concurrent admission": spec.concurrentAdmissionPolicy?.migration.mode,
+      Checks: checks.map(({ name, onFlavors }) => (onFlavors ? `${name} (on ${onFlavors.join(", ")})` : name)).join(", "),
+      "Borrowing limits": limits("borrowingLimit"),
+      "Lending limits": limits("lendingLimit"),
+    }),
+  );
+}

@@ -1,0 +1,101 @@
+import { listAddress } from "../address.js";
+import { get, workloadPath } from "../api.js";
+import { h } from "../dom.js";
+import { clock, duration, moment, number, words } from "../format.js";
+import { workloadActions } from "../parts/actions.js";
+import { explanation } from "../parts/explanation.js";
+import { facts, fullName, heading, notice, panel, queueLink, table, workloadLink } from "../parts/layout.js";
+import { flavorsOf, podSetText } from "../parts/requests.js";
+import { badge, stateBadge, workloadBadge } from "../parts/states.js";
+import { timeline } from "../parts/timeline.js";
+
+const MOST_EVENTS = 200;
+
+export function workloadPage(view, namespace, name) {
+  const route = workloadPath({ namespace, name });
+  const read = (suffix, query) => get(route + suffix, query, view.signal);
+  return {
+    title: name,
+    load: () => Promise.all([read(""), read("/explain"), read("/events", { limit: MOST_EVENTS })]),
+    render: ([workload, reasons, { items: events }]) => [
+      heading({
+        trail: [h("a", { href: listAddress({}) }, "Workloads"), h("a", { href: listAddress({ namespace }) }, namespace)],
+        title: name,
+        status: [workloadBadge(workload), workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`)],
+        actions: workloadActions(view, workload),
+      }),
+      workload.message && notice("warning", `${words(workload.reason)}: ${workload.message}`),
+      explanation(reasons),
+      timeline(workload, events),
+      h("div.columns", { key: "columns" }, h("div.stack", variants(workload), history(events)), details(workload)),
+    ],
+  };
+}
+
+function variants(workload) {
+  const [{ name, checks }, ...others] = workload.variants.length ? workload.variants : [{ name: "default", checks: [] }];
+  if (name === "default" && !others.length && !checks.length) return null;
+  const check = (each) => h("p", `${each.name} `, stateBadge(each.state), each.message && h("span.muted", ` ${each.message}`));
+  const columns = [
+    ["Variant", (each) => each.name],
+    ["State", (each) => stateBadge(each.rejected ? "Rejected" : each.state)],
+    ["Holds", (each) => (each.reservation ? flavorsOf([each]) : ""), "minor"],
+    ["Checks", (each) => each.checks.map(check), "prose"],
+  ];
+  return panel("Variants", { note: others.length > 0 && "Best first" }, table(columns, workload.variants, (each) => each.name));
+}
+
+function history(events) {
+  const cause = ({ type, reason, check, outcome, message, preemptor }) =>
+    [
+      outcome ?? (reason !== type && words(reason)),
+      check,
+      message,
+      preemptor && ["for ", workloadLink(preemptor, fullName(preemptor))],
+    ].filter(Boolean).map((part, index) => [index > 0 && " · ", part]);
+  const columns = [
+    ["Time", ({ time }) => h("time", { datetime: time, title: moment(time) }, isToday(time) ? clock(time) : moment(time)), "slim"],
+    ["Event", (event) => words(event.type)],
+    ["Variant", (event) => event.variant !== "default" && event.variant, "minor"],
+    ["Cause", cause, "prose"],
+  ];
+  return events.length > 0 && panel("Events", { note: "Newest first" }, table(columns, events.toReversed(), (event) => event.cursor));
+}
+
+const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
+
+function details(workload) {
+  const { namespace, queue, admission, podSets } = workload;
+  const at = (time) => time && moment(time);
+  const label = ([key, value]) => h("a.label", { href: listAddress({ labelSelector: `${key}=${value}` }) }, `${key}=${value}`);
+  const some = (entries, show) => entries.length > 0 && entries.map(show);
+
+  function podSet(each) {
+    const granted = admission?.podSets[each.name]?.count ?? each.count;
+    return h("p", podSets.length > 1 && `${each.name}: `, podSetText(each), granted < each.count && ` (${number(granted)} admitted)`);
+  }
+
+  return panel(
+    "Details",
+    {},
+    facts({
+      LocalQueue: h("a", { href: listAddress({ namespace, queue }) }, `${namespace}/${queue}`),
+      ClusterQueue: queueLink(workload.clusterQueue),
+      Priority: workload.priority,
+      Requests: podSets.map(podSet),
+      "Runs on": admission && flavorsOf([admission]),
+      Attempt: admission?.attempt,
+      Runner: workload.runner,
+      Evictions: workload.evictions,
+      Submitted: at(workload.createdAt),
+      Admitted: at(workload.admittedAt),
+      Finished: at(workload.finishedAt),
+      "Must end by": at(admission?.endsAt),
+      "Lease expires": at(workload.leaseExpiresAt),
+      "Grace period": workload.gracePeriodSeconds > 0 && duration(workload.gracePeriodSeconds),
+      "Check outputs": some(Object.entries(admission?.outputs ?? {}), ([check, output]) => h("p", `${check}: `, h("code", JSON.stringify(output)))),
+      Labels: some(Object.entries(workload.labels), label),
+      UID: h("code", workload.uid),
+    }),
+  );
+}

@@ -1,0 +1,112 @@
+import { here } from "../address.js";
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { counted, words } from "../format.js";
+import { button, choice, empty, heading, queueLink, since, table, workloadLink } from "../parts/layout.js";
+import { heldFlavors, podSetText } from "../parts/requests.js";
+import { workloadBadge } from "../parts/states.js";
+
+const PAGE = 50;
+const TYPING_MS = 250;
+const STATES = ["Pending", "QuotaReserved", "Admitted", "Evicting", "Inactive", "Finished"];
+// By the parameter of GET /v1/workloads that each sets.
+const FIELDS = {
+  nameContains: "Search by name",
+  namespace: "Namespace",
+  queue: "LocalQueue",
+  clusterQueue: "ClusterQueue",
+  labelSelector: "Labels, as team=vision",
+};
+const FILTERS = [...Object.keys(FIELDS), "state"];
+const COLUMNS = [
+  ["Name", (each) => workloadLink(each), "name"],
+  ["State", workloadBadge],
+  ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
+  ["ClusterQueue", (each) => queueLink(each.clusterQueue), "minor"],
+  ["Requests", ({ podSets }) => (podSets.length > 1 ? counted(podSets.length, "pod set") : podSetText(podSets[0])), "minor"],
+  ["Flavor", heldFlavors, "minor"],
+  ["Priority", (each) => each.priority, "number minor"],
+  ["Age", (each) => since(each.createdAt), "number"],
+];
+
+const filters = () => Object.fromEntries(FILTERS.map((name) => [name, here().query[name]?.trim()]));
+/** Where each page after the first began, so that there is a way back. */
+const trail = () => here().query.pages?.split(".") ?? [];
+
+export function workloadsPage(view) {
+  let typing;
+
+  function change(changes, delay = 0) {
+    view.changeQuery({ pages: "", ...changes });
+    clearTimeout(typing);
+    typing = setTimeout(view.reload, delay);
+  }
+
+  function turnTo(pages) {
+    change({ pages: pages.join(".") });
+    scrollTo(0, 0);
+  }
+
+  function clear(event) {
+    for (const control of event.target.form.querySelectorAll("input, select")) control.value = "";
+    change(Object.fromEntries(FILTERS.map((name) => [name, ""])));
+  }
+
+  function filterBar(isFiltered) {
+    const { query } = here();
+    const field = ([name, label]) =>
+      h("input", {
+        type: "search",
+        value: query[name],
+        placeholder: label,
+        "aria-label": label,
+        spellcheck: "false",
+        autocapitalize: "none",
+        oninput: (event) => change({ [name]: event.target.value }, TYPING_MS),
+      });
+    const states = [["", "Any state"], ...STATES.map((state) => [state, words(state)])];
+    return h(
+      "form.filters",
+      { role: "search" },
+      Object.entries(FIELDS).map(field),
+      choice("State", states, query.state ?? "", (state) => change({ state })),
+      button("Clear", clear, isFiltered),
+    );
+  }
+
+  return {
+    title: "Workloads",
+    async load() {
+      const [asked, pages] = [filters(), trail()];
+      const query = { ...asked, order: "newest", limit: PAGE, after: pages.at(-1) };
+      const found = await get("workloads", query, view.signal).catch((error) => {
+        // A selector that is half typed must not take the form away.
+        if (error.status !== 422) throw error;
+        return { items: [], refusal: error.message };
+      });
+      return { ...found, pages, isFiltered: Object.values(asked).some(Boolean) };
+    },
+    render({ items, next, refusal, pages, isFiltered }) {
+      return [
+        heading({ title: "Workloads" }),
+        h(
+          "section.panel",
+          filterBar(isFiltered || Boolean(refusal)),
+          items.length ? table(COLUMNS, items, (each) => each.uid) : nothing(refusal, isFiltered || pages.length),
+          (next || pages.length > 0) && h(
+            "footer",
+            h("span.muted", `Page ${pages.length + 1}, newest first`),
+            button("Newer", () => turnTo(pages.slice(0, -1)), pages.length > 0),
+            button("Older", () => turnTo([...pages, next]), Boolean(next)),
+          ),
+        ),
+      ];
+    },
+  };
+}
+
+function nothing(refusal, isFiltered) {
+  if (refusal) return empty("That filter cannot be read", refusal);
+  if (isFiltered) return empty("No workload matches", "The search finds any part of a name. The other filters need the whole name.");
+  return empty("No workloads yet", "Submit one, and it appears here:", h("code", "queueing submit --queue team --request cpu=1"));
+}

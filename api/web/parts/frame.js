@@ -1,0 +1,65 @@
+// What surrounds every page: the bar, the theme, and word of outages and of actions.
+
+import { draw, h } from "../dom.js";
+import { clock } from "../format.js";
+import { signOut, token } from "../session.js";
+
+const THEME = "queueing.theme";
+const THEMES = { "": "System", light: "Light", dark: "Dark" };
+const TOAST_MS = 6000;
+const element = (id) => document.getElementById(id);
+let section, outage, freshAt, toastTimer;
+
+export function drawFrame(newSection) {
+  [section, freshAt] = [newSection, null];
+  if (!token()) outage = null;
+  redraw();
+}
+
+/** A Problem, or null when the page has just been read. */
+export function showOutage(problem) {
+  outage = problem;
+  if (!problem) freshAt = Date.now();
+  redraw();
+}
+
+export function toast(text) {
+  draw(element("toast"), h("p", text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => draw(element("toast")), TOAST_MS);
+}
+
+function redraw() {
+  const theme = localStorage.getItem(THEME) ?? "";
+  document.documentElement.dataset.theme = theme;
+  document.body.classList.toggle("stale", Boolean(outage));
+  const link = (href, text, current) => h("a", { href, "aria-current": current && "page" }, text);
+  draw(
+    element("bar"),
+    h("button.skip", { key: "skip", onclick: () => element("page").focus() }, "Skip to content"),
+    h("a.brand", { href: "#/" }, h("img", { src: "static/icon.svg", alt: "" }), "queueing"),
+    token() && h(
+      "nav",
+      link("#/", "Overview", section === "" || section === "queues"),
+      link("#/workloads", "Workloads", section === "workloads"),
+      link("docs", "API"),
+    ),
+    h(
+      "div.tools",
+      token() && h("span.pulse", { class: outage ? "bad" : "good" }, outage ? "Offline" : "Live"),
+      h(
+        "select",
+        { "aria-label": "Theme", onchange: chooseTheme },
+        Object.entries(THEMES).map(([value, name]) => h("option", { value, selected: value === theme }, name)),
+      ),
+      token() && h("button", { onclick: signOut }, "Sign out"),
+    ),
+  );
+  const since = freshAt ? `What you see is from ${clock(freshAt)}. ` : "";
+  draw(element("outage"), outage && h("p", h("strong", `${outage.message}. `), since, "Trying again…"));
+}
+
+function chooseTheme(event) {
+  localStorage.setItem(THEME, event.target.value);
+  redraw();
+}

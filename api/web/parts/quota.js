@@ -1,0 +1,45 @@
+// Quota bars: a line for each flavor, and on it a bar for each resource.
+
+import { h } from "../dom.js";
+import { amounts, byScarcity, counted, shortName } from "../format.js";
+import { legend } from "./layout.js";
+
+export const quotaLegend = () =>
+  legend({ used: "Used", borrowed: "Borrowed", "used awaiting": "Reserved, awaiting checks", nominal: "Nominal quota" });
+
+export function quotaBars(quotas, mostFlavors = Infinity) {
+  if (!quotas.length) return h("span.muted", "No quota");
+  const flavors = [...Map.groupBy(quotas, (quota) => quota.flavor)];
+  const line = ([flavor, own]) =>
+    h(
+      "div.flavor",
+      h("span.flavor-name", { title: flavor }, flavor),
+      h("div.meters", own.toSorted((one, other) => byScarcity(one.resource, other.resource)).map(meter)),
+    );
+  const hidden = flavors.length - mostFlavors;
+  return [flavors.slice(0, mostFlavors).map(line), hidden > 0 && h("span.muted", `and ${counted(hidden, "more flavor")}`)];
+}
+
+function meter({ flavor, resource, nominal, used, reserved, borrowed }) {
+  const whole = Math.max(nominal, used) || 1;
+  const share = (amount) => `${(100 * amount) / whole}%`;
+  const span = (kind, from, width) => width > 0 && h("i", { class: kind, style: { left: share(from), width: share(width) } });
+  const description = [
+    `${resource} on ${flavor}: ${amounts(resource, used)} of ${amounts(resource, nominal)} used`,
+    borrowed > 0 && `${amounts(resource, borrowed)} borrowed`,
+    reserved > 0 && `${amounts(resource, reserved)} reserved`,
+  ].filter(Boolean).join(", ");
+  return h(
+    "div.meter",
+    { role: "img", "aria-label": description, title: description },
+    h("span.resource", shortName(resource)),
+    h(
+      "span.track",
+      span("used", 0, used - borrowed),
+      span("borrowed", nominal, borrowed),
+      span("awaiting", used - reserved, reserved),
+      nominal > 0 && h("i.nominal", { style: { left: share(nominal) } }),
+    ),
+    h("span.figure", { class: (borrowed > 0 && "over") || (used === 0 && "muted") }, amounts(resource, used, nominal)),
+  );
+}

@@ -1,0 +1,22 @@
+// How many workloads some queues have in each state. Each count leads to its list.
+
+import { listAddress } from "../address.js";
+import { duration, number } from "../format.js";
+import { stats } from "./layout.js";
+
+const STATES = [
+  ["Pending", "pending", "Pending"],
+  ["Quota reserved", "reserved", "QuotaReserved"],
+  ["Admitted", "admitted", "Admitted"],
+  ["Evicting", "evicting", "Evicting"],
+  ["Inactive", "inactive", "Inactive"],
+];
+
+export function totals(queues, filters = {}) {
+  const sum = (field) => queues.reduce((total, queue) => total + queue.workloads[field], 0);
+  const oldest = queues.reduce((most, queue) => Math.max(most, queue.oldestPendingSeconds ?? 0), 0);
+  return stats([
+    ...STATES.map(([label, field, state]) => [label, number(sum(field)), listAddress({ ...filters, state })]),
+    ["Oldest pending", sum("pending") ? duration(Math.floor(oldest)) : "–"],
+  ]);
+}

@@ -1,0 +1,162 @@
+"""Who uses what and who waits, now and over time. Amounts are numbers in natural units, as in the dashboard views."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import Literal
+
+from queueing.model.catalog import Catalog
+from queueing.model.manifest import Key
+from queueing.model.pairs import pair
+from queueing.model.views import View
+from queueing.service.applying import no_such_object
+from queueing.service.context import Service
+from queueing.store import configuration, overview
+from queueing.store.database import Transaction
+from queueing.store.overview import Depth, Quota, WaitPoint, Window
+
+Period = Literal["15m", "1h", "6h", "24h", "7d", "30d"]
+
+_LENGTH_AND_STEP: dict[Period, tuple[timedelta, timedelta]] = {
+    "15m": (timedelta(minutes=15), timedelta(seconds=15)),
+    "1h": (timedelta(hours=1), timedelta(minutes=1)),
+    "6h": (timedelta(hours=6), timedelta(minutes=5)),
+    "24h": (timedelta(hours=24), timedelta(minutes=15)),
+    "7d": (timedelta(days=7), timedelta(hours=2)),
+    "30d": (timedelta(days=30), timedelta(hours=8)),
+}
+_EPOCH = datetime.fromtimestamp(0, UTC)
+# Quotas and counts come from separate statements, and must agree.
+_ONE_SNAPSHOT = "REPEATABLE READ"
+
+
+def everything(service: Service) -> View:
+    """Totals only: it names no namespace and no workload."""
+
+    def read(transaction: Transaction) -> View:
+        catalog = transaction.catalog
+        names = sorted(key.name for key in catalog.of_kind("ClusterQueue"))
+        with overview.reporting(transaction):
+            queues = _queues(transaction, names, None, overview.depths(transaction, None))
+            quotas = _by_owner(overview.cohort_quotas(transaction))
+        named = [key.name for key in catalog.of_kind("Cohort")] + [each["cohort"] for each in queues]
+        cohorts = sorted({cohort for name in set(named) for cohort in catalog.ancestors(name)[0]})
+        return {
+            "cohorts": [
+                {"name": name, "parent": (catalog.spec("Cohort", name) or {}).get("parentName"), "quotas": quotas[name]}
+                for name in cohorts
+            ],
+            "clusterQueues": queues,
+        }
+
+    return service.database.read(read, _ONE_SNAPSHOT)
+
+
+def of_queue(service: Service, name: str) -> View:
+    def read(transaction: Transaction) -> View:
+        _refuse_unless_known(transaction.catalog, name)
+        with overview.reporting(transaction):
+            depths = overview.depths(transaction, name)
+            (queue,) = _queues(transaction, [name], name, depths)
+        return queue | {"localQueues": [_local_queue(transaction.catalog, each) for each in depths]}
+
+    return service.database.read(read, _ONE_SNAPSHOT)
+
+
+def history(service: Service, period: Period, queue: str | None) -> View:
+    def read(transaction: Transaction) -> View:
+        if queue is not None:
+            _refuse_unless_known(transaction.catalog, queue)
+        length, step = _LENGTH_AND_STEP[period]
+        # Steps start on round times, so that a chart's points stay put from one reading to the next.
+        window = Window(queue, _EPOCH + (transaction.now - length - _EPOCH) // step * step, transaction.now, step)
+        with overview.reporting(transaction):
+            depth = overview.depth_history(transaction, window)
+            usage = overview.usage_history(transaction, window)
+            whole, *waits = overview.wait_history(transaction, window)
+        return {
+            "start": window.start,
+            "end": window.now,
+            "stepSeconds": int(step.total_seconds()),
+            "depth": [each._asdict() for each in depth],
+            "utilisation": [
+                {
+                    "flavor": flavor,
+                    "resource": resource,
+                    "points": [{"time": each.time, "nominal": each.nominal, "used": each.used} for each in points],
+                }
+                for (flavor, resource), points in groupby(usage, lambda each: (each.flavor, each.resource))
+            ],
+            "waits": _waits(whole) | {"points": [{"time": each.time} | _waits(each) for each in waits]},
+        }
+
+    return service.database.read(read)
+
+
+def _refuse_unless_known(catalog: Catalog, name: str) -> None:
+    if not catalog.has_queue(name):
+        raise no_such_object(Key("ClusterQueue", "", name))
+
+
+def _queues(transaction: Transaction, names: list[str], only: str | None, depths: list[Depth]) -> list[View]:
+    catalog, failing = transaction.catalog, configuration.failing_domains(transaction)
+    quotas = _by_owner(overview.queue_quotas(transaction, only))
+    members = defaultdict(list)
+    for depth in depths:
+        members[depth.cluster_queue].append(depth)
+
+    def view(name: str) -> View:
+        queue = catalog.queue(name)
+        problem = queue.inactive
+        if problem is None and (failure := failing.get(catalog.domain_of(name))):
+            problem = "PassFailed", f"its last {failure[0]} passes failed, and it is being retried"
+        # The order of a queue's flavors is its preference.
+        rank = {each: index for index, each in enumerate(queue.quotas)}
+        return {
+            "name": name,
+            "cohort": queue.cohort,
+            "stopPolicy": queue.stop_policy,
+            "problem": problem and {"reason": problem[0], "message": f"It admits nothing: {problem[1]}."},
+            **_counts(members[name]),
+            "quotas": sorted(quotas[name], key=lambda it: rank.get(pair(it["flavor"], it["resource"]), len(rank))),
+        }
+
+    return [view(name) for name in names]
+
+
+def _local_queue(catalog: Catalog, depth: Depth) -> View:
+    local = catalog.local_queue(depth.namespace, depth.queue)
+    policy = local.stop_policy if local else "None"
+    return {"namespace": depth.namespace, "name": depth.queue, "stopPolicy": policy, **_counts([depth])}
+
+
+def _counts(depths: list[Depth]) -> View:
+    states = ("pending", "reserved", "admitted", "evicting", "inactive")
+    ages = [each.oldest_pending_seconds for each in depths if each.oldest_pending_seconds is not None]
+    return {
+        "workloads": {state: sum(getattr(each, state) for each in depths) for state in states},
+        "oldestPendingSeconds": max(ages, default=None),
+    }
+
+
+def _by_owner(quotas: Iterable[Quota]) -> dict[str, list[View]]:
+    found = defaultdict(list)
+    for each in quotas:
+        found[each.owner].append(
+            {
+                "flavor": each.flavor,
+                "resource": each.resource,
+                "nominal": each.nominal,
+                "used": each.used,
+                "reserved": each.reserved,
+                "borrowed": each.borrowed,
+                "borrowingLimit": each.borrowing_limit,
+                "lendingLimit": each.lending_limit,
+            }
+        )
+    return found
+
+
+def _waits(point: WaitPoint) -> View:
+    return {"workloads": point.workloads, "p50Seconds": point.p50_seconds, "p95Seconds": point.p95_seconds}

@@ -1,0 +1,150 @@
+"""The web page's figures, read from the `dashboard` views. A `queue` of None means every ClusterQueue."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import exc
+
+from queueing.model.errors import Unavailable
+from queueing.store.database import Transaction
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 5
+_CANCELLED = "57014"
+_OF_QUEUE = "(CAST(:queue AS text) IS NULL OR cluster_queue = :queue)"
+# One sample a step, so that the cost follows the number of points and not the length of the period.
+_SAMPLED = """
+    time = ANY(ARRAY(
+        SELECT (SELECT max(time) FROM dashboard.queue_depth_history WHERE time >= tick AND time < tick + :step)
+        FROM generate_series(CAST(:start AS timestamptz), :now, :step) tick
+    ))
+"""
+
+
+class Quota(NamedTuple):
+    owner: str
+    flavor: str
+    resource: str
+    nominal: float
+    used: float
+    reserved: float
+    borrowed: float
+    borrowing_limit: float | None
+    lending_limit: float | None
+
+
+class Depth(NamedTuple):
+    cluster_queue: str
+    namespace: str
+    queue: str
+    pending: int
+    reserved: int
+    admitted: int
+    evicting: int
+    inactive: int
+    oldest_pending_seconds: float | None
+
+
+class Window(NamedTuple):
+    queue: str | None
+    start: datetime
+    now: datetime
+    step: timedelta
+
+
+class DepthPoint(NamedTuple):
+    time: datetime
+    pending: int
+    reserved: int
+    admitted: int
+
+
+class UsagePoint(NamedTuple):
+    flavor: str
+    resource: str
+    time: datetime
+    nominal: float
+    used: float
+
+
+class WaitPoint(NamedTuple):
+    time: datetime | None
+    """The start of the step. None for the whole window."""
+    workloads: int
+    p50_seconds: float | None
+    p95_seconds: float | None
+
+
+@contextmanager
+def reporting(transaction: Transaction) -> Iterator[None]:
+    """The time-out is short because an old snapshot keeps vacuum from the tables that admission depends on."""
+    transaction.allow_scans()
+    transaction.run("SELECT set_config('statement_timeout', :limit, true)", limit=f"{TIMEOUT_SECONDS}s")
+    try:
+        yield
+    except exc.OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) != _CANCELLED:
+            raise
+        raise Unavailable(
+            f"The figures took more than {TIMEOUT_SECONDS} s to read; try again, or ask for a shorter period"
+        ) from None
+
+
+def queue_quotas(transaction: Transaction, queue: str | None) -> list[Quota]:
+    statement = f"""
+        SELECT cluster_queue, flavor, resource, nominal, used, reserved, borrowed, borrowing_limit, lending_limit
+        FROM dashboard.quota_usage WHERE {_OF_QUEUE} ORDER BY flavor, resource
+    """
+    return _read(transaction, Quota, statement, queue=queue)
+
+
+def cohort_quotas(transaction: Transaction) -> list[Quota]:
+    statement = """
+        SELECT cohort, flavor, resource, effective_total, used, reserved, borrowed, borrowing_limit, lending_limit
+        FROM dashboard.cohort_usage ORDER BY flavor, resource
+    """
+    return _read(transaction, Quota, statement)
+
+
+def depths(transaction: Transaction, queue: str | None) -> list[Depth]:
+    statement = f"""
+        SELECT {", ".join(Depth._fields)} FROM dashboard.queue_depth WHERE {_OF_QUEUE} ORDER BY namespace, queue
+    """
+    return _read(transaction, Depth, statement, queue=queue)
+
+
+def depth_history(transaction: Transaction, window: Window) -> list[DepthPoint]:
+    statement = f"""
+        SELECT time, sum(pending), sum(reserved), sum(admitted) FROM dashboard.queue_depth_history
+        WHERE {_SAMPLED} AND {_OF_QUEUE} GROUP BY time ORDER BY time
+    """
+    return _read(transaction, DepthPoint, statement, **window._asdict())
+
+
+def usage_history(transaction: Transaction, window: Window) -> list[UsagePoint]:
+    statement = f"""
+        SELECT flavor, resource, time, sum(nominal), sum(used) FROM dashboard.utilisation
+        WHERE {_SAMPLED} AND {_OF_QUEUE} GROUP BY flavor, resource, time ORDER BY flavor, resource, time
+    """
+    return _read(transaction, UsagePoint, statement, **window._asdict())
+
+
+def wait_history(transaction: Transaction, window: Window) -> list[WaitPoint]:
+    """The whole window comes first, then each step that had a first admission."""
+    # The condition on `ended` changes no result, but that is the column with an index.
+    statement = f"""
+        SELECT tick, count(*), percentile_cont(0.5) WITHIN GROUP (ORDER BY wait_seconds),
+               percentile_cont(0.95) WITHIN GROUP (ORDER BY wait_seconds)
+        FROM (
+            SELECT date_bin(:step, time, 'epoch') AS tick, wait_seconds FROM dashboard.admissions
+            WHERE attempt = 1 AND time BETWEEN :start AND :now AND (ended IS NULL OR ended >= :start) AND {_OF_QUEUE}
+        ) waits GROUP BY ROLLUP (tick) ORDER BY tick NULLS FIRST
+    """
+    return _read(transaction, WaitPoint, statement, **window._asdict())
+
+
+def _read(transaction: Transaction, make: Callable[..., T], statement: str, /, **parameters: Any) -> list[T]:
+    return [make(*row) for row in transaction.rows(statement, **parameters)]
