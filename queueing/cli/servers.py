@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -31,6 +32,11 @@ def up(
     given = {name: value for name, value in os.environ.items() if name.startswith("QUEUEING_")}
     with interrupted_once(), suppress(KeyboardInterrupt), running_stack(folder, port, workers, given, _report) as stack:
         say(f"queueing is ready at {stack.addresses.url} (API reference: {stack.addresses.url}/docs)")
+        # Others may read a log file, so the token goes only to a terminal.
+        if sys.stdout.isatty():
+            say(f"Open the web page, signed in: {stack.addresses.sign_in_link}")
+        else:
+            say("The web page is at that address too. Sign in with the token.")
         say(f"Data and logs are in {folder.path}. Ctrl-C stops everything and keeps the data.")
         flag = f" --data-dir {shlex.quote(str(folder.path))}" if data_dir or DATA_DIR in given else ""
         say(f'For the URL and token in another shell: eval "$(queueing env{flag})"')

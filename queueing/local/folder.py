@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
 import platformdirs
 
@@ -39,6 +40,11 @@ class Addresses:
     dashboard_url: str | None
     database_url: str
     redis_url: str
+
+    @property
+    def sign_in_link(self) -> str:
+        """The token is in the fragment, which browsers send to no server."""
+        return f"{self.url}/#token={quote(self.token, safe='')}"
 
 
 _Record = TypeVar("_Record", Credentials, Addresses)

@@ -1,26 +1,67 @@
 """`queueing demo`."""
 
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from queueing.cli.output import note, say
 
+if TYPE_CHECKING:
+    from queueing.client import Client
+    from queueing.local.stack import Stack
 
-def demo() -> None:
+
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Keep a busy sample running, to see in a browser.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1; 0 for any.")] = 0,
+) -> None:
     """Watch workloads race for flavors, on a temporary stack."""
+    say("Starting Postgres, Redis, the API and two Celery workers in a temporary folder...")
+    if serve:
+        _serve(port)
+    else:
+        _tell(port)
+
+
+def _tell(port: int) -> None:
     from queueing.cli.demo.story import Story
+
+    with _temporary_stack(port) as (_, client):
+        Story(client).tell()
+    say("")
+    say("Every step was checked, and the temporary stack is gone. `queueing up` starts one that stays.")
+
+
+def _serve(port: int) -> None:
+    from queueing.cli.demo.sample import Sample
+
+    with suppress(KeyboardInterrupt), _temporary_stack(port) as (stack, client):
+        sample = Sample(client)
+        sample.begin()
+        say("Four teams now borrow, preempt, race for flavors and migrate. Ctrl-C stops it all and keeps nothing.")
+        say(f"Open the web page, signed in: {stack.addresses.sign_in_link}")
+        while True:
+            sample.step()
+            time.sleep(1)
+    note("Stopped. The temporary stack is gone.")
+
+
+@contextmanager
+def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client"]]:
     from queueing.client import Client
     from queueing.local.folder import DataFolder
     from queueing.local.signals import interrupted_once
     from queueing.local.stack import running_stack
 
-    say("Starting Postgres, Redis, the API and two Celery workers in a temporary folder...")
     with (
         interrupted_once(),
         tempfile.TemporaryDirectory(prefix="queueing-demo-") as scratch,
-        running_stack(DataFolder(Path(scratch)), port=0, workers=2, given={}, report=note) as stack,
+        running_stack(DataFolder(Path(scratch)), port, workers=2, given={}, report=note) as stack,
         Client(stack.addresses.url, stack.addresses.token) as client,
     ):
-        Story(client).tell()
-    say("")
-    say("Every step was checked, and the temporary stack is gone. `queueing up` starts one that stays.")
+        yield stack, client

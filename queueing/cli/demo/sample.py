@@ -1,0 +1,118 @@
+"""Plays the submitters, runners and provisioner of a small company, through the public API."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Hashable
+from contextlib import suppress
+from importlib.resources import files
+from itertools import count
+from typing import Any, NamedTuple
+
+from queueing.client import Client, Conflict, NotFound
+from queueing.client.results import Workload
+
+
+class Team(NamedTuple):
+    name: str
+    jobs: tuple[str, ...]
+    pod: dict[str, str]
+    pod_counts: tuple[int, ...]
+    run_steps: tuple[int, int]
+    arrivals: float
+    """On average, in one step."""
+
+
+_GPU_POD = {"nvidia.com/gpu": "2", "cpu": "12", "memory": "64Gi"}
+_TEAMS = (
+    Team("language", ("pretrain", "finetune", "distill"), _GPU_POD, (2, 4, 4), (30, 90), 0.17),
+    Team("vision", ("segment", "detect", "embed"), _GPU_POD, (1, 2, 4), (20, 70), 0.2),
+    Team("rendering", ("film", "preview", "bake"), _GPU_POD, (1, 2), (20, 60), 0.17),
+    Team("analytics", ("report", "backfill", "export"), {"cpu": "8", "memory": "24Gi"}, (1, 2, 4), (10, 40), 0.3),
+)
+_UNFINISHED = ("Pending", "QuotaReserved", "Admitted", "Evicting")
+_FIRST_WORKLOADS, _MOST_PENDING = 10, 12
+_STEPS_IN_A_WAVE = 240
+
+
+class Sample:
+    """Its time passes in steps, which are meant to be about a second apart."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._random = random.Random(0)
+        self._numbers = count(1)
+        self._step = 0
+        self._due: dict[Hashable, int] = {}
+        self._still_due: dict[Hashable, int] = {}
+
+    def begin(self) -> None:
+        self._client.apply([("sample.yaml", files(__package__).joinpath("sample.yaml").read_bytes())])
+        self._client.submit_many(self._workload(team) for team in _TEAMS for _ in range(_FIRST_WORKLOADS))
+
+    def step(self) -> None:
+        self._step += 1
+        workloads = [each for state in _UNFINISHED for each in self._client.list_workloads(state=state)]
+        teams = {team.name: team for team in _TEAMS}
+        for workload in workloads:
+            # The scheduler, or someone at the web page, may have got there first.
+            with suppress(Conflict, NotFound):
+                if team := teams.get(workload["namespace"]):
+                    self._run(workload, team)
+                    self._provision(workload)
+        self._due, self._still_due = self._still_due, {}
+        pending = Counter(each["namespace"] for each in workloads if each["state"] == "Pending")
+        self._client.submit_many(
+            self._workload(team) for team in _TEAMS if self._arrives(team) and pending[team.name] < _MOST_PENDING
+        )
+
+    def _arrives(self, team: Team) -> bool:
+        # Teams are busy at different times, so each has quota to lend, and later to take back.
+        phase = self._step / _STEPS_IN_A_WAVE + _TEAMS.index(team) / 2.5
+        return self._random.random() < team.arrivals * (1 + 0.9 * math.sin(2 * math.pi * phase))
+
+    def _workload(self, team: Team) -> dict[str, Any]:
+        job = self._random.choice(team.jobs)
+        return {
+            "namespace": team.name,
+            "name": f"{job}-{next(self._numbers)}",
+            "queue": "main",
+            "priority": self._random.choice((0, 0, 0, 10, 10, 100)),
+            "count": self._random.choice(team.pod_counts),
+            "requests": team.pod,
+            "labels": {"team": team.name, "job": job},
+            "gracePeriodSeconds": 30,
+        }
+
+    def _run(self, workload: Workload, team: Team) -> None:
+        if not (admission := workload["admission"]):
+            return
+        name, namespace, attempt = workload["name"], workload["namespace"], admission["attempt"]
+        if workload["state"] == "Evicting":
+            if self._is_due(("stop", workload["uid"], attempt), 2, 5):
+                self._client.release(name, namespace=namespace, attempt=attempt)
+        elif self._is_due(("run", workload["uid"], attempt), *team.run_steps):
+            outcome = "Failed" if self._random.random() < 0.08 else "Succeeded"
+            self._client.finish(name, namespace=namespace, attempt=attempt, outcome=outcome)
+
+    def _provision(self, workload: Workload) -> None:
+        for variant in workload["variants"]:
+            reservation = variant["reservation"]
+            waiting = [check["name"] for check in variant["checks"] if check["state"] == "Pending"]
+            if reservation and waiting and self._is_due(reservation, 3, 14):
+                sold_out = variant["flavor"] == "spot" and self._random.random() < 0.3
+                self._client.report_check(
+                    workload["name"],
+                    waiting[0],
+                    "Retry" if sold_out else "Ready",
+                    namespace=workload["namespace"],
+                    reservation=reservation,
+                    message="no spot capacity in this zone" if sold_out else None,
+                    output=None if sold_out else {"instance": f"i-{reservation:05}"},
+                )
+
+    def _is_due(self, task: Hashable, least_steps: int, most_steps: int) -> bool:
+        """A task that a step does not ask about is forgotten."""
+        due = self._due.get(task) or self._step + self._random.randint(least_steps, most_steps)
+        self._still_due[task] = due
+        return due <= self._step
