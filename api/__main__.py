@@ -1,14 +1,13 @@
 """One API process."""
 
 import argparse
-import gc
 import socket
 
 import uvicorn
 
 from api.app import create_app
 from api.backend import CONNECTIONS
-from queueing import broker, logs, settings
+from queueing import broker, logs, settings, tuning
 from queueing.service.context import Service
 from queueing.store.database import Database
 
@@ -40,7 +39,7 @@ def main() -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=15,
     )
-    gc.freeze()
+    tuning.tune()
     Server(config).run()
 
 

@@ -1,15 +1,15 @@
 """One worker process. Passes are bound by the CPU, so more capacity means more processes."""
 
 import argparse
-import gc
 import os
 from pathlib import Path
 
-from queueing import broker, logs, settings
+from queueing import broker, logs, settings, tuning
 from queueing.service.context import Service
 from queueing.store.database import Database
 from workers.app import create_app
 from workers.hooks import HookCaller
+from workers.passes import Passes
 from workers.sweep import Sweep
 
 QUEUES = (broker.ADMISSION_QUEUE, broker.HOOKS_QUEUE)
@@ -31,11 +31,14 @@ def main() -> None:
         os.environ.pop(name, None)
     nudger = broker.Nudger(redis_url)
     service = Service(Database(settings.required(settings.DATABASE_URL), connections=6), nudger)
-    hooks = HookCaller(service)
+    passes, hooks = Passes(service), HookCaller(service)
     sweep = Sweep(
-        service, broker.ADMISSION_QUEUE in queues, hooks if broker.HOOKS_QUEUE in queues else None, arguments.alive_file
+        service,
+        passes if broker.ADMISSION_QUEUE in queues else None,
+        hooks if broker.HOOKS_QUEUE in queues else None,
+        arguments.alive_file,
     )
-    worker = create_app(redis_url, service, nudger, hooks).Worker(
+    worker = create_app(redis_url, nudger, passes, hooks).Worker(
         pool="solo",
         concurrency=1,
         queues=queues,
@@ -45,7 +48,7 @@ def main() -> None:
         without_heartbeat=True,
         quiet=True,
     )
-    gc.freeze()
+    tuning.tune()
     sweep.start()
     try:
         worker.start()

@@ -6,22 +6,19 @@ from celery import Celery
 
 from queueing import broker
 from queueing.model.errors import Unavailable
-from queueing.service import admitting
-from queueing.service.context import Service
 from workers.hooks import HookCaller
+from workers.passes import Passes
 
 log = logging.getLogger(__name__)
 
 
-def create_app(redis_url: str, service: Service, nudger: broker.Nudger, hooks: HookCaller) -> Celery:
+def create_app(redis_url: str, nudger: broker.Nudger, passes: Passes, hooks: HookCaller) -> Celery:
     app = broker.celery_app(redis_url, socket_timeout=5)
 
     def admit(domain: str) -> None:
         nudger.received(domain)
         try:
-            if admitting.admit(service, domain):
-                # To the back of the queue, so that a flooded domain takes turns with the quiet ones.
-                nudger.domains([domain])
+            passes.for_task(domain)
         except Unavailable as error:
             log.warning("No pass over %s: %s", domain, error)
 

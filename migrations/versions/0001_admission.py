@@ -47,7 +47,8 @@ CREATE INDEX cluster_queues_by_domain ON cluster_queues (domain);
 CREATE TABLE shapes (
     key bigint PRIMARY KEY,
     cluster_queue text COLLATE "C" NOT NULL,
-    parked boolean NOT NULL
+    parked boolean NOT NULL,
+    outline json
 ) WITH ({CHURNING});
 CREATE INDEX shapes_by_queue ON shapes (cluster_queue, parked);
 
@@ -177,6 +178,38 @@ CREATE INDEX events_by_workload ON events (uid);
 
 CREATE TABLE feed (head bigint NOT NULL, trimmed bigint NOT NULL);
 INSERT INTO feed VALUES (0, 0);
+
+-- A function, so that the feed's lock need not be held across a round trip: every reader waits for that lock.
+CREATE FUNCTION publish_events(step integer, known bigint, most integer,
+                               OUT head bigint, OUT trimmed bigint, OUT news text)
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off
+SET lock_timeout = '5s'
+AS $$
+DECLARE
+    moved_now bigint;
+BEGIN
+    IF (SELECT min(id) FROM new_events) IS NOT NULL THEN
+        SELECT feed.head INTO head FROM feed FOR NO KEY UPDATE;
+        LOOP
+            WITH moved AS (
+                DELETE FROM new_events WHERE id = ANY(ARRAY(SELECT id FROM new_events ORDER BY id LIMIT step))
+                RETURNING *
+            )
+            INSERT INTO events SELECT head + row_number() OVER (ORDER BY id), namespace, uid, time, body FROM moved;
+            GET DIAGNOSTICS moved_now = ROW_COUNT;
+            head := head + moved_now;
+            EXIT WHEN moved_now < step;
+        END LOOP;
+        UPDATE feed SET head = publish_events.head;
+    END IF;
+    SELECT feed.head, feed.trimmed,
+           CASE WHEN known BETWEEN greatest(feed.trimmed, feed.head - most) AND feed.head THEN
+               (SELECT coalesce(string_agg(body::text, chr(10) ORDER BY position), '') FROM events
+                WHERE position > known)
+           END
+    INTO head, trimmed, news FROM feed;
+END $$;
 """
 
 

@@ -54,9 +54,9 @@ class Candidates:
                 and node.queue is not None
                 and node.queue.inactive is None
             ]
-        if not self._only_leaving:
-            self._holders.prepare(found)
-        return found
+        if self._only_leaving:
+            return found
+        return self._holders.with_any({queue: self._highest_priority(queue) for queue in found})
 
     def leaving(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
         limit = min(highest_priority, self._highest_priority(queue))

@@ -3,13 +3,15 @@
 from collections.abc import Container, Iterable
 
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.standing import competes
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Workload
+from queueing.model.workload import Variant, Workload
 from queueing.scheduling.candidates import Candidates
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.holders import Holders
 from queueing.scheduling.line import Lines, Waiter
+from queueing.scheduling.outlines import Ceiling, ceiling_of
 from queueing.scheduling.roster import Roster
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.scheduling.tree import forest_of
@@ -29,7 +31,15 @@ class Domain:
             for name, node in self.forest.queues.items()
             if node.queue and node.queue.inactive is None and name not in snapshot.behind
         }
-        self.lines = Lines(snapshot.backlog, self.roster, snapshot.open_shapes, self.admitting, self.is_served)
+        self.lines = Lines(
+            snapshot.backlog,
+            self.roster,
+            snapshot.open_shapes,
+            self.admitting,
+            self.is_served,
+            self.has_lapsed,
+            self._ceiling,
+        )
         self.holders = Holders(snapshot.backlog, self.roster, self.forest)
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
@@ -52,6 +62,12 @@ class Domain:
             and local.stop_policy == "None"
             and self.catalog.serves(self.catalog.queue(workload.cluster_queue), workload.namespace)
         )
+
+    def has_lapsed(self, workload: Workload, variant: Variant) -> bool:
+        """Its time as a migration target is over, but its timer has not yet taken it out of the line."""
+        if workload.due_at is None or workload.due_at > self.journal.now:
+            return False
+        return not competes(workload, variant, self.catalog.queue(workload.cluster_queue), self.journal.now)
 
     def is_gated(self, workload: Workload) -> bool:
         """Under blockAdmission, one workload starts at a time."""
@@ -108,4 +124,10 @@ class Domain:
             usage = {pair: used for pair, used in self.held.of(self.forest.queues[stored.name]).items() if used}
             if (state := QueueState(stored.name, usage, self.preemptors.get(stored.name))) != stored:
                 changed.append(state)
-        return Decisions(journal=self.journal, epoch=self.epoch, queues=changed, shapes=self.lines.changed_shapes())
+        shapes, emptied = self.lines.changes()
+        return Decisions(journal=self.journal, epoch=self.epoch, queues=changed, shapes=shapes, emptied_shapes=emptied)
+
+    def _ceiling(self, queue: str, priority: int) -> Ceiling | None:
+        if self.catalog.queue(queue).strict_fifo:
+            return None
+        return ceiling_of(self.forest, self.held, self.holders, self.forest.queues[queue], priority)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from operator import attrgetter
 
 from queueing.model.states import State
@@ -13,6 +13,7 @@ from queueing.scheduling.tree import Forest, Node
 
 _FIRST_PAGE, _LARGEST_PAGE = 4, 1024
 _BEFORE_EVERY_HOLDER = (-(2**31), -(2**63))
+_HIGHEST_PRIORITY = 2**31 - 1
 _by_order = attrgetter("order")
 
 
@@ -34,13 +35,20 @@ class Holder:
 class _Staying:
     """One queue's holders that are not leaving. Those up to the cursor are all known."""
 
-    __slots__ = ("complete", "cursor", "known", "page")
+    __slots__ = ("cursor", "known", "page")
 
     def __init__(self) -> None:
         self.known: list[Holder] = []
         self.cursor = _BEFORE_EVERY_HOLDER
         self.page = _FIRST_PAGE
-        self.complete = False
+
+    def lacks_first(self, end: tuple[int, int]) -> bool:
+        return self.cursor < end and not (self.known and self.known[0].order <= self.cursor)
+
+
+def _end(highest_priority: float) -> tuple[int, int]:
+    """An order that lies after every holder of that priority."""
+    return int(min(highest_priority, _HIGHEST_PRIORITY)), 0
 
 
 class Holders:
@@ -63,39 +71,42 @@ class Holders:
             for holder in holders:
                 insort(self._list_for(holder), holder, key=_by_order)
 
-    def prepare(self, queues: Iterable[Node]) -> None:
-        """Read the first page of many queues at once."""
-        self._read([queue for queue in queues if self._staying[queue].page == _FIRST_PAGE])
+    def with_any(self, limits: Mapping[Node, float]) -> list[Node]:
+        """The queues that have a leaving holder, or one at or below their limit of priority. All are read at once."""
+        ends = {queue: _end(priority) for queue, priority in limits.items()}
+        while unknown := {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}:
+            self._read(unknown)
+        return [
+            queue
+            for queue, end in ends.items()
+            if self.leaving.get(queue) or ((known := self._staying[queue].known) and known[0].order <= end)
+        ]
 
     def staying(self, queue: Node, highest_priority: float) -> Iterator[Holder]:
-        staying, index = self._staying[queue], 0
+        staying, end, index = self._staying[queue], _end(highest_priority), 0
         while True:
-            holder = staying.known[index] if index < len(staying.known) else None
-            if not staying.complete and (holder is None or holder.order > staying.cursor):
-                if staying.cursor[0] > highest_priority:
-                    return
-                self._read([queue])
-            elif holder is None or holder.order[0] > highest_priority:
-                return
-            else:
+            if index < len(staying.known) and (holder := staying.known[index]).order <= min(staying.cursor, end):
                 yield holder
                 index += 1
+            elif staying.cursor < end:
+                self._read({queue: end})
+            else:
+                return
 
     def _list_for(self, holder: Holder) -> list[Holder]:
         return self.leaving[holder.queue] if holder.leaving else self._staying[holder.queue].known
 
-    def _read(self, queues: list[Node]) -> None:
-        if not queues:
-            return
-        states = [self._staying[queue] for queue in queues]
-        pages = [HolderPage(queue.name, each.cursor, each.page) for queue, each in zip(queues, states, strict=True)]
-        for staying, page in zip(states, self._backlog.holding(pages), strict=True):
-            staying.complete = len(page) < staying.page
-            staying.page = min(staying.page * 4, _LARGEST_PAGE)
-            if page:
+    def _read(self, ends: dict[Node, tuple[int, int]]) -> None:
+        states = [(queue, self._staying[queue], end) for queue, end in ends.items()]
+        pages = [HolderPage(queue.name, each.cursor, each.page, end[0]) for queue, each, end in states]
+        for (_, staying, end), page in zip(states, self._backlog.holding(pages), strict=True):
+            if len(page) < staying.page:
+                staying.cursor = end
+            else:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None and last.reservation is not None
                 staying.cursor = (last.priority, -last.reservation)
+                staying.page = min(staying.page * 4, _LARGEST_PAGE)
             for stored, _ in page:
                 if stored.id not in self._tracked:
                     self.track(self._roster.current(stored))

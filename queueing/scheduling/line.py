@@ -1,7 +1,8 @@
 """The waiting lines of a domain's queues.
 
 A line is read only as far as it is needed. Each shape's variants arrive in pages, and a marker in the line stands where
-the unread ones would begin; reaching it reads the next page.
+the unread ones would begin; reaching it reads the next page. Shapes too are read a batch at a time, in the order of
+their outlines, and after the first batch those that cannot fit are parked again unread.
 """
 
 from collections import defaultdict
@@ -10,29 +11,39 @@ from heapq import heappop, heappush
 from itertools import count
 
 from queueing.model.workload import Variant, Workload
+from queueing.scheduling.outlines import Ceiling, exceeds, outline_of
 from queueing.scheduling.roster import Roster
-from queueing.scheduling.snapshot import Backlog, ShapePage, ShapeState
+from queueing.scheduling.snapshot import Backlog, ShapePage, StoredShape
 
+SHAPES_AT_ONCE = 64
 _FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
 
 class Shape:
-    __slots__ = ("aside", "complete", "cursor", "held_back", "key", "members", "page", "parked", "queue", "stored")
+    __slots__ = (
+        "aside", "complete", "cursor", "held_back", "key", "members", "outline", "page", "parked", "queue", "stored"
+    )  # fmt: skip
 
-    def __init__(self, key: int, queue: str, stored: ShapeState | None) -> None:
+    def __init__(self, key: int, queue: str, stored: StoredShape | None) -> None:
         self.key = key
         self.queue = queue
         self.stored = stored
+        self.outline = stored and stored.outline
+        """None once it has gained a variant, which may stand before the rest."""
         self.parked = False
         self.cursor = 0
-        self.page = _FIRST_PAGE_PARKED if stored is ShapeState.PARKED else _FIRST_PAGE_OPEN
+        self.page = _FIRST_PAGE_PARKED if stored and stored.parked else _FIRST_PAGE_OPEN
         self.complete = False
         self.members = 0
         self.held_back = False
         """It has variants that stand in no line, because their LocalQueue is stopped or their namespace not served."""
         self.aside: list[Entry] = []
         """Entries taken out of the line while it is parked."""
+
+    @property
+    def is_unread(self) -> bool:
+        return self.cursor == 0 and not self.complete
 
 
 class Waiter:
@@ -59,17 +70,28 @@ class Lines:
         self,
         backlog: Backlog,
         roster: Roster,
-        open_shapes: dict[int, str],
+        open_shapes: list[StoredShape],
         queues: set[str],
         is_served: Callable[[Workload], bool],
+        has_lapsed: Callable[[Workload, Variant], bool],
+        ceiling: Callable[[str, int], Ceiling | None],
     ) -> None:
         self._backlog = backlog
         self._roster = roster
         self._queues = queues
         """Those that admit. The shapes of the others are tracked, but never read."""
         self._is_served = is_served
-        self._shapes = {key: Shape(key, queue, ShapeState.OPEN) for key, queue in open_shapes.items()}
-        self._unread = list(self._shapes.values())
+        self._has_lapsed = has_lapsed
+        self._ceiling = ceiling
+        """For a queue and a priority. None for a queue that never parks."""
+        self._shapes = {each.key: Shape(each.key, each.cluster_queue, each) for each in open_shapes}
+        self._opened = list(self._shapes.values())
+        """Unread shapes that have yet to be sorted into the next two."""
+        self._unread: list[Shape] = []
+        self._later: dict[str, list[tuple[int, int, int, Shape]]] = {}
+        """Per queue, the shapes that can wait until the line reaches their outline. The first is last."""
+        self._deep: set[str] = set()
+        """Queues whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
         self._knows_parked = False
         self._lines: dict[str, list[Entry]] = defaultdict(list)
@@ -78,12 +100,14 @@ class Lines:
 
     def heads(self) -> dict[str, Waiter]:
         """The first of every line that has one."""
+        self._sort_opened()
         while True:
-            self._read([shape for shape in self._unread if shape.queue in self._queues])
+            self._read(self._unread)
             self._unread = []
             heads = {}
-            for queue in list(self._lines):
-                if head := self._first(queue):
+            for queue in list(self._lines | self._later):
+                head = self._first(queue)
+                if not self._advance(queue, head) and head:
                     heads[queue] = head
             if not self._unread:
                 return heads
@@ -109,7 +133,7 @@ class Lines:
             if variant.shape is None or variant.name in known:
                 continue
             shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
-            if self._is_served(workload):
+            if self._is_served(workload) and not self._has_lapsed(workload, variant):
                 waiter = known[variant.name] = Waiter(workload, variant, shape)
                 shape.members += 1
                 self._insert((*waiter.place, next(self._ticks), shape, waiter))
@@ -124,14 +148,21 @@ class Lines:
         """A variant of each of these shapes has started waiting."""
         for key in keys:
             shape = self._shapes.get(key) or self._meet(key, queue)
+            shape.outline = None
+            if shape.is_unread and not shape.parked:
+                self._opened.append(shape)
             self._unpark(shape)
 
     def wake(self, queue: str | None = None) -> None:
         """Unpark every shape, or every shape of one queue."""
         if not self._knows_parked:
             self._knows_parked = True
-            for key, its_queue in self._backlog.parked_shapes().items():
-                (self._shapes.get(key) or self._meet(key, its_queue, ShapeState.PARKED)).stored = ShapeState.PARKED
+            for stored in self._backlog.parked_shapes():
+                if (shape := self._shapes.get(stored.key)) is None:
+                    self._meet(stored.key, stored.cluster_queue, stored)
+                else:
+                    shape.stored = stored
+        self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
             if queue in (None, shape.queue):
@@ -139,18 +170,31 @@ class Lines:
             else:
                 self._parked.append(shape)
 
-    def changed_shapes(self) -> dict[int, tuple[str, ShapeState]]:
-        changed = {}
+    def changes(self) -> tuple[list[StoredShape], list[int]]:
+        """The shapes to store, and the keys of those that are empty."""
+        firsts: dict[Shape, Waiter] = {}
+        for waiter in (each for known in self._waiters.values() for each in known.values()):
+            if waiter.shape not in firsts or waiter.place < firsts[waiter.shape].place:
+                firsts[waiter.shape] = waiter
+        changed, emptied = [], []
         for shape in self._shapes.values():
             if shape.complete and not shape.members and not shape.held_back:
-                state = ShapeState.EMPTY
-            else:
-                state = ShapeState.PARKED if shape.parked else ShapeState.OPEN
-            if state is not shape.stored:
-                changed[shape.key] = shape.queue, state
-        return changed
+                emptied.append(shape.key)
+                continue
+            outline, stored = shape.outline, shape.stored
+            if shape.is_unread:
+                if shape.parked and (stored is None or (stored.parked and outline is stored.outline)):
+                    continue  # It was parked before, and nothing has been learnt of it.
+            elif shape.held_back:
+                outline = None
+            elif first := firsts.get(shape):
+                number = first.variant.queue_number
+                outline = outline_of(first.workload, number if shape.complete else min(number, shape.cursor + 1))
+            if (now := StoredShape(shape.key, shape.queue, shape.parked, outline)) != stored:
+                changed.append(now)
+        return changed, emptied
 
-    def _meet(self, key: int, queue: str, stored: ShapeState | None = None) -> Shape:
+    def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
         shape = self._shapes[key] = Shape(key, queue, stored)
         self.park(shape)
@@ -160,8 +204,8 @@ class Lines:
         if not shape.parked:
             return
         shape.parked = False
-        if shape.cursor == 0 and not shape.complete:
-            self._unread.append(shape)
+        if shape.is_unread:
+            self._opened.append(shape)
         aside, shape.aside = shape.aside, []
         for entry in aside:
             self._insert(entry)
@@ -172,6 +216,42 @@ class Lines:
             shape.aside.append(entry)
         elif shape.queue in self._queues:
             heappush(self._lines[shape.queue], entry)
+
+    def _sort_opened(self) -> None:
+        opened, self._opened, added = self._opened, [], set()
+        for shape in opened:
+            if shape.queue not in self._queues:
+                continue
+            if (outline := shape.outline) is None:
+                self._unread.append(shape)
+            else:
+                self._later.setdefault(shape.queue, []).append((-outline.priority, outline.first, shape.key, shape))
+                added.add(shape.queue)
+        for queue in added:
+            self._later[queue].sort(key=lambda each: each[:3], reverse=True)
+            if queue not in self._deep:
+                self._advance(queue, None)
+
+    def _advance(self, queue: str, head: Waiter | None) -> bool:
+        """Ask for the next batch of shapes, if one of them may stand before the head. True when it did."""
+        later = self._later.get(queue)
+        if not later or (head is not None and head.place[:2] < later[-1][:2]):
+            return False
+        ceiling = self._ceiling(queue, -later[-1][0]) if queue in self._deep else None
+        self._deep.add(queue)
+        batch: list[Shape] = []
+        while later and len(batch) < SHAPES_AT_ONCE:
+            shape = later.pop()[3]
+            if shape.outline is None or shape.parked or not shape.is_unread:
+                continue
+            if ceiling is not None and exceeds(shape.outline, ceiling) and not shape.members:
+                self.park(shape)
+            else:
+                batch.append(shape)
+        if not later:
+            del self._later[queue]
+        self._unread += batch
+        return bool(batch)
 
     def _first(self, queue: str) -> Waiter | None:
         line = self._lines[queue]

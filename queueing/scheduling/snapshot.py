@@ -1,7 +1,6 @@
 """What a pass reads, and what it decides."""
 
 from collections.abc import Sequence
-from enum import Enum
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
@@ -27,6 +26,22 @@ class QueueState(Struct):
     preemptor: Preemptor | None = None
 
 
+class Outline(Struct, frozen=True, array_like=True):
+    priority: int
+    first: int
+    """No variant of the shape has a lower queue number."""
+    needs: dict[str, int]
+    """By resource, the most that one of its pod sets cannot do without."""
+
+
+class StoredShape(Struct, frozen=True):
+    key: int
+    cluster_queue: str
+    parked: bool
+    outline: Outline | None
+    """None until a pass has read the shape."""
+
+
 class ShapePage(NamedTuple):
     shape: int
     after: int
@@ -39,6 +54,7 @@ class HolderPage(NamedTuple):
     after: tuple[int, int]
     """A priority and a negated reservation: the order in which holders are preempted."""
     limit: int
+    highest_priority: int
 
 
 Found = list[list[tuple[Workload, str]]]
@@ -48,8 +64,7 @@ Found = list[list[tuple[Workload, str]]]
 class Backlog(Protocol):
     """The part of a snapshot that is too large to read whole. Every call sees the same moment, and fresh copies."""
 
-    def parked_shapes(self) -> dict[int, str]:
-        """With their ClusterQueues."""
+    def parked_shapes(self) -> list[StoredShape]: ...
 
     def waiting(self, pages: Sequence[ShapePage]) -> Found: ...
 
@@ -62,8 +77,7 @@ class Snapshot(Struct, kw_only=True):
     epoch: int
     queues: list[QueueState]
     wakeups: list[Wakeup]
-    open_shapes: dict[int, str]
-    """Those not parked, with their ClusterQueues."""
+    open_shapes: list[StoredShape]
     workloads: list[Workload]
     """At least those that are leaving, starting or a preemptor."""
     to_reconcile: list[Workload] = []
@@ -73,17 +87,12 @@ class Snapshot(Struct, kw_only=True):
     backlog: Backlog
 
 
-class ShapeState(Enum):
-    OPEN = "open"
-    PARKED = "parked"
-    EMPTY = "empty"
-
-
 class Decisions(Struct, kw_only=True):
     journal: Journal
     """Its wake-ups are those that the pass leaves behind."""
     epoch: int
     queues: list[QueueState]
     """Those that changed."""
-    shapes: dict[int, tuple[str, ShapeState]]
+    shapes: list[StoredShape]
     """Those that may have changed."""
+    emptied_shapes: list[int]

@@ -64,7 +64,10 @@ class Usage:
 
     def is_over(self, node: Node, pairs: Iterable[Pair]) -> bool:
         used, quota = self._used[node.index], node.subtree_quota
-        return any(used.get(pair, 0) > quota.get(pair, 0) for pair in pairs)
+        for pair in pairs:  # noqa: SIM110 (the hottest line of a victim search, where a generator costs too much)
+            if used.get(pair, 0) > quota.get(pair, 0):
+                return True
+        return False
 
     def source(self, queue: Node, demand: Amounts) -> Node:
         """The lowest node that can cover the demand without borrowing; failing that, the root."""

@@ -30,9 +30,9 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
             return False, None
         if wanted:
             stored.lock_early(wanted)
-        meter.sample_lag(transaction, domain)
         if (snapshot := stored.snapshot()) is None:
             return True, None
+        meter.lagged(stored.lag_seconds)
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
         wanted[:] = decisions.journal.changed
         stored.save(decisions)

@@ -10,15 +10,7 @@ from queueing.store.feed import Entry, Extent
 
 def catch_up(service: Service, known: int | None, limit: int) -> tuple[Extent, list[Entry] | None]:
     """Number all committed events. Returns those after the known position, unless there are more than the limit."""
-
-    def work(transaction: Transaction) -> tuple[Extent, list[Entry] | None]:
-        extent = feed.publish(transaction)
-        if known is None or not extent.trimmed <= known <= extent.head <= known + limit:
-            return extent, None
-        entries = feed.between(transaction, known, extent.head, limit) if known < extent.head else []
-        return extent, entries if len(entries) == extent.head - known else None
-
-    return service.database.glance(work)
+    return service.database.statement(lambda transaction: feed.publish_and_read(transaction, known, limit))
 
 
 def between(service: Service, after: int, until: int, limit: int, namespace: str | None) -> list[Entry]:
@@ -41,10 +33,11 @@ def refuse_if_trimmed(after: int, extent: Extent) -> None:
 
 
 def history(service: Service, namespace: str, name: str, limit: int) -> list[Entry]:
+    service.database.statement(feed.publish)
+
     def work(transaction: Transaction) -> list[Entry]:
         if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
             raise no_such_workload(namespace, name)
-        feed.publish(transaction)
         return feed.history(transaction, record.workload.uid, limit)
 
     return service.database.read(work)

@@ -1,17 +1,14 @@
 """Keeping the counters and histograms up to date, away from the transactions that admit and finish workloads."""
 
 import threading
-import time
 from datetime import timedelta
 from weakref import WeakKeyDictionary
 
 from queueing.model.tallies import PASS_DURATION, PASSES, WAKEUP_LAG, Tally
 from queueing.service.context import Service
 from queueing.service.sweeping import BATCH, KEEP_EVENTS_SECONDS
-from queueing.store import feed, gauges, tallies
+from queueing.store import feed, tallies
 from queueing.store.database import Transaction
-
-LAG_EVERY_SECONDS = 0.1
 
 
 class PassMeter:
@@ -20,19 +17,15 @@ class PassMeter:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._tally = Tally()
-        self._next_lag = 0.0
 
     def passed(self, result: str, seconds: float) -> None:
         with self._lock:
             self._tally.count(PASSES, result)
             self._tally.observe(PASS_DURATION, seconds, result)
 
-    def sample_lag(self, transaction: Transaction, domain: str) -> None:
-        """It costs a statement, so a busy worker measures only some of its passes."""
-        if (now := time.monotonic()) >= self._next_lag and (lag := gauges.wakeup_lag(transaction, domain)) is not None:
-            with self._lock:
-                self._next_lag = now + LAG_EVERY_SECONDS
-                self._tally.observe(WAKEUP_LAG, max(0, lag))
+    def lagged(self, seconds: float) -> None:
+        with self._lock:
+            self._tally.observe(WAKEUP_LAG, max(0, seconds))
 
     def take(self) -> Tally:
         with self._lock:

@@ -42,11 +42,6 @@ def expire_leases(service: Service) -> int:
     return service.write(work)
 
 
-def publish_events(service: Service) -> None:
-    """Readers do this too. Here it keeps the unnumbered few while nobody reads."""
-    service.database.glance(feed.publish)
-
-
 def retire_workloads(service: Service) -> int:
     def work(transaction: Transaction) -> int:
         if (seconds := transaction.catalog.configuration.keep_finished_seconds) is None:

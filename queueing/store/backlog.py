@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
-from queueing.scheduling.snapshot import Found, HolderPage, ShapePage
+import msgspec
+
+from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
 from queueing.store.database import Transaction, as_json
 from queueing.store.workloads import AGGREGATE, decode
 
 _PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (value, number)"
+
+decode_shapes = msgspec.json.Decoder(list[StoredShape]).decode
 
 
 class StoredBacklog:
@@ -14,15 +18,15 @@ class StoredBacklog:
         self._transaction = transaction
         self._domain = domain
 
-    def parked_shapes(self) -> dict[int, str]:
-        rows = self._transaction.rows(
+    def parked_shapes(self) -> list[StoredShape]:
+        found = self._transaction.value(
             """
-            SELECT s.key, s.cluster_queue FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name AND s.parked
+            SELECT json_agg(s)::text FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name AND s.parked
             WHERE q.domain = :domain
             """,
             domain=self._domain,
         )
-        return {row[0]: row[1] for row in rows}
+        return decode_shapes(found or "[]")
 
     def waiting(self, pages: Sequence[ShapePage]) -> Found:
         return self._read(
@@ -46,6 +50,7 @@ class StoredBacklog:
                 SELECT workload_id, name, priority, reservation FROM variants
                 WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
                   AND (priority, - reservation) > ((page.value->1->>0)::int, (page.value->1->>1)::bigint)
+                  AND priority <= (page.value->>3)::int
                 ORDER BY priority, - reservation LIMIT (page.value->>2)::int
             ) found JOIN workloads w ON w.id = found.workload_id
             ORDER BY page.number, found.priority, - found.reservation

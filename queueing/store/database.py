@@ -35,6 +35,7 @@ _SETTINGS = {
     # Tables swing between empty and huge faster than statistics follow, and every statement here has its index.
     "plan_cache_mode": "force_generic_plan",
     "enable_seqscan": "off",
+    "enable_bitmapscan": "off",  # Unlike an index scan, it does not mark dead entries, and so reads them every time.
     "enable_hashjoin": "off",
     "enable_mergejoin": "off",
     "jit": "off",
@@ -128,7 +129,7 @@ class Transaction:
 
     def allow_scans(self) -> None:
         """For reports, which read much of a table, and are best left to the planner."""
-        names = ("plan_cache_mode", "enable_seqscan", "enable_hashjoin", "enable_mergejoin")
+        names = ("plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
         self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
 
     def discard(self) -> None:
@@ -159,6 +160,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def statement(self, work: Callable[[Transaction], T]) -> T:
+        """For a single statement that needs no settings. It commits by itself, in one round trip."""
+        return self.retrying(work, "AUTOCOMMIT")
 
     def glance(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         """For work that needs neither the time nor the configuration."""
@@ -215,7 +220,7 @@ class Database:
             # A pooled connection may have died long ago. Only a commit's fate is unknown.
             if state in _CONTENDED or (error.connection_invalidated and not committing):
                 raise Contended from error
-            if state == "42P01":
+            if state in ("42P01", "42883"):
                 raise Unavailable("The database lacks this version's tables; run `queueing migrate`") from error
             if isinstance(error, exc.OperationalError) or error.connection_invalidated:
                 raise unreachable(error) from error

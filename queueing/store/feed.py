@@ -8,10 +8,20 @@ late, but never after an event that rests on it, because that event's transactio
 from datetime import datetime
 from typing import NamedTuple
 
+import msgspec
+
 from queueing.store.database import Transaction
 
 _AT_ONCE = 10_000
-_ENTRY = "SELECT position, namespace, body->>'name', body::text FROM events"
+_ENTRY = "SELECT position, body::text FROM events"
+
+
+class _Subject(msgspec.Struct):
+    namespace: str
+    name: str
+
+
+_subject = msgspec.json.Decoder(_Subject).decode
 
 
 class Entry(NamedTuple):
@@ -28,29 +38,29 @@ class Extent(NamedTuple):
 
 def publish(transaction: Transaction) -> Extent:
     """Number every event committed so far."""
-    head, trimmed, waiting = transaction.rows("SELECT head, trimmed, (SELECT min(id) FROM new_events) FROM feed")[0]
-    if waiting is None:
-        return Extent(head, trimmed)
-    head = transaction.value("SELECT head FROM feed FOR NO KEY UPDATE")
-    while True:
-        before, head = (
-            head,
-            transaction.value(
-                """
-            WITH moved AS (
-                DELETE FROM new_events WHERE id = ANY(ARRAY(SELECT id FROM new_events ORDER BY id LIMIT :limit))
-                RETURNING *
-            ), numbered AS (
-                INSERT INTO events SELECT :head + row_number() OVER (ORDER BY id), namespace, uid, time, body FROM moved
-            )
-            UPDATE feed SET head = head + (SELECT count(*) FROM moved) RETURNING head
-            """,
-                head=head,
-                limit=_AT_ONCE,
-            ),
-        )
-        if head - before < _AT_ONCE:
-            return Extent(head, trimmed)
+    return publish_and_read(transaction, None, 0)[0]
+
+
+def publish_and_read(transaction: Transaction, known: int | None, most: int) -> tuple[Extent, list[Entry] | None]:
+    """In one statement. With the events after the known position, unless there are too many or some are gone."""
+    head, trimmed, news = transaction.rows(
+        # The setting frees the lock if this process freezes while the answer is being sent.
+        """
+        SELECT head, trimmed, news, set_config('tcp_user_timeout', '10s', true)
+        FROM publish_events(CAST(:step AS integer), CAST(:known AS bigint), CAST(:most AS integer))
+        """,
+        step=_AT_ONCE,
+        known=known,
+        most=most,
+    )[0][:3]
+    if news is None or known is None:
+        return Extent(head, trimmed), None
+    return Extent(head, trimmed), [_entry(*each) for each in enumerate(news.split("\n") if news else (), known + 1)]
+
+
+def _entry(position: int, json: str) -> Entry:
+    subject = _subject(json)
+    return Entry(position, subject.namespace, subject.name, json)
 
 
 def extent(transaction: Transaction) -> Extent:
@@ -66,7 +76,7 @@ def between(transaction: Transaction, after: int, until: int, limit: int, namesp
         limit=limit,
         namespace=namespace,
     )
-    return [Entry(*row) for row in rows]
+    return [_entry(*row) for row in rows]
 
 
 def history(transaction: Transaction, uid: str, limit: int) -> list[Entry]:
@@ -76,7 +86,7 @@ def history(transaction: Transaction, uid: str, limit: int) -> list[Entry]:
         uid=uid,
         limit=limit,
     )
-    return [Entry(*row) for row in reversed(rows)]
+    return [_entry(*row) for row in reversed(rows)]
 
 
 def trim(transaction: Transaction, before: datetime, limit: int) -> int:

@@ -23,18 +23,6 @@ def arrears(transaction: Transaction) -> Arrears:
     return Arrears(*row)
 
 
-def wakeup_lag(transaction: Transaction, domain: str) -> float | None:
-    """The age of the domain's oldest wake-up."""
-    lag: float | None = transaction.value(
-        """
-        SELECT seconds_between(min(u.created_at), clock_timestamp())
-        FROM cluster_queues q JOIN wakeups u ON u.cluster_queue = q.name WHERE q.domain = :domain
-        """,
-        domain=domain,
-    )
-    return lag
-
-
 def unparked(transaction: Transaction) -> dict[tuple[str, str], int]:
     """By LocalQueue, the pending workloads that no pass has set aside as not fitting."""
     rows = transaction.rows(

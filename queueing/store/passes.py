@@ -12,9 +12,9 @@ import msgspec
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
-from queueing.scheduling.snapshot import Decisions, QueueState, ShapeState, Snapshot
+from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.store import saving
-from queueing.store.backlog import StoredBacklog
+from queueing.store.backlog import StoredBacklog, decode_shapes
 from queueing.store.database import SET_UP, Contended, Transaction
 from queueing.store.workloads import AGGREGATE, decode
 
@@ -22,13 +22,14 @@ ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
 
 _OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
-_WAKEUP = "cluster_queue, causes, shapes, released, coalesce(origin, id) AS origin"
+_WAKEUP = "cluster_queue, causes, shapes, released, coalesce(origin, id) AS origin, created_at"
 _STATE = """
     WITH queues AS (SELECT name, usage, preemptor FROM cluster_queues WHERE domain = :domain), consumed AS ({})
     SELECT (SELECT min(origin) FROM consumed),
+           (SELECT date_part('epoch', clock_timestamp() - min(created_at)) FROM consumed),
            (SELECT json_agg(consumed) FROM consumed)::text,
            (SELECT json_agg(queues ORDER BY name) FROM queues)::text,
-           (SELECT json_object_agg(s.key, s.cluster_queue) FROM queues q
+           (SELECT json_agg(s) FROM queues q
             JOIN shapes s ON s.cluster_queue = q.name AND NOT s.parked)::text,
            ARRAY(SELECT id FROM workloads
                  WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND (starting OR state = 'Evicting'))
@@ -43,13 +44,12 @@ _SAVE_QUEUES = """
     FROM json_populate_recordset(NULL::cluster_queues, CAST(:queues AS json)) new WHERE q.name = new.name"""
 _SAVE_SHAPES = """
     INSERT INTO shapes SELECT * FROM json_populate_recordset(NULL::shapes, CAST(:shapes AS json))
-    ON CONFLICT (key) DO UPDATE SET parked = excluded.parked WHERE shapes.parked <> excluded.parked"""
+    ON CONFLICT (key) DO UPDATE SET parked = excluded.parked, outline = excluded.outline"""
 _DROP_SHAPES = """
     DELETE FROM shapes WHERE key = ANY(ARRAY(SELECT json_array_elements_text(CAST(:emptied AS json))::bigint))"""
 
 _wakeups = msgspec.json.Decoder(list[Wakeup]).decode
 _queues = msgspec.json.Decoder(list[QueueState]).decode
-_shapes = msgspec.json.Decoder(dict[int, str]).decode
 
 
 class Pass:
@@ -59,6 +59,8 @@ class Pass:
         self._origin: int | None = None
         self._epoch = 0
         self._locked_early = False
+        self.lag_seconds = 0.0
+        """How long the oldest wake-up that it consumed had waited."""
 
     def lock(self) -> bool:
         """False when someone else has the domain, who will look for wake-ups again when done, or it is backing off."""
@@ -78,7 +80,7 @@ class Pass:
 
     def snapshot(self) -> Snapshot | None:
         """Consumes the domain's wake-ups. None when there are none."""
-        self._origin, *state = self._transaction.rows(_CONSUME, domain=self._domain)[0]
+        self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, domain=self._domain)[0]
         if self._origin is None:
             return None
         self._transaction.observe(numbers=8)
@@ -90,7 +92,7 @@ class Pass:
     def preview(self) -> Snapshot:
         """What a pass would see now. It locks and consumes nothing."""
         self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :domain", domain=self._domain)
-        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._domain)[0][1:])
+        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._domain)[0][2:])
 
     def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
         transaction = self._transaction
@@ -102,7 +104,7 @@ class Pass:
             epoch=self._epoch,
             queues=states,
             wakeups=_wakeups(woken or "[]"),
-            open_shapes=_shapes(open_shapes or "{}"),
+            open_shapes=decode_shapes(open_shapes or "[]"),
             workloads=self._workloads("w.id = ANY(CAST(:ids AS bigint[]))", ids=wanted) if wanted else [],
             backlog=StoredBacklog(transaction, self._domain),
         )
@@ -113,16 +115,11 @@ class Pass:
         versions = self._lock_workloads(changed, "NOWAIT" if self._locked_early else "")
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
-        shapes = [
-            {"key": key, "cluster_queue": queue, "parked": state is ShapeState.PARKED}
-            for key, (queue, state) in decisions.shapes.items()
-            if state is not ShapeState.EMPTY
-        ]
         also = {
             "domain": (_SAVE_DOMAIN, {"name": self._domain, "epoch": decisions.epoch}),
             "queues": (_SAVE_QUEUES, decisions.queues),
-            "shapes": (_SAVE_SHAPES, shapes),
-            "emptied": (_DROP_SHAPES, [key for key, each in decisions.shapes.items() if each[1] is ShapeState.EMPTY]),
+            "shapes": (_SAVE_SHAPES, decisions.shapes),
+            "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
         }
         saving.save(self._transaction, decisions.journal, origin=self._origin, also=also)
 

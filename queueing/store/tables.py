@@ -87,6 +87,7 @@ shapes = Table(
     Column("key", BigInteger, primary_key=True, autoincrement=False),
     required("cluster_queue", Name),
     required("parked", Boolean),
+    Column("outline", JSON),
     Index("shapes_by_queue", "cluster_queue", "parked"),
 )
 

@@ -16,8 +16,9 @@ class Outstanding(NamedTuple):
 def outstanding(transaction: Transaction) -> Outstanding:
     rows = transaction.rows(
         """
-        SELECT q.domain, min(coalesce(u.origin, u.id)), max(u.id)
-        FROM wakeups u JOIN cluster_queues q ON q.name = u.cluster_queue GROUP BY q.domain
+        SELECT q.domain, min(u.origin), max(u.id)
+        FROM (SELECT cluster_queue, min(coalesce(origin, id)) AS origin, max(id) AS id FROM wakeups GROUP BY 1) u
+        JOIN cluster_queues q ON q.name = u.cluster_queue GROUP BY q.domain
         """
     )
     return Outstanding(max((row[2] for row in rows), default=0), {row[0]: row[1] for row in rows})
@@ -37,21 +38,21 @@ class Overdue(NamedTuple):
     timers: bool
     leases: bool
     hook_calls: bool
-    events: bool
 
 
 def overdue(transaction: Transaction, woken_before: datetime) -> Overdue:
     """All that a sweep must know, in one cheap statement."""
     row = transaction.rows(
         """
-        SELECT ARRAY(SELECT d.name FROM wakeups u JOIN cluster_queues q ON q.name = u.cluster_queue
-                     JOIN domains d ON d.name = q.domain
-                     WHERE u.created_at <= :woken_before AND (d.retry_at IS NULL OR d.retry_at <= :now)
+        SELECT ARRAY(SELECT d.name
+                     FROM (SELECT cluster_queue, min(id) AS id FROM wakeups WHERE created_at <= :woken_before
+                           GROUP BY cluster_queue) u
+                     JOIN cluster_queues q ON q.name = u.cluster_queue JOIN domains d ON d.name = q.domain
+                     WHERE d.retry_at IS NULL OR d.retry_at <= :now
                      GROUP BY d.name ORDER BY min(u.id)),
                EXISTS (SELECT FROM workloads WHERE due_at <= :now),
                EXISTS (SELECT FROM leases WHERE expires_at <= :now),
-               EXISTS (SELECT FROM hook_calls WHERE due_at <= :now),
-               (SELECT min(id) FROM new_events) IS NOT NULL
+               EXISTS (SELECT FROM hook_calls WHERE due_at <= :now)
         """,
         woken_before=woken_before,
         now=transaction.now,

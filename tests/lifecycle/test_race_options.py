@@ -1,5 +1,7 @@
 """KeepFlavor, explicit variants, the cap on reservations and allowedFlavors."""
 
+from datetime import timedelta
+
 import pytest
 
 from queueing.model.errors import Invalid
@@ -62,6 +64,14 @@ def test_a_variant_is_a_migration_target_only_for_so_long(seconds, flavor):
     world.wait(seconds)
     world.finish("blocker")
     assert world.flavor("w") == flavor
+
+
+def test_a_lapsed_target_preempts_nobody_even_if_its_timer_is_late():
+    world = impatient(within="LowerPriority")
+    world.submit(job("blocker"), job("w"))
+    world.now += timedelta(seconds=61)
+    world.set_priority("blocker", -1)
+    assert (world.flavor("w"), world.evictions()) == ("good", [])
 
 
 def test_a_lapsed_target_gives_up_its_reservation_and_is_back_in_the_next_race():

@@ -5,7 +5,6 @@ from math import inf
 
 from queueing.model.states import PREEMPTIONS, Reason
 from queueing.model.wakeup import Wakeup
-from queueing.scheduling.snapshot import ShapeState
 from tests.support.world import World
 
 GRANTS, RELEASES = {"QuotaReserved", "Admitted"}, {"QuotaReleased", "Evicted", "Finished"}
@@ -145,7 +144,9 @@ class WatchedWorld(World):
                 if variant.shape is None or not self.is_served(workload):
                     continue
                 assert variant.shape in self.shapes, f"no pass would find {workload}"
-                if self.shapes[variant.shape][1] is ShapeState.PARKED:
+                outline = self.shapes[variant.shape].outline
+                assert outline is None or outline.first <= variant.queue_number, f"{workload} would be read too late"
+                if self.shapes[variant.shape].parked:
                     assert not queue.strict_fifo
                     demand = _only_possible_demand(workload, variant, queue)
                     assert demand is None or not ledger.fits(queue.name, demand), f"{workload} fits, but is parked"

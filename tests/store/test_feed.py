@@ -63,7 +63,7 @@ def test_a_backlog_is_numbered_in_causal_order_however_many_steps_that_takes(ser
 def test_trimming_stops_at_the_first_young_event_and_refuses_older_cursors(service):
     service.apply(configuration(objectRetentionPolicies={"events": {"after": "1h"}}))
     service.submit("a", "b", "c", "d")
-    sweeping.publish_events(service)
+    events.catch_up(service, None, 0)
     service.sql("UPDATE events SET time = time - interval '2 hours' WHERE position <> 3")
 
     assert sweeping.retire_events(service) == 2

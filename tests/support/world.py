@@ -19,7 +19,7 @@ from queueing.model.states import CheckState, Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
-from queueing.scheduling.snapshot import QueueState, ShapeState, Snapshot
+from queueing.scheduling.snapshot import QueueState, Snapshot
 
 _decode = msgspec.json.Decoder(Workload).decode
 
@@ -36,7 +36,7 @@ class _Backlog:
         return ((workload, variant) for workload in self.world.workloads.values() for variant in workload.variants)
 
     def parked_shapes(self):
-        return self.world.shapes_in(self.queues, ShapeState.PARKED)
+        return self.world.shapes_in(self.queues, parked=True)
 
     @cached_property
     def _by_shape(self):
@@ -50,7 +50,13 @@ class _Backlog:
 
     def holding(self, pages):
         holders = [((v.priority, -v.reservation), w, v) for w, v in self._variants() if v.holds_quota]
-        return [self._page(page, [h for h in holders if h[1].cluster_queue == page.cluster_queue]) for page in pages]
+        return [
+            self._page(
+                page,
+                [h for h in holders if h[1].cluster_queue == page.cluster_queue and h[0][0] <= page.highest_priority],
+            )
+            for page in pages
+        ]
 
     def _page(self, page, found):
         found = sorted((each for each in found if each[0] > page.after), key=lambda each: each[0])[: page.limit]
@@ -177,7 +183,9 @@ class World:
         self.wakeups = [each for each in self.wakeups if self.catalog.domain_of(each.cluster_queue) != domain]
         self.epochs[domain] = decisions.epoch
         self.queues |= {each.name: each for each in decisions.queues}
-        self.shapes = {k: v for k, v in (self.shapes | decisions.shapes).items() if v[1] is not ShapeState.EMPTY}
+        self.shapes |= {each.key: each for each in decisions.shapes}
+        for key in decisions.emptied_shapes:
+            self.shapes.pop(key, None)
         self._store(decisions.journal)
         return decisions
 
@@ -193,14 +201,14 @@ class World:
             epoch=self.epochs.get(domain, 0),
             queues=[self.queues[name] for name in queues],
             wakeups=wakeups,
-            open_shapes=self.shapes_in(queues, ShapeState.OPEN),
+            open_shapes=self.shapes_in(queues, parked=False),
             workloads=[_copy(w) for w in workloads if w.state is State.EVICTING or w.starting or w.id in preemptors],
             to_reconcile=[_copy(w) for w in workloads if w.cluster_queue in reconfigured and self._is_affected(w)],
             backlog=_Backlog(self, queues),
         )
 
-    def shapes_in(self, queues, state):
-        return {key: queue for key, (queue, its_state) in self.shapes.items() if queue in queues and its_state is state}
+    def shapes_in(self, queues, parked):
+        return [each for each in self.shapes.values() if each.cluster_queue in queues and each.parked == parked]
 
     def names(self, state):
         return sorted(each.name for each in self.workloads.values() if each.state == state)

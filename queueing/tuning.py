@@ -1,0 +1,13 @@
+"""Interpreter settings for the server processes."""
+
+import gc
+import sys
+
+
+def tune() -> None:
+    """Call once everything is imported."""
+    # A thread back from Postgres waits this long for the interpreter, with its locks held. The default is 5 ms.
+    sys.setswitchinterval(0.0005)
+    # A batch makes thousands of objects that live until its commit, and the default would search them every 700.
+    gc.freeze()
+    gc.set_threshold(20_000, 5, 10)
