@@ -32,9 +32,10 @@ def submit_file(filename: str, namespace: str | None, key: str | None, form: For
             with connect() as client, _progress(stream, shown=file.is_json_lines and form.is_table) as advance:
                 for batch in _batches(file):
                     _send(client, batch, tally, form, quiet=file.is_json_lines)
-                    advance(_summary(tally))
+                    advance(f"{tally['submitted'] + tally['already there']:,} accepted")
         except (KeyboardInterrupt, Unavailable):
-            note(f"Stopped after {_summary(tally)}. Run the same command again to submit the rest.")
+            note(_summary(tally))
+            note("Run the same command again to submit the rest.")
             raise
         if not tally:
             raise Invalid(f"{source} holds no workloads.")
@@ -83,7 +84,7 @@ def _summary(tally: Counter[str]) -> str:
 def _progress(stream: BinaryIO, *, shown: bool) -> Iterator[Callable[[str], None]]:
     """By bytes read, since the number of lines is unknown until the end. A pipe has no size either."""
     if not (shown and sys.stderr.isatty()):
-        yield lambda summary: None
+        yield lambda text: None
         return
     status = os.fstat(stream.fileno())
     size = status.st_size if stat.S_ISREG(status.st_mode) else None
@@ -91,4 +92,4 @@ def _progress(stream: BinaryIO, *, shown: bool) -> Iterator[Callable[[str], None
     console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("", total=size)
-        yield lambda summary: progress.update(task, description=summary, completed=stream.tell() if size else 0)
+        yield lambda text: progress.update(task, description=text, completed=stream.tell() if size else 0)
