@@ -91,3 +91,21 @@ def test_async_blocks_preempt_each_other_and_a_cancelled_task_cancels_its_worklo
     asyncio.run(scenario())
     assert order == ["attempt 1", "stopped", "urgent", "attempt 2"]
     assert [each.outcome for each in team.all()] == ["Cancelled", "Succeeded"]
+
+
+def test_tasks_cancelled_at_any_point_leave_no_workload_behind(team, stack):
+    async def hold(client):
+        async with client.admitted(team.workload()) as attempt:
+            await attempt.wait_for_stop()
+
+    async def scenario():
+        async with asyncio.timeout(60), AsyncClient(stack.url, stack.token) as client:
+            tasks = [asyncio.create_task(hold(client)) for _ in range(12)]
+            for task in tasks:
+                await client.cursor()
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    team.open({"plain": 4})
+    asyncio.run(scenario())
+    assert [each.outcome for each in team.all()] == ["Cancelled"] * 12

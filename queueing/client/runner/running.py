@@ -141,7 +141,7 @@ class Runner:
             if command.group is not None and ready is None:
                 ready = asyncio.create_task(self._report_ready(attempt))
             if command.status is not None and tidy_at == inf:
-                tidy_at = now() + _LINGER_SECONDS
+                tidy_at = now() + (0 if was_stopped else _LINGER_SECONDS)
                 kill_at = min(kill_at, tidy_at + grace)
             stops = command.status is None and not was_stopped and bool(self._cancelled_by or attempt.should_stop)
             if stops:
