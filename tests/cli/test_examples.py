@@ -1,12 +1,8 @@
 """Each example opens with the commands to try it. They are run here as written."""
 
-import os
 import re
+import shlex
 import subprocess
-import sys
-from pathlib import Path
-
-import pytest
 
 from tests.support.commands import ROOT
 
@@ -17,22 +13,19 @@ OUTCOMES = {
 }
 
 
-def test_the_examples_do_what_they_say(new_stack):
+def test_the_examples_do_what_they_say(new_stack, offline, monkeypatch):
     stack = new_stack()
-    environment = {
-        **os.environ,
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "no_proxy": "*",
-        "QUEUEING_URL": stack.url,
-        "QUEUEING_TOKEN": stack.token,
-    }
+    monkeypatch.chdir(ROOT)
+    for variable, value in {"QUEUEING_URL": stack.url, "QUEUEING_TOKEN": stack.token, "no_proxy": "*"}.items():
+        monkeypatch.setenv(variable, value)
     for example, (name, flavor, evictions) in OUTCOMES.items():
-        commands = re.findall(r"^#   (.*)", (ROOT / "examples" / example).read_text(), re.M)
-        # The variables that `queueing env` would print are set already.
-        script = "\n".join(command for command in commands if "queueing env" not in command)
-        result = subprocess.run(["sh", "-ec", script], cwd=ROOT, env=environment, capture_output=True, text=True)
-        if result.returncode:
-            pytest.fail(f"{example}: {result.stderr}")
-        assert stack.http.get("/v1/settled?timeout=30").json()["settled"]
+        lines = re.findall(r"^#   (.*)", (ROOT / "examples" / example).read_text(), re.M)
+        for command in "\n".join(lines).replace("\\\n", "").splitlines():
+            if command.startswith("queueing "):
+                assert offline(*shlex.split(command)[1:]).lines
+            elif "queueing env" not in command:  # The variables that it would print are set already.
+                subprocess.run(["sh", "-ec", command], check=True)
+            # A person types more slowly than the workers act.
+            assert stack.http.get("/v1/settled?timeout=30").json()["settled"]
         workload = stack.http.get(f"/v1/namespaces/default/workloads/{name}").json()
         assert (workload["admission"]["variant"], workload["evictions"]) == (flavor, evictions)
