@@ -5,10 +5,13 @@ from datetime import datetime
 from itertools import count
 
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.pairs import split
+from queueing.model.quantity import to_quantity
 from queueing.model.rules import ClusterQueue
 from queueing.model.states import CheckState, State
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.blockers import Blocker
+from queueing.scheduling.candidates import count_again
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Shape, Waiter
 from queueing.scheduling.planning import Plan, Planner
@@ -27,9 +30,14 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime) -> list[Block
     domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     workload = domain.roster.current(workload)
     queue = domain.catalog.queue(workload.cluster_queue)
-    blockers = list(_of_workload(domain, workload, queue)) if workload.running is None else []
+    waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
+    general = list(_of_workload(domain, workload, queue)) if waits else []
+    blockers = general.copy()
     for variant in workload.variants:
-        for blocker in _of_variant(domain, workload, variant, queue):
+        own = list(_of_variant(domain, workload, variant, queue))
+        if variant.shape is not None and not (own or general or snapshot.wakeups):
+            own = [_passed_over(domain, snapshot, _as_head(workload, variant))]
+        for blocker in own:
             blocker.variant = variant.name if queue.race else None
             blocker.flavor = blocker.flavor or variant.flavor
             blockers.append(blocker)
@@ -54,7 +62,10 @@ def _of_workload(domain: Domain, workload: Workload, queue: ClusterQueue) -> Ite
         yield Blocker(
             "AdmissionBlocked", f"Under blockAdmission, {domain.roster[min(domain.starting)]} must report ready first."
         )
-    if workload.state is State.PENDING and queue.name in domain.admitting:
+    if not workload.variants:
+        allowed = ", ".join(workload.terms.allowed_flavors or ())
+        yield Blocker("FlavorNotAllowed", f"ClusterQueue {queue.name} offers none of its allowedFlavors ({allowed}).")
+    if queue.name in domain.admitting and any(variant.shape is not None for variant in workload.variants):
         yield from _ahead_in_line(domain, workload, queue)
 
 
@@ -87,7 +98,7 @@ def _of_variant(domain: Domain, workload: Workload, variant: Variant, queue: Clu
             yield Blocker(
                 "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
             )
-        yield from _of_plan(domain, Waiter(workload, variant, Shape(0, queue.name, None)))
+        yield from _of_plan(domain, _as_head(workload, variant))
 
 
 def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
@@ -98,8 +109,16 @@ def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
             yield Blocker("WaitingForCheck", message, check=name)
 
 
+def _plan(domain: Domain, head: Waiter) -> Plan:
+    return Planner(domain.catalog, domain.grader(head, domain.held), head, {}).plan()
+
+
+def _as_head(workload: Workload, variant: Variant) -> Waiter:
+    return Waiter(workload, variant, Shape(0, workload.cluster_queue, None))
+
+
 def _of_plan(domain: Domain, head: Waiter) -> Iterator[Blocker]:
-    plan = Planner(domain.catalog, domain.grader(head, domain.held), head, {}).plan()
+    plan = _plan(domain, head)
     if not plan.viable:
         if not (shortfalls := list(Shortfalls(domain, head).of(plan))):
             message = (
@@ -107,29 +126,76 @@ def _of_plan(domain: Domain, head: Waiter) -> Iterator[Blocker]:
             )
             shortfalls = [Blocker("InsufficientQuota", message)]
         yield from shortfalls
-    elif leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
-        last = max(
-            each.run.eviction.grace_ends_at for each in leaving if each.run.eviction and each.run.eviction.grace_ends_at
-        )
-        yield Blocker("WaitingForVictims", f"It waits for {len(leaving)} evicted workloads to stop, by {_time(last)}.")
-    elif not plan.victims and (claimants := _claimants(domain, plan)):
+    elif leaving := _awaited_victims(domain, plan):
+        ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
+        who = str(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
+        by = _time(max(filter(None, ends), default=None))
+        yield Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
+    elif claimants := _claimants(domain, plan):
         yield Blocker(
             "QuotaClaimed", f"What is free is being kept for {claimants[0]}, whose victims are still leaving."
         )
+
+
+def _awaited_victims(domain: Domain, plan: Plan) -> list[Workload]:
+    if leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
+        return leaving
+    # A preemptor keeps to the plan that it preempted for, even if another has become possible since.
+    own = domain.preemptors.get(plan.queue.name)
+    if own is None or (own.workload_id, own.variant) != (plan.head.workload.id, plan.head.variant.name):
+        return []
+    if domain.held.fits(plan.queue, own.demand):
+        return []
+    return [
+        holder.workload
+        for queue, holders in domain.holders.leaving.items()
+        for holder in holders
+        if queue.root is plan.queue.root and not holder.usage.keys().isdisjoint(own.demand)
+    ]
 
 
 def _claimants(domain: Domain, plan: Plan) -> list[Workload]:
     """The preemptors of other queues, if it is their claims that leave no room."""
     usage, claimants = domain.held.copy(), []
     for name, preemptor in domain.preemptors.items():
-        if name != plan.queue.name:
-            usage.add(domain.forest.queues[name], preemptor.demand)
+        if name != plan.queue.name and (queue := domain.forest.queues[name]).root is plan.queue.root:
+            usage.add(queue, preemptor.demand)
             claimants.append(domain.roster[preemptor.workload_id])
     if not claimants:
         return []
     for holder in (each for holders in domain.holders.leaving.values() for each in holders):
         usage.remove(holder.queue, holder.usage)
+    count_again(usage, plan.victims, -1)
     return [] if usage.fits(plan.queue, plan.demand) else claimants
+
+
+def _passed_over(domain: Domain, snapshot: Snapshot, head: Waiter) -> Blocker:
+    """Why the passes have come to rest without a variant that would fit if it were alone."""
+    plan, heads = _plan(domain, head), domain.lines.heads()
+    first = heads.pop(plan.queue.name, None)
+    for rival in (_plan(domain, each) for each in heads.values()):
+        shared = [each for each, amount in plan.demand.items() if amount and rival.demand.get(each)]
+        if shared and rival.queue.root is plan.queue.root and _holds_capacity(rival):
+            flavor, resource = split(shared[0])
+            requested = to_quantity(resource, plan.demand[shared[0]])
+            message = (
+                f"It needs {requested} {resource} on {flavor}, but what is free is being kept for "
+                f"{rival.head.workload}, which is first in line in {rival.queue} and needs "
+                f"{to_quantity(resource, rival.demand[shared[0]])}."
+            )
+            return Blocker("QuotaHeldBack", message, flavor=flavor, resource=resource, requested=requested)
+    if all(shape.key != head.variant.shape for shape in snapshot.open_shapes):
+        message = "It did not fit at its last try, and gets another when quota is released or the queues change."
+        return Blocker("Parked", message)
+    if first is not None and first.workload.id != head.workload.id:
+        return Blocker("BehindInLine", f"It waits behind {first.workload}, which has room but is not yet granted it.")
+    return Blocker("QuotaClaimed", "What is free is being kept for workloads that go before it.")
+
+
+def _holds_capacity(plan: Plan) -> bool:
+    """A head that does not fit keeps others from borrowing what it could not take back."""
+    rules = plan.queue.queue
+    return not (plan.viable or plan.no_fit) and rules is not None and rules.preemption.reclaim != "Any"
 
 
 def _time(moment: datetime | None) -> str:

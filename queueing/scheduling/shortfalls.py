@@ -81,18 +81,20 @@ class Shortfalls:
         blocker = Blocker(
             "", "", flavor=flavor, resource=resource, requested=requested, available=available, maximum=maximum
         )
-        needs = f"it needs {requested} {resource} on {flavor}"
         if amount > potential:
             blocker.reason = "NeverFits"
             blocker.message = (
-                f"It can never fit: {needs}, and ClusterQueue {self._queue.name} can have {maximum} at most."
+                f"It can never fit on {flavor}: it needs {requested} {resource}, "
+                f"and ClusterQueue {self._queue.name} can have {maximum} at most."
             )
             return blocker
         node, blocker.limit, limit = self._binding_limit(pair)
         blocker.preemption, preemption = self._why_no_victims(level)
         blocker.used_by, blocker.holders = self._users(node, pair)
         blocker.reason = "InsufficientQuota"
-        blocker.message = f"I{needs[1:]}, and {available} is available: {limit}. {preemption}"
+        blocker.message = (
+            f"It needs {requested} {resource} on {flavor}, and {available} is available: {limit}. {preemption}"
+        )
         return blocker
 
     def _binding_limit(self, pair: Pair) -> tuple[Node, Limit, str]:

@@ -9,8 +9,12 @@ from queueing.scheduling.blockers import Blocker
 from queueing.service.applying import no_such_object
 from queueing.service.changing import no_such_workload
 from queueing.service.context import Service
-from queueing.store import lines, passes, workloads
+from queueing.store import configuration, lines, passes, workloads
 from queueing.store.database import Transaction
+
+_CLOSE_A_FLAVOR = frozenset(
+    {"NeverFits", "UntoleratedTaint", "NodeSelectorMismatch", "NodeAffinityMismatch", "Pinned", "Rejected"}
+)
 
 
 def explain(service: Service, namespace: str, name: str) -> View:
@@ -19,8 +23,11 @@ def explain(service: Service, namespace: str, name: str) -> View:
             raise no_such_workload(namespace, name)
         workload, blockers = record.workload, []
         if workload.state is not State.FINISHED:
-            snapshot = passes.Pass(transaction, transaction.catalog.domain_of(workload.cluster_queue)).preview()
-            blockers = explaining.explain(snapshot, workload, transaction.now)
+            domain = transaction.catalog.domain_of(workload.cluster_queue)
+            blockers = explaining.explain(passes.Pass(transaction, domain).preview(), workload, transaction.now)
+            if workload.state is State.PENDING and (failure := configuration.failing_domains(transaction).get(domain)):
+                message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
+                blockers.insert(0, Blocker("PassFailed", message))
         return {
             "namespace": namespace,
             "name": name,
@@ -41,11 +48,13 @@ def _summary(workload: Workload, blockers: list[Blocker]) -> str:
         return "It is admitted, and still races for a better flavor." if blockers else "It is admitted."
     if not blockers:
         return "Nothing stands in its way; it waits for its turn in the next pass."
-    # A flavor that it can never use says least about when it will start.
+    # A flavor that it cannot use says least about when it will start.
+    closed = {(each.pod_set, each.flavor) for each in blockers if each.reason in _CLOSE_A_FLAVOR}
+    hopeful = [each for each in blockers if (each.pod_set, each.flavor) not in closed]
     passing = [each for each in blockers if each.reason in ("WaitingForCheck", "WaitingForVictims")]
-    general = [each for each in blockers if each.flavor is None]
-    quota = [each for each in blockers if each.reason == "InsufficientQuota"]
-    return (passing or general or quota or blockers)[0].message
+    general = [each for each in blockers if each.flavor is None and each.variant is None]
+    lasting = [each for each in blockers if each.reason in _CLOSE_A_FLAVOR]
+    return (passing or general or hopeful or lasting)[0].message
 
 
 def pending(service: Service, key: Key, offset: int, limit: int) -> list[View]:
