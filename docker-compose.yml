@@ -93,5 +93,27 @@ services:
       test: [CMD-SHELL, find /tmp/worker-alive -mmin -1 | grep -q .]
     restart: unless-stopped
 
+  grafana:
+    image: grafana/grafana:12.4.4
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_ADMIN_PASSWORD:?run make compose-up}
+      GF_SECURITY_SECRET_KEY: ${GRAFANA_SECRET_KEY:?run make compose-up}
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/overview.json
+      QUEUEING_DASHBOARD_PASSWORD: ${QUEUEING_DASHBOARD_PASSWORD:?run make compose-up}
+    ports:
+      - ${GRAFANA_BIND:-127.0.0.1}:${GRAFANA_PORT:-3000}:3000
+    volumes:
+      - grafana:/var/lib/grafana
+      - ./deploy/grafana/provisioning/datasources:/etc/grafana/provisioning/datasources:ro
+      - ./deploy/grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+    depends_on:
+      migrate: {condition: service_completed_successfully}
+    restart: unless-stopped
+
 volumes:
+  grafana:
   postgres:

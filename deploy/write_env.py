@@ -5,7 +5,14 @@ import secrets
 import sys
 from pathlib import Path
 
-SECRETS = ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "QUEUEING_ADMIN_TOKEN", "QUEUEING_DASHBOARD_PASSWORD")
+SECRETS = (
+    "POSTGRES_PASSWORD",
+    "REDIS_PASSWORD",
+    "QUEUEING_ADMIN_TOKEN",
+    "QUEUEING_DASHBOARD_PASSWORD",
+    "GRAFANA_ADMIN_PASSWORD",
+    "GRAFANA_SECRET_KEY",
+)
 
 
 def complete(path: Path) -> None:

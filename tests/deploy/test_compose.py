@@ -61,9 +61,9 @@ def test_docker_compose_accepts_the_file_only_with_every_secret(tmp_path):
         assert missing in refused.stderr
 
 
-def test_workers_can_be_scaled_and_only_the_api_is_published():
+def test_workers_can_be_scaled_and_only_the_api_and_grafana_are_published():
     services = yaml.safe_load(COMPOSE.read_text())["services"]
-    assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    assert [name for name, service in services.items() if "ports" in service] == ["api", "grafana"]
     assert "container_name" not in services["worker"]
 
 
