@@ -29,7 +29,7 @@ class Shape:
         self.key = key
         self.queue = queue
         self.stored = stored
-        self.outline = stored and stored.outline
+        self.outline = stored.outline if stored else None
         """None once it has gained a variant, which may stand before the rest."""
         self.parked = False
         self.cursor = 0
