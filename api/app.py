@@ -25,6 +25,7 @@ from api.routes import (
     workloads,
 )
 from api.screening import Screen
+from api.shortcut import Shortcut
 from queueing.service.context import Service
 
 _DESCRIPTION = """
@@ -53,9 +54,9 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    # Routes are tried in order, so the busiest come first.
     for group in (
         submissions,
         lifecycle,
@@ -70,6 +71,7 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
     ):
         app.include_router(group.router)
     handle_errors(app)
+    app.add_middleware(Shortcut, routers=(submissions.router, lifecycle.router))
     app.add_middleware(Screen)
     app.add_middleware(Guard, admin_token=admin_token)
     app.add_middleware(metrics.UsualPath)

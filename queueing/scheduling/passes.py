@@ -14,8 +14,8 @@ from queueing.scheduling.snapshot import Decisions, Snapshot
 
 MAX_CHANGES = 1000
 """Grants and preemptions in one pass."""
-MAX_PLANS = 20_000
-"""Plans after which a pass wakes the tree no more. It never stops in mid-line, or shapes at the back would starve."""
+PLANS_A_CHANGE = 10
+"""A pass may plan this many heads for each change that it may make."""
 
 
 def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_changes: int = MAX_CHANGES) -> Decisions:
@@ -45,8 +45,6 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
     while changes < max_changes:
         # New arrivals, StrictFIFO heads and fresh victims go before parked work, so most wakes wait for the fixpoint.
         if domain.wake_at_once or (at_rest and domain.wake_due):
-            if plans > MAX_PLANS:
-                return False
             domain.wake()
             failures, seen = set(), set()
             if at_rest:
@@ -64,5 +62,8 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
         if round.changes:
             failures = set()
         if round.changes or round.parked:
+            # Only after progress, so that the next pass never has the same work before it.
+            if plans >= max_changes * PLANS_A_CHANGE:
+                return False
             seen = set()
     return False

@@ -21,10 +21,11 @@ _ATTEMPTS = 6
 def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = run_pass) -> bool:
     """Run a pass, unless another worker has the domain. True when the caller must see to another."""
     wanted: list[int] = []
-    max_changes = MAX_CHANGES
+    max_changes, planned = MAX_CHANGES, False
     meter = meter_of(service)
 
     def work(transaction: Transaction) -> tuple[bool, Journal | None]:
+        nonlocal planned
         stored = passes.Pass(transaction, domain)
         if not stored.lock():
             return False, None
@@ -32,6 +33,7 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
             stored.lock_early(wanted)
         if (snapshot := stored.snapshot()) is None:
             return True, None
+        planned = True
         meter.lagged(stored.lag_seconds)
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
         wanted[:] = decisions.journal.changed
@@ -39,13 +41,14 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
         return True, decisions.journal
 
     for _ in range(_ATTEMPTS):
-        began = time.monotonic()
+        began, planned = time.monotonic(), False
         try:
             had_lock, journal = service.database.once(work, passes.ISOLATION)
         except Contended:
-            if wanted:
+            # A workload changed meanwhile, or the pass took so long that Postgres ended it. Either way, do less.
+            if planned:
                 meter.passed("stale", time.monotonic() - began)
-                max_changes = max(1, min(max_changes, len(wanted)) // 2)
+                max_changes = max(1, min(max_changes, len(wanted) or max_changes) // 2)
             continue
         except Unavailable:
             raise
@@ -59,6 +62,8 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
             service.nudges.hooks()
         # A worker that found the domain taken has left, trusting this look.
         return had_lock and service.database.statement(lambda transaction: wakeups.has_wakeups(transaction, domain))
+    if planned:
+        log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, domain, extra={"domain": domain})
     return True
 
 

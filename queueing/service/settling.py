@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from queueing.model.catalog import Catalog
 from queueing.service.context import Service
-from queueing.store import wakeups
+from queueing.store import passes, wakeups
 
 
 class Progress(NamedTuple):
@@ -24,4 +24,5 @@ class Progress(NamedTuple):
 
 
 def progress(service: Service) -> Progress:
-    return service.database.read(lambda transaction: Progress(wakeups.outstanding(transaction), transaction.catalog))
+    # One snapshot, since both name domains, and an apply can rename them.
+    return service.database.read(lambda each: Progress(wakeups.outstanding(each), each.catalog), passes.ISOLATION)

@@ -42,3 +42,23 @@ def test_passing_over_shapes_changes_no_decision(seed, monkeypatch):
 
     assert events_in_batches == events
     assert rows_read_in_batches < rows_read
+
+
+def test_heads_that_are_planned_again_and_again_count_towards_the_bound_on_work():
+    blocked = [f"strict-{index}" for index in range(100)]
+    world = World(
+        *(whole_queue(name, {"a": 1}, cohortName="all", queueingStrategy="StrictFIFO") for name in blocked),
+        whole_queue("team", {"b": 20}, cohortName="all"),
+        max_changes=20,
+    )
+    world.auto = False
+    for name in blocked:
+        world.submit({"name": name, "queue": name, "requests": {"cpu": 1000}})
+    for index in range(20):
+        world.submit({"name": f"w-{index}", "queue": "team", "requests": {"cpu": 1}})
+
+    world.run_pass("cohort/all")
+    assert len(world.admitted) == 2
+
+    world.settle()
+    assert len(world.admitted) == 20

@@ -6,7 +6,7 @@ from queueing.model.lifecycle import commands
 from queueing.scheduling.passes import run_pass
 from queueing.service import describing, settling, sweeping
 from queueing.service.admitting import admit
-from queueing.store import passes
+from queueing.store import passes, wakeups
 from tests.support.ledger import peak_holders
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish
@@ -224,3 +224,38 @@ def test_many_workers_and_finishers_never_exceed_the_quota(service, threads):
 
     assert peak_holders(service.events()) == {"on-demand": 2, "spot": 3}
     assert service.sql("SELECT count(*) FROM workloads WHERE state = 'Admitted'") == [(5,)]
+
+
+def test_a_pass_that_postgres_ends_is_run_again_smaller(service):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a")
+    bounds = []
+
+    def too_slow_at_first(snapshot, now, draw, max_changes):
+        bounds.append(max_changes)
+        if len(bounds) == 1:
+            service.sql(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+                " WHERE datname = current_database() AND state = 'idle in transaction'"
+            )
+        return run_pass(snapshot, now, draw, max_changes)
+
+    admit(service, DOMAIN, too_slow_at_first)
+
+    assert bounds[1] < bounds[0]
+    assert service.states("a") == ["Admitted"]
+
+
+def test_settled_is_not_fooled_by_a_queue_that_changes_domain_meanwhile(service, monkeypatch):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a")
+    outstanding = wakeups.outstanding
+
+    def after_a_move(transaction):
+        service.apply(whole_queue("team", {"spot": 1}, cohortName="all"))
+        return outstanding(transaction)
+
+    monkeypatch.setattr(wakeups, "outstanding", after_a_move)
+    progress = settling.progress(service)
+
+    assert not progress.has_passed(progress.horizon, "default")

@@ -1,0 +1,43 @@
+"""A short way to the routes that take nothing but a body and names from the path, which are the busy ones.
+
+FastAPI's routing and parameter handling cost more than all the rest of such a request. This calls the same route
+functions, behind the same guard. Whatever is unusual about a request sends it the long way, which words the refusal.
+"""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from inspect import signature
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from api.problems import problem_response
+from queueing.model.errors import QueueingError
+
+Endpoint = Callable[..., Awaitable[Response]]
+
+
+class Shortcut:
+    def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
+        self._app = app
+        self._routes: list[tuple[re.Pattern[str], Endpoint]] = [
+            (re.compile(re.sub(r"\{(\w+)\}", r"(?P<\1>[a-z0-9.-]{1,253})", route.path)), route.endpoint)
+            for router in routers
+            for route in router.routes
+            if isinstance(route, APIRoute)
+            and route.methods == {"POST"}
+            and signature(route.endpoint).parameters.keys() == {"request", *route.param_convertors}
+        ]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "POST" and any(name == b"content-length" for name, _ in scope["headers"]):
+            for pattern, endpoint in self._routes:
+                if found := pattern.fullmatch(scope["path"]):
+                    try:
+                        response = await endpoint(Request(scope, receive), **found.groupdict())
+                    except QueueingError as error:
+                        response = problem_response(error)
+                    await response(scope, receive, send)
+                    return
+        await self._app(scope, receive, send)
