@@ -18,6 +18,9 @@ COVERED_BY = {
         "tests/deploy/test_package.py::test_a_wheel_built_from_what_the_dockerfile_copies_serves_and_admits",
         _UP,
     ],
+    ("docs/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
+        "tests/observing/test_login.py::test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_then_works"
+    ],
     ("docs/running.md", "queueing up [--data-dir DIR] [--port 8080] [--workers 2]"): [_UP],
     ("docs/running.md", "export QUEUEING_DATABASE_URL=postgresql://queueing:PASSWORD@localhost/queueing"): [_PARTS],
     ("docs/running.md", "make compose-up"): [
