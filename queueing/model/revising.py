@@ -57,9 +57,13 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
             yield f"{key} admits nothing while {inactive[1]}"
     elif key.kind == "LocalQueue" and not catalog.has_queue(spec["clusterQueue"]):
         yield f"{key} takes no workloads until ClusterQueue {spec['clusterQueue']} exists"
-    elif key.kind == "Cohort" and (cycle := catalog.ancestors(key.name)[1]):
-        path = " -> ".join([*cycle, cycle[0]])
-        yield f"{key}: the queues below it admit nothing while its parents form a cycle ({path})"
+    elif key.kind == "Cohort":
+        for flavor in compiling.flavors_named(spec):
+            if catalog.spec("ResourceFlavor", flavor) is None:
+                yield f"{key}: no queue can use its quota of {flavor} while ResourceFlavor {flavor} does not exist"
+        if cycle := catalog.ancestors(key.name)[1]:
+            path = " -> ".join([*cycle, cycle[0]])
+            yield f"{key}: the queues below it admit nothing while its parents form a cycle ({path})"
 
 
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:

@@ -9,6 +9,7 @@ from queueing.model.manifest import CONFIGURATION, Key, Manifest
 from queueing.model.reading import v1beta1
 from queueing.model.reading.documents import read_documents, within_limit
 from queueing.model.reading.kinds import KINDS, effect_of_passing_over, kind_of, workload_model
+from queueing.model.reading.ownership import Ownership
 from queueing.model.reading.problems import Problem, sentence
 from queueing.model.reading.strict import Note, notes_in, stored, validated
 from queueing.model.reading.submissions import read_workload, title
@@ -27,7 +28,7 @@ class Bundle:
 
 
 def read_bundle(documents: list[Document]) -> Bundle:
-    """Validates each object by itself. One that is repeated unchanged counts once."""
+    """Validates each object by itself. One that is repeated unchanged counts once, as does a Job with its Workload."""
     if not documents:
         raise Invalid("the input holds no objects; send at least one manifest")
     bundle = Bundle()
@@ -41,7 +42,9 @@ def read_bundle(documents: list[Document]) -> Bundle:
             raise Problem(f"is also defined, differently, at {seen[key][1].where()}; keep one of them")
         return False
 
-    for document in within_limit(list(_unwrapped(documents))):
+    documents = within_limit(list(_unwrapped(documents)))
+    ownership = Ownership([document.value for document in documents])
+    for document in documents:
         value, notes = document.value, list[Note]()
         try:
             kind, is_v1beta1 = kind_of(value)
@@ -51,10 +54,13 @@ def read_bundle(documents: list[Document]) -> Bundle:
                     bundle.manifests.append(manifest)
                     notes = manifest_notes
             elif model := workload_model(kind, is_v1beta1):
-                work = read_workload(model, value)
-                if not work.name or is_new(Key("Workload", work.namespace, work.name), work.document, document):
-                    bundle.submissions.append(work)
-                    bundle.warnings += work.warnings
+                if why := ownership.why_passed_over(value):
+                    notes = [((), why)]
+                else:
+                    work = read_workload(model, value)
+                    if not work.name or is_new(Key("Workload", work.namespace, work.name), work.document, document):
+                        bundle.submissions.append(work)
+                        bundle.warnings += work.warnings
             elif effect := effect_of_passing_over(kind):
                 notes = [((), f"is passed over: {effect}")]
         except Problem as problem:

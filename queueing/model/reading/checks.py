@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from queueing.model.compiling import WEBHOOK_CONTROLLER
 from queueing.model.reading.fields import Name, PositiveSeconds, text, whole
 from queueing.model.reading.metadata import Named
 from queueing.model.reading.problems import Problem, shown
 from queueing.model.reading.strict import Note, Part
 
-WEBHOOK_CONTROLLER = "queueing/webhook"
 _KUEUE_CONTROLLERS = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
 _SECRET = re.compile(r"whsec_((?:[A-Za-z0-9+/]{4}){0,63}[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]{2}|[A-Za-z0-9+/]=|==))")
 _STRONG_SECRET_BYTES = 24

@@ -1,6 +1,7 @@
 """The labels and annotations through which a Job or a Workload manifest says things that have no field."""
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any
 
 from queueing.model.reading.problems import Path, Problem, nearest, suggestion
@@ -21,6 +22,7 @@ TERMS = {
 }
 """Each annotation, with the field of the short form that it stands for."""
 
+_BY_WORD = {key.rpartition("/")[2]: key for key in (*OF_JOBS, *TERMS)}
 _HARMLESS = {
     f"kueue.x-k8s.io/{name}"
     for name in (
@@ -57,6 +59,7 @@ def marker_notes(entries: dict[str, str] | None, *path: str, read: Collection[st
             yield (*path, key), f"is passed over: {effect}"
 
 
+@lru_cache(maxsize=4096)
 def _effect(key: str) -> str | None:
     prefix, _, word = key.rpartition("/")
     if key in TERMS:
@@ -65,10 +68,22 @@ def _effect(key: str) -> str | None:
         return "it counts only in the metadata of a Job itself"
     if prefix == "provreq.kueue.x-k8s.io":
         return "no ProvisioningRequest is made"
-    if prefix != "kueue.x-k8s.io":
-        return None
-    if word.startswith("podset-"):
+    if prefix == "kueue.x-k8s.io" and word.startswith("podset-"):
         return NO_TOPOLOGY
-    if near := nearest(word, [each.rpartition("/")[2] for each in OF_JOBS], cutoff=0.8):
-        return f"it is not known; did you mean {prefix}/{near}?"
-    return "the workload is admitted as it would be without it"
+    if meant := _meant(prefix, word):
+        return f"it is not known; did you mean {meant}?"
+    if prefix == "queueing" or "kueue" in prefix:
+        return "the workload is admitted as it would be without it"
+    return None
+
+
+def _meant(prefix: str, word: str) -> str | None:
+    """The marker that a key is a slip for. Under another project's prefix, the same word is that project's own."""
+    if not prefix:
+        # The prefix was left out, or its slash was mistyped.
+        near = word.lower() if word.lower() in _BY_WORD else nearest(word, _BY_WORD.values(), cutoff=0.9)
+    elif any(nearest(part, ("kueue", "queueing"), cutoff=0.75) for part in prefix.replace("-", ".").split(".")[:3]):
+        near = nearest(word, _BY_WORD, cutoff=0.8)
+    else:
+        return None
+    return near and _BY_WORD.get(near, near)

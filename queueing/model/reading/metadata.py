@@ -1,6 +1,6 @@
 """What every manifest has around its spec, less the bookkeeping that Kubernetes adds."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import model_validator
 
@@ -11,7 +11,6 @@ _BOOKKEEPING = frozenset(
     {
         "creationTimestamp",
         "deletionGracePeriodSeconds",
-        "deletionTimestamp",
         "finalizers",
         "generation",
         "managedFields",
@@ -36,6 +35,7 @@ _BOOKKEEPING_KEYS = frozenset(
 
 class Metadata(Part):
     dropped = _BOOKKEEPING
+    passed_over: ClassVar = {"deletionTimestamp": "this was being deleted, and is read as if it were not"}
 
     name: OptionalName = None
     namespace: NamespaceName = "default"

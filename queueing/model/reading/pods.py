@@ -118,12 +118,15 @@ def _is_pod_level(resource: str) -> bool:
 
 
 class TemplateMetadata(KubernetesPart):
-    dropped = _words("creationTimestamp finalizers generateName labels name namespace ownerReferences")
+    dropped = _words("creationTimestamp finalizers generateName name namespace ownerReferences")
 
+    # Only the keys matter, so the values are not held to the rules for labels.
+    labels: Annotations | None = None
     annotations: Annotations | None = None
 
     def notes(self) -> Iterator[Note]:
-        return marker_notes(self.annotations, "annotations")
+        yield from marker_notes(self.labels, "labels")
+        yield from marker_notes(self.annotations, "annotations")
 
 
 class PodTemplate(Part):

@@ -18,6 +18,7 @@ from queueing.model.reading.strict import KubernetesPart, Note, Part, stored, va
 from queueing.model.submission import Submission
 
 _NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so the priority is 0"
+_NO_PROGRESS = "is passed over: quota is requested also for the pods that are no longer needed"
 _TOPOLOGY_DEMANDS = (
     "required",
     "preferred",
@@ -38,6 +39,10 @@ class Submitted(Envelope):
     @abstractmethod
     def submission(self) -> Submission: ...
 
+    @abstractmethod
+    def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
+        """Progress is not honoured: a later export of the same work would then conflict with the first."""
+
     def notes(self) -> Iterator[Note]:
         conditions = (self.status or {}).get("conditions")
         for each in conditions if isinstance(conditions, list) else ():
@@ -45,6 +50,7 @@ class Submitted(Envelope):
             if ended and each.get("status") in ("True", True):
                 yield ("status",), "is passed over: this had finished, and is submitted as new work"
                 return
+        yield from self._progress_notes(self.status or {})
 
     def _rewritten(self, found: Found, pod_sets: list[dict[str, Any]], paths: dict[Path, Path]) -> Submission:
         """Reads the short form, and reports its problems at the places where the manifest has those fields."""
@@ -62,6 +68,14 @@ class Submitted(Envelope):
             places: dict[Path, Path] = {(field,): path for field, (_, path) in found.items()} | paths
             written = places.get(problem.path) or places.get(problem.path[:1]) or ("spec", *problem.path)
             raise Problem(problem.message, *written) from None
+
+
+def _pods(value: Any) -> int:
+    """A count in a status, which is never a reason to refuse the object."""
+    try:
+        return fields.whole(value)
+    except Problem:
+        return 0
 
 
 def _pod_fields(pod: PodSpec, *path: str | int) -> dict[str, Any]:
@@ -170,6 +184,13 @@ class Workload(Submitted):
         ]
         return self._rewritten({field: (value, ("spec", field)) for field, value in given.items()}, pod_sets, {})
 
+    def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
+        entries = status.get("reclaimablePods") or []
+        if not isinstance(entries, list) or any(
+            not isinstance(each, dict) or _pods(each.get("count")) for each in entries
+        ):
+            yield ("status", "reclaimablePods"), f"{_NO_PROGRESS}; lower the counts, or PATCH reclaimablePods"
+
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
         # A queue label copied from the owning Job says nothing that spec.queueName does not.
@@ -206,6 +227,11 @@ class JobSpec(KubernetesPart):
     completions: fields.Count | None = None
     template: PodTemplate
 
+    def count(self, succeeded: int = 0) -> int:
+        """How many pods can run at once."""
+        wanted = self.parallelism if self.completions is None else self.completions
+        return max(0, min(self.parallelism, wanted - succeeded))
+
 
 class Job(Submitted):
     spec: JobSpec
@@ -216,7 +242,7 @@ class Job(Submitted):
         if "queue" not in found:
             raise Problem("is required; add this label, with a LocalQueue's name", "metadata", "labels", markers.QUEUE)
         spec = self.spec
-        count = spec.parallelism if spec.completions is None else min(spec.parallelism, spec.completions)
+        count = spec.count()
         fewest, where = self._marked(minCount=markers.MIN_PARALLELISM).get("minCount", (None, ()))
         with within(*where):
             # Fewer completions than the minimum parallelism leave nothing to shrink.
@@ -225,6 +251,12 @@ class Job(Submitted):
         pod_set = {"count": count, "minCount": fewest} | _pod_fields(spec.template.spec, "spec")
         paths: dict[Path, Path] = {("podSets", 0, "minCount"): where, ("podSets", 0, "count"): ("spec", "parallelism")}
         return self._rewritten(found, [pod_set], paths)
+
+    def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
+        needed, count = self.spec.count(_pods(status.get("succeeded"))), self.spec.count()
+        if needed < count:
+            field = "parallelism" if self.spec.completions is None else "completions"
+            yield ("status", "succeeded"), f"{_NO_PROGRESS}; set spec.{field} to {needed} to ask for the rest only"
 
     def _marked(self, **keys: str) -> Found:
         """A marker counts as a label or as an annotation, since people mix them up. The label wins."""
