@@ -77,19 +77,45 @@ SELECT cluster_queue, key AS pair, natural_units(key, sum(value::float8)) AS use
        natural_units(key, coalesce(sum(value::float8) FILTER (WHERE state = 'QuotaReserved'), 0)) AS reserved
 FROM variants, json_each_text(usage) WHERE reservation IS NOT NULL GROUP BY cluster_queue, key;
 
-CREATE VIEW holdings AS
+CREATE VIEW ended_holdings AS
 SELECT uid, namespace, name, queue, cluster_queue, priority, variant, flavor, reservation, attempt, usage,
        submitted_at, reserved_at, admitted_at, ended_at, reason, preemptor_namespace, preemptor_name, labels
-FROM past_holdings
-UNION ALL
-SELECT w.uid, w.namespace, w.name, w.queue, w.cluster_queue, w.priority, v.name, v.flavor, v.reservation,
-       CASE WHEN v.state <> 'QuotaReserved' THEN w.attempt END, v.usage::jsonb, w.created_at, v.reserved_at,
-       CASE WHEN v.state <> 'QuotaReserved' THEN w.admitted_at END, NULL,
-       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->>'reason' END COLLATE "C",
-       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->'preemptor'->>'namespace' END COLLATE "C",
-       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->'preemptor'->>'name' END COLLATE "C",
-       (SELECT labels FROM submissions WHERE workload_id = w.id)
-FROM variants v JOIN workloads w ON w.id = v.workload_id WHERE v.reservation IS NOT NULL;
+FROM past_holdings;
+
+CREATE VIEW live_holdings AS
+SELECT w.uid, w.namespace, w.name, w.queue, w.cluster_queue, w.priority, v.name AS variant, v.flavor, v.reservation,
+       CASE WHEN v.state <> 'QuotaReserved' THEN w.attempt END AS attempt, v.usage::jsonb AS usage,
+       w.created_at AS submitted_at, v.reserved_at,
+       CASE WHEN v.state <> 'QuotaReserved' THEN w.admitted_at END AS admitted_at, NULL::timestamptz AS ended_at,
+       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->>'reason' END COLLATE "C" AS reason,
+       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->'preemptor'->>'namespace' END COLLATE "C"
+           AS preemptor_namespace,
+       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->'preemptor'->>'name' END COLLATE "C" AS preemptor_name,
+       s.labels
+FROM variants v JOIN workloads w ON w.id = v.workload_id LEFT JOIN submissions s ON s.workload_id = w.id
+WHERE v.reservation IS NOT NULL;
+
+/* Taking a usage apart is the dear step, and usages repeat. Postgres does it once for each distinct one (Memoize), but
+   only for a lateral subquery that stays whole (OFFSET 0), joined straight to a table that has statistics. */
+
+CREATE FUNCTION parts_of(usage jsonb) RETURNS TABLE (held_flavor text, resource text, amount double precision)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT flavor_of(key), resource_of(key), natural_units(key, value::float8) FROM jsonb_each(usage) OFFSET 0;
+END;
+
+CREATE FUNCTION by_resource(usage jsonb) RETURNS TABLE (amounts jsonb) LANGUAGE sql IMMUTABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT jsonb_object_agg(resource, amount)
+    FROM (SELECT resource, sum(amount) AS amount FROM parts_of(usage) GROUP BY resource) sums;
+END;
+
+CREATE VIEW holdings AS
+SELECT h.*, amounts FROM ended_holdings h LEFT JOIN by_resource(usage) ON true
+UNION ALL SELECT h.*, amounts FROM live_holdings h LEFT JOIN by_resource(usage) ON true;
+
+CREATE VIEW holding_parts AS
+SELECT * FROM ended_holdings, parts_of(usage) UNION ALL SELECT * FROM live_holdings, parts_of(usage);
 
 CREATE SCHEMA dashboard;
 COMMENT ON SCHEMA dashboard IS 'Read-only views for dashboards. Quantities are in natural units: cores, bytes, devices.';
@@ -242,11 +268,10 @@ SELECT coalesce(ended_at, statement_timestamp()) AS time,  -- When it released i
        preemptor_name AS preemptor,         -- The workload that it made room for.
        greatest(0, seconds_between(admitted_at, coalesce(ended_at, statement_timestamp())))
            AS lost_seconds,                 -- How long the attempt had run.
-       (SELECT jsonb_object_agg(resource, seconds) FROM (
-            SELECT resource_of(key) AS resource, sum(natural_units(key, value::float8))
-                   * greatest(0, seconds_between(admitted_at, coalesce(ended_at, statement_timestamp()))) AS seconds
-            FROM jsonb_each(usage) GROUP BY 1
-       ) lost) AS lost_resource_seconds     -- By resource, lost_seconds times what it held.
+       (SELECT jsonb_object_agg(key, value::float8
+                   * greatest(0, seconds_between(admitted_at, coalesce(ended_at, statement_timestamp()))))
+        FROM jsonb_each(amounts))
+           AS lost_resource_seconds         -- By resource, lost_seconds times what it held.
 FROM holdings WHERE admitted_at IS NOT NULL AND reason NOT IN ('Finished', 'PodsReclaimed');
 
 -- What happened in each minute. Submitted and finished count only the workloads that are still kept.
@@ -284,10 +309,7 @@ SELECT reserved_at AS time,                 -- When the variant was granted quot
        greatest(0, seconds_between(reserved_at, coalesce(admitted_at, ended_at, statement_timestamp())))
            AS seconds,                      -- How long it held quota without being admitted.
        reason,                              -- Why the holding ended. Null while it lasts.
-       (SELECT jsonb_object_agg(resource, amount) FROM (
-            SELECT resource_of(key) AS resource, sum(natural_units(key, value::float8)) AS amount
-            FROM jsonb_each(usage) GROUP BY 1
-       ) held) AS amounts                   -- What it held, by resource.
+       amounts                              -- What it held, by resource.
 FROM holdings WHERE (flavor IS NOT NULL OR variant <> 'default') AND reason IS DISTINCT FROM 'PodsReclaimed';
 
 -- The quota that each losing variant held in vain, by resource. It outlives the retention of workloads.
@@ -297,10 +319,10 @@ SELECT ended_at AS time,                    -- When a sibling was admitted.
        name AS workload,                    -- The workload's name.
        cluster_queue,                       -- Its ClusterQueue.
        coalesce(flavor, variant) AS flavor,  -- The loser's flavor, or its name if it may use several.
-       resource_of(key) AS resource,        -- The resource.
-       natural_units(key, value::float8) * seconds_between(reserved_at, ended_at)
+       resource,                            -- The resource.
+       amount * seconds_between(reserved_at, ended_at)
            AS quota_seconds                 -- The amount, times how long it was held.
-FROM past_holdings, jsonb_each(usage) WHERE reason = 'LostRace';
+FROM past_holdings, parts_of(usage) WHERE reason = 'LostRace';
 
 -- How each flavor has done under concurrent admission, over all time. For a period use race_entries and race_losses.
 CREATE VIEW dashboard.races AS
@@ -333,15 +355,15 @@ SELECT namespace,                           -- The workload's namespace.
        attempt,                             -- From 1. Pods given back early have rows of their own.
        queue,                               -- Its LocalQueue.
        cluster_queue,                       -- Its ClusterQueue.
-       flavor_of(key) AS flavor,            -- The flavor.
-       resource_of(key) AS resource,        -- The resource.
-       natural_units(key, value::float8) AS amount,  -- How much it held.
+       held_flavor AS flavor,               -- The flavor.
+       resource,                            -- The resource.
+       amount,                              -- How much it held.
        admitted_at AS started,              -- When it was admitted.
        ended_at AS ended,                   -- When it released the quota, grace period included. Null while it runs.
-       natural_units(key, value::float8) * greatest(0, seconds_between(admitted_at, coalesce(ended_at, statement_timestamp())))
+       amount * greatest(0, seconds_between(admitted_at, coalesce(ended_at, statement_timestamp())))
            AS resource_seconds,             -- The amount, times how long it was held, so far.
        labels                               -- The workload's labels when the attempt ended.
-FROM holdings, jsonb_each(usage) WHERE admitted_at IS NOT NULL;
+FROM holding_parts WHERE admitted_at IS NOT NULL;
 
 -- Quota and its use over time: a sample every 15 seconds for 6 hours, then every 5 minutes for 90 days.
 CREATE VIEW dashboard.utilisation AS

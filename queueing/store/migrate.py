@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psycopg
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
@@ -24,6 +25,7 @@ _DASHBOARD_SETTINGS = (
     "search_path = dashboard",
     # Compiling these views takes longer than running them.
     "jit = off",
+    "work_mem = '32MB'",
 )
 
 
@@ -33,8 +35,11 @@ def alembic_config(connection: Connection | None = None) -> Config:
     return config
 
 
-def migrate(database_url: str, dashboard_password: str | None = None) -> None:
-    """All or nothing. Several may run at once: they take turns, and the later ones find nothing to do."""
+def migrate(database_url: str, dashboard_password: str | None = None) -> bool:
+    """All or nothing. Several may run at once: they take turns, and the later ones find nothing to do.
+
+    True when the dashboard login now has the password, which takes a user who may manage roles.
+    """
     with _connected(database_url) as connection, connection.begin():
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
         # A migration that queued for a table's lock would block every request behind it.
@@ -43,7 +48,7 @@ def migrate(database_url: str, dashboard_password: str | None = None) -> None:
             command.upgrade(alembic_config(connection), "head")
         except CommandError as error:
             raise Conflict(f"The database is of a newer release than this one ({error}); upgrade queueing") from None
-        _provide_dashboard_login(connection, dashboard_password)
+        return _provide_dashboard_login(connection, dashboard_password)
 
 
 def create_database(admin_url: str, name: str, template: str | None = None) -> None:
@@ -67,7 +72,7 @@ def is_reachable(url: str) -> bool:
         return False
 
 
-def _provide_dashboard_login(connection: Connection, password: str | None) -> None:
+def _provide_dashboard_login(connection: Connection, password: str | None) -> bool:
     """Each migration may have added views, so the grant is renewed every time."""
     role = sql.Identifier(DASHBOARD_ROLE)
     exists = connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (DASHBOARD_ROLE,)).first()
@@ -75,7 +80,8 @@ def _provide_dashboard_login(connection: Connection, password: str | None) -> No
         try:
             with connection.begin_nested():
                 verb = sql.SQL("ALTER" if exists else "CREATE")
-                _run(connection, "{} ROLE {} LOGIN PASSWORD {}", verb, role, sql.Literal(password))
+                verifier = sql.Literal(_verifier(connection, password))
+                _run(connection, "{} ROLE {} LOGIN PASSWORD {}", verb, role, verifier)
                 for setting in _DASHBOARD_SETTINGS:
                     _run(connection, "ALTER ROLE {} SET {}", role, sql.SQL(setting))
         except exc.DBAPIError as error:
@@ -86,6 +92,14 @@ def _provide_dashboard_login(connection: Connection, password: str | None) -> No
     if exists or password is not None:
         _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", role)
         _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", role)
+    return password is not None
+
+
+def _verifier(connection: Connection, password: str) -> str:
+    """Sent in place of the password, which would show in the server's log and in any error."""
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    return driver.pgconn.encrypt_password(password.encode(), DASHBOARD_ROLE.encode(), b"scram-sha-256").decode()
 
 
 def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:

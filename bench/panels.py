@@ -1,0 +1,36 @@
+"""The SQL of the Grafana dashboards, with variables and macros expanded as Grafana does before it sends it."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).parent.parent / "deploy" / "grafana" / "dashboards"
+
+
+def dashboards() -> dict[str, Any]:
+    return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in sorted(FOLDER.glob("*.json"))}
+
+
+def queries(dashboard: Any) -> dict[str, str]:
+    """Of its variables and its panels, by title."""
+    variables = [each for each in dashboard["templating"]["list"] if each["type"] == "query"]
+    return {f"variable {each['name']}": each["query"] for each in variables} | {
+        panel["title"]: target["rawSql"] for panel in dashboard["panels"] for target in panel["targets"]
+    }
+
+
+def expand(sql: str, variables: Mapping[str, Sequence[str]], period: timedelta, until: datetime | None = None) -> str:
+    """Knows only the safe spelling of a variable, so any other stays in the SQL and fails there."""
+    until = until or datetime.now(UTC)
+    since, end = (f"'{moment:%Y-%m-%dT%H:%M:%S.%fZ}'" for moment in (until - period, until))
+    sql = sql.replace("$__timeFrom()", since).replace("$__timeTo()", end)
+    sql = sql.replace("$__interval_ms", str(max(15_000, period // 400 // timedelta(milliseconds=1))))
+    sql = re.sub(r"\$__timeFilter\((\w+)\)", rf"\1 BETWEEN {since} AND {end}", sql)
+    return re.sub(
+        r"\$\{(\w+):sqlstring\}",
+        lambda found: ",".join("'" + value.replace("'", "''") + "'" for value in variables[found[1]]),
+        sql,
+    )
