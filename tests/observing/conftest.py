@@ -1,0 +1,29 @@
+import pytest
+
+from tests.observing.history import dashboard_of, play
+from tests.support.service import InProcess, service
+
+__all__ = ["service"]
+
+
+@pytest.fixture(scope="session")
+def played(databases):
+    """The service after the history. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def known(played):
+    """The dashboard login, on the history."""
+    with dashboard_of(played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture
+def dashboard(service):
+    """The dashboard login, on the test's own service."""
+    with dashboard_of(service.database.url) as dashboard:
+        yield dashboard
