@@ -152,7 +152,8 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
     if filter.labels:
         query = query.join(submissions).where(*map(_matches, filter.labels))
     ids = [row[0] for row in transaction.rows(query)]
-    return by_id(transaction, ids[:limit]), ids[limit - 1] if len(ids) > limit else None
+    records = by_id(transaction, ids[:limit])
+    return records[::-1] if filter.newest_first else records, ids[limit - 1] if len(ids) > limit else None
 
 
 def _matches(requirement: Requirement) -> ColumnElement[bool]:
