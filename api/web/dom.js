@@ -1,7 +1,16 @@
 // Building nodes, and bringing those on the page up to date in place, so that focus, selection and scroll survive.
 
 const SVG_TAGS = new Set(["svg", "path", "line"]);
-const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit", "onkeydown", "onpointermove", "onpointerleave", "onblur"];
+const HANDLERS = [
+  "onclick",
+  "oninput",
+  "onchange",
+  "onsubmit",
+  "onkeydown",
+  "onpointermove",
+  "onpointerleave",
+  "onblur",
+];
 
 /** h("a.quiet", {href}, ...children). Strings become text. `key` ties a node to its successor in the next drawing. */
 export function h(selector, ...children) {

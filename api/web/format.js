@@ -3,9 +3,15 @@
 import { now } from "./api.js";
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-const TIME_UNITS = [["d", 86400], ["h", 3600], ["min", 60], ["s", 1]];
+const TIME_UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+];
 const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const brief = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 
 export const number = (value) => (value < 1 ? plain : brief).format(value);
@@ -33,7 +39,8 @@ export function unitFor(resource, largest) {
 /** One amount, or several in one unit: "12 / 64 GiB". */
 export function amounts(resource, ...values) {
   const { size, symbol } = unitFor(resource, Math.max(...values));
-  return values.map((value) => number(value / size)).join(" / ") + symbol;
+  const write = (value) => (symbol && value < 1000 ? rounded.format(value) : number(value));
+  return values.map((value) => write(value / size)).join(" / ") + symbol;
 }
 
 /** In its two largest units. */
@@ -50,5 +57,13 @@ export const age = (time) => duration(Math.floor((now() - Date.parse(time)) / 10
 export const moment = (time) => dayAndTime.format(new Date(time));
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" });
 
-/** "InCohortReclamation" is "In cohort reclamation". */
-export const words = (name) => name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+const PHRASES = {
+  InClusterQueue: "Preempted within its queue",
+  InCohortReclamation: "Quota reclaimed",
+  InCohortReclaimWhileBorrowing: "Preempted by a borrower",
+  InCohortFairSharing: "Preempted for fair sharing",
+};
+
+/** "LostRace" is "Lost race". */
+export const words = (name) =>
+  PHRASES[name] ?? name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);

@@ -22,11 +22,12 @@ export async function keepFresh(refresh, report, signal) {
       report(null);
       // The slower the figures come, the less often they are asked for.
       await pause(Math.min(Math.max(LEAST_PAUSE_MS, 4 * (performance.now() - began)), LONGEST_PAUSE_MS), signal);
-      const news = cursor && (await unlessRefused(get("events", { after: cursor, wait: QUIET_SECONDS, limit: 1 }, signal)));
+      const query = { after: cursor, wait: QUIET_SECONDS, limit: 1 };
+      const news = cursor && (await unlessRefused(get("events", query, signal)));
       if (!news?.cursor) await pause(QUIET_SECONDS * 1000, signal);
     } catch (error) {
       if (signal.aborted) return;
-      if (!(error instanceof Problem)) throw error;
+      if (!(error instanceof Problem)) reportError(error);
       report(error);
       await pause(Math.min(500 * 2 ** failures++, LONGEST_RETRY_MS), signal);
     }
@@ -44,6 +45,7 @@ async function unlessRefused(request) {
   }
 }
 
-const next = (target, type, signal) => new Promise((done) => target.addEventListener(type, done, { once: true, signal }));
+const next = (target, type, signal) =>
+  new Promise((done) => target.addEventListener(type, done, { once: true, signal }));
 
 const pause = (milliseconds, signal) => next(AbortSignal.timeout(milliseconds), "abort", signal);

@@ -4,7 +4,19 @@ import { h } from "../dom.js";
 import { amounts, number } from "../format.js";
 import { queueActions } from "../parts/actions.js";
 import { historyCharts } from "../parts/history.js";
-import { button, count, empty, facts, fullName, heading, notice, panel, since, table, workloadLink } from "../parts/layout.js";
+import {
+  button,
+  count,
+  empty,
+  facts,
+  fullName,
+  heading,
+  notice,
+  panel,
+  since,
+  table,
+  workloadLink,
+} from "../parts/layout.js";
 import { quotaBars, quotaLegend } from "../parts/quota.js";
 import { badge, queueBadge } from "../parts/states.js";
 import { totals } from "../parts/totals.js";
@@ -43,7 +55,12 @@ export function queuePage(view, name) {
         totals([queue], { clusterQueue: name }),
         panel("Quota", { tools: quotaLegend() }, h("div.bars", quotaBars(queue.quotas))),
         charts.render(),
-        h("div.columns", { key: "columns" }, pendingLine(view, line), h("div.stack", localQueues(view, queue), policy(spec, queue))),
+        h(
+          "div.columns",
+          { key: "columns" },
+          pendingLine(view, line),
+          h("div.stack", localQueues(view, queue), policy(spec, queue)),
+        ),
       ];
     },
   };
@@ -69,11 +86,12 @@ function pendingLine(view, { start, items, first }) {
     items.length
       ? table(columns, items.slice(0, PAGE), fullName)
       : empty(start ? "The line is shorter than this" : "Nothing waits", "Work that does not fit yet lines up here."),
-    (start > 0 || items.length > PAGE) && h(
-      "footer",
-      button("Previous", () => turnTo(start - PAGE), start > 0),
-      button("Next", () => turnTo(start + PAGE), items.length > PAGE),
-    ),
+    (start > 0 || items.length > PAGE) &&
+      h(
+        "footer",
+        button("Previous", () => turnTo(start - PAGE), start > 0),
+        button("Next", () => turnTo(start + PAGE), items.length > PAGE),
+      ),
   );
 }
 
@@ -88,14 +106,19 @@ function localQueues(view, { localQueues: queues }) {
   return panel(
     "LocalQueues",
     {},
-    queues.length ? table(columns, queues, fullName) : empty("None leads here", "Apply a LocalQueue, so that work can be submitted."),
+    queues.length
+      ? table(columns, queues, fullName)
+      : empty("None leads here", "Apply a LocalQueue, so that work can be submitted."),
   );
 }
 
 function policy(spec, { quotas }) {
   const limits = (field) => {
     const limited = quotas.filter((quota) => quota[field] !== null);
-    return limited.length > 0 && limited.map((each) => h("p", `${amounts(each.resource, each[field])} ${each.resource} on ${each.flavor}`));
+    return (
+      limited.length > 0 &&
+      limited.map((each) => h("p", `${amounts(each.resource, each[field])} ${each.resource} on ${each.flavor}`))
+    );
   };
   const checks = spec.admissionChecksStrategy?.admissionChecks ?? [];
   return panel(
@@ -106,7 +129,9 @@ function policy(spec, { quotas }) {
       "Preempts its own": spec.preemption?.withinClusterQueue,
       "Reclaims from cohort": spec.cohortName && spec.preemption?.reclaimWithinCohort,
       "Concurrent admission": spec.concurrentAdmissionPolicy?.migration.mode,
-      Checks: checks.map(({ name, onFlavors }) => (onFlavors ? `${name} (on ${onFlavors.join(", ")})` : name)).join(", "),
+      Checks: checks
+        .map(({ name, onFlavors }) => (onFlavors ? `${name} (on ${onFlavors.join(", ")})` : name))
+        .join(", "),
       "Borrowing limits": limits("borrowingLimit"),
       "Lending limits": limits("lendingLimit"),
     }),

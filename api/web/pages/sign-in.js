@@ -11,12 +11,20 @@ export function signInPage(refusal) {
     "form.panel.sign-in",
     { onsubmit },
     h("h1", "Sign in"),
-    h("label", "Token", h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" })),
+    h(
+      "label",
+      "Token",
+      h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" }),
+    ),
     refusal && h("p.notice.bad", { role: "alert" }, refusal),
     h("button.primary", "Sign in"),
     h(
       "p.muted",
-      "Where ", h("code", "queueing up"), " runs, ", h("code", "queueing env"), " prints the token. ",
+      "Where ",
+      h("code", "queueing up"),
+      " runs, ",
+      h("code", "queueing env"),
+      " prints the token. ",
       "Elsewhere, ask whoever runs the service.",
     ),
   );

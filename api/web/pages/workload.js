@@ -9,17 +9,20 @@ import { flavorsOf, podSetText } from "../parts/requests.js";
 import { badge, stateBadge, workloadBadge } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
-const MOST_EVENTS = 200;
+const LISTED_EVENTS = 100;
 
 export function workloadPage(view, namespace, name) {
   const route = workloadPath({ namespace, name });
   const read = (suffix, query) => get(route + suffix, query, view.signal);
   return {
     title: name,
-    load: () => Promise.all([read(""), read("/explain"), read("/events", { limit: MOST_EVENTS })]),
+    load: () => Promise.all([read(""), read("/explain"), read("/events")]),
     render: ([workload, reasons, { items: events }]) => [
       heading({
-        trail: [h("a", { href: listAddress({}) }, "Workloads"), h("a", { href: listAddress({ namespace }) }, namespace)],
+        trail: [
+          h("a", { href: listAddress({}) }, "Workloads"),
+          h("a", { href: listAddress({ namespace }) }, namespace),
+        ],
         title: name,
         status: [workloadBadge(workload), workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`)],
         actions: workloadActions(view, workload),
@@ -33,16 +36,21 @@ export function workloadPage(view, namespace, name) {
 }
 
 function variants(workload) {
-  const [{ name, checks }, ...others] = workload.variants.length ? workload.variants : [{ name: "default", checks: [] }];
-  if (name === "default" && !others.length && !checks.length) return null;
-  const check = (each) => h("p", `${each.name} `, stateBadge(each.state), each.message && h("span.muted", ` ${each.message}`));
+  const tellsSomething = workload.variants.some(({ name, checks }) => name !== "default" || checks.length);
+  if (workload.state === "Finished" || !tellsSomething) return null;
+  const check = (each) =>
+    h("p", `${each.name} `, stateBadge(each.state), each.message && h("span.muted", ` ${each.message}`));
   const columns = [
-    ["Variant", (each) => each.name],
+    ["Variant", (each) => each.name, "name"],
     ["State", (each) => stateBadge(each.rejected ? "Rejected" : each.state)],
     ["Holds", (each) => (each.reservation ? flavorsOf([each]) : ""), "minor"],
     ["Checks", (each) => each.checks.map(check), "prose"],
   ];
-  return panel("Variants", { note: others.length > 0 && "Best first" }, table(columns, workload.variants, (each) => each.name));
+  return panel(
+    "Variants",
+    { note: workload.variants.length > 1 && "Best first" },
+    table(columns, workload.variants, (each) => each.name),
+  );
 }
 
 function history(events) {
@@ -50,16 +58,34 @@ function history(events) {
     [
       outcome ?? (reason !== type && words(reason)),
       check,
-      message,
-      preemptor && ["for ", workloadLink(preemptor, fullName(preemptor))],
-    ].filter(Boolean).map((part, index) => [index > 0 && " · ", part]);
+      preemptor ? ["for ", workloadLink(preemptor, fullName(preemptor))] : message,
+    ]
+      .filter(Boolean)
+      .map((part, index) => [index > 0 && " · ", part]);
   const columns = [
-    ["Time", ({ time }) => h("time", { datetime: time, title: moment(time) }, isToday(time) ? clock(time) : moment(time)), "slim"],
-    ["Event", (event) => words(event.type)],
-    ["Variant", (event) => event.variant !== "default" && event.variant, "minor"],
+    [
+      "Time",
+      ({ time }) => h("time", { datetime: time, title: moment(time) }, isToday(time) ? clock(time) : moment(time)),
+      "slim",
+    ],
+    ["Event", (event) => words(event.type), "slim"],
+    events.some(({ variant }) => variant && variant !== "default") && [
+      "Variant",
+      (event) => event.variant,
+      "minor slim",
+    ],
     ["Cause", cause, "prose"],
-  ];
-  return events.length > 0 && panel("Events", { note: "Newest first" }, table(columns, events.toReversed(), (event) => event.cursor));
+  ].filter(Boolean);
+  const note = events.length > LISTED_EVENTS ? `The newest ${LISTED_EVENTS}` : "Newest first";
+  const listed = events.slice(-LISTED_EVENTS).reverse();
+  return (
+    events.length > 0 &&
+    panel(
+      "Events",
+      { note },
+      table(columns, listed, (event) => event.cursor),
+    )
+  );
 }
 
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
@@ -67,12 +93,18 @@ const isToday = (time) => new Date(time).toDateString() === new Date().toDateStr
 function details(workload) {
   const { namespace, queue, admission, podSets } = workload;
   const at = (time) => time && moment(time);
-  const label = ([key, value]) => h("a.label", { href: listAddress({ labelSelector: `${key}=${value}` }) }, `${key}=${value}`);
+  const label = ([key, value]) =>
+    h("a.label", { href: listAddress({ labelSelector: `${key}=${value}` }) }, `${key}=${value}`);
   const some = (entries, show) => entries.length > 0 && entries.map(show);
 
   function podSet(each) {
     const granted = admission?.podSets[each.name]?.count ?? each.count;
-    return h("p", podSets.length > 1 && `${each.name}: `, podSetText(each), granted < each.count && ` (${number(granted)} admitted)`);
+    return h(
+      "p",
+      podSets.length > 1 && `${each.name}: `,
+      podSetText(each),
+      granted < each.count && ` (${number(granted)} admitted)`,
+    );
   }
 
   return panel(
@@ -93,7 +125,9 @@ function details(workload) {
       "Must end by": at(admission?.endsAt),
       "Lease expires": at(workload.leaseExpiresAt),
       "Grace period": workload.gracePeriodSeconds > 0 && duration(workload.gracePeriodSeconds),
-      "Check outputs": some(Object.entries(admission?.outputs ?? {}), ([check, output]) => h("p", `${check}: `, h("code", JSON.stringify(output)))),
+      "Check outputs": some(Object.entries(admission?.outputs ?? {}), ([check, output]) =>
+        h("p", `${check}: `, h("code", JSON.stringify(output))),
+      ),
       Labels: some(Object.entries(workload.labels), label),
       UID: h("code", workload.uid),
     }),

@@ -23,7 +23,11 @@ const COLUMNS = [
   ["State", workloadBadge],
   ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
   ["ClusterQueue", (each) => queueLink(each.clusterQueue), "minor"],
-  ["Requests", ({ podSets }) => (podSets.length > 1 ? counted(podSets.length, "pod set") : podSetText(podSets[0])), "minor"],
+  [
+    "Requests",
+    ({ podSets }) => (podSets.length > 1 ? counted(podSets.length, "pod set") : podSetText(podSets[0])),
+    "minor",
+  ],
   ["Flavor", heldFlavors, "minor"],
   ["Priority", (each) => each.priority, "number minor"],
   ["Age", (each) => since(each.createdAt), "number"],
@@ -93,12 +97,13 @@ export function workloadsPage(view) {
           "section.panel",
           filterBar(isFiltered || Boolean(refusal)),
           items.length ? table(COLUMNS, items, (each) => each.uid) : nothing(refusal, isFiltered || pages.length),
-          (next || pages.length > 0) && h(
-            "footer",
-            h("span.muted", `Page ${pages.length + 1}, newest first`),
-            button("Newer", () => turnTo(pages.slice(0, -1)), pages.length > 0),
-            button("Older", () => turnTo([...pages, next]), Boolean(next)),
-          ),
+          (next || pages.length > 0) &&
+            h(
+              "footer",
+              h("span.muted", `Page ${pages.length + 1}, newest first`),
+              button("Newer", () => turnTo(pages.slice(0, -1)), pages.length > 0),
+              button("Older", () => turnTo([...pages, next]), Boolean(next)),
+            ),
         ),
       ];
     },
@@ -107,6 +112,11 @@ export function workloadsPage(view) {
 
 function nothing(refusal, isFiltered) {
   if (refusal) return empty("That filter cannot be read", refusal);
-  if (isFiltered) return empty("No workload matches", "The search finds any part of a name. The other filters need the whole name.");
-  return empty("No workloads yet", "Submit one, and it appears here:", h("code", "queueing submit --queue team --request cpu=1"));
+  if (isFiltered)
+    return empty("No workload matches", "The search finds any part of a name. The other filters need the whole name.");
+  return empty(
+    "No workloads yet",
+    "Submit one, and it appears here:",
+    h("code", "queueing submit --queue team --request cpu=1"),
+  );
 }

@@ -11,7 +11,8 @@ export function workloadActions(view, workload) {
   const { name, uid, active, state, gracePeriodSeconds: grace } = workload;
   if (state === "Finished") return [];
   // The uid keeps the call from reaching a later workload of the same name.
-  const send = (verb, done, body) => perform(view, done, () => post(`${workloadPath(workload)}/${verb}`, { uid, ...body }));
+  const send = (verb, done, body) =>
+    perform(view, done, () => post(`${workloadPath(workload)}/${verb}`, { uid, ...body }));
   // Asked even of a workload that waits, since it may start while the question is open.
   const loss = `${workload.admission ? "It is running, and" : "If it has started by then, it"} loses its quota ${
     grace ? `within ${duration(grace)}` : "at once"
@@ -31,7 +32,10 @@ export function workloadActions(view, workload) {
     }
   }
 
-  return [active ? button("Stop", stop) : button("Resume", () => send("activate", `Resumed ${name}.`)), button("Cancel", cancel)];
+  return [
+    active ? button("Stop", stop) : button("Resume", () => send("activate", `Resumed ${name}.`)),
+    button("Cancel", cancel),
+  ];
 }
 
 /** For a ClusterQueue, or a LocalQueue if it has a namespace. */
@@ -40,7 +44,9 @@ export function queueActions(view, queue) {
   const name = namespace ? fullName(queue) : queue.name;
   const route = namespace ? path("namespaces", namespace, "localqueues", queue.name) : path("clusterqueues", name);
   const drain = { value: "HoldAndDrain", text: "Stop and drain", destructive: true };
-  const loss = `Draining evicts all that runs (${counted(workloads.admitted, "workload")} now), and unsaved work is lost. They wait again, and start over on resuming.`;
+  const loss =
+    `Draining also evicts all that runs (${counted(workloads.admitted, "workload")} now) and puts it back in line. ` +
+    "Work that has not been saved is lost.";
 
   const setPolicy = (policy) =>
     perform(view, `${policy === "None" ? "Resumed" : "Stopped"} ${name}.`, async () => {

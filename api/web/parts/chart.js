@@ -50,8 +50,18 @@ function content(spec) {
     h("span.unit", unit.name),
     h(
       "div.plot",
-      { tabindex: 0, role: "group", "aria-label": label, onpointermove, onkeydown, onpointerleave: leave, onblur: leave },
-      ticks.map((tick) => h("div.gridline", { style: { top: `${y(tick * unit.size)}%` } }, h("span", number(tick)))),
+      {
+        tabindex: 0,
+        role: "group",
+        "aria-label": label,
+        onpointermove,
+        onkeydown,
+        onpointerleave: leave,
+        onblur: leave,
+      },
+      (times.length ? ticks : [0]).map((tick) =>
+        h("div.gridline", { style: { top: `${y(tick * unit.size)}%` } }, h("span", number(tick))),
+      ),
       timeTicks(start, end).map(({ time, text }) => h("span.tick", { style: { left: `${x(time)}%` } }, text)),
       h(
         "svg",
@@ -64,14 +74,15 @@ function content(spec) {
     h(
       "ul.legend",
       { "aria-live": pointed < 0 ? "off" : "polite" },
-      times.length > 0 && series.map(({ name, colour, shape, values, overall }) =>
-        h(
-          "li",
-          h("i.swatch", { class: shape, style: { "--colour": `var(--${colour})` } }),
-          name,
-          h("strong", describe(pointed < 0 ? (overall ?? values[index]) : values[index])),
+      times.length > 0 &&
+        series.map(({ name, colour, shape, values, overall }) =>
+          h(
+            "li",
+            h("i.swatch", { class: shape, style: { "--colour": `var(--${colour})` } }),
+            name,
+            h("strong", describe(pointed < 0 ? (overall ?? values[index]) : values[index])),
+          ),
         ),
-      ),
     ),
   ];
 }
@@ -100,8 +111,17 @@ function paths({ shape, colour, tops, bottoms }, joined, place) {
   const lines = joined.filter((run) => run.length > 1);
   return [
     bottoms
-      ? trace("area", lines.map((run) => `M${along(run, tops)} ${along(run.toReversed(), bottoms)}Z`))
-      : trace(shape, lines.map((run) => `M${along(run, tops)}`)),
-    trace("dots", joined.filter((run) => run.length === 1).map((run) => `M${along(run, tops)}h0`)),
+      ? trace(
+          "area",
+          lines.map((run) => `M${along(run, tops)} ${along(run.toReversed(), bottoms)}Z`),
+        )
+      : trace(
+          shape,
+          lines.map((run) => `M${along(run, tops)}`),
+        ),
+    trace(
+      "dots",
+      joined.filter((run) => run.length === 1).map((run) => `M${along(run, tops)}h0`),
+    ),
   ];
 }

@@ -6,7 +6,8 @@ import { fullName, panel, queueLink, workloadLink } from "./layout.js";
 
 export function explanation({ state, position, clusterQueue, summary, blockers }) {
   if (!blockers.length && state !== "Pending") return null;
-  const title = { Admitted: "Why it is not on a better flavor", Evicting: "Why it is stopping" }[state] ?? "Why it waits";
+  const title =
+    { Admitted: "Why it is not on a better flavor", Evicting: "Why it is stopping" }[state] ?? "Why it waits";
   const isNews = !blockers.some((each) => each.message === summary);
   return panel(
     title,
@@ -17,15 +18,26 @@ export function explanation({ state, position, clusterQueue, summary, blockers }
 
 function blocker({ reason, message, variant, flavor, usedBy = [], holders = [] }) {
   const list = (label, entries) =>
-    entries.length > 0 && h("p.muted", label, entries.map(([link, amount], index) => [index ? ", " : " ", link, ` (${amount})`]));
+    entries.length > 0 &&
+    h(
+      "p.muted",
+      label,
+      entries.map(([link, amount], index) => [index ? ", " : " ", link, ` (${amount})`]),
+    );
   return h(
     "li",
     h("div", h("strong", words(reason)), h("p.muted", flavor ?? variant)),
     h(
       "div",
       h("p", message),
-      list("Used by", usedBy.map((each) => [queueLink(each.clusterQueue), each.amount])),
-      list("Held by", holders.map((each) => [workloadLink(each, fullName(each)), each.amount])),
+      list(
+        "Used by",
+        usedBy.map((each) => [queueLink(each.clusterQueue), each.amount]),
+      ),
+      list(
+        "Held by",
+        holders.map((each) => [workloadLink(each, fullName(each)), each.amount]),
+      ),
     ),
   );
 }

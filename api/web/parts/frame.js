@@ -38,12 +38,13 @@ function redraw() {
     element("bar"),
     h("button.skip", { key: "skip", onclick: () => element("page").focus() }, "Skip to content"),
     h("a.brand", { href: "#/" }, h("img", { src: "static/icon.svg", alt: "" }), "queueing"),
-    token() && h(
-      "nav",
-      link("#/", "Overview", section === "" || section === "queues"),
-      link("#/workloads", "Workloads", section === "workloads"),
-      link("docs", "API"),
-    ),
+    token() &&
+      h(
+        "nav",
+        link("#/", "Overview", section === "" || section === "queues"),
+        link("#/workloads", "Workloads", section === "workloads"),
+        link("docs", "API"),
+      ),
     h(
       "div.tools",
       token() && h("span.pulse", { class: outage ? "bad" : "good" }, outage ? "Offline" : "Live"),

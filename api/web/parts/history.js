@@ -14,17 +14,24 @@ const NO_SAMPLES = "No samples yet. One is taken every 15 seconds.";
 /** It loads on its own, and seldom, so that a long period never holds up the rest of the page. */
 export function historyCharts(view, clusterQueue) {
   let history, problem, asked;
-  const period = () => (Object.hasOwn(PERIODS, here().query.period ?? "") ? here().query.period : "1h");
+  let usual = "1h";
+  const period = () => (Object.hasOwn(PERIODS, here().query.period ?? "") ? here().query.period : usual);
 
   async function load() {
     const keptFor = 1000 * (problem ? 5 : Math.min((history?.stepSeconds ?? 15) / 4 + 5, 120));
     if (asked?.period === period() && Date.now() - asked.at < keptFor) return;
     const request = (asked = { period: period(), at: Infinity });
-    const answer = await get("overview/history", { period: request.period, clusterQueue }, view.signal).catch((error) => error);
+    const answer = await get("overview/history", { period: request.period, clusterQueue }, view.signal).catch(
+      (error) => error,
+    );
     if (request !== asked) return;
     request.at = Date.now();
     problem = answer instanceof Error ? answer : null;
     if (!problem) history = { ...answer, period: request.period };
+    if (!problem && !here().query.period && usual === "1h" && isYoung(history)) {
+      usual = "15m";
+      return load();
+    }
     view.redraw();
   }
 
@@ -39,16 +46,24 @@ export function historyCharts(view, clusterQueue) {
       h("button", { "aria-pressed": String(value === period()), onclick: () => choose({ period: value }) }, text);
     const tools = h("div.segments", { role: "group", "aria-label": "Period" }, Object.entries(PERIODS).map(option));
     const current = history?.period === period();
-    if (problem && !current) return panel("History", { tools }, empty("The charts could not be loaded", `${problem.message}.`));
+    if (problem && !current)
+      return panel("History", { tools }, empty("The charts could not be loaded", `${problem.message}.`));
     return panel(
       "History",
       { tools, note: problem && `Not up to date. ${problem.message}.` },
-      h("div.charts", { "aria-busy": String(!current) }, history && [utilisation(history, choose), depth(history), waits(history)]),
+      h(
+        "div.charts",
+        { "aria-busy": String(!current) },
+        history && [utilisation(history, choose), depth(history), waits(history)],
+      ),
     );
   }
 
   return { load, render };
 }
+
+/** A service that has only just started would draw a sliver at the edge of an hour. */
+const isYoung = ({ depth, end }) => Date.parse(end) - Date.parse(depth[0]?.time ?? end) < 15 * 60_000;
 
 function timeline({ start, end, stepSeconds }, points) {
   const times = points.map((point) => Date.parse(point.time));
@@ -70,11 +85,23 @@ function utilisation(history, choose) {
     ...timeline(history, history.depth),
     title: "Utilisation",
     summary: nominal.at(-1) > 0 && `${percent(used.at(-1) / nominal.at(-1))} of nominal`,
-    control: resources.length > 0 && choice("Resource", resources.map((each) => [each, each]), resource, (value) => choose({ resource: value })),
+    control:
+      resources.length > 0 &&
+      choice(
+        "Resource",
+        resources.map((each) => [each, each]),
+        resource,
+        (value) => choose({ resource: value }),
+      ),
     unit: { ...unitFor(resource, Math.max(0, ...nominal, ...used)), leastStep: resource === "cpu" ? 0.01 : 1 },
     describe: (value) => amounts(resource, value),
     series: [
-      ...bands.map(([name, some], index) => ({ name, colour: `series-${index}`, shape: "area", values: sum(some, "used") })),
+      ...bands.map(([name, some], index) => ({
+        name,
+        colour: `series-${index}`,
+        shape: "area",
+        values: sum(some, "used"),
+      })),
       { name: "nominal", colour: "muted", shape: "limit", values: nominal },
     ],
   });
@@ -87,16 +114,25 @@ function depth(history) {
     title: "Depth",
     unit: { size: 1, name: "workloads", leastStep: 1 },
     describe: number,
-    series: [line("pending", "waiting"), line("reserved", "reserved"), line("admitted", "running")],
+    series: [line("pending", "series-3"), line("reserved", "reserved"), line("admitted", "running")],
   });
 }
 
 function waits(history) {
   const { points, workloads } = history.waits;
-  const line = (name, field, colour) =>
-    ({ name, colour, shape: "line", values: points.map((point) => point[field]), overall: history.waits[field] });
+  const line = (name, field, colour) => ({
+    name,
+    colour,
+    shape: "line",
+    values: points.map((point) => point[field]),
+    overall: history.waits[field],
+  });
   const longest = Math.max(0, ...points.map((point) => point.p95Seconds));
-  const [name, size] = [["days", 86400], ["hours", 3600], ["minutes", 60]].find(([, each]) => longest >= 3 * each) ?? ["seconds", 1];
+  const [name, size] = [
+    ["days", 86400],
+    ["hours", 3600],
+    ["minutes", 60],
+  ].find(([, each]) => longest >= 3 * each) ?? ["seconds", 1];
   return chart({
     ...timeline(history, points),
     title: "Wait for first admission",

@@ -3,11 +3,13 @@
 const OPENS = { QuotaReserved: "QuotaReserved", Admitted: "Admitted", Evicting: "Evicting" };
 const CLOSES = new Set(["QuotaReleased", "Evicted", "Finished"]);
 
-/** Gives the workload's own stretches, and its variants' stretches and check reports. A stretch is {state, from, to, ending}. */
+/** The workload's own stretches, and each variant's with its check reports. A stretch is {state, from, to, ending}. */
 export function readHoldings(workload, events, end) {
   const lanes = new Map(workload.variants.map(({ name }) => [name, { stretches: [], reports: [] }]));
   const overall = [];
   let active = true;
+  // The oldest events may be gone, and then nothing can be said until one tells how the workload stands.
+  let isKnown = false;
   for (const event of events) {
     const time = Date.parse(event.time);
     if (event.variant) {
@@ -20,7 +22,8 @@ export function readHoldings(workload, events, end) {
     if (event.type === "Deactivated" || event.type === "Activated") active = event.type === "Activated";
     const held = [...lanes.values()].map(({ stretches }) => open(stretches)?.state);
     const holding = ["Evicting", "Admitted", "QuotaReserved"].find((state) => held.includes(state));
-    move(overall, event.type === "Finished" ? null : (holding ?? (active ? "Pending" : "Inactive")), time);
+    isKnown ||= event.type === "Submitted" || Boolean(holding) || event.type === "Evicted";
+    if (isKnown) move(overall, event.type === "Finished" ? null : (holding ?? (active ? "Pending" : "Inactive")), time);
   }
   for (const stretches of [overall, ...[...lanes.values()].map((lane) => lane.stretches)]) move(stretches, null, end);
   return { overall: overall.filter(({ from, to }) => to > from), lanes };

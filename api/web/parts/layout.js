@@ -8,7 +8,16 @@ export function heading({ trail = [], title, status, actions }) {
   return h(
     "div.heading",
     { key: "heading" },
-    h("div.title", trail.length > 0 && h("p.trail", trail.map((step) => h("span", step))), h("h1", title), status),
+    h(
+      "div.title",
+      trail.length > 0 &&
+        h(
+          "p.trail",
+          trail.map((step) => h("span", step)),
+        ),
+      h("h1", title),
+      status,
+    ),
     h("div.actions", actions),
   );
 }
@@ -22,7 +31,12 @@ export function panel(title, { tools, note }, ...content) {
   );
 }
 
-export const empty = (title, ...advice) => h("div.empty", h("h3", title), advice.map((each) => h("p", each)));
+export const empty = (title, ...advice) =>
+  h(
+    "div.empty",
+    h("h3", title),
+    advice.map((each) => h("p", each)),
+  );
 
 export const notice = (tone, text) => h("p.notice", { key: "notice", class: tone }, text);
 
@@ -35,7 +49,10 @@ export function stats(entries) {
 /** Those that have a value. */
 export function facts(entries) {
   const given = Object.entries(entries).filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([name, value]) => h("div", { key: name }, h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => h("div", { key: name }, h("dt", name), h("dd", value))),
+  );
 }
 
 /** Each column is [heading, cell of a row, class]. The class `minor` hides it on a narrow screen. */
@@ -45,8 +62,17 @@ export function table(columns, rows, keyOf) {
     "div.scroller",
     h(
       "table",
-      h("thead", h("tr", columns.map(([name, , kind]) => h("th", { scope: "col", class: kind }, name)))),
-      h("tbody", rows.map((row) => h("tr", { key: keyOf?.(row) }, cells(row)))),
+      h(
+        "thead",
+        h(
+          "tr",
+          columns.map(([name, , kind]) => h("th", { scope: "col", class: kind }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) => h("tr", { key: keyOf?.(row) }, cells(row))),
+      ),
     ),
   );
 }
@@ -57,11 +83,18 @@ export const button = (text, onclick, usable = true) =>
 
 export function choice(label, options, chosen, choose) {
   const option = ([value, text]) => h("option", { key: value, value, selected: value === chosen }, text);
-  return h("select", { key: label, "aria-label": label, onchange: (event) => choose(event.target.value) }, options.map(option));
+  return h(
+    "select",
+    { key: label, "aria-label": label, onchange: (event) => choose(event.target.value) },
+    options.map(option),
+  );
 }
 
 export const legend = (entries) =>
-  h("ul.legend", Object.entries(entries).map(([kind, text]) => h("li", h("i.swatch", { class: kind }), text)));
+  h(
+    "ul.legend",
+    Object.entries(entries).map(([kind, text]) => h("li", h("i.swatch", { class: kind }), text)),
+  );
 
 export const count = (value) => h("span", { class: !value && "muted" }, number(value));
 export const since = (time) => h("time", { datetime: time, title: moment(time) }, age(time));

@@ -4,31 +4,50 @@ import { h } from "../dom.js";
 import { amounts, byScarcity, counted, shortName } from "../format.js";
 import { legend } from "./layout.js";
 
-export const quotaLegend = () =>
-  legend({ used: "Used", borrowed: "Borrowed", "used awaiting": "Reserved, awaiting checks", nominal: "Nominal quota" });
+const MOST_COLUMNS = 3;
 
-export function quotaBars(quotas, mostFlavors = Infinity) {
+export const quotaLegend = () =>
+  legend({
+    used: "Used",
+    borrowed: "Borrowed",
+    "used awaiting": "Reserved, not yet admitted",
+    nominal: "Nominal quota",
+  });
+
+/** The resources that get a column each, unless there are too many to stand side by side. */
+export function resourceColumns(quotas) {
+  const resources = [...new Set(quotas.map((quota) => quota.resource))].sort(byScarcity);
+  return resources.length <= MOST_COLUMNS ? resources : null;
+}
+
+export function quotaBars(quotas, columns = resourceColumns(quotas), mostFlavors = Infinity) {
   if (!quotas.length) return h("span.muted", "No quota");
   const flavors = [...Map.groupBy(quotas, (quota) => quota.flavor)];
+  const meters = (own) =>
+    (columns ?? own.map((quota) => quota.resource).sort(byScarcity))
+      .map((resource) => own.find((quota) => quota.resource === resource))
+      .map((quota) => (quota ? meter(quota) : h("span.no-meter")));
   const line = ([flavor, own]) =>
-    h(
-      "div.flavor",
-      h("span.flavor-name", { title: flavor }, flavor),
-      h("div.meters", own.toSorted((one, other) => byScarcity(one.resource, other.resource)).map(meter)),
-    );
+    h("div.flavor", h("span.flavor-name", { title: flavor }, flavor), h("div.meters", meters(own)));
   const hidden = flavors.length - mostFlavors;
-  return [flavors.slice(0, mostFlavors).map(line), hidden > 0 && h("span.muted", `and ${counted(hidden, "more flavor")}`)];
+  return [
+    flavors.slice(0, mostFlavors).map(line),
+    hidden > 0 && h("span.muted", `and ${counted(hidden, "more flavor")}`),
+  ];
 }
 
 function meter({ flavor, resource, nominal, used, reserved, borrowed }) {
   const whole = Math.max(nominal, used) || 1;
   const share = (amount) => `${(100 * amount) / whole}%`;
-  const span = (kind, from, width) => width > 0 && h("i", { class: kind, style: { left: share(from), width: share(width) } });
+  const span = (kind, from, width) =>
+    width > 0 && h("i", { class: kind, style: { left: share(from), width: share(width) } });
   const description = [
     `${resource} on ${flavor}: ${amounts(resource, used)} of ${amounts(resource, nominal)} used`,
     borrowed > 0 && `${amounts(resource, borrowed)} borrowed`,
     reserved > 0 && `${amounts(resource, reserved)} reserved`,
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
   return h(
     "div.meter",
     { role: "img", "aria-label": description, title: description },

@@ -6,7 +6,13 @@ import { duration, words } from "../format.js";
 import { readHoldings } from "./holdings.js";
 import { empty, legend, panel } from "./layout.js";
 
-const KINDS = { Pending: "waiting", QuotaReserved: "reserved", Admitted: "running", Evicting: "warning", Inactive: "idle" };
+const KINDS = {
+  Pending: "waiting",
+  QuotaReserved: "reserved",
+  Admitted: "running",
+  Evicting: "warning",
+  Inactive: "idle",
+};
 const LEAST_SHORTENED_MS = 60_000;
 const TICK_SPACING = 16;
 
@@ -30,7 +36,12 @@ export function timeline(workload, events) {
   }
 
   const lane = (name, ...content) =>
-    h("div.lane", { role: "group", "aria-label": name }, h("span.lane-name", { title: name }, name), h("div.course", content));
+    h(
+      "div.lane",
+      { role: "group", "aria-label": name },
+      h("span.lane-name", { title: name }, name),
+      h("div.course", content),
+    );
   const submitted = Date.parse(workload.createdAt);
   const tick = (time) => h("span.tick", { style: { left: `${x(time)}%` } }, `+${duration((time - submitted) / 1000)}`);
   const cut = ([from, to]) => h("i.cut", { title: "Shortened here", style: { left: `${(x(from) + x(to)) / 2}%` } });
@@ -40,13 +51,20 @@ export function timeline(workload, events) {
     events[0].type !== "Submitted" && "Earlier events are not shown.",
   ];
   const isPlain = lanes.size === 1 && lanes.has("default");
+  const seen = [overall, ...[...lanes.values()].map((each) => each.stretches)].flat().map(({ state }) => state);
+  const key = Object.entries(KINDS)
+    .filter(([state]) => seen.includes(state))
+    .map(([state, kind]) => [`phase ${kind}`, words(state)]);
+  if (events.some((event) => event.check))
+    key.push(["report good", "Check ready"], ["report bad", "Retry or rejected"]);
   return panel(
     "Timeline",
-    { note: notes.filter(Boolean).join(" "), tools: legend({ "report good": "Check ready", "report bad": "Retry or rejected" }) },
+    { note: notes.filter(Boolean).join(" "), tools: legend(Object.fromEntries(key)) },
     h(
       "div.timeline",
       lane("Workload", overall.map(stretch), isPlain && lanes.get("default").reports.map(report)),
-      !isPlain && [...lanes].map(([name, { stretches, reports }]) => lane(name, stretches.map(stretch), reports.map(report))),
+      !isPlain &&
+        [...lanes].map(([name, { stretches, reports }]) => lane(name, stretches.map(stretch), reports.map(report))),
       h("div.lane.axis", h("span"), h("div.course", marks.map(tick), shortened.map(cut))),
     ),
   );
@@ -63,7 +81,8 @@ function scale(moments) {
   const x = (time) => (100 * places.get(time)) / (places.get(times.at(-1)) || 1);
   const marks = [times[0]];
   for (const time of times) {
-    if (x(time) - x(marks.at(-1)) >= TICK_SPACING && (x(time) <= 100 - TICK_SPACING || x(time) === 100)) marks.push(time);
+    if (x(time) - x(marks.at(-1)) >= TICK_SPACING && (x(time) <= 100 - TICK_SPACING || x(time) === 100))
+      marks.push(time);
   }
   const shortened = gaps.flatMap((gap, index) => (gap > longest ? [[times[index], times[index + 1]]] : []));
   return { x, marks, shortened };

@@ -4,7 +4,7 @@ import { here } from "../address.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { button, choice, count, empty, panel, queueLink } from "./layout.js";
-import { quotaBars, quotaLegend } from "./quota.js";
+import { quotaBars, quotaLegend, resourceColumns } from "./quota.js";
 import { queueBadge } from "./states.js";
 
 const ROWS_AT_A_TIME = 50;
@@ -45,6 +45,7 @@ export function cohortTree(view) {
     const small = find || show || overview.clusterQueues.length <= ROWS_AT_A_TIME;
     const isOpen = (node, depth) => toggled.get(node.name) ?? Boolean(small || (depth === 0 && roots.length === 1));
     const rows = [...flatten(roots, 0, isOpen)];
+    const columns = resourceColumns(roots.flatMap((root) => root.quotas));
     const tools = [
       h("input", {
         type: "search",
@@ -53,20 +54,42 @@ export function cohortTree(view) {
         "aria-label": "Find a queue or cohort",
         oninput: (event) => filter({ find: event.target.value }),
       }),
-      choice("Show", Object.entries(FILTERS).map(([value, [text]]) => [value, text]), show, (value) => filter({ show: value })),
+      choice(
+        "Show",
+        Object.entries(FILTERS).map(([value, [text]]) => [value, text]),
+        show,
+        (value) => filter({ show: value }),
+      ),
     ];
-    const head = h("tr", h("th", "Cohort or queue"), h("th.number", "Pending"), h("th.number", "Admitted"), h("th", quotaLegend()));
+    const head = h(
+      "tr",
+      h("th", "Cohort or queue"),
+      h("th.number", "Pending"),
+      h("th.number", "Admitted"),
+      h("th", quotaLegend()),
+    );
     return panel(
       "Quota",
-      { tools, note: `${counted(overview.clusterQueues.length, "queue")}, ${counted(overview.cohorts.length, "cohort")}` },
+      {
+        tools,
+        note: `${counted(overview.clusterQueues.length, "queue")}, ${counted(overview.cohorts.length, "cohort")}`,
+      },
       rows.length
-        ? h("table.tree", h("thead", head), h("tbody", rows.slice(0, limit).map((each) => row(each, toggle))))
+        ? h(
+            "table.tree",
+            h("thead", head),
+            h(
+              "tbody",
+              rows.slice(0, limit).map((each) => row(each, columns, toggle)),
+            ),
+          )
         : empty("No queue matches", "Try a shorter name, or show all queues."),
-      rows.length > ROWS_AT_A_TIME && h(
-        "footer",
-        h("span.muted", `${number(Math.min(limit, rows.length))} of ${number(rows.length)} rows`),
-        button("Show more", showMore, rows.length > limit),
-      ),
+      rows.length > ROWS_AT_A_TIME &&
+        h(
+          "footer",
+          h("span.muted", `${number(Math.min(limit, rows.length))} of ${number(rows.length)} rows`),
+          button("Show more", showMore, rows.length > limit),
+        ),
     );
   };
 }
@@ -90,7 +113,10 @@ function addUp(node) {
   if (!node.children) return { ...node, queues: 1 };
   const children = node.children.map(addUp);
   const sum = (of) => children.reduce((total, child) => total + of(child), 0);
-  const workloads = { pending: sum((each) => each.workloads.pending), admitted: sum((each) => each.workloads.admitted) };
+  const workloads = {
+    pending: sum((each) => each.workloads.pending),
+    admitted: sum((each) => each.workloads.admitted),
+  };
   // Flavors keep the order of preference that the queues below give them.
   const order = [...new Set(children.flatMap((child) => child.quotas.map((quota) => quota.flavor)))];
   const quotas = node.quotas.toSorted((one, other) => order.indexOf(one.flavor) - order.indexOf(other.flavor));
@@ -115,7 +141,7 @@ function* flatten(nodes, depth, isOpen) {
   }
 }
 
-function row({ node, depth, open }, toggle) {
+function row({ node, depth, open }, columns, toggle) {
   const kind = node.children ? "cohort" : "queue";
   const name = node.children
     ? [
@@ -129,6 +155,6 @@ function row({ node, depth, open }, toggle) {
     h("th", { scope: "row" }, h("div.node", { style: { "--depth": depth } }, name)),
     h("td.number", count(node.workloads.pending)),
     h("td.number", count(node.workloads.admitted)),
-    h("td.bars", quotaBars(node.quotas, MOST_FLAVORS)),
+    h("td.bars", quotaBars(node.quotas, columns, MOST_FLAVORS)),
   );
 }

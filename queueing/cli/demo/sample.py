@@ -25,13 +25,13 @@ class Team(NamedTuple):
 
 _GPU_POD = {"nvidia.com/gpu": "2", "cpu": "12", "memory": "64Gi"}
 _TEAMS = (
-    Team("language", ("pretrain", "finetune", "distill"), _GPU_POD, (2, 4, 4), (30, 90), 0.17),
-    Team("vision", ("segment", "detect", "embed"), _GPU_POD, (1, 2, 4), (20, 70), 0.2),
+    Team("language", ("pretrain", "finetune", "distill"), _GPU_POD, (2, 4, 4), (30, 90), 0.115),
+    Team("vision", ("segment", "detect", "embed"), _GPU_POD, (1, 2, 4), (20, 70), 0.15),
     Team("rendering", ("film", "preview", "bake"), _GPU_POD, (1, 2), (20, 60), 0.17),
-    Team("analytics", ("report", "backfill", "export"), {"cpu": "8", "memory": "24Gi"}, (1, 2, 4), (10, 40), 0.3),
+    Team("analytics", ("report", "backfill", "export"), {"cpu": "8", "memory": "24Gi"}, (1, 2, 4), (10, 40), 0.24),
 )
 _UNFINISHED = ("Pending", "QuotaReserved", "Admitted", "Evicting")
-_FIRST_WORKLOADS, _MOST_PENDING = 10, 12
+_FIRST_WORKLOADS, _MOST_PENDING = 7, 12
 _STEPS_IN_A_WAVE = 240
 
 
