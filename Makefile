@@ -17,7 +17,8 @@ install: .venv/.installed ## Install the command as .venv/bin/queueing
 demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
 	@$(BIN)/queueing demo
 
-test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis and Celery workers
+test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery workers and Chromium
+	@$(BIN)/python tests/web/chromium.py
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs

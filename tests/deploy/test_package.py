@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tomllib
 
+import httpx2
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -27,6 +28,7 @@ def test_a_wheel_built_from_what_the_dockerfile_copies_serves_and_admits(tmp_pat
         up.run("apply", "-f", ROOT / "examples/quickstart.yaml")
         up.run("submit", "--queue", "team", "--name", "first", "--request", "cpu=1")
         wait_until(lambda: "Admitted" in up.run("get", "workload", "first"))
+        assert httpx2.get(up.variables["QUEUEING_URL"] + "/static/pages/queue.js", trust_env=False).is_success
     for package in ("queueing", "api", "workers", "migrations"):
         assert list((installed / package).rglob("*.pyc")), f"{package} did not run from the wheel"
 

@@ -1,0 +1,76 @@
+import pytest
+from playwright.sync_api import expect
+
+from queueing.local.folder import Addresses
+
+
+def heading(page):
+    return page.get_by_role("heading", level=1)
+
+
+def test_the_link_signs_in_every_tab_until_one_signs_out(newcomer, stack):
+    page = newcomer.page
+    page.goto(Addresses(stack.url, stack.token, None, "", "").sign_in_link)
+
+    expect(heading(page)).to_have_text("Overview")
+    assert page.url == f"{stack.url}/#/"
+    assert stack.token not in str(page.context.storage_state())
+
+    other = page.context.new_page()
+    other.goto(f"{stack.url}/#/workloads")
+    expect(heading(other)).to_have_text("Workloads")
+
+    newcomer.press("Sign out")
+    expect(heading(other)).to_have_text("Sign in")
+    page.reload()
+    expect(heading(page)).to_have_text("Sign in")
+
+
+def test_a_wrong_token_is_refused_and_the_right_one_leads_to_the_page_asked_for(newcomer, stack):
+    page = newcomer.page
+    newcomer.expected.append("401")
+    page.goto(f"{stack.url}/#/workloads?state=Pending")
+
+    for wrong in ("wrong", "not-latin-\N{SNOWMAN}"):
+        page.get_by_label("Token").fill(wrong)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("That token is not valid.")).to_be_visible()
+        expect(page.get_by_label("Token")).to_be_focused()
+    page.keyboard.insert_text(f" {stack.token} ")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_label("State")).to_have_value("Pending")
+
+
+def test_try_it_out_works_in_the_api_reference(newcomer, stack, tenant):
+    tenant.open()
+    page = newcomer.page
+    page.goto(f"{stack.url}/docs#/Overview/read_overview")
+
+    page.locator(".auth-wrapper .authorize").click()
+    page.locator(".modal-ux input").fill(stack.token)
+    page.locator(".modal-ux button[type=submit]").click()
+    page.locator(".modal-ux .btn-done").click()
+    page.locator(".try-out__btn").click()
+    page.locator("button.execute").click()
+
+    expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
+    expect(page.locator(".live-responses-table")).to_contain_text(tenant.name)
+
+
+@pytest.mark.parametrize("path", ["/", "/static/index.html", "/static/main.js", "/docs"])
+def test_the_files_need_no_token_and_forbid_other_hosts_and_framing(stack, path):
+    response = stack.http.get(path, headers={"Authorization": ""})
+
+    assert response.status_code == 200
+    policy = dict(each.split(" ", 1) for each in response.headers["content-security-policy"].split("; "))
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert policy["connect-src"] == "'self'"
+    assert "unsafe" not in policy["script-src"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/static/..%2Fapp.py", "/docs/..%2Fcore.py", "/static/%00", "/static/parts", "/static/"]
+)
+def test_nothing_but_the_files_is_served(stack, path):
+    assert stack.http.get(path).status_code == 404
