@@ -29,7 +29,7 @@ def print_pending(namespace: str, queue: str | None, cluster_queue: str | None, 
             if len(page) < _PAGE:
                 break
     if form is Format.NAME:
-        print_names(WORKLOADS, line, in_full=bool(cluster_queue))
+        print_names(WORKLOADS, line)
     elif not form.is_table:
         print_document({"items": line}, form)
     elif line:

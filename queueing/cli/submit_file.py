@@ -14,7 +14,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from queueing.cli.connection import connect
 from queueing.cli.files import streams
+from queueing.cli.kinds import WORKLOADS
 from queueing.cli.output import Format, complain, note, say, warn
+from queueing.cli.targets import Target
 from queueing.cli.workload_files import Entry, Refusal, WorkloadFile
 from queueing.client import Client, Invalid, Unavailable
 
@@ -71,7 +73,7 @@ def _send(client: Client, batch: list[Entry | Refusal], tally: Counter[str], for
         tally[action] += 1
         tally[f"unnamed and {action}"] += each.was_unnamed
         if form is Format.NAME:
-            say(str(result.name))
+            say(str(Target(WORKLOADS, str(result.namespace), str(result.name))))
         elif not quiet:
             say(f"workload/{result.namespace}/{result.name} {action}")
 

@@ -36,7 +36,7 @@ def print_many(found: dict[Kind, list[Item]], form: Format, *, with_namespace: b
     several = len(found) > 1
     for index, kind in enumerate(kind for kind in found if found[kind]):
         if form is Format.NAME:
-            print_names(kind, found[kind], in_full=several or with_namespace)
+            print_names(kind, found[kind])
             continue
         if index:
             say()
@@ -44,8 +44,7 @@ def print_many(found: dict[Kind, list[Item]], form: Format, *, with_namespace: b
         print_table(list(shown), ([read(item) for read in shown.values()] for item in found[kind]))
 
 
-def print_names(kind: Kind, items: Sequence[Item], *, in_full: bool) -> None:
-    """In full where the name alone would not say which object it is."""
+def print_names(kind: Kind, items: Sequence[Item]) -> None:
+    """In full, so that any other command takes them, whatever its kind and namespace."""
     for item in items:
-        target = Target.of(kind, item)
-        say(str(target) if in_full else target.name)
+        say(str(Target.of(kind, item)))

@@ -88,7 +88,7 @@ class _Printer:
         if self._form.is_table:
             self._table.add([read(item) for read in self._columns.values()] for item in news)
         elif self._form is Format.NAME:
-            print_names(self._kind, news, in_full=self._selection.namespace is None)
+            print_names(self._kind, news)
         else:
             for item in news:
                 print_document(item, self._form, streamed=True)

@@ -58,7 +58,7 @@ def test_workloads_are_filtered_and_printed_in_each_form(run, team, submit, name
         ["first", "team", "5", "Admitted", name],
         [long, "team", "0", "Pending", "-"],
     ]
-    assert team("get", "wl", "--state", "admitted", "-q", "team", "-o", "name").lines == ["first"]
+    assert team("get", "wl", "--state", "admitted", "-q", "team", "-o", "name").lines == [f"workload/{name}/first"]
     assert run("get", "wl", "-A", "--cluster-queue", name).cells[1][:2] == [name, "first"]
     (full_name,) = run("get", "wl", "-A", "-l", f"test={name}", "-o", "name").lines
     assert json.loads(run("get", full_name, "-o", "json").stdout)["name"] == long
@@ -75,8 +75,8 @@ def test_long_lists_are_read_to_their_end_and_a_closed_pipe_is_quiet(stack, team
         items = [{"namespace": name, "name": each, "queue": "team", "requests": {"cpu": 5}} for each in part]
         stack.http.post("/v1/workloads/batch", json={"items": items}).raise_for_status()
 
-    assert team("get", "workloads", "-o", "name").lines == names
-    assert team("get", "pending", "-q", "team", "-o", "name").lines == names
+    assert team("get", "workloads", "-o", "name").lines == [f"workload/{name}/{each}" for each in names]
+    assert team("get", "pending", "-q", "team", "-o", "name").lines == [f"workload/{name}/{each}" for each in names]
     assert [row[1] for row in team("events").cells[1:]] == names
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "get", "wl", "-n", name], **pipes) as process:

@@ -18,6 +18,7 @@ def test_submit_wait_and_finish(team, name):
     assert team(*submit, "--name", "first").lines == [f"workload/{name}/first submitted"]
     assert team(*submit, "--name", "first").lines == [f"workload/{name}/first already there"]
     (second,) = team(*submit, "--label", "a=b", "-o", "name").lines
+    second = second.removeprefix(f"workload/{name}/")
     assert team("wait", "first", "--for=condition=QuotaReserved").lines == [f"workload/{name}/first is Admitted"]
     late = team("wait", "workload", second, "--timeout", "0.05s")
     assert (late.returncode, late.stdout) == (124, "")
