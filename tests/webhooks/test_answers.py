@@ -68,8 +68,9 @@ def test_a_hook_that_hangs_on_many_calls_delays_neither_passes_nor_other_hooks(s
 
 @pytest.mark.parametrize(("answer", "state"), [("Retry", "Pending"), ("Rejected", "Inactive")])
 def test_retry_and_rejected_give_the_quota_back(stack, new_hook, new_queue, answer, state):
+    verdict = {"state": answer, "message": "sold out", "retryAfterSeconds": 3600, "output": {"disk": "d-1"}}
     hook = new_hook()
-    hook.provision = lambda *_: (200, {"state": answer, "message": "sold out", "retryAfterSeconds": 3600})
+    hook.provision = lambda *_: (200, verdict)
     queue = new_queue(stack.http, [hook])
 
     queue.submit()
@@ -77,8 +78,25 @@ def test_retry_and_rejected_give_the_quota_back(stack, new_hook, new_queue, answ
 
     workload = queue.get()
     assert (workload["state"], release["reason"]) == (state, workload["reason"])
+    assert release["output"] == {"disk": "d-1"}
     assert "sold out" in workload["message"]
     assert ("notBefore" in workload["variants"][0]) == (answer == "Retry")
+
+
+@pytest.mark.parametrize(("output", "added"), [(None, {}), ({"instance": "gone", "disk": "d-1"}, {"disk": "d-1"})])
+def test_a_verdict_after_ready_loses_nothing_that_ready_gave(stack, new_hook, new_queue, output, added):
+    hook = new_hook()
+    hook.provision = lambda *_: (200, {"state": "Ready", "output": {"instance": "i-1"}})
+    queue = new_queue(stack.http, [hook])
+    queue.submit(gracePeriodSeconds=600)
+    queue.admitted()
+    (check,), whole = queue.flavors, {"instance": "i-1", **added}
+
+    stack.http.post(f"{queue.path()}/checks/{check}", json={"state": "Rejected", "output": output}).raise_for_status()
+
+    assert (queue.get()["state"], queue.get()["admission"]["outputs"]) == ("Evicting", {check: whole})
+    stack.http.post(f"{queue.path()}/release", json={"attempt": 1}).raise_for_status()
+    assert wait_until(lambda: hook.got("release"))[0]["output"] == whole
 
 
 def test_after_a_retry_the_hook_is_asked_again_for_a_new_reservation(stack, new_hook, new_queue):

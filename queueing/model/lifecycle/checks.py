@@ -44,8 +44,9 @@ def report(journal: Journal, workload: Workload, report: Report, fence: Fence = 
     if check.state is CheckState.READY and report.state is CheckState.READY:
         return
     check.state, check.message, check.deadline = report.state, report.message, None
-    if report.state is CheckState.READY:
-        check.output = report.output
+    if report.output is not None:
+        # The release call needs it after any verdict. What an earlier Ready gave stands: the work may still run on it.
+        check.output = report.output | (check.output or {})
     reason = _REASONS[report.state]
     journal.record(workload, EventType.CHECK_REPORTED, reason, variant, report.message).check = report.check
     message = f"check {report.check} answered {report.state}" + (f": {report.message}" if report.message else "")
