@@ -40,8 +40,8 @@ class Cloud:
     def release(self, call):
         with self.lock:
             self.released.add(call["reservation"])
-            if machine := self.machines.pop(call["reservation"], None):
-                print(f"stopped {machine} on {call['flavor']} ({call['reason']})", flush=True)
+            machine = self.machines.pop(call["reservation"], "nothing")
+            print(f"stopped {machine} on {call['flavor']} ({call['reason']})", flush=True)
         return {}
 
 
