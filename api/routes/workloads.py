@@ -25,6 +25,9 @@ async def get_workload(
     namespace: NameInPath,
     name: NameInPath,
     wait_for: Annotated[State | None, Query(alias="waitFor")] = None,
+    attempt: Annotated[
+        int | None, Query(ge=1, description="With `waitFor`: also answer once this attempt is not live")
+    ] = None,
     timeout: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds")] = 30,
 ) -> Response:
     """With `waitFor`, answers when the workload is in that state, Finished or Inactive, or when time is up."""
@@ -36,6 +39,8 @@ async def get_workload(
         while True:
             view = await backend.get((namespace, name))
             if view["state"] in (wait_for, State.FINISHED, State.INACTIVE):
+                return json_response(view)
+            if attempt is not None and (view["admission"] or {}).get("attempt") != attempt:
                 return json_response(view)
             if not await backend.watcher.wait(bell, deadline):
                 return json_response(view)

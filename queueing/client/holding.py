@@ -77,10 +77,11 @@ class Holding:
 
     def _watch(self) -> Operation[None]:
         lease = self._lease
-        # Without a grace period there is no Evicting to wait for.
-        state = "Evicting" if self.workload.grace_period_seconds else "Pending"
+        namespace, attempt = self.workload.namespace, self.admission.attempt
         while not self._is_over and lease.reason is None:
-            poll, sent = operations.get_workload(self._name, namespace=self.workload.namespace, wait_for=state), now()
+            # Without a grace period there is no Evicting: the attempt just ends.
+            poll = operations.get_workload(self._name, namespace=namespace, wait_for="Evicting", attempt=attempt)
+            sent = now()
             try:
                 lease.observe((yield from once(poll, lease.patience)), sent)
             except NotFound:

@@ -69,10 +69,15 @@ def finish_many(items: Iterable[Mapping[str, Any]]) -> Operation[list[ItemResult
 
 
 def get_workload(
-    name: str, *, namespace: str = "default", wait_for: str | None = None, timeout: float = LONG_POLL_SECONDS
+    name: str,
+    *,
+    namespace: str = "default",
+    wait_for: str | None = None,
+    attempt: int | None = None,
+    timeout: float = LONG_POLL_SECONDS,
 ) -> Operation[Workload]:
-    """With `wait_for`, returns when the workload is in that state, Finished or Inactive, or time is up."""
-    query, waits = (given(waitFor=wait_for, timeout=timeout), timeout) if wait_for else (None, 0.0)
+    """With `wait_for`, returns when it is in that state, Finished or Inactive, `attempt` is not live, or time is up."""
+    query, waits = (given(waitFor=wait_for, attempt=attempt, timeout=timeout), timeout) if wait_for else (None, 0.0)
     return Workload((yield Call("GET", path(namespace, "workloads", name), query, waits=waits)).json)
 
 

@@ -1,5 +1,9 @@
 """Commands that lose their quota to others."""
 
+import pytest
+
+from queueing.client import Evicted
+from queueing.client.lease import Lease
 from tests.support.waiting import wait_until
 
 
@@ -81,3 +85,12 @@ def test_a_command_that_runs_out_of_time_is_stopped_for_good(team, runners):
     assert slow.status() == 124
     slow.says("its limit of 1 s")
     assert team.get("slow").outcome == "Failed"
+
+
+def test_a_migration_without_a_grace_period_is_heard_of_without_a_heartbeat(team, client, monkeypatch):
+    monkeypatch.setattr(Lease, "interval", 3600)
+    team.open({"fine": 1, "plain": 1}, mode="TryPreferredFlavors").admit("first")
+    with pytest.raises(Evicted), client.admitted(team.workload("film", gracePeriodSeconds=0)) as attempt:
+        team.finish("first")
+        assert attempt.wait_for_stop(20)
+    assert (team.get("film").state, team.get("film").admission.attempt) == ("Admitted", 2)
