@@ -1,34 +1,39 @@
 """The `queueing` command."""
 
-import io
-import os
 import sys
-from collections.abc import Sequence
-from typing import Annotated, Any
 
-import typer
-from typer.completion import completion_init  # type: ignore[attr-defined]
+# Loading takes long enough for a Ctrl-C to land in it.
+try:
+    import io
+    import os
+    from collections.abc import Sequence
+    from typing import Annotated, Any
 
-from queueing.cli import (
-    apply,
-    completion,
-    delete,
-    demo,
-    describe,
-    events,
-    explain,
-    get,
-    run,
-    servers,
-    stopping,
-    submit,
-    wait,
-    workloads,
-)
-from queueing.cli.exits import Code
-from queueing.cli.help import Command, Groups
-from queueing.cli.output import complain, note, say
-from queueing.model.errors import QueueingError, Unavailable
+    import typer
+    from typer.completion import completion_init  # type: ignore[attr-defined]
+
+    from queueing.cli import (
+        apply,
+        completion,
+        delete,
+        demo,
+        describe,
+        events,
+        explain,
+        get,
+        run,
+        servers,
+        stopping,
+        submit,
+        wait,
+        workloads,
+    )
+    from queueing.cli.exits import Code
+    from queueing.cli.help import Command, Groups
+    from queueing.cli.output import complain, note, say
+    from queueing.model.errors import QueueingError, Unavailable
+except KeyboardInterrupt:
+    sys.exit(130)
 
 
 class _Commands(Groups):
@@ -114,4 +119,7 @@ def exit_code_of(arguments: Sequence[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(exit_code_of(sys.argv[1:]))
+    try:
+        sys.exit(exit_code_of(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

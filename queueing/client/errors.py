@@ -56,7 +56,7 @@ class _AboutWorkload(QueueingError):
 
 
 class NotAdmitted(_AboutWorkload):
-    """Waiting longer would not help: it is finished, or the service has deactivated it."""
+    """Waiting longer would not help: it is finished, deactivated by the service, or rejected on every variant."""
 
 
 class Evicted(_AboutWorkload):

@@ -55,6 +55,11 @@ class Lease:
         return min(self.ends_at - _margin(self._seconds), self._evict_by)
 
     @property
+    def unattended_deadline(self) -> float:
+        """The deadline for one who stops listening now, and so would miss an eviction that began at once."""
+        return min(self.deadline, now() + self._grace - _margin(self._grace))
+
+    @property
     def is_running_out(self) -> bool:
         """Only a short warning's worth is left."""
         return now() >= self.ends_at - _margin(self._seconds) - min(self._grace, self._seconds / 5)

@@ -32,9 +32,11 @@ class Wait:
         self._deadline = inf if timeout is None else now() + timeout
         self._on_wait = on_wait
         self._said = ""
+        self._is_ours = True
+        """Unless the submission finds it there already: then somebody else may be waiting for it."""
 
     def for_admission(self, wanted: Mapping[str, Any]) -> Operation[Lease]:
-        """A caller who stops waiting cancels the workload, or it would be admitted with nobody to run it."""
+        """A caller who stops waiting cancels its own workload, or it would be admitted with nobody to run it."""
         workload = wanted if isinstance(wanted, Workload) else (yield from self._submit(wanted))
         try:
             return (yield from self._wait(workload))
@@ -47,15 +49,27 @@ class Wait:
             wanted = {"leaseSeconds": LEASE_SECONDS, "gracePeriodSeconds": GRACE_PERIOD_SECONDS, **wanted}
         key = secrets.token_hex(16)
         try:
-            return (yield from operations.submit(wanted, idempotency_key=key))
+            return (yield from self._send(wanted, key))
         except INTERRUPTIONS:
             # It may have arrived. Only the answer to a repeat can say under which name.
             with suppress(QueueingError):
-                yield from self._cancel((yield from once(operations.submit(wanted, idempotency_key=key), 2)))
+                yield from self._cancel((yield from once(self._send(wanted, key), 2)))
             raise
+
+    def _send(self, wanted: Mapping[str, Any], key: str) -> Operation[Workload]:
+        workload = yield from operations.submit(wanted, idempotency_key=key)
+        # A generated name is ours even when this is the answer to a repeat.
+        self._is_ours = workload.created or not (wanted.get("metadata") or wanted).get("name")
+        return workload
 
     def _cancel(self, workload: Workload) -> Operation[None]:
         try:
+            if not self._is_ours:
+                # A claim may have arrived without its answer.
+                latest = yield from operations.get_workload(workload.name, namespace=workload.namespace)
+                if latest.runner != self._runner:
+                    self._say(f"{label(workload)} was there already, so it is not cancelled")
+                    return
             yield from withdraw(workload, self._runner, "Cancelled")
         except QueueingError as error:
             self._say(f"{label(workload)} could not be cancelled. {error.detail}")
@@ -92,6 +106,9 @@ class Wait:
             return (yield from self._claim(workload))
         if workload.state == "Inactive":
             yield from self._sit_out(workload)
+        elif _is_rejected(workload):
+            why = f" ({workload.message})" if workload.message else ""
+            raise NotAdmitted(f"Workload {label(ours)} was rejected on every variant that it may use{why}.", workload)
         elif self._on_wait is not None:
             yield from self._explain(workload)
         return None
@@ -100,6 +117,7 @@ class Wait:
         fence, sent = workload.fence(self._runner), now()
         try:
             claimed = yield from once(operations.heartbeat(workload.name, **fence), _PATIENCE_SECONDS)
+            self._is_ours = True
             if claimed.state == "Evicting":
                 yield from operations.release(workload.name, **fence)
                 return None
@@ -118,6 +136,7 @@ class Wait:
             # It left the queue because nobody was there to run it. Now somebody is.
             with suppress(Conflict):
                 yield from operations.activate(workload.name, namespace=workload.namespace, uid=workload.uid)
+                self._is_ours = True
             return
         self._say(f"{label(workload)} is deactivated, and waits to be resumed")
         yield Pause(1)  # A long poll returns at once for an Inactive workload.
@@ -137,6 +156,12 @@ class Wait:
         if self._on_wait is not None and text != self._said:
             self._said = text
             self._on_wait(text)
+
+
+def _is_rejected(workload: Workload) -> bool:
+    """Such a workload stays Pending. A pin that outlasts eviction leaves it only one variant."""
+    usable = [each for each in workload.variants if workload.pinned_variant in (None, each.name)]
+    return bool(usable) and all(each.rejected for each in usable)
 
 
 def withdraw(ours: Workload, runner: str, outcome: str) -> Operation[None]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from queueing.client import Conflict
-from tests.support.waiting import wait_until
+from tests.running.runners import JOB
 
 
 def test_a_killed_runners_command_dies_its_quota_is_freed_and_the_same_line_takes_it_up_again(team, runners):
@@ -38,12 +38,25 @@ def test_a_frozen_runners_command_dies_in_time_and_its_stale_attempt_cannot_fini
     assert runners.log() == ["job started 1 on plain"]
 
 
-def test_a_killed_guard_takes_the_process_group_with_it(team, runners):
+def guard_of(run):
+    return int(Path(f"/proc/{run.pids[0]}/stat").read_text().split()[3])
+
+
+def test_when_the_guard_is_killed_the_runner_kills_all_of_the_command_before_it_reports(team, runners):
     team.open()
     run = runners.start("job").started()
-    guard = int(Path(f"/proc/{run.pids[0]}/stat").read_text().split()[3])
-    os.kill(run.pids.pop(), signal.SIGKILL)  # Only the guard could have found the one outside the group.
-    os.kill(guard, signal.SIGKILL)
+    os.kill(guard_of(run), signal.SIGKILL)
+    assert team.reaches("job", "Finished").outcome == "Failed"
+    assert run.survivors == []
     assert run.status() == 125
-    wait_until(lambda: not run.survivors)
-    assert team.get("job").outcome == "Failed"
+
+
+def test_the_guards_arguments_match_neither_our_name_nor_the_command_which_arrives_intact(team, runners):
+    team.open()
+    words = ["", "two\nlines", os.fsdecode(b"\xff"), "x" * 100_000]
+    script = f'printf "%s|" "$@" > words; {JOB}'
+    run = runners.start("job", command=["--", "sh", "-c", script, "sh", *words]).started()
+    arguments = Path(f"/proc/{guard_of(run)}/cmdline").read_text()
+    assert "queueing" not in arguments and "sleep" not in arguments
+    assert (runners.folder / "words").read_bytes() == os.fsencode("|".join(words) + "|")
+    assert run.complete() == 0

@@ -3,11 +3,12 @@
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from tests.running.runners import state_of
-from tests.support.commands import queueing
+from tests.support.commands import COMMAND, queueing
 from tests.support.queues import manifest
 
 
@@ -117,3 +118,34 @@ def test_a_name_that_is_taken_runs_nothing_and_disturbs_nobody(team, runners):
     other.says("already exists with other content")
     assert first.complete() == 0
     assert runners.log() == ["job started 1 on plain"]
+
+
+def test_ctrl_c_on_a_second_run_of_a_name_leaves_the_first_one_waiting(team, runners):
+    team.open().admit("ahead")
+    first = runners.start("job").says("is waiting")
+    second = runners.start("job").says("is waiting")
+    second.send(signal.SIGINT)
+    assert (second.status(), team.get("job").state) == (130, "Pending")
+    team.finish("ahead")
+    assert first.started().complete() == 0
+
+
+@pytest.mark.parametrize("module", ["typer", "queueing.cli.exits", "queueing.client.runner"])
+def test_ctrl_c_during_start_up_is_quiet(module):
+    interrupt = f"lambda event, about: event == 'import' and about[0] == {module!r} and signal.raise_signal(2)"
+    script = f"import signal, sys; signal.signal(2, signal.default_int_handler); sys.addaudithook({interrupt})"
+    arguments = [sys.executable, "-c", f"{script}; {COMMAND[-1]}", "run", "-q", "team", "-r", "cpu=1", "true"]
+    result = subprocess.run(arguments, capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stderr.strip()) == (130, "")
+
+
+@pytest.mark.parametrize(("options", "flavors"), [("", ["fine", "plain"]), ("--allowed-flavor plain", ["plain"])])
+def test_a_race_in_which_every_variant_is_rejected_ends_the_run(team, client, runners, options, flavors):
+    team.open({"fine": 1, "plain": 1}, mode="HoldFirstAdmission", checked=True)
+    run = runners.start("job", options).says("is waiting")
+    team.settle()
+    for flavor in flavors:
+        client.report_check("job", team.name, "Rejected", namespace=team.name, flavor=flavor, message="sold out")
+    assert run.status() == 125
+    run.says("rejected on every variant").says("sold out")
+    assert (team.get("job").outcome, runners.log()) == ("Failed", [])

@@ -18,9 +18,9 @@ class Prompt:
     def type(self, text):
         os.write(self.keyboard, text.encode())
 
-    def run(self, script):
+    def run(self, script, options=""):
         (self.runners.folder / "job.sh").write_text(script)
-        self.type(shlex.join(self.runners.arguments("job", "", ["sh", "job.sh"])) + "\n")
+        self.type(shlex.join(self.runners.arguments("job", options, ["sh", "job.sh"])) + "\n")
 
     def shows(self, text):
         def look():
@@ -68,12 +68,27 @@ def test_a_command_can_read_the_terminal_be_suspended_and_be_interrupted(team, p
 def test_a_command_that_leaves_the_terminal_alone_is_suspended_and_cancelled_with_its_runner(team, runners, prompt):
     prompt.run(JOB)
     wait_until(runners.log, 60)
-    helper = int((runners.folder / "job.pids").read_text().split()[1])
+    pids = (runners.folder / "job.pids").read_text().split()[1:]
     prompt.type("\x1a")
     prompt.shows("[148] ")
-    wait_until(lambda: state_of(helper) == "T")
+    wait_until(lambda: [state_of(pid) for pid in pids] == ["T", "T"])
     prompt.type("fg\n")
-    wait_until(lambda: state_of(helper) != "T")
+    wait_until(lambda: [state_of(pid) for pid in pids] == ["S", "S"])
     prompt.type("\x03")
     prompt.shows("[130] ")
     assert (team.get("job").outcome, runners.log()[-1]) == ("Cancelled", "job stopped")
+
+
+def test_a_suspended_command_is_gone_when_its_preemptor_is_admitted_and_runs_again_later(team, runners, prompt):
+    prompt.run(JOB, "--grace-period 3")
+    wait_until(runners.log, 60)
+    pids = (runners.folder / "job.pids").read_text().split()
+    prompt.type("\x1a")
+    prompt.shows("[148] ")
+    team.admit("urgent", priority=10)
+    assert [pid for pid in pids if state_of(pid)] == []
+    team.finish("urgent")
+    (runners.folder / "job.done").touch()
+    prompt.type("fg\n")
+    assert team.reaches("job", "Finished").outcome == "Succeeded"
+    assert runners.log() == ["job started 1 on plain", "job started 2 on plain"]

@@ -8,12 +8,10 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
+from queueing.client.runner import guard
 from queueing.client.runner.terminal import Terminal
-
-_GUARD = Path(__file__).with_name("guard.py")
 
 
 class Command:
@@ -30,16 +28,24 @@ class Command:
         self.wants_terminal = False
         self.terminal = Terminal()
         self._deadline, self._unread, self._news = deadline, b"", asyncio.Event()
+        guard.adopt_orphans()
+        # A shell may have left us children, such as the `tee` of a redirection.
+        self._bystanders = set(guard.descendants())
+        words = b"\0".join(map(os.fsencode, arguments))
         self._socket, theirs = socket.socketpair()
-        with theirs:
+        with theirs, open(guard.__file__, "rb") as script:
             theirs.set_inheritable(True)
+            os.set_inheritable(script.fileno(), True)
+            # The paths of the script and of a virtual environment would match a kill by our name.
+            python = [os.path.realpath(sys.executable), "-I", "-S", f"/dev/fd/{script.fileno()}"]
             # In a group of its own, so that it outlives a kill of ours. Files that the shell passed stay open.
             self._guard = subprocess.Popen(
-                [sys.executable, "-I", "-S", _GUARD, str(theirs.fileno()), repr(deadline), *arguments],
+                [*python, str(theirs.fileno()), repr(deadline), str(len(words))],
                 env=environment,
                 close_fds=False,
                 process_group=0,
             )
+        self._send(words)
 
     def __enter__(self) -> Self:
         asyncio.get_running_loop().add_reader(self._socket, self._hear)
@@ -49,10 +55,22 @@ class Command:
         """Returns only when the command is gone, so that nothing is released under it."""
         asyncio.get_running_loop().remove_reader(self._socket)
         self._socket.close()
-        if self._guard.wait() != 0 and self.group is not None:
+        if self._guard.wait() != 0:
+            self._kill_orphans()
+        self.terminal.take_back()
+
+    def _kill_orphans(self) -> None:
+        """The guard has died, so its children are ours, and theirs become ours as they die."""
+        if self.group is not None:
             with suppress(OSError):
                 os.killpg(self.group, signal.SIGKILL)
-        self.terminal.take_back()
+        while orphans := guard.children().keys() - self._bystanders:
+            for pid in orphans:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            for pid in orphans:
+                with suppress(ChildProcessError):
+                    os.waitpid(pid, 0)
 
     def kill_at(self, deadline: float) -> None:
         if deadline != self._deadline:
@@ -62,14 +80,15 @@ class Command:
     def terminate(self) -> None:
         self._order("terminate", 0)
 
-    def suspend_with_runner(self) -> None:
-        """Ctrl-Z. Returns when the shell has continued the runner."""
+    def suspend_with_runner(self, deadline: float) -> None:
+        """Ctrl-Z. Returns when the shell has continued the runner. The command is killed if that is past `deadline`."""
         self.terminal.take_back()
-        self._order("signal", signal.SIGSTOP.value)
+        self.kill_at(min(deadline, self._deadline))
+        self._order("suspend", 0)
         handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTSTP)
         signal.signal(signal.SIGTSTP, handler)
-        self._order("signal", signal.SIGCONT.value)
+        self._order("resume", 0)
 
     async def wait(self, seconds: float) -> None:
         """For news, or for that long."""
@@ -79,11 +98,14 @@ class Command:
         self._news.clear()
         if self.wants_terminal and self.group is not None and self.terminal.lend(self.group):
             self.wants_terminal = False
-            self._order("signal", signal.SIGCONT.value)
+            self._order("resume", 0)
 
     def _order(self, order: str, value: float) -> None:
+        self._send(f"{order} {value!r}\n".encode())
+
+    def _send(self, message: bytes) -> None:
         with suppress(OSError):  # The guard has ended, as `_hear` is about to learn.
-            self._socket.sendall(f"{order} {value!r}\n".encode())
+            self._socket.sendall(message)
 
     def _hear(self) -> None:
         heard = b""

@@ -3,10 +3,12 @@
 It is a process of its own, so it does that also for a runner that was killed or frozen. It ends only when nothing of
 the command is left. It is run as a script, and uses the standard library alone, so that it starts at once.
 
-    guard.py SOCKET DEADLINE COMMAND...
+    python /dev/fd/SCRIPT SOCKET DEADLINE SIZE
 
-It reads `deadline TIME`, `signal NUMBER` and `terminate 0`, and writes `started PID` or `failed ERRNO`, `stopped
-SIGNAL`, `expired 0` if the deadline caught the command itself, and `exited STATUS`.
+Its arguments name neither this package nor the command, so a kill by either name spares it. It reads SIZE bytes, which
+are the command's words with NULs between them, and then `deadline TIME`, `suspend 0`, `resume 0` and `terminate 0`. It
+writes `started PID` or `failed ERRNO`, `stopped SIGNAL`, `expired 0` if the deadline caught the command itself, and
+`exited STATUS`.
 """
 
 import ctypes
@@ -32,6 +34,34 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
 
 
+def adopt_orphans() -> None:
+    """Whatever leaves the process group, as torchrun's workers do, becomes our child when its parent dies."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def _families() -> dict[int, dict[int, int]]:
+    """For each parent, its children and their process groups. Empty except on Linux."""
+    families: dict[int, dict[int, int]] = {}
+    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
+            parent, group = map(int, stat.read().rpartition(b")")[2].split()[1:3])
+            families.setdefault(parent, {})[int(pid)] = group
+    return families
+
+
+def children() -> dict[int, int]:
+    """With the process group of each."""
+    return _families().get(os.getpid(), {})
+
+
+def descendants() -> list[int]:
+    """Parents before their children."""
+    families, found = _families(), [os.getpid()]
+    for pid in found:
+        found.extend(families.pop(pid, ()))
+    return found[1:]
+
+
 class Guard:
     def __init__(self, runner: int, deadline: float) -> None:
         self._runner, self._deadline = runner, deadline
@@ -40,7 +70,13 @@ class Guard:
         self._runs = self._group_lives = self._runner_lives = True
         self._terminated: set[int] = set()
 
-    def watch(self, command: list[str]) -> None:
+    def watch(self, size: int) -> None:
+        words = b""
+        while len(words) < size:
+            if not (heard := os.read(self._runner, size - len(words))):
+                return
+            words += heard
+        command = words.split(b"\0")
         os.set_inheritable(self._runner, False)
         woken, wake = os.pipe()
         os.set_blocking(wake, False)
@@ -49,8 +85,7 @@ class Guard:
         for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             if number == signal.SIGCHLD or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: None)
-        # Whatever leaves the process group, as torchrun's workers do, becomes our child when its parent dies.
-        _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+        adopt_orphans()
         if _now() >= self._deadline:
             self._tell("expired", 0)
             return
@@ -84,10 +119,29 @@ class Guard:
         for order, value in map(bytes.split, lines):
             if order == b"deadline" and self._deadline > -inf:
                 self._deadline = float(value)
-            elif order == b"signal" and self._group_lives:
-                _send(-self._group, int(value))
+            elif order == b"suspend":
+                self._suspend()
+            elif order == b"resume":
+                self._resume()
             elif order == b"terminate":
                 self._terminate()
+
+    def _suspend(self) -> None:
+        if self._group_lives:
+            _send(-self._group, signal.SIGSTOP)
+        stopped: set[int] = set()
+        # One may fork between the look and the signal. One that we may not signal must not keep us past the deadline.
+        while _now() < self._deadline and (running := [pid for pid in descendants() if pid not in stopped]):
+            stopped.update(running)
+            for pid in running:
+                _send(pid, signal.SIGSTOP)
+
+    def _resume(self) -> None:
+        # Children first, so that no parent sees one stopped.
+        for pid in reversed(descendants()):
+            _send(pid, signal.SIGCONT)
+        if self._group_lives:
+            _send(-self._group, signal.SIGCONT)
 
     def _terminate(self) -> None:
         """Once each: many programs take a second SIGTERM as an order to skip their clean-up."""
@@ -105,13 +159,8 @@ class Guard:
 
     def _targets(self) -> list[int]:
         """The process group, and each of our children outside it."""
-        targets = [-self._group] if self._group_lives else []
-        for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
-            with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
-                parent, group = map(int, stat.read().rpartition(b")")[2].split()[1:3])
-                if parent == os.getpid() and group != self._group:
-                    targets.append(int(pid))
-        return targets
+        strays = [pid for pid, group in children().items() if group != self._group]
+        return [-self._group, *strays] if self._group_lives else strays
 
     def _reap(self) -> bool:
         """False when nothing is left."""
@@ -146,4 +195,5 @@ def _send(target: int, number: int) -> bool:
 
 
 if __name__ == "__main__":
-    Guard(int(sys.argv[1]), float(sys.argv[2])).watch(sys.argv[3:])
+    os.close(int(os.path.basename(sys.argv[0])))
+    Guard(int(sys.argv[1]), float(sys.argv[2])).watch(int(sys.argv[3]))

@@ -65,7 +65,7 @@ class Runner:
             return 128 + (self._cancelled_by or signal.SIGINT)
         except QueueingError as error:
             self._say(f"error: {error.detail}")
-            if isinstance(error, NotAdmitted) and error.workload.state == "Inactive":
+            if isinstance(error, NotAdmitted) and error.workload.state != "Finished":
                 await self._withdraw(error.workload, "Failed")
                 return OUT_OF_TIME if error.workload.reason == "MaximumExecutionTimeExceeded" else REFUSED
             return OUT_OF_TOUCH if isinstance(error, Unavailable) else REFUSED
@@ -77,7 +77,7 @@ class Runner:
         self._is_hurried |= not is_first and number == signal.SIGINT
         if self._command is None and (self._is_hurried or (is_first and self._is_waiting)):
             task.cancel()
-            self._say("cancelling")
+            self._say("interrupted")
 
     async def _run_attempts(self, wanted: Mapping[str, Any]) -> int:
         while True:
@@ -110,7 +110,9 @@ class Runner:
             return self._cannot_start(error.errno or 0)
         with command:
             self._command = command
-            loop.add_signal_handler(signal.SIGTSTP, command.suspend_with_runner)
+            loop.add_signal_handler(
+                signal.SIGTSTP, lambda: command.suspend_with_runner(attempt._lease.unattended_deadline)
+            )
             try:
                 was_stopped = await self._supervise(command, attempt)
             finally:
