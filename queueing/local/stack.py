@@ -15,7 +15,6 @@ from queueing.local.parts import Api, Worker
 from queueing.local.ports import HOST, free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
-from queueing.model.errors import QueueingError, Unavailable
 from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate
 
 _DATABASE = "queueing"
@@ -93,14 +92,9 @@ class _Startup:
         """The URLs of a migrated database, for its owner and for dashboards."""
         password = self._given.get(settings.DASHBOARD_PASSWORD) or credentials.dashboard_password
         if url := self._external(settings.DATABASE_URL, credentials.database_password):
-            try:
-                migrate(url, password)
-            except Unavailable:
-                raise
-            except QueueingError as refusal:
+            if not migrate(url, password):
                 # A hosted database's user often may not create roles, and the service runs well without this one.
-                migrate(url)
-                self._report(f"Going on without a dashboard login: {refusal.detail}")
+                self._report("Going on without a dashboard login, which this database user may not manage.")
                 return url, None
         else:
             postgres = self._serve(Postgres(self._folder.path, port, credentials.database_password))

@@ -6,9 +6,11 @@ from weakref import WeakKeyDictionary
 
 from queueing.model.tallies import PASS_DURATION, PASSES, WAKEUP_LAG, Tally
 from queueing.service.context import Service
-from queueing.service.sweeping import BATCH, KEEP_EVENTS_SECONDS
+from queueing.service.sweeping import BATCH
 from queueing.store import feed, tallies
 from queueing.store.database import Transaction
+
+KEEP_EVENTS_SECONDS = 30 * 24 * 3600
 
 
 class PassMeter:

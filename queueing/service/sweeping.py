@@ -5,12 +5,11 @@ from datetime import timedelta
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
-from queueing.store import feed, samples, saving, wakeups, workloads
+from queueing.store import samples, saving, wakeups, workloads
 from queueing.store.database import Transaction
 from queueing.store.wakeups import Overdue
 
 BATCH = 500
-KEEP_EVENTS_SECONDS = 30 * 24 * 3600
 
 
 def overdue(service: Service, patience: float) -> Overdue:
@@ -47,15 +46,6 @@ def retire_workloads(service: Service) -> int:
         if (seconds := transaction.catalog.configuration.keep_finished_seconds) is None:
             return 0
         return workloads.delete_finished_before(transaction, transaction.now - timedelta(seconds=seconds), BATCH)
-
-    return service.database.read(work)
-
-
-def retire_events(service: Service) -> int:
-    def work(transaction: Transaction) -> int:
-        seconds = transaction.catalog.configuration.keep_events_seconds
-        age = timedelta(seconds=KEEP_EVENTS_SECONDS if seconds is None else seconds)
-        return feed.trim(transaction, transaction.now - age, BATCH)
 
     return service.database.read(work)
 

@@ -64,14 +64,6 @@ def create_database(admin_url: str, name: str, template: str | None = None) -> N
             )
 
 
-def is_reachable(url: str) -> bool:
-    try:
-        with _connected(url):
-            return True
-    except Unavailable:
-        return False
-
-
 def _provide_dashboard_login(connection: Connection, password: str | None) -> bool:
     """Each migration may have added views, so the grant is renewed every time."""
     role = sql.Identifier(DASHBOARD_ROLE)

@@ -52,11 +52,17 @@ def test_env_gives_a_read_only_login_to_a_private_and_durable_database(up):
             dashboard.execute("CREATE TABLE scribble (n int)")
 
 
+def test_the_link_that_signs_in_stays_out_of_a_log(up):
+    wait_until(lambda: "another shell" in up.output.read_text())
+    assert "The web page" in up.output.read_text()
+    assert up.variables["QUEUEING_TOKEN"] not in up.output.read_text()
+
+
 def test_a_second_up_is_refused_and_harms_nothing(up):
     error = one_line_error(queueing("up", "--data-dir", up.folder, "--port", 0))
     assert f"Another `queueing up` (pid {up.process.pid})" in error
     assert "--data-dir" in error
-    assert up.run("get", "localqueues", "-o", "name") == "team\n"
+    assert up.run("get", "localqueues", "-o", "name") == "localqueue/default/team\n"
 
 
 def test_the_local_token_is_not_sent_to_another_url(up):

@@ -3,7 +3,7 @@
 import pytest
 
 from queueing.model.errors import Gone
-from queueing.service import events, sweeping
+from queueing.service import events, measuring
 from queueing.store import feed, saving
 from tests.support.queues import configuration, whole_queue
 from tests.support.service import finish
@@ -63,10 +63,10 @@ def test_a_backlog_is_numbered_in_causal_order_however_many_steps_that_takes(ser
 def test_trimming_stops_at_the_first_young_event_and_refuses_older_cursors(service):
     service.apply(configuration(objectRetentionPolicies={"events": {"after": "1h"}}))
     service.submit("a", "b", "c", "d")
-    events.catch_up(service, None, 0)
+    measuring.count_events(service)
     service.sql("UPDATE events SET time = time - interval '2 hours' WHERE position <> 3")
 
-    assert sweeping.retire_events(service) == 2
+    assert measuring.retire_counted_events(service) == 2
 
     assert read(service, after=2) == [(3, "c"), (4, "d")]
     with pytest.raises(Gone, match="after=now"):
