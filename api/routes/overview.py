@@ -24,12 +24,19 @@ class QuotaUse(Answer):
 
     flavor: str
     resource: str
-    nominal: float = Field(description="For a cohort, its own plus that of everything below it")
     used: float
     reserved: float = Field(description="The part of used that still waits for checks")
-    borrowed: float = Field(description="The part of used beyond nominal")
+    borrowed: float = Field(description="The part of used beyond nominal, or beyond a cohort's effectiveTotal")
     borrowing_limit: float | None
     lending_limit: float | None
+
+
+class QueueQuotaUse(QuotaUse):
+    nominal: float
+
+
+class CohortQuotaUse(QuotaUse):
+    effective_total: float = Field(description="Its own nominal quota, plus that of everything below it")
 
 
 class WorkloadCounts(Answer):
@@ -55,7 +62,7 @@ class QueueProblem(Answer):
 class ClusterQueueFigures(QueueCounts):
     cohort: str | None
     problem: QueueProblem | None = Field(description="Why it admits nothing")
-    quotas: list[QuotaUse]
+    quotas: list[QueueQuotaUse]
 
 
 class LocalQueueFigures(QueueCounts):
@@ -69,7 +76,7 @@ class ClusterQueueOverview(ClusterQueueFigures):
 class CohortFigures(Answer):
     name: str
     parent: str | None
-    quotas: list[QuotaUse]
+    quotas: list[CohortQuotaUse]
 
 
 class Overview(Answer):
@@ -81,7 +88,8 @@ class DepthPoint(Answer):
     time: datetime
     pending: int
     reserved: int
-    admitted: int = Field(description="Admitted or Evicting")
+    admitted: int
+    evicting: int
 
 
 class UsagePoint(Answer):

@@ -31,7 +31,17 @@ CREATE TABLE samples (
     pairs text[] NOT NULL,
     nominal double precision[] NOT NULL,
     used double precision[] NOT NULL,
+    evicting integer NOT NULL DEFAULT 0,
     PRIMARY KEY (time, cluster_queue)
+);
+
+CREATE TABLE cohort_samples (
+    time timestamptz,
+    cohort text COLLATE "C",
+    pairs text[] NOT NULL,
+    effective_total double precision[] NOT NULL,
+    used double precision[] NOT NULL,
+    PRIMARY KEY (time, cohort)
 );
 
 CREATE TABLE sampling (sampled_at timestamptz NOT NULL, thinned_until timestamptz NOT NULL);
@@ -64,6 +74,16 @@ CREATE VIEW quota_nodes AS
 SELECT kind, name, coalesce(body->'spec'->>'cohortName', body->'spec'->>'parentName') COLLATE "C" AS parent, body->'spec' AS spec
 FROM objects WHERE kind IN ('ClusterQueue', 'Cohort') AND body IS NOT NULL;
 
+CREATE VIEW cohort_members AS
+WITH RECURSIVE below (cohort, kind, name) AS (
+    SELECT top, kind, name
+    FROM quota_nodes, unnest(ARRAY[parent, CASE WHEN kind = 'Cohort' THEN name END]) top WHERE top IS NOT NULL
+    UNION
+    SELECT n.parent, b.kind, b.name FROM below b JOIN quota_nodes n ON n.kind = 'Cohort' AND n.name = b.cohort
+    WHERE n.parent IS NOT NULL
+)
+SELECT * FROM below;
+
 CREATE VIEW quotas AS
 SELECT n.kind, n.name, (f->>'name') || '/' || (r->>'name') AS pair,
        quantity_value(r->>'nominalQuota')::float8 AS nominal,
@@ -87,7 +107,9 @@ SELECT w.uid, w.namespace, w.name, w.queue, w.cluster_queue, w.priority, v.name 
        CASE WHEN v.state <> 'QuotaReserved' THEN w.attempt END AS attempt, v.usage::jsonb AS usage,
        w.created_at AS submitted_at, v.reserved_at,
        CASE WHEN v.state <> 'QuotaReserved' THEN w.admitted_at END AS admitted_at, NULL::timestamptz AS ended_at,
-       CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->>'reason' END COLLATE "C" AS reason,
+       CASE WHEN v.state = 'Evicting' THEN
+           CASE WHEN w.run->>'ending' = 'Succeeded' THEN 'Finished' ELSE w.run->'eviction'->>'reason' END
+       END COLLATE "C" AS reason,
        CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->'preemptor'->>'namespace' END COLLATE "C"
            AS preemptor_namespace,
        CASE WHEN v.state = 'Evicting' THEN w.run->'eviction'->'preemptor'->>'name' END COLLATE "C" AS preemptor_name,
@@ -139,7 +161,7 @@ SELECT w.namespace,                         -- The workload's namespace.
        greatest(0, seconds_between(w.created_at, coalesce(first_admitted_at, w.finished_at, statement_timestamp())))
            AS wait_seconds,                 -- From submission to first admission. Without one, to its end or to now.
        w.attempt AS attempts,               -- How often it has been admitted.
-       w.evictions,                         -- How many admissions it has lost.
+       w.evictions,                         -- How often it has been evicted, even if it then finished in time.
        s.labels                             -- Its labels.
 FROM workloads w LEFT JOIN submissions s ON s.workload_id = w.id,
      LATERAL (SELECT CASE WHEN w.attempt > 1 THEN (w.run->>'first_admitted_at')::timestamptz ELSE w.admitted_at END)
@@ -169,18 +191,12 @@ FROM quota_nodes n JOIN (
 
 -- Each cohort's quota, and its use now, counting everything below it, by flavor and resource.
 CREATE VIEW dashboard.cohort_usage AS
-WITH RECURSIVE below (cohort, kind, name) AS (
-    SELECT top, kind, name
-    FROM quota_nodes, unnest(ARRAY[parent, CASE WHEN kind = 'Cohort' THEN name END]) top WHERE top IS NOT NULL
-    UNION
-    SELECT n.parent, b.kind, b.name FROM below b JOIN quota_nodes n ON n.kind = 'Cohort' AND n.name = b.cohort
-    WHERE n.parent IS NOT NULL
-), totals AS (
+WITH totals AS (
     SELECT b.cohort, pair, sum(nominal) AS total, sum(used) AS used, sum(reserved) AS reserved,
            coalesce(sum(nominal) FILTER (WHERE own), 0) AS nominal,
            max(borrowing_limit) FILTER (WHERE own) AS borrowing_limit,
            max(lending_limit) FILTER (WHERE own) AS lending_limit
-    FROM below b JOIN (
+    FROM cohort_members b JOIN (
         SELECT kind, name, pair, nominal, 0 AS used, 0 AS reserved, borrowing_limit, lending_limit FROM quotas
         UNION ALL SELECT 'ClusterQueue', cluster_queue, pair, 0, used, reserved, NULL, NULL FROM held_quota
     ) parts USING (kind, name), LATERAL (SELECT kind = 'Cohort' AND name = b.cohort) AS is_own (own)
@@ -253,7 +269,7 @@ WHERE attempt = 1 AND time > statement_timestamp() - interval '24 hours'
   AND (ended IS NULL OR ended > statement_timestamp() - interval '24 hours')
 GROUP BY cluster_queue;
 
--- Every admission lost. It outlives the retention of workloads.
+-- Every admission lost. Work that succeeds in its grace period is not lost. It outlives the retention of workloads.
 CREATE VIEW dashboard.evictions AS
 SELECT coalesce(ended_at, statement_timestamp()) AS time,  -- When it released its quota. Now, while it is Evicting.
        namespace,                           -- The victim's namespace.
@@ -376,11 +392,23 @@ SELECT time,                                -- When the sample was taken.
        each.used / nullif(each.nominal, 0) AS utilisation  -- Used over nominal. Above 1 while it borrows.
 FROM samples, unnest(pairs, nominal, used) AS each (pair, nominal, used);
 
+-- Each cohort's quota and its use over time, counting everything below it, sampled like utilisation.
+CREATE VIEW dashboard.cohort_utilisation AS
+SELECT time,                                -- When the sample was taken.
+       cohort,                              -- The cohort, whether defined or only named.
+       flavor_of(pair) AS flavor,           -- The flavor.
+       resource_of(pair) AS resource,       -- The resource.
+       each.effective_total,                -- Its own nominalQuota then, plus that of every queue and cohort below it.
+       each.used,                           -- What the workloads of every queue below it held then.
+       each.used / nullif(each.effective_total, 0) AS utilisation  -- Used over effective_total. Above 1 while it borrows.
+FROM cohort_samples, unnest(pairs, effective_total, used) AS each (pair, effective_total, used);
+
 -- Queue depth over time, sampled like utilisation.
 CREATE VIEW dashboard.queue_depth_history AS
 SELECT time,                                -- When the sample was taken.
        cluster_queue,                       -- The ClusterQueue.
        pending,                             -- Waiting for quota.
        reserved,                            -- Holding quota, and waiting for checks.
-       admitted                             -- Running or Evicting.
+       admitted,                            -- Running.
+       evicting                             -- Told to stop, and still holding quota.
 FROM samples;

@@ -1,6 +1,10 @@
 """One reason why a workload is not running."""
 
+from string import ascii_letters
+
 from msgspec import Struct
+
+from queueing.model.quantity import to_quantity
 
 
 class HeldBy(Struct, frozen=True, rename="camel"):
@@ -43,3 +47,24 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     """Why it takes no victims."""
     used_by: list[UsedBy] = []
     holders: list[HeldBy] = []
+
+
+class Explanation(Struct, frozen=True):
+    blockers: list[Blocker]
+    hopeless: bool = False
+    """No wait will get it admitted. Then the blockers that say so come first."""
+
+
+def readable(resource: str, units: int) -> str:
+    """An amount for a message. Fields stay exact."""
+    exact = to_quantity(resource, units)
+    if resource == "cpu" or units < 2**20 or len(exact.rstrip(ascii_letters)) <= 4:
+        return exact
+    power = min((units.bit_length() - 1) // 10, 6)
+    return f"about {units / 1024**power:.1f}{'KMGTPE'[power - 1]}i"
+
+
+def contrasted(resource: str, one: int, other: int) -> tuple[str, str]:
+    """Two amounts for a message, exact where rounding would hide that they differ."""
+    rounded = readable(resource, one), readable(resource, other)
+    return rounded if rounded[0] != rounded[1] else (to_quantity(resource, one), to_quantity(resource, other))

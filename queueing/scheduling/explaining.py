@@ -10,7 +10,7 @@ from queueing.model.quantity import to_quantity
 from queueing.model.rules import ClusterQueue
 from queueing.model.states import CheckState, State
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.blockers import Blocker
+from queueing.scheduling.blockers import Blocker, Explanation, readable
 from queueing.scheduling.candidates import count_again
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Shape, Waiter
@@ -19,29 +19,37 @@ from queueing.scheduling.shortfalls import Shortfalls
 from queueing.scheduling.snapshot import Snapshot
 
 
-def explain(snapshot: Snapshot, workload: Workload, now: datetime) -> list[Blocker]:
+def explain(snapshot: Snapshot, workload: Workload, now: datetime) -> Explanation:
     """For an admitted workload, what keeps it from a better flavor. Decides nothing."""
     if not workload.active:
         why = workload.message or workload.reason
-        return [Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")]
+        return Explanation([Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")])
     if eviction := workload.run.eviction:
         message = f"It was told to stop ({eviction.message or eviction.reason}), and keeps its quota until it has"
-        return [Blocker("Evicting", f"{message}, or until {_time(eviction.grace_ends_at)}.")]
+        return Explanation([Blocker("Evicting", f"{message}, or until {_time(eviction.grace_ends_at)}.")])
     domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     workload = domain.roster.current(workload)
     queue = domain.catalog.queue(workload.cluster_queue)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(domain, workload, queue)) if waits else []
     blockers = general.copy()
+    lasting = [each for each in general if each.reason == "FlavorNotAllowed"]
+    # What a queue could have is not known while its configuration is incomplete.
+    hope = queue.inactive is not None and queue.inactive[0] != "Stopped"
     for variant in workload.variants:
-        own = list(_of_variant(domain, workload, variant, queue))
+        closing: list[Blocker] = []
+        own = list(_of_variant(domain, workload, variant, queue, closing))
+        lasting += closing
+        hope = hope or not (closing or any(each.reason in ("Rejected", "Pinned") for each in own))
         if variant.shape is not None and not (own or general or snapshot.wakeups):
             own = [_passed_over(domain, snapshot, _as_head(workload, variant))]
         for blocker in own:
             blocker.variant = variant.name if queue.race else None
             blocker.flavor = blocker.flavor or variant.flavor
             blockers.append(blocker)
-    return blockers
+    if hope or not lasting:
+        return Explanation(blockers)
+    return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
 
 
 def _of_workload(domain: Domain, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
@@ -80,7 +88,10 @@ def _ahead_in_line(domain: Domain, workload: Workload, queue: ClusterQueue) -> I
         yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {head.workload} is first in line.")
 
 
-def _of_variant(domain: Domain, workload: Workload, variant: Variant, queue: ClusterQueue) -> Iterator[Blocker]:
+def _of_variant(
+    domain: Domain, workload: Workload, variant: Variant, queue: ClusterQueue, lasting: list[Blocker]
+) -> Iterator[Blocker]:
+    """Those that rule the variant out for good are also added to `lasting`."""
     if variant.state is State.QUOTA_RESERVED:
         yield from _awaited_checks(variant)
     elif variant.state is State.INACTIVE and workload.running is None:
@@ -98,7 +109,7 @@ def _of_variant(domain: Domain, workload: Workload, variant: Variant, queue: Clu
             yield Blocker(
                 "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
             )
-        yield from _of_plan(domain, _as_head(workload, variant))
+        yield from _of_plan(domain, _as_head(workload, variant), lasting)
 
 
 def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
@@ -117,14 +128,16 @@ def _as_head(workload: Workload, variant: Variant) -> Waiter:
     return Waiter(workload, variant, Shape(0, workload.cluster_queue, None))
 
 
-def _of_plan(domain: Domain, head: Waiter) -> Iterator[Blocker]:
+def _of_plan(domain: Domain, head: Waiter, lasting: list[Blocker]) -> Iterator[Blocker]:
     plan = _plan(domain, head)
     if not plan.viable:
-        if not (shortfalls := list(Shortfalls(domain, head).of(plan))):
+        search = Shortfalls(domain, head)
+        if not (shortfalls := list(search.of(plan))):
             message = (
                 "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
             )
             shortfalls = [Blocker("InsufficientQuota", message)]
+        lasting += search.lasting
         yield from shortfalls
     elif leaving := _awaited_victims(domain, plan):
         ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
@@ -179,9 +192,10 @@ def _passed_over(domain: Domain, snapshot: Snapshot, head: Waiter) -> Blocker:
             flavor, resource = split(shared[0])
             requested = to_quantity(resource, plan.demand[shared[0]])
             message = (
-                f"It needs {requested} {resource} on {flavor}, but what is free is being kept for "
+                f"It needs {readable(resource, plan.demand[shared[0]])} {resource} on {flavor}, "
+                "but what is free is being kept for "
                 f"{rival.head.workload}, which is first in line in {rival.queue} and needs "
-                f"{to_quantity(resource, rival.demand[shared[0]])}."
+                f"{readable(resource, rival.demand[shared[0]])}."
             )
             return Blocker("QuotaHeldBack", message, flavor=flavor, resource=resource, requested=requested)
     if all(shape.key != head.variant.shape for shape in snapshot.open_shapes):

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 from math import inf
+from typing import NamedTuple
 
-from queueing.model.pairs import Amounts, Pair, add_amounts, pair, split
+from queueing.model.pairs import Pair, pair, split
 from queueing.model.quantity import to_quantity
 from queueing.model.submission import PodSet
-from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy
+from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable
 from queueing.scheduling.domain import MAX_STRIKES, Domain
 from queueing.scheduling.eligibility import exclusion
 from queueing.scheduling.grading import Level
@@ -18,6 +19,15 @@ from queueing.scheduling.tree import Node
 _SHOWN, _SEARCHED = 5, 200
 
 
+class _Share(NamedTuple):
+    """What an earlier pod set takes from a flavor."""
+
+    pod_set: str
+    amount: int
+    bound: bool
+    """It could never use another flavor."""
+
+
 class Shortfalls:
     def __init__(self, domain: Domain, head: Waiter) -> None:
         self._domain = domain
@@ -25,27 +35,41 @@ class Shortfalls:
         self._grader = domain.grader(head, domain.held)
         self._queue = self._grader.candidates.queue
         self._rules = self._grader.candidates.rules
+        self._earlier: dict[Pair, list[_Share]] = {}
+        self.lasting: list[Blocker] = []
+        """Those of the blockers found that leave some pod set no flavor, however long it waits."""
 
     def of(self, plan: Plan) -> Iterator[Blocker]:
         """For a plan that is not viable. A resource group in which some flavor fits is no obstacle, and is left out."""
-        earlier: Amounts = {}
         for pod_set in self._head.workload.pod_sets:
             for resource in pod_set.over_limit:
                 message = f"Pod set {pod_set.name} requests more {resource} than its own limit allows; submit it anew."
-                yield Blocker("RequestExceedsLimit", message, pod_set=pod_set.name, resource=resource)
+                yield self._lasts(Blocker("RequestExceedsLimit", message, pod_set=pod_set.name, resource=resource))
             count = pod_set.count if pod_set.min_count is None else pod_set.min_count
             for group, requests in requests_by_group(pod_set, count, self._rules).items():
                 if group is None:
-                    yield from (self._uncovered(pod_set, *request) for request in requests.items())
-                    continue
-                by_flavor = [list(self._on(flavor, pod_set, requests, earlier)) for flavor in self._flavors(group)]
-                if not by_flavor:
-                    message = f"None of the flavors that it may use covers {', '.join(requests)}."
-                    yield Blocker("FlavorNotAllowed", message, pod_set=pod_set.name)
-                if all(by_flavor):
-                    yield from chain.from_iterable(by_flavor)
-                if chosen := plan.assignment.get(pod_set.name):
-                    add_amounts(earlier, {pair(chosen.flavors[name], name): each for name, each in requests.items()})
+                    yield from (self._lasts(self._uncovered(pod_set, *request)) for request in requests.items())
+                else:
+                    yield from self._in_group(plan, pod_set, group, requests)
+
+    def _in_group(self, plan: Plan, pod_set: PodSet, group: int, requests: dict[str, int]) -> Iterator[Blocker]:
+        found = {flavor: list(self._on(flavor, pod_set, requests)) for flavor in self._flavors(group)}
+        possible = [flavor for flavor, blockers in found.items() if not any(map(_closes_flavor, blockers))]
+        if not found:
+            message = f"None of the flavors that it may use covers {', '.join(requests)}."
+            yield self._lasts(Blocker("FlavorNotAllowed", message, pod_set=pod_set.name))
+        if all(found.values()):
+            for blocker in chain.from_iterable(found.values()):
+                yield self._lasts(blocker) if not possible and _closes_flavor(blocker) else blocker
+        chosen, bound = plan.assignment.get(pod_set.name), len(possible) == 1
+        if chosen or bound:
+            for resource, amount in requests.items():
+                each = pair(chosen.flavors[resource] if chosen else possible[0], resource)
+                self._earlier.setdefault(each, []).append(_Share(pod_set.name, amount, bound))
+
+    def _lasts(self, blocker: Blocker) -> Blocker:
+        self.lasting.append(blocker)
+        return blocker
 
     def _flavors(self, group: int) -> list[str]:
         allowed = self._head.variant.flavors
@@ -58,43 +82,47 @@ class Shortfalls:
             "ResourceNotCovered", message, pod_set=pod_set.name, resource=resource, requested=requested, available="0"
         )
 
-    def _on(self, flavor: str, pod_set: PodSet, requests: dict[str, int], earlier: Amounts) -> Iterator[Blocker]:
+    def _on(self, flavor: str, pod_set: PodSet, requests: dict[str, int]) -> Iterator[Blocker]:
         if excluded := exclusion(self._domain.catalog.flavor(flavor), pod_set):
             yield Blocker(
                 excluded[0], f"Flavor {flavor} is excluded: {excluded[1]}.", pod_set=pod_set.name, flavor=flavor
             )
         for resource, amount in requests.items():
             each = pair(flavor, resource)
-            amount += earlier.get(each, 0)
-            if (level := self._grader.grade(each, amount).level) is not Level.FIT:
-                blocker = self._shortfall(each, amount, level)
+            shares = [share for share in self._earlier.get(each, ()) if share.amount]
+            if (level := self._grader.grade(each, amount + _total(shares)).level) is not Level.FIT:
+                blocker = self._shortfall(each, amount, shares, level)
                 blocker.pod_set = pod_set.name
                 yield blocker
 
-    def _shortfall(self, pair: Pair, amount: int, level: Level) -> Blocker:
+    def _shortfall(self, pair: Pair, own: int, shares: list[_Share], level: Level) -> Blocker:
         flavor, resource = split(pair)
-        potential = self._queue.potential(pair)
-        requested, available, maximum = (
-            to_quantity(resource, each)
-            for each in (amount, max(0, self._domain.held.available(self._queue, pair)), potential)
-        )
+        potential, free = self._queue.potential(pair), max(0, self._domain.held.available(self._queue, pair))
+        # An earlier pod set that has another flavor may yet go there, and leave this one room.
+        bound = [share for share in shares if share.bound]
+        if never := own + _total(bound) > potential:
+            shares = bound
+        amount = own + _total(shares)
+        requested, available, maximum = (to_quantity(resource, each) for each in (amount, free, potential))
         blocker = Blocker(
             "", "", flavor=flavor, resource=resource, requested=requested, available=available, maximum=maximum
         )
-        if amount > potential:
+        needs, has = contrasted(resource, amount, potential if never else free)
+        needs += f" {resource}"
+        parts = ", ".join(f"{readable(resource, share.amount)} for pod set {share.pod_set}" for share in shares)
+        including = f" (including {parts})" if parts else ""
+        if never:
             blocker.reason = "NeverFits"
             blocker.message = (
-                f"It can never fit on {flavor}: it needs {requested} {resource}, "
-                f"and ClusterQueue {self._queue.name} can have {maximum} at most."
+                f"It can never fit on {flavor}: it needs {needs}{including}, "
+                f"and ClusterQueue {self._queue.name} can have {has} at most."
             )
             return blocker
         node, blocker.limit, limit = self._binding_limit(pair)
         blocker.preemption, preemption = self._why_no_victims(level)
         blocker.used_by, blocker.holders = self._users(node, pair)
         blocker.reason = "InsufficientQuota"
-        blocker.message = (
-            f"It needs {requested} {resource} on {flavor}, and {available} is available: {limit}. {preemption}"
-        )
+        blocker.message = f"It needs {needs} on {flavor}{including}, and {has} is available: {limit}. {preemption}"
         return blocker
 
     def _binding_limit(self, pair: Pair) -> tuple[Node, Limit, str]:
@@ -103,24 +131,25 @@ class Shortfalls:
             limit, quota = node.borrowing_limit.get(pair), node.subtree_quota.get(pair, 0)
             if limit is not None and usage.available(node, pair) == quota + limit - usage.of(node).get(pair, 0):
                 amount = to_quantity(resource, limit)
-                text = f"{node} has {to_quantity(resource, quota)} and a borrowingLimit of {amount}"
+                text = f"{node} has {readable(resource, quota)} and a borrowingLimit of {readable(resource, limit)}"
                 return node, Limit("BorrowingLimit", _kind(node), node.name, amount), text
         root = self._queue.root
-        amount = to_quantity(resource, root.subtree_quota.get(pair, 0))
+        total = root.subtree_quota.get(pair, 0)
+        amount = to_quantity(resource, total)
         if root is self._queue:
             return (
                 root,
                 Limit("NominalQuota", "ClusterQueue", root.name, amount),
-                f"{root} has a nominalQuota of {amount}",
+                f"{root} has a nominalQuota of {readable(resource, total)}",
             )
         withheld = sum(
             max(0, node.guaranteed.get(pair, 0) - usage.of(node).get(pair, 0))
             for node in self._domain.forest.nodes
             if node.root is root and node not in self._queue.path
         )
-        text = f"{root} shares {amount}"
+        text = f"{root} shares {readable(resource, total)}"
         if withheld:
-            text += f", and lendingLimits keep back an unused {to_quantity(resource, withheld)}"
+            text += f", and lendingLimits keep back an unused {readable(resource, withheld)}"
         return root, Limit("CohortQuota", "Cohort", root.name, amount), text
 
     def _why_no_victims(self, level: Level) -> tuple[str, str]:
@@ -168,6 +197,14 @@ class Shortfalls:
                 for each in sorted(found, key=lambda holder: -holder.usage[pair])[:_SHOWN]
             ],
         )
+
+
+def _total(shares: list[_Share]) -> int:
+    return sum(share.amount for share in shares)
+
+
+def _closes_flavor(blocker: Blocker) -> bool:
+    return blocker.reason != "InsufficientQuota"
 
 
 def _kind(node: Node) -> str:

@@ -5,7 +5,7 @@ from queueing.model.states import State
 from queueing.model.views import View
 from queueing.model.workload import Workload
 from queueing.scheduling import explaining
-from queueing.scheduling.blockers import Blocker
+from queueing.scheduling.blockers import Blocker, Explanation
 from queueing.service.applying import no_such_object
 from queueing.service.changing import no_such_workload
 from queueing.service.context import Service
@@ -21,21 +21,21 @@ def explain(service: Service, namespace: str, name: str) -> View:
     def read(transaction: Transaction) -> View:
         if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
             raise no_such_workload(namespace, name)
-        workload, blockers = record.workload, []
+        workload, found = record.workload, Explanation([])
         if workload.state is not State.FINISHED:
             domain = transaction.catalog.domain_of(workload.cluster_queue)
-            blockers = explaining.explain(passes.Pass(transaction, domain).preview(), workload, transaction.now)
+            found = explaining.explain(passes.Pass(transaction, domain).preview(), workload, transaction.now)
             if workload.state is State.PENDING and (failure := configuration.failing_domains(transaction).get(domain)):
                 message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
-                blockers.insert(0, Blocker("PassFailed", message))
+                found.blockers.insert(len(found.blockers) if found.hopeless else 0, Blocker("PassFailed", message))
         return {
             "namespace": namespace,
             "name": name,
             "state": workload.state,
             "clusterQueue": workload.cluster_queue,
             "position": lines.position(transaction, workload),
-            "summary": _summary(workload, blockers),
-            "blockers": blockers,
+            "summary": found.blockers[0].message if found.hopeless else _summary(workload, found.blockers),
+            "blockers": found.blockers,
         }
 
     return service.database.read(read, passes.ISOLATION)

@@ -39,7 +39,7 @@ def everything(service: Service) -> View:
         names = sorted(key.name for key in catalog.of_kind("ClusterQueue"))
         with overview.reporting(transaction):
             queues = _queues(transaction, names, None, overview.depths(transaction, None))
-            quotas = _by_owner(overview.cohort_quotas(transaction))
+            quotas = _by_owner(overview.cohort_quotas(transaction), "effectiveTotal")
         named = [key.name for key in catalog.of_kind("Cohort")] + [each["cohort"] for each in queues]
         cohorts = sorted({cohort for name in set(named) for cohort in catalog.ancestors(name)[0]})
         return {
@@ -101,7 +101,7 @@ def _refuse_unless_known(catalog: Catalog, name: str) -> None:
 
 def _queues(transaction: Transaction, names: list[str], only: str | None, depths: list[Depth]) -> list[View]:
     catalog, failing = transaction.catalog, configuration.failing_domains(transaction)
-    quotas = _by_owner(overview.queue_quotas(transaction, only))
+    quotas = _by_owner(overview.queue_quotas(transaction, only), "nominal")
     members = defaultdict(list)
     for depth in depths:
         members[depth.cluster_queue].append(depth)
@@ -140,14 +140,14 @@ def _counts(depths: list[Depth]) -> View:
     }
 
 
-def _by_owner(quotas: Iterable[Quota]) -> dict[str, list[View]]:
+def _by_owner(quotas: Iterable[Quota], total_field: str) -> dict[str, list[View]]:
     found = defaultdict(list)
     for each in quotas:
         found[each.owner].append(
             {
                 "flavor": each.flavor,
                 "resource": each.resource,
-                "nominal": each.nominal,
+                total_field: each.total,
                 "used": each.used,
                 "reserved": each.reserved,
                 "borrowed": each.borrowed,

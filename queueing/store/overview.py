@@ -28,7 +28,8 @@ class Quota(NamedTuple):
     owner: str
     flavor: str
     resource: str
-    nominal: float
+    total: float
+    """A queue's nominal quota, or a cohort's effective total."""
     used: float
     reserved: float
     borrowed: float
@@ -60,6 +61,7 @@ class DepthPoint(NamedTuple):
     pending: int
     reserved: int
     admitted: int
+    evicting: int
 
 
 class UsagePoint(NamedTuple):
@@ -118,7 +120,7 @@ def depths(transaction: Transaction, queue: str | None) -> list[Depth]:
 
 def depth_history(transaction: Transaction, window: Window) -> list[DepthPoint]:
     statement = f"""
-        SELECT time, sum(pending), sum(reserved), sum(admitted) FROM dashboard.queue_depth_history
+        SELECT time, sum(pending), sum(reserved), sum(admitted), sum(evicting) FROM dashboard.queue_depth_history
         WHERE {_SAMPLED} AND {_OF_QUEUE} GROUP BY time ORDER BY time
     """
     return _read(transaction, DepthPoint, statement, **window._asdict())

@@ -1,9 +1,38 @@
-"""Samples of every queue's depth and usage, for charts over time."""
+"""Samples of every queue's depth and usage, and of every cohort's usage, for charts over time."""
 
 from queueing.store.database import Transaction
 
 EVERY, THINNED_EVERY = "15 seconds", "5 minutes"
 THIN_AFTER, DROP_AFTER = "6 hours", "90 days"
+
+# Cohorts are added up from the queues' samples, so that the holders and the queues' quotas are read only once.
+_SAMPLE = """
+    WITH taken AS (
+        INSERT INTO samples (time, cluster_queue, pending, reserved, admitted, evicting, pairs, nominal, used)
+        SELECT :time, q.name, depth.*, coalesce(pairs, '{}'), coalesce(nominal, '{}'), coalesce(used, '{}')
+        FROM cluster_queues q LEFT JOIN (
+            SELECT cluster_queue, array_agg(flavor || '/' || resource) AS pairs, array_agg(nominal) AS nominal,
+                   array_agg(used) AS used
+            FROM dashboard.quota_usage GROUP BY cluster_queue
+        ) quota ON quota.cluster_queue = q.name, LATERAL (
+            SELECT count(*) FILTER (WHERE state = 'Pending'), count(*) FILTER (WHERE state = 'QuotaReserved'),
+                   count(*) FILTER (WHERE state = 'Admitted'), count(*) FILTER (WHERE state = 'Evicting')
+            FROM workloads
+            WHERE cluster_queue = q.name AND state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting')
+        ) depth
+        ON CONFLICT DO NOTHING RETURNING cluster_queue, pairs, nominal, used
+    ), totals AS (
+        SELECT cohort, pair, sum(nominal) AS total, sum(used) AS used
+        FROM cohort_members JOIN (
+            SELECT kind, name, pair, nominal, 0 AS used FROM quotas WHERE kind = 'Cohort'
+            UNION ALL SELECT 'ClusterQueue', cluster_queue, each.*
+            FROM taken, unnest(pairs, nominal, used) AS each (pair, nominal, used)
+        ) parts USING (kind, name) GROUP BY cohort, pair
+    )
+    INSERT INTO cohort_samples (time, cohort, pairs, effective_total, used)
+    SELECT :time, cohort, array_agg(pair), array_agg(total), array_agg(used) FROM totals GROUP BY cohort
+    ON CONFLICT DO NOTHING
+"""
 
 
 def take(transaction: Transaction) -> bool:
@@ -20,32 +49,16 @@ def take(transaction: Transaction) -> bool:
     if time is None:
         return False
     transaction.allow_scans()
-    transaction.run(
-        """
-        INSERT INTO samples
-        SELECT :time, q.name, depth.*, coalesce(pairs, '{}'), coalesce(nominal, '{}'), coalesce(used, '{}')
-        FROM cluster_queues q LEFT JOIN (
-            SELECT cluster_queue, array_agg(flavor || '/' || resource) AS pairs, array_agg(nominal) AS nominal,
-                   array_agg(used) AS used
-            FROM dashboard.quota_usage GROUP BY cluster_queue
-        ) quota ON quota.cluster_queue = q.name, LATERAL (
-            SELECT count(*) FILTER (WHERE state = 'Pending'), count(*) FILTER (WHERE state = 'QuotaReserved'),
-                   count(*) FILTER (WHERE state IN ('Admitted', 'Evicting'))
-            FROM workloads
-            WHERE cluster_queue = q.name AND state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting')
-        ) depth
-        ON CONFLICT DO NOTHING
-        """,
-        time=time,
-    )
-    transaction.run(
-        f"""
-        WITH thinned AS (
-            DELETE FROM samples WHERE time >= (SELECT thinned_until FROM sampling)
-            AND time < :time - interval '{THIN_AFTER}' AND time <> date_bin('{THINNED_EVERY}', time, 'epoch')
-        ), dropped AS (DELETE FROM samples WHERE time < :time - interval '{DROP_AFTER}')
-        UPDATE sampling SET thinned_until = :time - interval '{THIN_AFTER}'
-        """,
-        time=time,
-    )
+    transaction.run(_SAMPLE, time=time)
+    for table in ("samples", "cohort_samples"):
+        transaction.run(
+            f"""
+            WITH thinned AS (
+                DELETE FROM {table} WHERE time >= (SELECT thinned_until FROM sampling)
+                AND time < :time - interval '{THIN_AFTER}' AND time <> date_bin('{THINNED_EVERY}', time, 'epoch')
+            ) DELETE FROM {table} WHERE time < :time - interval '{DROP_AFTER}'
+            """,
+            time=time,
+        )
+    transaction.run(f"UPDATE sampling SET thinned_until = :time - interval '{THIN_AFTER}'", time=time)
     return True

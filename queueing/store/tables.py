@@ -286,6 +286,17 @@ samples = Table(
     required("pairs", ARRAY(Text)),
     required("nominal", ARRAY(DOUBLE_PRECISION)),
     required("used", ARRAY(DOUBLE_PRECISION)),
+    required("evicting", Integer, server_default="0"),
+)
+
+cohort_samples = Table(
+    "cohort_samples",
+    metadata,
+    Column("time", Time, primary_key=True),
+    Column("cohort", Name, primary_key=True),
+    required("pairs", ARRAY(Text)),
+    required("effective_total", ARRAY(DOUBLE_PRECISION)),
+    required("used", ARRAY(DOUBLE_PRECISION)),
 )
 
 sampling = Table("sampling", metadata, required("sampled_at", Time), required("thinned_until", Time))

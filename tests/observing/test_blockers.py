@@ -5,6 +5,7 @@ import re
 import msgspec
 import pytest
 
+from queueing.scheduling.domain import MAX_STRIKES
 from queueing.scheduling.explaining import explain
 from tests.scheduling.histories import History
 from tests.support import quota_builders as build
@@ -18,7 +19,7 @@ PAGE = (ROOT / "docs" / "explain.md").read_text()
 
 def blockers(world, name):
     workload = world[name]
-    found = explain(world.snapshot(world.catalog.domain_of(workload.cluster_queue)), workload, world.now)
+    found = explain(world.snapshot(world.catalog.domain_of(workload.cluster_queue)), workload, world.now).blockers
     assert all(f"`{word}`" in PAGE for each in found for word in (each.reason, each.preemption) if word)
     return msgspec.to_builtins(found)
 
@@ -114,6 +115,50 @@ def test_later_pod_sets_count_what_earlier_ones_take():
     world.submit({"name": "w", "queue": "q", "podSets": pod_sets})
 
     only(world, "w", "NeverFits", podSet="workers", requested="5")
+
+
+def driver_and_workers(**driver):
+    pod_sets = [{"name": "driver", "requests": {"cpu": 4}, **driver}, {"name": "workers", "requests": {"cpu": 8}}]
+    return {"name": "w", "queue": "q", "podSets": pod_sets}
+
+
+def test_an_earlier_pod_set_that_may_go_elsewhere_rules_nothing_out():
+    world = World(queue("q", {"small": 4, "big": 10}))
+    world.submit(job("first", 4), driver_and_workers())
+
+    assert reasons(world, "w") == [("small", "NeverFits"), ("big", "InsufficientQuota")]
+    assert "12 cpu on big (including 4 for pod set driver)" in blockers(world, "w")[1]["message"]
+    world.finish("first")
+    assert world["w"].state == "Admitted"
+
+
+def test_an_earlier_pod_set_with_one_possible_flavor_counts_for_good():
+    world = World(queue("q", {"small": 3, "big": 10}))
+    world.submit(driver_and_workers())
+
+    assert reasons(world, "w") == [("small", "NeverFits"), ("big", "NeverFits")]
+
+
+def test_messages_round_long_amounts_unless_that_hides_the_difference():
+    world = World(queue("q", {"std": {"memory": "256Gi"}}))
+    world.submit(job("first", {"memory": 2**38 - 247608103168}))
+    world.submit(job("w", {"memory": "240Gi"}), job("close", {"memory": 247608103169}))
+
+    only(world, "w", "InsufficientQuota", "240Gi memory on std, and about 230.6Gi is", available="247608103168")
+    only(world, "close", "InsufficientQuota", "247608103169 memory on std, and 247608103168 is")
+
+
+def test_a_workload_out_of_strikes():
+    world = World(queue("q", 1))
+    world.submit(job("low"), job("w", priority=5))
+    world.apply(queue("q", 1, within="LowerPriority", stopPolicy="Hold"))  # Held, so that it has yet to preempt.
+    assert reasons(world, "w") == [(None, "ClusterQueueStopped")]
+
+    world["w"].strikes, world["w"].strike_epoch = MAX_STRIKES, world.snapshot(world.catalog.domain_of("q")).epoch
+
+    blocker = blockers(world, "w")[-1]
+    assert (blocker["reason"], blocker["preemption"]) == ("InsufficientQuota", "OutOfStrikes")
+    assert "preempted 3 times in a row" in blocker["message"]
 
 
 def test_a_request_above_its_own_limit():

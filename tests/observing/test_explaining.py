@@ -141,3 +141,20 @@ def test_the_routes(stack):
     for queue in ("clusterqueues", "namespaces/default/localqueues"):
         (item,) = stack.http.get(f"/v1/{queue}/explained/pending").json()["items"]
         assert (item["position"], item["name"]) == (1, "explained")
+
+
+@pytest.mark.parametrize("race", [{}, build.race(build.HOLD)])
+def test_what_no_wait_can_help_comes_first(service, race):
+    apply(service, build.queue("team", {"a": 1, "b": 2}, queueingStrategy="StrictFIFO"))
+    if race:
+        apply(service, build.queue("racing", {"a": 1, "b": 2}, stopPolicy="Hold", **race))
+    queue, passing = ("racing", "ClusterQueueStopped") if race else ("team", "BehindInLine")
+    service.submit("runs", "head", "fits-b", queue=queue, cpu=2)
+    service.submit("huge", queue=queue, cpu=3)
+    service.submit("odd", queue=queue, requests={"example.com/gpu": 1})
+    service.settle()
+
+    for name, first in {"huge": "NeverFits", "odd": "ResourceNotCovered", "fits-b": passing}.items():
+        found = explain(service, "default", name)
+        assert (found["blockers"][0].reason, found["blockers"][0].message) == (first, found["summary"])
+        assert passing in [each.reason for each in found["blockers"]]

@@ -1,8 +1,12 @@
 """Each view's numbers. `history.play` has the story behind them."""
 
+from functools import partial
+
 from pytest import approx
 
 from queueing.model.lifecycle import commands
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.states import Outcome
 from queueing.service import sweeping
 from tests.observing.history import GPU, apply, at
 from tests.support import quota_builders as build
@@ -155,11 +159,36 @@ def test_samples(known):
         (450, "a", "std", "memory", 8 * GIB, 3 * GIB, 0.375),
     ]
     assert known("SELECT * FROM queue_depth_history ORDER BY cluster_queue") == [
-        (450, "a", 1, 0, 2),
-        (450, "b", 0, 0, 1),
-        (450, "hold", 0, 1, 1),
-        (450, "move", 0, 0, 1),
+        (450, "a", 1, 0, 2, 0),
+        (450, "b", 0, 0, 0, 1),
+        (450, "hold", 0, 1, 1, 0),
+        (450, "move", 0, 0, 1, 0),
     ]
+    assert known("SELECT * FROM cohort_utilisation WHERE resource = 'cpu' ORDER BY cohort") == [
+        (450, "left", "std", "cpu", 4, 5, 1.25),
+        (450, "root", "std", "cpu", 8.5, 5.5, approx(5.5 / 8.5)),
+    ]
+    totals = "SELECT cohort, flavor, resource, effective_total, used FROM {} ORDER BY 1, 2, 3"
+    assert known(totals.format("cohort_utilisation")) == known(totals.format("cohort_usage"))
+
+
+def test_work_that_succeeds_in_its_grace_period_is_not_lost(service, dashboard):
+    apply(service, build.queue("team", 2, within="LowerPriority"))
+    service.submit("done", "killed", gracePeriodSeconds=600)
+    service.settle()
+    service.submit("urgent", cpu=2, priority=5)
+    service.settle()
+    assert dashboard("SELECT victim FROM evictions ORDER BY 1") == [("done",), ("killed",)]
+
+    service.change("done", finish)
+    assert dashboard("SELECT victim FROM evictions") == [("killed",)]
+    service.change("done", partial(commands.finish, fence=Fence(attempt=1)))
+    service.change("killed", partial(commands.finish, fence=Fence(attempt=1), outcome=Outcome.FAILED))
+    assert dashboard("SELECT name FROM workloads WHERE state = 'Finished' ORDER BY 1") == [("done",), ("killed",)]
+
+    assert dashboard("SELECT victim, preemptor FROM evictions") == [("killed", "urgent")]
+    assert dashboard("SELECT reason FROM admissions WHERE workload = 'done'") == [("Finished",)]
+    assert dashboard("SELECT sum(evicted) FROM throughput") == [(1,)]
 
 
 def test_the_ledger_outlives_retention_and_deletion(service, dashboard):
@@ -225,9 +254,11 @@ def test_samples_are_taken_once_an_interval_then_thinned_then_dropped(service, d
         for each in seconds:
             with at(boundary + each):
                 sweeping.take_sample(service)
-        return [time - boundary for (time,) in dashboard("SELECT time FROM queue_depth_history ORDER BY 1")]
+        times = dashboard("SELECT time FROM queue_depth_history ORDER BY 1")
+        assert dashboard("SELECT time FROM cohort_utilisation ORDER BY 1") == times
+        return [time - boundary for (time,) in times]
 
-    apply(service, build.queue("team", 1))
+    apply(service, build.queue("team", 1, "all"))
     ((boundary,),) = dashboard("SELECT date_bin('5 minutes', now(), 'epoch')")
     hours, days = 3600, 24 * 3600
 

@@ -14,10 +14,9 @@ from tests.support.service import finish, ready, service  # noqa: F401
 from tests.support.tenant import answer, problem
 
 
-def use(figures):
+def use(figures, total="nominal"):
     return [
-        (each["flavor"], each["nominal"], each["used"], each["reserved"], each["borrowed"])
-        for each in figures["quotas"]
+        (each["flavor"], each[total], each["used"], each["reserved"], each["borrowed"]) for each in figures["quotas"]
     ]
 
 
@@ -48,7 +47,7 @@ def test_queues_and_cohorts_add_up(service):  # noqa: F811
     assert 3600 <= team["oldestPendingSeconds"] < 7200
     assert (lender["cohort"], lender["oldestPendingSeconds"], lender["problem"]) == ("company", None, None)
     assert broken["problem"]["reason"] == "FlavorNotFound"
-    assert [(each["name"], each["parent"], use(each)[1]) for each in found["cohorts"]] == [
+    assert [(each["name"], each["parent"], use(each, "effectiveTotal")[1]) for each in found["cohorts"]] == [
         ("company", None, ("spot", 5, 3, 1.5, 0)),
         ("lab", "company", ("spot", 2, 3, 1.5, 1)),
     ]
@@ -65,14 +64,14 @@ def test_history_takes_the_last_sample_of_each_step_and_adds_queues_up(service):
     ((tick,),) = service.sql("SELECT date_bin('5 minutes', now() - interval '2 hours', 'epoch')")
     for minutes, queue, amount in [(-300, "team", 9), (0, "team", 1), (4, "team", 2), (4, "other", 3), (20, "team", 4)]:
         service.sql(
-            "INSERT INTO samples VALUES (%s, %s, %s, 1, 2, '{spot/cpu}', '{4}', ARRAY[%s])",
+            "INSERT INTO samples VALUES (%s, %s, %s, 1, 2, '{spot/cpu}', '{4}', ARRAY[%s], 3)",
             *(tick + timedelta(minutes=minutes), queue, 10 * amount, amount),
         )
     first, second = tick + timedelta(minutes=4), tick + timedelta(minutes=20)
 
     both, team = overview.history(service, "6h", None), overview.history(service, "6h", "team")
 
-    assert [tuple(each.values()) for each in both["depth"]] == [(first, 50, 2, 4), (second, 40, 1, 2)]
+    assert [tuple(each.values()) for each in both["depth"]] == [(first, 50, 2, 4, 6), (second, 40, 1, 2, 3)]
     assert [each["pending"] for each in team["depth"]] == [20, 40]
     ((flavor, resource, points),) = (each.values() for each in both["utilisation"])
     assert (flavor, resource) == ("spot", "cpu")

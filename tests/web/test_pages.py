@@ -36,8 +36,8 @@ def test_the_tree_shows_who_uses_borrows_and_reserves(visitor, tenant):
     page.get_by_label("Show").select_option("Borrowing")
     expect(rows).to_have_count(3)
     page.get_by_role("link", name=tenant.name, exact=True).click()
-    expect(names(visitor.panel("Pending line"))).to_have_text(["waits"])
-    expect(visitor.panel("Pending line")).to_contain_text("It needs 8 cpu")
+    expect(names(visitor.panel("Line"))).to_have_text(["waits"])
+    expect(visitor.panel("Line")).to_contain_text("It needs 8 cpu")
 
 
 def test_the_list_searches_and_pages_and_keeps_its_filters_in_the_address(visitor, tenant):
@@ -79,6 +79,19 @@ def test_a_race_is_explained_and_its_timeline_follows_it(visitor, tenant):
     expect(loser.locator(".stretch")).to_have_text([re.compile("^Quota reserved .* lost race$")])
     expect(winner.get_by_role("img")).to_have_accessible_name(f"{tenant.check}: Ready")
     expect(page.get_by_text(f"Pinned to {tenant.spot}")).to_be_visible()
+
+
+def test_the_banner_says_once_that_it_was_preempted(visitor, tenant):
+    tenant.open(1, preemption={"withinClusterQueue": "LowerPriority"}).submit("low")
+    tenant.settle()
+    tenant.submit("high", priority=5)
+    tenant.settle()
+
+    page = visitor.open(f"/workloads/{tenant.name}/low")
+
+    expect(
+        page.get_by_text(f"Preempted within its queue, to make room for workload {tenant.name}/high")
+    ).to_be_visible()
 
 
 def test_markup_stays_text(visitor, tenant):
@@ -124,7 +137,10 @@ def test_charts_have_units_and_give_their_values_to_the_keyboard(visitor, tenant
         "start": "2026-01-05T05:00:00Z",
         "end": "2026-01-05T11:00:00Z",
         "stepSeconds": 300,
-        "depth": [{"time": time, "pending": 7 * n, "reserved": 0, "admitted": 2} for n, time in enumerate(times)],
+        "depth": [
+            {"time": time, "pending": 7 * n, "reserved": 0, "admitted": 2, "evicting": 0}
+            for n, time in enumerate(times)
+        ],
         "utilisation": [
             {
                 "flavor": "spot",

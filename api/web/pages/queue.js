@@ -58,7 +58,7 @@ export function queuePage(view, name) {
         h(
           "div.columns",
           { key: "columns" },
-          pendingLine(view, line),
+          linePanel(view, line),
           h("div.stack", localQueues(view, queue), policy(spec, queue)),
         ),
       ];
@@ -66,7 +66,7 @@ export function queuePage(view, name) {
   };
 }
 
-function pendingLine(view, { start, items, first }) {
+function linePanel(view, { start, items, first }) {
   function turnTo(position) {
     view.changeQuery({ offset: Math.max(0, position) });
     view.reload();
@@ -80,8 +80,8 @@ function pendingLine(view, { start, items, first }) {
     ["Age", (each) => since(each.createdAt), "number"],
   ];
   return panel(
-    "Pending line",
-    { note: "In order of admission" },
+    "Line",
+    { note: "In order: pending, or holding one flavor and waiting for another" },
     first?.blockers.length > 0 && h("p.aside", h("strong", `${first.name}: `), first.summary),
     items.length
       ? table(columns, items.slice(0, PAGE), fullName)

@@ -27,12 +27,18 @@ export function workloadPage(view, namespace, name) {
         status: [workloadBadge(workload), workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`)],
         actions: workloadActions(view, workload),
       }),
-      workload.message && notice("warning", `${words(workload.reason)}: ${workload.message}`),
+      workload.message && notice("warning", latestChange(workload)),
       explanation(reasons),
       timeline(workload, events),
       h("div.columns", { key: "columns" }, h("div.stack", variants(workload), history(events)), details(workload)),
     ],
   };
+}
+
+/** The reason already says that it was preempted, so the message only adds for whom. */
+function latestChange({ reason, message }) {
+  const preemptor = reason.match(/^In(ClusterQueue|Cohort)/) && message.match(/^preempted by (.+)/)?.[1];
+  return preemptor ? `${words(reason)}, to make room for ${preemptor}` : `${words(reason)}: ${message}`;
 }
 
 function variants(workload) {

@@ -114,7 +114,12 @@ function depth(history) {
     title: "Depth",
     unit: { size: 1, name: "workloads", leastStep: 1 },
     describe: number,
-    series: [line("pending", "series-3"), line("reserved", "reserved"), line("admitted", "running")],
+    series: [
+      line("pending", "series-3"),
+      line("reserved", "reserved"),
+      line("admitted", "running"),
+      line("evicting", "muted"),
+    ],
   });
 }
 

@@ -36,7 +36,7 @@ export function quotaBars(quotas, columns = resourceColumns(quotas), mostFlavors
   ];
 }
 
-function meter({ flavor, resource, nominal, used, reserved, borrowed }) {
+function meter({ flavor, resource, effectiveTotal, nominal = effectiveTotal, used, reserved, borrowed }) {
   const whole = Math.max(nominal, used) || 1;
   const share = (amount) => `${(100 * amount) / whole}%`;
   const span = (kind, from, width) =>

@@ -9,7 +9,7 @@ from queueing.model.history import past_holding
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.needs import align_checks, all_ready, drop_checks
 from queueing.model.pairs import Amounts, add_amounts
-from queueing.model.states import CheckState, Reason, State
+from queueing.model.states import CheckState, Outcome, Reason, State
 from queueing.model.workload import Assignment, Eviction, Receipt, Variant, Workload
 
 
@@ -111,7 +111,9 @@ def _free(
 ) -> None:
     assert variant.reservation is not None
     add_amounts(journal.wake(workload.cluster_queue, eviction.reason).released, variant.usage)
-    journal.past_holdings.append(past_holding(workload, variant, variant.usage, eviction, journal.now))
+    # Work that succeeds in its grace period has lost nothing, whatever had told it to stop.
+    cause = Eviction(Reason.FINISHED) if workload.outcome == Outcome.SUCCEEDED else eviction
+    journal.past_holdings.append(past_holding(workload, variant, variant.usage, cause, journal.now))
     if ready := tuple(name for name, check in variant.checks.items() if check.state is CheckState.READY):
         variant.receipt = Receipt(variant.reservation, ready)
     drop_checks(journal, workload, variant, eviction.reason, keep_checks)
