@@ -7,6 +7,7 @@ import uvicorn
 
 from api.app import create_app
 from api.backend import CONNECTIONS
+from api.corking import CorkedProtocol
 from queueing import broker, logs, settings, tuning
 from queueing.service.context import Service
 from queueing.store.database import Database
@@ -32,6 +33,7 @@ def main() -> None:
         app,
         host=arguments.host,
         port=arguments.port,
+        http=CorkedProtocol,
         log_config=None,
         access_log=False,
         server_header=False,

@@ -12,10 +12,11 @@ Result = TypeVar("Result")
 
 _LARGEST = 500
 _STUCK_SECONDS = 0.25
+_CROWD, _GATHER_TURNS, _GATHER_SECONDS = 8, 4, 0.002
 
 
 class Shared(Generic[Item, Result]):
-    """Nobody waits for company: those who arrive while one transaction runs go together in the next.
+    """Those who arrive while one transaction runs go together in the next. Only a crowd waits for company.
 
     Each is answered from a transaction that began after it arrived, and only once that has committed.
     """
@@ -54,8 +55,17 @@ class Shared(Generic[Item, Result]):
                     self._overtake.cancel()
                     self._overtake = None
                 await self._answer(batch)
+                if (crowd := len(batch) + len(self._waiting)) >= _CROWD:
+                    await self._gather(crowd)
         finally:
             self._runners.discard(asyncio.current_task())
+
+    async def _gather(self, expected: int) -> None:
+        """Clients that have just been answered are about to ask again. Without them the crowd splits into halves."""
+        for _ in range(_GATHER_TURNS):
+            if len(self._waiting) >= min(expected, _LARGEST):
+                return
+            await asyncio.sleep(_GATHER_SECONDS)
 
     async def _answer(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         results: Sequence[Result | Exception]

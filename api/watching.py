@@ -21,6 +21,7 @@ EVERY_EVENT, EVERY_COMMIT = ("events",), ("commits",)
 MAX_WAITING = 10_000
 _RECENT = 5000
 _LOOK_SECONDS = 1
+_CROWD, _REST, _LONGEST_REST_SECONDS = 16, 5, 0.1
 
 
 class Watcher:
@@ -34,7 +35,7 @@ class Watcher:
         """A notification went unheeded, because nobody was waiting for events."""
         self._catch_up = Shared[None, Extent](self._read_news, threads, most_at_once=1)
         self._loop = asyncio.get_running_loop()
-        self._head: int | None = None
+        self.head: int | None = None
         self._recent: list[Entry] = []
         """The newest events, without gaps."""
         self.closing = False
@@ -94,7 +95,7 @@ class Watcher:
 
     async def read(self, after: int, limit: int, namespace: str | None) -> tuple[list[Entry], int]:
         """Events that this process has caught up with, and the cursor to go on from."""
-        recent, head = self._recent, self._head or 0
+        recent, head = self._recent, self.head or 0
         if after >= head:
             return [], after
         if recent and after >= recent[0].position - 1:
@@ -118,7 +119,10 @@ class Watcher:
 
     async def _look(self) -> None:
         try:
-            await self.extent()
+            began, known = self._loop.time(), self.head or 0
+            if (await self.extent()).head - known >= _CROWD:
+                # In a flood, fewer and larger reads leave more of the machine to the work itself.
+                await asyncio.sleep(min(_REST * (self._loop.time() - began), _LONGEST_REST_SECONDS))
         except Unavailable:
             await asyncio.sleep(_LOOK_SECONDS)
         except Exception:
@@ -126,13 +130,13 @@ class Watcher:
             await asyncio.sleep(_LOOK_SECONDS)
 
     def _read_news(self, requests: list[None]) -> list[Extent]:
-        extent, entries = events.catch_up(self._service, self._head, _RECENT)
+        extent, entries = events.catch_up(self._service, self.head, _RECENT)
         # Queued ahead of this call's own result, so that whoever asked finds the news in place.
         self._loop.call_soon_threadsafe(self._take_in, extent.head, entries)
         return [extent] * len(requests)
 
     def _take_in(self, head: int, entries: list[Entry] | None) -> None:
-        self._head = head
+        self.head = head
         if entries is None:
             self._recent = []
             topics: set[Hashable] = set(self._bells)

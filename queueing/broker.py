@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -16,7 +17,7 @@ ADMIT, CALL_HOOKS = "queueing.admit", "queueing.call_hooks"
 ADMISSION_QUEUE, HOOKS_QUEUE = "admission", "hooks"
 _HOOKS = ""
 """Stands for the hook calls among the names of domains."""
-_MARK_MILLISECONDS = 5000
+_MARK_MILLISECONDS = 2000
 _FAILURES = (KombuError, RedisError, OSError)
 
 
@@ -27,7 +28,12 @@ def celery_app(redis_url: str, socket_timeout: float) -> Celery:
         task_ignore_result=True,
         # With these defaults a publisher blocks for seconds on a dead Redis, and for ever on a frozen one.
         task_publish_retry=False,
-        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": socket_timeout},
+        broker_transport_options={
+            "max_retries": 0,
+            "socket_connect_timeout": 1,
+            "socket_timeout": socket_timeout,
+            "ack_emulation": False,  # Nothing needs redelivery, and keeping track of it takes two round trips a task.
+        },
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         # Tasks are acknowledged early: the sweep makes up for a lost one, and a poisonous one cannot loop.
@@ -43,14 +49,15 @@ def celery_app(redis_url: str, socket_timeout: float) -> Celery:
 class Nudger:
     """Publishes from a thread of its own, so that no request waits for Redis.
 
-    A mark in Redis says that a domain's task is already queued. The worker clears it before it takes its snapshot, so
-    whoever finds the mark set knows that a pass is still to come.
+    A mark in Redis says that a domain's task is queued or running. The worker looks for wake-ups again after it has
+    removed the mark, so whoever finds one need not publish.
     """
 
     def __init__(self, redis_url: str) -> None:
         self._app = celery_app(redis_url, socket_timeout=1)
         self._local = threading.local()
         self._pending: dict[str, None] = {}
+        self._resting: dict[str, float] = {}
         self._changed = threading.Condition()
         self.is_connected = True
         threading.Thread(target=self._run, name="nudger", daemon=True).start()
@@ -61,10 +68,16 @@ class Nudger:
             if self._pending:
                 self._changed.notify()
 
+    def again(self, domain: str, after: float) -> None:
+        """Keep the domain's mark, and publish its task anew in so many seconds."""
+        with self._changed:
+            self._resting[domain] = time.monotonic() + after
+            self._changed.notify()
+
     def hooks(self) -> None:
         self.domains([_HOOKS])
 
-    def received(self, domain: str = _HOOKS) -> None:
+    def unmark(self, domain: str = _HOOKS) -> None:
         try:
             self._connection().default_channel.client.delete(_mark(domain))
         except _FAILURES as error:
@@ -72,9 +85,7 @@ class Nudger:
 
     def _run(self) -> None:
         while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._pending)
-                names, self._pending = list(self._pending), {}
+            names = self._next()
             try:
                 self._publish(names)
             except Exception as error:  # Whatever went wrong, this thread must live to publish the next.
@@ -82,11 +93,25 @@ class Nudger:
             else:
                 self.is_connected = True
 
-    def _publish(self, names: list[str]) -> None:
+    def _next(self) -> dict[str, bool]:
+        """Waits for names to publish, each with whether its mark is ours."""
+        with self._changed:
+            while True:
+                now = time.monotonic()
+                rested = [name for name, until in self._resting.items() if until <= now]
+                if rested or self._pending:
+                    break
+                self._changed.wait(min(self._resting.values()) - now if self._resting else None)
+            names, self._pending = dict.fromkeys(self._pending, False) | dict.fromkeys(rested, True), {}
+            for name in rested:
+                del self._resting[name]
+            return names
+
+    def _publish(self, names: dict[str, bool]) -> None:
         connection = self._connection()
         marks = connection.default_channel.client.pipeline(transaction=False)
-        for name in names:
-            marks.set(_mark(name), 1, nx=True, px=_MARK_MILLISECONDS)
+        for name, is_ours in names.items():
+            marks.set(_mark(name), 1, nx=not is_ours, px=_MARK_MILLISECONDS)
         for name, is_new in zip(names, marks.execute(), strict=True):
             if is_new and name == _HOOKS:
                 self._app.send_task(CALL_HOOKS, queue=HOOKS_QUEUE, connection=connection, ignore_result=True)

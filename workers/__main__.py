@@ -31,7 +31,7 @@ def main() -> None:
         os.environ.pop(name, None)
     nudger = broker.Nudger(redis_url)
     service = Service(Database(settings.required(settings.DATABASE_URL), connections=6), nudger)
-    passes, hooks = Passes(service), HookCaller(service)
+    passes, hooks = Passes(service, nudger), HookCaller(service)
     sweep = Sweep(
         service,
         passes if broker.ADMISSION_QUEUE in queues else None,

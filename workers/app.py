@@ -16,14 +16,14 @@ def create_app(redis_url: str, nudger: broker.Nudger, passes: Passes, hooks: Hoo
     app = broker.celery_app(redis_url, socket_timeout=5)
 
     def admit(domain: str) -> None:
-        nudger.received(domain)
         try:
             passes.for_task(domain)
         except Unavailable as error:
+            nudger.unmark(domain)
             log.warning("No pass over %s: %s", domain, error)
 
     def call_hooks() -> None:
-        nudger.received()
+        nudger.unmark()
         hooks.look()
 
     app.task(admit, name=broker.ADMIT)

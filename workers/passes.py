@@ -3,34 +3,53 @@
 import threading
 import time
 
+from queueing.broker import Nudger
 from queueing.service import admitting
 from queueing.service.context import Service
 
 _QUIET_SECONDS = 0.5
+_CROWD = 4
+"""A pass that finds this many wake-ups is one of a stream."""
+_REST, _LONGEST_REST_SECONDS = 5, 0.35
 
 
 class Passes:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, nudger: Nudger) -> None:
         self._service = service
+        self._nudger = nudger
         self._turn = threading.Lock()
         self._last_task_ended = 0.0
 
     def for_task(self, domain: str) -> None:
-        try:
-            with self._turn:
-                self._admit(domain)
-        finally:
-            self._last_task_ended = time.monotonic()
+        with self._turn:
+            try:
+                self._run_task(domain)
+            finally:
+                self._last_task_ended = time.monotonic()
 
     def for_sweep(self, domain: str) -> None:
         """While tasks are flowing, Redis works, and the domain need only be put among them."""
         if self._turn.locked() or time.monotonic() - self._last_task_ended < _QUIET_SECONDS:
-            self._service.nudges.domains([domain])
+            self._nudger.domains([domain])
             return
         with self._turn:
             self._admit(domain)
 
+    def _run_task(self, domain: str) -> None:
+        began = time.monotonic()
+        result = admitting.run(self._service, domain)
+        if result.wakeups >= _CROWD and not result.cut_short:
+            # Much of a small pass's cost is fixed, and on a busy machine the API needs that time. So let work gather.
+            self._nudger.again(domain, min(_REST * (time.monotonic() - began), _LONGEST_REST_SECONDS))
+            return
+        # Nudges were held back while the mark stood, so look again once it is gone.
+        self._nudger.unmark(domain)
+        if not result.had_domain:
+            self._admit(domain)
+        elif admitting.is_woken(self._service, domain):
+            self._nudger.domains([domain])
+
     def _admit(self, domain: str) -> None:
         if admitting.admit(self._service, domain):
             # To the back of the queue, so that a flooded domain takes turns with the quiet ones.
-            self._service.nudges.domains([domain])
+            self._nudger.domains([domain])

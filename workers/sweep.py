@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 INTERVAL_SECONDS = 0.25
 PATIENCE_SECONDS = 0.5
 UPKEEP_SECONDS = 2
+COUNT_EVENTS_AT = 50_000
 
 
 class Sweep:
@@ -92,5 +93,6 @@ class Sweep:
         service = self._service
         sweeping.take_sample(service)
         measuring.store_passes(service)
-        measuring.count_events(service)  # Which also numbers them, so the unnumbered stay few while nobody reads.
+        # A scrape counts the events itself. This only keeps it from having many to count, so the batches can be large.
+        measuring.count_events(service, at_least=COUNT_EVENTS_AT)
         return sweeping.BATCH in (sweeping.retire_workloads(service), measuring.retire_counted_events(service))

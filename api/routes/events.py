@@ -40,9 +40,13 @@ async def read_events(
     """
     watcher = backend_of(request).watcher
     deadline = asyncio.get_running_loop().time() + wait
-    extent, start = await watcher.extent(), last_event_id or after
-    cursor = extent.head if start == "now" else int(start) if start else extent.trimmed
-    events.refuse_if_trimmed(cursor, extent)
+    start = last_event_id or after
+    if wait >= 1 and start == str(watcher.head):
+        cursor = int(start)  # A reader that keeps up: whatever is newer will wake it.
+    else:
+        extent = await watcher.extent()
+        cursor = extent.head if start == "now" else int(start) if start else extent.trimmed
+        events.refuse_if_trimmed(cursor, extent)
     if "text/event-stream" in request.headers.get("accept", ""):
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         return EventSourceResponse(_stream(watcher, cursor, namespace), headers=headers)

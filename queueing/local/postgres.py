@@ -48,6 +48,8 @@ class Postgres(Child):
             "port": self.port,
             "unix_socket_directories": "",
             "max_connections": 300,
+            "shared_buffers": "256MB",
+            "max_wal_size": "2GB",
             "fsync": "on" if self._durable else "off",
         }
         with self._account.reach(self._data) as (data, descriptor):

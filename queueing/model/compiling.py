@@ -13,6 +13,14 @@ Spec = Mapping[str, Any]
 WEBHOOK_CONTROLLER = "queueing/webhook"
 
 
+def _layout(variants: list[rules.VariantRule]) -> int:
+    return fingerprint([(variant.name, variant.flavors) for variant in variants])
+
+
+PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT])
+"""Of every queue without concurrent admission. It never changes, because the policy cannot."""
+
+
 def flavor(name: str, spec: Spec) -> rules.Flavor:
     taints = tuple(
         Taint(each["key"], each["effect"], each.get("value", ""))
@@ -68,7 +76,7 @@ def cluster_queue(
         checks=tuple(_check(each, check_specs.get(each["name"], {}), flavors) for each in _checks(spec)),
         race=_race(policy) if policy else None,
         variants={variant.name: variant for variant in variants},
-        layout=fingerprint([(variant.name, variant.flavors) for variant in variants]),
+        layout=_layout(variants),
         default_execution_seconds=execution_time.get("defaultSeconds"),
         maximum_execution_seconds=execution_time.get("maximumSeconds"),
         inactive=inactive,

@@ -36,6 +36,7 @@ class Domain:
             self.roster,
             snapshot.open_shapes,
             self.admitting,
+            self.forest.queues if len(self.forest.queues) == 1 else (),
             self.is_served,
             self.has_lapsed,
             self._ceiling,

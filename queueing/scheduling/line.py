@@ -6,7 +6,7 @@ their outlines, and after the first batch those that cannot fit are parked again
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from heapq import heappop, heappush
 from itertools import count
 
@@ -16,6 +16,9 @@ from queueing.scheduling.roster import Roster
 from queueing.scheduling.snapshot import Backlog, ShapePage, StoredShape
 
 SHAPES_AT_ONCE = 64
+_FIRST_SHAPES_ALONE = 2
+"""A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
+"""
 _FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
@@ -72,6 +75,7 @@ class Lines:
         roster: Roster,
         open_shapes: list[StoredShape],
         queues: set[str],
+        alone: Container[str],
         is_served: Callable[[Workload], bool],
         has_lapsed: Callable[[Workload, Variant], bool],
         ceiling: Callable[[str, int], Ceiling | None],
@@ -80,6 +84,7 @@ class Lines:
         self._roster = roster
         self._queues = queues
         """Those that admit. The shapes of the others are tracked, but never read."""
+        self._alone = alone
         self._is_served = is_served
         self._has_lapsed = has_lapsed
         self._ceiling = ceiling
@@ -237,10 +242,14 @@ class Lines:
         later = self._later.get(queue)
         if not later or (head is not None and head.place[:2] < later[-1][:2]):
             return False
-        ceiling = self._ceiling(queue, -later[-1][0]) if queue in self._deep else None
+        ceiling, size = None, SHAPES_AT_ONCE
+        if queue in self._deep:
+            ceiling = self._ceiling(queue, -later[-1][0])
+        elif queue in self._alone:
+            size = min(size, _FIRST_SHAPES_ALONE)
         self._deep.add(queue)
         batch: list[Shape] = []
-        while later and len(batch) < SHAPES_AT_ONCE:
+        while later and len(batch) < size:
             shape = later.pop()[3]
             if shape.outline is None or shape.parked or not shape.is_unread:
                 continue

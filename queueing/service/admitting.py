@@ -3,9 +3,9 @@
 import logging
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from queueing.model.errors import Unavailable
-from queueing.model.lifecycle.journal import Journal
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import Decisions
 from queueing.service.context import Service
@@ -15,35 +15,52 @@ from queueing.store.database import Contended, Transaction
 
 log = logging.getLogger(__name__)
 
+Scheduler = Callable[..., Decisions]
 _ATTEMPTS = 6
 
 
-def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = run_pass) -> bool:
+class Result(NamedTuple):
+    had_domain: bool
+    """False when someone else has it, or it is backing off."""
+    wakeups: int = 0
+    cut_short: bool = False
+
+
+def admit(service: Service, domain: str, scheduler: Scheduler = run_pass) -> bool:
     """Run a pass, unless another worker has the domain. True when the caller must see to another."""
+    return run(service, domain, scheduler).had_domain and is_woken(service, domain)
+
+
+def is_woken(service: Service, domain: str) -> bool:
+    """Whoever has had the domain must ask: a worker that found it taken has left, trusting this look."""
+    return service.database.statement(lambda transaction: wakeups.has_wakeups(transaction, domain))
+
+
+def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Result:
     wanted: list[int] = []
     max_changes, planned = MAX_CHANGES, False
     meter = meter_of(service)
 
-    def work(transaction: Transaction) -> tuple[bool, Journal | None]:
+    def work(transaction: Transaction) -> tuple[Result, bool]:
         nonlocal planned
         stored = passes.Pass(transaction, domain)
         if not stored.lock():
-            return False, None
+            return Result(had_domain=False), False
         if wanted:
             stored.lock_early(wanted)
         if (snapshot := stored.snapshot()) is None:
-            return True, None
+            return Result(had_domain=True), False
         planned = True
         meter.lagged(stored.lag_seconds)
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
         wanted[:] = decisions.journal.changed
         stored.save(decisions)
-        return True, decisions.journal
+        return Result(True, len(snapshot.wakeups), bool(decisions.journal.wakeups)), bool(decisions.journal.calls)
 
     for _ in range(_ATTEMPTS):
         began, planned = time.monotonic(), False
         try:
-            had_lock, journal = service.database.once(work, passes.ISOLATION)
+            result, calls_hooks = service.database.once(work, passes.ISOLATION)
         except Contended:
             # A workload changed meanwhile, or the pass took so long that Postgres ended it. Either way, do less.
             if planned:
@@ -55,16 +72,15 @@ def admit(service: Service, domain: str, scheduler: Callable[..., Decisions] = r
         except Exception as error:
             meter.passed("failed", time.monotonic() - began)
             _back_off(service, domain, error)
-            return False
-        if journal is not None:
+            return Result(had_domain=False)
+        if planned:
             meter.passed("ok", time.monotonic() - began)
-        if journal is not None and journal.calls:
+        if calls_hooks:
             service.nudges.hooks()
-        # A worker that found the domain taken has left, trusting this look.
-        return had_lock and service.database.statement(lambda transaction: wakeups.has_wakeups(transaction, domain))
+        return result
     if planned:
         log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, domain, extra={"domain": domain})
-    return True
+    return Result(had_domain=True)
 
 
 def _back_off(service: Service, domain: str, error: Exception) -> None:

@@ -57,23 +57,28 @@ def store_passes(service: Service) -> None:
             raise
 
 
-def count_events(service: Service) -> None:
-    """All that were committed before the call."""
+def count_events(service: Service, at_least: int = 0) -> None:
+    """Number all that were committed before the call, and count them unless they are fewer than `at_least`."""
     head = service.database.statement(feed.publish).head
+    if at_least and head - service.database.statement(tallies.position) < at_least:
+        return
     while service.database.glance(lambda transaction: tallies.count_events(transaction, head)):
         pass
 
 
 def retire_counted_events(service: Service) -> int:
-    """Drop a batch of old events, but none that the metrics have yet to count."""
+    """Drop a batch of old events, but none before the metrics have counted it."""
 
-    def work(transaction: Transaction) -> int:
+    def work(transaction: Transaction) -> int | None:
         seconds = transaction.catalog.configuration.keep_events_seconds
         age = timedelta(seconds=KEEP_EVENTS_SECONDS if seconds is None else seconds)
         dropped = feed.trim(transaction, transaction.now - age, BATCH)
         if dropped and feed.extent(transaction).trimmed > tallies.position(transaction):
             transaction.discard()
-            return 0
+            return None
         return dropped
 
-    return service.database.read(work)
+    if (dropped := service.database.read(work)) is None:
+        count_events(service)
+        dropped = service.database.read(work)
+    return dropped or 0

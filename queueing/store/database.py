@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 import msgspec
 import psycopg
-from sqlalchemy import Connection, Engine, Executable, create_engine, exc, text
+from sqlalchemy import Connection, CursorResult, Engine, Executable, create_engine, exc, text
+from sqlalchemy.dialects.postgresql.psycopg import dialect
 
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Unavailable
@@ -50,7 +51,12 @@ _ATTEMPTS = 4
 _USUAL = "READ COMMITTED"
 
 _encode = msgspec.json.Encoder().encode
-_sql = cache(text)
+
+
+@cache
+def _for_driver(statement: str) -> str:
+    """Compiled once. Executing it as text again would cost a short statement as much as Postgres does."""
+    return str(text(statement).compile(dialect=dialect()))  # type: ignore[no-untyped-call]
 
 
 class Contended(Exception):
@@ -101,15 +107,14 @@ class Transaction:
         self._block = 16
 
     def rows(self, statement: str | Executable, **parameters: Any) -> Sequence[Sequence[Any]]:
-        return self.connection.execute(_sql(statement) if isinstance(statement, str) else statement, parameters).all()
+        return self._execute(statement, parameters).all()
 
     def value(self, statement: str | Executable, **parameters: Any) -> Any:
         rows = self.rows(statement, **parameters)
         return rows[0][0] if rows else None
 
     def run(self, statement: str | Executable, **parameters: Any) -> int:
-        statement = _sql(statement) if isinstance(statement, str) else statement
-        return self.connection.execute(statement, parameters).rowcount
+        return self._execute(statement, parameters).rowcount
 
     def observe(self, numbers: int = 0) -> None:
         """Read the time and the configuration, and draw ahead the numbers that the transaction is known to need."""
@@ -138,6 +143,11 @@ class Transaction:
     def journal(self) -> Journal:
         return Journal(self.catalog, self.now, self.draw)
 
+    def _execute(self, statement: str | Executable, parameters: dict[str, Any]) -> CursorResult[Any]:
+        if isinstance(statement, str):
+            return self.connection.exec_driver_sql(_for_driver(statement), parameters)
+        return self.connection.execute(statement, parameters)
+
     def _read_catalog(self, revision: int) -> Catalog:
         restored = revision < self._cached.revision
         base = Catalog() if restored else self._cached
@@ -154,7 +164,9 @@ class Transaction:
 class Database:
     def __init__(self, url: str, connections: int = 8) -> None:
         self.url = url
-        self.engine = engine_for(url, pool_size=connections, max_overflow=0, pool_timeout=10, pool_use_lifo=True)
+        self.engine = engine_for(
+            url, isolation_level=_USUAL, pool_size=connections, max_overflow=0, pool_timeout=10, pool_use_lifo=True
+        )
         self.catalog = Catalog()
         """The newest that this process has seen."""
 
@@ -208,7 +220,8 @@ class Database:
         committing = False
         try:
             with self.engine.connect() as connection:
-                connection.execution_options(isolation_level=isolation)
+                if isolation != _USUAL:
+                    connection.execution_options(isolation_level=isolation)
                 result = work(Transaction(connection, self))
                 committing = True
                 connection.commit()

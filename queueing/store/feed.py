@@ -93,8 +93,11 @@ def trim(transaction: Transaction, before: datetime, limit: int) -> int:
     """Drop the oldest events up to the first that is too young, so that what is kept has no gaps."""
     until = transaction.value(
         """
-        WITH oldest AS (SELECT position, time FROM events WHERE position > (SELECT trimmed FROM feed)
-                        ORDER BY position LIMIT :limit)
+        WITH oldest AS (
+            SELECT position, time FROM feed, generate_series(trimmed + 1, least(head, trimmed + :limit)) next,
+                                       LATERAL (SELECT position, time FROM events WHERE position = next) event
+            WHERE (SELECT time FROM events WHERE position = trimmed + 1) < :before
+        )
         SELECT coalesce(min(position) FILTER (WHERE time >= :before) - 1, max(position)) FROM oldest
         """,
         before=before,

@@ -6,9 +6,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import Table
 
+from queueing.model.compiling import PLAIN_LAYOUT
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.states import RUNNING
+from queueing.model.workload import Variant
 from queueing.store import tables
 from queueing.store.database import Transaction, as_json
 
@@ -28,6 +30,12 @@ _WRITES = {
     "workloads": f"""
         UPDATE workloads w SET {_assignments(tables.workloads, "new", _FIXED)}
         FROM {_rows(tables.workloads, "workloads")} new WHERE w.id = new.id""",
+    # An upsert costs about twice as much as either of these, so it is kept for races, whose variants come and go.
+    "new_variants": f"INSERT INTO variants SELECT * FROM {_rows(tables.variants, 'new_variants')}",
+    "plain_variants": f"""
+        UPDATE variants v SET {_assignments(tables.variants, "new", ("workload_id", "name", "cluster_queue"))}
+        FROM {_rows(tables.variants, "plain_variants")} new
+        WHERE (v.workload_id, v.name) = (new.workload_id, new.name)""",
     "variants": f"""
         INSERT INTO variants SELECT * FROM {_rows(tables.variants, "variants")}
         ON CONFLICT (workload_id, name)
@@ -83,15 +91,18 @@ def save(
 ) -> None:
     """`records` are those that are new or relabelled. `also` adds statements, each with its one JSON parameter."""
     kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
-    variants = [variant for workload in kept for variant in workload.variants]
+    variants: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
+    for workload in kept:
+        is_plain = workload.layout == PLAIN_LAYOUT
+        variants["new_variants" if inserted else "plain_variants" if is_plain else "variants"] += workload.variants
     # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
-    variants.sort(key=lambda variant: variant.state in RUNNING)
+    variants["variants"].sort(key=lambda variant: variant.state in RUNNING)
     dropped = [{"workload_id": id, "name": name} for id, name in journal.dropped_variants if id not in journal.deleted]
     if dropped:
         transaction.run(_WRITES["dropped_variants"], dropped_variants=as_json(dropped))
     rows: dict[str, Any] = {
         "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
-        "variants": variants,
+        **variants,
         "submissions": [
             {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
             for each in records

@@ -7,7 +7,7 @@ event counts exactly once, and the transactions that cause events pay nothing fo
 from queueing.model.tallies import ADMISSION_WAIT, AlikeEvents, Cell, Tally
 from queueing.store.database import Transaction, as_json
 
-AT_ONCE = 5000
+AT_ONCE = 25_000
 
 # An event names its preemptor, but not that one's queue. The workload knows it, and after its deletion its events do.
 _ALIKE = """

@@ -160,8 +160,6 @@ def test_no_event_is_dropped_before_it_is_counted(service):
         service.change("a", finish)
     assert len(service.events()) == 3
 
-    assert measuring.retire_counted_events(service) == 0
-    measuring.count_events(service)
     assert measuring.retire_counted_events(service) == 3
 
     scraped = scrape(service)
