@@ -132,15 +132,17 @@ def multiply(owner: psycopg.Connection, copies: int) -> None:
                 "copies": copies - 1,
             },
         )
-    owner.execute(
-        """
-        INSERT INTO samples SELECT tick, cluster_queue, pending, reserved, admitted, pairs, nominal, used FROM samples,
-        LATERAL (SELECT generate_series(time - %s, time - interval '6 hours 1 second', '5 minutes') UNION ALL
-                 SELECT generate_series(time - interval '6 hours', time - interval '15 seconds', '15 seconds')) t (tick)
-        ORDER BY tick
-        """,
-        (PERIOD,),
-    )
+    for table in (tables.samples, tables.cohort_samples):
+        others = ", ".join(column.name for column in table.c if column.name != "time")
+        owner.execute(
+            f"""
+            INSERT INTO {table.name} (time, {others}) SELECT tick, {others} FROM {table.name}, LATERAL (
+                SELECT generate_series(time - %s, time - interval '6 hours 1 second', '5 minutes') UNION ALL
+                SELECT generate_series(time - interval '6 hours', time - interval '15 seconds', '15 seconds')
+            ) t (tick) ORDER BY tick
+            """,
+            (PERIOD,),
+        )
     owner.execute("VACUUM ANALYZE")
 
 

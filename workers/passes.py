@@ -10,7 +10,9 @@ from queueing.service.context import Service
 _QUIET_SECONDS = 0.5
 _CROWD = 4
 """A pass that finds this many wake-ups is one of a stream."""
-_REST, _LONGEST_REST_SECONDS = 5, 0.35
+_BRISK_SECONDS = 0.02
+"""A small pass that takes longer is short of CPU."""
+_REST, _LONGEST_REST_SECONDS = 8, 0.35
 
 
 class Passes:
@@ -38,9 +40,10 @@ class Passes:
     def _run_task(self, domain: str) -> None:
         began = time.monotonic()
         result = admitting.run(self._service, domain)
-        if result.wakeups >= _CROWD and not result.cut_short:
+        overtime = time.monotonic() - began - _BRISK_SECONDS
+        if result.wakeups >= _CROWD and overtime > 0 and not result.cut_short:
             # Much of a small pass's cost is fixed, and on a busy machine the API needs that time. So let work gather.
-            self._nudger.again(domain, min(_REST * (time.monotonic() - began), _LONGEST_REST_SECONDS))
+            self._nudger.again(domain, min(_REST * overtime, _LONGEST_REST_SECONDS))
             return
         # Nudges were held back while the mark stood, so look again once it is gone.
         self._nudger.unmark(domain)

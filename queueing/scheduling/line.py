@@ -288,7 +288,7 @@ class Lines:
             if page and not self._is_served(page[0][0]):
                 continue  # Its LocalQueue is stopped or its namespace not selected, which holds for the whole shape.
             shape.complete = len(page) < shape.page
-            shape.page = min(shape.page * 4, _LARGEST_PAGE)
+            shape.page = min(max(shape.page * 2, _FIRST_PAGE_OPEN), _LARGEST_PAGE)
             if page:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None

@@ -41,15 +41,17 @@ class Overdue(NamedTuple):
 
 
 def overdue(transaction: Transaction, woken_before: datetime) -> Overdue:
-    """All that a sweep must know, in one cheap statement."""
+    """All that a sweep must know, in one cheap statement. The domains are those of the oldest wake-ups."""
     row = transaction.rows(
         """
-        SELECT ARRAY(SELECT d.name
-                     FROM (SELECT cluster_queue, min(id) AS id FROM wakeups WHERE created_at <= :woken_before
-                           GROUP BY cluster_queue) u
-                     JOIN cluster_queues q ON q.name = u.cluster_queue JOIN domains d ON d.name = q.domain
-                     WHERE d.retry_at IS NULL OR d.retry_at <= :now
-                     GROUP BY d.name ORDER BY min(u.id)),
+        WITH oldest AS (
+            SELECT id, cluster_queue FROM wakeups
+            WHERE created_at <= :woken_before AND cluster_queue NOT IN (
+                SELECT q.name FROM domains d JOIN cluster_queues q ON q.domain = d.name WHERE d.retry_at > :now
+            ) ORDER BY id LIMIT 200
+        )
+        SELECT ARRAY(SELECT (SELECT domain FROM cluster_queues WHERE name = cluster_queue) FROM oldest
+                     GROUP BY 1 ORDER BY min(id)),
                EXISTS (SELECT FROM workloads WHERE due_at <= :now),
                EXISTS (SELECT FROM leases WHERE expires_at <= :now),
                EXISTS (SELECT FROM hook_calls WHERE due_at <= :now)
