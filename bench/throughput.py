@@ -1,4 +1,4 @@
-"""Kueue's two benchmark shapes. The event feed is audited: quota is never over-used, and nothing is lost or run twice."""
+"""Kueue's two benchmark shapes. The feed is audited: no quota is over-used, and nothing is lost or run twice."""
 
 import asyncio
 import statistics

@@ -1,5 +1,6 @@
 """Fixtures for real servers. Under pytest-xdist each worker has servers of its own."""
 
+import gc
 import os
 from contextlib import ExitStack
 
@@ -17,6 +18,12 @@ def pytest_configure():
         del os.environ[name]
     # Tests start many Python processes, and each would compile its imports anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    # The scheduler's tests make millions of objects, and each collection would search every imported module again.
+    gc.freeze()
+    gc.set_threshold(20_000, 5, 10)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,6 @@
 """All configuration at one revision. A catalog never changes, so threads share it and its compiled rules."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +13,16 @@ EVERY_QUEUE = "all"
 
 
 class Catalog:
-    def __init__(self, revision: int = 0, bodies: dict[str, dict[Key, Body]] | None = None) -> None:
+    def __init__(
+        self,
+        revision: int = 0,
+        bodies: dict[str, dict[Key, Body]] | None = None,
+        users: dict[Key, frozenset[Key]] | None = None,
+    ) -> None:
         self.revision = revision
         self._bodies = bodies or {}
+        self._users = users or {}
+        """Carried from each catalog to the next, so that a change costs what it touches and not all that there is."""
         self._queues: dict[str, rules.ClusterQueue] = {}
         self._local_queues: dict[tuple[str, str], rules.LocalQueue] = {}
         self._flavors: dict[str, rules.Flavor] = {}
@@ -25,18 +31,28 @@ class Catalog:
     def changed(self, revision: int, changes: Mapping[Key, Body | None]) -> "Catalog":
         """A later catalog. None deletes."""
         bodies = self._bodies | {kind: dict(self.of_kind(kind)) for kind in {key.kind for key in changes}}
+        users: dict[Key, set[Key]] = {}
         for key, body in changes.items():
+            for version, update in ((self.get(key), set.discard), (body, set.add)):
+                for used in _uses(key, version) if version else ():
+                    if used not in users:
+                        users[used] = set(self._users.get(used, ()))
+                    update(users[used], key)
             if body is None:
                 bodies[key.kind].pop(key, None)
             else:
                 bodies[key.kind][key] = body
-        return Catalog(revision, bodies)
+        return Catalog(revision, bodies, self._users | {used: frozenset(keys) for used, keys in users.items()})
 
     def of_kind(self, kind: str) -> Mapping[Key, Body]:
         return self._bodies.get(kind, {})
 
     def get(self, key: Key) -> Body | None:
         return self.of_kind(key.kind).get(key)
+
+    def users(self, kind: str, name: str, of_kind: str | None = None) -> list[Key]:
+        """The objects that name this one, which need not exist. A namespace's users are its LocalQueues."""
+        return sorted(key for key in self._users.get(Key(kind, "", name), ()) if of_kind in (None, key.kind))
 
     def spec(self, kind: str, name: str, namespace: str = "") -> Body | None:
         body = self.get(Key(kind, namespace, name))
@@ -112,35 +128,35 @@ class Catalog:
 
     @cached_property
     def domains(self) -> Mapping[str, list[str]]:
-        found = defaultdict(list)
-        for key in self.of_kind("ClusterQueue"):
-            found[self.domain_of(key.name)].append(key.name)
-        return dict(found)
+        """All of them, with their queues. For one, `queues_of` is cheaper."""
+        names = dict.fromkeys(self.domain_of(key.name) for key in self.of_kind("ClusterQueue"))
+        return {name: self.queues_of(name) for name in names}
 
-    @cached_property
-    def child_cohorts(self) -> Mapping[str, list[str]]:
-        found = defaultdict(list)
-        for key, body in self.of_kind("Cohort").items():
-            if parent := body["spec"].get("parentName"):
-                found[parent].append(key.name)
-        return dict(found)
+    def queues_of(self, domain: str) -> list[str]:
+        kind, _, name = domain.partition("/")
+        if domain == EVERY_QUEUE:
+            found = [key.name for key in self.of_kind("ClusterQueue")]
+        elif kind == "queue":
+            found = [name] if self.has_queue(name) else []
+        else:
+            cohorts = [name]
+            for cohort in cohorts:
+                cohorts += (key.name for key in self.users("Cohort", cohort, "Cohort") if key.name != name)
+            found = [key.name for cohort in cohorts for key in self.users("Cohort", cohort, "ClusterQueue")]
+        return sorted(queue for queue in found if self.domain_of(queue) == domain)
 
-    @cached_property
-    def draining_local_queues(self) -> Mapping[str, list[str]]:
-        """By ClusterQueue, each as `namespace/name`."""
-        found = defaultdict(list)
-        for key, body in self.of_kind("LocalQueue").items():
-            if body["spec"].get("stopPolicy") == "HoldAndDrain":
-                found[body["spec"]["clusterQueue"]].append(f"{key.namespace}/{key.name}")
-        return dict(found)
+    def draining_local_queues(self, queue: str) -> list[str]:
+        """Each as `namespace/name`."""
+        keys = self.users("ClusterQueue", queue)
+        bodies = self.of_kind("LocalQueue")
+        return [
+            f"{key.namespace}/{key.name}" for key in keys if bodies[key]["spec"].get("stopPolicy") == "HoldAndDrain"
+        ]
 
     def queues_serving(self, namespace: str) -> set[str]:
         """The ClusterQueues that the namespace's LocalQueues lead to."""
-        return {
-            body["spec"]["clusterQueue"]
-            for key, body in self.of_kind("LocalQueue").items()
-            if key.namespace == namespace and self.has_queue(body["spec"]["clusterQueue"])
-        }
+        named = {self.of_kind("LocalQueue")[key]["spec"]["clusterQueue"] for key in self.users("Namespace", namespace)}
+        return set(filter(self.has_queue, named))
 
     def _why_inactive(self, spec: Body) -> tuple[str, str] | None:
         if (policy := spec.get("stopPolicy", "None")) != "None":
@@ -154,3 +170,14 @@ class Catalog:
         if cycle := self.ancestors(spec.get("cohortName"))[1]:
             return "CohortCycle", f"its cohorts form a cycle ({' -> '.join([*cycle, cycle[0]])})"
         return None
+
+
+def _uses(key: Key, body: Body) -> Iterator[Key]:
+    spec = body.get("spec", {})
+    if key.kind == "LocalQueue":
+        yield from (Key("ClusterQueue", "", spec["clusterQueue"]), Key("Namespace", "", key.namespace))
+    elif key.kind in ("ClusterQueue", "Cohort"):
+        yield from (Key("ResourceFlavor", "", name) for name in compiling.flavors_named(spec))
+        yield from (Key("AdmissionCheck", "", name) for name in compiling.check_names(spec))
+        if parent := spec.get("cohortName") or spec.get("parentName"):
+            yield Key("Cohort", "", parent)

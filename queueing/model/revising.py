@@ -69,50 +69,33 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
     """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
-    for name in [name for name in affected if before.has_queue(name)]:
-        # The tree that a queue leaves must hear of it too.
-        if not after.has_queue(name) or after.domain_of(name) != before.domain_of(name):
-            affected.update(before.domains[before.domain_of(name)])
-    return affected
+    # The tree that a queue leaves must hear of it too.
+    left = {
+        before.domain_of(name)
+        for name in filter(before.has_queue, affected)
+        if not after.has_queue(name) or after.domain_of(name) != before.domain_of(name)
+    }
+    return affected.union(*map(before.queues_of, left))
 
 
 def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
-    for kind in ("ResourceFlavor", "AdmissionCheck"):
-        if names := {key.name for key in changed if key.kind == kind}:
-            queues = catalog.of_kind("ClusterQueue").items()
-            yield from (key.name for key, body in queues if not names.isdisjoint(_named(body["spec"], kind)))
+    for domain in {catalog.domain_of_cohort(key.name) for key in changed if key.kind == "Cohort"}:
+        yield from catalog.queues_of(domain)
     for key in changed:
         match key.kind, catalog.spec(key.kind, key.name, key.namespace):
             case "ClusterQueue", dict():
                 yield key.name
             case "LocalQueue", {"clusterQueue": name} if catalog.has_queue(name):
                 yield name
+            case "ResourceFlavor" | "AdmissionCheck", _:
+                yield from (each.name for each in catalog.users(key.kind, key.name, "ClusterQueue"))
             case "Namespace", _:
                 yield from catalog.queues_serving(key.name)
-            case "Cohort", _:
-                yield from catalog.domains.get(catalog.domain_of_cohort(key.name), ())
             case "Configuration", _:
                 yield from (each.name for each in catalog.of_kind("ClusterQueue"))
 
 
 def configured_user(catalog: Catalog, key: Key) -> Key | None:
-    """Another object that names this one."""
-    for kind in ("ClusterQueue", "Cohort", "LocalQueue"):
-        for user, body in catalog.of_kind(kind).items():
-            if user != key and key.name in _named(body["spec"], key.kind):
-                return user
-    return None
-
-
-def _named(spec: Body, kind: str) -> list[str | None]:
-    match kind:
-        case "ResourceFlavor":
-            return [*compiling.flavors_named(spec)]
-        case "AdmissionCheck":
-            return [*compiling.check_names(spec)]
-        case "Cohort":
-            return [spec.get("cohortName"), spec.get("parentName")]
-        case "ClusterQueue":
-            return [spec.get("clusterQueue")]
-        case _:
-            return []
+    """Another object that needs this one. A Namespace is only its labels, which nothing needs."""
+    users = [] if key.kind == "Namespace" else catalog.users(key.kind, key.name)
+    return next((user for user in users if user != key), None)

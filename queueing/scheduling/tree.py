@@ -70,7 +70,7 @@ class Forest:
         self.nodes: list[Node] = []
         self.queues: dict[str, Node] = {}
         self.cohorts: dict[str, Node] = {}
-        for name in sorted(catalog.domains.get(domain, ())):
+        for name in catalog.queues_of(domain):
             queue = catalog.queue(name)
             node = self.queues[name] = Node(len(self.nodes), name, queue.quotas, queue.weight, queue)
             self.nodes.append(node)
@@ -89,7 +89,7 @@ class Forest:
             self.nodes.append(node)
             if cohort.parent is not None:
                 _adopt(self.cohorts[cohort.parent], node)
-            pending += sorted(catalog.child_cohorts.get(cohort.name, ()))
+            pending += [key.name for key in catalog.users("Cohort", cohort.name, "Cohort")]
 
 
 _forests: WeakKeyDictionary[Catalog, dict[str, Forest]] = WeakKeyDictionary()

@@ -167,7 +167,7 @@ class Pass:
                 )
             if rules.stop_policy == "HoldAndDrain":
                 self._add_share(snapshot, name, "w.state = 'Admitted'")
-            elif draining := catalog.draining_local_queues.get(name):
+            elif draining := catalog.draining_local_queues(name):
                 self._add_share(
                     snapshot,
                     name,

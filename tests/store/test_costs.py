@@ -1,5 +1,4 @@
-"""Speed is guarded by counts, not times: statements sent, and rows that Postgres reads, must not grow with the backlog.
-"""
+"""Speed is guarded by counts, not times: statements sent and rows read must not grow with the backlog."""
 
 from contextlib import contextmanager
 from types import SimpleNamespace

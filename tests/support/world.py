@@ -190,7 +190,7 @@ class World:
         return decisions
 
     def snapshot(self, domain):
-        queues = self.catalog.domains[domain]
+        queues = self.catalog.queues_of(domain)
         wakeups = [each for each in self.wakeups if each.cluster_queue in queues]
         reconfigured = {each.cluster_queue for each in wakeups if Reason.RECONFIGURED in each.causes}
         preemptors = {self.queues[name].preemptor.workload_id for name in queues if self.queues[name].preemptor}

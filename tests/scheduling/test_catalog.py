@@ -1,0 +1,23 @@
+"""A catalog carries its index of who names whom from change to change."""
+
+import random
+
+import pytest
+
+from queueing.model.catalog import Catalog
+from queueing.model.manifest import Key
+
+NAMES = ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_domain_has_exactly_its_queues_after_any_changes_and_cycles(seed):
+    chance, catalog = random.Random(seed), Catalog()
+    for revision in range(1, 60):
+        kind, field = chance.choice([("ClusterQueue", "cohortName"), ("Cohort", "parentName")])
+        body = chance.choice([None, {"spec": {}}, *({"spec": {field: name}} for name in NAMES)])
+        catalog = catalog.changed(revision, {Key(kind, "", chance.choice(NAMES)): body})
+
+        queues = sorted(key.name for key in catalog.of_kind("ClusterQueue"))
+        for domain in (f"{prefix}/{name}" for prefix in ("cohort", "queue") for name in NAMES):
+            assert catalog.queues_of(domain) == [name for name in queues if catalog.domain_of(name) == domain]
