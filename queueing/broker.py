@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 
 ADMIT, CALL_HOOKS = "queueing.admit", "queueing.call_hooks"
 ADMISSION_QUEUE, HOOKS_QUEUE = "admission", "hooks"
-_HOOKS = ""
-"""Stands for the hook calls among the names of domains."""
+HOOK_CALLS = "hooks/"
+"""Is nudged and marked like a domain, and cannot be the name of one."""
 _MARK_MILLISECONDS = 2000
 _FAILURES = (KombuError, RedisError, OSError)
 
@@ -75,11 +75,11 @@ class Nudger:
             self._changed.notify()
 
     def hooks(self) -> None:
-        self.domains([_HOOKS])
+        self.domains([HOOK_CALLS])
 
-    def unmark(self, domain: str = _HOOKS) -> None:
+    def unmark(self, name: str) -> None:
         try:
-            self._connection().default_channel.client.delete(_mark(domain))
+            self._connection().default_channel.client.delete(_mark(name))
         except _FAILURES as error:
             self._disconnect(error)
 
@@ -113,7 +113,7 @@ class Nudger:
         for name, is_ours in names.items():
             marks.set(_mark(name), 1, nx=not is_ours, px=_MARK_MILLISECONDS)
         for name, is_new in zip(names, marks.execute(), strict=True):
-            if is_new and name == _HOOKS:
+            if is_new and name == HOOK_CALLS:
                 self._app.send_task(CALL_HOOKS, queue=HOOKS_QUEUE, connection=connection, ignore_result=True)
             elif is_new:
                 self._app.send_task(ADMIT, (name,), queue=ADMISSION_QUEUE, connection=connection, ignore_result=True)

@@ -23,7 +23,7 @@ def create_app(redis_url: str, nudger: broker.Nudger, passes: Passes, hooks: Hoo
             log.warning("No pass over %s: %s", domain, error)
 
     def call_hooks() -> None:
-        nudger.unmark()
+        nudger.unmark(broker.HOOK_CALLS)
         hooks.look()
 
     app.task(admit, name=broker.ADMIT)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,10 +15,12 @@ from workers.passes import Passes
 
 log = logging.getLogger(__name__)
 
-INTERVAL_SECONDS = 0.25
+BRISK_SECONDS, IDLE_SECONDS = 0.25, 1
+"""Between looks. Timers run for whole seconds, so even an idle worker sees one coming."""
+STAY_BRISK_SECONDS = 10
+"""After finding a wake-up whose nudge was lost, since the next may be lost too."""
 PATIENCE_SECONDS = 0.5
 UPKEEP_SECONDS = 2
-COUNT_EVENTS_AT = 50_000
 
 
 class Sweep:
@@ -32,10 +35,13 @@ class Sweep:
         self._alive_file = alive_file
         self._stopping = threading.Event()
         self._overdue: list[str] = []
-        steps = [(self._look, INTERVAL_SECONDS)]
-        if passes is not None:
-            steps += [(self._run_passes, INTERVAL_SECONDS), (self._keep_up, UPKEEP_SECONDS)]
-        self._threads = [threading.Thread(target=self._repeat, args=step, name="sweep", daemon=True) for step in steps]
+        self._found_overdue = threading.Event()
+        self._needs_upkeep = False
+        self._brisk_until = 0.0
+        steps = [self._look] if passes is None else [self._look, self._run_passes, self._keep_up]
+        self._threads = [
+            threading.Thread(target=self._repeat, args=(step,), name="sweep", daemon=True) for step in steps
+        ]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -43,18 +49,19 @@ class Sweep:
 
     def stop(self) -> None:
         self._stopping.set()
+        self._found_overdue.set()
         for thread in self._threads:
             thread.join(timeout=10)
         with suppress(Unavailable):
             measuring.store_passes(self._service)
 
-    def _repeat(self, step: Callable[[], bool], interval: float) -> None:
-        """A step returns True when it has left work for the next."""
+    def _repeat(self, step: Callable[[], float]) -> None:
+        """A step returns the seconds until the next."""
         complaint = None
         while not self._stopping.is_set():
-            more = False
+            pause: float = BRISK_SECONDS
             try:
-                more = step()
+                pause = step()
                 complaint = None
             except Unavailable as error:
                 if error.detail != complaint:
@@ -62,37 +69,44 @@ class Sweep:
                 complaint = error.detail
             except Exception:
                 log.exception("The sweep failed")
-                self._stopping.wait(1)
-            if not more:
-                self._stopping.wait(interval)
+                pause = IDLE_SECONDS
+            self._stopping.wait(pause)
 
-    def _look(self) -> bool:
+    def _look(self) -> float:
         service = self._service
         overdue = sweeping.overdue(service, PATIENCE_SECONDS)
         if self._alive_file is not None:
             self._alive_file.touch()
         if overdue.hook_calls and self._hooks is not None:
             self._hooks.look()
-        if self._passes is None:
-            return False
-        self._overdue = overdue.domains
-        done = [
-            sweeping.fire_timers(service) if overdue.timers else 0,
-            sweeping.expire_leases(service) if overdue.leases else 0,
-        ]
-        return sweeping.BATCH in done
+        if self._passes is not None:
+            self._needs_upkeep = overdue.upkeep
+            if overdue.domains:
+                self._overdue, self._brisk_until = overdue.domains, time.monotonic() + STAY_BRISK_SECONDS
+                self._found_overdue.set()
+            fired = sweeping.fire_timers(service) if overdue.timers else 0
+            expired = sweeping.expire_leases(service) if overdue.leases else 0
+            if sweeping.BATCH in (fired, expired):
+                return 0
+        if time.monotonic() < self._brisk_until:
+            return BRISK_SECONDS
+        soon = IDLE_SECONDS if overdue.next_seconds is None else overdue.next_seconds
+        return min(max(soon, BRISK_SECONDS), IDLE_SECONDS)
 
-    def _run_passes(self) -> bool:
-        domains, self._overdue = self._overdue, []
-        for domain in domains:
+    def _run_passes(self) -> float:
+        self._found_overdue.wait()
+        self._found_overdue.clear()
+        for domain in self._overdue:
             if self._passes is not None and not self._stopping.is_set():
                 self._passes.for_sweep(domain)
-        return bool(self._overdue)
+        return 0
 
-    def _keep_up(self) -> bool:
+    def _keep_up(self) -> float:
         service = self._service
-        sweeping.take_sample(service)
         measuring.store_passes(service)
-        # A scrape counts the events itself. This only keeps it from having many to count, so the batches can be large.
-        measuring.count_events(service, at_least=COUNT_EVENTS_AT)
-        return sweeping.BATCH in (sweeping.retire_workloads(service), measuring.retire_counted_events(service))
+        if not self._needs_upkeep:
+            return UPKEEP_SECONDS
+        sweeping.take_sample(service)
+        measuring.count_events(service, at_least=sweeping.COUNT_EVENTS_AT)
+        retired = sweeping.retire_workloads(service), measuring.retire_counted_events(service)
+        return 0 if sweeping.BATCH in retired else UPKEEP_SECONDS

@@ -111,6 +111,11 @@ class Catalog:
             cohort = (self.spec("Cohort", cohort) or {}).get("parentName")
         return path, [] if cohort is None else path[path.index(cohort) :]
 
+    def cycle_above(self, cohort: str | None) -> str:
+        """Written out, as in `a -> b -> a`. Empty when there is none."""
+        cycle = self.ancestors(cohort)[1]
+        return " -> ".join(cycle + cycle[:1])
+
     def domain_of(self, queue: str) -> str:
         """The name of the set of queues that this one competes with."""
         if queue not in self._domains:
@@ -167,8 +172,8 @@ class Catalog:
         for name in compiling.check_names(spec):
             if self.spec("AdmissionCheck", name) is None:
                 return "AdmissionCheckNotFound", f"AdmissionCheck {name} does not exist"
-        if cycle := self.ancestors(spec.get("cohortName"))[1]:
-            return "CohortCycle", f"its cohorts form a cycle ({' -> '.join([*cycle, cycle[0]])})"
+        if cycle := self.cycle_above(spec.get("cohortName")):
+            return "CohortCycle", f"its cohorts form a cycle ({cycle})"
         return None
 
 

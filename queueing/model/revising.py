@@ -61,9 +61,8 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
         for flavor in compiling.flavors_named(spec):
             if catalog.spec("ResourceFlavor", flavor) is None:
                 yield f"{key}: no queue can use its quota of {flavor} while ResourceFlavor {flavor} does not exist"
-        if cycle := catalog.ancestors(key.name)[1]:
-            path = " -> ".join([*cycle, cycle[0]])
-            yield f"{key}: the queues below it admit nothing while its parents form a cycle ({path})"
+        if cycle := catalog.cycle_above(key.name):
+            yield f"{key}: the queues below it admit nothing while its parents form a cycle ({cycle})"
 
 
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:

@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from queueing.model.pairs import Pair
-from queueing.model.rules import ClusterQueue
+from queueing.model.rules import ClusterQueue, PreemptionPolicy
 from queueing.model.states import Reason
 from queueing.model.workload import Variant
 from queueing.scheduling.holders import Holder, Holders
@@ -16,6 +16,11 @@ from queueing.scheduling.usage import Usage
 class Victim(NamedTuple):
     holder: Holder
     reason: Reason
+
+
+def highest_victim(policy: PreemptionPolicy, priority: int) -> float:
+    """The highest priority that a head of this priority may preempt."""
+    return inf if policy == "Any" else priority - (policy == "LowerPriority")
 
 
 class Candidates:
@@ -71,7 +76,7 @@ class Candidates:
 
     def _highest_priority(self, queue: Node) -> float:
         policy = self.rules.preemption.within_queue if queue is self.queue else self.rules.preemption.reclaim
-        return inf if policy == "Any" else self.head.priority - (policy == "LowerPriority")
+        return highest_victim(policy, self.head.priority)
 
     def _permitted(self, queue: Node, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
         head, own = self.head, queue is self.queue

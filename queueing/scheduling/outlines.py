@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from itertools import chain, islice
-from math import inf
 
 from queueing.model.pairs import split
 from queueing.model.workload import Workload
+from queueing.scheduling.candidates import highest_victim
 from queueing.scheduling.holders import Holders
 from queueing.scheduling.snapshot import Outline
 from queueing.scheduling.tree import Forest, Node
@@ -40,7 +40,7 @@ def ceiling_of(forest: Forest, usage: Usage, holders: Holders, queue: Node, prio
         if rule == "Never" or other.root is not queue.root:
             continue
         if other is queue or usage.is_over(other, usage.of(other)):
-            highest = inf if rule == "Any" else priority - (rule == "LowerPriority")
+            highest = highest_victim(rule, priority)
             found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), _COUNTED))
             for amounts in [each.usage for each in found] if len(found) < _COUNTED else [usage.of(other)]:
                 for pair, amount in amounts.items():

@@ -1,16 +1,13 @@
 """Keeping the counters and histograms up to date, away from the transactions that admit and finish workloads."""
 
 import threading
-from datetime import timedelta
 from weakref import WeakKeyDictionary
 
 from queueing.model.tallies import PASS_DURATION, PASSES, WAKEUP_LAG, Tally
 from queueing.service.context import Service
-from queueing.service.sweeping import BATCH
+from queueing.service.sweeping import BATCH, told_before
 from queueing.store import feed, tallies
 from queueing.store.database import Transaction
-
-KEEP_EVENTS_SECONDS = 30 * 24 * 3600
 
 
 class PassMeter:
@@ -70,9 +67,7 @@ def retire_counted_events(service: Service) -> int:
     """Drop a batch of old events, but none before the metrics have counted it."""
 
     def work(transaction: Transaction) -> int | None:
-        seconds = transaction.catalog.configuration.keep_events_seconds
-        age = timedelta(seconds=KEEP_EVENTS_SECONDS if seconds is None else seconds)
-        dropped = feed.trim(transaction, transaction.now - age, BATCH)
+        dropped = feed.trim(transaction, told_before(transaction), BATCH)
         if dropped and feed.extent(transaction).trimmed > tallies.position(transaction):
             transaction.discard()
             return None

@@ -1,20 +1,39 @@
 """What no message announces: timers, wake-ups whose nudge was lost, and old rows. Each step is a small batch."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
-from queueing.store import samples, saving, wakeups, workloads
+from queueing.store import samples, saving, workloads
 from queueing.store.database import Transaction
-from queueing.store.wakeups import Overdue
+from queueing.store.overdue import Overdue, look
 
 BATCH = 500
+COUNT_EVENTS_AT = 50_000
+"""A scrape counts the events itself. The sweep only keeps it from having many to count, so batches can be large."""
+_KEEP_EVENTS_SECONDS = 30 * 24 * 3600
 
 
 def overdue(service: Service, patience: float) -> Overdue:
     """A wake-up younger than `patience` seconds is left to its nudge."""
-    return service.database.read(lambda each: wakeups.overdue(each, each.now - timedelta(seconds=patience)))
+
+    def work(transaction: Transaction) -> Overdue:
+        woken_before = transaction.now - timedelta(seconds=patience)
+        return look(transaction, woken_before, _finished_before(transaction), told_before(transaction), COUNT_EVENTS_AT)
+
+    return service.database.read(work)
+
+
+def told_before(transaction: Transaction) -> datetime:
+    """Events older than this are no longer kept."""
+    seconds = transaction.catalog.configuration.keep_events_seconds
+    return transaction.now - timedelta(seconds=_KEEP_EVENTS_SECONDS if seconds is None else seconds)
+
+
+def _finished_before(transaction: Transaction) -> datetime | None:
+    seconds = transaction.catalog.configuration.keep_finished_seconds
+    return None if seconds is None else transaction.now - timedelta(seconds=seconds)
 
 
 def fire_timers(service: Service) -> int:
@@ -43,9 +62,8 @@ def expire_leases(service: Service) -> int:
 
 def retire_workloads(service: Service) -> int:
     def work(transaction: Transaction) -> int:
-        if (seconds := transaction.catalog.configuration.keep_finished_seconds) is None:
-            return 0
-        return workloads.delete_finished_before(transaction, transaction.now - timedelta(seconds=seconds), BATCH)
+        moment = _finished_before(transaction)
+        return 0 if moment is None else workloads.delete_finished_before(transaction, moment, BATCH)
 
     return service.database.read(work)
 

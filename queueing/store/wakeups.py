@@ -1,6 +1,5 @@
 """Which work is outstanding."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 from queueing.store.database import Transaction
@@ -31,32 +30,3 @@ def has_wakeups(transaction: Transaction, domain: str) -> bool:
             domain=domain,
         )
     )
-
-
-class Overdue(NamedTuple):
-    domains: list[str]
-    timers: bool
-    leases: bool
-    hook_calls: bool
-
-
-def overdue(transaction: Transaction, woken_before: datetime) -> Overdue:
-    """All that a sweep must know, in one cheap statement. The domains are those of the oldest wake-ups."""
-    row = transaction.rows(
-        """
-        WITH oldest AS (
-            SELECT id, cluster_queue FROM wakeups
-            WHERE created_at <= :woken_before AND cluster_queue NOT IN (
-                SELECT q.name FROM domains d JOIN cluster_queues q ON q.domain = d.name WHERE d.retry_at > :now
-            ) ORDER BY id LIMIT 200
-        )
-        SELECT ARRAY(SELECT (SELECT domain FROM cluster_queues WHERE name = cluster_queue) FROM oldest
-                     GROUP BY 1 ORDER BY min(id)),
-               EXISTS (SELECT FROM workloads WHERE due_at <= :now),
-               EXISTS (SELECT FROM leases WHERE expires_at <= :now),
-               EXISTS (SELECT FROM hook_calls WHERE due_at <= :now)
-        """,
-        woken_before=woken_before,
-        now=transaction.now,
-    )[0]
-    return Overdue(*row)

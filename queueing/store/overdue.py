@@ -1,0 +1,62 @@
+"""All that a sweep must know, in one cheap statement, since an idle service does little else."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from queueing.store.database import Transaction
+from queueing.store.samples import EVERY
+
+_LOOK = f"""
+    WITH oldest AS (
+        SELECT id, cluster_queue FROM wakeups
+        WHERE created_at <= :woken_before AND cluster_queue NOT IN (
+            SELECT q.name FROM domains d JOIN cluster_queues q ON q.domain = d.name WHERE d.retry_at > :now
+        ) ORDER BY id LIMIT 200
+    )
+    SELECT ARRAY(SELECT (SELECT domain FROM cluster_queues WHERE name = cluster_queue) FROM oldest
+                 GROUP BY 1 ORDER BY min(id)),
+           (SELECT min(due_at) FROM workloads WHERE due_at IS NOT NULL),
+           (SELECT min(expires_at) FROM leases),
+           (SELECT min(due_at) FROM hook_calls),
+           coalesce(
+               (SELECT sampled_at < date_bin('{EVERY}', :now, 'epoch') FROM sampling)
+               OR (SELECT min(id) FROM new_events) IS NOT NULL
+               OR (SELECT head - :uncounted >= (SELECT position FROM tallying)
+                          OR (SELECT time FROM events WHERE position = trimmed + 1) < :told_before FROM feed)
+               OR (SELECT min(finished_at) FROM workloads WHERE finished_at IS NOT NULL) < :finished_before,
+               false
+           )
+"""
+
+
+class Overdue(NamedTuple):
+    domains: list[str]
+    """Those of the oldest wake-ups."""
+    timers: bool
+    leases: bool
+    hook_calls: bool
+    upkeep: bool
+    """A sample is to be taken, events are to be numbered or counted, or old rows are to go."""
+    next_seconds: float | None
+    """Until the earliest timer, lease or hook call is due."""
+
+
+def look(
+    transaction: Transaction,
+    woken_before: datetime,
+    finished_before: datetime | None,
+    told_before: datetime,
+    uncounted: int,
+) -> Overdue:
+    now = transaction.now
+    domains, *deadlines, upkeep = transaction.rows(
+        _LOOK,
+        now=now,
+        woken_before=woken_before,
+        finished_before=finished_before,
+        told_before=told_before,
+        uncounted=uncounted,
+    )[0]
+    timers, leases, hook_calls = (each is not None and each <= now for each in deadlines)
+    earliest = min(filter(None, deadlines), default=None)
+    return Overdue(domains, timers, leases, hook_calls, upkeep, earliest and (earliest - now).total_seconds())
