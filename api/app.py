@@ -7,6 +7,7 @@ from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from api import openapi
 from api.backend import Backend
@@ -26,6 +27,7 @@ from api.routes import (
 )
 from api.screening import Screen
 from api.shortcut import Shortcut
+from api.wire import MAX_BODY
 from queueing.service.context import Service
 
 _DESCRIPTION = """
@@ -34,6 +36,15 @@ Submit workloads, learn when and on which flavor each may start, and report when
 Press **Authorize** and paste the token that `queueing env` prints. Then apply the example under `POST /v1/apply`, and
 submit the one under `POST /v1/workloads`.
 """
+
+
+class _App(FastAPI):
+    admin_token: str
+
+    def build_middleware_stack(self) -> ASGIApp:
+        """Ours stand outside FastAPI's own, so that the busy routes pass none of those."""
+        shortcut = Shortcut(super().build_middleware_stack(), (submissions.router, lifecycle.router))
+        return metrics.UsualPath(Guard(Screen(shortcut), self.admin_token))
 
 
 def create_app(service: Service, admin_token: str) -> FastAPI:
@@ -46,7 +57,7 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         await asyncio.gather(watching, return_exceptions=True)
         backend.close()
 
-    app = FastAPI(
+    app = _App(
         title="queueing",
         version=version("queueing"),
         description=_DESCRIPTION,
@@ -54,6 +65,7 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        max_body_size=MAX_BODY,
         telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
     )
@@ -71,9 +83,6 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
     ):
         app.include_router(group.router)
     handle_errors(app)
-    app.add_middleware(Shortcut, routers=(submissions.router, lifecycle.router))
-    app.add_middleware(Screen)
-    app.add_middleware(Guard, admin_token=admin_token)
-    app.add_middleware(metrics.UsualPath)
+    app.admin_token = admin_token
     app.openapi = partial(openapi.describe, app)  # type: ignore[method-assign]
     return app

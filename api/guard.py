@@ -5,6 +5,7 @@ import hmac
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.problems import problem_response
+from api.wire import header
 from queueing.model.errors import Unauthenticated
 
 
@@ -20,8 +21,7 @@ class Guard:
             await self._app(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Unauthenticated | None:
-        header = next((value for name, value in scope["headers"] if name == b"authorization"), b"")
-        scheme, _, token = header.partition(b" ")
+        scheme, _, token = header(scope, b"authorization").partition(b" ")
         if scheme.lower() != b"bearer":
             return Unauthenticated("Send the header `Authorization: Bearer TOKEN`; `queueing env` prints the token")
         if not hmac.compare_digest(token.strip(), self._admin_token):

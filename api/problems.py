@@ -12,6 +12,7 @@ from api.wire import MAX_BODY
 from queueing.model.errors import Invalid, QueueingError
 
 MEDIA_TYPE = "application/problem+json"
+FAILED = "The request failed for a reason that the API's log gives"
 TOO_LARGE = f"The body is larger than {MAX_BODY >> 20} MiB; send it in several requests"
 
 
@@ -51,4 +52,4 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> Response:
-        return problem_response(QueueingError("The request failed for a reason that the API's log gives"))
+        return problem_response(QueueingError(FAILED))

@@ -3,11 +3,10 @@
 import re
 from urllib.parse import parse_qsl
 
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.problems import TOO_LARGE, problem_response
-from api.wire import MAX_BODY
+from api.wire import MAX_BODY, header
 from queueing.model.errors import Invalid, QueueingError, TooLarge
 
 _HAVE_A_DRY_RUN = ("/v1/apply",)
@@ -16,8 +15,7 @@ _DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
 
 class Screen:
     def __init__(self, app: ASGIApp) -> None:
-        # That counts the bytes as they come. But it answers in plain text if their number is declared, so go first.
-        self._app = RequestBodyLimitMiddleware(app, MAX_BODY)
+        self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (refusal := _too_large(scope) or _false_dry_run(scope)):
@@ -27,8 +25,8 @@ class Screen:
 
 
 def _too_large(scope: Scope) -> QueueingError | None:
-    declared = next((int(value) for name, value in scope["headers"] if name == b"content-length"), 0)
-    return TooLarge(TOO_LARGE) if declared > MAX_BODY else None
+    """FastAPI counts the bytes as they come. But it would answer in plain text if their number is declared."""
+    return TooLarge(TOO_LARGE) if int(header(scope, b"content-length") or 0) > MAX_BODY else None
 
 
 def _false_dry_run(scope: Scope) -> QueueingError | None:

@@ -12,7 +12,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.problems import problem_response
+from api.problems import FAILED, problem_response
+from api.wire import header
 from queueing.model.errors import QueueingError
 
 Endpoint = Callable[..., Awaitable[Response]]
@@ -31,13 +32,16 @@ class Shortcut:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and any(name == b"content-length" for name, _ in scope["headers"]):
+        if scope.get("method") == "POST" and header(scope, b"content-length"):
             for pattern, endpoint in self._routes:
                 if found := pattern.fullmatch(scope["path"]):
                     try:
                         response = await endpoint(Request(scope, receive), **found.groupdict())
                     except QueueingError as error:
                         response = problem_response(error)
+                    except Exception:
+                        await problem_response(QueueingError(FAILED))(scope, receive, send)
+                        raise
                     await response(scope, receive, send)
                     return
         await self._app(scope, receive, send)

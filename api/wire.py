@@ -11,7 +11,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from fastapi import Path, Request, Response
 from pydantic import BaseModel
+from starlette.types import Scope
 
+from queueing.model.errors import Unreadable
 from queueing.model.reading import read_model, read_value
 
 M = TypeVar("M", bound=BaseModel)
@@ -28,6 +30,24 @@ _SMALL = 8192
 _encode = msgspec.json.Encoder().encode
 
 
+def header(scope: Scope, wanted: bytes) -> bytes:
+    """Empty if there is none."""
+    for name, value in scope["headers"]:
+        if name == wanted:
+            return bytes(value)
+    return b""
+
+
+async def body_of(request: Request) -> bytes:
+    """Starlette's own way costs three times as much, for a body that comes in one piece."""
+    pieces = []
+    while (message := await request.receive())["type"] == "http.request":
+        pieces.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(pieces)
+    raise Unreadable("The connection closed before the body was complete")
+
+
 def json_response(content: object, status: int = 200) -> Response:
     return Response(_encode(content), status, media_type="application/json")
 
@@ -40,7 +60,7 @@ async def parsed(data: bytes, parse: Callable[[bytes], T]) -> T:
 async def body_as(model: type[M], request: Request, what: str) -> M:
     """No body at all counts as an empty one."""
     return await parsed(
-        await request.body(), lambda data: read_model(model, read_value(data) if data.strip() else {}, what)
+        await body_of(request), lambda data: read_model(model, read_value(data) if data.strip() else {}, what)
     )
 
 

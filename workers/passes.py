@@ -12,7 +12,7 @@ _CROWD = 4
 """A pass that finds this many wake-ups is one of a stream."""
 _BRISK_SECONDS = 0.02
 """A small pass that takes longer is short of CPU."""
-_REST, _LONGEST_REST_SECONDS = 8, 0.35
+_REST, _LONGEST_REST_SECONDS = 20, 0.6
 
 
 class Passes:

@@ -8,7 +8,7 @@ from starlette.datastructures import UploadFile
 
 from api import schemas
 from api.backend import backend_of
-from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
+from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, body_of, json_response
 from queueing.model.errors import Unreadable
 from queueing.model.manifest import Key
 from queueing.model.reading import KINDS, Bundle, read_bundle, read_documents
@@ -67,7 +67,7 @@ async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")
 async def _files(request: Request) -> list[tuple[bytes, str | None]]:
     content_type = request.headers.get("content-type", "").lower()
     if not (content_type.startswith("multipart/form-data") and "boundary=" in content_type):
-        return [(await request.body(), None)]
+        return [(await body_of(request), None)]
     async with request.form(max_files=_MAX_FILES, max_part_size=MAX_BODY) as form:
         if not form:
             raise Unreadable("The form holds no files; send each as a part named files")

@@ -10,7 +10,7 @@ from api import schemas
 from api.backend import backend_of
 from api.bodies import MAX_BATCH, Batch, NamedFinish
 from api.problems import problem
-from api.wire import IDEMPOTENCY_KEY, json_response, parsed, takes
+from api.wire import IDEMPOTENCY_KEY, body_of, json_response, parsed, takes
 from queueing.model.errors import QueueingError, TooLarge
 from queueing.model.lifecycle import commands
 from queueing.model.reading import ShortForm, read_model, read_submission, read_value
@@ -41,7 +41,7 @@ _POD_SETS = {
 )
 async def submit(request: Request) -> Response:
     """Submit the short form, a Workload manifest or a Job, as JSON or YAML."""
-    submission = await parsed(await request.body(), lambda data: read_submission(read_value(data)))
+    submission = await parsed(await body_of(request), lambda data: read_submission(read_value(data)))
     result = await backend_of(request).submit(submitting.named(submission, request.headers.get("idempotency-key")))
     view = workload_view(result.record, result.catalog)
     if submission.warnings:
@@ -110,7 +110,7 @@ async def _batch(
                 refused[index] = _refusal(error) | _claimed_name(item)
         return accepted, refused
 
-    accepted, results = await parsed(await request.body(), read_all)
+    accepted, results = await parsed(await body_of(request), read_all)
     if accepted:
         outcomes = await backend_of(request).call(use_case, list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}

@@ -44,7 +44,7 @@ CREATE TABLE cohort_samples (
     PRIMARY KEY (time, cohort)
 );
 
-CREATE TABLE sampling (sampled_at timestamptz NOT NULL, thinned_until timestamptz NOT NULL);
+CREATE TABLE sampling (sampled_at timestamptz NOT NULL, thinned_until timestamptz NOT NULL, saw bigint[]);
 INSERT INTO sampling VALUES ('epoch', 'epoch');
 
 /* The building blocks of the views. They are not part of the interface. */

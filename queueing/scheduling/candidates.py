@@ -63,6 +63,10 @@ class Candidates:
             return found
         return self._holders.with_any({queue: self._highest_priority(queue) for queue in found})
 
+    def groups(self) -> tuple[Callable[..., Iterator[Holder]], ...]:
+        """`leaving` and `staying`, in the order in which they are preempted. Mostly nobody is leaving."""
+        return (self.leaving, self.staying) if any(self._holders.leaving.values()) else (self.staying,)
+
     def leaving(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
         limit = min(highest_priority, self._highest_priority(queue))
         holders = (each for each in self._holders.leaving.get(queue, ()) if each.order[0] <= limit)

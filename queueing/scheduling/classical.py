@@ -76,7 +76,7 @@ class _Search:
 
     def _in_order(self, borrowing: bool) -> Iterator[Victim]:
         classes = (self.entitled, inf), (self.rivals, self.rival_limit if borrowing else inf), (self.own, inf)
-        for among in (self.candidates.leaving, self.candidates.staying):
+        for among in self.candidates.groups():
             for queues, limit in classes:
                 if not queues or limit == -inf:
                     continue
@@ -91,10 +91,10 @@ class _Search:
             yield holder
 
     def _is_exposed(self, queue: Node) -> bool:
-        return all(self.usage.is_over(node, self.contested) for node in self.branches.get(queue, ()))
+        return self.usage.all_over(self.branches.get(queue, ()), self.contested)
 
     def _has_candidates(self, queues: list[Node]) -> bool:
-        among = self.candidates.leaving, self.candidates.staying
+        among = self.candidates.groups()
         return any(next(each(queue, self.contested), None) for queue in queues for each in among)
 
     def _reason(self, holder: Holder, is_rival: bool) -> Reason:

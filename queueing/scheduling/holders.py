@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from operator import attrgetter
 
 from queueing.model.states import State
@@ -59,6 +59,8 @@ class Holders:
         self._staying: dict[Node, _Staying] = defaultdict(_Staying)
         self._tracked: dict[int, list[Holder]] = {}
         self.leaving: dict[Node, list[Holder]] = defaultdict(list)
+        self.likely: Callable[[], Mapping[Node, float]] = dict
+        """The queues that are likely to be asked about next, with their limits. They join the next read."""
 
     def track(self, workload: Workload) -> None:
         """Put the workload's holdings where they now belong."""
@@ -74,8 +76,9 @@ class Holders:
     def with_any(self, limits: Mapping[Node, float]) -> list[Node]:
         """The queues that have a leaving holder, or one at or below their limit of priority. All are read at once."""
         ends = {queue: _end(priority) for queue, priority in limits.items()}
-        while unknown := {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}:
-            self._read(unknown)
+        while unknown := self._unknown(ends):
+            likely, self.likely = self.likely(), dict
+            self._read(self._unknown({queue: _end(priority) for queue, priority in likely.items()}) | unknown)
         return [
             queue
             for queue, end in ends.items()
@@ -92,6 +95,9 @@ class Holders:
                 self._read({queue: end})
             else:
                 return
+
+    def _unknown(self, ends: dict[Node, tuple[int, int]]) -> dict[Node, tuple[int, int]]:
+        return {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}
 
     def _list_for(self, holder: Holder) -> list[Holder]:
         return self.leaving[holder.queue] if holder.leaving else self._staying[holder.queue].known

@@ -9,7 +9,7 @@ from itertools import chain
 from queueing.model.lifecycle.holding import reserve, take_away
 from queueing.model.lifecycle.race import settle
 from queueing.model.workload import Eviction
-from queueing.scheduling.candidates import Victim, count_again
+from queueing.scheduling.candidates import Victim, count_again, highest_victim
 from queueing.scheduling.claims import Claims
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Waiter
@@ -17,6 +17,7 @@ from queueing.scheduling.ordering import classical_order, fair_order
 from queueing.scheduling.planning import Bookmarks, Plan, Planner
 from queueing.scheduling.siblings import plan_without_victims
 from queueing.scheduling.snapshot import Preemptor
+from queueing.scheduling.tree import Node
 
 
 class Round:
@@ -47,6 +48,7 @@ class Round:
 
     def play(self) -> None:
         domain = self._domain
+        domain.holders.likely = self._own_victims
         plans = [self._plan(head) for head in self.heads.values() if not domain.is_gated(head.workload)]
         for queue in self._patient:
             self._claims.claim(domain.forest.queues[queue], domain.preemptors[queue].demand)
@@ -57,6 +59,15 @@ class Round:
                 if not domain.is_gated(plan.head.workload):
                     self._handle(plan)
         self._conclude()
+
+    def _own_victims(self) -> dict[Node, float]:
+        """Once one head needs victims, the others mostly do too, and each would read its own queue apart."""
+        domain = self._domain
+        return {
+            domain.forest.queues[name]: highest_victim(policy, head.variant.priority)
+            for name, head in self.heads.items()
+            if (policy := domain.catalog.queue(name).preemption.within_queue) != "Never"
+        }
 
     def _put_preemptors_first(self) -> list[str]:
         """Returns the queues that put forward no head, because their preemptor's victims are still leaving."""

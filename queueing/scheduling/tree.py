@@ -57,6 +57,8 @@ class Node:
 
     def branch(self, other: "Node") -> list["Node"]:
         """Its path upward, stopping below the lowest cohort that it shares with the other."""
+        if self.parent is other.parent is not None and self is not other:
+            return [self]
         shared = 1
         while shared < min(len(self.path), len(other.path)) and self.path[-shared - 1] is other.path[-shared - 1]:
             shared += 1

@@ -1,6 +1,8 @@
 """Usage on the quota tree, and what is left."""
 
-from collections.abc import Iterable, Iterator
+# ruff: noqa: SIM110 (these are the hottest lines of a victim search, where a generator costs too much)
+
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from queueing.model.pairs import Amounts, Pair
@@ -51,29 +53,45 @@ class Usage:
         unused = node.subtree_quota.get(pair, 0) - used
         if node.parent is None:
             return unused
-        reachable = max(0, node.guaranteed.get(pair, 0) - used) + self.available(node.parent, pair)
+        reachable = self.available(node.parent, pair)
+        if (kept := node.guaranteed.get(pair, 0) - used) > 0:
+            reachable += kept
         limit = node.borrowing_limit.get(pair)
-        return reachable if limit is None else min(reachable, unused + limit)
+        return reachable if limit is None or reachable < unused + limit else unused + limit
 
     def fits(self, queue: Node, demand: Amounts) -> bool:
-        return all(not amount or amount <= self.available(queue, pair) for pair, amount in demand.items())
+        for pair, amount in demand.items():
+            if amount and amount > self.available(queue, pair):
+                return False
+        return True
 
     def fits_nominal(self, queue: Node, demand: Amounts) -> bool:
         used = self._used[queue.index]
-        return all(used.get(pair, 0) + amount <= queue.nominal.get(pair, 0) for pair, amount in demand.items())
+        for pair, amount in demand.items():
+            if used.get(pair, 0) + amount > queue.nominal.get(pair, 0):
+                return False
+        return True
 
     def is_over(self, node: Node, pairs: Iterable[Pair]) -> bool:
         used, quota = self._used[node.index], node.subtree_quota
-        for pair in pairs:  # noqa: SIM110 (the hottest line of a victim search, where a generator costs too much)
+        for pair in pairs:
             if used.get(pair, 0) > quota.get(pair, 0):
                 return True
         return False
+
+    def all_over(self, nodes: Iterable[Node], pairs: Collection[Pair]) -> bool:
+        for node in nodes:
+            if not self.is_over(node, pairs):
+                return False
+        return True
 
     def source(self, queue: Node, demand: Amounts) -> Node:
         """The lowest node that can cover the demand without borrowing; failing that, the root."""
         if queue.parent is None:
             return queue
         self.add(queue, demand)
-        source = next((node for node in queue.path if not self.is_over(node, demand)), queue.root)
-        self.remove(queue, demand)
+        for source in queue.path:
+            if not self.is_over(source, demand):
+                break
+        self.add(queue, demand, -1)
         return source

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import msgspec
 import psycopg
-from sqlalchemy import Connection, CursorResult, Engine, Executable, create_engine, exc, text
+from sqlalchemy import Connection, Engine, Executable, create_engine, exc, text
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
 from queueing.model.catalog import Catalog
@@ -54,9 +54,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 @cache
-def _for_driver(statement: str) -> str:
-    """Compiled once. Executing it as text again would cost a short statement as much as Postgres does."""
-    return str(text(statement).compile(dialect=dialect()))  # type: ignore[no-untyped-call]
+def _for_driver(statement: str) -> tuple[bytes, list[str]]:
+    """With numbered parameters, and their names. Going through SQLAlchemy each time costs as much as Postgres does."""
+    compiled = text(statement).compile(dialect=dialect(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
+    return str(compiled).encode(), compiled.positiontup or []
 
 
 class Contended(Exception):
@@ -85,8 +86,14 @@ def engine_for(url: str, **options: Any) -> Engine:
     )
 
 
-def unreachable(error: exc.DBAPIError) -> Unavailable:
-    cause = " ".join(str(error.orig).split("\n")[0].split())
+def driver_of(connection: Connection) -> psycopg.Connection[Any]:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    return driver
+
+
+def unreachable(error: BaseException | None) -> Unavailable:
+    cause = " ".join(str(error).split("\n")[0].split())
     is_refusal = "authentication failed" in cause or "does not exist" in cause
     return Unavailable(
         f"Postgres is not reachable ({cause}); {'correct the database URL' if is_refusal else 'try again shortly'}"
@@ -100,6 +107,7 @@ class Transaction:
 
     def __init__(self, connection: Connection, database: "Database") -> None:
         self.connection = connection
+        self._cursor = psycopg.RawCursor(driver_of(connection))
         self._database = database
         # Taken before any statement, so that it cannot be newer than what this transaction sees.
         self._cached = database.catalog
@@ -107,13 +115,15 @@ class Transaction:
         self._block = 16
 
     def rows(self, statement: str | Executable, **parameters: Any) -> Sequence[Sequence[Any]]:
-        return self._execute(statement, parameters).all()
+        if isinstance(statement, str):
+            return self._execute(statement, parameters).fetchall()
+        return self.connection.execute(statement, parameters).all()
 
     def value(self, statement: str | Executable, **parameters: Any) -> Any:
         rows = self.rows(statement, **parameters)
         return rows[0][0] if rows else None
 
-    def run(self, statement: str | Executable, **parameters: Any) -> int:
+    def run(self, statement: str, **parameters: Any) -> int:
         return self._execute(statement, parameters).rowcount
 
     def observe(self, numbers: int = 0) -> None:
@@ -138,15 +148,14 @@ class Transaction:
         self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
 
     def discard(self) -> None:
-        self.connection.rollback()
+        self._cursor.connection.rollback()
 
     def journal(self) -> Journal:
         return Journal(self.catalog, self.now, self.draw)
 
-    def _execute(self, statement: str | Executable, parameters: dict[str, Any]) -> CursorResult[Any]:
-        if isinstance(statement, str):
-            return self.connection.exec_driver_sql(_for_driver(statement), parameters)
-        return self.connection.execute(statement, parameters)
+    def _execute(self, statement: str, parameters: dict[str, Any]) -> psycopg.RawCursor[Any]:
+        compiled, names = _for_driver(statement)
+        return self._cursor.execute(compiled, [parameters[name] for name in names])
 
     def _read_catalog(self, revision: int) -> Catalog:
         restored = revision < self._cached.revision
@@ -217,24 +226,27 @@ class Database:
         raise Unavailable("What the request needs is locked by other work; nothing was changed, so try again")
 
     def once(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
-        committing = False
+        driver, committing = None, False
         try:
             with self.engine.connect() as connection:
                 if isolation != _USUAL:
                     connection.execution_options(isolation_level=isolation)
-                result = work(Transaction(connection, self))
-                committing = True
-                connection.commit()
+                driver = driver_of(connection)
+                # If the connection has died, the rollback fails too, and SQLAlchemy then renews the whole pool.
+                with connection.begin():
+                    result = work(Transaction(connection, self))
+                    committing = True
                 return result
         except exc.TimeoutError:
             raise Unavailable("Every database connection is busy; try again shortly") from None
-        except exc.DBAPIError as error:
-            state = getattr(error.orig, "sqlstate", None)
+        except (exc.DBAPIError, psycopg.Error) as error:
+            cause = error.orig if isinstance(error, exc.DBAPIError) else error
+            state, lost = getattr(cause, "sqlstate", None), driver is not None and driver.closed
             # A pooled connection may have died long ago. Only a commit's fate is unknown.
-            if state in _CONTENDED or (error.connection_invalidated and not committing):
+            if state in _CONTENDED or (lost and not committing):
                 raise Contended from error
             if state in ("42P01", "42883"):
                 raise Unavailable("The database lacks this version's tables; run `queueing migrate`") from error
-            if isinstance(error, exc.OperationalError) or error.connection_invalidated:
-                raise unreachable(error) from error
+            if isinstance(cause, psycopg.OperationalError) or lost:
+                raise unreachable(cause) from error
             raise

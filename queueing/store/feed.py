@@ -1,8 +1,8 @@
 """The event log.
 
-Transactions write to `new_events`, whose ids are causal but become visible out of order. One holder of the feed's lock
-at a time moves the committed ones to `events`, in id order, numbering them without gaps. A late commit is numbered
-late, but never after an event that rests on it, because that event's transaction had already seen it committed.
+Each transaction writes one row to `new_events`, whose ids are causal but become visible out of order. One holder of
+the feed's lock at a time moves the committed ones to `events`, in id order, numbering them without gaps. A late commit
+is numbered late, but never after an event that rests on it, whose transaction had already seen it committed.
 """
 
 from datetime import datetime
@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from queueing.store.database import Transaction
+from queueing.model.events import Event
+from queueing.store.database import Transaction, as_json
 
-_AT_ONCE = 10_000
+_AT_ONCE = 100
+"""Transactions whose events one statement numbers."""
 _ENTRY = "SELECT position, body::text FROM events"
 
 
@@ -34,6 +36,12 @@ class Entry(NamedTuple):
 class Extent(NamedTuple):
     head: int
     trimmed: int
+
+
+def lines(events: list[Event]) -> str:
+    """As `new_events` holds them. Neither a namespace nor compact JSON can contain a tab or a line break."""
+    times = {time: time.isoformat() for time in {each.time for each in events}}
+    return "\n".join([f"{each.namespace}\t{each.uid}\t{times[each.time]}\t{as_json(each)}" for each in events])
 
 
 def publish(transaction: Transaction) -> Extent:

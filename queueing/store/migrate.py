@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psycopg
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
@@ -12,7 +11,7 @@ from psycopg import sql
 from sqlalchemy import Connection, NullPool, exc
 
 from queueing.model.errors import Conflict, Unavailable
-from queueing.store.database import MIGRATION_LOCK, engine_for, unreachable
+from queueing.store.database import MIGRATION_LOCK, driver_of, engine_for, unreachable
 
 log = logging.getLogger(__name__)
 
@@ -89,9 +88,8 @@ def _provide_dashboard_login(connection: Connection, password: str | None) -> bo
 
 def _verifier(connection: Connection, password: str) -> str:
     """Sent in place of the password, which would show in the server's log and in any error."""
-    driver = connection.connection.driver_connection
-    assert isinstance(driver, psycopg.Connection)
-    return driver.pgconn.encrypt_password(password.encode(), DASHBOARD_ROLE.encode(), b"scram-sha-256").decode()
+    pgconn = driver_of(connection).pgconn
+    return pgconn.encrypt_password(password.encode(), DASHBOARD_ROLE.encode(), b"scram-sha-256").decode()
 
 
 def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:
@@ -110,5 +108,5 @@ def _connected(url: str) -> Iterator[Connection]:
         if state == "42501":
             raise Conflict(f"The database user lacks a right ({cause}); make it the database's owner") from None
         if isinstance(error, exc.OperationalError):
-            raise unreachable(error) from None
+            raise unreachable(error.orig) from None
         raise

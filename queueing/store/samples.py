@@ -1,5 +1,6 @@
 """Samples of every queue's depth and usage, and of every cohort's usage, for charts over time."""
 
+from queueing.store import tables
 from queueing.store.database import Transaction
 
 EVERY, THINNED_EVERY = "15 seconds", "5 minutes"
@@ -33,23 +34,35 @@ _SAMPLE = """
     SELECT :time, cohort, array_agg(pair), array_agg(total), array_agg(used) FROM totals GROUP BY cohort
     ON CONFLICT DO NOTHING
 """
+_BEGIN = f"""
+    UPDATE sampling taken SET sampled_at = date_bin('{EVERY}', :now, 'epoch'), saw = (
+        SELECT ARRAY[revision, head] FROM catalog, feed WHERE (SELECT min(id) FROM new_events) IS NULL
+    )
+    FROM (SELECT ctid, * FROM sampling WHERE sampled_at < date_bin('{EVERY}', :now, 'epoch')
+          FOR NO KEY UPDATE SKIP LOCKED) last
+    WHERE taken.ctid = last.ctid RETURNING taken.sampled_at, CASE WHEN taken.saw = last.saw THEN last.sampled_at END
+"""
 
 
 def take(transaction: Transaction) -> bool:
     """Unless another worker has taken this interval's. True when this one did."""
-    time = transaction.value(
-        f"""
-        UPDATE sampling SET sampled_at = date_bin('{EVERY}', :now, 'epoch')
-        WHERE ctid = (SELECT ctid FROM sampling WHERE sampled_at < date_bin('{EVERY}', :now, 'epoch')
-                      FOR NO KEY UPDATE SKIP LOCKED)
-        RETURNING sampled_at
-        """,
-        now=transaction.now,
-    )
-    if time is None:
+    if not (begun := transaction.rows(_BEGIN, now=transaction.now)):
         return False
-    transaction.allow_scans()
-    transaction.run(_SAMPLE, time=time)
+    time, same_as = begun[0]
+    if same_as is None:
+        transaction.allow_scans()
+        transaction.run(_SAMPLE, time=time)
+    else:  # Every change is an event or a revision, so an idle service need not count its backlog again.
+        for kind in (tables.samples, tables.cohort_samples):
+            columns = ", ".join(each.name for each in kind.c if each.name != "time")
+            transaction.run(
+                f"""
+                INSERT INTO {kind.name} (time, {columns}) SELECT :time, {columns} FROM {kind.name} WHERE time = :same_as
+                ON CONFLICT DO NOTHING
+                """,
+                time=time,
+                same_as=same_as,
+            )
     for table in ("samples", "cohort_samples"):
         transaction.run(
             f"""

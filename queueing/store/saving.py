@@ -11,7 +11,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.states import RUNNING
 from queueing.model.workload import Variant
-from queueing.store import tables
+from queueing.store import feed, tables
 from queueing.store.database import Transaction, as_json
 
 CHANNEL = "queueing"
@@ -61,10 +61,8 @@ _WRITES = {
     "calls": f"""
         INSERT INTO hook_calls (reservation, check_name, body)
         SELECT reservation, check_name, body FROM {_rows(tables.hook_calls, "calls")}""",
-    # Their ids are drawn here, after every lock and read, which is what makes the feed's order causal.
-    "events": f"""
-        INSERT INTO new_events (namespace, uid, time, body)
-        SELECT namespace, uid, time, body FROM {_rows(tables.new_events, "events")}""",
+    # Its id is drawn here, after every lock and read, which is what makes the feed's order causal.
+    "events": "INSERT INTO new_events (lines) VALUES (:events)",
 }
 
 
@@ -113,15 +111,12 @@ def save(
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
         "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],
         "calls": [{"reservation": each.reservation, "check_name": each.check, "body": each} for each in journal.calls],
-        "events": [
-            {"namespace": each.namespace, "uid": each.uid, "time": each.time, "body": each} for each in journal.events
-        ],
+        "events": feed.lines(journal.events),
     }
     writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
     if writes := {name: write for name, write in writes.items() if write[1]}:
         steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
         # Notifying commits take turns on a lock of their own, so a mere heartbeat tells nobody.
         result = f"pg_notify('{CHANNEL}', '')" if journal.events or also else "1"
-        transaction.run(
-            f"WITH {steps} SELECT {result}", **{name: as_json(value) for name, (_, value) in writes.items()}
-        )
+        parameters = {name: value if name == "events" else as_json(value) for name, (_, value) in writes.items()}
+        transaction.run(f"WITH {steps} SELECT {result}", **parameters)

@@ -224,10 +224,7 @@ new_events = Table(
     "new_events",
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
-    required("namespace", Name),
-    required("uid", Uuid(as_uuid=False)),
-    required("time", Time),
-    required("body", JSON),
+    required("lines", Text),  # One transaction's events, each the columns of `events` with tabs between them.
 )
 
 events = Table(
@@ -299,7 +296,13 @@ cohort_samples = Table(
     required("used", ARRAY(DOUBLE_PRECISION)),
 )
 
-sampling = Table("sampling", metadata, required("sampled_at", Time), required("thinned_until", Time))
+sampling = Table(
+    "sampling",
+    metadata,
+    required("sampled_at", Time),
+    required("thinned_until", Time),
+    Column("saw", ARRAY(BigInteger)),  # The catalog's revision and the feed's head, if no event awaited its number.
+)
 
 tallies = Table(
     "tallies",

@@ -4,9 +4,9 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
-from sqlalchemy import event
 
 from queueing.service import changing, submitting
+from queueing.store.database import Transaction, driver_of
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish, submissions
 
@@ -21,23 +21,22 @@ def counted(service):
     """Rows are those returned by scans of tables and indexes. Shapes are left out: a wake reads each one's outline."""
     service.sql("VACUUM")
     cost = SimpleNamespace(statements=0, rows=0)
+    execute = Transaction._execute
 
-    def rows(connection):
-        return connection.connection.driver_connection.execute(_ROWS_READ).fetchone()[0]
+    def rows(transaction):
+        driver = driver_of(transaction.connection)
+        return 0 if driver.autocommit else driver.execute(_ROWS_READ).fetchone()[0]
 
-    def before(connection, *_):
+    def counting(transaction, *arguments):
+        before = rows(transaction)
+        cursor = execute(transaction, *arguments)
         cost.statements += 1
-        cost.rows -= 0 if connection.connection.driver_connection.autocommit else rows(connection)
+        cost.rows += rows(transaction) - before
+        return cursor
 
-    def after(connection, *_):
-        cost.rows += 0 if connection.connection.driver_connection.autocommit else rows(connection)
-
-    listeners = [("before_cursor_execute", before), ("after_cursor_execute", after)]
-    for name, listener in listeners:
-        event.listen(service.database.engine, name, listener)
-    yield cost
-    for name, listener in listeners:
-        event.remove(service.database.engine, name, listener)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Transaction, "_execute", counting)
+        yield cost
 
 
 def names(prefix, count):
