@@ -10,6 +10,7 @@ from queueing.store.database import Database
 from workers.app import create_app
 from workers.hooks import HookCaller
 from workers.passes import Passes
+from workers.presence import Presence
 from workers.sweep import Sweep
 
 QUEUES = (broker.ADMISSION_QUEUE, broker.HOOKS_QUEUE)
@@ -32,17 +33,18 @@ def main() -> None:
     nudger = broker.Nudger(redis_url)
     service = Service(Database(settings.required(settings.DATABASE_URL), connections=6), nudger)
     passes, hooks = Passes(service, nudger), HookCaller(service)
+    presence = Presence(service, queues, arguments.alive_file)
     sweep = Sweep(
         service,
         passes if broker.ADMISSION_QUEUE in queues else None,
         hooks if broker.HOOKS_QUEUE in queues else None,
-        arguments.alive_file,
+        presence,
     )
     worker = create_app(redis_url, nudger, passes, hooks).Worker(
         pool="solo",
         concurrency=1,
         queues=queues,
-        hostname=f"worker-{os.getpid()}@%h",
+        hostname=presence.name,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

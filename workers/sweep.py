@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from queueing.model.errors import Unavailable
 from queueing.service import measuring, sweeping
 from queueing.service.context import Service
 from workers.hooks import HookCaller
 from workers.passes import Passes
+from workers.presence import Presence
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +26,11 @@ UPKEEP_SECONDS = 2
 class Sweep:
     """Timers, overdue passes and upkeep each have a thread, so that nothing slow delays the end of a lease."""
 
-    def __init__(
-        self, service: Service, passes: Passes | None, hooks: HookCaller | None, alive_file: Path | None
-    ) -> None:
+    def __init__(self, service: Service, passes: Passes | None, hooks: HookCaller | None, presence: Presence) -> None:
         self._service = service
         self._passes = passes
         self._hooks = hooks
-        self._alive_file = alive_file
+        self._presence = presence
         self._stopping = threading.Event()
         self._overdue: list[str] = []
         self._found_overdue = threading.Event()
@@ -54,6 +52,7 @@ class Sweep:
             thread.join(timeout=10)
         with suppress(Unavailable):
             measuring.store_passes(self._service)
+            self._presence.withdraw()
 
     def _repeat(self, step: Callable[[], float]) -> None:
         """A step returns the seconds until the next."""
@@ -75,8 +74,7 @@ class Sweep:
     def _look(self) -> float:
         service = self._service
         overdue = sweeping.overdue(service, PATIENCE_SECONDS)
-        if self._alive_file is not None:
-            self._alive_file.touch()
+        self._presence.show()
         if overdue.hook_calls and self._hooks is not None:
             self._hooks.look()
         if self._passes is not None:

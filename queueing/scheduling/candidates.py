@@ -45,11 +45,11 @@ class Candidates:
         """Reservations that the plan already counts as released."""
         self._only_leaving = only_leaving
 
-    def queues(self, usage: Usage, contested: Collection[Pair]) -> list[Node]:
+    def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[Node]:
         """Those whose holders are candidates: its own, and others in its tree that borrow what is contested."""
         policy, root = self.rules.preemption, self.queue.root
         found = [self.queue] if policy.within_queue != "Never" else []
-        if policy.reclaim != "Never" and root is not self.queue:
+        if outsiders and policy.reclaim != "Never" and root is not self.queue:
             found += [
                 node
                 for node in self._forest.queues.values()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from heapq import merge
+from itertools import chain
 from math import inf
 from operator import attrgetter
 
@@ -15,7 +16,8 @@ from queueing.scheduling.usage import Usage
 
 def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
     """Empty when no choice of candidates makes the demand fit. Leaves the usage as it was."""
-    queues = candidates.queues(usage, contested)
+    alone = _is_on_its_own(candidates, usage, demand, contested)
+    queues = candidates.queues(usage, contested, outsiders=not alone)
     if not queues:
         return []
     search = _Search(candidates, usage, demand, contested, queues)
@@ -23,6 +25,29 @@ def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, conteste
         if victims := search.attempt(borrowing):
             return victims
     return []
+
+
+def _is_on_its_own(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> bool:
+    """True when the head may take nothing from other queues. Finding that out by trying them all is the dear way."""
+    queue = candidates.queue
+    if queue.parent is None or candidates.rules.preemption.while_borrowing:
+        return False
+    if usage.source(queue, demand) is not queue.root:
+        return False
+    if _is_at_nominal(usage, queue, contested):
+        return True
+    used = usage.of(queue)
+    excess = {pair: used.get(pair, 0) + amount - queue.nominal.get(pair, 0) for pair, amount in demand.items()}
+    if candidates.queues(usage, contested, outsiders=False):
+        for holder in chain.from_iterable(each(queue, contested) for each in candidates.groups()):
+            excess = {pair: amount - holder.usage.get(pair, 0) for pair, amount in excess.items() if amount > 0}
+            if max(excess.values(), default=0) <= 0:
+                break
+    return max(excess.values(), default=0) > 0
+
+
+def _is_at_nominal(usage: Usage, queue: Node, contested: Collection[Pair]) -> bool:
+    return any(usage.of(queue).get(pair, 0) >= queue.nominal.get(pair, 0) for pair in contested)
 
 
 class _Search:
@@ -50,8 +75,7 @@ class _Search:
         """For each, whether it may borrow."""
         any_entitled = self._has_candidates(self.entitled)
         if not self.candidates.rules.preemption.while_borrowing:
-            used, nominal = self.usage.of(self.queue), self.queue.nominal
-            if any(used.get(pair, 0) >= nominal.get(pair, 0) for pair in self.contested):
+            if _is_at_nominal(self.usage, self.queue, self.contested):
                 return (True,)
             if not any_entitled and self._has_candidates(self.rivals):
                 return False, True

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import exc
+from psycopg.errors import QueryCanceled
 
 from queueing.model.errors import Unavailable
 from queueing.store.database import Transaction
@@ -13,7 +13,6 @@ from queueing.store.database import Transaction
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 5
-_CANCELLED = "57014"
 _OF_QUEUE = "(CAST(:queue AS text) IS NULL OR cluster_queue = :queue)"
 # One sample a step, so that the cost follows the number of points and not the length of the period.
 _SAMPLED = """
@@ -87,9 +86,7 @@ def reporting(transaction: Transaction) -> Iterator[None]:
     transaction.run("SELECT set_config('statement_timeout', :limit, true)", limit=f"{TIMEOUT_SECONDS}s")
     try:
         yield
-    except exc.OperationalError as error:
-        if getattr(error.orig, "sqlstate", None) != _CANCELLED:
-            raise
+    except QueryCanceled:
         raise Unavailable(
             f"The figures took more than {TIMEOUT_SECONDS} s to read; try again, or ask for a shorter period"
         ) from None

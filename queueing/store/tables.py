@@ -13,6 +13,7 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Sequence,
     Table,
@@ -23,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0003"
+REVISION = "0004"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -315,3 +316,26 @@ tallies = Table(
 )
 
 tallying = Table("tallying", metadata, required("position", BigInteger))  # Events up to this one are in the tallies.
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Name, primary_key=True),
+    required("digest", LargeBinary),
+    required("role", Name),
+    Column("namespaces", ARRAY(Text)),  # Null for every namespace.
+    required("created_at", Time),
+    required("created_by", Name),
+    Column("expires_at", Time),
+    UniqueConstraint("digest", name="tokens_one_of_a_digest"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Name, primary_key=True),
+    required("queues", ARRAY(Text)),
+    required("version", Text),
+    required("started_at", Time),
+    required("seen_at", Time),
+)

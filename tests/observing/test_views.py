@@ -265,3 +265,26 @@ def test_samples_are_taken_once_an_interval_then_thinned_then_dropped(service, d
     assert sample(0, 14, 16, 15, 300, 315, 330) == [0, 15, 300, 315, 330]
     assert sample(6 * hours + 330) == [0, 300, 330, 6 * hours + 330]
     assert sample(90 * days + 300) == [300, 90 * days + 300]
+
+
+def test_a_sample_repeats_the_last_only_while_nothing_has_changed(service, dashboard):
+    def sample(seconds):
+        with at(boundary + seconds):
+            sweeping.take_sample(service)
+        return dashboard(
+            "SELECT pending, nominal, effective_total FROM queue_depth_history JOIN utilisation USING (time) "
+            "JOIN cohort_utilisation USING (time) WHERE time = (SELECT max(time) FROM queue_depth_history)"
+        )
+
+    apply(service, build.queue("team", 1, "all"))
+    ((boundary,),) = dashboard("SELECT date_bin('5 minutes', now(), 'epoch')")
+    assert sample(0) == sample(15) == [(0, 1, 1)]
+
+    service.submit("not-yet-in-the-feed", cpu=5)
+    assert sample(30) == [(1, 1, 1)]
+    service.submit("in-the-feed", cpu=5)
+    service.events()
+    assert sample(45) == sample(60) == [(2, 1, 1)]
+    apply(service, build.queue("team", 2, "all"))
+    assert sample(75) == [(2, 2, 2)]
+    assert len(dashboard("SELECT time FROM queue_depth_history")) == 6

@@ -40,9 +40,18 @@ def test_a_new_arrival_goes_before_parked_work():
     world = World(queue("q", 2))
     world.submit(job("running", 2), job("parked", 2))
     with world.at_once():
-        world.finish("running")
+        world.apply(queue("q", 4))
         world.submit(job("new", 1))
-    assert world.admitted == ["new"]
+    assert world.admitted == ["new", "running"]
+
+
+def test_quota_that_a_finish_frees_goes_by_the_line_although_another_arrives_at_that_moment():
+    world = World(queue("q", 2))
+    world.submit(job("running", 2), job("parked", 2))
+    with world.at_once():
+        world.submit(job("new", 1))
+        world.finish("running")
+    assert world.admitted == ["parked"]
 
 
 def test_a_new_arrival_does_not_overtake_parked_work_of_its_own_shape():
