@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from api import openapi
 from api.backend import Backend
-from api.guard import Guard
+from api.guard import Guard, rights
 from api.problems import handle_errors
 from api.routes import (
     configuration,
@@ -21,7 +21,9 @@ from api.routes import (
     lifecycle,
     metrics,
     overview,
+    stopping,
     submissions,
+    tokens,
     web,
     workloads,
 )
@@ -39,22 +41,21 @@ submit the one under `POST /v1/workloads`.
 
 
 class _App(FastAPI):
-    admin_token: str
-
     def build_middleware_stack(self) -> ASGIApp:
         """Ours stand outside FastAPI's own, so that the busy routes pass none of those."""
         shortcut = Shortcut(super().build_middleware_stack(), (submissions.router, lifecycle.router))
-        return metrics.UsualPath(Guard(Screen(shortcut), self.admin_token))
+        return metrics.UsualPath(Guard(Screen(shortcut)))
 
 
 def create_app(service: Service, admin_token: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        app.state.backend = backend = Backend(service)
-        watching = asyncio.create_task(backend.watcher.run())
+        app.state.backend = backend = Backend(service, admin_token)
+        chores = [asyncio.create_task(each.run()) for each in (backend.watcher, backend.keyring)]
         yield
-        watching.cancel()
-        await asyncio.gather(watching, return_exceptions=True)
+        for chore in chores:
+            chore.cancel()
+        await asyncio.gather(*chores, return_exceptions=True)
         backend.close()
 
     app = _App(
@@ -76,6 +77,8 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         workloads,
         explanations,
         configuration,
+        stopping,
+        tokens,
         metrics,
         health,
         overview,
@@ -83,6 +86,6 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
     ):
         app.include_router(group.router)
     handle_errors(app)
-    app.admin_token = admin_token
-    app.openapi = partial(openapi.describe, app)  # type: ignore[method-assign]
+    needed = {route.name: right for route, right in rights(app) if route.name and right}
+    app.openapi = partial(openapi.describe, app, needed)  # type: ignore[method-assign]
     return app

@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
-from starlette.requests import HTTPConnection
+from starlette.requests import Request
 
+from api.guard import badge_of
+from api.keyring import Keyring
 from api.sharing import Shared
 from api.watching import Watcher
 from queueing.model.views import View
@@ -21,8 +23,9 @@ CONNECTIONS = 10
 
 
 class Backend:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, admin_token: str) -> None:
         self.service = service
+        self.keyring = Keyring(service, admin_token)
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
         self.watcher = Watcher(service, threads)
         self.submit = Shared[submitting.Named, submitting.Submitted](partial(submitting.submit, service), threads)
@@ -37,10 +40,21 @@ class Backend:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def close(self) -> None:
+        self.keyring.close()
         self._threads.shutdown()
         self.service.database.close()
 
 
-def backend_of(request: HTTPConnection) -> Backend:
+def backend_of(request: Request) -> Backend:
     backend: Backend = request.app.state.backend
     return backend
+
+
+async def call(
+    request: Request, use_case: Callable[Concatenate[Service, P], T], *args: P.args, **kwargs: P.kwargs
+) -> T:
+    """In the token's turn, and only if it is still valid then."""
+    badge = badge_of(request)
+    async with badge.turn:
+        badge.caller()
+        return await backend_of(request).call(use_case, *args, **kwargs)

@@ -1,17 +1,22 @@
-"""What the workload routes take."""
+"""What the routes take, manifests aside."""
 
-from typing import Annotated, Any
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Self
 
 from msgspec.structs import replace
-from pydantic import Field
+from pydantic import AwareDatetime, Field, model_validator
 
+from queueing.model.access import Role
 from queueing.model.lifecycle.checks import Report
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.reading import Count, Int32, Name, Strict, Text
+from queueing.model.reading.fields import PositiveSeconds, ShortName
+from queueing.model.reading.problems import Problem
 from queueing.model.reading.verdicts import Verdict
 from queueing.model.states import Outcome
 
 MAX_BATCH = 1000
+MAX_NAMESPACES = 256
 
 
 class Fenced(Strict):
@@ -52,6 +57,34 @@ class WorkloadPatch(Fenced):
     priority: Int32 | None = None
     labels: dict[str, Text | None] = Field({}, max_length=256, description="Merged into the present ones; null removes")
     reclaimable_pods: dict[str, Count] = Field({}, description="By pod set, how many pods in all are no longer needed")
+
+
+class Stop(Strict):
+    drain: bool = Field(False, description="Also evict the work that it has admitted")
+
+
+class Resume(Strict):
+    pass
+
+
+class TokenRequest(Strict):
+    name: Name
+    role: Role
+    namespaces: Annotated[list[ShortName], Field(min_length=1, max_length=MAX_NAMESPACES)] | None = Field(
+        None, description="Required for a submitter, and refused for an admin. Without it, every namespace"
+    )
+    expires_in_seconds: PositiveSeconds | None = None
+    expires_at: AwareDatetime | None = None
+
+    @model_validator(mode="after")
+    def _one_expiry(self) -> Self:
+        if self.expires_in_seconds and self.expires_at:
+            raise Problem("cannot go with expiresInSeconds; give one of them", "expiresAt")
+        return self
+
+    @property
+    def expiry(self) -> datetime | timedelta | None:
+        return timedelta(seconds=self.expires_in_seconds) if self.expires_in_seconds else self.expires_at
 
 
 class Batch(Strict):

@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 from api import schemas
 from api.problems import MEDIA_TYPE
 from api.wire import BODY_MODELS
+from queueing.model.access import ROLES, Right
 
 _PROBLEM = {
     "description": "An RFC 9457 problem",
@@ -17,7 +18,7 @@ _PROBLEM = {
 }
 
 
-def describe(app: FastAPI) -> dict[str, Any]:
+def describe(app: FastAPI, needed: dict[str, Right]) -> dict[str, Any]:
     """What FastAPI derives, plus what it cannot see: the bodies that routes read, the guard, and the problems."""
     if app.openapi_schema is not None:
         return app.openapi_schema
@@ -32,11 +33,13 @@ def describe(app: FastAPI) -> dict[str, Any]:
     for unused in ("HTTPValidationError", "ValidationError"):
         components["schemas"].pop(unused, None)
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    for path, operations in document["paths"].items():
+    for operations in document["paths"].values():
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"]["default"] = _PROBLEM
-            if path.startswith("/v1"):
+            if right := needed.get(operation["operationId"]):
                 operation["security"] = [{"token": []}]
+                roles = f"Roles: {', '.join(ROLES[right])}."
+                operation["description"] = f"{operation.get('description', '')}\n\n{roles}".lstrip()
     app.openapi_schema = document
     return document

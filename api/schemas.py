@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from queueing.model.access import Role
 from queueing.model.events import EventType
 from queueing.model.states import CheckState, Outcome, State
 
@@ -153,7 +154,8 @@ class Event(Answer):
     pod_sets: dict[str, PodSetAssignment] | None = None
     check: str | None = None
     outcome: Outcome | None = None
-    preemptor: dict[str, str] | None = None
+    preemptor: dict[str, str] | None = Field(None, description="Left out if it is in another tenant's namespace")
+    actor: str | None = Field(None, description="The token whose request caused it. Absent if the service acted")
     wait_seconds: float | None = Field(None, description="On a first admission: since submission")
 
 
@@ -167,3 +169,23 @@ class EventPage(History):
 
 class Settled(Answer):
     settled: bool
+
+
+class Identity(Answer):
+    name: str
+    role: Role
+    namespaces: list[str] | None = Field(description="Null for all")
+    expires_at: datetime | None
+
+
+class Token(Identity):
+    created_at: datetime
+    created_by: str
+
+
+class NewToken(Token):
+    token: str = Field(description="Shown only this once")
+
+
+class TokenList(Answer):
+    items: list[Token]

@@ -3,11 +3,15 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 
+from starlette.types import Receive
+
+from api.keyring import Badge
 from api.sharing import Shared
+from queueing.model.access import Namespaces
 from queueing.model.errors import Unavailable
 from queueing.service import events
 from queueing.service.context import Service
@@ -24,12 +28,55 @@ _LOOK_SECONDS = 1
 _CROWD, _REST, _LONGEST_REST_SECONDS = 16, 5, 0.1
 
 
+def topics_of(namespaces: Namespaces) -> Collection[Hashable]:
+    return [EVERY_EVENT] if namespaces is None else namespaces
+
+
+class Waiter:
+    """One waiting client."""
+
+    def __init__(self, watcher: "Watcher", badge: Badge, receive: Receive | None) -> None:
+        self.badge = badge
+        self.bell = asyncio.Event()
+        self._watcher = watcher
+        self._receive = receive
+        self._listening: asyncio.Task[None] | None = None
+        self._has_left = False
+
+    async def wait(self, deadline: float) -> bool:
+        """False when time is up, or the client has gone. Raises once its token is no longer valid."""
+        self.badge.caller()
+        if self._watcher.closing or self._has_left or asyncio.get_running_loop().time() >= deadline:
+            return False
+        if self._receive is not None and self._listening is None:
+            self._listening = asyncio.create_task(self._notice_leaving(self._receive))
+        try:
+            async with asyncio.timeout_at(deadline):
+                await self.bell.wait()
+        except TimeoutError:
+            return False
+        self.bell.clear()
+        self.badge.caller()
+        return not self._has_left
+
+    def stop_listening(self) -> None:
+        if self._listening is not None:
+            self._listening.cancel()
+
+    async def _notice_leaving(self, receive: Receive) -> None:
+        with suppress(Exception):  # Such as a body past the limit, which ends the wait just as well.
+            while (await receive())["type"] != "http.disconnect":
+                pass
+        self._has_left = True
+        self.bell.set()
+
+
 class Watcher:
     def __init__(self, service: Service, threads: Executor) -> None:
         self._service = service
         self._threads = threads
         self._bells: dict[Hashable, set[asyncio.Event]] = defaultdict(set)
-        self._waiting = 0
+        self.waiting = 0
         self._changed = asyncio.Event()
         self._is_behind = False
         """A notification went unheeded, because nobody was waiting for events."""
@@ -60,62 +107,61 @@ class Watcher:
             self._ring(topic)
 
     @contextmanager
-    def watch(self, topic: Hashable) -> Iterator[asyncio.Event]:
+    def watch(self, badge: Badge, topics: Collection[Hashable], receive: Receive | None = None) -> Iterator[Waiter]:
         """Enter before reading, so that nothing can happen unnoticed between the read and the wait."""
-        if self._waiting >= MAX_WAITING:
-            raise Unavailable(f"{MAX_WAITING:,} clients are already waiting on this process; try again shortly")
-        bell = asyncio.Event()
-        self._bells[topic].add(bell)
-        self._waiting += 1
-        if self._is_behind and topic != EVERY_COMMIT:
+        # A token gets no more places than it leaves free, so the first can take half, and there is room for the next.
+        if (held := len(badge.bells)) >= MAX_WAITING - self.waiting:
+            raise Unavailable(
+                f"{self.waiting:,} clients are already waiting on this process, {held:,} of them with this token, "
+                "which is its share; try again shortly"
+            )
+        waiter = Waiter(self, badge, receive)
+        for topic in topics:
+            self._bells[topic].add(waiter.bell)
+        badge.bells.add(waiter.bell)
+        self.waiting += 1
+        if self._is_behind and EVERY_COMMIT not in topics:
             self._changed.set()
         try:
-            yield bell
+            yield waiter
         finally:
-            self._waiting -= 1
-            self._bells[topic].discard(bell)
-            if not self._bells[topic]:
-                del self._bells[topic]
-
-    async def wait(self, bell: asyncio.Event, deadline: float) -> bool:
-        """False when time is up."""
-        if self.closing or self._loop.time() >= deadline:
-            return False
-        try:
-            async with asyncio.timeout_at(deadline):
-                await bell.wait()
-        except TimeoutError:
-            return False
-        bell.clear()
-        return True
+            waiter.stop_listening()
+            self.waiting -= 1
+            badge.bells.discard(waiter.bell)
+            for topic in topics:
+                self._bells[topic].discard(waiter.bell)
+                if not self._bells[topic]:
+                    del self._bells[topic]
 
     async def extent(self) -> Extent:
         """Its head lies after every event committed before the call."""
         return await self._catch_up(None)
 
-    async def read(self, after: int, limit: int, namespace: str | None) -> tuple[list[Entry], int]:
+    async def read(self, badge: Badge, after: int, limit: int, namespaces: Namespaces) -> tuple[list[Entry], int]:
         """Events that this process has caught up with, and the cursor to go on from."""
         recent, head = self._recent, self.head or 0
         if after >= head:
             return [], after
         if recent and after >= recent[0].position - 1:
             unread = recent[after - recent[0].position + 1 :]
-            entries = (unread if namespace is None else [each for each in unread if each.namespace == namespace])[
-                :limit
-            ]
+            if namespaces is not None:
+                unread = [each for each in unread if each.namespace in namespaces]
+            entries = unread[:limit]
         else:
-            entries = await self._loop.run_in_executor(
-                self._threads, events.between, self._service, after, head, limit, namespace
-            )
+            async with badge.turn:
+                entries = await self._loop.run_in_executor(
+                    self._threads, events.between, self._service, after, head, limit, namespaces
+                )
         return entries, entries[-1].position if len(entries) == limit else head
 
-    async def follow(self, after: int, limit: int, namespace: str | None, deadline: float) -> tuple[list[Entry], int]:
+    async def follow(
+        self, waiter: Waiter, after: int, limit: int, namespaces: Namespaces, deadline: float
+    ) -> tuple[list[Entry], int]:
         """Like `read`, but waits for an event."""
-        with self.watch(namespace or EVERY_EVENT) as bell:
-            while True:
-                entries, after = await self.read(after, limit, namespace)
-                if entries or not await self.wait(bell, deadline):
-                    return entries, after
+        while True:
+            entries, after = await self.read(waiter.badge, after, limit, namespaces)
+            if entries or not await waiter.wait(deadline):
+                return entries, after
 
     async def _look(self) -> None:
         try:

@@ -7,8 +7,10 @@ from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import UploadFile
 
 from api import schemas
-from api.backend import backend_of
+from api.backend import call
+from api.guard import badge_of, caller_of, needs
 from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, body_of, json_response
+from queueing.model.access import Right
 from queueing.model.errors import Unreadable
 from queueing.model.manifest import Key
 from queueing.model.reading import KINDS, Bundle, read_bundle, read_documents
@@ -17,6 +19,7 @@ from queueing.service import applying, describing
 router = APIRouter(tags=["Configuration"])
 
 _MAX_FILES = 10_000
+_FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
 _EXAMPLE = """\
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
@@ -53,10 +56,17 @@ _MANIFESTS = {
     response_model=schemas.Applied,
     openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}} | IDEMPOTENCY_KEY,
 )
+@needs(Right.SUBMIT)
 async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
-    """Manifests in any order, all or nothing: YAML documents, a JSON object, array or List, or several files."""
-    bundle = await asyncio.to_thread(_read, await _files(request))
-    applied = await backend_of(request).call(applying.apply, bundle, dry_run, request.headers.get("idempotency-key"))
+    """Manifests in any order, all or nothing: YAML documents, a JSON object, array or List, or several files.
+
+    A submitter may apply only Workloads and Jobs of its namespaces.
+    """
+    files = await _files(request)
+    async with badge_of(request).turn:
+        bundle = await asyncio.to_thread(_read, files)
+    key = request.headers.get("idempotency-key")
+    applied = await call(request, applying.apply, bundle, dry_run, key, caller_of(request))
     results = [
         {"kind": key.kind, "namespace": key.namespace or None, "name": key.name, "action": action}
         for key, action in applied.actions
@@ -82,19 +92,26 @@ def _read(files: list[tuple[bytes, str | None]]) -> Bundle:
 
 
 def _add(kind: str, plural: str, namespaced: bool) -> None:
+    to_read = Right.READ_WORK if kind in _FOR_CHECKERS else Right.READ_QUEUES
+
     def key_in(request: Request) -> Key:
         return Key(kind, request.path_params.get("namespace", ""), request.path_params["name"])
 
+    @needs(to_read)
     async def list_all(request: Request) -> Response:
-        items = await backend_of(request).call(describing.describe_all, kind, request.path_params.get("namespace"))
+        items = await call(
+            request, describing.describe_all, kind, request.path_params.get("namespace"), caller_of(request)
+        )
         return json_response({"apiVersion": "v1", "kind": "List", "items": items})
 
+    @needs(to_read)
     async def get(request: Request, name: NameInPath) -> Response:
-        return json_response(await backend_of(request).call(describing.describe, key_in(request)))
+        return json_response(await call(request, describing.describe, key_in(request), caller_of(request)))
 
+    @needs(Right.ADMINISTER)
     async def delete(request: Request, name: NameInPath) -> Response:
         """409, with the user's name, while it is in use."""
-        return json_response(await backend_of(request).call(applying.delete, key_in(request)))
+        return json_response(await call(request, applying.delete, key_in(request)))
 
     prefix, scope = f"/v1/{plural}", None
     router.add_api_route(prefix, list_all, name=f"list_{plural}", response_model=schemas.ManifestList)

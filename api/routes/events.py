@@ -7,13 +7,18 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
+from starlette.types import Receive, Scope, Send
 
 from api import schemas
-from api.backend import backend_of
+from api.backend import backend_of, call
+from api.guard import badge_of, caller_of, needs
+from api.keyring import Badge
 from api.routes.workloads import WORKLOAD, NameInQuery
-from api.watching import EVERY_COMMIT, Watcher
+from api.watching import EVERY_COMMIT, Waiter, Watcher, topics_of
 from api.wire import MAX_WAIT_SECONDS, NameInPath, json_response
+from queueing.model.access import Caller, Namespaces, Right
 from queueing.model.errors import QueueingError
+from queueing.model.sight import event_for
 from queueing.service import events
 from queueing.store.feed import Entry
 
@@ -26,6 +31,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 @router.get("/v1/events", response_model=schemas.EventPage, responses={200: {"content": {"text/event-stream": {}}}})
+@needs(Right.READ_WORK)
 async def read_events(
     request: Request,
     after: Annotated[str | None, Query(pattern=_CURSOR, description="A cursor, or `now`")] = None,
@@ -38,7 +44,8 @@ async def read_events(
 
     Waits up to `wait` seconds for an event. With `Accept: text/event-stream` it streams instead.
     """
-    watcher = backend_of(request).watcher
+    watcher, badge = backend_of(request).watcher, badge_of(request)
+    namespaces = badge.caller().narrowed(namespace)
     deadline = asyncio.get_running_loop().time() + wait
     start = last_event_id or after
     if wait >= 1 and start == str(watcher.head):
@@ -48,47 +55,68 @@ async def read_events(
         cursor = extent.head if start == "now" else int(start) if start else extent.trimmed
         events.refuse_if_trimmed(cursor, extent)
     if "text/event-stream" in request.headers.get("accept", ""):
-        headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-        return EventSourceResponse(_stream(watcher, cursor, namespace), headers=headers)
-    entries, cursor = await watcher.read(cursor, limit, namespace)
+        return _Stream(watcher, badge, cursor, namespaces)
+    entries, cursor = await watcher.read(badge, cursor, limit, namespaces)
     if not entries and wait:
-        entries, cursor = await watcher.follow(cursor, limit, namespace, deadline)
-    return _items(entries, f',"cursor":"{cursor}"')
+        with watcher.watch(badge, topics_of(namespaces), request.receive) as waiter:
+            entries, cursor = await watcher.follow(waiter, cursor, limit, namespaces, deadline)
+    return _items(badge.caller(), entries, f',"cursor":"{cursor}"')
 
 
-async def _stream(watcher: Watcher, cursor: int, namespace: str | None) -> AsyncIterator[str]:
-    # An id without data moves the client's Last-Event-ID, so that it resumes from here even if it has heard nothing.
-    yield f"id: {cursor}\n\n"
-    with suppress(QueueingError):  # The stream ends, and the client's next request is told why.
-        while not watcher.closing:
-            deadline = asyncio.get_running_loop().time() + _KEEP_ALIVE_SECONDS
-            entries, cursor = await watcher.follow(cursor, 1000, namespace, deadline)
-            yield "".join(f"id: {each.position}\ndata: {_event(each)}\n\n" for each in entries) or f"id: {cursor}\n\n"
+class _Stream(Response):
+    """It is a waiting client from before its first byte, so that a refusal can still be a problem, until its last."""
+
+    def __init__(self, watcher: Watcher, badge: Badge, cursor: int, namespaces: Namespaces) -> None:
+        super().__init__()
+        self._watcher, self._badge, self._cursor, self._namespaces = watcher, badge, cursor, namespaces
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+        # The response itself listens for the client's leaving.
+        with self._watcher.watch(self._badge, topics_of(self._namespaces)) as waiter:
+            await EventSourceResponse(self._chunks(waiter), headers=headers)(scope, receive, send)
+
+    async def _chunks(self, waiter: Waiter) -> AsyncIterator[str]:
+        cursor = self._cursor
+        # An id without data moves the client's Last-Event-ID, so that it resumes from here even if it hears nothing.
+        yield f"id: {cursor}\n\n"
+        with suppress(QueueingError):  # The stream ends, and the client's next request is told why.
+            while not self._watcher.closing:
+                deadline = asyncio.get_running_loop().time() + _KEEP_ALIVE_SECONDS
+                entries, cursor = await self._watcher.follow(waiter, cursor, 1000, self._namespaces, deadline)
+                caller = self._badge.caller()
+                told = "".join(f"id: {each.position}\ndata: {_event(caller, each)}\n\n" for each in entries)
+                yield told or f"id: {cursor}\n\n"
 
 
 @router.get(f"{WORKLOAD}/events", response_model=schemas.History)
+@needs(Right.READ_WORK)
 async def read_history(request: Request, namespace: NameInPath, name: NameInPath, limit: Limit = 1000) -> Response:
     """The workload's newest events, oldest first."""
-    return _items(await backend_of(request).call(events.history, namespace, name, limit))
+    return _items(caller_of(request), await call(request, events.history, namespace, name, limit))
 
 
 @router.get("/v1/settled", response_model=schemas.Settled)
+@needs(Right.READ_QUEUES)
 async def settled(request: Request, namespace: NameInQuery = None, timeout: Seconds = 30) -> Response:
     """Waits until the workers have acted on every change committed before the call, and on all that follows from it."""
-    backend = backend_of(request)
+    backend, namespaces = backend_of(request), caller_of(request).narrowed(namespace)
     deadline = asyncio.get_running_loop().time() + timeout
-    with backend.watcher.watch(EVERY_COMMIT) as bell:
+    with backend.watcher.watch(badge_of(request), [EVERY_COMMIT], request.receive) as waiter:
         progress = await backend.progress(None)
         horizon = progress.horizon
-        while not (done := progress.has_passed(horizon, namespace)) and await backend.watcher.wait(bell, deadline):
+        while True:
+            done = all(progress.has_passed(horizon, each) for each in namespaces or [None])
+            if done or not await waiter.wait(deadline):
+                return json_response({"settled": done})
             progress = await backend.progress(None)
-    return json_response({"settled": done})
 
 
-def _event(entry: Entry) -> str:
-    # Events are stored as the JSON that goes out, so they are spliced and never parsed.
-    return f'{{"cursor":"{entry.position}",{entry.json[1:]}'
+def _event(caller: Caller, entry: Entry) -> str:
+    # Events are stored as the JSON that goes out, so they are spliced.
+    return f'{{"cursor":"{entry.position}",{event_for(caller, entry.json)[1:]}'
 
 
-def _items(entries: list[Entry], more: str = "") -> Response:
-    return Response(f'{{"items":[{",".join(map(_event, entries))}]{more}}}', media_type="application/json")
+def _items(caller: Caller, entries: list[Entry], more: str = "") -> Response:
+    items = ",".join([_event(caller, each) for each in entries])
+    return Response(f'{{"items":[{items}]{more}}}', media_type="application/json")

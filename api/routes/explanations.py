@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api.backend import backend_of
+from api.backend import call
+from api.guard import caller_of, needs
 from api.routes.workloads import WORKLOAD
 from api.schemas import Answer
 from api.wire import NameInPath, json_response
+from queueing.model.access import Right
 from queueing.model.manifest import Key
 from queueing.model.states import State
 from queueing.service import explaining
@@ -34,6 +36,7 @@ class Blocker(Answer):
     limit: dict[str, str] | None = Field(None, description="The limit that binds: type, kind, name and amount")
     preemption: str | None = Field(None, description="Why it takes no victims")
     used_by: list[dict[str, str]] = Field([], description="The ClusterQueues that use the most")
+    used_by_others: str | None = Field(None, description="By the ClusterQueues that the token may not see, together")
     holders: list[dict[str, Any]] = Field([], description="Some of the workloads that hold the quota")
 
 
@@ -61,24 +64,27 @@ class PendingPage(Answer):
 
 
 @router.get(f"{WORKLOAD}/explain", response_model=Explanation)
+@needs(Right.READ_QUEUES)
 async def explain(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Its place in line and, for every flavor, what stands in its way."""
-    return json_response(await backend_of(request).call(explaining.explain, namespace, name))
+    return json_response(await call(request, explaining.explain, namespace, name, caller_of(request)))
 
 
 @router.get("/v1/clusterqueues/{name}/pending", response_model=PendingPage)
+@needs(Right.READ_QUEUES)
 async def pending_in_cluster_queue(
     request: Request, name: NameInPath, offset: Offset = 0, limit: Limit = 100
 ) -> Response:
-    """Those that wait in line, in order."""
+    """Those that wait in line, in order. A token with namespaces gets its own, with their places in the whole line."""
     key = Key("ClusterQueue", "", name)
-    return json_response({"items": await backend_of(request).call(explaining.pending, key, offset, limit)})
+    return json_response({"items": await call(request, explaining.pending, key, offset, limit, caller_of(request))})
 
 
 @router.get("/v1/namespaces/{namespace}/localqueues/{name}/pending", response_model=PendingPage)
+@needs(Right.READ_QUEUES)
 async def pending_in_local_queue(
     request: Request, namespace: NameInPath, name: NameInPath, offset: Offset = 0, limit: Limit = 100
 ) -> Response:
     """Those that wait in line, in order. Positions count within the LocalQueue."""
     key = Key("LocalQueue", namespace, name)
-    return json_response({"items": await backend_of(request).call(explaining.pending, key, offset, limit)})
+    return json_response({"items": await call(request, explaining.pending, key, offset, limit, caller_of(request))})

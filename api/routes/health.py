@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from api.backend import backend_of
+from api.guard import public
 from api.wire import json_response
 from queueing.service import health
 
@@ -10,12 +11,14 @@ router = APIRouter(tags=["Health"])
 
 
 @router.get("/healthz")
+@public
 async def healthz() -> Response:
     """The process answers."""
     return json_response({"status": "ok"})
 
 
 @router.get("/readyz")
+@public
 async def readyz(request: Request) -> Response:
     """The database is reachable and migrated."""
     await backend_of(request).call(health.check_ready)

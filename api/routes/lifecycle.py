@@ -9,8 +9,10 @@ from fastapi import APIRouter, Query, Request, Response
 from api import schemas
 from api.backend import backend_of
 from api.bodies import CheckReport, Fenced, Finish, OfAttempt, WorkloadPatch
+from api.guard import caller_of, needs
 from api.routes.workloads import WORKLOAD
 from api.wire import NameInPath, body_as, json_response, takes
+from queueing.model.access import Right
 from queueing.model.lifecycle import checks, commands, running
 from queueing.model.lifecycle.fencing import Fence
 from queueing.service.changing import Change, Patch, Transition
@@ -19,7 +21,7 @@ router = APIRouter(tags=["Lifecycle"])
 
 
 async def _change(request: Request, namespace: str, name: str, action: Transition | Patch) -> Response:
-    return json_response(await backend_of(request).change(Change(namespace, name, action)))
+    return json_response(await backend_of(request).change(Change(namespace, name, action, caller=caller_of(request))))
 
 
 @router.post(
@@ -27,6 +29,7 @@ async def _change(request: Request, namespace: str, name: str, action: Transitio
     response_model=schemas.WorkloadStatus,
     openapi_extra=takes(Finish, {"Done": {"attempt": 1}, "Cancel": {"outcome": "Cancelled"}}, required=False),
 )
+@needs(Right.SUBMIT)
 async def finish(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """With `attempt`, its quota is free at once. Without, running work is first given its grace period."""
     body = await body_as(Finish, request, f"Finishing workload {namespace}/{name}")
@@ -38,6 +41,7 @@ async def finish(request: Request, namespace: NameInPath, name: NameInPath) -> R
     response_model=schemas.WorkloadStatus,
     openapi_extra=takes(CheckReport, {"Ready": {"state": "Ready", "flavor": "spot", "output": {"instance": "i-42"}}}),
 )
+@needs(Right.REPORT)
 async def report_check(request: Request, namespace: NameInPath, name: NameInPath, check: NameInPath) -> Response:
     """409 if the variant holds no quota, as when it lost the race, is Evicting, or does not need the check."""
     body = await body_as(CheckReport, request, f"Check {check} of workload {namespace}/{name}")
@@ -49,6 +53,7 @@ async def report_check(request: Request, namespace: NameInPath, name: NameInPath
     response_model=schemas.WorkloadStatus,
     openapi_extra=takes(WorkloadPatch, {"Priority": {"priority": 100}, "Pods": {"reclaimablePods": {"main": 2}}}),
 )
+@needs(Right.SUBMIT)
 async def patch_workload(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Change its priority or labels, or give back pods early."""
     body = await body_as(WorkloadPatch, request, f"Changing workload {namespace}/{name}")
@@ -56,6 +61,7 @@ async def patch_workload(request: Request, namespace: NameInPath, name: NameInPa
 
 
 @router.delete(WORKLOAD, response_model=schemas.WorkloadStatus, openapi_extra=takes(Fenced, {"Any": {}}, False))
+@needs(Right.SUBMIT)
 async def delete_workload(
     request: Request, namespace: NameInPath, name: NameInPath, uid: Annotated[str | None, Query(max_length=64)] = None
 ) -> Response:
@@ -66,6 +72,7 @@ async def delete_workload(
 
 
 def _add(verb: str, model: type[Fenced], transition: Callable[..., None], description: str) -> None:
+    @needs(Right.SUBMIT)
     async def route(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
         body = await body_as(model, request, f"The {verb} call on workload {namespace}/{name}")
         return await _change(request, namespace, name, partial(transition, fence=body.fence))

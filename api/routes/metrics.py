@@ -4,7 +4,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.backend import backend_of
+from api.backend import call
+from api.guard import caller_of, needs
+from queueing.model.access import Right
 from queueing.service import metrics
 
 router = APIRouter(tags=["Health"])
@@ -13,9 +15,10 @@ _PATH = "/v1/metrics"
 
 
 @router.get(_PATH, response_class=PlainTextResponse)
+@needs(Right.READ_QUEUES)
 async def get_metrics(request: Request) -> Response:
     """In Prometheus' text format, and the same from every API process. Also at `/metrics`."""
-    return Response(await backend_of(request).call(metrics.scrape), media_type=metrics.CONTENT_TYPE)
+    return Response(await call(request, metrics.scrape, caller_of(request)), media_type=metrics.CONTENT_TYPE)
 
 
 class UsualPath:

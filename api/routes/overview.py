@@ -1,6 +1,7 @@
 """The figures that the web page draws."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated
 
@@ -8,9 +9,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from api.backend import backend_of
+from api.guard import badge_of, caller_of, needs
 from api.schemas import Answer
 from api.wire import NAME_PATTERN, NameInPath, json_response
+from queueing.model.access import Right
 from queueing.model.rules import StopPolicy
+from queueing.model.views import View
 from queueing.service import overview
 
 router = APIRouter(tags=["Overview"])
@@ -128,25 +132,31 @@ class OverviewHistory(Answer):
 
 
 @router.get("/v1/overview", response_model=Overview)
+@needs(Right.READ_QUEUES)
 async def read_overview(request: Request) -> Response:
-    """Every cohort and ClusterQueue, with its quota, its use and its depth."""
-    async with _turn:
-        return json_response(await backend_of(request).call(overview.everything))
+    """Every cohort and ClusterQueue that the token may see, with its quota, its use and its depth."""
+    return await _figures(request, overview.everything)
 
 
 @router.get("/v1/clusterqueues/{name}/overview", response_model=ClusterQueueOverview)
+@needs(Right.READ_QUEUES)
 async def read_cluster_queue_overview(request: Request, name: NameInPath) -> Response:
     """One ClusterQueue's figures, and those of its LocalQueues."""
-    async with _turn:
-        return json_response(await backend_of(request).call(overview.of_queue, name))
+    return await _figures(request, overview.of_queue, name)
 
 
 @router.get("/v1/overview/history", response_model=OverviewHistory)
+@needs(Right.READ_QUEUES)
 async def read_overview_history(
     request: Request,
     period: overview.Period = "1h",
     cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
 ) -> Response:
     """Depth and use at the last sample of each step, and the waits of the workloads first admitted in each step."""
-    async with _turn:
-        return json_response(await backend_of(request).call(overview.history, period, cluster_queue))
+    return await _figures(request, overview.history, period, cluster_queue)
+
+
+async def _figures(request: Request, use_case: Callable[..., View], *arguments: object) -> Response:
+    # The token's turn comes first, so that one token's many requests do not all line up before another's.
+    async with badge_of(request).turn, _turn:
+        return json_response(await backend_of(request).call(use_case, *arguments, caller_of(request)))

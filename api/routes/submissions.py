@@ -7,13 +7,16 @@ from typing import Any, TypeVar
 from fastapi import APIRouter, Request, Response
 
 from api import schemas
-from api.backend import backend_of
+from api.backend import backend_of, call
 from api.bodies import MAX_BATCH, Batch, NamedFinish
+from api.guard import badge_of, caller_of, needs
 from api.problems import problem
 from api.wire import IDEMPOTENCY_KEY, body_of, json_response, parsed, takes
+from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
 from queueing.model.lifecycle import commands
 from queueing.model.reading import ShortForm, read_model, read_submission, read_value
+from queueing.model.sight import workload_for
 from queueing.model.views import workload_view
 from queueing.service import changing, submitting
 
@@ -39,11 +42,13 @@ _POD_SETS = {
     responses={200: {"model": schemas.WorkloadStatus, "description": "It exists already, with the same content"}},
     openapi_extra=takes(ShortForm, {"One pod set": _SHORT, "Several pod sets": _POD_SETS}) | IDEMPOTENCY_KEY,
 )
+@needs(Right.SUBMIT)
 async def submit(request: Request) -> Response:
     """Submit the short form, a Workload manifest or a Job, as JSON or YAML."""
     submission = await parsed(await body_of(request), lambda data: read_submission(read_value(data)))
-    result = await backend_of(request).submit(submitting.named(submission, request.headers.get("idempotency-key")))
-    view = workload_view(result.record, result.catalog)
+    caller, key = caller_of(request), request.headers.get("idempotency-key")
+    result = await backend_of(request).submit(submitting.named(submission, key, caller))
+    view = workload_for(caller, workload_view(result.record, result.catalog))
     if submission.warnings:
         view["warnings"] = submission.warnings
     return json_response(view, 201 if result.created else 200)
@@ -54,12 +59,13 @@ async def submit(request: Request) -> Response:
     response_model=schemas.BatchResults,
     openapi_extra=takes(Batch, {"Two workloads": {"items": [_SHORT, _POD_SETS]}}) | IDEMPOTENCY_KEY,
 )
+@needs(Right.SUBMIT)
 async def submit_batch(request: Request) -> Response:
     """Each item has a result of its own. Queue order is item order."""
-    key = request.headers.get("idempotency-key")
+    caller, key = caller_of(request), request.headers.get("idempotency-key")
 
     def read(index: int, item: Any) -> submitting.Named:
-        return submitting.named(read_submission(item), key and f"{key}/{index}")
+        return submitting.named(read_submission(item), key and f"{key}/{index}", caller)
 
     def describe(item: submitting.Named, result: submitting.Submitted | QueueingError) -> dict[str, Any]:
         described: dict[str, Any] = {"namespace": item.submission.namespace, "name": item.name}
@@ -77,13 +83,15 @@ async def submit_batch(request: Request) -> Response:
     response_model=schemas.BatchResults,
     openapi_extra=takes(Batch, {"One": {"items": [{"namespace": "default", "name": "train-7", "attempt": 1}]}}),
 )
+@needs(Right.SUBMIT)
 async def finish_batch(request: Request) -> Response:
     """Each item is the body of a single finish, with a namespace and a name."""
+    caller = caller_of(request)
 
     def read(index: int, item: Any) -> changing.Change:
         body = read_model(NamedFinish, item, f"items[{index}]")
         action = partial(commands.finish, fence=body.fence, outcome=body.outcome)
-        return changing.Change(body.namespace, body.name, action, wants_view=False)
+        return changing.Change(body.namespace, body.name, action, wants_view=False, caller=caller)
 
     def describe(item: changing.Change, result: object) -> dict[str, Any]:
         outcome = _refusal(result) if isinstance(result, QueueingError) else {"status": 200}
@@ -110,9 +118,11 @@ async def _batch(
                 refused[index] = _refusal(error) | _claimed_name(item)
         return accepted, refused
 
-    accepted, results = await parsed(await body_of(request), read_all)
+    data = await body_of(request)
+    async with badge_of(request).turn:
+        accepted, results = await parsed(data, read_all)
     if accepted:
-        outcomes = await backend_of(request).call(use_case, list(accepted.values()))
+        outcomes = await call(request, use_case, list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}
     return json_response({"results": [results[index] for index in sorted(results)]})
 

@@ -9,6 +9,8 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 
+from api.guard import public
+
 router = APIRouter(include_in_schema=False)
 
 _OWN_ORIGIN = "default-src 'none'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -35,16 +37,19 @@ def _guarded(response: Response, policy: str = _PAGE_POLICY) -> Response:
 
 
 @router.api_route("/", methods=["GET", "HEAD"])
+@public
 async def page(request: Request) -> Response:
     return _guarded(await _page_files.get_response("index.html", request.scope))
 
 
 @router.get("/static/{path:path}")
+@public
 async def page_file(request: Request, path: str) -> Response:
     return _guarded(await _page_files.get_response(path, request.scope))
 
 
 @router.get("/docs")
+@public
 async def reference() -> Response:
     html = bytes(
         get_swagger_ui_html(
@@ -65,5 +70,6 @@ async def reference() -> Response:
 
 
 @router.get("/docs/{name}")
+@public
 async def reference_file(request: Request, name: str) -> Response:
     return _guarded(await _swagger_files.get_response(name, request.scope))

@@ -6,9 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from api import schemas
-from api.backend import backend_of
+from api.backend import backend_of, call
+from api.guard import badge_of, caller_of, needs
 from api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_response
+from queueing.model.access import Right
 from queueing.model.reading import read_label_selector
+from queueing.model.sight import workload_for
 from queueing.model.states import State
 from queueing.service import finding
 from queueing.store.workloads import Filter
@@ -20,6 +23,7 @@ NameInQuery = Annotated[str | None, Query(pattern=NAME_PATTERN)]
 
 
 @router.get(WORKLOAD, response_model=schemas.WorkloadStatus)
+@needs(Right.READ_WORK)
 async def get_workload(
     request: Request,
     namespace: NameInPath,
@@ -31,22 +35,23 @@ async def get_workload(
     timeout: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds")] = 30,
 ) -> Response:
     """With `waitFor`, answers when the workload is in that state, Finished or Inactive, or when time is up."""
-    backend = backend_of(request)
+    backend, caller = backend_of(request), caller_of(request)
     if wait_for is None:
-        return json_response(await backend.get((namespace, name)))
+        return json_response(workload_for(caller, await backend.get((namespace, name))))
     deadline = asyncio.get_running_loop().time() + timeout
-    with backend.watcher.watch((namespace, name)) as bell:
+    with backend.watcher.watch(badge_of(request), [(namespace, name)], request.receive) as waiter:
         while True:
-            view = await backend.get((namespace, name))
+            view = workload_for(caller, await backend.get((namespace, name)))
             if view["state"] in (wait_for, State.FINISHED, State.INACTIVE):
                 return json_response(view)
             if attempt is not None and (view["admission"] or {}).get("attempt") != attempt:
                 return json_response(view)
-            if not await backend.watcher.wait(bell, deadline):
+            if not await waiter.wait(deadline):
                 return json_response(view)
 
 
 @router.get("/v1/workloads", response_model=schemas.WorkloadPage)
+@needs(Right.READ_WORK)
 async def list_workloads(
     request: Request,
     namespace: NameInQuery = None,
@@ -60,9 +65,10 @@ async def list_workloads(
     after: Annotated[str, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before")] = "0",
 ) -> Response:
     """In order of submission, or with `order=newest` the other way round."""
-    labels = read_label_selector(label_selector)
+    caller, labels = caller_of(request), read_label_selector(label_selector)
+    namespaces = caller.narrowed(namespace)
     filter = Filter(
-        namespace, queue, cluster_queue, state, labels, name_contains=name_contains, newest_first=order == "newest"
+        namespaces, queue, cluster_queue, state, labels, name_contains=name_contains, newest_first=order == "newest"
     )
-    views, last = await backend_of(request).call(finding.page, filter, int(after), limit)
-    return json_response({"items": views, "next": last and str(last)})
+    views, last = await call(request, finding.page, filter, int(after), limit)
+    return json_response({"items": [workload_for(caller, view) for view in views], "next": last and str(last)})

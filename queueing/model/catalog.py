@@ -77,7 +77,7 @@ class Catalog:
         if (namespace, name) not in self._local_queues:
             if (spec := self.spec("LocalQueue", name, namespace)) is None:
                 return None
-            self._local_queues[namespace, name] = rules.LocalQueue(spec["clusterQueue"], spec.get("stopPolicy", "None"))
+            self._local_queues[namespace, name] = compiling.local_queue(spec)
         return self._local_queues[namespace, name]
 
     def flavor(self, name: str) -> rules.Flavor:

@@ -79,8 +79,15 @@ def cluster_queue(
         layout=_layout(variants),
         default_execution_seconds=execution_time.get("defaultSeconds"),
         maximum_execution_seconds=execution_time.get("maximumSeconds"),
+        max_submitter_priority=spec.get("maxSubmitterPriority"),
+        max_submitter_grace_period_seconds=spec.get("maxSubmitterGracePeriodSeconds"),
+        max_pending_workloads=spec.get("maxPendingWorkloads"),
         inactive=inactive,
     )
+
+
+def local_queue(spec: Spec) -> rules.LocalQueue:
+    return rules.LocalQueue(spec["clusterQueue"], spec.get("stopPolicy", "None"), spec.get("maxPendingWorkloads"))
 
 
 def configuration(body: Spec) -> rules.Configuration:

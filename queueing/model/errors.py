@@ -21,6 +21,11 @@ class Unauthenticated(QueueingError):
     title = "Not authenticated"
 
 
+class Forbidden(QueueingError):
+    status = 403
+    title = "Not allowed"
+
+
 class NotFound(QueueingError):
     status = 404
     title = "Not found"
@@ -29,6 +34,12 @@ class NotFound(QueueingError):
 class Conflict(QueueingError):
     status = 409
     title = "Conflicts with the current state"
+
+
+class QueueFull(Conflict):
+    """Not 429 or 503, which clients repeat by themselves: a queue may stay full for hours."""
+
+    title = "The queue is full"
 
 
 class Gone(QueueingError):

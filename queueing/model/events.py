@@ -43,3 +43,4 @@ class Event(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     wait_seconds: float | None = None
     outcome: Outcome | None = None
     preemptor: Identity | None = None
+    actor: str | None = None

@@ -97,6 +97,9 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     """A fingerprint of `variants`. A workload made under another one has variants to gain or lose."""
     default_execution_seconds: int | None
     maximum_execution_seconds: int | None
+    max_submitter_priority: int | None
+    max_submitter_grace_period_seconds: int | None
+    max_pending_workloads: int | None
     inactive: tuple[str, str] | None
     """The reason and a message, when it admits nothing."""
 
@@ -104,6 +107,7 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
 class LocalQueue(Struct, frozen=True):
     cluster_queue: str
     stop_policy: StopPolicy
+    max_pending_workloads: int | None
 
 
 class PodsReadyPolicy(Struct, frozen=True):

@@ -46,6 +46,8 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     preemption: str | None = None
     """Why it takes no victims."""
     used_by: list[UsedBy] = []
+    used_by_others: str | None = None
+    """By the queues that the caller may not see, together."""
     holders: list[HeldBy] = []
 
 

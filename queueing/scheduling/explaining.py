@@ -8,6 +8,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.pairs import split
 from queueing.model.quantity import to_quantity
 from queueing.model.rules import ClusterQueue
+from queueing.model.sight import STRANGER, WHOLE, Sight, message_for
 from queueing.model.states import CheckState, State
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.blockers import Blocker, Explanation, readable
@@ -19,30 +20,31 @@ from queueing.scheduling.shortfalls import Shortfalls
 from queueing.scheduling.snapshot import Snapshot
 
 
-def explain(snapshot: Snapshot, workload: Workload, now: datetime) -> Explanation:
+def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight = WHOLE) -> Explanation:
     """For an admitted workload, what keeps it from a better flavor. Decides nothing."""
     if not workload.active:
-        why = workload.message or workload.reason
+        why = message_for(sight.caller, workload.reason, workload.message) or workload.reason
         return Explanation([Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")])
     if eviction := workload.run.eviction:
-        message = f"It was told to stop ({eviction.message or eviction.reason}), and keeps its quota until it has"
+        why = message_for(sight.caller, eviction.reason, eviction.message) or eviction.reason
+        message = f"It was told to stop ({why}), and keeps its quota until it has"
         return Explanation([Blocker("Evicting", f"{message}, or until {_time(eviction.grace_ends_at)}.")])
     domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     workload = domain.roster.current(workload)
     queue = domain.catalog.queue(workload.cluster_queue)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
-    general = list(_of_workload(domain, workload, queue)) if waits else []
+    general = list(_of_workload(domain, sight, workload, queue)) if waits else []
     blockers = general.copy()
     lasting = [each for each in general if each.reason == "FlavorNotAllowed"]
     # What a queue could have is not known while its configuration is incomplete.
     hope = queue.inactive is not None and queue.inactive[0] != "Stopped"
     for variant in workload.variants:
         closing: list[Blocker] = []
-        own = list(_of_variant(domain, workload, variant, queue, closing))
+        own = list(_of_variant(domain, sight, workload, variant, queue, closing))
         lasting += closing
         hope = hope or not (closing or any(each.reason in ("Rejected", "Pinned") for each in own))
         if variant.shape is not None and not (own or general or snapshot.wakeups):
-            own = [_passed_over(domain, snapshot, _as_head(workload, variant))]
+            own = [_passed_over(domain, sight, snapshot, _as_head(workload, variant))]
         for blocker in own:
             blocker.variant = variant.name if queue.race else None
             blocker.flavor = blocker.flavor or variant.flavor
@@ -52,7 +54,7 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime) -> Explanatio
     return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
 
 
-def _of_workload(domain: Domain, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
+def _of_workload(domain: Domain, sight: Sight, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
     local = domain.catalog.local_queue(workload.namespace, workload.queue)
     if queue.inactive:
         reason = "ClusterQueueStopped" if queue.inactive[0] == "Stopped" else queue.inactive[0]
@@ -67,29 +69,29 @@ def _of_workload(domain: Domain, workload: Workload, queue: ClusterQueue) -> Ite
     if workload.run.requeue_at:
         yield Blocker("BackingOff", f"It did not start in time, and waits until {_time(workload.run.requeue_at)}.")
     if domain.is_gated(workload):
-        yield Blocker(
-            "AdmissionBlocked", f"Under blockAdmission, {domain.roster[min(domain.starting)]} must report ready first."
-        )
+        starting = sight.name_of(domain.roster[min(domain.starting)])
+        yield Blocker("AdmissionBlocked", f"Under blockAdmission, {starting} must report ready first.")
     if not workload.variants:
         allowed = ", ".join(workload.terms.allowed_flavors or ())
         yield Blocker("FlavorNotAllowed", f"ClusterQueue {queue.name} offers none of its allowedFlavors ({allowed}).")
     if queue.name in domain.admitting and any(variant.shape is not None for variant in workload.variants):
-        yield from _ahead_in_line(domain, workload, queue)
+        yield from _ahead_in_line(domain, sight, workload, queue)
 
 
-def _ahead_in_line(domain: Domain, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
+def _ahead_in_line(domain: Domain, sight: Sight, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
     if (preemptor := domain.preemptors.get(queue.name)) and domain.lines.waiter(
         preemptor.workload_id, preemptor.variant
     ):
         if preemptor.workload_id != workload.id:
-            first = domain.roster[preemptor.workload_id]
+            first = sight.name_of(domain.roster[preemptor.workload_id])
             yield Blocker("BehindPreemptor", f"Its queue admits nothing until the victims of {first} have left.")
     elif queue.strict_fifo and (head := domain.lines.heads().get(queue.name)) and head.workload.id != workload.id:
-        yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {head.workload} is first in line.")
+        first = sight.name_of(head.workload)
+        yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {first} is first in line.")
 
 
 def _of_variant(
-    domain: Domain, workload: Workload, variant: Variant, queue: ClusterQueue, lasting: list[Blocker]
+    domain: Domain, sight: Sight, workload: Workload, variant: Variant, queue: ClusterQueue, lasting: list[Blocker]
 ) -> Iterator[Blocker]:
     """Those that rule the variant out for good are also added to `lasting`."""
     if variant.state is State.QUOTA_RESERVED:
@@ -109,7 +111,7 @@ def _of_variant(
             yield Blocker(
                 "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
             )
-        yield from _of_plan(domain, _as_head(workload, variant), lasting)
+        yield from _of_plan(domain, sight, _as_head(workload, variant), lasting)
 
 
 def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
@@ -128,10 +130,10 @@ def _as_head(workload: Workload, variant: Variant) -> Waiter:
     return Waiter(workload, variant, Shape(0, workload.cluster_queue, None))
 
 
-def _of_plan(domain: Domain, head: Waiter, lasting: list[Blocker]) -> Iterator[Blocker]:
+def _of_plan(domain: Domain, sight: Sight, head: Waiter, lasting: list[Blocker]) -> Iterator[Blocker]:
     plan = _plan(domain, head)
     if not plan.viable:
-        search = Shortfalls(domain, head)
+        search = Shortfalls(domain, sight, head)
         if not (shortfalls := list(search.of(plan))):
             message = (
                 "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
@@ -141,13 +143,12 @@ def _of_plan(domain: Domain, head: Waiter, lasting: list[Blocker]) -> Iterator[B
         yield from shortfalls
     elif leaving := _awaited_victims(domain, plan):
         ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
-        who = str(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
+        who = sight.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
         by = _time(max(filter(None, ends), default=None))
         yield Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
     elif claimants := _claimants(domain, plan):
-        yield Blocker(
-            "QuotaClaimed", f"What is free is being kept for {claimants[0]}, whose victims are still leaving."
-        )
+        who = sight.name_of(claimants[0])
+        yield Blocker("QuotaClaimed", f"What is free is being kept for {who}, whose victims are still leaving.")
 
 
 def _awaited_victims(domain: Domain, plan: Plan) -> list[Workload]:
@@ -182,7 +183,7 @@ def _claimants(domain: Domain, plan: Plan) -> list[Workload]:
     return [] if usage.fits(plan.queue, plan.demand) else claimants
 
 
-def _passed_over(domain: Domain, snapshot: Snapshot, head: Waiter) -> Blocker:
+def _passed_over(domain: Domain, sight: Sight, snapshot: Snapshot, head: Waiter) -> Blocker:
     """Why the passes have come to rest without a variant that would fit if it were alone."""
     plan, heads = _plan(domain, head), domain.lines.heads()
     first = heads.pop(plan.queue.name, None)
@@ -191,18 +192,21 @@ def _passed_over(domain: Domain, snapshot: Snapshot, head: Waiter) -> Blocker:
         if shared and rival.queue.root is plan.queue.root and _holds_capacity(rival):
             flavor, resource = split(shared[0])
             requested = to_quantity(resource, plan.demand[shared[0]])
+            who = f"{STRANGER}, which is first in its line"
+            if sight.caller.covers(rival.head.workload.namespace):
+                needs = readable(resource, rival.demand[shared[0]])
+                who = f"{rival.head.workload}, which is first in line in {rival.queue} and needs {needs}"
             message = (
                 f"It needs {readable(resource, plan.demand[shared[0]])} {resource} on {flavor}, "
-                "but what is free is being kept for "
-                f"{rival.head.workload}, which is first in line in {rival.queue} and needs "
-                f"{readable(resource, rival.demand[shared[0]])}."
+                f"but what is free is being kept for {who}."
             )
             return Blocker("QuotaHeldBack", message, flavor=flavor, resource=resource, requested=requested)
     if all(shape.key != head.variant.shape for shape in snapshot.open_shapes):
         message = "It did not fit at its last try, and gets another when quota is released or the queues change."
         return Blocker("Parked", message)
     if first is not None and first.workload.id != head.workload.id:
-        return Blocker("BehindInLine", f"It waits behind {first.workload}, which has room but is not yet granted it.")
+        who = sight.name_of(first.workload)
+        return Blocker("BehindInLine", f"It waits behind {who}, which has room but is not yet granted it.")
     return Blocker("QuotaClaimed", "What is free is being kept for workloads that go before it.")
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from queueing.model.pairs import Pair, pair, split
 from queueing.model.quantity import to_quantity
+from queueing.model.sight import Sight
 from queueing.model.submission import PodSet
 from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable
 from queueing.scheduling.domain import MAX_STRIKES, Domain
@@ -29,8 +30,9 @@ class _Share(NamedTuple):
 
 
 class Shortfalls:
-    def __init__(self, domain: Domain, head: Waiter) -> None:
+    def __init__(self, domain: Domain, sight: Sight, head: Waiter) -> None:
         self._domain = domain
+        self._sight = sight
         self._head = head
         self._grader = domain.grader(head, domain.held)
         self._queue = self._grader.candidates.queue
@@ -120,7 +122,7 @@ class Shortfalls:
             return blocker
         node, blocker.limit, limit = self._binding_limit(pair)
         blocker.preemption, preemption = self._why_no_victims(level)
-        blocker.used_by, blocker.holders = self._users(node, pair)
+        blocker.used_by, blocker.used_by_others, blocker.holders = self._users(node, pair)
         blocker.reason = "InsufficientQuota"
         blocker.message = f"It needs {needs} on {flavor}{including}, and {has} is available: {limit}. {preemption}"
         return blocker
@@ -173,19 +175,22 @@ class Shortfalls:
             f"(withinClusterQueue {policy.within_queue}, reclaimWithinCohort {policy.reclaim}{fair})."
         )
 
-    def _users(self, top: Node, pair: Pair) -> tuple[list[UsedBy], list[HeldBy]]:
-        """The queues that use the most, and the largest of their least protected holders."""
+    def _users(self, top: Node, pair: Pair) -> tuple[list[UsedBy], str | None, list[HeldBy]]:
+        """The queues that use the most, what those out of sight use, and the largest of the least protected holders."""
         usage, holders, resource = self._domain.held, self._domain.holders, split(pair)[1]
         queues = [each for each in self._domain.forest.queues.values() if top in each.path and usage.of(each).get(pair)]
-        queues = sorted(queues, key=lambda queue: -usage.of(queue)[pair])[:_SHOWN]
+        seen = [each for each in queues if self._sight.sees("ClusterQueue", each.name)]
+        unseen = sum(usage.of(each)[pair] for each in queues) - sum(usage.of(each)[pair] for each in seen)
+        queues = sorted(seen, key=lambda queue: -usage.of(queue)[pair])[:_SHOWN]
         found = [
             holder
             for queue in queues
             for holder in islice(chain(holders.leaving.get(queue, ()), holders.staying(queue, inf)), _SEARCHED)
-            if holder.usage.get(pair)
+            if holder.usage.get(pair) and self._sight.caller.covers(holder.workload.namespace)
         ]
         return (
             [UsedBy(queue.name, to_quantity(resource, usage.of(queue)[pair])) for queue in queues],
+            to_quantity(resource, unseen) if unseen else None,
             [
                 HeldBy(
                     each.workload.namespace,

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Body
-from queueing.model.errors import Conflict, NotFound, QueueingError
+from queueing.model.errors import Conflict, Forbidden, NotFound, QueueingError
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.model.reading import Bundle
 from queueing.model.revising import configured_user, revised_body, warnings_about, without_secrets
+from queueing.model.rules import StopPolicy
 from queueing.service import submitting
 from queueing.service.context import Service
 from queueing.store import configuration
@@ -24,15 +26,28 @@ def no_such_object(key: Key) -> NotFound:
     return NotFound(f"There is no {key}; check its name, or apply it first")
 
 
-def apply(service: Service, bundle: Bundle, dry_run: bool = False, idempotency_key: str | None = None) -> Applied:
+def apply(
+    service: Service,
+    bundle: Bundle,
+    dry_run: bool = False,
+    idempotency_key: str | None = None,
+    caller: Caller = SERVICE,
+) -> Applied:
     """All or nothing. Configuration goes first, so that workloads may come with their queues."""
+    if bundle.manifests and not caller.is_admin:
+        raise Forbidden(
+            f"Token {caller.name} is a {caller.role}, and may apply only Workloads and Jobs, so nothing was done; "
+            f"leave out {bundle.manifests[0].key}, or ask an admin",
+            field="kind",
+        )
     named = [
-        submitting.named(submission, idempotency_key and f"{idempotency_key}/{index}")
+        submitting.named(submission, idempotency_key and f"{idempotency_key}/{index}", caller)
         for index, submission in enumerate(bundle.submissions)
     ]
 
     def work(transaction: Transaction) -> tuple[Applied, set[str], Journal]:
-        configuration.begin(transaction)
+        if bundle.manifests:
+            configuration.begin(transaction)
         actions, changes, woken = [], {}, set()
         for manifest in bundle.manifests:
             stored = transaction.catalog.get(manifest.key)
@@ -52,7 +67,8 @@ def apply(service: Service, bundle: Bundle, dry_run: bool = False, idempotency_k
             transaction.discard()
         return Applied(actions, [*bundle.warnings, *warnings]), woken, journal
 
-    applied, woken, journal = service.database.retrying(work)
+    # Workloads alone do not take the apply lock, so that no submitter can keep it from the admins.
+    applied, woken, journal = (service.database.retrying if bundle.manifests else service.database.write)(work)
     if not dry_run:
         service.nudges.domains(woken)
         service.announce(journal)
@@ -68,6 +84,19 @@ def _submit(transaction: Transaction, journal: Journal, named: Sequence[submitti
             (Key("Workload", item.submission.namespace, item.name), "created" if result.created else "unchanged")
         )
     return actions
+
+
+def set_stop_policy(service: Service, key: Key, policy: StopPolicy) -> None:
+    """Read and written under the apply lock, so that it undoes no apply."""
+
+    def work(transaction: Transaction) -> set[str]:
+        configuration.begin(transaction)
+        if (body := transaction.catalog.get(key)) is None:
+            raise no_such_object(key)
+        revised = body | {"spec": body["spec"] | {"stopPolicy": policy}}
+        return set() if revised == body else configuration.change(transaction, {key: revised})
+
+    service.nudges.domains(service.database.retrying(work))
 
 
 def delete(service: Service, key: Key) -> Body:

@@ -4,13 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.errors import NotFound, QueueingError
 from queueing.model.events import EventType
-from queueing.model.lifecycle import commands
+from queueing.model.lifecycle import ceilings, commands
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.reading import read_labels
 from queueing.model.record import Record
+from queueing.model.sight import workload_for
 from queueing.model.states import Reason
 from queueing.model.views import View, workload_view
 from queueing.model.workload import Workload
@@ -34,6 +36,7 @@ class Change(NamedTuple):
     name: str
     action: Transition | Patch
     wants_view: bool = True
+    caller: Caller = SERVICE
 
 
 def no_such_workload(namespace: str, name: str) -> NotFound:
@@ -45,18 +48,21 @@ def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingE
 
 
 def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
-    records = workloads.lock(transaction, [(each.namespace, each.name) for each in changes])
+    allowed = [(each.namespace, each.name) for each in changes if each.caller.covers(each.namespace)]
+    records = workloads.lock(transaction, allowed)
     journal.now = transaction.now
     relabelled: dict[int, Record] = {}
     results: list[View | QueueingError] = []
-    for namespace, name, action, wants_view in changes:
+    for namespace, name, action, wants_view, caller in changes:
         record = records.get((namespace, name))
+        journal.actor = caller.name
         try:
+            caller.require_namespace(namespace)
             if record is None or record.workload.id in journal.deleted:
                 raise no_such_workload(namespace, name)
             if not isinstance(action, Patch):
                 action(journal, record.workload)
-            elif _patch(journal, record, action):
+            elif _patch(journal, record, action, caller):
                 relabelled[record.workload.id] = record
         except QueueingError as error:
             results.append(error)
@@ -64,12 +70,12 @@ def _change(changes: Sequence[Change], transaction: Transaction, journal: Journa
         if lease := journal.leases.get(record.workload.id):
             record.lease_expires_at = lease.expires_at
         # Rendered now, because a later change in this transaction may touch the same workload.
-        results.append(workload_view(record, journal.catalog) if wants_view else {})
+        results.append(workload_for(caller, workload_view(record, journal.catalog)) if wants_view else {})
     saving.save(transaction, journal, list(relabelled.values()))
     return results
 
 
-def _patch(journal: Journal, record: Record, patch: Patch) -> bool:
+def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:
     """All of it or none. True when the labels changed."""
     workload = record.workload
     patch.fence.check(workload)
@@ -77,6 +83,9 @@ def _patch(journal: Journal, record: Record, patch: Patch) -> bool:
     if patch.reclaimable_pods:
         commands.check_reclaimable(workload, patch.reclaimable_pods)
     if patch.priority is not None:
+        if patch.priority > workload.priority and workload.run.ending is None:
+            queue = journal.catalog.queue(workload.cluster_queue)
+            ceilings.check_priority(caller, queue, str(workload), patch.priority)
         commands.set_priority(journal, workload, patch.priority)
     if patch.reclaimable_pods:
         commands.reclaim_pods(journal, workload, patch.reclaimable_pods)

@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Body, Catalog
 from queueing.model.manifest import CONFIGURATION, Key
 from queueing.model.pairs import split
 from queueing.model.quantity import to_quantity
 from queueing.model.reading import KINDS
-from queueing.model.revising import without_secrets
+from queueing.model.sight import Sight
 from queueing.model.states import State
 from queueing.service.applying import no_such_object
 from queueing.service.context import Service
@@ -18,21 +19,27 @@ from queueing.store.database import Transaction
 _DEFAULT_CONFIGURATION = {"apiVersion": KINDS["Configuration"].api_version, "kind": "Configuration"}
 
 
-def describe_all(service: Service, kind: str, namespace: str | None = None) -> list[Body]:
+def describe_all(service: Service, kind: str, namespace: str | None = None, caller: Caller = SERVICE) -> list[Body]:
     def read(transaction: Transaction) -> list[Body]:
-        bodies = _bodies(transaction.catalog, kind)
-        return _with_status(
-            transaction, kind, {key: bodies[key] for key in sorted(bodies) if namespace in (None, key.namespace)}
-        )
+        bodies, sight = _bodies(transaction.catalog, kind), Sight(transaction.catalog, caller)
+        keys = [
+            key for key in bodies if namespace in (None, key.namespace) and sight.sees(kind, key.name, key.namespace)
+        ]
+        return _with_status(transaction, sight, kind, {key: bodies[key] for key in sorted(keys)})
 
     return service.database.read(read)
 
 
-def describe(service: Service, key: Key) -> Body:
+def describe(service: Service, key: Key, caller: Caller = SERVICE) -> Body:
+    """What the caller may not see is answered as if it did not exist."""
+    if key.kind == "Namespace":
+        caller.require_namespace(key.name)
+
     def read(transaction: Transaction) -> Body:
-        if (body := _bodies(transaction.catalog, key.kind).get(key)) is None:
+        body, sight = _bodies(transaction.catalog, key.kind).get(key), Sight(transaction.catalog, caller)
+        if body is None or not sight.sees(key.kind, key.name, key.namespace):
             raise no_such_object(key)
-        return _with_status(transaction, key.kind, {key: body})[0]
+        return _with_status(transaction, sight, key.kind, {key: body})[0]
 
     return service.database.read(read)
 
@@ -42,16 +49,16 @@ def _bodies(catalog: Catalog, kind: str) -> Mapping[Key, Body]:
     return stored or ({CONFIGURATION: _DEFAULT_CONFIGURATION} if kind == CONFIGURATION.kind else {})
 
 
-def _with_status(transaction: Transaction, kind: str, bodies: dict[Key, Body]) -> list[Body]:
+def _with_status(transaction: Transaction, sight: Sight, kind: str, bodies: dict[Key, Body]) -> list[Body]:
     statuses: Mapping[Key, Body] = {}
     if kind == "ClusterQueue":
-        statuses = _cluster_queue_statuses(transaction, list(bodies))
+        statuses = _cluster_queue_statuses(transaction, sight, list(bodies))
     elif kind == "LocalQueue":
         statuses = _local_queue_statuses(transaction, bodies)
-    return [without_secrets(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
+    return [sight.manifest(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
 
 
-def _cluster_queue_statuses(transaction: Transaction, keys: list[Key]) -> dict[Key, Body]:
+def _cluster_queue_statuses(transaction: Transaction, sight: Sight, keys: list[Key]) -> dict[Key, Body]:
     catalog, names = transaction.catalog, [key.name for key in keys]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for row in configuration.census(transaction, names):
@@ -68,7 +75,9 @@ def _cluster_queue_statuses(transaction: Transaction, keys: list[Key]) -> dict[K
         nominal = {pair: quota.nominal for pair, quota in queue.quotas.items()}
         conditions = [_active(queue.inactive)]
         if failure := failing.get(catalog.domain_of(key.name)):
-            message = f"The last {failure[0]} passes failed, and it is being retried: {failure[1]}"
+            message = f"The last {failure[0]} passes failed, and it is being retried"
+            if sight.is_whole:  # The error may name anyone's workload.
+                message += f": {failure[1]}"
             conditions.append({"type": "Scheduling", "status": "False", "reason": "PassFailed", "message": message})
         statuses[key] = {
             "conditions": conditions,

@@ -1,5 +1,6 @@
 """Reading the event feed."""
 
+from queueing.model.access import Namespaces
 from queueing.model.errors import Gone
 from queueing.service.changing import no_such_workload
 from queueing.service.context import Service
@@ -13,9 +14,9 @@ def catch_up(service: Service, known: int | None, limit: int) -> tuple[Extent, l
     return service.database.statement(lambda transaction: feed.publish_and_read(transaction, known, limit))
 
 
-def between(service: Service, after: int, until: int, limit: int, namespace: str | None) -> list[Entry]:
+def between(service: Service, after: int, until: int, limit: int, namespaces: Namespaces) -> list[Entry]:
     def work(transaction: Transaction) -> list[Entry]:
-        entries = feed.between(transaction, after, until, limit, namespace)
+        entries = feed.between(transaction, after, until, limit, namespaces)
         # Checked afterwards, so that a trim in between cannot leave a silent gap.
         refuse_if_trimmed(after, feed.extent(transaction))
         return entries

@@ -1,6 +1,10 @@
 """Why a workload waits, and who waits before it. Worked out when someone asks, and never stored."""
 
+from collections.abc import Sequence
+
+from queueing.model.access import SERVICE, Caller
 from queueing.model.manifest import Key
+from queueing.model.sight import Sight
 from queueing.model.states import State
 from queueing.model.views import View
 from queueing.model.workload import Workload
@@ -17,14 +21,15 @@ _CLOSE_A_FLAVOR = frozenset(
 )
 
 
-def explain(service: Service, namespace: str, name: str) -> View:
+def explain(service: Service, namespace: str, name: str, caller: Caller = SERVICE) -> View:
     def read(transaction: Transaction) -> View:
         if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
             raise no_such_workload(namespace, name)
         workload, found = record.workload, Explanation([])
         if workload.state is not State.FINISHED:
             domain = transaction.catalog.domain_of(workload.cluster_queue)
-            found = explaining.explain(passes.Pass(transaction, domain).preview(), workload, transaction.now)
+            snapshot = passes.Pass(transaction, domain).preview()
+            found = explaining.explain(snapshot, workload, transaction.now, Sight(transaction.catalog, caller))
             if workload.state is State.PENDING and (failure := configuration.failing_domains(transaction).get(domain)):
                 message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
                 found.blockers.insert(len(found.blockers) if found.hopeless else 0, Blocker("PassFailed", message))
@@ -57,14 +62,18 @@ def _summary(workload: Workload, blockers: list[Blocker]) -> str:
     return (passing or general or hopeful or lasting)[0].message
 
 
-def pending(service: Service, key: Key, offset: int, limit: int) -> list[View]:
-    """Of a ClusterQueue or a LocalQueue."""
+def pending(service: Service, key: Key, offset: int, limit: int, caller: Caller = SERVICE) -> list[View]:
+    """Of a ClusterQueue or a LocalQueue. Other namespaces' workloads show only as gaps between positions."""
 
     def read(transaction: Transaction) -> list[View]:
-        if (spec := transaction.catalog.spec(key.kind, key.name, key.namespace)) is None:
+        spec = transaction.catalog.spec(key.kind, key.name, key.namespace)
+        if spec is None or not Sight(transaction.catalog, caller).sees(key.kind, key.name, key.namespace):
             raise no_such_object(key)
-        local = (key.namespace, key.name) if key.namespace else None
-        found = lines.pending(transaction, spec.get("clusterQueue", key.name), local, offset, limit)
+        queue, local = (spec["clusterQueue"], key.name) if key.namespace else (key.name, None)
+        found = lines.pending(transaction, queue, caller.narrowed(key.namespace or None), local, offset, limit)
+        positions: Sequence[int] = range(offset + 1, offset + 1 + len(found))
+        if local is None and caller.namespaces is not None:
+            positions = lines.positions(transaction, queue, found)
         return [
             {
                 "position": position,
@@ -74,7 +83,7 @@ def pending(service: Service, key: Key, offset: int, limit: int) -> list[View]:
                 "priority": each.priority,
                 "createdAt": each.created_at,
             }
-            for position, each in enumerate(found, offset + 1)
+            for position, each in zip(positions, found, strict=True)
         ]
 
-    return service.database.read(read)
+    return service.database.read(read, passes.ISOLATION)

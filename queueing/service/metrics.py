@@ -11,8 +11,10 @@ from prometheus_client.core import Metric as Family
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Catalog
 from queueing.model.pairs import Amounts, split
+from queueing.model.sight import Sight
 from queueing.model.states import HOLDING, RUNNING, Outcome, State
 from queueing.model.tallies import METRICS, PASS_RESULTS, Metric, Tally
 from queueing.scheduling.shares import share
@@ -37,20 +39,36 @@ class _Scrape(Collector):
         return self._families
 
 
-def scrape(service: Service) -> bytes:
+def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
     def read(transaction: Transaction) -> list[Family]:
         transaction.allow_scans()
         queues = sorted(key.name for key in transaction.catalog.of_kind("ClusterQueue"))
         tally = tallies.read(transaction)
-        return [
+        families = [
             *_workloads(transaction, queues),
             *_quotas(transaction, queues),
             *_health(transaction, queues),
             *(_tallied(metric, tally, queues) for metric in METRICS),
         ]
+        sight = Sight(transaction.catalog, caller)
+        return families if sight.is_whole else list(_in_sight(families, sight))
 
     measuring.count_events(service)
     return generate_latest(_Scrape(service.database.read(read, passes.ISOLATION)))
+
+
+def _in_sight(families: list[Family], sight: Sight) -> Iterator[Family]:
+    """Only the series that are about a ClusterQueue or a cohort that it sees."""
+
+    def is_seen(labels: Mapping[str, str]) -> bool:
+        if queue := labels.get("cluster_queue") or labels.get("preempting_cluster_queue"):
+            return sight.sees("ClusterQueue", queue)
+        return sight.sees("Cohort", labels.get("cohort", ""))
+
+    for family in families:
+        family.samples = [sample for sample in family.samples if is_seen(sample.labels)]
+        if family.samples:
+            yield family
 
 
 def _gauge(name: str, about: str, labels: Labels, values: Mapping[Labels, float]) -> Family:

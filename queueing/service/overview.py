@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Literal
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Catalog
 from queueing.model.manifest import Key
 from queueing.model.pairs import pair
+from queueing.model.sight import Sight
 from queueing.model.views import View
 from queueing.service.applying import no_such_object
 from queueing.service.context import Service
@@ -31,16 +33,18 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _ONE_SNAPSHOT = "REPEATABLE READ"
 
 
-def everything(service: Service) -> View:
+def everything(service: Service, caller: Caller = SERVICE) -> View:
     """Totals only: it names no namespace and no workload."""
 
     def read(transaction: Transaction) -> View:
-        catalog = transaction.catalog
-        names = sorted(key.name for key in catalog.of_kind("ClusterQueue"))
+        catalog, sight = transaction.catalog, Sight(transaction.catalog, caller)
+        names = sorted(key.name for key in catalog.of_kind("ClusterQueue") if sight.sees(key.kind, key.name))
         with overview.reporting(transaction):
-            queues = _queues(transaction, names, None, overview.depths(transaction, None))
-            quotas = _by_owner(overview.cohort_quotas(transaction), "effectiveTotal")
-        named = [key.name for key in catalog.of_kind("Cohort")] + [each["cohort"] for each in queues]
+            queues = _queues(transaction, names, sight.queues, overview.depths(transaction, sight.queues))
+            shared = [each for each in overview.cohort_quotas(transaction) if sight.sees("ResourceFlavor", each.flavor)]
+        quotas = _by_owner(shared, "effectiveTotal")
+        named = [key.name for key in catalog.of_kind("Cohort") if sight.sees(key.kind, key.name)]
+        named += [each["cohort"] for each in queues]
         cohorts = sorted({cohort for name in set(named) for cohort in catalog.ancestors(name)[0]})
         return {
             "cohorts": [
@@ -53,24 +57,26 @@ def everything(service: Service) -> View:
     return service.database.read(read, _ONE_SNAPSHOT)
 
 
-def of_queue(service: Service, name: str) -> View:
+def of_queue(service: Service, name: str, caller: Caller = SERVICE) -> View:
     def read(transaction: Transaction) -> View:
-        _refuse_unless_known(transaction.catalog, name)
+        _refuse_unless_seen(transaction.catalog, caller, name)
         with overview.reporting(transaction):
-            depths = overview.depths(transaction, name)
-            (queue,) = _queues(transaction, [name], name, depths)
-        return queue | {"localQueues": [_local_queue(transaction.catalog, each) for each in depths]}
+            depths = overview.depths(transaction, [name])
+            (queue,) = _queues(transaction, [name], [name], depths)
+        own = [each for each in depths if caller.covers(each.namespace)]
+        return queue | {"localQueues": [_local_queue(transaction.catalog, each) for each in own]}
 
     return service.database.read(read, _ONE_SNAPSHOT)
 
 
-def history(service: Service, period: Period, queue: str | None) -> View:
+def history(service: Service, period: Period, queue: str | None, caller: Caller = SERVICE) -> View:
     def read(transaction: Transaction) -> View:
         if queue is not None:
-            _refuse_unless_known(transaction.catalog, queue)
+            _refuse_unless_seen(transaction.catalog, caller, queue)
+        queues = Sight(transaction.catalog, caller).queues if queue is None else [queue]
         length, step = _LENGTH_AND_STEP[period]
         # Steps start on round times, so that a chart's points stay put from one reading to the next.
-        window = Window(queue, _EPOCH + (transaction.now - length - _EPOCH) // step * step, transaction.now, step)
+        window = Window(queues, _EPOCH + (transaction.now - length - _EPOCH) // step * step, transaction.now, step)
         with overview.reporting(transaction):
             depth = overview.depth_history(transaction, window)
             usage = overview.usage_history(transaction, window)
@@ -94,12 +100,12 @@ def history(service: Service, period: Period, queue: str | None) -> View:
     return service.database.read(read)
 
 
-def _refuse_unless_known(catalog: Catalog, name: str) -> None:
-    if not catalog.has_queue(name):
+def _refuse_unless_seen(catalog: Catalog, caller: Caller, name: str) -> None:
+    if not (catalog.has_queue(name) and Sight(catalog, caller).sees("ClusterQueue", name)):
         raise no_such_object(Key("ClusterQueue", "", name))
 
 
-def _queues(transaction: Transaction, names: list[str], only: str | None, depths: list[Depth]) -> list[View]:
+def _queues(transaction: Transaction, names: list[str], only: list[str] | None, depths: list[Depth]) -> list[View]:
     catalog, failing = transaction.catalog, configuration.failing_domains(transaction)
     quotas = _by_owner(overview.queue_quotas(transaction, only), "nominal")
     members = defaultdict(list)

@@ -7,12 +7,14 @@ import uuid
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Catalog
-from queueing.model.errors import Conflict, Invalid, QueueingError
+from queueing.model.errors import Conflict, Forbidden, Invalid, QueueingError
 from queueing.model.lifecycle import arrival
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.submission import Submission
+from queueing.service import crowding
 from queueing.service.context import Service
 from queueing.store import saving, workloads
 from queueing.store.database import Contended, Transaction
@@ -21,6 +23,7 @@ from queueing.store.database import Contended, Transaction
 class Named(NamedTuple):
     submission: Submission
     name: str
+    caller: Caller
 
 
 class Submitted(NamedTuple):
@@ -29,14 +32,15 @@ class Submitted(NamedTuple):
     catalog: Catalog
 
 
-def named(submission: Submission, idempotency_key: str | None = None) -> Named:
+def named(submission: Submission, idempotency_key: str | None = None, caller: Caller = SERVICE) -> Named:
     """A generated name is fixed before the transaction, so a retry cannot submit twice. A key always gives the same."""
+    caller.require_namespace(submission.namespace)
     if submission.name is not None:
-        return Named(submission, submission.name)
+        return Named(submission, submission.name, caller)
     seed = hashlib.sha256(idempotency_key.encode()).digest() if idempotency_key else secrets.token_bytes(10)
     suffix = base64.b32encode(seed[:10]).decode().lower()[: 16 if idempotency_key else 10]
     prefix = submission.generate_name or "workload-"
-    return Named(submission, prefix[: 253 - len(suffix)] + suffix)
+    return Named(submission, prefix[: 253 - len(suffix)] + suffix, caller)
 
 
 def submit(service: Service, items: Sequence[Named]) -> list[Submitted | QueueingError]:
@@ -45,6 +49,9 @@ def submit(service: Service, items: Sequence[Named]) -> list[Submitted | Queuein
 
 def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) -> list[Submitted | QueueingError]:
     made = [_make(journal, item) for item in items]
+    if away := crowding.turned_away(transaction, list(journal.changed.values())):
+        journal.keep_only(journal.changed.keys() - away.keys())
+        made = [(away.get(each.workload.id) or each) if isinstance(each, Record) else each for each in made]
     inserted = saving.insert_workloads(transaction, journal) if journal.changed else set()
     new = {index: each for index, each in enumerate(made) if isinstance(each, Record) and each.workload.id in inserted}
     journal.keep_only(inserted)
@@ -59,20 +66,21 @@ def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) ->
     ]
 
 
-def _make(journal: Journal, item: Named) -> Record | Invalid:
+def _make(journal: Journal, item: Named) -> Record | QueueingError:
+    journal.actor = item.caller.name
     try:
-        workload = arrival.submit(journal, item.submission, item.name, str(uuid.uuid4()))
-    except Invalid as error:
+        workload = arrival.submit(journal, item.submission, item.name, str(uuid.uuid4()), item.caller)
+    except (Invalid, Forbidden) as error:
         return error
     return Record(workload, item.submission.document | {"priority": workload.priority}, item.submission.labels)
 
 
 def _judge_repeat(
-    item: Named, made: Record | Invalid, existing: Record | None, catalog: Catalog
+    item: Named, made: Record | QueueingError, existing: Record | None, catalog: Catalog
 ) -> Submitted | QueueingError:
     if existing is not None and existing.came_from(item.submission):
         return Submitted(existing, False, catalog)
-    if isinstance(made, Invalid):
+    if isinstance(made, QueueingError):
         return made
     if existing is None:
         raise Contended  # Deleted between the two statements.

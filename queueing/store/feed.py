@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from queueing.model.access import Namespaces
 from queueing.model.events import Event
 from queueing.store.database import Transaction, as_json
 
@@ -75,15 +76,21 @@ def extent(transaction: Transaction) -> Extent:
     return Extent(*transaction.rows("SELECT head, trimmed FROM feed")[0])
 
 
-def between(transaction: Transaction, after: int, until: int, limit: int, namespace: str | None = None) -> list[Entry]:
-    scope = "" if namespace is None else "namespace = :namespace AND"
-    rows = transaction.rows(
-        f"{_ENTRY} WHERE {scope} position > :after AND position <= :until ORDER BY position LIMIT :limit",
-        after=after,
-        until=until,
-        limit=limit,
-        namespace=namespace,
-    )
+def between(transaction: Transaction, after: int, until: int, limit: int, namespaces: Namespaces = None) -> list[Entry]:
+    span = "position > :after AND position <= :until ORDER BY position LIMIT :limit"
+    if namespaces is None:
+        statement = f"{_ENTRY} WHERE {span}"
+    elif len(namespaces) == 1:
+        statement = f"{_ENTRY} WHERE namespace = (CAST(:namespaces AS text[]))[1] AND {span}"
+    else:  # Each namespace's first few from its index, so that the cost does not follow the others' events.
+        statement = f"""
+            {_ENTRY} WHERE position = ANY(ARRAY(
+                SELECT position FROM unnest(CAST(:namespaces AS text[])) wanted,
+                                     LATERAL (SELECT position FROM events WHERE namespace = wanted AND {span}) own
+                ORDER BY position LIMIT :limit
+            )) ORDER BY position
+        """
+    rows = transaction.rows(statement, after=after, until=until, limit=limit, namespaces=list(namespaces or ()))
     return [_entry(*row) for row in rows]
 
 

@@ -1,4 +1,4 @@
-"""The web page's figures, read from the `dashboard` views. A `queue` of None means every ClusterQueue."""
+"""The web page's figures, read from the `dashboard` views. `queues` of None means every ClusterQueue."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from queueing.store.database import Transaction
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 5
-_OF_QUEUE = "(CAST(:queue AS text) IS NULL OR cluster_queue = :queue)"
+_OF_QUEUES = "(CAST(:queues AS text[]) IS NULL OR cluster_queue = ANY(CAST(:queues AS text[])))"
 # One sample a step, so that the cost follows the number of points and not the length of the period.
 _SAMPLED = """
     time = ANY(ARRAY(
@@ -49,7 +49,7 @@ class Depth(NamedTuple):
 
 
 class Window(NamedTuple):
-    queue: str | None
+    queues: list[str] | None
     start: datetime
     now: datetime
     step: timedelta
@@ -92,12 +92,12 @@ def reporting(transaction: Transaction) -> Iterator[None]:
         ) from None
 
 
-def queue_quotas(transaction: Transaction, queue: str | None) -> list[Quota]:
+def queue_quotas(transaction: Transaction, queues: list[str] | None) -> list[Quota]:
     statement = f"""
         SELECT cluster_queue, flavor, resource, nominal, used, reserved, borrowed, borrowing_limit, lending_limit
-        FROM dashboard.quota_usage WHERE {_OF_QUEUE} ORDER BY flavor, resource
+        FROM dashboard.quota_usage WHERE {_OF_QUEUES} ORDER BY flavor, resource
     """
-    return _read(transaction, Quota, statement, queue=queue)
+    return _read(transaction, Quota, statement, queues=queues)
 
 
 def cohort_quotas(transaction: Transaction) -> list[Quota]:
@@ -108,17 +108,17 @@ def cohort_quotas(transaction: Transaction) -> list[Quota]:
     return _read(transaction, Quota, statement)
 
 
-def depths(transaction: Transaction, queue: str | None) -> list[Depth]:
+def depths(transaction: Transaction, queues: list[str] | None) -> list[Depth]:
     statement = f"""
-        SELECT {", ".join(Depth._fields)} FROM dashboard.queue_depth WHERE {_OF_QUEUE} ORDER BY namespace, queue
+        SELECT {", ".join(Depth._fields)} FROM dashboard.queue_depth WHERE {_OF_QUEUES} ORDER BY namespace, queue
     """
-    return _read(transaction, Depth, statement, queue=queue)
+    return _read(transaction, Depth, statement, queues=queues)
 
 
 def depth_history(transaction: Transaction, window: Window) -> list[DepthPoint]:
     statement = f"""
         SELECT time, sum(pending), sum(reserved), sum(admitted), sum(evicting) FROM dashboard.queue_depth_history
-        WHERE {_SAMPLED} AND {_OF_QUEUE} GROUP BY time ORDER BY time
+        WHERE {_SAMPLED} AND {_OF_QUEUES} GROUP BY time ORDER BY time
     """
     return _read(transaction, DepthPoint, statement, **window._asdict())
 
@@ -126,7 +126,7 @@ def depth_history(transaction: Transaction, window: Window) -> list[DepthPoint]:
 def usage_history(transaction: Transaction, window: Window) -> list[UsagePoint]:
     statement = f"""
         SELECT flavor, resource, time, sum(nominal), sum(used) FROM dashboard.utilisation
-        WHERE {_SAMPLED} AND {_OF_QUEUE} GROUP BY flavor, resource, time ORDER BY flavor, resource, time
+        WHERE {_SAMPLED} AND {_OF_QUEUES} GROUP BY flavor, resource, time ORDER BY flavor, resource, time
     """
     return _read(transaction, UsagePoint, statement, **window._asdict())
 
@@ -139,7 +139,7 @@ def wait_history(transaction: Transaction, window: Window) -> list[WaitPoint]:
                percentile_cont(0.95) WITHIN GROUP (ORDER BY wait_seconds)
         FROM (
             SELECT date_bin(:step, time, 'epoch') AS tick, wait_seconds FROM dashboard.admissions
-            WHERE attempt = 1 AND time BETWEEN :start AND :now AND (ended IS NULL OR ended >= :start) AND {_OF_QUEUE}
+            WHERE attempt = 1 AND time BETWEEN :start AND :now AND (ended IS NULL OR ended >= :start) AND {_OF_QUEUES}
         ) waits GROUP BY ROLLUP (tick) ORDER BY tick NULLS FIRST
     """
     return _read(transaction, WaitPoint, statement, **window._asdict())

@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Numeric, cast, func, select
+from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, select, true
 
+from queueing.model.access import Namespaces
 from queueing.model.matching import Requirement
 from queueing.model.record import Record
 from queueing.model.states import State
@@ -128,7 +129,7 @@ def delete_finished_before(transaction: Transaction, moment: datetime, limit: in
 
 
 class Filter(msgspec.Struct, frozen=True):
-    namespace: str | None = None
+    namespaces: Namespaces = None
     queue: str | None = None
     cluster_queue: str | None = None
     state: State | None = None
@@ -146,14 +147,27 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
         query = query.where(id < after if filter.newest_first else id > after)
     if filter.name_contains:  # Names are in lower case.
         query = query.where(func.strpos(workloads.c.name, filter.name_contains.lower()) > 0)
-    for column in ("namespace", "queue", "cluster_queue", "state"):
+    for column in ("queue", "cluster_queue", "state"):
         if (wanted := getattr(filter, column)) is not None:
             query = query.where(workloads.c[column] == str(wanted))
     if filter.labels:
         query = query.join(submissions).where(*map(_matches, filter.labels))
+    if filter.namespaces is not None:
+        query = _within(query, sorted(filter.namespaces), filter.newest_first).limit(limit + 1)
     ids = [row[0] for row in transaction.rows(query)]
     records = by_id(transaction, ids[:limit])
     return records[::-1] if filter.newest_first else records, ids[limit - 1] if len(ids) > limit else None
+
+
+def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Select[Any]:
+    """A page of each namespace from its index, merged, so that the cost does not follow the others' workloads."""
+    if len(namespaces) == 1:
+        return page.where(tables.workloads.c.namespace == namespaces[0])
+    wanted = func.unnest(cast(namespaces, ARRAY(Text))).table_valued("namespace").render_derived("wanted")
+    own = page.where(tables.workloads.c.namespace == wanted.c.namespace).correlate(wanted).lateral("own")
+    return (
+        select(own.c.id).select_from(wanted.join(own, true())).order_by(own.c.id.desc() if newest_first else own.c.id)
+    )
 
 
 def _matches(requirement: Requirement) -> ColumnElement[bool]:

@@ -173,6 +173,9 @@ def test_the_examples_in_the_interactive_docs_work(own):
             content = operation.get("requestBody", {}).get("content", {})
             for example in content.get("application/json", {}).get("examples", {}).values():
                 url = path.format(namespace="default", name="train-7", check="capacity")
+                url = url.replace("clusterqueues/train-7", "clusterqueues/racing").replace(
+                    "queues/train-7", "queues/racing"
+                )
                 own.http.post("/v1/workloads", json=train["value"] | special.get(operation["operationId"], {}))
                 assert own.http.get("/v1/settled").json()["settled"]
                 if operation["operationId"] == "release":

@@ -4,9 +4,11 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
+from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Invalid
 from queueing.model.events import EventType
+from queueing.model.lifecycle import ceilings
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
 from queueing.model.rules import ClusterQueue
@@ -15,8 +17,8 @@ from queueing.model.submission import Submission, Terms
 from queueing.model.workload import Run, Workload
 
 
-def submit(journal: Journal, submission: Submission, name: str, uid: str) -> Workload:
-    """Raises Invalid before it has changed anything."""
+def submit(journal: Journal, submission: Submission, name: str, uid: str, caller: Caller = SERVICE) -> Workload:
+    """Raises Invalid or Forbidden before it has changed anything."""
     subject = f"workload {submission.namespace}/{name}"
     queue = _cluster_queue(journal.catalog, submission, subject)
     priority = _priority(journal.catalog, submission, subject)
@@ -27,6 +29,9 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str) -> Wor
             "only; remove minCount",
             field="minCount",
         )
+    by_class = submission.priority is None and submission.priority_class is not None
+    ceilings.check_priority(caller, queue, subject, priority, "priorityClass" if by_class else "priority")
+    ceilings.check_grace_period(caller, queue, subject, terms.grace_period_seconds)
     workload = Workload(
         id=journal.draw(),
         uid=uid,

@@ -26,6 +26,8 @@ class Journal:
         self.now = now
         self.draw = draw
         """The next number of the one sequence that orders submissions, grants and retries."""
+        self.actor: str | None = None
+        """The token whose request is being carried out. A shared transaction sets it for each."""
         self.changed: dict[int, Workload] = {}
         self.deleted: set[int] = set()
         self.dropped_variants: set[tuple[int, str]] = set()
@@ -80,6 +82,7 @@ class Journal:
             attempt=workload.attempt,
             reason=reason,
             message=message,
+            actor=self.actor,
         )
         if variant is not None:
             event.variant, event.reservation = variant.name, variant.reservation

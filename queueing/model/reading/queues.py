@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from queueing.model.quantity import exact
 from queueing.model.reading.concurrent import MAX_VARIANTS, ConcurrentAdmissionPolicy
-from queueing.model.reading.fields import Int32, Name, OptionalName, PositiveSeconds
+from queueing.model.reading.fields import Count, Int32, Name, OptionalName, PositiveSeconds, Seconds
 from queueing.model.reading.metadata import Named
 from queueing.model.reading.problems import Problem, require_unique, within
 from queueing.model.reading.quotas import QuotaSpec
@@ -87,6 +87,9 @@ class ClusterQueueSpec(QuotaSpec):
     admission_checks_strategy: ChecksStrategy | None = None
     concurrent_admission_policy: ConcurrentAdmissionPolicy | None = None
     execution_time: ExecutionTime | None = None
+    max_submitter_priority: Int32 | None = None
+    max_submitter_grace_period_seconds: Seconds | None = None
+    max_pending_workloads: Count | None = None
 
     @model_validator(mode="after")
     def _without_empty_parts(self) -> Self:
@@ -151,6 +154,7 @@ class LocalQueueSpec(Part):
 
     cluster_queue: Name
     stop_policy: StopPolicy = "None"
+    max_pending_workloads: Count | None = None
 
 
 class LocalQueue(Named):

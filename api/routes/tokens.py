@@ -1,0 +1,64 @@
+"""Making, listing and revoking tokens."""
+
+from contextlib import suppress
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+
+from api import schemas
+from api.backend import backend_of, call
+from api.bodies import TokenRequest
+from api.guard import caller_of, needs
+from api.wire import NameInPath, body_as, json_response, takes
+from queueing.model.access import Right
+from queueing.model.errors import Unavailable
+from queueing.service import tokens
+
+router = APIRouter(tags=["Tokens"])
+
+_EXAMPLES = {
+    "A team": {"name": "vision-ci", "role": "submitter", "namespaces": ["vision"]},
+    "For a day": {"name": "auditor", "role": "viewer", "expiresInSeconds": 86400},
+}
+
+
+@router.post(
+    "/v1/tokens", status_code=201, response_model=schemas.NewToken, openapi_extra=takes(TokenRequest, _EXAMPLES)
+)
+@needs(Right.ADMINISTER)
+async def create_token(request: Request) -> Response:
+    """The answer holds the token itself, which is never shown again. 409 if the name is taken."""
+    body = await body_as(TokenRequest, request, "The token")
+    wanted = tokens.Wanted(body.name, body.role, body.namespaces, body.expiry)
+    secret, token = await call(request, tokens.create, wanted, caller_of(request))
+    response = json_response({"token": secret} | msgspec.to_builtins(token), 201)
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+@router.get("/v1/tokens", response_model=schemas.TokenList)
+@needs(Right.ADMINISTER)
+async def list_tokens(request: Request) -> Response:
+    """By name, expired ones included. The token from the environment is not among them."""
+    return json_response({"items": await call(request, tokens.every)})
+
+
+@router.delete("/v1/tokens/{name}", response_model=schemas.Token)
+@needs(Right.ADMINISTER)
+async def revoke_token(request: Request, name: NameInPath) -> Response:
+    """Within 5 seconds it works on no API process, and its open streams and long polls have ended."""
+    token = await call(request, tokens.revoke, name)
+    with suppress(Unavailable):  # It is revoked all the same.
+        await backend_of(request).keyring.catch_up()
+    return json_response(token)
+
+
+@router.get("/v1/whoami", response_model=schemas.Identity)
+@needs(Right.IDENTIFY)
+async def whoami(request: Request) -> Response:
+    """The token that the request carries."""
+    caller = caller_of(request)
+    namespaces = None if caller.namespaces is None else sorted(caller.namespaces)
+    return json_response(
+        {"name": caller.name, "role": caller.role, "namespaces": namespaces, "expiresAt": caller.expires_at}
+    )

@@ -1,0 +1,86 @@
+"""Who may do what, and where. A role gives rights; `namespaces` bounds where they hold."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from queueing.model.errors import Forbidden
+
+Namespaces = frozenset[str] | None
+"""None is all of them."""
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    SUBMITTER = "submitter"
+    CHECKER = "checker"
+    VIEWER = "viewer"
+
+
+class Right(StrEnum):
+    """Each value completes "it may not"."""
+
+    IDENTIFY = "ask who it is"
+    READ_WORK = "read workloads, events, flavors and checks"
+    READ_QUEUES = "read queues and their figures"
+    SUBMIT = "submit or change workloads"
+    REPORT = "report admission checks"
+    ADMINISTER = "change configuration or manage tokens"
+
+
+ROLES: Mapping[Right, tuple[Role, ...]] = {
+    Right.IDENTIFY: tuple(Role),
+    Right.READ_WORK: tuple(Role),
+    Right.READ_QUEUES: (Role.ADMIN, Role.SUBMITTER, Role.VIEWER),
+    Right.SUBMIT: (Role.ADMIN, Role.SUBMITTER),
+    Right.REPORT: (Role.ADMIN, Role.CHECKER),
+    Right.ADMINISTER: (Role.ADMIN,),
+}
+
+
+class Caller(Struct, frozen=True):
+    name: str | None
+    """The token's, which events give as their actor."""
+    role: Role
+    namespaces: Namespaces = None
+    expires_at: datetime | None = None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is Role.ADMIN
+
+    def covers(self, namespace: str) -> bool:
+        return self.namespaces is None or namespace in self.namespaces
+
+    def require(self, right: Right) -> None:
+        if self.role not in ROLES[right]:
+            raise Forbidden(
+                f"Token {self.name} is a {self.role}, and may not {right}; "
+                f"use a token whose role is {' or '.join(ROLES[right])}"
+            )
+
+    def require_namespace(self, namespace: str) -> None:
+        """The refusal rests on the token alone, so it tells nothing of what exists there."""
+        if self.namespaces is not None and namespace not in self.namespaces:
+            own = sorted(self.namespaces)
+            listed = ", ".join(own[:5]) + (f" and {len(own) - 5} more" if len(own) > 5 else "")
+            unnamed = ", which is meant when none is named" if namespace == "default" else ""
+            raise Forbidden(
+                f"Token {self.name} has no rights in namespace {namespace}{unnamed}; name one of its own: {listed}",
+                field="namespace",
+            )
+
+    def narrowed(self, namespace: str | None) -> Namespaces:
+        """Where a request looks: in the namespace that it names, or else in all of the caller's."""
+        if namespace is None:
+            return self.namespaces
+        self.require_namespace(namespace)
+        return frozenset({namespace})
+
+
+ADMIN = Caller("admin", Role.ADMIN)
+"""Whoever has the token from the environment."""
+SERVICE = Caller(None, Role.ADMIN)
+"""For use cases that are called without a request."""

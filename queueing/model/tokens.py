@@ -1,0 +1,43 @@
+"""Tokens. Only a digest of each is stored."""
+
+import hashlib
+import re
+import secrets
+from datetime import datetime
+
+from msgspec import Struct
+
+from queueing.model.access import Caller, Role
+
+PREFIX = "qtk_"
+"""Lets scanners and log filters recognise one."""
+_FORM = re.compile(rf"{PREFIX}[A-Za-z0-9_-]{{43}}".encode())
+
+
+class Token(Struct, frozen=True, rename="camel"):
+    """All that is ever shown of one again."""
+
+    name: str
+    role: Role
+    namespaces: list[str] | None
+    created_at: datetime
+    created_by: str
+    expires_at: datetime | None
+
+    @property
+    def caller(self) -> Caller:
+        namespaces = None if self.namespaces is None else frozenset(self.namespaces)
+        return Caller(self.name, self.role, namespaces, self.expires_at)
+
+
+def new_secret() -> str:
+    return PREFIX + secrets.token_urlsafe(32)
+
+
+def could_be_issued(secret: bytes) -> bool:
+    return _FORM.fullmatch(secret) is not None
+
+
+def digest_of(secret: bytes) -> bytes:
+    """256 random bits cannot be guessed, so a slow or salted hash would add nothing."""
+    return hashlib.sha256(secret).digest()
