@@ -5,6 +5,7 @@
 
 import { changeQuery, here } from "./address.js";
 import { Problem } from "./api.js";
+import { readCaller } from "./caller.js";
 import { draw, h } from "./dom.js";
 import { keepFresh } from "./live.js";
 import { overviewPage } from "./pages/overview.js";
@@ -48,7 +49,8 @@ function show(makePage, names, signal) {
 
   async function refresh() {
     const turn = ++asked;
-    const outcome = await page.load().then((data) => () => page.render(data), refusal);
+    const reading = Promise.all([page.load(), readCaller(signal)]);
+    const outcome = await reading.then(([data]) => page.render.bind(page, data), refusal);
     if (turn < shown) return; // A later reading has overtaken this one.
     [shown, render] = [turn, outcome];
     redraw();

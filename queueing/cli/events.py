@@ -17,7 +17,7 @@ from queueing.cli.targets import Target
 if TYPE_CHECKING:
     from queueing.client import Client
 
-HEADINGS = ("EVENT", "VARIANT", "DETAIL")
+HEADINGS = ("EVENT", "VARIANT", "ACTOR", "DETAIL")
 _PAGE = 1000
 
 
@@ -66,7 +66,7 @@ def row(event: Item) -> Sequence[object]:
         reason = f"attempt {event['attempt']}{f' on {flavors}' if flavors not in ('', variant) else ''}"
     message = event.get("message") or (preemptor and f"by {'/'.join(cells.identity(preemptor))}")
     detail = ": ".join(filter(None, (event.get("outcome"), reason, message)))
-    return [kind, None if variant == "default" else variant, detail]
+    return [kind, None if variant == "default" else variant, event.get("actor"), detail]
 
 
 def lots_after(client: "Client", cursor: str | None, namespace: str | None, follow: bool) -> Iterator[Sequence[Item]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import typer
 
 from queueing.cli.output import complain
-from queueing.model.errors import Conflict, Invalid, NotFound
+from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ def try_each(things: Iterable[T], action: Callable[[T], object]) -> bool:
     for thing in things:
         try:
             action(thing)
-        except (NotFound, Conflict, Invalid) as error:
+        except (NotFound, Forbidden, Conflict, Invalid) as error:
             complain(error.detail)
             well = False
     return well

@@ -35,7 +35,9 @@ DataDir = Annotated[
         help="Where the database and logs are kept.",
     ),
 ]
-Namespace = Annotated[str, typer.Option("--namespace", "-n", callback=_not_blank, help="The namespace.")]
+Namespace = Annotated[
+    str, typer.Option("--namespace", "-n", envvar=connection.NAMESPACE, callback=_not_blank, help="The namespace.")
+]
 AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")]
 Output = Annotated[
     Format,

@@ -1,7 +1,6 @@
 """`queueing stop` and `queueing resume`."""
 
-import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,9 +11,6 @@ from queueing.cli.kinds import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from queueing.cli.options import Namespace
 from queueing.cli.output import say
 from queueing.cli.targets import Target, targets
-
-if TYPE_CHECKING:
-    from queueing.client import Client
 
 _STOPPABLE = (WORKLOADS, CLUSTER_QUEUES, LOCAL_QUEUES)
 Stoppable = Annotated[
@@ -46,7 +42,7 @@ def stop(
                 workload = client.deactivate(target.name, namespace=target.namespace)
                 say(f"{target} {'told to stop' if workload.state == 'Evicting' else 'stopped'}")
             else:
-                _set_policy(client, target, "HoldAndDrain" if drain else "Hold")
+                client.stop_queue(target.name, namespace=target.scope, drain=drain)
                 say(f"{target} stopped, and its admitted work {'is being evicted' if drain else 'goes on'}")
 
         for_each(chosen, hold)
@@ -61,13 +57,7 @@ def resume(words: Stoppable, namespace: Namespace = "default") -> None:
             if target.kind is WORKLOADS:
                 client.activate(target.name, namespace=target.namespace)
             else:
-                _set_policy(client, target, "None")
+                client.resume_queue(target.name, namespace=target.scope)
             say(f"{target} resumed")
 
         for_each(chosen, release)
-
-
-def _set_policy(client: "Client", target: Target, policy: str) -> None:
-    manifest = target.fetch(client)
-    changed = {**manifest, "spec": {**manifest["spec"], "stopPolicy": policy}}
-    client.apply([(str(target), json.dumps(changed).encode())])

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from queueing.cli import completion
-from queueing.cli.connection import connect
+from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.exits import Code, Usage
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import Output
@@ -45,7 +45,8 @@ def submit(
         ),
     ] = None,
     namespace: Annotated[
-        str | None, typer.Option("--namespace", "-n", help="The namespace, for workloads that name none.")
+        str | None,
+        typer.Option("--namespace", "-n", envvar=NAMESPACE, help="The namespace, for workloads that name none."),
     ] = None,
     output: Output = Format.TABLE,
 ) -> None:

@@ -15,7 +15,8 @@ from queueing.cli.output import say
 from queueing.cli.targets import Target
 from queueing.model.states import Outcome
 
-_DURATION = re.compile(r"(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
+_UNITS = (86400, 3600, 60, 1)
+_DURATION = re.compile(r"(?:{0}d)?(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
 
 
 class Verdict(StrEnum):
@@ -98,10 +99,10 @@ def check(
 
 
 def seconds(text: str, option: str) -> float:
-    """Reads `90`, `1.5s`, `10m` or `1h30m`."""
+    """Reads `90`, `1.5s`, `10m`, `1h30m` or `7d`."""
     if not (match := _DURATION.fullmatch(text.strip())) or not any(match.groups()):
-        raise typer.BadParameter(f"{text!r} should look like 30s, 10m or 1h30m.", param_hint=option)
-    return sum(float(amount or 0) * size for amount, size in zip(match.groups(), (3600, 60, 1), strict=True))
+        raise typer.BadParameter(f"{text!r} should look like 30s, 10m, 1h30m or 7d.", param_hint=option)
+    return sum(float(amount or 0) * size for amount, size in zip(match.groups(), _UNITS, strict=True))
 
 
 def pairs(texts: list[str], option: str, example: str) -> dict[str, str]:

@@ -46,6 +46,8 @@ class AsyncClient(Connection):
     get_object = _method(operations.get_object)
     list_objects = _method(operations.list_objects)
     delete_object = _method(operations.delete_object)
+    stop_queue = _method(operations.stop_queue)
+    resume_queue = _method(operations.resume_queue)
     submit = _method(operations.submit)
     submit_many = _method(operations.submit_many)
     finish_many = _method(operations.finish_many)
@@ -68,6 +70,10 @@ class AsyncClient(Connection):
     event_page = _method(operations.event_page)
     cursor = _method(operations.cursor)
     settled = _method(operations.settled)
+    create_token = _method(operations.create_token)
+    list_tokens = _method(operations.list_tokens)
+    revoke_token = _method(operations.revoke_token)
+    whoami = _method(operations.whoami)
 
     async def list_workloads(
         self,

@@ -5,6 +5,7 @@ import httpx2
 from queueing.client.results import Workload
 from queueing.model.errors import (
     Conflict,
+    Forbidden,
     Gone,
     Invalid,
     NotFound,
@@ -18,6 +19,7 @@ from queueing.model.errors import (
 __all__ = [
     "Conflict",
     "Evicted",
+    "Forbidden",
     "Gone",
     "Invalid",
     "NotAdmitted",
@@ -32,7 +34,7 @@ __all__ = [
 
 _BY_STATUS = {
     kind.status: kind
-    for kind in (Unreadable, Unauthenticated, NotFound, Conflict, Gone, TooLarge, Invalid, Unavailable)
+    for kind in (Unreadable, Unauthenticated, Forbidden, NotFound, Conflict, Gone, TooLarge, Invalid, Unavailable)
 }
 
 

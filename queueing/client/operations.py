@@ -17,7 +17,9 @@ from queueing.client.results import (
     Fence,
     ItemResult,
     Json,
+    NewToken,
     Submitted,
+    Token,
     Workload,
     WorkloadPage,
 )
@@ -46,6 +48,16 @@ def list_objects(plural: str, *, namespace: str | None = None) -> Operation[list
 def delete_object(plural: str, name: str, *, namespace: str | None = None) -> Operation[Json]:
     """Raises `Conflict` while it is in use."""
     return (yield Call("DELETE", path(namespace, plural, name))).json
+
+
+def stop_queue(name: str, *, namespace: str | None = None, drain: bool = False) -> Operation[Json]:
+    """A ClusterQueue, or with `namespace` a LocalQueue, admits nothing more. `drain` also evicts what it runs."""
+    return (yield Call("POST", _queue_path(name, namespace, "stop"), body={"drain": drain})).json
+
+
+def resume_queue(name: str, *, namespace: str | None = None) -> Operation[Json]:
+    """Undoes `stop_queue`."""
+    return (yield Call("POST", _queue_path(name, namespace, "resume"), body={})).json
 
 
 def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -> Operation[Submitted]:
@@ -249,6 +261,35 @@ def settled(*, namespace: str | None = None, timeout: float = 30) -> Operation[b
     """Wait until the workers have acted on every change so far. False if time ran out."""
     answer = yield Call("GET", "/v1/settled", given(namespace=namespace, timeout=timeout), waits=timeout)
     return bool(answer.json["settled"])
+
+
+def create_token(
+    name: str, role: str, *, namespaces: Iterable[str] | None = None, expires_in_seconds: int | None = None
+) -> Operation[NewToken]:
+    """The secret is shown only this once, so the call is never repeated: revoke the name if its answer was lost."""
+    if isinstance(namespaces, str):
+        raise TypeError("namespaces is a list of names")
+    scope = None if namespaces is None else list(namespaces)
+    body = given(name=name, role=role, namespaces=scope, expiresInSeconds=expires_in_seconds)
+    return NewToken((yield Call("POST", "/v1/tokens", body=body, repeatable=False)).json)
+
+
+def list_tokens() -> Operation[list[Token]]:
+    return [Token(each) for each in (yield Call("GET", "/v1/tokens")).json["items"]]
+
+
+def revoke_token(name: str) -> Operation[Token]:
+    """Every API process refuses it within 5 s."""
+    return Token((yield Call("DELETE", path(None, "tokens", name))).json)
+
+
+def whoami() -> Operation[Token]:
+    """What this client's token may do."""
+    return Token((yield Call("GET", "/v1/whoami")).json)
+
+
+def _queue_path(name: str, namespace: str | None, verb: str) -> str:
+    return path(namespace, "clusterqueues" if namespace is None else "localqueues", name, verb)
 
 
 def _change(

@@ -226,8 +226,25 @@ class Event(Result):
     outcome = _optional(str)
     preemptor = _optional(Json)
     wait_seconds = _optional(float)
+    actor = _optional(str)
+    """The name of the token that caused it. None for what the service did by itself."""
 
 
 class EventPage(NamedTuple):
     items: list[Event]
     cursor: str
+
+
+class Token(Result):
+    name = _Field[str]()
+    role = _Field[str]()
+    namespaces: _Field[list[str] | None] = _optional(list)
+    """None for all."""
+    created_at = _optional(datetime.fromisoformat)
+    created_by = _optional(str)
+    expires_at = _optional(datetime.fromisoformat)
+
+
+class NewToken(Token):
+    token = _Field[str]()
+    """The secret."""

@@ -107,6 +107,7 @@ def test_a_race_is_decided_by_hand_and_described(run, stack, name):
     assert [spot, capacity, "Ready", '{"instance": "i-42"}'] in described
     history = run("events", train).cells[1:]
     assert history == described[-len(history) :]
-    assert ["CheckReported", on_demand, rf"{capacity} answered Retry: [red]none\x1b[2J"] in [row[1:] for row in history]
+    retry = rf"{capacity} answered Retry: [red]none\x1b[2J"
+    assert ["CheckReported", on_demand, "admin", retry] in [row[1:] for row in history]
     cursor = json.loads(run("events", train, "-o", "json").lines[-2])["cursor"]
     assert run("events", train, "--after", cursor).cells[1:] == history[-1:]

@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from queueing.local.folder import Addresses
+from tests.support.queues import local_queue
+from tests.support.tenant import Tenant
 
 
 def heading(page):
@@ -74,3 +76,31 @@ def test_the_files_need_no_token_and_forbid_other_hosts_and_framing(stack, path)
 )
 def test_nothing_but_the_files_is_served(stack, path):
     assert stack.http.get(path).status_code == 404
+
+
+def test_a_tenant_sees_its_own_work_and_is_offered_only_what_its_role_may_do(newcomer, stack, tenant):
+    neighbour = Tenant(stack.http)
+    tenant.open().submit("ours")
+    tenant.apply([local_queue("shared", tenant.name, neighbour.name)])
+    neighbour.submit("theirs", queue="shared", priority=5)
+    tenant.submit("waits")
+    page = newcomer.page
+
+    def open_as(role, address):
+        body = {"name": f"{tenant.name}-{role}", "role": role, "namespaces": [tenant.name]}
+        page.goto(f"{stack.url}/#token={stack.http.post('/v1/tokens', json=body).json()['token']}")
+        expect(page.get_by_text(f"{tenant.name}-{role} ({role})")).to_be_visible()
+        page.goto(f"{stack.url}/#{address}")
+
+    open_as("submitter", f"/queues/{tenant.name}")
+    expect(newcomer.panel("Line").locator("td.name")).to_contain_text(["waits"])
+    expect(page.get_by_role("button", name="Stop")).to_have_count(0)
+    assert not any(hidden in page.content() for hidden in (neighbour.name, "theirs"))
+    page.get_by_role("link", name="waits").click()
+    expect(newcomer.panel("Why it waits")).to_be_visible()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    assert not any(hidden in page.content() for hidden in (neighbour.name, "theirs"))
+
+    open_as("viewer", f"/workloads/{tenant.name}/waits")
+    expect(heading(page)).to_have_text("waits")
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)

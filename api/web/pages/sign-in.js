@@ -25,7 +25,7 @@ export function signInPage(refusal) {
       " runs, ",
       h("code", "queueing env"),
       " prints the token. ",
-      "Elsewhere, ask whoever runs the service.",
+      "Elsewhere, ask whoever runs the service for one of your own.",
     ),
   );
 }

@@ -80,6 +80,7 @@ function history(events) {
       (event) => event.variant,
       "minor slim",
     ],
+    ["Actor", (event) => event.actor, "minor slim"],
     ["Cause", cause, "prose"],
   ].filter(Boolean);
   const note = events.length > LISTED_EVENTS ? `The newest ${LISTED_EVENTS}` : "Newest first";

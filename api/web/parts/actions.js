@@ -1,6 +1,7 @@
 // Stop, resume and cancel.
 
-import { get, path, post, workloadPath } from "../api.js";
+import { path, post, workloadPath } from "../api.js";
+import { hasRole } from "../caller.js";
 import { h } from "../dom.js";
 import { counted, duration } from "../format.js";
 import { ask } from "./dialog.js";
@@ -9,7 +10,7 @@ import { button, fullName } from "./layout.js";
 
 export function workloadActions(view, workload) {
   const { name, uid, active, state, gracePeriodSeconds: grace } = workload;
-  if (state === "Finished") return [];
+  if (state === "Finished" || !hasRole("admin", "submitter")) return [];
   // The uid keeps the call from reaching a later workload of the same name.
   const send = (verb, done, body) =>
     perform(view, done, () => post(`${workloadPath(workload)}/${verb}`, { uid, ...body }));
@@ -40,6 +41,7 @@ export function workloadActions(view, workload) {
 
 /** For a ClusterQueue, or a LocalQueue if it has a namespace. */
 export function queueActions(view, queue) {
+  if (!hasRole("admin")) return [];
   const { namespace, stopPolicy, workloads } = queue;
   const name = namespace ? fullName(queue) : queue.name;
   const route = namespace ? path("namespaces", namespace, "localqueues", queue.name) : path("clusterqueues", name);
@@ -49,11 +51,9 @@ export function queueActions(view, queue) {
     "Work that has not been saved is lost.";
 
   const setPolicy = (policy) =>
-    perform(view, `${policy === "None" ? "Resumed" : "Stopped"} ${name}.`, async () => {
-      // Read only now, so that an edit made while the question was open is not undone.
-      const manifest = await get(route);
-      await post("apply", { ...manifest, spec: { ...manifest.spec, stopPolicy: policy } });
-    });
+    policy === "None"
+      ? perform(view, `Resumed ${name}.`, () => post(`${route}/resume`, {}))
+      : perform(view, `Stopped ${name}.`, () => post(`${route}/stop`, { drain: policy === drain.value }));
 
   async function confirm(title, paragraphs, choices) {
     const policy = await ask(title, paragraphs, choices);

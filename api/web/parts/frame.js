@@ -1,5 +1,6 @@
 // What surrounds every page: the bar, the theme, and word of outages and of actions.
 
+import { caller } from "../caller.js";
 import { draw, h } from "../dom.js";
 import { clock } from "../format.js";
 import { signOut, token } from "../session.js";
@@ -47,6 +48,7 @@ function redraw() {
       ),
     h(
       "div.tools",
+      caller() && h("span.muted.caller", { title: reach(caller()) }, `${caller().name} (${caller().role})`),
       token() && h("span.pulse", { class: outage ? "bad" : "good" }, outage ? "Offline" : "Live"),
       h(
         "select",
@@ -59,6 +61,8 @@ function redraw() {
   const since = freshAt ? `What you see is from ${clock(freshAt)}. ` : "";
   draw(element("outage"), outage && h("p", h("strong", `${outage.message}. `), since, "Trying again…"));
 }
+
+const reach = ({ namespaces }) => `Sees the workloads of ${namespaces?.join(", ") ?? "every namespace"}`;
 
 function chooseTheme(event) {
   localStorage.setItem(THEME, event.target.value);
