@@ -1,8 +1,11 @@
 """Everything that one apply holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
+
+from msgspec.structs import replace
 
 from queueing.model.errors import Invalid
 from queueing.model.manifest import CONFIGURATION, Key, Manifest
@@ -11,10 +14,12 @@ from queueing.model.reading.documents import read_documents, within_limit
 from queueing.model.reading.kinds import KINDS, effect_of_passing_over, kind_of, workload_model
 from queueing.model.reading.ownership import Ownership
 from queueing.model.reading.problems import Problem, sentence
-from queueing.model.reading.strict import Note, notes_in, stored, validated
+from queueing.model.reading.strict import Note, first_notes, notes_in, stored, validated
 from queueing.model.reading.submissions import read_workload, title
 from queueing.model.reading.values import Document
 from queueing.model.submission import Submission
+
+MAX_WARNINGS = 10_000
 
 _CONFIGURATION_ENTRY = "controller_manager_config.yaml"
 
@@ -25,6 +30,13 @@ class Bundle:
     submissions: list[Submission] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """About every object, the submissions included."""
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.warnings += warnings
+        if len(self.warnings) > MAX_WARNINGS:
+            self.warnings[MAX_WARNINGS:] = [
+                f"The input has more than {MAX_WARNINGS:,} warnings; see to these, and the rest are shown"
+            ]
 
 
 def read_bundle(documents: list[Document]) -> Bundle:
@@ -59,13 +71,13 @@ def read_bundle(documents: list[Document]) -> Bundle:
                 else:
                     work = read_workload(model, value)
                     if not work.name or is_new(Key("Workload", work.namespace, work.name), work.document, document):
-                        bundle.submissions.append(work)
-                        bundle.warnings += work.warnings
+                        bundle.submissions.append(replace(work, warnings=()))
+                        bundle.warn(work.warnings)
             elif effect := effect_of_passing_over(kind):
                 notes = [((), f"is passed over: {effect}")]
         except Problem as problem:
             raise problem.about(f"{title(value, 'The object')} ({document.where(problem.path)})") from None
-        bundle.warnings += [sentence(title(value, "The object"), path, message) for path, message in notes]
+        bundle.warn(sentence(title(value, "The object"), path, message) for path, message in notes)
     return bundle
 
 
@@ -81,7 +93,7 @@ def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manif
         if not kind.namespaced:
             del metadata["namespace"]
         key = Key(name, metadata.get("namespace", ""), metadata["name"])
-    return Manifest(key, body), [*notes, *notes_in(model)]
+    return Manifest(key, body), first_notes(chain(notes, notes_in(model)))
 
 
 def _unwrapped(documents: list[Document]) -> Iterator[Document]:

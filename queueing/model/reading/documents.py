@@ -9,17 +9,36 @@ from typing import Any
 from queueing.model.errors import Invalid, TooLarge, Unreadable
 from queueing.model.reading.json_text import DuplicateKey, read_json
 from queueing.model.reading.problems import printable
-from queueing.model.reading.values import MAX_BYTES, MAX_OBJECTS, TOO_MANY_OBJECTS, UNSTORABLE_REMEDY, Document
+from queueing.model.reading.values import (
+    MAX_BYTES,
+    MAX_OBJECTS,
+    TOO_MANY_OBJECTS,
+    UNSTORABLE,
+    UNSTORABLE_REMEDY,
+    Document,
+    Spent,
+)
 from queueing.model.reading.yaml_text import read_yaml
 
 
 def read_documents(data: bytes, source: str | None = None) -> list[Document]:
     """Every object in a file or a body, with arrays and Lists flattened and empty documents left out."""
+    return _documents(data, source, Spent())
+
+
+def read_files(files: Iterable[tuple[bytes, str | None]]) -> list[Document]:
+    """The same for several files, each with its name. The limits hold for all of them together."""
+    spent = Spent()
+    documents = (document for data, source in files for document in _documents(data, source, spent))
+    return within_limit(list(islice(documents, MAX_OBJECTS + 1)))
+
+
+def _documents(data: bytes, source: str | None, spent: Spent) -> list[Document]:
     text = _decode(data, source)
     try:
-        found = read_json(text, source)
+        found = read_json(text, source, spent)
     except (json.JSONDecodeError, DuplicateKey) as error:
-        return _as_yaml(text, source, error, _flattened(read_yaml(text, source)), MAX_OBJECTS + 1)
+        return _as_yaml(text, source, error, _flattened(read_yaml(text, source, spent)), MAX_OBJECTS + 1)
     documents = (Document(value, source, number, line) for number, (value, line) in enumerate(found, 1))
     return within_limit(list(islice(_flattened(documents), MAX_OBJECTS + 1)))
 
@@ -28,9 +47,9 @@ def read_value(data: bytes) -> Any:
     """A body that must be exactly one value."""
     text = _decode(data, None)
     try:
-        found = [value for value, _ in read_json(text, None)]
+        found = [value for value, _ in read_json(text, None, Spent())]
     except (json.JSONDecodeError, DuplicateKey) as error:
-        found = [document.value for document in _as_yaml(text, None, error, read_yaml(text, None), 2)]
+        found = [document.value for document in _as_yaml(text, None, error, read_yaml(text, None, Spent()), 2)]
     if not found:
         raise Unreadable("the input is empty; send one JSON or YAML value")
     if len(found) > 1:
@@ -48,14 +67,14 @@ def _decode(data: bytes, source: str | None) -> str:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{printable(source or 'the input')} is larger than 16 MiB; send it in parts")
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data), "surrogatepass")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Unreadable(
             f"{printable(source or 'the input')}, line {line}: not valid {error.encoding.upper()}; save it as UTF-8"
         ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+    if ("\0" in text or not text.isascii()) and (found := UNSTORABLE.search(text)):
+        line = text.count("\n", 0, found.start()) + 1
         raise Invalid(f"{printable(source or 'the input')}, line {line}: the text {UNSTORABLE_REMEDY}")
     return text
 
@@ -101,7 +120,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _items(document: Document, items: list[Any], implied: dict[str, Any]) -> Iterator[Document]:
-    lines = document.lines.get(id(items), {})
+    lines = document.lines_in(items)
     for index, item in enumerate(items):
         if isinstance(item, dict) and implied.keys() - item.keys():
             item = implied | item

@@ -18,6 +18,7 @@ MAX_INT32 = 2**31 - 1
 MAX_SECONDS = 10 * 365 * 24 * 3600
 MAX_LABELS = 64
 MAX_RESOURCES = 64
+MAX_ANNOTATIONS = 256
 MAX_ANNOTATION_BYTES = 256 * 1024
 
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -127,7 +128,7 @@ def labels(value: object) -> dict[str, str]:
 
 
 def _annotations(value: object) -> dict[str, str]:
-    entries = _mapping(value, lambda item: "" if item is None else text(item), 256)
+    entries = _mapping(value, lambda item: "" if item is None else text(item), MAX_ANNOTATIONS)
     if sum(len(key) + len(item.encode(errors="replace")) for key, item in entries.items()) > MAX_ANNOTATION_BYTES:
         raise Problem("are larger than 256 KiB; shorten them")
     return entries

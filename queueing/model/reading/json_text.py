@@ -32,10 +32,10 @@ def _constant(word: str) -> NoReturn:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=values.read_decimal, parse_constant=_constant)
 
 
-def read_json(text: str, source: str | None) -> list[tuple[Any, int]]:
+def read_json(text: str, source: str | None, spent: values.Spent) -> list[tuple[Any, int]]:
     """Each value with its first line. Text that is not JSON raises `json.JSONDecodeError`."""
     try:
-        return _read(text)
+        return _read(text, spent)
     except json.JSONDecodeError:
         raise
     except RecursionError:
@@ -52,12 +52,14 @@ def _name(source: str | None) -> str:
     return printable(source or "the input")
 
 
-def _read(text: str) -> list[tuple[Any, int]]:
+def _read(text: str, spent: values.Spent) -> list[tuple[Any, int]]:
     containers = text.count("{") + text.count("[")
     found: list[tuple[Any, int]] = []
     line, counted, start = 1, 0, len(text) - len(text.lstrip(" \t\r\n"))
-    if len(text) > values.MAX_VALUES and containers + text.count(",") > values.MAX_VALUES and text[start] in "{[":
-        raise Problem(values.TOO_MANY_VALUES)
+    # An estimate, made before any memory is spent: a value follows each comma and each opening bracket.
+    count = containers + text.count(",")
+    if spent.values + count > values.MAX_VALUES and text.startswith(("{", "["), start):
+        raise TooLarge(values.TOO_MANY_VALUES)
     while start < len(text):
         if found and text[start] not in "{[":
             raise json.JSONDecodeError("Extra data", text, start)
@@ -73,6 +75,8 @@ def _read(text: str) -> list[tuple[Any, int]]:
     if "\\u" in text and _SUSPECT_ESCAPE.search(text):
         for value, _ in found:
             _check_text(value)
+    spent.values += count
+    spent.characters += len(text)
     return found
 
 

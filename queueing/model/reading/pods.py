@@ -60,8 +60,8 @@ class PodSpec(KubernetesPart):
     )
     passed_over: ClassVar = {"resourceClaims": NO_CLAIMS}
 
-    containers: list[Container] = Field(min_length=1, max_length=128)
-    init_containers: list[Container] = Field(default_factory=list, max_length=128)
+    containers: list[Container] = Field(min_length=1, max_length=128, fail_fast=True)
+    init_containers: list[Container] = Field(default_factory=list, max_length=128, fail_fast=True)
     resources: Requirements = Field(default_factory=Requirements)
     overhead: Resources | None = None
     tolerations: list[Toleration] = Field(default_factory=list, max_length=64)

@@ -41,7 +41,7 @@ class FlavorQuotas(Part):
 
 class ResourceGroup(Part):
     covered_resources: list[LabelKey] = Field(min_length=1, max_length=64)
-    flavors: list[FlavorQuotas] = Field(min_length=1, max_length=64)
+    flavors: list[FlavorQuotas] = Field(min_length=1, max_length=64, fail_fast=True)
 
     @model_validator(mode="after")
     def _flavors_list_the_covered_resources(self) -> Self:
@@ -69,7 +69,7 @@ class FairSharing(Part):
 
 
 class QuotaSpec(Part):
-    resource_groups: list[ResourceGroup] = Field(default_factory=list, max_length=16)
+    resource_groups: list[ResourceGroup] = Field(default_factory=list, max_length=16, fail_fast=True)
     fair_sharing: FairSharing = Field(default_factory=FairSharing)
 
     @model_validator(mode="after")

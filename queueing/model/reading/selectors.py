@@ -12,6 +12,9 @@ from queueing.model.reading.fields import LabelKey, Labels, LabelValue, Optional
 from queueing.model.reading.problems import Problem, shown, within
 from queueing.model.reading.strict import Part
 
+MAX_SELECTOR_LENGTH = 4096
+MAX_REQUIREMENTS = 64
+
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 _CLAUSE = re.compile(
     r"!\s*(?P<absent>[^\s!=<>(),]+)"
@@ -27,7 +30,6 @@ _OPERATORS: dict[str, matching.Operator] = {
     ">": "Gt",
     "<": "Lt",
 }
-_MAX_SELECTOR_LENGTH = 4096
 _NO_POD_AFFINITY = "pods are not placed on nodes, so it holds no workload back"
 
 
@@ -56,17 +58,17 @@ class LabelExpression(Expression):
 
 class LabelSelector(Part):
     match_labels: Labels | None = None
-    match_expressions: list[LabelExpression] = Field(default_factory=list, max_length=64)
+    match_expressions: list[LabelExpression] = Field(default_factory=list, max_length=64, fail_fast=True)
 
 
 class NodeSelectorTerm(Part):
     passed_over: ClassVar = {"matchFields": "flavors have labels but no fields, so it rules out no flavor"}
 
-    match_expressions: list[Expression] = Field(default_factory=list, max_length=64)
+    match_expressions: list[Expression] = Field(default_factory=list, max_length=64, fail_fast=True)
 
 
 class NodeSelector(Part):
-    node_selector_terms: list[NodeSelectorTerm] = Field(min_length=1, max_length=64)
+    node_selector_terms: list[NodeSelectorTerm] = Field(min_length=1, max_length=64, fail_fast=True)
 
 
 class NodeAffinity(Part):
@@ -131,9 +133,11 @@ def read_labels(value: Any) -> dict[str, str]:
 def read_label_selector(text: str) -> tuple[matching.Requirement, ...]:
     """A selector in the syntax of `kubectl -l`, such as `team=ml,tier in (a, b),!draft`."""
     try:
-        if len(text) > _MAX_SELECTOR_LENGTH:
-            raise Problem(f"is too long; write at most {_MAX_SELECTOR_LENGTH:,} characters")
-        clauses = re.split(r",(?![^()]*\))", text) if text.strip() else []
+        if len(text) > MAX_SELECTOR_LENGTH:
+            raise Problem(f"is too long; write at most {MAX_SELECTOR_LENGTH:,} characters")
+        clauses = re.split(r",(?![^()]*\))", text, maxsplit=MAX_REQUIREMENTS) if text.strip() else []
+        if len(clauses) > MAX_REQUIREMENTS:
+            raise Problem(f"has too many requirements; give at most {MAX_REQUIREMENTS}")
         return tuple(_requirement(clause.strip()) for clause in clauses)
     except Problem as problem:
         raise Invalid(problem.about("labelSelector").detail, field="labelSelector") from None

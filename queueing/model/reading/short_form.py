@@ -1,7 +1,9 @@
 """The short form of a workload. Manifests are rewritten into it, so every rule about workloads is here."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
+import msgspec
 from pydantic import ConfigDict, Field
 
 from queueing.model.errors import Invalid
@@ -13,6 +15,8 @@ from queueing.model.reading.strict import Note, Strict, notes_in, stored
 from queueing.model.submission import PodSet, Submission, Terms
 
 MAX_POD_SETS = 18
+MAX_WORKLOAD_BYTES = 64 * 1024
+"""Of the canonical short form. Passes and lists read workloads by the thousand."""
 _STATUS = (
     "admission admittedAt clusterQueue createdAt evictions executionSeconds finishedAt graceEndsAt leaseExpiresAt "
     "message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner state uid "
@@ -72,7 +76,7 @@ class ShortForm(Pods):
     labels: fields.Labels | None = Field(None, description="For finding it with `labelSelector`.")
     active: bool = Field(True, description="If false, it waits outside the queue until it is activated.")
     pod_sets: list[ShortPodSet] | None = Field(
-        None, min_length=1, max_length=MAX_POD_SETS, description="Admitted all together or not at all."
+        None, min_length=1, max_length=MAX_POD_SETS, fail_fast=True, description="Admitted all together or not at all."
     )
     grace_period_seconds: fields.Seconds = Field(0, description="How long it keeps its quota after being told to stop.")
     lease_seconds: fields.PositiveSeconds | None = Field(
@@ -113,6 +117,11 @@ def submission_of(form: ShortForm) -> Submission:
         document["count"], document["requests"] = pod_sets[0].count, dict(documents[0]["requests"])
     document["podSets"] = documents
     terms = _USUAL_TERMS if form.model_fields_set.isdisjoint(_TERM_FIELDS) else _terms(form, document)
+    if (size := len(msgspec.json.encode(document))) > MAX_WORKLOAD_BYTES:
+        raise Problem(
+            f"would be stored as {size:,} bytes, and may take {MAX_WORKLOAD_BYTES >> 10} KiB; "
+            "shorten its affinity, tolerations, labels or list of resources"
+        )
     return Submission(
         namespace=form.namespace,
         name=form.name,
@@ -128,9 +137,9 @@ def submission_of(form: ShortForm) -> Submission:
     )
 
 
-def short_form_notes(form: ShortForm) -> list[Note]:
+def short_form_notes(form: ShortForm) -> Iterable[Note]:
     pod_sets: list[Pods] = [form, *(form.pod_sets or ())]
-    return list(notes_in(form)) if any(each.affinity for each in pod_sets) else []
+    return notes_in(form) if any(each.affinity for each in pod_sets) else ()
 
 
 def limit_notes(submission: Submission) -> list[Note]:

@@ -1,7 +1,8 @@
 """The base of every model that reads users' input, and the wording of its refusals."""
 
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -14,7 +15,9 @@ M = TypeVar("M", bound=BaseModel)
 Note = tuple[Path, str]
 """A warning about a field, worded like a `Problem`."""
 
-_MAX_FIELDS = 100
+MAX_FIELDS = 100
+MAX_NOTES = 50
+
 _EXPECTED = {
     "model_type": "a mapping",
     "model_attributes_type": "a mapping",
@@ -45,8 +48,8 @@ class Strict(BaseModel):
     def _known_fields(cls, value: Any) -> Any:
         if not isinstance(value, dict) or (_fields(cls).issuperset(value) and None not in value.values()):
             return value
-        if len(value) > _MAX_FIELDS:
-            raise Problem(f"has more than {_MAX_FIELDS} fields; remove those that do not belong")
+        if len(value) > MAX_FIELDS:
+            raise Problem(f"has more than {MAX_FIELDS} fields; remove those that do not belong")
         known = _fields(cls)
         for name in value:
             if name not in known and name not in cls.dropped:
@@ -79,8 +82,13 @@ class KubernetesPart(Part):
     # Kubernetes keeps adding fields, so only a near miss of one that decides admission is refused.
     @classmethod
     def _check_unknown(cls, name: str) -> None:
-        if name not in cls.passed_over and (near := nearest(name, _fields(cls), cutoff=0.85)):
+        if name not in cls.passed_over and (near := _near_miss(cls, name[:100])):
             raise Problem(f"is not a known field; did you mean {near}?", name)
+
+
+@lru_cache(maxsize=4096)
+def _near_miss(model: type[BaseModel], name: str) -> str | None:
+    return nearest(name, _fields(model), cutoff=0.85)
 
 
 @cache
@@ -114,6 +122,14 @@ def notes_in(value: object, path: Path = ()) -> Iterator[Note]:
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from notes_in(item, (*path, index))
+
+
+def first_notes(notes: Iterable[Note]) -> list[Note]:
+    """Each repeats its object's name and its path, so that all of them could be many times the size of the input."""
+    first = list(islice(notes, MAX_NOTES + 1))
+    if len(first) > MAX_NOTES:
+        first[-1] = (), f"has more than {MAX_NOTES} warnings; see to these, and the rest are shown"
+    return first
 
 
 def stored(value: Any) -> Any:
@@ -157,12 +173,14 @@ def _message(error: ErrorDetails, context: dict[str, Any]) -> str:
             choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
             word = given if isinstance(given, str) else ""
             return f"cannot be {shown(given)}; {suggestion(word, filter(None, choices))}"
+        case "too_short" | "string_too_short" if given == "":
+            return "cannot be empty; fill it in, or remove it"
+        case "too_long" | "string_too_long" if isinstance(given, str | int | float):
+            return f"is too long; write at most {context['max_length']:,} characters"
         case "too_short":
             return f"has too few entries; give at least {context['min_length']}"
         case "too_long":
             return f"has too many entries; give at most {context['max_length']:,}"
-        case "string_too_long":
-            return f"is too long; write at most {context['max_length']:,} characters"
         case "greater_than_equal":
             return f"must be at least {context['ge']}, not {shown(given)}"
         case "less_than_equal":

@@ -1,5 +1,6 @@
 """One workload, in any of its three forms."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from queueing.model.reading.kinds import kind_of, workload_model
 from queueing.model.reading.problems import Problem, printable, sentence, shown
 from queueing.model.reading.short_form import ShortForm, limit_notes, short_form_notes, submission_of
-from queueing.model.reading.strict import Note, notes_in, validated
+from queueing.model.reading.strict import Note, first_notes, notes_in, validated
 from queueing.model.reading.workloads import Submitted
 from queueing.model.submission import Submission
 
@@ -28,11 +29,11 @@ def read_submission(value: Any) -> Submission:
 
 def read_workload(model: type[Submitted], value: dict[str, Any]) -> Submission:
     manifest = validated(model, value)
-    return _with_warnings(manifest.submission(), list(notes_in(manifest)), value)
+    return _with_warnings(manifest.submission(), notes_in(manifest), value)
 
 
-def _with_warnings(submission: Submission, notes: list[Note], value: dict[str, Any]) -> Submission:
-    if not (notes := notes + limit_notes(submission)):
+def _with_warnings(submission: Submission, found: Iterable[Note], value: dict[str, Any]) -> Submission:
+    if not (notes := first_notes(found) + limit_notes(submission)):
         return submission
     what = title(value, "Workload")
     return replace(submission, warnings=tuple(sentence(what, path, message) for path, message in notes))

@@ -6,21 +6,30 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from queueing.model.errors import Invalid
-from queueing.model.reading.problems import Path, printable, shown
+from queueing.model.reading.problems import Path, Problem, printable, shown
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
 MAX_OBJECTS = 10_000
+MAX_DIGITS = 308
 
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep; flatten it"
-TOO_MANY_VALUES = f"holds more than {MAX_VALUES:,} values; send it in parts"
+TOO_MANY_VALUES = f"the input holds more than {MAX_VALUES:,} values; send it in parts"
 TOO_MANY_OBJECTS = f"the input holds more than {MAX_OBJECTS:,} objects; apply it in parts"
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 UNSTORABLE_REMEDY = "contains NUL or half of a surrogate pair, which cannot be stored; remove it"
 
-Lines = dict[int, dict[str | int, int]]
-"""For the `id` of each YAML mapping and list, the line of each key or index."""
+Lines = dict[int, tuple[Any, dict[str | int, int]]]
+"""By its `id`, a YAML mapping or list with the line of each key or index. Kept here, its `id` cannot be reused."""
+
+
+@dataclass(slots=True)
+class Spent:
+    """What the files of one request have used of the limits, which they share."""
+
+    values: int = 0
+    characters: int = 0
 
 
 class Number(float):
@@ -54,6 +63,9 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [plain(item) for item in value]
+    # Many readers of JSON, our own included, fail on a longer one, and then on all that is stored with it.
+    if isinstance(value, int) and abs(value) >= 10**MAX_DIGITS:
+        raise Problem(f"holds a number of more than {MAX_DIGITS} digits; put it in quotes")
     return float(value) if isinstance(value, Number) else value
 
 
@@ -69,11 +81,14 @@ class Document:
     """Its position, from 1, if the document is an array or a List."""
     lines: Lines = field(default_factory=dict, repr=False, compare=False)
 
+    def lines_in(self, value: Any) -> dict[str | int, int]:
+        return self.lines.get(id(value), (value, {}))[1]
+
     def line_of(self, path: Path) -> int | None:
         """The line of a field, or of the nearest thing around it that was written."""
         value, line = self.value, self.line
         for step in path:
-            if step not in (lines := self.lines.get(id(value), {})):
+            if step not in (lines := self.lines_in(value)):
                 break
             value, line = value[step], lines[step]
         return line

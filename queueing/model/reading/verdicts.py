@@ -10,6 +10,7 @@ from queueing.model.reading.fields import FreeForm, Seconds, Text
 from queueing.model.reading.strict import Strict
 from queueing.model.states import CheckState
 
+MAX_MESSAGE = 1024
 MAX_OUTPUT_BYTES = 16 * 1024
 
 
@@ -21,7 +22,7 @@ def _small(output: dict[str, Any]) -> dict[str, Any]:
 
 class Verdict(Strict):
     state: Literal["Ready", "Retry", "Rejected"]
-    message: Annotated[Text, Field(max_length=1024)] | None = None
+    message: Annotated[Text, Field(max_length=MAX_MESSAGE)] | None = None
     output: Annotated[FreeForm, AfterValidator(_small)] | None = Field(None, description="Reaches the runner")
     retry_after_seconds: Seconds = Field(0, description="With Retry: how long the variant stays out of the line")
 

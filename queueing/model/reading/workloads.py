@@ -65,6 +65,8 @@ class Submitted(Envelope):
         try:
             return submission_of(validated(ShortForm, form))
         except Problem as problem:
+            if not problem.path:
+                raise
             places: dict[Path, Path] = {(field,): path for field, (_, path) in found.items()} | paths
             written = places.get(problem.path) or places.get(problem.path[:1]) or ("spec", *problem.path)
             raise Problem(problem.message, *written) from None
@@ -123,7 +125,7 @@ class WorkloadSpec(Part):
     passed_over: ClassVar = {"preemptionGates": "the workload may preempt as soon as its queue allows"}
 
     queue_name: fields.Name
-    pod_sets: list[WorkloadPodSet] = Field(min_length=1, max_length=MAX_POD_SETS)
+    pod_sets: list[WorkloadPodSet] = Field(min_length=1, max_length=MAX_POD_SETS, fail_fast=True)
     priority: fields.Int32 | None = None
     priority_class_ref: PriorityClassRef | None = None
     active: bool = True

@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from queueing.model.errors import Invalid, Unreadable
+from queueing.model.errors import Invalid, TooLarge, Unreadable
 from queueing.model.reading import values
 from queueing.model.reading.problems import printable, shown, without_secrets
 from queueing.model.reading.values import Document, Lines, place
 
+MAX_TAG_DIRECTIVES = 100
+
+_MOST_WITH_LINES = 100_000
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,63}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|[eE][+-]?[0-9]{1,2})")
@@ -38,7 +41,7 @@ class _Anchored(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, text: str, source: str | None) -> None:
+    def __init__(self, text: str, source: str | None, spent: values.Spent) -> None:
         self.events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
         self.source = source
         self.number = 0
@@ -46,7 +49,7 @@ class _Reader:
         self.lines: Lines = {}
         self.anchors: dict[str, _Anchored] = {}
         # An alias counts as all that it stands for, since whoever reads the result walks all of it.
-        self.values = self.characters = self.deepest = 0
+        self.values, self.characters, self.deepest = spent.values, spent.characters, 0
 
     def documents(self) -> Iterator[Document]:
         for event in self.events:
@@ -97,13 +100,20 @@ class _Reader:
             if depth > values.MAX_DEPTH:
                 raise Invalid(f"the document {values.TOO_DEEP}")
         if self.values > values.MAX_VALUES:
-            raise Invalid(f"counting each alias in full, the input {values.TOO_MANY_VALUES}")
+            raise TooLarge(f"counting each alias in full, {values.TOO_MANY_VALUES}")
         if self.characters > values.MAX_BYTES:
-            raise Invalid("counting each alias in full, the input is larger than 16 MiB; send it in parts")
+            raise TooLarge("counting each alias in full, the input is larger than 16 MiB; send it in parts")
+
+    def lines_in(self, container: object) -> dict[str | int, int]:
+        """Lines take more memory than values. Far into a huge file, an error gives only its object's first line."""
+        lines: dict[str | int, int] = {}
+        if len(self.lines) < _MOST_WITH_LINES:
+            self.lines[id(container)] = container, lines
+        return lines
 
     def sequence(self, depth: int) -> list[Any]:
         items: list[Any] = []
-        lines = self.lines[id(items)] = {}
+        lines = self.lines_in(items)
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
             lines[len(items)] = event.start_mark.line + 1
             items.append(self.node(event, depth))
@@ -111,7 +121,7 @@ class _Reader:
 
     def mapping(self, depth: int, in_braces: bool) -> dict[str, Any]:
         fields: dict[str, Any] = {}
-        lines = self.lines[id(fields)] = {}
+        lines = self.lines_in(fields)
         merges = False
         previous: Any = None
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
@@ -172,13 +182,19 @@ def _scalar(event: Any) -> Any:
     return text
 
 
-def read_yaml(text: str, source: str | None) -> Iterator[Document]:
+def read_yaml(text: str, source: str | None, spent: values.Spent) -> Iterator[Document]:
+    # libyaml compares each with all before it, in one call, during which no other thread runs.
+    if text.count("%TAG ") + text.count("%TAG\t") > MAX_TAG_DIRECTIVES:
+        raise Invalid(
+            f"{printable(source or 'the input')} has more than {MAX_TAG_DIRECTIVES} %TAG directives; remove them"
+        )
     text = text.replace("\n\ufeff", "\n")  # files joined with cat keep their byte-order marks
-    reader = _Reader(text, source)
+    reader = _Reader(text, source, spent)
     try:
         yield from reader.documents()
-    except Invalid as error:
-        raise Invalid(without_secrets(f"{place(source, reader.number, reader.line)}: {error.detail}")) from None
+        spent.values, spent.characters = reader.values, reader.characters
+    except (Invalid, TooLarge) as error:
+        raise type(error)(without_secrets(f"{place(source, reader.number, reader.line)}: {error.detail}")) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise Unreadable(
@@ -195,7 +211,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str | None, nu
         return Invalid(f"{where}: the document {values.TOO_DEEP}")
     if "invalid Unicode character escape" in str(error.problem):
         return Invalid(f"{where}: an escape names half of a surrogate pair, or no character; write the character")
-    for written in text.split("\n", line)[max(line - 2, 0) : line]:
+    for written in text.split("\n", line)[max(line - 2, 0) : line] if line <= _MOST_WITH_LINES else ():
         for pattern, cause in _USUAL_CAUSES:
             if re.match(pattern, written[:1000]):
                 return Unreadable(f"{where}: {cause}")
