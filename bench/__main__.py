@@ -50,10 +50,7 @@ def run_once(name: str, workers: int, scale: float) -> Json:
 
 
 def medians(runs: list[Json]) -> Json:
-    return {
-        key: statistics.median_low(run[key] for run in runs) if isinstance(value, int | float) else value
-        for key, value in runs[-1].items()
-    }
+    return {key: statistics.median_low(run[key] for run in runs) for key in runs[0]}
 
 
 def main() -> None:

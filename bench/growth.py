@@ -2,13 +2,14 @@
 
 import asyncio
 import itertools
+import statistics
 import time
 from collections.abc import Awaitable, Callable
 
 from bench.manifests import manifest, queue, workload
 from bench.stack import Meter
 from bench.throughput import throughput
-from bench.turnover import submit_all, turnover
+from bench.turnover import percentile, submit_all, turnover
 from bench.wire import Json, Service, ServiceError, workload_path
 
 
@@ -46,7 +47,7 @@ async def finished(service: Service, meter: Meter, count: int) -> Json:
 
 
 async def running(service: Service, meter: Meter, count: int) -> Json:
-    """Spread over 50 queues of the measured queue's cohort. All borrow, so each failed head searches for victims."""
+    """Spread over 50 queues of the measured queue's cohort, and all borrowing. Then a lender takes its quota back."""
     preemption = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "LowerPriority"}
     each, names = count // 50, [f"busy-{index}" for index in range(50)]
 
@@ -64,9 +65,29 @@ async def running(service: Service, meter: Meter, count: int) -> Json:
             await service.settle(name)
         if (await service.call("GET", "/v1/workloads?state=Pending&limit=1"))["items"]:
             raise ServiceError("not all of them were admitted")
-        return await turnover(service, "full", cohortName="all", preemption=preemption)
+        figures = await turnover(service, "full", cohortName="all", preemption=preemption)
+        return figures | {"reclaim_p50_ms": await _reclaim(service, names[0], preemption)}
 
     return await _against_empty(service, meter, filled)
+
+
+async def _reclaim(service: Service, borrower: str, preemption: Json) -> float:
+    """From a submission to its admission, when it must first find a victim among all the borrowers."""
+    owner = queue("owner", ["full"], {"nominalQuota": 1}, cohortName="all", preemption=preemption)
+    await service.call("POST", "/v1/apply", owner)
+    await service.call("POST", "/v1/workloads", workload(borrower, "one-more"))
+    events, gaps = service.feed(await service.feed_head(), ""), []
+    for index in range(30):
+        await service.settle("owner")
+        before, evicted = time.monotonic(), False
+        await service.call("POST", "/v1/workloads", workload("owner", f"w-{index}", 1, 1))
+        while (event := await anext(events))["type"] != "Admitted" or event["namespace"] != "owner":
+            evicted |= event["type"] == "Evicted"
+        gaps.append(time.monotonic() - before)
+        if not evicted:
+            raise ServiceError("the lender was admitted without a victim")
+        await service.call("POST", f"{workload_path(f'owner/w-{index}')}/finish", {})
+    return percentile(gaps, 0.5)
 
 
 async def distinct(service: Service, meter: Meter, count: int) -> Json:
@@ -120,7 +141,10 @@ async def idle(service: Service, meter: Meter, seconds: float) -> Json:
 
 
 async def soak(service: Service, meter: Meter, seconds: float) -> Json:
-    """A slice of the large shape over and over, with turnover after each lap. The first two laps warm up."""
+    """A slice of the large shape over and over, with turnover after each lap.
+
+    Compares the medians of the second and the last fifth of the laps. In the first, nothing is yet deleted.
+    """
     retention = {"workloads": {"afterFinished": "60s"}, "events": {"after": "60s"}}
     configuration = {
         "apiVersion": "config.kueue.x-k8s.io/v1beta2",
@@ -131,9 +155,12 @@ async def soak(service: Service, meter: Meter, seconds: float) -> Json:
     end, laps = time.monotonic() + seconds, []
     for lap in itertools.count():
         rate = (await throughput(service, "soak", "large", batch=True, scale=0.2, lap=lap))["per_s"]
-        laps.append((rate, (await turnover(service, f"lap-{lap}"))["p50_ms"], meter.megabytes()))
-        if time.monotonic() > end and lap > 2:
+        laps.append((rate, (await turnover(service, f"lap-{lap}"))["p50_ms"], meter.megabytes(), meter.busy_tables()))
+        if time.monotonic() > end and lap >= 4:
             break
+    fifth = len(laps) // 5
     return {"laps": len(laps)} | {
-        name: f"{laps[2][index]} -> {laps[-1][index]}" for index, name in enumerate(("per_s", "p50_ms", "mb"))
+        f"{when}_{name}": statistics.median_low(lap[index] for lap in some)
+        for index, name in enumerate(("per_s", "p50_ms", "mb", "tables_mb"))
+        for when, some in (("early", laps[fifth : 2 * fifth]), ("late", laps[-fifth:]))
     }

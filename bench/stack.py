@@ -31,6 +31,17 @@ class Meter:
                     total += sum(process.cpu_times()[:4])
         return total
 
+    def busy_tables(self) -> int:
+        """Megabytes, with their indexes, of all tables but those whose rows are kept for good."""
+        with psycopg.connect(self.addresses.database_url) as connection:
+            sizes = connection.execute(
+                """
+                SELECT pg_total_relation_size(relid) FROM pg_stat_user_tables
+                WHERE relname NOT IN ('past_holdings', 'samples', 'cohort_samples')
+                """
+            )
+            return round(sum(size for (size,) in sizes) / 1e6)
+
     def connections(self) -> int:
         with psycopg.connect(self.addresses.database_url) as connection:
             return len(

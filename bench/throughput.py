@@ -11,6 +11,7 @@ from bench.manifests import manifest, queue, workload
 from bench.wire import Json, Service, ServiceError, workload_path
 
 NOMINAL, BORROWING_LIMIT = 20, 100
+STALL_SECONDS = 60
 
 
 class Size(NamedTuple):
@@ -103,11 +104,19 @@ async def throughput(
             size = by_name[name.split("-")[0]]
             submit.send("/v1/workloads", workload(namespace, name, size.cpu, size.priority))
 
+    async def notice_losses() -> None:
+        before = None
+        while before != len(finished):
+            before = len(finished)
+            await asyncio.sleep(STALL_SECONDS)
+        raise ServiceError(f"nothing has finished for {STALL_SECONDS} s, with {len(arrivals) - before} to go")
+
     async with asyncio.TaskGroup() as group, AsyncExitStack() as cleanup:
         cleanup.callback(lambda: [timer.cancel() for timer in running.values()])
         submit = Sender(service, group, "/v1/workloads/batch" if batch else None, (200, 201))
         finish = Sender(finisher, group, "/v1/workloads/finish" if batch else None, (200, 409))
         group.create_task(arrive(submit))
+        cleanup.callback(group.create_task(notice_losses()).cancel)
         async for event in service.feed(cursor, run):
             key = namespace, name = event["namespace"], event["name"]
             size, cohort = by_name[name.split("-")[0]], cohort_of[namespace]
@@ -142,5 +151,5 @@ async def throughput(
         "per_s": round(len(arrivals) / wall),
         "evictions": evictions,
         "retries": service.retries + finisher.retries,
-        "mean_wait_s": {name: round(statistics.mean(waits[name]), 2) for name in by_name},
+        **{f"{name}_mean_wait_s": round(statistics.mean(waits[name]), 2) for name in by_name},
     }

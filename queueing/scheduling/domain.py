@@ -55,8 +55,8 @@ class Domain:
         for workload in snapshot.workloads:
             self.track(self.roster.current(workload))
         self.absorb(snapshot.wakeups)
-        # A finish and an arrival that reach one pass have no order. Were the arrival to go first, it would take the
-        # quota from parked work of higher priority, often only to be preempted by it.
+        # When a finish and an arrival reach one pass, the line decides. Were arrivals to go first, a stream of them
+        # would take all freed quota from parked work of higher priority, often only to be preempted by it.
         if any(each.shapes for each in snapshot.wakeups):
             self.wake_at_once |= any(Reason.FINISHED in each.causes for each in snapshot.wakeups)
 

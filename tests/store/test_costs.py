@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from queueing.service import changing, submitting
+from queueing.service import changing, submitting, sweeping
+from queueing.store import feed, wakeups
+from queueing.store.backlog import StoredBacklog
 from queueing.store.database import Transaction, driver_of
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish, submissions
@@ -134,3 +136,78 @@ def test_a_batch_takes_as_many_statements_as_one_request(service):
         costs.append(cost.statements)
 
     assert costs[0] == costs[1]
+
+
+def crowded_cohort(service, queues, each, already=0):
+    """`team` lends its one cpu, and every other queue borrows from the cohort's spare quota."""
+    policy = {"cohortName": "all", "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}}
+    manifests = whole_queue("team", {"a": 1}, **policy) + whole_queue("spare", {"a": queues * each - 1}, **policy)[1:]
+    service.apply(manifests + [m for name in names("q", queues) for m in whole_queue(name, {"a": 0}, **policy)[1:]])
+    for name in names("q", queues):
+        service.submit(*names(name, each)[already:], queue=name)
+    service.settle()
+
+
+def cost_of(service, *submitted):
+    with counted(service) as cost:
+        submitting.submit(service, [each for some in submitted for each in some])
+        service.settle()
+    return cost
+
+
+def test_a_lender_that_reclaims_reads_a_few_holders_of_each_borrower(service):
+    crowded_cohort(service, queues=4, each=5)
+    few = cost_of(service, submissions("first"))
+    service.change("first", finish)
+
+    crowded_cohort(service, queues=4, each=200, already=5)
+    many = cost_of(service, submissions("second"))
+
+    assert service.states("second") == ["Admitted"]
+    assert len(service.events(type="Evicted")) == 2
+    assert many.statements == few.statements
+    assert many.rows <= few.rows + 10
+
+
+def test_a_head_that_would_borrow_reads_no_holder_of_another_queue(service, monkeypatch):
+    crowded_cohort(service, queues=4, each=5)
+    cost_of(service, submissions("within-nominal"))
+    asked, holding = [], StoredBacklog.holding
+    monkeypatch.setattr(StoredBacklog, "holding", lambda self, pages: asked.extend(pages) or holding(self, pages))
+
+    cost_of(service, submissions("beyond"))
+
+    assert service.states("beyond") == ["Pending"]
+    assert {page.cluster_queue for page in asked} == {"team"}
+
+
+def test_heads_that_all_look_for_victims_share_their_reads(service):
+    queues = names("q", 30)
+    service.apply([m for name in queues for m in whole_queue(name, {name: 1}, cohortName="all", **PREEMPTS)])
+    cost_of(service, *(submissions(f"{name}-runs", queue=name) for name in queues))
+
+    few = cost_of(service, *(submissions(f"{name}-waits", queue=name) for name in queues[:3]))
+    many = cost_of(service, *(submissions(f"{name}-waits", queue=name) for name in queues[3:]))
+
+    assert many.statements == few.statements
+
+
+def test_looking_for_work_costs_the_same_however_full_the_service_is(service):
+    def look():
+        service.settle()
+        service.events("none")
+        service.submit(f"w-{next(numbers)}", cpu=2)
+        with counted(service) as cost:
+            sweeping.overdue(service, 0)
+            service.database.glance(lambda transaction: wakeups.has_wakeups(transaction, "queue/team"))
+            service.database.glance(feed.publish)
+        return cost
+
+    numbers = iter(range(2))
+    service.apply(whole_queue("team", {"a": 1}))
+    few = look()
+    add_finished(service, 600)
+    service.submit(*names("pending", 600), cpu=2)
+    many = look()
+
+    assert many.rows <= few.rows + 10

@@ -1,0 +1,61 @@
+"""The victim search leaves out other queues when it can tell that they are of no use. That must change nothing."""
+
+from collections import Counter
+from random import Random
+
+from queueing.scheduling import classical
+from tests.support import quota_builders as build
+from tests.support.world import World
+
+COHORTS = {"root": None, "left": "root", "right": "root", "deep": "left"}
+
+
+def crowded_tree(random, resources):
+    def quota(has_parent=True):
+        def one():
+            nominal = random.randint(0, 8)
+            limits = (random.choice([None, None, random.randint(0, most)]) for most in (6, nominal))
+            return build.Quota(nominal, *limits) if has_parent else nominal
+
+        return {"a": {resource: one() for resource in resources}}
+
+    world = World(
+        *(build.cohort(name, up, quota(up) if random.random() < 0.3 else None) for name, up in COHORTS.items())
+    )
+    for number in range(random.randint(2, 6)):
+        within = random.choice(["Never", "LowerPriority", "LowerOrNewerEqualPriority"])
+        reclaim = random.choice(["Never", "LowerPriority", "Any", "Any"])
+        world.apply(build.queue(f"q{number}", quota(), random.choice(list(COHORTS)), within=within, reclaim=reclaim))
+    return world
+
+
+def play(random):
+    resources = ["cpu", "memory"][: random.randint(1, 2)]
+    world = crowded_tree(random, resources)
+    for number in range(50):
+        if (chance := random.random()) < 0.7:
+            requests = {resource: random.randint(0, 4) for resource in resources}
+            queue, grace = random.choice(list(world.queues)), random.choice([None, None, 30])
+            world.submit(build.job(f"w{number}", requests, queue, grace=grace, priority=random.randint(0, 3)))
+        elif chance < 0.87 and world.admitted:
+            world.finish(name := random.choice(world.admitted), world[name].attempt)
+        elif leaving := world.names("Evicting"):
+            world.release(random.choice(leaving))
+
+
+def test_a_head_that_is_on_its_own_finds_the_victims_of_the_whole_search(monkeypatch):
+    find_victims, searches = classical.find_victims, Counter()
+
+    def both_ways(*question):
+        found = find_victims(*question)
+        searches[classical._is_on_its_own(*question), bool(found)] += 1
+        with monkeypatch.context() as patch:
+            patch.setattr(classical, "_is_on_its_own", lambda *_: False)
+            assert find_victims(*question) == found
+        return found
+
+    monkeypatch.setattr(classical, "find_victims", both_ways)
+    for seed in range(25):
+        play(Random(seed))
+
+    assert len(searches) == 4
