@@ -12,7 +12,8 @@ from tests.support.stack import Stack
 _STACKS = pytest.StashKey[list]()
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "leaves_damage: its stack ends with a failing pass, broken rows or no database")
     # Tests must never find a real service or database.
     for name in [name for name in os.environ if name.startswith(("QUEUEING_", "PG", "CELERY_"))]:
         del os.environ[name]
@@ -26,12 +27,26 @@ def pytest_collection_finish():
     gc.set_threshold(20_000, 5, 10)
 
 
+def _stacks_of(item):
+    used = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Stack)]
+    return used + item.stash.get(_STACKS, [])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Whatever a test did with a stack, the invariants hold at its end, and no pass is failing."""
+    result = yield
+    if not item.get_closest_marker("leaves_damage"):
+        for stack in _stacks_of(item):
+            assert not (found := stack.new_damage()), "\n".join(found)
+    return result
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed:
-        used = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Stack)]
-        report.sections += [("stack logs", stack.logs()) for stack in used + item.stash.get(_STACKS, [])]
+        report.sections += [("stack logs", stack.logs()) for stack in _stacks_of(item)]
     return report
 
 

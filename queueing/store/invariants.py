@@ -1,10 +1,12 @@
 """What must be true of the rows after every commit, recomputed from the rows alone.
 
 The check reads one snapshot and takes no lock, so it may run beside a busy service. What a constraint or an index
-already enforces is not repeated here.
+already enforces is not repeated here. That usage is within quota is no invariant: a quota may be lowered below it.
 """
 
 from typing import NamedTuple
+
+import psycopg
 
 from queueing.store.database import Database, Transaction, as_json
 
@@ -15,9 +17,13 @@ _VARIANTS = "variants v JOIN workloads w ON w.id = v.workload_id"
 _CONFIGURED = """
     WITH configured AS (
         SELECT * FROM json_to_recordset(CAST(:queues AS json))
-        AS each (name text COLLATE "C", domain text COLLATE "C", layout bigint, pins boolean, keeps_pin boolean)
+        AS each (name text COLLATE "C", domain text COLLATE "C", layout bigint, pins boolean, keeps_pin boolean,
+                 admits boolean)
     )
 """
+_RECONFIGURING = """
+    EXISTS (SELECT FROM wakeups WHERE cluster_queue = q.name AND causes::jsonb @> '"Reconfigured"')"""
+_AWAITS_A_CHECK = "EXISTS (SELECT FROM json_each(v.checks) WHERE coalesce(value->>'state', 'Pending') <> 'Ready')"
 
 # Each statement returns one line for each violation.
 _RULES = {
@@ -34,6 +40,17 @@ _RULES = {
         SELECT {_VARIANT} FROM {_VARIANTS}
         WHERE (v.reservation IS NULL) <> (v.assignment::jsonb = '{{}}')
            OR (v.reservation IS NULL AND v.usage::jsonb <> '{{}}')""",
+    "A holder's usage is what its pods ask for": f"""
+        SELECT {_VARIANT} FROM {_VARIANTS} WHERE v.reservation IS NOT NULL AND EXISTS (
+            SELECT FROM (
+                SELECT key, value::numeric FROM json_each_text(v.usage)
+                UNION ALL
+                SELECT flavor || '/' || resource, - (held->>'count')::numeric
+                       * CASE resource WHEN 'pods' THEN 1 ELSE (pods->'requests'->>resource)::numeric END
+                FROM json_array_elements(w.pod_sets) pods, LATERAL (SELECT v.assignment->(pods->>'name')) given (held),
+                     json_each_text(held->'flavors') flavors (resource, flavor)
+            ) amounts (pair, amount) GROUP BY pair HAVING sum(amount) <> 0
+        )""",
     "No two holders share a reservation": """
         SELECT 'reservation ' || reservation FROM variants WHERE reservation IS NOT NULL
         GROUP BY reservation HAVING count(*) > 1""",
@@ -71,6 +88,32 @@ _RULES = {
         WHERE v.name <> w.pinned_variant AND (v.reservation IS NOT NULL OR v.shape IS NOT NULL)""",
     "An evicting workload has a deadline": f"""
         SELECT {_WORKLOAD} FROM workloads w WHERE state = 'Evicting' AND due_at IS NULL""",
+    "A workload has an eviction exactly while it is evicting": f"""
+        SELECT {_WORKLOAD} FROM workloads w WHERE (state = 'Evicting') <> (run->>'eviction' IS NOT NULL)""",
+    "A workload's timer fires no later than any of its deadlines": f"""
+        SELECT {_WORKLOAD} FROM workloads w WHERE state <> 'Finished' AND coalesce(due_at, 'infinity') > (
+            SELECT min(deadline::timestamptz) FROM (
+                VALUES (run->>'ready_by'), (run->>'must_end_by'), (run->>'requeue_at'),
+                       (run->'eviction'->>'grace_ends_at')
+                UNION ALL SELECT not_before::text FROM variants WHERE workload_id = w.id AND reservation IS NULL
+                UNION ALL SELECT value->>'deadline' FROM variants, json_each(checks)
+                          WHERE workload_id = w.id AND state = 'QuotaReserved'
+            ) deadlines (deadline)
+        )""",
+    "A running attempt has the lease that its terms ask for": f"""
+        SELECT {_WORKLOAD} FROM workloads w
+        WHERE state IN ('Admitted', 'Evicting') AND (terms->>'lease_seconds')::bigint > 0
+          AND NOT EXISTS (SELECT FROM leases l WHERE (l.workload_id, l.attempt) = (w.id, w.attempt))""",
+    "Only a holder can be starting": f"""
+        SELECT {_WORKLOAD} FROM workloads w
+        WHERE starting AND state NOT IN ('QuotaReserved', 'Admitted', 'Evicting')""",
+    "An admitted variant has passed its checks": f"""
+        SELECT {_VARIANT} FROM {_VARIANTS} WHERE v.state = 'Admitted' AND {_AWAITS_A_CHECK}""",
+    "A reservation that has passed its checks is admitted, unless its workload or its queue must wait": f"""
+        {_CONFIGURED}
+        SELECT {_VARIANT} FROM {_VARIANTS} JOIN configured q ON q.name = w.cluster_queue
+        WHERE v.state = 'QuotaReserved' AND NOT {_AWAITS_A_CHECK}
+          AND w.state <> 'Evicting' AND q.admits AND NOT {_RECONFIGURING}""",
     "A workload keeps what was submitted": f"""
         SELECT {_WORKLOAD} FROM workloads w WHERE NOT EXISTS (SELECT FROM submissions WHERE workload_id = w.id)""",
     "Each ClusterQueue is in the domain that its cohorts give it": f"""
@@ -87,13 +130,35 @@ _RULES = {
     "A workload has its queue's variants, or a pass is due to see to it": f"""
         {_CONFIGURED}
         SELECT {_WORKLOAD} FROM workloads w JOIN configured q ON q.name = w.cluster_queue
-        WHERE w.state <> 'Finished' AND w.layout <> q.layout
-          AND NOT EXISTS (SELECT FROM wakeups WHERE cluster_queue = q.name AND causes::jsonb @> '"Reconfigured"')""",
+        WHERE w.state <> 'Finished' AND w.layout <> q.layout AND NOT {_RECONFIGURING}""",
+    "An unfinished workload's LocalQueue leads to its ClusterQueue": f"""
+        SELECT {_WORKLOAD} FROM workloads w WHERE state <> 'Finished' AND (namespace, queue, cluster_queue) NOT IN (
+            SELECT namespace, name, body->'spec'->>'clusterQueue' FROM objects
+            WHERE kind = 'LocalQueue' AND body IS NOT NULL
+        )""",
+    "A webhook call has its AdmissionCheck": """
+        SELECT DISTINCT 'AdmissionCheck ' || check_name FROM hook_calls WHERE check_name NOT IN (
+            SELECT name FROM objects WHERE kind = 'AdmissionCheck' AND body->'spec'->'webhook' IS NOT NULL
+        )""",
+    "No number that is in use can be handed out again": """
+        SELECT format('%s %s, with the counter at %s', what, used, counter) FROM (VALUES
+            ('workload', (SELECT max(id) FROM workloads), (SELECT last_value FROM numbers)),
+            ('reservation', (SELECT max(reservation) FROM variants), (SELECT last_value FROM numbers)),
+            ('revision', (SELECT max(revision) FROM objects), (SELECT max(revision) FROM catalog))
+        ) counters (what, used, counter) WHERE used > counter""",
+    "Each table of counters has one row": """
+        SELECT format('%s has %s', name, found) FROM (VALUES
+            ('catalog', (SELECT count(*) FROM catalog)), ('feed', (SELECT count(*) FROM feed)),
+            ('sampling', (SELECT count(*) FROM sampling)), ('tallying', (SELECT count(*) FROM tallying))
+        ) tables (name, found) WHERE found <> 1""",
+    "The metrics have counted no event that is yet to come": """
+        SELECT format('counted up to %s of %s', position, head) FROM tallying, feed WHERE position > head""",
     "The event feed has no gaps": """
         SELECT format('%s events are kept between %s and %s', kept, trimmed, head)
         FROM feed, (SELECT count(*) AS kept, min(position) AS oldest, max(position) AS newest FROM events) found
         WHERE kept <> head - trimmed OR oldest <> trimmed + 1 OR newest <> head""",
 }
+COUNT = len(_RULES)
 
 
 class Violation(NamedTuple):
@@ -103,10 +168,10 @@ class Violation(NamedTuple):
 
 def violations(database: Database) -> list[Violation]:
     """Empty when all is well. Gives the first few violations of each rule."""
-    return database.once(_check, "REPEATABLE READ")
+    return database.once(check, "REPEATABLE READ")
 
 
-def _check(transaction: Transaction) -> list[Violation]:
+def check(transaction: Transaction) -> list[Violation]:
     # Without the usual planner settings, which suit statements that follow an index; these read whole tables.
     transaction.observe()
     catalog = transaction.catalog
@@ -118,12 +183,19 @@ def _check(transaction: Transaction) -> list[Violation]:
                 "layout": queue.layout,
                 "pins": bool(queue.race and queue.race.holds_first_admission),
                 "keeps_pin": bool(queue.race and queue.race.keeps_flavor),
+                "admits": queue.inactive is None,
             }
             for queue in (catalog.queue(key.name) for key in catalog.of_kind("ClusterQueue"))
         ]
     )
-    return [
-        Violation(rule, row[0])
-        for rule, statement in _RULES.items()
-        for row in transaction.rows(f"{statement} LIMIT {_EXAMPLES}", queues=queues)
-    ]
+    found = []
+    transaction.run("SAVEPOINT rules")
+    for rule, statement in _RULES.items():
+        try:
+            rows = transaction.rows(f"{statement} LIMIT {_EXAMPLES}", queues=queues)
+        except psycopg.DataError as error:
+            # Damage that one rule cannot even read must not hide what the others find.
+            transaction.run("ROLLBACK TO SAVEPOINT rules")
+            rows = [[f"a row cannot be read ({error.diag.message_primary})"]]
+        found += [Violation(rule, row[0]) for row in rows]
+    return found

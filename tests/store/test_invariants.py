@@ -18,18 +18,32 @@ DAMAGE = {
     "UPDATE workloads SET pinned_variant = NULL": "The pin names",
     "UPDATE workloads SET pinned_variant = 'spot' WHERE name = 'waiting'": "The pin names",
     f"UPDATE variants SET state = 'Pending', shape = 1 WHERE name = 'on-demand' AND {RUNNING}": "A pinned workload's",
-    "UPDATE workloads SET state = 'Evicting' WHERE name = 'running'": "An evicting",
+    "UPDATE workloads SET state = 'Evicting', due_at = NULL WHERE name = 'running'": "An evicting",
     "DELETE FROM submissions": "A workload keeps",
     "INSERT INTO domains VALUES ('elsewhere'); UPDATE cluster_queues SET domain = 'elsewhere'": "Each ClusterQueue",
     "UPDATE shapes SET cluster_queue = 'gone'": "Nothing unfinished",
     "UPDATE workloads SET layout = 1": "A workload has its queue's",
     "DELETE FROM events WHERE position = 2": "The event feed",
+    """UPDATE variants SET usage = '{"spot/cpu": 1}' WHERE state = 'Admitted'""": "A holder's usage",
+    """UPDATE workloads SET run = '{"eviction": {"reason": "Requeued"}}'""": "A workload has an eviction",
+    "UPDATE workloads SET due_at = due_at + interval '1 second'": "A workload's timer",
+    "UPDATE variants SET not_before = now() WHERE state = 'Pending'": "A workload's timer",
+    "DELETE FROM leases": "A running attempt",
+    "UPDATE workloads SET starting = true": "Only a holder can",
+    """UPDATE variants SET checks = '{"capacity": {}}' WHERE state = 'Admitted'""": "An admitted variant",
+    """UPDATE variants SET checks = '{"capacity": {"state": "Ready"}}'""": "A reservation that has passed",
+    "DELETE FROM objects WHERE kind = 'LocalQueue'": "An unfinished workload's LocalQueue",
+    "INSERT INTO hook_calls (reservation, check_name, body) VALUES (1, 'capacity', '{}')": "A webhook call",
+    "UPDATE variants SET reservation = reservation + 1000": "No number",
+    "UPDATE objects SET revision = 99": "No number",
+    "DELETE FROM sampling": "Each table of counters",
+    "UPDATE tallying SET position = 999": "The metrics",
 }
 
 
 def test_each_rule_notices_its_damage(service):
     service.apply(whole_queue("team", {"on-demand": 2, "spot": 3}, mode="HoldFirstAdmission", checks=["capacity"]))
-    service.submit("running", "racing", "done", "waiting")
+    service.submit("running", "racing", "done", "waiting", leaseSeconds=600, maximumExecutionTimeSeconds=600)
     service.settle()
     service.change("running", ready("spot"))
     service.change("done", finish)
@@ -38,7 +52,7 @@ def test_each_rule_notices_its_damage(service):
     def rules_broken_by(statement):
         def work(transaction):
             transaction.connection.exec_driver_sql(statement)
-            found = invariants._check(transaction)
+            found = invariants.check(transaction)
             transaction.discard()
             return {each.rule for each in found}
 
@@ -50,3 +64,6 @@ def test_each_rule_notices_its_damage(service):
         assert matching, statement
         noticed |= matching
     assert noticed == invariants._RULES.keys()
+
+    unreadable = rules_broken_by("""UPDATE cluster_queues SET usage = '{"spot/cpu": "x"}'; DELETE FROM sampling""")
+    assert {each.partition(" ")[0] for each in unreadable} == {"Usage,", "Each"}

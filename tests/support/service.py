@@ -13,8 +13,8 @@ from queueing.model.reading import read_bundle, read_documents, read_submission
 from queueing.model.states import CheckState
 from queueing.service import admitting, applying, changing, events, finding, settling, submitting
 from queueing.service.context import Service
+from queueing.service.diagnosing import damage
 from queueing.store.database import Database
-from queueing.store.invariants import violations
 
 
 class NoWorkers:
@@ -101,7 +101,6 @@ def service(database_url):
     service = InProcess(database_url)
     try:
         yield service
-        assert not (found := violations(service.database)), found
-        assert not (found := service.sql("SELECT name, error FROM domains WHERE failures > 0")), found
+        assert not (found := damage(service.database)), found
     finally:
         service.database.close()

@@ -2,13 +2,15 @@
 
 import os
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import httpx2
 
 from queueing import settings
 from queueing.local.parts import Api, Worker
 from queueing.local.ports import free_port
+from queueing.service.diagnosing import damage
+from queueing.store.database import Database
 from tests.support.servers import new_redis
 
 
@@ -34,6 +36,8 @@ class Stack:
         self.apis = [Api(f"api-{n + 1}", folder, free_port(), self.environment) for n in range(apis)]
         self.workers = [Worker(f"worker-{n + 1}", folder, self.environment) for n in range(workers)]
         self._cleanup = ExitStack()
+        self._database = self._cleanup.enter_context(closing(Database(database_url, connections=1)))
+        self._known_damage = set()
         if self.apis:
             self.url = self.apis[0].url
             self.http = self.http_for(self.apis[0])
@@ -57,6 +61,12 @@ class Stack:
             part.launch()
         for part in (*self.apis, *self.workers):
             part.wait_ready()
+
+    def new_damage(self):
+        """What `queueing doctor` would find wrong with the rows. Each finding comes once, so it fails one test only."""
+        found = set(damage(self._database)) - self._known_damage
+        self._known_damage |= found
+        return sorted(found)
 
     def close(self):
         self._cleanup.close()

@@ -1,0 +1,107 @@
+"""The read-only login for dashboards, and keeping it out of the service's way."""
+
+import logging
+
+from psycopg import sql
+from sqlalchemy import Connection, exc
+
+from queueing.store.database import driver_of
+
+log = logging.getLogger(__name__)
+
+ROLE = "queueing_dashboard"
+CONNECTIONS = 20
+_SETTINGS = (
+    "default_transaction_read_only = on",
+    # One old snapshot is enough to keep vacuum from the busiest tables.
+    "statement_timeout = '15s'",
+    "idle_in_transaction_session_timeout = '15s'",
+    "search_path = dashboard",
+    # Compiling these views takes longer than running them.
+    "jit = off",
+    "work_mem = '32MB'",
+)
+# Locks with one bigint for a key never meet the service's, whose keys are two integers, and so are left to everyone.
+LOCK_FUNCTIONS = tuple(
+    f"pg_{how}advisory_{scope}lock{mode}(integer, integer)"
+    for how in ("", "try_")
+    for scope in ("", "xact_")
+    for mode in ("", "_shared")
+)
+# Whether a role other than the owner, a superuser or a reader of the views has anything to do in this database.
+_IS_SHARED = f"""
+    SELECT EXISTS (
+        SELECT FROM pg_roles r, pg_database d
+        WHERE d.datname = current_database() AND r.oid <> d.datdba AND NOT rolsuper
+          AND rolname NOT IN ('{ROLE}', 'pg_database_owner', 'pg_write_all_data') AND (
+            pg_has_role(r.oid, 'pg_write_all_data', 'MEMBER') OR EXISTS (
+                SELECT FROM pg_shdepend
+                WHERE (refclassid, refobjid) = ('pg_authid'::regclass, r.oid)
+                  AND (dbid = d.oid OR (classid, objid) = ('pg_database'::regclass, d.oid))
+                  AND (classid, objid) NOT IN (
+                      SELECT tableoid, oid FROM pg_class WHERE relnamespace = 'dashboard'::regnamespace
+                      UNION ALL SELECT tableoid, oid FROM pg_namespace WHERE nspname = 'dashboard'
+                  )
+            )
+        )
+    )
+"""
+
+
+def provide(connection: Connection, password: str | None) -> bool:
+    """Each migration may have added views, so the grant is renewed every time. True if the password was set."""
+    role = sql.Identifier(ROLE)
+    exists = connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (ROLE,)).first()
+    if password is not None:
+        try:
+            with connection.begin_nested():
+                # Only a new login gets the limit, so that an operator's own stands.
+                verb = "ALTER ROLE {}" if exists else f"CREATE ROLE {{}} CONNECTION LIMIT {CONNECTIONS}"
+                _run(connection, f"{verb} LOGIN PASSWORD {{}}", role, sql.Literal(_verifier(connection, password)))
+                for setting in _SETTINGS:
+                    _run(connection, "ALTER ROLE {} SET {}", role, sql.SQL(setting))
+        except exc.DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) != "42501":
+                raise
+            log.warning("This user may not manage the login %s; docs/dashboards.md has the statements", ROLE)
+            password = None
+    if exists or password is not None:
+        _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", role)
+        _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", role)
+        _confine(connection)
+    return password is not None
+
+
+def _confine(connection: Connection) -> None:
+    """Postgres gives these rights to everyone, and cannot withhold them from one role. So they go to the owner alone,
+    but only in a database where nobody else would miss them. Other databases are not affected.
+    """
+    if connection.exec_driver_sql(_IS_SHARED).scalar():
+        return
+    name, may_alter_database, may_alter_schema, is_superuser = connection.exec_driver_sql(
+        """
+        SELECT datname, pg_has_role(datdba, 'USAGE'),
+               (SELECT pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = 'public'),
+               current_setting('is_superuser')::boolean
+        FROM pg_database WHERE datname = current_database()
+        """
+    ).one()
+    rights = [
+        (may_alter_database, sql.SQL("TEMPORARY ON DATABASE {}").format(sql.Identifier(name))),
+        (may_alter_schema, sql.SQL("CREATE ON SCHEMA public").format()),  # Everyone's up to Postgres 14.
+        (is_superuser, sql.SQL(f"EXECUTE ON FUNCTION {', '.join(LOCK_FUNCTIONS)}").format()),
+    ]
+    for may_withdraw, right in rights:
+        if may_withdraw:
+            _run(connection, "GRANT {} TO pg_database_owner", right)
+            _run(connection, "REVOKE {} FROM PUBLIC", right)
+
+
+def _verifier(connection: Connection, password: str) -> str:
+    """Sent in place of the password, which would show in the server's log and in any error."""
+    pgconn = driver_of(connection).pgconn
+    return pgconn.encrypt_password(password.encode(), ROLE.encode(), b"scram-sha-256").decode()
+
+
+def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:
+    connection.exec_driver_sql(sql.SQL(template).format(*parts).as_string(), execution_options={"no_parameters": True})
