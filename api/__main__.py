@@ -1,6 +1,7 @@
 """One API process."""
 
 import argparse
+import signal
 import socket
 
 import uvicorn
@@ -41,8 +42,13 @@ def main() -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=15,
     )
+    server = Server(config)
+    # Once it has drained, uvicorn raises the signal again, which by default would make a clean stop look like a crash.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    database.watchdog.start()
     tuning.tune()
-    Server(config).run()
+    server.run()
 
 
 main()

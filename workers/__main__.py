@@ -31,7 +31,7 @@ def main() -> None:
     for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"):
         os.environ.pop(name, None)
     nudger = broker.Nudger(redis_url)
-    service = Service(Database(settings.required(settings.DATABASE_URL), connections=6), nudger)
+    service = Service(Database(settings.required(settings.DATABASE_URL), connections=7), nudger)
     passes, hooks = Passes(service, nudger), HookCaller(service)
     presence = Presence(service, queues, arguments.alive_file)
     sweep = Sweep(
@@ -50,6 +50,7 @@ def main() -> None:
         without_heartbeat=True,
         quiet=True,
     )
+    service.database.watchdog.start()
     tuning.tune()
     sweep.start()
     try:

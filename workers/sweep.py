@@ -21,6 +21,7 @@ STAY_BRISK_SECONDS = 10
 """After finding a wake-up whose nudge was lost, since the next may be lost too."""
 PATIENCE_SECONDS = 0.5
 UPKEEP_SECONDS = 2
+_DRAIN_SECONDS = 10
 
 
 class Sweep:
@@ -36,7 +37,7 @@ class Sweep:
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
         self._brisk_until = 0.0
-        steps = [self._look] if passes is None else [self._look, self._run_passes, self._keep_up]
+        steps = [self._look] if passes is None else [self._look, self._run_passes, self._keep_up, self._free_locks]
         self._threads = [
             threading.Thread(target=self._repeat, args=(step,), name="sweep", daemon=True) for step in steps
         ]
@@ -48,8 +49,9 @@ class Sweep:
     def stop(self) -> None:
         self._stopping.set()
         self._found_overdue.set()
+        deadline = time.monotonic() + _DRAIN_SECONDS
         for thread in self._threads:
-            thread.join(timeout=10)
+            thread.join(max(0, deadline - time.monotonic()))
         with suppress(Unavailable):
             measuring.store_passes(self._service)
             self._presence.withdraw()
@@ -98,6 +100,11 @@ class Sweep:
             if self._passes is not None and not self._stopping.is_set():
                 self._passes.for_sweep(domain)
         return 0
+
+    def _free_locks(self) -> float:
+        """Apart from the other steps, any of which may be waiting for such a lock."""
+        sweeping.free_frozen_locks(self._service)
+        return UPKEEP_SECONDS
 
     def _keep_up(self) -> float:
         service = self._service

@@ -11,7 +11,7 @@ from queueing.scheduling.snapshot import Decisions
 from queueing.service.context import Service
 from queueing.service.measuring import meter_of
 from queueing.store import passes, wakeups
-from queueing.store.database import Contended, Transaction
+from queueing.store.database import Contended, Disconnected, StatementFailed, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -57,19 +57,21 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         stored.save(decisions)
         return Result(True, len(snapshot.wakeups), bool(decisions.journal.wakeups)), bool(decisions.journal.calls)
 
+    ended = 0
     for _ in range(_ATTEMPTS):
         began, planned = time.monotonic(), False
         try:
             result, calls_hooks = service.database.once(work, passes.ISOLATION)
-        except Contended:
+        except Contended as error:
             # A workload changed meanwhile, or the pass took so long that Postgres ended it. Either way, do less.
             if planned:
                 meter.passed("stale", time.monotonic() - began)
                 max_changes = max(1, min(max_changes, len(wanted) or max_changes) // 2)
+                ended += isinstance(error, Disconnected)
             continue
-        except Unavailable:
-            raise
         except Exception as error:
+            if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
+                raise  # No fault of this domain's.
             meter.passed("failed", time.monotonic() - began)
             _back_off(service, domain, error)
             return Result(had_domain=False)
@@ -78,6 +80,9 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         if calls_hooks:
             service.nudges.hooks()
         return result
+    if ended == _ATTEMPTS:
+        _back_off(service, domain, TimeoutError(f"Postgres ended {ended} passes in a row, each smaller than the last"))
+        return Result(had_domain=False)
     if planned:
         log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, domain, extra={"domain": domain})
     return Result(had_domain=True)

@@ -36,6 +36,10 @@ def _finished_before(transaction: Transaction) -> datetime | None:
     return None if seconds is None else transaction.now - timedelta(seconds=seconds)
 
 
+def free_frozen_locks(service: Service) -> None:
+    service.database.end_frozen_sessions()
+
+
 def fire_timers(service: Service) -> int:
     def work(transaction: Transaction, journal: Journal) -> int:
         due = workloads.lock_due(transaction, BATCH)

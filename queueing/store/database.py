@@ -4,6 +4,7 @@ Locks are taken in one order: the apply lock, domains by name, the configuration
 name). Every setting is local to its transaction, so a transaction pooler may sit in front of Postgres.
 """
 
+import logging
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -21,17 +22,23 @@ from queueing.model.errors import Unavailable
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.store.tables import REVISION
+from queueing.store.watchdog import Watchdog
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 # Advisory locks are pairs of integers. The first spells "queu".
 APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK = (f"1903519093, {number}" for number in (1, 2, 3))
 
+FROZEN_SECONDS = 10.0
+"""A process that leaves its transaction waiting this long loses it, and with it its locks."""
+
 _SETTINGS = {
     "lock_timeout": "5s",
     # These two free the locks of a frozen process: one that says nothing, and one that has stopped reading.
-    "idle_in_transaction_session_timeout": "10s",
-    "tcp_user_timeout": "10s",
+    "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
+    "tcp_user_timeout": f"{FROZEN_SECONDS:g}s",
     "timezone": "UTC",
     # Tables swing between empty and huge faster than statistics follow, and every statement here has its index.
     "plan_cache_mode": "force_generic_plan",
@@ -46,7 +53,28 @@ _MOMENT = """
     SELECT clock_timestamp(), (SELECT revision FROM catalog), (SELECT version_num FROM alembic_version),
            ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
 """
-_CONTENDED = {"40001", "40P01", "55P03"}  # serialization failure, deadlock, lock not available
+# No time-out ends a session whose client froze while sending a statement, or while receiving on a Unix socket.
+# Only our own are ended: a backup that waits for a slow disk looks just the same.
+_END_FROZEN = """
+    SELECT pid, application_name, pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = session_user
+      AND (starts_with(application_name, 'queueing')
+           OR application_name = nullif(current_setting('application_name'), ''))
+      AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+      AND state_change < clock_timestamp() - make_interval(secs => :seconds)
+"""
+_CLIENT: dict[str, Any] = {
+    "connect_timeout": 5,
+    "application_name": "queueing",
+    "client_encoding": "UTF8",
+    # A host that has vanished closes nothing, and by default the kernel takes from minutes to hours to notice.
+    "keepalives_idle": 10,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
+_LOCKED, _READ_ONLY = "55P03", "25006"
+_CONTENDED = {"40001", "40P01", _LOCKED}  # and serialization failure, deadlock
 _ATTEMPTS = 4
 _USUAL = "READ COMMITTED"
 
@@ -64,6 +92,14 @@ class Contended(Exception):
     """Another transaction got there first. Nothing was stored, and trying again is safe."""
 
 
+class Disconnected(Contended):
+    """The connection ended before the commit was sent."""
+
+
+class StatementFailed(Unavailable):
+    """Postgres is there, and gave up on a statement: it was cancelled, say, or memory or disk ran out."""
+
+
 def as_json(value: object) -> str:
     """Rows travel as one JSON parameter: a single statement whatever their number, and the cheapest to encode."""
     return _encode(value).decode()
@@ -72,18 +108,22 @@ def as_json(value: object) -> str:
 def conninfo_for(url: str) -> str:
     # libpq reads the URL, so that whatever psql accepts works here too.
     url = url.replace("postgresql+psycopg://", "postgresql://", 1)
-    defaults: dict[str, Any] = {"connect_timeout": 5, "application_name": "queueing", "client_encoding": "UTF8"}
     try:
-        return psycopg.conninfo.make_conninfo("", **(defaults | psycopg.conninfo.conninfo_to_dict(url)))
+        return psycopg.conninfo.make_conninfo("", **(_CLIENT | psycopg.conninfo.conninfo_to_dict(url)))
     except psycopg.ProgrammingError:
         raise Unavailable("The database URL cannot be read; write it as postgresql://USER:PASSWORD@HOST/NAME") from None
 
 
-def engine_for(url: str, **options: Any) -> Engine:
+def engine_for(url: str, watchdog: Watchdog | None = None, **options: Any) -> Engine:
     conninfo = conninfo_for(url)
-    return create_engine(
-        "postgresql+psycopg://", creator=lambda: psycopg.connect(conninfo), hide_parameters=True, **options
-    )
+
+    def connect() -> psycopg.Connection[Any]:
+        connection = psycopg.connect(conninfo)
+        if watchdog is not None:
+            watchdog.adopt(connection)
+        return connection
+
+    return create_engine("postgresql+psycopg://", creator=connect, hide_parameters=True, **options)
 
 
 def driver_of(connection: Connection) -> psycopg.Connection[Any]:
@@ -92,8 +132,12 @@ def driver_of(connection: Connection) -> psycopg.Connection[Any]:
     return driver
 
 
+def _first_line(error: BaseException | None) -> str:
+    return " ".join(str(error).split("\n")[0].split())
+
+
 def unreachable(error: BaseException | None) -> Unavailable:
-    cause = " ".join(str(error).split("\n")[0].split())
+    cause = _first_line(error)
     is_refusal = "authentication failed" in cause or "does not exist" in cause
     return Unavailable(
         f"Postgres is not reachable ({cause}); {'correct the database URL' if is_refusal else 'try again shortly'}"
@@ -173,17 +217,27 @@ class Transaction:
 class Database:
     def __init__(self, url: str, connections: int = 8) -> None:
         self.url = url
-        self.engine = engine_for(
-            url, isolation_level=_USUAL, pool_size=connections, max_overflow=0, pool_timeout=10, pool_use_lifo=True
-        )
+        self.watchdog = Watchdog(conninfo_for(url))
+        """A server starts it, so that it never waits for Postgres without end."""
+        pool = {"pool_size": connections, "max_overflow": 0, "pool_timeout": 10, "pool_use_lifo": True}
+        self.engine = engine_for(url, self.watchdog, isolation_level=_USUAL, **pool)
         self.catalog = Catalog()
         """The newest that this process has seen."""
 
     def close(self) -> None:
+        self.watchdog.stop()
         self.engine.dispose()
 
+    def end_frozen_sessions(self) -> None:
+        """Free the locks of any process of ours that froze halfway through a statement."""
+        for pid, name, _ in self.statement(lambda transaction: transaction.rows(_END_FROZEN, seconds=FROZEN_SECONDS)):
+            log.warning("Ended session %d (%s), whose process has left it waiting for %g s", pid, name, FROZEN_SECONDS)
+
     def statement(self, work: Callable[[Transaction], T]) -> T:
-        """For a single statement that needs no settings. It commits by itself, in one round trip."""
+        """For a single statement that needs no settings. It commits by itself, in one round trip.
+
+        It must be safe to run twice, because it is run again if its answer is lost.
+        """
         return self.retrying(work, "AUTOCOMMIT")
 
     def glance(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
@@ -219,19 +273,25 @@ class Database:
         for attempt in range(_ATTEMPTS):
             try:
                 return self.once(work, isolation)
-            except Contended:
+            except Contended as error:
+                last = error
+                if getattr(error.__cause__, "sqlstate", None) == _LOCKED:
+                    self.end_frozen_sessions()  # Workers see to that too, but the only one may be the frozen one.
                 if time.monotonic() > deadline:
                     break
                 time.sleep(random.uniform(0, 0.01 * 2**attempt))
+        if isinstance(last, Disconnected):
+            raise unreachable(last.__cause__)
         raise Unavailable("What the request needs is locked by other work; nothing was changed, so try again")
 
     def once(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         driver, committing = None, False
+        ticket = self.watchdog.enter()
         try:
             with self.engine.connect() as connection:
+                driver = driver_of(connection)
                 if isolation != _USUAL:
                     connection.execution_options(isolation_level=isolation)
-                driver = driver_of(connection)
                 # If the connection has died, the rollback fails too, and SQLAlchemy then renews the whole pool.
                 with connection.begin():
                     result = work(Transaction(connection, self))
@@ -241,12 +301,34 @@ class Database:
             raise Unavailable("Every database connection is busy; try again shortly") from None
         except (exc.DBAPIError, psycopg.Error) as error:
             cause = error.orig if isinstance(error, exc.DBAPIError) else error
-            state, lost = getattr(cause, "sqlstate", None), driver is not None and driver.closed
-            # A pooled connection may have died long ago. Only a commit's fate is unknown.
-            if state in _CONTENDED or (lost and not committing):
-                raise Contended from error
-            if state in ("42P01", "42883"):
-                raise Unavailable("The database lacks this version's tables; run `queueing migrate`") from error
-            if isinstance(cause, psycopg.OperationalError) or lost:
-                raise unreachable(cause) from error
-            raise
+            if (meaning := self._meaning_of(cause, driver, committing)) is None:
+                raise
+            raise meaning from cause
+        finally:
+            self.watchdog.leave(ticket)
+
+    def _meaning_of(
+        self, cause: BaseException | None, driver: psycopg.Connection[Any] | None, committing: bool
+    ) -> Exception | None:
+        """None when it is no passing trouble, and so a fault of ours."""
+        state = getattr(cause, "sqlstate", None) or ""
+        if driver is None:
+            return unreachable(cause)
+        if state in _CONTENDED:
+            return Contended()
+        if driver.closed and not committing:
+            return Disconnected()  # A pooled connection may have died long ago.
+        if driver.closed:
+            return Unavailable(
+                f"Postgres was lost during the commit ({_first_line(cause)}), so a change may or may not be stored; "
+                "repeat the request"
+            )
+        if state == _READ_ONLY:
+            self.engine.dispose()  # After a failover, new connections reach the new primary.
+            return Unavailable("Postgres is read-only, as a standby is; try again shortly, or correct the database URL")
+        if state in ("42P01", "42883"):
+            return Unavailable("The database lacks this version's tables; run `queueing migrate`")
+        # Class 54 is a limit of Postgres, which the same statement would meet again.
+        if isinstance(cause, psycopg.OperationalError) and not state.startswith("54"):
+            return StatementFailed(f"Postgres gave up ({_first_line(cause)}); nothing was changed, so try again")
+        return None

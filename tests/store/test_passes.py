@@ -246,6 +246,30 @@ def test_a_pass_that_postgres_ends_is_run_again_smaller(service):
     assert service.states("a") == ["Admitted"]
 
 
+@pytest.mark.parametrize(
+    ("statement", "shown"),
+    [
+        ("SELECT pg_terminate_backend(pg_backend_pid())", "Postgres ended 6 passes in a row"),
+        ("SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)", "canceling statement"),
+        ("SELECT repeat('x', 2000000000)", "ProgramLimitExceeded"),
+    ],
+)
+def test_a_pass_that_postgres_always_fails_backs_off_and_blocks_no_other_domain(service, monkeypatch, statement, shown):
+    service.apply(whole_queue("team", {"spot": 1}) + whole_queue("other", {"on-demand": 1}))
+    service.submit("a")
+    service.submit("b", queue="other")
+    service.sql("UPDATE domains SET failures = 10 WHERE name = %s", DOMAIN)
+    with monkeypatch.context() as patch:
+        patch.setattr(passes.Pass, "save", lambda stored, decisions: stored._transaction.run(statement))
+        assert admit(service, DOMAIN) is False
+
+    assert sweeping.overdue(service, 0).domains == ["queue/other"]
+    assert shown in service.sql("SELECT error FROM domains WHERE name = %s", DOMAIN)[0][0]
+    service.sql("UPDATE domains SET retry_at = now()")
+    service.settle()
+    assert service.states("a", "b") == ["Admitted", "Admitted"]
+
+
 def test_settled_is_not_fooled_by_a_queue_that_changes_domain_meanwhile(service, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("a")

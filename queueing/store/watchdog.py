@@ -1,0 +1,100 @@
+"""Noticing that Postgres has stopped answering, which no time-out of its own can tell us.
+
+A frozen server keeps its sockets open, so whoever waits for it would wait for ever. A slow statement looks the same
+from its own connection. So when a transaction is slow, the watchdog asks on a new one. If that gets no answer either,
+it cuts every connection, and turns transactions away until Postgres answers again.
+"""
+
+import logging
+import os
+import selectors
+import socket
+import threading
+import time
+from contextlib import closing, suppress
+from typing import Any
+from weakref import WeakSet
+
+import psycopg
+
+from queueing.model.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 1.0
+_SLOW_SECONDS = 2.0
+_ANSWER_SECONDS = 5
+_LONGEST_SECONDS = 60.0
+"""For any transaction. With a stuck disk, or one frozen backend, a new connection is answered as usual."""
+
+
+class Watchdog:
+    def __init__(self, conninfo: str) -> None:
+        self._conninfo = conninfo
+        self._connections: WeakSet[psycopg.Connection[Any]] = WeakSet()
+        self._lock = threading.Lock()
+        self._under_way: dict[object, float] = {}
+        self._is_silent = False
+        self._stopping = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="watchdog", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def adopt(self, connection: psycopg.Connection[Any]) -> None:
+        with self._lock:
+            self._connections.add(connection)
+
+    def enter(self) -> object:
+        """Before a transaction. Refusing at once keeps requests from queuing up for threads that all wait."""
+        if self._is_silent:
+            raise Unavailable("Postgres is not reachable (it has stopped answering); try again shortly")
+        ticket = object()
+        self._under_way[ticket] = time.monotonic()
+        return ticket
+
+    def leave(self, ticket: object) -> None:
+        del self._under_way[ticket]
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_LOOK_SECONDS):
+            try:
+                self._look()
+            except Exception:  # Such as having no descriptor left. This thread must live to end a silence.
+                log.exception("Watching Postgres failed")
+
+    def _look(self) -> None:
+        now = time.monotonic()
+        longest = now - min(self._under_way.copy().values(), default=now)
+        if longest < _SLOW_SECONDS and not self._is_silent:
+            return
+        was_silent, self._is_silent = self._is_silent, longest > _LONGEST_SECONDS or not self._answers()
+        if self._is_silent:
+            self._cut_connections()
+        if self._is_silent != was_silent:
+            log.warning("Postgres has stopped answering" if self._is_silent else "Postgres answers again")
+
+    def _answers(self) -> bool:
+        try:
+            with (
+                closing(psycopg.connect(self._conninfo, connect_timeout=_ANSWER_SECONDS)) as connection,
+                selectors.DefaultSelector() as selector,
+            ):
+                # A pooler accepts connections by itself, so only a statement shows that Postgres is behind it.
+                connection.pgconn.send_query(b"SELECT")
+                selector.register(connection.fileno(), selectors.EVENT_READ)
+                return bool(selector.select(_ANSWER_SECONDS))
+        except psycopg.errors.ConnectionTimeout:
+            return False
+        except psycopg.Error:
+            return True  # A refusal is an answer. It may only mean that there is no room for another connection.
+
+    def _cut_connections(self) -> None:
+        with self._lock:
+            connections = list(self._connections)
+        for connection in connections:
+            # Only shut down, which wakes the thread that waits on it. Closing is left to that thread.
+            with suppress(psycopg.Error, OSError), socket.socket(fileno=os.dup(connection.fileno())) as duplicate:
+                duplicate.shutdown(socket.SHUT_RDWR)

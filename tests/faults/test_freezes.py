@@ -1,0 +1,155 @@
+"""One end of a connection to Postgres freezes, and keeps it open. The limits are shortened here."""
+
+import os
+import struct
+from contextlib import contextmanager, suppress
+
+import psutil
+import psycopg
+import pytest
+
+from queueing.model.errors import Unavailable
+from queueing.service import sweeping
+from queueing.store import configuration, database, watchdog
+from queueing.store.database import CONFIGURATION_GATE
+from queueing.store.passes import Pass
+from tests.support.queues import whole_queue
+from tests.support.waiting import wait_until
+
+
+def test_whoever_takes_a_lock_has_told_postgres_when_to_take_it_away(service):
+    service.apply(whole_queue("team", {"spot": 1}))
+
+    def limits(transaction):
+        names = ("idle_in_transaction_session_timeout", "tcp_user_timeout", "lock_timeout")
+        return [transaction.value(f"SHOW {name}") for name in names]
+
+    assert [
+        service.database.write(limits),
+        service.database.read(limits),
+        service.database.once(lambda transaction: configuration.begin(transaction) or limits(transaction)),
+        service.database.once(lambda transaction: Pass(transaction, "queue/team").lock() and limits(transaction)),
+    ] == [["10s", "10000", "5s"]] * 4
+
+
+def while_receiving(connection):
+    """With no `tcp_user_timeout`, as on a Unix socket."""
+    connection.pgconn.send_query(b"SELECT repeat('x', 100000) FROM generate_series(1, 10000)")
+    return "ClientWrite"
+
+
+def while_sending(connection):
+    """A whole Parse message, and the first bytes of its Bind."""
+    parse = b"\0SELECT 1\0\0\0"
+    os.write(connection.fileno(), b"P" + struct.pack("!i", len(parse) + 4) + parse + b"B" + struct.pack("!i", 9000))
+    return "ClientRead"
+
+
+@contextmanager
+def frozen_with_the_gate(service, freeze, name="queueing"):
+    """Gives a function that says whether the session is still there."""
+    connection = psycopg.connect(service.database.url, application_name=name)
+    try:
+        connection.execute(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
+        session = f"SELECT pid FROM pg_stat_activity WHERE pid = {connection.info.backend_pid}"
+        stuck = f"{session} AND state = 'active' AND wait_event = '{freeze(connection)}'"
+        wait_until(lambda: service.sql(stuck))
+        yield lambda: bool(service.sql(session))
+    finally:
+        connection.close()
+
+
+@pytest.mark.parametrize("freeze", [while_receiving, while_sending])
+def test_the_sweep_ends_a_session_that_froze_in_a_statement_once_its_time_is_up(service, monkeypatch, caplog, freeze):
+    with frozen_with_the_gate(service, freeze, "queueing-api-7") as is_there:
+        sweeping.free_frozen_locks(service)
+        assert caplog.messages == []
+
+        monkeypatch.setattr(database, "FROZEN_SECONDS", 0)
+        sweeping.free_frozen_locks(service)
+
+        wait_until(lambda: not is_there())
+        assert "queueing-api-7" in caplog.text
+
+
+def test_a_backup_that_reads_slowly_is_left_alone(service, monkeypatch, caplog):
+    monkeypatch.setattr(database, "FROZEN_SECONDS", 0)
+    with frozen_with_the_gate(service, while_receiving, "pg_dump") as is_there:
+        sweeping.free_frozen_locks(service)
+
+        assert is_there() and caplog.messages == []
+
+
+def test_a_request_frees_the_lock_itself_when_no_worker_does(service, monkeypatch):
+    service.apply(whole_queue("team", {"spot": 1}))
+    monkeypatch.setattr(database, "FROZEN_SECONDS", 0)
+    monkeypatch.setattr(database, "SET_UP", "set_config('lock_timeout', '200ms', true)")
+
+    with frozen_with_the_gate(service, while_receiving):
+        service.submit("a")
+
+    assert service.states("a") == ["Pending"]
+
+
+@pytest.fixture
+def watched(service, monkeypatch):
+    monkeypatch.setattr(watchdog, "_LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchdog, "_SLOW_SECONDS", 0)
+    monkeypatch.setattr(watchdog, "_ANSWER_SECONDS", 2)  # The least that libpq takes.
+    service.database.watchdog.start()
+    return service.database
+
+
+@contextmanager
+def stopped(*processes):
+    try:
+        for process in processes:
+            process.suspend()
+        yield
+    finally:
+        for process in processes:
+            process.resume()
+
+
+def backend(transaction):
+    return psutil.Process(transaction.value("SELECT pg_backend_pid()"))
+
+
+def answers(watched):
+    with suppress(Unavailable):
+        return watched.read(backend)
+
+
+def test_a_frozen_postgres_gets_requests_refused_and_a_thawed_one_is_used_again(watched, postgres, monkeypatch):
+    with stopped(psutil.Process(postgres.pid), watched.read(backend)), monkeypatch.context() as patch:
+        with pytest.raises(Unavailable, match="stopped answering"):
+            watched.read(backend)
+        # The next does not so much as wait for a connection.
+        patch.setattr(watched, "engine", None)
+        with pytest.raises(Unavailable, match="stopped answering"):
+            watched.read(backend)
+
+    wait_until(lambda: answers(watched))
+
+
+def test_a_slow_statement_is_no_outage(watched, monkeypatch):
+    probes, probe = [], watched.watchdog._answers
+    monkeypatch.setattr(watched.watchdog, "_answers", lambda: probes.append(probe()) or probes[-1])
+
+    def slow(transaction):
+        before = backend(transaction)
+        wait_until(lambda: transaction.run("SELECT pg_sleep(0.02)") and len(probes) > 2)
+        return before
+
+    assert watched.once(slow) == watched.read(backend)
+    assert all(probes)
+
+
+def test_one_frozen_backend_is_given_up_in_the_end(watched, monkeypatch):
+    frozen = watched.read(backend)
+    with stopped(frozen):
+        with monkeypatch.context() as patch:
+            patch.setattr(watchdog, "_LONGEST_SECONDS", 0.1)
+            answers(watched)
+
+        assert wait_until(lambda: answers(watched)) != frozen
