@@ -8,13 +8,14 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from queueing.local.errors import CannotRun
-from queueing.local.files import is_locked, open_private, try_lock
+from queueing.local.files import is_locked, lock_holders, open_private, try_lock
 from queueing.local.waiting import eventually
 
 _STOP_SECONDS = 20  # the API gives open requests 15
@@ -92,7 +93,12 @@ class Child:
 
     def kill(self) -> None:
         self.send(signal.SIGKILL)
-        eventually(self._is_gone, _STOP_SECONDS)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while not eventually(self._is_gone, 0.1) and time.monotonic() < deadline:
+            # Postgres's backends leave its process group, and a busy or stopped one outlives it.
+            for pid in lock_holders(self.pid_file):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
 
     def trim_log(self) -> None:
         """Keep one older log. The process appends, so it carries on at the start of the emptied file."""

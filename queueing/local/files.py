@@ -1,8 +1,10 @@
 """Private files and locks."""
 
 import fcntl
+import glob
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,3 +38,17 @@ def is_locked(path: Path) -> bool:
             return not try_lock(file, fcntl.LOCK_SH)
     except FileNotFoundError:
         return False
+
+
+def lock_holders(path: Path) -> set[int]:
+    """The other processes that share the file's exclusive lock. Only Linux tells, so elsewhere there are none."""
+    name, holders = os.path.realpath(path), set()
+    for descriptor in glob.iglob("/proc/[0-9]*/fd/*"):
+        with suppress(OSError):
+            # One that merely has the file open shows no lock.
+            if (
+                os.readlink(descriptor) == name
+                and " WRITE " in Path(descriptor.replace("/fd/", "/fdinfo/")).read_text()
+            ):
+                holders.add(int(descriptor.split("/")[2]))
+    return holders - {os.getpid()}

@@ -1,5 +1,6 @@
 """Restarts children that die: at once the first time, then after ever longer pauses while they keep dying."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -26,9 +27,11 @@ class Supervisor:
         self._report = report
 
     def run_forever(self) -> None:
-        while True:
+        self.run(threading.Event())
+
+    def run(self, stopping: threading.Event) -> None:
+        while not stopping.wait(0.1):
             self.look(time.monotonic())
-            time.sleep(0.1)
 
     def look(self, now: float) -> None:
         for watched in self._watched:
@@ -51,6 +54,7 @@ class Supervisor:
             self._report(f"{child.name} {_how_it_ended(child)}; restarting it {when}. See {child.log}.")
         if now >= watched.restart_at:
             watched.started_at, watched.restart_at = now, None
+            child.kill()  # Whatever it left behind would keep a new one from starting.
             child.launch()
 
 

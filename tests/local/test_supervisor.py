@@ -1,7 +1,12 @@
 import os
+import subprocess
+
+import psutil
+import psycopg
 
 from queueing.local.child import Program
 from queueing.local.supervisor import Supervisor
+from tests.support.servers import new_postgres, running
 from tests.support.waiting import wait_until
 
 
@@ -28,3 +33,19 @@ def test_a_child_that_cannot_be_launched_does_not_end_the_supervisor(tmp_path):
     child = Program("api", tmp_path, [str(tmp_path / "missing")], os.environ, lambda: True)
     Supervisor([child], reports.append, now=0).look(0)
     assert reports[-1].startswith("Cannot look after api: [Errno 2]")
+
+
+def test_a_backend_that_outlives_the_postmaster_is_killed_and_a_stranger_with_the_pid_file_open_is_not(tmp_path):
+    with running(new_postgres(tmp_path)) as server, psycopg.connect(server.url(), autocommit=True) as connection:
+        backend = psutil.Process(connection.info.backend_pid)
+        with server.pid_file.open() as file:
+            stranger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=[file.fileno()])
+        with stranger:
+            backend.suspend()
+            psutil.Process(server.pid).kill()
+            wait_until(lambda: not server.is_running)
+
+            Supervisor([server], print, now=0).look(0)
+
+            server.wait_ready()
+        assert stranger.returncode == 0
