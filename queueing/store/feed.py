@@ -77,17 +77,17 @@ def extent(transaction: Transaction) -> Extent:
 
 
 def between(transaction: Transaction, after: int, until: int, limit: int, namespaces: Namespaces = None) -> list[Entry]:
-    span = "position > :after AND position <= :until ORDER BY position LIMIT :limit"
-    if namespaces is None:
-        statement = f"{_ENTRY} WHERE {span}"
-    elif len(namespaces) == 1:
-        statement = f"{_ENTRY} WHERE namespace = (CAST(:namespaces AS text[]))[1] AND {span}"
-    else:  # Each namespace's first few from its index, so that the cost does not follow the others' events.
+    statement = f"{_ENTRY} WHERE position > :after AND position <= :until ORDER BY position LIMIT :limit"
+    if namespaces is not None:
+        # Each namespace's first few from its index, so that the cost does not follow the others' events. With a plain
+        # `namespace = wanted`, the planner may walk the whole feed instead.
         statement = f"""
             {_ENTRY} WHERE position = ANY(ARRAY(
-                SELECT position FROM unnest(CAST(:namespaces AS text[])) wanted,
-                                     LATERAL (SELECT position FROM events WHERE namespace = wanted AND {span}) own
-                ORDER BY position LIMIT :limit
+                SELECT position FROM unnest(CAST(:namespaces AS text[])) wanted, LATERAL (
+                    SELECT position FROM events
+                    WHERE (namespace, position) > (wanted, :after) AND namespace <= wanted AND position <= :until
+                    ORDER BY namespace, position LIMIT :limit
+                ) own ORDER BY position LIMIT :limit
             )) ORDER BY position
         """
     rows = transaction.rows(statement, after=after, until=until, limit=limit, namespaces=list(namespaces or ()))
