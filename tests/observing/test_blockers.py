@@ -5,6 +5,8 @@ import re
 import msgspec
 import pytest
 
+from queueing.model.access import Caller, Role
+from queueing.model.sight import Sight
 from queueing.scheduling.domain import MAX_STRIKES
 from queueing.scheduling.explaining import explain
 from tests.scheduling.histories import History
@@ -29,6 +31,13 @@ def only(world, name, reason, words="", **fields):
     assert blocker["reason"] == reason
     assert words in blocker["message"]
     assert {field: blocker.get(field) for field in fields} == fields
+    # To someone who may see none of these workloads, the same blocker names none.
+    workload, sight = world[name], Sight(world.catalog, Caller("outsider", Role.VIEWER, frozenset({"elsewhere"})))
+    (told,) = explain(
+        world.snapshot(world.catalog.domain_of(workload.cluster_queue)), workload, world.now, sight
+    ).blockers
+    assert (told.reason, told.holders, told.used_by) == (reason, [], [])
+    assert not re.search(r"workload \S+/", told.message)
 
 
 def reasons(world, name):
