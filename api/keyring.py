@@ -113,6 +113,7 @@ class Keyring:
             self._askers.discard(answer)
 
     async def run(self) -> None:
+        self._service.database.watchdog.start()
         while True:
             with suppress(TimeoutError):
                 # With no token in the copy, there is none whose revocation could be missed.
