@@ -14,7 +14,6 @@ FORMAT = "QUEUEING_LOG_FORMAT"
 # uvicorn adds the last, which repeats the message with colour codes.
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 _PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)|(\bpassword=)[^\s&]+")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class JsonLines(logging.Formatter):
@@ -51,7 +50,12 @@ class PlainLines(JsonLines):
         time, level, logger, _, message = (fields.pop(name) for name in ("time", "level", "logger", "pid", "message"))
         traceback = str(fields.pop("exception", "")).splitlines()
         first = " ".join([f"{time} {str(level).upper()} {logger}: {message}", *(f"{k}={v}" for k, v in fields.items())])
-        return "\n  ".join(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], line) for line in (first, *traceback))
+        return "\n  ".join(map(_escaped, (first, *traceback)))
+
+
+def _escaped(line: str) -> str:
+    """Not only control characters: an override of the writing direction can also make a line read as another."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
 
 
 def configure() -> None:
