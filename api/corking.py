@@ -7,6 +7,9 @@ from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+_MOST_HELD = 16 * 1024
+"""More goes on at once, so that the transport can make a stream wait for a slow reader."""
+
 
 class _Corked:
     """A transport that sends what was written in one turn of the event loop together."""
@@ -23,6 +26,8 @@ class _Corked:
         if not self._held:
             asyncio.get_running_loop().call_soon(self._flush)
         self._held.append(data)
+        if sum(map(len, self._held)) > _MOST_HELD:
+            self._flush()
 
     def close(self) -> None:
         self._flush()
