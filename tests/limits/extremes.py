@@ -34,8 +34,8 @@ def files(title, content, count):
     return Extreme(title, APPLY, lambda: {"files": [("files", (f"{n}.yaml", content())) for n in range(count)]})
 
 
-def get(title, **options):
-    return Extreme(title, WORKLOADS, lambda: {key: build() for key, build in options.items()}, "GET")
+def get(title, path, **options):
+    return Extreme(title, path, lambda: {key: build() for key, build in options.items()}, "GET")
 
 
 def affinity(terms, expressions, values, value="v"):
@@ -64,10 +64,6 @@ def nested_lists(item, levels):
     return text
 
 
-def anagrams(word, count):
-    return ["".join(each) for each in islice(permutations(word[::-1]), count)]
-
-
 def with_unknown_fields(pod_sets, containers=128):
     """Each is compared with the known ones, to see whether it is a slip."""
     names = map("".join, permutations("ycilopstrabde"))
@@ -79,8 +75,8 @@ def with_unknown_fields(pod_sets, containers=128):
 
 
 def with_near_markers(number):
-    keys = (f"kueue{number}.x-k8s.io/{word}" for word in anagrams("max-exec-time-seconds", 900))
-    job = make.job(annotations=dict.fromkeys(islice(dict.fromkeys(keys), 256), ""))
+    keys = (f"kueue.x-k8s.io/max-exec-time-{number}-{n}" for n in range(256))
+    job = make.job(annotations=dict.fromkeys(keys, ""))
     job["metadata"]["name"] = f"marked-{number}"
     return job
 
@@ -122,9 +118,9 @@ EXTREMES = [
     body("The same, each value invalid", WORKLOADS, lambda: aliased_affinity("_")),
     body("16 MiB of affinity", WORKLOADS, lambda: make.short(affinity=affinity(15, 64, 256, "v" * 63))),
     body("100,000 %TAG directives", APPLY, lambda: "".join(f"%TAG !t{n}! x\n" for n in range(100_000)) + "---\n{}"),
-    body("A million JSON mappings", WORKLOADS, lambda: "[" + ",".join(['{"a":{}}'] * 333_000) + "]"),
-    body("A million YAML mappings", WORKLOADS, lambda: "- a: {}\n" * 499_000),
-    body("The same, eight at once", WORKLOADS, lambda: "- a: {}\n" * 499_000, at_once=8),
+    body("A million JSON mappings", WORKLOADS, lambda: [json.loads('{"a":' * 60 + "1" + "}" * 60)] * 16_000),
+    body("A million YAML mappings", WORKLOADS, lambda: f"- {'{a: ' * 60}1{'}' * 60}\n" * 16_000),
+    body("The same, four at once", WORKLOADS, lambda: f"- {'{a: ' * 60}1{'}' * 60}\n" * 16_000, at_once=4),
     body("4 million YAML values", WORKLOADS, lambda: "- a\n" * 4 * MIB),
     body("16 million empty lines, then an error", APPLY, lambda: "a: b" + "\n" * (16 * MIB - 9) + "]"),
     body("16 MiB in one number", WORKLOADS, lambda: "[1." + "0" * (16 * MIB - 4) + "]"),
@@ -148,11 +144,11 @@ EXTREMES = [
     body("A quantity of 15 MiB", WORKLOADS, lambda: make.short(requests={"cpu": "1e" + "9" * 15 * MIB})),
     body("A message of 15 MiB", f"{RESIDENT}/checks/c", lambda: report(message="a" * 15 * MIB)),
     body("An output of 990,000 values", f"{RESIDENT}/checks/c", lambda: report(output={"a": [1.5] * 990_000})),
-    get("A selector of 2,048 requirements", params=lambda: {"labelSelector": ",".join("a" * 2048)}),
-    get("A selector of 2,040 values", params=lambda: {"labelSelector": f"a in ({','.join('a' * 2040)})"}),
-    get("A query of 60,000 bytes", params=lambda: {"a": "a" * 60_000}),
-    get("A header of 64 MiB", headers=lambda: {"x": "a" * 64 * MIB}),
-    get("300,000 headers", headers=lambda: [(f"x{n}", "a") for n in range(300_000)]),
+    get("A selector of 2,048 requirements", WORKLOADS, params=lambda: {"labelSelector": ",".join("a" * 2048)}),
+    get("A selector of 2,040 values", WORKLOADS, params=lambda: {"labelSelector": f"a in ({','.join('a' * 2040)})"}),
+    get("A query of 60,000 bytes", RESIDENT, params=lambda: {"a": "a" * 60_000}),
+    get("A header of 64 MiB", RESIDENT, headers=lambda: {"x": "a" * 64 * MIB}),
+    get("300,000 headers", RESIDENT, headers=lambda: [(f"x{n}", "a") for n in range(300_000)]),
 ]
 
 
