@@ -1,31 +1,44 @@
-"""Creating a database, and bringing its schema up to date."""
+"""Creating a database, and bringing its schema up to date.
+
+A migration is one transaction. It begins by waiting for every transaction that has checked the schema's revision, and
+holds new ones at that check, so none that was meant for one schema ends under another.
+"""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from psycopg import sql
 from sqlalchemy import Connection, NullPool, exc
 
 from queueing.model.errors import Conflict, Unavailable
-from queueing.store.database import MIGRATION_LOCK, driver_of, engine_for, unreachable
+from queueing.store import dashboard_login
+from queueing.store.database import APPLY_LOCK, MIGRATION_LOCK, engine_for, unreachable
 
 log = logging.getLogger(__name__)
 
-DASHBOARD_ROLE = "queueing_dashboard"
-_DASHBOARD_SETTINGS = (
-    "default_transaction_read_only = on",
-    # One old snapshot is enough to keep vacuum from the busiest tables.
-    "statement_timeout = '15s'",
-    "idle_in_transaction_session_timeout = '15s'",
-    "search_path = dashboard",
-    # Compiling these views takes longer than running them.
-    "jit = off",
-    "work_mem = '32MB'",
-)
+DASHBOARD_ROLE = dashboard_login.ROLE
+PATIENCE_SECONDS = 60.0
+"""For another migration to end, or for a moment in which the tables are free."""
+LOCK_SECONDS = 2.0
+"""Requests queue behind a migration that waits for a lock. So it steps back after this long, and for as long again."""
+
+_LOCKED_OUT = ("55P03", "40P01")  # lock not available, deadlock
+_SET_UP = """
+    SELECT set_config('lock_timeout', %s, true), set_config('statement_timeout', '0', true),
+           set_config('idle_in_transaction_session_timeout', '10s', true), set_config('tcp_user_timeout', '10s', true)
+"""
+_HOLDERS = """
+    SELECT DISTINCT pid, virtualtransaction, 'pid ' || pid || ' (user ' || usename || ')'
+    FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE granted AND datname = current_database() AND pid <> pg_backend_pid() AND usename IS NOT NULL
+      AND locktype IN ('relation', 'advisory')
+"""
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
@@ -39,15 +52,56 @@ def migrate(database_url: str, dashboard_password: str | None = None) -> bool:
 
     True when the dashboard login now has the password, which takes a user who may manage roles.
     """
-    with _connected(database_url) as connection, connection.begin():
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
-        # A migration that queued for a table's lock would block every request behind it.
-        connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")
-        try:
-            command.upgrade(alembic_config(connection), "head")
-        except CommandError as error:
-            raise Conflict(f"The database is of a newer release than this one ({error}); upgrade queueing") from None
-        return _provide_dashboard_login(connection, dashboard_password)
+    known = [each.revision for each in ScriptDirectory.from_config(alembic_config()).walk_revisions()]
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    holders: dict[tuple[object, ...], str] = {}
+    with _connected(database_url) as connection:
+        while True:
+            try:
+                with connection.begin():
+                    _upgrade(connection, known)
+                    return dashboard_login.provide(connection, dashboard_password)
+            except exc.DBAPIError as error:
+                if getattr(error.orig, "sqlstate", None) not in _LOCKED_OUT:
+                    raise
+            if not holders:
+                log.warning("Waiting for another migration, or a long transaction, to give up its locks")
+            with connection.begin():
+                present = {tuple(row[:2]): row[2] for row in connection.exec_driver_sql(_HOLDERS)}
+            # Those that were there the last time too are the ones in the way.
+            holders = {key: name for key, name in present.items() if key in holders} or present
+            if time.monotonic() >= deadline:
+                raise Unavailable(
+                    f"Nothing was migrated: for {PATIENCE_SECONDS:g} s the locks were held by "
+                    f"{', '.join(sorted(holders.values())[:5]) or 'other sessions'}. That may be another migration, a "
+                    "backup or a dashboard; let it end, or end it with pg_terminate_backend, and migrate again"
+                )
+            time.sleep(LOCK_SECONDS)
+
+
+def _upgrade(connection: Connection, known: list[str]) -> None:
+    """`known` are this release's revisions, newest first."""
+    connection.exec_driver_sql(_SET_UP, (f"{LOCK_SECONDS * 1000:.0f}ms",))
+    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found == known[0]:
+        return
+    if found is not None:
+        if found not in known:
+            raise Conflict(
+                f"The database is of a newer release than this one (it has schema {found}, and this one knows up to "
+                f"{known[0]}); upgrade queueing"
+            )
+        _hold_the_service(connection)
+    command.upgrade(alembic_config(connection), "head")
+
+
+def _hold_the_service(connection: Connection) -> None:
+    """In the order in which the service takes its locks."""
+    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({APPLY_LOCK})")
+    # A pass reads the revision from a snapshot that may be older than this commit. Then it cannot take its domain.
+    connection.exec_driver_sql("UPDATE domains SET retry_at = NULL")
+    connection.exec_driver_sql("LOCK TABLE alembic_version IN ACCESS EXCLUSIVE MODE")
 
 
 def create_database(admin_url: str, name: str, template: str | None = None) -> None:
@@ -55,58 +109,25 @@ def create_database(admin_url: str, name: str, template: str | None = None) -> N
     with _connected(admin_url) as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         if not connection.exec_driver_sql("SELECT 1 FROM pg_database WHERE datname = %s", (name,)).first():
-            _run(
-                connection,
-                "CREATE DATABASE {} TEMPLATE {}",
-                sql.Identifier(name),
-                sql.Identifier(template or "template1"),
-            )
-
-
-def _provide_dashboard_login(connection: Connection, password: str | None) -> bool:
-    """Each migration may have added views, so the grant is renewed every time."""
-    role = sql.Identifier(DASHBOARD_ROLE)
-    exists = connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (DASHBOARD_ROLE,)).first()
-    if password is not None:
-        try:
-            with connection.begin_nested():
-                verb = sql.SQL("ALTER" if exists else "CREATE")
-                verifier = sql.Literal(_verifier(connection, password))
-                _run(connection, "{} ROLE {} LOGIN PASSWORD {}", verb, role, verifier)
-                for setting in _DASHBOARD_SETTINGS:
-                    _run(connection, "ALTER ROLE {} SET {}", role, sql.SQL(setting))
-        except exc.DBAPIError as error:
-            if getattr(error.orig, "sqlstate", None) != "42501":
-                raise
-            log.warning("This user may not manage the login %s; docs/dashboards.md has the statements", DASHBOARD_ROLE)
-            password = None
-    if exists or password is not None:
-        _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", role)
-        _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", role)
-    return password is not None
-
-
-def _verifier(connection: Connection, password: str) -> str:
-    """Sent in place of the password, which would show in the server's log and in any error."""
-    pgconn = driver_of(connection).pgconn
-    return pgconn.encrypt_password(password.encode(), DASHBOARD_ROLE.encode(), b"scram-sha-256").decode()
-
-
-def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:
-    connection.exec_driver_sql(sql.SQL(template).format(*parts).as_string(), execution_options={"no_parameters": True})
+            names = sql.Identifier(name), sql.Identifier(template or "template1")
+            statement = sql.SQL("CREATE DATABASE {} TEMPLATE {}").format(*names).as_string()
+            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
 
 @contextmanager
 def _connected(url: str) -> Iterator[Connection]:
     try:
-        with engine_for(url, poolclass=NullPool).connect() as connection:
+        # Whatever the server's default: a migration must see what the one that it waited for has done.
+        with engine_for(url, poolclass=NullPool, isolation_level="READ COMMITTED").connect() as connection:
             yield connection
     except exc.DBAPIError as error:
         state, cause = getattr(error.orig, "sqlstate", None), str(error.orig).split("\n")[0]
-        if state == "55P03":
-            raise Unavailable("A long transaction holds a table that must change; end it, and migrate again") from None
         if state == "42501":
             raise Conflict(f"The database user lacks a right ({cause}); make it the database's owner") from None
+        if state == "42P07":
+            raise Conflict(f"Nothing was migrated ({cause}); give queueing a database of its own") from None
+        if state == "25006":
+            raise Conflict(f"The database is read-only ({cause}); migrate the primary server") from None
         if isinstance(error, exc.OperationalError):
             raise unreachable(error.orig) from None
         raise
