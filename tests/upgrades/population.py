@@ -1,0 +1,100 @@
+"""A small service with something in every table and every state, made through the use cases."""
+
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pytest
+
+from queueing.model.access import ADMIN, Role
+from queueing.model.lifecycle import checks, commands, running
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.manifest import Key
+from queueing.model.states import CheckState, Outcome
+from queueing.service import applying, health, hook_calls, measuring, sweeping, tokens
+from queueing.store.database import Transaction
+from tests.support import quota_builders as build
+from tests.support.service import finish
+
+START = datetime(2025, 6, 1, tzinfo=UTC)
+"""Long ago, so that every timer in a dump is due, whenever it is loaded."""
+
+
+@contextmanager
+def at(service, seconds, *, settle=True):
+    with pytest.MonkeyPatch.context() as patch:
+        moment = START + timedelta(seconds=seconds)
+        patch.setattr(Transaction, "now", property(lambda self: moment, lambda self, real: None), raising=False)
+        yield
+        if settle:
+            service.settle()
+
+
+def populate(service):
+    """Returns the secret of the token `vision`."""
+    manifests = [
+        *build.queue("team", {"std": {"cpu": build.Quota(4, 1), "memory": "8Gi"}}, "org", within="LowerPriority"),
+        *build.queue("hold", {"fast": 4, "slow": 4}, checks={"capacity": None}, **build.race(build.HOLD)),
+        *build.queue("move", {"best": 1, "worst": 1}, **build.race(build.MIGRATE)),
+        *build.queue("hooked", {"cloud": 2}, checks={"machine": None}),
+        build.cohort("org", quota={"std": {"cpu": 1}}),
+        build.check("capacity", timeoutSeconds=600),
+        build.check("retired"),
+        build.webhook("machine"),
+        build.namespace("default", team="vision"),
+        build.configuration(objectRetentionPolicies={"workloads": {"afterFinished": "87600h"}}),
+        {
+            "apiVersion": "kueue.x-k8s.io/v1beta2",
+            "kind": "WorkloadPriorityClass",
+            "metadata": {"name": "top"},
+            "value": 9,
+        },
+    ]
+    with at(service, 0):
+        service.apply(manifests)
+        applying.delete(service, Key("AdmissionCheck", "", "retired"))
+        service.submit("succeeded", "failed", "deleted")
+    with at(service, 10):
+        service.change("succeeded", finish)
+        service.change("failed", partial(finish, outcome=Outcome.FAILED))
+        service.change("deleted", commands.delete)
+        service.submit("evicting", cpu=2, gracePeriodSeconds=300)
+        service.submit("leased", count=3, priority=20, leaseSeconds=60, labels={"team": "vision"})
+        service.submit("inactive", active=False)
+        service.submit("pinned", "racing", "retrying", queue="hold", maximumExecutionTimeSeconds=10**8)
+        service.submit("ahead", "migrated", queue="move")
+        service.submit("provisioning", "released", queue="hooked")
+    with at(service, 20):
+        service.change("leased", partial(running.heartbeat, fence=Fence(attempt=1, runner="runner-1")))
+        service.change("leased", partial(commands.reclaim_pods, counts={"main": 1}))
+        service.change(
+            "pinned", _report(CheckState.READY, "slow", output={"host": "node-7"}, message="it's 100% \\ é\n")
+        )
+        service.change("retrying", _report(CheckState.RETRY, "fast", retry_after_seconds=120))
+        service.change("retrying", _report(CheckState.REJECTED, "slow"))
+        service.change("ahead", finish)
+        service.change("released", finish)
+    with at(service, 30):
+        service.submit("preemptor", cpu=3, priorityClass="top")
+        service.submit("parked", cpu=5, priority=-1)
+        service.sql("UPDATE hook_calls SET due_at = %s, created_at = %s", START, START)
+        hook_calls.record(service, hook_calls.claim(service, [], 9)[0], hook_calls.Failure("answered 500"))
+    with at(service, 45):
+        measuring.count_events(service)
+        measuring.store_passes(service)
+        sweeping.take_sample(service)
+        health.sign(service, "worker-1@example", ["admission", "hooks"], "0.1.0")
+        secret, _ = tokens.create(service, tokens.Wanted("vision", Role.SUBMITTER, ["default"]), ADMIN)
+        tokens.create(service, tokens.Wanted("expired", Role.VIEWER, expiry=timedelta(days=1)), ADMIN)
+        service.submit("finishing", queue="move")
+    with at(service, 50, settle=False):
+        # These leave a wake-up, a release that is not folded in, and events that have no number yet.
+        service.change("finishing", finish)
+        service.submit("unseen", queue="move")
+    service.sql("UPDATE wakeups SET created_at = %s", START)
+    service.sql("UPDATE workers SET started_at = %s, seen_at = %s", START, START)
+    return secret
+
+
+def _report(state, flavor, **fields):
+    return partial(checks.report, report=checks.Report("capacity", state, flavor=flavor, **fields))
