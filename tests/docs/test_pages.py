@@ -8,6 +8,10 @@ from tests.support.commands import ROOT
 
 _UP = "tests/local/test_up.py::test_up_uses_the_servers_and_token_that_it_is_given"
 _PARTS = "tests/deploy/test_compose.py::test_each_service_runs_with_its_own_command_and_environment"
+_RESTORE = (
+    "tests/operations/test_restore.py"
+    "::test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_handed_out_again"
+)
 
 COVERED_BY = {
     ("README.md", "make demo"): [
@@ -21,6 +25,15 @@ COVERED_BY = {
     ("docs/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
         "tests/observing/test_login.py::test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_then_works"
     ],
+    ("docs/dashboards.md", "DO $$ DECLARE name regprocedure; BEGIN"): [
+        "tests/operations/test_dashboard_login.py"
+        "::test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statements_are_run"
+    ],
+    ("docs/operations.md", 'pg_dump --format=custom --file=queueing.dump "$QUEUEING_DATABASE_URL"'): [_RESTORE],
+    (
+        "docs/operations.md",
+        """psql "$ADMIN_URL" -c "CREATE ROLE queueing_owner LOGIN CREATEROLE PASSWORD 'PASSWORD'\"""",
+    ): [_RESTORE],
     ("docs/running.md", "queueing up [--data-dir DIR] [--port 8080] [--workers 2]"): [_UP],
     ("docs/running.md", "export QUEUEING_DATABASE_URL=postgresql://queueing:PASSWORD@localhost/queueing"): [_PARTS],
     ("docs/running.md", "make compose-up"): [

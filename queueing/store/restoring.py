@@ -1,0 +1,53 @@
+"""Setting a restored database apart from the history that was lost with the original.
+
+Clients remember numbers that the backup has never heard of: reservations, webhook ids and feed cursors. All jump to the
+clock's count of microseconds. None is handed out a million times a second, so that lies beyond whatever was lost, even
+if the same backup has been restored before. It is also below 2^53, so JavaScript reads it exactly.
+"""
+
+from contextlib import closing
+
+from queueing.store import configuration, feed
+from queueing.store.database import CONFIGURATION_GATE, Database, Transaction
+
+
+def move_on(database_url: str) -> None:
+    """One transaction, and safe to repeat. No API process or worker may be running."""
+    with closing(Database(database_url, connections=1)) as database:
+        database.retrying(_move_on)
+
+
+def _move_on(transaction: Transaction) -> None:
+    configuration.begin(transaction)
+    transaction.run(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
+    transaction.allow_scans()
+    transaction.run("SET LOCAL statement_timeout = 0")
+    leap = int(transaction.now.timestamp() * 1_000_000)
+    for sequence in ("'numbers'", "pg_get_serial_sequence('hook_calls', 'id')"):
+        transaction.run(f"SELECT setval({sequence}, greatest(nextval({sequence}), :leap))", leap=leap)
+    _renumber_events(transaction, leap)
+    # The heartbeats since the backup are lost too. Work that has outlived the outage must not lose its quota at once.
+    transaction.run(
+        """
+        UPDATE leases l SET expires_at = clock_timestamp() + (w.terms->>'lease_seconds')::bigint * interval '1 second'
+        FROM workloads w WHERE (w.id, w.attempt) = (l.workload_id, l.attempt) AND w.state IN ('Admitted', 'Evicting')
+        """
+    )
+    transaction.run("DELETE FROM workers")
+    # A dump has no statistics, and the views' plans need them.
+    for (table,) in transaction.rows("SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = 'public'"):
+        transaction.run(f"ANALYZE {table}")
+
+
+def _renumber_events(transaction: Transaction, leap: int) -> None:
+    """The events stay, but every older cursor is refused, which tells its reader to list the workloads again."""
+    head, trimmed = feed.publish(transaction)
+    shift = max(leap, head + 1) - trimmed
+    transaction.run(
+        """
+        WITH moved AS (UPDATE events SET position = position + :shift),
+             counted AS (UPDATE tallying SET position = position + :shift)
+        UPDATE feed SET head = head + :shift, trimmed = trimmed + :shift
+        """,
+        shift=shift,
+    )
