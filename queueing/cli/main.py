@@ -18,6 +18,7 @@ try:
         delete,
         demo,
         describe,
+        doctor,
         events,
         explain,
         get,
@@ -25,6 +26,7 @@ try:
         servers,
         stopping,
         submit,
+        tokens,
         wait,
         workloads,
     )
@@ -75,6 +77,7 @@ app.command(cls=Command, rich_help_panel=_LOOK)(get.get)
 app.command(cls=Command, rich_help_panel=_LOOK)(describe.describe)
 app.command(cls=Command, rich_help_panel=_LOOK)(explain.explain)
 app.command(cls=Command, rich_help_panel=_LOOK)(events.events)
+app.command(cls=Command, rich_help_panel=_LOOK)(tokens.whoami)
 app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
 app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.stop)
@@ -84,6 +87,8 @@ app.command(cls=Command, rich_help_panel=_SERVE)(servers.env)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.migrate)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.api)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.worker)
+app.add_typer(tokens.app, rich_help_panel=_SERVE, no_args_is_help=False)
+app.command(cls=Command, rich_help_panel=_SERVE)(doctor.doctor)
 app.command(cls=Command, rich_help_panel=_SERVE)(demo.demo)
 app.command(cls=Command, rich_help_panel="Shell")(completion.completion)
 
