@@ -245,10 +245,13 @@ class World:
     def _arrive(self, submission, names):
         journal = self._journal()
         for name in names:
-            workload = arrival.submit(journal, submission, name, f"uid-{self.draw()}")
+            workload = arrival.submit(journal, submission, name, self._new_uid())
             self.ids[f"{workload.namespace}/{name}"] = workload.id
         self._store(journal)
         self._after_action()
+
+    def _new_uid(self):
+        return f"uid-{self.draw()}"
 
     def _as_runner(self, key, transition, fence):
         self.act(key, transition, Fence(**{"attempt": self[key].attempt} | fence))
