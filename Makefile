@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test bench lint format pins compose-up compose-down
+.PHONY: help install demo test bench chaos lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -23,6 +23,9 @@ test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery wor
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)
+
+chaos: .venv/.installed-dev ## Kill and freeze a temporary stack under load, and audit it; ARGS="1 2 3" for seeds
+	$(BIN)/python -m bench.chaos $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, types and layers
 	$(BIN)/ruff check .

@@ -1,0 +1,66 @@
+"""Deal faults to a temporary service under load, audit what happened, and print the time to recover from each."""
+
+import argparse
+import shutil
+import statistics
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from bench.chaos.faults import FAULTS
+from bench.chaos.run import Outcome, Recovery, run_seed
+from queueing.local.signals import interrupted_once
+
+_PROBLEMS_SHOWN = 20
+say = partial(print, flush=True)
+
+
+def run_and_tell(seed: int, arguments: argparse.Namespace) -> Outcome:
+    say(f"Seed {seed}: fault, admitting again, whole again, proof that it landed")
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="queueing-chaos-") as folder:
+        outcome = run_seed(seed, arguments.fault or list(FAULTS), Path(folder), arguments.apis, arguments.workers, say)
+        if outcome.counts:
+            say("  Audited: " + ", ".join(f"{count:,} {name}" for name, count in outcome.counts.items()))
+        for problem in outcome.problems[:_PROBLEMS_SHOWN]:
+            say(f"  PROBLEM: {problem}")
+        if outcome.problems:
+            kept = tempfile.mkdtemp(prefix=f"queueing-chaos-{seed}-")
+            shutil.copytree(Path(folder, "logs"), kept, dirs_exist_ok=True)
+            Path(kept, "feed.txt").write_text("\n".join(map(str, outcome.history.live)))
+            say(f"  The logs and the feed are in {kept}")
+    say(f"Seed {seed} {'FAILED' if outcome.problems else 'passed'} in {time.monotonic() - began:.0f} s")
+    return outcome
+
+
+def tabulate(recoveries: list[Recovery]) -> None:
+    def spread(seconds: list[float]) -> str:
+        return f"{statistics.median(seconds):.1f} ({max(seconds):.1f})"
+
+    say("\nSeconds: the median, and the longest.\n\n| Fault | Admitting | Whole |\n|---|---|---|")
+    for fault in FAULTS:
+        if own := [each for each in recoveries if each.fault == fault]:
+            say(f"| `{fault}` | {spread([each.admitting for each in own])} | {spread([each.whole for each in own])} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.chaos", description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=int, default=[1], metavar="SEED")
+    parser.add_argument("--fault", action="append", choices=FAULTS, help="only this one; may be repeated")
+    parser.add_argument("--apis", type=int, choices=range(2, 9), default=2)
+    parser.add_argument("--workers", type=int, choices=range(2, 9), default=2)
+    arguments = parser.parse_args()
+    try:
+        with interrupted_once():
+            outcomes = [run_and_tell(seed, arguments) for seed in arguments.seeds]
+    except (KeyboardInterrupt, BaseExceptionGroup) as error:
+        if isinstance(error, BaseExceptionGroup) and not error.subgroup(KeyboardInterrupt):
+            raise
+        raise SystemExit("Stopped.") from None
+    tabulate([recovery for outcome in outcomes for recovery in outcome.recoveries])
+    if failed := [str(seed) for seed, outcome in zip(arguments.seeds, outcomes, strict=True) if outcome.problems]:
+        raise SystemExit(f"Seeds that failed: {' '.join(failed)}")
+
+
+main()

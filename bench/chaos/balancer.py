@@ -1,0 +1,85 @@
+"""Spreads requests over the API processes, and repeats elsewhere those that get no answer."""
+
+import asyncio
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from bench.wire import Service, ServiceError
+
+_PATIENCE_SECONDS = 12
+
+
+class NoAnswer(Exception):
+    """The request may have been carried out, or may yet be."""
+
+
+class Answer(NamedTuple):
+    status: int
+    body: Any
+    api: int
+    was_repeated: bool
+
+
+class _OneTry(Service):
+    async def _exchange(self, request: bytes) -> tuple[int, Any]:
+        try:
+            status, body = await super()._exchange(request)
+        except (OSError, asyncio.IncompleteReadError) as error:
+            self.close()
+            raise NoAnswer from error
+        if status == 503:
+            raise NoAnswer
+        return status, body
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop()[1].close()
+
+
+class Balancer:
+    def __init__(self, addresses: Sequence[str], token: str) -> None:
+        self.apis = [_OneTry(address, token, connections=256) for address in addresses]
+        self.frozen: set[int] = set()
+        """Left out, as a health check would have them. What was already sent to them stays there."""
+        self._turns = itertools.count()
+
+    async def once(
+        self, method: str, path: str, body: Any = None, *, api: int | None = None, patience: float = _PATIENCE_SECONDS
+    ) -> Answer:
+        usable = [index for index in range(len(self.apis)) if index not in self.frozen]
+        chosen = usable[(next(self._turns) if api is None else api) % len(usable)]
+        try:
+            async with asyncio.timeout(patience):
+                status, reply = await self.apis[chosen].send(method, path, body)
+        except TimeoutError:
+            raise NoAnswer from None
+        # 409 is for whoever comes too late. No fault may lead to any other refusal.
+        if status not in (200, 201, 409):
+            raise ServiceError(f"{method} {path}: {status} {str(reply)[:400]}")
+        return Answer(status, reply, chosen, False)
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        api: int | None = None,
+        patience: float = _PATIENCE_SECONDS,
+        pause: float = 0.5,
+    ) -> Answer:
+        """Until it is answered. The pause comes after each process has had a try."""
+        first = next(self._turns) if api is None else api
+        for tries in itertools.count():
+            try:
+                answer = await self.once(method, path, body, api=first + tries, patience=patience)
+            except NoAnswer:
+                await asyncio.sleep(0 if (tries + 1) % len(self.apis) else pause)
+            else:
+                break
+        return answer._replace(was_repeated=tries > 0)
+
+    def close(self) -> None:
+        for api in self.apis:
+            api.close()

@@ -1,0 +1,100 @@
+"""The service as processes of this run's own, on loopback, restarted by the supervisor of `queueing up`."""
+
+import os
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import redis
+
+from queueing import settings
+from queueing.local.child import Child
+from queueing.local.parts import Api, Worker
+from queueing.local.ports import free_port
+from queueing.local.postgres import Postgres
+from queueing.local.redis import Redis
+from queueing.local.supervisor import Supervisor
+from queueing.store.migrate import migrate
+
+
+class Cluster:
+    def __init__(self, folder: Path, apis: int, workers: int) -> None:
+        self.token = secrets.token_hex(16)
+        self.postgres = Postgres(folder, free_port(), secrets.token_hex(16))
+        self.redis = Redis(folder, free_port(), secrets.token_hex(16))
+        self.apis = [Api(name, folder, free_port(), self._environment(name)) for name in _names("api", apis)]
+        self.workers = [Worker(name, folder, self._environment(name)) for name in _names("worker", workers)]
+        self.parts: list[Child] = [*self.apis, *self.workers]
+        self.children: list[Child] = [*self.parts, self.redis, self.postgres]
+        self.reports: list[str] = []
+        """The supervisor's."""
+
+    def sql(self) -> psycopg.Connection[Any]:
+        return psycopg.connect(self.postgres.url(), autocommit=True, application_name="chaos", connect_timeout=5)
+
+    def broker(self) -> redis.Redis:
+        return redis.Redis.from_url(self.redis.url(), socket_timeout=5, retry=None)
+
+    def is_whole(self, since: float) -> bool:
+        """Every API process is ready, and every worker has looked at Postgres since then and listens to Redis."""
+        with suppress(redis.RedisError, FileNotFoundError):
+            if not all(child.is_running and child.is_ready() for child in self.children):
+                return False
+            if any(worker.alive_file.stat().st_mtime < since for worker in self.workers):
+                return False
+            with self.broker() as broker:
+                return sum(client["cmd"] == "brpop" for client in broker.client_list()) >= len(self.workers)
+        return False
+
+    def _environment(self, name: str) -> dict[str, str]:
+        """It takes no setting from ours, so it can never touch a real database."""
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("QUEUEING_", "PG"))}
+        return inherited | {
+            settings.DATABASE_URL: f"{self.postgres.url()}?application_name={session_name(name)}",
+            settings.REDIS_URL: self.redis.url(),
+            settings.ADMIN_TOKEN: self.token,
+        }
+
+
+def session_name(process: str) -> str:
+    """Tells whose a session in pg_stat_activity is."""
+    return f"queueing-{process}"
+
+
+def _names(kind: str, count: int) -> list[str]:
+    return [f"{kind}-{number + 1}" for number in range(count)]
+
+
+@contextmanager
+def running_cluster(folder: Path, apis: int, workers: int) -> Iterator[Cluster]:
+    cluster = Cluster(folder, apis, workers)
+    with ExitStack() as cleanup:
+        for server in (cluster.postgres, cluster.redis):
+            cleanup.callback(server.stop)
+            server.start()
+        migrate(cluster.postgres.url())
+        for part in cluster.parts:
+            cleanup.callback(part.kill)
+            part.launch()
+        for part in cluster.parts:
+            part.wait_ready()
+        cleanup.enter_context(_supervised(cluster))
+        yield cluster
+
+
+@contextmanager
+def _supervised(cluster: Cluster) -> Iterator[None]:
+    supervisor = Supervisor(cluster.children, cluster.reports.append, time.monotonic())
+    stopping = threading.Event()
+    thread = threading.Thread(target=supervisor.run, args=(stopping,), name="supervisor")
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

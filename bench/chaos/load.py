@@ -1,0 +1,220 @@
+"""The clients: submitters, runners, a provisioner and an administrator. All act on what the live feed tells them."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Coroutine
+from random import Random
+from typing import Any
+
+from bench.chaos import quotas
+from bench.chaos.balancer import Answer, Balancer, NoAnswer
+from bench.chaos.history import History, Report, Request, Sighting
+from bench.wire import Json, ServiceError, workload_path
+
+_BACKLOG = 20
+"""A queue with fewer unfinished workloads gets more."""
+_SUBMIT_SECONDS, _EDIT_SECONDS, _GATHER_SECONDS = 0.025, 0.3, 0.03
+_LONGEST_RUN_SECONDS = 1.0
+_BRISK_SECONDS = 0.05
+"""Between the tries of whoever measures a recovery."""
+
+
+class Load:
+    def __init__(self, seed: int, balancer: Balancer, group: asyncio.TaskGroup) -> None:
+        self.history = History()
+        self.unfinished: set[str] = set()
+        self._seed = seed
+        self._balancer = balancer
+        self._group = group
+        self._edits = Random(f"{seed} edits")
+        self._tree = quotas.random_tree(self._edits)
+        self._is_open = True
+        self._clients: set[asyncio.Task[None]] = set()
+        self._reserved: dict[str, list[int]] = {}
+        self._admitted: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._finishing: list[Json] = []
+        self._reader = group.create_task(self._follow_feed())
+
+    async def start(self) -> None:
+        await self.probe()
+        self._start(self._keep_submitting())
+        self._start(self._keep_editing())
+
+    async def probe(self) -> None:
+        """An edit of every queue is stored, its workload's admission is read, and every domain has caught up."""
+        while not (marker := await self._edit(quotas.random_tree(self._edits))):
+            await asyncio.sleep(_BRISK_SECONDS)
+        await self._admitted[marker].wait()
+        await self._settle()
+
+    async def drain(self) -> None:
+        """Lets all work end, and then completes the history."""
+        self._is_open = False
+        while True:
+            while self._clients or self.unfinished:
+                await asyncio.sleep(_BRISK_SECONDS)
+            await self._settle()
+            head = (await self._balancer.send("GET", "/v1/events?after=now")).body["cursor"]
+            if not (self._clients or self.unfinished) and head == self.history.live[-1]["cursor"]:
+                break
+        self._reader.cancel()
+        self.history.workloads = await self._balancer.apis[0].workloads(quotas.NAMESPACE)
+        cursor = "0"
+        while (page := (await self._balancer.send("GET", f"/v1/events?after={cursor}&limit=1000")).body)["items"]:
+            self.history.stored += page["items"]
+            cursor = page["cursor"]
+
+    def _start(self, client: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = self._group.create_task(client)
+        self._clients.add(task)
+        task.add_done_callback(self._clients.discard)
+        return task
+
+    async def _settle(self) -> None:
+        while not (await self._balancer.send("GET", "/v1/settled?timeout=5", pause=_BRISK_SECONDS)).body["settled"]:
+            pass
+
+    async def _keep_editing(self) -> None:
+        while self._is_open:
+            await self._edit(quotas.edited(self._edits, self._tree))
+            await asyncio.sleep(_EDIT_SECONDS)
+
+    async def _edit(self, tree: quotas.Tree) -> str | None:
+        """Never repeated: a second copy that arrived late would change the tree, and leave no mark in the feed."""
+        name = f"edit-{len(self.history.edits)}"
+        self._tree = self.history.edits[name] = tree
+        self.history.sent[name] = Request(quotas.EDITS, 1)
+        try:
+            _accepted(await self._balancer.once("POST", "/v1/apply", [*quotas.manifests(tree), quotas.marker(name)]))
+        except NoAnswer:
+            return None
+        self.history.acknowledged[name] = None
+        return name
+
+    async def _keep_submitting(self) -> None:
+        random, numbers = Random(f"{self._seed} submissions"), itertools.count()
+        while self._is_open:
+            backlogs = Counter(self.history.sent[name].queue for name in self.unfinished)
+            if queues := [queue for queue in quotas.QUEUES if backlogs[queue] < _BACKLOG]:
+                count = random.randint(2, 20) if random.random() < 0.05 else 1
+                items = [self._workload(random, f"w-{next(numbers)}", random.choice(queues)) for _ in range(count)]
+                # Some clients are too eager, and send it to two processes at once.
+                for _ in range(2 if random.random() < 0.1 else 1):
+                    self._start(self._submit(items))
+            await asyncio.sleep(_SUBMIT_SECONDS)
+
+    def _workload(self, random: Random, name: str, queue: str) -> Json:
+        request = Request(queue, random.randint(1, quotas.LARGEST_REQUEST))
+        self.history.sent[name] = request
+        self.unfinished.add(name)
+        return {
+            "namespace": quotas.NAMESPACE,
+            "name": name,
+            "queue": request.queue,
+            "requests": {"cpu": request.cpu},
+            "priority": random.choice([0, 0, 1, 2]),
+            "gracePeriodSeconds": random.choice([0, 0, 1]),
+            **({"leaseSeconds": 2, "onLeaseExpiry": "Requeue"} if self._is_abandoned(name) else {}),
+        }
+
+    def _is_abandoned(self, name: str) -> bool:
+        """Its first runner dies, so that only its lease can free its quota."""
+        return name.startswith("w-") and Random(f"{self._seed} {name}").random() < 0.02
+
+    async def _submit(self, items: list[Json]) -> None:
+        if len(items) == 1:
+            results = [_accepted(await self._balancer.send("POST", "/v1/workloads", items[0]))]
+        else:
+            results = _accepted(await self._balancer.send("POST", "/v1/workloads/batch", {"items": items}))["results"]
+        for item, result in zip(items, results, strict=True):
+            if result.get("status", 200) not in (200, 201):
+                raise ServiceError(f"{item['name']} was refused: {result}")
+            self.history.acknowledged.setdefault(item["name"], result.get("uid"))
+
+    async def _follow_feed(self) -> None:
+        cursor = "0"
+        while True:
+            path = f"/v1/events?after={cursor}&wait=1&limit=1000"
+            page = (await self._balancer.send("GET", path, patience=2, pause=_BRISK_SECONDS)).body
+            cursor = page["cursor"]
+            self.history.live += page["items"]
+            for event in page["items"]:
+                self._hear(event)
+
+    def _hear(self, event: Json) -> None:
+        name, attempt = event["name"], event["attempt"]
+        random = Random(f"{self._seed} {name} {attempt} {event['type']}")
+        match event["type"]:
+            case "Submitted":
+                self.unfinished.add(name)
+            case "QuotaReserved" if event["clusterQueue"] == quotas.PINNING:
+                if name not in self._reserved:
+                    self._start(self._report_ready(name, random))
+                self._reserved.setdefault(name, []).append(event["reservation"])
+            case "Admitted":
+                self._admitted[name].set()
+                if attempt > 1 or not self._is_abandoned(name):
+                    self._running[name] = self._start(self._run(name, attempt, random))
+            case "Evicting" | "Evicted":
+                # One runner in five hears nothing, and reports its end when that may be too late.
+                if random.random() < 0.8 and (runner := self._running.pop(name, None)):
+                    runner.cancel()
+                    if event["type"] == "Evicting":
+                        self._start(self._release(name, attempt, random))
+            case "Finished":
+                self.unfinished.discard(name)
+
+    async def _run(self, name: str, attempt: int, random: Random) -> None:
+        await asyncio.sleep(random.uniform(0, _LONGEST_RUN_SECONDS if self._is_open else 0.1))
+        if self.history.sent[name].queue == quotas.PINNING:
+            await self._post(name, "heartbeat", {"attempt": attempt})
+        if random.random() < 0.7:
+            if (await self._post(name, "finish", {"attempt": attempt})).status == 200:
+                self.history.finishes.append((name, attempt))
+            return
+        if not self._finishing:
+            self._start(self._finish_together())
+        self._finishing.append({"namespace": quotas.NAMESPACE, "name": name, "attempt": attempt})
+
+    async def _finish_together(self) -> None:
+        await asyncio.sleep(0.2)
+        items, self._finishing = self._finishing, []
+        results = _accepted(await self._balancer.send("POST", "/v1/workloads/finish", {"items": items}))["results"]
+        for item, result in zip(items, results, strict=True):
+            if result["status"] == 200:
+                self.history.finishes.append((item["name"], item["attempt"]))
+            elif result["status"] != 409:
+                raise ServiceError(f"The finish of {item['name']} was refused: {result}")
+
+    async def _release(self, name: str, attempt: int, random: Random) -> None:
+        await asyncio.sleep(random.uniform(0, 0.3))
+        await self._post(name, "release", {"attempt": attempt})
+
+    async def _report_ready(self, name: str, random: Random) -> None:
+        """For all the workload's reservations at once, spread over the processes."""
+        await asyncio.sleep(_GATHER_SECONDS)
+
+        async def report(api: int, reservation: int) -> Report:
+            body = {"state": "Ready", "reservation": reservation}
+            answer = await self._post(name, f"checks/{quotas.CHECK}", body, api)
+            return Report(name, reservation, answer.api, answer.status == 200, answer.was_repeated)
+
+        reports = itertools.starmap(report, enumerate(self._reserved.pop(name), random.randrange(100)))
+        self.history.races.append(await asyncio.gather(*reports))
+
+    async def _post(self, name: str, verb: str, body: Json, api: int | None = None) -> Answer:
+        answer = await self._balancer.send(
+            "POST", f"{workload_path(f'{quotas.NAMESPACE}/{name}')}/{verb}", body, api=api
+        )
+        if answer.status == 200 and answer.body["clusterQueue"] == quotas.PINNING and answer.body["admission"]:
+            shown = Sighting(name, answer.body["admission"]["attempt"], answer.body["pinnedFlavor"])
+            self.history.sightings.append(shown)
+        return answer
+
+
+def _accepted(answer: Answer) -> Any:
+    if answer.status == 409:
+        raise ServiceError(f"Refused: {answer.body}")
+    return answer.body

@@ -1,0 +1,127 @@
+"""One seed: start a cluster, deal the faults under load, let the work end, and audit."""
+
+import asyncio
+import json
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from bench.chaos.aiming import Missed
+from bench.chaos.audit import EXERCISES, audit
+from bench.chaos.balancer import Balancer
+from bench.chaos.cluster import Cluster, running_cluster
+from bench.chaos.faults import FAULTS, Stage
+from bench.chaos.history import History
+from bench.chaos.load import Load
+from bench.wire import ServiceError
+from queueing.store.database import Database
+from queueing.store.invariants import violations
+
+_RECOVER_SECONDS, _DRAIN_SECONDS = 30, 60
+"""Longer than this counts as never."""
+_CALM_SECONDS = 0.3
+
+
+class Recovery(NamedTuple):
+    fault: str
+    admitting: float
+    """Seconds until a probe that began after the blow is done. See `Load.probe`."""
+    whole: float
+    """Seconds until every process does its part again, from the blow or from the thaw. See `Cluster.is_whole`."""
+    proof: str
+
+
+@dataclass
+class Outcome:
+    recoveries: list[Recovery] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    history: History = field(default_factory=History)
+
+
+def run_seed(
+    seed: int, faults: Sequence[str], folder: Path, apis: int = 2, workers: int = 2, say: Callable[[str], None] = print
+) -> Outcome:
+    outcome, random = Outcome(), Random(f"{seed} faults")
+    # Leaving the thread waits for a fault that is under way, so nothing is signalled once the cluster has stopped.
+    with running_cluster(folder, apis, workers) as cluster, ThreadPoolExecutor(1, "faults") as thread:
+        stage = Stage(cluster, Balancer([api.url for api in cluster.apis], cluster.token), random)
+        try:
+            asyncio.run(_Run(stage, thread, outcome, say).play(seed, random.sample(faults, len(faults))))
+        except* (Missed, ServiceError) as errors:
+            outcome.problems += map(str, errors.exceptions)
+        else:
+            outcome.problems, outcome.counts = audit(outcome.history)
+            outcome.problems += [f"The load had no {each}" for each in EXERCISES if not outcome.counts[each]]
+            with closing(Database(cluster.postgres.url())) as database:
+                outcome.problems += [f"Broken: {each.rule}: {each.subject}" for each in violations(database)]
+        outcome.problems += _logged_faults(cluster)
+    return outcome
+
+
+class _Run:
+    def __init__(self, stage: Stage, thread: ThreadPoolExecutor, outcome: Outcome, say: Callable[[str], None]) -> None:
+        self._stage = stage
+        self._thread = thread
+        self._outcome = outcome
+        self._say = say
+
+    async def play(self, seed: int, faults: Sequence[str]) -> None:
+        with closing(self._stage.balancer):
+            async with asyncio.TaskGroup() as group:
+                load = Load(seed, self._stage.balancer, group)
+                self._outcome.history = load.history
+                async with _within(_RECOVER_SECONDS, lambda: "Nothing was admitted"):
+                    await load.start()
+                    await self._whole(time.monotonic())
+                for name in faults:
+                    await asyncio.sleep(_CALM_SECONDS)
+                    self._outcome.recoveries.append(found := await self._suffer(name, load))
+                    self._say(f"  {name:16} {found.admitting:5.1f} s {found.whole:5.1f} s  {found.proof}")
+                async with _within(_DRAIN_SECONDS, lambda: f"Workloads {sorted(load.unfinished)[:10]} did not end"):
+                    await load.drain()
+
+    async def _suffer(self, name: str, load: Load) -> Recovery:
+        lifting = ExitStack()
+        try:
+            blow = await asyncio.wrap_future(self._thread.submit(lifting.enter_context, FAULTS[name](self._stage)))
+            async with _within(_RECOVER_SECONDS, lambda: f"After {name}, admission did not go on"):
+                await load.probe()
+        except BaseException as error:
+            self._thread.submit(lifting.__exit__, type(error), error, None)
+            raise
+        admitting = time.monotonic() - blow.at
+        await asyncio.wrap_future(self._thread.submit(lifting.close))
+        since = time.monotonic() if blow.thaws else blow.at
+        async with _within(2 * _RECOVER_SECONDS, lambda: f"After {name}, not every process came back"):
+            await self._whole(since)
+        return Recovery(name, admitting, time.monotonic() - since, blow.proof)
+
+    async def _whole(self, since: float) -> None:
+        wall_clock = time.time() - (time.monotonic() - since)
+        while not await asyncio.to_thread(self._stage.cluster.is_whole, wall_clock):
+            await asyncio.sleep(0.05)
+
+
+@asynccontextmanager
+async def _within(seconds: float, complaint: Callable[[], str]) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise ServiceError(f"{complaint()} in {seconds} s") from None
+
+
+def _logged_faults(cluster: Cluster) -> Iterator[str]:
+    """An outage is a warning. An error with a traceback is a fault of ours, even if a retry made up for it."""
+    for part in cluster.parts:
+        for line in part.log.read_text(errors="replace").splitlines():
+            entry = json.loads(line) if line.startswith("{") and line.endswith("}") else {}
+            if line.startswith("Traceback") or (entry.get("level") in ("error", "critical") and "exception" in entry):
+                yield f"{part.name} logged: {entry.get('message', line)[:200]} {entry.get('exception', '')[-200:]}"
