@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -124,4 +123,5 @@ def _items(document: Document, items: list[Any], implied: dict[str, Any]) -> Ite
     for index, item in enumerate(items):
         if isinstance(item, dict) and implied.keys() - item.keys():
             item = implied | item
-        yield replace(document, value=item, line=lines.get(index), item=index + 1)
+        if item is not None and item != []:
+            yield Document(item, document.source, document.number, lines.get(index), index + 1, document.lines)

@@ -25,10 +25,11 @@ _NOT_FINITE = re.compile(r"[+-]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)")
 _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", f"{_CORE}str"}
 _TAGS = {None, *_TEXT_TAGS, *(_CORE + name for name in ("int", "float", "bool", "null", "map", "seq"))}
+_COMMENT, _NO_COMMENTS = r"\s*/[/*]", "neither JSON nor YAML has // comments; remove them"
 _USUAL_CAUSES = (
     (r" *\t", "YAML cannot be indented with tabs; use spaces"),
     (r"```", "a Markdown fence is not YAML; remove the lines with ```"),
-    (r"\s*/[/*]", "neither JSON nor YAML has // comments; remove them"),
+    (_COMMENT, _NO_COMMENTS),
     (r"[^#]*\xa0", "there is a no-break space here or on the line before; replace it with a plain space"),
 )
 
@@ -200,6 +201,10 @@ def read_yaml(text: str, source: str | None, spent: values.Spent) -> Iterator[Do
         raise Unreadable(
             f"{printable(source or 'the input')}, line {line}: YAML allows no control characters; remove it"
         ) from None
+    except UnicodeDecodeError:  # libyaml decodes the %XX in a tag, and lets through what is not UTF-8
+        raise Invalid(
+            f"{place(source, max(reader.number, 1), reader.line)}: a tag from here on is not valid text; remove it"
+        ) from None
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, source, max(reader.number, 1)) from None
 
@@ -211,6 +216,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str | None, nu
         return Invalid(f"{where}: the document {values.TOO_DEEP}")
     if "invalid Unicode character escape" in str(error.problem):
         return Invalid(f"{where}: an escape names half of a surrogate pair, or no character; write the character")
+    if re.match(_COMMENT, text[:1000]):  # YAML reads on, as if the comment and the next lines were one text
+        return Unreadable(f"{place(source, number, 1)}: {_NO_COMMENTS}")
     for written in text.split("\n", line)[max(line - 2, 0) : line] if line <= _MOST_WITH_LINES else ():
         for pattern, cause in _USUAL_CAUSES:
             if re.match(pattern, written[:1000]):
