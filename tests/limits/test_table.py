@@ -144,6 +144,7 @@ REQUESTS = {
     "Seconds of `timeout` or `wait`": [lambda n: getting("namespaces/absent/workloads/absent", timeout=n)],
     "Characters of `labelSelector`": [lambda n: getting("workloads", labelSelector="absent".ljust(n))],
     "Requirements in `labelSelector`": [lambda n: getting("workloads", labelSelector=",".join(names(n)))],
+    "A number after `>` or `<` in `labelSelector`": [lambda n: getting("workloads", labelSelector=f"absent>{n}")],
     "Characters of a name": [
         lambda n: submitting(name="a" * n),
         lambda n: applying(make.manifest("Cohort", "a" * n)),

@@ -152,6 +152,6 @@ def _requirement(clause: str) -> matching.Requirement:
     if not (written := match["sign"] or match["word"]):
         return matching.Requirement(key, "Exists")
     values = [match["value"]] if match["sign"] else [value.strip() for value in match["values"].split(",")]
-    if written in "<>" and not _INTEGER.fullmatch(values[0]):
-        raise Problem(f"{shown(clause)} compares with {written}; give it a whole number")
+    if written in "<>" and not (_INTEGER.fullmatch(values[0]) and int(values[0]) < 2**63):
+        raise Problem(f"{shown(clause)} compares with {written}; give it a whole number that fits in 64 bits")
     return matching.Requirement(key, _OPERATORS[written], tuple(map(fields.label_value, values)))
