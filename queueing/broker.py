@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from enum import IntEnum
 from typing import Any
 
 from celery import Celery
@@ -17,7 +18,9 @@ ADMIT, CALL_HOOKS = "queueing.admit", "queueing.call_hooks"
 ADMISSION_QUEUE, HOOKS_QUEUE = "admission", "hooks"
 HOOK_CALLS = "hooks/"
 """Is nudged and marked like a domain, and cannot be the name of one."""
-_MARK_MILLISECONDS = 2000
+_MARK_MILLISECONDS = 60_000
+"""Each time that a mark lapses before its task has run, a second task joins the first."""
+_HOOK_MARK_MILLISECONDS = 5000
 _FAILURES = (KombuError, RedisError, OSError)
 
 
@@ -46,6 +49,14 @@ def celery_app(redis_url: str, socket_timeout: float) -> Celery:
     return app
 
 
+class _Urge(IntEnum):
+    """When to publish a task."""
+
+    UNLESS_MARKED = 0
+    UNLESS_MARKED_AND_QUEUED = 1
+    REGARDLESS = 2
+
+
 class Nudger:
     """Publishes from a thread of its own, so that no request waits for Redis.
 
@@ -56,7 +67,7 @@ class Nudger:
     def __init__(self, redis_url: str) -> None:
         self._app = celery_app(redis_url, socket_timeout=1)
         self._local = threading.local()
-        self._pending: dict[str, None] = {}
+        self._pending: dict[str, _Urge] = {}
         self._resting: dict[str, float] = {}
         self._changed = threading.Condition()
         self.is_connected = True
@@ -64,9 +75,16 @@ class Nudger:
 
     def domains(self, names: Iterable[str]) -> None:
         with self._changed:
-            self._pending.update(dict.fromkeys(names))
+            for name in names:
+                self._pending.setdefault(name, _Urge.UNLESS_MARKED)
             if self._pending:
                 self._changed.notify()
+
+    def doubt(self, domain: str) -> None:
+        """No task came for it. If none is queued at all, its task was lost, and its mark must not hold others back."""
+        with self._changed:
+            self._pending[domain] = _Urge.UNLESS_MARKED_AND_QUEUED
+            self._changed.notify()
 
     def again(self, domain: str, after: float) -> None:
         """Keep the domain's mark, and publish its task anew in so many seconds."""
@@ -93,8 +111,8 @@ class Nudger:
             else:
                 self.is_connected = True
 
-    def _next(self) -> dict[str, bool]:
-        """Waits for names to publish, each with whether its mark is ours."""
+    def _next(self) -> dict[str, _Urge]:
+        """Waits for names to publish."""
         with self._changed:
             while True:
                 now = time.monotonic()
@@ -102,16 +120,21 @@ class Nudger:
                 if rested or self._pending:
                     break
                 self._changed.wait(min(self._resting.values()) - now if self._resting else None)
-            names, self._pending = dict.fromkeys(self._pending, False) | dict.fromkeys(rested, True), {}
+            names, self._pending = self._pending | dict.fromkeys(rested, _Urge.REGARDLESS), {}
             for name in rested:
                 del self._resting[name]
             return names
 
-    def _publish(self, names: dict[str, bool]) -> None:
+    def _publish(self, names: dict[str, _Urge]) -> None:
         connection = self._connection()
-        marks = connection.default_channel.client.pipeline(transaction=False)
-        for name, is_ours in names.items():
-            marks.set(_mark(name), 1, nx=not is_ours, px=_MARK_MILLISECONDS)
+        client, overrules = connection.default_channel.client, _Urge.REGARDLESS
+        if _Urge.UNLESS_MARKED_AND_QUEUED in names.values() and not client.llen(ADMISSION_QUEUE):
+            overrules = _Urge.UNLESS_MARKED_AND_QUEUED
+        marks = client.pipeline(transaction=False)
+        for name, urge in names.items():
+            # A hook's task that was lost has nobody to doubt it, and one name cannot fill a queue.
+            lasts = _HOOK_MARK_MILLISECONDS if name == HOOK_CALLS else _MARK_MILLISECONDS
+            marks.set(_mark(name), 1, nx=urge < overrules, px=lasts)
         for name, is_new in zip(names, marks.execute(), strict=True):
             if is_new and name == HOOK_CALLS:
                 self._app.send_task(CALL_HOOKS, queue=HOOKS_QUEUE, connection=connection, ignore_result=True)

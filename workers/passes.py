@@ -1,5 +1,6 @@
 """A worker's passes take turns: two at once would share one core, and each hold its domain twice as long."""
 
+import math
 import threading
 import time
 
@@ -8,6 +9,10 @@ from queueing.service import admitting
 from queueing.service.context import Service
 
 _QUIET_SECONDS = 0.5
+_LATE_SECONDS = 2
+"""A wake-up this old is no longer left to its task, which may be lost, or far back in the queue."""
+_BUSY_SHARE, _MEMORY_SECONDS = 0.2, 2
+"""A worker is busy when passes have taken this share of about the last so many seconds."""
 _CROWD = 4
 """A pass that finds this many wake-ups is one of a stream."""
 _BRISK_SECONDS = 0.02
@@ -21,27 +26,34 @@ class Passes:
         self._nudger = nudger
         self._turn = threading.Lock()
         self._last_task_ended = 0.0
+        self._share = 0.0
+        """Of its time, as that task ended."""
 
     def for_task(self, domain: str) -> None:
         with self._turn:
+            began = time.monotonic()
+            share = self._share * _fading(began - self._last_task_ended)
             try:
-                self._run_task(domain)
+                self._run_task(domain, may_rest=share >= _BUSY_SHARE)
             finally:
                 self._last_task_ended = time.monotonic()
+                self._share = 1 - (1 - share) * _fading(self._last_task_ended - began)
 
-    def for_sweep(self, domain: str) -> None:
-        """While tasks are flowing, Redis works, and the domain need only be put among them."""
-        if self._turn.locked() or time.monotonic() - self._last_task_ended < _QUIET_SECONDS:
+    def for_sweep(self, domain: str, waited: float) -> None:
+        """While tasks are flowing, Redis works, and at first the domain need only be put among them."""
+        is_flowing = self._turn.locked() or time.monotonic() - self._last_task_ended < _QUIET_SECONDS
+        if is_flowing and waited < _LATE_SECONDS:
             self._nudger.domains([domain])
             return
         with self._turn:
             self._admit(domain)
+        self._nudger.doubt(domain)
 
-    def _run_task(self, domain: str) -> None:
+    def _run_task(self, domain: str, may_rest: bool) -> None:
         began = time.monotonic()
         result = admitting.run(self._service, domain)
         overtime = time.monotonic() - began - _BRISK_SECONDS
-        if result.wakeups >= _CROWD and overtime > 0 and not result.cut_short:
+        if may_rest and result.wakeups >= _CROWD and overtime > 0 and not result.cut_short:
             # Much of a small pass's cost is fixed, and on a busy machine the API needs that time. So let work gather.
             self._nudger.again(domain, min(_REST * overtime, _LONGEST_REST_SECONDS))
             return
@@ -56,3 +68,7 @@ class Passes:
         if admitting.admit(self._service, domain):
             # To the back of the queue, so that a flooded domain takes turns with the quiet ones.
             self._nudger.domains([domain])
+
+
+def _fading(seconds: float) -> float:
+    return math.exp(-seconds / _MEMORY_SECONDS)

@@ -33,7 +33,7 @@ class Sweep:
         self._hooks = hooks
         self._presence = presence
         self._stopping = threading.Event()
-        self._overdue: list[str] = []
+        self._overdue: tuple[list[str], float] = [], 0
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
         self._brisk_until = 0.0
@@ -82,7 +82,8 @@ class Sweep:
         if self._passes is not None:
             self._needs_upkeep = overdue.upkeep
             if overdue.domains:
-                self._overdue, self._brisk_until = overdue.domains, time.monotonic() + STAY_BRISK_SECONDS
+                self._overdue = overdue.domains, overdue.waited_seconds
+                self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
                 self._found_overdue.set()
             fired = sweeping.fire_timers(service) if overdue.timers else 0
             expired = sweeping.expire_leases(service) if overdue.leases else 0
@@ -96,9 +97,10 @@ class Sweep:
     def _run_passes(self) -> float:
         self._found_overdue.wait()
         self._found_overdue.clear()
-        for domain in self._overdue:
+        domains, waited = self._overdue
+        for domain in domains:
             if self._passes is not None and not self._stopping.is_set():
-                self._passes.for_sweep(domain)
+                self._passes.for_sweep(domain, waited)
         return 0
 
     def _free_locks(self) -> float:

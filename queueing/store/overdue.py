@@ -8,13 +8,14 @@ from queueing.store.samples import EVERY
 
 _LOOK = f"""
     WITH oldest AS (
-        SELECT id, cluster_queue FROM wakeups
+        SELECT id, cluster_queue, created_at FROM wakeups
         WHERE created_at <= :woken_before AND cluster_queue NOT IN (
             SELECT q.name FROM domains d JOIN cluster_queues q ON q.domain = d.name WHERE d.retry_at > :now
         ) ORDER BY id LIMIT 200
     )
     SELECT ARRAY(SELECT (SELECT domain FROM cluster_queues WHERE name = cluster_queue) FROM oldest
                  GROUP BY 1 ORDER BY min(id)),
+           (SELECT min(created_at) FROM oldest),
            (SELECT min(due_at) FROM workloads WHERE due_at IS NOT NULL),
            (SELECT min(expires_at) FROM leases),
            (SELECT min(due_at) FROM hook_calls),
@@ -32,6 +33,8 @@ _LOOK = f"""
 class Overdue(NamedTuple):
     domains: list[str]
     """Those of the oldest wake-ups."""
+    waited_seconds: float
+    """Of the very oldest."""
     timers: bool
     leases: bool
     hook_calls: bool
@@ -49,7 +52,7 @@ def look(
     uncounted: int,
 ) -> Overdue:
     now = transaction.now
-    domains, *deadlines, upkeep = transaction.rows(
+    domains, woken_at, *deadlines, upkeep = transaction.rows(
         _LOOK,
         now=now,
         woken_before=woken_before,
@@ -59,4 +62,5 @@ def look(
     )[0]
     timers, leases, hook_calls = (each is not None and each <= now for each in deadlines)
     earliest = min(filter(None, deadlines), default=None)
-    return Overdue(domains, timers, leases, hook_calls, upkeep, earliest and (earliest - now).total_seconds())
+    waited, until_next = (now - (woken_at or now)).total_seconds(), earliest and (earliest - now).total_seconds()
+    return Overdue(domains, waited, timers, leases, hook_calls, upkeep, until_next)
