@@ -11,6 +11,7 @@ from starlette.types import Receive
 
 from api.keyring import Badge
 from api.sharing import Shared
+from queueing import settings
 from queueing.model.access import Namespaces
 from queueing.model.errors import Unavailable
 from queueing.service import events
@@ -89,7 +90,7 @@ class Watcher:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(listen(self._service.database.url, self._changed.set))
+            group.create_task(listen(settings.listen_url() or self._service.database.url, self._changed.set))
             while True:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_LOOK_SECONDS):

@@ -3,6 +3,7 @@
 import os
 
 DATABASE_URL = "QUEUEING_DATABASE_URL"
+LISTEN_URL = "QUEUEING_DATABASE_LISTEN_URL"
 REDIS_URL = "QUEUEING_REDIS_URL"
 ADMIN_TOKEN = "QUEUEING_ADMIN_TOKEN"
 DASHBOARD_PASSWORD = "QUEUEING_DASHBOARD_PASSWORD"
@@ -12,6 +13,11 @@ _EXAMPLES = {
     REDIS_URL: "redis://localhost:6379/0",
     ADMIN_TOKEN: "the output of `openssl rand -hex 32`",
 }
+
+
+def listen_url() -> str | None:
+    """The database again, for when a transaction pooler would swallow notifications."""
+    return os.environ.get(LISTEN_URL, "").strip() or None
 
 
 def required(name: str) -> str:

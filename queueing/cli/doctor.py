@@ -69,14 +69,13 @@ def _find(data_dir: "Path | None", *, is_named: bool) -> "tuple[str, Servers, Ap
     from queueing.local.errors import CannotRun
     from queueing.local.folder import DataFolder
     from queueing.service.diagnosing import Servers
-    from queueing.service.diagnosing.postgres import LISTEN_URL
 
     def variable(name: str) -> str | None:
         return os.environ.get(name, "").strip() or None
 
     url = (variable(connection.URL) or "").rstrip("/")
     if not is_named and (database_url := variable(settings.DATABASE_URL)):
-        servers = Servers(database_url, variable(settings.REDIS_URL), variable(LISTEN_URL))
+        servers = Servers(database_url, variable(settings.REDIS_URL), settings.listen_url())
         api = partial(_check_api, url, variable(connection.TOKEN)) if url else None
         return "the servers that the environment names", servers, api
     folder = DataFolder(data_dir)
@@ -85,7 +84,7 @@ def _find(data_dir: "Path | None", *, is_named: bool) -> "tuple[str, Servers, Ap
         raise CannotRun(f"No `queueing up` is running on {folder.path}. {remedy}")
     if not is_named and url not in ("", local.url):
         raise CannotRun(f"{connection.URL} is not the address of the `queueing up` on {folder.path}. {remedy}")
-    servers = Servers(local.database_url, local.redis_url, variable(LISTEN_URL))
+    servers = Servers(local.database_url, local.redis_url, settings.listen_url())
     return f"the `queueing up` on {folder.path}", servers, partial(_check_api, local.url, local.token)
 
 

@@ -21,6 +21,10 @@ def up(
     data_dir: DataDir = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1; 0 for any.")] = 8080,
     workers: Annotated[int, typer.Option(min=1, max=32, help="How many worker processes to run.")] = 2,
+    restore: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Fill a new data folder from this pg_dump."),
+    ] = None,
 ) -> None:
     """Run Postgres, Redis, the API and workers on this machine, until Ctrl-C."""
     from queueing.local.folder import DataFolder
@@ -30,7 +34,11 @@ def up(
 
     folder = DataFolder(data_dir)
     given = {name: value for name, value in os.environ.items() if name.startswith("QUEUEING_")}
-    with interrupted_once(), suppress(KeyboardInterrupt), running_stack(folder, port, workers, given, _report) as stack:
+    with (
+        interrupted_once(),
+        suppress(KeyboardInterrupt),
+        running_stack(folder, port, workers, given, _report, restore) as stack,
+    ):
         say(f"queueing is ready at {stack.addresses.url} (API reference: {stack.addresses.url}/docs)")
         # Others may read a log file, so the token goes only to a terminal.
         if sys.stdout.isatty():
@@ -75,12 +83,21 @@ def env(
             print(f"export {name}={shlex.quote(value)}")
 
 
-def migrate() -> None:
+def migrate(
+    restored: Annotated[
+        bool, typer.Option("--restored", help="It came from a backup: never reuse a number or cursor that was lost.")
+    ] = False,
+) -> None:
     """Bring the schema of QUEUEING_DATABASE_URL up to date."""
     from queueing.store import migrate as schema
+    from queueing.store import restoring
 
     password = os.environ.get(settings.DASHBOARD_PASSWORD, "").strip()
-    schema.migrate(settings.required(settings.DATABASE_URL), password or None)
+    url = settings.required(settings.DATABASE_URL)
+    schema.migrate(url, password or None)
+    if restored:
+        restoring.move_on(url)
+        say("Old event cursors are now refused, no reservation number will be used twice, and leases start afresh.")
     say("The database is up to date.")
 
 

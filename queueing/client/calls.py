@@ -70,6 +70,11 @@ class Tries:
     def failed(self, cause: httpx2.RequestError | UnicodeEncodeError) -> float:
         if isinstance(cause, UnicodeEncodeError):
             raise Invalid(f"{cause.object[cause.start : cause.end]!r} is not valid text. Use UTF-8.") from cause
+        if "CERTIFICATE_VERIFY_FAILED" in str(cause):  # Trying again would not help.
+            raise Unreachable(
+                f"The certificate of {self._url} is not trusted: {cause}. "
+                "Check the host name, and for a private CA set QUEUEING_CA_FILE to its PEM file."
+            ) from cause
         error = Unreachable(
             f"No answer from {self._url}: {str(cause).rstrip('.') or type(cause).__name__}. "
             "Check the URL, and that the service is running."

@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+import os
+import ssl
 from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any, Self, get_args
@@ -11,6 +13,8 @@ import httpx2
 from queueing.client.calls import Call, Tries
 from queueing.client.errors import Invalid
 
+CA_FILE = "QUEUEING_CA_FILE"
+"""Unlike SSL_CERT_FILE, it does not change whom the rest of the process, or the command that it runs, trusts."""
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -30,6 +34,8 @@ class Connection:
             # Long polls must never keep a heartbeat waiting for a connection.
             "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         }
+        if base.scheme == "https":
+            self._http_options["verify"] = _trusted()
 
     def with_options(self, *, timeout: float | None = None, retry_seconds: float | None = None) -> Self:
         """A client with other limits, on the same connections. Close only the original."""
@@ -65,6 +71,15 @@ def describe_as(method: Callable[..., Any], operation: Callable[..., Any]) -> No
     vars(method)["__signature__"] = inspect.Signature(
         [this, *signature.parameters.values()], return_annotation=get_args(signature.return_annotation)[-1]
     )
+
+
+def _trusted() -> ssl.SSLContext:
+    path = os.environ.get(CA_FILE, "").strip()
+    try:
+        return ssl.create_default_context(cafile=os.path.expanduser(path)) if path else httpx2.create_ssl_context()
+    except OSError as error:
+        name = f"{CA_FILE} ({path})" if path else "SSL_CERT_FILE"
+        raise Invalid(f"{name} cannot be read: {error.strerror}. Name a PEM file of certificates.") from error
 
 
 def _base_url(url: str) -> httpx2.URL:

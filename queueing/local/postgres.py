@@ -59,6 +59,16 @@ class Postgres(Child):
                 **self._account.spawn_options(),
             )
 
+    def restore(self, dump: Path, database: str) -> None:
+        command = [str(self.programs / "pg_restore"), "--no-owner", "--no-acl", "--single-transaction"]
+        command += ["-h", HOST, "-p", str(self.port), "-U", OWNER, "-d", database, str(dump.absolute())]
+        result = subprocess.run(command, capture_output=True, env={"PGPASSWORD": self._password, "LC_ALL": "C"})
+        if result.returncode:
+            cause = result.stderr.decode(errors="replace").strip().partition("\n")[0].rstrip(".")
+            raise CannotRun(
+                f"Nothing was restored: {cause}. It takes a `pg_dump --format=custom` of no newer a Postgres."
+            )
+
     def is_ready(self) -> bool:
         status = self._status()
         return status[:1] == [str(self.pid)] and status[7:8] == ["ready"]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -15,7 +16,8 @@ from queueing.local.parts import Api, Worker
 from queueing.local.ports import HOST, free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
-from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate
+from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate, staged_database
+from queueing.store.restoring import move_on
 
 _DATABASE = "queueing"
 
@@ -30,13 +32,18 @@ class Stack:
 
 @contextmanager
 def running_stack(
-    folder: DataFolder, port: int, workers: int, given: Mapping[str, str], report: Callable[[str], None]
+    folder: DataFolder,
+    port: int,
+    workers: int,
+    given: Mapping[str, str],
+    report: Callable[[str], None],
+    dump: Path | None = None,
 ) -> Iterator[Stack]:
     """Yields once the service admits. `given` has the QUEUEING_* settings to honour; port 0 takes any free port."""
     with folder.locked(), ExitStack() as cleanup:
         startup = _Startup(folder, given, report, cleanup)
         startup.end_leftovers()
-        addresses = startup.start(_usable(port), workers)
+        addresses = startup.start(_usable(port), workers, dump)
         folder.publish(addresses)
         cleanup.callback(folder.withdraw)
         yield Stack(addresses, startup.children)
@@ -63,7 +70,7 @@ class _Startup:
             _stop(parts)
             _stop(servers)
 
-    def start(self, port: int, workers: int) -> Addresses:
+    def start(self, port: int, workers: int, dump: Path | None) -> Addresses:
         credentials = self._folder.credentials()
         credentials.database_port = free_port(credentials.database_port)
         credentials.redis_port = free_port(credentials.redis_port)
@@ -72,7 +79,7 @@ class _Startup:
         redis_url = self._external(settings.REDIS_URL, credentials.redis_password)
         if not redis_url:
             redis_url = self._serve(Redis(self._folder.path, credentials.redis_port, credentials.redis_password)).url()
-        database_url, dashboard_url = self._database(credentials, credentials.database_port)
+        database_url, dashboard_url = self._database(credentials, credentials.database_port, dump)
         token = self._given.get(settings.ADMIN_TOKEN) or credentials.token
 
         environment = {name: value for name, value in os.environ.items() if not name.startswith("QUEUEING_")}
@@ -88,10 +95,12 @@ class _Startup:
             part.wait_ready()
         return Addresses(api.url, token, dashboard_url, database_url, redis_url)
 
-    def _database(self, credentials: Credentials, port: int) -> tuple[str, str | None]:
+    def _database(self, credentials: Credentials, port: int, dump: Path | None) -> tuple[str, str | None]:
         """The URLs of a migrated database, for its owner and for dashboards."""
         password = self._given.get(settings.DASHBOARD_PASSWORD) or credentials.dashboard_password
         if url := self._external(settings.DATABASE_URL, credentials.database_password):
+            if dump:
+                raise CannotRun("--restore is for the Postgres that `up` runs. For your own, see docs/operations.md.")
             if not migrate(url, password):
                 # A hosted database's user often may not create roles, and the service runs well without this one.
                 self._report("Going on without a dashboard login, which this database user may not manage.")
@@ -99,6 +108,12 @@ class _Startup:
         else:
             postgres = self._serve(Postgres(self._folder.path, port, credentials.database_password))
             url = postgres.url(_DATABASE)
+            if dump:
+                with staged_database(postgres.url(), _DATABASE) as draft:
+                    postgres.restore(dump, draft)
+                    migrate(postgres.url(draft))
+                    move_on(postgres.url(draft))
+                self._report(f"Restored {dump}.")
             create_database(postgres.url(), _DATABASE)
             migrate(url, password)
         return url, login_url(url, DASHBOARD_ROLE, password)

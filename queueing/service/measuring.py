@@ -48,7 +48,7 @@ def store_passes(service: Service) -> None:
     meter = meter_of(service)
     if (taken := meter.take()).cells:
         try:
-            service.database.glance(lambda transaction: tallies.add(transaction, taken))
+            service.database.read(lambda transaction: tallies.add(transaction, taken))
         except Exception:
             meter.put_back(taken)
             raise
@@ -59,7 +59,7 @@ def count_events(service: Service, at_least: int = 0) -> None:
     head = service.database.statement(feed.publish).head
     if at_least and head - service.database.statement(tallies.position) < at_least:
         return
-    while service.database.glance(lambda transaction: tallies.count_events(transaction, head)):
+    while service.database.read(lambda transaction: tallies.count_events(transaction, head)):
         pass
 
 

@@ -21,6 +21,7 @@ from queueing.model.catalog import Catalog
 from queueing.model.errors import Unavailable
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
+from queueing.store.pooling import pooling_of
 from queueing.store.tables import REVISION
 from queueing.store.watchdog import Watchdog
 
@@ -121,6 +122,8 @@ def engine_for(url: str, watchdog: Watchdog | None = None, **options: Any) -> En
         connection = psycopg.connect(conninfo)
         if watchdog is not None:
             watchdog.adopt(connection)
+        if not pooling_of(connection).may_prepare:
+            connection.prepare_threshold = None
         return connection
 
     return create_engine("postgresql+psycopg://", creator=connect, hide_parameters=True, **options)

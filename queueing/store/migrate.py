@@ -115,6 +115,24 @@ def create_database(admin_url: str, name: str, template: str | None = None) -> N
 
 
 @contextmanager
+def staged_database(admin_url: str, name: str) -> Iterator[str]:
+    """The name of an empty database to fill. It gets its real name only once that has succeeded."""
+    draft = f"{name}_draft"
+    with _connected(admin_url) as connection:
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+
+        def run(template: str, *names: str) -> None:
+            connection.exec_driver_sql(sql.SQL(template).format(*map(sql.Identifier, names)).as_string())
+
+        if connection.exec_driver_sql("SELECT 1 FROM pg_database WHERE datname = %s", (name,)).first():
+            raise Conflict("There is a database here already, and it is never overwritten; choose a new --data-dir")
+        run("DROP DATABASE IF EXISTS {}", draft)
+        run("CREATE DATABASE {} TEMPLATE template0", draft)
+        yield draft
+        run("ALTER DATABASE {} RENAME TO {}", draft, name)
+
+
+@contextmanager
 def _connected(url: str) -> Iterator[Connection]:
     try:
         # Whatever the server's default: a migration must see what the one that it waited for has done.

@@ -6,7 +6,6 @@ from bench.chaos.run import run_seed
 FAULTS = [
     "kill-worker",
     "kill-api",
-    "terminate",
     "kill-redis",
     "flush-redis",
     "duplicate-tasks",

@@ -4,13 +4,14 @@ import os
 import subprocess
 from contextlib import closing
 from functools import partial
+from unittest.mock import patch
 
+from queueing.cli.main import exit_code_of
 from queueing.local.stack import login_url
 from queueing.model.lifecycle import running
 from queueing.model.lifecycle.fencing import Fence
 from queueing.service import events
 from queueing.store.migrate import DASHBOARD_ROLE, migrate
-from queueing.store.restoring import move_on
 from tests.docs.pages import blocks_of
 from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
@@ -54,8 +55,8 @@ def test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_ha
     with serving(new_postgres(tmp_path)) as new:
         url = login_url(new.url("restored"), "queueing_owner", "PASSWORD")
         follow("psql", new, tmp_path, ADMIN_URL=new.url(), QUEUEING_DATABASE_URL=url)
-        migrate(url, "new-password")
-        move_on(url)
+        with patch.dict(os.environ, QUEUEING_DATABASE_URL=url, QUEUEING_DASHBOARD_PASSWORD="new-password"):
+            assert exit_code_of(["migrate", "--restored"]) == 0
 
         with closing(Stack(tmp_path, url)) as stack:
             stack.start()

@@ -9,7 +9,7 @@ import pytest
 from queueing.model.access import ADMIN, Role
 from queueing.model.errors import Conflict, Unavailable
 from queueing.model.manifest import Key
-from queueing.service import admitting, applying, health, hook_calls, measuring, sweeping, tokens
+from queueing.service import admitting, applying, events, health, hook_calls, measuring, sweeping, tokens
 from queueing.store import database, passes, tables
 from queueing.store import migrate as migrating
 from queueing.store.database import MIGRATION_LOCK
@@ -173,6 +173,8 @@ WRITES = {
     "leases": sweeping.expire_leases,
     "retention": sweeping.retire_workloads,
     "sample": sweeping.take_sample,
+    "passes": lambda service: measuring.meter_of(service).lagged(1) or measuring.store_passes(service),
+    "count": measuring.count_events,
     "trim": measuring.retire_counted_events,
     "hooks": lambda service: hook_calls.claim(service, [], 9),
     "token": lambda service: tokens.create(service, tokens.Wanted("new", Role.VIEWER), ADMIN),
@@ -185,6 +187,7 @@ def test_on_an_older_or_a_newer_schema_every_write_is_refused(empty_database_url
     dumps.load(tables.REVISION, empty_database_url)
     service = InProcess(empty_database_url)
     everything = " UNION ALL ".join(f"SELECT t::text FROM {name} t" for name in tables.metadata.tables)
+    events.catch_up(service, None, 0)  # Numbering is a function of the schema's own, and so is right for any.
     before = sorted(service.sql(everything))
 
     for revision, remedy in (("0001", "run `queueing migrate`"), ("9999", "upgrade this process")):

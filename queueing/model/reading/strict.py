@@ -38,7 +38,7 @@ _EXPECTED = {
 class Strict(BaseModel):
     # Fields are camelCase, null means absent, and an unknown field is refused with the nearest name.
     # (Not a docstring, which every model without its own would show in the OpenAPI document.)
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", hide_input_in_errors=True, defer_build=True)
 
     dropped: ClassVar[frozenset[str]] = frozenset()
     """Fields that are accepted and left out, because they decide nothing."""

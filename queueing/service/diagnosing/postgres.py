@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from queueing.model.errors import Unavailable
 from queueing.service.diagnosing.findings import Verdict, cause_of, duration, failed, ok, skipped, some, warning
+from queueing.settings import LISTEN_URL
 from queueing.store import dashboard_login, vitals
 from queueing.store.database import Contended, Database
 from queueing.store.tables import REVISION
 
-LISTEN_URL = "QUEUEING_DATABASE_LISTEN_URL"
 NOTIFY_SECONDS = 2.0
 OLD_SECONDS = 60.0
 HELD_SECONDS = 15.0
