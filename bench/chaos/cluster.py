@@ -79,7 +79,9 @@ def running_cluster(folder: Path, apis: int, workers: int) -> Iterator[Cluster]:
             server.start()
         migrate(cluster.postgres.url())
         for part in cluster.parts:
-            cleanup.callback(part.kill)
+            cleanup.callback(part.wait_stopped)
+        for part in cluster.parts:
+            cleanup.callback(part.ask_to_stop)
             part.launch()
         for part in cluster.parts:
             part.wait_ready()

@@ -96,7 +96,7 @@ def kill_api(stage: Stage) -> Iterator[Blow]:
 def freeze_api(stage: Stage) -> Iterator[Blow]:
     act = stage.random.choice([CHANGING, APPLYING])
     caught = catch(stage.cluster, stage.cluster.apis, act)
-    stage.balancer.frozen = {stage.cluster.apis.index(caught.child)}
+    stage.balancer.frozen = {index for index, api in enumerate(stage.cluster.apis) if api is caught.child}
     try:
         yield Blow(caught.at, f"{caught.child.name} froze {act.description}", thaws=True)
         confirm_fate(stage.cluster, caught, "aborted")

@@ -61,7 +61,9 @@ def run_seed(
             outcome.problems += [f"The load had no {each}" for each in EXERCISES if not outcome.counts[each]]
             with closing(Database(cluster.postgres.url())) as database:
                 outcome.problems += [f"Broken: {each.rule}: {each.subject}" for each in violations(database)]
-        outcome.problems += _logged_faults(cluster)
+    unclean = [part for part in cluster.parts if part.exit_status != 0 and not outcome.problems]
+    outcome.problems += [f"At the end, SIGTERM gave {part.name} status {part.exit_status}" for part in unclean]
+    outcome.problems += _logged_faults(cluster)
     return outcome
 
 
