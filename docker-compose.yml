@@ -64,6 +64,7 @@ services:
   api:
     <<: *queueing
     command: [queueing, api, --host, 0.0.0.0, --port, "8080"]
+    stop_grace_period: 20s # It drains for up to 15 s.
     environment:
       <<: [*database, *redis]
       QUEUEING_ADMIN_TOKEN: ${QUEUEING_ADMIN_TOKEN:?run make compose-up}
@@ -85,6 +86,7 @@ services:
   worker:
     <<: *queueing
     command: [queueing, worker, --alive-file, /tmp/worker-alive]
+    stop_grace_period: 20s
     environment:
       <<: [*database, *redis]
     depends_on: *after-migration

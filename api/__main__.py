@@ -1,6 +1,7 @@
 """One API process."""
 
 import argparse
+import asyncio
 import signal
 import socket
 
@@ -8,6 +9,7 @@ import uvicorn
 
 from api.app import create_app
 from api.backend import CONNECTIONS
+from api.contact import keep_contact
 from api.corking import CorkedProtocol
 from queueing import broker, logs, settings, tuning
 from queueing.service.context import Service
@@ -26,6 +28,12 @@ def main() -> None:
     app = create_app(service, settings.required(settings.ADMIN_TOKEN))
 
     class Server(uvicorn.Server):
+        async def main_loop(self) -> None:
+            # Only for as long as it accepts requests.
+            contact = asyncio.create_task(keep_contact(app.state.backend))
+            await super().main_loop()
+            contact.cancel()
+
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.state.backend.watcher.close()
             await super().shutdown(sockets)

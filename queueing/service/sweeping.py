@@ -1,13 +1,16 @@
 """What no message announces: timers, wake-ups whose nudge was lost, and old rows. Each step is a small batch."""
 
+import logging
 from datetime import datetime, timedelta
 
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
-from queueing.store import samples, saving, workloads
+from queueing.store import outages, samples, saving, workloads
 from queueing.store.database import Transaction
 from queueing.store.overdue import Overdue, look
+
+log = logging.getLogger(__name__)
 
 BATCH = 500
 COUNT_EVENTS_AT = 50_000
@@ -52,8 +55,17 @@ def fire_timers(service: Service) -> int:
     return service.write(work)
 
 
+def note_reachable(service: Service) -> float:
+    """For API processes. Returns the seconds until the next time."""
+    if away := service.database.write(outages.note_reachable):
+        log.warning("No heartbeat could be stored for %.0f s, which leases get back", away.total_seconds())
+    return outages.NOTE_EVERY_SECONDS
+
+
 def expire_leases(service: Service) -> int:
     def work(transaction: Transaction, journal: Journal) -> int:
+        if outages.is_under_way(transaction):
+            return 0
         expired = workloads.take_expired_leases(transaction, BATCH)
         journal.now = transaction.now
         for workload, attempt in expired:

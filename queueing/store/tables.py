@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0004"
+REVISION = "0005"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -339,3 +339,6 @@ workers = Table(
     required("started_at", Time),
     required("seen_at", Time),
 )
+
+# One row: when an API process last could have stored a heartbeat. Null until the first has started.
+contact = Table("contact", metadata, Column("reachable_at", Time))

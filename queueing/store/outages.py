@@ -1,0 +1,40 @@
+"""Leases stand still while no API process could store a heartbeat.
+
+Otherwise an outage would cost every runner its lease. Worse, workers that outlived the API would admit the whole
+backlog to runners who cannot hear of it, and deactivate it lease by lease.
+"""
+
+from datetime import timedelta
+
+from queueing.store.database import Transaction
+
+NOTE_EVERY_SECONDS = 1
+_OUTAGE = timedelta(seconds=3)
+
+# A lease that is locked is being renewed or ended.
+_EXTEND = """
+    UPDATE leases l
+    SET expires_at = least(l.expires_at + :away, :now + (w.terms->>'lease_seconds')::bigint * interval '1 second')
+    FROM (SELECT workload_id, attempt FROM leases WHERE expires_at > :since FOR NO KEY UPDATE SKIP LOCKED) running
+    JOIN workloads w ON w.id = running.workload_id
+    WHERE (l.workload_id, l.attempt) = (running.workload_id, running.attempt)
+"""
+
+
+def note_reachable(transaction: Transaction) -> timedelta | None:
+    """If that ends an outage, leases get its time back in the same transaction. Returns its length."""
+    now = transaction.now
+    if not (last := transaction.rows("SELECT reachable_at FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
+        return None
+    since = last[0][0]
+    transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, :now)", now=now)
+    if since is None or now - since < _OUTAGE:
+        return None
+    away: timedelta = now - since
+    transaction.run(_EXTEND, since=since, now=now, away=away)
+    return away
+
+
+def is_under_way(transaction: Transaction) -> bool:
+    since = transaction.value("SELECT reachable_at FROM contact")
+    return since is not None and transaction.now - since >= _OUTAGE

@@ -1,0 +1,52 @@
+"""Time in which no heartbeat could be stored does not count against a lease."""
+
+from datetime import timedelta
+
+import psycopg
+
+from queueing.service import sweeping
+from queueing.store import outages
+from tests.support.queues import whole_queue
+from tests.support.waiting import wait_until
+
+
+def let_pass(service, seconds):
+    """With no API process."""
+    service.sql("UPDATE leases SET expires_at = expires_at - %s", timedelta(seconds=seconds))
+    service.sql("UPDATE contact SET reachable_at = reachable_at - %s", timedelta(seconds=seconds))
+
+
+def minutes_left(service, name):
+    ends = service.get(name)["leaseExpiresAt"]
+    return round((ends - service.sql("SELECT now()")[0][0]) / timedelta(minutes=1))
+
+
+def test_after_an_outage_each_lease_has_the_time_left_that_it_had_before(service, monkeypatch):
+    monkeypatch.setattr(outages, "_OUTAGE", timedelta(minutes=1))
+    service.apply(whole_queue("team", {"spot": 3}))
+    service.submit("alive", leaseSeconds=600)
+    service.submit("dead", leaseSeconds=120)
+    service.settle()
+    let_pass(service, 180)
+    sweeping.note_reachable(service)
+
+    let_pass(service, 3000)
+    service.submit("admitted-meanwhile", leaseSeconds=600)
+    service.settle()
+    let_pass(service, 3000)
+    assert sweeping.expire_leases(service) == 0
+
+    sweeping.note_reachable(service)
+
+    assert sweeping.expire_leases(service) == 1
+    assert service.states("alive", "dead", "admitted-meanwhile") == ["Admitted", "Inactive", "Admitted"]
+    assert [minutes_left(service, name) for name in ("alive", "admitted-meanwhile")] == [7, 10]
+
+
+def test_an_api_process_keeps_saying_that_it_can_be_reached(stack):
+    def noted():
+        with psycopg.connect(stack.database_url) as connection:
+            return connection.execute("SELECT reachable_at FROM contact").fetchone()[0]
+
+    first = wait_until(noted)
+    wait_until(lambda: noted() > first)
