@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 READ_EVERY_SECONDS, TRUSTED_SECONDS = 1.0, 4.0
 LEAST_PAUSE_SECONDS = 0.05
 CALLS_AT_ONCE = 3
-_NOT_VALID = "The token is not valid; `queueing env` prints the token of a running `queueing up`"
+_NOT_VALID = "The token is not valid, or was revoked; ask an admin for one. For your own `up`, `queueing env` prints it"
 _UNCHECKED = "The token cannot be checked, because Postgres does not answer; try again shortly"
 
 
@@ -53,6 +53,8 @@ class Badge:
             nullcontext() if caller.is_admin else asyncio.Semaphore(CALLS_AT_ONCE)
         )
         """Held for work that takes a connection to itself, so that one token cannot take them all."""
+        self.large_body: AbstractAsyncContextManager[object] = nullcontext() if caller.is_admin else asyncio.Lock()
+        """Held while one is received and parsed."""
 
     def caller(self) -> Caller:
         """Raises unless the token is known to be valid now. Ask again after any wait."""

@@ -18,7 +18,7 @@ TOO_LARGE = f"The body is larger than {MAX_BODY >> 20} MiB; send it in several r
 
 def problem(error: QueueingError) -> dict[str, Any]:
     described = {"type": "about:blank", "title": error.title, "status": error.status, "detail": error.detail}
-    return described | {"field": error.field} if error.field else described
+    return described | {name: value for name, value in (("field", error.field), ("reason", error.reason)) if value}
 
 
 def problem_response(error: QueueingError) -> Response:

@@ -21,6 +21,7 @@ class Problem(Answer):
     status: int
     detail: str = Field(description="Names the object, the field and the remedy")
     field: str | None = None
+    reason: str | None = Field(None, description="`QueueFull` tells a full queue from any other 409")
 
 
 class PodSetAssignment(Answer):

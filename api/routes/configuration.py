@@ -9,7 +9,8 @@ from starlette.datastructures import UploadFile
 from api import schemas
 from api.backend import call
 from api.guard import badge_of, caller_of, needs
-from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, body_of, json_response
+from api.receiving import body_of
+from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
 from queueing.model.access import Right
 from queueing.model.errors import Unreadable
 from queueing.model.manifest import Key
@@ -62,9 +63,8 @@ async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")
 
     A submitter may apply only Workloads and Jobs of its namespaces.
     """
-    files = await _files(request)
-    async with badge_of(request).turn:
-        bundle = await asyncio.to_thread(_read, files)
+    async with badge_of(request).large_body:
+        bundle = await asyncio.to_thread(_read, await _files(request))
     key = request.headers.get("idempotency-key")
     applied = await call(request, applying.apply, bundle, dry_run, key, caller_of(request))
     results = [

@@ -10,8 +10,9 @@ from api import schemas
 from api.backend import backend_of
 from api.bodies import CheckReport, Fenced, Finish, OfAttempt, WorkloadPatch
 from api.guard import caller_of, needs
+from api.receiving import body_as
 from api.routes.workloads import WORKLOAD
-from api.wire import NameInPath, body_as, json_response, takes
+from api.wire import NameInPath, json_response, takes
 from queueing.model.access import Right
 from queueing.model.lifecycle import checks, commands, running
 from queueing.model.lifecycle.fencing import Fence

@@ -6,7 +6,8 @@ from api import schemas
 from api.backend import call
 from api.bodies import Resume, Stop
 from api.guard import needs
-from api.wire import NameInPath, body_as, json_response, takes
+from api.receiving import body_as
+from api.wire import NameInPath, json_response, takes
 from queueing.model.access import Right
 from queueing.model.manifest import Key
 from queueing.model.rules import StopPolicy

@@ -9,9 +9,10 @@ from fastapi import APIRouter, Request, Response
 from api import schemas
 from api.backend import backend_of, call
 from api.bodies import MAX_BATCH, Batch, NamedFinish
-from api.guard import badge_of, caller_of, needs
+from api.guard import caller_of, needs
 from api.problems import problem
-from api.wire import IDEMPOTENCY_KEY, body_of, json_response, parsed, takes
+from api.receiving import parsed
+from api.wire import IDEMPOTENCY_KEY, json_response, takes
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
 from queueing.model.lifecycle import commands
@@ -45,7 +46,7 @@ _POD_SETS = {
 @needs(Right.SUBMIT)
 async def submit(request: Request) -> Response:
     """Submit the short form, a Workload manifest or a Job, as JSON or YAML."""
-    submission = await parsed(await body_of(request), lambda data: read_submission(read_value(data)))
+    submission = await parsed(request, lambda data: read_submission(read_value(data)))
     caller, key = caller_of(request), request.headers.get("idempotency-key")
     result = await backend_of(request).submit(submitting.named(submission, key, caller))
     view = workload_for(caller, workload_view(result.record, result.catalog))
@@ -118,9 +119,7 @@ async def _batch(
                 refused[index] = _refusal(error) | _claimed_name(item)
         return accepted, refused
 
-    data = await body_of(request)
-    async with badge_of(request).turn:
-        accepted, results = await parsed(data, read_all)
+    accepted, results = await parsed(request, read_all)
     if accepted:
         outcomes = await call(request, use_case, list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}

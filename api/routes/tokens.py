@@ -9,7 +9,8 @@ from api import schemas
 from api.backend import backend_of, call
 from api.bodies import TokenRequest
 from api.guard import caller_of, needs
-from api.wire import NameInPath, body_as, json_response, takes
+from api.receiving import body_as
+from api.wire import NameInPath, json_response, takes
 from queueing.model.access import Right
 from queueing.model.errors import Unavailable
 from queueing.service import tokens

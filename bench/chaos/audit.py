@@ -87,12 +87,15 @@ def _quota(history: History, counts: Counter[str]) -> Iterator[str]:
     tree: Tree = {}
     held = Counter[tuple[str, str]]()
     holdings: dict[int, tuple[str, str, int]] = {}
+    owners: dict[int, str] = {}
     for event in history.live:
         name, kind, reservation = event["name"], event["type"], event.get("reservation")
         if kind == "Submitted" and (new := history.edits.get(name)):
             counts["edits"] += 1
             counts["moves between cohorts"] += any(node.parent != new[each].parent for each, node in tree.items())
             tree = new
+        elif kind in _GRANTS and (reservation is None or owners.setdefault(reservation, name) != name):
+            yield f"A grant has no reservation of its own: {_where(event)}"
         elif reservation is None or name not in history.sent:
             continue
         elif kind in _GRANTS and reservation not in holdings:

@@ -30,6 +30,9 @@ def connect(*, impatient: bool = False) -> "Client":
     url, token = os.environ.get(URL, "").strip().rstrip("/"), os.environ.get(TOKEN, "").strip()
     if url and token:
         return Client(url, token, **patience)
+    # As after a failed `QUEUEING_TOKEN=$(queueing token create ...)`, which must not fall back on the admin's token.
+    if TOKEN in os.environ and not token:
+        raise Unauthenticated(f"{TOKEN} is set but empty. Give it a token, or unset it.")
     folder = DataFolder(Path(chosen) if (chosen := os.environ.get(DATA_DIR)) else None)
     local = folder.addresses()
     # The local token goes to the local service only.

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from queueing.cli import cells, events, explain
 from queueing.cli.cells import Item, assignments, moment
 from queueing.cli.output import print_fields, print_section, say
+from queueing.model.errors import Forbidden
 from queueing.model.states import State
 
 if TYPE_CHECKING:
@@ -33,10 +35,11 @@ def describe_workload(client: "Client", workload: Item) -> None:
     )
     print_section("Checks", ["VARIANT", "CHECK", "STATE", "DEADLINE", "OUTPUT", "MESSAGE"], _checks(workload))
     if workload["state"] in (State.PENDING, State.QUOTA_RESERVED, State.INACTIVE):
-        explanation = client.explain(name, namespace=namespace)
-        say()
-        say(f"Why it waits{explain.place(explanation) if explanation.position else ''}:")
-        explain.print_reasons(explanation, "  ")
+        with suppress(Forbidden):  # A checker may read workloads, and not explanations.
+            explanation = client.explain(name, namespace=namespace)
+            say()
+            say(f"Why it waits{explain.place(explanation) if explanation.position else ''}:")
+            explain.print_reasons(explanation, "  ")
     history = client.history(name, namespace=namespace, limit=_NEWEST_EVENTS)
     print_section(
         f"History (the last {_NEWEST_EVENTS} events)" if len(history) == _NEWEST_EVENTS else "History",

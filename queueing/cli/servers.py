@@ -20,7 +20,7 @@ from queueing.model.errors import Unavailable
 def up(
     data_dir: DataDir = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1; 0 for any.")] = 8080,
-    workers: Annotated[int, typer.Option(min=1, max=32, help="How many worker processes to run.")] = 2,
+    workers: Annotated[int, typer.Option(min=0, max=32, help="How many worker processes to run.")] = 2,
     restore: Annotated[
         Path | None,
         typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Fill a new data folder from this pg_dump."),
@@ -94,6 +94,8 @@ def migrate(
 
     password = os.environ.get(settings.DASHBOARD_PASSWORD, "").strip()
     url = settings.required(settings.DATABASE_URL)
+    if restored:
+        restoring.check_restored(url)
     schema.migrate(url, password or None)
     if restored:
         restoring.move_on(url)

@@ -18,7 +18,7 @@ from queueing.cli.kinds import WORKLOADS
 from queueing.cli.output import Format, complain, note, say, warn
 from queueing.cli.targets import Target
 from queueing.cli.workload_files import Entry, Refusal, WorkloadFile
-from queueing.client import Client, Invalid, Unavailable
+from queueing.client import Client, Invalid, QueueFull, Unavailable
 
 _BATCH = 500
 
@@ -43,7 +43,9 @@ def submit_file(filename: str, namespace: str | None, key: str | None, form: For
             raise Invalid(f"{source} holds no workloads.")
         if file.is_json_lines:
             (say if form.is_table else note)(_summary(tally))
-        if tally["unnamed and already there"] and not tally["submitted"]:
+        if tally["full"]:
+            note("Once the queue has room, run the same command again to submit the rest.")
+        elif tally["unnamed and already there"] and not (tally["submitted"] or tally["refused"]):
             note("To submit the unnamed ones once more, give a new --idempotency-key.")
     return not tally["refused"]
 
@@ -63,6 +65,11 @@ def _send(client: Client, batch: list[Entry | Refusal], tally: Counter[str], for
     results = iter(client.submit_many(each.workload for each in batch if isinstance(each, Entry)))
     for each in batch:
         if isinstance(each, Entry) and (result := next(results)).error:
+            is_full = result.error.reason == QueueFull.reason
+            tally["full"] += is_full
+            if is_full and tally["full"] > 1:  # Saying it once is enough.
+                tally["refused"] += 1
+                continue
             each = Refusal(each.place, result.error.detail)
         if isinstance(each, Refusal):
             complain(f"{each.place}: {each.detail}")

@@ -9,6 +9,7 @@ from queueing.model.errors import (
     Gone,
     Invalid,
     NotFound,
+    QueueFull,
     QueueingError,
     TooLarge,
     Unauthenticated,
@@ -24,6 +25,7 @@ __all__ = [
     "Invalid",
     "NotAdmitted",
     "NotFound",
+    "QueueFull",
     "QueueingError",
     "TimedOut",
     "TooLarge",
@@ -69,7 +71,8 @@ def refusal(response: httpx2.Response) -> QueueingError:
     kind = _BY_STATUS.get(response.status_code, QueueingError)
     try:
         problem = response.json()
-        error = kind(str(problem["detail"]), field=problem.get("field"))
+        detail = str(problem["detail"])
+        error = (QueueFull if problem.get("reason") == QueueFull.reason else kind)(detail, field=problem.get("field"))
     except (ValueError, LookupError, TypeError):
         # These three are what a proxy answers while the service behind it is away.
         error = (Unreachable if response.status_code in (502, 503, 504) else QueueingError)(

@@ -68,7 +68,8 @@ class Holding:
                 lease.lose(error.detail)
                 self._on_stop()
                 return
-            except QueueingError:
+            except QueueingError as error:
+                lease.refusal = error.detail if error.status in (401, 403) else None
                 yield Pause(min(lease.interval, _RETRY_SECONDS))
                 continue
             if lease.reason is not None:

@@ -29,6 +29,8 @@ class Lease:
         self.fence = claimed.fence(runner)
         self.reason: str | None = None
         self.message = ""
+        self.refusal: str | None = None
+        """Why the last heartbeat's token was turned away, if it was."""
         self._seconds = claimed.lease_seconds or inf
         self._grace = claimed.grace_period_seconds
         self._evict_by = inf
@@ -67,7 +69,8 @@ class Lease:
     def must_stop(self) -> bool:
         """Once true, it stays so."""
         if self.reason is None and self.is_running_out:
-            self._stop(UNREACHABLE, "no heartbeat gets through, and the lease is running out")
+            why = f" ({self.refusal})" if self.refusal else ""
+            self._stop(UNREACHABLE, f"no heartbeat gets through{why}, and the lease is running out")
         return self.reason is not None
 
     def renew(self, workload: Workload, sent: float) -> None:

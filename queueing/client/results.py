@@ -169,6 +169,7 @@ class Problem(Result):
     title = _Field[str]()
     detail = _Field[str]()
     field = _optional(str)
+    reason = _optional(str)
 
 
 class ItemResult(Result):

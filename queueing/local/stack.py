@@ -17,7 +17,7 @@ from queueing.local.ports import HOST, free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
 from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate, staged_database
-from queueing.store.restoring import move_on
+from queueing.store.restoring import check_restored, move_on
 
 _DATABASE = "queueing"
 
@@ -111,6 +111,7 @@ class _Startup:
             if dump:
                 with staged_database(postgres.url(), _DATABASE) as draft:
                     postgres.restore(dump, draft)
+                    check_restored(postgres.url(draft))
                     migrate(postgres.url(draft))
                     move_on(postgres.url(draft))
                 self._report(f"Restored {dump}.")

@@ -4,6 +4,8 @@
 class QueueingError(Exception):
     status = 500
     title = "Internal error"
+    reason: str | None = None
+    """For programs, where the status alone does not tell what to do."""
 
     def __init__(self, detail: str, *, field: str | None = None) -> None:
         super().__init__(detail)
@@ -36,10 +38,12 @@ class Conflict(QueueingError):
     title = "Conflicts with the current state"
 
 
-class QueueFull(Conflict):
+class QueueFull(QueueingError):
     """Not 429 or 503, which clients repeat by themselves: a queue may stay full for hours."""
 
+    status = 409
     title = "The queue is full"
+    reason = "QueueFull"
 
 
 class Gone(QueueingError):

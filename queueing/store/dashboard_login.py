@@ -28,13 +28,13 @@ LOCK_FUNCTIONS = tuple(
     for scope in ("", "xact_")
     for mode in ("", "_shared")
 )
-# Whether a role other than the owner, a superuser or a reader of the views has anything to do in this database.
+# Whether a role other than the owner, a superuser or the login may log in to this database, or has a part in it.
 _IS_SHARED = f"""
     SELECT EXISTS (
         SELECT FROM pg_roles r, pg_database d
         WHERE d.datname = current_database() AND r.oid <> d.datdba AND NOT rolsuper
-          AND rolname NOT IN ('{ROLE}', 'pg_database_owner', 'pg_write_all_data') AND (
-            pg_has_role(r.oid, 'pg_write_all_data', 'MEMBER') OR EXISTS (
+          AND rolname NOT IN ('{ROLE}', 'pg_database_owner') AND (
+            (rolcanlogin AND has_database_privilege(r.oid, d.oid, 'CONNECT')) OR EXISTS (
                 SELECT FROM pg_shdepend
                 WHERE (refclassid, refobjid) = ('pg_authid'::regclass, r.oid)
                   AND (dbid = d.oid OR (classid, objid) = ('pg_database'::regclass, d.oid))

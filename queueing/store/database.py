@@ -37,6 +37,7 @@ FROZEN_SECONDS = 10.0
 
 _SETTINGS = {
     "lock_timeout": "5s",
+    "statement_timeout": "55s",  # Before the watchdog cuts the connection, which a busy backend would not notice.
     # These two free the locks of a frozen process: one that says nothing, and one that has stopped reading.
     "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
     "tcp_user_timeout": f"{FROZEN_SECONDS:g}s",
@@ -55,13 +56,13 @@ _MOMENT = """
            ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
 """
 # No time-out ends a session whose client froze while sending a statement, or while receiving on a Unix socket.
-# Only our own are ended: a backup that waits for a slow disk looks just the same.
+# Only our own are ended. A backup that waits for a slow disk looks just the same, and may share our URL, but it copies.
 _END_FROZEN = """
     SELECT pid, application_name, pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = session_user
       AND (starts_with(application_name, 'queueing')
            OR application_name = nullif(current_setting('application_name'), ''))
-      AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+      AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite') AND NOT starts_with(query, 'COPY ')
       AND state_change < clock_timestamp() - make_interval(secs => :seconds)
 """
 _CLIENT: dict[str, Any] = {
@@ -299,6 +300,7 @@ class Database:
                 with connection.begin():
                     result = work(Transaction(connection, self))
                     committing = True
+                self.watchdog.answered_at = time.monotonic()
                 return result
         except exc.TimeoutError:
             raise Unavailable("Every database connection is busy; try again shortly") from None

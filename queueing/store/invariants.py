@@ -149,7 +149,8 @@ _RULES = {
     "Each table of counters has one row": """
         SELECT format('%s has %s', name, found) FROM (VALUES
             ('catalog', (SELECT count(*) FROM catalog)), ('feed', (SELECT count(*) FROM feed)),
-            ('sampling', (SELECT count(*) FROM sampling)), ('tallying', (SELECT count(*) FROM tallying))
+            ('sampling', (SELECT count(*) FROM sampling)), ('tallying', (SELECT count(*) FROM tallying)),
+            ('contact', (SELECT count(*) FROM contact))
         ) tables (name, found) WHERE found <> 1""",
     "The metrics have counted no event that is yet to come": """
         SELECT format('counted up to %s of %s', position, head) FROM tallying, feed WHERE position > head""",

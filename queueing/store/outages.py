@@ -27,14 +27,13 @@ def note_reachable(transaction: Transaction) -> timedelta | None:
     if not (last := transaction.rows("SELECT reachable_at FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
         return None
     since = last[0][0]
-    transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, :now)", now=now)
-    if since is None or now - since < _OUTAGE:
-        return None
-    away: timedelta = now - since
-    transaction.run(_EXTEND, since=since, now=now, away=away)
+    away: timedelta | None = None if since is None or now - since < _OUTAGE else now - since
+    if away:
+        transaction.run(_EXTEND, since=since, now=now, away=away)
+    # Only now, or a slow extension would look like the next outage, and no lease would ever end.
+    transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, clock_timestamp())")
     return away
 
 
 def is_under_way(transaction: Transaction) -> bool:
-    since = transaction.value("SELECT reachable_at FROM contact")
-    return since is not None and transaction.now - since >= _OUTAGE
+    return bool(transaction.value("SELECT clock_timestamp() - reachable_at >= :outage FROM contact", outage=_OUTAGE))

@@ -6,16 +6,18 @@ from typing import NamedTuple
 from queueing.store.database import Transaction
 from queueing.store.samples import EVERY
 
+_OLDEST = 200
+_STUCK_SECONDS = 1.5
 _LOOK = f"""
     WITH oldest AS (
         SELECT id, cluster_queue, created_at FROM wakeups
         WHERE created_at <= :woken_before AND cluster_queue NOT IN (
             SELECT q.name FROM domains d JOIN cluster_queues q ON q.domain = d.name WHERE d.retry_at > :now
-        ) ORDER BY id LIMIT 200
+        ) ORDER BY id LIMIT {_OLDEST}
     )
     SELECT ARRAY(SELECT (SELECT domain FROM cluster_queues WHERE name = cluster_queue) FROM oldest
                  GROUP BY 1 ORDER BY min(id)),
-           (SELECT min(created_at) FROM oldest),
+           (SELECT min(created_at) FROM oldest), (SELECT count(*) FROM oldest),
            (SELECT min(due_at) FROM workloads WHERE due_at IS NOT NULL),
            (SELECT min(expires_at) FROM leases),
            (SELECT min(due_at) FROM hook_calls),
@@ -27,6 +29,11 @@ _LOOK = f"""
                OR (SELECT min(finished_at) FROM workloads WHERE finished_at IS NOT NULL) < :finished_before,
                false
            )
+"""
+_EVERY_WOKEN_DOMAIN = """
+    SELECT DISTINCT q.domain FROM cluster_queues q JOIN domains d ON d.name = q.domain, LATERAL (
+        SELECT FROM wakeups WHERE cluster_queue = q.name AND created_at <= :woken_before LIMIT 1
+    ) woken WHERE d.retry_at IS NULL OR d.retry_at <= :now
 """
 
 
@@ -52,7 +59,7 @@ def look(
     uncounted: int,
 ) -> Overdue:
     now = transaction.now
-    domains, woken_at, *deadlines, upkeep = transaction.rows(
+    domains, woken_at, found, *deadlines, upkeep = transaction.rows(
         _LOOK,
         now=now,
         woken_before=woken_before,
@@ -63,4 +70,7 @@ def look(
     timers, leases, hook_calls = (each is not None and each <= now for each in deadlines)
     earliest = min(filter(None, deadlines), default=None)
     waited, until_next = (now - (woken_at or now)).total_seconds(), earliest and (earliest - now).total_seconds()
+    if found == _OLDEST and waited >= _STUCK_SECONDS:  # A domain that is stuck may own them all, and hide the others.
+        every = transaction.rows(_EVERY_WOKEN_DOMAIN, now=now, woken_before=woken_before)
+        domains = list(dict.fromkeys([*domains, *(row[0] for row in every)]))
     return Overdue(domains, waited, timers, leases, hook_calls, upkeep, until_next)

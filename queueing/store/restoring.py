@@ -7,8 +7,28 @@ if the same backup has been restored before. It is also below 2^53, so JavaScrip
 
 from contextlib import closing
 
+from queueing.model.errors import Conflict
 from queueing.store import configuration, feed
 from queueing.store.database import CONFIGURATION_GATE, Database, Transaction
+
+_STANDING = """
+    SELECT to_regclass('alembic_version') IS NOT NULL AND to_regclass('wakeups') IS NOT NULL,
+           (SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
+            AND application_name = current_setting('application_name'))
+"""
+
+
+def check_restored(database_url: str) -> None:
+    """Before it is migrated, which would make an empty database look like a restored one."""
+    with closing(Database(database_url, connections=1)) as database:
+        has_schema, users = database.statement(lambda transaction: transaction.rows(_STANDING))[0]
+    if not has_schema:
+        raise Conflict("Nothing of queueing's was restored into this database; check the dump, and restore it again")
+    if users:
+        raise Conflict(
+            "The service is connected to this database, so nothing was changed; check that the URL is that of the "
+            "restored one, and stop its API processes and workers"
+        )
 
 
 def move_on(database_url: str) -> None:

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
-from queueing.store import dashboard_login
+from queueing.store import dashboard_login, outages
 from queueing.store.database import (
     APPLY_LOCK,
     CONFIGURATION_GATE,
     MIGRATION_LOCK,
     Database,
+    Disconnected,
     Transaction,
     conninfo_for,
     unreachable,
@@ -41,7 +42,10 @@ def look(database: Database, reading: Callable[[Transaction], T], seconds: float
         )
         return reading(transaction)
 
-    return database.once(work, "REPEATABLE READ")
+    try:
+        return database.once(work, "REPEATABLE READ")
+    except Disconnected:  # A pooled connection may have died long ago, and the pool is new now.
+        return database.once(work, "REPEATABLE READ")
 
 
 class Server(NamedTuple):
@@ -127,12 +131,13 @@ def overdue_timers(transaction: Transaction) -> list[Late]:
         f"""
         SELECT what, {_AGE.format("due")} FROM (VALUES
             ('a workload''s deadline', (SELECT min(due_at) FROM workloads WHERE due_at IS NOT NULL)),
-            ('the end of a lease', (SELECT min(expires_at) FROM leases)),
+            ('the end of a lease', (SELECT min(expires_at) FROM leases WHERE NOT :leases_stand_still)),
             ('a webhook call', (SELECT min(due_at) FROM (
                 SELECT DISTINCT ON (reservation, check_name) due_at FROM hook_calls ORDER BY reservation, check_name, id
             ) next))
         ) timers (what, due) WHERE due < clock_timestamp() ORDER BY due
-        """
+        """,
+        leases_stand_still=outages.is_under_way(transaction),
     )
     return [Late(*row) for row in rows]
 

@@ -35,6 +35,8 @@ class Watchdog:
         self._lock = threading.Lock()
         self._under_way: dict[object, float] = {}
         self._is_silent = False
+        self.answered_at = 0.0
+        """When a transaction last succeeded. Behind a pooler that is full, only the probe goes unanswered."""
         self._stopping = threading.Event()
 
     def start(self) -> None:
@@ -70,7 +72,8 @@ class Watchdog:
         longest = now - min(self._under_way.copy().values(), default=now)
         if longest < _SLOW_SECONDS and not self._is_silent:
             return
-        was_silent, self._is_silent = self._is_silent, longest > _LONGEST_SECONDS or not self._answers()
+        is_there = longest <= _LONGEST_SECONDS and (self._answers() or self.answered_at > now)
+        was_silent, self._is_silent = self._is_silent, not is_there
         if self._is_silent:
             self._cut_connections()
         if self._is_silent != was_silent:

@@ -66,3 +66,30 @@ def test_an_empty_namespace_never_gives_a_token_for_all(run, name):
     ran = run("token", "create", name, "--role", "viewer", "-n", "")
 
     assert (ran.returncode, ran.stdout) == (1, "")
+
+
+def test_an_empty_token_is_never_replaced_by_the_admins(offline):
+    with using(""):
+        ran = offline("whoami")
+
+    assert (ran.returncode, "set but empty" in ran.stderr) == (1, True)
+
+
+def test_a_checker_can_describe_a_workload_that_waits(run, submit, name):
+    submit("waits", cpu=99)
+    (secret,) = run("token", "create", name, "--role", "checker").lines
+
+    with using(secret):
+        assert "History:" in run("describe", "waits", "-n", name).lines
+
+
+def test_a_file_that_meets_a_full_queue_is_told_to_come_again_and_no_more(run, name, queues):
+    run("apply", "-f", "-", input=queues.replace("{clusterQueue:", "{maxPendingWorkloads: 1, clusterQueue:"))
+    lines = "".join(json.dumps({"queue": "team", "requests": {"cpu": 10 + n}}) + "\n" for n in range(3))
+
+    for _ in range(2):
+        ran = run("submit", "-f", "-", "-n", name, input=lines)
+
+        assert (ran.returncode, ran.stderr.count("is full")) == (1, 1)
+        assert "run the same command again" in ran.stderr
+        assert "idempotency" not in ran.stderr

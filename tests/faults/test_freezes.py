@@ -2,7 +2,7 @@
 
 import os
 import struct
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import psycopg
@@ -78,6 +78,30 @@ def test_a_backup_that_reads_slowly_is_left_alone(service, monkeypatch, caplog):
         sweeping.free_frozen_locks(service)
 
         assert is_there() and caplog.messages == []
+
+
+def test_a_backup_that_shares_the_services_url_is_left_alone(service, monkeypatch, caplog):
+    monkeypatch.setattr(database, "FROZEN_SECONDS", 0)
+    with closing(psycopg.connect(service.database.url, application_name="queueing")) as backup:
+        backup.pgconn.send_query(b"COPY (SELECT repeat('x', 1000) FROM generate_series(1, 100000)) TO STDOUT")
+        stuck = "SELECT 1 FROM pg_stat_activity WHERE pid = %s AND wait_event = 'ClientWrite'"
+        wait_until(lambda: service.sql(stuck, backup.info.backend_pid))
+
+        sweeping.free_frozen_locks(service)
+
+        assert caplog.messages == []
+
+
+def test_a_domain_that_is_stuck_hides_no_other_from_the_sweep(service):
+    service.apply(whole_queue("team", {"spot": 1}) + whole_queue("other", {"spot": 1}))
+    service.settle()
+    service.sql(
+        "INSERT INTO wakeups (cluster_queue, causes, shapes, released, created_at) "
+        "SELECT 'team', '[]', '[]', '{}', now() - interval '5 s' FROM generate_series(1, 500)"
+    )
+    service.submit("a", queue="other")
+
+    assert sweeping.overdue(service, 0).domains == ["queue/team", "queue/other"]
 
 
 def test_a_request_frees_the_lock_itself_when_no_worker_does(service, monkeypatch):

@@ -50,3 +50,12 @@ def test_an_api_process_keeps_saying_that_it_can_be_reached(stack):
 
     first = wait_until(noted)
     wait_until(lambda: noted() > first)
+
+
+def test_a_slow_extension_is_not_taken_for_another_outage(service, monkeypatch):
+    monkeypatch.setattr(outages, "_EXTEND", "SELECT pg_sleep(0.05)")
+    service.sql("UPDATE contact SET reachable_at = now() - interval '1 hour'")
+
+    began = service.database.write(lambda transaction: outages.note_reachable(transaction) and transaction.now)
+
+    assert service.sql("SELECT reachable_at FROM contact")[0][0] - began >= timedelta(seconds=0.05)

@@ -136,3 +136,14 @@ def test_under_block_admission_a_migration_is_a_start_too():
         world.set_priority("w", 1)
         world.submit(job("next", 1, "other"))
     assert (world.flavor("w"), world["next"].state) == ("x", "Pending")
+
+
+def test_work_that_has_used_up_its_time_is_activated_at_the_back_of_the_line():
+    world = World(queue("q", 1))
+    world.submit(*(job(name, 1) | {"maximumExecutionTimeSeconds": 10} for name in ("first", "second")), job("other", 1))
+
+    world.wait(10)
+    world.activate("first")
+    world.wait(10)
+
+    assert world.admitted == ["other"]

@@ -29,7 +29,11 @@ def role(service):
 
 def test_in_a_database_of_its_own_the_login_cannot_take_the_services_locks(service, role, doctor, postgres):
     url = service.database.url
-    service.sql(f"ALTER DATABASE {url.rpartition('/')[2]} OWNER TO {role}")
+    name = url.rpartition("/")[2]
+    service.sql(f"ALTER DATABASE {name} OWNER TO {role}")
+    migrate(url, PASSWORD)
+    # The test server has other logins.
+    service.sql(f"REVOKE CONNECT ON DATABASE {name} FROM PUBLIC; GRANT CONNECT ON DATABASE {name} TO {DASHBOARD_ROLE}")
 
     migrate(url, PASSWORD)
 
@@ -51,7 +55,6 @@ def test_in_a_database_of_its_own_the_login_cannot_take_the_services_locks(servi
 def test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statements_are_run(service, role, doctor):
     url = service.database.url
     service.sql(f"GRANT EXECUTE ON FUNCTION {', '.join(LOCK_FUNCTIONS)} TO PUBLIC")  # The template may be confined.
-    service.sql(f"CREATE SCHEMA theirs AUTHORIZATION {role}")
 
     migrate(url, PASSWORD)
 

@@ -81,3 +81,14 @@ def test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_ha
             assert [each["type"] for each in news] == ["Finished", "Admitted"]
             assert InProcess(url).sql("SELECT nextval(pg_get_serial_sequence('hook_calls', 'id'))")[0][0] > lost_call
             assert stack.new_damage() == []
+
+
+def test_a_database_that_is_empty_or_in_use_is_not_taken_for_a_restored_one(service, empty_database_url, capsys):
+    service.apply(whole_queue("team", {"spot": 1}))
+
+    for url, cause in ((empty_database_url, "Nothing of queueing's"), (service.database.url, "service is connected")):
+        with patch.dict(os.environ, QUEUEING_DATABASE_URL=url):
+            assert exit_code_of(["migrate", "--restored"]) == 1
+        assert cause in capsys.readouterr().err
+
+    assert service.sql("SELECT head FROM feed") == [(0,)]

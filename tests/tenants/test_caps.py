@@ -1,8 +1,12 @@
 """What a queue lets submitters ask for, and how many may wait in it."""
 
+import threading
+
 import pytest
 
-from queueing.model.errors import QueueFull
+from api.routes import submissions as routes
+from queueing.client.errors import refusal
+from queueing.model.errors import Conflict, QueueFull
 from queueing.service import submitting
 from queueing.store import crowding
 from tests.support.queues import local_queue, manifest
@@ -112,3 +116,44 @@ def test_a_queue_without_a_cap_is_neither_locked_nor_counted(site, monkeypatch):
     tenant = site.tenant().open()
 
     assert submitting.submit(site.service, submissions("a", namespace=tenant.name, queue=tenant.name))[0].created
+
+
+def test_a_namespace_that_a_queue_does_not_serve_cannot_fill_it(site):
+    admin = site.tenant().open(0, maxPendingWorkloads=1, namespaceSelector={"matchLabels": {"team": "other"}})
+    us = acting(admin, site.token("submitter", admin))
+
+    problem(us.http.post("/v1/workloads", json=us.workload("a")), 403, "does not serve namespace")
+
+    assert admin.names() == []
+
+
+def test_a_program_can_tell_a_full_queue_from_a_name_that_is_taken(site):
+    admin = site.tenant().open(0, maxPendingWorkloads=1)
+    admin.submit("a")
+
+    full, taken = (admin.http.post("/v1/workloads", json=admin.workload(name, 2)) for name in "ba")
+
+    assert [problem(each, 409).get("reason") for each in (full, taken)] == ["QueueFull", None]
+    assert [type(refusal(each)) for each in (full, taken)] == [QueueFull, Conflict]
+
+
+def test_one_tokens_large_bodies_are_read_one_at_a_time_and_hold_up_nobody_else(site, pool, monkeypatch):
+    admin = site.tenant().open(0)
+    us, them = (acting(admin, site.token("submitter", admin)) for _ in range(2))
+    being_read, go_on, read_value = [], threading.Event(), routes.read_value
+
+    def slowly(data):
+        if data.startswith(b"#"):
+            being_read.append(data)
+            assert go_on.wait(60)
+        return read_value(data)
+
+    monkeypatch.setattr(routes, "read_value", slowly)
+    ours = [pool.submit(us.http.post, "/v1/workloads", content=b"#" * 10_000) for _ in range(3)]
+    try:
+        wait_until(lambda: being_read)
+        assert set(statuses(them.batch([them.workload(f"w-{n}") for n in range(200)]))) == {201}
+        assert len(being_read) == 1
+    finally:
+        go_on.set()
+    assert [each.result().status_code for each in ours] == [400] * 3

@@ -21,6 +21,7 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
     """Raises Invalid or Forbidden before it has changed anything."""
     subject = f"workload {submission.namespace}/{name}"
     queue = _cluster_queue(journal.catalog, submission, subject)
+    ceilings.check_served(caller, journal.catalog, queue, subject, submission.namespace)
     priority = _priority(journal.catalog, submission, subject)
     terms = _terms(queue, submission.terms, subject)
     if queue.race and any(each.min_count not in (None, each.count) for each in submission.pod_sets):

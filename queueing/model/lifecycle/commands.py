@@ -71,6 +71,10 @@ def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> N
             # A fresh allowance. What a leaving attempt has run so far is added at its release, so take it off now.
             began = workload.admitted_at if workload.running else None
             workload.run.execution_seconds = -(journal.now - began).total_seconds() if began else 0
+            # It has had its turn. In its old place, two such workloads could keep a queue to themselves for ever.
+            number = journal.draw()
+            for variant in workload.variants:
+                variant.queue_number = number
     if not any(variant.holds_quota for variant in workload.variants):
         workload.reason, workload.message = Reason.ACTIVATED, None
     for variant in workload.variants:
