@@ -54,6 +54,7 @@ def fuzz(stack, *options, **how):
     # A proxy from the environment would carry the requests off this machine.
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     environment |= {"FUZZ_TOKEN": stack.token, "PYTHONPATH": str(ROOT)}
+    environment["HYPOTHESIS_STORAGE_DIRECTORY"] = str(ROOT / ".hypothesis")  # Its table of characters is slow to make.
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{stack.url}/openapi.json", "--checks", CHECKS]
     command += ["--generation-database", "none", "--suppress-health-check", "all", "--no-color", *options]
     return subprocess.run(command, cwd=stack.folder, env=environment, **how)

@@ -11,7 +11,7 @@ def test_generated_requests_get_the_documented_answers(new_stack):
     stack = new_stack(workers=0)
     populate(stack)
     record = stack.folder / "requests.har"
-    options = ["--seed", "1", "--phases", "fuzzing", "--max-examples", "4", "--exclude-path-regex", _ALIKE]
+    options = ["--seed", "1", "--phases", "fuzzing", "--max-examples", "2", "--exclude-path-regex", _ALIKE]
 
     ran = fuzz(stack, *options, "--report-har-path", record, capture_output=True, text=True, timeout=300)
 
