@@ -5,7 +5,7 @@ twice.
 import asyncio
 from typing import Any, cast
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from api.heads import BoundedHeads
 
 _MOST_HELD = 16 * 1024
 """More goes on at once, so that the transport can make a stream wait for a slow reader."""
@@ -39,6 +39,6 @@ class _Corked:
             self._transport.write(b"".join(held))
 
 
-class CorkedProtocol(HttpToolsProtocol):
+class CorkedProtocol(BoundedHeads):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _Corked(transport)))

@@ -1,16 +1,21 @@
 """Refusals that hold for every route, made before a body is read."""
 
 import re
-from urllib.parse import parse_qsl
+from itertools import pairwise
+from urllib.parse import parse_qsl, unquote_to_bytes
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.problems import TOO_LARGE, problem_response
 from api.wire import MAX_BODY, header
 from queueing.model.errors import Invalid, QueueingError, TooLarge
+from queueing.model.reading.problems import printable
+from queueing.model.reading.values import UNSTORABLE_REMEDY
 
 _HAVE_A_DRY_RUN = ("/v1/apply",)
 _DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
+_UNSTORABLE = re.compile(rb"\0|\xed[\xa0-\xbf]")  # NUL, or a surrogate as UTF-8 would have it.
+_NAMED_AFTER = {b"namespaces": "namespace", b"checks": "check"}
 
 
 class Screen:
@@ -18,7 +23,7 @@ class Screen:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (refusal := _too_large(scope) or _false_dry_run(scope)):
+        if scope["type"] == "http" and (refusal := _too_large(scope) or _unstorable(scope) or _false_dry_run(scope)):
             await problem_response(refusal)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
@@ -27,6 +32,21 @@ class Screen:
 def _too_large(scope: Scope) -> QueueingError | None:
     """FastAPI counts the bytes as they come. But it would answer in plain text if their number is declared."""
     return TooLarge(TOO_LARGE) if int(header(scope, b"content-length") or 0) > MAX_BODY else None
+
+
+def _unstorable(scope: Scope) -> QueueingError | None:
+    path, query, key = scope["raw_path"], scope["query_string"], header(scope, b"idempotency-key")
+    if not (b"%" in path or b"%" in query or key):
+        return None
+    if not _UNSTORABLE.search(b" ".join([unquote_to_bytes(path), unquote_to_bytes(query), key])):
+        return None
+    segments, parameters = path.split(b"/"), query.split(b"&")
+    places = [
+        *((_NAMED_AFTER.get(before, "name"), each) for before, each in pairwise(segments)),
+        *((printable(each.partition(b"=")[0].decode("latin-1")), each) for each in parameters),
+    ]
+    field = next((name for name, each in places if _UNSTORABLE.search(unquote_to_bytes(each))), "Idempotency-Key")
+    return Invalid(f"The request's {field} {UNSTORABLE_REMEDY}", field=field)
 
 
 def _false_dry_run(scope: Scope) -> QueueingError | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from api import bodies, watching, wire
+from api import bodies, heads, watching, wire
 from api.routes import configuration
 from queueing.cli import files
 from queueing.model.reading import Strict, bundle, read_submission, strict, values
@@ -250,6 +250,7 @@ REQUESTS = {
 }
 CONSTANTS = {
     "Body, declared or chunked": [wire.MAX_BODY, values.MAX_BYTES, files.MOST_BYTES],
+    "URL and headers": [heads.MAX_HEAD],
     "Files in an apply": [configuration._MAX_FILES],
     "The webhook's answer": [hook_requests.MAX_ANSWER_BYTES],
     "`namespaces`": [bodies.MAX_NAMESPACES],
