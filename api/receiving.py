@@ -1,7 +1,8 @@
 """Reading a request's body. One token reads one large body at a time, so it cannot take all memory or all threads."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from fastapi import Request
@@ -15,7 +16,10 @@ from queueing.model.reading import read_model, read_value
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 
-_SMALL = 8192
+_SMALL, _HEAVY = 8192, 2**20
+
+# A heavy body takes many times its size once parsed. Threads share one interpreter, so more would take no less time.
+_heavy_thread = ThreadPoolExecutor(1, "parsing")
 
 
 async def body_of(request: Request) -> bytes:
@@ -30,11 +34,24 @@ async def body_of(request: Request) -> bytes:
 
 async def parsed(request: Request, parse: Callable[[bytes], T]) -> T:
     """A large body is parsed in a thread, so that other requests go on meanwhile."""
-    scope = request.scope
+    scope, data = request.scope, None
     if int(header(scope, b"content-length") or 0) <= _SMALL and not header(scope, b"transfer-encoding"):
-        return parse(await body_of(request))
+        data = await body_of(request)
+        if not _may_have_aliases(data):
+            return parse(data)
     async with badge_of(request).large_body:
-        return await asyncio.to_thread(parse, await body_of(request))
+        whole = data or await body_of(request)
+        return await in_a_thread([whole], lambda: parse(whole))
+
+
+async def in_a_thread(files: Sequence[bytes], parse: Callable[[], T]) -> T:
+    is_heavy = sum(map(len, files)) > _HEAVY or any(map(_may_have_aliases, files))
+    return await asyncio.get_running_loop().run_in_executor(_heavy_thread if is_heavy else None, parse)
+
+
+def _may_have_aliases(data: bytes) -> bool:
+    """With them, a kilobyte of YAML can stand for a million values."""
+    return b"*" in data and b"&" in data
 
 
 async def body_as(model: type[M], request: Request, what: str) -> M:

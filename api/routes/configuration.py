@@ -1,6 +1,5 @@
 """Applying, reading and deleting configuration."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -9,12 +8,12 @@ from starlette.datastructures import UploadFile
 from api import schemas
 from api.backend import call
 from api.guard import badge_of, caller_of, needs
-from api.receiving import body_of
+from api.receiving import body_of, in_a_thread
 from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
 from queueing.model.access import Right
 from queueing.model.errors import Unreadable
 from queueing.model.manifest import Key
-from queueing.model.reading import KINDS, Bundle, read_bundle, read_documents
+from queueing.model.reading import KINDS, read_bundle, read_files
 from queueing.service import applying, describing
 
 router = APIRouter(tags=["Configuration"])
@@ -64,7 +63,8 @@ async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")
     A submitter may apply only Workloads and Jobs of its namespaces.
     """
     async with badge_of(request).large_body:
-        bundle = await asyncio.to_thread(_read, await _files(request))
+        files = await _files(request)
+        bundle = await in_a_thread([data for data, _ in files], lambda: read_bundle(read_files(files)))
     key = request.headers.get("idempotency-key")
     applied = await call(request, applying.apply, bundle, dry_run, key, caller_of(request))
     results = [
@@ -85,10 +85,6 @@ async def _files(request: Request) -> list[tuple[bytes, str | None]]:
             (await part.read(), part.filename) if isinstance(part, UploadFile) else (part.encode(), field)
             for field, part in form.multi_items()
         ]
-
-
-def _read(files: list[tuple[bytes, str | None]]) -> Bundle:
-    return read_bundle([document for data, source in files for document in read_documents(data, source)])
 
 
 def _add(kind: str, plural: str, namespaced: bool) -> None:
