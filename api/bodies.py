@@ -4,19 +4,31 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any, Self
 
 from msgspec.structs import replace
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from queueing.model.access import Role
 from queueing.model.lifecycle.checks import Report
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.reading import Count, Int32, Name, Strict, Text
-from queueing.model.reading.fields import PositiveSeconds, ShortName
+from queueing.model.reading.fields import MAX_LABELS, PositiveSeconds, ShortName
 from queueing.model.reading.problems import Problem
+from queueing.model.reading.short_form import MAX_POD_SETS
 from queueing.model.reading.verdicts import Verdict
 from queueing.model.states import Outcome
 
 MAX_BATCH = 1000
 MAX_NAMESPACES = 256
+
+
+def _at_most(most: int) -> BeforeValidator:
+    """Pydantic's own bound on a mapping is checked only after every entry."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, dict) and len(value) > most:
+            raise Problem(f"has too many entries; give at most {most}")
+        return value
+
+    return BeforeValidator(check)
 
 
 class Fenced(Strict):
@@ -55,8 +67,12 @@ class CheckReport(Fenced, Verdict):
 
 class WorkloadPatch(Fenced):
     priority: Int32 | None = None
-    labels: dict[str, Text | None] = Field({}, max_length=256, description="Merged into the present ones; null removes")
-    reclaimable_pods: dict[str, Count] = Field({}, description="By pod set, how many pods in all are no longer needed")
+    labels: Annotated[dict[str, Text | None], _at_most(2 * MAX_LABELS)] = Field(
+        {}, description="Merged into the present ones; null removes"
+    )
+    reclaimable_pods: Annotated[dict[ShortName, Count], _at_most(MAX_POD_SETS)] = Field(
+        {}, description="By pod set, how many pods in all are no longer needed"
+    )
 
 
 class Stop(Strict):

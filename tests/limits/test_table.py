@@ -61,6 +61,10 @@ def reporting(**fields):
     return "POST", "/v1/namespaces/absent/workloads/absent/checks/c", {"json": {"state": "Ready", **fields}}
 
 
+def patching(**fields):
+    return "PATCH", "/v1/namespaces/absent/workloads/absent", {"json": fields}
+
+
 def getting(path, **query):
     return "GET", f"/v1/{path}", {"params": query}
 
@@ -152,6 +156,7 @@ REQUESTS = {
     ],
     "Characters of a namespace's or a pod set's name": [
         lambda n: submitting(namespace="a" * n),
+        lambda n: patching(reclaimablePods={"a" * n: 1}),
         lambda n: submitting(requests=None, podSets=[{"name": "a" * n, "requests": {}}]),
     ],
     "Characters of `generateName`": [lambda n: submitting(generateName="a" * n)],
@@ -184,7 +189,11 @@ REQUESTS = {
         lambda n: queue(resourceGroups=[make.group(resources=["memory"], nominalQuota=n)]),
     ],
     "Size as stored": [stored_as],
-    "`podSets`": [lambda n: submitting(requests=None, podSets=pod_sets(n)["podSets"])],
+    "`podSets`, and entries of `reclaimablePods`": [
+        lambda n: submitting(requests=None, podSets=pod_sets(n)["podSets"]),
+        lambda n: patching(reclaimablePods=dict.fromkeys(names(n), 1)),
+    ],
+    "`labels` in a `PATCH`, with those that it removes": [lambda n: patching(labels=labels(n))],
     "`allowedFlavors`": [lambda n: submitting(allowedFlavors=names(n))],
     "Resources in `requests` and `limits`": [
         lambda n: submitting(requests=dict.fromkeys(names(n), 1)),
