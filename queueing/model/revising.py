@@ -1,11 +1,14 @@
 """The rules for changing configuration that depend on what is already there."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from queueing.model import compiling
 from queueing.model.catalog import Body, Catalog
 from queueing.model.errors import Invalid
 from queueing.model.manifest import Key, Manifest
+
+MAX_COHORT_DEPTH = 32
+"""The scheduler walks a queue's whole path for every amount, and recursively."""
 
 
 def revised_body(manifest: Manifest, stored: Body | None) -> Body:
@@ -27,6 +30,25 @@ def revised_body(manifest: Manifest, stored: Body | None) -> Body:
             field="spec.webhook.secret",
         )
     return body | {"spec": body["spec"] | {"webhook": webhook | {"secret": stored["spec"]["webhook"]["secret"]}}}
+
+
+def check_depth(catalog: Catalog, changes: Mapping[Key, Body]) -> None:
+    """A new parent deepens all that is below it, so every cohort is looked at."""
+    if not (changed := {key: body for key, body in changes.items() if key.kind == "Cohort"}):
+        return
+    cohorts = {**catalog.of_kind("Cohort"), **changed}
+    parents = {key.name: body["spec"].get("parentName") for key, body in cohorts.items()}
+    for name, parent in parents.items():
+        path = {name}
+        while parent is not None and parent not in path:
+            path.add(parent)
+            if len(path) > MAX_COHORT_DEPTH:
+                raise Invalid(
+                    f"Cohort {name} would be more than {MAX_COHORT_DEPTH} levels deep; "
+                    "give it, or a cohort above it, a parent nearer to the root",
+                    field="spec.parentName",
+                )
+            parent = parents.get(parent)
 
 
 def without_secrets(key: Key, body: Body) -> Body:

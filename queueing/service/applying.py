@@ -9,7 +9,7 @@ from queueing.model.errors import Conflict, Forbidden, NotFound, QueueingError
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.model.reading import Bundle
-from queueing.model.revising import configured_user, revised_body, warnings_about, without_secrets
+from queueing.model.revising import check_depth, configured_user, revised_body, warnings_about, without_secrets
 from queueing.model.rules import StopPolicy
 from queueing.service import submitting
 from queueing.service.context import Service
@@ -56,6 +56,7 @@ def apply(
             actions.append(
                 (manifest.key, "created" if stored is None else "unchanged" if body == stored else "configured")
             )
+        check_depth(transaction.catalog, changes)
         if dry_run:
             transaction.catalog = transaction.catalog.changed(transaction.catalog.revision, changes)
         elif changes:

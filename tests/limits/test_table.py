@@ -9,8 +9,9 @@ import pytest
 from api import bodies, heads, watching, wire
 from api.routes import configuration
 from queueing.cli import files
+from queueing.model.errors import Invalid
 from queueing.model.reading import Strict, bundle, read_submission, strict, values
-from tests.limits.extremes import affinity, labels, pod_sets
+from tests.limits.extremes import affinity, cohort_chain, labels, pod_sets
 from tests.reading import builders as make
 from tests.support.commands import ROOT
 from tests.support.tenant import problem
@@ -237,6 +238,7 @@ REQUESTS = {
             concurrentAdmissionPolicy=race([{"name": each, "allowedResourceFlavors": ["spot"]} for each in names(n)])
         ),
     ],
+    "Levels from the root": [lambda n: applying(cohort_chain(n)), lambda n: applying(cohort_chain(n)[1:])],
     "`nodeLabels`, `nodeTaints`, and `tolerations`": [
         lambda n: applying(make.manifest("ResourceFlavor", nodeLabels=labels(n))),
         lambda n: applying(make.manifest("ResourceFlavor", tolerations=[ANY_TAINT] * n)),
@@ -285,6 +287,13 @@ def test_the_limit_is_taken_and_one_more_is_refused(stack, what):
         detail = problem(send(stack, *request(most + 1)), int(status))["detail"]
         spellings = (f"{most}", f"{most:,}", f"{most >> 10} KiB", f"{most >> 20} MiB", "64 bits")
         assert any(each in detail for each in spellings) and len(detail) < 700, detail
+
+
+def test_a_tree_cannot_be_deepened_from_above(service):
+    service.apply(cohort_chain(ROWS["Levels from the root"].most))
+
+    with pytest.raises(Invalid, match="Cohort c31 would be more than 32 levels deep"):
+        service.apply([make.manifest("Cohort", "c0", parentName="new-root")])
 
 
 def test_the_table_agrees_with_the_constants():
