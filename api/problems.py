@@ -6,7 +6,9 @@ from typing import Any
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 
 from api.wire import MAX_BODY
 from queueing.model.errors import Invalid, QueueingError
@@ -24,6 +26,11 @@ def problem(error: QueueingError) -> dict[str, Any]:
 def problem_response(error: QueueingError) -> Response:
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(error.status)
     return Response(msgspec.json.encode(problem(error)), error.status, headers, MEDIA_TYPE)
+
+
+def _methods_at(app: FastAPI, path: str) -> set[str]:
+    routes = (route for route in iter_route_contexts(app.routes) if compile_path(route.path or "")[0].match(path))
+    return {method for route in routes for method in route.methods or ()}
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -48,6 +55,8 @@ def handle_errors(app: FastAPI) -> None:
         refusal.status, refusal.title = error.status_code, HTTPStatus(error.status_code).phrase
         response = problem_response(refusal)
         response.headers.update(error.headers or {})
+        if error.status_code == 405:  # The router gives only the methods of the first route with this path.
+            response.headers["Allow"] = ", ".join(sorted(_methods_at(app, request.scope["path"])))
         return response
 
     @app.exception_handler(Exception)

@@ -38,6 +38,7 @@ def test_every_v1_route_needs_the_token(stack, routes, header):
 def test_unknown_routes_and_methods_are_problems(stack):
     problem(stack.http.get("/v1/queues"), 404, "/v1/queues", "/docs")
     problem(stack.http.put("/v1/apply"), 405, "PUT")
+    assert stack.http.put("/v1/namespaces/a/workloads/b").headers["allow"] == "DELETE, GET, PATCH"
 
 
 @pytest.mark.parametrize("chunked", [False, True])
