@@ -36,7 +36,8 @@ def _too_large(scope: Scope) -> QueueingError | None:
 
 def _unstorable(scope: Scope) -> QueueingError | None:
     path, query, key = scope["raw_path"], scope["query_string"], header(scope, b"idempotency-key")
-    if not (b"%" in path or b"%" in query or key):
+    # Only the API stores what it is sent. Elsewhere such a path is just a file that does not exist.
+    if not (b"%" in path or b"%" in query or key) or not scope["path"].startswith("/v1"):
         return None
     if not _UNSTORABLE.search(b" ".join([unquote_to_bytes(path), unquote_to_bytes(query), key])):
         return None
