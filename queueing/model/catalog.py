@@ -5,11 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from queueing.model import compiling, rules
+from queueing.model.fleet import Fleet
 from queueing.model.manifest import CONFIGURATION, Key
 
 Body = dict[str, Any]
 EVERY_QUEUE = "all"
 """The one domain there is under waitForPodsReady.blockAdmission, where every queue waits for every other."""
+ON_NODES = "nodes"
+"""The one domain of every cohort tree that has a flavor with a topology. Its lock is what protects the nodes."""
 
 
 class Catalog:
@@ -18,11 +21,14 @@ class Catalog:
         revision: int = 0,
         bodies: dict[str, dict[Key, Body]] | None = None,
         users: dict[Key, frozenset[Key]] | None = None,
+        fleet: Fleet | None = None,
     ) -> None:
         self.revision = revision
         self._bodies = bodies or {}
         self._users = users or {}
         """Carried from each catalog to the next, so that a change costs what it touches and not all that there is."""
+        self.fleet = fleet or Fleet({})
+        """The same object for as long as no node changes."""
         self._queues: dict[str, rules.ClusterQueue] = {}
         self._local_queues: dict[tuple[str, str], rules.LocalQueue] = {}
         self._flavors: dict[str, rules.Flavor] = {}
@@ -42,7 +48,8 @@ class Catalog:
                 bodies[key.kind].pop(key, None)
             else:
                 bodies[key.kind][key] = body
-        return Catalog(revision, bodies, self._users | {used: frozenset(keys) for used, keys in users.items()})
+        fleet = self.fleet.changed({key.name: body for key, body in changes.items() if key.kind == "Node"})
+        return Catalog(revision, bodies, self._users | {used: frozenset(keys) for used, keys in users.items()}, fleet)
 
     def of_kind(self, kind: str) -> Mapping[Key, Body]:
         return self._bodies.get(kind, {})
@@ -70,7 +77,8 @@ class Catalog:
             spec = self.of_kind("ClusterQueue")[Key("ClusterQueue", "", name)]["spec"]
             named = {check: self.spec("AdmissionCheck", check) for check in compiling.check_names(spec)}
             checks = {check: found for check, found in named.items() if found is not None}
-            self._queues[name] = compiling.cluster_queue(name, spec, checks, self._why_inactive(spec))
+            offered = [self.flavor(each) for each in compiling.flavors_named(spec)]
+            self._queues[name] = compiling.cluster_queue(name, spec, checks, offered, self._why_inactive(spec))
         return self._queues[name]
 
     def local_queue(self, namespace: str, name: str) -> rules.LocalQueue | None:
@@ -84,6 +92,10 @@ class Catalog:
         if name not in self._flavors:
             self._flavors[name] = compiling.flavor(name, self.spec("ResourceFlavor", name) or {})
         return self._flavors[name]
+
+    def levels(self, topology: str) -> tuple[str, ...]:
+        """Its node labels, from the widest down."""
+        return tuple(each["nodeLabel"] for each in (self.spec("Topology", topology) or {}).get("levels", ()))
 
     def cohort(self, name: str) -> rules.Cohort:
         """A cohort that is named but never defined exists with no quota."""
@@ -119,17 +131,41 @@ class Catalog:
     def domain_of(self, queue: str) -> str:
         """The name of the set of queues that this one competes with."""
         if queue not in self._domains:
-            cohort = (self.spec("ClusterQueue", queue) or {}).get("cohortName")
-            self._domains[queue] = self.domain_of_cohort(cohort) if cohort else self._unless_one(f"queue/{queue}")
+            self._domains[queue] = self._domain_of_tree(self._tree_of(queue))
         return self._domains[queue]
 
     def domain_of_cohort(self, cohort: str) -> str:
-        path, cycle = self.ancestors(cohort)
-        return self._unless_one(f"cohort/{min(cycle) if cycle else path[-1]}")
+        return self._domain_of_tree(self._tree_of_cohort(cohort))
 
-    def _unless_one(self, domain: str) -> str:
+    @property
+    def placing_domain(self) -> str:
+        """The only one that may place pods on nodes."""
         pods_ready = self.configuration.pods_ready
-        return EVERY_QUEUE if pods_ready and pods_ready.blocks_admission else domain
+        return EVERY_QUEUE if pods_ready and pods_ready.blocks_admission else ON_NODES
+
+    def _domain_of_tree(self, tree: str) -> str:
+        placing = self.placing_domain
+        return placing if placing == EVERY_QUEUE or tree in self._placing_trees else tree
+
+    def _tree_of(self, queue: str) -> str:
+        cohort = (self.spec("ClusterQueue", queue) or {}).get("cohortName")
+        return self._tree_of_cohort(cohort) if cohort else f"queue/{queue}"
+
+    def _tree_of_cohort(self, cohort: str) -> str:
+        path, cycle = self.ancestors(cohort)
+        return f"cohort/{min(cycle) if cycle else path[-1]}"
+
+    @cached_property
+    def placing_queues(self) -> list[str]:
+        """Those that have a flavor with a topology."""
+        flavors = [
+            key for key, body in self.of_kind("ResourceFlavor").items() if "topologyName" in body.get("spec", ())
+        ]
+        return sorted({user.name for key in flavors for user in self.users(key.kind, key.name, "ClusterQueue")})
+
+    @cached_property
+    def _placing_trees(self) -> frozenset[str]:
+        return frozenset(map(self._tree_of, self.placing_queues))
 
     @cached_property
     def domains(self) -> Mapping[str, list[str]]:
@@ -138,17 +174,21 @@ class Catalog:
         return {name: self.queues_of(name) for name in names}
 
     def queues_of(self, domain: str) -> list[str]:
-        kind, _, name = domain.partition("/")
         if domain == EVERY_QUEUE:
             found = [key.name for key in self.of_kind("ClusterQueue")]
-        elif kind == "queue":
-            found = [name] if self.has_queue(name) else []
         else:
-            cohorts = [name]
-            for cohort in cohorts:
-                cohorts += (key.name for key in self.users("Cohort", cohort, "Cohort") if key.name != name)
-            found = [key.name for cohort in cohorts for key in self.users("Cohort", cohort, "ClusterQueue")]
+            trees = self._placing_trees if domain == ON_NODES else (domain,)
+            found = [queue for tree in trees for queue in self._queues_in(tree)]
         return sorted(queue for queue in found if self.domain_of(queue) == domain)
+
+    def _queues_in(self, tree: str) -> list[str]:
+        kind, _, name = tree.partition("/")
+        if kind == "queue":
+            return [name] if self.has_queue(name) else []
+        cohorts = [name]
+        for cohort in cohorts:
+            cohorts += (key.name for key in self.users("Cohort", cohort, "Cohort") if key.name != name)
+        return [key.name for cohort in cohorts for key in self.users("Cohort", cohort, "ClusterQueue")]
 
     def draining_local_queues(self, queue: str) -> list[str]:
         """Each as `namespace/name`."""
@@ -169,6 +209,8 @@ class Catalog:
         for name in compiling.flavors_named(spec):
             if self.spec("ResourceFlavor", name) is None:
                 return "FlavorNotFound", f"ResourceFlavor {name} does not exist"
+            if (topology := self.flavor(name).topology) and self.spec("Topology", topology) is None:
+                return "TopologyNotFound", f"Topology {topology} of ResourceFlavor {name} does not exist"
         for name in compiling.check_names(spec):
             if self.spec("AdmissionCheck", name) is None:
                 return "AdmissionCheckNotFound", f"AdmissionCheck {name} does not exist"
@@ -181,6 +223,8 @@ def _uses(key: Key, body: Body) -> Iterator[Key]:
     spec = body.get("spec", {})
     if key.kind == "LocalQueue":
         yield from (Key("ClusterQueue", "", spec["clusterQueue"]), Key("Namespace", "", key.namespace))
+    elif key.kind == "ResourceFlavor" and "topologyName" in spec:
+        yield Key("Topology", "", spec["topologyName"])
     elif key.kind in ("ClusterQueue", "Cohort"):
         yield from (Key("ResourceFlavor", "", name) for name in compiling.flavors_named(spec))
         yield from (Key("AdmissionCheck", "", name) for name in compiling.check_names(spec))

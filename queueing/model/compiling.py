@@ -1,6 +1,7 @@
 """From stored manifests, which are already valid and have their defaults, to rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from queueing.model import rules
@@ -13,25 +14,48 @@ Spec = Mapping[str, Any]
 WEBHOOK_CONTROLLER = "queueing/webhook"
 
 
-def _layout(variants: list[rules.VariantRule]) -> int:
-    return fingerprint([(variant.name, variant.flavors) for variant in variants])
+def _layout(variants: list[rules.VariantRule], availability: Mapping[str, Decimal]) -> int:
+    return fingerprint([*((variant.name, variant.flavors) for variant in variants), *sorted(availability.items())])
 
 
-PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT])
-"""Of every queue without concurrent admission. It never changes, because the policy cannot."""
+PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT], {})
+"""Only a queue without concurrent admission has it, and a workload there never gains a variant."""
 
 
 def flavor(name: str, spec: Spec) -> rules.Flavor:
-    taints = tuple(
-        Taint(each["key"], each["effect"], each.get("value", ""))
-        for each in spec.get("nodeTaints", ())
-        if each["effect"] != "PreferNoSchedule"
-    )
     tolerations = tuple(
         Toleration(each.get("key", ""), each.get("operator") or "Equal", each.get("value", ""), each.get("effect", ""))
         for each in spec.get("tolerations", ())
     )
-    return rules.Flavor(name, spec.get("nodeLabels", {}), taints, tolerations)
+    taints, labels = _taints(spec.get("nodeTaints", ())), spec.get("nodeLabels", {})
+    return rules.Flavor(name, labels, taints, tolerations, spec.get("topologyName"), _availability(spec))
+
+
+def machine(name: str, body: Spec) -> rules.Machine:
+    spec, status = body.get("spec", {}), body.get("status", {})
+    return rules.Machine(
+        name=name,
+        labels={rules.HOSTNAME: name} | body["metadata"].get("labels", {}),
+        taints=_taints(spec.get("taints", ())),
+        allocatable={each: to_units(each, amount) for each, amount in status.get("allocatable", {}).items()},
+        ready=all(each["status"] == "True" for each in status.get("conditions", ()) if each["type"] == "Ready"),
+        cordoned=spec.get("unschedulable", False),
+        availability=_availability(spec),
+    )
+
+
+def _taints(taints: Iterable[Spec]) -> tuple[Taint, ...]:
+    return tuple(
+        Taint(each["key"], each["effect"], each.get("value", ""))
+        for each in taints
+        if each["effect"] != "PreferNoSchedule"
+    )
+
+
+def _availability(spec: Spec) -> Decimal | None:
+    if "failureProbability" in spec:
+        return 1 - Decimal(str(spec["failureProbability"]))
+    return Decimal(str(spec["availability"])) if "availability" in spec else None
 
 
 def cohort(name: str, spec: Spec) -> rules.Cohort:
@@ -51,7 +75,11 @@ def _checks(spec: Spec) -> list[Spec]:
 
 
 def cluster_queue(
-    name: str, spec: Spec, check_specs: Mapping[str, Spec], inactive: tuple[str, str] | None
+    name: str,
+    spec: Spec,
+    check_specs: Mapping[str, Spec],
+    offered: list[rules.Flavor],
+    inactive: tuple[str, str] | None,
 ) -> rules.ClusterQueue:
     groups = tuple(
         rules.ResourceGroup(tuple(group["coveredResources"]), tuple(each["name"] for each in group["flavors"]))
@@ -60,6 +88,9 @@ def cluster_queue(
     flavors = flavors_named(spec)
     policy = spec.get("concurrentAdmissionPolicy")
     variants = _variants(policy, flavors) if policy else [rules.PLAIN_VARIANT]
+    availability = {
+        each.name: each.availability for each in offered if each.availability is not None and not each.topology
+    }
     execution_time = spec.get("executionTime", {})
     return rules.ClusterQueue(
         name=name,
@@ -76,7 +107,9 @@ def cluster_queue(
         checks=tuple(_check(each, check_specs.get(each["name"], {}), flavors) for each in _checks(spec)),
         race=_race(policy) if policy else None,
         variants={variant.name: variant for variant in variants},
-        layout=_layout(variants),
+        placing=frozenset(each.name for each in offered if each.topology),
+        availability=availability,
+        layout=_layout(variants, availability),
         default_execution_seconds=execution_time.get("defaultSeconds"),
         maximum_execution_seconds=execution_time.get("maximumSeconds"),
         max_submitter_priority=spec.get("maxSubmitterPriority"),

@@ -16,6 +16,8 @@ class EventType(StrEnum):
     CHECK_REPORTED = "CheckReported"
     ADMITTED = "Admitted"
     READY = "Ready"
+    NODE_FAILING = "NodeFailing"
+    REPLACED = "Replaced"
     EVICTING = "Evicting"
     EVICTED = "Evicted"
     UNPINNED = "Unpinned"
@@ -40,6 +42,7 @@ class Event(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     reservation: int | None = None
     pod_sets: Assignment | None = None
     check: str | None = None
+    node: str | None = None
     wait_seconds: float | None = None
     outcome: Outcome | None = None
     preemptor: Identity | None = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +15,11 @@ def _ordered(operator: str, value: str, bound: str) -> bool:
     if not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(bound)):
         return False
     return int(value) > int(bound) if operator == "Gt" else int(value) < int(bound)
+
+
+def meets(availability: Decimal | None, minimum: Decimal | None) -> bool:
+    """What declares no availability fails every minimum."""
+    return minimum is None or (availability is not None and availability >= minimum)
 
 
 class Requirement(Struct, frozen=True, omit_defaults=True):
@@ -34,6 +40,19 @@ class Requirement(Struct, frozen=True, omit_defaults=True):
                 return value is None
             case _:
                 return value is not None and len(self.values) == 1 and _ordered(self.operator, value, self.values[0])
+
+
+class PodTerm(Struct, frozen=True, omit_defaults=True):
+    """About the pods of the same namespace that match the selector, on nodes with the same value for the key."""
+
+    selector: tuple[Requirement, ...]
+    """Empty matches every pod."""
+    topology_key: str
+    weight: int = 0
+    """From 1 to 100 for a preference. A term without one is required."""
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return all(requirement.matches(labels) for requirement in self.selector)
 
 
 class Taint(Struct, frozen=True):

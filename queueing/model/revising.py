@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from queueing.model import compiling
-from queueing.model.catalog import Body, Catalog
+from queueing.model.catalog import ON_NODES, Body, Catalog
 from queueing.model.errors import Invalid
 from queueing.model.manifest import Key, Manifest
 
@@ -79,6 +79,9 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
             yield f"{key} admits nothing while {inactive[1]}"
     elif key.kind == "LocalQueue" and not catalog.has_queue(spec["clusterQueue"]):
         yield f"{key} takes no workloads until ClusterQueue {spec['clusterQueue']} exists"
+    elif key.kind == "ResourceFlavor":
+        if (topology := spec.get("topologyName")) and catalog.spec("Topology", topology) is None:
+            yield f"{key}: the queues that offer it admit nothing while Topology {topology} does not exist"
     elif key.kind == "Cohort":
         for flavor in compiling.flavors_named(spec):
             if catalog.spec("ResourceFlavor", flavor) is None:
@@ -90,6 +93,8 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
     """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
+    # A whole tree joins or leaves the domain of the nodes with its first or last flavor that has a topology.
+    affected |= set(before.queues_of(ON_NODES)) ^ set(after.queues_of(ON_NODES))
     # The tree that a queue leaves must hear of it too.
     left = {
         before.domain_of(name)
@@ -110,6 +115,10 @@ def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
                 yield name
             case "ResourceFlavor" | "AdmissionCheck", _:
                 yield from (each.name for each in catalog.users(key.kind, key.name, "ClusterQueue"))
+            case "Topology", _:
+                yield from _users(catalog, catalog.users(key.kind, key.name))
+            case "Node", _:
+                yield from catalog.placing_queues[:1]  # One wakes their whole domain.
             case "Namespace", _:
                 yield from catalog.queues_serving(key.name)
             case "Configuration", _:

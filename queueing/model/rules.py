@@ -1,5 +1,6 @@
 """Configuration in the form that decisions read. `compiling` builds it from stored manifests."""
 
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from queueing.model.pairs import Pair
 
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 PreemptionPolicy = Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"]
+HOSTNAME = "kubernetes.io/hostname"
 
 
 class Flavor(Struct, frozen=True):
@@ -17,6 +19,23 @@ class Flavor(Struct, frozen=True):
     taints: tuple[Taint, ...]
     """Only those that keep work away: NoSchedule and NoExecute."""
     tolerations: tuple[Toleration, ...]
+    topology: str | None
+    """With one, its pods are placed on nodes."""
+    availability: Decimal | None
+
+
+class Machine(Struct, frozen=True):
+    """A Node manifest. The quota tree has nodes too, hence the other word."""
+
+    name: str
+    labels: dict[str, str]
+    """Always with HOSTNAME."""
+    taints: tuple[Taint, ...]
+    """Only those that keep work away."""
+    allocatable: dict[str, int]
+    ready: bool
+    cordoned: bool
+    availability: Decimal | None
 
 
 class Quota(Struct, frozen=True):
@@ -93,8 +112,12 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     race: RacePolicy | None
     variants: dict[str, VariantRule]
     """Best first."""
+    placing: frozenset[str]
+    """Its flavors that have a topology."""
+    availability: dict[str, Decimal]
+    """Of its other flavors, where they declare one."""
     layout: int
-    """A fingerprint of `variants`. A workload made under another one has variants to gain or lose."""
+    """A fingerprint of `variants` and `availability`. A workload made under another one must be looked at again."""
     default_execution_seconds: int | None
     maximum_execution_seconds: int | None
     max_submitter_priority: int | None

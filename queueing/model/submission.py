@@ -1,10 +1,18 @@
 """What a user asks for, whichever form it came in."""
 
+from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from queueing.model.matching import Requirement, Toleration
+from queueing.model.matching import PodTerm, Requirement, Toleration
+
+
+class TopologyRequest(Struct, frozen=True, omit_defaults=True):
+    """A level is named by its node label. With neither, the request is unconstrained."""
+
+    required: str | None = None
+    preferred: str | None = None
 
 
 class PodSet(Struct, frozen=True, omit_defaults=True):
@@ -19,6 +27,13 @@ class PodSet(Struct, frozen=True, omit_defaults=True):
     node_selector: dict[str, str] = {}
     node_affinity: tuple[tuple[Requirement, ...], ...] = ()
     """Required terms. One term must hold, with all of its requirements."""
+    node_name: str | None = None
+    min_availability: Decimal | None = None
+    topology: TopologyRequest | None = None
+    labels: dict[str, str] = {}
+    """Its pods carry these over their workload's."""
+    affinity: tuple[PodTerm, ...] = ()
+    anti_affinity: tuple[PodTerm, ...] = ()
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +44,10 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     on_lease_expiry: Literal["Deactivate", "Requeue"] = "Deactivate"
     maximum_execution_time_seconds: int | None = None
     allowed_flavors: tuple[str, ...] | None = None
+    protected: bool = False
+    """Anti-affinity repair never evicts it."""
+    system_workload: str | None = None
+    """The one whose instance it is. No submission can set this."""
 
 
 class Submission(Struct, frozen=True, kw_only=True):

@@ -55,10 +55,16 @@ def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
         "outputs": {name: check.output for name, check in variant.checks.items() if check.output is not None},
         "podSets": {
             name: {"count": pod_set.count, "flavors": pod_set.flavors, "nodeLabels": node_labels(pod_set)}
+            | ({"nodes": pod_set.nodes} if pod_set.nodes else {})
+            | ({"domain": pod_set.domain} if pod_set.domain else {})
             for name, pod_set in variant.assignment.items()
         },
         "endsAt": workload.run.must_end_by,
         "readyBy": workload.run.ready_by,
+        "failingNodes": {
+            node: {"reason": each.reason, "podSets": each.pod_sets, "stopsAt": each.stops_at}
+            for node, each in workload.run.ailing.items()
+        },
     }
 
 

@@ -17,6 +17,8 @@ class Wakeup(Struct):
     shapes: set[int] = set()
     """Those in which a variant started waiting."""
     released: Amounts = {}
+    nodes: set[str] = set()
+    """Those whose pods may have to move."""
 
     @property
     def wakes(self) -> bool:

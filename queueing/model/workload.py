@@ -10,10 +10,14 @@ from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckSt
 from queueing.model.submission import PodSet, Terms
 
 
-class PodSetAssignment(Struct, frozen=True):
+class PodSetAssignment(Struct, frozen=True, omit_defaults=True):
     count: int
     flavors: dict[str, str]
     """By resource."""
+    nodes: dict[str, int] = {}
+    """How many pods go on each. Pods that are given back keep their room, since nobody says which they were."""
+    domain: dict[str, str] = {}
+    """The labels, from the widest level down, of the topology domain that met its request."""
 
 
 Assignment = dict[str, PodSetAssignment]
@@ -71,6 +75,10 @@ class Variant(Struct, kw_only=True):
     def holds_quota(self) -> bool:
         return self.state in HOLDING
 
+    @property
+    def is_placed(self) -> bool:
+        return any(each.nodes for each in self.assignment.values())
+
     def move_to(self, state: State) -> None:
         if state is not self.state and state not in VARIANT_TRANSITIONS[self.state]:
             raise RuntimeError(f"variant {self.name} of workload {self.workload_id}: {self.state} -> {state}")
@@ -82,6 +90,16 @@ class Eviction(Struct, frozen=True, omit_defaults=True):
     message: str | None = None
     preemptor: Identity | None = None
     grace_ends_at: datetime | None = None
+
+
+class Ailment(Struct, frozen=True, omit_defaults=True):
+    """What is wrong with a node that a running workload has pods on."""
+
+    reason: Reason
+    pod_sets: tuple[str, ...]
+    stops_at: datetime | None = None
+    """When the pods there count as stopped, if their runner has not said so before."""
+    stopped: bool = False
 
 
 class Run(Struct, omit_defaults=True):
@@ -107,6 +125,12 @@ class Run(Struct, omit_defaults=True):
     requeues: int = 0
     requeue_at: datetime | None = None
     reclaimable_pods: dict[str, int] = {}
+    labels: dict[str, str] = {}
+    """A copy of the workload's, for its pods to carry."""
+    repelled: bool = False
+    """Other pods' anti-affinity has stood in its way, so its labels are part of its shape."""
+    ailing: dict[str, Ailment] = {}
+    """By node, while it is Admitted."""
 
 
 class Workload(Struct, kw_only=True):

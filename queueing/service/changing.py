@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 from queueing.model.access import SERVICE, Caller
 from queueing.model.errors import NotFound, QueueingError
-from queueing.model.events import EventType
 from queueing.model.lifecycle import ceilings, commands
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.reading import read_labels
 from queueing.model.record import Record
 from queueing.model.sight import workload_for
-from queueing.model.states import Reason
 from queueing.model.views import View, workload_view
 from queueing.model.workload import Workload
 from queueing.service.context import Service
@@ -91,5 +89,5 @@ def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bo
         commands.reclaim_pods(journal, workload, patch.reclaimable_pods)
     if relabelled := labels != record.labels:
         record.labels = labels
-        journal.record(workload, EventType.UPDATED, Reason.UPDATED, message="labels changed")
+        commands.relabel(journal, workload, labels)
     return relabelled

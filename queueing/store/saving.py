@@ -1,6 +1,7 @@
 """Writing a journal: one statement, however many workloads it holds. The caller holds their row locks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -8,9 +9,10 @@ from sqlalchemy import Table
 
 from queueing.model.compiling import PLAIN_LAYOUT
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.loads import load_of
 from queueing.model.record import Record
 from queueing.model.states import RUNNING
-from queueing.model.workload import Variant
+from queueing.model.workload import Variant, Workload
 from queueing.store import feed, tables
 from queueing.store.database import Transaction, as_json
 
@@ -56,8 +58,10 @@ _WRITES = {
         SELECT {", ".join(f"past.{each.name}" for each in tables.past_holdings.c if each.name != "labels")}, s.labels
         FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
     "wakeups": f"""
-        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released)
-        SELECT cluster_queue, origin, causes, shapes, released FROM {_rows(tables.wakeups, "wakeups")}""",
+        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released, nodes)
+        SELECT cluster_queue, origin, causes, shapes, released, nodes FROM {_rows(tables.wakeups, "wakeups")}""",
+    "placements": f"INSERT INTO placements SELECT * FROM {_rows(tables.placements, 'placements')}",
+    "vacated": "INSERT INTO vacancies (loads) VALUES (CAST(:vacated AS json))",
     "calls": f"""
         INSERT INTO hook_calls (reservation, check_name, body)
         SELECT reservation, check_name, body FROM {_rows(tables.hook_calls, "calls")}""",
@@ -76,6 +80,21 @@ def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
         workloads=as_json([msgspec.structs.replace(each, variants=[]) for each in journal.changed.values()]),
     )
     return {row[0] for row in inserted}
+
+
+def _placements(workload: Workload) -> Iterator[dict[str, Any]]:
+    for variant, pod_set in product(workload.variants, workload.pod_sets):
+        if held := variant.assignment.get(pod_set.name):
+            shared = {
+                "workload_id": workload.id,
+                "variant": variant.name,
+                "pod_set": pod_set.name,
+                "flavors": sorted(set(held.flavors.values())),
+                "namespace": workload.namespace,
+                "repels": any(not term.weight for term in pod_set.anti_affinity),
+            }
+            for node, pods in held.nodes.items():
+                yield shared | {"node": node, "pods": pods, "usage": load_of(pod_set, pods)}
 
 
 def save(
@@ -98,6 +117,10 @@ def save(
     dropped = [{"workload_id": id, "name": name} for id, name in journal.dropped_variants if id not in journal.deleted]
     if dropped:
         transaction.run(_WRITES["dropped_variants"], dropped_variants=as_json(dropped))
+    if journal.moved:
+        transaction.run(
+            "DELETE FROM placements WHERE workload_id = ANY(CAST(:ids AS bigint[]))", ids=list(journal.moved)
+        )
     rows: dict[str, Any] = {
         "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
         **variants,
@@ -107,6 +130,8 @@ def save(
             if each.workload.id not in journal.deleted
         ],
         "deleted": journal.deleted,
+        "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
+        "vacated": journal.vacated,
         "past_holdings": journal.past_holdings,
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
         "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0005"
+REVISION = "0006"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -102,6 +102,7 @@ wakeups = Table(
     required("shapes", JSON),
     required("released", JSON),
     required("created_at", Time, server_default=text("clock_timestamp()")),
+    required("nodes", JSON, server_default="[]"),
     Index("wakeups_by_queue", "cluster_queue"),
 )
 
@@ -187,6 +188,41 @@ variants = Table(
         postgresql_where=text("reservation IS NOT NULL"),
     ),
 )
+
+# The `nodes` of the holders' assignments, a row each.
+placements = Table(
+    "placements",
+    metadata,
+    of_workload(),
+    Column("variant", Name, primary_key=True),
+    Column("pod_set", Name, primary_key=True),
+    Column("node", Name, primary_key=True),
+    required("pods", Integer),
+    required("usage", JSON),  # By resource, of all those pods.
+    required("flavors", ARRAY(Text)),
+    required("namespace", Name),
+    required("repels", Boolean),  # The pod set has required anti-affinity.
+    Index("placements_by_node", "node"),
+    Index("placements_by_namespace", "namespace", "repels"),
+)
+
+# Written only under the lock of the domain that places. A row outlives its Node for as long as pods are on it.
+node_usage = Table(
+    "node_usage",
+    metadata,
+    Column("node", Name, primary_key=True),
+    required("usage", JSON),  # Includes releases that still wait in vacancies.
+)
+
+vacancies = Table(
+    "vacancies",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("loads", JSON),
+)
+
+# One row: the latest periodic anti-affinity repair.
+repairs = Table("repairs", metadata, Column("ran_at", Time), Column("report", JSON))
 
 submissions = Table(
     "submissions",

@@ -44,7 +44,7 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
         pod_sets=submission.pod_sets,
         terms=terms,
         active=submission.active,
-        run=Run(),
+        run=Run(labels=submission.labels),
         created_at=journal.now,
     )
     journal.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)

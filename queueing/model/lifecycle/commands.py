@@ -6,12 +6,12 @@ from queueing.model.errors import Conflict, Invalid
 from queueing.model.events import EventType
 from queueing.model.history import past_holding
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
-from queueing.model.lifecycle.holding import give_up_everything, stand_down
+from queueing.model.lifecycle.holding import give_up_everything, stand_down, vacate
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import erase, settle
 from queueing.model.pairs import Amounts, add_amounts, pair
 from queueing.model.states import Outcome, Reason, State
-from queueing.model.workload import Eviction, PodSetAssignment, Variant, Workload
+from queueing.model.workload import Eviction, Variant, Workload
 
 
 def finish(journal: Journal, workload: Workload, fence: Fence = UNFENCED, outcome: Outcome | None = None) -> None:
@@ -94,6 +94,14 @@ def set_priority(journal: Journal, workload: Workload, priority: int) -> None:
     settle(journal, workload)
 
 
+def relabel(journal: Journal, workload: Workload, labels: dict[str, str]) -> None:
+    journal.record(workload, EventType.UPDATED, Reason.UPDATED, message="labels changed")
+    workload.run.labels = labels
+    if any(variant.is_placed for variant in workload.variants):
+        journal.wake(workload.cluster_queue, Reason.UPDATED)  # Its pods may now attract, or no longer repel.
+    settle(journal, workload)
+
+
 def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
     _refuse_if_ended(workload, "shrunk")
     pod_sets = {pod_set.name: pod_set for pod_set in workload.pod_sets}
@@ -136,7 +144,9 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
         held = assignment[pod_set.name]
         # A partly admitted pod set keeps its pods for as long as that many are still needed.
         if (surplus := held.count - pod_set.count) > 0:
-            assignment[pod_set.name] = PodSetAssignment(pod_set.count, held.flavors)
+            assignment[pod_set.name] = replace(held, count=pod_set.count, nodes=held.nodes if pod_set.count else {})
+            if not pod_set.count:
+                vacate(journal, workload, {pod_set.name: held})
             per_pod = pod_set.requests | {"pods": 1}
             add_amounts(freed, {pair(flavor, name): per_pod[name] * surplus for name, flavor in held.flavors.items()})
     variant.assignment, variant.usage = assignment, dict(variant.usage)

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from queueing.model.lifecycle.ailing import count_as_stopped
 from queueing.model.lifecycle.checks import retry
 from queueing.model.lifecycle.holding import release_admission, stand_down, take_away
 from queueing.model.lifecycle.journal import Journal
@@ -22,6 +23,8 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
             run_out_of_time(journal, workload)
         elif passed(run.ready_by):
             _time_out_start(journal, workload, running)
+    for node in [node for node, each in run.ailing.items() if passed(each.stops_at)]:
+        count_as_stopped(journal, workload, node)
     for variant in workload.variants:
         late = [
             name for name, each in variant.checks.items() if each.state is CheckState.PENDING and passed(each.deadline)

@@ -8,6 +8,7 @@ from queueing.model.events import EventType
 from queueing.model.history import past_holding
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.needs import align_checks, all_ready, drop_checks
+from queueing.model.loads import add_loads, loads_of
 from queueing.model.pairs import Amounts, add_amounts
 from queueing.model.states import CheckState, Outcome, Reason, State
 from queueing.model.workload import Assignment, Eviction, Receipt, Variant, Workload
@@ -22,6 +23,8 @@ def reserve(
     variant.reservation, variant.reserved_at = journal.draw(), journal.now
     variant.assignment, variant.usage, variant.preempted = assignment, usage, preempted
     variant.queue_number, variant.shape = workload.id, None
+    if variant.is_placed:
+        journal.moved.add(workload.id)
     align_checks(journal, workload, variant, journal.catalog.queue(workload.cluster_queue))
     running = workload.running
     if running is None:
@@ -44,6 +47,7 @@ def take_away(
             workload.evictions += 1
         workload.reason, workload.message = eviction.reason, eviction.message
         workload.run.ready_by = workload.run.must_end_by = None
+        workload.run.ailing = {}
         workload.run.eviction = eviction
         if (grace := workload.terms.grace_period_seconds) and not at_once:
             workload.run.eviction = replace(eviction, grace_ends_at=journal.after(grace))
@@ -106,11 +110,19 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant) ->
     _free(journal, workload, variant, eviction)
 
 
+def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None:
+    """Give back the room that these pods have on nodes. The caller wakes their queue."""
+    if loads := loads_of(workload.pod_sets, assignment):
+        journal.moved.add(workload.id)
+        add_loads(journal.vacated, loads)
+
+
 def _free(
     journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
 ) -> None:
     assert variant.reservation is not None
     add_amounts(journal.wake(workload.cluster_queue, eviction.reason).released, variant.usage)
+    vacate(journal, workload, variant.assignment)
     # Work that succeeds in its grace period has lost nothing, whatever had told it to stop.
     cause = Eviction(Reason.FINISHED) if workload.outcome == Outcome.SUCCEEDED else eviction
     journal.past_holdings.append(past_holding(workload, variant, variant.usage, cause, journal.now))

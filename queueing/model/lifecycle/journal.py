@@ -9,6 +9,7 @@ from queueing.model.catalog import Catalog
 from queueing.model.events import Event, EventType
 from queueing.model.history import PastHolding
 from queueing.model.hooks import HookCall
+from queueing.model.loads import Loads
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Variant, Workload
@@ -36,6 +37,9 @@ class Journal:
         self.leases: dict[int, Lease] = {}
         self.calls: list[HookCall] = []
         self.past_holdings: list[PastHolding] = []
+        self.moved: set[int] = set()
+        """The workloads that have gained or lost room on nodes."""
+        self.vacated: Loads = {}
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)

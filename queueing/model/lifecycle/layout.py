@@ -5,6 +5,7 @@ from datetime import timedelta
 from queueing.model.events import EventType
 from queueing.model.lifecycle.holding import take_away
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.matching import meets
 from queueing.model.rules import ClusterQueue, VariantRule
 from queueing.model.states import Reason
 from queueing.model.workload import Eviction, Variant, Workload
@@ -26,6 +27,20 @@ def align_variants(journal: Journal, workload: Workload, queue: ClusterQueue) ->
         removed.rank = len(queue.variants)
         aligned.append(removed)
     workload.variants = aligned
+    for variant in aligned:
+        if variant.holds_quota and (flavor := _too_unreliable(workload, variant, queue)):
+            message = f"the availability of flavor {flavor} no longer meets its minAvailability"
+            take_away(journal, workload, variant, Eviction(Reason.BELOW_MIN_AVAILABILITY, message))
+
+
+def _too_unreliable(workload: Workload, variant: Variant, queue: ClusterQueue) -> str | None:
+    offered = {flavor for group in queue.groups for flavor in group.flavors} - queue.placing
+    for pod_set in workload.pod_sets:
+        held = variant.assignment[pod_set.name]
+        for flavor in () if held.nodes else sorted(offered.intersection(held.flavors.values())):
+            if not meets(queue.availability.get(flavor), pod_set.min_availability):
+                return flavor
+    return None
 
 
 def drop_removed_variants(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:

@@ -65,6 +65,7 @@ def _call(
             "flavors": variant.assignment[pod_set.name].flavors,
             "requests": {resource: to_quantity(resource, units) for resource, units in pod_set.requests.items()},
         }
+        | ({"nodes": nodes} if (nodes := variant.assignment[pod_set.name].nodes) else {})
         for pod_set in workload.pod_sets
     }
     journal.calls.append(

@@ -2,8 +2,11 @@
 
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from queueing.model.fingerprint import fingerprint
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.matching import meets
 from queueing.model.rules import ClusterQueue
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
@@ -20,11 +23,24 @@ def competes(workload: Workload, variant: Variant, queue: ClusterQueue, now: dat
         return False
     if workload.pinned_variant not in (None, variant.name):
         return False
+    if queue.race and not is_reliable_enough(workload, variant, queue):
+        return False
     running = workload.running
     if running is None:
         return True
     cutoff = _migration_cutoff(workload, variant, queue)
     return could_replace(queue, variant, running) and (cutoff is None or now < cutoff)
+
+
+def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
+    """Whether each pod set has a flavor there that meets its minAvailability, or has nodes that may."""
+    for pod_set in workload.pod_sets:
+        if pod_set.min_availability is not None and not any(
+            flavor in queue.placing or meets(queue.availability.get(flavor), pod_set.min_availability)
+            for flavor in variant.flavors or ()
+        ):
+            return False
+    return True
 
 
 def restate(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
@@ -82,13 +98,18 @@ def _restate_variant(
 
 def _shape(workload: Workload, variant: Variant) -> int:
     """Variants that agree in all that the scheduler reads: when the first does not fit, none does."""
+    pod_sets, labels = workload.pod_sets, workload.run.labels
+    # Labels are often unique, and a shape for each workload would make every wake read the whole line.
+    if not (workload.run.repelled or any(each.affinity or each.anti_affinity for each in pod_sets)):
+        pod_sets, labels = tuple(replace(each, labels={}) if each.labels else each for each in pod_sets), {}
     return fingerprint(
         (
             workload.cluster_queue,
             workload.namespace,
             workload.queue,
             workload.priority,
-            workload.pod_sets,
+            pod_sets,
+            labels,
             variant.name,
             variant.flavors,
             workload.barred,
@@ -108,6 +129,7 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
         return None
     run = workload.run
     deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.grace_ends_at if run.eviction else None]
+    deadlines += (each.stops_at for each in run.ailing.values())
     for variant in workload.variants:
         if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
             deadlines.append(variant.not_before)

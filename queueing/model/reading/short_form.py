@@ -94,7 +94,11 @@ class ShortForm(Pods):
 
 
 _POD_FIELDS = frozenset(Pods.model_fields)
-_TERM_FIELDS = {name: ShortForm.model_fields[name].alias or name for name in Terms.__struct_fields__}
+_TERM_FIELDS = {
+    name: ShortForm.model_fields[name].alias or name
+    for name in Terms.__struct_fields__
+    if name in ShortForm.model_fields
+}
 _USUAL_TERMS = Terms()
 
 

@@ -1,0 +1,58 @@
+"""Which nodes a pod may use, whatever is on them."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import StrEnum
+
+from queueing.model.matching import Taint, meets
+from queueing.model.rules import Flavor, Machine
+from queueing.model.submission import PodSet
+
+
+class Unfit(StrEnum):
+    NOT_SELECTED = "NotSelected"
+    NOT_READY = "NotReady"
+    CORDONED = "Cordoned"
+    TAINTED = "UntoleratedTaint"
+    UNRELIABLE = "BelowMinAvailability"
+
+
+def belongs(machine: Machine, flavor: Flavor, levels: Sequence[str]) -> bool:
+    """Whether it is one of the flavor's nodes, given the levels of the flavor's topology."""
+    labels = machine.labels
+    return flavor.node_labels.items() <= labels.items() and all(level in labels for level in levels)
+
+
+def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> Unfit | None:
+    """`flavors` are those of the pod set's resources, the one that places it first."""
+    if not is_selected(machine, pod_set, flavors):
+        return Unfit.NOT_SELECTED
+    if not machine.ready:
+        return Unfit.NOT_READY
+    if machine.cordoned:
+        return Unfit.CORDONED
+    if machine.taints and untolerated(machine, pod_set, flavors):
+        return Unfit.TAINTED
+    if not meets(availability_of(machine, flavors), pod_set.min_availability):
+        return Unfit.UNRELIABLE
+    return None
+
+
+def is_selected(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> bool:
+    labels = machine.labels
+    if pod_set.node_name not in (None, machine.name) or not pod_set.node_selector.items() <= labels.items():
+        return False
+    for flavor in flavors[1:]:
+        if not flavor.node_labels.items() <= labels.items():
+            return False
+    terms = pod_set.node_affinity
+    return not terms or any(all(each.matches(labels) for each in term) for term in terms)
+
+
+def untolerated(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> list[Taint]:
+    tolerations = [*pod_set.tolerations, *(each for flavor in flavors for each in flavor.tolerations)]
+    return [taint for taint in machine.taints if not any(each.tolerates(taint) for each in tolerations)]
+
+
+def availability_of(machine: Machine, flavors: Sequence[Flavor]) -> Decimal | None:
+    return flavors[0].availability if machine.availability is None else machine.availability

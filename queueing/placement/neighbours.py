@@ -1,0 +1,45 @@
+"""Pods as affinity sees them."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from queueing.model.matching import PodTerm
+from queueing.model.rules import Machine
+from queueing.model.submission import PodSet
+from queueing.model.workload import Workload
+
+Spot = tuple[bool, str]
+"""A topology domain under some key: a label's value, or by itself a node that lacks the label."""
+
+
+class Neighbour(NamedTuple):
+    """The placed pods of one pod set."""
+
+    workload_id: int
+    reservation: int
+    pod_set: str
+    labels: Mapping[str, str]
+    avoids: tuple[PodTerm, ...]
+    """Its required anti-affinity."""
+    nodes: Mapping[str, int]
+
+
+def spot_of(machines: Mapping[str, Machine], node: str, key: str) -> Spot:
+    value = machine.labels.get(key) if (machine := machines.get(node)) else None
+    return (False, node) if value is None else (True, value)
+
+
+def labels_of(workload: Workload, pod_set: PodSet) -> dict[str, str]:
+    return workload.run.labels | pod_set.labels
+
+
+def required(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
+    return tuple(term for term in terms if not term.weight)
+
+
+def neighbours_in(workload: Workload) -> Iterator[Neighbour]:
+    for variant in workload.variants:
+        for pod_set in workload.pod_sets:
+            if variant.reservation is not None and (nodes := variant.assignment[pod_set.name].nodes):
+                labels, avoids = labels_of(workload, pod_set), required(pod_set.anti_affinity)
+                yield Neighbour(workload.id, variant.reservation, pod_set.name, labels, avoids, nodes)
