@@ -108,7 +108,7 @@ def label_value(value: object) -> str:
     return given
 
 
-def _mapping(value: object, read: Callable[[Any], str], most: int) -> dict[str, str]:
+def mapping(value: object, read: Callable[[Any], str], most: int) -> dict[str, str]:
     if not isinstance(value, dict):
         raise Problem(f"must be a mapping, not {shown(value)}")
     if len(value) > most:
@@ -124,17 +124,17 @@ def _mapping(value: object, read: Callable[[Any], str], most: int) -> dict[str, 
 
 
 def labels(value: object) -> dict[str, str]:
-    return _mapping(value, label_value, MAX_LABELS)
+    return mapping(value, label_value, MAX_LABELS)
 
 
 def _annotations(value: object) -> dict[str, str]:
-    entries = _mapping(value, lambda item: "" if item is None else text(item), MAX_ANNOTATIONS)
+    entries = mapping(value, lambda item: "" if item is None else text(item), MAX_ANNOTATIONS)
     if sum(len(key) + len(item.encode(errors="replace")) for key, item in entries.items()) > MAX_ANNOTATION_BYTES:
         raise Problem("are larger than 256 KiB; shorten them")
     return entries
 
 
-def _quantity(value: object) -> str:
+def checked_quantity(value: object) -> str:
     try:
         spelled = quantity.spelling(value)
         quantity.exact(spelled)
@@ -144,7 +144,7 @@ def _quantity(value: object) -> str:
 
 
 def _resources(value: object) -> dict[str, str]:
-    amounts = _mapping(value, _quantity, MAX_RESOURCES)
+    amounts = mapping(value, checked_quantity, MAX_RESOURCES)
     if "pods" in amounts:
         raise Problem("cannot be requested, since it is counted from the pod set's count; remove it", "pods")
     return amounts
@@ -189,7 +189,7 @@ PositiveSeconds = Annotated[int, Field(ge=1, le=MAX_SECONDS), BeforeValidator(wh
 Duration = Annotated[str, _as_text(_duration)]
 """A Go duration, rounded up to whole seconds and written as "<seconds>s"."""
 
-Quantity = Annotated[str, PlainValidator(_quantity, json_schema_input_type=str | float)]
+Quantity = Annotated[str, PlainValidator(checked_quantity, json_schema_input_type=str | float)]
 """Checked, but still as it was written: rounding depends on the resource."""
 Resources = Annotated[dict[str, str], PlainValidator(_resources, json_schema_input_type=dict[str, str | float])]
 

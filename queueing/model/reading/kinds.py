@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from queueing.model.reading.checks import AdmissionCheck
 from queueing.model.reading.configuration import Configuration
 from queueing.model.reading.metadata import Envelope
+from queueing.model.reading.nodes import Node, Topology
 from queueing.model.reading.problems import Problem, nearest, shown, suggestion
 from queueing.model.reading.queues import ClusterQueue, LocalQueue
 from queueing.model.reading.quotas import Cohort
-from queueing.model.reading.simple_kinds import NO_TOPOLOGY, Namespace, ResourceFlavor, WorkloadPriorityClass
+from queueing.model.reading.simple_kinds import Namespace, ResourceFlavor, WorkloadPriorityClass
 from queueing.model.reading.workloads import Job, Submitted, Workload, WorkloadV1beta1
 
 _KUEUE = "kueue.x-k8s.io/v1beta2"
@@ -29,24 +30,26 @@ KINDS: Mapping[str, Kind] = {
     "Cohort": Kind("cohorts", False, _KUEUE, Cohort),
     "AdmissionCheck": Kind("admissionchecks", False, _KUEUE, AdmissionCheck),
     "WorkloadPriorityClass": Kind("workloadpriorityclasses", False, _KUEUE, WorkloadPriorityClass),
+    "Topology": Kind("topologies", False, _KUEUE, Topology),
+    "Node": Kind("nodes", False, "v1", Node),
     "Namespace": Kind("namespaces", False, "v1", Namespace),
     "Configuration": Kind("configurations", False, f"config.{_KUEUE}", Configuration),
 }
 """The kinds that are stored as configuration."""
 
 _NEWEST = {name: kind.api_version for name, kind in KINDS.items()} | {"Workload": _KUEUE, "Job": "batch/v1"}
+_ALPHA = ("Topology", "kueue.x-k8s.io/v1alpha1")
+"""It has had the same fields in every version."""
 _NO_OTHER_CLUSTERS = "workloads are not sent to other clusters"
 _PASSED_OVER = {
     "DeviceClass": "claimed devices are charged to no quota",
     "LimitRange": "pods get no default requests from it, and are not held to its bounds",
     "MultiKueueCluster": _NO_OTHER_CLUSTERS,
     "MultiKueueConfig": _NO_OTHER_CLUSTERS,
-    "Node": NO_TOPOLOGY,
     "PriorityClass": "it gives no workload a priority; use a WorkloadPriorityClass",
     "ProvisioningRequestConfig": "no capacity is provisioned, and its check waits for a report through the API",
     "ResourceQuota": "it limits no namespace; only ClusterQueues hold quota",
     "RuntimeClass": "its overhead, node selector and tolerations are added to no pod",
-    "Topology": NO_TOPOLOGY,
 }
 _HARMLESS = {
     "APIService",
@@ -73,7 +76,7 @@ _HARMLESS = {
 
 
 def kind_of(value: Any) -> tuple[str, bool]:
-    """A manifest's kind, and whether it is in v1beta1."""
+    """A manifest's kind, and whether it is in a version before the newest."""
     if not isinstance(value, dict):
         raise Problem(f"must be a mapping with an apiVersion and a kind, not {shown(value)}")
     kind, version = value.get("kind"), value.get("apiVersion")
@@ -85,7 +88,7 @@ def kind_of(value: Any) -> tuple[str, bool]:
     if newest := _NEWEST.get(kind):
         if version is None:
             raise Problem(f"is required; add apiVersion: {newest}", "apiVersion")
-        if version not in (newest, newest.replace("v1beta2", "v1beta1")):
+        if version not in (newest, newest.replace("v1beta2", "v1beta1")) and (kind, version) != _ALPHA:
             raise Problem(f"cannot be {shown(version)} for this kind; write {newest}", "apiVersion")
         return kind, version != newest
     if kind not in _PASSED_OVER and kind not in _HARMLESS:

@@ -9,7 +9,7 @@ from queueing.model import matching
 from queueing.model.errors import Invalid
 from queueing.model.reading import fields
 from queueing.model.reading.fields import LabelKey, Labels, LabelValue, OptionalLabelKey
-from queueing.model.reading.problems import Problem, shown, within
+from queueing.model.reading.problems import Problem, require_unique, shown, within
 from queueing.model.reading.strict import Part
 
 MAX_SELECTOR_LENGTH = 4096
@@ -94,6 +94,13 @@ class Taint(Part):
     key: LabelKey
     value: LabelValue = ""
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+
+
+def require_unique_taints(taints: list[Taint], field: str) -> None:
+    require_unique(
+        ((f"{taint.key}:{taint.effect}", (field, index)) for index, taint in enumerate(taints)),
+        "give one taint for each key and effect",
+    )
 
 
 class Toleration(Part):
