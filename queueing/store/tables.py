@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0006"
+REVISION = "0007"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -224,12 +224,55 @@ vacancies = Table(
 # One row: the latest periodic anti-affinity repair.
 repairs = Table("repairs", metadata, Column("ran_at", Time), Column("report", JSON))
 
+# A row for each SystemWorkload, which outlives it until its instances have stopped.
+rollouts = Table(
+    "rollouts",
+    metadata,
+    Column("namespace", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    required("rollout", JSON),
+    Column("status", JSON),  # As the API shows it. Null once the SystemWorkload is deleted.
+    required("awaited_nodes", ARRAY(Text)),  # Room that is freed on one of them may let it go on.
+    Column("due_at", Time),
+    Index("rollouts_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
+)
+
+# Written only under the lock of their rollout. No foreign keys, because a post outlives its instances.
+posts = Table(
+    "posts",
+    metadata,
+    *(Column(each, Name, primary_key=True) for each in ("namespace", "name", "node", "pod_set")),
+    required("version", Integer),
+    *(Column(each, BigInteger) for each in ("workload_id", "leaving_id", "place")),
+    *(required(each, Boolean) for each in ("canary", "replacing", "proven")),
+    required("failures", Integer),
+    Column("started_at", Time),
+    Column("restart_at", Time),
+    Index("posts_by_leaving", "leaving_id", postgresql_where=text("leaving_id IS NOT NULL")),
+)
+
+rollout_wakeups = Table(
+    "rollout_wakeups",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # From the sequence of `wakeups`.
+    required("domain", Name),
+    Column("origin", BigInteger),
+    required("created_at", Time, server_default=text("clock_timestamp()")),
+    Index("rollout_wakeups_by_domain", "domain"),
+)
+
 submissions = Table(
     "submissions",
     metadata,
     of_workload(),
     required("document", JSON),  # As submitted. Kept apart, so that a change of state does not rewrite it.
     required("labels", JSONB),
+    Index(
+        "submissions_by_node",
+        text("(labels ->> 'queueing/node')"),
+        "workload_id",
+        postgresql_where=text("(labels ->> 'queueing/node') IS NOT NULL"),
+    ),
 )
 
 leases = Table(
