@@ -15,7 +15,7 @@ MAX_PLACES = 24
 _NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 
 
-def _probability(value: object) -> str:
+def probability(value: object) -> str:
     given = str(value).strip() if isinstance(value, str | float) or value in (0, 1) else ""
     if len(given) > 64 or not _NUMBER.fullmatch(given) or (number := Decimal(given)) > 1:
         raise Problem(f"must be a number from 0 to 1, not {shown(value)}; for 99.9%, write 0.999")
@@ -25,7 +25,7 @@ def _probability(value: object) -> str:
     return f"{units}.{places}" if places else units
 
 
-Probability = Annotated[str, PlainValidator(_probability, json_schema_input_type=str | float)]
+Probability = Annotated[str, PlainValidator(probability, json_schema_input_type=str | float)]
 
 
 class Reliability(Part):

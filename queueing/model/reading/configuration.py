@@ -84,6 +84,21 @@ class Retention(Part):
     events: EventRetention | None = None
 
 
+class AntiAffinityRepair(Part):
+    interval: Duration = "300s"
+    dry_run: bool = False
+    max_evictions_per_node: Count | None = None
+    max_evictions_per_namespace: Count | None = None
+    max_evictions_per_run: Count | None = None
+    node_fit: bool = False
+
+    @model_validator(mode="after")
+    def _pauses(self) -> Self:
+        if self.interval == "0s":
+            raise Problem("must be above 0; write a duration such as 5m", "interval")
+        return self
+
+
 class ResourceHandling(Part):
     passed_over: ClassVar = {
         "deviceClassMappings": "devices claimed through resourceClaims are charged to no quota",
@@ -104,6 +119,7 @@ class Configuration(Envelope):
     fair_sharing: FairSharing | None = None
     wait_for_pods_ready: WaitForPodsReady | None = None
     object_retention_policies: Retention | None = None
+    anti_affinity_repair: AntiAffinityRepair | None = None
     resources: ResourceHandling | None = Field(None, exclude=True)
     manage_jobs_without_queue_name: bool = Field(False, exclude=True)
 

@@ -101,9 +101,13 @@ def label_key(value: object) -> str:
     return _checked_key(text(value))
 
 
+def is_label_value(given: str) -> bool:
+    return not given or _WORD.fullmatch(given) is not None
+
+
 def label_value(value: object) -> str:
     given = "" if value is None else text(value)
-    if given and not _WORD.fullmatch(given):
+    if not is_label_value(given):
         raise Problem(f"{shown(given)} is not a valid label value; use {_WORD_RULE}")
     return given
 

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any
 
-from queueing.model.reading.problems import Path, Problem, nearest, suggestion
-from queueing.model.reading.simple_kinds import NO_TOPOLOGY
-from queueing.model.reading.strict import Note
+from queueing.model.reading.availability import probability
+from queueing.model.reading.problems import Path, Problem, nearest, suggestion, within
+from queueing.model.reading.strict import Note, validated
+from queueing.model.reading.topology_requests import NO_GROUPS, NO_SLICES, TopologyRequest
 
+PREFIXES = ("kueue.x-k8s.io/", "queueing/")
 QUEUE = "kueue.x-k8s.io/queue-name"
 PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
 MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
@@ -19,10 +21,17 @@ TERMS = {
     "queueing/grace-period-seconds": "gracePeriodSeconds",
     "queueing/lease-seconds": "leaseSeconds",
     "queueing/on-lease-expiry": "onLeaseExpiry",
+    "queueing/protected": "protected",
 }
 """Each annotation, with the field of the short form that it stands for."""
 
-_BY_WORD = {key.rpartition("/")[2]: key for key in (*OF_JOBS, *TERMS)}
+MIN_AVAILABILITY = "queueing/min-availability"
+_TOPOLOGY = {field: f"kueue.x-k8s.io/podset-{field}-topology" for field in ("required", "preferred", "unconstrained")}
+OF_PODS = (MIN_AVAILABILITY, *_TOPOLOGY.values())
+"""Annotations of a pod template. On the Job or Workload itself, they hold for each template that does not say."""
+OF_WORKLOADS = (*TERMS, *OF_PODS)
+
+_BY_WORD = {key.rpartition("/")[2]: key for key in (*OF_JOBS, *OF_WORKLOADS)}
 _HARMLESS = {
     f"kueue.x-k8s.io/{name}"
     for name in (
@@ -33,6 +42,7 @@ _HARMLESS = {
         "local-queue-name",
         "managed",
         "podset",
+        "tas",
         "workload",
     )
 }
@@ -47,9 +57,26 @@ def terms_in(annotations: dict[str, str]) -> Found:
         if key in TERMS:
             written = [name.strip() for name in value.split(",")] if TERMS[key] == "allowedFlavors" else value
             found[TERMS[key]] = written, ("metadata", "annotations", key)
-        elif key.startswith("queueing/"):
-            raise Problem(f"is not a known annotation; {suggestion(key, TERMS)}", "metadata", "annotations", key)
+        elif key.startswith("queueing/") and key != MIN_AVAILABILITY:
+            remedy = suggestion(key, [*TERMS, MIN_AVAILABILITY])
+            raise Problem(f"is not a known annotation; {remedy}", "metadata", "annotations", key)
     return found
+
+
+def pod_demands_in(annotations: dict[str, str] | None) -> dict[str, Any]:
+    """Fields of a pod set in the short form."""
+    demands: dict[str, Any] = {}
+    if not annotations:
+        return demands
+    if MIN_AVAILABILITY in annotations:
+        with within("annotations", MIN_AVAILABILITY):
+            demands["minAvailability"] = probability(annotations[MIN_AVAILABILITY])
+    if given := {field: annotations[key] for field, key in _TOPOLOGY.items() if key in annotations}:
+        try:
+            demands["topologyRequest"] = validated(TopologyRequest, given).written()
+        except Problem as problem:
+            raise Problem(problem.message, "annotations", _TOPOLOGY[str(problem.path[0])]) from None
+    return demands
 
 
 def marker_notes(entries: dict[str, str] | None, *path: str, read: Collection[str] = ()) -> Iterator[Note]:
@@ -68,8 +95,12 @@ def _effect(key: str) -> str | None:
         return "it counts only in the metadata of a Job itself"
     if prefix == "provreq.kueue.x-k8s.io":
         return "no ProvisioningRequest is made"
-    if prefix == "kueue.x-k8s.io" and word.startswith("podset-"):
-        return NO_TOPOLOGY
+    if key in OF_PODS:
+        return "it counts only as an annotation"
+    if key.startswith("kueue.x-k8s.io/podset-slice-"):
+        return NO_SLICES
+    if key == "kueue.x-k8s.io/podset-group-name":
+        return NO_GROUPS
     if meant := _meant(prefix, word):
         return f"it is not known; did you mean {meant}?"
     if prefix == "queueing" or "kueue" in prefix:

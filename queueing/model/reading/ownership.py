@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from queueing.model.reading.markers import TERMS
+from queueing.model.reading.markers import OF_WORKLOADS
 from queueing.model.reading.submissions import title
 
 _JOB_UID = "kueue.x-k8s.io/job-uid"
@@ -63,7 +63,7 @@ class Ownership:
             return None
         message = f"is passed over: {title(kept, 'Workload')} stands for the same work, and is submitted instead"
         own, others = _metadata(value, "annotations"), _metadata(kept, "annotations")
-        if lost := [key for key in TERMS if key in own and _text(own, key) != _text(others, key)]:
+        if lost := [key for key in OF_WORKLOADS if key in own and _text(own, key) != _text(others, key)]:
             message += f"; to keep {', '.join(lost)}, annotate that Workload"
         return message
 

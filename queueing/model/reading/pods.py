@@ -1,4 +1,4 @@
-"""A pod template, and the request of one pod that follows from it."""
+"""A pod's spec, and the request of one pod that follows from it."""
 
 import math
 from collections import defaultdict
@@ -10,10 +10,10 @@ from pydantic import Field
 
 from queueing.model.errors import Invalid
 from queueing.model.quantity import exact, round_up
-from queueing.model.reading.fields import Annotations, Labels, Resources, Text
-from queueing.model.reading.markers import marker_notes
+from queueing.model.reading.affinity import Affinity
+from queueing.model.reading.fields import Labels, Resources, Text
 from queueing.model.reading.problems import Problem
-from queueing.model.reading.selectors import Affinity, Toleration
+from queueing.model.reading.selectors import Toleration
 from queueing.model.reading.strict import KubernetesPart, Note, Part
 
 Amounts = dict[str, Fraction]
@@ -56,9 +56,12 @@ class PodSpec(KubernetesPart):
         "ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride "
         "imagePullSecrets nodeName os preemptionPolicy priority readinessGates restartPolicy schedulerName "
         "schedulingGates securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace "
-        "subdomain terminationGracePeriodSeconds topologySpreadConstraints volumes"
+        "subdomain terminationGracePeriodSeconds volumes"
     )
-    passed_over: ClassVar = {"resourceClaims": NO_CLAIMS}
+    passed_over: ClassVar = {
+        "resourceClaims": NO_CLAIMS,
+        "topologySpreadConstraints": "the pods are packed, not spread; use podAntiAffinity to keep them apart",
+    }
 
     containers: list[Container] = Field(min_length=1, max_length=128, fail_fast=True)
     init_containers: list[Container] = Field(default_factory=list, max_length=128, fail_fast=True)
@@ -115,20 +118,3 @@ class PodSpec(KubernetesPart):
 
 def _is_pod_level(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith("hugepages-")
-
-
-class TemplateMetadata(KubernetesPart):
-    dropped = _words("creationTimestamp finalizers generateName name namespace ownerReferences")
-
-    # Only the keys matter, so the values are not held to the rules for labels.
-    labels: Annotations | None = None
-    annotations: Annotations | None = None
-
-    def notes(self) -> Iterator[Note]:
-        yield from marker_notes(self.labels, "labels")
-        yield from marker_notes(self.annotations, "annotations")
-
-
-class PodTemplate(Part):
-    metadata: TemplateMetadata | None = None
-    spec: PodSpec

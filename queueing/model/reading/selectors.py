@@ -1,7 +1,7 @@
-"""Label selectors, node affinity, taints and tolerations as they are written."""
+"""Label selectors, taints and tolerations as they are written."""
 
 import re
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,7 @@ MAX_SELECTOR_LENGTH = 4096
 MAX_REQUIREMENTS = 64
 
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _CLAUSE = re.compile(
     r"!\s*(?P<absent>[^\s!=<>(),]+)"
     r"|(?P<key>[^\s!=<>(),]+)"
@@ -30,7 +31,6 @@ _OPERATORS: dict[str, matching.Operator] = {
     ">": "Gt",
     "<": "Lt",
 }
-_NO_POD_AFFINITY = "pods are not placed on nodes, so it holds no workload back"
 
 
 class Expression(Part):
@@ -60,32 +60,11 @@ class LabelSelector(Part):
     match_labels: Labels | None = None
     match_expressions: list[LabelExpression] = Field(default_factory=list, max_length=64, fail_fast=True)
 
-
-class NodeSelectorTerm(Part):
-    passed_over: ClassVar = {"matchFields": "flavors have labels but no fields, so it rules out no flavor"}
-
-    match_expressions: list[Expression] = Field(default_factory=list, max_length=64, fail_fast=True)
-
-
-class NodeSelector(Part):
-    node_selector_terms: list[NodeSelectorTerm] = Field(min_length=1, max_length=64, fail_fast=True)
-
-
-class NodeAffinity(Part):
-    dropped = frozenset({"preferredDuringSchedulingIgnoredDuringExecution"})
-
-    required_during_scheduling_ignored_during_execution: NodeSelector | None = None
-
-
-class Affinity(Part):
-    passed_over: ClassVar = {"podAffinity": _NO_POD_AFFINITY, "podAntiAffinity": _NO_POD_AFFINITY}
-
-    node_affinity: NodeAffinity | None = None
-
-    def required_terms(self) -> tuple[tuple[matching.Requirement, ...], ...]:
-        required = self.node_affinity and self.node_affinity.required_during_scheduling_ignored_during_execution
-        terms = required.node_selector_terms if required else []
-        return tuple(tuple(each.requirement() for each in term.match_expressions) for term in terms)
+    def requirements(self) -> tuple[matching.Requirement, ...]:
+        return (
+            *(matching.Requirement(key, "In", (value,)) for key, value in (self.match_labels or {}).items()),
+            *(each.requirement() for each in self.match_expressions),
+        )
 
 
 class Taint(Part):
@@ -118,8 +97,9 @@ class Toleration(Part):
             raise Problem("is required unless the operator is Exists; add it", "key")
         if self.operator == "Exists" and self.value:
             raise Problem("must be empty with Exists; remove it, or use Equal", "value")
-        if self.operator in ("Gt", "Lt") and not _INTEGER.fullmatch(self.value):
-            raise Problem(f"must be a whole number with {self.operator}, not {shown(self.value)}", "value")
+        if self.operator in ("Gt", "Lt") and not _is_int64(self.value):
+            rule = "it must fit in 64 bits, and have no leading zero or plus sign"
+            raise Problem(f"must be a whole number with {self.operator}, not {shown(self.value)}; {rule}", "value")
         if self.operator == "Equal":
             with within("value"):
                 fields.label_value(self.value)
@@ -127,6 +107,10 @@ class Toleration(Part):
 
     def toleration(self) -> matching.Toleration:
         return matching.Toleration(self.key or "", self.operator or "Equal", self.value, self.effect)
+
+
+def _is_int64(text: str) -> bool:
+    return _PLAIN_INTEGER.fullmatch(text) is not None and -(2**63) <= int(text) < 2**63
 
 
 def read_labels(value: Any) -> dict[str, str]:

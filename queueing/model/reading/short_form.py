@@ -1,6 +1,7 @@
 """The short form of a workload. Manifests are rewritten into it, so every rule about workloads is here."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, Literal
 
 import msgspec
@@ -9,9 +10,12 @@ from pydantic import ConfigDict, Field
 from queueing.model.errors import Invalid
 from queueing.model.quantity import MAX_UNITS, to_quantity, to_units
 from queueing.model.reading import fields
+from queueing.model.reading.affinity import Affinity
+from queueing.model.reading.availability import Probability
 from queueing.model.reading.problems import Problem, require_unique, within
-from queueing.model.reading.selectors import Affinity, Toleration
+from queueing.model.reading.selectors import Toleration
 from queueing.model.reading.strict import Note, Strict, notes_in, stored
+from queueing.model.reading.topology_requests import TopologyRequest
 from queueing.model.submission import PodSet, Submission, Terms
 
 MAX_POD_SETS = 18
@@ -35,15 +39,25 @@ class Pods(Strict):
     limits: fields.Resources | None = Field(
         None, description="A limit without a request is the request. A request above its limit is never admitted."
     )
-    tolerations: list[Toleration] | None = Field(None, max_length=64, description="The flavors' taints it accepts.")
-    node_selector: fields.Labels | None = Field(None, description="Labels that a flavor must not contradict.")
-    affinity: Affinity | None = Field(None, description="Required node affinity, as in a Kubernetes pod.")
+    tolerations: list[Toleration] | None = Field(None, max_length=64, description="The taints that it accepts.")
+    node_selector: fields.Labels | None = Field(
+        None, description="Labels that its nodes must have, and that a flavor must not contradict."
+    )
+    affinity: Affinity | None = Field(
+        None, description="Required node affinity, pod affinity and anti-affinity, as in a Kubernetes pod."
+    )
+    topology_request: TopologyRequest | None = Field(None, description="How close together its pods must be.")
+    min_availability: Probability | None = Field(
+        None, description="From 0 to 1. It uses only nodes and flavors that declare at least this.", examples=["0.999"]
+    )
+    node_name: fields.OptionalName = Field(None, description="The only node that its pods may go on.")
 
 
 class ShortPodSet(Pods):
     """Pods that ask for the same things."""
 
     name: fields.ShortName = Field("main", description="Unique within the workload.")
+    labels: fields.Labels | None = Field(None, description="Its pods carry these over the workload's labels.")
 
 
 class ShortForm(Pods):
@@ -73,7 +87,9 @@ class ShortForm(Pods):
     queue: fields.Name = Field(description="The LocalQueue to wait in.", examples=["team"])
     priority: fields.Int32 | None = Field(None, description="Higher goes first. By default the class's value, or 0.")
     priority_class: fields.OptionalName = Field(None, description="The name of a WorkloadPriorityClass.")
-    labels: fields.Labels | None = Field(None, description="For finding it with `labelSelector`.")
+    labels: fields.Labels | None = Field(
+        None, description="For finding it with `labelSelector`. Its pods carry them too."
+    )
     active: bool = Field(True, description="If false, it waits outside the queue until it is activated.")
     pod_sets: list[ShortPodSet] | None = Field(
         None, min_length=1, max_length=MAX_POD_SETS, fail_fast=True, description="Admitted all together or not at all."
@@ -91,6 +107,7 @@ class ShortForm(Pods):
     allowed_flavors: list[fields.Name] | None = Field(
         None, min_length=1, max_length=256, description="The only flavors that it may use."
     )
+    protected: bool = Field(False, description="If true, anti-affinity repair never evicts it.")
 
 
 _POD_FIELDS = frozenset(Pods.model_fields)
@@ -104,12 +121,12 @@ _USUAL_TERMS = Terms()
 
 def submission_of(form: ShortForm) -> Submission:
     """Applies the rules that span fields. The result carries no warnings yet."""
+    labels = form.labels or {}
     if form.pod_sets is None:
-        pod_set, written = _pod_set(form, "main")
+        pod_set, written = _pod_set(form, "main", labels)
         pod_sets, documents = [pod_set], [written]
     else:
-        pod_sets, documents = _several(form, form.pod_sets)
-    labels = form.labels or {}
+        pod_sets, documents = _several(form, form.pod_sets, labels)
     document: dict[str, Any] = {"queue": form.queue, "labels": dict(labels)}
     if form.priority is not None:
         document["priority"] = form.priority
@@ -143,7 +160,7 @@ def submission_of(form: ShortForm) -> Submission:
 
 def short_form_notes(form: ShortForm) -> Iterable[Note]:
     pod_sets: list[Pods] = [form, *(form.pod_sets or ())]
-    return notes_in(form) if any(each.affinity for each in pod_sets) else ()
+    return notes_in(form) if any(each.affinity or each.topology_request for each in pod_sets) else ()
 
 
 def limit_notes(submission: Submission) -> list[Note]:
@@ -162,6 +179,7 @@ def _terms(form: ShortForm, document: dict[str, Any]) -> Terms:
         form.on_lease_expiry,
         form.maximum_execution_time_seconds,
         tuple(flavors) if flavors else None,
+        form.protected,
     )
     for name, alias in _TERM_FIELDS.items():
         if (value := getattr(terms, name)) != getattr(_USUAL_TERMS, name):
@@ -169,7 +187,9 @@ def _terms(form: ShortForm, document: dict[str, Any]) -> Terms:
     return terms
 
 
-def _several(form: ShortForm, given: list[ShortPodSet]) -> tuple[list[PodSet], list[dict[str, Any]]]:
+def _several(
+    form: ShortForm, given: list[ShortPodSet], labels: dict[str, str]
+) -> tuple[list[PodSet], list[dict[str, Any]]]:
     require_unique(
         ((each.name, ("podSets", index, "name")) for index, each in enumerate(given)), "give each pod set its own name"
     )
@@ -179,19 +199,19 @@ def _several(form: ShortForm, given: list[ShortPodSet]) -> tuple[list[PodSet], l
     pod_sets, documents = [], []
     for index, each in enumerate(given):
         with within("podSets", index):
-            pod_set, written = _pod_set(each, each.name)
+            pod_set, written = _pod_set(each, each.name, labels)
         pod_sets.append(pod_set)
         documents.append(written)
     for name in sorted(_POD_FIELDS & form.model_fields_set):
         alias = Pods.model_fields[name].alias or name
         if len(given) > 1 or given[0].name != "main":
             raise Problem("cannot be combined with podSets; move it into a pod set", alias)
-        if _pod_set(given[0].model_copy(update={name: getattr(form, name)}), "main")[1] != documents[0]:
+        if _pod_set(given[0].model_copy(update={name: getattr(form, name)}), "main", labels)[1] != documents[0]:
             raise Problem(f"disagrees with podSets[0].{alias}; make them equal, or keep one of them", alias)
     return pod_sets, documents
 
 
-def _pod_set(pods: Pods, name: str) -> tuple[PodSet, dict[str, Any]]:
+def _pod_set(pods: Pods, name: str, workload_labels: dict[str, str]) -> tuple[PodSet, dict[str, Any]]:
     if pods.requests is None and pods.limits is None:
         raise Problem('is required; say what one pod needs, such as {"cpu": "1"}', "requests")
     count = pods.count
@@ -215,8 +235,6 @@ def _pod_set(pods: Pods, name: str) -> tuple[PodSet, dict[str, Any]]:
         document["tolerations"] = stored(pods.tolerations)
     if pods.node_selector:
         document["nodeSelector"] = dict(pods.node_selector)
-    if terms := pods.affinity.required_terms() if pods.affinity else ():
-        document["affinity"] = stored(pods.affinity)
     pod_set = PodSet(
         name,
         count,
@@ -225,9 +243,39 @@ def _pod_set(pods: Pods, name: str) -> tuple[PodSet, dict[str, Any]]:
         tuple(resource for resource, limit in limits.items() if requests[resource] > limit) if limits else (),
         tuple(each.toleration() for each in pods.tolerations) if pods.tolerations else (),
         pods.node_selector or {},
-        terms,
     )
+    if pods.affinity or pods.topology_request or pods.min_availability or pods.node_name or _own_labels(pods):
+        pod_set = _with_placement(pod_set, document, pods, workload_labels)
     return pod_set, document
+
+
+def _own_labels(pods: Pods) -> dict[str, str]:
+    """At the top level, `labels` are the workload's."""
+    return (pods.labels or {}) if type(pods) is ShortPodSet else {}
+
+
+def _with_placement(pod_set: PodSet, document: dict[str, Any], pods: Pods, workload_labels: dict[str, str]) -> PodSet:
+    """Also adds to the document."""
+    affinity, topology, labels = pods.affinity or Affinity(), pods.topology_request, _own_labels(pods)
+    written = {
+        "affinity": stored(affinity),
+        "topologyRequest": topology and topology.written(),
+        "minAvailability": pods.min_availability,
+        "nodeName": pods.node_name,
+        "labels": dict(labels),
+    }
+    document.update((field, value) for field, value in written.items() if value)
+    carried = workload_labels | labels
+    return msgspec.structs.replace(
+        pod_set,
+        node_affinity=affinity.node_terms(),
+        node_name=pods.node_name,
+        min_availability=Decimal(pods.min_availability) if pods.min_availability else None,
+        topology=topology.request() if topology else None,
+        labels=labels,
+        affinity=affinity.pod_affinity.terms(carried) if affinity.pod_affinity else (),
+        anti_affinity=affinity.pod_anti_affinity.terms(carried) if affinity.pod_anti_affinity else (),
+    )
 
 
 def _units(amounts: dict[str, str], field: str) -> dict[str, int]:

@@ -10,8 +10,6 @@ from queueing.model.reading.metadata import Envelope, Named, NamespaceMetadata
 from queueing.model.reading.problems import Problem
 from queueing.model.reading.selectors import Taint, Toleration, require_unique_taints
 
-NO_TOPOLOGY = "workloads are admitted on quota alone, whether or not their pods would fit a rack, block or node"
-
 
 class ResourceFlavorSpec(Reliability):
     node_labels: Labels | None = None

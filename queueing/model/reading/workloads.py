@@ -6,28 +6,18 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from queueing.model.quantity import to_quantity
 from queueing.model.reading import fields, markers
 from queueing.model.reading.markers import Found, marker_notes
 from queueing.model.reading.metadata import Envelope, WorkloadMetadata
-from queueing.model.reading.pods import PodSpec, PodTemplate
 from queueing.model.reading.problems import Path, Problem, within
 from queueing.model.reading.short_form import MAX_POD_SETS, ShortForm, submission_of
-from queueing.model.reading.simple_kinds import NO_TOPOLOGY
-from queueing.model.reading.strict import KubernetesPart, Note, Part, stored, validated
+from queueing.model.reading.strict import KubernetesPart, Note, Part, validated
+from queueing.model.reading.templates import PodTemplate, generated_label_notes, named_job, pod_set_fields
+from queueing.model.reading.topology_requests import TopologyRequest
 from queueing.model.submission import Submission
 
 _NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so the priority is 0"
 _NO_PROGRESS = "is passed over: quota is requested also for the pods that are no longer needed"
-_TOPOLOGY_DEMANDS = (
-    "required",
-    "preferred",
-    "unconstrained",
-    "podSetGroupName",
-    "podSetSliceRequiredTopology",
-    "podSetSliceSize",
-    "podsetSliceRequiredTopologyConstraints",
-)
 
 
 class Submitted(Envelope):
@@ -55,12 +45,14 @@ class Submitted(Envelope):
     def _rewritten(self, found: Found, pod_sets: list[dict[str, Any]], paths: dict[Path, Path]) -> Submission:
         """Reads the short form, and reports its problems at the places where the manifest has those fields."""
         found = found | markers.terms_in(self.metadata.annotations or {})
+        with within("metadata"):
+            demands = markers.pod_demands_in(self.metadata.annotations)
         form = {field: value for field, (value, _) in found.items()} | {
             "namespace": self.metadata.namespace,
             "name": self.metadata.name,
             "generateName": self.metadata.generate_name,
             "labels": self.metadata.labels,
-            "podSets": pod_sets,
+            "podSets": [demands | each for each in pod_sets],
         }
         try:
             return submission_of(validated(ShortForm, form))
@@ -80,32 +72,25 @@ def _pods(value: Any) -> int:
         return 0
 
 
-def _pod_fields(pod: PodSpec, *path: str | int) -> dict[str, Any]:
-    with within(*path, "template", "spec"):
-        requests = pod.requests()
-        if len(requests) > fields.MAX_RESOURCES:
-            raise Problem(f"requests too many resources; give at most {fields.MAX_RESOURCES}")
-        limits = pod.broken_limits(requests)
-    return {
-        "requests": {name: to_quantity(name, units) for name, units in requests.items()},
-        "limits": {name: to_quantity(name, units) for name, units in limits.items()},
-        "tolerations": stored(pod.tolerations),
-        "nodeSelector": pod.node_selector,
-        "affinity": stored(pod.affinity),
-    }
-
-
-class TopologyRequest(Part):
-    dropped = frozenset({"podIndexLabel", "subGroupCount", "subGroupIndexLabel"})
-    passed_over = dict.fromkeys(_TOPOLOGY_DEMANDS, NO_TOPOLOGY)
-
-
 class WorkloadPodSet(Part):
     name: fields.ShortName = "main"
     count: fields.Count = 1
     min_count: fields.PositiveCount | None = None
     template: PodTemplate
     topology_request: TopologyRequest | None = None
+
+    def short_form(self, *path: str | int) -> dict[str, Any]:
+        pod_set = pod_set_fields(self.template, *path, job_name=named_job(self.template))
+        if self.topology_request and (request := self.topology_request.written()):
+            pod_set["topologyRequest"] = request
+        return pod_set | {"name": self.name, "count": self.count, "minCount": self.min_count}
+
+    def notes(self) -> Iterator[Note]:
+        yield from generated_label_notes(self.template, job_name=named_job(self.template))
+        if self.topology_request and (request := self.topology_request.written()):
+            annotated = markers.pod_demands_in(self.template.metadata.annotations).get("topologyRequest", request)
+            if annotated != request:
+                yield ("topologyRequest",), "counts, and the template's annotation that disagrees is passed over"
 
 
 class PriorityClassRef(Part):
@@ -179,11 +164,7 @@ class Workload(Submitted):
             "active": spec.active,
             "maximumExecutionTimeSeconds": spec.maximum_execution_time_seconds,
         }
-        pod_sets = [
-            {"name": each.name, "count": each.count, "minCount": each.min_count}
-            | _pod_fields(each.template.spec, "spec", "podSets", index)
-            for index, each in enumerate(spec.pod_sets)
-        ]
+        pod_sets = [each.short_form("spec", "podSets", index) for index, each in enumerate(spec.pod_sets)]
         return self._rewritten({field: (value, ("spec", field)) for field, value in given.items()}, pod_sets, {})
 
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
@@ -197,7 +178,7 @@ class Workload(Submitted):
         yield from super().notes()
         # A queue label copied from the owning Job says nothing that spec.queueName does not.
         yield from marker_notes(self.metadata.labels, "metadata", "labels", read=[markers.QUEUE])
-        yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=markers.TERMS)
+        yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=markers.OF_WORKLOADS)
 
 
 class WorkloadV1beta1(Workload):
@@ -250,7 +231,8 @@ class Job(Submitted):
             # Fewer completions than the minimum parallelism leave nothing to shrink.
             if fewest is not None and 0 < count < fields.whole(fewest) <= spec.parallelism:
                 fewest = count
-        pod_set = {"count": count, "minCount": fewest} | _pod_fields(spec.template.spec, "spec")
+        pod_set = pod_set_fields(spec.template, "spec", job_name=self.metadata.name)
+        pod_set |= {"count": count, "minCount": fewest}
         paths: dict[Path, Path] = {("podSets", 0, "minCount"): where, ("podSets", 0, "count"): ("spec", "parallelism")}
         return self._rewritten(found, [pod_set], paths)
 
@@ -273,8 +255,9 @@ class Job(Submitted):
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
         yield from marker_notes(self.metadata.labels, "metadata", "labels", read=markers.OF_JOBS)
-        read = [*markers.OF_JOBS, *markers.TERMS]
+        read = [*markers.OF_JOBS, *markers.OF_WORKLOADS]
         yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=read)
+        yield from generated_label_notes(self.spec.template, "spec", job_name=self.metadata.name)
         if self.spec.template.spec.priority_class_name and not self._marked(priorityClass=markers.PRIORITY_CLASS):
             path = ("spec", "template", "spec", "priorityClassName")
             yield path, f"{_NO_POD_PRIORITY}; name a WorkloadPriorityClass in the label {markers.PRIORITY_CLASS}"
