@@ -27,10 +27,18 @@ class Problem(Answer):
 class PodSetAssignment(Answer):
     count: int
     flavors: dict[str, str] = Field(description="By resource")
+    nodes: dict[str, int] = Field({}, description="On a flavor with a topology: how many pods go on each node")
+    domain: dict[str, str] = Field({}, description="The labels of the topology domain that met its request")
 
 
 class AdmittedPodSet(PodSetAssignment):
     node_labels: dict[str, str]
+
+
+class FailingNode(Answer):
+    reason: str
+    pod_sets: list[str] = Field(description="Those whose pods there must stop")
+    stops_at: datetime | None = Field(description="When they count as stopped, if the runner has not said so before")
 
 
 class Admission(Answer):
@@ -40,6 +48,7 @@ class Admission(Answer):
     pod_sets: dict[str, AdmittedPodSet]
     ends_at: datetime | None = Field(description="When its execution time runs out")
     ready_by: datetime | None = Field(description="When waitForPodsReady gives up on it")
+    failing_nodes: dict[str, FailingNode]
 
 
 class Check(Answer):
@@ -139,6 +148,55 @@ class ManifestList(Answer):
     items: list[Manifest]
 
 
+class Occupant(Answer):
+    """One variant of a workload, as far as it is on one node."""
+
+    namespace: str
+    name: str
+    uid: str
+    priority: int
+    variant: str
+    state: State = Field(description="The variant's")
+    attempt: int | None = Field(description="Null for a variant that only has a reservation")
+    system_workload: str | None = Field(description="The SystemWorkload whose instance it is")
+    pod_sets: dict[str, int] = Field(description="How many pods of each are there")
+    allocated: dict[str, str]
+
+
+class NodeStatus(Answer):
+    allocatable: dict[str, str] = {}
+    conditions: list[dict[str, Any]] = []
+    allocated: dict[str, str] = Field(description="The requests of all pods there, whoever's they are")
+    pods: int
+    flavors: list[str] = Field(description="Those with a topology that it is a node of")
+    workloads: list[Occupant] = Field([], description="Not in lists. The oldest 1,000 that the token may see")
+
+
+class Node(Answer):
+    api_version: Literal["v1"]
+    kind: Literal["Node"]
+    metadata: dict[str, Any]
+    spec: dict[str, Any] = {}
+    status: NodeStatus
+
+
+class NodeList(Answer):
+    api_version: Literal["v1"]
+    kind: Literal["List"]
+    items: list[Node]
+
+
+class DrainedOccupant(Occupant):
+    action: Literal["evicted", "leaving", "kept"] = Field(
+        description="Evicted by this call; told to stop before it; or left alone, as an instance of a SystemWorkload"
+    )
+
+
+class Drained(Answer):
+    node: str
+    items: list[DrainedOccupant] = Field(description="Those whose `state` is Evicting have yet to leave")
+
+
 class Event(Answer):
     cursor: str = Field(description="Resumes the feed just after this event")
     type: EventType
@@ -154,6 +212,7 @@ class Event(Answer):
     reservation: int | None = None
     pod_sets: dict[str, PodSetAssignment] | None = None
     check: str | None = None
+    node: str | None = None
     outcome: Outcome | None = None
     preemptor: dict[str, str] | None = Field(None, description="Left out if it is in another tenant's namespace")
     actor: str | None = Field(None, description="The token whose request caused it. Absent if the service acted")

@@ -20,6 +20,7 @@ router = APIRouter(tags=["Configuration"])
 
 _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
+_ANSWERS: dict[str, tuple[type[schemas.Answer], type[schemas.Answer]]] = {"Node": (schemas.Node, schemas.NodeList)}
 _EXAMPLE = """\
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
@@ -110,12 +111,13 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
         return json_response(await call(request, applying.delete, key_in(request)))
 
     prefix, scope = f"/v1/{plural}", None
-    router.add_api_route(prefix, list_all, name=f"list_{plural}", response_model=schemas.ManifestList)
+    one, many = _ANSWERS.get(kind, (schemas.Manifest, schemas.ManifestList))
+    router.add_api_route(prefix, list_all, name=f"list_{plural}", response_model=many)
     if namespaced:
         prefix = f"/v1/namespaces/{{namespace}}/{plural}"
         scope = {"parameters": [{"name": "namespace", "in": "path", "required": True, "schema": {"type": "string"}}]}
         router.add_api_route(
-            prefix, list_all, name=f"list_namespaced_{plural}", response_model=schemas.ManifestList, openapi_extra=scope
+            prefix, list_all, name=f"list_namespaced_{plural}", response_model=many, openapi_extra=scope
         )
     for method, route in (("GET", get), ("DELETE", delete)):
         router.add_api_route(
@@ -123,7 +125,7 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
             route,
             methods=[method],
             name=f"{method.lower()}_{kind.lower()}",
-            response_model=schemas.Manifest,
+            response_model=one if method == "GET" else schemas.Manifest,
             openapi_extra=scope,
         )
 

@@ -91,9 +91,27 @@ class _Stream(Response):
 
 @router.get(f"{WORKLOAD}/events", response_model=schemas.History)
 @needs(Right.READ_WORK)
-async def read_history(request: Request, namespace: NameInPath, name: NameInPath, limit: Limit = 1000) -> Response:
-    """The workload's newest events, oldest first."""
-    return _items(caller_of(request), await call(request, events.history, namespace, name, limit))
+async def read_history(
+    request: Request,
+    namespace: NameInPath,
+    name: NameInPath,
+    limit: Limit = 1000,
+    after: Annotated[str, Query(pattern=r"^[0-9]{1,18}$", description="Only events after this cursor")] = "0",
+    wait: Seconds = 0,
+) -> Response:
+    """The workload's newest events, oldest first. If there is none, waits up to `wait` seconds for one."""
+
+    async def read() -> list[Entry]:
+        entries = await call(request, events.history, namespace, name, limit)
+        return [each for each in entries if each.position > int(after)]
+
+    if not wait:
+        return _items(caller_of(request), await read())
+    deadline = asyncio.get_running_loop().time() + wait
+    with backend_of(request).watcher.watch(badge_of(request), [(namespace, name)], request.receive) as waiter:
+        while not (entries := await read()) and await waiter.wait(deadline):
+            pass
+    return _items(caller_of(request), entries)
 
 
 @router.get("/v1/settled", response_model=schemas.Settled)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from api import schemas
 from api.backend import backend_of
@@ -14,11 +15,16 @@ from api.receiving import body_as
 from api.routes.workloads import WORKLOAD
 from api.wire import NameInPath, json_response, takes
 from queueing.model.access import Right
-from queueing.model.lifecycle import checks, commands, running
+from queueing.model.lifecycle import ailing, checks, commands, running
 from queueing.model.lifecycle.fencing import Fence
+from queueing.model.reading import Name
 from queueing.service.changing import Change, Patch, Transition
 
 router = APIRouter(tags=["Lifecycle"])
+
+
+class StoppedOnNode(OfAttempt):
+    node: Name = Field(description="One of the admission's `failingNodes`")
 
 
 async def _change(request: Request, namespace: str, name: str, action: Transition | Patch) -> Response:
@@ -47,6 +53,18 @@ async def report_check(request: Request, namespace: NameInPath, name: NameInPath
     """409 if the variant holds no quota, as when it lost the race, is Evicting, or does not need the check."""
     body = await body_as(CheckReport, request, f"Check {check} of workload {namespace}/{name}")
     return await _change(request, namespace, name, partial(checks.report, report=body.report(check), fence=body.fence))
+
+
+@router.post(
+    f"{WORKLOAD}/stopped",
+    response_model=schemas.WorkloadStatus,
+    openapi_extra=takes(StoppedOnNode, {"Stopped": {"attempt": 1, "node": "rack-1-a"}}),
+)
+@needs(Right.SUBMIT)
+async def report_stopped(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """The attempt's pods on a failing node have stopped, so they can be replaced. 409 if the node is not failing."""
+    body = await body_as(StoppedOnNode, request, f"The stopped call on workload {namespace}/{name}")
+    return await _change(request, namespace, name, partial(ailing.report_stopped, fence=body.fence, node=body.node))
 
 
 @router.patch(

@@ -1,6 +1,6 @@
 """Parts of the API's answers, as short text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -92,8 +92,8 @@ def queue_checks(queue: Item) -> str:
     return ",".join(each["name"] for each in at("spec", "admissionChecksStrategy", "admissionChecks")(queue) or ())
 
 
-def taints(flavor: Item) -> str:
+def taints(entries: Iterable[Item] | None) -> str:
     return ",".join(
         f"{each['key']}{'=' if each.get('value') else ''}{each.get('value', '')}:{each['effect']}"
-        for each in at("spec", "nodeTaints")(flavor) or ()
+        for each in entries or ()
     )

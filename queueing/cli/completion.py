@@ -8,7 +8,7 @@ import typer
 
 from queueing.cli import cells
 from queueing.cli.connection import connect
-from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, NODES, WORKLOADS, Kind, find_kind
 from queueing.cli.selection import Selection
 from queueing.model.errors import QueueingError
 
@@ -53,6 +53,19 @@ def cluster_queues(ctx: typer.Context) -> list[str]:
     return _names(ctx, CLUSTER_QUEUES)
 
 
+def nodes(ctx: typer.Context, incomplete: str) -> list[str]:
+    return _names_in_words(ctx, incomplete, NODES)
+
+
+def levels(ctx: typer.Context) -> list[str]:
+    try:
+        with connect(impatient=True) as client:
+            topologies = client.list_objects("topologies")
+    except (QueueingError, OSError):
+        return []
+    return sorted({level["nodeLabel"] for each in topologies for level in each["spec"]["levels"]})
+
+
 def checks(ctx: typer.Context) -> list[str]:
     return _names(ctx, find_kind("admissionchecks"))
 
@@ -62,18 +75,20 @@ def _words(ctx: typer.Context) -> list[str]:
 
 
 def _names_in_words(ctx: typer.Context, incomplete: str, kind: Kind | None) -> list[str]:
-    prefix, slash, _ = incomplete.partition("/")
+    prefix, slash, start = incomplete.partition("/")
     if slash:
-        return [f"{prefix}/{name}" for name in _names(ctx, find_kind(prefix))]
-    return _names(ctx, kind)
+        return [f"{prefix}/{name}" for name in _names(ctx, find_kind(prefix), start)]
+    return _names(ctx, kind, incomplete)
 
 
-def _names(ctx: typer.Context, kind: Kind | None) -> list[str]:
+def _names(ctx: typer.Context, kind: Kind | None, start: str = "") -> list[str]:
     if kind is None:
         return []
     try:
         with connect(impatient=True) as client:
             items = Selection(ctx.params.get("namespace") or "default").items(client, kind)
-            return [cells.identity(item)[1] for item in islice(items, _MOST_NAMES)]
+            # Workloads come a page at a time. Other kinds come at once, so a late name among thousands is found too.
+            names = (cells.identity(item)[1] for item in islice(items, _MOST_NAMES if kind is WORKLOADS else None))
+            return [name for name in names if name.startswith(start)][:_MOST_NAMES]
     except (QueueingError, OSError):
         return []

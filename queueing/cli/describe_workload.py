@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from queueing.cli import cells, events, explain
+from queueing.cli import cells, events, explain, node_cells
 from queueing.cli.cells import Item, assignments, moment
 from queueing.cli.output import print_fields, print_section, say
 from queueing.model.errors import Forbidden
@@ -24,6 +24,20 @@ def describe_workload(client: "Client", workload: Item) -> None:
         "Pod sets",
         ["NAME", "COUNT", "MIN", "ADMITTED", "GIVEN BACK", "REQUESTS", "FLAVORS", "NODE SELECTOR", "TOLERATES"],
         (_pod_set(workload, each) for each in workload["podSets"]),
+    )
+    print_section(
+        "Placement rules",
+        ["POD SET", "TOPOLOGY", "NODE", "MIN AVAILABILITY", "LABELS", "AFFINITY", "ANTI-AFFINITY"],
+        (row for row in map(_rules, workload["podSets"]) if any(row[1:])),
+    )
+    print_section("Nodes", ["VARIANT", "POD SET", "NODE", "PODS", "DOMAIN"], _nodes(workload))
+    print_section(
+        "Failing nodes",
+        ["NODE", "REASON", "POD SETS", "COUNTS AS STOPPED"],
+        (
+            [node, each["reason"], ",".join(each["podSets"]), moment(each["stopsAt"])]
+            for node, each in (cells.at("admission", "failingNodes")(workload) or {}).items()
+        ),
     )
     print_section(
         "Variants",
@@ -75,6 +89,7 @@ def _terms(workload: Item) -> dict[str, object]:
     lease = seconds("leaseSeconds")
     return {
         "Allowed flavors": ",".join(workload.get("allowedFlavors") or ()),
+        "Protected": "from anti-affinity repair" if workload.get("protected") else None,
         "Lease": lease and f"{lease}, then {workload.get('onLeaseExpiry', 'Deactivate')}",
         "Grace period": seconds("gracePeriodSeconds"),
         "Time limit": seconds("maximumExecutionTimeSeconds"),
@@ -108,6 +123,26 @@ def _pod_set(workload: Item, pod_set: Item) -> Sequence[object]:
         assignments(pod_set.get("nodeSelector")),
         ",".join(each.get("key") or "*" for each in pod_set.get("tolerations") or ()),
     ]
+
+
+def _rules(pod_set: Item) -> Sequence[object]:
+    return [
+        pod_set["name"],
+        node_cells.topology_request(pod_set),
+        pod_set.get("nodeName"),
+        pod_set.get("minAvailability"),
+        assignments(pod_set.get("labels")),
+        node_cells.pod_terms(cells.at("affinity", "podAffinity")(pod_set)),
+        node_cells.pod_terms(cells.at("affinity", "podAntiAffinity")(pod_set)),
+    ]
+
+
+def _nodes(workload: Item) -> Iterator[Sequence[object]]:
+    for variant in workload["variants"]:
+        name = variant["name"] if len(workload["variants"]) > 1 else None
+        for pod_set, held in variant["podSets"].items():
+            for node, pods in sorted(held.get("nodes", {}).items()):
+                yield [name, pod_set, node, pods, assignments(held.get("domain"))]
 
 
 def _remark(variant: Item) -> str | None:

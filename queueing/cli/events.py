@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from queueing.cli import cells, completion, targets
+from queueing.cli import cells, completion, node_cells, targets
 from queueing.cli.cells import Item
 from queueing.cli.connection import connect, persistently
 from queueing.cli.exits import Usage
@@ -64,6 +64,12 @@ def row(event: Item) -> Sequence[object]:
     elif kind == "Admitted":
         flavors = cells.flavors(event)
         reason = f"attempt {event['attempt']}{f' on {flavors}' if flavors not in ('', variant) else ''}"
+        if nodes := node_cells.nodes(event):
+            reason += f", placed on {nodes}"
+    elif kind == "Replaced":
+        reason = f"pods of node {event['node']}, now placed on {node_cells.nodes(event)}"
+    elif event.get("node"):
+        reason = f"{reason}: node {event['node']}"
     message = event.get("message") or (preemptor and f"by {'/'.join(cells.identity(preemptor))}")
     detail = ": ".join(filter(None, (event.get("outcome"), reason, message)))
     return [kind, None if variant == "default" else variant, event.get("actor"), detail]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli import cells
+from queueing.cli import cells, node_cells
 from queueing.cli.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
@@ -44,6 +44,8 @@ WORKLOADS = Kind(
         "REASON": at("reason"),
         "EVICTIONS": at("evictions"),
         "REQUESTS": cells.requests,
+        "NODES": node_cells.held_nodes,
+        "FAILING": node_cells.failing_nodes,
     },
 )
 LOCAL_QUEUES = Kind(
@@ -87,6 +89,21 @@ CONFIGURATIONS = Kind(
         "RETENTION": at("objectRetentionPolicies", "workloads", "afterFinished"),
     },
 )
+NODES = Kind(
+    "Node",
+    "nodes",
+    ("no",),
+    columns={
+        "STATUS": node_cells.status,
+        "AVAILABILITY": node_cells.availability,
+        "PODS": node_cells.pods,
+        "CPU": node_cells.use_of("cpu"),
+        "MEMORY": node_cells.use_of("memory"),
+        "OTHER": node_cells.other_use,
+        "FLAVORS": lambda node: ",".join(node["status"]["flavors"]),
+    },
+    wide_columns={"TAINTS": lambda node: cells.taints(at("spec", "taints")(node))},
+)
 KINDS = (
     WORKLOADS,
     LOCAL_QUEUES,
@@ -98,9 +115,12 @@ KINDS = (
         ("rf", "flavor", "flavors"),
         columns={
             "NODELABELS": lambda flavor: cells.assignments(at("spec", "nodeLabels")(flavor)),
-            "TAINTS": cells.taints,
+            "TAINTS": lambda flavor: cells.taints(at("spec", "nodeTaints")(flavor)),
         },
+        wide_columns={"TOPOLOGY": at("spec", "topologyName"), "AVAILABILITY": node_cells.availability},
     ),
+    Kind("Topology", "topologies", columns={"LEVELS": node_cells.levels}),
+    NODES,
     Kind(
         "AdmissionCheck",
         "admissionchecks",

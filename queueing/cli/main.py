@@ -22,6 +22,7 @@ try:
         events,
         explain,
         get,
+        nodes,
         run,
         servers,
         stopping,
@@ -66,11 +67,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_WORK, _LOOK, _CHANGE, _SERVE = "Run work", "Look", "Change", "Run the service"
+_WORK, _LOOK, _CHANGE, _NODES, _SERVE = "Run work", "Look", "Change", "Look after nodes", "Run the service"
 
 app.command(cls=run.RunCommand, rich_help_panel=_WORK)(run.run)
 app.command(cls=Command, rich_help_panel=_WORK)(submit.submit)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
+app.command(cls=Command, rich_help_panel=_WORK)(workloads.ready)
 app.command(cls=Command, rich_help_panel=_WORK)(workloads.finish)
 app.command(cls=Command, rich_help_panel=_WORK)(workloads.check)
 app.command(cls=Command, rich_help_panel=_LOOK)(get.get)
@@ -82,6 +84,9 @@ app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
 app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.stop)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.resume)
+app.command(cls=Command, rich_help_panel=_NODES)(nodes.cordon)
+app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
+app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.up)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.env)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.migrate)

@@ -19,7 +19,7 @@ class DocumentFormat(StrEnum):
     YAML = "yaml"
 
 
-def _not_blank(text: str | None) -> str | None:
+def not_blank(text: str | None) -> str | None:
     # An unset shell variable must not turn a filter into "everything".
     if text is not None and not text.strip():
         raise typer.BadParameter("It is empty. Give a value, or leave the option out.")
@@ -36,7 +36,7 @@ DataDir = Annotated[
     ),
 ]
 Namespace = Annotated[
-    str, typer.Option("--namespace", "-n", envvar=connection.NAMESPACE, callback=_not_blank, help="The namespace.")
+    str, typer.Option("--namespace", "-n", envvar=connection.NAMESPACE, callback=not_blank, help="The namespace.")
 ]
 AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")]
 Output = Annotated[
@@ -49,7 +49,7 @@ DocumentOutput = Annotated[
 Recursive = Annotated[bool, typer.Option("--recursive", "-R", help="Read the folders within folders too.")]
 Selector = Annotated[
     str | None,
-    typer.Option("--selector", "-l", callback=_not_blank, help="Only those with these labels, as in team=ml,!draft."),
+    typer.Option("--selector", "-l", callback=not_blank, help="Only those with these labels, as in team=ml,!draft."),
 ]
 InState = Annotated[
     State | None,
@@ -60,7 +60,7 @@ InQueue = Annotated[
     typer.Option(
         "--queue",
         "-q",
-        callback=_not_blank,
+        callback=not_blank,
         autocompletion=completion.local_queues,
         help="Only workloads of this LocalQueue.",
     ),
@@ -69,7 +69,7 @@ InClusterQueue = Annotated[
     str | None,
     typer.Option(
         "--cluster-queue",
-        callback=_not_blank,
+        callback=not_blank,
         autocompletion=completion.cluster_queues,
         help="Only workloads of this ClusterQueue.",
     ),

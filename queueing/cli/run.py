@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli import completion
+from queueing.cli import completion, placing
 from queueing.cli.connection import connect
 from queueing.cli.help import Command
 from queueing.cli.options import Namespace
@@ -37,6 +37,11 @@ def run(
     allowed_flavor: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Use no other flavors. Repeatable.")
     ] = None,
+    require_topology: placing.RequireTopology = None,
+    prefer_topology: placing.PreferTopology = None,
+    unconstrained_topology: placing.UnconstrainedTopology = False,
+    node: placing.NodeName = None,
+    min_availability: placing.MinAvailability = None,
     lease: Annotated[
         str, typer.Option(metavar="DURATION", help="Its quota is freed this long after the last heartbeat.")
     ] = "60s",
@@ -63,6 +68,7 @@ def run(
         "priority": priority,
         "priorityClass": priority_class,
         "labels": pairs(label, "--label", "team=vision") if label else None,
+        **placing.fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
         "allowedFlavors": flavors or None,
         "leaseSeconds": _whole_seconds(lease, "--lease", least=1),
         "gracePeriodSeconds": _whole_seconds(grace_period, "--grace-period", least=0),

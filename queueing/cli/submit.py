@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli import completion
+from queueing.cli import completion, placing
 from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.exits import Code, Usage
 from queueing.cli.kinds import WORKLOADS
@@ -28,6 +28,11 @@ def submit(
     priority: Annotated[int | None, typer.Option(help="Higher goes first.")] = None,
     priority_class: Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")] = None,
     label: Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")] = None,
+    require_topology: placing.RequireTopology = None,
+    prefer_topology: placing.PreferTopology = None,
+    unconstrained_topology: placing.UnconstrainedTopology = False,
+    node: placing.NodeName = None,
+    min_availability: placing.MinAvailability = None,
     filename: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,6 +64,7 @@ def submit(
         "priority": priority,
         "priorityClass": priority_class,
         "labels": pairs(label, "--label", "team=vision") if label else None,
+        **placing.fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
     }
     given = {field: value for field, value in fields.items() if value is not None}
     if filename:

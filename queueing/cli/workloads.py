@@ -13,6 +13,7 @@ from queueing.cli.exits import Usage, for_each
 from queueing.cli.options import Namespace, Workloads
 from queueing.cli.output import say
 from queueing.cli.targets import Target
+from queueing.model.errors import Conflict
 from queueing.model.states import Outcome
 
 _UNITS = (86400, 3600, 60, 1)
@@ -23,6 +24,26 @@ class Verdict(StrEnum):
     READY = "Ready"
     RETRY = "Retry"
     REJECTED = "Rejected"
+
+
+def ready(
+    words: Workloads,
+    namespace: Namespace = "default",
+    attempt: Annotated[int | None, typer.Option(help="Refuse unless this attempt is live.")] = None,
+) -> None:
+    """Report that admitted workloads have started, as a rollout and waitForPodsReady need."""
+    chosen = targets.workloads(words, namespace)
+    with connect() as client:
+
+        def report(target: Target) -> None:
+            workload = client.get_workload(target.name, namespace=target.namespace)
+            if (admission := workload.admission) is None:
+                raise Conflict(f"{target} is {cells.state(workload)}. Only an admitted workload can be ready.")
+            number = admission.attempt if attempt is None else attempt
+            client.ready(target.name, namespace=target.namespace, uid=workload.uid, attempt=number)
+            say(f"{target} ready")
+
+        for_each(chosen, report)
 
 
 def finish(

@@ -1,4 +1,4 @@
-"""Every route, written once. Each function here is a method of both clients."""
+"""Every route, written once. Each function here and in `node_operations` is a method of both clients."""
 
 import time
 import uuid
@@ -206,6 +206,11 @@ def requeue(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
     return _change("POST", name, ["requeue"], fence)
 
 
+def report_stopped(name: str, node: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+    """The attempt's pods on a failing node have stopped. Raises `Conflict` if the node is no longer failing."""
+    return _change("POST", name, ["stopped"], fence, node=node)
+
+
 def report_check(
     name: str,
     check: str,
@@ -234,9 +239,12 @@ def report_check(
     )
 
 
-def history(name: str, *, namespace: str = "default", limit: int = PAGE) -> Operation[list[Event]]:
-    """The workload's newest events, oldest first."""
-    answer = yield Call("GET", path(namespace, "workloads", name, "events"), {"limit": limit})
+def history(
+    name: str, *, namespace: str = "default", limit: int = PAGE, after: str | None = None, wait: float = 0
+) -> Operation[list[Event]]:
+    """The workload's newest events, oldest first. If none lies `after` the cursor, waits up to `wait` seconds."""
+    query = given(limit=limit, after=after, wait=wait or None)
+    answer = yield Call("GET", path(namespace, "workloads", name, "events"), query, waits=wait)
     return [Event(each) for each in answer.json["items"]]
 
 

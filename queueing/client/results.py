@@ -3,6 +3,7 @@
 Attributes are read when asked for, and states and reasons are plain strings, so a newer service breaks nothing.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, Required, TypedDict, TypeVar
@@ -75,6 +76,15 @@ class PodSetAssignment(Result):
     flavors = _map(str)
     """By resource."""
     node_labels = _map(str)
+    nodes = _map(int)
+    """How many pods go on each. Empty on a flavor without a topology."""
+    domain = _map(str)
+
+
+class FailingNode(Result):
+    reason = _Field[str]()
+    pod_sets = _list(str)
+    stops_at = _optional(datetime.fromisoformat)
 
 
 class Admission(Result):
@@ -85,11 +95,20 @@ class Admission(Result):
     pod_sets = _map(PodSetAssignment)
     ends_at = _optional(datetime.fromisoformat)
     ready_by = _optional(datetime.fromisoformat)
+    failing_nodes = _map(FailingNode)
 
     @property
     def flavors(self) -> list[str]:
         """Each flavor that it was given, once."""
         return list(dict.fromkeys(flavor for each in self.pod_sets.values() for flavor in each.flavors.values()))
+
+    @property
+    def nodes(self) -> dict[str, int]:
+        """How many pods, of all its pod sets, go on each node. In order of name."""
+        pods = Counter[str]()
+        for each in self.pod_sets.values():
+            pods.update(each.nodes)
+        return dict(sorted(pods.items()))
 
 
 class Check(Result):
@@ -193,6 +212,22 @@ class Applied(Result):
     warnings = _list(str)
 
 
+class DrainedOccupant(Result):
+    namespace = _Field[str]()
+    name = _Field[str]()
+    uid = _Field[str]()
+    priority = _Field[int]()
+    variant = _Field[str]()
+    state = _Field[str]()
+    """Evicting until it has left."""
+    attempt = _optional(int)
+    system_workload = _optional(str)
+    pod_sets = _map(int)
+    allocated = _map(str)
+    action = _Field[str]()
+    """evicted, leaving or kept."""
+
+
 class Blocker(Result):
     reason = _Field[str]()
     message = _Field[str]()
@@ -200,6 +235,8 @@ class Blocker(Result):
     resource = _optional(str)
     requested = _optional(str)
     available = _optional(str)
+    nodes = _map(int)
+    """How many fail for which reason, or have room."""
 
 
 class Explanation(Result):
@@ -224,6 +261,7 @@ class Event(Result):
     reservation = _optional(int)
     pod_sets = _map(PodSetAssignment)
     check = _optional(str)
+    node = _optional(str)
     outcome = _optional(str)
     preemptor = _optional(Json)
     wait_seconds = _optional(float)

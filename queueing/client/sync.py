@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import operations
+from queueing.client import node_operations, operations
 from queueing.client.attempts import Attempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
@@ -52,6 +52,9 @@ class Client(Connection):
     delete_object = _method(operations.delete_object)
     stop_queue = _method(operations.stop_queue)
     resume_queue = _method(operations.resume_queue)
+    cordon = _method(node_operations.cordon)
+    uncordon = _method(node_operations.uncordon)
+    drain = _method(node_operations.drain)
     submit = _method(operations.submit)
     submit_many = _method(operations.submit_many)
     finish_many = _method(operations.finish_many)
@@ -69,6 +72,7 @@ class Client(Connection):
     ready = _method(operations.ready)
     release = _method(operations.release)
     requeue = _method(operations.requeue)
+    report_stopped = _method(operations.report_stopped)
     report_check = _method(operations.report_check)
     history = _method(operations.history)
     event_page = _method(operations.event_page)

@@ -11,9 +11,10 @@ from queueing.model.quantity import to_quantity
 from queueing.model.reading import KINDS
 from queueing.model.sight import Sight
 from queueing.model.states import State
+from queueing.service import nodes
 from queueing.service.applying import no_such_object
 from queueing.service.context import Service
-from queueing.store import configuration
+from queueing.store import configuration, passes
 from queueing.store.database import Transaction
 
 _DEFAULT_CONFIGURATION = {"apiVersion": KINDS["Configuration"].api_version, "kind": "Configuration"}
@@ -39,9 +40,10 @@ def describe(service: Service, key: Key, caller: Caller = SERVICE) -> Body:
         body, sight = _bodies(transaction.catalog, key.kind).get(key), Sight(transaction.catalog, caller)
         if body is None or not sight.sees(key.kind, key.name, key.namespace):
             raise no_such_object(key)
-        return _with_status(transaction, sight, key.kind, {key: body})[0]
+        return _with_status(transaction, sight, key.kind, {key: body}, in_full=True)[0]
 
-    return service.database.read(read)
+    # One snapshot, so that a node's workloads add up to its totals.
+    return service.database.read(read, passes.ISOLATION)
 
 
 def _bodies(catalog: Catalog, kind: str) -> Mapping[Key, Body]:
@@ -49,12 +51,16 @@ def _bodies(catalog: Catalog, kind: str) -> Mapping[Key, Body]:
     return stored or ({CONFIGURATION: _DEFAULT_CONFIGURATION} if kind == CONFIGURATION.kind else {})
 
 
-def _with_status(transaction: Transaction, sight: Sight, kind: str, bodies: dict[Key, Body]) -> list[Body]:
+def _with_status(
+    transaction: Transaction, sight: Sight, kind: str, bodies: dict[Key, Body], in_full: bool = False
+) -> list[Body]:
     statuses: Mapping[Key, Body] = {}
     if kind == "ClusterQueue":
         statuses = _cluster_queue_statuses(transaction, sight, list(bodies))
     elif kind == "LocalQueue":
         statuses = _local_queue_statuses(transaction, bodies)
+    elif kind == "Node":
+        statuses = nodes.statuses(transaction, sight, bodies, in_full)
     return [sight.manifest(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
 
 

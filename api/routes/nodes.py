@@ -1,0 +1,55 @@
+"""Taking nodes out of service. They are read and deleted like any other configuration."""
+
+from fastapi import APIRouter, Request, Response
+
+from api import schemas
+from api.backend import call
+from api.guard import caller_of, needs
+from api.receiving import body_as
+from api.wire import NameInPath, json_response, takes
+from queueing.model.access import Right
+from queueing.model.manifest import Key
+from queueing.model.reading import Strict
+from queueing.service import describing, nodes
+
+router = APIRouter(tags=["Nodes"])
+
+_NODE = "/v1/nodes/{name}"
+
+
+class Empty(Strict):
+    pass
+
+
+_EMPTY = takes(Empty, {"Empty": {}}, required=False)
+
+
+@router.post(f"{_NODE}/cordon", response_model=schemas.Node, openapi_extra=_EMPTY)
+@needs(Right.ADMINISTER)
+async def cordon_node(request: Request, name: NameInPath) -> Response:
+    """Set `spec.unschedulable`, and change nothing else. Its pods stay, and it gets no more."""
+    return await _set(request, name, True)
+
+
+@router.post(f"{_NODE}/uncordon", response_model=schemas.Node, openapi_extra=_EMPTY)
+@needs(Right.ADMINISTER)
+async def uncordon_node(request: Request, name: NameInPath) -> Response:
+    """Set `spec.unschedulable` to false, and change nothing else."""
+    return await _set(request, name, False)
+
+
+@router.post(f"{_NODE}/drain", response_model=schemas.Drained, openapi_extra=_EMPTY)
+@needs(Right.ADMINISTER)
+async def drain_node(request: Request, name: NameInPath) -> Response:
+    """Cordon it, and evict every workload with pods there but the instances of SystemWorkloads.
+
+    It does not wait for grace periods. Repeat it to see who is still there.
+    """
+    await body_as(Empty, request, f"Draining Node {name}")
+    return json_response(await call(request, nodes.drain, name, caller_of(request)))
+
+
+async def _set(request: Request, name: str, cordoned: bool) -> Response:
+    await body_as(Empty, request, f"{'Cordoning' if cordoned else 'Uncordoning'} Node {name}")
+    await call(request, nodes.set_cordoned, name, cordoned)
+    return json_response(await call(request, describing.describe, Key("Node", "", name)))
