@@ -1,0 +1,173 @@
+"""Anti-affinity repair: whom to evict, once labels have changed under pods that were already placed.
+
+Every pod is counted, and only a violator is asked whether it may be evicted. So a pod that can never be evicted
+still drives away those that avoid it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from queueing.model.catalog import Catalog
+from queueing.model.manifest import CONFIGURATION
+from queueing.model.rules import Machine
+from queueing.model.states import Reason, State
+from queueing.model.workload import Variant, Workload
+from queueing.placement.neighbours import Neighbour, neighbours_in
+from queueing.placement.violations import Census, Clash
+
+CRITICAL_PRIORITY = 2_000_000_000
+
+Mover = Callable[[Workload, Variant], bool]
+"""Whether a holder has somewhere else to go. If so, that room is promised to it."""
+
+
+class Policy(NamedTuple):
+    interval_seconds: int | None = None
+    """None when repair runs only on request."""
+    dry_run: bool = False
+    per_node: int | None = None
+    per_namespace: int | None = None
+    per_run: int | None = None
+    node_fit: bool = False
+
+
+def policy_of(catalog: Catalog) -> Policy:
+    spec: dict[str, Any] | None = (catalog.get(CONFIGURATION) or {}).get("antiAffinityRepair")
+    if spec is None:
+        return Policy()
+    return Policy(
+        int(spec["interval"].removesuffix("s")),
+        spec["dryRun"],
+        spec.get("maxEvictionsPerNode"),
+        spec.get("maxEvictionsPerNamespace"),
+        spec.get("maxEvictionsPerRun"),
+        spec["nodeFit"],
+    )
+
+
+class Obstacle(StrEnum):
+    STOPPING = "Stopping"
+    CRITICAL = "Critical"
+    PROTECTED = "Protected"
+    PER_NODE = "PerNode"
+    RUN_LIMIT = "RunLimit"
+    NAMESPACE_LIMIT = "NamespaceLimit"
+    NODE_LIMIT = "NodeLimit"
+    FITS_NOWHERE_ELSE = "FitsNowhereElse"
+
+
+class Violation(NamedTuple):
+    workload: Workload
+    variant: Variant
+    clash: Clash
+    other: Workload
+    obstacle: Obstacle | None = None
+    """Why it is not evicted."""
+
+
+class Plan(NamedTuple):
+    evictions: list[Violation]
+    unfixable: list[Violation]
+
+
+class _Holder(NamedTuple):
+    workload: Workload
+    variant: Variant
+    pod_sets: list[Neighbour]
+
+    @property
+    def reservation(self) -> int:
+        return self.pod_sets[0].reservation
+
+    @property
+    def nodes(self) -> set[str]:
+        return {node for each in self.pod_sets for node in each.nodes}
+
+
+def plan(
+    workloads: Iterable[Workload],
+    machines: Mapping[str, Machine],
+    policy: Policy,
+    can_move: Mover | None = None,
+    only: Container[int | None] | None = None,
+) -> Plan:
+    """`only` holds the reservations to visit. The rest are still counted."""
+    by_id = {workload.id: workload for workload in workloads}
+    holders = sorted((holder for workload in by_id.values() for holder in _holders_in(workload)), key=_turn)
+    pods: dict[str, list[Neighbour]] = defaultdict(list)
+    for holder in reversed(holders):
+        pods[holder.workload.namespace] += holder.pod_sets
+    censuses = {namespace: Census(neighbours, machines) for namespace, neighbours in pods.items()}
+
+    def violation_of(holder: _Holder, obstacle: Obstacle | None = None) -> Violation | None:
+        clash = censuses[holder.workload.namespace].clash_of(holder.pod_sets)
+        return clash and Violation(holder.workload, holder.variant, clash, by_id[clash.other.workload_id], obstacle)
+
+    evictions, spared, caps = [], [], _Caps(policy)
+    for holder in holders:
+        if (only is not None and holder.reservation not in only) or not (violation := violation_of(holder)):
+            continue
+        obstacle = _immunity(holder) or caps.reached_by(holder)
+        if not obstacle and can_move and not can_move(holder.workload, holder.variant):
+            obstacle = Obstacle.FITS_NOWHERE_ELSE
+        if obstacle:
+            spared.append((holder, obstacle))
+        else:
+            evictions.append(violation)
+            caps.count(holder)
+            censuses[holder.workload.namespace].remove(holder.reservation)
+    # A later eviction may have taken away what a spared pod avoids.
+    return Plan(evictions, [left for holder, obstacle in spared if (left := violation_of(holder, obstacle))])
+
+
+def _holders_in(workload: Workload) -> Iterable[_Holder]:
+    neighbours = list(neighbours_in(workload))
+    eviction = workload.run.eviction
+    for variant in workload.variants:
+        # Counted during its grace period, an earlier run's victim would get the other side of its pair evicted too.
+        if variant.state is State.EVICTING and eviction and eviction.reason is Reason.ANTI_AFFINITY_VIOLATED:
+            continue
+        if pod_sets := [each for each in neighbours if each.reservation == variant.reservation]:
+            yield _Holder(workload, variant, pod_sets)
+
+
+def _turn(holder: _Holder) -> tuple[int, str, str, int]:
+    return holder.workload.priority, holder.workload.name, holder.workload.namespace, holder.variant.rank
+
+
+def _immunity(holder: _Holder) -> Obstacle | None:
+    workload = holder.workload
+    if holder.variant.state is State.EVICTING:
+        return Obstacle.STOPPING
+    if workload.priority >= CRITICAL_PRIORITY:
+        return Obstacle.CRITICAL
+    if workload.terms.protected:
+        return Obstacle.PROTECTED
+    return Obstacle.PER_NODE if workload.terms.system_workload else None
+
+
+class _Caps:
+    """They count workloads, since one that is larger than a cap in pods could never be repaired."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._total = 0
+        self._namespaces: Counter[str] = Counter()
+        self._nodes: Counter[str] = Counter()
+
+    def reached_by(self, holder: _Holder) -> Obstacle | None:
+        for obstacle, cap, evicted in (
+            (Obstacle.RUN_LIMIT, self._policy.per_run, self._total),
+            (Obstacle.NAMESPACE_LIMIT, self._policy.per_namespace, self._namespaces[holder.workload.namespace]),
+            (Obstacle.NODE_LIMIT, self._policy.per_node, max(self._nodes[node] for node in holder.nodes)),
+        ):
+            if cap is not None and evicted >= cap:
+                return obstacle
+        return None
+
+    def count(self, holder: _Holder) -> None:
+        self._total += 1
+        self._namespaces[holder.workload.namespace] += 1
+        self._nodes.update(holder.nodes)

@@ -1,0 +1,103 @@
+"""Finding the pods that are next to one which their own required anti-affinity rules out.
+
+No pod is compared with every other. A term is looked up by one of its labels and by domain, and each search is
+resumed where it stopped for the pod before.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from queueing.model.matching import PodTerm
+from queueing.model.rules import Machine
+from queueing.placement.neighbours import Neighbour, Spot, spot_of
+
+Label = tuple[str, str | None] | None
+"""A key with a value, a key with any value, or None, which every pod has."""
+
+
+class Presence(NamedTuple):
+    """The pods of one pod set in one domain."""
+
+    pods: Neighbour
+    nodes: list[str]
+
+
+class Clash(NamedTuple):
+    pod_set: str
+    node: str
+    topology_key: str
+    other: Neighbour
+    other_node: str
+
+
+class Census:
+    """The placed pods of one namespace. Those that will leave first should be given last."""
+
+    def __init__(self, neighbours: Iterable[Neighbour], machines: Mapping[str, Machine]) -> None:
+        self._machines = machines
+        self._left: set[int] = set()
+        self._labelled: dict[Label, list[Neighbour]] = defaultdict(list)
+        for each in neighbours:
+            for label in (None, *each.labels.items(), *((key, None) for key in each.labels)):
+                self._labelled[label].append(each)
+        self._located: dict[tuple[Label, str], dict[Spot, list[Presence]]] = {}
+        self._searches: dict[tuple[PodTerm, Spot], tuple[list[Presence], Iterator[Presence]]] = {}
+
+    def remove(self, reservation: int) -> None:
+        self._left.add(reservation)
+
+    def clash_of(self, pod_sets: Sequence[Neighbour]) -> Clash | None:
+        """The first, if any of them has one."""
+        for own in pod_sets:
+            for term in own.avoids:
+                for spot, nodes in self._spots_of(own, term.topology_key).items():
+                    for other, other_nodes in self._matches(term, spot):
+                        if other is own and (len(nodes) > 1 or own.nodes[nodes[0]] > 1):
+                            return Clash(own.pod_set, nodes[0], term.topology_key, own, nodes[-1])
+                        if other is not own and not _are_rivals(own, other):
+                            return Clash(own.pod_set, nodes[0], term.topology_key, other, other_nodes[0])
+        return None
+
+    def _matches(self, term: PodTerm, spot: Spot) -> Iterator[Presence]:
+        if (term, spot) not in self._searches:
+            candidates = (self._by_spot(label, term.topology_key).get(spot, ()) for label in self._rarest(term))
+            matching = (each for each in chain.from_iterable(candidates) if term.matches(each.pods.labels))
+            self._searches[term, spot] = [], matching
+        found, rest = self._searches[term, spot]
+        found[:] = [each for each in found if each.pods.reservation not in self._left]
+        yield from found
+        for each in rest:
+            if each.pods.reservation not in self._left:
+                found.append(each)
+                yield each
+
+    def _rarest(self, term: PodTerm) -> list[Label]:
+        """Every pod that the term matches has one of these."""
+        choices: list[list[Label]] = [[None]]
+        for each in term.selector:
+            if each.operator == "In":
+                choices.append([(each.key, value) for value in each.values])
+            elif each.operator == "Exists":
+                choices.append([(each.key, None)])
+        return min(choices, key=lambda labels: sum(len(self._labelled.get(label, ())) for label in labels))
+
+    def _by_spot(self, label: Label, key: str) -> dict[Spot, list[Presence]]:
+        if (label, key) not in self._located:
+            located = self._located[label, key] = {}
+            for each in self._labelled.get(label, ()):
+                for spot, nodes in self._spots_of(each, key).items():
+                    located.setdefault(spot, []).append(Presence(each, nodes))
+        return self._located[label, key]
+
+    def _spots_of(self, pods: Neighbour, key: str) -> dict[Spot, list[str]]:
+        spots: dict[Spot, list[str]] = {}
+        for node in sorted(pods.nodes):
+            spots.setdefault(spot_of(self._machines, node, key), []).append(node)
+        return spots
+
+
+def _are_rivals(one: Neighbour, other: Neighbour) -> bool:
+    """Variants of one workload, which never run together."""
+    return one.workload_id == other.workload_id and one.reservation != other.reservation
