@@ -10,6 +10,9 @@ from queueing.model.reading import read_bundle, read_documents
 KUEUE = "kueue.x-k8s.io/v1beta2"
 OLD_KUEUE = "kueue.x-k8s.io/v1beta1"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+HOSTNAME = "kubernetes.io/hostname"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 SECRET = "whsec_" + "c2VjcmV0" * 4
 
 
@@ -30,6 +33,23 @@ def cluster_queue(version=KUEUE, **spec):
 
 def configuration(version="v1beta2", **fields):
     return {"apiVersion": f"config.kueue.x-k8s.io/{version}", "kind": "Configuration", **fields}
+
+
+def node(name="one", labels=None, status=None, **spec):
+    status = {"allocatable": {"cpu": 8}} if status is None else status
+    return manifest("Node", name, "v1", **spec) | {"metadata": {"name": name, "labels": labels}, "status": status}
+
+
+def topology(*levels, name="one", version=KUEUE):
+    return manifest("Topology", name, version, levels=[{"nodeLabel": level} for level in levels])
+
+
+def term(key=HOSTNAME, **labels):
+    return {"labelSelector": {"matchLabels": labels}, "topologyKey": key}
+
+
+def avoiding(*terms):
+    return {"podAntiAffinity": {REQUIRED: list(terms)}}
 
 
 def container(limits=None, sidecar=False, **requests):

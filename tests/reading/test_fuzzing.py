@@ -25,9 +25,14 @@ PLACEMENT = {
             "requiredDuringSchedulingIgnoredDuringExecution": {
                 "nodeSelectorTerms": [{"matchExpressions": [{"key": "a", "operator": "Gt", "values": ["1"]}]}]
             }
-        }
+        },
+        "podAffinity": {make.PREFERRED: [{"weight": 1, "podAffinityTerm": make.term(a="b")}]},
+        **make.avoiding(make.term() | {"matchLabelKeys": ["job-name"], "namespaces": ["a"]}),
     },
 }
+DEMANDS = {"queueing/min-availability": "0.9", "kueue.x-k8s.io/podset-required-topology": "a"}
+MARKED = make.template() | {"metadata": {"labels": {"a": "b", "job-name": "a"}, "annotations": DEMANDS}}
+READY = {"capacity": {"cpu": 1}, "conditions": [{"type": "Ready", "status": "False"}]}
 POD = PLACEMENT | {"initContainers": [make.container({"cpu": 1}, cpu=2)], "overhead": {"cpu": 1}}
 MIGRATION = {"mode": "TryPreferredFlavors", "constraints": {"lastAcceptableFlavorName": "spot"}}
 SAMPLES = [
@@ -43,6 +48,11 @@ SAMPLES = [
     make.workload(POD, priority=1, priorityClassRef={"name": "a"}) | {"status": {"conditions": [{"type": "Finished"}]}},
     make.job(None, {"kueue.x-k8s.io/job-min-parallelism": "1", "queueing/allowed-flavors": "a"}, POD, parallelism=2),
     make.short(name="a", count=1, labels={"a": "b"}, leaseSeconds=1, podSets=[{"requests": {"cpu": 1}, **PLACEMENT}]),
+    make.short(topologyRequest={"required": "a"}, minAvailability=0.9, nodeName="a", protected=True),
+    make.workload(podSets=[{"template": MARKED, "topologyRequest": {"preferred": "a"}}]),
+    make.node("a", {"a": "b"}, READY, availability=0.9, taints=[{"key": "a", "effect": "NoExecute"}]),
+    make.topology("a", "b"),
+    make.configuration(antiAffinityRepair={"interval": "1m", "maxEvictionsPerRun": 1}),
     {"kind": "CohortList", "apiVersion": make.KUEUE, "items": [make.manifest("Cohort")]},
 ]
 AWKWARD = [None, True, 0, -1, 2**63, 1.5, 1e300, "", "a", "\x1b", "7Ei", "1e-99", [], [None], [[]], {}, {"a": {}}]

@@ -13,7 +13,9 @@ from tests.reading.builders import (
     configuration,
     job,
     manifest,
+    node,
     refusal,
+    topology,
     workload,
 )
 
@@ -42,6 +44,8 @@ def test_each_kind_has_its_key_and_its_newest_version():
         manifest("Cohort"),
         webhook(),
         priority_class(value=0),
+        topology("rack", version=OLD_KUEUE),
+        node(),
         manifest("Namespace", version="v1", finalizers=["kubernetes"]),
         configuration("v1beta1"),
     )
@@ -50,7 +54,7 @@ def test_each_kind_has_its_key_and_its_newest_version():
     assert [each.key for each in read.manifests if each.key.namespace] == [Key("LocalQueue", "default", "one")]
     assert read.manifests[-1].key == CONFIGURATION
     assert read.manifests[-1].body == configuration()
-    assert read.manifests[-3].body == priority_class(value=0)
+    assert read.manifests[5].body == priority_class(value=0)
     assert read.manifests[0].body["spec"] == {}
     assert read.warnings == []
 
@@ -172,10 +176,8 @@ def test_no_error_repeats_a_secret(check):
 @pytest.mark.parametrize(
     ("value", "warned"),
     [
-        (manifest("Topology", levels=[]), "Topology one is passed over: workloads are admitted on quota alone"),
         (manifest("LimitRange", version="v1"), "no default requests"),
         (manifest("RayJob", version="ray.io/v1"), "submit a Job or a Workload"),
-        (manifest("ResourceFlavor", topologyName="racks"), "spec.topologyName is passed over"),
         (cluster_queue(admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"}), "past usage"),
         (manifest("LocalQueue", clusterQueue="a", fairSharing={"weight": 2}), "past usage"),
         (manifest("AdmissionCheck", controllerName="kueue.x-k8s.io/multikueue"), "until something reports"),

@@ -41,7 +41,7 @@ def test_a_marker_in_a_pod_template_gets_a_warning(key):
         ("queuing/lease-seconds", LEASE),
         ("queueing.io/lease-seconds", LEASE),
         ("kueue.x-k8s.io/lease-seconds", LEASE),
-        ("kueue.k8s.io/podset-required-topology", "as it would be without it"),
+        ("kueue.k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-required-topology?"),
     ],
 )
 def test_a_misspelt_prefix_gets_a_warning(key, warned):

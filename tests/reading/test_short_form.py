@@ -135,12 +135,6 @@ def test_a_submission_that_breaks_a_rule_is_refused_at_the_field(field, value):
     assert (refused.status, refused.field) == (422, field)
 
 
-def test_pod_affinity_is_passed_over_with_a_warning():
-    submission = read_submission(pod_sets({"affinity": {"podAntiAffinity": {"required": []}}}))
-    assert submission.document == read_submission(short()).document
-    assert "podSets[0].affinity.podAntiAffinity is passed over" in submission.warnings[0]
-
-
 def test_the_schema_describes_every_field_and_its_examples_are_valid():
     schema = ShortForm.model_json_schema()
     assert all(field["description"] for field in schema["properties"].values())

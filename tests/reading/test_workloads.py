@@ -142,8 +142,9 @@ def marked_template(key):
         (job({"kueue.x-k8s.io/priority-clas": "high"}), f"did you mean {PRIORITY_CLASS}?"),
         (job({"queueing/lease-seconds": "5"}), "only among the annotations"),
         (job(template=marked_template(MIN_PARALLELISM)), "only in the metadata of a Job"),
-        (job(template=marked_template("kueue.x-k8s.io/podset-required-topology")), "on quota alone"),
-        (workload(podSets=[{"template": template(), "topologyRequest": {"required": "rack"}}]), "on quota alone"),
+        (job(template=marked_template("kueue.x-k8s.io/podset-slice-size")), "not in slices"),
+        (workload(podSets=[{"template": template(), "topologyRequest": {"podSetGroupName": "a"}}]), "by itself"),
+        (job(pod={"topologySpreadConstraints": [{"maxSkew": 1}]}), "packed, not spread"),
         (job() | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}, "submitted as new work"),
     ],
 )
