@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from queueing.model.errors import Unavailable
-from queueing.service import measuring, sweeping
+from queueing.service import measuring, repairing, sweeping
 from queueing.service.context import Service
 from workers.hooks import HookCaller
 from workers.passes import Passes
@@ -85,6 +85,8 @@ class Sweep:
                 self._overdue = overdue.domains, overdue.waited_seconds
                 self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
                 self._found_overdue.set()
+            if overdue.rollouts:
+                sweeping.wake_rollouts(service)
             fired = sweeping.fire_timers(service) if overdue.timers else 0
             expired = sweeping.expire_leases(service) if overdue.leases else 0
             if sweeping.BATCH in (fired, expired):
@@ -111,6 +113,7 @@ class Sweep:
     def _keep_up(self) -> float:
         service = self._service
         measuring.store_passes(service)
+        repairing.repair_if_due(service)
         if not self._needs_upkeep:
             return UPKEEP_SECONDS
         sweeping.take_sample(service)

@@ -1,17 +1,19 @@
 """Applying and deleting configuration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from queueing.model.access import SERVICE, Caller
-from queueing.model.catalog import Body
+from queueing.model.catalog import Body, Catalog
 from queueing.model.errors import Conflict, Forbidden, NotFound, QueueingError
+from queueing.model.instances import KIND as SYSTEM_WORKLOAD
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.model.reading import Bundle
 from queueing.model.revising import check_depth, configured_user, revised_body, warnings_about, without_secrets
 from queueing.model.rules import StopPolicy
-from queueing.service import submitting
+from queueing.rollouts.nodes import hindrance
+from queueing.service import rolling, submitting
 from queueing.service.context import Service
 from queueing.store import configuration
 from queueing.store.database import Transaction
@@ -61,9 +63,10 @@ def apply(
             transaction.catalog = transaction.catalog.changed(transaction.catalog.revision, changes)
         elif changes:
             woken = configuration.change(transaction, changes)
+            rolling.note_changes(transaction, changes)
         journal = transaction.journal()
         actions += _submit(transaction, journal, named)
-        warnings = [text for each in bundle.manifests for text in warnings_about(transaction.catalog, each.key)]
+        warnings = [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
         if dry_run:
             transaction.discard()
         return Applied(actions, [*bundle.warnings, *warnings]), woken, journal
@@ -74,6 +77,14 @@ def apply(
         service.nudges.domains(woken)
         service.announce(journal)
     return applied
+
+
+def _warnings(catalog: Catalog, key: Key) -> Iterator[str]:
+    yield from warnings_about(catalog, key)
+    if key.kind == SYSTEM_WORKLOAD and (
+        why := hindrance(catalog, key.namespace, catalog.of_kind(key.kind)[key]["spec"])
+    ):
+        yield f"{key} starts and stops no instance while {why}"
 
 
 def _submit(transaction: Transaction, journal: Journal, named: Sequence[submitting.Named]) -> list[tuple[Key, str]]:
@@ -106,8 +117,9 @@ def delete(service: Service, key: Key) -> Body:
         before = transaction.catalog
         if (body := before.get(key)) is None:
             raise no_such_object(key)
-        _refuse_if_used(key, configured_user(before, key))
+        _refuse_if_used(key, configured_user(before, key) or _system_user(before, key))
         woken = configuration.change(transaction, {key: None})
+        rolling.note_changes(transaction, [key])
         # Only now is it certain that no pass or submission is about to add a user.
         _refuse_if_used(key, configuration.stored_user(transaction, key, before))
         return without_secrets(key, body), woken
@@ -115,6 +127,15 @@ def delete(service: Service, key: Key) -> Body:
     body, woken = service.database.retrying(work)
     service.nudges.domains(woken)
     return body
+
+
+def _system_user(catalog: Catalog, key: Key) -> Key | None:
+    """A SystemWorkload needs its queue and its class even while it has no instance, since it may make one any time."""
+    for user, body in sorted(catalog.of_kind(SYSTEM_WORKLOAD).items()):
+        queue, priority_class = body["spec"]["queue"], body["spec"].get("priorityClass")
+        if key in (("LocalQueue", user.namespace, queue), ("WorkloadPriorityClass", "", priority_class)):
+            return user
+    return None
 
 
 def _refuse_if_used(key: Key, user: object) -> None:

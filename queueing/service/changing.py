@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from queueing.model.access import SERVICE, Caller
-from queueing.model.errors import NotFound, QueueingError
+from queueing.model.errors import Conflict, NotFound, QueueingError
+from queueing.model.instances import refuse_marks
 from queueing.model.lifecycle import ceilings, commands
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
@@ -78,7 +79,10 @@ def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bo
     workload = record.workload
     patch.fence.check(workload)
     labels = read_labels({key: value for key, value in {**record.labels, **patch.labels}.items() if value is not None})
+    refuse_marks(str(workload), labels, record.labels)
     if patch.reclaimable_pods:
+        if owner := workload.terms.system_workload:
+            raise Conflict(f"{workload} is an instance of SystemWorkload {owner}, and has no pod to spare; finish it")
         commands.check_reclaimable(workload, patch.reclaimable_pods)
     if patch.priority is not None:
         if patch.priority > workload.priority and workload.run.ending is None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from queueing.model.catalog import Catalog
+from queueing.model.instances import rollout_of
 from queueing.service.context import Service
 from queueing.store import passes, wakeups
 
@@ -20,7 +21,12 @@ class Progress(NamedTuple):
         behind = {domain for domain, origin in self.outstanding.oldest_by_domain.items() if origin <= horizon}
         if not behind or namespace is None:
             return not behind
-        return behind.isdisjoint(map(self.catalog.domain_of, self.catalog.queues_serving(namespace)))
+        domains = set(map(self.catalog.domain_of, self.catalog.queues_serving(namespace)))
+        for key in filter(None, map(rollout_of, behind)):
+            # Any rollout's instances may take or free room that the namespace's workloads want.
+            if key.namespace == namespace or self.catalog.placing_domain in domains:
+                return False
+        return behind.isdisjoint(domains)
 
 
 def progress(service: Service) -> Progress:

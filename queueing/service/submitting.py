@@ -10,6 +10,7 @@ from typing import NamedTuple
 from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Conflict, Forbidden, Invalid, QueueingError
+from queueing.model.instances import refuse_marks
 from queueing.model.lifecycle import arrival
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
@@ -69,6 +70,7 @@ def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) ->
 def _make(journal: Journal, item: Named) -> Record | QueueingError:
     journal.actor = item.caller.name
     try:
+        refuse_marks(f"workload {item.submission.namespace}/{item.name}", item.submission.labels)
         workload = arrival.submit(journal, item.submission, item.name, str(uuid.uuid4()), item.caller)
     except (Invalid, Forbidden) as error:
         return error

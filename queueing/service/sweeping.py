@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
-from queueing.store import outages, samples, saving, workloads
+from queueing.store import outages, rollout_wakeups, samples, saving, workloads
 from queueing.store.database import Transaction
 from queueing.store.overdue import Overdue, look
 
@@ -53,6 +53,11 @@ def fire_timers(service: Service) -> int:
         return len(due)
 
     return service.write(work)
+
+
+def wake_rollouts(service: Service) -> None:
+    """Those whose deadline has passed, or that have an instance to start again."""
+    service.nudges.domains(service.database.read(rollout_wakeups.wake_due))
 
 
 def note_reachable(service: Service) -> float:

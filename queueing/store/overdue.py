@@ -14,13 +14,16 @@ _LOOK = f"""
         WHERE created_at <= :woken_before AND cluster_queue NOT IN (
             SELECT q.name FROM domains d JOIN cluster_queues q ON q.domain = d.name WHERE d.retry_at > :now
         ) ORDER BY id LIMIT {_OLDEST}
-    )
+    ), rolling AS (SELECT domain, created_at FROM rollout_wakeups WHERE created_at <= :woken_before ORDER BY id)
     SELECT ARRAY(SELECT (SELECT domain FROM cluster_queues WHERE name = cluster_queue) FROM oldest
                  GROUP BY 1 ORDER BY min(id)),
-           (SELECT min(created_at) FROM oldest), (SELECT count(*) FROM oldest),
+           ARRAY(SELECT DISTINCT domain FROM rolling),
+           least((SELECT min(created_at) FROM oldest), (SELECT min(created_at) FROM rolling)),
+           (SELECT count(*) FROM oldest),
            (SELECT min(due_at) FROM workloads WHERE due_at IS NOT NULL),
            (SELECT min(expires_at) FROM leases),
            (SELECT min(due_at) FROM hook_calls),
+           (SELECT min(due_at) FROM rollouts WHERE due_at IS NOT NULL),
            coalesce(
                (SELECT sampled_at < date_bin('{EVERY}', :now, 'epoch') FROM sampling)
                OR (SELECT min(id) FROM new_events) IS NOT NULL
@@ -45,10 +48,11 @@ class Overdue(NamedTuple):
     timers: bool
     leases: bool
     hook_calls: bool
+    rollouts: bool
     upkeep: bool
     """A sample is to be taken, events are to be numbered or counted, or old rows are to go."""
     next_seconds: float | None
-    """Until the earliest timer, lease or hook call is due."""
+    """Until the earliest timer, lease, hook call or rollout is due."""
 
 
 def look(
@@ -59,7 +63,7 @@ def look(
     uncounted: int,
 ) -> Overdue:
     now = transaction.now
-    domains, woken_at, found, *deadlines, upkeep = transaction.rows(
+    domains, rolling, woken_at, found, *deadlines, upkeep = transaction.rows(
         _LOOK,
         now=now,
         woken_before=woken_before,
@@ -67,10 +71,10 @@ def look(
         told_before=told_before,
         uncounted=uncounted,
     )[0]
-    timers, leases, hook_calls = (each is not None and each <= now for each in deadlines)
+    timers, leases, hook_calls, rollouts = (each is not None and each <= now for each in deadlines)
     earliest = min(filter(None, deadlines), default=None)
     waited, until_next = (now - (woken_at or now)).total_seconds(), earliest and (earliest - now).total_seconds()
     if found == _OLDEST and waited >= _STUCK_SECONDS:  # A domain that is stuck may own them all, and hide the others.
         every = transaction.rows(_EVERY_WOKEN_DOMAIN, now=now, woken_before=woken_before)
         domains = list(dict.fromkeys([*domains, *(row[0] for row in every)]))
-    return Overdue(domains, waited, timers, leases, hook_calls, upkeep, until_next)
+    return Overdue(domains + rolling, waited, timers, leases, hook_calls, rollouts, upkeep, until_next)

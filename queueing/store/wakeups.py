@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from queueing.model.instances import rollout_of
 from queueing.store.database import Transaction
 
 
@@ -18,15 +19,12 @@ def outstanding(transaction: Transaction) -> Outstanding:
         SELECT q.domain, min(u.origin), max(u.id)
         FROM (SELECT cluster_queue, min(coalesce(origin, id)) AS origin, max(id) AS id FROM wakeups GROUP BY 1) u
         JOIN cluster_queues q ON q.name = u.cluster_queue GROUP BY q.domain
+        UNION ALL SELECT domain, min(coalesce(origin, id)), max(id) FROM rollout_wakeups GROUP BY 1
         """
     )
     return Outstanding(max((row[2] for row in rows), default=0), {row[0]: row[1] for row in rows})
 
 
 def has_wakeups(transaction: Transaction, domain: str) -> bool:
-    return bool(
-        transaction.value(
-            "SELECT 1 FROM cluster_queues q JOIN wakeups ON cluster_queue = q.name WHERE q.domain = :domain LIMIT 1",
-            domain=domain,
-        )
-    )
+    source = "rollout_wakeups" if rollout_of(domain) else "cluster_queues q JOIN wakeups ON cluster_queue = q.name"
+    return bool(transaction.value(f"SELECT 1 FROM {source} WHERE domain = :domain LIMIT 1", domain=domain))

@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, select, true
+from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, literal_column, select, true
 
 from queueing.model.access import Namespaces
+from queueing.model.instances import NODE
 from queueing.model.matching import Requirement
 from queueing.model.record import Record
 from queueing.model.states import State
@@ -172,6 +173,8 @@ def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Sel
 
 def _matches(requirement: Requirement) -> ColumnElement[bool]:
     value: ColumnElement[str] = tables.submissions.c.labels[requirement.key].astext
+    if requirement.key == NODE:  # Every node's agent asks for this one, and its index serves only a literal key.
+        value = literal_column(f"(submissions.labels ->> '{NODE}')", Text)
     match requirement.operator:
         case "In":
             return value.in_(requirement.values)

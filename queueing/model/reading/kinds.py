@@ -11,6 +11,7 @@ from queueing.model.reading.problems import Problem, nearest, shown, suggestion
 from queueing.model.reading.queues import ClusterQueue, LocalQueue
 from queueing.model.reading.quotas import Cohort
 from queueing.model.reading.simple_kinds import Namespace, ResourceFlavor, WorkloadPriorityClass
+from queueing.model.reading.system_workloads import SystemWorkload
 from queueing.model.reading.workloads import Job, Submitted, Workload, WorkloadV1beta1
 
 _KUEUE = "kueue.x-k8s.io/v1beta2"
@@ -32,6 +33,7 @@ KINDS: Mapping[str, Kind] = {
     "WorkloadPriorityClass": Kind("workloadpriorityclasses", False, _KUEUE, WorkloadPriorityClass),
     "Topology": Kind("topologies", False, _KUEUE, Topology),
     "Node": Kind("nodes", False, "v1", Node),
+    "SystemWorkload": Kind("systemworkloads", True, "queueing/v1", SystemWorkload),
     "Namespace": Kind("namespaces", False, "v1", Namespace),
     "Configuration": Kind("configurations", False, f"config.{_KUEUE}", Configuration),
 }

@@ -1,0 +1,90 @@
+"""Which nodes a SystemWorkload may use, and which have room."""
+
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice, product
+
+from queueing.model.catalog import Catalog
+from queueing.model.loads import Loads, add_loads, load_of
+from queueing.model.membership import belongs
+from queueing.model.rules import ClusterQueue, Flavor, Machine
+from queueing.model.submission import PodSet
+from queueing.placement.feasibility import Unfit, why_unfit
+from queueing.rollouts.state import Spec
+from queueing.scheduling.eligibility import exclusion
+
+LoadsOn = Callable[[Collection[str]], Loads]
+"""What other workloads take up on these nodes."""
+_MOST_CHOICES = 256
+
+
+def hindrance(catalog: Catalog, namespace: str, spec: Spec) -> str | None:
+    """Why no new instance could be admitted. Then none is stopped either, so that a slip of the pen does no harm."""
+    if (local := catalog.local_queue(namespace, spec["queue"])) is None:
+        return f"namespace {namespace} has no LocalQueue {spec['queue']}"
+    if not catalog.has_queue(local.cluster_queue):
+        return f"ClusterQueue {local.cluster_queue} does not exist"
+    queue = catalog.queue(local.cluster_queue)
+    if not queue.placing:
+        return f"ClusterQueue {queue.name} has no flavor with a topology"
+    if queue.inactive:
+        return f"ClusterQueue {queue.name} admits nothing ({queue.inactive[1]})"
+    if local.stop_policy != "None":
+        return f"the stopPolicy of LocalQueue {spec['queue']} is {local.stop_policy}"
+    if not catalog.serves(queue, namespace):
+        return f"the namespaceSelector of ClusterQueue {queue.name} does not match {namespace}"
+    if "priority" not in spec and (named := spec.get("priorityClass")) and catalog.priority_of(named) is None:
+        return f"WorkloadPriorityClass {named} does not exist"
+    for pod_set in spec["podSets"]:
+        for resource, amount in pod_set["requests"].items():
+            if amount != "0" and resource not in queue.group_of:
+                return f"ClusterQueue {queue.name} has no quota of {resource}"
+    return None
+
+
+def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str, Unfit | None]:
+    """Of the nodes that the pod set selects. None for those that are feasible."""
+    found: dict[str, Unfit | None] = {}
+    for flavors in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES):
+        levels = catalog.levels(flavors[0].topology or "")
+        for name, machine in catalog.fleet.machines.items():
+            if found.get(name, Unfit.NOT_SELECTED) is None or not belongs(machine, flavors[0], levels):
+                continue
+            if (unfit := why_unfit(machine, pod_set, flavors)) is not Unfit.NOT_SELECTED:
+                found[name] = unfit
+    return found
+
+
+def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
+    """A flavor from each resource group that it draws on, with one that places it first."""
+    groups = sorted({queue.group_of[resource] for resource in load_of(pod_set, 1) if resource in queue.group_of})
+    offered = [
+        [flavor for flavor in map(catalog.flavor, queue.groups[group].flavors) if exclusion(flavor, pod_set) is None]
+        for group in groups
+    ]
+    for index, flavors in enumerate(offered):
+        yield from product([each for each in flavors if each.topology], *offered[:index], *offered[index + 1 :])
+
+
+class Room:
+    """Others' pods as they are, and the SystemWorkload's own as they are about to be."""
+
+    def __init__(self, catalog: Catalog, others: Loads) -> None:
+        self._machines = catalog.fleet.machines
+        self._others = others
+        self._own: dict[str, dict[str, PodSet]] = {}
+
+    def claim(self, node: str, pod_set: PodSet) -> None:
+        """In place of what that pod set had there."""
+        self._own.setdefault(node, {})[pod_set.name] = pod_set
+
+    def fits(self, node: str, pod_set: PodSet) -> bool:
+        taken = {node: dict(self._others.get(node, ()))}
+        for each in self._own.get(node, {}).values():
+            if each.name != pod_set.name:
+                add_loads(taken, {node: load_of(each, 1)})
+        machine = self._machines[node]
+        return all(_holds(machine, name, taken[node].get(name, 0) + need) for name, need in load_of(pod_set, 1).items())
+
+
+def _holds(machine: Machine, resource: str, amount: int) -> bool:
+    return amount <= machine.allocatable.get(resource, amount if resource == "pods" else 0)

@@ -1,0 +1,112 @@
+"""What a rollout remembers, and what it sees."""
+
+from datetime import datetime
+from enum import Enum, StrEnum, auto
+from typing import Any
+
+from msgspec import Struct, field
+
+from queueing.model.states import HOLDING, Reason, State
+
+Spec = dict[str, Any]
+
+
+class Stage(StrEnum):
+    PROGRESSING = "Progressing"
+    AWAITING_PROMOTION = "AwaitingPromotion"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+
+
+class Rollout(Struct, frozen=True, kw_only=True):
+    """Of the newest version."""
+
+    namespace: str
+    name: str
+    version: int
+    specs: dict[int, Spec]
+    """Of the versions that are in use, or that it may go back to."""
+    deleted: bool = False
+    stable: int | None = None
+    """The latest version that succeeded."""
+    earlier_stable: int | None = None
+    """The latest before that with another spec."""
+    reverted_from: int | None = None
+    stage: Stage = Stage.PROGRESSING
+    promoted: bool
+    """It has no canaries to wait for, or no longer."""
+    started_at: datetime
+    promoted_at: datetime | None = None
+    deadline_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class Post(Struct, frozen=True, kw_only=True):
+    """A pod set's place on a node. It outlives the instances that fill it, whoever deletes them."""
+
+    node: str
+    pod_set: str
+    version: int
+    workload_id: int | None = None
+    leaving_id: int | None = None
+    """The instance before, which may still be stopping."""
+    place: int | None = None
+    """The queue number that its instances inherit."""
+    canary: bool = False
+    replacing: bool = False
+    """An instance was stopped for it, and none has been healthy since."""
+    proven: bool = False
+    """An instance has been healthy since the last destructive change."""
+    failures: int = 0
+    started_at: datetime | None = None
+    restart_at: datetime | None = None
+
+
+class Phase(Enum):
+    HELD = auto()
+    WAITING = auto()
+    UNHEALTHY = auto()
+    HEALTHY = auto()
+    ENDED = auto()
+
+    @property
+    def holds_room(self) -> bool:
+        return self is Phase.HEALTHY or self is Phase.UNHEALTHY
+
+
+def phase_of(state: str, reason: str, ready: bool) -> Phase:
+    if state in HOLDING:
+        return Phase.HEALTHY if ready and state == State.ADMITTED else Phase.UNHEALTHY
+    if state == State.PENDING:
+        return Phase.WAITING
+    return Phase.HELD if state == State.INACTIVE and reason == Reason.SUBMITTED else Phase.ENDED
+
+
+class Action(Enum):
+    NOTE = auto()
+    """Only the post changes."""
+    START = auto()
+    """A new instance of the post's version, in place of any that it has."""
+    LET_IN = auto()
+    REVISE = auto()
+    STOP = auto()
+    FORGET = auto()
+
+
+class Step(Struct, frozen=True):
+    action: Action
+    post: Post
+    why: str = ""
+
+
+class Counts(Struct, rename="camel"):
+    """Of one pod set."""
+
+    desired_total: int = 0
+    updated: int = 0
+    healthy: int = 0
+    outdated: int = 0
+    desired_canaries: int = 0
+    canaries: int = 0
+    healthy_canaries: int = 0
+    full_nodes: list[str] = field(default_factory=list)

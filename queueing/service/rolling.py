@@ -1,0 +1,152 @@
+"""A look at one SystemWorkload, under the lock of its rollout."""
+
+import logging
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import cache, partial
+
+from queueing.model.errors import Unavailable
+from queueing.model.instances import KIND, rollout_domain
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.manifest import Key
+from queueing.model.states import HOLDING
+from queueing.rollouts import planner, versions
+from queueing.rollouts.acting import Actor
+from queueing.rollouts.state import Action, Phase, Rollout, Step
+from queueing.rollouts.status import status_of
+from queueing.service.context import Service
+from queueing.store import configuration, rollout_wakeups, rollouts
+from queueing.store.database import Contended, StatementFailed, Transaction
+
+log = logging.getLogger(__name__)
+
+STEPS_AT_ONCE = 500
+_AFTER_A_FAULT = timedelta(seconds=30)
+
+
+def look(service: Service, key: Key) -> bool:
+    """If it has been woken. False when someone else has it, who will look for wake-ups again when done."""
+    domain = rollout_domain(key.namespace, key.name)
+
+    def work(transaction: Transaction, journal: Journal) -> tuple[bool, int | None]:
+        if not rollouts.lock(transaction, key, wait=False) and rollouts.find(transaction, key):
+            return False, None
+        origin = rollout_wakeups.consume(transaction, domain)
+        if origin is None or (rollout := rollouts.find(transaction, key)) is None:
+            return True, None
+        if not versions.must_revert(advance(transaction, journal, key, rollout, origin).rollout):
+            return True, None
+        # Going back changes the configuration, whose locks come first. This wake-up covers a crash before then.
+        rollout_wakeups.wake(transaction, [domain], origin)
+        return True, origin
+
+    try:
+        had_it, reverts = service.write(work)
+        if reverts:
+            service.nudges.domains(service.database.retrying(partial(_revert, key)))
+    except Exception as error:
+        if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
+            raise  # No fault of this rollout's.
+        log.exception("The look at %s failed", key, extra={"domain": domain})
+        service.database.read(partial(_postpone, key, error))
+        return True
+    return had_it
+
+
+def advance(
+    transaction: Transaction,
+    journal: Journal,
+    key: Key,
+    rollout: Rollout,
+    origin: int | None = None,
+    promoting: bool = False,
+) -> planner.Plan:
+    """The caller holds the rollout's lock."""
+    posts, phases = rollouts.posts_of(transaction, key)
+    loads_on = cache(partial(rollouts.loads_of_others, transaction, key))
+    plan = planner.plan(
+        rollout,
+        posts,
+        phases,
+        transaction.catalog,
+        lambda nodes: loads_on(frozenset(nodes)),
+        transaction.now,
+        promoting,
+    )
+    if rollout.deleted and not posts:
+        rollouts.delete(transaction, key)
+        return plan
+    if steps := plan.steps[:STEPS_AT_ONCE]:
+        _take(transaction, journal, key, plan.rollout, steps, phases, origin)
+    # An instance that changes wakes its rollout by itself.
+    if not journal.rollouts and (len(steps) < len(plan.steps) or any(each.action is not Action.NOTE for each in steps)):
+        rollout_wakeups.wake(transaction, [rollout_domain(key.namespace, key.name)], origin)
+    rollouts.save(transaction, plan)
+    return plan
+
+
+def _take(
+    transaction: Transaction,
+    journal: Journal,
+    key: Key,
+    rollout: Rollout,
+    steps: list[Step],
+    phases: dict[int, Phase],
+    origin: int | None,
+) -> None:
+    touched = [step.post for step in steps if step.action is not Action.NOTE]
+    ids = {id for post in touched for id in (post.workload_id, post.leaving_id) if id in phases and id}
+    locked = rollouts.lock_instances(transaction, ids)
+    for step in steps:
+        found = locked.get(step.post.workload_id or 0)
+        if found and found.state in HOLDING and step.action is Action.START and not phases[found.id].holds_room:
+            raise Contended  # It was admitted meanwhile, so stopping it is no longer free.
+    journal.now, arrivals = transaction.now, transaction.journal()
+    actor = Actor(rollout, locked, journal, arrivals, lambda: str(uuid.uuid4()))
+    for step in steps:
+        actor.take(step)
+    rollouts.save_steps(transaction, key, actor, journal, arrivals, origin)
+    # Both are stored, and only the first is announced.
+    journal.wakeups |= arrivals.wakeups
+    journal.rollouts |= arrivals.rollouts
+
+
+def note_changes(transaction: Transaction, changed: Iterable[Key]) -> None:
+    """After manifests have been stored or deleted. That took the configuration gate, so no look is under way."""
+    for key in (each for each in changed if each.kind == KIND):
+        before, body = rollouts.find(transaction, key), transaction.catalog.get(key)
+        if body is None:
+            assert before is not None
+            _store(transaction, versions.end(before))
+        elif before is None or before.deleted or before.specs[before.version] != body["spec"]:
+            _store(transaction, versions.begin(before, key.namespace, key.name, body["spec"], transaction.now))
+
+
+def go_back(transaction: Transaction, key: Key, rollout: Rollout) -> set[str]:
+    """Rewrites the manifest's spec, so that it says what runs. Needs the apply lock. Returns the domains woken."""
+    earlier, body = versions.go_back(rollout, transaction.now), transaction.catalog.get(key)
+    assert body is not None
+    woken = configuration.change(transaction, {key: body | {"spec": earlier.specs[earlier.version]}})
+    # Only now are the looks kept out, and one may just have found that the version succeeded.
+    if (latest := rollouts.find(transaction, key)) is None or latest.stable != rollout.stable:
+        raise Contended
+    _store(transaction, earlier)
+    return woken
+
+
+def _revert(key: Key, transaction: Transaction) -> set[str]:
+    configuration.begin(transaction)
+    rollout = rollouts.find(transaction, key)
+    return go_back(transaction, key, rollout) if rollout and versions.must_revert(rollout) else set()
+
+
+def _store(transaction: Transaction, rollout: Rollout) -> None:
+    rollouts.save(transaction, planner.Plan(rollout, [], None if rollout.deleted else status_of(rollout), [], None))
+
+
+def _postpone(key: Key, error: Exception, transaction: Transaction) -> None:
+    """So that a look that keeps failing leaves the workers to others."""
+    message = f"The last look at it failed with {type(error).__name__}, and it is being retried; see the workers' logs"
+    rollouts.postpone(transaction, key, transaction.now + _AFTER_A_FAULT, message)
+    rollout_wakeups.consume(transaction, rollout_domain(key.namespace, key.name))
