@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from queueing.model.errors import Unavailable
+from queueing.model.instances import rollout_of
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import Decisions
+from queueing.service import rolling
 from queueing.service.context import Service
 from queueing.service.measuring import meter_of
 from queueing.store import passes, wakeups
@@ -37,7 +39,10 @@ def is_woken(service: Service, domain: str) -> bool:
 
 
 def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Result:
+    if rollout := rollout_of(domain):
+        return Result(had_domain=rolling.look(service, rollout))
     wanted: list[int] = []
+    rollouts: list[str] = []
     max_changes, planned = MAX_CHANGES, False
     meter = meter_of(service)
 
@@ -55,6 +60,7 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
         wanted[:] = decisions.journal.changed
         stored.save(decisions)
+        rollouts[:] = decisions.journal.rollouts
         return Result(True, len(snapshot.wakeups), bool(decisions.journal.wakeups)), bool(decisions.journal.calls)
 
     ended = 0
@@ -77,6 +83,8 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
             return Result(had_domain=False)
         if planned:
             meter.passed("ok", time.monotonic() - began)
+        if rollouts:
+            service.nudges.domains(rollouts)
         if calls_hooks:
             service.nudges.hooks()
         return result

@@ -34,6 +34,6 @@ class Service:
         return result
 
     def announce(self, journal: Journal) -> None:
-        self.nudges.domains({journal.catalog.domain_of(queue) for queue in journal.wakeups})
+        self.nudges.domains({journal.catalog.domain_of(queue) for queue in journal.wakeups} | journal.rollouts)
         if journal.calls:
             self.nudges.hooks()

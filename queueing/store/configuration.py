@@ -8,7 +8,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.model.revising import affected_queues
 from queueing.model.states import Reason
-from queueing.store import saving
+from queueing.store import rollout_wakeups, saving
 from queueing.store.database import APPLY_LOCK, CONFIGURATION_GATE, SET_UP, Transaction, as_json
 
 _UNFINISHED = "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
@@ -64,7 +64,7 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
     for name in kept:
         journal.wake(name, Reason.RECONFIGURED)
     saving.save(transaction, journal)
-    return woken
+    return woken | rollout_wakeups.reconfigured(transaction, changes)
 
 
 def _lock_domains(transaction: Transaction, names: set[str]) -> None:

@@ -13,7 +13,7 @@ from queueing.model.loads import load_of
 from queueing.model.record import Record
 from queueing.model.states import RUNNING
 from queueing.model.workload import Variant, Workload
-from queueing.store import feed, tables
+from queueing.store import feed, rollout_wakeups, tables
 from queueing.store.database import Transaction, as_json
 
 CHANNEL = "queueing"
@@ -107,6 +107,7 @@ def save(
     also: dict[str, tuple[str, Any]] | None = None,
 ) -> None:
     """`records` are those that are new or relabelled. `also` adds statements, each with its one JSON parameter."""
+    rollout_wakeups.follow(transaction, journal, origin)
     kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
     variants: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
     for workload in kept:

@@ -40,6 +40,8 @@ class Journal:
         self.moved: set[int] = set()
         """The workloads that have gained or lost room on nodes."""
         self.vacated: Loads = {}
+        self.rollouts: set[str] = set()
+        """The domains of the rollouts that saving it has woken."""
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)
