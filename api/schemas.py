@@ -197,6 +197,76 @@ class Drained(Answer):
     items: list[DrainedOccupant] = Field(description="Those whose `state` is Evicting have yet to leave")
 
 
+class RolloutCounts(Answer):
+    desired_total: int = Field(description="Instances that are kept, and those that can be placed")
+    updated: int = Field(description="Instances of the current version")
+    healthy: int = Field(description="Those of them that have reported ready")
+    outdated: int
+    desired_canaries: int
+    canaries: int
+    healthy_canaries: int
+    full: int = Field(description="Nodes that should have an instance, and have no room for it")
+
+
+class PodSetRollout(RolloutCounts):
+    full_nodes: list[str] = Field(description="The first 20")
+
+
+class Rollout(RolloutCounts):
+    namespace: str
+    name: str
+    version: int
+    stable_version: int | None
+    reverted_from: int | None = Field(description="The version that an undo or an automatic revert left")
+    state: Literal["Progressing", "AwaitingPromotion", "Succeeded", "Failed"]
+    message: str
+    started_at: datetime
+    promoted_at: datetime | None
+    deadline_at: datetime | None
+    finished_at: datetime | None
+    pod_sets: dict[str, PodSetRollout]
+
+
+class SystemWorkload(Answer):
+    api_version: Literal["queueing/v1"]
+    kind: Literal["SystemWorkload"]
+    metadata: dict[str, Any]
+    spec: dict[str, Any]
+    status: Rollout
+
+
+class SystemWorkloadList(Answer):
+    api_version: Literal["v1"]
+    kind: Literal["List"]
+    items: list[SystemWorkload]
+
+
+class AvoidedPod(Answer):
+    name: str = Field(description="Its workload's, in the same namespace")
+    pod_set: str
+    node: str
+
+
+class Violation(Answer):
+    namespace: str
+    name: str
+    uid: str
+    variant: str
+    pod_set: str
+    node: str
+    topology_key: str
+    avoids: AvoidedPod
+    message: str
+    reason: str | None = Field(None, description="Why it was not evicted")
+
+
+class Repair(Answer):
+    ran_at: datetime
+    dry_run: bool
+    evicted: list[Violation] = Field(description="In a dry run, those that would be")
+    unfixable: list[Violation]
+
+
 class Event(Answer):
     cursor: str = Field(description="Resumes the feed just after this event")
     type: EventType

@@ -20,7 +20,10 @@ router = APIRouter(tags=["Configuration"])
 
 _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
-_ANSWERS: dict[str, tuple[type[schemas.Answer], type[schemas.Answer]]] = {"Node": (schemas.Node, schemas.NodeList)}
+_ANSWERS: dict[str, tuple[type[schemas.Answer], type[schemas.Answer]]] = {
+    "Node": (schemas.Node, schemas.NodeList),
+    "SystemWorkload": (schemas.SystemWorkload, schemas.SystemWorkloadList),
+}
 _EXAMPLE = """\
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor

@@ -39,6 +39,7 @@ class Blocker(Answer):
     used_by_others: str | None = Field(None, description="By the ClusterQueues that the token may not see, together")
     holders: list[dict[str, Any]] = Field([], description="Some of the workloads that hold the quota")
     nodes: dict[str, int] = Field({}, description="How many of the flavor's nodes fail for which reason, or have room")
+    unmet_terms: list[str] = Field([], description="The affinity terms that no placement met")
 
 
 class Explanation(Answer):

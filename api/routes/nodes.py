@@ -21,24 +21,24 @@ class Empty(Strict):
     pass
 
 
-_EMPTY = takes(Empty, {"Empty": {}}, required=False)
+NO_FIELDS = takes(Empty, {"Empty": {}}, required=False)
 
 
-@router.post(f"{_NODE}/cordon", response_model=schemas.Node, openapi_extra=_EMPTY)
+@router.post(f"{_NODE}/cordon", response_model=schemas.Node, openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def cordon_node(request: Request, name: NameInPath) -> Response:
     """Set `spec.unschedulable`, and change nothing else. Its pods stay, and it gets no more."""
     return await _set(request, name, True)
 
 
-@router.post(f"{_NODE}/uncordon", response_model=schemas.Node, openapi_extra=_EMPTY)
+@router.post(f"{_NODE}/uncordon", response_model=schemas.Node, openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def uncordon_node(request: Request, name: NameInPath) -> Response:
     """Set `spec.unschedulable` to false, and change nothing else."""
     return await _set(request, name, False)
 
 
-@router.post(f"{_NODE}/drain", response_model=schemas.Drained, openapi_extra=_EMPTY)
+@router.post(f"{_NODE}/drain", response_model=schemas.Drained, openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def drain_node(request: Request, name: NameInPath) -> Response:
     """Cordon it, and evict every workload with pods there but the instances of SystemWorkloads.

@@ -8,7 +8,7 @@ import typer
 
 from queueing.cli import cells
 from queueing.cli.connection import connect
-from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, NODES, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
 from queueing.cli.selection import Selection
 from queueing.model.errors import QueueingError
 
@@ -55,6 +55,10 @@ def cluster_queues(ctx: typer.Context) -> list[str]:
 
 def nodes(ctx: typer.Context, incomplete: str) -> list[str]:
     return _names_in_words(ctx, incomplete, NODES)
+
+
+def system_workloads(ctx: typer.Context, incomplete: str) -> list[str]:
+    return _names_in_words(ctx, incomplete, SYSTEM_WORKLOADS)
 
 
 def levels(ctx: typer.Context) -> list[str]:

@@ -9,9 +9,10 @@ from queueing.cli.cells import Item
 from queueing.cli.connection import connect
 from queueing.cli.describe_manifest import describe_manifest
 from queueing.cli.describe_node import describe_node
+from queueing.cli.describe_rollout import describe_system_workload
 from queueing.cli.describe_workload import describe_workload
 from queueing.cli.exits import for_each
-from queueing.cli.kinds import NODES, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
 from queueing.cli.options import AllNamespaces, Namespace, Selector
 from queueing.cli.output import note, say
 from queueing.cli.selection import Selection
@@ -61,6 +62,8 @@ class _Describer:
         self.has_printed = True
         if kind is WORKLOADS:
             describe_workload(self._client, item)
+        elif kind is SYSTEM_WORKLOADS:
+            describe_system_workload(self._client, item)
         elif kind is NODES:
             describe_node(self._client, item)
         else:

@@ -49,7 +49,7 @@ def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
         print_section("Next in line", pending.HEADINGS, map(pending.row, line))
     elif kind is COHORTS:
         print_section("Members", ["KIND", "NAME"], _members(client, name))
-    _print_settings(manifest)
+    print_settings(manifest)
 
 
 def _counts(status: Item) -> str | None:
@@ -80,7 +80,7 @@ def _members(client: "Client", cohort: str) -> Iterator[Sequence[object]]:
                 yield [kind.name, cells.identity(each)[1]]
 
 
-def _print_settings(manifest: Item) -> None:
+def print_settings(manifest: Item) -> None:
     """Whatever the tables have not shown, so that a new field needs no change here."""
     settings = {field: value for field, value in manifest.items() if field not in _ENVELOPE}
     settings |= settings.pop("spec", None) or {}

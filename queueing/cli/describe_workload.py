@@ -69,6 +69,7 @@ def _standing(workload: Item) -> dict[str, object]:
         "Namespace": workload["namespace"],
         "Labels": assignments(workload["labels"]),
         "Queue": f"{workload['queue']} (ClusterQueue {workload['clusterQueue']})",
+        "Instance of": workload.get("systemWorkload"),
         "Priority": workload["priority"],
         "Priority class": workload.get("priorityClass"),
         "State": workload["state"],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli import cells, node_cells
+from queueing.cli import cells, node_cells, rollout_cells
 from queueing.cli.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
@@ -104,7 +104,29 @@ NODES = Kind(
     },
     wide_columns={"TAINTS": lambda node: cells.taints(at("spec", "taints")(node))},
 )
+SYSTEM_WORKLOADS = Kind(
+    "SystemWorkload",
+    "systemworkloads",
+    ("sw",),
+    namespaced=True,
+    columns={
+        "QUEUE": at("spec", "queue"),
+        "VERSION": at("status", "version"),
+        "STATE": at("status", "state"),
+        "DESIRED": at("status", "desiredTotal"),
+        "UPDATED": at("status", "updated"),
+        "HEALTHY": at("status", "healthy"),
+        "OUTDATED": at("status", "outdated"),
+        "CANARIES": lambda manifest: rollout_cells.canaries(manifest["status"]),
+    },
+    wide_columns={
+        "STABLE": at("status", "stableVersion"),
+        "FULL": at("status", "full"),
+        "IMAGES": rollout_cells.of_pod_sets("image"),
+    },
+)
 KINDS = (
+    SYSTEM_WORKLOADS,
     WORKLOADS,
     LOCAL_QUEUES,
     CLUSTER_QUEUES,

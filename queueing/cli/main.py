@@ -23,6 +23,8 @@ try:
         explain,
         get,
         nodes,
+        repair,
+        rollout,
         run,
         servers,
         stopping,
@@ -87,6 +89,8 @@ app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.resume)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.cordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)
+app.command(cls=Command, rich_help_panel=_NODES)(repair.repair)
+app.add_typer(rollout.app, rich_help_panel=_NODES, no_args_is_help=False)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.up)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.env)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.migrate)

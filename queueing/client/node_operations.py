@@ -1,7 +1,7 @@
-"""The routes that look after nodes. As in `operations`, each function is a method of both clients."""
+"""The routes of nodes, repair and rollouts. As in `operations`, each function is a method of both clients."""
 
-from queueing.client.calls import Call, Operation, path
-from queueing.client.results import DrainedOccupant, Json
+from queueing.client.calls import Call, Operation, given, path
+from queueing.client.results import DrainedOccupant, Json, Repair, Rollout
 
 
 def cordon(node: str) -> Operation[Json]:
@@ -18,3 +18,34 @@ def drain(node: str) -> Operation[list[DrainedOccupant]]:
     """Cordon the node, and evict all but the instances of SystemWorkloads. It does not wait for grace periods."""
     answer = yield Call("POST", path(None, "nodes", node, "drain"), body={})
     return [DrainedOccupant(each) for each in answer.json["items"]]
+
+
+def repair(*, dry_run: bool = False) -> Operation[Repair]:
+    """Evict the workloads whose pods violate their own anti-affinity. Never repeated: its caps are for one run."""
+    return Repair((yield Call("POST", "/v1/repair", given(dryRun=dry_run or None), body={}, repeatable=dry_run)).json)
+
+
+def latest_repair() -> Operation[Repair]:
+    """The report of the latest periodic run. Raises `NotFound` if there has been none."""
+    return Repair((yield Call("GET", "/v1/repair")).json)
+
+
+def rollout_status(name: str, *, namespace: str = "default") -> Operation[Rollout]:
+    """How a SystemWorkload's rollout stands."""
+    return Rollout((yield Call("GET", path(namespace, "systemworkloads", name))).json["status"])
+
+
+def promote_rollout(name: str, *, namespace: str = "default", version: int | None = None) -> Operation[Rollout]:
+    """Go on from the canaries. Raises `Conflict` until enough are healthy, or if `version` is not the current one."""
+    return _steer(name, namespace, "promote", version)
+
+
+def undo_rollout(name: str, *, namespace: str = "default", version: int | None = None) -> Operation[Rollout]:
+    """Roll out the last stable version again. Raises `Conflict` if `version` is not the current one."""
+    return _steer(name, namespace, "undo", version)
+
+
+def _steer(name: str, namespace: str, verb: str, version: int | None) -> Operation[Rollout]:
+    # Without a version, a repeat could hit the next one.
+    where = path(namespace, "systemworkloads", name, verb)
+    return Rollout((yield Call("POST", where, body=given(version=version), repeatable=version is not None)).json)

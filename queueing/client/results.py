@@ -228,6 +228,52 @@ class DrainedOccupant(Result):
     """evicted, leaving or kept."""
 
 
+class Rollout(Result):
+    namespace = _Field[str]()
+    name = _Field[str]()
+    version = _Field[int]()
+    stable_version = _optional(int)
+    reverted_from = _optional(int)
+    state = _Field[str]()
+    message = _Field[str]()
+    started_at = _Field(datetime.fromisoformat)
+    promoted_at = _optional(datetime.fromisoformat)
+    deadline_at = _optional(datetime.fromisoformat)
+    finished_at = _optional(datetime.fromisoformat)
+    desired_total = _Field[int]()
+    updated = _Field[int]()
+    healthy = _Field[int]()
+    outdated = _Field[int]()
+    desired_canaries = _Field[int]()
+    canaries = _Field[int]()
+    healthy_canaries = _Field[int]()
+    full = _Field[int]()
+    pod_sets = _map(Json)
+    """The same counts for each, and its `fullNodes`."""
+
+
+class Violation(Result):
+    namespace = _Field[str]()
+    name = _Field[str]()
+    uid = _Field[str]()
+    variant = _Field[str]()
+    pod_set = _Field[str]()
+    node = _Field[str]()
+    topology_key = _Field[str]()
+    avoids = _Field[Json]()
+    message = _Field[str]()
+    reason = _optional(str)
+    """Why it was not evicted."""
+
+
+class Repair(Result):
+    ran_at = _Field(datetime.fromisoformat)
+    dry_run = _Field[bool]()
+    evicted = _list(Violation)
+    """In a dry run, those that would be."""
+    unfixable = _list(Violation)
+
+
 class Blocker(Result):
     reason = _Field[str]()
     message = _Field[str]()
@@ -237,6 +283,7 @@ class Blocker(Result):
     available = _optional(str)
     nodes = _map(int)
     """How many fail for which reason, or have room."""
+    unmet_terms = _list(str)
 
 
 class Explanation(Result):

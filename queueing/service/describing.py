@@ -11,7 +11,7 @@ from queueing.model.quantity import to_quantity
 from queueing.model.reading import KINDS
 from queueing.model.sight import Sight
 from queueing.model.states import State
-from queueing.service import nodes
+from queueing.service import nodes, rollouts
 from queueing.service.applying import no_such_object
 from queueing.service.context import Service
 from queueing.store import configuration, passes
@@ -61,6 +61,8 @@ def _with_status(
         statuses = _local_queue_statuses(transaction, bodies)
     elif kind == "Node":
         statuses = nodes.statuses(transaction, sight, bodies, in_full)
+    elif kind == "SystemWorkload":
+        statuses = rollouts.statuses(transaction, list(bodies))
     return [sight.manifest(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
 
 

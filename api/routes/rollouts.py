@@ -1,0 +1,46 @@
+"""Steering a SystemWorkload's rollout. How it stands is the manifest's `status`."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from api import schemas
+from api.backend import call
+from api.guard import caller_of, needs
+from api.receiving import body_as
+from api.wire import NameInPath, json_response, takes
+from queueing.model.access import Right
+from queueing.model.reading import Count, Strict
+from queueing.model.views import View
+from queueing.service import rollouts
+
+router = APIRouter(tags=["Rollouts"])
+
+_SYSTEM_WORKLOAD = "/v1/namespaces/{namespace}/systemworkloads/{name}"
+
+
+class OfVersion(Strict):
+    version: Count | None = Field(None, description="409 unless this is the current version. Makes a repeat safe")
+
+
+_OF_VERSION = takes(OfVersion, {"Fenced": {"version": 2}}, required=False)
+
+
+@router.post(f"{_SYSTEM_WORKLOAD}/promote", response_model=schemas.Rollout, openapi_extra=_OF_VERSION)
+@needs(Right.ADMINISTER)
+async def promote_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """Go on from the canaries to the other nodes. 409 until enough canaries are healthy."""
+    return await _steer(request, namespace, name, "Promoting", rollouts.promote)
+
+
+@router.post(f"{_SYSTEM_WORKLOAD}/undo", response_model=schemas.Rollout, openapi_extra=_OF_VERSION)
+@needs(Right.ADMINISTER)
+async def undo_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """Roll out the last stable version again, under a new number. 409 if there is none."""
+    return await _steer(request, namespace, name, "Undoing", rollouts.undo)
+
+
+async def _steer(request: Request, namespace: str, name: str, doing: str, use_case: Callable[..., View]) -> Response:
+    body = await body_as(OfVersion, request, f"{doing} the rollout of SystemWorkload {namespace}/{name}")
+    return json_response(await call(request, use_case, namespace, name, body.version, caller_of(request)))
