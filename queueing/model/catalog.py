@@ -164,6 +164,11 @@ class Catalog:
         return sorted({user.name for key in flavors for user in self.users(key.kind, key.name, "ClusterQueue")})
 
     @cached_property
+    def queues_on_nodes(self) -> list[str]:
+        """Those, and the others in their trees."""
+        return [queue for tree in self._placing_trees for queue in self._queues_in(tree)]
+
+    @cached_property
     def _placing_trees(self) -> frozenset[str]:
         return frozenset(map(self._tree_of, self.placing_queues))
 
@@ -177,8 +182,7 @@ class Catalog:
         if domain == EVERY_QUEUE:
             found = [key.name for key in self.of_kind("ClusterQueue")]
         else:
-            trees = self._placing_trees if domain == ON_NODES else (domain,)
-            found = [queue for tree in trees for queue in self._queues_in(tree)]
+            found = self.queues_on_nodes if domain == ON_NODES else self._queues_in(domain)
         return sorted(queue for queue in found if self.domain_of(queue) == domain)
 
     def _queues_in(self, tree: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from queueing.model import compiling
-from queueing.model.catalog import ON_NODES, Body, Catalog
+from queueing.model.catalog import Body, Catalog
 from queueing.model.errors import Invalid
 from queueing.model.manifest import Key, Manifest
 
@@ -94,7 +94,7 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
     """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
     # A whole tree joins or leaves the domain of the nodes with its first or last flavor that has a topology.
-    affected |= set(before.queues_of(ON_NODES)) ^ set(after.queues_of(ON_NODES))
+    affected |= set(before.queues_on_nodes) ^ set(after.queues_on_nodes)
     # The tree that a queue leaves must hear of it too.
     left = {
         before.domain_of(name)
@@ -102,6 +102,26 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
         if not after.has_queue(name) or after.domain_of(name) != before.domain_of(name)
     }
     return affected.union(*map(before.queues_of, left))
+
+
+def leaving_the_nodes(before: Catalog, after: Catalog) -> list[str]:
+    """The ClusterQueues that were in a tree with a topology, and no longer are."""
+    return sorted(set(before.queues_on_nodes) - set(after.queues_on_nodes))
+
+
+def troubled(before: Catalog, after: Catalog, changed: Collection[Key]) -> tuple[list[str], list[str]]:
+    """The nodes, and the flavors, that have changed in a way that can fail placed pods, or save them."""
+
+    def health(catalog: Catalog, key: Key) -> object:
+        if key.kind == "ResourceFlavor":
+            return catalog.flavor(key.name).tolerations, catalog.flavor(key.name).availability
+        machine = catalog.fleet.machines.get(key.name)
+        return machine and (machine.ready, machine.taints, machine.availability)
+
+    def of_kind(kind: str) -> list[str]:
+        return [key.name for key in changed if key.kind == kind and health(before, key) != health(after, key)]
+
+    return of_kind("Node"), of_kind("ResourceFlavor")
 
 
 def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from queueing.model.matching import PodTerm
 from queueing.model.rules import Machine
 from queueing.model.submission import PodSet
-from queueing.model.workload import Workload
+from queueing.model.workload import Assignment, Workload
 
 Spot = tuple[bool, str]
 """A topology domain under some key: a label's value, or by itself a node that lacks the label."""
@@ -24,9 +24,13 @@ class Neighbour(NamedTuple):
     nodes: Mapping[str, int]
 
 
+def spot_on(machine: Machine, key: str) -> Spot:
+    return (True, machine.labels[key]) if key in machine.labels else (False, machine.name)
+
+
 def spot_of(machines: Mapping[str, Machine], node: str, key: str) -> Spot:
-    value = machine.labels.get(key) if (machine := machines.get(node)) else None
-    return (False, node) if value is None else (True, value)
+    """The node may have been deleted."""
+    return spot_on(machines[node], key) if node in machines else (False, node)
 
 
 def labels_of(workload: Workload, pod_set: PodSet) -> dict[str, str]:
@@ -39,7 +43,12 @@ def required(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
 
 def neighbours_in(workload: Workload) -> Iterator[Neighbour]:
     for variant in workload.variants:
-        for pod_set in workload.pod_sets:
-            if variant.reservation is not None and (nodes := variant.assignment[pod_set.name].nodes):
-                labels, avoids = labels_of(workload, pod_set), required(pod_set.anti_affinity)
-                yield Neighbour(workload.id, variant.reservation, pod_set.name, labels, avoids, nodes)
+        if variant.reservation is not None:
+            yield from neighbours_under(workload, variant.reservation, variant.assignment)
+
+
+def neighbours_under(workload: Workload, reservation: int, assignment: Assignment) -> Iterator[Neighbour]:
+    for pod_set in workload.pod_sets:
+        if nodes := assignment[pod_set.name].nodes:
+            labels, avoids = labels_of(workload, pod_set), required(pod_set.anti_affinity)
+            yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes)

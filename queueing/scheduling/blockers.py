@@ -49,6 +49,9 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     used_by_others: str | None = None
     """By the queues that the caller may not see, together."""
     holders: list[HeldBy] = []
+    nodes: dict[str, int] = {}
+    """How many of the flavor's nodes fail for each reason."""
+    unmet_terms: list[str] = []
 
 
 class Explanation(Struct, frozen=True):

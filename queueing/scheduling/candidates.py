@@ -1,6 +1,6 @@
 """Who may be preempted for a head, and what the two victim searches share."""
 
-from collections.abc import Callable, Collection, Container, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from math import inf
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from queueing.model.rules import ClusterQueue, PreemptionPolicy
 from queueing.model.states import Reason
 from queueing.model.workload import Variant
 from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.room import ANY_ROOM, Room
 from queueing.scheduling.tree import Forest, Node
 from queueing.scheduling.usage import Usage
 
@@ -44,6 +45,8 @@ class Candidates:
         self._gone = gone
         """Reservations that the plan already counts as released."""
         self._only_leaving = only_leaving
+        self.room = ANY_ROOM
+        """On nodes, any pod of the head's own queue may be in its way, whatever that pod's flavor."""
 
     def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[Node]:
         """Those whose holders are candidates: its own, and others in its tree that borrow what is contested."""
@@ -84,22 +87,34 @@ class Candidates:
 
     def _permitted(self, queue: Node, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
         head, own = self.head, queue is self.queue
+        on_nodes = own and self.room.is_on_nodes
         for holder in holders:
             if own and holder.order[0] == head.priority and holder.variant.queue_number <= head.queue_number:
                 continue
             if holder.workload.id == head.workload_id or holder.reservation in self._gone:
                 continue
-            if not holder.usage.keys().isdisjoint(contested):
+            if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
                 yield holder
 
 
-def fill_back(usage: Usage, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
+def take_out(usage: Usage, room: Room, holder: Holder) -> None:
+    usage.remove(holder.queue, holder.usage)
+    room.lift(holder)
+
+
+def put_back(usage: Usage, room: Room, victims: Iterable[Victim]) -> None:
+    for holder, _ in victims:
+        usage.add(holder.queue, holder.usage)
+        room.lower(holder)
+
+
+def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
     """Spare those that turn out not to be needed. The last one removed is, since it made the demand fit."""
     kept = removed[-1:]
     for victim in reversed(removed[:-1]):
-        usage.add(victim.holder.queue, victim.holder.usage)
+        put_back(usage, room, (victim,))
         if not fits():
-            usage.remove(victim.holder.queue, victim.holder.usage)
+            take_out(usage, room, victim.holder)
             kept.append(victim)
     kept.reverse()
     return kept

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from queueing.model.pairs import Amounts, Pair
 from queueing.model.states import Reason
-from queueing.scheduling.candidates import Candidates, Victim, count_again, fill_back
+from queueing.scheduling.candidates import Candidates, Victim, fill_back, put_back, take_out
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.tree import Node
 from queueing.scheduling.usage import Usage
@@ -82,20 +82,20 @@ class _Search:
         return (True, False) if any_entitled or self._has_candidates(self.rivals) else (True,)
 
     def attempt(self, borrowing: bool) -> list[Victim]:
-        usage, queue, demand = self.usage, self.queue, self.demand
+        usage, room, queue, demand = self.usage, self.candidates.room, self.queue, self.demand
 
         def fits() -> bool:
-            return usage.fits(queue, demand) and (borrowing or usage.fits_nominal(queue, demand))
+            return usage.fits(queue, demand) and (borrowing or usage.fits_nominal(queue, demand)) and room.suffices()
 
         removed: list[Victim] = []
         for victim in self._in_order(borrowing):
-            usage.remove(victim.holder.queue, victim.holder.usage)
+            take_out(usage, room, victim.holder)
             removed.append(victim)
             if fits():
-                removed = fill_back(usage, removed, fits)
-                count_again(usage, removed)
+                removed = fill_back(usage, room, removed, fits)
+                put_back(usage, room, removed)
                 return removed
-        count_again(usage, removed)
+        put_back(usage, room, removed)
         return []
 
     def _in_order(self, borrowing: bool) -> Iterator[Victim]:

@@ -6,12 +6,15 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.standing import competes
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Variant, Workload
+from queueing.model.workload import Assignment, Variant, Workload
+from queueing.placement.site import Site
 from queueing.scheduling.candidates import Candidates
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.holders import Holders
 from queueing.scheduling.line import Lines, Waiter
+from queueing.scheduling.node_planning import NodePlanner
 from queueing.scheduling.outlines import Ceiling, ceiling_of
+from queueing.scheduling.planning import Bookmarks, Planner
 from queueing.scheduling.roster import Roster
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.scheduling.tree import forest_of
@@ -42,6 +45,8 @@ class Domain:
             self._ceiling,
         )
         self.holders = Holders(snapshot.backlog, self.roster, self.forest)
+        self.site = Site(catalog, snapshot.backlog)
+        self.places = snapshot.domain == catalog.placing_domain and bool(catalog.placing_queues)
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
         self.preemptors = {each.name: each.preemptor for each in snapshot.queues if each.preemptor}
@@ -49,6 +54,7 @@ class Domain:
         self.starting: set[int] = set()
         self.wake_due = False
         self.wake_at_once = False
+        self.has_new_pods = False
         self._stored = snapshot.queues
         for state in snapshot.queues:
             self.held.add(self.forest.queues[state.name], state.usage)
@@ -83,6 +89,8 @@ class Domain:
         """Call after every transition."""
         self.lines.track(workload)
         self.holders.track(workload)
+        if self.places:
+            self.site.track(workload)
         (self.starting.add if workload.starting else self.starting.discard)(workload.id)
 
     def absorb(self, wakeups: Iterable[Wakeup]) -> None:
@@ -103,10 +111,20 @@ class Domain:
     def absorb_own(self) -> None:
         wakeups, self.journal.wakeups = self.journal.wakeups, {}
         self.absorb(wakeups.values())
+        if vacated := self.journal.vacated:
+            self.journal.vacated = {}
+            self.site.settle(vacated, -1)
+
+    @property
+    def owes_wake(self) -> bool:
+        return self.wake_due or self.has_new_pods
 
     def wake(self) -> None:
-        self.wake_due = self.wake_at_once = False
-        self.lines.wake()
+        if self.wake_due or self.wake_at_once:
+            self.lines.wake()
+        else:
+            self.lines.wake_attracted()
+        self.wake_due = self.wake_at_once = self.has_new_pods = False
 
     def strikes(self, workload: Workload) -> int:
         return workload.strikes if workload.strike_epoch == self.epoch else 0
@@ -117,6 +135,19 @@ class Domain:
             self.epoch = self.journal.draw()  # A newcomer may rightly set off further preemption.
         self.journal.touch(workload)
         workload.strikes, workload.strike_epoch = self.strikes(workload) + 1, self.epoch
+
+    def planner(
+        self,
+        head: Waiter,
+        bookmarks: Bookmarks,
+        usage: Usage | None = None,
+        gone: Container[int] = (),
+        chosen: Assignment | None = None,
+    ) -> Planner:
+        grader = self.grader(head, usage or self.held, gone)
+        if grader.candidates.rules.placing:
+            return NodePlanner(self.site, grader, head, bookmarks, chosen)
+        return Planner(self.catalog, grader, head, bookmarks, chosen)
 
     def grader(self, head: Waiter, usage: Usage, gone: Container[int] = ()) -> Grader:
         only_leaving = self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred
@@ -130,7 +161,14 @@ class Domain:
             if (state := QueueState(stored.name, usage, self.preemptors.get(stored.name))) != stored:
                 changed.append(state)
         shapes, emptied = self.lines.changes()
-        return Decisions(journal=self.journal, epoch=self.epoch, queues=changed, shapes=shapes, emptied_shapes=emptied)
+        return Decisions(
+            journal=self.journal,
+            epoch=self.epoch,
+            queues=changed,
+            shapes=shapes,
+            emptied_shapes=emptied,
+            node_usage=self.site.changed_usage(),
+        )
 
     def _ceiling(self, queue: str, priority: int) -> Ceiling | None:
         if self.catalog.queue(queue).strict_fifo:

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import count
 
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.standing import is_reliable_enough
 from queueing.model.pairs import split
 from queueing.model.quantity import to_quantity
 from queueing.model.rules import ClusterQueue
@@ -15,7 +16,8 @@ from queueing.scheduling.blockers import Blocker, Explanation, readable
 from queueing.scheduling.candidates import count_again
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Shape, Waiter
-from queueing.scheduling.planning import Plan, Planner
+from queueing.scheduling.node_claims import NodeClaims
+from queueing.scheduling.planning import Plan
 from queueing.scheduling.shortfalls import Shortfalls
 from queueing.scheduling.snapshot import Snapshot
 
@@ -32,6 +34,7 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight 
     domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     workload = domain.roster.current(workload)
     queue = domain.catalog.queue(workload.cluster_queue)
+    _keep_nodes_for_others(domain, workload)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(domain, sight, workload, queue)) if waits else []
     blockers = general.copy()
@@ -52,6 +55,15 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight 
     if hope or not lasting:
         return Explanation(blockers)
     return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
+
+
+def _keep_nodes_for_others(domain: Domain, workload: Workload) -> None:
+    leaving = {each.reservation: each for holders in domain.holders.leaving.values() for each in holders}
+    claims = NodeClaims(domain.site, leaving)
+    for name, preemptor in domain.preemptors.items():
+        waiter = domain.lines.waiter(preemptor.workload_id, preemptor.variant)
+        if preemptor.placed and waiter and preemptor.workload_id != workload.id:
+            claims.claim(name, waiter.workload, preemptor.placed)
 
 
 def _of_workload(domain: Domain, sight: Sight, workload: Workload, queue: ClusterQueue) -> Iterator[Blocker]:
@@ -103,6 +115,13 @@ def _of_variant(
             yield Blocker(
                 "Pinned", f"It keeps {workload.pinned_variant} after an eviction, so {variant.name} does not race."
             )
+        elif not is_reliable_enough(workload, variant, queue):
+            lasting.append(
+                Blocker(
+                    "BelowMinAvailability", f"{variant.name} does not meet its minAvailability, and so does not race."
+                )
+            )
+            yield lasting[-1]
     elif variant.state is State.PENDING:
         if variant.not_before:
             yield Blocker("Delayed", f"It joins the line at {_time(variant.not_before)}.")
@@ -123,7 +142,7 @@ def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
 
 
 def _plan(domain: Domain, head: Waiter) -> Plan:
-    return Planner(domain.catalog, domain.grader(head, domain.held), head, {}).plan()
+    return domain.planner(head, {}).plan()
 
 
 def _as_head(workload: Workload, variant: Variant) -> Waiter:
@@ -134,7 +153,7 @@ def _of_plan(domain: Domain, sight: Sight, head: Waiter, lasting: list[Blocker])
     plan = _plan(domain, head)
     if not plan.viable:
         search = Shortfalls(domain, sight, head)
-        if not (shortfalls := list(search.of(plan))):
+        if not (shortfalls := list(search.of(plan)) or list(search.on_nodes(plan.assignment))):
             message = (
                 "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
             )

@@ -6,7 +6,7 @@ from itertools import chain
 
 from queueing.model.pairs import Amounts, Pair
 from queueing.model.states import Reason
-from queueing.scheduling.candidates import Candidates, Victim, count_again, fill_back
+from queueing.scheduling.candidates import Candidates, Victim, fill_back, put_back, take_out
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.shares import share
 from queueing.scheduling.tree import Node
@@ -17,7 +17,7 @@ def find_victims(
     candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair], strategies: Sequence[str]
 ) -> list[Victim]:
     """Empty when no choice of candidates makes the demand fit. Leaves the usage as it was."""
-    head = candidates.queue
+    head, room = candidates.queue, candidates.room
     remaining = _Remaining(
         (queue, chain(candidates.leaving(queue, contested), candidates.staying(queue, contested)))
         for queue in candidates.queues(usage, contested)
@@ -26,14 +26,14 @@ def find_victims(
     fits = False
     with usage.adding(head, demand):
         for victim in _in_order(usage, head, remaining, strategies, within_nominal=not usage.is_over(head, contested)):
-            usage.remove(victim.holder.queue, victim.holder.usage)
+            take_out(usage, room, victim.holder)
             removed.append(victim)
             with usage.adding(head, demand, -1):
-                if fits := usage.fits(head, demand):
+                if fits := usage.fits(head, demand) and room.suffices():
                     break
     if fits:
-        removed = fill_back(usage, removed, lambda: usage.fits(head, demand))
-    count_again(usage, removed)
+        removed = fill_back(usage, room, removed, lambda: usage.fits(head, demand) and room.suffices())
+    put_back(usage, room, removed)
     return removed if fits else []
 
 

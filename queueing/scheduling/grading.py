@@ -7,6 +7,7 @@ from typing import NamedTuple
 from queueing.model.pairs import Amounts, Pair
 from queueing.scheduling import classical, fair_victims
 from queueing.scheduling.candidates import Candidates, Victim, count_again
+from queueing.scheduling.room import ANY_ROOM, Room
 from queueing.scheduling.usage import Usage
 
 
@@ -59,17 +60,29 @@ class Grader:
         return Grade(Level.PREEMPT if any(each.holder.queue is queue for each in victims) else Level.RECLAIM, height)
 
     def victims(self, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
-        policy = self.candidates.rules.preemption
-        if policy.within_queue == policy.reclaim == "Never":
+        if not self.may_preempt:
             return []
         question = (*demand.items(), *contested)
         if question not in self._searches:
-            if self._fair_strategies:
-                found = fair_victims.find_victims(self.candidates, self.usage, demand, contested, self._fair_strategies)
-            else:
-                found = classical.find_victims(self.candidates, self.usage, demand, contested)
-            self._searches[question] = found
+            self._searches[question] = self._search(demand, contested)
         return self._searches[question]
+
+    def victims_on_nodes(self, demand: Amounts, contested: Collection[Pair], room: Room) -> list[Victim]:
+        """Those that free both the quota and the room."""
+        self.candidates.room = room
+        found = self._search(demand, contested)
+        self.candidates.room = ANY_ROOM
+        return found
+
+    @property
+    def may_preempt(self) -> bool:
+        policy = self.candidates.rules.preemption
+        return not policy.within_queue == policy.reclaim == "Never"
+
+    def _search(self, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
+        if self._fair_strategies:
+            return fair_victims.find_victims(self.candidates, self.usage, demand, contested, self._fair_strategies)
+        return classical.find_victims(self.candidates, self.usage, demand, contested)
 
     def badness(self, grade: Grade) -> tuple[int, int, int]:
         """A key that sorts the best grade first."""

@@ -160,6 +160,13 @@ class Lines:
 
     def wake(self, queue: str | None = None) -> None:
         """Unpark every shape, or every shape of one queue."""
+        self._wake(lambda shape: queue in (None, shape.queue))
+
+    def wake_attracted(self) -> None:
+        """Unpark the shapes that may have waited for other pods."""
+        self._wake(lambda shape: shape.outline is None or shape.outline.is_attracted)
+
+    def _wake(self, is_wanted: Callable[[Shape], bool]) -> None:
         if not self._knows_parked:
             self._knows_parked = True
             for stored in self._backlog.parked_shapes():
@@ -170,7 +177,7 @@ class Lines:
         self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
-            if queue in (None, shape.queue):
+            if is_wanted(shape):
                 self._unpark(shape)
             else:
                 self._parked.append(shape)

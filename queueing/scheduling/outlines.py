@@ -23,7 +23,7 @@ def outline_of(workload: Workload, first: int) -> Outline:
         count = pod_set.count if pod_set.min_count is None else pod_set.min_count
         for resource, each in pod_set.requests.items():
             needs[resource] = max(needs.get(resource, 0), each * count)
-    return Outline(workload.priority, first, needs)
+    return Outline(workload.priority, first, needs, any(each.affinity for each in workload.pod_sets))
 
 
 def exceeds(outline: Outline, ceiling: Ceiling) -> bool:

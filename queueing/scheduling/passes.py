@@ -6,6 +6,7 @@ from datetime import datetime
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
 from queueing.model.states import Reason
+from queueing.placement.failures import tend
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks
@@ -16,6 +17,9 @@ MAX_CHANGES = 1000
 """Grants and preemptions in one pass."""
 PLANS_A_CHANGE = 10
 """A pass may plan this many heads for each change that it may make."""
+_NODES_A_PLAN = 200
+"""Looking at this many counts as planning a head."""
+_CHANGES_A_NODE = 16
 
 
 def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_changes: int = MAX_CHANGES) -> Decisions:
@@ -25,14 +29,29 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
         workload = domain.roster.current(stored)
         settle(journal, workload)
         domain.track(workload)
+    untended = _tend_nodes(domain, snapshot, max_changes)
     domain.absorb_own()
     if not _play_rounds(domain, max_changes):
-        if domain.wake_due:
+        if domain.owes_wake:
             domain.wake()
         journal.wake(snapshot.queues[0].name, Reason.CONTINUED)
     for queue in snapshot.behind:
         journal.wake(queue, Reason.RECONFIGURED)
+    if untended:
+        journal.wake(snapshot.queues[0].name, Reason.CONTINUED).nodes.update(untended)
     return domain.decisions()
+
+
+def _tend_nodes(domain: Domain, snapshot: Snapshot, max_changes: int) -> list[str]:
+    """Before the rounds, so that running work gets spare nodes first. Returns the nodes that are left for later."""
+    nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes})
+    share = max(1, max_changes // _CHANGES_A_NODE)
+    for stored in snapshot.backlog.placed_on(nodes[:share]) if nodes else ():
+        workload = domain.roster.current(stored)
+        tend(domain.journal, domain.site, workload)
+        domain.track(workload)
+        domain.absorb_own()
+    return nodes[share:]
 
 
 def _play_rounds(domain: Domain, max_changes: int) -> bool:
@@ -44,7 +63,7 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
     at_rest = False
     while changes < max_changes:
         # New arrivals, StrictFIFO heads and fresh victims go before parked work, so most wakes wait for the fixpoint.
-        if domain.wake_at_once or (at_rest and domain.wake_due):
+        if domain.wake_at_once or (at_rest and domain.owes_wake):
             domain.wake()
             failures, seen = set(), set()
             if at_rest:
@@ -63,7 +82,7 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
             failures = set()
         if round.changes or round.parked:
             # Only after progress, so that the next pass never has the same work before it.
-            if plans >= max_changes * PLANS_A_CHANGE:
+            if plans + domain.site.effort // _NODES_A_PLAN >= max_changes * PLANS_A_CHANGE:
                 return False
             seen = set()
     return False

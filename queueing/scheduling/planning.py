@@ -1,7 +1,7 @@
 """Planning a head: its flavors, its counts and its victims."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -30,10 +30,18 @@ class Plan(Struct):
     victims: list[Victim] = []
     bookmarks: dict[tuple[str, int], int] = {}
     no_fit: bool = False
+    is_on_nodes: bool = False
+    """Its nodes are chosen when it is handled, since the plans before it may take those that it found."""
+    is_repelled: bool = False
+    """It was refused nodes while other pods' anti-affinity bore on it."""
 
     @property
     def viable(self) -> bool:
         return not self.no_fit and (not self.contested or bool(self.victims))
+
+    @property
+    def needs(self) -> Amounts:
+        return {each: amount for each, amount in self.demand.items() if amount}
 
 
 class _Choice(Struct):
@@ -64,6 +72,8 @@ class Planner:
         self._bookmarks = bookmarks
         self._chosen = chosen
         """When replanning, the flavors to keep to."""
+        self._barred: Container[tuple[str, str]] = ()
+        """Pod sets, each with a flavor that it must pass over."""
 
     def plan(self) -> Plan:
         pod_sets = self._head.workload.pod_sets
@@ -83,17 +93,23 @@ class Planner:
         return best
 
     def _plan(self, dropped: int) -> Plan:
-        plan = Plan(self._head, self._grader.candidates.queue)
-        for pod_set in self._head.workload.pod_sets:
-            if not self._place(plan, pod_set, pod_set.count - (0 if pod_set.min_count is None else dropped)):
-                plan.no_fit = True
-                return plan
-        if plan.contested:
-            demand = {each: amount for each, amount in plan.demand.items() if amount}
-            plan.victims = self._grader.victims(demand, plan.contested)
+        plan = self._with_flavors(dropped)
+        if plan.contested and not plan.no_fit:
+            plan.victims = self._grader.victims(plan.needs, plan.contested)
         return plan
 
-    def _place(self, plan: Plan, pod_set: PodSet, count: int) -> bool:
+    def _with_flavors(self, dropped: int) -> Plan:
+        plan = Plan(self._head, self._grader.candidates.queue)
+        for pod_set in self._pod_sets():
+            if not self._add(plan, pod_set, pod_set.count - (0 if pod_set.min_count is None else dropped)):
+                plan.no_fit = True
+                break
+        return plan
+
+    def _pod_sets(self) -> Sequence[PodSet]:
+        return self._head.workload.pod_sets
+
+    def _add(self, plan: Plan, pod_set: PodSet, count: int) -> bool:
         """Adds the pod set to the plan, whole or not at all."""
         choices = []
         for group, requests in requests_by_group(pod_set, count, self._rules).items():
@@ -130,7 +146,7 @@ class Planner:
         return best[1] if best else None
 
     def _try(self, plan: Plan, pod_set: PodSet, flavor: str, requests: dict[str, int]) -> _Choice | None:
-        if exclusion(self._catalog.flavor(flavor), pod_set):
+        if (pod_set.name, flavor) in self._barred or exclusion(self._catalog, self._rules, flavor, pod_set):
             return None
         grades = {}
         for resource, amount in requests.items():

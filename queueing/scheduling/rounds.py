@@ -3,18 +3,21 @@
 No grant rests on quota that is yet to be released, and what victims release one by one is kept for their preemptor.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import nullcontext
 from itertools import chain
 
 from queueing.model.lifecycle.holding import reserve, take_away
 from queueing.model.lifecycle.race import settle
-from queueing.model.workload import Eviction
+from queueing.model.workload import Eviction, Workload
+from queueing.placement.site import Refusal
 from queueing.scheduling.candidates import Victim, count_again, highest_victim
 from queueing.scheduling.claims import Claims
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Waiter
+from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.ordering import classical_order, fair_order
-from queueing.scheduling.planning import Bookmarks, Plan, Planner
+from queueing.scheduling.planning import Bookmarks, Plan
 from queueing.scheduling.siblings import plan_without_victims
 from queueing.scheduling.snapshot import Preemptor
 from queueing.scheduling.tree import Node
@@ -27,8 +30,10 @@ class Round:
         self._failures = failures
         """Heads, each with the bookmarks it left, that were not viable since the last grant, preemption or wake."""
         self._claims = Claims(domain.held, chain.from_iterable(domain.holders.leaving.values()))
+        self._nodes = NodeClaims(domain.site, self._claims.outgoing)
         self._grants: list[tuple[Plan, bool]] = []
         self._victims: list[tuple[Victim, Waiter]] = []
+        self._repelled: list[Workload] = []
         self.heads = domain.lines.heads()
         self._patient = self._put_preemptors_first()
         self.bookmarks_left: dict[Waiter, Bookmarks] = {}
@@ -49,6 +54,7 @@ class Round:
     def play(self) -> None:
         domain = self._domain
         domain.holders.likely = self._own_victims
+        self._claim_nodes(self._patient)
         plans = [self._plan(head) for head in self.heads.values() if not domain.is_gated(head.workload)]
         for queue in self._patient:
             self._claims.claim(domain.forest.queues[queue], domain.preemptors[queue].demand)
@@ -58,6 +64,7 @@ class Round:
             for plan in self._in_order(group):
                 if not domain.is_gated(plan.head.workload):
                     self._handle(plan)
+        self._nodes.close()
         self._conclude()
 
     def _own_victims(self) -> dict[Node, float]:
@@ -72,16 +79,36 @@ class Round:
     def _put_preemptors_first(self) -> list[str]:
         """Returns the queues that put forward no head, because their preemptor's victims are still leaving."""
         domain, patient = self._domain, []
+        waiters = {}
         for name, preemptor in list(domain.preemptors.items()):
-            queue, waiter = domain.forest.queues[name], domain.lines.waiter(preemptor.workload_id, preemptor.variant)
-            if waiter is None or name not in domain.admitting:
+            if (waiter := domain.lines.waiter(preemptor.workload_id, preemptor.variant)) and name in domain.admitting:
+                waiters[name] = waiter
+            else:
                 del domain.preemptors[name]
-            elif not domain.held.fits(queue, preemptor.demand) and self._claims.cleared().fits(queue, preemptor.demand):
+        self._claim_nodes(waiters)
+        for name, waiter in waiters.items():
+            self._nodes.withdraw(name)
+            if self._must_wait(domain.forest.queues[name], domain.preemptors[name], waiter):
                 patient.append(name)
                 self.heads.pop(name, None)
             else:
                 self.heads[name] = waiter
+            self._claim_nodes([name])
+        self._nodes.close()
         return patient
+
+    def _must_wait(self, queue: Node, preemptor: Preemptor, waiter: Waiter) -> bool:
+        demand, placed, nodes = preemptor.demand, preemptor.placed, self._nodes
+        if self._domain.held.fits(queue, demand) and (not placed or nodes.has_room_now(waiter.workload, placed)):
+            return False
+        return self._claims.cleared().fits(queue, demand) and (
+            not placed or nodes.has_room_later(waiter.workload, placed)
+        )
+
+    def _claim_nodes(self, queues: Iterable[str]) -> None:
+        for name in queues:
+            if (preemptor := self._domain.preemptors[name]).placed:
+                self._nodes.claim(name, self._domain.roster[preemptor.workload_id], preemptor.placed)
 
     def _is_preemptor(self, head: Waiter) -> bool:
         preemptor = self._domain.preemptors.get(head.workload.cluster_queue)
@@ -93,7 +120,7 @@ class Round:
 
     def _plan(self, head: Waiter) -> Plan:
         domain = self._domain
-        plan = Planner(domain.catalog, domain.grader(head, domain.held), head, self._bookmarks.get(head, {})).plan()
+        plan = domain.planner(head, self._bookmarks.get(head, {})).plan()
         return (plan.victims and plan_without_victims(domain, plan)) or plan
 
     def _in_order(self, plans: list[Plan]) -> Iterator[Plan]:
@@ -105,18 +132,29 @@ class Round:
         claims = self._claims
         replanned = any(victim.holder.reservation in claims.outgoing for victim in plan.victims)
         if replanned:
-            grader = self._domain.grader(plan.head, claims.cleared(), gone=claims.outgoing)
-            plan = Planner(self._domain.catalog, grader, plan.head, {}, chosen=plan.assignment).plan()
+            with self._nodes.cleared() if plan.is_on_nodes else nullcontext():
+                plan = self._domain.planner(plan.head, {}, claims.cleared(), claims.outgoing, plan.assignment).plan()
         if not plan.viable:
             self._turn_down(plan)
         elif not self._fits_after_its_victims(plan):
             self._keep_in_line(plan)
         elif plan.victims or replanned:
-            self._wait_for_victims(plan)
-        elif claims.held.fits(plan.queue, plan.demand):
-            self._grant(plan)
-        else:
+            with self._nodes.cleared(each.holder for each in plan.victims) if plan.is_on_nodes else nullcontext():
+                has_nodes = self._choose_nodes(plan)
+            if has_nodes:
+                self._wait_for_victims(plan)
+        elif not claims.held.fits(plan.queue, plan.demand):
             self._keep_in_line(plan)
+        elif self._choose_nodes(plan):
+            self._grant(plan)
+
+    def _choose_nodes(self, plan: Plan) -> bool:
+        """False when plans before it have taken the room. It then stays in line, and is planned anew."""
+        if plan.is_on_nodes:
+            if isinstance(placed := self._domain.site.place(plan.head.workload, plan.assignment), Refusal):
+                return False
+            plan.assignment = placed
+        return True
 
     def _fits_after_its_victims(self, plan: Plan) -> bool:
         usage = self._claims.cleared()
@@ -132,7 +170,10 @@ class Round:
             del self._domain.preemptors[rules.name]
         if not plan.no_fit and rules.preemption.reclaim != "Any":
             self._hold_capacity(plan)
-        if plan.bookmarks and (failure := (plan.head, frozenset(plan.bookmarks.items()))) not in self._failures:
+        if plan.is_repelled and not plan.head.workload.run.repelled:
+            self._repelled.append(plan.head.workload)  # The rest of its shape may have other labels.
+            self.parked = True
+        elif plan.bookmarks and (failure := (plan.head, frozenset(plan.bookmarks.items()))) not in self._failures:
             self._failures.add(failure)
             self._keep_in_line(plan)
         elif not rules.strict_fifo:
@@ -157,18 +198,23 @@ class Round:
     def _wait_for_victims(self, plan: Plan) -> None:
         head = plan.head
         self._claims.claim(plan.queue, plan.demand)
-        self._domain.preemptors[plan.queue.name] = Preemptor(head.workload.id, head.variant.name, plan.demand)
+        placed = plan.assignment if plan.is_on_nodes else {}
+        self._domain.preemptors[plan.queue.name] = Preemptor(head.workload.id, head.variant.name, plan.demand, placed)
         if plan.victims:
             self._domain.strike(head.workload)
         for victim in plan.victims:
             self._claims.send_away(victim.holder)
             self._victims.append((victim, head))
+        self._claim_nodes([plan.queue.name])
 
     def _grant(self, plan: Plan) -> None:
         if preempted := self._is_preemptor(plan.head):
             del self._domain.preemptors[plan.queue.name]
         self._claims.grant(plan.queue, plan.demand)
         self._grants.append((plan, preempted))
+        if plan.is_on_nodes:
+            self._domain.site.take(plan.head.workload, plan.assignment)
+            self._domain.has_new_pods = True
         if self._domain.catalog.configuration.pods_ready:
             self._domain.starting.add(plan.head.workload.id)
 
@@ -182,6 +228,10 @@ class Round:
         for plan, preempted in self._grants:
             reserve(journal, plan.head.workload, plan.head.variant, plan.assignment, plan.demand, preempted)
             touched[plan.head.workload.id] = plan.head.workload
+        for workload in self._repelled:
+            journal.touch(workload)
+            workload.run.repelled = True
+            touched[workload.id] = workload
         for workload in touched.values():
             settle(journal, workload)
             domain.track(workload)

@@ -9,6 +9,8 @@ from queueing.model.pairs import Pair, pair, split
 from queueing.model.quantity import to_quantity
 from queueing.model.sight import Sight
 from queueing.model.submission import PodSet
+from queueing.model.workload import Assignment, PodSetAssignment
+from queueing.placement.reasons import why_unplaced
 from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable
 from queueing.scheduling.domain import MAX_STRIKES, Domain
 from queueing.scheduling.eligibility import exclusion
@@ -85,7 +87,7 @@ class Shortfalls:
         )
 
     def _on(self, flavor: str, pod_set: PodSet, requests: dict[str, int]) -> Iterator[Blocker]:
-        if excluded := exclusion(self._domain.catalog.flavor(flavor), pod_set):
+        if excluded := exclusion(self._domain.catalog, self._rules, flavor, pod_set):
             yield Blocker(
                 excluded[0], f"Flavor {flavor} is excluded: {excluded[1]}.", pod_set=pod_set.name, flavor=flavor
             )
@@ -96,6 +98,22 @@ class Shortfalls:
                 blocker = self._shortfall(each, amount, shares, level)
                 blocker.pod_set = pod_set.name
                 yield blocker
+        # A pod set that needs its siblings cannot be judged by itself.
+        is_judged_alone = len(self._head.workload.pod_sets) == 1 or not pod_set.affinity
+        if flavor in self._rules.placing and is_judged_alone and not excluded:
+            count = pod_set.count if pod_set.min_count is None else pod_set.min_count
+            yield from self.on_nodes({pod_set.name: PodSetAssignment(count, dict.fromkeys(requests, flavor))})
+
+    def on_nodes(self, assignment: Assignment) -> Iterator[Blocker]:
+        if verdict := why_unplaced(self._domain.site, self._head.workload, assignment):
+            yield Blocker(
+                "UnmetAffinity" if verdict.unmet_terms else "InsufficientNodes",
+                verdict.message,
+                pod_set=verdict.pod_set,
+                flavor=verdict.flavor,
+                nodes=verdict.nodes,
+                unmet_terms=verdict.unmet_terms,
+            )
 
     def _shortfall(self, pair: Pair, own: int, shares: list[_Share], level: Level) -> Blocker:
         flavor, resource = split(pair)
@@ -209,7 +227,7 @@ def _total(shares: list[_Share]) -> int:
 
 
 def _closes_flavor(blocker: Blocker) -> bool:
-    return blocker.reason != "InsufficientQuota"
+    return blocker.reason not in ("InsufficientQuota", "InsufficientNodes", "UnmetAffinity")
 
 
 def _kind(node: Node) -> str:

@@ -3,7 +3,7 @@
 from queueing.model.lifecycle.needs import checks_for
 from queueing.model.lifecycle.standing import could_replace
 from queueing.scheduling.domain import Domain
-from queueing.scheduling.planning import Plan, Planner
+from queueing.scheduling.planning import Plan
 
 
 def plan_without_victims(domain: Domain, plan: Plan) -> Plan | None:
@@ -14,7 +14,7 @@ def plan_without_victims(domain: Domain, plan: Plan) -> Plan | None:
     for sibling in domain.lines.siblings(plan.head):
         if could_replace(rules, plan.head.variant, sibling.variant):
             continue
-        other = Planner(domain.catalog, domain.grader(sibling, domain.held), sibling, {}).plan()
+        other = domain.planner(sibling, {}).plan()
         if other.viable and not other.victims and not checks_for(rules, other.assignment):
             return other
     return None

@@ -7,17 +7,21 @@ from msgspec import Struct
 
 from queueing.model.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.loads import Loads
 from queueing.model.pairs import Amounts
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Workload
+from queueing.model.workload import Assignment, Workload
+from queueing.placement.site import Survey
 
 
-class Preemptor(Struct, frozen=True):
+class Preemptor(Struct, frozen=True, omit_defaults=True):
     """The variant that last waited for victims."""
 
     workload_id: int
     variant: str
     demand: Amounts
+    placed: Assignment = {}
+    """Where its pods are to go, if on nodes."""
 
 
 class QueueState(Struct):
@@ -32,6 +36,8 @@ class Outline(Struct, frozen=True, array_like=True):
     """No variant of the shape has a lower queue number."""
     needs: dict[str, int]
     """By resource, the most that one of its pod sets cannot do without."""
+    is_attracted: bool = False
+    """It has affinity, so that other pods' arrival may let it in."""
 
 
 class StoredShape(Struct, frozen=True):
@@ -61,7 +67,7 @@ Found = list[list[tuple[Workload, str]]]
 """For each page, in order, its workloads, each with the name of the variant that was found."""
 
 
-class Backlog(Protocol):
+class Backlog(Survey, Protocol):
     """The part of a snapshot that is too large to read whole. Every call sees the same moment, and fresh copies."""
 
     def parked_shapes(self) -> list[StoredShape]: ...
@@ -69,6 +75,8 @@ class Backlog(Protocol):
     def waiting(self, pages: Sequence[ShapePage]) -> Found: ...
 
     def holding(self, pages: Sequence[HolderPage]) -> Found: ...
+
+    def placed_on(self, nodes: Sequence[str]) -> list[Workload]: ...
 
 
 class Snapshot(Struct, kw_only=True):
@@ -96,3 +104,5 @@ class Decisions(Struct, kw_only=True):
     shapes: list[StoredShape]
     """Those that may have changed."""
     emptied_shapes: list[int]
+    node_usage: Loads = {}
+    """Of the nodes on which it changed."""

@@ -17,7 +17,17 @@ from queueing.store import configuration, lines, passes, workloads
 from queueing.store.database import Transaction
 
 _CLOSE_A_FLAVOR = frozenset(
-    {"NeverFits", "UntoleratedTaint", "NodeSelectorMismatch", "NodeAffinityMismatch", "Pinned", "Rejected"}
+    {
+        "NeverFits",
+        "UntoleratedTaint",
+        "NodeSelectorMismatch",
+        "NodeAffinityMismatch",
+        "Pinned",
+        "Rejected",
+        "NoTopology",
+        "TopologyLevelNotFound",
+        "BelowMinAvailability",
+    }
 )
 
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from queueing.model.catalog import Body, Catalog
+from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
-from queueing.model.revising import affected_queues
+from queueing.model.revising import affected_queues, leaving_the_nodes, troubled
 from queueing.model.states import Reason
 from queueing.store import rollout_wakeups, saving
 from queueing.store.database import APPLY_LOCK, CONFIGURATION_GATE, SET_UP, Transaction, as_json
@@ -63,8 +64,42 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
     journal = Journal(after, transaction.now, transaction.draw)
     for name in kept:
         journal.wake(name, Reason.RECONFIGURED)
+    if before.placing_queues:
+        _refuse_to_strand(transaction, leaving_the_nodes(before, after))
+        if nodes := _nodes_to_tend(transaction, *troubled(before, after, changes)):
+            journal.wake(after.queues_of(after.placing_domain)[0], Reason.RECONFIGURED).nodes.update(nodes)
     saving.save(transaction, journal)
     return woken | rollout_wakeups.reconfigured(transaction, changes)
+
+
+def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
+    """Only the domain that places can give nodes back, so a queue with pods on them must stay in it."""
+    if found := transaction.rows(
+        f"""
+        SELECT w.cluster_queue, {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id
+        WHERE v.reservation IS NOT NULL AND v.cluster_queue = ANY(CAST(:queues AS text[]))
+          AND EXISTS (SELECT FROM placements WHERE workload_id = w.id) LIMIT 1
+        """,
+        queues=queues,
+    ):
+        raise Conflict(
+            f"ClusterQueue {found[0][0]} would have no flavor with a topology, but {found[0][1]} is still on nodes; "
+            "let such work finish first, or set the stopPolicy to HoldAndDrain"
+        )
+
+
+def _nodes_to_tend(transaction: Transaction, nodes: list[str], flavors: list[str]) -> list[str]:
+    """Those that have pods, or have pods of these flavors."""
+    found = []
+    for condition, names in (
+        ("node = ANY(CAST(:names AS text[]))", nodes),
+        ("flavors && CAST(:names AS text[])", flavors),
+    ):
+        if names:
+            found += transaction.value(
+                f"SELECT ARRAY(SELECT DISTINCT node FROM placements WHERE {condition})", names=names
+            )
+    return found
 
 
 def _lock_domains(transaction: Transaction, names: set[str]) -> None:

@@ -51,6 +51,29 @@ _RULES = {
                      json_each_text(held->'flavors') flavors (resource, flavor)
             ) amounts (pair, amount) GROUP BY pair HAVING sum(amount) <> 0
         )""",
+    "The placements are the nodes of the holders' pod sets": f"""
+        SELECT {_WORKLOAD} || ', node ' || node FROM (
+            SELECT workload_id, variant, pod_set, node, pods::numeric FROM placements
+            UNION ALL SELECT workload_id, name, held.key, nodes.key, - nodes.value::numeric
+                      FROM variants, json_each(assignment) held, json_each_text(held.value->'nodes') nodes
+                      WHERE reservation IS NOT NULL
+        ) pods JOIN workloads w ON w.id = workload_id GROUP BY w.id, variant, pod_set, node HAVING sum(pods) <> 0""",
+    "A node's usage, less the vacancies still to be folded in, is what its pods take up": """
+        SELECT format('Node %s, %s: counted %s, placed %s', node, resource, sum(counted), sum(placed))
+        FROM (
+            SELECT node, key, value::numeric, 0 FROM node_usage, json_each_text(usage)
+            UNION ALL SELECT nodes.key, load.key, - load.value::numeric, 0
+                      FROM vacancies, json_each(loads) nodes, json_each_text(nodes.value) load
+            UNION ALL SELECT node, key, 0, value::numeric FROM placements, json_each_text(usage)
+        ) amounts (node, resource, counted, placed)
+        GROUP BY node, resource HAVING sum(counted) <> sum(placed)""",
+    "Pods on a deleted node are leaving, or a pass is due to see to them": f"""
+        SELECT {_VARIANT} || ', node ' || p.node
+        FROM {_VARIANTS} JOIN placements p ON (p.workload_id, p.variant) = (v.workload_id, v.name)
+        WHERE v.state <> 'Evicting' AND p.node NOT IN (
+            SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL
+            UNION ALL SELECT json_array_elements_text(nodes) FROM wakeups
+        )""",
     "No two holders share a reservation": """
         SELECT 'reservation ' || reservation FROM variants WHERE reservation IS NOT NULL
         GROUP BY reservation HAVING count(*) > 1""",
@@ -98,6 +121,7 @@ _RULES = {
                 UNION ALL SELECT not_before::text FROM variants WHERE workload_id = w.id AND reservation IS NULL
                 UNION ALL SELECT value->>'deadline' FROM variants, json_each(checks)
                           WHERE workload_id = w.id AND state = 'QuotaReserved'
+                UNION ALL SELECT value->>'stops_at' FROM json_each(run->'ailing')
             ) deadlines (deadline)
         )""",
     "A running attempt has the lease that its terms ask for": f"""
@@ -150,7 +174,7 @@ _RULES = {
         SELECT format('%s has %s', name, found) FROM (VALUES
             ('catalog', (SELECT count(*) FROM catalog)), ('feed', (SELECT count(*) FROM feed)),
             ('sampling', (SELECT count(*) FROM sampling)), ('tallying', (SELECT count(*) FROM tallying)),
-            ('contact', (SELECT count(*) FROM contact))
+            ('contact', (SELECT count(*) FROM contact)), ('repairs', (SELECT count(*) FROM repairs))
         ) tables (name, found) WHERE found <> 1""",
     "The metrics have counted no event that is yet to come": """
         SELECT format('counted up to %s of %s', position, head) FROM tallying, feed WHERE position > head""",

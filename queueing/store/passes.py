@@ -47,6 +47,14 @@ _SAVE_SHAPES = """
     ON CONFLICT (key) DO UPDATE SET parked = excluded.parked, outline = excluded.outline"""
 _DROP_SHAPES = """
     DELETE FROM shapes WHERE key = ANY(ARRAY(SELECT json_array_elements_text(CAST(:emptied AS json))::bigint))"""
+_SAVE_NODES = """
+    INSERT INTO node_usage SELECT * FROM json_each(CAST(:used_nodes AS json))
+    ON CONFLICT (node) DO UPDATE SET usage = excluded.usage"""
+_DROP_NODES = (
+    "DELETE FROM node_usage WHERE node = ANY(ARRAY(SELECT json_array_elements_text(CAST(:empty_nodes AS json))))"
+)
+_DROP_VACANCIES = """
+    DELETE FROM vacancies WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:folded AS json))::bigint))"""
 
 _wakeups = msgspec.json.Decoder(list[Wakeup]).decode
 _queues = msgspec.json.Decoder(list[QueueState]).decode
@@ -56,6 +64,7 @@ class Pass:
     def __init__(self, transaction: Transaction, domain: str) -> None:
         self._transaction = transaction
         self._domain = domain
+        self._backlog = StoredBacklog(transaction, domain)
         self._origin: int | None = None
         self._epoch = 0
         self._locked_early = False
@@ -106,7 +115,7 @@ class Pass:
             wakeups=_wakeups(woken or "[]"),
             open_shapes=decode_shapes(open_shapes or "[]"),
             workloads=self._workloads("w.id = ANY(CAST(:ids AS bigint[]))", ids=wanted) if wanted else [],
-            backlog=StoredBacklog(transaction, self._domain),
+            backlog=self._backlog,
         )
 
     def save(self, decisions: Decisions) -> None:
@@ -115,11 +124,15 @@ class Pass:
         versions = self._lock_workloads(changed, "NOWAIT" if self._locked_early else "")
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
+        nodes = self._backlog.folded_usage | decisions.node_usage
         also = {
             "domain": (_SAVE_DOMAIN, {"name": self._domain, "epoch": decisions.epoch}),
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),
             "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
+            "used_nodes": (_SAVE_NODES, {node: load for node, load in nodes.items() if load.get("pods")}),
+            "empty_nodes": (_DROP_NODES, [node for node, load in nodes.items() if not load.get("pods")]),
+            "folded": (_DROP_VACANCIES, self._backlog.vacancies),
         }
         saving.save(self._transaction, decisions.journal, origin=self._origin, also=also)
 

@@ -13,11 +13,14 @@ from queueing.model.catalog import Catalog
 from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.loads import add_loads
+from queueing.model.manifest import Key
 from queueing.model.reading import read_bundle, read_documents, read_submission
-from queueing.model.revising import affected_queues
+from queueing.model.revising import affected_queues, troubled
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
+from queueing.placement.neighbours import neighbours_in
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import QueueState, Snapshot
 
@@ -58,6 +61,24 @@ class _Backlog:
             for page in pages
         ]
 
+    def node_usage(self):
+        usage = {node: dict(load) for node, load in self.world.node_usage.items()}
+        for loads in self.world.vacancies:
+            add_loads(usage, loads, -1)
+        return usage
+
+    def placed_in(self, namespace, only_repelling):
+        return [
+            _copy(workload)
+            for workload in self.world.workloads.values()
+            if workload.namespace == namespace
+            and any(each.avoids or not only_repelling for each in neighbours_in(workload))
+        ]
+
+    def placed_on(self, nodes):
+        found = [w for w in self.world.workloads.values() if any(set(nodes) & set(n.nodes) for n in neighbours_in(w))]
+        return [_copy(each) for each in sorted(found, key=lambda each: (-each.priority, each.id))]
+
     def _page(self, page, found):
         found = sorted((each for each in found if each[0] > page.after), key=lambda each: each[0])[: page.limit]
         self.world.rows_read += len(found)
@@ -73,6 +94,7 @@ class World:
         self.draw = itertools.count(1).__next__
         self.workloads, self.ids = {}, {}
         self.queues, self.shapes, self.epochs, self.leases = {}, {}, {}, {}
+        self.node_usage, self.vacancies = {}, []
         self.wakeups, self.events, self.calls = [], [], []
         self.max_changes = max_changes
         self.auto = True
@@ -86,11 +108,20 @@ class World:
     def apply(self, *manifests):
         flat = [each for item in manifests for each in (item if isinstance(item, list) else [item])]
         bundle = read_bundle(read_documents(json.dumps(flat).encode()))
-        changes = {each.key: each.body for each in bundle.manifests if self.catalog.get(each.key) != each.body}
+        self._change({each.key: each.body for each in bundle.manifests if self.catalog.get(each.key) != each.body})
+
+    def remove(self, kind, *names):
+        self._change({Key(kind, "", name): None for name in names})
+
+    def _change(self, changes):
         before, self.catalog = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
         for name in sorted(affected_queues(before, self.catalog, changes)):
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
+        nodes, flavors = troubled(before, self.catalog, changes)
+        if before.placing_queues and self.catalog.placing_queues and (nodes or flavors):
+            nodes = {*nodes, *(self.node_usage if flavors else ())}
+            self.wakeups.append(Wakeup(self.catalog.placing_queues[0], {Reason.RECONFIGURED}, nodes=nodes))
         self._after_action()
 
     def submit(self, *documents):
@@ -182,6 +213,8 @@ class World:
         decisions = run_pass(self.snapshot(domain), self.now, self.draw, self.max_changes)
         self.wakeups = [each for each in self.wakeups if self.catalog.domain_of(each.cluster_queue) != domain]
         self.epochs[domain] = decisions.epoch
+        if decisions.node_usage:
+            self.node_usage, self.vacancies = _Backlog(self, ()).node_usage() | decisions.node_usage, []
         self.queues |= {each.name: each for each in decisions.queues}
         self.shapes |= {each.key: each for each in decisions.shapes}
         for key in decisions.emptied_shapes:
@@ -220,6 +253,10 @@ class World:
     def flavor(self, key, resource="cpu", pod_set="main"):
         variant = self[key].running
         return variant and variant.assignment[pod_set].flavors[resource]
+
+    def nodes(self, key, pod_set="main"):
+        variant = self[key].running
+        return variant and variant.assignment[pod_set].nodes
 
     def variants(self, key):
         return {variant.name: str(variant.state) for variant in self[key].variants}
@@ -268,6 +305,7 @@ class World:
         self.wakeups += journal.wakeups.values()
         self.events += journal.events
         self.calls += journal.calls
+        self.vacancies += [journal.vacated] if journal.vacated else []
 
     def _after_action(self):
         if self.auto:

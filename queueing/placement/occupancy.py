@@ -1,0 +1,76 @@
+"""What is on each node, and the slots that this leaves."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import repeat
+from operator import floordiv, sub
+
+from queueing.model.loads import Load, Loads
+from queueing.model.rules import Machine
+from queueing.placement.pools import Pool, capacity_of, remembered
+from queueing.placement.topology import Slots
+
+
+class _Tally:
+    """Slots that are brought up to date node by node, so that a run of like pods does not count every node again."""
+
+    def __init__(self, slots: Slots, feasible: list[bool], seen: int) -> None:
+        self.slots = slots
+        self.feasible = feasible
+        self.seen = seen
+
+
+class Occupancy:
+    def __init__(self, used: Loads) -> None:
+        self._used: dict[str, dict[str, int]] = defaultdict(dict)
+        """By resource, then by node."""
+        self._changes: list[str] = []
+        self._tallies: dict[Hashable, _Tally] = {}
+        self.effort = 0
+        """Roughly how many nodes have been looked at."""
+        self.add(used)
+
+    def add(self, loads: Mapping[str, Load], sign: int = 1) -> None:
+        for node, load in loads.items():
+            for resource, amount in load.items():
+                column = self._used[resource]
+                column[node] = column.get(node, 0) + sign * amount
+        self._changes += loads
+        self.effort += len(loads)
+
+    def on(self, nodes: Iterable[str]) -> Loads:
+        return {node: {name: used[node] for name, used in self._used.items() if used.get(node)} for node in nodes}
+
+    def room(self, machine: Machine, load: Load) -> int:
+        """How many times the load fits. A node whose capacity fell below its use has none."""
+        free = (
+            (capacity_of(machine, resource) - self._used[resource].get(machine.name, 0)) // amount
+            for resource, amount in load.items()
+        )
+        return max(0, min(free))
+
+    def slots(self, pool: Pool, feasible: list[bool], pod: Load) -> Slots:
+        """Valid until the next change. The caller must not alter it."""
+        if len(feasible) == 1:
+            return self._count(pool, feasible, pod)
+        now = len(self._changes)
+        # The tally keeps the list alive, so its id cannot pass to another.
+        key = id(feasible), *pod.items()
+        tally = remembered(self._tallies, key, lambda: _Tally(self._count(pool, feasible, pod), feasible, now))
+        if now - tally.seen > len(feasible) // 2:
+            tally.slots = self._count(pool, feasible, pod)
+        else:
+            for name in set(self._changes[tally.seen :]):
+                if (node := pool.index.get(name)) is not None and feasible[node]:
+                    tally.slots.set(node, self.room(pool.machines[node], pod))
+        tally.seen = now
+        return tally.slots
+
+    def _count(self, pool: Pool, feasible: list[bool], pod: Load) -> Slots:
+        self.effort += len(feasible)
+        columns = [
+            map(floordiv, map(sub, pool.capacity(name), map(self._used[name].get, pool.names, repeat(0))), repeat(each))
+            for name, each in pod.items()
+        ]
+        least = map(min, *columns) if len(columns) > 1 else columns[0]
+        return Slots(pool, [each if fits and each > 0 else 0 for each, fits in zip(least, feasible, strict=True)])

@@ -1,0 +1,100 @@
+"""A flavor's nodes in the order of their label paths, so that every topology domain is a run of neighbours.
+
+A pool depends on configuration alone, and is kept for as long as no node changes. What is asked of all its nodes is
+held in columns, which Python goes through many times faster than it does objects.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from queueing.model.catalog import Catalog
+from queueing.model.fingerprint import fingerprint
+from queueing.model.fleet import Fleet
+from queueing.model.rules import Flavor, Machine
+from queueing.model.submission import PodSet
+from queueing.placement.feasibility import belongs, why_unfit
+from queueing.placement.neighbours import Spot, spot_on
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+_ANY_NUMBER_OF_PODS = 2**31
+_REMEMBERED = 64
+
+
+def remembered(cache: dict[K, V], key: K, make: Callable[[], V]) -> V:
+    """Keys come from submitters, so a cache starts afresh before it grows large."""
+    if (value := cache.get(key)) is None:
+        if len(cache) >= _REMEMBERED:
+            cache.clear()
+        value = cache[key] = make()
+    return value
+
+
+class Pool:
+    def __init__(self, machines: Iterable[Machine], levels: tuple[str, ...]) -> None:
+        by_path = {(*[each.labels[level] for level in levels], each.name): each for each in machines}
+        paths = sorted(by_path)
+        self.levels = levels
+        self.machines = [by_path[path] for path in paths]
+        self.names = [path[-1] for path in paths]
+        self.index = {name: index for index, name in enumerate(self.names)}
+        self.spans: list[list[tuple[int, int]]] = []
+        """By level, the start and end of each domain. The nodes themselves are one more level."""
+        self.owners: list[list[int]] = []
+        """By level, each node's domain."""
+        opens = [index == 0 for index in range(len(paths))]
+        for level in range(len(levels) + 1):
+            for index in range(1, len(paths)):
+                opens[index] |= paths[index][level] != paths[index - 1][level]
+            self.spans.append(list(pairwise([*(index for index, each in enumerate(opens) if each), len(paths)])))
+            self.owners.append(list(accumulate(opens, initial=-1))[1:])
+        self._capacities: dict[str, list[int]] = {}
+        self._spots: dict[str, list[Spot]] = {}
+        self._feasible: dict[int, list[bool]] = {}
+
+    def children(self, level: int, domain: int) -> range:
+        start, end = self.spans[level][domain]
+        return range(self.owners[level + 1][start], self.owners[level + 1][end - 1] + 1)
+
+    def path(self, level: int, domain: int) -> dict[str, str]:
+        labels = self.machines[self.spans[level][domain][0]].labels
+        return {key: labels[key] for key in self.levels[: level + 1]}
+
+    def capacity(self, resource: str) -> list[int]:
+        return remembered(self._capacities, resource, lambda: [capacity_of(each, resource) for each in self.machines])
+
+    def spots(self, key: str) -> list[Spot]:
+        return remembered(self._spots, key, lambda: [spot_on(each, key) for each in self.machines])
+
+    def feasible(self, pod_set: PodSet, flavors: Sequence[Flavor]) -> list[bool]:
+        """The same list for as long as the answer is remembered."""
+        asked = pod_set.tolerations, pod_set.node_selector, pod_set.node_affinity, pod_set.min_availability
+        return remembered(
+            self._feasible,
+            fingerprint((*asked, flavors)),
+            lambda: [why_unfit(each, pod_set, flavors) is None for each in self.machines],
+        )
+
+
+def capacity_of(machine: Machine, resource: str) -> int:
+    return machine.allocatable.get(resource, _ANY_NUMBER_OF_PODS if resource == "pods" else 0)
+
+
+_pools: WeakKeyDictionary[Fleet, dict[Hashable, Pool]] = WeakKeyDictionary()
+
+
+def pool_of(catalog: Catalog, flavor: Flavor, node_name: str | None = None) -> Pool:
+    """With a name, of that node alone."""
+    assert flavor.topology is not None
+    machines, levels = catalog.fleet.machines, catalog.levels(flavor.topology)
+
+    def gather(among: Iterable[Machine]) -> Pool:
+        return Pool((each for each in among if belongs(each, flavor, levels)), levels)
+
+    if node_name is not None:
+        return gather([machines[node_name]] if node_name in machines else [])
+    pools = _pools.setdefault(catalog.fleet, {})
+    return remembered(pools, (levels, *flavor.node_labels.items()), lambda: gather(machines.values()))

@@ -1,0 +1,103 @@
+"""Why a workload's pods find no nodes, counted node by node."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from queueing.model.matching import PodTerm, Requirement
+from queueing.model.workload import Assignment, Workload
+from queueing.placement.arranging import Arrangement
+from queueing.placement.asks import Ask, asks_of
+from queueing.placement.feasibility import Unfit, why_unfit
+from queueing.placement.site import Refusal, Site
+from queueing.placement.topology import Slots
+
+_WORDS = {
+    Unfit.NOT_SELECTED: "not selected",
+    Unfit.NOT_READY: "not ready",
+    Unfit.CORDONED: "cordoned",
+    Unfit.TAINTED: "with a taint that is not tolerated",
+    Unfit.UNRELIABLE: "below the minAvailability",
+    "InsufficientRoom": "without room",
+    "Affinity": "ruled out by affinity",
+    "AntiAffinity": "ruled out by anti-affinity",
+    "HasRoom": "with room",
+}
+_SIGNS = {"In": "in", "NotIn": "notin"}
+
+
+class Verdict(NamedTuple):
+    pod_set: str
+    flavor: str
+    nodes: dict[str, int]
+    """Each node of the flavor counts once, under the first reason that holds."""
+    unmet_terms: list[str]
+    message: str
+
+
+def why_unplaced(site: Site, workload: Workload, assignment: Assignment) -> Verdict | None:
+    """None when it can be placed."""
+    if not isinstance(site.place(workload, assignment), Refusal):
+        return None
+    asks = asks_of(site.catalog, workload, assignment)
+    with site.arrangement(workload, asks) as arrangement:
+        if (ask := site.first_short(asks)) is None:
+            arrangement.run()
+            ask = next(iter(arrangement.left))
+        return _verdict(arrangement, ask)
+
+
+def _verdict(arrangement: Arrangement, ask: Ask) -> Verdict:
+    ties, slots = arrangement.ties[ask], arrangement.slots(ask).of_nodes
+    reasons: list[str | None] = [
+        why_unfit(machine, ask.pod_set, ask.flavors) or (None if room else "InsufficientRoom")
+        for machine, room in zip(ask.pool.machines, slots, strict=True)
+    ]
+    unmet = []
+
+    def rule_out(narrowed: list[int], reason: str, term: str) -> list[int]:
+        if narrowed != slots:
+            unmet.append(term)
+        reasons[:] = [found or (None if room else reason) for found, room in zip(reasons, narrowed, strict=True)]
+        return narrowed
+
+    for tie in ties.own:
+        if not tie.term.weight:
+            reason, verb = ("Affinity", "needs") if tie.attracts else ("AntiAffinity", "avoids")
+            slots = rule_out(tie.narrow(ask, slots), reason, f"it {verb} {_described(tie.term)}")
+    slots = rule_out(ties.unbarred(slots), "AntiAffinity", "other pods avoid it")
+    count = arrangement.left[ask]
+    most = 0 if ask.lacks_level else Slots(ask.pool, slots).most(ask.request)
+    if most >= count:  # Only the terms between its own pods are left to blame.
+        mutual = [tie for tie in ties.own if tie.is_mutual and not tie.term.weight]
+        unmet += [f"its pods must {'share' if tie.attracts else 'differ in'} {tie.term.topology_key}" for tie in mutual]
+    counts = Counter(str(each or "HasRoom") for each in reasons)
+    nodes = {str(reason): counts[reason] for reason in _WORDS if counts[reason]}
+    return Verdict(ask.pod_set.name, ask.flavors[0].name, nodes, unmet, _message(ask, count, most, nodes, unmet))
+
+
+def _message(ask: Ask, count: int, most: int, nodes: dict[str, int], unmet: list[str]) -> str:
+    flavor, pods = ask.flavors[0].name, f"{count} pod{'s' * (count != 1)} of {ask.pod_set.name}"
+    if not nodes:
+        if ask.pod_set.node_name:
+            return f"Node {ask.pod_set.node_name} does not exist, or is not one of flavor {flavor}'s."
+        return f"Flavor {flavor} has no nodes: none has its nodeLabels and every level of its topology."
+    within = f" within one {ask.request.required}" if ask.request.required else ""
+    room = f", and there is room for {most}" if most < count else ""
+    counted = ", ".join(f"{number} {_WORDS[reason]}" for reason, number in nodes.items())
+    terms = f" Unmet: {'; '.join(unmet)}." if unmet else ""
+    return f"It needs nodes of {flavor} for {pods}{within}{room}. Nodes: {counted}.{terms}"
+
+
+def _described(term: PodTerm) -> str:
+    selector = ",".join(map(_written, term.selector))
+    return f"{f'a pod with {selector}' if selector else 'any pod'} in the same {term.topology_key}"
+
+
+def _written(requirement: Requirement) -> str:
+    """As in a labelSelector."""
+    key, operator, values = requirement.key, requirement.operator, requirement.values
+    if operator not in _SIGNS:
+        return key if operator == "Exists" else f"!{key}"
+    if len(values) == 1:
+        return f"{key}{'=' if operator == 'In' else '!='}{values[0]}"
+    return f"{key} {_SIGNS[operator]} ({','.join(values)})"

@@ -1,0 +1,122 @@
+"""The nodes as one pass sees them, and all that the scheduler may ask of them. Nothing is read until it is needed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from msgspec.structs import replace
+
+from queueing.model.catalog import Catalog
+from queueing.model.loads import Loads, loads_of
+from queueing.model.workload import Assignment, Variant, Workload
+from queueing.placement.arranging import Arrangement
+from queueing.placement.asks import Ask, asks_of
+from queueing.placement.company import Company
+from queueing.placement.neighbours import Neighbour, neighbours_under
+from queueing.placement.occupancy import Occupancy
+
+_NOT_YET_RESERVED = 0
+
+
+class Survey(Protocol):
+    def node_usage(self) -> Loads: ...
+
+    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
+        """The workloads that have pods on nodes, or those of them with required anti-affinity."""
+
+
+class Refusal(NamedTuple):
+    pod_set: str
+    """The one that found no room."""
+    is_repelled: bool = False
+
+
+class Site:
+    def __init__(self, catalog: Catalog, survey: Survey) -> None:
+        self.catalog = catalog
+        self._survey = survey
+        self._occupancy: Occupancy | None = None
+        self._company = Company(survey.placed_in)
+        self._changed: set[str] = set()
+
+    @property
+    def occupancy(self) -> Occupancy:
+        if self._occupancy is None:
+            self._occupancy = Occupancy(self._survey.node_usage())
+        return self._occupancy
+
+    @property
+    def effort(self) -> int:
+        return self._occupancy.effort if self._occupancy else 0
+
+    def place(self, workload: Workload, assignment: Assignment) -> Assignment | Refusal:
+        """The assignment with nodes for each pod set whose flavor has a topology. It takes nothing."""
+        asks = asks_of(self.catalog, workload, assignment)
+        if short := self.first_short(asks):
+            return Refusal(short.pod_set.name)
+        with self.arrangement(workload, asks) as first:
+            if first.run():
+                return _placed(assignment, first)
+        refusal = Refusal(next(iter(first.left)).pod_set.name, first.is_repelled)
+        if len(asks) == 1:
+            return refusal
+        # Packing tightly can leave one pod set no room beside another, or break up the only domain that would hold it.
+        asks.sort(key=lambda ask: ask.request.required is None)
+        with self.arrangement(workload, asks, leaves_room=True) as second:
+            return _placed(assignment, second) if second.run() else refusal
+
+    def first_short(self, asks: Sequence[Ask]) -> Ask | None:
+        """One that has too few slots even by itself, which is quick to see."""
+        for ask in asks:
+            if ask.lacks_level or self.occupancy.slots(ask.pool, ask.feasible, ask.pod).most(ask.request) < ask.count:
+                return ask
+        return None
+
+    def arrangement(
+        self, workload: Workload, asks: Sequence[Ask], own: Sequence[Neighbour] = (), *, leaves_room: bool = False
+    ) -> Arrangement:
+        """`own` are those of its pods that stay where they are."""
+        others = self._company.around(workload, only_repelling=not any(ask.has_terms for ask in asks)) if asks else ()
+        return Arrangement(self.catalog.fleet.machines, self.occupancy, asks, [*others, *own], leaves_room=leaves_room)
+
+    def has_room(self, workload: Workload, placed: Assignment) -> bool:
+        """Whether those very nodes are still feasible, and have the capacity."""
+        for ask in asks_of(self.catalog, workload, placed):
+            nodes = map(ask.pool.index.get, placed[ask.pod_set.name].nodes)
+            if not all(node is not None and ask.feasible[node] for node in nodes):
+                return False
+        machines, loads = self.catalog.fleet.machines, loads_of(workload.pod_sets, placed)
+        return all(node in machines and self.occupancy.room(machines[node], load) for node, load in loads.items())
+
+    def take(self, workload: Workload, placed: Assignment) -> None:
+        self.settle(loads_of(workload.pod_sets, placed), 1)
+        self._company.track(workload, neighbours_under(workload, _NOT_YET_RESERVED, placed))
+
+    def settle(self, loads: Loads, sign: int) -> None:
+        """A change that is to be stored."""
+        self.occupancy.add(loads, sign)
+        self._changed.update(loads)
+
+    def track(self, workload: Workload) -> None:
+        self._company.track(workload)
+
+    def lift(self, workload: Workload, variant: Variant) -> None:
+        """Suppose that a holder's pods were gone, until `lower`."""
+        assert variant.reservation is not None
+        self.occupancy.add(loads_of(workload.pod_sets, variant.assignment), -1)
+        self._company.absent.add(variant.reservation)
+
+    def lower(self, workload: Workload, variant: Variant) -> None:
+        self.occupancy.add(loads_of(workload.pod_sets, variant.assignment))
+        self._company.absent.discard(variant.reservation)
+
+    def changed_usage(self) -> Loads:
+        return self.occupancy.on(self._changed) if self._changed else {}
+
+
+def _placed(assignment: Assignment, arrangement: Arrangement) -> Assignment:
+    return assignment | {
+        ask.pod_set.name: replace(
+            assignment[ask.pod_set.name], nodes=dict(sorted(nodes.items())), domain=arrangement.domains[ask]
+        )
+        for ask, nodes in arrangement.nodes.items()
+    }

@@ -1,0 +1,92 @@
+"""Planning a head in a queue that has flavors with a topology: a flavor counts only if its nodes can take the pods."""
+
+from collections.abc import Iterator, Sequence
+
+from queueing.model.pairs import split
+from queueing.model.submission import PodSet
+from queueing.model.workload import Assignment
+from queueing.placement.asks import in_order
+from queueing.placement.site import Refusal, Site
+from queueing.scheduling.grading import Grader
+from queueing.scheduling.line import Waiter
+from queueing.scheduling.planning import Bookmarks, Plan, Planner
+from queueing.scheduling.room import RoomOnNodes
+
+
+class NodePlanner(Planner):
+    def __init__(
+        self, site: Site, grader: Grader, head: Waiter, bookmarks: Bookmarks, chosen: Assignment | None
+    ) -> None:
+        super().__init__(site.catalog, grader, head, bookmarks, chosen)
+        self._site = site
+        self._is_repelled = False
+
+    def plan(self) -> Plan:
+        plan = super().plan()
+        plan.is_repelled = self._is_repelled
+        return plan
+
+    def _plan(self, dropped: int) -> Plan:
+        """Victims for the sake of nodes alone are a last resort, unless the queue stops at the first such flavor."""
+        first = preempting = None
+        for plan, lacks_quota in self._plans(dropped):
+            first = first or plan
+            if not plan.viable:
+                continue
+            if not plan.victims:
+                return plan
+            preempting = preempting or plan
+            if lacks_quota or self._rules.fungibility.stops_when_preempting:
+                break
+        assert first is not None
+        return preempting or first
+
+    def _plans(self, dropped: int) -> Iterator[tuple[Plan, bool]]:
+        """Each passes over a flavor whose nodes refused: first for one pod set, then for all, as they may be tied."""
+        pod_sets = [each.name for each in self._head.workload.pod_sets]
+        for for_all in (False, True)[: len(pod_sets)]:
+            barred = self._barred = set[tuple[str, str]]()
+            while True:
+                plan = self._with_flavors(dropped)
+                placing, lacks_quota = self._placing(plan), bool(plan.contested)
+                refused = None if plan.no_fit else self._seek_room(plan, placing)
+                yield plan, lacks_quota
+                if not refused:
+                    break
+                barred.update((name, flavor) for own, flavor in refused for name in (pod_sets if for_all else [own]))
+
+    def _placing(self, plan: Plan) -> set[tuple[str, str]]:
+        return {
+            (name, flavor)
+            for name, held in plan.assignment.items()
+            for flavor in held.flavors.values()
+            if held.count and flavor in self._rules.placing
+        }
+
+    def _seek_room(self, plan: Plan, placing: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Completes the plan. Returns the pod sets, with their flavors, that have no room without victims."""
+        if not placing:
+            plan.victims = self._grader.victims(plan.needs, plan.contested) if plan.contested else []
+            return set()
+        plan.is_on_nodes, workload = True, self._head.workload
+        if plan.contested and not self._grader.may_preempt:
+            return placing
+        outcome = self._site.place(workload, plan.assignment)
+        contested = plan.contested
+        if isinstance(outcome, Refusal):
+            self._is_repelled |= outcome.is_repelled
+            flavors = {flavor for _, flavor in placing}
+            contested = [each for each in plan.demand if each in contested or split(each)[0] in flavors]
+            placing = {each for each in placing if each[0] == outcome.pod_set}
+        if contested and self._grader.may_preempt:
+            room = RoomOnNodes(self._site, workload, plan.assignment)
+            plan.victims = self._grader.victims_on_nodes(plan.needs, contested, room)
+            self._is_repelled |= room.is_repelled
+        if isinstance(outcome, Refusal) and not plan.victims:
+            plan.no_fit, plan.bookmarks = True, {}
+        return placing if contested else set()
+
+    def _pod_sets(self) -> Sequence[PodSet]:
+        """Where pod sets are tied to each other, the order in which they are written must not decide their flavors."""
+        pod_sets = self._head.workload.pod_sets
+        return in_order(pod_sets) if any(each.affinity or each.anti_affinity for each in pod_sets) else pod_sets
