@@ -9,6 +9,7 @@ from msgspec import Struct
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_CANONICAL = re.compile(r"0|-?[1-9][0-9]*")
 
 
 def _ordered(operator: str, value: str, bound: str) -> bool:
@@ -74,5 +75,5 @@ class Toleration(Struct, frozen=True, omit_defaults=True):
         if self.key not in ("", taint.key) or self.effect not in ("", taint.effect):
             return False
         if self.operator in ("Gt", "Lt"):
-            return _ordered(self.operator, taint.value, self.value)
+            return bool(_CANONICAL.fullmatch(taint.value)) and _ordered(self.operator, taint.value, self.value)
         return self.operator == "Exists" or self.value == taint.value

@@ -24,7 +24,6 @@ from queueing.placement.topology import UNCONSTRAINED
 
 UNREADY_SECONDS = 30
 """A node that has lost contact may be back in a moment, with its pods still running."""
-_CORDON_TAINT = "node.kubernetes.io/unschedulable"
 _WORDS = {
     Reason.NODE_DELETED: "was deleted",
     Reason.NODE_NOT_READY: "is not ready",
@@ -82,7 +81,7 @@ def _trouble(
         return Reason.NODE_NOT_READY, max(grace, UNREADY_SECONDS)
     if not meets(availability_of(machine, flavors), pod_set.min_availability):
         return Reason.BELOW_MIN_AVAILABILITY, grace
-    if taints := [each for each in untolerated(machine, pod_set, flavors) if each.key != _CORDON_TAINT]:
+    if taints := untolerated(machine, pod_set, flavors):
         return Reason.NODE_TAINTED, grace if any(each.effect == "NoExecute" for each in taints) else None
     return None
 

@@ -17,12 +17,6 @@ class Unfit(StrEnum):
     UNRELIABLE = "BelowMinAvailability"
 
 
-def belongs(machine: Machine, flavor: Flavor, levels: Sequence[str]) -> bool:
-    """Whether it is one of the flavor's nodes, given the levels of the flavor's topology."""
-    labels = machine.labels
-    return flavor.node_labels.items() <= labels.items() and all(level in labels for level in levels)
-
-
 def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> Unfit | None:
     """`flavors` are those of the pod set's resources, the one that places it first."""
     if not is_selected(machine, pod_set, flavors):

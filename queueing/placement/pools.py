@@ -12,9 +12,10 @@ from weakref import WeakKeyDictionary
 from queueing.model.catalog import Catalog
 from queueing.model.fingerprint import fingerprint
 from queueing.model.fleet import Fleet
+from queueing.model.membership import belongs
 from queueing.model.rules import Flavor, Machine
 from queueing.model.submission import PodSet
-from queueing.placement.feasibility import belongs, why_unfit
+from queueing.placement.feasibility import why_unfit
 from queueing.placement.neighbours import Spot, spot_on
 
 K = TypeVar("K", bound=Hashable)

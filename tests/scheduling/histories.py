@@ -12,9 +12,11 @@ FLAVORS = ["a", "b", "c"]
 
 
 class History:
+    World = WatchedWorld
+
     def __init__(self, seed):
         self.random = random = Random(seed)
-        self.world = WatchedWorld(max_changes=random.choice([1, 2, 1000, 1000]))
+        self.world = self.World(max_changes=random.choice([1, 2, 1000, 1000]))
         self.flavors = FLAVORS[: random.randint(1, 3)]
         self.resources = ["cpu", "memory"][: random.randint(1, 2)]
         self.races = {f"q{number}": self._race() for number in range(random.randint(1, 4))}
@@ -28,11 +30,32 @@ class History:
             *self._cohorts(),
         )
 
+    def play(self):
+        """Some steps, and then the end of every workload."""
+        world = self.world
+        for _ in range(25):
+            self.step()
+            if self.random.random() < 0.6:
+                world.check_rest()
+
+        world.auto = True
+        world.wait(100)
+        world.check_rest()
+
+        with world.at_once():
+            for workload in list(world.workloads.values()):
+                world.finish(workload.name)
+        world.wait(30)
+        world.check_rest()
+
+    def actions(self):
+        return {self._submit: 10, self._act: 6, self._report: 4, self._release: 3, self._wait: 1.5, self._revise: 1}
+
     def step(self):
         """A few actions, with or without passes between them."""
         world, random = self.world, self.random
         world.auto = random.random() < 0.6
-        actions = {self._submit: 10, self._act: 6, self._report: 4, self._release: 3, self._wait: 1.5, self._revise: 1}
+        actions = self.actions()
         for action in random.choices(list(actions), list(actions.values()), k=random.randint(1, 3)):
             with suppress(Conflict):
                 action()

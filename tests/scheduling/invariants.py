@@ -92,6 +92,10 @@ class WatchedWorld(World):
             changes = again.journal.events, again.journal.changed, again.queues, again.epoch, self.wakeups
             assert changes == ([], {}, [], epoch, []), "a second pass changed something"
 
+    def check_parked(self, workload, variant, queue, ledger):
+        demand = only_possible_demand(workload, variant, queue)
+        assert demand is None or not ledger.fits(queue.name, demand), f"{workload} fits, but is parked"
+
     def is_gated(self):
         policy = self.catalog.configuration.pods_ready
         return policy and policy.blocks_admission and any(each.starting for each in self.workloads.values())
@@ -148,8 +152,7 @@ class WatchedWorld(World):
                 assert outline is None or outline.first <= variant.queue_number, f"{workload} would be read too late"
                 if self.shapes[variant.shape].parked:
                     assert not queue.strict_fifo
-                    demand = _only_possible_demand(workload, variant, queue)
-                    assert demand is None or not ledger.fits(queue.name, demand), f"{workload} fits, but is parked"
+                    self.check_parked(workload, variant, queue, ledger)
 
     def _check_feed(self):
         """Read in order, it tells of exactly the holdings that there are."""
@@ -171,7 +174,7 @@ class WatchedWorld(World):
         assert provisioned == {(v.reservation, name) for v in variants for name, c in v.checks.items() if c.called}
 
 
-def _only_possible_demand(workload, variant, queue):
+def only_possible_demand(workload, variant, queue):
     """None when it has a choice of flavors: then a bookmark may have taken it past one that fits."""
     demand = Counter()
     for pod_set in workload.pod_sets:

@@ -16,19 +16,6 @@ def test_the_guarantees_hold_whatever_happens(seed, monkeypatch):
         monkeypatch.setattr(line, "SHAPES_AT_ONCE", 1)  # So that even these short lines count as deep.
     history = History(seed)
     world = history.world
-    for _ in range(25):
-        history.step()
-        if history.random.random() < 0.6:
-            world.check_rest()
-
-    world.auto = True
-    world.wait(100)
-    world.check_rest()
-
-    with world.at_once():
-        for workload in list(world.workloads.values()):
-            world.finish(workload.name)
-    world.wait(30)
-    world.check_rest()
+    history.play()
     assert {each.state for each in world.workloads.values()} <= {"Finished"}
     assert [each for each in world.queues.values() if each.usage or each.preemptor] == []

@@ -10,13 +10,14 @@ from functools import cached_property
 import msgspec
 
 from queueing.model.catalog import Catalog
+from queueing.model.errors import Conflict
 from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.loads import add_loads
 from queueing.model.manifest import Key
 from queueing.model.reading import read_bundle, read_documents, read_submission
-from queueing.model.revising import affected_queues, troubled
+from queueing.model.revising import affected_queues, leaving_the_nodes, troubled
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
@@ -114,12 +115,16 @@ class World:
         self._change({Key(kind, "", name): None for name in names})
 
     def _change(self, changes):
-        before, self.catalog = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
+        before, after = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
+        leaving = leaving_the_nodes(before, after)
+        if any(w.cluster_queue in leaving and any(neighbours_in(w)) for w in self.workloads.values()):
+            raise Conflict("pods are still on nodes")
+        self.catalog = after
         for name in sorted(affected_queues(before, self.catalog, changes)):
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
         nodes, flavors = troubled(before, self.catalog, changes)
-        if before.placing_queues and self.catalog.placing_queues and (nodes or flavors):
+        if before.placing_queues and after.placing_queues and (nodes or flavors):
             nodes = {*nodes, *(self.node_usage if flavors else ())}
             self.wakeups.append(Wakeup(self.catalog.placing_queues[0], {Reason.RECONFIGURED}, nodes=nodes))
         self._after_action()
