@@ -15,9 +15,7 @@ from queueing.service import admitting, applying, sweeping
 from queueing.service.diagnosing import damage
 from tests.support.node_builders import HOST, affinity, flavor, node, nodes, placing_queue, term
 from tests.support.quota_builders import queue
-from tests.support.service import finish, service  # noqa: F401
-
-# ruff: noqa: F811
+from tests.support.service import finish
 
 
 def where(service, name):
