@@ -1,4 +1,4 @@
-"""What a caller may see. One with `namespaces` sees those, and the configuration that their LocalQueues lead to."""
+"""What a caller may see. One with `namespaces` sees those, and the configuration of the queues that serve them."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -57,7 +57,12 @@ class Sight:
         def specs(kind: str, names: Iterable[str]) -> list[Body]:
             return [catalog.spec(kind, name) or {} for name in names]
 
-        queues = {name for namespace in self.caller.namespaces or () for name in catalog.queues_serving(namespace)}
+        queues = {
+            name
+            for namespace in self.caller.namespaces or ()
+            for name in catalog.queues_serving(namespace)
+            if catalog.serves(catalog.queue(name), namespace)
+        }
         cohorts = {name for name in queues for name in catalog.ancestors(catalog.queue(name).cohort)[0]}
         holders = specs("ClusterQueue", queues) + specs("Cohort", cohorts)
         return {

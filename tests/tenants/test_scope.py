@@ -116,6 +116,19 @@ def test_what_is_hidden_is_answered_as_what_does_not_exist(teams):
         assert real.text.replace(far.name, "nobody") == invented.text
 
 
+def test_a_local_queue_shows_nothing_of_a_cluster_queue_that_leaves_its_namespace_out(site, teams):
+    outsider, queue = site.tenant(), teams.us.name
+    outsider.apply(local_queue("door", queue, outsider.name))
+    http = site.token("viewer", outsider)
+    hidden = [f"clusterqueues/{queue}{part}" for part in ("", "/pending", "/overview")]
+    hidden += [f"overview/history?clusterQueue={queue}", f"cohorts/{teams.cohort}", f"resourceflavors/{teams.us.spot}"]
+
+    assert [path for path in hidden if http.get(f"/v1/{path}").status_code != 404] == []
+    for path in ("clusterqueues", "cohorts", "overview", "overview/history", "metrics"):
+        assert queue not in http.get(f"/v1/{path}").raise_for_status().text
+    assert "NamespaceNotSelected" in http.get(f"/v1/namespaces/{outsider.name}/localqueues/door").text
+
+
 def test_a_team_gets_a_useful_page_with_others_as_totals(teams):
     us, http = teams.us, teams.us.http
 
