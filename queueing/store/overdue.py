@@ -1,4 +1,4 @@
-"""All that a sweep must know, in one cheap statement, since an idle service does little else."""
+"""All that a sweep must know. Short of a backlog it is one cheap statement, since an idle service does little else."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -42,9 +42,9 @@ _EVERY_WOKEN_DOMAIN = """
 
 class Overdue(NamedTuple):
     domains: list[str]
-    """Those of the oldest wake-ups."""
+    """Those of the oldest wake-ups, oldest first. If very many have waited long, every other woken one follows."""
     waited_seconds: float
-    """Of the very oldest."""
+    """Of the oldest wake-up."""
     timers: bool
     leases: bool
     hook_calls: bool

@@ -29,7 +29,7 @@ _AGE = "date_part('epoch', clock_timestamp() - {})"
 
 
 def look(database: Database, reading: Callable[[Transaction], T], seconds: float) -> T:
-    """One snapshot, and one try: raises Contended if a table stays locked."""
+    """One snapshot. Only a dead connection gets a second try: raises Contended if a table stays locked."""
 
     def work(transaction: Transaction) -> T:
         transaction.run(
