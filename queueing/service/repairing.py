@@ -17,11 +17,13 @@ from queueing.model.catalog import Catalog
 from queueing.model.lifecycle.holding import take_away
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
+from queueing.model.loads import Loads
 from queueing.model.states import Reason
 from queueing.model.workload import Eviction, Workload
+from queueing.placement.relocating import Relocation
 from queueing.placement.repair import Obstacle, Policy, Violation, plan, policy_of
 from queueing.service.context import Service
-from queueing.store import repairs, saving, workloads
+from queueing.store import occupancy, repairs, saving, workloads
 from queueing.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,8 @@ class _Survey(NamedTuple):
     now: datetime
     catalog: Catalog
     workloads: list[Workload]
+    usage: Loads
+    """Read only under nodeFit."""
 
 
 def repair(service: Service, dry_run: bool = False, caller: Caller = SERVICE) -> Report:
@@ -73,13 +77,17 @@ def latest(service: Service) -> Report | None:
 
 def _survey(service: Service) -> _Survey:
     def read(transaction: Transaction) -> _Survey:
-        return _Survey(transaction.now, transaction.catalog, repairs.suspects(transaction))
+        suspects = repairs.suspects(transaction)
+        usage = occupancy.loads(transaction) if suspects and policy_of(transaction.catalog).node_fit else {}
+        return _Survey(transaction.now, transaction.catalog, suspects, usage)
 
     return service.database.read(read, "REPEATABLE READ")
 
 
 def _run(service: Service, survey: _Survey, dry_run: bool, caller: Caller) -> Report:
-    evictions, unfixable = plan(survey.workloads, survey.catalog.fleet.machines, policy_of(survey.catalog))
+    policy = policy_of(survey.catalog)
+    can_move = Relocation(survey.catalog, survey.usage, survey.workloads).move if policy.node_fit else None
+    evictions, unfixable = plan(survey.workloads, survey.catalog.fleet.machines, policy, can_move)
     if not dry_run:
         batches = [evictions[start : start + BATCH] for start in range(0, len(evictions), BATCH)]
         evictions = [done for batch in batches for done in service.write(partial(_evict, batch, caller))]

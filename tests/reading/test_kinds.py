@@ -46,12 +46,15 @@ def test_each_kind_has_its_key_and_its_newest_version():
         priority_class(value=0),
         topology("rack", version=OLD_KUEUE),
         node(),
+        manifest("SystemWorkload", version="queueing/v1", queue="team", podSets=[{"requests": {"cpu": 1}}]),
         manifest("Namespace", version="v1", finalizers=["kubernetes"]),
         configuration("v1beta1"),
     )
     assert [each.key.kind for each in read.manifests] == list(KINDS)
     assert [each.body["apiVersion"] for each in read.manifests] == [kind.api_version for kind in KINDS.values()]
-    assert [each.key for each in read.manifests if each.key.namespace] == [Key("LocalQueue", "default", "one")]
+    assert [each.key for each in read.manifests if each.key.namespace] == [
+        Key(kind, "default", "one") for kind in ("LocalQueue", "SystemWorkload")
+    ]
     assert read.manifests[-1].key == CONFIGURATION
     assert read.manifests[-1].body == configuration()
     assert read.manifests[5].body == priority_class(value=0)

@@ -67,7 +67,7 @@ class NodeSpec(Reliability, KubernetesPart):
         return self
 
 
-class Condition(Part):
+class Condition(KubernetesPart):
     dropped = frozenset({"lastHeartbeatTime", "lastTransitionTime", "message", "reason"})
 
     type: Annotated[str, BeforeValidator(_capitalized)]

@@ -111,6 +111,7 @@ class ShortForm(Pods):
 
 
 _POD_FIELDS = frozenset(Pods.model_fields)
+_PLACING_FIELDS = frozenset({"affinity", "min_availability", "node_name", "topology_request"})
 _TERM_FIELDS = {
     name: ShortForm.model_fields[name].alias or name
     for name in Terms.__struct_fields__
@@ -244,19 +245,16 @@ def _pod_set(pods: Pods, name: str, workload_labels: dict[str, str]) -> tuple[Po
         tuple(each.toleration() for each in pods.tolerations) if pods.tolerations else (),
         pods.node_selector or {},
     )
-    if pods.affinity or pods.topology_request or pods.min_availability or pods.node_name or _own_labels(pods):
+    if not _PLACING_FIELDS.isdisjoint(pods.model_fields_set) or (type(pods) is ShortPodSet and pods.labels):
         pod_set = _with_placement(pod_set, document, pods, workload_labels)
     return pod_set, document
 
 
-def _own_labels(pods: Pods) -> dict[str, str]:
-    """At the top level, `labels` are the workload's."""
-    return (pods.labels or {}) if type(pods) is ShortPodSet else {}
-
-
 def _with_placement(pod_set: PodSet, document: dict[str, Any], pods: Pods, workload_labels: dict[str, str]) -> PodSet:
     """Also adds to the document."""
-    affinity, topology, labels = pods.affinity or Affinity(), pods.topology_request, _own_labels(pods)
+    affinity, topology = pods.affinity or Affinity(), pods.topology_request
+    # At the top level, `labels` are the workload's.
+    labels = (pods.labels or {}) if type(pods) is ShortPodSet else {}
     written = {
         "affinity": stored(affinity),
         "topologyRequest": topology and topology.written(),

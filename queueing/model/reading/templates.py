@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import Field
-
 from queueing.model.quantity import to_quantity
 from queueing.model.reading import fields, markers
 from queueing.model.reading.markers import marker_notes
@@ -42,7 +40,7 @@ class TemplateMetadata(KubernetesPart):
 
 
 class PodTemplate(Part):
-    metadata: TemplateMetadata = Field(default_factory=TemplateMetadata)
+    metadata: TemplateMetadata | None = None
     spec: PodSpec
 
 
@@ -54,29 +52,34 @@ def pod_set_fields(template: PodTemplate, *path: str | int, job_name: str | None
         if len(requests) > fields.MAX_RESOURCES:
             raise Problem(f"requests too many resources; give at most {fields.MAX_RESOURCES}")
         limits = pod.broken_limits(requests)
-    with within(*path, "template", "metadata"):
-        demands = markers.pod_demands_in(template.metadata.annotations)
-        with within("labels"):
-            labels = fields.labels(_pod_labels(template, job_name))
-    return demands | {
+    pod_set: dict[str, Any] = {
         "requests": {name: to_quantity(name, units) for name, units in requests.items()},
         "limits": {name: to_quantity(name, units) for name, units in limits.items()},
         "tolerations": stored(pod.tolerations),
         "nodeSelector": pod.node_selector,
         "affinity": stored(pod.affinity),
-        "labels": labels,
     }
+    if template.metadata or pod.affinity:
+        with within(*path, "template", "metadata"):
+            pod_set |= annotated_demands(template)
+            with within("labels"):
+                pod_set["labels"] = fields.labels(_pod_labels(template, job_name))
+    return pod_set
+
+
+def annotated_demands(template: PodTemplate) -> dict[str, Any]:
+    return markers.pod_demands_in(template.metadata.annotations if template.metadata else None)
 
 
 def named_job(template: PodTemplate) -> str | None:
     """The Job that an exported Workload's template was taken from."""
-    labels = template.metadata.labels or {}
+    labels = (template.metadata and template.metadata.labels) or {}
     return next((labels[key] for key in _JOB_NAMES if key in labels), None)
 
 
 def _pod_labels(template: PodTemplate, job_name: str | None) -> dict[str, str]:
     # A label of its own would give each Job a shape of its own, so only those that may need theirs get one.
-    labels, affinity = template.metadata.pod_labels(), template.spec.affinity
+    labels, affinity = template.metadata.pod_labels() if template.metadata else {}, template.spec.affinity
     if job_name and affinity and affinity.pod_terms() and fields.is_label_value(job_name):
         labels |= dict.fromkeys(_JOB_NAMES, job_name)
     return labels

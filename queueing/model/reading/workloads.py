@@ -12,7 +12,13 @@ from queueing.model.reading.metadata import Envelope, WorkloadMetadata
 from queueing.model.reading.problems import Path, Problem, within
 from queueing.model.reading.short_form import MAX_POD_SETS, ShortForm, submission_of
 from queueing.model.reading.strict import KubernetesPart, Note, Part, validated
-from queueing.model.reading.templates import PodTemplate, generated_label_notes, named_job, pod_set_fields
+from queueing.model.reading.templates import (
+    PodTemplate,
+    annotated_demands,
+    generated_label_notes,
+    named_job,
+    pod_set_fields,
+)
 from queueing.model.reading.topology_requests import TopologyRequest
 from queueing.model.submission import Submission
 
@@ -45,14 +51,16 @@ class Submitted(Envelope):
     def _rewritten(self, found: Found, pod_sets: list[dict[str, Any]], paths: dict[Path, Path]) -> Submission:
         """Reads the short form, and reports its problems at the places where the manifest has those fields."""
         found = found | markers.terms_in(self.metadata.annotations or {})
-        with within("metadata"):
-            demands = markers.pod_demands_in(self.metadata.annotations)
+        if self.metadata.annotations:
+            with within("metadata"):
+                demands = markers.pod_demands_in(self.metadata.annotations)
+            pod_sets = [demands | each for each in pod_sets]
         form = {field: value for field, (value, _) in found.items()} | {
             "namespace": self.metadata.namespace,
             "name": self.metadata.name,
             "generateName": self.metadata.generate_name,
             "labels": self.metadata.labels,
-            "podSets": [demands | each for each in pod_sets],
+            "podSets": pod_sets,
         }
         try:
             return submission_of(validated(ShortForm, form))
@@ -88,7 +96,7 @@ class WorkloadPodSet(Part):
     def notes(self) -> Iterator[Note]:
         yield from generated_label_notes(self.template, job_name=named_job(self.template))
         if self.topology_request and (request := self.topology_request.written()):
-            annotated = markers.pod_demands_in(self.template.metadata.annotations).get("topologyRequest", request)
+            annotated = annotated_demands(self.template).get("topologyRequest", request)
             if annotated != request:
                 yield ("topologyRequest",), "counts, and the template's annotation that disagrees is passed over"
 
