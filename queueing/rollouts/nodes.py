@@ -3,12 +3,15 @@
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice, product
 
+from msgspec.structs import replace
+
 from queueing.model.catalog import Catalog
 from queueing.model.loads import Loads, add_loads, load_of
 from queueing.model.membership import belongs
-from queueing.model.rules import ClusterQueue, Flavor, Machine
+from queueing.model.rules import ClusterQueue, Flavor
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
+from queueing.placement.pools import capacity_of
 from queueing.rollouts.state import Spec
 from queueing.scheduling.eligibility import exclusion
 
@@ -57,8 +60,9 @@ def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str,
 def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
     """A flavor from each resource group that it draws on, with one that places it first."""
     groups = sorted({queue.group_of[resource] for resource in load_of(pod_set, 1) if resource in queue.group_of})
+    pinned = replace(pod_set, node_name="any")  # As every instance is, which excludes flavors without nodes.
     offered = [
-        [flavor for flavor in map(catalog.flavor, queue.groups[group].flavors) if exclusion(flavor, pod_set) is None]
+        [catalog.flavor(name) for name in queue.groups[group].flavors if not exclusion(catalog, queue, name, pinned)]
         for group in groups
     ]
     for index, flavors in enumerate(offered):
@@ -83,8 +87,5 @@ class Room:
             if each.name != pod_set.name:
                 add_loads(taken, {node: load_of(each, 1)})
         machine = self._machines[node]
-        return all(_holds(machine, name, taken[node].get(name, 0) + need) for name, need in load_of(pod_set, 1).items())
-
-
-def _holds(machine: Machine, resource: str, amount: int) -> bool:
-    return amount <= machine.allocatable.get(resource, amount if resource == "pods" else 0)
+        needs = load_of(pod_set, 1).items()
+        return all(taken[node].get(resource, 0) + need <= capacity_of(machine, resource) for resource, need in needs)
