@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from queueing.cli import completion, rollout_cells
+from queueing.cli import completion
 from queueing.cli.connection import connect, persistently
 from queueing.cli.exits import Code, Usage
 from queueing.cli.help import Command
@@ -69,7 +69,7 @@ def status(
         rollout, said = look(), None
         watched = version or rollout.version
         while True:
-            if (line := f"{target} {rollout_cells.summary(rollout)}") != said and output is DocumentFormat.TABLE:
+            if (line := f"{target}: {rollout.message}") != said and output is DocumentFormat.TABLE:
                 say(said := line)
             failure = _failure(rollout, watched, is_pinned=version is not None)
             is_over = failure is not None or not wait or rollout.state in (goal, Goal.SUCCEEDED)

@@ -12,8 +12,3 @@ def canaries(status: Item) -> str | None:
 
 def of_pod_sets(field: str) -> Callable[[Item], str]:
     return lambda manifest: ",".join(each[field] for each in manifest["spec"]["podSets"] if each.get(field))
-
-
-def summary(status: Item) -> str:
-    reverts = f" (in place of {status['revertedFrom']}, which was reverted)" if status["revertedFrom"] else ""
-    return f"version {status['version']}{reverts} is {status['state']}: {status['message']}"
