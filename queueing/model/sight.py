@@ -1,6 +1,6 @@
 """What a caller may see. One with `namespaces` sees those, and the configuration of the queues that serve them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import msgspec
@@ -9,6 +9,7 @@ from queueing.model import compiling
 from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Body, Catalog
 from queueing.model.manifest import Key
+from queueing.model.membership import flavors_by_node
 from queueing.model.revising import without_secrets
 from queueing.model.states import PREEMPTIONS
 from queueing.model.views import View
@@ -30,7 +31,7 @@ class Sight:
             return True
         if namespace or kind == "Namespace":
             return self.caller.covers(namespace or name)
-        return name in self._reached.get(kind, ())
+        return name in (self._nodes if kind == "Node" else self._reached.get(kind, ()))
 
     @property
     def queues(self) -> list[str] | None:
@@ -45,10 +46,14 @@ class Sight:
         body = without_secrets(key, body)
         if key.kind == "AdmissionCheck" and not self.caller.is_admin:
             body = _without(body, "spec", "webhook")  # A URL's path or query may itself be a key.
-        if not (self.is_whole or key.namespace or key.kind == "Namespace"):
-            # In a shared object, these may name those who share it.
+        if not (self.is_whole or key.namespace or key.kind in ("Namespace", "Node")):
+            # In a shared object, these may name those who share it. But nobody can select a node without its labels.
             body = _without(_without(body, "metadata", "labels", "annotations"), "spec", "namespaceSelector")
         return body
+
+    @cached_property
+    def _nodes(self) -> Collection[str]:
+        return flavors_by_node(self._catalog, self._reached["ResourceFlavor"])
 
     @cached_property
     def _reached(self) -> dict[str, set[str]]:
@@ -65,10 +70,12 @@ class Sight:
         }
         cohorts = {name for name in queues for name in catalog.ancestors(catalog.queue(name).cohort)[0]}
         holders = specs("ClusterQueue", queues) + specs("Cohort", cohorts)
+        flavors = {name for spec in holders for name in compiling.flavors_named(spec)}
         return {
             "ClusterQueue": queues,
             "Cohort": cohorts,
-            "ResourceFlavor": {name for spec in holders for name in compiling.flavors_named(spec)},
+            "ResourceFlavor": flavors,
+            "Topology": {topology for name in flavors if (topology := catalog.flavor(name).topology)},
             "AdmissionCheck": {name for spec in holders for name in compiling.check_names(spec)},
         }
 
