@@ -1,7 +1,7 @@
 # Six machines in three racks. A workload is admitted only when its pods have nodes, and is told which.
 #
 #   queueing apply -f examples/nodes.yaml
-#   queueing submit --queue cluster --name train --count 3 --request cpu=8 --require-topology example.com/rack
+#   queueing submit --queue cluster --name mesh --count 3 --request cpu=8 --require-topology example.com/rack
 #   queueing submit --queue cluster --name serve --count 2 --request cpu=4 --min-availability 0.999
 #   queueing submit --queue cluster --name wide --count 4 --request cpu=8 --require-topology example.com/rack
 #   queueing get nodes

@@ -23,21 +23,12 @@ def describe_node(client: "Client", node: Item) -> None:
             "Name": name,
             "Kind": NODES.name,
             "Labels": assignments(cells.labels(node)),
-            "Annotations": assignments(at("metadata", "annotations")(node)),
             "Status": node_cells.status(node),
             "Taints": cells.taints(at("spec", "taints")(node)),
             "Availability": node_cells.availability(node),
             "Flavors": ",".join(status["flavors"]) or "none, so nothing is placed on it",
             "Pods": node_cells.pods(node),
         }
-    )
-    print_section(
-        "Conditions",
-        ["TYPE", "STATUS", "REASON", "MESSAGE"],
-        (
-            [each.get(field) for field in ("type", "status", "reason", "message")]
-            for each in status.get("conditions", ())
-        ),
     )
     print_section("Resources", ["RESOURCE", "ALLOCATABLE", "ALLOCATED", "FREE"], _resources(status))
     workloads = status.get("workloads", ())

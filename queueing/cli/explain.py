@@ -61,7 +61,6 @@ def _print_blocker(blocker: Item, indent: str, with_pod_set: bool) -> None:
         f"Pod set {blocker['podSet']}" if with_pod_set and blocker.get("podSet") else None,
     ]
     say_wrapped(": ".join(filter(None, (*about, blocker["message"]))), indent, indent)
-    print_table(["NODES", "REASON"], ([f"{n:,}", why] for why, n in blocker.get("nodes", {}).items()), f"{indent}  ")
     print_table(
         ["HELD BY", "CLUSTERQUEUE", "PRIORITY", str(blocker.get("resource", "amount")).upper()],
         (

@@ -43,9 +43,9 @@ WORKLOADS = Kind(
         "CLUSTERQUEUE": at("clusterQueue"),
         "REASON": at("reason"),
         "EVICTIONS": at("evictions"),
-        "REQUESTS": cells.requests,
         "NODES": node_cells.held_nodes,
         "FAILING": node_cells.failing_nodes,
+        "REQUESTS": cells.requests,
     },
 )
 LOCAL_QUEUES = Kind(
@@ -126,8 +126,8 @@ SYSTEM_WORKLOADS = Kind(
     },
 )
 KINDS = (
-    SYSTEM_WORKLOADS,
     WORKLOADS,
+    SYSTEM_WORKLOADS,
     LOCAL_QUEUES,
     CLUSTER_QUEUES,
     COHORTS,

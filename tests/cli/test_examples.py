@@ -10,6 +10,7 @@ OUTCOMES = {
     "quickstart.yaml": ("second", "on-demand", 0),
     "race.yaml": ("train", "spot", 0),
     "migrate.yaml": ("film", "reservation", 1),
+    "nodes.yaml": ("serve", "default", 1),
 }
 
 

@@ -16,6 +16,14 @@ OTHERS = """\
 ---
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: NAME},
  spec: {controllerName: queueing/webhook, webhook: {url: "http://127.0.0.1/", secret: whsec_SECRET}}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: Topology, metadata: {name: NAME}, spec: {levels: [{nodeLabel: rack}]}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: NAME}, spec: {taints: [{key: old, effect: NoSchedule}]},
+ status: {allocatable: {cpu: 1500m, pods: 110, hugepages-2Mi: 0, example.com/gpu: 8}}}
+---
+{apiVersion: queueing/v1, kind: SystemWorkload, metadata: {name: NAME, namespace: NAME},
+ spec: {queue: team, podSets: [{name: main, requests: {cpu: 1}}]}}
 """.replace("SECRET", "A" * 32)
 
 
@@ -25,12 +33,16 @@ def test_every_stored_kind_can_be_named():
 
 
 def test_every_kind_has_a_table_and_a_description_and_applies_again(run, team, name):
-    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 4
-    objects = [f"{kind}/{name}" for kind in ("cq", "rf", "cohort", "ac", "wpc", "ns")] + ["lq/team"]
+    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 7
+    objects = [f"{kind}/{name}" for kind in ("cq", "rf", "cohort", "ac", "wpc", "ns", "topology", "no", "sw")] + [
+        "lq/team"
+    ]
 
     tables = team("get", *objects, "configuration/default", "-o", "wide").cells
     assert sum(row[0] == "NAME" for row in tables) == len(KINDS) - 1
     assert [f"workloadpriorityclass/{name}", "7", "-"] in tables
+    node = [f"node/{name}", "Ready", "-", "0/110", "0/1500m", "-", "example.com/gpu=0/8", "-", "old:NoSchedule", "-"]
+    assert node in tables
     described = team("describe", *objects, "configuration/default")
     assert sum(row[0] == "Kind:" for row in described.cells) == len(KINDS) - 1
     assert "[red]" in described.stdout

@@ -45,6 +45,12 @@ def test_both_clients_have_the_same_methods():
         (results.Admission, schemas.Admission),
         (results.Variant, schemas.Variant),
         (results.Event, schemas.Event),
+        (results.PodSetAssignment, schemas.AdmittedPodSet),
+        (results.FailingNode, schemas.FailingNode),
+        (results.DrainedOccupant, schemas.DrainedOccupant),
+        (results.Rollout, schemas.Rollout),
+        (results.Repair, schemas.Repair),
+        (results.Violation, schemas.Violation),
         (results.ItemResult, schemas.ItemResult),
     ],
 )
