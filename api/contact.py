@@ -6,16 +6,20 @@ import logging
 from api.backend import Backend
 from queueing.model.errors import Unavailable
 from queueing.service import sweeping
+from queueing.store.outages import NOTE_EVERY_SECONDS
 
 log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 0.5
 
 
 async def keep_contact(backend: Backend) -> None:
     """Until cancelled."""
     while True:
-        pause = 0.5
+        pause = _RETRY_SECONDS
         try:
-            pause = await backend.call(sweeping.note_reachable)
+            await backend.call(sweeping.note_reachable)
+            pause = NOTE_EVERY_SECONDS
         except Unavailable:
             pass
         except Exception:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from queueing.service import health
 from queueing.service.context import Service
+from queueing.store.workers import SIGN_EVERY_SECONDS
 
 
 class Presence:
@@ -22,7 +23,8 @@ class Presence:
 
     def show(self) -> None:
         if time.monotonic() >= self._next_sign:
-            self._next_sign = time.monotonic() + health.sign(self._service, self.name, self._queues, self._version)
+            health.sign(self._service, self.name, self._queues, self._version)
+            self._next_sign = time.monotonic() + SIGN_EVERY_SECONDS
         if self._alive_file is not None:
             self._alive_file.touch()
 

@@ -11,10 +11,8 @@ def check_ready(service: Service) -> None:
     service.database.read(lambda transaction: None)
 
 
-def sign(service: Service, worker: str, queues: Sequence[str], version: str) -> float:
-    """Returns the seconds until the worker should sign again."""
+def sign(service: Service, worker: str, queues: Sequence[str], version: str) -> None:
     service.database.statement(lambda transaction: workers.sign(transaction, worker, queues, version))
-    return workers.SIGN_EVERY_SECONDS
 
 
 def sign_off(service: Service, worker: str) -> None:

@@ -60,11 +60,10 @@ def wake_rollouts(service: Service) -> None:
     service.nudges.domains(service.database.read(rollout_wakeups.wake_due))
 
 
-def note_reachable(service: Service) -> float:
-    """For API processes. Returns the seconds until the next time."""
+def note_reachable(service: Service) -> None:
+    """For API processes."""
     if away := service.database.write(outages.note_reachable):
         log.warning("No heartbeat could be stored for %.0f s, which leases get back", away.total_seconds())
-    return outages.NOTE_EVERY_SECONDS
 
 
 def expire_leases(service: Service) -> int:

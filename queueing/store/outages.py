@@ -11,10 +11,12 @@ from queueing.store.database import Transaction
 NOTE_EVERY_SECONDS = 1
 _OUTAGE = timedelta(seconds=3)
 
+LEASE_LENGTH = "(w.terms->>'lease_seconds')::bigint * interval '1 second'"
+"""For a `workloads` row called `w`."""
+
 # A lease that is locked is being renewed or ended.
-_EXTEND = """
-    UPDATE leases l
-    SET expires_at = least(l.expires_at + :away, :now + (w.terms->>'lease_seconds')::bigint * interval '1 second')
+_EXTEND = f"""
+    UPDATE leases l SET expires_at = least(l.expires_at + :away, :now + {LEASE_LENGTH})
     FROM (SELECT workload_id, attempt FROM leases WHERE expires_at > :since FOR NO KEY UPDATE SKIP LOCKED) running
     JOIN workloads w ON w.id = running.workload_id
     WHERE (l.workload_id, l.attempt) = (running.workload_id, running.attempt)

@@ -8,21 +8,21 @@ if the same backup has been restored before. It is also below 2^53, so JavaScrip
 from contextlib import closing
 
 from queueing.model.errors import Conflict
-from queueing.store import configuration, feed
+from queueing.store import configuration, feed, outages, vitals
 from queueing.store.database import CONFIGURATION_GATE, Database, Transaction
 
-_STANDING = """
-    SELECT to_regclass('alembic_version') IS NOT NULL AND to_regclass('wakeups') IS NOT NULL,
-           (SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
-            AND application_name = current_setting('application_name'))
+_USERS = """
+    SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
+    AND application_name = current_setting('application_name')
 """
 
 
 def check_restored(database_url: str) -> None:
     """Before it is migrated, which would make an empty database look like a restored one."""
     with closing(Database(database_url, connections=1)) as database:
-        has_schema, users = database.statement(lambda transaction: transaction.rows(_STANDING))[0]
-    if not has_schema:
+        revision = database.statement(vitals.revision)
+        users = database.statement(lambda transaction: transaction.value(_USERS))
+    if revision is None:
         raise Conflict("Nothing of queueing's was restored into this database; check the dump, and restore it again")
     if users:
         raise Conflict(
@@ -48,8 +48,8 @@ def _move_on(transaction: Transaction) -> None:
     _renumber_events(transaction, leap)
     # The heartbeats since the backup are lost too. Work that has outlived the outage must not lose its quota at once.
     transaction.run(
-        """
-        UPDATE leases l SET expires_at = clock_timestamp() + (w.terms->>'lease_seconds')::bigint * interval '1 second'
+        f"""
+        UPDATE leases l SET expires_at = clock_timestamp() + {outages.LEASE_LENGTH}
         FROM workloads w WHERE (w.id, w.attempt) = (l.workload_id, l.attempt) AND w.state IN ('Admitted', 'Evicting')
         """
     )

@@ -1,5 +1,9 @@
 """Samples of every queue's depth and usage, and of every cohort's usage, for charts over time."""
 
+from datetime import datetime
+
+from sqlalchemy import Table
+
 from queueing.store import tables
 from queueing.store.database import Transaction
 
@@ -52,26 +56,34 @@ def take(transaction: Transaction) -> bool:
     if same_as is None:
         transaction.allow_scans()
         transaction.run(_SAMPLE, time=time)
-    else:  # Every change is an event or a revision, so an idle service need not count its backlog again.
-        for kind in (tables.samples, tables.cohort_samples):
-            columns = ", ".join(each.name for each in kind.c if each.name != "time")
-            transaction.run(
-                f"""
-                INSERT INTO {kind.name} (time, {columns}) SELECT :time, {columns} FROM {kind.name} WHERE time = :same_as
-                ON CONFLICT DO NOTHING
-                """,
-                time=time,
-                same_as=same_as,
-            )
-    for table in ("samples", "cohort_samples"):
-        transaction.run(
-            f"""
-            WITH thinned AS (
-                DELETE FROM {table} WHERE time >= (SELECT thinned_until FROM sampling)
-                AND time < :time - interval '{THIN_AFTER}' AND time <> date_bin('{THINNED_EVERY}', time, 'epoch')
-            ) DELETE FROM {table} WHERE time < :time - interval '{DROP_AFTER}'
-            """,
-            time=time,
-        )
+    for table in (tables.samples, tables.cohort_samples):
+        if same_as is not None:
+            _repeat(transaction, table, same_as, time)
+        _thin(transaction, table, time)
     transaction.run(f"UPDATE sampling SET thinned_until = :time - interval '{THIN_AFTER}'", time=time)
     return True
+
+
+def _repeat(transaction: Transaction, table: Table, same_as: datetime, time: datetime) -> None:
+    """Every change is an event or a revision, so an idle service need not count its backlog again."""
+    columns = ", ".join(each.name for each in table.c if each.name != "time")
+    transaction.run(
+        f"""
+        INSERT INTO {table.name} (time, {columns}) SELECT :time, {columns} FROM {table.name} WHERE time = :same_as
+        ON CONFLICT DO NOTHING
+        """,
+        time=time,
+        same_as=same_as,
+    )
+
+
+def _thin(transaction: Transaction, table: Table, time: datetime) -> None:
+    transaction.run(
+        f"""
+        WITH thinned AS (
+            DELETE FROM {table.name} WHERE time >= (SELECT thinned_until FROM sampling)
+            AND time < :time - interval '{THIN_AFTER}' AND time <> date_bin('{THINNED_EVERY}', time, 'epoch')
+        ) DELETE FROM {table.name} WHERE time < :time - interval '{DROP_AFTER}'
+        """,
+        time=time,
+    )

@@ -28,7 +28,9 @@ def follow(first_word, postgres, folder, **variables):
     (block,) = [each for each in blocks_of("docs/operations.md") if each.text.startswith(first_word)]
     script = "\n".join(line for line in block.text.splitlines() if not line.startswith("queueing "))
     environment = os.environ | variables | {"PATH": f"{postgres.programs}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True, timeout=180
+    )
     assert (done.returncode, done.stderr) == (0, "")
 
 
