@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from enum import IntEnum
+from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -19,9 +20,15 @@ ADMISSION_QUEUE, HOOKS_QUEUE = "admission", "hooks"
 HOOK_CALLS = "hooks/"
 """Is nudged and marked like a domain, and cannot be the name of one."""
 _MARK_MILLISECONDS = 60_000
-"""Each time that a mark lapses before its task has run, a second task joins the first."""
+"""If a mark lapses before its task has run, a second task joins the first, and takes the mark over."""
 _HOOK_MARK_MILLISECONDS = 5000
 _FAILURES = (KombuError, RedisError, OSError)
+# Redis itself can compare and then set or delete only from 8.4 on.
+_HAND_ON = """
+    local task = redis.call('GET', KEYS[1])
+    if not task or task == ARGV[1] then return redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
+"""
+_UNMARK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
 def celery_app(redis_url: str, socket_timeout: float) -> Celery:
@@ -49,26 +56,23 @@ def celery_app(redis_url: str, socket_timeout: float) -> Celery:
     return app
 
 
-class _Urge(IntEnum):
-    """When to publish a task."""
-
-    UNLESS_MARKED = 0
-    UNLESS_MARKED_AND_QUEUED = 1
-    REGARDLESS = 2
-
-
 class Nudger:
     """Publishes from a thread of its own, so that no request waits for Redis.
 
     A mark in Redis says that a domain's task is queued or running. The worker looks for wake-ups again after it has
     removed the mark, so whoever finds one need not publish.
+
+    The mark is that task's id, and no other task can remove it or hand it on. So any other has no successor, and a
+    busy domain comes back to one task however many it was given.
     """
 
     def __init__(self, redis_url: str) -> None:
         self._app = celery_app(redis_url, socket_timeout=1)
         self._local = threading.local()
-        self._pending: dict[str, _Urge] = {}
-        self._resting: dict[str, float] = {}
+        self._pending: dict[str, bool] = {}
+        """Each name with whether its mark is in doubt."""
+        self._resting: dict[tuple[str, str], float] = {}
+        """By domain and task: which of a domain's tasks has the mark is known only in Redis."""
         self._changed = threading.Condition()
         self.is_connected = True
         threading.Thread(target=self._run, name="nudger", daemon=True).start()
@@ -76,70 +80,74 @@ class Nudger:
     def domains(self, names: Iterable[str]) -> None:
         with self._changed:
             for name in names:
-                self._pending.setdefault(name, _Urge.UNLESS_MARKED)
+                self._pending.setdefault(name, False)
             if self._pending:
                 self._changed.notify()
 
     def doubt(self, domain: str) -> None:
         """No task came for it. If none is queued at all, its task was lost, and its mark must not hold others back."""
         with self._changed:
-            self._pending[domain] = _Urge.UNLESS_MARKED_AND_QUEUED
+            self._pending[domain] = True
             self._changed.notify()
 
-    def again(self, domain: str, after: float) -> None:
-        """Keep the domain's mark, and publish its task anew in so many seconds."""
+    def again(self, domain: str, task: str, after: float) -> None:
+        """Keep the mark, and hand it on to a new task in so many seconds, unless it is another's by then."""
         with self._changed:
-            self._resting[domain] = time.monotonic() + after
+            self._resting[domain, task] = time.monotonic() + after
             self._changed.notify()
 
     def hooks(self) -> None:
         self.domains([HOOK_CALLS])
 
-    def unmark(self, name: str) -> None:
+    def unmark(self, name: str, task: str) -> None:
         try:
-            self._connection().default_channel.client.delete(_mark(name))
+            self._connection().default_channel.client.eval(_UNMARK, 1, _mark(name), task)
         except _FAILURES as error:
             self._disconnect(error)
 
     def _run(self) -> None:
         while True:
-            names = self._next()
+            rested, pending = self._next()
             try:
-                self._publish(names)
+                self._publish(rested, pending)
             except Exception as error:  # Whatever went wrong, this thread must live to publish the next.
                 self._disconnect(error)
             else:
                 self.is_connected = True
 
-    def _next(self) -> dict[str, _Urge]:
+    def _next(self) -> tuple[list[tuple[str, str]], dict[str, bool]]:
         """Waits for names to publish."""
         with self._changed:
             while True:
                 now = time.monotonic()
-                rested = [name for name, until in self._resting.items() if until <= now]
+                rested = [each for each, until in self._resting.items() if until <= now]
                 if rested or self._pending:
                     break
                 self._changed.wait(min(self._resting.values()) - now if self._resting else None)
-            names, self._pending = self._pending | dict.fromkeys(rested, _Urge.REGARDLESS), {}
-            for name in rested:
-                del self._resting[name]
-            return names
+            pending, self._pending = self._pending, {}
+            for each in rested:
+                del self._resting[each]
+            return rested, pending
 
-    def _publish(self, names: dict[str, _Urge]) -> None:
+    def _publish(self, rested: list[tuple[str, str]], pending: dict[str, bool]) -> None:
         connection = self._connection()
-        client, overrules = connection.default_channel.client, _Urge.REGARDLESS
-        if _Urge.UNLESS_MARKED_AND_QUEUED in names.values() and not client.llen(ADMISSION_QUEUE):
-            overrules = _Urge.UNLESS_MARKED_AND_QUEUED
-        marks = client.pipeline(transaction=False)
-        for name, urge in names.items():
+        client = connection.default_channel.client
+        none_is_queued = any(pending.values()) and not client.llen(ADMISSION_QUEUE)
+        marks, tasks = client.pipeline(transaction=False), []
+        for name, last_task in rested:
+            tasks.append((name, task := str(uuid4())))
+            marks.eval(_HAND_ON, 1, _mark(name), last_task, task, _MARK_MILLISECONDS)
+        for name, is_doubted in pending.items():
+            tasks.append((name, task := str(uuid4())))
             # A hook's task that was lost has nobody to doubt it, and one name cannot fill a queue.
             lasts = _HOOK_MARK_MILLISECONDS if name == HOOK_CALLS else _MARK_MILLISECONDS
-            marks.set(_mark(name), 1, nx=urge < overrules, px=lasts)
-        for name, is_new in zip(names, marks.execute(), strict=True):
-            if is_new and name == HOOK_CALLS:
-                self._app.send_task(CALL_HOOKS, queue=HOOKS_QUEUE, connection=connection, ignore_result=True)
-            elif is_new:
-                self._app.send_task(ADMIT, (name,), queue=ADMISSION_QUEUE, connection=connection, ignore_result=True)
+            marks.set(_mark(name), task, nx=not (is_doubted and none_is_queued), px=lasts)
+        send = partial(self._app.send_task, connection=connection, ignore_result=True)
+        for (name, task), has_mark in zip(tasks, marks.execute(), strict=True):
+            if has_mark and name == HOOK_CALLS:
+                send(CALL_HOOKS, queue=HOOKS_QUEUE, task_id=task)
+            elif has_mark:
+                send(ADMIT, (name,), queue=ADMISSION_QUEUE, task_id=task)
 
     def _connection(self) -> Any:
         if getattr(self._local, "connection", None) is None:

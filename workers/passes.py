@@ -29,12 +29,12 @@ class Passes:
         self._share = 0.0
         """Of its time, as that task ended."""
 
-    def for_task(self, domain: str) -> None:
+    def for_task(self, domain: str, task: str) -> None:
         with self._turn:
             began = time.monotonic()
             share = self._share * _fading(began - self._last_task_ended)
             try:
-                self._run_task(domain, may_rest=share >= _BUSY_SHARE)
+                self._run_task(domain, task, may_rest=share >= _BUSY_SHARE)
             finally:
                 self._last_task_ended = time.monotonic()
                 self._share = 1 - (1 - share) * _fading(self._last_task_ended - began)
@@ -49,16 +49,16 @@ class Passes:
             self._admit(domain)
         self._nudger.doubt(domain)
 
-    def _run_task(self, domain: str, may_rest: bool) -> None:
+    def _run_task(self, domain: str, task: str, may_rest: bool) -> None:
         began = time.monotonic()
         result = admitting.run(self._service, domain)
         overtime = time.monotonic() - began - _BRISK_SECONDS
         if may_rest and result.wakeups >= _CROWD and overtime > 0 and not result.cut_short:
             # Much of a small pass's cost is fixed, and on a busy machine the API needs that time. So let work gather.
-            self._nudger.again(domain, min(_REST * overtime, _LONGEST_REST_SECONDS))
+            self._nudger.again(domain, task, min(_REST * overtime, _LONGEST_REST_SECONDS))
             return
         # Nudges were held back while the mark stood, so look again once it is gone.
-        self._nudger.unmark(domain)
+        self._nudger.unmark(domain, task)
         if not result.had_domain:
             self._admit(domain)
         elif admitting.is_woken(self._service, domain):

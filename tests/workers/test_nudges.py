@@ -2,12 +2,13 @@
 
 import base64
 import json
+import time
 from types import SimpleNamespace
 
 import pytest
 from redis import Redis
 
-from queueing.broker import ADMISSION_QUEUE, Nudger
+from queueing.broker import ADMISSION_QUEUE, HOOK_CALLS, Nudger
 from queueing.service import admitting
 from tests.support.queues import whole_queue
 from tests.support.service import service
@@ -27,45 +28,52 @@ def nudger(redis):
 
 
 @pytest.fixture
-def published(redis, nudger):
+def tasks():
+    """The id of the last task that `published` gave for each domain."""
+    return {}
+
+
+@pytest.fixture
+def published(redis, nudger, tasks):
     """The domains of the tasks so far. Nudges go out in order, so a last one shows that all before it have."""
     client = Redis.from_url(redis.url(), socket_timeout=60)
 
     def take(until=None):
         if until is None:
-            nudger.unmark("end")
+            client.delete("queueing:nudged:end")
             nudger.domains(["end"])
         domains = []
         while domains[-1:] != [until or "end"]:
             message = json.loads(client.brpop(ADMISSION_QUEUE, 30)[1])
             domains += json.loads(base64.b64decode(message["body"]))[0]
+            tasks[domains[-1]] = message["headers"]["id"]
         return [each for each in domains if each != "end"]
 
     return take
 
 
-def test_a_domain_has_one_task_until_its_worker_is_done(nudger, published):
+def test_a_domain_has_one_task_until_its_worker_is_done(nudger, published, tasks):
     nudger.domains(["a", "b"])
     assert published() == ["a", "b"]
 
-    nudger.unmark("b")
+    nudger.unmark("b", tasks["b"])
     nudger.domains(["a", "b"])
 
     assert published() == ["b"]
 
 
-def test_a_resting_domain_is_published_again_and_stays_marked(nudger, published):
+def test_a_resting_domain_is_published_again_and_stays_marked(nudger, published, tasks):
     nudger.domains(["a"])
     assert published() == ["a"]
 
-    nudger.again("a", 0.01)
+    nudger.again("a", tasks["a"], 0.01)
 
     assert published(until="a") == ["a"]
     nudger.domains(["a"])
     assert published() == []
 
 
-def test_a_nudge_held_back_during_a_pass_is_made_up_for(service, nudger, published, monkeypatch):
+def test_a_nudge_held_back_during_a_pass_is_made_up_for(service, nudger, published, tasks, monkeypatch):
     service.apply(whole_queue("team", {"spot": 2}))
     nudger.domains([DOMAIN])
     assert published() == [DOMAIN]
@@ -79,9 +87,59 @@ def test_a_nudge_held_back_during_a_pass_is_made_up_for(service, nudger, publish
         return result
 
     monkeypatch.setattr(admitting, "run", with_a_submission_meanwhile)
-    Passes(service, nudger).for_task(DOMAIN)
+    Passes(service, nudger).for_task(DOMAIN, tasks[DOMAIN])
 
     assert published() == [DOMAIN]
+
+
+@pytest.mark.parametrize("rests", [False, True])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0), (1, 1)], ids=["older first", "older last", "delivered twice"])
+def test_two_tasks_of_a_busy_domain_have_one_successor(redis, nudger, published, tasks, monkeypatch, order, rests):
+    queued = []
+    for _ in range(2):
+        Redis.from_url(redis.url()).delete(f"queueing:nudged:{DOMAIN}")  # As it lapses while no worker runs.
+        nudger.domains([DOMAIN])
+        assert published() == [DOMAIN]
+        queued.append(tasks[DOMAIN])
+    monkeypatch.setattr(admitting, "run", lambda *_: admitting.Result(had_domain=True, wakeups=100 * rests))
+    monkeypatch.setattr(admitting, "is_woken", lambda *_: True)
+    for name, value in {"_BUSY_SHARE": 0, "_BRISK_SECONDS": -1, "_LONGEST_REST_SECONDS": 0}.items():
+        monkeypatch.setattr(passes, name, value)
+    worker, successors = Passes(None, nudger), []
+
+    for index in order:
+        worker.for_task(DOMAIN, queued[index])
+        successors += published()
+
+    assert successors == [DOMAIN]
+
+
+def test_a_stray_task_does_not_cancel_the_rest_of_the_marked_one(nudger, published, tasks):
+    nudger.domains(["a"])
+    assert published() == ["a"]
+
+    nudger.again("a", tasks["a"], 0.05)
+    nudger.again("a", "stray", 0)
+
+    assert published(until="a") == ["a"]
+
+
+def test_a_rest_ends_in_a_task_although_the_mark_is_gone(nudger, published):
+    nudger.again("a", "from before a flush", 0)
+
+    assert published() == ["a"]
+
+
+def test_a_worker_removes_the_marks_of_its_tasks(stack):
+    client, marks = Redis.from_url(stack.redis_url), [f"queueing:nudged:{name}" for name in ("queue/none", HOOK_CALLS)]
+    with client.monitor() as monitor:
+        Nudger(stack.redis_url).domains(["queue/none", HOOK_CALLS])
+        deadline = time.monotonic() + 30
+        while marks and time.monotonic() < deadline:
+            command = monitor.next_command()["command"]
+            marks = [mark for mark in marks if command != f"DEL {mark}"]
+
+    assert marks == []
 
 
 def test_a_mark_is_doubted_only_when_no_task_is_queued(redis, nudger, published):
@@ -103,7 +161,7 @@ def test_the_sweep_runs_a_late_pass_itself_although_tasks_are_flowing(service, n
     service.apply(whole_queue("team", {"spot": 2}))
     service.submit("waits")
     worker = Passes(service, nudger)
-    worker.for_task("queue/another")
+    worker.for_task("queue/another", "task")
 
     worker.for_sweep(DOMAIN, waited=1)
     assert (service.states("waits"), published()) == (["Pending"], [DOMAIN])
@@ -122,11 +180,11 @@ def test_only_a_worker_that_has_been_busy_lets_a_domain_rest(nudger, monkeypatch
 
     monkeypatch.setattr(admitting, "run", slow_and_crowded)
     monkeypatch.setattr(admitting, "is_woken", lambda *_: False)
-    monkeypatch.setattr(nudger, "again", lambda domain, _: rested.append(domain))
+    monkeypatch.setattr(nudger, "again", lambda domain, *_: rested.append(domain))
     worker = Passes(None, nudger)
 
     for domain, pause in (("first", 0), ("in-a-stream", 30), ("after-a-lull", 0)):
-        worker.for_task(domain)
+        worker.for_task(domain, "task")
         clock.now += pause
 
     assert rested == ["in-a-stream"]
