@@ -293,7 +293,7 @@ class Database:
         ticket = self.watchdog.enter()
         try:
             with self.engine.connect() as connection:
-                driver = driver_of(connection)
+                driver = ticket.connection = driver_of(connection)
                 if isolation != _USUAL:
                     connection.execution_options(isolation_level=isolation)
                 # If the connection has died, the rollback fails too, and SQLAlchemy then renews the whole pool.

@@ -12,6 +12,7 @@ import socket
 import threading
 import time
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
@@ -28,12 +29,21 @@ _LONGEST_SECONDS = 60.0
 """For any transaction. With a stuck disk, or one frozen backend, a new connection is answered as usual."""
 
 
+@dataclass(eq=False)
+class Ticket:
+    """A transaction that is under way."""
+
+    began: float
+    connection: psycopg.Connection[Any] | None = None
+
+
 class Watchdog:
     def __init__(self, conninfo: str) -> None:
         self._conninfo = conninfo
         self._connections: WeakSet[psycopg.Connection[Any]] = WeakSet()
         self._lock = threading.Lock()
-        self._under_way: dict[object, float] = {}
+        self._under_way: set[Ticket] = set()
+        self._thread = threading.local()
         self._is_silent = False
         self.answered_at = 0.0
         """When a transaction last succeeded. Behind a pooler that is full, only the probe goes unanswered."""
@@ -48,17 +58,21 @@ class Watchdog:
     def adopt(self, connection: psycopg.Connection[Any]) -> None:
         with self._lock:
             self._connections.add(connection)
+        # A new connection is asked things before its transaction gets it.
+        if ticket := getattr(self._thread, "ticket", None):
+            ticket.connection = connection
 
-    def enter(self) -> object:
+    def enter(self) -> Ticket:
         """Before a transaction. Refusing at once keeps requests from queuing up for threads that all wait."""
         if self._is_silent:
             raise Unavailable("Postgres is not reachable (it has stopped answering); try again shortly")
-        ticket = object()
-        self._under_way[ticket] = time.monotonic()
+        ticket = self._thread.ticket = Ticket(time.monotonic())
+        self._under_way.add(ticket)
         return ticket
 
-    def leave(self, ticket: object) -> None:
-        del self._under_way[ticket]
+    def leave(self, ticket: Ticket) -> None:
+        ticket.connection = None
+        self._under_way.remove(ticket)
 
     def _run(self) -> None:
         while not self._stopping.wait(_LOOK_SECONDS):
@@ -69,10 +83,15 @@ class Watchdog:
 
     def _look(self) -> None:
         now = time.monotonic()
-        longest = now - min(self._under_way.copy().values(), default=now)
-        if longest < _SLOW_SECONDS and not self._is_silent:
+        slow = [ticket for ticket in self._under_way.copy() if now - ticket.began >= _SLOW_SECONDS]
+        for ticket in slow:
+            if now - ticket.began > _LONGEST_SECONDS and (connection := ticket.connection):
+                log.warning("Cutting the connection of a transaction that has run for %.0f s", now - ticket.began)
+                ticket.connection = None
+                _cut(connection)
+        if not (slow or self._is_silent):
             return
-        is_there = longest <= _LONGEST_SECONDS and (self._answers() or self.answered_at > now)
+        is_there = self._answers() or self.answered_at > now
         was_silent, self._is_silent = self._is_silent, not is_there
         if self._is_silent:
             self._cut_connections()
@@ -98,6 +117,10 @@ class Watchdog:
         with self._lock:
             connections = list(self._connections)
         for connection in connections:
-            # Only shut down, which wakes the thread that waits on it. Closing is left to that thread.
-            with suppress(psycopg.Error, OSError), socket.socket(fileno=os.dup(connection.fileno())) as duplicate:
-                duplicate.shutdown(socket.SHUT_RDWR)
+            _cut(connection)
+
+
+def _cut(connection: psycopg.Connection[Any]) -> None:
+    """Only shut down, which wakes the thread that waits on it. Closing is left to that thread."""
+    with suppress(psycopg.Error, OSError), socket.socket(fileno=os.dup(connection.fileno())) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)

@@ -1,6 +1,7 @@
 """One end of a connection to Postgres freezes, and keeps it open. The limits are shortened here."""
 
 import os
+import socket
 import struct
 from contextlib import closing, contextmanager, suppress
 
@@ -169,11 +170,67 @@ def test_a_slow_statement_is_no_outage(watched, monkeypatch):
     assert all(probes)
 
 
-def test_one_frozen_backend_is_given_up_in_the_end(watched, monkeypatch):
-    frozen = watched.read(backend)
-    with stopped(frozen):
-        with monkeypatch.context() as patch:
-            patch.setattr(watchdog, "_LONGEST_SECONDS", 0.1)
-            answers(watched)
+def test_one_frozen_backend_is_given_up_in_the_end_and_other_transactions_go_on(service, threads):
+    store, halfway = service.database, threads.pause(backend)
+    younger = threads.start(store.once, lambda transaction: halfway(transaction) == backend(transaction), until=halfway)
+    (spared,) = store.watchdog._under_way
+    with stopped(store.read(backend)):
+        older = threads.start(store.once, backend)
+        (ticket,) = wait_until(lambda: [each for each in store.watchdog._under_way - {spared} if each.connection])
+        ticket.began -= watchdog._LONGEST_SECONDS
 
-        assert wait_until(lambda: answers(watched)) != frozen
+        store.watchdog._look()
+
+        assert isinstance(older.exception(30), database.Disconnected)
+    halfway.resume()
+    assert younger.result(30) and answers(store)
+
+
+def test_a_backend_that_freezes_under_a_new_connection_is_given_up_too(watched, monkeypatch):
+    watched.engine.dispose()
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="not reachable"):
+        patch.setattr(watchdog, "_LONGEST_SECONDS", 0.1)
+        patch.setattr(database, "pooling_of", lambda connection: connection.execute("SELECT pg_sleep(30)"))
+        watched.once(backend)
+
+
+def test_postgres_gives_a_statement_up_before_the_watchdog_would(service):
+    def endless(transaction):
+        limit = transaction.value("SELECT setting::int FROM pg_settings WHERE name = 'statement_timeout'")
+        assert 0 < limit < 1000 * watchdog._LONGEST_SECONDS
+        transaction.run("SET LOCAL statement_timeout = 10")
+        transaction.run("SELECT pg_sleep(30)")
+
+    for enter in (service.database.read, service.database.write):
+        with pytest.raises(database.StatementFailed, match="statement timeout"):
+            enter(endless)
+
+
+@pytest.mark.parametrize("others_get_through", [True, False])
+def test_a_full_pooler_is_no_outage_while_transactions_get_through(service, threads, monkeypatch, others_get_through):
+    store = service.database
+
+    def let_in_and_leave_waiting():
+        with pooler.accept()[0] as probe:
+            probe.recv(4096)
+            if others_get_through:
+                store.read(backend)
+            probe.sendall(b"R" + struct.pack("!ii", 8, 0) + b"Z" + struct.pack("!i", 5) + b"I")  # Authenticated; ready.
+            while probe.recv(4096):
+                pass
+
+    with socket.create_server(("127.0.0.1", 0)) as pooler:
+        pooler.settimeout(30)
+        place = f"host=127.0.0.1 port={pooler.getsockname()[1]} sslmode=disable gssencmode=disable"
+        monkeypatch.setattr(store.watchdog, "_conninfo", place)
+        monkeypatch.setattr(watchdog, "_SLOW_SECONDS", 0)
+        monkeypatch.setattr(watchdog, "_ANSWER_SECONDS", 0.02)
+        served, slow = threads.start(let_in_and_leave_waiting), store.watchdog.enter()
+
+        store.watchdog._look()
+
+        served.result(30)
+    store.watchdog.leave(slow)
+    assert bool(answers(store)) is others_get_through
+    store.watchdog._is_silent = False  # For the look at the invariants that follows every test.
