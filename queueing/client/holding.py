@@ -69,7 +69,7 @@ class Holding:
                 self._on_stop()
                 return
             except QueueingError as error:
-                lease.refusal = error.detail if error.status in (401, 403) else None
+                lease.note_failure(error)
                 yield Pause(min(lease.interval, _RETRY_SECONDS))
                 continue
             if lease.reason is not None:
@@ -87,8 +87,8 @@ class Holding:
                 lease.observe((yield from once(poll, lease.patience)), sent)
             except NotFound:
                 lease.lose("the workload was deleted")
-            except QueueingError:
-                pass
+            except QueueingError as error:
+                lease.note_failure(error)
             if lease.reason is None:
                 yield Pause(_RETRY_SECONDS)
         self._on_stop()

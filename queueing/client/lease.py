@@ -9,6 +9,7 @@ import sys
 import time
 from math import inf
 
+from queueing.client.errors import QueueingError
 from queueing.client.results import Workload
 
 LEASE_SECONDS = 60
@@ -30,7 +31,7 @@ class Lease:
         self.reason: str | None = None
         self.message = ""
         self.refusal: str | None = None
-        """Why the last heartbeat's token was turned away, if it was."""
+        """Why the token was turned away, if it has been since the last renewal."""
         self._seconds = claimed.lease_seconds or inf
         self._grace = claimed.grace_period_seconds
         self._evict_by = inf
@@ -76,6 +77,7 @@ class Lease:
     def renew(self, workload: Workload, sent: float) -> None:
         # One assignment, because another thread reads both.
         self._renewal = sent, workload.lease_expires_at
+        self.refusal = None
         self.observe(workload, sent)
 
     def observe(self, workload: Workload, sent: float) -> None:
@@ -90,6 +92,10 @@ class Lease:
         elif self._evict_by == inf:
             self.workload = workload
             self._admitted_at_least_until = max(sent, self._admitted_at_least_until)
+
+    def note_failure(self, error: QueueingError) -> None:
+        if error.status in (401, 403):
+            self.refusal = error.detail
 
     def lose(self, message: str) -> None:
         """The quota is gone already."""

@@ -138,6 +138,7 @@ class Runner:
         """Until nothing of the command is left. True if it was told to stop before it had ended."""
         grace, was_stopped, has_asked = attempt.workload.grace_period_seconds, False, False
         kill_at = tidy_at = inf
+        has_warned = False
         ready: asyncio.Task[None] | None = None
         while not command.is_gone:
             if command.group is not None and ready is None:
@@ -155,6 +156,12 @@ class Runner:
                 why = ": ".join(filter(None, (attempt.reason, attempt.message)))
                 self._say(f"stopping the command ({'cancelled; Ctrl-C kills it' if self._cancelled_by else why})")
             await command.wait(_LOOK_SECONDS)
+            if (refusal := attempt._lease.refusal) and not (has_warned or was_stopped):
+                has_warned = True
+                self._say(
+                    f"warning: The lease cannot be renewed, so the command will be stopped within "
+                    f"{attempt.seconds_left:.0f} s. {refusal}"
+                )
             if command.wants_terminal and not has_asked:
                 has_asked = True
                 self._say("the command waits for the terminal; bring it to the foreground")
