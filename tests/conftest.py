@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -54,6 +55,13 @@ def pytest_runtest_makereport(item, call):
 def _no_default_data_folder(tmp_path_factory):
     """Keeps commands away from the developer's own `queueing up`."""
     os.environ["QUEUEING_DATA_DIR"] = str(tmp_path_factory.mktemp("default-data"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _children_can_be_interrupted():
+    """A shell starts a background job with Ctrl-C ignored. Children would inherit that, but not a handler."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import subprocess
 
 from queueing.cli.demo.sample import Sample
 from queueing.client import Client
-from tests.support.commands import COMMAND
+from tests.support.commands import spawned
 
 
 def test_the_sample_borrows_preempts_races_and_migrates(new_stack):
@@ -26,7 +26,7 @@ def test_the_sample_borrows_preempts_races_and_migrates(new_stack):
 
 def test_demo_serve_prints_a_link_that_works_and_leaves_nothing_behind(tmp_path):
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen([*COMMAND, "demo", "--serve"], env=environment, stdout=subprocess.PIPE, text=True) as demo:
+    with spawned("demo", "--serve", env=environment, stdout=subprocess.PIPE, text=True) as demo:
         try:
             link = next(found for line in demo.stdout if (found := re.search(r"(http://\S+)/#token=(\w+)", line)))
             with Client(*link.groups()) as client:

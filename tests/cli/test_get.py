@@ -4,7 +4,7 @@ import subprocess
 
 from queueing.cli.kinds import KINDS
 from queueing.model.reading import KINDS as STORED_KINDS
-from tests.support.commands import COMMAND, one_line_error
+from tests.support.commands import one_line_error, spawned
 
 OTHERS = """\
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: NAME}, spec: {}}
@@ -91,7 +91,7 @@ def test_long_lists_are_read_to_their_end_and_a_closed_pipe_is_quiet(stack, team
     assert team("get", "pending", "-q", "team", "-o", "name").lines == [f"workload/{name}/{each}" for each in names]
     assert [row[1] for row in team("events").cells[1:]] == names
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, "get", "wl", "-n", name], **pipes) as process:
+    with spawned("get", "wl", "-n", name, **pipes) as process:
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
@@ -128,6 +128,6 @@ def test_watching_and_following_print_each_change_until_ctrl_c(start, team, subm
 
     for command in (pending, queue, events):
         command.process.send_signal(signal.SIGINT)
-        assert command.process.wait() == 130
+        assert command.process.wait(60) == 130
         assert "first" not in command.output
     assert [json.loads(line)["type"] for line in events.output.splitlines()] == ["Submitted", "Admitted"]

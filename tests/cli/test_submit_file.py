@@ -2,12 +2,11 @@ import json
 import os
 import pty
 import signal
-import subprocess
 from contextlib import suppress
 
 import pytest
 
-from tests.support.commands import COMMAND, one_line_error
+from tests.support.commands import one_line_error, spawned
 from tests.support.waiting import wait_until
 
 UNNAMED = '{"queue": "team", "requests": {"cpu": 9}}\n'
@@ -64,7 +63,7 @@ def test_lines_are_sent_as_they_come_and_an_interrupted_file_can_be_repeated(sta
     command.process.stdin.flush()
     wait_until(lambda: team("get", "lq", "team").cells[1][3] == "500")
     command.process.send_signal(signal.SIGINT)
-    assert command.process.wait() == 130
+    assert command.process.wait(60) == 130
     assert "Run the same command again" in command.output
     assert team("submit", "-f", "-", input=UNNAMED * 520).lines == ["20 submitted, 500 already there, 0 refused"]
 
@@ -73,9 +72,10 @@ def test_a_terminal_gets_a_progress_bar_and_errors_that_stay_text(team, name, tm
     (tmp_path / "w.jsonl").write_text(UNNAMED + '{"queue": "[/red]:smile:", "requests": {"cpu": 9}}\n')
     screen, terminal = pty.openpty()
     shown = b""
-    command = [*COMMAND, "submit", "-f", "w.jsonl", "-n", name]
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "200"}
-    with subprocess.Popen(command, stdout=terminal, stderr=terminal, cwd=tmp_path, env=environment):
+    with spawned(
+        "submit", "-f", "w.jsonl", "-n", name, stdout=terminal, stderr=terminal, cwd=tmp_path, env=environment
+    ):
         os.close(terminal)
         with suppress(OSError), open(screen, "rb", buffering=0) as stream:
             while part := stream.read(4096):

@@ -12,7 +12,7 @@ import pytest
 from queueing.client import Client, Unavailable
 from queueing.local.child import Child
 from queueing.local.stack import login_url
-from tests.support.commands import COMMAND, ROOT, Up, one_line_error, queueing
+from tests.support.commands import ROOT, Up, one_line_error, queueing, spawned
 from tests.support.waiting import wait_until
 
 CHILDREN = ("postgres", "redis", "api", "worker-1")
@@ -164,8 +164,8 @@ def test_a_failed_download_gives_cause_and_remedy(tmp_path):
 def test_ctrl_c_during_a_download_stops_quietly(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as mirror:
         mirror.settimeout(60)
-        with subprocess.Popen(
-            [*COMMAND, "up", "--data-dir", tmp_path / "data", "--port", "0"],
+        with spawned(
+            *("up", "--data-dir", tmp_path / "data", "--port", 0),
             env=without_redis(tmp_path, mirror.getsockname()[1]),
             stderr=subprocess.PIPE,
             text=True,

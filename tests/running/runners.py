@@ -105,5 +105,5 @@ class Runners:
         for runner in self.all:
             if runner.process.poll() is None:
                 runner.send(signal.SIGKILL)
-            runner.process.wait()
+            runner.process.wait(60)
             print(f"--- {runner.errors.name}\n{runner.errors.read_text()}")

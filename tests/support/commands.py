@@ -4,6 +4,8 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.waiting import wait_until
@@ -24,6 +26,19 @@ def queueing(*arguments, environment=None, input=None, cwd="/"):
     )
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+@contextmanager
+def spawned(*arguments, **popen):
+    """The command as a process, which is awaited at the end. If it hangs it is killed, which ends any read or wait."""
+    process = subprocess.Popen([*COMMAND, *map(str, arguments)], **popen)
+    limit = threading.Timer(180, process.kill)
+    limit.start()
+    try:
+        with process:
+            yield process
+    finally:
+        limit.cancel()
 
 
 def one_line_error(result):
