@@ -1,7 +1,12 @@
-"""A limit on a request's line and headers. Uvicorn has none, and would collect them before any token is checked."""
+"""A request's line and headers.
+
+Uvicorn has no limit on them, and would collect them before any token is checked. It also drops the body of a request
+that offers another protocol, as `curl --http2` and Java's client do, and to many routes an empty body is a valid one.
+"""
 
 from http import HTTPStatus
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from api.problems import problem_response
@@ -20,16 +25,16 @@ class _HeadTooLarge(TooLarge):
 class BoundedHeads(HttpToolsProtocol):
     _outside_body = 0
     """Bytes received since the last head ended or any of a body came, so that trailers count too."""
-    _is_malformed = False
 
     def data_received(self, data: bytes) -> None:
         self._outside_body += len(data)
-        super().data_received(data)
-        if self._outside_body > MAX_HEAD and (not self._is_malformed or self._head_is_too_large()):
+        self._unset_keepalive_if_required()
+        is_malformed = not self._parse(data)
+        if self._outside_body > MAX_HEAD and (not is_malformed or self._head_is_too_large()):
             self._refuse(_HeadTooLarge())
-        elif self._is_malformed and b"\0" in data.partition(b"\r\n\r\n")[0]:
+        elif is_malformed and b"\0" in data.partition(b"\r\n\r\n")[0]:
             self._refuse(Invalid("The URL or a header contains NUL; remove it"))
-        elif self._is_malformed:
+        elif is_malformed:
             self._refuse(Unreadable("The request is not valid HTTP/1.1; check the URL's scheme, and the headers"))
 
     def on_headers_complete(self) -> None:
@@ -43,8 +48,30 @@ class BoundedHeads(HttpToolsProtocol):
         self._outside_body = 0
         super().on_body(body)
 
-    def send_400_response(self, msg: str) -> None:
-        self._is_malformed = True
+    def _parse(self, data: bytes) -> bool:
+        """False if it is malformed."""
+        while True:
+            try:
+                self.parser.feed_data(data)
+            except httptools.HttpParserError:
+                return False
+            except httptools.HttpParserUpgrade as stop:
+                if self.parser.get_method() == b"CONNECT":
+                    return False
+                # The parser has stopped at the end of the head. A new one reads it again, without the offer.
+                data = self._head_without_upgrade() + data[stop.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            else:
+                return True
+
+    def _should_upgrade(self) -> bool:
+        """So that uvicorn starts no request for a head that will be read again."""
+        return True
+
+    def _head_without_upgrade(self) -> bytes:
+        line = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        return b"\r\n".join([line, *(b": ".join(each) for each in self.headers if each[0] != b"upgrade"), b"", b""])
 
     def _head_is_too_large(self) -> bool:
         if self.headers is None:

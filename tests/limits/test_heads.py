@@ -68,10 +68,30 @@ def test_what_never_ends_is_cut_off(connection, start, more):
 
 @pytest.mark.parametrize(
     ("request_", "status"),
-    [(LINE + b"x: a\0b\r\n\r\n", 422), (b"GET /\0 HTTP/1.1\r\n\r\n", 422), (LINE + b"x y\r\n\r\n", 400)],
+    [
+        (LINE + b"x: a\0b\r\n\r\n", 422),
+        (b"GET /\0 HTTP/1.1\r\n\r\n", 422),
+        (LINE + b"x y\r\n\r\n", 400),
+        (b"CONNECT / HTTP/1.1\r\n\r\n", 400),
+    ],
 )
 def test_a_malformed_request_gets_a_problem(connection, request_, status):
     assert exchange(connection, request_)[0] == status
+
+
+@pytest.mark.parametrize("framing", [b"content-length: 12", b"transfer-encoding: chunked"])
+@pytest.mark.parametrize("protocol", [b"h2c", b"websocket"])
+def test_a_request_that_offers_another_protocol_keeps_its_body(stack, connection, protocol, framing):
+    body = b'{"oops": 12}' if b"length" in framing else b'c\r\n{"oops": 12}\r\n0\r\n\r\n'
+    start = (
+        b"POST /v1/namespaces/absent/workloads/absent/finish HTTP/1.1\r\nauthorization: Bearer " + stack.token.encode()
+    )
+
+    for then in (b"keep-alive", b"close"):
+        lines = [start, b"connection: upgrade, " + then, b"upgrade: " + protocol, framing, b"", body]
+        status, detail = exchange(connection, b"\r\n".join(lines))
+
+        assert status == 422 and "oops" in detail
 
 
 @pytest.mark.parametrize("written", ["a%00", "%ED%A0%80"])
