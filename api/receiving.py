@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import msgspec
 from fastapi import Request
 from pydantic import BaseModel
 
@@ -51,7 +52,16 @@ async def in_a_thread(files: Sequence[bytes], parse: Callable[[], T]) -> T:
 
 def _may_have_aliases(data: bytes) -> bool:
     """With them, a kilobyte of YAML can stand for a million values."""
-    return b"*" in data and b"&" in data
+    return b"*" in data and b"&" in data and not _is_json(data)
+
+
+def _is_json(data: bytes) -> bool:
+    """It builds nothing. A Job's `sh -c 'a && b *'` must not wait behind other tenants' heavy bodies."""
+    try:
+        msgspec.json.decode(data, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
 
 
 async def body_as(model: type[M], request: Request, what: str) -> M:

@@ -22,7 +22,10 @@ def test_heavy_bodies_share_one_thread_which_is_not_the_event_loops(monkeypatch)
     async def threads_for(*bodies):
         return await asyncio.gather(*map(thread_for, bodies))
 
-    slight, light, *heavy = asyncio.run(threads_for(b"{}", b" " * 2**20, *[aliased, b" " * (2**20 + 1)] * 4))
+    command, deep, flow = b'{"command": "make && rm *.o"}', b"[" * 8000 + b"&*", b'{"a": &a [1], "b": *a}'
+    slight, light, *heavy = asyncio.run(
+        threads_for(command, b" " * 2**20, deep, flow, *[aliased, b" " * (2**20 + 1)] * 4)
+    )
 
     assert slight is threading.current_thread()
     assert len(set(heavy)) == 1 and len({slight, light, *heavy}) == 3
