@@ -91,6 +91,8 @@ def without(line):
         (swapped("borrower Finished 1 1 spot", "next Admitted 1 2 spot"), "granted twice: event 6"),
         (swapped("borrower Admitted 1 1 spot", "apart Submitted 0"), "takes 4 cpu of spot, and 2 were left"),
         (STORY.replace("2 spot", "2 zone-a"), "takes 2 cpu of zone-a, and 0 were left"),
+        (STORY.replace("next Admitted 1 2 spot", "next Admitted 1"), "no reservation of its own: event 7"),
+        (STORY.replace("1 2 spot", "1 1 spot"), "no reservation of its own: event 7"),
         (without("next Finished 1 2 spot"), "next began 1 times and ended 0 times"),
         (inserted("next Finished 1 2 spot", "next Finished 1"), "next began 1 times and ended 2 times"),
         (inserted("next Submitted 0", "next Submitted 0"), "next began 2 times"),

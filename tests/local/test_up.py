@@ -95,7 +95,8 @@ def test_the_next_up_cleans_up_after_sigkill_and_keeps_data_and_addresses(tmp_pa
 
         # As from a shell that has evaluated `queueing env --server`.
         port = first.variables["QUEUEING_URL"].rpartition(":")[2]
-        with Up(folder, "--port", port, environment=first.variables) as second:
+        with Up(folder, "--port", port, "--workers", 0, environment=first.variables) as second:
+            assert [child.name for child in children if not child.has_processes] == ["worker-1"]
             assert second.variables == first.variables
             assert "Admitted" in second.run("get", "workload", "kept")
             second.process.send_signal(signal.SIGINT)

@@ -96,6 +96,17 @@ def test_many_faults_at_once_are_each_named_with_a_remedy(database_url, doctor, 
     assert "KeyError: \\x1b[2J" in doctor(database_url=database_url, output="table").output
 
 
+def test_a_lease_that_stands_still_in_an_outage_is_not_overdue(service, doctor):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("a", leaseSeconds=60)
+    service.settle()
+    service.sql("UPDATE leases SET expires_at = now() - interval '1 hour'")
+
+    for last_note, expected in (("now() - interval '2 hours'", "ok: "), ("now() + interval '1 hour'", "failed: ")):
+        service.sql(f"UPDATE contact SET reachable_at = {last_note}")
+        assert doctor(database_url=service.database.url).of("timers").startswith(expected)
+
+
 def test_a_locked_table_fails_only_the_checks_that_read_it(service, doctor, monkeypatch):
     monkeypatch.setattr(vitals, "LOCK_SECONDS", 0.01)
     health.sign(service, "worker@here", ["admission", "hooks"], "0.1.0")
