@@ -84,8 +84,10 @@ class Service:
             writer.close()
         else:
             self._idle.append((reader, writer))
+        if (status := int(first.split()[1])) == 503 and not headers.get("retry-after", "").isdecimal():
+            raise ServiceError(f"A 503 came without Retry-After: {data[:400]!r}")
         is_json = data and "json" in headers.get("content-type", "")
-        return int(first.split()[1]), json.loads(data) if is_json else data.decode(errors="replace")
+        return status, json.loads(data) if is_json else data.decode(errors="replace")
 
     async def settle(self, namespace: str, timeout: int = 30) -> None:
         reply = await self.call("GET", f"/v1/settled?namespace={namespace}&timeout={timeout}")

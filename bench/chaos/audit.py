@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from bench.chaos.history import History
@@ -11,6 +12,8 @@ from bench.wire import Json
 _GRANTS = ("QuotaReserved", "Admitted")
 _RELEASES = ("QuotaReleased", "Evicted", "Finished")
 _PREEMPTED = ("InClusterQueue", "InCohortReclamation")
+_FROZEN_LOCKS_SECONDS = 15
+"""The longest that a frozen process may hold up heartbeats. A shorter lease is not promised to outlast that."""
 EXERCISES = (
     "workloads",
     "edits",
@@ -21,6 +24,8 @@ EXERCISES = (
     "preemptions",
     "grace periods",
     "races across processes",
+    "heartbeats",
+    "dead runners",
 )
 """A run in which one of these never happened has proved too little."""
 
@@ -30,10 +35,14 @@ class Verdict(NamedTuple):
     counts: Counter[str]
 
 
+def unexercised(counts: Counter[str]) -> list[str]:
+    return [each for each in EXERCISES if not counts[each]]
+
+
 def audit(history: History) -> Verdict:
     counts = Counter({"workloads": len(history.acknowledged), "events": len(history.live)})
     checks = _feed(history), _endings(history), _quota(history, counts), _admissions(history), _pins(history, counts)
-    problems = [problem for check in checks for problem in check]
+    problems = [problem for check in (*checks, _leases(history, counts)) for problem in check]
     counts["preemptions"] = sum(each["type"] == "Evicted" and each["reason"] in _PREEMPTED for each in history.live)
     counts["grace periods"] = sum(each["type"] == "Evicting" for each in history.live)
     return Verdict(problems, counts)
@@ -128,6 +137,21 @@ def _admissions(history: History) -> Iterator[str]:
             running.add(name)
         elif event["type"] in ("Evicted", "Finished"):
             running.discard(name)
+
+
+def _leases(history: History, counts: Counter[str]) -> Iterator[str]:
+    counts["heartbeats"] = history.heartbeats
+    for event in history.live:
+        if (event["type"], event["reason"]) != ("Evicted", "LeaseExpired"):
+            continue
+        if (seconds := history.tended.get(event["name"])) is None:
+            counts["dead runners"] += 1
+        elif seconds <= _FROZEN_LOCKS_SECONDS and any(
+            since <= datetime.fromisoformat(event["time"]) <= until for since, until in history.frozen_locks
+        ):
+            counts["short leases lost to frozen locks"] += 1
+        else:
+            yield f"A lease of {seconds} s expired although its runner kept trying: {_where(event)}"
 
 
 def _pins(history: History, counts: Counter[str]) -> Iterator[str]:

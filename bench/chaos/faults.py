@@ -41,6 +41,7 @@ class Blow(NamedTuple):
     proof: str
     thaws: bool = False
     """The cluster cannot be whole until the fault is lifted."""
+    keeps_locks: bool = False
 
 
 Fault = Callable[[Stage], AbstractContextManager[Blow]]
@@ -77,7 +78,7 @@ def kill_worker(stage: Stage) -> Iterator[Blow]:
 def freeze_worker(stage: Stage) -> Iterator[Blow]:
     caught = catch(stage.cluster, stage.cluster.workers, PASSING)
     try:
-        yield Blow(caught.at, f"{caught.child.name} froze {PASSING.description}", thaws=True)
+        yield Blow(caught.at, f"{caught.child.name} froze {PASSING.description}", thaws=True, keeps_locks=True)
         confirm_fate(stage.cluster, caught, "aborted")
     finally:
         caught.child.send(signal.SIGCONT)
@@ -98,7 +99,7 @@ def freeze_api(stage: Stage) -> Iterator[Blow]:
     caught = catch(stage.cluster, stage.cluster.apis, act)
     stage.balancer.frozen = {index for index, api in enumerate(stage.cluster.apis) if api is caught.child}
     try:
-        yield Blow(caught.at, f"{caught.child.name} froze {act.description}", thaws=True)
+        yield Blow(caught.at, f"{caught.child.name} froze {act.description}", thaws=True, keeps_locks=True)
         confirm_fate(stage.cluster, caught, "aborted")
     finally:
         caught.child.send(signal.SIGCONT)

@@ -1,6 +1,7 @@
 """All that the clients sent and were told during a run. The audit reads nothing else."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from bench.chaos.quotas import Tree
@@ -41,6 +42,12 @@ class History:
     """Those answered with 200, each with its attempt."""
     races: list[list[Report]] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
+    tended: dict[str, int] = field(default_factory=dict)
+    """The workloads whose runners never stop sending heartbeats, each with the seconds of its lease."""
+    heartbeats: int = 0
+    """Those answered with 200."""
+    frozen_locks: list[tuple[datetime, datetime]] = field(default_factory=list)
+    """From when a process was about to be frozen with locks, until all had recovered."""
     live: list[Json] = field(default_factory=list)
     """The feed as it was read across the faults."""
     stored: list[Json] = field(default_factory=list)

@@ -18,6 +18,11 @@ _SUBMIT_SECONDS, _EDIT_SECONDS, _GATHER_SECONDS = 0.025, 0.3, 0.03
 _LONGEST_RUN_SECONDS = 1.0
 _BRISK_SECONDS = 0.05
 """Between the tries of whoever measures a recovery."""
+_SHORT_LEASE, _LONG_LEASE = 6, 20
+"""The first is shorter than a frozen Postgres takes to sit out, so only stopping the leases' clock can save it."""
+_BEAT_SECONDS, _BEAT_PATIENCE_SECONDS = 0.5, 2
+_STEADY = {"steady-1": _SHORT_LEASE, "steady-2": _SHORT_LEASE, "steady-3": _LONG_LEASE}
+"""These run through every fault, in the queue that evicts nobody."""
 
 
 class Load:
@@ -39,6 +44,8 @@ class Load:
 
     async def start(self) -> None:
         await self.probe()
+        random = Random(f"{self._seed} steady")
+        await self._submit([self._workload(random, name, quotas.EDITS) for name in _STEADY])
         self._start(self._keep_submitting())
         self._start(self._keep_editing())
 
@@ -109,6 +116,10 @@ class Load:
         request = Request(queue, random.randint(1, quotas.LARGEST_REQUEST))
         self.history.sent[name] = request
         self.unfinished.add(name)
+        if self._is_abandoned(name):
+            lease = 2
+        elif lease := _STEADY.get(name) or random.choice([_SHORT_LEASE, _LONG_LEASE, *8 * [0]]):
+            self.history.tended[name] = lease
         return {
             "namespace": quotas.NAMESPACE,
             "name": name,
@@ -116,7 +127,7 @@ class Load:
             "requests": {"cpu": request.cpu},
             "priority": random.choice([0, 0, 1, 2]),
             "gracePeriodSeconds": random.choice([0, 0, 1]),
-            **({"leaseSeconds": 2, "onLeaseExpiry": "Requeue"} if self._is_abandoned(name) else {}),
+            **({"leaseSeconds": lease, "onLeaseExpiry": "Requeue"} if lease else {}),
         }
 
     def _is_abandoned(self, name: str) -> bool:
@@ -155,6 +166,8 @@ class Load:
                 self._reserved.setdefault(name, []).append(event["reservation"])
             case "Admitted":
                 self._admitted[name].set()
+                if name in self.history.tended:
+                    self._start(self._keep_beating(name, attempt))
                 if attempt > 1 or not self._is_abandoned(name):
                     self._running[name] = self._start(self._run(name, attempt, random))
             case "Evicting" | "Evicted":
@@ -166,7 +179,16 @@ class Load:
             case "Finished":
                 self.unfinished.discard(name)
 
+    async def _keep_beating(self, name: str, attempt: int) -> None:
+        """Until it is told that the attempt is over."""
+        body = {"attempt": attempt, "runner": "chaos"}
+        while (await self._post(name, "heartbeat", body, patience=_BEAT_PATIENCE_SECONDS)).status == 200:
+            self.history.heartbeats += 1
+            await asyncio.sleep(_BEAT_SECONDS)
+
     async def _run(self, name: str, attempt: int, random: Random) -> None:
+        while name in _STEADY and self._is_open:
+            await asyncio.sleep(_BRISK_SECONDS)
         await asyncio.sleep(random.uniform(0, _LONGEST_RUN_SECONDS if self._is_open else 0.1))
         if self.history.sent[name].queue == quotas.PINNING:
             await self._post(name, "heartbeat", {"attempt": attempt})
@@ -198,16 +220,14 @@ class Load:
 
         async def report(api: int, reservation: int) -> Report:
             body = {"state": "Ready", "reservation": reservation}
-            answer = await self._post(name, f"checks/{quotas.CHECK}", body, api)
+            answer = await self._post(name, f"checks/{quotas.CHECK}", body, api=api)
             return Report(name, reservation, answer.api, answer.status == 200, answer.was_repeated)
 
         reports = itertools.starmap(report, enumerate(self._reserved.pop(name), random.randrange(100)))
         self.history.races.append(await asyncio.gather(*reports))
 
-    async def _post(self, name: str, verb: str, body: Json, api: int | None = None) -> Answer:
-        answer = await self._balancer.send(
-            "POST", f"{workload_path(f'{quotas.NAMESPACE}/{name}')}/{verb}", body, api=api
-        )
+    async def _post(self, name: str, verb: str, body: Json, **how: Any) -> Answer:
+        answer = await self._balancer.send("POST", f"{workload_path(f'{quotas.NAMESPACE}/{name}')}/{verb}", body, **how)
         if answer.status == 200 and answer.body["clusterQueue"] == quotas.PINNING and answer.body["admission"]:
             shown = Sighting(name, answer.body["admission"]["attempt"], answer.body["pinnedFlavor"])
             self.history.sightings.append(shown)

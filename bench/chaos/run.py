@@ -8,12 +8,13 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from bench.chaos.aiming import Missed
-from bench.chaos.audit import EXERCISES, audit
+from bench.chaos.audit import audit, unexercised
 from bench.chaos.balancer import Balancer
 from bench.chaos.cluster import Cluster, running_cluster
 from bench.chaos.faults import FAULTS, Stage
@@ -23,9 +24,10 @@ from bench.wire import ServiceError
 from queueing.store.database import Database
 from queueing.store.invariants import violations
 
-_RECOVER_SECONDS, _DRAIN_SECONDS = 30, 60
+_RECOVER_SECONDS, _EXERCISE_SECONDS, _DRAIN_SECONDS = 30, 120, 60
 """Longer than this counts as never."""
 _CALM_SECONDS = 0.3
+_NEXT_SWEEP = timedelta(seconds=1)
 
 
 class Recovery(NamedTuple):
@@ -58,7 +60,6 @@ def run_seed(
             outcome.problems += map(str, errors.exceptions)
         else:
             outcome.problems, outcome.counts = audit(outcome.history)
-            outcome.problems += [f"The load had no {each}" for each in EXERCISES if not outcome.counts[each]]
             with closing(Database(cluster.postgres.url())) as database:
                 outcome.problems += [f"Broken: {each.rule}: {each.subject}" for each in violations(database)]
     unclean = [part for part in cluster.parts if part.exit_status != 0 and not outcome.problems]
@@ -86,11 +87,12 @@ class _Run:
                     await asyncio.sleep(_CALM_SECONDS)
                     self._outcome.recoveries.append(found := await self._suffer(name, load))
                     self._say(f"  {name:16} {found.admitting:5.1f} s {found.whole:5.1f} s  {found.proof}")
+                await _exercised(load.history)
                 async with _within(_DRAIN_SECONDS, lambda: f"Workloads {sorted(load.unfinished)[:10]} did not end"):
                     await load.drain()
 
     async def _suffer(self, name: str, load: Load) -> Recovery:
-        lifting = ExitStack()
+        lifting, began = ExitStack(), datetime.now(UTC)
         try:
             blow = await asyncio.wrap_future(self._thread.submit(lifting.enter_context, FAULTS[name](self._stage)))
             async with _within(_RECOVER_SECONDS, lambda: f"After {name}, admission did not go on"):
@@ -103,12 +105,21 @@ class _Run:
         since = time.monotonic() if blow.thaws else blow.at
         async with _within(2 * _RECOVER_SECONDS, lambda: f"After {name}, not every process came back"):
             await self._whole(since)
+        if blow.keeps_locks:
+            load.history.frozen_locks.append((began, datetime.now(UTC) + _NEXT_SWEEP))
         return Recovery(name, admitting, time.monotonic() - since, blow.proof)
 
     async def _whole(self, since: float) -> None:
         wall_clock = time.time() - (time.monotonic() - since)
         while not await asyncio.to_thread(self._stage.cluster.is_whole, wall_clock):
             await asyncio.sleep(0.05)
+
+
+async def _exercised(history: History) -> None:
+    """On a slow machine, the faults may be over before the load has done all that it must."""
+    async with _within(_EXERCISE_SECONDS, lambda: f"The load had no {', '.join(missing)}"):
+        while missing := unexercised(audit(history).counts):
+            await asyncio.sleep(1)
 
 
 @asynccontextmanager

@@ -1,12 +1,17 @@
 """The audit of the fault suite can fail: a sound history passes, and each doctored one does not."""
 
+import asyncio
 from copy import deepcopy
+from datetime import UTC, datetime
 
 import pytest
 
+from bench.chaos import run
 from bench.chaos.audit import audit
+from bench.chaos.balancer import Balancer, NoAnswer
 from bench.chaos.history import History, Report, Request, Sighting
 from bench.chaos.quotas import EDITS, PINNING, Node, Quota, available
+from bench.wire import ServiceError
 
 SPARE = {EDITS: Node(None, {EDITS: Quota(9)}), PINNING: Node(None, {"zone-a": Quota(1), "zone-b": Quota(1)})}
 TOGETHER = SPARE | {"all": Node(None, {}), **{name: Node("all", {"spot": Quota(2)}) for name in ("vision", "speech")}}
@@ -133,6 +138,43 @@ def test_a_doctored_record_fails(doctor, objection):
     doctor(history)
 
     assert objection in objections(history)
+
+
+@pytest.mark.parametrize(
+    ("tended", "frozen_until", "objects"),
+    [({}, 9, False), ({"next": 6}, 9, True), ({"next": 6}, 11, False), ({"next": 20}, 11, True)],
+    ids=["dead runner", "after frozen locks", "short, under frozen locks", "long, under frozen locks"],
+)
+def test_a_runner_that_keeps_trying_must_keep_its_lease(tended, frozen_until, objects):
+    history = history_of(STORY.replace("next Finished 1 2 spot", "next Evicted 1 2 spot\nnext Finished 1"))
+    for feed in (history.live, history.stored):
+        feed[7].update(reason="LeaseExpired", time="2000-01-01T10:00:00Z")
+    history.tended = tended
+    history.frozen_locks = [tuple(datetime(2000, 1, 1, hour, tzinfo=UTC) for hour in (8, frozen_until))]
+
+    assert ["kept trying: event 8" in each for each in audit(history).problems] == [True] * objects
+
+
+def test_a_run_waits_for_what_its_load_has_not_yet_done_and_then_names_it(monkeypatch):
+    monkeypatch.setattr(run, "_EXERCISE_SECONDS", 0.01)
+
+    with pytest.raises(ServiceError, match="The load had no preemptions, grace periods, heartbeats, dead runners in"):
+        asyncio.run(run._exercised(history_of()))
+
+
+@pytest.mark.parametrize(("header", "raised"), [(b"retry-after: 1\r\n", NoAnswer), (b"", ServiceError)])
+def test_a_503_must_say_when_to_try_again(header, raised):
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n" + header + b"\r\n")
+        writer.close()
+
+    async def ask():
+        async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+            await Balancer([f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"], "token").once("GET", "/")
+
+    with pytest.raises(raised):
+        asyncio.run(ask())
 
 
 @pytest.mark.parametrize(
