@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any, Self
 
 from msgspec.structs import replace
-from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
 from queueing.model.access import Role
 from queueing.model.lifecycle.checks import Report
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.reading import Count, Int32, Name, Strict, Text
-from queueing.model.reading.fields import MAX_LABELS, PositiveSeconds, ShortName
-from queueing.model.reading.problems import Problem
+from queueing.model.reading.fields import MAX_LABELS, PositiveSeconds, ShortName, short_name
+from queueing.model.reading.problems import Problem, within
 from queueing.model.reading.short_form import MAX_POD_SETS
 from queueing.model.reading.verdicts import Verdict
 from queueing.model.states import Outcome
@@ -29,6 +29,14 @@ def _at_most(most: int) -> BeforeValidator:
         return value
 
     return BeforeValidator(check)
+
+
+def _by_pod_set(counts: dict[str, int]) -> dict[str, int]:
+    """Pydantic's own check of a key would add `[key]` to the field that a refusal names."""
+    for name in counts:
+        with within(name):
+            short_name(name)
+    return counts
 
 
 class Fenced(Strict):
@@ -70,7 +78,7 @@ class WorkloadPatch(Fenced):
     labels: Annotated[dict[str, Text | None], _at_most(2 * MAX_LABELS)] = Field(
         {}, description="Merged into the present ones; null removes"
     )
-    reclaimable_pods: Annotated[dict[ShortName, Count], _at_most(MAX_POD_SETS)] = Field(
+    reclaimable_pods: Annotated[dict[str, Count], _at_most(MAX_POD_SETS), AfterValidator(_by_pod_set)] = Field(
         {}, description="By pod set, how many pods in all are no longer needed"
     )
 

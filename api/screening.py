@@ -8,13 +8,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from api.problems import TOO_LARGE, problem_response
 from api.wire import MAX_BODY, header
-from queueing.model.errors import Invalid, QueueingError, TooLarge
+from queueing.model.errors import Invalid, QueueingError, TooLarge, Unreadable
 from queueing.model.reading.problems import printable
 from queueing.model.reading.values import UNSTORABLE_REMEDY
 
 _HAVE_A_DRY_RUN = ("/v1/apply",)
 _DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
 _UNSTORABLE = re.compile(rb"\0|\xed[\xa0-\xbf]")  # NUL, or a surrogate as UTF-8 would have it.
+_LONGEST_NUMBER = 100  # The parser takes any number of leading zeros, and `int` does not.
 _NAMED_AFTER = {b"namespaces": "namespace", b"checks": "check"}
 
 
@@ -31,7 +32,9 @@ class Screen:
 
 def _too_large(scope: Scope) -> QueueingError | None:
     """FastAPI counts the bytes as they come. But it would answer in plain text if their number is declared."""
-    return TooLarge(TOO_LARGE) if int(header(scope, b"content-length") or 0) > MAX_BODY else None
+    if len(declared := header(scope, b"content-length")) > _LONGEST_NUMBER:
+        return Unreadable("Content-Length has too many digits; leave out its leading zeros")
+    return TooLarge(TOO_LARGE) if int(declared or 0) > MAX_BODY else None
 
 
 def _unstorable(scope: Scope) -> QueueingError | None:

@@ -72,8 +72,11 @@ def test_what_never_ends_is_cut_off(connection, start, more):
         (LINE + b"x: a\0b\r\n\r\n", 422),
         (b"GET /\0 HTTP/1.1\r\n\r\n", 422),
         (LINE + b"x y\r\n\r\n", 400),
+        (LINE + b"content-length: " + b"0" * 5000 + b"\r\n\r\n", 400),
+        (b"GET /v1/\xed\xa0\x80 HTTP/1.1\r\n\r\n", 400),
         (b"CONNECT / HTTP/1.1\r\n\r\n", 400),
     ],
+    ids=["NUL in a header", "NUL in the URL", "no colon", "endless zeros", "unescaped surrogate", "tunnel"],
 )
 def test_a_malformed_request_gets_a_problem(connection, request_, status):
     assert exchange(connection, request_)[0] == status

@@ -296,6 +296,12 @@ def test_a_tree_cannot_be_deepened_from_above(service):
         service.apply([make.manifest("Cohort", "c0", parentName="new-root")])
 
 
+def test_a_pod_sets_bad_name_in_a_patch_is_the_field_of_the_refusal(stack):
+    method, path, body = patching(reclaimablePods={"Main": 1})
+
+    assert problem(stack.http.request(method, path, **body), 422, "'Main'")["field"] == "reclaimablePods.Main"
+
+
 def test_the_table_agrees_with_the_constants():
     assert ROWS.keys() == REQUESTS.keys() | CONSTANTS.keys()
     assert {what: {ROWS[what].most} for what in CONSTANTS} == {what: set(each) for what, each in CONSTANTS.items()}
