@@ -14,9 +14,10 @@ from queueing.store import saving
 from tests.reading.builders import HOSTNAME, avoiding, node, term, topology
 from tests.support.interleaving import threads
 from tests.support.queues import configuration, manifest, whole_queue
-from tests.support.service import finish, service
+from tests.support.service import finish
+from tests.support.waiting import wait_until
 
-__all__ = ["service", "threads"]
+__all__ = ["threads"]
 
 
 def machine(name, rack="r1", cpu=4):
@@ -201,6 +202,18 @@ def test_periodic_repair_runs_once_an_interval_and_keeps_its_report(service, thr
     repairing.repair_if_due(service)
 
     assert (repairing.latest(service)["dryRun"], nodes(service, "a", "b")) == (False, [None, {"n1": 1}])
+
+
+def test_a_worker_repairs_by_itself(service, new_stack):
+    start(service, interval="1h")
+    clashing_pair(service)
+    service.apply([machine("n2")])
+
+    new_stack(apis=0, database_url=service.database.url)
+
+    wait_until(lambda: repairing.latest(service) and service.states("a") == ["Admitted"])
+    assert outcome(repairing.latest(service)) == (["a"], {})
+    assert [service.get(name)["admission"]["podSets"]["main"]["nodes"] for name in "ab"] == [{"n2": 1}, {"n1": 1}]
 
 
 def test_an_operators_run_keeps_to_the_caps_and_is_for_admins(service):
