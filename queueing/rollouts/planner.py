@@ -91,7 +91,7 @@ def _judged(rollout: Rollout, survey: Survey, now: datetime) -> Rollout:
         return succeed(rollout, now) if recovered else rollout
     if _is_complete(rollout, survey):
         return succeed(rollout, now)
-    if not _why_not_promotable(rollout, survey):
+    if not _why_not_promotable(rollout, survey) or (survey.hindrance and rollout.stage is Stage.AWAITING_PROMOTION):
         return replace(rollout, stage=Stage.AWAITING_PROMOTION, deadline_at=None)
     deadline_at = rollout.deadline_at
     if survey.progressed or deadline_at is None:

@@ -47,9 +47,15 @@ def _essence(spec: Spec, pod_set: Spec) -> tuple[object, ...]:
     return spec["queue"], *(pod_set.get(field) for field in ("requests", "limits", *WHAT_RUNS))
 
 
-def _runs_the_same(spec: Spec, earlier: Spec) -> bool:
-    before = {each["name"]: _essence(earlier, each) for each in earlier["podSets"]}
-    return all(before.get(each["name"]) in (None, _essence(spec, each)) for each in spec["podSets"])
+def _essences(spec: Spec) -> dict[str, tuple[object, ...]]:
+    return {each["name"]: _essence(spec, each) for each in spec["podSets"]}
+
+
+def _is_tried(spec: Spec, before: Rollout) -> bool:
+    """What has passed its canaries once need not pass them again. A pod set that is new has nothing to replace."""
+    wanted, present = _essences(spec), _essences(before.specs[before.version])
+    tried = [_essences(before.specs[each]) for each in (before.stable, before.promoted and before.version) if each]
+    return any(all(each.get(name) == wanted[name] for name in wanted.keys() & present.keys()) for each in tried)
 
 
 def begin(before: Rollout | None, namespace: str, name: str, spec: Spec, now: datetime) -> Rollout:
@@ -66,9 +72,7 @@ def begin(before: Rollout | None, namespace: str, name: str, spec: Spec, now: da
     )
     if before is None or before.deleted:
         return rollout
-    # What has passed its canaries once need not pass them again.
-    tried = [before.specs[each] for each in (before.stable, before.promoted and before.version) if each]
-    promoted = not strategy.canary_percent or any(_runs_the_same(spec, each) for each in tried)
+    promoted = not strategy.canary_percent or _is_tried(spec, before)
     return replace(rollout, stable=before.stable, earlier_stable=before.earlier_stable, promoted=promoted)
 
 

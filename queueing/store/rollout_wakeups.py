@@ -16,7 +16,6 @@ _WAKE = """
 """
 _NAMED = "SELECT unnest(CAST(:domains AS text[]))"
 _DOMAIN = "'system/' || namespace || '/' || name"
-_CONCERN_NONE = ("AdmissionCheck", "Cohort", "Configuration", KIND)
 
 
 def wake(transaction: Transaction, domains: Collection[str], origin: int | None = None) -> None:
@@ -60,7 +59,7 @@ def _hand_over(transaction: Transaction, journal: Journal, gone: list[int]) -> N
 def reconfigured(transaction: Transaction, changed: Collection[Key]) -> set[str]:
     """Returns the domains of the rollouts that it woke."""
     keys = {key for key in changed if key.kind == KIND}
-    if any(key.kind not in _CONCERN_NONE for key in changed):
+    if any(key.kind != KIND for key in changed):
         keys.update(transaction.catalog.of_kind(KIND))
     if domains := {rollout_domain(key.namespace, key.name) for key in keys}:
         wake(transaction, domains)

@@ -1,0 +1,103 @@
+"""Rollouts that fail, and going back."""
+
+import pytest
+
+from queueing.model.errors import Conflict
+from tests.rollouts.systems import AGENT, Cluster, agent
+
+NODES = ["a", "b", "c", "d"]
+
+
+@pytest.fixture
+def cluster():
+    return Cluster(NODES).roll_out(agent("v1"))
+
+
+def test_each_instance_that_turns_healthy_moves_the_deadline_and_a_failed_rollout_replaces_no_more(cluster):
+    cluster.apply(agent("v2"))
+    cluster.wait(599)
+    cluster.start("a")
+    cluster.wait(599)
+    assert cluster.status["state"] == "Progressing"
+    cluster.wait(1)
+    assert cluster.shows("state", "stableVersion") == ("Failed", 1)
+
+    cluster.start("b")
+    assert (cluster.running(), cluster.status["state"]) == ({"v2": ["a", "b"], "v1": ["c", "d"]}, "Failed")
+    with pytest.raises(Conflict, match="has failed"):
+        cluster.promote()
+
+
+def test_an_instance_that_keeps_coming_back_is_no_progress(cluster):
+    cluster.apply(agent("v2", canaryPercent=50, maxParallel=2, progressDeadlineSeconds=60))
+    for _ in range(3):
+        cluster.start("a")
+        cluster.requeue(cluster.on("a").name)
+        cluster.wait(20)
+    assert cluster.status["state"] == "Failed"
+
+
+def test_a_revert_restores_the_manifest_and_needs_no_promotion():
+    cluster = Cluster(NODES).roll_out(agent("v1", canaryPercent=50))
+    stable, broken = cluster.catalog.get(AGENT), agent("v2", canaryPercent=50, maxParallel=2, autoRevert=True)
+    untouched = cluster.on("d").uid
+    cluster.apply(broken)
+    cluster.wait(600)
+    assert cluster.shows("version", "revertedFrom", "state") == (3, 2, "Progressing")
+    assert (cluster.running(), cluster.catalog.get(AGENT)) == ({"v1": ["a", "c", "d"], "v2": ["b"]}, stable)
+    cluster.start("a")
+    cluster.start("b")
+    assert (cluster.running(), cluster.status["state"]) == ({"v1": NODES}, "Succeeded")
+    assert cluster.on("d").uid == untouched
+
+    cluster.apply(broken)
+    assert cluster.shows("version", "revertedFrom", "canaries") == (4, None, 2)
+
+
+def test_a_revert_that_fails_too_is_the_end():
+    cluster = Cluster(NODES).roll_out(agent("v1", autoRevert=True))
+    cluster.apply(agent("v2", autoRevert=True))
+    cluster.wait(100_000)
+    assert cluster.shows("version", "state") == (3, "Failed")
+
+
+def test_a_first_version_whose_agents_come_late_fails_and_then_succeeds():
+    cluster = Cluster(NODES, agent(autoRevert=True))
+    cluster.wait(600)
+    assert cluster.shows("version", "state") == (1, "Failed")
+    with pytest.raises(Conflict, match="no earlier version"):
+        cluster.undo()
+    cluster.start_all()
+    assert cluster.shows("state", "stableVersion") == ("Succeeded", 1)
+
+
+@pytest.mark.parametrize("percent", [0, 50])
+def test_a_version_that_fits_no_node_stops_nothing_and_fails(cluster, percent):
+    cluster.apply(agent("v2", 5, canaryPercent=percent, autoPromote=True))
+    cluster.wait(600)
+    assert (cluster.running(), cluster.shows("state", "full")) == ({"v1": NODES}, ("Failed", 4))
+
+
+def test_a_newer_version_cancels_a_rollout_and_first_takes_over_what_that_left_unhealthy(cluster):
+    cluster.apply(agent("v2"))
+    cluster.start("a")
+    cluster.wait(500)
+    cluster.apply(agent("v3"))
+    cluster.wait(500)
+    assert cluster.running() == {"v2": ["a"], "v3": ["b"], "v1": ["c", "d"]}
+    assert cluster.shows("version", "state") == (3, "Progressing")
+
+
+def test_undo_goes_to_the_last_stable_version_and_from_that_to_the_one_before(cluster):
+    cluster.roll_out(agent("v2"))
+    cluster.apply(agent("v3"))
+    cluster.undo()
+    with pytest.raises(Conflict, match="already has the spec of version 2"):
+        cluster.undo()
+    cluster.start_all()
+    assert cluster.running() == {"v2": NODES}
+
+    cluster.undo()
+    while cluster.start_all():
+        pass
+    assert (cluster.running(), cluster.shows("version", "state")) == ({"v1": NODES}, (5, "Succeeded"))

@@ -1,0 +1,219 @@
+"""Rollouts through the use cases, on real Postgres."""
+
+import sys
+from functools import partial
+
+import pytest
+
+from queueing.model.errors import Conflict, Invalid, NotFound
+from queueing.model.instances import NODE, VERSION
+from queueing.model.lifecycle import commands, running
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.manifest import Key
+from queueing.model.reading import read_label_selector
+from queueing.model.views import workload_view
+from queueing.rollouts import planner
+from queueing.service import admitting, applying, describing, rolling, rollouts, settling, sweeping
+from queueing.service.changing import Patch
+from queueing.store import workloads
+from tests.rollouts.systems import AGENT, agent, machines
+from tests.support.node_builders import placing_queue
+from tests.support.queues import whole_queue
+
+GRACEFUL = {"gracePeriodSeconds": 30}
+ROLLOUT = "system/default/agent"
+
+
+class Site:
+    def __init__(self, service):
+        self.service = service
+        self.apply(*placing_queue(), *machines("a", "b", "c"))
+
+    def apply(self, *manifests):
+        applied = self.service.apply(list(manifests))
+        self.service.settle()
+        return applied
+
+    def instances(self, selector="queueing/system-workload=agent"):
+        def read(transaction):
+            found, _ = workloads.page(transaction, workloads.Filter(labels=read_label_selector(selector)), 0, 1000)
+            return [workload_view(each, transaction.catalog) for each in found]
+
+        return self.service.database.read(read)
+
+    def on(self, node, state="Admitted"):
+        (found,) = [each for each in self.instances(f"{NODE}={node}") if each["state"] == state]
+        return found
+
+    def running(self):
+        admitted = [each for each in self.instances() if each["state"] == "Admitted"]
+        return {
+            node: each["podSets"][0]["image"]
+            for each in admitted
+            for node in each["admission"]["podSets"]["main"]["nodes"]
+        }
+
+    def start(self, *nodes):
+        for node in nodes:
+            self.service.change(self.on(node)["name"], partial(running.ready, fence=Fence(attempt=1)))
+            self.service.settle()
+
+    def roll_out(self, manifest):
+        self.apply(manifest)
+        self.start("a", "b", "c")
+
+    def shows(self, *fields):
+        status = rollouts.status(self.service, "default", "agent")
+        return tuple(status[each] for each in fields)
+
+    def fire_timer(self):
+        self.service.sql("UPDATE rollouts SET due_at = now() WHERE due_at IS NOT NULL")
+        assert sweeping.overdue(self.service, 0).rollouts
+        sweeping.wake_rollouts(self.service)
+        assert sweeping.overdue(self.service, 0).domains == [ROLLOUT]
+
+
+@pytest.fixture
+def site(service):
+    return Site(service)
+
+
+def test_an_agent_finds_its_instance_and_what_to_run(site):
+    site.apply(agent(pods={"command": ["run", "it"], "env": {"A": "ü '\""}, "labels": {"app": "x"}}))
+    instance = site.on("b")
+    assert instance["systemWorkload"] == "agent"
+    assert instance["podSets"][0].items() >= {"command": ["run", "it"], "env": {"A": "ü '\""}, "nodeName": "b"}.items()
+    marks = {"queueing/system-workload": "agent", "queueing/pod-set": "main", VERSION: "1", NODE: "b"}
+    assert instance["labels"] == marks | {"app": "x"}
+
+
+def test_canaries_promotion_and_undo(site, service):
+    site.roll_out(agent("v1"))
+    service.apply([agent("v2", canaryPercent=10)])
+    assert site.shows("version", "state") == (2, "Progressing")
+    assert not (progress := settling.progress(service)).has_passed(progress.horizon, "default")
+    service.settle()
+    with pytest.raises(Conflict, match="0 of 1 canaries"):
+        rollouts.promote(service, "default", "agent")
+    site.start("a")
+    with pytest.raises(Conflict, match="is at version 2, not 1"):
+        rollouts.promote(service, "default", "agent", version=1)
+    for _ in range(2):
+        assert rollouts.promote(service, "default", "agent", version=2)["promotedAt"]
+        service.settle()
+        assert site.running() == {"a": "v2", "b": "v2", "c": "v1"}
+
+    for _ in range(2):
+        assert rollouts.undo(service, "default", "agent", version=2)["version"] == 3
+    service.settle()
+    site.start("b", "a")
+    assert (site.running(), site.shows("state")) == (dict.fromkeys("abc", "v1"), ("Succeeded",))
+    assert describing.describe(service, AGENT)["spec"]["podSets"][0]["image"] == "v1"
+
+
+def test_a_revert_survives_a_crash_after_the_failure_and_the_failed_version_can_be_applied_again(site, service):
+    site.roll_out(agent("v1"))
+    site.apply(broken := agent("v2", autoRevert=True))
+    service.sql("UPDATE rollouts SET rollout = rollout::jsonb || jsonb_build_object('deadline_at', now())")
+    site.fire_timer()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rolling, "_revert", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            service.settle()
+    assert site.shows("version", "state") == (2, "Failed")
+
+    service.settle()
+    assert (site.running(), site.shows("version", "revertedFrom")) == (dict.fromkeys("abc", "v1"), (3, 2))
+    assert site.apply(broken).actions == [(AGENT, "configured")]
+    assert site.running()["a"] == "v2"
+
+
+def test_a_replacement_is_in_line_when_its_room_is_freed_even_if_a_pass_comes_before_the_rollout(site, service):
+    site.roll_out(agent(cpu=4, spec=GRACEFUL))
+    service.submit("eager", queue="q", cpu=4)
+    site.apply(agent("v2", 4, spec=GRACEFUL))
+    service.change(site.on("a", "Evicting")["name"], partial(running.release, fence=Fence(attempt=1)))
+    admitting.admit(service, "nodes")
+    assert (site.running()["a"], service.states("eager")) == ("v2", ["Pending"])
+
+
+def test_freed_room_wakes_a_rollout_only_if_it_waits_for_that_node(site, service):
+    site.roll_out(agent())
+    service.submit("in-the-way", queue="q", cpu=3, nodeName="c")
+    service.submit("elsewhere", queue="q", nodeName="a")
+    service.settle()
+    site.apply(agent("v2", 2, maxParallel=3))
+    service.change("elsewhere", commands.finish)
+    assert service.woken() == ["nodes"]
+    service.change("in-the-way", commands.finish)
+    service.settle()
+    assert site.running() == dict.fromkeys("abc", "v2")
+
+
+def test_an_edit_in_place_is_stored_with_its_terms(site, service):
+    site.roll_out(agent(spec={"leaseSeconds": 60}))
+    uid = site.on("a")["uid"]
+    site.apply(agent(spec={"priority": 5, **GRACEFUL}))
+    edited = site.on("a")
+    assert (edited["uid"], edited["priority"], edited["labels"][VERSION]) == (uid, 5, "2")
+    assert (edited["gracePeriodSeconds"], edited["leaseExpiresAt"]) == (30, None)
+    assert service.change(edited["name"], commands.deactivate)["state"] == "Evicting"
+    site.apply(agent(spec={"leaseSeconds": 60}))
+    assert site.on("b")["leaseExpiresAt"]
+
+
+def test_a_deleted_instance_comes_back_by_the_timer(site, service):
+    site.roll_out(agent())
+    service.change(site.on("a")["name"], commands.delete)
+    service.settle()
+    service.sql("UPDATE posts SET restart_at = now() WHERE restart_at IS NOT NULL")
+    site.fire_timer()
+    service.settle()
+    assert site.running() == dict.fromkeys("abc", "v1")
+
+
+def test_it_works_in_batches_and_leaves_nothing_behind_when_deleted(site, service, monkeypatch):
+    monkeypatch.setattr(rolling, "STEPS_AT_ONCE", 2)
+    service.apply([agent()])
+    admitting.admit(service, ROLLOUT)
+    assert len(site.instances()) == 2
+    service.settle()
+    assert site.running() == dict.fromkeys("abc", "v1")
+
+    applying.delete(service, AGENT)
+    with pytest.raises(NotFound):
+        site.shows("state")
+    service.settle()
+    assert service.sql("SELECT 1 FROM rollouts UNION ALL SELECT 2 FROM posts UNION ALL SELECT 3 FROM workloads") == []
+
+
+def test_its_queue_cannot_be_deleted_and_one_without_a_topology_is_warned_about(site, service):
+    applied = site.apply(*whole_queue("plain", {"quota-only": 4}), agent(spec={"queue": "plain"}))
+    assert applied.warnings == [
+        f"{AGENT} starts and stops no instance while ClusterQueue plain has no flavor with a topology"
+    ]
+    with pytest.raises(Conflict, match="in use by SystemWorkload default/agent"):
+        applying.delete(service, Key("LocalQueue", "default", "plain"))
+
+
+def test_no_workload_can_pose_as_an_instance_and_no_instance_can_be_disguised(site, service):
+    site.apply(agent())
+    service.submit("mine", queue="q")
+    with pytest.raises(Invalid, match="only the service sets it"):
+        service.submit("poser", queue="q", labels={NODE: "a"})
+    for name, value in (("mine", "a"), (site.on("a")["name"], "b"), (site.on("a")["name"], None)):
+        with pytest.raises(Invalid, match="only the service sets it"):
+            service.change(name, Patch(Fence(), None, {NODE: value}, {}))
+    with pytest.raises(Conflict, match="no pod to spare"):
+        service.change(site.on("a")["name"], Patch(Fence(), None, {}, {"main": 1}))
+    assert service.change(site.on("a")["name"], Patch(Fence(), None, {"seen": "yes"}, {}))["labels"]["seen"] == "yes"
+
+
+def test_a_look_that_fails_is_shown_and_tried_again_later(site, service):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(planner, "plan", lambda *_: 1 / 0)
+        site.apply(agent())
+    assert "failed with ZeroDivisionError" in site.shows("message")[0]
+    site.fire_timer()
+    service.settle()
+    assert site.running() == dict.fromkeys("abc", "v1")
