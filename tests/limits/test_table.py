@@ -93,6 +93,22 @@ def webhook(**fields):
     )
 
 
+def node(**parts):
+    return applying({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "one"}, **parts})
+
+
+def system(name="one", **fields):
+    pod_set = {"name": "main", "requests": {"cpu": 1}, **fields}
+    manifest = make.manifest("SystemWorkload", name, "queueing/v1", queue="absent", podSets=[pod_set])
+    return applying(manifest)
+
+
+def avoiding(count=1, kind="required", **fields):
+    term = {"labelSelector": {}, "topologyKey": "rack", **fields}
+    terms = [term if kind == "required" else {"weight": 1, "podAffinityTerm": term}] * count
+    return submitting(affinity={"podAntiAffinity": {f"{kind}DuringSchedulingIgnoredDuringExecution": terms}})
+
+
 def race(variants):
     return {"migration": {"mode": "HoldFirstAdmission", "constraints": {"explicitVariants": variants}}}
 
@@ -245,6 +261,29 @@ REQUESTS = {
         lambda n: applying(
             make.manifest("ResourceFlavor", nodeTaints=[{"key": each, "effect": "NoExecute"} for each in names(n)])
         ),
+    ],
+    "Terms in `requiredDuringSchedulingIgnoredDuringExecution`, and in "
+    "`preferredDuringSchedulingIgnoredDuringExecution`, of a pod affinity or anti-affinity": [
+        avoiding,
+        lambda n: avoiding(n, "preferred"),
+    ],
+    "`matchLabelKeys`, and `mismatchLabelKeys`": [
+        lambda n: avoiding(matchLabelKeys=names(n)),
+        lambda n: avoiding(mismatchLabelKeys=names(n)),
+    ],
+    "Its `labels`": [lambda n: node(metadata={"name": "one", "labels": labels(n)})],
+    "Resources in `allocatable`, and in `capacity`": [
+        lambda n: node(status={"allocatable": dict.fromkeys(names(n), 1)}),
+        lambda n: node(status={"capacity": dict.fromkeys(names(n), 1)}),
+    ],
+    "`taints`": [lambda n: node(spec={"taints": [{"key": each, "effect": "NoSchedule"} for each in names(n)]})],
+    "`conditions`": [lambda n: node(status={"conditions": [{"type": each, "status": "True"} for each in names(n)]})],
+    "Decimal places of `availability` or `failureProbability`": [lambda n: node(spec={"availability": "0." + "9" * n})],
+    "`levels`": [lambda n: applying(make.manifest("Topology", levels=[{"nodeLabel": each} for each in names(n)]))],
+    "Characters of its name": [lambda n: system("a" * n)],
+    "Entries of a pod set's `command`": [lambda n: system(command=names(n))],
+    "A pod set's `image`, `command` and `env`, as compact JSON": [
+        lambda n: system(image="a" * (n - len('["",null,null]')))
     ],
     "Characters of `description`": [
         lambda n: applying(
