@@ -65,9 +65,10 @@ class Cluster(World):
             self.ready(self.on(each).name)
 
     def start_all(self):
-        starting = [each.name for each in self.instances(State.ADMITTED) if not each.run.ready]
-        for name in starting:
-            self.ready(name)
+        starting = [each for each in self.instances(State.ADMITTED) if not each.run.ready]
+        for each in starting:
+            if each.id in self.workloads:  # An old one may have been replaced since.
+                self.ready(each.name)
         return starting
 
     def instances(self, state=None):
