@@ -39,7 +39,7 @@ class Arrangement:
         for neighbour in neighbours:
             occupancy.effort += 1
             for ties in self.ties.values():
-                ties.meet(neighbour.labels, neighbour.avoids, neighbour.nodes)
+                ties.meet(neighbour)
         self.is_repelled = any(ties.barred for ties in self.ties.values())
         """Other workloads' anti-affinity bears on it."""
 
@@ -108,5 +108,6 @@ class Arrangement:
             loads = {name: load_of(ask.pod_set, pods) for name, pods in nodes.items()}
             self.occupancy.add(loads)
             add_loads(self._tentative, loads)
+            placed = Neighbour(0, 0, ask.pod_set.name, ask.labels, required(ask.pod_set.anti_affinity), nodes)
             for other in self.left:
-                self.ties[other].meet(ask.labels, required(ask.pod_set.anti_affinity), nodes)
+                self.ties[other].meet(placed)

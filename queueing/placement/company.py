@@ -15,6 +15,8 @@ class Company:
         self._repelling: dict[str, dict[int, list[Neighbour]]] = defaultdict(dict)
         self.absent: set[int] = set()
         """The reservations whose pods count as gone."""
+        self.expected: list[tuple[str, Neighbour]] = []
+        """With their namespaces."""
 
     def track(self, workload: Workload, also: Iterable[Neighbour] = ()) -> None:
         """What the pass knows of a workload goes before what is stored."""
@@ -35,3 +37,4 @@ class Company:
         for id, neighbours in (self._repelling if only_repelling else self._all)[namespace].items():
             if id != workload.id:
                 yield from (each for each in neighbours if each.reservation not in self.absent)
+        yield from (each for within, each in self.expected if within == namespace and each.workload_id != workload.id)

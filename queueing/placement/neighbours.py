@@ -22,6 +22,8 @@ class Neighbour(NamedTuple):
     avoids: tuple[PodTerm, ...]
     """Its required anti-affinity."""
     nodes: Mapping[str, int]
+    is_expected: bool = False
+    """A preemptor's, still to come. They repel and are avoided, but attract nobody."""
 
 
 def spot_on(machine: Machine, key: str) -> Spot:

@@ -1,6 +1,6 @@
 """The nodes as one pass sees them, and all that the scheduler may ask of them. Nothing is read until it is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -90,6 +90,14 @@ class Site:
     def take(self, workload: Workload, placed: Assignment) -> None:
         self.settle(loads_of(workload.pod_sets, placed), 1)
         self._company.track(workload, neighbours_under(workload, _NOT_YET_RESERVED, placed))
+
+    def expect(self, claims: Iterable[tuple[Workload, Assignment]]) -> None:
+        """From now on, and instead of any before, keep out the pods that these could not be placed beside."""
+        self._company.expected = [
+            (workload.namespace, each._replace(is_expected=True))
+            for workload, placed in claims
+            for each in neighbours_under(workload, _NOT_YET_RESERVED, placed)
+        ]
 
     def settle(self, loads: Loads, sign: int) -> None:
         """A change that is to be stored."""

@@ -1,12 +1,12 @@
 """What affinity and anti-affinity leave of one pod set's nodes, given the pods that are placed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from queueing.model.matching import PodTerm
 from queueing.model.rules import Machine
 from queueing.placement.asks import Ask
-from queueing.placement.neighbours import Spot, spot_of
+from queueing.placement.neighbours import Neighbour, Spot, spot_of
 
 
 class Tie:
@@ -41,13 +41,14 @@ class Ties:
         self.barred: dict[str, set[Spot]] = defaultdict(set)
         """By key, where other pods' anti-affinity keeps it out."""
 
-    def meet(self, labels: Mapping[str, str], avoids: Iterable[PodTerm], nodes: Iterable[str]) -> None:
+    def meet(self, neighbour: Neighbour) -> None:
         """Take account of pods that are placed, for good or tentatively."""
+        nodes = neighbour.nodes
         for tie in self.own:
-            if tie.term.matches(labels):
+            if tie.term.matches(neighbour.labels) and not (tie.attracts and neighbour.is_expected):
                 spots = (spot_of(self._machines, node, tie.term.topology_key) for node in nodes)
                 tie.spots.update(spot for spot in spots if spot[0] or not tie.attracts)
-        for term in avoids:
+        for term in neighbour.avoids:
             if term.matches(self._ask.labels):
                 self.barred[term.topology_key].update(
                     spot_of(self._machines, node, term.topology_key) for node in nodes

@@ -15,11 +15,11 @@ class NodeClaims:
     def __init__(self, site: Site, outgoing: Mapping[int, Holder]) -> None:
         self._site = site
         self._outgoing = outgoing
-        self._claims: dict[str, Loads] = {}
+        self._claims: dict[str, tuple[Workload, Assignment]] = {}
         self._kept: Loads = {}
 
     def claim(self, queue: str, workload: Workload, placed: Assignment) -> None:
-        self._claims[queue] = loads_of(workload.pod_sets, placed)
+        self._claims[queue] = workload, placed
         self._keep()
 
     def withdraw(self, queue: str) -> None:
@@ -56,12 +56,13 @@ class NodeClaims:
 
     def _claimed(self) -> Loads:
         total: Loads = {}
-        for loads in self._claims.values():
-            add_loads(total, loads)
+        for workload, placed in self._claims.values():
+            add_loads(total, loads_of(workload.pod_sets, placed))
         return total
 
     def _keep(self) -> None:
         """What leaving pods will free covers a claim first."""
+        self._site.expect(self._claims.values())
         kept = self._claimed()
         for holder in self._outgoing.values() if kept else ():
             freed = loads_of(holder.workload.pod_sets, holder.variant.assignment)

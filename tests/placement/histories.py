@@ -143,11 +143,11 @@ class FleetHistory(History):
     def __init__(self, seed):
         super().__init__(seed)
         self.uses_terms = self.random.random() < 0.5
-        self.names = [f"n{number}" for number in range(self.random.randint(1, 6))]
+        self.names = [f"n{number}" for number in range(self.random.choice([1, 2, 3, 5, 8, 10]))]
         self.world.apply(*map(self._node, self.names))
 
     def actions(self):
-        return super().actions() | {self._change_node: 2.5, self._delete_node: 0.5, self._report_stopped: 1}
+        return super().actions() | {self._change_node: 2.5, self._delete_node: 1, self._report_stopped: 1}
 
     def _queue(self, name):
         manifests = super()._queue(name)
@@ -186,12 +186,17 @@ class FleetHistory(History):
             "minAvailability": self._maybe(0.15, 0.9),
         }
 
+    def _pick_node(self, names):
+        """Mostly one with pods."""
+        busy = sorted(usage(holdings(self.world)).keys() & names)
+        return self.random.choice(self._maybe(0.7, busy) or names)
+
     def _change_node(self):
-        self.world.apply(self._node(self.random.choice(self.names)))
+        self.world.apply(self._node(self._pick_node(self.names)))
 
     def _delete_node(self):
         if names := sorted(self.world.catalog.fleet.machines):
-            self.world.remove("Node", self.random.choice(names))
+            self.world.remove("Node", self._pick_node(names))
 
     def _report_stopped(self):
         if failing := [(each, node) for each in self.world.workloads.values() for node in each.run.ailing]:

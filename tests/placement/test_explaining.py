@@ -19,10 +19,19 @@ def test_it_counts_the_nodes_that_fail_for_each_reason():
         node("left", 2, "r1", **good),
         node("right", 2, "r2", **good),
     )
-    world.submit(job("w", 2, count=2, nodeSelector={"disk": "ssd"}, minAvailability=0.9, topologyRequest={"required": "rack"}))
+    world.submit(
+        job("w", 2, count=2, nodeSelector={"disk": "ssd"}, minAvailability=0.9, topologyRequest={"required": "rack"})
+    )
     reasons = ["NotSelected", "NotReady", "Cordoned", "UntoleratedTaint", "BelowMinAvailability", "InsufficientRoom"]
     counts = dict.fromkeys(reasons, 1) | {"HasRoom": 2}
-    only(world, "w", "InsufficientNodes", "2 pods of main within one rack, and there is room for 1", nodes=counts, flavor="std")
+    only(
+        world,
+        "w",
+        "InsufficientNodes",
+        "2 pods of main within one rack, and there is room for 1",
+        nodes=counts,
+        flavor="std",
+    )
 
 
 def test_a_flavor_without_nodes_says_so():

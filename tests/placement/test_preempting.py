@@ -80,6 +80,16 @@ def test_room_that_victims_free_one_by_one_is_kept_from_other_cohorts(new_world)
     assert (world.admitted, world.nodes("high"), victims(world)) == (["high"], {"a": 1}, ["quick", "slow"])
 
 
+@pytest.mark.parametrize("avoider", ["high", "eager"])
+def test_no_pod_that_would_keep_the_preemptor_out_is_placed_while_it_waits(avoider):
+    world = World(placing_queue(within="LowerPriority"), placing_queue("other"), nodes(a=2, b=1))
+    avoids = {avoider: [term("eager" if avoider == "high" else "high", "rack")]}
+    world.submit(job("low", 2, grace=60), group("high", pods("high", 2, avoids=avoids.get("high", ())), priority=1))
+    world.submit(group("eager", pods("eager", avoids=avoids.get("eager", ())), queue="other"))
+    world.release("low")
+    assert world.admitted == ["high"]
+
+
 def test_what_is_kept_is_free_again_when_the_preemptor_is_cancelled():
     world = World(placing_queue(within="LowerPriority"), placing_queue("other"), nodes(a=2))
     world.submit(job("low", grace=60), job("high", 2, priority=1), job("eager", 1, "other"))

@@ -45,7 +45,12 @@ def test_room_is_taken_and_given_back(service):
     service.change("two", finish)
     service.submit("too-large", cpu=3)
     service.settle()
-    assert service.sql("SELECT node FROM node_usage UNION ALL SELECT node FROM placements UNION ALL SELECT 'v' FROM vacancies") == []
+    assert (
+        service.sql(
+            "SELECT node FROM node_usage UNION ALL SELECT node FROM placements UNION ALL SELECT 'v' FROM vacancies"
+        )
+        == []
+    )
 
 
 def test_affinity_sees_the_pods_of_earlier_passes(service):
@@ -58,7 +63,11 @@ def test_affinity_sees_the_pods_of_earlier_passes(service):
 
 def test_a_preemptor_keeps_its_room_between_passes(service):
     service.apply([*placing_queue("team", within="LowerPriority"), *placing_queue("other"), *nodes(a=2)])
-    for name, fields in (("low", {"gracePeriodSeconds": 60}), ("high", {"cpu": 2, "priority": 1}), ("eager", {"queue": "other"})):
+    for name, fields in (
+        ("low", {"gracePeriodSeconds": 60}),
+        ("high", {"cpu": 2, "priority": 1}),
+        ("eager", {"queue": "other"}),
+    ):
         service.submit(name, **fields)
         service.settle()
     assert service.states("low", "high", "eager") == ["Evicting", "Pending", "Pending"]
@@ -86,7 +95,10 @@ def test_failed_nodes_are_replaced(service):
     service.apply([node("c", ready=False)])
     service.settle()
     past = json.dumps("2000-01-01T00:00:00Z")
-    service.sql("UPDATE workloads SET due_at = now() - interval '50 years', run = jsonb_set(run::jsonb, '{ailing,c,stops_at}', %s)", past)
+    service.sql(
+        "UPDATE workloads SET due_at = now() - interval '50 years', run = jsonb_set(run::jsonb, '{ailing,c,stops_at}', %s)",
+        past,
+    )
     assert sweeping.fire_timers(service) == 1
     service.settle()
     assert (where(service, "w"), service.get("w")["admission"]["attempt"]) == ({"d": 1, "e": 1}, 1)
@@ -105,7 +117,9 @@ def test_a_whole_cohort_joins_and_leaves_the_domain_of_the_nodes(service):
     def domains():
         return dict(service.sql("SELECT name, domain FROM cluster_queues"))
 
-    service.apply([*queue("plain", {"cloud": 1}, "all"), *queue("apart", {"cloud": 1}), *placing_queue("team"), node("a")])
+    service.apply(
+        [*queue("plain", {"cloud": 1}, "all"), *queue("apart", {"cloud": 1}), *placing_queue("team"), node("a")]
+    )
     assert domains() == {"plain": "cohort/all", "apart": "queue/apart", "team": "nodes"}
     service.apply(placing_queue("team", cohort="all"))
     assert domains() == {"plain": "nodes", "apart": "queue/apart", "team": "nodes"}
