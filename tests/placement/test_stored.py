@@ -94,11 +94,9 @@ def test_failed_nodes_are_replaced(service):
 
     service.apply([node("c", ready=False)])
     service.settle()
-    past = json.dumps("2000-01-01T00:00:00Z")
-    service.sql(
-        "UPDATE workloads SET due_at = now() - interval '50 years', run = jsonb_set(run::jsonb, '{ailing,c,stops_at}', %s)",
-        past,
-    )
+    past = "2000-01-01T00:00:00Z"
+    statement = "UPDATE workloads SET due_at = %s, run = jsonb_set(run::jsonb, '{ailing,c,stops_at}', %s)"
+    service.sql(statement, past, json.dumps(past))
     assert sweeping.fire_timers(service) == 1
     service.settle()
     assert (where(service, "w"), service.get("w")["admission"]["attempt"]) == ({"d": 1, "e": 1}, 1)
