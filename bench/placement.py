@@ -31,7 +31,7 @@ def _node(index: int) -> Json:
 
 
 def _queue() -> list[Json]:
-    quotas = [{"name": name, "nominalQuota": "1Pi" if name == "memory" else "1M"} for name in _POD]
+    quotas = [{"name": name, "nominalQuota": "1Ei" if name == "memory" else "1M"} for name in _POD]
     group = {"coveredResources": list(_POD), "flavors": [{"name": "fleet", "resources": quotas}]}
     return [
         manifest("Topology", "fleet", {"levels": [{"nodeLabel": each} for each in ("block", "rack", HOST)]}),

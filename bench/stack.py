@@ -9,6 +9,7 @@ import psutil
 import psycopg
 
 from queueing.local.folder import DataFolder
+from queueing.local.signals import interrupted_once
 from queueing.local.stack import Stack, running_stack
 
 
@@ -53,6 +54,7 @@ class Meter:
 def temporary_service(workers: int) -> Iterator[Meter]:
     """It takes no setting from the environment, so it can never touch a real database."""
     with (
+        interrupted_once(),
         tempfile.TemporaryDirectory(prefix="queueing-bench-") as folder,
         running_stack(DataFolder(Path(folder)), 0, workers, {}, print) as stack,
     ):
