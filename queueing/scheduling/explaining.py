@@ -37,6 +37,9 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight 
     _keep_nodes_for_others(domain, workload)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(domain, sight, workload, queue)) if waits else []
+    if not (sight.is_whole or domain.catalog.serves(queue, workload.namespace)):
+        # The queue is out of its namespace's sight, and so are the queue's amounts.
+        return Explanation([each for each in general if each.reason == "NamespaceNotSelected"])
     blockers = general.copy()
     lasting = [each for each in general if each.reason == "FlavorNotAllowed"]
     # What a queue could have is not known while its configuration is incomplete.

@@ -328,3 +328,12 @@ def test_whatever_stays_pending_in_a_random_history_has_a_blocker(seed):
         history.step()
         history.world.settle()
         explains_all_that_wait(history.world, step)
+
+
+def test_a_namespace_that_a_queue_leaves_out_is_told_none_of_its_amounts():
+    world = World(queue("q", 1, namespaceSelector={"matchLabels": {"team": "other"}}))
+    world.submit(job("w", 2))
+    sight = Sight(world.catalog, Caller("tenant", Role.VIEWER, frozenset({"default"})))
+    told = explain(world.snapshot("queue/q"), world["w"], world.now, sight).blockers
+    assert [each.reason for each in told] == ["NamespaceNotSelected"]
+    assert [each["reason"] for each in blockers(world, "w")] == ["NeverFits", "NamespaceNotSelected"]

@@ -9,6 +9,7 @@ from queueing.service import changing, submitting, sweeping
 from queueing.store import feed, wakeups
 from queueing.store.backlog import StoredBacklog
 from queueing.store.database import Transaction, driver_of
+from tests.support.node_builders import nodes, placing_queue
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish, submissions
 
@@ -98,6 +99,19 @@ def test_workloads_that_all_differ_in_size_are_not_all_read(service, spec):
     few = turnover(service, "w-0", "w-1")
 
     add(range(200, 1200))
+    many = turnover(service, "w-1", "w-2")
+
+    assert many.statements == few.statements
+    assert many.rows <= few.rows + 10
+
+
+def test_placing_reads_each_nodes_usage_and_not_the_pods_on_it(service):
+    service.apply([*placing_queue("team", 2000), *placing_queue("other", {"more": 2000}), *nodes(a=2000, b=1500)])
+    service.submit(*names("w", 40), cpu=2000)
+    service.submit("first", queue="other", nodeName="b")
+    few = turnover(service, "w-0", "w-1")
+
+    service.submit(*names("more", 1200), queue="other", nodeName="b")
     many = turnover(service, "w-1", "w-2")
 
     assert many.statements == few.statements

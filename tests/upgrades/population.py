@@ -14,10 +14,17 @@ from queueing.model.states import CheckState, Outcome
 from queueing.service import applying, health, hook_calls, measuring, sweeping, tokens
 from queueing.store.database import Transaction
 from tests.support import quota_builders as build
+from tests.support.node_builders import affinity, node, nodes, placing_queue, term
 from tests.support.service import finish
 
 START = datetime(2025, 6, 1, tzinfo=UTC)
 """Long ago, so that every timer in a dump is due, whenever it is loaded."""
+SYSTEM_WORKLOAD = {
+    "apiVersion": "queueing/v1",
+    "kind": "SystemWorkload",
+    "metadata": {"name": "agent"},
+    "spec": {"queue": "fleet", "podSets": [{"requests": {"cpu": "100m"}, "image": "agent:1"}]},
+}
 
 
 @contextmanager
@@ -37,6 +44,9 @@ def populate(service):
         *build.queue("hold", {"fast": 4, "slow": 4}, checks={"capacity": None}, **build.race(build.HOLD)),
         *build.queue("move", {"best": 1, "worst": 1}, **build.race(build.MIGRATE)),
         *build.queue("hooked", {"cloud": 2}, checks={"machine": None}),
+        *placing_queue("fleet", {"metal": 9}),
+        *nodes(a=2, b=2, c=1),
+        SYSTEM_WORKLOAD,
         build.cohort("org", quota={"std": {"cpu": 1}}),
         build.check("capacity", timeoutSeconds=600),
         build.check("retired"),
@@ -63,6 +73,8 @@ def populate(service):
         service.submit("inactive", active=False)
         service.submit("pinned", "racing", "retrying", queue="hold", maximumExecutionTimeSeconds=10**8)
         service.submit("ahead", "migrated", queue="move")
+        service.submit("placed", queue="fleet", count=3, labels={"app": "web"}, topologyRequest={"required": "rack"})
+        service.submit("avoiding", queue="fleet", cpu="500m", affinity=affinity(avoids=[term("web")]))
         service.submit("provisioning", "released", queue="hooked")
     with at(service, 20):
         service.change("leased", partial(running.heartbeat, fence=Fence(attempt=1, runner="runner-1")))
@@ -76,6 +88,7 @@ def populate(service):
         service.change("released", finish)
     with at(service, 30):
         service.submit("preemptor", cpu=3, priorityClass="top")
+        service.apply([node("b", 2, ready=False)])
         service.submit("parked", cpu=5, priority=-1)
         service.sql("UPDATE hook_calls SET due_at = %s, created_at = %s", START, START)
         hook_calls.record(service, hook_calls.claim(service, [], 9)[0], hook_calls.Failure("answered 500"))
@@ -90,6 +103,7 @@ def populate(service):
     with at(service, 50, settle=False):
         # These leave a wake-up, a release that is not folded in, and events that have no number yet.
         service.change("finishing", finish)
+        service.change("avoiding", finish)
         service.submit("unseen", queue="move")
     service.sql("UPDATE wakeups SET created_at = %s", START)
     service.sql("UPDATE workers SET started_at = %s, seen_at = %s", START, START)
