@@ -13,9 +13,9 @@ from api.guard import badge_of, caller_of, needs
 from api.schemas import Answer
 from api.wire import NAME_PATTERN, NameInPath, json_response
 from queueing.model.access import Right
+from queueing.model.reading.selectors import read_label_selector
 from queueing.model.rules import StopPolicy
-from queueing.model.views import View
-from queueing.service import overview
+from queueing.service import fleet_figures, overview
 
 router = APIRouter(tags=["Overview"])
 
@@ -131,6 +131,34 @@ class OverviewHistory(Answer):
     waits: Waits
 
 
+class NodeFigures(Answer):
+    """Numbers by resource, in natural units: cores, bytes, devices."""
+
+    name: str
+    state: fleet_figures.NodeState = Field(description="NotReady even if it is also cordoned")
+    cordoned: bool
+    flavors: list[str] = Field(description="Those that place pods on it")
+    domain: dict[str, str] = Field(description="Its labels that are a level of some topology")
+    pods: int
+    allocatable: dict[str, float]
+    allocated: dict[str, float]
+
+
+class TopologyLevels(Answer):
+    name: str
+    levels: list[str] = Field(description="Node labels, from the widest down")
+
+
+class NodesOverview(Answer):
+    topologies: list[TopologyLevels]
+    nodes: list[NodeFigures]
+
+
+class OverviewCounts(Answer):
+    nodes: int
+    system_workloads: int
+
+
 @router.get("/v1/overview", response_model=Overview)
 @needs(Right.READ_QUEUES)
 async def read_overview(request: Request) -> Response:
@@ -156,7 +184,31 @@ async def read_overview_history(
     return await _figures(request, overview.history, period, cluster_queue)
 
 
-async def _figures(request: Request, use_case: Callable[..., View], *arguments: object) -> Response:
+@router.get("/v1/overview/nodes", response_model=NodesOverview)
+@needs(Right.READ_QUEUES)
+async def read_nodes_overview(
+    request: Request, label_selector: Annotated[str, Query(alias="labelSelector", max_length=4096)] = ""
+) -> Response:
+    """Every node that the token may see, with its place in the topologies and how full it is."""
+    return await _figures(request, fleet_figures.of_nodes, read_label_selector(label_selector))
+
+
+@router.get("/v1/nodes/{name}/overview", response_model=NodeFigures)
+@needs(Right.READ_QUEUES)
+async def read_node_overview(request: Request, name: NameInPath) -> Response:
+    """One node's figures."""
+    return await _figures(request, fleet_figures.of_node, name)
+
+
+@router.get("/v1/overview/counts", response_model=OverviewCounts)
+@needs(Right.READ_QUEUES)
+async def read_overview_counts(request: Request) -> Response:
+    """How many nodes and SystemWorkloads the token may see."""
+    # It reads only the catalog, so it waits for no turn.
+    return json_response(await backend_of(request).call(fleet_figures.counts, caller_of(request)))
+
+
+async def _figures(request: Request, use_case: Callable[..., object], *arguments: object) -> Response:
     # The token's turn comes first, so that one token's many requests do not all line up before another's.
     async with badge_of(request).turn, _turn:
         return json_response(await backend_of(request).call(use_case, *arguments, caller_of(request)))

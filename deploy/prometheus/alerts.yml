@@ -46,3 +46,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workloads of {{ $labels.cluster_queue }} were preempted over 100 times in an hour.
+      - alert: QueueingNodesNotReady
+        expr: max(queueing_nodes{state="NotReady"}) / sum(max by (state) (queueing_nodes)) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Of all nodes, {{ $value | humanizePercentage }} are not ready.

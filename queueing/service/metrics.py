@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, product
 from math import inf
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -20,9 +20,9 @@ from queueing.model.tallies import METRICS, PASS_RESULTS, Metric, Tally
 from queueing.scheduling.shares import share
 from queueing.scheduling.tree import forest_of
 from queueing.scheduling.usage import Usage
-from queueing.service import measuring
+from queueing.service import fleet_figures, measuring
 from queueing.service.context import Service
-from queueing.store import configuration, gauges, passes, tallies
+from queueing.store import configuration, gauges, occupancy, passes, tallies
 from queueing.store.database import Transaction
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
@@ -43,14 +43,14 @@ def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
     def read(transaction: Transaction) -> list[Family]:
         transaction.allow_scans()
         queues = sorted(key.name for key in transaction.catalog.of_kind("ClusterQueue"))
-        tally = tallies.read(transaction)
+        tally, sight = tallies.read(transaction), Sight(transaction.catalog, caller)
         families = [
             *_workloads(transaction, queues),
             *_quotas(transaction, queues),
+            *_nodes(transaction, sight),
             *_health(transaction, queues),
             *(_tallied(metric, tally, queues) for metric in METRICS),
         ]
-        sight = Sight(transaction.catalog, caller)
         return families if sight.is_whole else list(_in_sight(families, sight))
 
     measuring.count_events(service)
@@ -58,11 +58,13 @@ def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
 
 
 def _in_sight(families: list[Family], sight: Sight) -> Iterator[Family]:
-    """Only the series that are about a ClusterQueue or a cohort that it sees."""
+    """Only the series that are about a ClusterQueue, a cohort or a flavor that it sees."""
 
     def is_seen(labels: Mapping[str, str]) -> bool:
         if queue := labels.get("cluster_queue") or labels.get("preempting_cluster_queue"):
             return sight.sees("ClusterQueue", queue)
+        if flavor := labels.get("flavor"):
+            return sight.sees("ResourceFlavor", flavor)
         return sight.sees("Cohort", labels.get("cohort", ""))
 
     for family in families:
@@ -147,6 +149,31 @@ def _shares(catalog: Catalog, reserved: dict[str, Amounts]) -> Iterator[Family]:
     about = "Thousandths of the lendable quota that it borrows, over its weight"
     yield _gauge("cluster_queue_weighted_share", about, ("cluster_queue", "cohort"), of_queues)
     yield _gauge("cohort_weighted_share", about, ("cohort",), of_cohorts)
+
+
+def _nodes(transaction: Transaction, sight: Sight) -> Iterator[Family]:
+    catalog, states = transaction.catalog, fleet_figures.NODE_STATES
+    names, flavors = list(catalog.fleet.machines), fleet_figures.placing_flavors(catalog, sight)
+    nodes: dict[Labels, float] = {(state,): 0 for state in states}
+    members: dict[Labels, float] = dict.fromkeys(product(flavors, states), 0)
+    allocatable: dict[Labels, float] = defaultdict(float)
+    allocated: dict[Labels, float] = defaultdict(float)
+    for node in fleet_figures.figures(catalog, sight, names, occupancy.loads(transaction) if names else {}):
+        nodes[node.state,] += 1
+        for flavor in node.flavors:
+            members[flavor, node.state] += 1
+            for resource, amount in node.allocatable.items():
+                allocatable[flavor, resource, node.state] += amount
+                allocated[flavor, resource, node.state] += node.allocated.get(resource, 0)
+    # No series comes and goes as nodes change their state.
+    series = sorted({(flavor, resource, state) for flavor, resource, _ in allocatable for state in states})
+    yield _gauge("nodes", "Registered nodes", ("state",), nodes)
+    yield _gauge("flavor_nodes", "The nodes that a flavor places pods on", ("flavor", "state"), members)
+    for metric, about, sums in (
+        ("flavor_nodes_allocatable", "What a flavor's nodes can hold, in cores, bytes or devices", allocatable),
+        ("flavor_nodes_allocated", "What is placed on a flavor's nodes, through any flavor", allocated),
+    ):
+        yield _gauge(metric, about, ("flavor", "resource", "state"), {each: sums[each] for each in series})
 
 
 def _health(transaction: Transaction, queues: list[str]) -> Iterator[Family]:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0007"
+REVISION = "0008"
 """The migration that produces this schema."""
 
 metadata = MetaData(

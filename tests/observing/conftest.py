@@ -1,5 +1,6 @@
 import pytest
 
+from tests.observing import fleet
 from tests.observing.history import dashboard_of, play
 from tests.support.service import InProcess, service
 
@@ -19,6 +20,22 @@ def played(databases):
 def known(played):
     """The dashboard login, on the history."""
     with dashboard_of(played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture(scope="session")
+def fleet_played(databases):
+    """A service with nodes. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    fleet.play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def placed(fleet_played):
+    """The dashboard login, on the service with nodes."""
+    with dashboard_of(fleet_played.database.url) as dashboard:
         yield dashboard
 
 

@@ -27,9 +27,9 @@ def choices(dashboard):
     return {each["name"]: CHOICES[each["name"]][: None if each.get("multi") else 1] for each in variables}
 
 
-@pytest.mark.parametrize("name", ["overview", "queue", "races", "chargeback"])
-def test_every_panel_and_variable_finds_rows(known, name):
-    dashboard = DASHBOARDS[name]
+@pytest.mark.parametrize("name", ["overview", "queue", "races", "chargeback", "nodes"])
+def test_every_panel_and_variable_finds_rows(request, name):
+    dashboard, known = DASHBOARDS[name], request.getfixturevalue("placed" if name == "nodes" else "known")
     series = {panel["title"] for panel in dashboard["panels"] if panel["type"] == "timeseries"}
     queries = panels.queries(dashboard)
     assert len(queries) > len(dashboard["panels"]) == len({panel["title"] for panel in dashboard["panels"]})
@@ -71,6 +71,20 @@ def test_chargeback_counts_only_the_part_of_an_attempt_inside_the_period(known):
     period = DAY, datetime.now(UTC)
     daily = sum(row[2] for row in panel("Hours a day (UTC), by namespace", *period))
     assert daily == pytest.approx(sum(row[2] for row in panel("Hours by namespace and flavor", *period)))
+
+
+def test_only_nodes_that_take_pods_count_as_free(placed):
+    def panel(title):
+        sql = panels.queries(DASHBOARDS["nodes"])[f"{title}: $resource"]
+        return placed(panels.expand(sql, {"resource": ["cpu"], "label": ["rack"]}, DAY))
+
+    assert panel("By label") == [
+        ("a", 2, 1, 4.5 / 16, 5),
+        ("c", 1, 0, 0.25, 3),
+        ("(none)", 1, 0, 0, 1),
+        ("b", 1, 1, 0.8, 0),
+    ]
+    assert panel("By flavor") == [("any", 4, 22.5, 7.5, 7.5 / 22.5, 8, 5), ("gpus", 3, 18.5, 6.5, 6.5 / 18.5, 5, 5)]
 
 
 def test_the_container_the_data_source_and_the_dashboards_fit_together():

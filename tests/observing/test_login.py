@@ -71,8 +71,9 @@ def test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_th
         psycopg.connect(login_url(url, DASHBOARD_ROLE, odd)).close()
 
 
-def test_the_ten_queries_in_the_docs_find_something(known):
-    queries = re.findall(r"```sql\n(.*?)```", PAGE, re.DOTALL)
+def test_the_queries_in_the_docs_find_something(known, placed):
+    of_quota, of_nodes = (re.findall(r"```sql\n(.*?)```", part, re.DOTALL) for part in PAGE.split("\n## Nodes\n"))
 
-    assert len(queries) == 10
-    assert [query for query in queries if not known(query)] == []
+    assert (len(of_quota), len(of_nodes)) == (10, 4)
+    assert [query for query in of_quota if not known(query)] == []
+    assert [query for query in of_nodes if not placed(query)] == []

@@ -25,6 +25,7 @@ ALLOWED = {
         f"GET {W}/explain",
         "GET /v1/(clusterqueues|cohorts|workloadpriorityclasses|namespaces|configurations)(/{name})?",
         "GET /v1/clusterqueues/{name}/(pending|overview)",
+        "GET /v1/(overview/nodes|overview/counts|nodes/{name}/overview)",
         "GET /v1/namespaces/{namespace}/localqueues(/{name}|/{name}/pending)?",
     ],
     "submitter": [
