@@ -5,6 +5,9 @@ import { path, queryOf } from "./api.js";
 export const queueAddress = (name) => `#/${path("queues", name)}`;
 export const workloadAddress = ({ namespace, name }) => `#/${path("workloads", namespace, name)}`;
 export const listAddress = (filters) => `#/workloads${queryOf(filters)}`;
+export const nodeAddress = (name) => `#/${path("nodes", name)}`;
+export const nodesAddress = (filters) => `#/nodes${queryOf(filters)}`;
+export const rolloutAddress = ({ namespace, name }) => `#/${path("rollouts", namespace, name)}`;
 
 export function here() {
   const [, route, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);

@@ -62,6 +62,9 @@ const PHRASES = {
   InCohortReclamation: "Quota reclaimed",
   InCohortReclaimWhileBorrowing: "Preempted by a borrower",
   InCohortFairSharing: "Preempted for fair sharing",
+  AntiAffinity: "Anti-affinity",
+  AntiAffinityViolated: "Anti-affinity violated",
+  BelowMinAvailability: "Below minimum availability",
 };
 
 /** "LostRace" is "Lost race". */

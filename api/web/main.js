@@ -8,17 +8,31 @@ import { Problem } from "./api.js";
 import { readCaller } from "./caller.js";
 import { draw, h } from "./dom.js";
 import { keepFresh } from "./live.js";
+import { nodePage } from "./pages/node.js";
+import { nodesPage } from "./pages/nodes.js";
 import { overviewPage } from "./pages/overview.js";
 import { queuePage } from "./pages/queue.js";
+import { rolloutPage } from "./pages/rollout.js";
+import { rolloutsPage } from "./pages/rollouts.js";
 import { signInPage } from "./pages/sign-in.js";
 import { workloadPage } from "./pages/workload.js";
 import { workloadsPage } from "./pages/workloads.js";
 import { drawFrame, showOutage } from "./parts/frame.js";
 import { empty } from "./parts/layout.js";
+import { readCounts } from "./sections.js";
 import { takeTokenFromAddress, token, watchSession } from "./session.js";
 
 // By the first part of the address, and the number of parts after it.
-const PAGES = { " 0": overviewPage, "queues 1": queuePage, "workloads 0": workloadsPage, "workloads 2": workloadPage };
+const PAGES = {
+  " 0": overviewPage,
+  "queues 1": queuePage,
+  "workloads 0": workloadsPage,
+  "workloads 2": workloadPage,
+  "nodes 0": nodesPage,
+  "nodes 1": nodePage,
+  "rollouts 0": rolloutsPage,
+  "rollouts 2": rolloutPage,
+};
 const main = document.getElementById("page");
 let leaving = new AbortController();
 
@@ -49,7 +63,7 @@ function show(makePage, names, signal) {
 
   async function refresh() {
     const turn = ++asked;
-    const reading = Promise.all([page.load(), readCaller(signal)]);
+    const reading = Promise.all([page.load(), readCaller(signal).then(() => readCounts(signal))]);
     const outcome = await reading.then(([data]) => page.render.bind(page, data), refusal);
     if (turn < shown) return; // A later reading has overtaken this one.
     [shown, render] = [turn, outcome];

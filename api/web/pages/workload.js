@@ -1,11 +1,12 @@
-import { listAddress } from "../address.js";
+import { listAddress, rolloutAddress } from "../address.js";
 import { get, workloadPath } from "../api.js";
 import { h } from "../dom.js";
 import { clock, duration, moment, number, words } from "../format.js";
 import { workloadActions } from "../parts/actions.js";
 import { explanation } from "../parts/explanation.js";
-import { facts, fullName, heading, notice, panel, queueLink, table, workloadLink } from "../parts/layout.js";
-import { flavorsOf, podSetText } from "../parts/requests.js";
+import { facts, fullName, heading, nodeLink, notice, panel, queueLink, table, workloadLink } from "../parts/layout.js";
+import { placement } from "../parts/placement.js";
+import { flavorsOf, placeWanted, podSetText } from "../parts/requests.js";
 import { badge, stateBadge, workloadBadge } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
@@ -14,6 +15,7 @@ const LISTED_EVENTS = 100;
 export function workloadPage(view, namespace, name) {
   const route = workloadPath({ namespace, name });
   const read = (suffix, query) => get(route + suffix, query, view.signal);
+  const nodes = placement(view);
   return {
     title: name,
     load: () => Promise.all([read(""), read("/explain"), read("/events")]),
@@ -28,9 +30,15 @@ export function workloadPage(view, namespace, name) {
         actions: workloadActions(view, workload),
       }),
       workload.message && notice("warning", latestChange(workload)),
+      failing(workload),
       explanation(reasons),
       timeline(workload, events),
-      h("div.columns", { key: "columns" }, h("div.stack", variants(workload), history(events)), details(workload)),
+      h(
+        "div.columns",
+        { key: "columns" },
+        h("div.stack", variants(workload), nodes(workload), history(events)),
+        details(workload),
+      ),
     ],
   };
 }
@@ -39,6 +47,12 @@ export function workloadPage(view, namespace, name) {
 function latestChange({ reason, message }) {
   const preemptor = reason.match(/^In(ClusterQueue|Cohort)/) && message.match(/^preempted by (.+)/)?.[1];
   return preemptor ? `${words(reason)}, to make room for ${preemptor}` : `${words(reason)}: ${message}`;
+}
+
+function failing({ admission }) {
+  const [first, ...others] = Object.keys(admission?.failingNodes ?? {});
+  const which = others.length ? [`${others.length + 1} of its nodes are`] : ["Node ", nodeLink(first), " is"];
+  return first && notice("bad", [which, " failing. Once its pods there have stopped, they move or it is evicted."]);
 }
 
 function variants(workload) {
@@ -60,10 +74,11 @@ function variants(workload) {
 }
 
 function history(events) {
-  const cause = ({ type, reason, check, outcome, message, preemptor }) =>
+  const cause = ({ type, reason, check, node, outcome, message, preemptor }) =>
     [
       outcome ?? (reason !== type && words(reason)),
       check,
+      node && nodeLink(node),
       preemptor ? ["for ", workloadLink(preemptor, fullName(preemptor))] : message,
     ]
       .filter(Boolean)
@@ -98,7 +113,7 @@ function history(events) {
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
 
 function details(workload) {
-  const { namespace, queue, admission, podSets } = workload;
+  const { namespace, queue, admission, podSets, systemWorkload: owner } = workload;
   const at = (time) => time && moment(time);
   const label = ([key, value]) =>
     h("a.label", { href: listAddress({ labelSelector: `${key}=${value}` }) }, `${key}=${value}`);
@@ -111,6 +126,7 @@ function details(workload) {
       podSets.length > 1 && `${each.name}: `,
       podSetText(each),
       granted < each.count && ` (${number(granted)} admitted)`,
+      placeWanted(each).map((wish) => h("span.muted", ` · ${wish}`)),
     );
   }
 
@@ -120,6 +136,7 @@ function details(workload) {
     facts({
       LocalQueue: h("a", { href: listAddress({ namespace, queue }) }, `${namespace}/${queue}`),
       ClusterQueue: queueLink(workload.clusterQueue),
+      "Instance of": owner && h("a", { href: rolloutAddress({ namespace, name: owner }) }, owner),
       Priority: workload.priority,
       Requests: podSets.map(podSet),
       "Runs on": admission && flavorsOf([admission]),

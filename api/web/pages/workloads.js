@@ -2,7 +2,7 @@ import { here } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted, words } from "../format.js";
-import { button, choice, empty, heading, queueLink, since, table, workloadLink } from "../parts/layout.js";
+import { button, choice, empty, heading, queueLink, searchField, since, table, workloadLink } from "../parts/layout.js";
 import { heldFlavors, podSetText } from "../parts/requests.js";
 import { workloadBadge } from "../parts/states.js";
 
@@ -58,16 +58,7 @@ export function workloadsPage(view) {
 
   function filterBar(isFiltered) {
     const { query } = here();
-    const field = ([name, label]) =>
-      h("input", {
-        type: "search",
-        value: query[name],
-        placeholder: label,
-        "aria-label": label,
-        spellcheck: "false",
-        autocapitalize: "none",
-        oninput: (event) => change({ [name]: event.target.value }, TYPING_MS),
-      });
+    const field = ([name, label]) => searchField(label, query[name], (value) => change({ [name]: value }, TYPING_MS));
     const states = [["", "Any state"], ...STATES.map((state) => [state, words(state)])];
     return h(
       "form.filters",

@@ -1,9 +1,9 @@
-// Stop, resume and cancel.
+// What a page can do to a workload, a queue, a node or a rollout.
 
 import { path, post, workloadPath } from "../api.js";
 import { hasRole } from "../caller.js";
 import { h } from "../dom.js";
-import { counted, duration } from "../format.js";
+import { counted, duration, number } from "../format.js";
 import { ask } from "./dialog.js";
 import { toast } from "./frame.js";
 import { button, fullName } from "./layout.js";
@@ -66,6 +66,63 @@ export function queueActions(view, queue) {
   return [
     stopPolicy === "None" ? action("Stop", stop) : action("Resume", () => setPolicy("None")),
     stopPolicy === "Hold" && action("Drain", () => confirm(`Drain ${name}?`, [loss], [drain])),
+  ];
+}
+
+export function nodeActions(view, { name, cordoned }, workloads) {
+  if (!hasRole("admin")) return [];
+  const send = (verb, done) => perform(view, `${done} ${name}.`, () => post(path("nodes", name, verb), {}));
+  const evictable = new Set(workloads.filter((each) => !each.systemWorkload).map((each) => each.uid));
+
+  async function cordon() {
+    const effect =
+      "It gets no more pods until it is uncordoned. Those on it go on, except outdated instances of SystemWorkloads.";
+    if (await ask(`Cordon ${name}?`, [effect], [{ value: "cordon", text: "Cordon node" }])) {
+      await send("cordon", "Cordoned");
+    }
+  }
+
+  async function drain() {
+    const effects = [
+      `It is cordoned, and every workload with pods on it (${counted(evictable.size, "workload")} now) is evicted, ` +
+        "from its other nodes too, and put back in line. Work that has not been saved is lost.",
+      workloads.some((each) => each.systemWorkload) && "Instances of SystemWorkloads are not evicted.",
+    ];
+    if (await ask(`Drain ${name}?`, effects, [{ value: "drain", text: "Drain node", destructive: true }])) {
+      await send("drain", "Draining");
+    }
+  }
+
+  return [
+    cordoned ? button("Uncordon", () => send("uncordon", "Uncordoned")) : button("Cordon", cordon),
+    button("Drain", drain),
+  ];
+}
+
+export function rolloutActions(view, rollout) {
+  if (!hasRole("admin")) return [];
+  const { namespace, name, version, stableVersion, state, outdated } = rollout;
+  // The version keeps the call from reaching a later one.
+  const send = (verb, done) =>
+    perform(view, done, () => post(path("namespaces", namespace, "systemworkloads", name, verb), { version }));
+
+  async function promote() {
+    const effect = `Version ${version} replaces the other instances (${number(outdated)} now), each on its node.`;
+    if (await ask(`Promote ${name}?`, [effect], [{ value: "promote", text: "Promote version" }])) {
+      await send("promote", `Promoted ${name}.`);
+    }
+  }
+
+  async function undo() {
+    const effect = `Version ${version} gives way to the last one that succeeded before it. Instances that differ are replaced.`;
+    if (await ask(`Undo ${name}?`, [effect], [{ value: "undo", text: "Undo version", destructive: true }])) {
+      await send("undo", `Undoing ${name}.`);
+    }
+  }
+
+  return [
+    state === "AwaitingPromotion" && button("Promote", promote),
+    version > 1 && stableVersion && button("Undo", undo),
   ];
 }
 

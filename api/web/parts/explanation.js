@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { number, words } from "../format.js";
 import { fullName, panel, queueLink, workloadLink } from "./layout.js";
+import { badge } from "./states.js";
 
 export function explanation({ state, position, clusterQueue, summary, blockers }) {
   if (!blockers.length && state !== "Pending") return null;
@@ -16,7 +17,7 @@ export function explanation({ state, position, clusterQueue, summary, blockers }
   );
 }
 
-function blocker({ reason, message, variant, flavor, usedBy = [], holders = [] }) {
+function blocker({ reason, message, variant, flavor, usedBy = [], holders = [], nodes = {} }) {
   const list = (label, entries) =>
     entries.length > 0 &&
     h(
@@ -29,7 +30,8 @@ function blocker({ reason, message, variant, flavor, usedBy = [], holders = [] }
     h("div", h("strong", words(reason)), h("p.muted", flavor ?? variant)),
     h(
       "div",
-      h("p", message),
+      // One sentence of the message says in words what the tally shows.
+      Object.keys(nodes).length ? [h("p", message.replace(/ Nodes: [^.]*\./, "")), nodeTally(nodes)] : h("p", message),
       list(
         "Used by",
         usedBy.map((each) => [queueLink(each.clusterQueue), each.amount]),
@@ -40,4 +42,10 @@ function blocker({ reason, message, variant, flavor, usedBy = [], holders = [] }
       ),
     ),
   );
+}
+
+/** How many nodes fail for which reason. */
+function nodeTally(nodes) {
+  const entry = ([reason, count]) => badge(`${words(reason)}: ${number(count)}`, reason === "HasRoom" && "good");
+  return h("p.tally", h("span.muted", "Nodes"), Object.entries(nodes).map(entry));
 }

@@ -3,6 +3,7 @@
 import { caller } from "../caller.js";
 import { draw, h } from "../dom.js";
 import { clock } from "../format.js";
+import { counts } from "../sections.js";
 import { signOut, token } from "../session.js";
 
 const THEME = "queueing.theme";
@@ -34,7 +35,7 @@ function redraw() {
   const theme = localStorage.getItem(THEME) ?? "";
   document.documentElement.dataset.theme = theme;
   document.body.classList.toggle("stale", Boolean(outage));
-  const link = (href, text, current) => h("a", { href, "aria-current": current && "page" }, text);
+  const link = (href, text, current) => h("a", { key: href, href, "aria-current": current && "page" }, text);
   draw(
     element("bar"),
     h("button.skip", { key: "skip", onclick: () => element("page").focus() }, "Skip to content"),
@@ -44,6 +45,9 @@ function redraw() {
         "nav",
         link("#/", "Overview", section === "" || section === "queues"),
         link("#/workloads", "Workloads", section === "workloads"),
+        (counts().nodes > 0 || section === "nodes") && link("#/nodes", "Nodes", section === "nodes"),
+        (counts().systemWorkloads > 0 || section === "rollouts") &&
+          link("#/rollouts", "Rollouts", section === "rollouts"),
         link("docs", "API"),
       ),
     h(

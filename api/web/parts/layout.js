@@ -1,6 +1,6 @@
 // The pieces that pages are made of.
 
-import { queueAddress, workloadAddress } from "../address.js";
+import { nodeAddress, queueAddress, workloadAddress } from "../address.js";
 import { h } from "../dom.js";
 import { age, moment, number } from "../format.js";
 
@@ -90,6 +90,17 @@ export function choice(label, options, chosen, choose) {
   );
 }
 
+export const searchField = (label, value, change) =>
+  h("input", {
+    type: "search",
+    value,
+    placeholder: label,
+    "aria-label": label,
+    spellcheck: "false",
+    autocapitalize: "none",
+    oninput: (event) => change(event.target.value),
+  });
+
 export const legend = (entries) =>
   h(
     "ul.legend",
@@ -99,5 +110,6 @@ export const legend = (entries) =>
 export const count = (value) => h("span", { class: !value && "muted" }, number(value));
 export const since = (time) => h("time", { datetime: time, title: moment(time) }, age(time));
 export const queueLink = (name) => h("a", { href: queueAddress(name) }, name);
+export const nodeLink = (name) => h("a", { href: nodeAddress(name) }, name);
 export const workloadLink = (workload, text = workload.name) => h("a", { href: workloadAddress(workload) }, text);
 export const fullName = ({ namespace, name }) => `${namespace}/${name}`;

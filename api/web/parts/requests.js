@@ -10,6 +10,14 @@ export function podSetText({ count, requests = {} }) {
   return `${count === 1 ? "" : `${count} × `}${each.join(", ") || "nothing"}`;
 }
 
+export const placeWanted = ({ topologyRequest: request, nodeName, minAvailability }) =>
+  [
+    request?.required && `within one ${shortName(request.required)}`,
+    request?.preferred && `preferably within one ${shortName(request.preferred)}`,
+    nodeName && `on ${nodeName}`,
+    minAvailability && `availability at least ${minAvailability}`,
+  ].filter(Boolean);
+
 export const flavorsOf = (variants) =>
   [
     ...new Set(

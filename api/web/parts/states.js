@@ -1,4 +1,4 @@
-// The badges for the states of workloads, checks and queues.
+// The badges for the states of workloads, checks, queues, nodes and rollouts.
 
 import { h } from "../dom.js";
 import { words } from "../format.js";
@@ -13,9 +13,12 @@ const TONES = {
   Succeeded: "good",
   Failed: "bad",
   Rejected: "bad",
+  Progressing: "running",
+  AwaitingPromotion: "warning",
 };
 const STOPPED = { Hold: "Stopped", HoldAndDrain: "Stopped and drained" };
 
+export const toneOf = (state) => TONES[state];
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const stateBadge = (state, text = words(state)) => badge(text, TONES[state]);
 export const workloadBadge = (workload) => stateBadge(workload.outcome ?? workload.state);
@@ -26,3 +29,9 @@ export function queueBadge({ stopPolicy, problem, workloads }) {
   if (stopPolicy !== "None") return badge(STOPPED[stopPolicy], "warning");
   return problem && badge(words(problem.reason), "bad");
 }
+
+export const nodeBadges = ({ state, cordoned }) => [
+  state === "Ready" && badge("Ready", "good"),
+  state === "NotReady" && badge("Not ready", "bad"),
+  cordoned && badge("Cordoned", "warning"),
+];

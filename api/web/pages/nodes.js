@@ -1,0 +1,156 @@
+import { here } from "../address.js";
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { byScarcity, counted, number, percent, shortName } from "../format.js";
+import { fleetTree } from "../parts/fleet.js";
+import { button, choice, empty, heading, searchField, stats } from "../parts/layout.js";
+import { addUp, fullness, resourcesOf } from "../parts/load.js";
+
+const TYPING_MS = 250;
+const MOST_COLUMNS = 3;
+const SHOWN = {
+  "": ["All nodes", () => true],
+  ready: ["Ready", (node) => node.state === "Ready"],
+  cordoned: ["Cordoned", (node) => node.cordoned],
+  unready: ["Not ready", (node) => node.state === "NotReady"],
+  busy: ["With pods", (node) => node.pods > 0],
+  idle: ["Without pods", (node) => node.pods === 0],
+};
+const FILTERS = ["find", "labelSelector", "flavor", "show"];
+
+export function nodesPage(view) {
+  const tree = fleetTree(view);
+  let typing;
+
+  /** Only the labels are matched by the API. */
+  function change(changes) {
+    view.changeQuery(changes);
+    if (!("resource" in changes)) tree.reset();
+    view.redraw();
+    if (!("labelSelector" in changes)) return;
+    clearTimeout(typing);
+    typing = setTimeout(view.reload, TYPING_MS);
+  }
+
+  function clear(event) {
+    for (const control of event.target.form.querySelectorAll("input, select")) control.value = "";
+    change(Object.fromEntries(FILTERS.map((name) => [name, ""])));
+  }
+
+  function filterBar(nodes, query) {
+    const flavors = [...new Set([...nodes.flatMap((node) => node.flavors), query.flavor].filter(Boolean))].sort();
+    const states = Object.entries(SHOWN).map(([value, [text]]) => [value, text]);
+    return h(
+      "form.filters",
+      { role: "search" },
+      searchField("Find a node or domain", query.find, (find) => change({ find })),
+      searchField("Labels, as pool=gpu", query.labelSelector, (labelSelector) => change({ labelSelector })),
+      choice("Flavor", [["", "Any flavor"], ...named(flavors)], query.flavor ?? "", (flavor) => change({ flavor })),
+      choice("Show", states, query.show ?? "", (show) => change({ show })),
+      button(
+        "Clear",
+        clear,
+        FILTERS.some((name) => query[name]),
+      ),
+    );
+  }
+
+  return {
+    title: "Nodes",
+    async load() {
+      const labelSelector = here().query.labelSelector?.trim();
+      const fleet = await get("overview/nodes", { labelSelector }, view.signal).catch((error) => {
+        // A selector that is half typed must not take the form away.
+        if (error.status !== 422) throw error;
+        return { nodes: [], topologies: [], refusal: error.message };
+      });
+      return { ...fleet, isWhole: !labelSelector };
+    },
+    render({ nodes, topologies, refusal, isWhole }) {
+      if (isWhole && !nodes.length) return [heading({ title: "Nodes" }), firstSteps()];
+      const { query } = here();
+      const topology = topologies.find(({ name }) => name === query.topology) ?? widest(topologies, nodes);
+      const found = nodes.filter(matcher(query));
+      const load = addUp(found);
+      const resources = resourcesOf(addUp(nodes));
+      const resource = resources.find((each) => each === query.resource);
+      const columns = resource ? [resource] : mostTelling(load);
+      const tools = [
+        topologies.length > 1 &&
+          choice("Topology", named(topologies.map(({ name }) => name)), topology.name, (name) =>
+            change({ topology: name }),
+          ),
+        choice("Resource", [["", "Fullest resource"], ...named(resources)], resource ?? "", (name) =>
+          change({ resource: name }),
+        ),
+      ];
+      return [
+        heading({ title: "Nodes", actions: tools }),
+        totals(found, load, columns[0]),
+        h(
+          "section.panel",
+          { key: "fleet", "aria-label": "Fleet" },
+          filterBar(nodes, query),
+          found.length ? tree.render(found, topology?.levels ?? [], columns, resource) : nothing(refusal, nodes),
+        ),
+      ];
+    },
+  };
+}
+
+const named = (names) => names.map((name) => [name, name]);
+
+function matcher({ find = "", flavor, show = "" }) {
+  const text = find.trim().toLowerCase();
+  const [, passes] = Object.hasOwn(SHOWN, show) ? SHOWN[show] : SHOWN[""];
+  const isNamed = (node) =>
+    [node.name, ...Object.values(node.domain)].some((each) => each.toLowerCase().includes(text));
+  return (node) => passes(node) && (!flavor || node.flavors.includes(flavor)) && isNamed(node);
+}
+
+/** The topology that says most about these nodes. */
+function widest(topologies, nodes) {
+  const reach = ({ levels }) =>
+    levels.length * nodes.filter((node) => levels.every((level) => Object.hasOwn(node.domain, level))).length;
+  return topologies.toSorted((one, other) => reach(other) - reach(one))[0];
+}
+
+/** Real nodes list many resources that nobody asks for. */
+function mostTelling(load) {
+  const isIdle = (resource) => Number(resource === "pods" || !load.allocated[resource]);
+  return resourcesOf(load)
+    .sort((one, other) => isIdle(one) - isIdle(other))
+    .slice(0, MOST_COLUMNS)
+    .sort(byScarcity);
+}
+
+function totals(nodes, load, resource) {
+  return stats([
+    ["Nodes", number(nodes.length)],
+    ["Ready", number(load.states.Ready)],
+    ["Cordoned", number(load.states.Cordoned)],
+    ["Not ready", number(load.states.NotReady)],
+    ["Pods", number(load.pods)],
+    resource ? [`Allocated ${shortName(resource)}`, percent(fullness(load, resource))] : ["Allocated", "–"],
+  ]);
+}
+
+function nothing(refusal, nodes) {
+  if (refusal) return empty("That filter cannot be read", refusal);
+  return empty(
+    "No node matches",
+    nodes.length ? `Clear the filters to see ${counted(nodes.length, "node")}.` : "None has these labels.",
+  );
+}
+
+function firstSteps() {
+  return h(
+    "section.panel",
+    empty(
+      "No nodes",
+      "With Node manifests, and a flavor that names a Topology, admission also says where each pod goes. " +
+        "A Kubernetes cluster's nodes apply as they are:",
+      h("code", "kubectl get nodes -o yaml | queueing apply -f -"),
+    ),
+  );
+}

@@ -1,0 +1,75 @@
+// How full nodes are: a bar for a resource, and a cell for a node.
+
+import { nodeAddress } from "../address.js";
+import { h } from "../dom.js";
+import { amounts, byScarcity, counted, percent, shortName, words } from "../format.js";
+import { legend } from "./layout.js";
+
+/** The sums over some nodes. Pods count only on the nodes that limit them. */
+export function addUp(nodes) {
+  const [allocatable, allocated] = [Object.create(null), Object.create(null)];
+  const states = { Ready: 0, Cordoned: 0, NotReady: 0 };
+  let pods = 0;
+  for (const node of nodes) {
+    for (const resource in node.allocatable) {
+      allocatable[resource] = (allocatable[resource] ?? 0) + node.allocatable[resource];
+      allocated[resource] = (allocated[resource] ?? 0) + amountOf(node.allocated, resource);
+    }
+    states[node.state] += 1;
+    pods += node.pods;
+  }
+  return { allocatable, allocated, states, pods };
+}
+
+const amountOf = (some, resource) => (Object.hasOwn(some, resource) ? some[resource] : 0);
+
+export const resourcesOf = ({ allocatable, allocated }) =>
+  Object.keys(allocatable)
+    .filter((resource) => allocatable[resource] > 0 || amountOf(allocated, resource) > 0)
+    .sort(byScarcity);
+
+/** From 0 to 1. Without a resource, that of the fullest one. */
+export function fullness(load, resource) {
+  if (!resource) return Math.max(0, ...Object.keys(load.allocatable).map((each) => fullness(load, each)));
+  const allocated = amountOf(load.allocated, resource);
+  return allocated && Math.min(1, allocated / amountOf(load.allocatable, resource));
+}
+
+export function loadBars(load, resources = resourcesOf(load)) {
+  const own = resourcesOf(load);
+  return h(
+    "div.meters",
+    resources.map((resource) => (own.includes(resource) ? bar(load, resource) : h("span.no-meter"))),
+  );
+}
+
+function bar(load, resource) {
+  const [used, whole] = [amountOf(load.allocated, resource), load.allocatable[resource]];
+  const description = `${resource}: ${amounts(resource, used)} of ${amounts(resource, whole)} allocated`;
+  return h(
+    "div.meter",
+    { role: "img", "aria-label": description, title: description },
+    h("span.resource", shortName(resource)),
+    h("span.track", used > 0 && h("i.used", { style: { width: `${100 * fullness(load, resource)}%` } })),
+    h("span.figure", { class: (used > whole && "over") || (used === 0 && "muted") }, amounts(resource, used, whole)),
+  );
+}
+
+const MARKS = { Cordoned: "cordoned", NotReady: "unready" };
+
+export const cellLegend = () =>
+  legend({ cell: "Empty", "cell full": "Full", "cell cordoned": "Cordoned", "cell unready": "Not ready" });
+
+/** Thousands of stops would trap the keyboard, which reaches each node by its row instead. */
+export function cell(node, resource) {
+  const share = fullness(node, resource);
+  return h("a.cell", {
+    key: node.name,
+    href: nodeAddress(node.name),
+    tabindex: -1,
+    class: MARKS[node.state],
+    title: `${node.name}: ${words(node.state).toLowerCase()}, ${percent(share)} full, ${counted(node.pods, "pod")}`,
+    // In so few pixels a little would look like nothing, and most like all.
+    style: { "--full": percent(share === 0 || share === 1 ? share : 0.15 + 0.65 * share) },
+  });
+}

@@ -1,0 +1,71 @@
+// Where a workload's pods are, and which of those nodes are failing.
+
+import { nodesAddress } from "../address.js";
+import { h } from "../dom.js";
+import { clock, counted, number, words } from "../format.js";
+import { button, nodeLink, panel, table } from "./layout.js";
+import { badge } from "./states.js";
+
+const ROWS_AT_A_TIME = 10;
+
+export function placement(view) {
+  let limit = ROWS_AT_A_TIME;
+
+  function showMore() {
+    limit *= 5;
+    view.redraw();
+  }
+
+  return function render({ admission, variants, podSets }) {
+    const holders = admission
+      ? [{ ...admission, name: admission.variant }]
+      : variants.filter((each) => each.reservation);
+    const failing = new Map(Object.entries(admission?.failingNodes ?? {}));
+    const placed = holders.flatMap(({ name: variant, podSets: held }) =>
+      Object.entries(held).map(([podSet, { nodes = {}, domain }]) => ({ variant, podSet, nodes, domain })),
+    );
+    const rows = placed
+      .flatMap((each) => Object.entries(each.nodes).map(([node, pods]) => ({ ...each, node, pods })))
+      .map((row) => ({ ...row, trouble: failing.get(row.node)?.podSets.includes(row.podSet) && failing.get(row.node) }))
+      .sort((one, other) => Boolean(other.trouble) - Boolean(one.trouble));
+    if (!rows.length) return null;
+    const columns = [
+      ["Node", (row) => nodeLink(row.node), "name"],
+      holders.length > 1 && ["Variant", (row) => row.variant],
+      podSets.length > 1 && ["Pod set", (row) => row.podSet],
+      failing.size > 0 && ["Failing", (row) => row.trouble && trouble(row.trouble), "prose"],
+      ["Pods", (row) => number(row.pods), "number"],
+    ].filter(Boolean);
+    const pods = rows.reduce((total, row) => total + row.pods, 0);
+    const spread = `${counted(pods, "pod")} on ${counted(new Set(rows.map((row) => row.node)).size, "node")}`;
+    const domains = placed.filter((each) => each.domain).map((each) => domainLine(each, placed.length > 1));
+    return panel(
+      "Nodes",
+      { note: admission ? spread : `Reserved: ${spread}` },
+      domains.length > 0 && h("div.aside", domains),
+      table(columns, rows.slice(0, limit), (row) => `${row.variant} ${row.podSet} ${row.node}`),
+      rows.length > ROWS_AT_A_TIME &&
+        h(
+          "footer",
+          h("span.muted", `${number(Math.min(limit, rows.length))} of ${number(rows.length)} rows`),
+          button("Show more", showMore, rows.length > limit),
+        ),
+    );
+  };
+}
+
+const trouble = ({ reason, stopsAt }) => [
+  badge(words(reason), "bad"),
+  stopsAt && h("span.muted", ` Counts as stopped at ${clock(stopsAt)}`),
+];
+
+function domainLine({ podSet, domain }, isOneOfSeveral) {
+  const labelSelector = Object.entries(domain)
+    .map((label) => label.join("="))
+    .join(",");
+  return h(
+    "p",
+    isOneOfSeveral ? `${podSet} is within ` : "Within ",
+    h("a", { href: nodesAddress({ labelSelector }), title: labelSelector }, Object.values(domain).join(" / ")),
+  );
+}
