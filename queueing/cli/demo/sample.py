@@ -1,12 +1,13 @@
 """Plays the submitters, runners and provisioner of a small company, through the public API."""
 
+import json
 import math
 import random
 from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from importlib.resources import files
-from itertools import count
+from itertools import count, product
 from typing import Any, NamedTuple
 
 from queueing.client import Client, Conflict, NotFound
@@ -21,18 +22,36 @@ class Team(NamedTuple):
     run_steps: tuple[int, int]
     arrivals: float
     """On average, in one step."""
+    topology_request: dict[str, str] | None = None
 
 
 _GPU_POD = {"nvidia.com/gpu": "2", "cpu": "12", "memory": "64Gi"}
+_CPU_POD = {"cpu": "8", "memory": "24Gi"}
+_BLOCK, _RACK = "example.com/block", "example.com/rack"
 _TEAMS = (
     Team("language", ("pretrain", "finetune", "distill"), _GPU_POD, (2, 4, 4), (30, 90), 0.115),
     Team("vision", ("segment", "detect", "embed"), _GPU_POD, (1, 2, 4), (20, 70), 0.15),
     Team("rendering", ("film", "preview", "bake"), _GPU_POD, (1, 2), (20, 60), 0.17),
-    Team("analytics", ("report", "backfill", "export"), {"cpu": "8", "memory": "24Gi"}, (1, 2, 4), (10, 40), 0.24),
+    Team("analytics", ("report", "backfill", "export"), _CPU_POD, (1, 2, 4), (10, 40), 0.24, {"preferred": _RACK}),
 )
 _UNFINISHED = ("Pending", "QuotaReserved", "Admitted", "Evicting")
 _FIRST_WORKLOADS, _MOST_PENDING = 7, 12
 _STEPS_IN_A_WAVE = 240
+
+
+def _node(block: str, rack: str, number: int) -> dict[str, Any]:
+    """Of the flavor `standard`. One is cordoned, and one is not ready."""
+    name = f"{block}-{rack}{number}"
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {_BLOCK: block, _RACK: f"rack-{rack}", "pool": "standard"}},
+        "spec": {"unschedulable": name == "east-b3"},
+        "status": {
+            "allocatable": {"cpu": "16", "memory": "64Gi"},
+            "conditions": [{"type": "Ready", "status": str(name != "west-a2")}],
+        },
+    }
 
 
 class Sample:
@@ -47,7 +66,9 @@ class Sample:
         self._still_due: dict[Hashable, int] = {}
 
     def begin(self) -> None:
-        self._client.apply([("sample.yaml", files(__package__).joinpath("sample.yaml").read_bytes())])
+        queues = files(__package__).joinpath("sample.yaml").read_bytes()
+        nodes = [_node(*place) for place in product(("east", "west"), ("a", "b"), range(1, 5))]
+        self._client.apply([("sample.yaml", queues), ("nodes.json", json.dumps(nodes).encode())])
         self._client.submit_many(self._workload(team) for team in _TEAMS for _ in range(_FIRST_WORKLOADS))
 
     def step(self) -> None:
@@ -82,7 +103,7 @@ class Sample:
             "requests": team.pod,
             "labels": {"team": team.name, "job": job},
             "gracePeriodSeconds": 30,
-        }
+        } | ({"topologyRequest": team.topology_request} if team.topology_request else {})
 
     def _run(self, workload: Workload, team: Team) -> None:
         if not (admission := workload["admission"]):

@@ -19,6 +19,18 @@ metadata: {name: spot}
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ResourceFlavor
 metadata: {name: standard}
+spec:
+  topologyName: datacentre
+  nodeLabels: {pool: standard}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: Topology
+metadata: {name: datacentre}
+spec:
+  levels:
+    - nodeLabel: example.com/block
+    - nodeLabel: example.com/rack
+    - nodeLabel: kubernetes.io/hostname
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: AdmissionCheck
