@@ -9,7 +9,7 @@ from tests.support.tenant import Tenant
 def test_an_update_leaves_focus_and_scroll_alone_and_a_flood_costs_a_few_requests(visitor, tenant):
     tenant.open(0).batch([tenant.workload(f"job-{n}") for n in range(40)])
     visitor.open("/nowhere").evaluate("performance.clearResourceTimings()")
-    page = visitor.open(f"/workloads?namespace={tenant.name}&nameContains=job")
+    page = visitor.open(f"/workloads?namespace={tenant.name}&nameContains=job-")
     link = page.get_by_role("link", name="job-3", exact=True)
     link.focus()
     scrolled = page.evaluate("scrollY")
