@@ -74,6 +74,16 @@ _RULES = {
             SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL
             UNION ALL SELECT json_array_elements_text(nodes) FROM wakeups
         )""",
+    "Each SystemWorkload has a rollout, and only a deleted one's has no status": """
+        SELECT 'SystemWorkload ' || namespace || '/' || name FROM (
+            SELECT namespace, name FROM objects WHERE kind = 'SystemWorkload' AND body IS NOT NULL
+            UNION ALL SELECT namespace, name FROM rollouts WHERE status IS NOT NULL
+        ) named GROUP BY namespace, name HAVING count(*) <> 2""",
+    "Each instance belongs to a post, and each post to a rollout": f"""
+        SELECT {_WORKLOAD} FROM workloads w WHERE terms->>'system_workload' IS NOT NULL AND run->>'deleting' IS NULL
+        AND id NOT IN (SELECT id FROM posts, unnest(ARRAY[workload_id, leaving_id]) id WHERE id IS NOT NULL)
+        UNION ALL SELECT 'SystemWorkload ' || namespace || '/' || name || ', node ' || node FROM posts p
+        WHERE NOT EXISTS (SELECT FROM rollouts r WHERE (r.namespace, r.name) = (p.namespace, p.name))""",
     "No two holders share a reservation": """
         SELECT 'reservation ' || reservation FROM variants WHERE reservation IS NOT NULL
         GROUP BY reservation HAVING count(*) > 1""",

@@ -119,7 +119,8 @@ def oldest_wakeups(transaction: Transaction) -> list[Late]:
         f"""
         SELECT d.name, {_AGE.format("min(created_at)")}
         FROM wakeups JOIN cluster_queues q ON q.name = cluster_queue JOIN domains d ON d.name = q.domain
-        WHERE d.failures = 0 GROUP BY d.name ORDER BY 2 DESC
+        WHERE d.failures = 0 GROUP BY d.name
+        UNION ALL SELECT domain, {_AGE.format("min(created_at)")} FROM rollout_wakeups GROUP BY domain ORDER BY 2 DESC
         """
     )
     return [Late(*row) for row in rows]

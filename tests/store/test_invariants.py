@@ -1,6 +1,7 @@
 """The checker runs after every other store test, so it must be seen to notice each kind of damage."""
 
 from queueing.store import invariants
+from tests.support.node_builders import node, placing_queue, system_workload
 from tests.support.queues import whole_queue
 from tests.support.service import finish, ready
 
@@ -38,11 +39,19 @@ DAMAGE = {
     "UPDATE objects SET revision = 99": "No number",
     "DELETE FROM sampling": "Each table of counters",
     "UPDATE tallying SET position = 999": "The metrics",
+    "UPDATE placements SET pods = pods + 1": "The placements",
+    "DELETE FROM placements": "The placements",
+    "DELETE FROM node_usage": "A node's usage",
+    """INSERT INTO vacancies (loads) VALUES ('{"a": {"pods": 1}}')""": "A node's usage",
+    "DELETE FROM objects WHERE kind = 'Node'": "Pods on a deleted node",
+    "DELETE FROM rollouts": "Each SystemWorkload",
+    "DELETE FROM posts": "Each instance",
 }
 
 
 def test_each_rule_notices_its_damage(service):
     service.apply(whole_queue("team", {"on-demand": 2, "spot": 3}, mode="HoldFirstAdmission", checks=["capacity"]))
+    service.apply([*placing_queue("fleet"), node("a"), system_workload("agent", "fleet")])
     service.submit("running", "racing", "done", "waiting", leaseSeconds=600, maximumExecutionTimeSeconds=600)
     service.settle()
     service.change("running", ready("spot"))

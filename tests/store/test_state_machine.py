@@ -15,17 +15,26 @@ import msgspec
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle import deadlines
+from queueing.model.manifest import Key
 from queueing.model.states import Reason
 from queueing.scheduling.passes import run_pass
-from queueing.service import admitting, events, sweeping
+from queueing.service import admitting, applying, events, sweeping
 from queueing.store import workloads
 from queueing.store.database import Transaction
 from queueing.store.invariants import violations
-from tests.scheduling import histories
+from tests.placement.histories import FleetHistory
+from tests.scheduling.histories import History
 from tests.support.service import InProcess
 from tests.support.world import World
 
@@ -46,6 +55,10 @@ class Twins(World):
     def apply(self, *manifests):
         self.service.apply([each for item in manifests for each in (item if isinstance(item, list) else [item])])
         super().apply(*manifests)
+
+    def remove(self, kind, name):
+        applying.delete(self.service, Key(kind, "", name))
+        super().remove(kind, name)
 
     def submit(self, document):
         fields = {name: value for name, value in document.items() if name != "name"}
@@ -109,11 +122,10 @@ def by_workload(told):
     return sorted(told, key=lambda event: event["name"])
 
 
-class Actions(histories.History):
-    def take(self, action, seed):
-        self.random = Random(seed)
-        with suppress(Conflict):
-            getattr(self, f"_{action}")()
+def take(history, action, seed):
+    history.random = Random(seed)
+    with suppress(Conflict):
+        getattr(history, f"_{action}")()
 
 
 seeds = st.integers(0, 2**32)
@@ -126,16 +138,16 @@ class StoreAgainstWorld(RuleBasedStateMachine):
         super().__init__()
         self.databases, self.patch = databases, pytest.MonkeyPatch()
         self.service = InProcess(databases.migrated())
-        self.patch.setattr(histories, "WatchedWorld", partial(Twins, self.service, self.patch))
 
-    @initialize(seed=seeds)
-    def configure(self, seed):
-        self.actions = Actions(seed)
+    @initialize(kind=st.sampled_from([History, FleetHistory]), seed=seeds)
+    def configure(self, kind, seed):
+        self.patch.setattr(kind, "World", staticmethod(partial(Twins, self.service, self.patch)))
+        self.actions = kind(seed)
         self.world = self.actions.world
         for wave in (0, 6):  # Full queues, so that what follows has something to preempt.
             with self.world.at_once():
                 for number in range(6):
-                    self.actions.take("submit", seed + wave + number)
+                    take(self.actions, "submit", seed + wave + number)
 
     @rule(
         action=st.sampled_from(["submit", "submit", "act", "act", "report", "release"]),
@@ -144,11 +156,16 @@ class StoreAgainstWorld(RuleBasedStateMachine):
     )
     def request(self, action, seed, prompt):
         self.world.auto = prompt
-        self.actions.take(action, seed)
+        take(self.actions, action, seed)
 
     @rule(action=st.sampled_from(["revise", "wait"]), seed=seeds)
     def change_the_rules_or_the_time(self, action, seed):
-        self.actions.take(action, seed)
+        take(self.actions, action, seed)
+
+    @precondition(lambda self: isinstance(self.actions, FleetHistory))
+    @rule(action=st.sampled_from(["change_node", "delete_node", "report_stopped"]), seed=seeds)
+    def trouble_a_node(self, action, seed):
+        take(self.actions, action, seed)
 
     @rule(choice=st.integers(0, 9))
     def run_one_pass(self, choice):

@@ -70,3 +70,8 @@ def pods(name, cpu=1, count=1, *, needs=(), avoids=(), **fields):
 
 def group(name, *pod_sets, queue="q", **fields):
     return {"name": name, "queue": queue, "podSets": list(pod_sets), **fields}
+
+
+def system_workload(name, queue, **spec):
+    spec = {"queue": queue, "podSets": [{"requests": {"cpu": "100m"}, "image": "v1"}], **spec}
+    return {"apiVersion": "queueing/v1", "kind": "SystemWorkload", "metadata": {"name": name}, "spec": spec}

@@ -124,9 +124,9 @@ class World:
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
         nodes, flavors = troubled(before, self.catalog, changes)
-        if before.placing_queues and after.placing_queues and (nodes or flavors):
-            nodes = {*nodes, *(self.node_usage if flavors else ())}
-            self.wakeups.append(Wakeup(self.catalog.placing_queues[0], {Reason.RECONFIGURED}, nodes=nodes))
+        held = [each for w in self.workloads.values() for v in w.variants for each in v.assignment.values()]
+        if found := {n for each in held for n in each.nodes if n in nodes or set(flavors) & set(each.flavors.values())}:
+            self.wakeups.append(Wakeup(after.queues_of(after.placing_domain)[0], {Reason.RECONFIGURED}, nodes=found))
         self._after_action()
 
     def submit(self, *documents):

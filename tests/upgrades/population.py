@@ -14,17 +14,11 @@ from queueing.model.states import CheckState, Outcome
 from queueing.service import applying, health, hook_calls, measuring, sweeping, tokens
 from queueing.store.database import Transaction
 from tests.support import quota_builders as build
-from tests.support.node_builders import affinity, node, nodes, placing_queue, term
+from tests.support.node_builders import affinity, node, nodes, placing_queue, system_workload, term
 from tests.support.service import finish
 
 START = datetime(2025, 6, 1, tzinfo=UTC)
 """Long ago, so that every timer in a dump is due, whenever it is loaded."""
-SYSTEM_WORKLOAD = {
-    "apiVersion": "queueing/v1",
-    "kind": "SystemWorkload",
-    "metadata": {"name": "agent"},
-    "spec": {"queue": "fleet", "podSets": [{"requests": {"cpu": "100m"}, "image": "agent:1"}]},
-}
 
 
 @contextmanager
@@ -46,7 +40,7 @@ def populate(service):
         *build.queue("hooked", {"cloud": 2}, checks={"machine": None}),
         *placing_queue("fleet", {"metal": 9}),
         *nodes(a=2, b=2, c=1),
-        SYSTEM_WORKLOAD,
+        system_workload("agent", "fleet", update={"maxParallel": 0}),
         build.cohort("org", quota={"std": {"cpu": 1}}),
         build.check("capacity", timeoutSeconds=600),
         build.check("retired"),
@@ -104,8 +98,10 @@ def populate(service):
         # These leave a wake-up, a release that is not folded in, and events that have no number yet.
         service.change("finishing", finish)
         service.change("avoiding", finish)
+        service.apply([node("d")])
         service.submit("unseen", queue="move")
     service.sql("UPDATE wakeups SET created_at = %s", START)
+    service.sql("UPDATE rollout_wakeups SET created_at = %s", START)
     service.sql("UPDATE workers SET started_at = %s, seen_at = %s", START, START)
     return secret
 
