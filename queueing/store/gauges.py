@@ -15,7 +15,8 @@ def arrears(transaction: Transaction) -> Arrears:
     """The ages of the oldest, which are 0 when nothing waits."""
     row = transaction.rows(
         """
-        SELECT greatest(0, seconds_between((SELECT min(created_at) FROM wakeups), clock_timestamp())),
+        WITH woken AS (SELECT created_at FROM wakeups UNION ALL SELECT created_at FROM rollout_wakeups)
+        SELECT greatest(0, seconds_between((SELECT min(created_at) FROM woken), clock_timestamp())),
                greatest(0, seconds_between(min(created_at), clock_timestamp())), count(*)
         FROM hook_calls
         """

@@ -134,6 +134,16 @@ def test_the_gauges_add_up_by_flavor_and_state(fleet_played):
     assert scraped("flavor_nodes_allocated", flavor="gpus", resource=GPU, state="NotReady") == 0
 
 
+def test_a_rollout_that_waits_for_a_worker_counts_in_the_age_of_wakeups(service):
+    apply(service, topology(), placing_queue("team", "gpus", GPUS))
+    service.apply([agent("default", "team")])
+    service.sql("UPDATE rollout_wakeups SET created_at = created_at - interval '1 hour'")
+
+    assert scrape(service)("oldest_wakeup_age_seconds") >= 3600
+    service.settle()
+    assert scrape(service)("oldest_wakeup_age_seconds") == 0
+
+
 def test_a_team_gets_the_gauges_of_its_own_flavors_alone(fleet_played):
     samples = Scraped(metrics.scrape(fleet_played, TEAM).decode()).samples
 
