@@ -8,6 +8,9 @@ down_revision = "0005"
 SCHEMA = """
 ALTER TABLE wakeups ADD COLUMN nodes json NOT NULL DEFAULT '[]';
 
+UPDATE workloads w SET run = (run::jsonb || jsonb_build_object('labels', s.labels))::json
+FROM submissions s WHERE s.workload_id = w.id AND w.state <> 'Finished' AND s.labels <> '{}';
+
 CREATE TABLE placements (
     workload_id bigint REFERENCES workloads ON DELETE CASCADE,
     variant text COLLATE "C",

@@ -36,8 +36,11 @@ class Arrangement:
         self.domains: dict[Ask, dict[str, str]] = {}
         self._leaves_room = leaves_room
         self._tentative: Loads = {}
+        terms = sum(1 + len(tie.term.selector) for ties in self.ties.values() for tie in ties.own)
         for neighbour in neighbours:
-            occupancy.effort += 1
+            occupancy.effort += terms + len(asks) * (1 + len(neighbour.avoids)) + len(neighbour.nodes)
+            if occupancy.is_exhausted:
+                break
             for ties in self.ties.values():
                 ties.meet(neighbour)
         self.is_repelled = any(ties.barred for ties in self.ties.values())
@@ -62,18 +65,25 @@ class Arrangement:
                 return False
         return True
 
+    def lacks_company(self) -> bool:
+        """Whether some pods need others that are neither placed nor their siblings."""
+        missing = (term for ties in self.ties.values() for term in ties.missing())
+        return any(not any(term.matches(ask.labels) for ask in self.ties) for term in missing)
+
     def slots(self, ask: Ask) -> Slots:
         return self.occupancy.slots(ask.pool, ask.feasible, ask.pod)
 
     def _attempt(self, ask: Ask) -> None:
         ties = self.ties[ask]
+        if self.occupancy.is_exhausted:
+            return
         if not (ties.own or ties.barred or self._leaves_room):
             self.occupancy.effort += len(ask.feasible) // 16
             self._take(ask, choose(self.slots(ask), ask.count, ask.request))
             return
         for kept in ties.relaxations():
             self._take(ask, self._choose(ask, kept))
-            if ask not in self.left:
+            if ask not in self.left or self.occupancy.is_exhausted:
                 return
 
     def _choose(self, ask: Ask, kept: list[Tie]) -> Seats | None:

@@ -19,7 +19,7 @@ from queueing.model.workload import Ailment, Assignment, Eviction, Variant, Work
 from queueing.placement.asks import Ask, asks_of, flavors_of
 from queueing.placement.feasibility import availability_of, untolerated
 from queueing.placement.neighbours import neighbours_under
-from queueing.placement.site import Site
+from queueing.placement.site import Ration, Site
 from queueing.placement.topology import UNCONSTRAINED
 
 UNREADY_SECONDS = 30
@@ -119,10 +119,10 @@ def _new_nodes(
     site: Site, workload: Workload, asks: list[Ask], staying: Assignment
 ) -> list[tuple[dict[str, int], dict[str, str]]] | None:
     """For each ask, its nodes and the domain that its whole pod set is then in."""
-    own = list(neighbours_under(workload, 0, staying))
+    own, ration = list(neighbours_under(workload, 0, staying)), Ration()
     for domains in _widening(asks, staying):
         confined = [_confined(ask, domain) for ask, domain in zip(asks, domains, strict=True)]
-        with site.arrangement(workload, confined, own) as arrangement:
+        with site.rationed(ration), site.arrangement(workload, confined, own) as arrangement:
             if arrangement.run():
                 return [(arrangement.nodes[ask], domain) for ask, domain in zip(confined, domains, strict=True)]
     return None
@@ -139,8 +139,5 @@ def _widening(asks: list[Ask], staying: Assignment) -> Iterator[list[dict[str, s
 def _confined(ask: Ask, domain: dict[str, str]) -> Ask:
     confined = copy(ask)
     confined.request = UNCONSTRAINED
-    confined.feasible = [
-        fits and domain.items() <= machine.labels.items()
-        for fits, machine in zip(ask.feasible, ask.pool.machines, strict=True)
-    ]
+    confined.feasible = ask.pool.within(ask.feasible, domain)
     return confined

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from queueing.model.matching import PodTerm
 from queueing.model.rules import Machine
+from queueing.model.states import State
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, Workload
 
@@ -22,8 +23,8 @@ class Neighbour(NamedTuple):
     avoids: tuple[PodTerm, ...]
     """Its required anti-affinity."""
     nodes: Mapping[str, int]
-    is_expected: bool = False
-    """A preemptor's, still to come. They repel and are avoided, but attract nobody."""
+    is_passing: bool = False
+    """They are leaving, or still to come. They repel and are avoided, but attract nobody."""
 
 
 def spot_on(machine: Machine, key: str) -> Spot:
@@ -46,11 +47,15 @@ def required(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
 def neighbours_in(workload: Workload) -> Iterator[Neighbour]:
     for variant in workload.variants:
         if variant.reservation is not None:
-            yield from neighbours_under(workload, variant.reservation, variant.assignment)
+            yield from neighbours_under(
+                workload, variant.reservation, variant.assignment, variant.state is State.EVICTING
+            )
 
 
-def neighbours_under(workload: Workload, reservation: int, assignment: Assignment) -> Iterator[Neighbour]:
+def neighbours_under(
+    workload: Workload, reservation: int, assignment: Assignment, is_passing: bool = False
+) -> Iterator[Neighbour]:
     for pod_set in workload.pod_sets:
         if nodes := assignment[pod_set.name].nodes:
             labels, avoids = labels_of(workload, pod_set), required(pod_set.anti_affinity)
-            yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes)
+            yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes, is_passing)

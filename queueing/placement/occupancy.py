@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import repeat
+from math import inf
 from operator import floordiv, sub
 
 from queueing.model.loads import Load, Loads
@@ -28,7 +29,12 @@ class Occupancy:
         self._tallies: dict[Hashable, _Tally] = {}
         self.effort = 0
         """Roughly how many nodes have been looked at."""
+        self.most_effort: float = inf
         self.add(used)
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self.effort > self.most_effort
 
     def add(self, loads: Mapping[str, Load], sign: int = 1) -> None:
         for node, load in loads.items():

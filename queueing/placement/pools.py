@@ -21,7 +21,7 @@ from queueing.placement.neighbours import Spot, spot_on
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-_ANY_NUMBER_OF_PODS = 2**31
+_ANY_NUMBER_OF_PODS = 2**62
 _REMEMBERED = 64
 
 
@@ -69,6 +69,13 @@ class Pool:
 
     def spots(self, key: str) -> list[Spot]:
         return remembered(self._spots, key, lambda: [spot_on(each, key) for each in self.machines])
+
+    def within(self, feasible: list[bool], domain: dict[str, str]) -> list[bool]:
+        if not domain:
+            return feasible
+        return [
+            fits and domain.items() <= each.labels.items() for fits, each in zip(feasible, self.machines, strict=True)
+        ]
 
     def feasible(self, pod_set: PodSet, flavors: Sequence[Flavor]) -> list[bool]:
         """The same list for as long as the answer is remembered."""

@@ -39,10 +39,13 @@ def why_unplaced(site: Site, workload: Workload, assignment: Assignment) -> Verd
     if not isinstance(site.place(workload, assignment), Refusal):
         return None
     asks = asks_of(site.catalog, workload, assignment)
-    with site.arrangement(workload, asks) as arrangement:
+    with site.rationed(), site.arrangement(workload, asks) as arrangement:
         if (ask := site.first_short(asks)) is None:
             arrangement.run()
-            ask = next(iter(arrangement.left))
+            ask = next(iter(arrangement.left), asks[0])
+        if site.occupancy.is_exhausted or not arrangement.left:
+            message = "Placing it takes more work than one workload may; give it fewer affinity terms or pod sets."
+            return Verdict(ask.pod_set.name, ask.flavors[0].name, {}, [], message)
         return _verdict(arrangement, ask)
 
 

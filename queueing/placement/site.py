@@ -1,6 +1,7 @@
 """The nodes as one pass sees them, and all that the scheduler may ask of them. Nothing is read until it is needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -14,7 +15,10 @@ from queueing.placement.company import Company
 from queueing.placement.neighbours import Neighbour, neighbours_under
 from queueing.placement.occupancy import Occupancy
 
+MAX_EFFORT = 400_000
+"""In looks at a node or a pod set, of about a microsecond each."""
 _NOT_YET_RESERVED = 0
+_EFFORT_OF_A_LIFT = 20
 
 
 class Survey(Protocol):
@@ -28,6 +32,15 @@ class Refusal(NamedTuple):
     pod_set: str
     """The one that found no room."""
     is_repelled: bool = False
+    is_final: bool = False
+    """No victim would change it."""
+
+
+class Ration:
+    """The effort that is left for some work. Without a bound, one workload could hold up every pass."""
+
+    def __init__(self) -> None:
+        self.left = MAX_EFFORT
 
 
 class Site:
@@ -37,6 +50,7 @@ class Site:
         self._occupancy: Occupancy | None = None
         self._company = Company(survey.placed_in)
         self._changed: set[str] = set()
+        self._bare = Occupancy({})
 
     @property
     def occupancy(self) -> Occupancy:
@@ -46,30 +60,49 @@ class Site:
 
     @property
     def effort(self) -> int:
-        return self._occupancy.effort if self._occupancy else 0
+        return self._occupancy.effort + self._bare.effort if self._occupancy else 0
+
+    @contextmanager
+    def rationed(self, ration: Ration | None = None) -> Iterator[None]:
+        """Once it is used up, every placement is refused."""
+        occupancy, ration = self.occupancy, ration or Ration()
+        began, outer = occupancy.effort, occupancy.most_effort
+        occupancy.most_effort = min(outer, began + ration.left)
+        yield
+        occupancy.most_effort = outer
+        ration.left -= occupancy.effort - began
 
     def place(self, workload: Workload, assignment: Assignment) -> Assignment | Refusal:
         """The assignment with nodes for each pod set whose flavor has a topology. It takes nothing."""
+        with self.rationed():
+            return self._place(workload, assignment)
+
+    def _place(self, workload: Workload, assignment: Assignment) -> Assignment | Refusal:
+        if self.occupancy.is_exhausted:
+            return Refusal(next(iter(assignment)), is_final=True)
         asks = asks_of(self.catalog, workload, assignment)
         if short := self.first_short(asks):
-            return Refusal(short.pod_set.name)
+            return Refusal(short.pod_set.name, is_final=self._is_hopeless(workload, asks))
         with self.arrangement(workload, asks) as first:
-            if first.run():
+            is_final = first.lacks_company()
+            if not is_final and first.run():
                 return _placed(assignment, first)
-        refusal = Refusal(next(iter(first.left)).pod_set.name, first.is_repelled)
-        if len(asks) == 1:
+        refusal = Refusal(next(iter(first.left)).pod_set.name, first.is_repelled, is_final)
+        if len(asks) == 1 or is_final:
             return refusal
         # Packing tightly can leave one pod set no room beside another, or break up the only domain that would hold it.
         asks.sort(key=lambda ask: ask.request.required is None)
         with self.arrangement(workload, asks, leaves_room=True) as second:
             return _placed(assignment, second) if second.run() else refusal
 
+    def _is_hopeless(self, workload: Workload, asks: Sequence[Ask]) -> bool:
+        if _first_short(self._bare, asks):
+            return True
+        return any(ask.pod_set.affinity for ask in asks) and self.arrangement(workload, asks).lacks_company()
+
     def first_short(self, asks: Sequence[Ask]) -> Ask | None:
         """One that has too few slots even by itself, which is quick to see."""
-        for ask in asks:
-            if ask.lacks_level or self.occupancy.slots(ask.pool, ask.feasible, ask.pod).most(ask.request) < ask.count:
-                return ask
-        return None
+        return _first_short(self.occupancy, asks)
 
     def arrangement(
         self, workload: Workload, asks: Sequence[Ask], own: Sequence[Neighbour] = (), *, leaves_room: bool = False
@@ -94,9 +127,9 @@ class Site:
     def expect(self, claims: Iterable[tuple[Workload, Assignment]]) -> None:
         """From now on, and instead of any before, keep out the pods that these could not be placed beside."""
         self._company.expected = [
-            (workload.namespace, each._replace(is_expected=True))
+            (workload.namespace, each)
             for workload, placed in claims
-            for each in neighbours_under(workload, _NOT_YET_RESERVED, placed)
+            for each in neighbours_under(workload, _NOT_YET_RESERVED, placed, is_passing=True)
         ]
 
     def settle(self, loads: Loads, sign: int) -> None:
@@ -111,6 +144,7 @@ class Site:
         """Suppose that a holder's pods were gone, until `lower`."""
         assert variant.reservation is not None
         self.occupancy.add(loads_of(workload.pod_sets, variant.assignment), -1)
+        self.occupancy.effort += _EFFORT_OF_A_LIFT
         self._company.absent.add(variant.reservation)
 
     def lower(self, workload: Workload, variant: Variant) -> None:
@@ -119,6 +153,13 @@ class Site:
 
     def changed_usage(self) -> Loads:
         return self.occupancy.on(self._changed) if self._changed else {}
+
+
+def _first_short(occupancy: Occupancy, asks: Sequence[Ask]) -> Ask | None:
+    for ask in asks:
+        if ask.lacks_level or occupancy.slots(ask.pool, ask.feasible, ask.pod).most(ask.request) < ask.count:
+            return ask
+    return None
 
 
 def _placed(assignment: Assignment, arrangement: Arrangement) -> Assignment:

@@ -45,7 +45,7 @@ class Ties:
         """Take account of pods that are placed, for good or tentatively."""
         nodes = neighbour.nodes
         for tie in self.own:
-            if tie.term.matches(neighbour.labels) and not (tie.attracts and neighbour.is_expected):
+            if tie.term.matches(neighbour.labels) and not (tie.attracts and neighbour.is_passing):
                 spots = (spot_of(self._machines, node, tie.term.topology_key) for node in nodes)
                 tie.spots.update(spot for spot in spots if spot[0] or not tie.attracts)
         for term in neighbour.avoids:
@@ -54,9 +54,17 @@ class Ties:
                     spot_of(self._machines, node, term.topology_key) for node in nodes
                 )
 
+    def missing(self) -> list[PodTerm]:
+        """The required affinity that no pod meets anywhere."""
+        return [tie.term for tie in self.own if tie.attracts and not (tie.term.weight or tie.spots or tie.is_mutual)]
+
     def relaxations(self) -> Iterator[list[Tie]]:
         """All its terms, and then with one preference fewer each time, the lightest going first."""
-        kept = sorted(self.own, key=lambda tie: (tie.term.weight > 0, -tie.term.weight))
+        if self.missing():
+            return
+        # A term that no pod matches is either sure to hold or, as a preference, sure to be dropped.
+        bearing = (tie for tie in self.own if tie.spots or tie.is_mutual)
+        kept = sorted(bearing, key=lambda tie: (tie.term.weight > 0, -tie.term.weight))
         yield kept
         while kept and kept[-1].term.weight:
             kept = kept[:-1]

@@ -93,6 +93,8 @@ class Candidates:
                 continue
             if holder.workload.id == head.workload_id or holder.reservation in self._gone:
                 continue
+            if self.room.is_on_nodes and self.room.spares(holder):
+                continue
             if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
                 yield holder
 
@@ -109,9 +111,9 @@ def put_back(usage: Usage, room: Room, victims: Iterable[Victim]) -> None:
 
 
 def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
-    """Spare those that turn out not to be needed. The last one removed is, since it made the demand fit."""
-    kept = removed[-1:]
-    for victim in reversed(removed[:-1]):
+    """Spare those that turn out not to be needed. The last one removed is, if it made the demand fit."""
+    kept = [] if room.is_on_nodes else removed[-1:]
+    for victim in reversed(removed[: len(removed) - len(kept)]):
         put_back(usage, room, (victim,))
         if not fits():
             take_out(usage, room, victim.holder)

@@ -91,12 +91,14 @@ class _Search:
         for victim in self._in_order(borrowing):
             take_out(usage, room, victim.holder)
             removed.append(victim)
-            if fits():
-                removed = fill_back(usage, room, removed, fits)
-                put_back(usage, room, removed)
-                return removed
+            if (found := fits()) or room.gives_up():
+                break
+        else:
+            found = room.owes_a_look() and fits()
+        if found:
+            removed = fill_back(usage, room, removed, fits)
         put_back(usage, room, removed)
-        return []
+        return removed if found else []
 
     def _in_order(self, borrowing: bool) -> Iterator[Victim]:
         classes = (self.entitled, inf), (self.rivals, self.rival_limit if borrowing else inf), (self.own, inf)

@@ -21,7 +21,7 @@ def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: Po
         if level and level not in catalog.levels(flavor.topology):
             return "TopologyLevelNotFound", f"its Topology {flavor.topology} has no level {level}"
         return None
-    if _is_placed_by_another_group(queue, pod_set):
+    if _is_placed_by_another_group(queue, flavor, pod_set):
         return None
     # A mere preference does not keep work out of a queue that has no nodes at all.
     if pod_set.node_name or (request and (request.required or queue.placing)):
@@ -32,9 +32,11 @@ def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: Po
     return None
 
 
-def _is_placed_by_another_group(queue: ClusterQueue, pod_set: PodSet) -> bool:
-    groups = {queue.group_of[each] for each in (*pod_set.requests, "pods") if each in queue.group_of}
-    return any(queue.placing.issuperset(queue.groups[group].flavors) for group in groups)
+def _is_placed_by_another_group(queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> bool:
+    """One of its groups answers for the nodes: one whose flavors all have them, or else the first with some."""
+    asked = sorted({queue.group_of[each] for each in (*pod_set.requests, "pods") if each in queue.group_of})
+    placing = [each for each in (queue.groups[group].flavors for group in asked) if not queue.placing.isdisjoint(each)]
+    return any(map(queue.placing.issuperset, placing)) or (bool(placing) and flavor.name not in placing[0])
 
 
 def _by_labels(flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:

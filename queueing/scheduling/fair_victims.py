@@ -29,8 +29,9 @@ def find_victims(
             take_out(usage, room, victim.holder)
             removed.append(victim)
             with usage.adding(head, demand, -1):
-                if fits := usage.fits(head, demand) and room.suffices():
+                if (fits := usage.fits(head, demand) and room.suffices()) or room.gives_up():
                     break
+    fits = fits or (room.owes_a_look() and usage.fits(head, demand) and room.suffices())
     if fits:
         removed = fill_back(usage, room, removed, lambda: usage.fits(head, demand) and room.suffices())
     put_back(usage, room, removed)

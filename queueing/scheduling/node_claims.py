@@ -1,12 +1,13 @@
 """The room on nodes that one round keeps for preemptors, as `claims` keeps their quota."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from queueing.model.loads import Loads, add_loads, loads_of
 from queueing.model.workload import Assignment, Workload
 from queueing.placement.site import Refusal, Site
 from queueing.scheduling.holders import Holder
+from queueing.scheduling.room import without
 
 
 class NodeClaims:
@@ -39,19 +40,13 @@ class NodeClaims:
             return self._site.has_room(workload, placed)
 
     @contextmanager
-    def cleared(self, victims: Iterable[Holder] = ()) -> Iterator[None]:
-        """Every claim, with the outgoing and these victims gone."""
-        gone, claimed = (
-            [each for each in (*self._outgoing.values(), *victims) if each.variant.is_placed],
-            self._claimed(),
-        )
+    def cleared(self) -> Iterator[None]:
+        """Every claim, with the outgoing gone."""
+        claimed = self._claimed()
         add_loads(claimed, self._kept, -1)
         self._site.occupancy.add(claimed)
-        for holder in gone:
-            self._site.lift(holder.workload, holder.variant)
-        yield
-        for holder in gone:
-            self._site.lower(holder.workload, holder.variant)
+        with without(self._site, self._outgoing.values()):
+            yield
         self._site.occupancy.add(claimed, -1)
 
     def _claimed(self) -> Loads:

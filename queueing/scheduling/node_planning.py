@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from queueing.model.pairs import split
+from queueing.model.pairs import Pair, split
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment
 from queueing.placement.asks import in_order
-from queueing.placement.site import Refusal, Site
+from queueing.placement.site import Ration, Refusal, Site
+from queueing.scheduling.candidates import Victim
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks, Plan, Planner
@@ -20,6 +21,8 @@ class NodePlanner(Planner):
         super().__init__(site.catalog, grader, head, bookmarks, chosen)
         self._site = site
         self._is_repelled = False
+        # Apart, so that a search that was too long leaves the effort to place fewer pods, or on another flavor.
+        self._placing_ration, self._search_ration = Ration(), Ration()
 
     def plan(self) -> Plan:
         plan = super().plan()
@@ -71,20 +74,31 @@ class NodePlanner(Planner):
         plan.is_on_nodes, workload = True, self._head.workload
         if plan.contested and not self._grader.may_preempt:
             return placing
-        outcome = self._site.place(workload, plan.assignment)
+        with self._site.rationed(self._placing_ration):
+            outcome = self._site.place(workload, plan.assignment)
         contested = plan.contested
         if isinstance(outcome, Refusal):
             self._is_repelled |= outcome.is_repelled
             flavors = {flavor for _, flavor in placing}
             contested = [each for each in plan.demand if each in contested or split(each)[0] in flavors]
-            placing = {each for each in placing if each[0] == outcome.pod_set}
-        if contested and self._grader.may_preempt:
-            room = RoomOnNodes(self._site, workload, plan.assignment)
-            plan.victims = self._grader.victims_on_nodes(plan.needs, contested, room)
-            self._is_repelled |= room.is_repelled
+            placing = {each for each in placing if each[0] == outcome.pod_set} or placing
+        if contested and self._grader.may_preempt and not (isinstance(outcome, Refusal) and outcome.is_final):
+            plan.victims = self._victims(plan, contested)
         if isinstance(outcome, Refusal) and not plan.victims:
             plan.no_fit, plan.bookmarks = True, {}
         return placing if contested else set()
+
+    def _victims(self, plan: Plan, contested: list[Pair]) -> list[Victim]:
+        """First without the pods that it needs beside it, since a search never puts one back to try again."""
+        workload = self._head.workload
+        for spares_company in (True, False) if any(each.affinity for each in workload.pod_sets) else (False,):
+            room = RoomOnNodes(self._site, workload, plan.assignment, spares_company)
+            with self._site.rationed(self._search_ration):
+                victims = self._grader.victims_on_nodes(plan.needs, contested, room)
+            self._is_repelled |= room.is_repelled
+            if victims and room.is_confirmed_without(each.holder for each in victims):
+                return victims
+        return []
 
     def _pod_sets(self) -> Sequence[PodSet]:
         """Where pod sets are tied to each other, the order in which they are written must not decide their flavors."""

@@ -44,13 +44,18 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
 
 def _tend_nodes(domain: Domain, snapshot: Snapshot, max_changes: int) -> list[str]:
     """Before the rounds, so that running work gets spare nodes first. Returns the nodes that are left for later."""
-    nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes})
+    nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes}) if domain.places else []
     share = max(1, max_changes // _CHANGES_A_NODE)
     for stored in snapshot.backlog.placed_on(nodes[:share]) if nodes else ():
         workload = domain.roster.current(stored)
         tend(domain.journal, domain.site, workload)
         domain.track(workload)
         domain.absorb_own()
+        if (
+            domain.site.effort // _NODES_A_PLAN >= max_changes * PLANS_A_CHANGE
+            and workload.id in domain.journal.changed
+        ):
+            return nodes
     return nodes[share:]
 
 

@@ -58,6 +58,9 @@ def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[
             grouped[group][resource] = each * count
     if "pods" in queue.group_of:
         grouped[queue.group_of["pods"]]["pods"] = count
+    if not grouped and queue.placing:  # Pods that ask for nothing still need a flavor, to get nodes.
+        group = next(index for index, each in enumerate(queue.groups) if not queue.placing.isdisjoint(each.flavors))
+        grouped[group][queue.groups[group].resources[0]] = 0
     return grouped
 
 

@@ -18,6 +18,7 @@ from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.ordering import classical_order, fair_order
 from queueing.scheduling.planning import Bookmarks, Plan
+from queueing.scheduling.room import without
 from queueing.scheduling.siblings import plan_without_victims
 from queueing.scheduling.snapshot import Preemptor
 from queueing.scheduling.tree import Node
@@ -139,7 +140,9 @@ class Round:
         elif not self._fits_after_its_victims(plan):
             self._keep_in_line(plan)
         elif plan.victims or replanned:
-            with self._nodes.cleared(each.holder for each in plan.victims) if plan.is_on_nodes else nullcontext():
+            # It counts on other leaving pods only if it was planned so: their room may come free much later.
+            outgoing = self._nodes.cleared() if replanned and plan.is_on_nodes else nullcontext()
+            with outgoing, without(self._domain.site, (each.holder for each in plan.victims)):
                 has_nodes = self._choose_nodes(plan)
             if has_nodes:
                 self._wait_for_victims(plan)

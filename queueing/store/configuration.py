@@ -51,6 +51,8 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
             [{"name": name, "domain": after.domain_of(name), "layout": after.queue(name).layout} for name in kept]
         ),
     )
+    leaving = leaving_the_nodes(before, after)
+    untended = _take_nodes_from_wakeups(transaction, leaving) if leaving else []
     if removed := list(affected.difference(kept)):
         transaction.run(
             """
@@ -65,11 +67,26 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
     for name in kept:
         journal.wake(name, Reason.RECONFIGURED)
     if before.placing_queues:
-        _refuse_to_strand(transaction, leaving_the_nodes(before, after))
-        if nodes := _nodes_to_tend(transaction, *troubled(before, after, changes)):
+        _refuse_to_strand(transaction, leaving)
+        nodes, flavors = troubled(before, after, changes)
+        if nodes := _nodes_to_tend(transaction, nodes + untended, flavors):
             journal.wake(after.queues_of(after.placing_domain)[0], Reason.RECONFIGURED).nodes.update(nodes)
     saving.save(transaction, journal)
     return woken | rollout_wakeups.reconfigured(transaction, changes)
+
+
+def _take_nodes_from_wakeups(transaction: Transaction, queues: list[str]) -> list[str]:
+    """Any queue of the domain may carry word of a node, and must not take that along when it leaves."""
+    rows = transaction.rows(
+        """
+        WITH carrying AS (
+            SELECT id, nodes FROM wakeups WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND nodes::text <> '[]'
+        ), emptied AS (UPDATE wakeups SET nodes = '[]' WHERE id IN (SELECT id FROM carrying))
+        SELECT DISTINCT json_array_elements_text(nodes) FROM carrying
+        """,
+        queues=queues,
+    )
+    return [row[0] for row in rows]
 
 
 def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:

@@ -148,6 +148,9 @@ _RULES = {
         SELECT {_VARIANT} FROM {_VARIANTS} JOIN configured q ON q.name = w.cluster_queue
         WHERE v.state = 'QuotaReserved' AND NOT {_AWAITS_A_CHECK}
           AND w.state <> 'Evicting' AND q.admits AND NOT {_RECONFIGURING}""",
+    "An unfinished workload's pods carry its labels": f"""
+        SELECT {_WORKLOAD} FROM workloads w JOIN submissions s ON s.workload_id = w.id
+        WHERE state <> 'Finished' AND coalesce(run::jsonb->'labels', '{{}}') <> s.labels""",
     "A workload keeps what was submitted": f"""
         SELECT {_WORKLOAD} FROM workloads w WHERE NOT EXISTS (SELECT FROM submissions WHERE workload_id = w.id)""",
     "Each ClusterQueue is in the domain that its cohorts give it": f"""

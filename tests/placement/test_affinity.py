@@ -181,3 +181,11 @@ def test_on_a_flavor_without_nodes_the_terms_are_for_whoever_runs_the_pods():
     world = World(queue("q", 9))
     world.submit(group("w", pods("web", needs=[term("db")])))
     assert where(world) == {"web": {}}
+
+
+def test_a_pod_that_is_leaving_attracts_nobody():
+    world = World(placing_queue(), nodes(a=9))
+    world.submit(group("db", pods("db"), gracePeriodSeconds=60))
+    world.deactivate("db")
+    world.submit(group("w", pods("web", needs=[term("db")])))
+    assert where(world) is None

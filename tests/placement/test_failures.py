@@ -164,3 +164,13 @@ def test_more_failures_than_one_pass_takes_are_all_seen_to():
     world.remove("Node", "a", "b", "c")
     assert [world.nodes(f"w-{number}") for number in range(3)] == [{"spare": 1}] * 3
     assert world.evictions() == []
+
+
+def test_a_failing_node_is_forgotten_when_its_pods_are_given_back():
+    world = World(placing_queue(), nodes(a=2, b=1, c=1))
+    world.submit(group("w", pods("driver", 2), pods("worker")))
+    world.apply(node("a", 2, ready=False))
+    world.reclaim_pods("w", driver=1)
+    world.wait(60)
+    world.remove("Node", "b")
+    assert (world.nodes("w", "worker"), world.evictions()) == ({"c": 1}, [])

@@ -129,3 +129,34 @@ def test_it_spares_the_pod_that_it_needs(new_world):
     world = new_world(placing_queue(within="LowerPriority"), nodes(a=2))
     world.submit(group("db", pods("db")), job("filler"), group("high", pods("web", needs=[term("db")]), priority=1))
     assert (victims(world), world.admitted) == (["filler"], ["db", "high"])
+
+
+def test_it_spares_that_pod_whichever_was_admitted_last(new_world):
+    world = new_world(placing_queue(within="LowerPriority"), nodes(a=2))
+    world.submit(job("filler"), group("db", pods("db")), group("high", pods("web", needs=[term("db")]), priority=1))
+    assert (victims(world), world.admitted) == (["filler"], ["db", "high"])
+
+
+def test_it_claims_its_own_victims_room_and_not_that_of_a_stranger_who_is_leaving():
+    world = World(placing_queue(within="LowerPriority"), placing_queue("other"), nodes(a=2, b=2))
+    world.submit(job("stranger", 2, "other", grace=3600), job("one", grace=60), job("two", grace=60))
+    world.deactivate("stranger")
+    world.submit(job("high", 2, priority=1), job("eager", 1, "other"))
+    world.release("one")
+    world.release("two")
+    assert (world.admitted, world.nodes("high")) == (["high"], {"b": 1})
+
+
+def test_one_preemptor_does_not_go_early_on_the_room_of_another():
+    world = World(*(placing_queue(name, within="LowerPriority") for name in "xy"), nodes(a=2, b=2))
+    world.submit(job("slow", 2, "x", grace=60), job("quick", 2, "y", grace=60))
+    world.submit(job("first", 2, "x", priority=9), job("second", 2, "y", priority=1))
+    world.release("quick")
+    assert world.admitted == ["second"]
+
+
+def test_a_preemptor_whose_node_is_cordoned_looks_for_other_victims():
+    world = World(placing_queue(within="LowerPriority"), nodes(a=1, b=1))
+    world.submit(job("older"), job("newer", grace=60), job("high", priority=1))
+    world.apply(node("b", unschedulable=True))
+    assert world.nodes("high") == {"a": 1}

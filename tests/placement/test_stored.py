@@ -173,3 +173,18 @@ def test_two_cohorts_and_several_workers_give_a_node_to_exactly_one_workload(new
                 (admitted,) = http.get("/v1/workloads", params={"state": "Admitted"}).json()["items"]
                 assert admitted["admission"]["podSets"]["main"]["nodes"] == {"a": 1}
                 assert http.post(f"/v1/namespaces/default/workloads/{admitted['name']}/finish", json={}).is_success
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_word_of_a_failed_node_does_not_leave_with_the_queue_that_carried_it(service, is_deleted):
+    service.apply([*placing_queue("a-first", {"own": 1}), *placing_queue("team"), *nodes(a=1, b=1)])
+    service.submit("w")
+    service.settle()
+    delete(service, "Node", "a")
+    if is_deleted:
+        applying.delete(service, Key("LocalQueue", "default", "a-first"))
+        delete(service, "ClusterQueue", "a-first")
+    else:
+        service.apply([flavor("own")])
+    service.settle()
+    assert where(service, "w") == {"b": 1}

@@ -208,3 +208,20 @@ def test_a_workload_migrates_when_a_better_flavor_gains_a_node():
     assert world.flavor("w") == "cloud"
     world.apply(node("a"))
     assert (world.flavor("w"), world.nodes("w")) == ("own", {"a": 1})
+
+
+def test_pods_that_request_nothing_are_placed_too():
+    world = World(placing_queue(), node("a", {"cpu": 1, "pods": 2}))
+    world.submit(job("lost", {}, nodeName="nowhere"), job("w", {}, count=2), job("third", {}))
+    assert [world.nodes(each) for each in ("lost", "w", "third")] == [None, {"a": 2}, None]
+    world.reclaim_pods("w", main=2)
+    assert world.nodes("third") == {"a": 1}
+
+
+def test_a_group_with_both_kinds_of_flavor_answers_for_the_nodes():
+    queues = placing_queue(
+        quota=[{"plain": {"cpu": 9}}, {"cloud": {"gpu": 9}, "own": {"gpu": 9}}], flavors={"plain": {}, "cloud": {}}
+    )
+    world = World(queues, node("a", {"cpu": 1, "gpu": 1}))
+    world.submit(job("w", {"cpu": 1, "gpu": 1}, topologyRequest={"preferred": "rack"}))
+    assert (world.flavor("w", "gpu"), world.nodes("w")) == ("own", {"a": 1})

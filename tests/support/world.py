@@ -124,6 +124,8 @@ class World:
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
         nodes, flavors = troubled(before, self.catalog, changes)
+        for wakeup in (each for each in self.wakeups if each.cluster_queue in leaving):
+            nodes, wakeup.nodes = [*nodes, *wakeup.nodes], set()
         held = [each for w in self.workloads.values() for v in w.variants for each in v.assignment.values()]
         if found := {n for each in held for n in each.nodes if n in nodes or set(flavors) & set(each.flavors.values())}:
             self.wakeups.append(Wakeup(after.queues_of(after.placing_domain)[0], {Reason.RECONFIGURED}, nodes=found))

@@ -148,8 +148,16 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
             if not pod_set.count:
                 vacate(journal, workload, {pod_set.name: held})
             per_pod = pod_set.requests | {"pods": 1}
-            add_amounts(freed, {pair(flavor, name): per_pod[name] * surplus for name, flavor in held.flavors.items()})
+            add_amounts(
+                freed, {pair(flavor, name): per_pod.get(name, 0) * surplus for name, flavor in held.flavors.items()}
+            )
     variant.assignment, variant.usage = assignment, dict(variant.usage)
+    if variant is workload.running:
+        workload.run.ailing = {
+            node: replace(each, pod_sets=left)
+            for node, each in workload.run.ailing.items()
+            if (left := tuple(name for name in each.pod_sets if node in assignment[name].nodes))
+        }
     add_amounts(variant.usage, freed, -1)
     add_amounts(journal.wake(workload.cluster_queue, Reason.PODS_RECLAIMED).released, freed)
     if freed:
