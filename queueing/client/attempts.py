@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from math import inf
 from typing import Any, Protocol, TypeVar
@@ -41,6 +41,13 @@ class Attempt(Holding):
     def ready(self) -> None:
         """The work has started. For a block entered with `ready=False`."""
         self._perform(self._ready())
+
+    def replace_nodes(self, stopped: Collection[str] | None = None) -> bool:
+        """The work has stopped, everywhere or on the `stopped` nodes. Waits until its failed nodes' pods have moved.
+
+        True if the attempt goes on, by its new `admission`. False if it must end, as when there is no room for them.
+        """
+        return self._perform(self._replace_nodes(stopped))
 
     def finish(self, outcome: str = "Succeeded") -> Workload:
         """End the workload now, even if it was told to stop. Raises `Evicted` if the attempt is no longer live."""
@@ -84,6 +91,9 @@ class AsyncAttempt(Holding):
 
     async def ready(self) -> None:
         await self._perform(self._ready())
+
+    async def replace_nodes(self, stopped: Collection[str] | None = None) -> bool:
+        return await self._perform(self._replace_nodes(stopped))
 
     async def finish(self, outcome: str = "Succeeded") -> Workload:
         return await self._perform(self._finish(outcome))

@@ -1,6 +1,6 @@
 """Keeping a claimed attempt, and leaving it. No I/O: `attempts` drives this from threads or from tasks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -17,11 +17,19 @@ _RETRY_SECONDS = 0.5
 
 class Holding:
     def __init__(self, lease: Lease, on_stop: Callable[[], None]) -> None:
-        assert lease.workload.admission is not None
-        self.admission: Admission = lease.workload.admission
         self._lease, self._on_stop = lease, on_stop
         self._name = lease.workload.name
         self._saw_stop = self._has_left = self._is_over = False
+
+    @property
+    def admission(self) -> Admission:
+        """What the work goes by. Only `replace_nodes` changes it."""
+        return self._lease.whereabouts.admission
+
+    @property
+    def failed_nodes(self) -> dict[str, str]:
+        """Those that the work must leave, each with the reason."""
+        return {node: each.reason for node, each in self._lease.whereabouts.failed.items()}
 
     @property
     def workload(self) -> Workload:
@@ -35,19 +43,22 @@ class Holding:
 
     @property
     def should_stop(self) -> bool:
-        """It is being evicted, has lost its quota, or cannot renew its lease."""
+        """It is being evicted, has lost its quota or a node, or cannot renew its lease."""
         # Finishing makes the attempt stale, and that is no reason to stop.
-        self._saw_stop = self._saw_stop or (not self._has_left and self._lease.must_stop())
+        if not (self._saw_stop or self._has_left):
+            self._saw_stop = self._lease.must_stop() or bool(self._lease.whereabouts.failed)
         return self._saw_stop
 
     @property
     def reason(self) -> str | None:
-        """Why it should stop: the service's reason for the eviction, or Lost, or Unreachable."""
-        return self._lease.reason if self.should_stop else None
+        """Why it should stop: the service's reason for the eviction or the node's failure, or Lost, or Unreachable."""
+        return (self._lease.reason or next(iter(self.failed_nodes.values()), None)) if self.should_stop else None
 
     @property
     def message(self) -> str:
-        return self._lease.message if self.should_stop else ""
+        if not self.should_stop:
+            return ""
+        return self._lease.message if self._lease.reason else f"it must leave node {', '.join(self.failed_nodes)}"
 
     @property
     def seconds_left(self) -> float:
@@ -79,12 +90,19 @@ class Holding:
     def _watch(self) -> Operation[None]:
         lease = self._lease
         namespace, attempt = self.workload.namespace, self.admission.attempt
+        is_placed, cursor = bool(self.admission.nodes), None
         while not self._is_over and lease.reason is None:
-            # Without a grace period there is no Evicting: the attempt just ends.
-            poll = operations.get_workload(self._name, namespace=namespace, wait_for="Evicting", attempt=attempt)
-            sent = now()
             try:
-                lease.observe((yield from once(poll, lease.patience)), sent)
+                if is_placed:
+                    # A node's failure changes no state, so any event is worth a look.
+                    wait = operations.LONG_POLL_SECONDS if cursor else 0
+                    news = operations.history(self._name, namespace=namespace, limit=1, after=cursor, wait=wait)
+                    events = yield from once(news, lease.patience)
+                    yield from self._look()
+                    cursor = events[-1].cursor if events else cursor or "0"
+                else:
+                    # Without a grace period there is no Evicting: the attempt just ends.
+                    yield from self._look(wait_for="Evicting", attempt=attempt)
             except NotFound:
                 lease.lose("the workload was deleted")
             except QueueingError as error:
@@ -92,6 +110,48 @@ class Holding:
             if lease.reason is None:
                 yield Pause(_RETRY_SECONDS)
         self._on_stop()
+
+    def _look(self, wait_for: str | None = None, attempt: int | None = None) -> Operation[Workload]:
+        poll = operations.get_workload(
+            self._name, namespace=self.workload.namespace, wait_for=wait_for, attempt=attempt
+        )
+        sent = now()
+        workload = yield from once(poll, self._lease.patience)
+        self._lease.observe(workload, sent)
+        return workload
+
+    def _replace_nodes(self, stopped: Collection[str] | None) -> Operation[bool]:
+        if isinstance(stopped, str):
+            raise TypeError("stopped is a list of names")
+        lease, pause = self._lease, 0.05
+        while not (self._has_left or lease.must_stop()):
+            try:
+                if (yield from self._have_moved(stopped)):
+                    self._saw_stop = False
+                    return True
+            except NotFound:
+                lease.lose("the workload was deleted")
+            except QueueingError as error:
+                if not may_pass(error):
+                    raise
+            yield Pause(pause)
+            pause = min(2 * pause, _RETRY_SECONDS)
+        self._saw_stop = True
+        return False
+
+    def _have_moved(self, stopped: Collection[str] | None) -> Operation[bool]:
+        """Reports the nodes that the service still waits for. If there are none, takes up the present placement."""
+        lease, latest = self._lease, (yield from self._look()).admission
+        if latest is None or lease.reason is not None:
+            return False
+        left = [node for node in self.failed_nodes if stopped is None or node in stopped]
+        if not (awaited := [node for node in left if node in latest.failing_nodes]):
+            lease.whereabouts.adopt(latest, left, now())
+            return True
+        for node in awaited:
+            with suppress(Conflict):  # The node has recovered, or the attempt is over, as the next look will show.
+                yield from once(operations.report_stopped(self._name, node, **lease.fence), lease.patience)
+        return False
 
     def _ready(self) -> Operation[None]:
         # An attempt that is no longer live hears so from its heartbeats.

@@ -7,10 +7,12 @@ far apart the two clocks are.
 
 import sys
 import time
+from datetime import datetime
 from math import inf
 
 from queueing.client.errors import QueueingError
 from queueing.client.results import Workload
+from queueing.client.whereabouts import Whereabouts
 
 LEASE_SECONDS = 60
 GRACE_PERIOD_SECONDS = 30
@@ -28,6 +30,8 @@ class Lease:
         """`claimed` is the answer to the attempt's first heartbeat."""
         self.workload = claimed
         self.fence = claimed.fence(runner)
+        assert claimed.admission is not None
+        self.whereabouts = Whereabouts(claimed.admission)
         self.reason: str | None = None
         self.message = ""
         self.refusal: str | None = None
@@ -55,7 +59,7 @@ class Lease:
     @property
     def deadline(self) -> float:
         """The work must be killed at this time, so that it is gone before its quota can be somebody else's."""
-        return min(self.ends_at - _margin(self._seconds), self._evict_by)
+        return min(self.ends_at - _margin(self._seconds), self._evict_by, self.whereabouts.deadline)
 
     @property
     def unattended_deadline(self) -> float:
@@ -87,10 +91,11 @@ class Lease:
         elif workload.state == "Evicting":
             self.workload = workload
             if self._evict_by == inf:
-                self._evict_by = self._grace_ends_at(workload) - _margin(self._grace)
+                self._evict_by = self._on_our_clock(workload.grace_ends_at) - _margin(self._grace)
             self._stop(workload.reason, workload.message or "")
         elif self._evict_by == inf:
             self.workload = workload
+            self.whereabouts.observe(admission, sent, self._leave_node_by)
             self._admitted_at_least_until = max(sent, self._admitted_at_least_until)
 
     def note_failure(self, error: QueueingError) -> None:
@@ -102,11 +107,15 @@ class Lease:
         self._evict_by = -inf
         self._stop(LOST, message)
 
-    def _grace_ends_at(self, workload: Workload) -> float:
+    def _leave_node_by(self, stops_at: datetime | None) -> float:
+        """Without a deadline, the service has stopped waiting, and the work may as well end in good order."""
+        return (now() + self._grace if stops_at is None else self._on_our_clock(stops_at)) - _margin(self._grace)
+
+    def _on_our_clock(self, grace_ends_at: datetime | None) -> float:
         sent, expires_at = self._renewal
-        if expires_at is None or workload.grace_ends_at is None:
+        if expires_at is None or grace_ends_at is None:
             return self._admitted_at_least_until + self._grace
-        return sent + self._seconds + (workload.grace_ends_at - expires_at).total_seconds()
+        return sent + self._seconds + (grace_ends_at - expires_at).total_seconds()
 
     def _stop(self, reason: str, message: str) -> None:
         if self.reason is None:

@@ -1,4 +1,4 @@
-"""The runner: wait, run the command, and do both again after each eviction.
+"""The runner: wait, run the command, and do both again after each eviction. After a node's failure, run it again.
 
 - The command starts only after a heartbeat has claimed the attempt.
 - It is killed before its lease or its grace period can have ended. The guard sees to that, whatever becomes of us.
@@ -7,12 +7,11 @@
 
 import asyncio
 import errno
-import json
 import os
 import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from math import inf
 from typing import Any
 
@@ -22,11 +21,13 @@ from queueing.client.errors import Evicted, NotAdmitted, QueueingError, Unavaila
 from queueing.client.lease import now
 from queueing.client.results import Workload
 from queueing.client.runner.command import Command
+from queueing.client.runner.environment import environment_for
 from queueing.client.waiting import label, new_runner, withdraw
 
 # The first is EX_TEMPFAIL. The others are those of timeout(1) and the shells.
 OUT_OF_TOUCH, OUT_OF_TIME, REFUSED, CANNOT_EXECUTE, NOT_FOUND = 75, 124, 125, 126, 127
 
+_NODES_NAMED = 8
 _LOOK_SECONDS = 0.1
 _LINGER_SECONDS = 1
 """For what the command leaves behind to end by itself, as a `tee` does."""
@@ -49,6 +50,7 @@ class Runner:
         self._cancelled_by: int | None = None
         self._is_hurried = False
         self._is_waiting = True
+        self._restarts = 0
         self._command: Command | None = None
 
     async def run(self, workload: Mapping[str, Any]) -> int:
@@ -83,7 +85,7 @@ class Runner:
         while True:
             async with self._client.admitted(wanted, ready=False, runner=self._name, on_wait=self._say) as attempt:
                 self._is_waiting, wanted = False, attempt.workload
-                status = await self._run_command(attempt)
+                status = await self._run_attempt(attempt)
                 if self._cancelled_by is not None:
                     await self._report(attempt, "Cancelled")
                     return 128 + self._cancelled_by
@@ -99,13 +101,40 @@ class Runner:
                 return OUT_OF_TOUCH
             self._is_waiting = True
 
-    async def _run_command(self, attempt: AsyncAttempt) -> int | None:
-        """Its status as a shell gives it, or None if it was stopped."""
+    async def _run_attempt(self, attempt: AsyncAttempt) -> int | None:
+        """A command cannot learn of new nodes, so it is started again whenever its pods move."""
         flavors = ", ".join(attempt.admission.flavors) or "no flavor"
         self._say(f"{label(attempt.workload)} is admitted on {flavors} (attempt {attempt.admission.attempt})")
+        while True:
+            while attempt.failed_nodes:
+                self._is_waiting = True
+                goes_on = await attempt.replace_nodes()
+                self._is_waiting = False
+                if not goes_on:
+                    self._say(f"{label(attempt.workload)} cannot go on ({_why_it_stops(attempt)})")
+                    return None
+            if nodes := list(attempt.admission.nodes):
+                more = f" and {len(nodes) - _NODES_NAMED:,} more" if len(nodes) > _NODES_NAMED else ""
+                self._say(f"its pods are on {', '.join(nodes[:_NODES_NAMED])}{more}")
+            with ExitStack() as files:
+                try:
+                    variables = files.enter_context(
+                        environment_for(attempt.workload, attempt.admission, self._restarts)
+                    )
+                except OSError as error:
+                    self._say(f"error: The list of nodes cannot be written: {error}. Set TMPDIR to another folder.")
+                    return CANNOT_EXECUTE
+                status = await self._run_command(attempt, variables)
+            self._restarts += 1
+            # A command that fails while a node is known to be failing is not to blame.
+            if status == 0 or self._cancelled_by is not None or not attempt.failed_nodes:
+                return status
+
+    async def _run_command(self, attempt: AsyncAttempt, variables: Mapping[str, str]) -> int | None:
+        """Its status as a shell gives it, or None if it was stopped."""
         loop = asyncio.get_running_loop()
         try:
-            command = Command(self._arguments, os.environ | _variables(attempt), attempt._lease.deadline)
+            command = Command(self._arguments, variables, attempt._lease.deadline)
         except OSError as error:
             return self._cannot_start(error.errno or 0)
         with command:
@@ -153,7 +182,7 @@ class Runner:
                 command.terminate()
             command.kill_at(-inf if self._is_hurried else min(kill_at, attempt._lease.deadline))
             if stops:
-                why = ": ".join(filter(None, (attempt.reason, attempt.message)))
+                why = _why_it_stops(attempt)
                 self._say(f"stopping the command ({'cancelled; Ctrl-C kills it' if self._cancelled_by else why})")
             await command.wait(_LOOK_SECONDS)
             if (refusal := attempt._lease.refusal) and not (has_warned or was_stopped):
@@ -198,12 +227,5 @@ class Runner:
             self._print(text)
 
 
-def _variables(attempt: AsyncAttempt) -> dict[str, str]:
-    workload, admission = attempt.workload, attempt.admission
-    return {
-        "QUEUEING_NAMESPACE": workload.namespace,
-        "QUEUEING_WORKLOAD": workload.name,
-        "QUEUEING_ATTEMPT": str(admission.attempt),
-        "QUEUEING_FLAVOR": ",".join(admission.flavors),
-        "QUEUEING_ASSIGNMENT": json.dumps(admission),
-    }
+def _why_it_stops(attempt: AsyncAttempt) -> str:
+    return ": ".join(filter(None, (attempt.reason, attempt.message)))

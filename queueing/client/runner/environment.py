@@ -1,0 +1,48 @@
+"""What the command is told about its admission."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import NamedTemporaryFile
+
+from queueing.client.results import Admission, Workload
+
+LONGEST_VALUE = 100_000
+"""Linux refuses to start a program if one of its variables passes 128 KiB."""
+_ABOUT_NODES = ("QUEUEING_NODES", "QUEUEING_NODE_PODS", "QUEUEING_HOSTFILE")
+
+
+@contextmanager
+def environment_for(workload: Workload, admission: Admission, restarts: int) -> Iterator[dict[str, str]]:
+    """The runner's own, and more. A file that it names lasts as long as the block."""
+    # A run within a run must not hand down the outer one's nodes.
+    variables = {name: value for name, value in os.environ.items() if name not in _ABOUT_NODES} | {
+        "QUEUEING_NAMESPACE": workload.namespace,
+        "QUEUEING_WORKLOAD": workload.name,
+        "QUEUEING_ATTEMPT": str(admission.attempt),
+        "QUEUEING_RESTARTS": str(restarts),
+        "QUEUEING_FLAVOR": ",".join(admission.flavors),
+        "QUEUEING_ASSIGNMENT": _assignment(admission),
+    }
+    if not (nodes := admission.nodes):
+        yield variables
+        return
+    # Both or neither, and never cut: a part of the list would pass for the whole.
+    lists = {"QUEUEING_NODES": ",".join(nodes), "QUEUEING_NODE_PODS": ",".join(map(str, nodes.values()))}
+    if max(map(len, lists.values())) <= LONGEST_VALUE:
+        variables |= lists
+    with NamedTemporaryFile("w", prefix="hosts-") as hostfile:
+        hostfile.writelines(f"{node} slots={pods}\n" for node, pods in nodes.items())
+        hostfile.flush()
+        yield variables | {"QUEUEING_HOSTFILE": hostfile.name}
+
+
+def _assignment(admission: Admission) -> str:
+    if len(whole := json.dumps(admission)) <= LONGEST_VALUE:
+        return whole
+    pod_sets = {
+        name: {field: value for field, value in each.items() if field != "nodes"}
+        for name, each in admission.pod_sets.items()
+    }
+    return json.dumps(admission | {"podSets": pod_sets})

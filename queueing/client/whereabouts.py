@@ -1,0 +1,58 @@
+"""Where an attempt's work was started, and which of those nodes it must leave. No I/O."""
+
+import threading
+from collections.abc import Callable, Collection
+from datetime import datetime
+from math import inf
+from typing import NamedTuple
+
+from queueing.client.results import Admission
+
+NODE_FAILED = "NodeFailed"
+"""The reason where pods were replaced before any warning was heard, as those of a deleted node are."""
+
+
+class Failure(NamedTuple):
+    reason: str
+    deadline: float
+    """By when the work there must be gone, on this machine's clock."""
+
+
+class Whereabouts:
+    def __init__(self, admission: Admission) -> None:
+        self.admission = admission
+        """The placement that the work goes by, whatever the service has made of it since."""
+        self.failed: dict[str, Failure] = {}
+        """A node stays here even if it recovers, because the work there may have been stopped by then."""
+        self._adopted_at = -inf
+        self._lock = threading.Lock()
+
+    @property
+    def deadline(self) -> float:
+        return min((each.deadline for each in self.failed.values()), default=inf)
+
+    def observe(self, latest: Admission, sent: float, deadline_for: Callable[[datetime | None], float]) -> None:
+        with self._lock:
+            # Answers overtake each other, and an old one would look like a move back.
+            if sent >= self._adopted_at:
+                found = {node: Failure(NODE_FAILED, deadline_for(None)) for node in self._lost(latest)}
+                for node, each in latest.failing_nodes.items():
+                    # A NoSchedule taint has no deadline, and stops nothing.
+                    if each.stops_at is not None or each.reason != "NodeTainted":
+                        found[node] = Failure(each.reason, deadline_for(each.stops_at))
+                self.failed = found | self.failed
+
+    def adopt(self, latest: Admission, stopped: Collection[str], now: float) -> None:
+        """The work on the `stopped` nodes is gone, and starts again by this placement."""
+        with self._lock:
+            self.admission, self._adopted_at = latest, now
+            self.failed = {node: each for node, each in self.failed.items() if node not in stopped}
+
+    def _lost(self, latest: Admission) -> list[str]:
+        lost = []
+        pod_sets = latest.pod_sets
+        for name, ours in self.admission.pod_sets.items():
+            # A pod set that has been given back whole has no nodes.
+            if placed := pod_sets[name].nodes:
+                lost += [node for node, pods in ours.nodes.items() if placed.get(node, 0) < pods]
+        return lost
