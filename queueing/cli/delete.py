@@ -8,12 +8,12 @@ from queueing.cli import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
 from queueing.cli.files import read_files
-from queueing.cli.kinds import COHORTS, KINDS, WORKLOADS, find_kind
+from queueing.cli.kinds import COHORTS, KINDS, NODES, WORKLOADS, find_kind
 from queueing.cli.options import InQueue, InState, Namespace, Recursive, Selector
 from queueing.cli.output import note, say
 from queueing.cli.selection import Selection
 from queueing.cli.targets import Target, kind_named, targets
-from queueing.model.errors import Invalid, NotFound
+from queueing.model.errors import Conflict, Invalid, NotFound
 
 if TYPE_CHECKING:
     from queueing.client import Client
@@ -58,7 +58,19 @@ def delete(
     with connect() as client:
         if kind and not (chosen := [Target.of(kind, item) for item in selection.items(client, kind)]):
             note(selection.nothing_found(kind))
-        for_each(_users_first(client, chosen), lambda target: _delete(client, target, ignore_not_found))
+        in_use: list[Target] = []
+
+        def remove(target: Target) -> None:
+            # The service never refuses a Node, so a file's nodes would go from under the work that keeps its queues.
+            if target.kind is NODES and in_use:
+                raise Conflict(f"{target} is kept, because {in_use[0]} is in use. To delete it anyway, name it alone.")
+            try:
+                _delete(client, target, ignore_not_found)
+            except Conflict:
+                in_use.append(target)
+                raise
+
+        for_each(_users_first(client, chosen), remove)
 
 
 def _delete(client: "Client", target: Target, ignore_not_found: bool) -> None:

@@ -76,6 +76,19 @@ def test_a_node_failure_is_told_step_by_step(pool, name):
     assert details["Replaced"] == f"pods of node {name}-a1, now placed on {name}-a2=1"
 
 
+def test_deleting_a_file_leaves_its_nodes_while_its_queues_are_in_use(pool, name):
+    manifests = racks(name, a1=1)
+    pool.apply(*manifests)
+    submit(pool, name, "a")
+
+    refused = pool("delete", "-f", "-", input=json.dumps(manifests))
+
+    assert refused.returncode == 1 and f"node/{name}-a1 is kept" in refused.stderr
+    assert "Admitted" in pool("get", "wl", "a").cells[1]
+    assert pool("finish", "a").lines
+    assert f"node/{name}-a1 deleted" in pool("delete", "-f", "-", input=json.dumps(manifests)).lines
+
+
 def test_a_drain_waits_for_the_evicted_and_leaves_what_runs_on_every_node(stack, pool, start, name):
     pool.apply(*racks(name, a1=3, a2=3), system_workload(name, "v1"))
     submit(pool, name, "quick")
