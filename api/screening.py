@@ -12,7 +12,7 @@ from queueing.model.errors import Invalid, QueueingError, TooLarge, Unreadable
 from queueing.model.reading.problems import printable
 from queueing.model.reading.values import UNSTORABLE_REMEDY
 
-_HAVE_A_DRY_RUN = ("/v1/apply",)
+_HAVE_A_DRY_RUN = ("/v1/apply", "/v1/repair")
 _DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
 _UNSTORABLE = re.compile(rb"\0|\xed[\xa0-\xbf]")  # NUL, or a surrogate as UTF-8 would have it.
 _LONGEST_NUMBER = 100  # The parser takes any number of leading zeros, and `int` does not.

@@ -27,10 +27,12 @@ ALLOWED = {
         "GET /v1/clusterqueues/{name}/(pending|overview)",
         "GET /v1/(overview/nodes|overview/counts|nodes/{name}/overview)",
         "GET /v1/namespaces/{namespace}/localqueues(/{name}|/{name}/pending)?",
+        "GET /v1/(nodes|topologies)(/{name})?",
+        "GET /v1/(systemworkloads|namespaces/{namespace}/systemworkloads(/{name})?)",
     ],
     "submitter": [
         "POST /v1/(apply|workloads|workloads/batch|workloads/finish)",
-        f"POST {W}/(finish|heartbeat|ready|release|requeue|deactivate|activate)",
+        f"POST {W}/(finish|heartbeat|ready|release|requeue|stopped|deactivate|activate)",
         f"(PATCH|DELETE) {W}",
     ],
     "checker": [f"POST {W}/checks/{{check}}"],
