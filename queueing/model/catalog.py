@@ -1,10 +1,11 @@
 """All configuration at one revision. A catalog never changes, so threads share it and its compiled rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from queueing.model import compiling, rules
+from queueing.model.budgets import Budget, budget_from
 from queueing.model.fleet import Fleet
 from queueing.model.manifest import CONFIGURATION, Key
 
@@ -58,7 +59,7 @@ class Catalog:
         return self.of_kind(key.kind).get(key)
 
     def users(self, kind: str, name: str, of_kind: str | None = None) -> list[Key]:
-        """The objects that name this one, which need not exist. A namespace's users are its LocalQueues."""
+        """The objects that name this one, which need not exist. A namespace's users are its LocalQueues and Budgets."""
         return sorted(key for key in self._users.get(Key(kind, "", name), ()) if of_kind in (None, key.kind))
 
     def spec(self, kind: str, name: str, namespace: str = "") -> Body | None:
@@ -100,6 +101,22 @@ class Catalog:
     def cohort(self, name: str) -> rules.Cohort:
         """A cohort that is named but never defined exists with no quota."""
         return compiling.cohort(name, self.spec("Cohort", name) or {})
+
+    @cached_property
+    def budgets(self) -> Mapping[str, Budget]:
+        return {key.name: budget_from(key.name, body["spec"]) for key, body in self.of_kind("Budget").items()}
+
+    def budgets_of(self, cluster_queue: str, namespace: str) -> Sequence[Budget]:
+        """Those that a workload of this queue and namespace is charged to."""
+        if not self.budgets:
+            return ()
+        keys = self.users("ClusterQueue", cluster_queue, "Budget") + self.users("Namespace", namespace, "Budget")
+        return [self.budgets[key.name] for key in keys]
+
+    def queues_under(self, budget: Budget) -> set[str]:
+        if budget.namespace is not None:
+            return self.queues_serving(budget.namespace)
+        return {budget.cluster_queue} if budget.cluster_queue and self.has_queue(budget.cluster_queue) else set()
 
     def priority_of(self, priority_class: str) -> int | None:
         body = self.get(Key("WorkloadPriorityClass", "", priority_class))
@@ -196,7 +213,7 @@ class Catalog:
 
     def draining_local_queues(self, queue: str) -> list[str]:
         """Each as `namespace/name`."""
-        keys = self.users("ClusterQueue", queue)
+        keys = self.users("ClusterQueue", queue, "LocalQueue")
         bodies = self.of_kind("LocalQueue")
         return [
             f"{key.namespace}/{key.name}" for key in keys if bodies[key]["spec"].get("stopPolicy") == "HoldAndDrain"
@@ -204,7 +221,8 @@ class Catalog:
 
     def queues_serving(self, namespace: str) -> set[str]:
         """The ClusterQueues that the namespace's LocalQueues lead to."""
-        named = {self.of_kind("LocalQueue")[key]["spec"]["clusterQueue"] for key in self.users("Namespace", namespace)}
+        local = self.users("Namespace", namespace, "LocalQueue")
+        named = {self.of_kind("LocalQueue")[key]["spec"]["clusterQueue"] for key in local}
         return set(filter(self.has_queue, named))
 
     def _why_inactive(self, spec: Body) -> tuple[str, str] | None:
@@ -227,6 +245,12 @@ def _uses(key: Key, body: Body) -> Iterator[Key]:
     spec = body.get("spec", {})
     if key.kind == "LocalQueue":
         yield from (Key("ClusterQueue", "", spec["clusterQueue"]), Key("Namespace", "", key.namespace))
+    elif key.kind == "Budget":
+        yield (
+            Key("Namespace", "", spec["namespace"])
+            if "namespace" in spec
+            else Key("ClusterQueue", "", spec["clusterQueue"])
+        )
     elif key.kind == "ResourceFlavor" and "topologyName" in spec:
         yield Key("Topology", "", spec["topologyName"])
     elif key.kind in ("ClusterQueue", "Cohort"):

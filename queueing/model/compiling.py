@@ -14,11 +14,12 @@ Spec = Mapping[str, Any]
 WEBHOOK_CONTROLLER = "queueing/webhook"
 
 
-def _layout(variants: list[rules.VariantRule], availability: Mapping[str, Decimal]) -> int:
-    return fingerprint([*((variant.name, variant.flavors) for variant in variants), *sorted(availability.items())])
+def _layout(variants: list[rules.VariantRule], availability: Mapping[str, Decimal], ageing: rules.Ageing | None) -> int:
+    named = [(variant.name, variant.flavors) for variant in variants]
+    return fingerprint([*named, *sorted(availability.items()), *([ageing] if ageing else [])])
 
 
-PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT], {})
+PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT], {}, None)
 """Only a queue without concurrent admission has it, and a workload there never gains a variant."""
 
 
@@ -91,6 +92,7 @@ def cluster_queue(
     availability = {
         each.name: each.availability for each in offered if each.availability is not None and not each.topology
     }
+    ageing = _ageing(spec["priorityAgeing"]) if "priorityAgeing" in spec else None
     execution_time = spec.get("executionTime", {})
     return rules.ClusterQueue(
         name=name,
@@ -100,6 +102,9 @@ def cluster_queue(
         quotas=_quotas(spec),
         weight=_weight(spec),
         strict_fifo=spec.get("queueingStrategy") == "StrictFIFO",
+        backfills=spec.get("queueingStrategy") == "Backfill",
+        ageing=ageing,
+        by_usage=spec.get("admissionScope", {}).get("admissionMode") == "UsageBasedAdmissionFairSharing",
         namespace_selector=_selector(spec.get("namespaceSelector", {})),
         stop_policy=spec.get("stopPolicy", "None"),
         preemption=_preemption(spec.get("preemption", {})),
@@ -109,7 +114,7 @@ def cluster_queue(
         variants={variant.name: variant for variant in variants},
         placing=frozenset(each.name for each in offered if each.topology),
         availability=availability,
-        layout=_layout(variants, availability),
+        layout=_layout(variants, availability, ageing),
         default_execution_seconds=execution_time.get("defaultSeconds"),
         maximum_execution_seconds=execution_time.get("maximumSeconds"),
         max_submitter_priority=spec.get("maxSubmitterPriority"),
@@ -120,7 +125,9 @@ def cluster_queue(
 
 
 def local_queue(spec: Spec) -> rules.LocalQueue:
-    return rules.LocalQueue(spec["clusterQueue"], spec.get("stopPolicy", "None"), spec.get("maxPendingWorkloads"))
+    return rules.LocalQueue(
+        spec["clusterQueue"], _weight(spec), spec.get("stopPolicy", "None"), spec.get("maxPendingWorkloads")
+    )
 
 
 def configuration(body: Spec) -> rules.Configuration:
@@ -128,10 +135,23 @@ def configuration(body: Spec) -> rules.Configuration:
     keep_finished = retention.get("workloads", {}).get("afterFinished")
     keep_events = retention.get("events", {}).get("after")
     return rules.Configuration(
+        usage=_usage_policy(body.get("admissionFairSharing", {})),
         fair_strategies=tuple(body.get("fairSharing", {}).get("preemptionStrategies", ())),
         pods_ready=_pods_ready(body["waitForPodsReady"]) if "waitForPodsReady" in body else None,
         keep_finished_seconds=_seconds(keep_finished) if keep_finished else None,
         keep_events_seconds=_seconds(keep_events) if keep_events else None,
+    )
+
+
+def _ageing(spec: Spec) -> rules.Ageing:
+    return rules.Ageing(spec["intervalSeconds"], spec["step"], spec["maxPriority"])
+
+
+def _usage_policy(spec: Spec) -> rules.UsagePolicy:
+    return rules.UsagePolicy(
+        _seconds(spec.get("usageHalfLifeTime", f"{rules.HALF_LIFE_SECONDS}s")),
+        _seconds(spec.get("usageSamplingInterval", f"{rules.SAMPLING_SECONDS}s")),
+        {resource: float(weight) for resource, weight in spec.get("resourceWeights", {}).items()},
     )
 
 
@@ -186,6 +206,7 @@ def _preemption(spec: Spec) -> rules.Preemption:
         reclaim=spec.get("reclaimWithinCohort", "Never"),
         while_borrowing=borrowing.get("policy", "Never") != "Never",
         max_priority_threshold=borrowing.get("maxPriorityThreshold"),
+        minimum_runtime_seconds=spec.get("minimumRuntimeSeconds", 0),
     )
 
 

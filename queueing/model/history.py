@@ -27,6 +27,7 @@ class PastHolding(Struct, kw_only=True):
     reserved_at: datetime | None
     admitted_at: datetime | None
     ended_at: datetime
+    hold_seconds: int | None
     reason: Reason
     preemptor_namespace: str | None
     preemptor_name: str | None
@@ -52,6 +53,7 @@ def past_holding(workload: Workload, variant: Variant, usage: Amounts, cause: Ev
         admitted_at=admitted_at,
         # A transaction reads the time before it waits for the row, and so may be behind the one that it waited for.
         ended_at=max(now, admitted_at or variant.reserved_at or now),
+        hold_seconds=variant.hold_seconds,
         reason=cause.reason,
         preemptor_namespace=cause.preemptor.namespace if cause.preemptor else None,
         preemptor_name=cause.preemptor.name if cause.preemptor else None,

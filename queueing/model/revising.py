@@ -79,6 +79,8 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
             yield f"{key} admits nothing while {inactive[1]}"
     elif key.kind == "LocalQueue" and not catalog.has_queue(spec["clusterQueue"]):
         yield f"{key} takes no workloads until ClusterQueue {spec['clusterQueue']} exists"
+    elif key.kind == "Budget":
+        yield from _idle_limits(catalog, key)
     elif key.kind == "ResourceFlavor":
         if (topology := spec.get("topologyName")) and catalog.spec("Topology", topology) is None:
             yield f"{key}: the queues that offer it admit nothing while Topology {topology} does not exist"
@@ -88,6 +90,19 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
                 yield f"{key}: no queue can use its quota of {flavor} while ResourceFlavor {flavor} does not exist"
         if cycle := catalog.cycle_above(key.name):
             yield f"{key}: the queues below it admit nothing while its parents form a cycle ({cycle})"
+
+
+def _idle_limits(catalog: Catalog, key: Key) -> Iterator[str]:
+    budget = catalog.budgets[key.name]
+    if not (queues := catalog.queues_under(budget)):
+        missing = (
+            f"ClusterQueue {budget.cluster_queue}" if budget.cluster_queue else f"a LocalQueue in {budget.namespace}"
+        )
+        yield f"{key} limits nothing until {missing} exists"
+        return
+    for limit in budget.limits:
+        if not any(limit.covers(pair) for queue in queues for pair in catalog.queue(queue).quotas):
+            yield f"{key}: no queue under it has quota for {limit}, so that limit holds nothing back"
 
 
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
@@ -133,6 +148,11 @@ def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
                 yield key.name
             case "LocalQueue", {"clusterQueue": name} if catalog.has_queue(name):
                 yield name
+                # A pass wakes all queues under a budget, so none may be under way while one of them drops out.
+                if catalog.users("Namespace", key.namespace, "Budget"):
+                    yield from catalog.queues_serving(key.namespace)
+            case "Budget", dict():
+                yield from catalog.queues_under(catalog.budgets[key.name])
             case "ResourceFlavor" | "AdmissionCheck", _:
                 yield from (each.name for each in catalog.users(key.kind, key.name, "ClusterQueue"))
             case "Topology", _:

@@ -11,6 +11,7 @@ from queueing.model.pairs import Pair
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 PreemptionPolicy = Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"]
 HOSTNAME = "kubernetes.io/hostname"
+HALF_LIFE_SECONDS, SAMPLING_SECONDS = 168 * 3600, 300
 
 
 class Flavor(Struct, frozen=True):
@@ -87,6 +88,14 @@ class Preemption(Struct, frozen=True):
     reclaim: PreemptionPolicy
     while_borrowing: bool
     max_priority_threshold: int | None
+    minimum_runtime_seconds: int
+    """Of the queue's own workloads, before anyone may preempt them."""
+
+
+class Ageing(Struct, frozen=True):
+    interval_seconds: int
+    step: int
+    max_priority: int
 
 
 class Fungibility(Struct, frozen=True):
@@ -104,6 +113,10 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     quotas: dict[Pair, Quota]
     weight: float
     strict_fifo: bool
+    backfills: bool
+    ageing: Ageing | None
+    by_usage: bool
+    """Its LocalQueues go in the order of their past use."""
     namespace_selector: tuple[Requirement, ...]
     stop_policy: StopPolicy
     preemption: Preemption
@@ -117,7 +130,7 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     availability: dict[str, Decimal]
     """Of its other flavors, where they declare one."""
     layout: int
-    """A fingerprint of `variants` and `availability`. A workload made under another one must be looked at again."""
+    """A fingerprint of `variants`, `availability` and `ageing`. A workload made under another needs a new look."""
     default_execution_seconds: int | None
     maximum_execution_seconds: int | None
     max_submitter_priority: int | None
@@ -129,6 +142,7 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
 
 class LocalQueue(Struct, frozen=True):
     cluster_queue: str
+    weight: float
     stop_policy: StopPolicy
     max_pending_workloads: int | None
 
@@ -142,7 +156,14 @@ class PodsReadyPolicy(Struct, frozen=True):
     backoff_max_seconds: int
 
 
+class UsagePolicy(Struct, frozen=True):
+    half_life_seconds: float
+    sampling_seconds: float
+    weights: dict[str, float]
+
+
 class Configuration(Struct, frozen=True):
+    usage: UsagePolicy
     fair_strategies: tuple[str, ...]
     """Empty when fair sharing is off."""
     pods_ready: PodsReadyPolicy | None

@@ -80,6 +80,8 @@ class Reason(StrEnum):
     LINE_CHANGED = "LineChanged"
     RECONFIGURED = "Reconfigured"
     CONTINUED = "Continued"
+    TIME_PASSED = "TimePassed"
+    BUDGET_SETTLED = "BudgetSettled"
 
 
 PREEMPTIONS = frozenset(

@@ -8,7 +8,9 @@ from queueing.model.states import PREEMPTIONS, Reason
 _WAKE_NOTHING = frozenset({Reason.LINE_CHANGED, Reason.CONTINUED, Reason.READY})
 _WAKE_AT_ONCE = frozenset({Reason.CHECK_RETRY, Reason.CHECK_TIMEOUT, Reason.MIGRATED, Reason.LOST_RACE})
 # What the scheduler's own decisions cause must not forgive strikes, or a preemption cycle would never end.
-_KEEP_EPOCH = _WAKE_NOTHING | PREEMPTIONS | {Reason.MIGRATED, Reason.LOST_RACE}
+_KEEP_EPOCH = (
+    _WAKE_NOTHING | PREEMPTIONS | {Reason.MIGRATED, Reason.LOST_RACE, Reason.TIME_PASSED, Reason.BUDGET_SETTLED}
+)
 
 
 class Wakeup(Struct):
@@ -17,6 +19,8 @@ class Wakeup(Struct):
     shapes: set[int] = set()
     """Those in which a variant started waiting."""
     released: Amounts = {}
+    released_by: dict[str, Amounts] = {}
+    """The same by LocalQueue, as `namespace/name`, if the queue orders those by their use."""
     nodes: set[str] = set()
     """Those whose pods may have to move."""
 

@@ -1,6 +1,7 @@
 """A workload with its variants: the unit that is locked, changed and stored. Only `lifecycle` changes it."""
 
 from datetime import datetime
+from math import ceil
 from typing import Any
 
 from msgspec import Struct
@@ -50,6 +51,7 @@ class Variant(Struct, kw_only=True):
     name: str
     cluster_queue: str
     priority: int
+    """Its workload's, raised by ageing while it waits in line."""
     rank: int
     """0 is the best."""
     flavors: tuple[str, ...] | None
@@ -70,6 +72,10 @@ class Variant(Struct, kw_only=True):
     """It was granted as its queue's preemptor."""
     rejected: bool = False
     not_before: datetime | None = None
+    hold_seconds: int | None = None
+    """The longest that this holding can run, if the workload has a time limit. Budgets hold that much for it."""
+    ends_by: datetime | None = None
+    """When its quota is sure to be free, once it runs with a time limit or is leaving."""
 
     @property
     def holds_quota(self) -> bool:
@@ -129,6 +135,10 @@ class Run(Struct, omit_defaults=True):
     """A copy of the workload's, for its pods to carry."""
     repelled: bool = False
     """Other pods' anti-affinity has stood in its way, so its labels are part of its shape."""
+    protected_until: datetime | None = None
+    """Set while the attempt has not run for its queue's minimum, and so is nobody's victim."""
+    wake_at: datetime | None = None
+    """When time alone may let it in."""
     ailing: dict[str, Ailment] = {}
     """By node, while it is Admitted."""
 
@@ -184,6 +194,17 @@ class Workload(Struct, kw_only=True):
             if variant.state in RUNNING:
                 return variant
         return None
+
+    @property
+    def local_queue(self) -> str:
+        return f"{self.namespace}/{self.queue}"
+
+    @property
+    def hold_seconds(self) -> int | None:
+        """The longest that its next attempt can hold quota: the rest of its time limit, and its grace period."""
+        if (limit := self.terms.maximum_execution_time_seconds) is None:
+            return None
+        return max(0, ceil(limit - self.run.execution_seconds)) + self.terms.grace_period_seconds
 
     @property
     def barred(self) -> bool:

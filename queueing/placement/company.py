@@ -1,7 +1,7 @@
 """The placed pods of each namespace, read when affinity first asks about them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from queueing.model.workload import Workload
 from queueing.placement.neighbours import Neighbour, neighbours_in
@@ -15,8 +15,8 @@ class Company:
         self._repelling: dict[str, dict[int, list[Neighbour]]] = defaultdict(dict)
         self.absent: set[int] = set()
         """The reservations whose pods count as gone."""
-        self.expected: list[tuple[str, Neighbour]] = []
-        """With their namespaces."""
+        self.expected: dict[Hashable, list[tuple[str, Neighbour]]] = {}
+        """By who keeps room for them, and with their namespaces."""
 
     def track(self, workload: Workload, also: Iterable[Neighbour] = ()) -> None:
         """What the pass knows of a workload goes before what is stored."""
@@ -37,4 +37,5 @@ class Company:
         for id, neighbours in (self._repelling if only_repelling else self._all)[namespace].items():
             if id != workload.id:
                 yield from (each for each in neighbours if each.reservation not in self.absent)
-        yield from (each for within, each in self.expected if within == namespace and each.workload_id != workload.id)
+        for expected in self.expected.values():
+            yield from (each for within, each in expected if within == namespace and each.workload_id != workload.id)

@@ -1,6 +1,6 @@
 """The nodes as one pass sees them, and all that the scheduler may ask of them. Nothing is read until it is needed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
@@ -124,13 +124,15 @@ class Site:
         self.settle(loads_of(workload.pod_sets, placed), 1)
         self._company.track(workload, neighbours_under(workload, _NOT_YET_RESERVED, placed))
 
-    def expect(self, claims: Iterable[tuple[Workload, Assignment]]) -> None:
-        """From now on, and instead of any before, keep out the pods that these could not be placed beside."""
-        self._company.expected = [
+    def expect(self, keeper: Hashable, claims: Iterable[tuple[Workload, Assignment]]) -> None:
+        """Keep out the pods that these could not be placed beside. They replace the keeper's earlier ones."""
+        self._company.expected[keeper] = [
             (workload.namespace, each)
             for workload, placed in claims
             for each in neighbours_under(workload, _NOT_YET_RESERVED, placed, is_passing=True)
         ]
+        if not self._company.expected[keeper]:
+            del self._company.expected[keeper]
 
     def settle(self, loads: Loads, sign: int) -> None:
         """A change that is to be stored."""

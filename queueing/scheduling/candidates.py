@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from queueing.model.pairs import Pair
 from queueing.model.rules import ClusterQueue, PreemptionPolicy
-from queueing.model.states import Reason
+from queueing.model.states import Reason, State
 from queueing.model.workload import Variant
 from queueing.scheduling.holders import Holder, Holders
 from queueing.scheduling.room import ANY_ROOM, Room
@@ -33,10 +33,14 @@ class Candidates:
         holders: Holders,
         head: Variant,
         *,
+        priority: int,
         gone: Container[int],
         only_leaving: bool,
     ) -> None:
         self.head = head
+        self.priority = priority
+        """Its workload's own. Ageing moves it up the line, and gives it no victims."""
+        self.spares_protected = True
         self.queue = forest.queues[head.cluster_queue]
         assert self.queue.queue is not None
         self.rules: ClusterQueue = self.queue.queue
@@ -83,17 +87,19 @@ class Candidates:
 
     def _highest_priority(self, queue: Node) -> float:
         policy = self.rules.preemption.within_queue if queue is self.queue else self.rules.preemption.reclaim
-        return highest_victim(policy, self.head.priority)
+        return highest_victim(policy, self.priority)
 
     def _permitted(self, queue: Node, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
         head, own = self.head, queue is self.queue
         on_nodes = own and self.room.is_on_nodes
         for holder in holders:
-            if own and holder.order[0] == head.priority and holder.variant.queue_number <= head.queue_number:
+            if own and holder.order[0] == self.priority and holder.variant.queue_number <= head.queue_number:
                 continue
             if holder.workload.id == head.workload_id or holder.reservation in self._gone:
                 continue
             if self.room.is_on_nodes and self.room.spares(holder):
+                continue
+            if holder.workload.run.protected_until and self.spares_protected and holder.variant.state is State.ADMITTED:
                 continue
             if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
                 yield holder

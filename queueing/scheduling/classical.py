@@ -68,7 +68,7 @@ class _Search:
                 (self.entitled if source_depth > shared_depth else self.rivals).append(queue)
         policy = candidates.rules.preemption
         threshold = inf if policy.max_priority_threshold is None else policy.max_priority_threshold
-        self.rival_limit = min(candidates.head.priority - 1, threshold) if policy.while_borrowing else -inf
+        self.rival_limit = min(candidates.priority - 1, threshold) if policy.while_borrowing else -inf
         """The highest priority of a rival that may be preempted in order to borrow."""
 
     def attempts(self) -> tuple[bool, ...]:

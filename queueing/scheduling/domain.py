@@ -8,15 +8,19 @@ from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Variant, Workload
 from queueing.placement.site import Site
+from queueing.scheduling.bookings import Bookings
 from queueing.scheduling.candidates import Candidates
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.holders import Holders
 from queueing.scheduling.line import Lines, Waiter
 from queueing.scheduling.node_planning import NodePlanner
 from queueing.scheduling.outlines import Ceiling, ceiling_of
-from queueing.scheduling.planning import Bookmarks, Planner
+from queueing.scheduling.past_use import PastUse
+from queueing.scheduling.planning import Bookmarks, Plan, Planner
+from queueing.scheduling.purse import Purse
+from queueing.scheduling.restraints import Restraints
 from queueing.scheduling.roster import Roster
-from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
+from queueing.scheduling.snapshot import Decisions, Outline, QueueState, Snapshot
 from queueing.scheduling.tree import forest_of
 from queueing.scheduling.usage import Usage
 
@@ -34,6 +38,8 @@ class Domain:
             for name, node in self.forest.queues.items()
             if node.queue and node.queue.inactive is None and name not in snapshot.behind
         }
+        self.past_use = PastUse(catalog, snapshot.queues, journal.now)
+        self.purse = Purse(catalog, snapshot.backlog, journal.now)
         self.lines = Lines(
             snapshot.backlog,
             self.roster,
@@ -43,6 +49,7 @@ class Domain:
             self.is_served,
             self.has_lapsed,
             self._ceiling,
+            self.past_use,
         )
         self.holders = Holders(snapshot.backlog, self.roster, self.forest)
         self.site = Site(catalog, snapshot.backlog)
@@ -50,6 +57,7 @@ class Domain:
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
         self.preemptors = {each.name: each.preemptor for each in snapshot.queues if each.preemptor}
+        self.bookings = Bookings(self, {each.name: each.booking for each in snapshot.queues if each.booking})
         self.epoch = snapshot.epoch
         self.starting: set[int] = set()
         self.wake_due = False
@@ -61,6 +69,9 @@ class Domain:
         for workload in snapshot.workloads:
             self.track(self.roster.current(workload))
         self.absorb(snapshot.wakeups)
+        for queue in {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
+            if queue in self.past_use:  # It may only just have begun to count.
+                self.past_use.recount(queue, snapshot.backlog.held_by_local_queue(queue))
         # When a finish and an arrival reach one pass, the line decides. Were arrivals to go first, a stream of them
         # would take all freed quota from parked work of higher priority, often only to be preempted by it.
         if any(each.shapes for each in snapshot.wakeups):
@@ -99,6 +110,8 @@ class Domain:
         for wakeup in wakeups:
             queue = self.forest.queues[wakeup.cluster_queue]
             self.held.remove(queue, wakeup.released)
+            for local, amounts in wakeup.released_by.items():
+                self.past_use.release(queue.name, local, amounts)
             self.lines.open(queue.name, wakeup.shapes)
             self.wake_due |= wakeup.wakes
             self.wake_at_once |= wakeup.wakes_at_once
@@ -109,8 +122,11 @@ class Domain:
             self.epoch = self.journal.draw()
 
     def absorb_own(self) -> None:
-        wakeups, self.journal.wakeups = self.journal.wakeups, {}
-        self.absorb(wakeups.values())
+        journal = self.journal
+        # A budget may span domains. The wake-ups of others are left for the store.
+        self.absorb([journal.wakeups.pop(name) for name in list(journal.wakeups) if name in self.forest.queues])
+        while journal.settlements:
+            self.purse.settle(journal.settlements.pop())
         if vacated := self.journal.vacated:
             self.journal.vacated = {}
             self.site.settle(vacated, -1)
@@ -136,29 +152,50 @@ class Domain:
         self.journal.touch(workload)
         workload.strikes, workload.strike_epoch = self.strikes(workload) + 1, self.epoch
 
-    def planner(
+    def plan(
         self,
         head: Waiter,
         bookmarks: Bookmarks,
         usage: Usage | None = None,
         gone: Container[int] = (),
         chosen: Assignment | None = None,
-    ) -> Planner:
-        grader = self.grader(head, usage or self.held, gone)
-        if grader.candidates.rules.placing:
-            return NodePlanner(self.site, grader, head, bookmarks, chosen)
-        return Planner(self.catalog, grader, head, bookmarks, chosen)
+    ) -> Plan:
+        grader, allows = self.grader(head, usage or self.held, gone), self.restraints(head)
+        if not grader.candidates.rules.placing:
+            plan = Planner(self.catalog, grader, head, bookmarks, chosen, allows).plan()
+        else:
+            with self.bookings.keeping_nodes(head):
+                plan = NodePlanner(self.site, grader, head, bookmarks, chosen, allows).plan()
+        plan.objections = allows.objections if allows else ()
+        return plan
 
-    def grader(self, head: Waiter, usage: Usage, gone: Container[int] = ()) -> Grader:
+    def restraints(self, head: Waiter) -> Restraints | None:
+        """None when neither a budget nor a booking bears on it."""
+        booked = self.bookings.binding(head)
+        return Restraints(self.purse, head, booked) if booked or self.purse.covers(head.workload) else None
+
+    def grader(self, head: Waiter, usage: Usage, gone: Container[int] = (), *, is_peaceful: bool = False) -> Grader:
         only_leaving = self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred
-        candidates = Candidates(self.forest, self.holders, head.variant, gone=gone, only_leaving=only_leaving)
-        return Grader(candidates, usage, self.catalog.configuration.fair_strategies)
+        candidates = Candidates(
+            self.forest,
+            self.holders,
+            head.variant,
+            priority=head.workload.priority,
+            gone=gone,
+            only_leaving=only_leaving,
+        )
+        is_peaceful = is_peaceful or self.bookings.is_behind(head)
+        return Grader(candidates, usage, self.catalog.configuration.fair_strategies, is_peaceful=is_peaceful)
 
     def decisions(self) -> Decisions:
         changed = []
         for stored in self._stored:
             usage = {pair: used for pair, used in self.held.of(self.forest.queues[stored.name]).items() if used}
-            if (state := QueueState(stored.name, usage, self.preemptors.get(stored.name))) != stored:
+            name = stored.name
+            state = QueueState(
+                name, usage, self.preemptors.get(name), self.bookings.stored.get(name), self.past_use.stored(name)
+            )
+            if state != stored:
                 changed.append(state)
         shapes, emptied = self.lines.changes()
         return Decisions(
@@ -168,9 +205,11 @@ class Domain:
             shapes=shapes,
             emptied_shapes=emptied,
             node_usage=self.site.changed_usage(),
+            accounts=self.purse.changed(),
         )
 
-    def _ceiling(self, queue: str, priority: int) -> Ceiling | None:
-        if self.catalog.queue(queue).strict_fifo:
+    def _ceiling(self, queue: str, first: Outline) -> Ceiling | None:
+        rules = self.catalog.queue(queue)
+        if rules.strict_fifo or (rules.backfills and not self.bookings.is_ahead_of(queue, first)):
             return None
-        return ceiling_of(self.forest, self.held, self.holders, self.forest.queues[queue], priority)
+        return ceiling_of(self.forest, self.held, self.holders, self.forest.queues[queue], first.priority)

@@ -145,7 +145,7 @@ def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
 
 
 def _plan(domain: Domain, head: Waiter) -> Plan:
-    return domain.planner(head, {}).plan()
+    return domain.plan(head, {})
 
 
 def _as_head(workload: Workload, variant: Variant) -> Waiter:

@@ -31,7 +31,11 @@ NO_FIT = Grade(Level.NO_FIT, 0)
 class Grader:
     """Grades pairs for one head, against one view of the usage."""
 
-    def __init__(self, candidates: Candidates, usage: Usage, fair_strategies: Sequence[str]) -> None:
+    def __init__(
+        self, candidates: Candidates, usage: Usage, fair_strategies: Sequence[str], *, is_peaceful: bool = False
+    ) -> None:
+        policy = candidates.rules.preemption
+        self.may_preempt = not (is_peaceful or policy.within_queue == policy.reclaim == "Never")
         self.candidates = candidates
         self.usage = usage
         self._fair_strategies = fair_strategies
@@ -73,11 +77,6 @@ class Grader:
         found = self._search(demand, contested)
         self.candidates.room = ANY_ROOM
         return found
-
-    @property
-    def may_preempt(self) -> bool:
-        policy = self.candidates.rules.preemption
-        return not policy.within_queue == policy.reclaim == "Never"
 
     def _search(self, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
         if self._fair_strategies:

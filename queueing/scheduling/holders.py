@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
 from operator import attrgetter
 
 from queueing.model.states import State
@@ -11,14 +12,14 @@ from queueing.scheduling.roster import Roster
 from queueing.scheduling.snapshot import Backlog, HolderPage
 from queueing.scheduling.tree import Forest, Node
 
-_FIRST_PAGE, _LARGEST_PAGE = 4, 1024
+_FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_PAGE = 4, 16, 1024
 _BEFORE_EVERY_HOLDER = (-(2**31), -(2**63))
 _HIGHEST_PRIORITY = 2**31 - 1
-_by_order = attrgetter("order")
+_by_order, _by_end = attrgetter("order"), attrgetter("end")
 
 
 class Holder:
-    __slots__ = ("leaving", "order", "queue", "reservation", "usage", "variant", "workload")
+    __slots__ = ("end", "leaving", "order", "queue", "reservation", "usage", "variant", "workload")
 
     def __init__(self, workload: Workload, variant: Variant, queue: Node) -> None:
         assert variant.reservation is not None
@@ -30,6 +31,7 @@ class Holder:
         self.leaving = variant.state is State.EVICTING
         self.order = (workload.priority, -variant.reservation)
         """Lower priority first, then the later grant."""
+        self.end = (variant.ends_by, variant.reservation) if variant.ends_by else None
 
 
 class _Staying:
@@ -59,6 +61,10 @@ class Holders:
         self._staying: dict[Node, _Staying] = defaultdict(_Staying)
         self._tracked: dict[int, list[Holder]] = {}
         self.leaving: dict[Node, list[Holder]] = defaultdict(list)
+        self._ending: list[Holder] = []
+        self._ending_cursor: tuple[datetime, int] | None = (datetime.min.replace(tzinfo=UTC), 0)
+        """Those up to it are all known. None once all are."""
+        self._ending_page = _FIRST_ENDING_PAGE
         self.likely: Callable[[], Mapping[Node, float]] = dict
         """The queues that are likely to be asked about next, with their limits. They join the next read."""
 
@@ -67,11 +73,15 @@ class Holders:
         for holder in self._tracked.pop(workload.id, ()):
             known = self._list_for(holder)
             del known[bisect_left(known, holder.order, key=_by_order)]
+            if holder.end:
+                del self._ending[bisect_left(self._ending, holder.end, key=_by_end)]
         queue = self._forest.queues[workload.cluster_queue]
         if holders := [Holder(workload, variant, queue) for variant in workload.variants if variant.holds_quota]:
             self._tracked[workload.id] = holders
             for holder in holders:
                 insort(self._list_for(holder), holder, key=_by_order)
+                if holder.end:
+                    insort(self._ending, holder, key=_by_end)
 
     def with_any(self, limits: Mapping[Node, float]) -> list[Node]:
         """The queues that have a leaving holder, or one at or below their limit of priority. All are read at once."""
@@ -96,6 +106,33 @@ class Holders:
             else:
                 return
 
+    def ending(self) -> Iterator[Holder]:
+        """Those of the whole domain that are sure to end, the earliest first."""
+        index = 0
+        while True:
+            cursor = self._ending_cursor
+            if index < len(self._ending) and (cursor is None or _by_end(self._ending[index]) <= cursor):
+                yield self._ending[index]
+                index += 1
+            elif cursor is None:
+                return
+            else:
+                self._read_ending(cursor)
+
+    def _read_ending(self, after: tuple[datetime, int]) -> None:
+        page, self._ending_cursor = self._backlog.ending(after, self._ending_page), None
+        if len(page) == self._ending_page:
+            last = page[-1][0].variant(page[-1][1])
+            assert last is not None and last.ends_by is not None and last.reservation is not None
+            self._ending_cursor = last.ends_by, last.reservation
+            self._ending_page = min(self._ending_page * 4, _LARGEST_PAGE)
+        self._meet(page)
+
+    def _meet(self, page: list[tuple[Workload, str]]) -> None:
+        for stored, _ in page:
+            if stored.id not in self._tracked:
+                self.track(self._roster.current(stored))
+
     def _unknown(self, ends: dict[Node, tuple[int, int]]) -> dict[Node, tuple[int, int]]:
         return {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}
 
@@ -113,6 +150,4 @@ class Holders:
                 assert last is not None and last.reservation is not None
                 staying.cursor = (last.priority, -last.reservation)
                 staying.page = min(staying.page * 4, _LARGEST_PAGE)
-            for stored, _ in page:
-                if stored.id not in self._tracked:
-                    self.track(self._roster.current(stored))
+            self._meet(page)

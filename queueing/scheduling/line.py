@@ -3,6 +3,8 @@
 A line is read only as far as it is needed. Each shape's variants arrive in pages, and a marker in the line stands where
 the unread ones would begin; reaching it reads the next page. Shapes too are read a batch at a time, in the order of
 their outlines, and after the first batch those that cannot fit are parked again unread.
+
+A queue that orders its LocalQueues by their past use has a lane for each. Any other queue is one lane.
 """
 
 from collections import defaultdict
@@ -12,25 +14,29 @@ from itertools import count
 
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.outlines import Ceiling, exceeds, outline_of
+from queueing.scheduling.past_use import PastUse
 from queueing.scheduling.roster import Roster
-from queueing.scheduling.snapshot import Backlog, ShapePage, StoredShape
+from queueing.scheduling.snapshot import Backlog, Outline, ShapePage, StoredShape
 
 SHAPES_AT_ONCE = 64
 _FIRST_SHAPES_ALONE = 2
 """A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
 """
+_SHAPES_WITHOUT_A_CEILING = 8
 _FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
 
 class Shape:
     __slots__ = (
-        "aside", "complete", "cursor", "held_back", "key", "members", "outline", "page", "parked", "queue", "stored"
+        "aside", "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked", "queue",
+        "stored",
     )  # fmt: skip
 
     def __init__(self, key: int, queue: str, stored: StoredShape | None) -> None:
         self.key = key
         self.queue = queue
+        self.lane = queue
         self.stored = stored
         self.outline = stored.outline if stored else None
         """None once it has gained a variant, which may stand before the rest."""
@@ -78,7 +84,8 @@ class Lines:
         alone: Container[str],
         is_served: Callable[[Workload], bool],
         has_lapsed: Callable[[Workload, Variant], bool],
-        ceiling: Callable[[str, int], Ceiling | None],
+        ceiling: Callable[[str, Outline], Ceiling | None],
+        past_use: PastUse,
     ) -> None:
         self._backlog = backlog
         self._roster = roster
@@ -88,15 +95,16 @@ class Lines:
         self._is_served = is_served
         self._has_lapsed = has_lapsed
         self._ceiling = ceiling
-        """For a queue and a priority. None for a queue that never parks."""
+        """For a queue, from an outline on. None where every shape must be read."""
+        self._past_use = past_use
         self._shapes = {each.key: Shape(each.key, each.cluster_queue, each) for each in open_shapes}
         self._opened = list(self._shapes.values())
         """Unread shapes that have yet to be sorted into the next two."""
         self._unread: list[Shape] = []
         self._later: dict[str, list[tuple[int, int, int, Shape]]] = {}
-        """Per queue, the shapes that can wait until the line reaches their outline. The first is last."""
+        """Per lane, the shapes that can wait until the line reaches their outline. The first is last."""
         self._deep: set[str] = set()
-        """Queues whose first batch of shapes has been read since the last wake."""
+        """Lanes whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
         self._knows_parked = False
         self._lines: dict[str, list[Entry]] = defaultdict(list)
@@ -109,13 +117,18 @@ class Lines:
         while True:
             self._read(self._unread)
             self._unread = []
-            heads = {}
-            for queue in list(self._lines | self._later):
-                head = self._first(queue)
-                if not self._advance(queue, head) and head:
-                    heads[queue] = head
+            heads: dict[str, Waiter] = {}
+            for lane in list(self._lines | self._later):
+                head = self._first(lane)
+                if not self._advance(lane, head) and head:
+                    rival = heads.get(queue := head.shape.queue)
+                    heads[queue] = head if rival is None else min(rival, head, key=self.rank)
             if not self._unread:
                 return heads
+
+    def rank(self, waiter: Waiter) -> tuple[float, tuple[int, int, int]]:
+        """Within its queue, the lowest goes first."""
+        return self._past_use.of(waiter.workload), waiter.place
 
     def waiter(self, workload_id: int, variant: str) -> Waiter | None:
         return self._waiters.get(workload_id, {}).get(variant)
@@ -138,6 +151,7 @@ class Lines:
             if variant.shape is None or variant.name in known:
                 continue
             shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
+            shape.lane = self._lane(workload)
             if self._is_served(workload) and not self._has_lapsed(workload, variant):
                 waiter = known[variant.name] = Waiter(workload, variant, shape)
                 shape.members += 1
@@ -201,10 +215,15 @@ class Lines:
                 outline = None
             elif first := firsts.get(shape):
                 number = first.variant.queue_number
-                outline = outline_of(first.workload, number if shape.complete else min(number, shape.cursor + 1))
+                number = number if shape.complete else min(number, shape.cursor + 1)
+                local = first.workload.local_queue if shape.queue in self._past_use else None
+                outline = outline_of(first.workload, first.variant.priority, number, local)
             if (now := StoredShape(shape.key, shape.queue, shape.parked, outline)) != stored:
                 changed.append(now)
         return changed, emptied
+
+    def _lane(self, workload: Workload) -> str:
+        return workload.local_queue if workload.cluster_queue in self._past_use else workload.cluster_queue
 
     def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
@@ -227,34 +246,36 @@ class Lines:
         if shape.parked:
             shape.aside.append(entry)
         elif shape.queue in self._queues:
-            heappush(self._lines[shape.queue], entry)
+            heappush(self._lines[shape.lane], entry)
 
     def _sort_opened(self) -> None:
         opened, self._opened, added = self._opened, [], set()
         for shape in opened:
             if shape.queue not in self._queues:
                 continue
-            if (outline := shape.outline) is None:
+            if (outline := shape.outline) is None or (shape.queue in self._past_use) != bool(outline.local_queue):
                 self._unread.append(shape)
             else:
-                self._later.setdefault(shape.queue, []).append((-outline.priority, outline.first, shape.key, shape))
-                added.add(shape.queue)
-        for queue in added:
-            self._later[queue].sort(key=lambda each: each[:3], reverse=True)
-            if queue not in self._deep:
-                self._advance(queue, None)
+                shape.lane = outline.local_queue or shape.queue
+                self._later.setdefault(shape.lane, []).append((-outline.priority, outline.first, shape.key, shape))
+                added.add(shape.lane)
+        for lane in added:
+            self._later[lane].sort(key=lambda each: each[:3], reverse=True)
+            if lane not in self._deep:
+                self._advance(lane, None)
 
-    def _advance(self, queue: str, head: Waiter | None) -> bool:
+    def _advance(self, lane: str, head: Waiter | None) -> bool:
         """Ask for the next batch of shapes, if one of them may stand before the head. True when it did."""
-        later = self._later.get(queue)
+        later = self._later.get(lane)
         if not later or (head is not None and head.place[:2] < later[-1][:2]):
             return False
-        ceiling, size = None, SHAPES_AT_ONCE
-        if queue in self._deep:
-            ceiling = self._ceiling(queue, -later[-1][0])
+        ceiling, size, queue = None, SHAPES_AT_ONCE, later[-1][3].queue
+        if lane in self._deep:
+            ceiling = self._ceiling(queue, Outline(-later[-1][0], later[-1][1], {}))
+            size = size if ceiling is not None else min(size, _SHAPES_WITHOUT_A_CEILING)
         elif queue in self._alone:
             size = min(size, _FIRST_SHAPES_ALONE)
-        self._deep.add(queue)
+        self._deep.add(lane)
         batch: list[Shape] = []
         while later and len(batch) < size:
             shape = later.pop()[3]
@@ -265,12 +286,12 @@ class Lines:
             else:
                 batch.append(shape)
         if not later:
-            del self._later[queue]
+            del self._later[lane]
         self._unread += batch
         return bool(batch)
 
-    def _first(self, queue: str) -> Waiter | None:
-        line = self._lines[queue]
+    def _first(self, lane: str) -> Waiter | None:
+        line = self._lines[lane]
         while line:
             shape, waiter = line[0][4:]
             if shape.parked:
@@ -283,7 +304,7 @@ class Lines:
                 return waiter
             else:
                 heappop(line)
-        del self._lines[queue]
+        del self._lines[lane]
         return None
 
     def _read(self, shapes: list[Shape]) -> None:
@@ -299,7 +320,7 @@ class Lines:
             if page:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None
-                shape.cursor = last.queue_number
+                shape.cursor, shape.lane = last.queue_number, self._lane(page[-1][0])
                 if not shape.complete:
                     self._insert((-last.priority, shape.cursor, _AFTER_EVERY_RANK, next(self._ticks), shape, None))
             for stored, _ in page:

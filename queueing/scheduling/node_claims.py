@@ -57,7 +57,7 @@ class NodeClaims:
 
     def _keep(self) -> None:
         """What leaving pods will free covers a claim first."""
-        self._site.expect(self._claims.values())
+        self._site.expect(self, self._claims.values())
         kept = self._claimed()
         for holder in self._outgoing.values() if kept else ():
             freed = loads_of(holder.workload.pod_sets, holder.variant.assignment)

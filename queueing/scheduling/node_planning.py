@@ -10,15 +10,21 @@ from queueing.placement.site import Ration, Refusal, Site
 from queueing.scheduling.candidates import Victim
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.line import Waiter
-from queueing.scheduling.planning import Bookmarks, Plan, Planner
+from queueing.scheduling.planning import Bookmarks, Plan, Planner, Restraint
 from queueing.scheduling.room import RoomOnNodes
 
 
 class NodePlanner(Planner):
     def __init__(
-        self, site: Site, grader: Grader, head: Waiter, bookmarks: Bookmarks, chosen: Assignment | None
+        self,
+        site: Site,
+        grader: Grader,
+        head: Waiter,
+        bookmarks: Bookmarks,
+        chosen: Assignment | None,
+        allows: Restraint | None,
     ) -> None:
-        super().__init__(site.catalog, grader, head, bookmarks, chosen)
+        super().__init__(site.catalog, grader, head, bookmarks, chosen, allows)
         self._site = site
         self._is_repelled = False
         # Apart, so that a search that was too long leaves the effort to place fewer pods, or on another flavor.

@@ -17,13 +17,13 @@ Ceiling = dict[str, float]
 _COUNTED = 256
 
 
-def outline_of(workload: Workload, first: int) -> Outline:
+def outline_of(workload: Workload, priority: int, first: int, local_queue: str | None = None) -> Outline:
     needs: dict[str, int] = {}
     for pod_set in workload.pod_sets:
         count = pod_set.count if pod_set.min_count is None else pod_set.min_count
         for resource, each in pod_set.requests.items():
             needs[resource] = max(needs.get(resource, 0), each * count)
-    return Outline(workload.priority, first, needs, any(each.affinity for each in workload.pod_sets))
+    return Outline(priority, first, needs, any(each.affinity for each in workload.pod_sets), local_queue)
 
 
 def exceeds(outline: Outline, ceiling: Ceiling) -> bool:

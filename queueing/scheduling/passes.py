@@ -67,6 +67,7 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
     seen: set[Hashable] = set()
     at_rest = False
     while changes < max_changes:
+        domain.wake_at_once |= domain.bookings.renew()
         # New arrivals, StrictFIFO heads and fresh victims go before parked work, so most wakes wait for the fixpoint.
         if domain.wake_at_once or (at_rest and domain.owes_wake):
             domain.wake()
@@ -85,9 +86,10 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
         plans += len(round.heads)
         if round.changes:
             failures = set()
+            domain.bookings.outdate()
         if round.changes or round.parked:
             # Only after progress, so that the next pass never has the same work before it.
-            if plans + domain.site.effort // _NODES_A_PLAN >= max_changes * PLANS_A_CHANGE:
+            if plans + domain.site.effort // _NODES_A_PLAN + domain.bookings.effort >= max_changes * PLANS_A_CHANGE:
                 return False
             seen = set()
     return False

@@ -1,12 +1,12 @@
 """Planning a head: its flavors, its counts and its victims."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from msgspec import Struct
 
 from queueing.model.catalog import Catalog
-from queueing.model.pairs import Amounts, Pair, pair
+from queueing.model.pairs import Amounts, Pair, add_amounts, pair
 from queueing.model.rules import ClusterQueue
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, PodSetAssignment
@@ -18,6 +18,8 @@ from queueing.scheduling.tree import Node
 
 Bookmarks = Mapping[tuple[str, int], int]
 """By pod set and resource group, the flavor at which the next round's scan starts."""
+Restraint = Callable[[Amounts, bool], bool]
+"""Whether the head may have a demand that quota would allow, given also whether it borrows."""
 
 
 class Plan(Struct):
@@ -34,6 +36,8 @@ class Plan(Struct):
     """Its nodes are chosen when it is handled, since the plans before it may take those that it found."""
     is_repelled: bool = False
     """It was refused nodes while other pods' anti-affinity bore on it."""
+    objections: Sequence[object] = ()
+    """What budgets and bookings said against flavors that it tried."""
 
     @property
     def viable(self) -> bool:
@@ -66,8 +70,15 @@ def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[
 
 class Planner:
     def __init__(
-        self, catalog: Catalog, grader: Grader, head: Waiter, bookmarks: Bookmarks, chosen: Assignment | None = None
+        self,
+        catalog: Catalog,
+        grader: Grader,
+        head: Waiter,
+        bookmarks: Bookmarks,
+        chosen: Assignment | None = None,
+        allows: Restraint | None = None,
     ) -> None:
+        self._allows = allows
         self._catalog = catalog
         self._grader = grader
         self._rules = grader.candidates.rules
@@ -156,6 +167,11 @@ class Planner:
             each = pair(flavor, resource)
             grades[each] = self._grader.grade(each, amount + plan.demand.get(each, 0))
             if grades[each].level is Level.NO_FIT:
+                return None
+        if self._allows is not None:
+            demand = dict(plan.demand)
+            add_amounts(demand, {pair(flavor, resource): amount for resource, amount in requests.items()})
+            if not self._allows(demand, bool(plan.height) or any(grade.height for grade in grades.values())):
                 return None
         return _Choice(flavor, grades)
 

@@ -5,10 +5,12 @@ No grant rests on quota that is yet to be released, and what victims release one
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import nullcontext
+from datetime import datetime
 from itertools import chain
 
 from queueing.model.lifecycle.holding import reserve, take_away
 from queueing.model.lifecycle.race import settle
+from queueing.model.rules import ClusterQueue
 from queueing.model.workload import Eviction, Workload
 from queueing.placement.site import Refusal
 from queueing.scheduling.candidates import Victim, count_again, highest_victim
@@ -18,6 +20,7 @@ from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.ordering import classical_order, fair_order
 from queueing.scheduling.planning import Bookmarks, Plan
+from queueing.scheduling.purse import Overspend
 from queueing.scheduling.room import without
 from queueing.scheduling.siblings import plan_without_victims
 from queueing.scheduling.snapshot import Preemptor
@@ -34,6 +37,7 @@ class Round:
         self._nodes = NodeClaims(domain.site, self._claims.outgoing)
         self._grants: list[tuple[Plan, bool]] = []
         self._victims: list[tuple[Victim, Waiter]] = []
+        self._alarms: list[tuple[Workload, datetime]] = []
         self._repelled: list[Workload] = []
         self.heads = domain.lines.heads()
         self._patient = self._put_preemptors_first()
@@ -72,7 +76,7 @@ class Round:
         """Once one head needs victims, the others mostly do too, and each would read its own queue apart."""
         domain = self._domain
         return {
-            domain.forest.queues[name]: highest_victim(policy, head.variant.priority)
+            domain.forest.queues[name]: highest_victim(policy, head.workload.priority)
             for name, head in self.heads.items()
             if (policy := domain.catalog.queue(name).preemption.within_queue) != "Never"
         }
@@ -121,7 +125,7 @@ class Round:
 
     def _plan(self, head: Waiter) -> Plan:
         domain = self._domain
-        plan = domain.planner(head, self._bookmarks.get(head, {})).plan()
+        plan = domain.plan(head, self._bookmarks.get(head, {}))
         return (plan.victims and plan_without_victims(domain, plan)) or plan
 
     def _in_order(self, plans: list[Plan]) -> Iterator[Plan]:
@@ -134,9 +138,11 @@ class Round:
         replanned = any(victim.holder.reservation in claims.outgoing for victim in plan.victims)
         if replanned:
             with self._nodes.cleared() if plan.is_on_nodes else nullcontext():
-                plan = self._domain.planner(plan.head, {}, claims.cleared(), claims.outgoing, plan.assignment).plan()
+                plan = self._domain.plan(plan.head, {}, claims.cleared(), claims.outgoing, plan.assignment)
         if not plan.viable:
             self._turn_down(plan)
+        elif (allows := self._domain.restraints(plan.head)) and not allows(plan.demand, plan.height > 0):
+            return  # A plan before it has used up what it counted on. The next round plans it anew.
         elif not self._fits_after_its_victims(plan):
             self._keep_in_line(plan)
         elif plan.victims or replanned:
@@ -154,7 +160,9 @@ class Round:
     def _choose_nodes(self, plan: Plan) -> bool:
         """False when plans before it have taken the room. It then stays in line, and is planned anew."""
         if plan.is_on_nodes:
-            if isinstance(placed := self._domain.site.place(plan.head.workload, plan.assignment), Refusal):
+            with self._domain.bookings.keeping_nodes(plan.head):
+                placed = self._domain.site.place(plan.head.workload, plan.assignment)
+            if isinstance(placed, Refusal):
                 return False
             plan.assignment = placed
         return True
@@ -171,7 +179,7 @@ class Round:
         assert rules is not None
         if self._is_preemptor(plan.head):
             del self._domain.preemptors[rules.name]
-        if not plan.no_fit and rules.preemption.reclaim != "Any":
+        if not (plan.no_fit or rules.backfills) and rules.preemption.reclaim != "Any":
             self._hold_capacity(plan)
         if plan.is_repelled and not plan.head.workload.run.repelled:
             self._repelled.append(plan.head.workload)  # The rest of its shape may have other labels.
@@ -179,9 +187,23 @@ class Round:
         elif plan.bookmarks and (failure := (plan.head, frozenset(plan.bookmarks.items()))) not in self._failures:
             self._failures.add(failure)
             self._keep_in_line(plan)
-        elif not rules.strict_fifo:
-            self._domain.lines.park(plan.head.shape)
+        else:
+            self._set_aside(plan, rules)
+
+    def _set_aside(self, plan: Plan, rules: ClusterQueue) -> None:
+        domain, head = self._domain, plan.head
+        spent = [each.budget for each in plan.objections if isinstance(each, Overspend)]
+        alarms = [end for budget in spent if (end := budget.period_at(domain.journal.now)[1])]
+        # One namespace's empty budget must not stop a line that it shares with others.
+        if not rules.strict_fifo or any(budget.namespace for budget in spent):
+            domain.lines.park(head.shape)
             self.parked = True
+        elif rules.by_usage:  # Time alone may put another LocalQueue first.
+            alarms.append(domain.journal.after(domain.catalog.configuration.usage.sampling_seconds))
+        if alarms and (head.workload.run.wake_at is None or min(alarms) < head.workload.run.wake_at):
+            self._alarms.append((head.workload, min(alarms)))
+        if rules.backfills:
+            domain.bookings.offer(head)
 
     def _hold_capacity(self, plan: Plan) -> None:
         """Keep others from borrowing what this head could not take back."""
@@ -215,6 +237,9 @@ class Round:
             del self._domain.preemptors[plan.queue.name]
         self._claims.grant(plan.queue, plan.demand)
         self._grants.append((plan, preempted))
+        self._domain.purse.hold(plan.head.workload, plan.demand)
+        self._domain.past_use.grant(plan.head.workload, plan.demand)
+        self._domain.bookings.note_grant(plan)
         if plan.is_on_nodes:
             self._domain.site.take(plan.head.workload, plan.assignment)
             self._domain.has_new_pods = True
@@ -231,6 +256,10 @@ class Round:
         for plan, preempted in self._grants:
             reserve(journal, plan.head.workload, plan.head.variant, plan.assignment, plan.demand, preempted)
             touched[plan.head.workload.id] = plan.head.workload
+        for workload, moment in self._alarms:
+            journal.touch(workload)
+            workload.run.wake_at = moment
+            touched[workload.id] = workload
         for workload in self._repelled:
             journal.touch(workload)
             workload.run.repelled = True

@@ -14,7 +14,7 @@ def plan_without_victims(domain: Domain, plan: Plan) -> Plan | None:
     for sibling in domain.lines.siblings(plan.head):
         if could_replace(rules, plan.head.variant, sibling.variant):
             continue
-        other = domain.planner(sibling, {}).plan()
+        other = domain.plan(sibling, {})
         if other.viable and not other.victims and not checks_for(rules, other.assignment):
             return other
     return None

@@ -1,10 +1,12 @@
 """What a pass reads, and what it decides."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
+from queueing.model.budgets import Account, Settlement
 from queueing.model.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.loads import Loads
@@ -24,10 +26,33 @@ class Preemptor(Struct, frozen=True, omit_defaults=True):
     """Where its pods are to go, if on nodes."""
 
 
+class Booking(Struct, frozen=True):
+    """Under Backfill, the reservation of the first variant in line that does not fit."""
+
+    workload_id: int
+    variant: str
+    at: datetime | None = None
+    """When time limits guarantee it room. None while work without a limit stands in its way."""
+    demand: Amounts = {}
+
+
+class Use(Struct, frozen=True):
+    """A LocalQueue's use of its ClusterQueue. Amounts are by resource, in cores, bytes and devices."""
+
+    at: datetime
+    average: dict[str, float] = {}
+    """As of then."""
+    held: Amounts = {}
+    """Since then."""
+
+
 class QueueState(Struct):
     name: str
     usage: Amounts = {}
     preemptor: Preemptor | None = None
+    booking: Booking | None = None
+    past_use: dict[str, Use] = {}
+    """By LocalQueue, if it orders them by that."""
 
 
 class Outline(Struct, frozen=True, array_like=True):
@@ -38,6 +63,8 @@ class Outline(Struct, frozen=True, array_like=True):
     """By resource, the most that one of its pod sets cannot do without."""
     is_attracted: bool = False
     """It has affinity, so that other pods' arrival may let it in."""
+    local_queue: str | None = None
+    """Where each has a line of its own."""
 
 
 class StoredShape(Struct, frozen=True):
@@ -78,6 +105,14 @@ class Backlog(Survey, Protocol):
 
     def placed_on(self, nodes: Sequence[str]) -> list[Workload]: ...
 
+    def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
+        """The domain's holders that have an `ends_by`, in the order of that and their reservation."""
+
+    def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]: ...
+
+    def account(self, budget: str) -> tuple[Account, list[Settlement]]:
+        """As stored, and what has yet to be entered in it."""
+
 
 class Snapshot(Struct, kw_only=True):
     catalog: Catalog
@@ -87,7 +122,7 @@ class Snapshot(Struct, kw_only=True):
     wakeups: list[Wakeup]
     open_shapes: list[StoredShape]
     workloads: list[Workload]
-    """At least those that are leaving, starting or a preemptor."""
+    """At least those that are leaving, starting, a preemptor or booked."""
     to_reconcile: list[Workload] = []
     """Those that a change of configuration may affect."""
     behind: set[str] = set()
@@ -106,3 +141,5 @@ class Decisions(Struct, kw_only=True):
     emptied_shapes: list[int]
     node_usage: Loads = {}
     """Of the nodes on which it changed."""
+    accounts: list[Account] = []
+    """Those that changed, with every settlement that was read entered."""

@@ -42,7 +42,8 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
     if rollout := rollout_of(domain):
         return Result(had_domain=rolling.look(service, rollout))
     wanted: list[int] = []
-    rollouts: list[str] = []
+    budgets: list[str] = []
+    others: list[str] = []
     max_changes, planned = MAX_CHANGES, False
     meter = meter_of(service)
 
@@ -52,16 +53,18 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         if not stored.lock():
             return Result(had_domain=False), False
         if wanted:
-            stored.lock_early(wanted)
+            stored.lock_early(wanted, budgets)
         if (snapshot := stored.snapshot()) is None:
             return Result(had_domain=True), False
         planned = True
         meter.lagged(stored.lag_seconds)
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
         wanted[:] = decisions.journal.changed
+        budgets[:] = (each.budget for each in decisions.accounts)
         stored.save(decisions)
-        rollouts[:] = decisions.journal.rollouts
-        return Result(True, len(snapshot.wakeups), bool(decisions.journal.wakeups)), bool(decisions.journal.calls)
+        woken = set(map(snapshot.catalog.domain_of, decisions.journal.wakeups))
+        others[:] = decisions.journal.rollouts | (woken - {domain})
+        return Result(True, len(snapshot.wakeups), domain in woken), bool(decisions.journal.calls)
 
     ended = 0
     for _ in range(_ATTEMPTS):
@@ -83,8 +86,8 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
             return Result(had_domain=False)
         if planned:
             meter.passed("ok", time.monotonic() - began)
-        if rollouts:
-            service.nudges.domains(rollouts)
+        if others:
+            service.nudges.domains(others)
         if calls_hooks:
             service.nudges.hooks()
         return result

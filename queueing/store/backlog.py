@@ -1,12 +1,16 @@
 """The part of a pass's snapshot that is read on demand."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import msgspec
 
+from queueing.model.budgets import Account, Settlement
 from queueing.model.loads import Loads, add_loads
+from queueing.model.pairs import Amounts
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
+from queueing.store import accounts
 from queueing.store.database import Transaction, as_json
 from queueing.store.workloads import AGGREGATE, decode
 
@@ -84,6 +88,40 @@ class StoredBacklog:
 
     def placed_on(self, nodes: Sequence[str]) -> list[Workload]:
         return self._placed("node = ANY(CAST(:nodes AS text[]))", nodes=list(nodes))
+
+    def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
+        rows = self._transaction.rows(
+            f"""
+            SELECT found.name, {AGGREGATE} FROM (
+                SELECT own.* FROM cluster_queues q, LATERAL (
+                    SELECT workload_id, name, ends_by, reservation FROM variants
+                    WHERE cluster_queue = q.name AND ends_by IS NOT NULL AND (ends_by, reservation) > (:moment, :number)
+                    ORDER BY ends_by, reservation LIMIT :limit
+                ) own WHERE q.domain = :domain ORDER BY ends_by, reservation LIMIT :limit
+            ) found JOIN workloads w ON w.id = found.workload_id ORDER BY found.ends_by, found.reservation
+            """,
+            domain=self._domain,
+            moment=after[0],
+            number=after[1],
+            limit=limit,
+        )
+        return [(decode(workload, variants), name) for name, workload, variants in rows]
+
+    def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]:
+        held: dict[str, Amounts] = {}
+        for local, pair, amount in self._transaction.rows(
+            """
+            SELECT w.namespace || '/' || w.queue, key, sum(value::numeric)
+            FROM variants v JOIN workloads w ON w.id = v.workload_id, json_each_text(v.usage)
+            WHERE v.reservation IS NOT NULL AND v.cluster_queue = :queue GROUP BY 1, 2
+            """,
+            queue=cluster_queue,
+        ):
+            held.setdefault(local, {})[pair] = int(amount)
+        return held
+
+    def account(self, budget: str) -> tuple[Account, list[Settlement]]:
+        return accounts.read(self._transaction, [budget])[budget]
 
     def _placed(self, condition: str, **parameters: object) -> list[Workload]:
         rows = self._transaction.rows(

@@ -9,7 +9,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.model.revising import affected_queues, leaving_the_nodes, troubled
 from queueing.model.states import Reason
-from queueing.store import rollout_wakeups, saving
+from queueing.store import accounts, rollout_wakeups, saving
 from queueing.store.database import APPLY_LOCK, CONFIGURATION_GATE, SET_UP, Transaction, as_json
 
 _UNFINISHED = "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
@@ -63,6 +63,8 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
             names=removed,
         )
     transaction.catalog = after
+    for name in sorted(key.name for key in changes if key.kind == "Budget"):
+        accounts.reconfigure(transaction, name, before.budgets.get(name), after.budgets.get(name))
     journal = Journal(after, transaction.now, transaction.draw)
     for name in kept:
         journal.wake(name, Reason.RECONFIGURED)

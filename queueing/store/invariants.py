@@ -84,6 +84,19 @@ _RULES = {
         AND id NOT IN (SELECT id FROM posts, unnest(ARRAY[workload_id, leaving_id]) id WHERE id IS NOT NULL)
         UNION ALL SELECT 'SystemWorkload ' || namespace || '/' || name || ', node ' || node FROM posts p
         WHERE NOT EXISTS (SELECT FROM rollouts r WHERE (r.namespace, r.name) = (p.namespace, p.name))""",
+    "What a budget holds, less the settlements still to be entered, is the cost of its holders' time limits": """
+        SELECT format('Budget %s, %s: counted %s, held %s', budget, pair, sum(counted), sum(held))
+        FROM (
+            SELECT budget, key, value::numeric, 0 FROM accounts, json_each_text(held)
+            UNION ALL SELECT budget, key, - value::numeric * hold_seconds * 1000, 0
+                      FROM settlements, json_each_text(usage) WHERE hold_seconds IS NOT NULL
+            UNION ALL SELECT b.name, key, 0, value::numeric * v.hold_seconds * 1000
+                      FROM objects b, variants v JOIN workloads w ON w.id = v.workload_id, json_each_text(v.usage)
+                      WHERE b.kind = 'Budget' AND v.hold_seconds IS NOT NULL
+                        AND (b.body->'spec'->>'clusterQueue' = w.cluster_queue
+                             OR b.body->'spec'->>'namespace' = w.namespace)
+        ) amounts (budget, pair, counted, held)
+        GROUP BY budget, pair HAVING sum(counted) <> sum(held)""",
     "No two holders share a reservation": """
         SELECT 'reservation ' || reservation FROM variants WHERE reservation IS NOT NULL
         GROUP BY reservation HAVING count(*) > 1""",
@@ -105,8 +118,10 @@ _RULES = {
                    CASE WHEN w.finished_at IS NOT NULL THEN 'Finished' WHEN w.active THEN 'Pending' ELSE 'Inactive' END)
             OR bool_or((v.state = 'Finished') <> (w.state = 'Finished'))
             OR bool_or(NOT w.active AND v.state IN ('Pending', 'QuotaReserved', 'Admitted'))""",
-    "A variant has its workload's queue and priority": f"""
-        SELECT {_VARIANT} FROM {_VARIANTS} WHERE (v.cluster_queue, v.priority) <> (w.cluster_queue, w.priority)""",
+    "A variant has its workload's queue and priority, unless it has aged in line": f"""
+        SELECT {_VARIANT} FROM {_VARIANTS}
+        WHERE v.cluster_queue <> w.cluster_queue OR v.priority < w.priority
+           OR (v.priority > w.priority AND v.shape IS NULL)""",
     "The pin names the admitted variant, exactly under HoldFirstAdmission": f"""
         {_CONFIGURED}
         SELECT {_WORKLOAD} || ' is pinned to ' || coalesce(w.pinned_variant, 'nothing') || ', and runs on '
@@ -127,6 +142,7 @@ _RULES = {
         SELECT {_WORKLOAD} FROM workloads w WHERE state <> 'Finished' AND coalesce(due_at, 'infinity') > (
             SELECT min(deadline::timestamptz) FROM (
                 VALUES (run->>'ready_by'), (run->>'must_end_by'), (run->>'requeue_at'),
+                       (run->>'protected_until'), (run->>'wake_at'),
                        (run->'eviction'->>'grace_ends_at')
                 UNION ALL SELECT not_before::text FROM variants WHERE workload_id = w.id AND reservation IS NULL
                 UNION ALL SELECT value->>'deadline' FROM variants, json_each(checks)

@@ -31,8 +31,8 @@ class Pending(NamedTuple):
 
 def position(transaction: Transaction, workload: Workload) -> int | None:
     """From 1. None unless a variant of it waits in line."""
-    numbers = [variant.queue_number for variant in workload.variants if variant.shape is not None]
-    if not numbers:
+    waiting = [variant for variant in workload.variants if variant.shape is not None]
+    if not waiting:
         return None
     ahead = transaction.value(
         f"""
@@ -44,8 +44,8 @@ def position(transaction: Transaction, workload: Workload) -> int | None:
         """,
         queue=workload.cluster_queue,
         id=workload.id,
-        priority=workload.priority,
-        number=min(numbers),
+        priority=waiting[0].priority,
+        number=min(variant.queue_number for variant in waiting),
     )
     return int(ahead) + 1
 

@@ -13,7 +13,7 @@ from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
-from queueing.store import saving
+from queueing.store import accounts, saving
 from queueing.store.backlog import StoredBacklog, decode_shapes
 from queueing.store.database import SET_UP, Contended, Transaction
 from queueing.store.workloads import AGGREGATE, decode
@@ -22,9 +22,10 @@ ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
 
 _OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
-_WAKEUP = "cluster_queue, causes, shapes, released, nodes, coalesce(origin, id) AS origin, created_at"
+_WAKEUP = "cluster_queue, causes, shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at"
 _STATE = """
-    WITH queues AS (SELECT name, usage, preemptor FROM cluster_queues WHERE domain = :domain), consumed AS ({})
+    WITH queues AS (SELECT name, usage, preemptor, booking, past_use FROM cluster_queues WHERE domain = :domain),
+         consumed AS ({})
     SELECT (SELECT min(origin) FROM consumed),
            (SELECT date_part('epoch', clock_timestamp() - min(created_at)) FROM consumed),
            (SELECT json_agg(consumed) FROM consumed)::text,
@@ -40,7 +41,8 @@ _SAVE_DOMAIN = """
     UPDATE domains d SET epoch = new.epoch, failures = 0, error = NULL, retry_at = NULL
     FROM json_populate_record(NULL::domains, CAST(:domain AS json)) new WHERE d.name = new.name"""
 _SAVE_QUEUES = """
-    UPDATE cluster_queues q SET usage = new.usage, preemptor = new.preemptor
+    UPDATE cluster_queues q SET usage = new.usage, preemptor = new.preemptor, booking = new.booking,
+                                past_use = new.past_use
     FROM json_populate_recordset(NULL::cluster_queues, CAST(:queues AS json)) new WHERE q.name = new.name"""
 _SAVE_SHAPES = """
     INSERT INTO shapes SELECT * FROM json_populate_recordset(NULL::shapes, CAST(:shapes AS json))
@@ -82,9 +84,10 @@ class Pass:
         )
         return self._epoch is not None
 
-    def lock_early(self, ids: Collection[int]) -> None:
-        """Hold still the workloads that a dropped pass wanted, so that this one is unlikely to go stale too."""
+    def lock_early(self, ids: Collection[int], budgets: Collection[str] = ()) -> None:
+        """Hold still what a dropped pass wanted, so that this one is unlikely to go stale too."""
         self._locked_early = True
+        accounts.lock(self._transaction, budgets)
         self._lock_workloads(ids, "")
 
     def snapshot(self) -> Snapshot | None:
@@ -106,7 +109,10 @@ class Pass:
     def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
         transaction = self._transaction
         states = _queues(queues)
-        wanted = [*in_transit, *(each.preemptor.workload_id for each in states if each.preemptor)]
+        wanted = [
+            *in_transit,
+            *(first.workload_id for each in states for first in (each.preemptor, each.booking) if first),
+        ]
         return Snapshot(
             catalog=transaction.catalog,
             domain=self._domain,
@@ -119,9 +125,11 @@ class Pass:
         )
 
     def save(self, decisions: Decisions) -> None:
-        changed = decisions.journal.changed
+        changed, budgets = decisions.journal.changed, [each.budget for each in decisions.accounts]
         # Locks taken early broke the order by id, so waiting for more could deadlock.
-        versions = self._lock_workloads(changed, "NOWAIT" if self._locked_early else "")
+        patience = "NOWAIT" if self._locked_early else ""
+        accounts.lock(self._transaction, budgets, patience)
+        versions = self._lock_workloads(changed, patience)
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
         nodes = self._backlog.folded_usage | decisions.node_usage
@@ -133,6 +141,8 @@ class Pass:
             "used_nodes": (_SAVE_NODES, {node: load for node, load in nodes.items() if load.get("pods")}),
             "empty_nodes": (_DROP_NODES, [node for node, load in nodes.items() if not load.get("pods")]),
             "folded": (_DROP_VACANCIES, self._backlog.vacancies),
+            "accounts": (accounts.SAVE, decisions.accounts),
+            "entered": (accounts.DROP_SETTLEMENTS, budgets),
         }
         saving.save(self._transaction, decisions.journal, origin=self._origin, also=also)
 

@@ -28,6 +28,7 @@ def _assignments(table: Table, source: str, fixed: Collection[str]) -> str:
 
 
 _FIXED = ("id", "uid", "namespace", "name", "queue", "cluster_queue", "terms", "created_at")
+_PAST = ", ".join("s.labels" if each.name == "labels" else f"past.{each.name}" for each in tables.past_holdings.c)
 _WRITES = {
     "workloads": f"""
         UPDATE workloads w SET {_assignments(tables.workloads, "new", _FIXED)}
@@ -55,13 +56,17 @@ _WRITES = {
         ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at""",
     "past_holdings": f"""
         INSERT INTO past_holdings
-        SELECT {", ".join(f"past.{each.name}" for each in tables.past_holdings.c if each.name != "labels")}, s.labels
+        SELECT {_PAST}
         FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
     "wakeups": f"""
-        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released, nodes)
-        SELECT cluster_queue, origin, causes, shapes, released, nodes FROM {_rows(tables.wakeups, "wakeups")}""",
+        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released, released_by, nodes)
+        SELECT cluster_queue, origin, causes, shapes, released, released_by, nodes
+        FROM {_rows(tables.wakeups, "wakeups")}""",
     "placements": f"INSERT INTO placements SELECT * FROM {_rows(tables.placements, 'placements')}",
     "vacated": "INSERT INTO vacancies (loads) VALUES (CAST(:vacated AS json))",
+    "settlements": f"""
+        INSERT INTO settlements (budget, usage, hold_seconds, admitted_at, ended_at)
+        SELECT budget, usage, hold_seconds, admitted_at, ended_at FROM {_rows(tables.settlements, "settlements")}""",
     "calls": f"""
         INSERT INTO hook_calls (reservation, check_name, body)
         SELECT reservation, check_name, body FROM {_rows(tables.hook_calls, "calls")}""",
@@ -132,6 +137,7 @@ def save(
         ],
         "deleted": journal.deleted,
         "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
+        "settlements": journal.settlements,
         "vacated": journal.vacated,
         "past_holdings": journal.past_holdings,
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],

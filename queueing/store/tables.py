@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0008"
+REVISION = "0009"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -79,6 +79,8 @@ cluster_queues = Table(
     required("usage", JSONB, server_default="{}"),  # Includes releases that still wait in wakeups.
     Column("preemptor", JSONB),
     required("layout", BigInteger),  # The layout of variants that all its unfinished workloads have.
+    Column("booking", JSONB),
+    required("past_use", JSONB, server_default="{}"),
     Index("cluster_queues_by_domain", "domain"),
 )
 
@@ -103,6 +105,7 @@ wakeups = Table(
     required("released", JSON),
     required("created_at", Time, server_default=text("clock_timestamp()")),
     required("nodes", JSON, server_default="[]"),
+    required("released_by", JSON, server_default="{}"),
     Index("wakeups_by_queue", "cluster_queue"),
 )
 
@@ -168,6 +171,8 @@ variants = Table(
     required("preempted", Boolean),
     required("rejected", Boolean),
     Column("not_before", Time),
+    Column("hold_seconds", BigInteger),
+    Column("ends_by", Time),
     CheckConstraint(
         "(reservation IS NOT NULL) = (state IN ('QuotaReserved', 'Admitted', 'Evicting'))",
         name="variants_hold_quota_by_a_reservation",
@@ -179,6 +184,7 @@ variants = Table(
         unique=True,
         postgresql_where=text("state IN ('Admitted', 'Evicting')"),
     ),
+    Index("variants_ending", "cluster_queue", "ends_by", "reservation", postgresql_where=text("ends_by IS NOT NULL")),
     Index("variants_waiting", "shape", "queue_number", postgresql_where=text("shape IS NOT NULL")),
     Index(
         "variants_holding",
@@ -259,6 +265,28 @@ rollout_wakeups = Table(
     Column("origin", BigInteger),
     required("created_at", Time, server_default=text("clock_timestamp()")),
     Index("rollout_wakeups_by_domain", "domain"),
+)
+
+# A row for each Budget. Every pass that changes one updates its row, so of two at once only one can commit.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("budget", Name, primary_key=True),
+    required("period_start", Time),
+    required("spent", JSON),  # By pair, in accounting units times milliseconds.
+    required("held", JSON),  # Includes holdings whose end still waits in settlements.
+)
+
+settlements = Table(
+    "settlements",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("budget", Name),
+    required("usage", JSON),
+    Column("hold_seconds", BigInteger),
+    Column("admitted_at", Time),
+    required("ended_at", Time),
+    Index("settlements_by_budget", "budget"),
 )
 
 submissions = Table(
@@ -349,6 +377,7 @@ past_holdings = Table(
     Column("preemptor_namespace", Name),
     Column("preemptor_name", Name),
     required("labels", JSONB),
+    Column("hold_seconds", BigInteger),
     Index("past_holdings_by_end", "ended_at"),
 )
 

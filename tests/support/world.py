@@ -4,11 +4,13 @@ import itertools
 import json
 from collections import defaultdict
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 import msgspec
 
+from queueing.model.budgets import Account, Settlement, needs_new_account
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
@@ -16,6 +18,7 @@ from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.loads import add_loads
 from queueing.model.manifest import Key
+from queueing.model.pairs import add_amounts
 from queueing.model.reading import read_bundle, read_documents, read_submission
 from queueing.model.revising import affected_queues, leaving_the_nodes, troubled
 from queueing.model.states import CheckState, Reason, State
@@ -23,7 +26,7 @@ from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
 from queueing.placement.neighbours import neighbours_in
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
-from queueing.scheduling.snapshot import QueueState, Snapshot
+from queueing.scheduling.snapshot import QueueState, ShapePage, Snapshot
 
 _decode = msgspec.json.Decoder(Workload).decode
 
@@ -80,6 +83,20 @@ class _Backlog:
         found = [w for w in self.world.workloads.values() if any(set(nodes) & set(n.nodes) for n in neighbours_in(w))]
         return [_copy(each) for each in sorted(found, key=lambda each: (-each.priority, each.id))]
 
+    def ending(self, after, limit):
+        found = [((v.ends_by, v.reservation), w, v) for w, v in self._variants() if v.ends_by]
+        return self._page(ShapePage(0, after, limit), [each for each in found if each[1].cluster_queue in self.queues])
+
+    def held_by_local_queue(self, cluster_queue):
+        held = defaultdict(dict)
+        for workload, variant in self._variants():
+            if variant.holds_quota and workload.cluster_queue == cluster_queue:
+                add_amounts(held[workload.local_queue], variant.usage)
+        return held
+
+    def account(self, budget):
+        return deepcopy(self.world.accounts[budget]), [each for each in self.world.settlements if each.budget == budget]
+
     def _page(self, page, found):
         found = sorted((each for each in found if each[0] > page.after), key=lambda each: each[0])[: page.limit]
         self.world.rows_read += len(found)
@@ -96,6 +113,7 @@ class World:
         self.workloads, self.ids = {}, {}
         self.queues, self.shapes, self.epochs, self.leases = {}, {}, {}, {}
         self.node_usage, self.vacancies = {}, []
+        self.accounts, self.settlements, self.past_holdings = {}, [], []
         self.wakeups, self.events, self.calls = [], [], []
         self.max_changes = max_changes
         self.auto = True
@@ -120,6 +138,9 @@ class World:
         if any(w.cluster_queue in leaving and any(neighbours_in(w)) for w in self.workloads.values()):
             raise Conflict("pods are still on nodes")
         self.catalog = after
+        for name in (key.name for key in changes if key.kind == "Budget"):
+            if needs_new_account(before.budgets.get(name), after.budgets.get(name)):
+                self._open_account(name)
         for name in sorted(affected_queues(before, self.catalog, changes)):
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
@@ -130,6 +151,20 @@ class World:
         if found := {n for each in held for n in each.nodes if n in nodes or set(flavors) & set(each.flavors.values())}:
             self.wakeups.append(Wakeup(after.queues_of(after.placing_domain)[0], {Reason.RECONFIGURED}, nodes=found))
         self._after_action()
+
+    def _open_account(self, name):
+        self.settlements = [each for each in self.settlements if each.budget != name]
+        self.accounts.pop(name, None)
+        if budget := self.catalog.budgets.get(name):
+            account = self.accounts[name] = Account(name, budget.period_at(self.now)[0])
+            for past in self.past_holdings:
+                if budget in self.catalog.budgets_of(past.cluster_queue, past.namespace):
+                    account.hold(past.usage, past.hold_seconds)
+                    account.settle(Settlement(name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at))
+            for workload in self.workloads.values():
+                for variant in workload.variants:
+                    if budget in self.catalog.budgets_of(workload.cluster_queue, workload.namespace):
+                        account.hold(variant.usage, variant.hold_seconds)
 
     def submit(self, *documents):
         """One after the other, each an action of its own."""
@@ -220,6 +255,9 @@ class World:
         decisions = run_pass(self.snapshot(domain), self.now, self.draw, self.max_changes)
         self.wakeups = [each for each in self.wakeups if self.catalog.domain_of(each.cluster_queue) != domain]
         self.epochs[domain] = decisions.epoch
+        for account in decisions.accounts:
+            self.accounts[account.budget] = account
+            self.settlements = [each for each in self.settlements if each.budget != account.budget]
         if decisions.node_usage:
             self.node_usage, self.vacancies = _Backlog(self, ()).node_usage() | decisions.node_usage, []
         self.queues |= {each.name: each for each in decisions.queues}
@@ -233,7 +271,12 @@ class World:
         queues = self.catalog.queues_of(domain)
         wakeups = [each for each in self.wakeups if each.cluster_queue in queues]
         reconfigured = {each.cluster_queue for each in wakeups if Reason.RECONFIGURED in each.causes}
-        preemptors = {self.queues[name].preemptor.workload_id for name in queues if self.queues[name].preemptor}
+        preemptors = {
+            each.workload_id
+            for name in queues
+            for each in (self.queues[name].preemptor, self.queues[name].booking)
+            if each
+        }
         workloads = [each for each in self.workloads.values() if each.cluster_queue in queues]
         return Snapshot(
             catalog=self.catalog,
@@ -312,6 +355,8 @@ class World:
         self.wakeups += journal.wakeups.values()
         self.events += journal.events
         self.calls += journal.calls
+        self.settlements += journal.settlements
+        self.past_holdings += journal.past_holdings
         self.vacancies += [journal.vacated] if journal.vacated else []
 
     def _after_action(self):

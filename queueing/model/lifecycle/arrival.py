@@ -11,6 +11,7 @@ from queueing.model.events import EventType
 from queueing.model.lifecycle import ceilings
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
+from queueing.model.pairs import split
 from queueing.model.rules import ClusterQueue
 from queueing.model.states import Reason
 from queueing.model.submission import Submission, Terms
@@ -30,6 +31,8 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
             "only; remove minCount",
             field="minCount",
         )
+    if terms.maximum_execution_time_seconds is None and terms.system_workload is None:
+        _refuse_if_budgeted(journal.catalog, queue, submission, subject)
     by_class = submission.priority is None and submission.priority_class is not None
     ceilings.check_priority(caller, queue, subject, priority, "priorityClass" if by_class else "priority")
     ceilings.check_grace_period(caller, queue, subject, terms.grace_period_seconds)
@@ -69,6 +72,21 @@ def _cluster_queue(catalog: Catalog, submission: Submission, subject: str) -> Cl
             field="queue",
         )
     return catalog.queue(local.cluster_queue)
+
+
+def _refuse_if_budgeted(catalog: Catalog, queue: ClusterQueue, submission: Submission, subject: str) -> None:
+    for budget in catalog.budgets_of(queue.name, submission.namespace):
+        asked = {"pods", *(name for each in submission.pod_sets for name, amount in each.requests.items() if amount)}
+        allowed = submission.terms.allowed_flavors
+        pairs = [
+            each for each in queue.quotas if split(each)[1] in asked and (not allowed or split(each)[0] in allowed)
+        ]
+        if any(limit.covers(each) for limit in budget.limits for each in pairs):
+            raise Invalid(
+                f"{subject}: maximumExecutionTimeSeconds: is required, since Budget {budget.name} holds the cost of "
+                f"the time limit; set it, or give ClusterQueue {queue.name} an executionTime.defaultSeconds",
+                field="maximumExecutionTimeSeconds",
+            )
 
 
 def _priority(catalog: Catalog, submission: Submission, subject: str) -> int:

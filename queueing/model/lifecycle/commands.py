@@ -6,7 +6,7 @@ from queueing.model.errors import Conflict, Invalid
 from queueing.model.events import EventType
 from queueing.model.history import past_holding
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
-from queueing.model.lifecycle.holding import give_up_everything, stand_down, vacate
+from queueing.model.lifecycle.holding import give_back, give_up_everything, stand_down, vacate
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import erase, settle
 from queueing.model.pairs import Amounts, add_amounts, pair
@@ -159,11 +159,10 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
             if (left := tuple(name for name in each.pod_sets if node in assignment[name].nodes))
         }
     add_amounts(variant.usage, freed, -1)
-    add_amounts(journal.wake(workload.cluster_queue, Reason.PODS_RECLAIMED).released, freed)
+    journal.wake(workload.cluster_queue, Reason.PODS_RECLAIMED)
     if freed:
-        journal.past_holdings.append(
-            past_holding(workload, variant, freed, Eviction(Reason.PODS_RECLAIMED), journal.now)
-        )
+        past = past_holding(workload, variant, freed, Eviction(Reason.PODS_RECLAIMED), journal.now)
+        give_back(journal, workload, past, Reason.PODS_RECLAIMED)
 
 
 def _refuse_if_ended(workload: Workload, verb: str) -> None:

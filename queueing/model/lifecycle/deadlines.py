@@ -23,6 +23,11 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
             run_out_of_time(journal, workload)
         elif passed(run.ready_by):
             _time_out_start(journal, workload, running)
+    for field in ("protected_until", "wake_at"):
+        if passed(getattr(run, field)):
+            journal.touch(workload)
+            setattr(run, field, None)
+            journal.wake(workload.cluster_queue, Reason.TIME_PASSED)
     for node in [node for node, each in run.ailing.items() if passed(each.stops_at)]:
         count_as_stopped(journal, workload, node)
     for variant in workload.variants:

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
+from queueing.model.budgets import Settlement
 from queueing.model.events import EventType
-from queueing.model.history import past_holding
+from queueing.model.history import PastHolding, past_holding
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.needs import align_checks, all_ready, drop_checks
 from queueing.model.loads import add_loads, loads_of
@@ -23,6 +24,7 @@ def reserve(
     variant.reservation, variant.reserved_at = journal.draw(), journal.now
     variant.assignment, variant.usage, variant.preempted = assignment, usage, preempted
     variant.queue_number, variant.shape = workload.id, None
+    variant.hold_seconds, workload.run.wake_at = workload.hold_seconds, None
     if variant.is_placed:
         journal.moved.add(workload.id)
     align_checks(journal, workload, variant, journal.catalog.queue(workload.cluster_queue))
@@ -46,7 +48,7 @@ def take_away(
         if workload.run.ending is None:
             workload.evictions += 1
         workload.reason, workload.message = eviction.reason, eviction.message
-        workload.run.ready_by = workload.run.must_end_by = None
+        workload.run.ready_by = workload.run.must_end_by = workload.run.protected_until = None
         workload.run.ailing = {}
         workload.run.eviction = eviction
         if (grace := workload.terms.grace_period_seconds) and not at_once:
@@ -110,6 +112,21 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant) ->
     _free(journal, workload, variant, eviction)
 
 
+def give_back(journal: Journal, workload: Workload, past: PastHolding, reason: Reason) -> None:
+    """Tell the next pass, the ledger and the budgets that this quota is no longer held."""
+    catalog, wakeup = journal.catalog, journal.wake(workload.cluster_queue, reason)
+    add_amounts(wakeup.released, past.usage)
+    if catalog.queue(workload.cluster_queue).by_usage:
+        add_amounts(wakeup.released_by.setdefault(workload.local_queue, {}), past.usage)
+    journal.past_holdings.append(past)
+    for budget in catalog.budgets_of(workload.cluster_queue, workload.namespace):
+        journal.settlements.append(
+            Settlement(budget.name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at)
+        )
+        for queue in sorted(catalog.queues_under(budget) - {workload.cluster_queue}):
+            journal.wake(queue, Reason.BUDGET_SETTLED)
+
+
 def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None:
     """Give back the room that these pods have on nodes. The caller wakes their queue."""
     if loads := loads_of(workload.pod_sets, assignment):
@@ -121,14 +138,13 @@ def _free(
     journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
 ) -> None:
     assert variant.reservation is not None
-    add_amounts(journal.wake(workload.cluster_queue, eviction.reason).released, variant.usage)
     vacate(journal, workload, variant.assignment)
     # Work that succeeds in its grace period has lost nothing, whatever had told it to stop.
     cause = Eviction(Reason.FINISHED) if workload.outcome == Outcome.SUCCEEDED else eviction
-    journal.past_holdings.append(past_holding(workload, variant, variant.usage, cause, journal.now))
+    give_back(journal, workload, past_holding(workload, variant, variant.usage, cause, journal.now), eviction.reason)
     if ready := tuple(name for name, check in variant.checks.items() if check.state is CheckState.READY):
         variant.receipt = Receipt(variant.reservation, ready)
     drop_checks(journal, workload, variant, eviction.reason, keep_checks)
     variant.move_to(State.PENDING)
-    variant.reservation = variant.reserved_at = None
+    variant.reservation = variant.reserved_at = variant.hold_seconds = variant.ends_by = None
     variant.assignment, variant.usage, variant.preempted = {}, {}, False

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from queueing.model.budgets import Settlement
 from queueing.model.catalog import Catalog
 from queueing.model.events import Event, EventType
 from queueing.model.history import PastHolding
@@ -40,6 +41,7 @@ class Journal:
         self.moved: set[int] = set()
         """The workloads that have gained or lost room on nodes."""
         self.vacated: Loads = {}
+        self.settlements: list[Settlement] = []
         self.rollouts: set[str] = set()
         """The domains of the rollouts that saving it has woken."""
 

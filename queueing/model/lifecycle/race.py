@@ -68,6 +68,8 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
         _pin(workload, variant, queue.race.keeps_flavor)
     if limit := workload.terms.maximum_execution_time_seconds:
         workload.run.must_end_by = journal.after(limit - workload.run.execution_seconds)
+    if minimum := queue.preemption.minimum_runtime_seconds:
+        workload.run.protected_until = journal.after(minimum)
     pods_ready = journal.catalog.configuration.pods_ready
     workload.starting = pods_ready is not None
     workload.run.ready_by = journal.after(pods_ready.timeout_seconds) if pods_ready else None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from queueing.model.fingerprint import fingerprint
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.matching import meets
-from queueing.model.rules import ClusterQueue
+from queueing.model.rules import Ageing, ClusterQueue
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
 
@@ -55,6 +55,9 @@ def restate(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
         variant.priority = workload.priority
         if not variant.holds_quota:
             _restate_variant(journal, workload, variant, queue, may_wait)
+    if running is not None:
+        grace = timedelta(seconds=workload.terms.grace_period_seconds)
+        running.ends_by = run.eviction.grace_ends_at if run.eviction else run.must_end_by and run.must_end_by + grace
     if workload.starting and not held:
         workload.starting = False
     if workload.outcome is not None:
@@ -81,6 +84,8 @@ def _restate_variant(
         journal.touch(workload)
         variant.not_before = None
     waits = state is State.PENDING and may_wait and variant.not_before is None
+    if waits and queue.ageing:
+        variant.priority = _aged(workload, queue.ageing, journal.now)
     shape = _shape(workload, variant) if waits else None
     if state is variant.state and shape == variant.shape:
         return
@@ -96,6 +101,18 @@ def _restate_variant(
             wakeup.shapes.add(shape)
 
 
+def _aged(workload: Workload, ageing: Ageing, now: datetime) -> int:
+    steps = (now - workload.created_at) // timedelta(seconds=ageing.interval_seconds)
+    return max(workload.priority, min(workload.priority + steps * ageing.step, ageing.max_priority))
+
+
+def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing | None) -> datetime | None:
+    if ageing is None or variant.shape is None or variant.priority >= ageing.max_priority:
+        return None
+    steps = (variant.priority - workload.priority) // ageing.step + 1
+    return workload.created_at + timedelta(seconds=steps * ageing.interval_seconds)
+
+
 def _shape(workload: Workload, variant: Variant) -> int:
     """Variants that agree in all that the scheduler reads: when the first does not fit, none does."""
     pod_sets, labels = workload.pod_sets, workload.run.labels
@@ -108,6 +125,8 @@ def _shape(workload: Workload, variant: Variant) -> int:
             workload.namespace,
             workload.queue,
             workload.priority,
+            variant.priority,
+            workload.hold_seconds,
             pod_sets,
             labels,
             variant.name,
@@ -129,10 +148,11 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
         return None
     run = workload.run
     deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.grace_ends_at if run.eviction else None]
+    deadlines += (run.protected_until, run.wake_at)
     deadlines += (each.stops_at for each in run.ailing.values())
     for variant in workload.variants:
         if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
-            deadlines.append(variant.not_before)
+            deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))
         elif variant.state is State.QUOTA_RESERVED:
             deadlines += (check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING)
         if workload.state is State.ADMITTED and variant.state in (State.PENDING, State.QUOTA_RESERVED):

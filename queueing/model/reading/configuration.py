@@ -1,15 +1,16 @@
 """Configuration: the one object that holds for the whole service."""
 
 from collections.abc import Iterator
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
-from queueing.model.reading.fields import Count, Duration, Seconds
+from queueing.model.reading.fields import MAX_RESOURCES, Count, Duration, Seconds, checked_quantity, mapping
 from queueing.model.reading.metadata import Envelope
 from queueing.model.reading.problems import Problem
-from queueing.model.reading.queues import NO_USAGE_ORDER
+from queueing.model.reading.quotas import decimal_weight
 from queueing.model.reading.strict import Note, Part
+from queueing.model.rules import HALF_LIFE_SECONDS, SAMPLING_SECONDS
 
 Strategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
 _BOTH: list[Strategy] = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
@@ -40,6 +41,22 @@ class FairSharing(Part):
         self.preemption_strategies = self.preemption_strategies or list(_BOTH)
         if len(self.preemption_strategies) == 2 and self.preemption_strategies != _BOTH:
             raise Problem(f"must be one strategy, or {' then '.join(_BOTH)}", "preemptionStrategies")
+        return self
+
+
+def _weights(value: object) -> dict[str, str]:
+    return mapping(value, lambda weight: decimal_weight(checked_quantity(weight)), MAX_RESOURCES)
+
+
+class AdmissionFairSharing(Part):
+    usage_half_life_time: Duration = f"{HALF_LIFE_SECONDS}s"
+    usage_sampling_interval: Duration = f"{SAMPLING_SECONDS}s"
+    resource_weights: Annotated[dict[str, str], PlainValidator(_weights)] | None = None
+
+    @model_validator(mode="after")
+    def _samples(self) -> Self:
+        if self.usage_sampling_interval == "0s":
+            raise Problem("must be above 0; write a duration such as 5m", "usageSamplingInterval")
         return self
 
 
@@ -111,12 +128,12 @@ class ResourceHandling(Part):
 class Configuration(Envelope):
     dropped = Envelope.dropped | _ABOUT_KUBERNETES
     passed_over: ClassVar = {
-        "admissionFairSharing": NO_USAGE_ORDER,
         "featureGates": "decisions follow Kueue's default gates, with concurrent admission on",
         "multiKueue": "workloads are not sent to other clusters",
     }
 
     fair_sharing: FairSharing | None = None
+    admission_fair_sharing: AdmissionFairSharing | None = None
     wait_for_pods_ready: WaitForPodsReady | None = None
     object_retention_policies: Retention | None = None
     anti_affinity_repair: AntiAffinityRepair | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from queueing.model.reading.budgets import Budget
 from queueing.model.reading.checks import AdmissionCheck
 from queueing.model.reading.configuration import Configuration
 from queueing.model.reading.metadata import Envelope
@@ -34,6 +35,7 @@ KINDS: Mapping[str, Kind] = {
     "Topology": Kind("topologies", False, _KUEUE, Topology),
     "Node": Kind("nodes", False, "v1", Node),
     "SystemWorkload": Kind("systemworkloads", True, "queueing/v1", SystemWorkload),
+    "Budget": Kind("budgets", False, "queueing/v1", Budget),
     "Namespace": Kind("namespaces", False, "v1", Namespace),
     "Configuration": Kind("configurations", False, f"config.{_KUEUE}", Configuration),
 }

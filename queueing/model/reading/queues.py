@@ -1,22 +1,21 @@
 """ClusterQueue and LocalQueue."""
 
 from collections.abc import Iterator
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from queueing.model.quantity import exact
 from queueing.model.reading.concurrent import MAX_VARIANTS, ConcurrentAdmissionPolicy
-from queueing.model.reading.fields import Count, Int32, Name, OptionalName, PositiveSeconds, Seconds
+from queueing.model.reading.fields import Count, Int32, Name, OptionalName, PositiveCount, PositiveSeconds, Seconds
 from queueing.model.reading.metadata import Named
 from queueing.model.reading.problems import Problem, require_unique, within
-from queueing.model.reading.quotas import QuotaSpec
+from queueing.model.reading.quotas import FairSharing, QuotaSpec
 from queueing.model.reading.selectors import LabelSelector
 from queueing.model.reading.strict import Note, Part
 
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 Search = Literal["MayStopSearch", "TryNextFlavor"]
-NO_USAGE_ORDER = "workloads are admitted by priority and order of arrival, not by each LocalQueue's past usage"
 
 
 class BorrowWithinCohort(Part):
@@ -28,6 +27,7 @@ class Preemption(Part):
     within_cluster_queue: Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority"] = "Never"
     reclaim_within_cohort: Literal["Never", "LowerPriority", "Any"] = "Never"
     borrow_within_cohort: BorrowWithinCohort = Field(default_factory=BorrowWithinCohort)
+    minimum_runtime_seconds: Seconds | None = None
 
     @model_validator(mode="after")
     def _borrowing_needs_reclaim(self) -> Self:
@@ -75,12 +75,22 @@ class ExecutionTime(Part):
         return self
 
 
-class ClusterQueueSpec(QuotaSpec):
-    passed_over: ClassVar = {"admissionScope": NO_USAGE_ORDER}
+class PriorityAgeing(Part):
+    interval_seconds: PositiveSeconds
+    step: PositiveCount = 1
+    max_priority: Int32
 
+
+class AdmissionScope(Part):
+    admission_mode: Literal["UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"]
+
+
+class ClusterQueueSpec(QuotaSpec):
     cohort_name: OptionalName = None
     namespace_selector: LabelSelector = Field(default_factory=LabelSelector)
-    queueing_strategy: Literal["BestEffortFIFO", "StrictFIFO"] = "BestEffortFIFO"
+    queueing_strategy: Literal["BestEffortFIFO", "StrictFIFO", "Backfill"] = "BestEffortFIFO"
+    priority_ageing: PriorityAgeing | None = None
+    admission_scope: AdmissionScope | None = None
     stop_policy: StopPolicy = "None"
     preemption: Preemption = Field(default_factory=Preemption)
     flavor_fungibility: FlavorFungibility = Field(default_factory=FlavorFungibility)
@@ -150,9 +160,8 @@ class ClusterQueue(Named):
 
 
 class LocalQueueSpec(Part):
-    passed_over: ClassVar = {"fairSharing": NO_USAGE_ORDER}
-
     cluster_queue: Name
+    fair_sharing: FairSharing | None = None
     stop_policy: StopPolicy = "None"
     max_pending_workloads: Count | None = None
 

@@ -55,17 +55,21 @@ class ResourceGroup(Part):
         return self
 
 
+def decimal_weight(weight: str) -> str:
+    amount = exact(weight)
+    if amount and not Fraction(1, 10**9) < amount <= 10**18:
+        raise Problem(f"must be 0, or above 1e-9 and at most 1e18, not {weight.strip()}")
+    written = format(_DIGITS.divide(amount.numerator, amount.denominator), "f")
+    return written if len(written) <= 40 else written[:40].rstrip("0").rstrip(".")
+
+
 class FairSharing(Part):
     weight: Quantity = "1"
 
     @field_validator("weight")
     @classmethod
     def _as_decimal(cls, weight: str) -> str:
-        amount = exact(weight)
-        if amount and not Fraction(1, 10**9) < amount <= 10**18:
-            raise Problem(f"must be 0, or above 1e-9 and at most 1e18, not {weight.strip()}")
-        written = format(_DIGITS.divide(amount.numerator, amount.denominator), "f")
-        return written if len(written) <= 40 else written[:40].rstrip("0").rstrip(".")
+        return decimal_weight(weight)
 
 
 class QuotaSpec(Part):

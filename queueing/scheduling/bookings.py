@@ -1,0 +1,136 @@
+"""Backfill. In each such queue, the first in line that does not fit is booked for the time that limits guarantee.
+
+Only who is booked need outlast a pass. The time is worked out again from the holders, and since nobody who is bound
+by a booking takes what it counts on, it can only move earlier.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from queueing.placement.site import Site
+from queueing.scheduling.forecast import Forecast, plan_on_empty
+from queueing.scheduling.line import Waiter
+from queueing.scheduling.node_claims import NodeClaims
+from queueing.scheduling.node_planning import NodePlanner
+from queueing.scheduling.planning import Plan, Planner
+from queueing.scheduling.restraints import Restraints
+from queueing.scheduling.snapshot import Booking, Outline
+from queueing.scheduling.usage import Usage
+
+if TYPE_CHECKING:
+    from queueing.scheduling.domain import Domain
+
+_ENDINGS_A_PLAN = 10
+
+
+class Bookings:
+    def __init__(self, domain: "Domain", stored: dict[str, Booking]) -> None:
+        self._domain = domain
+        self.stored = stored
+        """By queue."""
+        self.forecasts: dict[str, Forecast] = {}
+        self.effort = 0
+        """In plans."""
+        self._is_current = False
+
+    def outdate(self) -> None:
+        self._is_current = False
+
+    def offer(self, head: Waiter) -> None:
+        """It does not fit. It takes the booking over, unless it stands behind it, or could never fit."""
+        queue = head.workload.cluster_queue
+        if self._is_booked(head) or self._stands_behind(head):
+            return
+        if plan_on_empty(self._domain.forest, self._domain.site, head, self._plan):
+            self.stored[queue] = Booking(head.workload.id, head.variant.name)
+            self.outdate()
+
+    def renew(self) -> bool:
+        """Call between rounds. True when a booking has changed, so that parked work must be tried again."""
+        if self._is_current or not self.stored:
+            return False
+        before, now = self.stored, self._domain.journal.now
+        self.forecasts, self._is_current = {}, True
+        self.forecasts = {queue: found for queue, each in before.items() if (found := self._forecast(queue, each))}
+        self.stored = {}
+        for queue, forecast in self.forecasts.items():
+            # A time that has come stays as it is, or every pass would see a change.
+            was = before[queue].at
+            at = was if was and was <= now and forecast.at == now else forecast.at
+            self.stored[queue] = Booking(before[queue].workload_id, before[queue].variant, at, forecast.demand)
+        return self.stored != before
+
+    def binding(self, head: Waiter) -> list[Forecast]:
+        """Its own queue's, if it stands behind that, and those of its tree that it may not borrow against."""
+        if not self.forecasts or self._has_preempted(head):
+            return []
+        queue, is_booked = self._domain.forest.queues[head.workload.cluster_queue], self._is_booked(head)
+        return [
+            each
+            for each in self.forecasts.values()
+            if (
+                self._stands_behind(head)
+                if each.queue is queue
+                # Of two booked workloads one must give way, or each could wait for the other.
+                else each.queue.root is queue.root and not (is_booked and head.place < each.head.place)
+            )
+        ]
+
+    def is_behind(self, head: Waiter) -> bool:
+        return bool(self.forecasts) and self._stands_behind(head) and not self._has_preempted(head)
+
+    def is_ahead_of(self, queue: str, outline: Outline) -> bool:
+        """Whether every shape from that one on is sure to stand behind the queue's booking."""
+        forecast = self.forecasts.get(queue)
+        if forecast is None or queue in self._domain.past_use:
+            return False
+        return forecast.head.place[:2] < (-outline.priority, outline.first)
+
+    @contextmanager
+    def keeping_nodes(self, head: Waiter) -> Iterator[None]:
+        """Shows as taken the room that the booking of its queue needs, if the head would still be there."""
+        forecast = self.forecasts.get(head.workload.cluster_queue)
+        if forecast and forecast.placed and self.is_behind(head) and forecast.is_outlasted_by(head.workload):
+            claims = NodeClaims(self._domain.site, forecast.ended)
+            claims.claim(forecast.queue.name, forecast.head.workload, forecast.placed)
+            yield
+            claims.close()
+        else:
+            yield
+
+    def note_grant(self, plan: Plan) -> None:
+        for forecast in self.forecasts.values():
+            if forecast.head is not plan.head:
+                forecast.note_grant(plan.head.workload, plan.queue, plan.demand)
+
+    def _forecast(self, queue: str, booking: Booking) -> Forecast | None:
+        domain = self._domain
+        head = domain.lines.waiter(booking.workload_id, booking.variant)
+        if head is None or queue not in domain.admitting or not domain.catalog.queue(queue).backfills:
+            return None
+        if (on_empty := plan_on_empty(domain.forest, domain.site, head, self._plan)) is None:
+            return None
+        forecast = Forecast(domain.forest, domain.held, domain.site, domain.journal.now, head)
+        forecast.look_ahead(domain.holders, self._plan, on_empty)
+        self.effort += 1 + len(forecast.ended) // _ENDINGS_A_PLAN
+        return forecast
+
+    def _plan(self, head: Waiter, usage: Usage, site: Site) -> Plan:
+        domain = self._domain
+        grader, allows = domain.grader(head, usage, is_peaceful=True), Restraints(domain.purse, head, ())
+        if grader.candidates.rules.placing:
+            return NodePlanner(site, grader, head, {}, None, allows).plan()
+        return Planner(domain.catalog, grader, head, {}, None, allows).plan()
+
+    def _is_booked(self, head: Waiter) -> bool:
+        booking = self.stored.get(head.workload.cluster_queue)
+        return booking is not None and booking.workload_id == head.workload.id
+
+    def _stands_behind(self, head: Waiter) -> bool:
+        forecast, rank = self.forecasts.get(head.workload.cluster_queue), self._domain.lines.rank
+        return forecast is not None and not self._is_booked(head) and rank(forecast.head) < rank(head)
+
+    def _has_preempted(self, head: Waiter) -> bool:
+        preemptor = self._domain.preemptors.get(head.workload.cluster_queue)
+        return preemptor is not None and preemptor.workload_id == head.workload.id

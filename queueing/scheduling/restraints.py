@@ -1,0 +1,29 @@
+"""What may keep a head from quota that is free: a budget, or the booking of a workload that goes before it."""
+
+from collections.abc import Sequence
+
+from queueing.model.pairs import Amounts
+from queueing.scheduling.forecast import Forecast
+from queueing.scheduling.line import Waiter
+from queueing.scheduling.purse import Overspend, Purse
+
+
+class Restraints:
+    def __init__(self, purse: Purse, head: Waiter, booked: Sequence[Forecast]) -> None:
+        self._purse = purse
+        self._head = head
+        self._booked = booked
+        self.objections: list[Overspend | Forecast] = []
+
+    def __call__(self, demand: Amounts, borrows: bool) -> bool:
+        if objection := self.objection(demand, borrows):
+            self.objections.append(objection)
+        return objection is None
+
+    def objection(self, demand: Amounts, borrows: bool) -> Overspend | Forecast | None:
+        workload = self._head.workload
+        # Another queue's own quota is its own, whoever has counted on borrowing it.
+        booked = [each for each in self._booked if borrows or each.queue.name == workload.cluster_queue]
+        if found := self._purse.overspend(workload, demand, [(each.head.workload, each.demand) for each in booked]):
+            return found
+        return next((each for each in booked if not each.leaves_room_for(workload, demand)), None)
