@@ -1,5 +1,6 @@
 """One reason why a workload is not running."""
 
+from datetime import datetime
 from string import ascii_letters
 
 from msgspec import Struct
@@ -52,12 +53,21 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     nodes: dict[str, int] = {}
     """How many of the flavor's nodes fail for each reason."""
     unmet_terms: list[str] = []
+    budget: str | None = None
+    requested_hours: float | None = None
+    available_hours: float | None = None
+    until: datetime | None = None
+    """When a budget's period ends, or a reservation is due."""
 
 
 class Explanation(Struct, frozen=True):
     blockers: list[Blocker]
     hopeless: bool = False
     """No wait will get it admitted. Then the blockers that say so come first."""
+
+
+def time_of(moment: datetime | None) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else "an unknown time"
 
 
 def readable(resource: str, units: int) -> str:

@@ -12,11 +12,12 @@ from queueing.model.rules import ClusterQueue
 from queueing.model.sight import STRANGER, WHOLE, Sight, message_for
 from queueing.model.states import CheckState, State
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.blockers import Blocker, Explanation, readable
+from queueing.scheduling.blockers import Blocker, Explanation, readable, time_of
 from queueing.scheduling.candidates import count_again
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Shape, Waiter
 from queueing.scheduling.node_claims import NodeClaims
+from queueing.scheduling.objections import of_own_booking
 from queueing.scheduling.planning import Plan
 from queueing.scheduling.shortfalls import Shortfalls
 from queueing.scheduling.snapshot import Snapshot
@@ -30,10 +31,11 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight 
     if eviction := workload.run.eviction:
         why = message_for(sight.caller, eviction.reason, eviction.message) or eviction.reason
         message = f"It was told to stop ({why}), and keeps its quota until it has"
-        return Explanation([Blocker("Evicting", f"{message}, or until {_time(eviction.grace_ends_at)}.")])
+        return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.grace_ends_at)}.")])
     domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     workload = domain.roster.current(workload)
     queue = domain.catalog.queue(workload.cluster_queue)
+    domain.bookings.renew()
     _keep_nodes_for_others(domain, workload)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(domain, sight, workload, queue)) if waits else []
@@ -82,7 +84,7 @@ def _of_workload(domain: Domain, sight: Sight, workload: Workload, queue: Cluste
         message = f"The namespaceSelector of ClusterQueue {queue.name} does not match namespace {workload.namespace}."
         yield Blocker("NamespaceNotSelected", message)
     if workload.run.requeue_at:
-        yield Blocker("BackingOff", f"It did not start in time, and waits until {_time(workload.run.requeue_at)}.")
+        yield Blocker("BackingOff", f"It did not start in time, and waits until {time_of(workload.run.requeue_at)}.")
     if domain.is_gated(workload):
         starting = sight.name_of(domain.roster[min(domain.starting)])
         yield Blocker("AdmissionBlocked", f"Under blockAdmission, {starting} must report ready first.")
@@ -127,7 +129,7 @@ def _of_variant(
             yield lasting[-1]
     elif variant.state is State.PENDING:
         if variant.not_before:
-            yield Blocker("Delayed", f"It joins the line at {_time(variant.not_before)}.")
+            yield Blocker("Delayed", f"It joins the line at {time_of(variant.not_before)}.")
         cap = queue.race and queue.race.max_reserved_variants
         if cap and sum(each.holds_quota for each in workload.variants) >= cap:
             yield Blocker(
@@ -139,7 +141,7 @@ def _of_variant(
 def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
     for name, check in variant.checks.items():
         if check.state is CheckState.PENDING:
-            message = f"It has held quota since {_time(variant.reserved_at)}, and waits for check {name}"
+            message = f"It has held quota since {time_of(variant.reserved_at)}, and waits for check {name}"
             message += f": {check.message}." if check.message else "."
             yield Blocker("WaitingForCheck", message, check=name)
 
@@ -156,17 +158,19 @@ def _of_plan(domain: Domain, sight: Sight, head: Waiter, lasting: list[Blocker])
     plan = _plan(domain, head)
     if not plan.viable:
         search = Shortfalls(domain, sight, head)
-        if not (shortfalls := list(search.of(plan)) or list(search.on_nodes(plan.assignment))):
+        if not (shortfalls := list(search.of(plan)) or list(search.of_whole(plan))):
             message = (
                 "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
             )
             shortfalls = [Blocker("InsufficientQuota", message)]
         lasting += search.lasting
+        if (booked := domain.bookings.forecasts.get(plan.queue.name)) and booked.head.workload.id == head.workload.id:
+            yield of_own_booking(booked)
         yield from shortfalls
     elif leaving := _awaited_victims(domain, plan):
         ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
         who = sight.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
-        by = _time(max(filter(None, ends), default=None))
+        by = time_of(max(filter(None, ends), default=None))
         yield Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
     elif claimants := _claimants(domain, plan):
         who = sight.name_of(claimants[0])
@@ -236,7 +240,3 @@ def _holds_capacity(plan: Plan) -> bool:
     """A head that does not fit keeps others from borrowing what it could not take back."""
     rules = plan.queue.queue
     return not (plan.viable or plan.no_fit) and rules is not None and rules.preemption.reclaim != "Any"
-
-
-def _time(moment: datetime | None) -> str:
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else "an unknown time"

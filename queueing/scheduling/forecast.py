@@ -81,12 +81,14 @@ class Forecast:
         self.demand, self.placed = plan.demand, plan.assignment if plan.is_on_nodes else {}
         self._usage.add(self.queue, self.demand)
 
-    def is_outlasted_by(self, workload: Workload) -> bool:
+    def counts_as_endless(self, workload: Workload) -> bool:
         """Nobody knows when a workload that must pass checks will start, and so when it will end."""
-        seconds, rules = workload.hold_seconds, self._site.catalog.queue(workload.cluster_queue)
-        if seconds is None or rules.checks:
+        return workload.hold_seconds is None or bool(self._site.catalog.queue(workload.cluster_queue).checks)
+
+    def is_outlasted_by(self, workload: Workload) -> bool:
+        if self.counts_as_endless(workload):
             return True
-        return self.at is not None and self._now + timedelta(seconds=seconds) > self.at
+        return self.at is not None and self._now + timedelta(seconds=workload.hold_seconds or 0) > self.at
 
     def leaves_room_for(self, workload: Workload, demand: Amounts) -> bool:
         """Whether the workload would be gone in time, or takes nothing that this one will need."""

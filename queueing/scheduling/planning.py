@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -15,6 +16,9 @@ from queueing.scheduling.eligibility import exclusion
 from queueing.scheduling.grading import Grade, Grader, Level
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.tree import Node
+
+if TYPE_CHECKING:
+    from queueing.scheduling.restraints import Objection
 
 Bookmarks = Mapping[tuple[str, int], int]
 """By pod set and resource group, the flavor at which the next round's scan starts."""
@@ -36,7 +40,7 @@ class Plan(Struct):
     """Its nodes are chosen when it is handled, since the plans before it may take those that it found."""
     is_repelled: bool = False
     """It was refused nodes while other pods' anti-affinity bore on it."""
-    objections: Sequence[object] = ()
+    objections: Sequence["Objection"] = ()
     """What budgets and bookings said against flavors that it tried."""
 
     @property

@@ -7,20 +7,22 @@ from queueing.scheduling.forecast import Forecast
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.purse import Overspend, Purse
 
+Objection = Overspend | Forecast
+
 
 class Restraints:
     def __init__(self, purse: Purse, head: Waiter, booked: Sequence[Forecast]) -> None:
         self._purse = purse
         self._head = head
         self._booked = booked
-        self.objections: list[Overspend | Forecast] = []
+        self.objections: list[Objection] = []
 
     def __call__(self, demand: Amounts, borrows: bool) -> bool:
         if objection := self.objection(demand, borrows):
             self.objections.append(objection)
         return objection is None
 
-    def objection(self, demand: Amounts, borrows: bool) -> Overspend | Forecast | None:
+    def objection(self, demand: Amounts, borrows: bool) -> Objection | None:
         workload = self._head.workload
         # Another queue's own quota is its own, whoever has counted on borrowing it.
         booked = [each for each in self._booked if borrows or each.queue.name == workload.cluster_queue]

@@ -11,12 +11,15 @@ from queueing.model.sight import Sight
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, PodSetAssignment
 from queueing.placement.reasons import why_unplaced
-from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable
+from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable, time_of
 from queueing.scheduling.domain import MAX_STRIKES, Domain
 from queueing.scheduling.eligibility import exclusion
 from queueing.scheduling.grading import Level
 from queueing.scheduling.line import Waiter
+from queueing.scheduling.objections import of_objection
 from queueing.scheduling.planning import Plan, requests_by_group
+from queueing.scheduling.purse import Overspend
+from queueing.scheduling.restraints import Objection
 from queueing.scheduling.tree import Node
 
 _SHOWN, _SEARCHED = 5, 200
@@ -98,14 +101,35 @@ class Shortfalls:
                 blocker = self._shortfall(each, amount, shares, level)
                 blocker.pod_set = pod_set.name
                 yield blocker
+        if not excluded and (restraints := self._domain.restraints(self._head)):
+            demand = {pair(flavor, resource): amount for resource, amount in requests.items()}
+            borrows = any(self._grader.grade(*each).height for each in demand.items())
+            objection = restraints.objection(demand, borrows)
+            # What does not fit anyway is not held up by a booking.
+            if objection and (isinstance(objection, Overspend) or self._domain.held.fits(self._queue, demand)):
+                blocker = self._worded(objection)
+                blocker.pod_set, blocker.flavor = pod_set.name, flavor
+                yield blocker
         # A pod set that needs its siblings cannot be judged by itself.
         is_judged_alone = len(self._head.workload.pod_sets) == 1 or not pod_set.affinity
         if flavor in self._rules.placing and is_judged_alone and not excluded:
             count = pod_set.count if pod_set.min_count is None else pod_set.min_count
-            yield from self.on_nodes({pod_set.name: PodSetAssignment(count, dict.fromkeys(requests, flavor))})
+            yield from self._on_nodes({pod_set.name: PodSetAssignment(count, dict.fromkeys(requests, flavor))})
 
-    def on_nodes(self, assignment: Assignment) -> Iterator[Blocker]:
-        if verdict := why_unplaced(self._domain.site, self._head.workload, assignment):
+    def of_whole(self, plan: Plan) -> Iterator[Blocker]:
+        """For a plan whose pod sets would each do by themselves."""
+        if plan.objections:
+            yield self._worded(plan.objections[0])
+        else:
+            yield from self._on_nodes(plan.assignment)
+
+    def _worded(self, objection: Objection) -> Blocker:
+        return of_objection(objection, self._head.workload, self._sight, self._domain.journal.now)
+
+    def _on_nodes(self, assignment: Assignment) -> Iterator[Blocker]:
+        with self._domain.bookings.keeping_nodes(self._head):
+            verdict = why_unplaced(self._domain.site, self._head.workload, assignment)
+        if verdict:
             yield Blocker(
                 "UnmetAffinity" if verdict.unmet_terms else "InsufficientNodes",
                 verdict.message,
@@ -139,7 +163,7 @@ class Shortfalls:
             )
             return blocker
         node, blocker.limit, limit = self._binding_limit(pair)
-        blocker.preemption, preemption = self._why_no_victims(level)
+        blocker.preemption, preemption = self._why_no_victims(pair, amount, level)
         blocker.used_by, blocker.used_by_others, blocker.holders = self._users(node, pair)
         blocker.reason = "InsufficientQuota"
         blocker.message = f"It needs {needs} on {flavor}{including}, and {has} is available: {limit}. {preemption}"
@@ -172,10 +196,12 @@ class Shortfalls:
             text += f", and lendingLimits keep back an unused {readable(resource, withheld)}"
         return root, Limit("CohortQuota", "Cohort", root.name, amount), text
 
-    def _why_no_victims(self, level: Level) -> tuple[str, str]:
+    def _why_no_victims(self, pair: Pair, amount: int, level: Level) -> tuple[str, str]:
         policy, workload = self._rules.preemption, self._head.workload
         if policy.within_queue == policy.reclaim == "Never":
             return "Disabled", "Its queue does not preempt."
+        if not self._grader.may_preempt:
+            return "Backfilling", "It stands behind a reservation, and so preempts nobody."
         if level < Level.BLOCKED:
             return "NotEnough", "Preemption could free this, but not all else that it needs."
         if level is Level.NO_FIT:
@@ -187,6 +213,11 @@ class Shortfalls:
                 "OutOfStrikes",
                 f"It has preempted {MAX_STRIKES} times in a row, and may again once something changes.",
             )
+        ruthless = self._domain.grader(self._head, self._domain.held)
+        ruthless.candidates.spares_protected = False
+        if victims := ruthless.victims({pair: amount}, (pair,)):
+            until = max(filter(None, (each.holder.workload.run.protected_until for each in victims)), default=None)
+            return "MinimumRuntime", f"Those it would preempt are within their minimum runtime until {time_of(until)}."
         fair = ", under fair sharing" if self._domain.catalog.configuration.fair_strategies else ""
         return "TooFewVictims", (
             f"Those it may preempt at priority {workload.priority} hold too little "
@@ -227,7 +258,13 @@ def _total(shares: list[_Share]) -> int:
 
 
 def _closes_flavor(blocker: Blocker) -> bool:
-    return blocker.reason not in ("InsufficientQuota", "InsufficientNodes", "UnmetAffinity")
+    return blocker.reason not in (
+        "InsufficientQuota",
+        "InsufficientNodes",
+        "UnmetAffinity",
+        "BudgetExceeded",
+        "BehindReservation",
+    )
 
 
 def _kind(node: Node) -> str:

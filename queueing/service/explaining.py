@@ -24,6 +24,7 @@ _CLOSE_A_FLAVOR = frozenset(
         "NodeAffinityMismatch",
         "Pinned",
         "Rejected",
+        "NoTimeLimit",
         "NoTopology",
         "TopologyLevelNotFound",
         "BelowMinAvailability",
@@ -66,7 +67,7 @@ def _summary(workload: Workload, blockers: list[Blocker]) -> str:
     # A flavor that it cannot use says least about when it will start.
     closed = {(each.pod_set, each.flavor) for each in blockers if each.reason in _CLOSE_A_FLAVOR}
     hopeful = [each for each in blockers if (each.pod_set, each.flavor) not in closed]
-    passing = [each for each in blockers if each.reason in ("WaitingForCheck", "WaitingForVictims")]
+    passing = [each for each in blockers if each.reason in ("WaitingForCheck", "WaitingForVictims", "Reservation")]
     general = [each for each in blockers if each.flavor is None and each.variant is None]
     lasting = [each for each in blockers if each.reason in _CLOSE_A_FLAVOR]
     return (passing or general or hopeful or lasting)[0].message

@@ -147,7 +147,7 @@ class History:
         pod_sets = [self._pod_set("main", not self.races[queue]), self._maybe(0.15, self._pod_set("more", False))]
         document = {
             "name": f"w{self.submitted}",
-            "queue": queue,
+            "queue": self._local_queue(queue),
             "priority": random.choice([0, 0, 1, 2, 3]),
             "podSets": list(filter(None, pod_sets)),
             "gracePeriodSeconds": random.choice(self.grace_periods),
@@ -155,6 +155,9 @@ class History:
             "maximumExecutionTimeSeconds": self._maybe(0.1, 35),
         }
         self.world.submit(document)
+
+    def _local_queue(self, queue):
+        return queue
 
     def _pick(self, *states):
         names = [each.name for each in self.world.workloads.values() if each.state in states]

@@ -151,7 +151,7 @@ class WatchedWorld(World):
                 outline = self.shapes[variant.shape].outline
                 assert outline is None or outline.first <= variant.queue_number, f"{workload} would be read too late"
                 if self.shapes[variant.shape].parked:
-                    assert not queue.strict_fifo
+                    assert not queue.strict_fifo or self.catalog.budgets
                     self.check_parked(workload, variant, queue, ledger)
 
     def _check_feed(self):

@@ -3,6 +3,7 @@
 from queueing.store import invariants
 from tests.support.node_builders import node, placing_queue, system_workload
 from tests.support.queues import whole_queue
+from tests.support.quota_builders import budget
 from tests.support.service import finish, ready
 
 RUNNING = "workload_id = (SELECT id FROM workloads WHERE name = 'running')"
@@ -45,6 +46,8 @@ DAMAGE = {
     """INSERT INTO vacancies (loads) VALUES ('{"a": {"pods": 1}}')""": "A node's usage",
     "DELETE FROM objects WHERE kind = 'Node'": "Pods on a deleted node",
     """UPDATE submissions SET labels = '{"a": "b"}'""": "An unfinished workload's pods",
+    "UPDATE accounts SET held = '{}'": "What a budget holds",
+    "DELETE FROM settlements": "What a budget holds",
     "DELETE FROM rollouts": "Each SystemWorkload",
     "DELETE FROM posts": "Each instance",
 }
@@ -52,7 +55,9 @@ DAMAGE = {
 
 def test_each_rule_notices_its_damage(service):
     service.apply(whole_queue("team", {"on-demand": 2, "spot": 3}, mode="HoldFirstAdmission", checks=["capacity"]))
-    service.apply([*placing_queue("fleet"), node("a"), system_workload("agent", "fleet")])
+    service.apply(
+        [*placing_queue("fleet"), node("a"), system_workload("agent", "fleet"), budget("b", 99, clusterQueue="team")]
+    )
     service.submit("running", "racing", "done", "waiting", leaseSeconds=600, maximumExecutionTimeSeconds=600)
     service.settle()
     service.change("running", ready("spot"))

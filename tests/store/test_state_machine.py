@@ -37,6 +37,7 @@ from tests.placement.histories import FleetHistory
 from tests.scheduling.histories import History
 from tests.support.service import InProcess
 from tests.support.world import World
+from tests.timing.histories import TimedHistory
 
 LONG_RUN = int(os.environ.get("STATE_MACHINE_EXAMPLES", "0"))
 
@@ -139,7 +140,7 @@ class StoreAgainstWorld(RuleBasedStateMachine):
         self.databases, self.patch = databases, pytest.MonkeyPatch()
         self.service = InProcess(databases.migrated())
 
-    @initialize(kind=st.sampled_from([History, FleetHistory]), seed=seeds)
+    @initialize(kind=st.sampled_from([History, FleetHistory, TimedHistory]), seed=seeds)
     def configure(self, kind, seed):
         self.patch.setattr(kind, "World", staticmethod(partial(Twins, self.service, self.patch)))
         self.actions = kind(seed)

@@ -43,14 +43,21 @@ def _groups(quota):
     ]
 
 
-def queue(name, quota, cohort=None, *, within=None, reclaim=None, borrow=None, weight=None, checks=None, **spec):
+def queue(
+    name, quota, cohort=None, *, within=None, reclaim=None, borrow=None, minimum=None, weight=None, checks=None, **spec
+):
     """A ClusterQueue with its flavors and a LocalQueue of its name. `checks` maps names to flavors, or None for all."""
     groups = _groups(quota)
     needed = [_present(name=check, onFlavors=flavors) for check, flavors in (checks or {}).items()]
     spec = _present(
         resourceGroups=groups,
         cohortName=cohort,
-        preemption=_present(withinClusterQueue=within, reclaimWithinCohort=reclaim, borrowWithinCohort=borrow),
+        preemption=_present(
+            withinClusterQueue=within,
+            reclaimWithinCohort=reclaim,
+            borrowWithinCohort=borrow,
+            minimumRuntimeSeconds=minimum,
+        ),
         fairSharing=None if weight is None else {"weight": weight},
         admissionChecksStrategy={"admissionChecks": needed} if needed else None,
         **spec,
@@ -104,5 +111,15 @@ def pods_ready(timeout=60, *, block=False, **requeuing):
     return configuration(waitForPodsReady=wait)
 
 
-def job(name, requests=1, queue="q", *, grace=None, **fields):
-    return _present(name=name, queue=queue, requests=_by_resource(requests), gracePeriodSeconds=grace, **fields)
+def budget(name, hours, period="Day", *, flavor=None, resource="cpu", **scope):
+    spec = {
+        **(scope or {"clusterQueue": "q"}),
+        "period": period,
+        "limits": [_present(resource=resource, flavor=flavor, hours=hours)],
+    }
+    return {"apiVersion": "queueing/v1", "kind": "Budget", "metadata": {"name": name}, "spec": spec}
+
+
+def job(name, requests=1, queue="q", *, grace=None, limit=None, **fields):
+    terms = _present(gracePeriodSeconds=grace, maximumExecutionTimeSeconds=limit)
+    return _present(name=name, queue=queue, requests=_by_resource(requests), **terms | fields)

@@ -1,0 +1,53 @@
+"""What budgets and bookings have against a workload, in words."""
+
+from datetime import datetime
+
+from queueing.model.sight import Sight
+from queueing.model.workload import Workload
+from queueing.scheduling.blockers import Blocker, time_of
+from queueing.scheduling.forecast import Forecast
+from queueing.scheduling.purse import Overspend
+from queueing.scheduling.restraints import Objection
+
+
+def of_own_booking(booked: Forecast) -> Blocker:
+    if booked.at is None:
+        message = "It is first in line, but work without a time limit stands in its way, so no time can be promised."
+    else:
+        message = f"It is first in line, and time limits guarantee it room by {time_of(booked.at)}."
+    return Blocker("Reservation", message, until=booked.at)
+
+
+def of_objection(objection: Objection, workload: Workload, sight: Sight, now: datetime) -> Blocker:
+    if isinstance(objection, Overspend):
+        return _of_overspend(objection, now)
+    who, at = sight.name_of(objection.head.workload), objection.at
+    if workload.hold_seconds is None:
+        why = "it has no time limit"
+    elif objection.counts_as_endless(workload):
+        why = "its checks leave open when it would end"
+    else:
+        why = f"it could run for {workload.hold_seconds} s"
+    when = f" at {time_of(at)}" if at else ""
+    return Blocker("BehindReservation", f"What is free is reserved for {who}{when}, and {why}.", until=at)
+
+
+def _of_overspend(overspend: Overspend, now: datetime) -> Blocker:
+    budget, limit, cost, balance = overspend
+    blocker = Blocker("NoTimeLimit", "", budget=budget.name, resource=limit.resource)
+    if cost is None:
+        blocker.message = f"Budget {budget.name} needs a time limit to hold its cost; submit it again with one."
+        return blocker
+    blocker.reason, blocker.until = "BudgetExceeded", budget.period_at(now)[1]
+    blocker.requested_hours, blocker.available_hours = limit.hours(cost), limit.hours(max(0, balance))
+    if cost > limit.cost:
+        hope = f"That is more than its whole limit of {limit.hours(limit.cost):g}."
+    else:
+        hope = "Work that ends early gives some back" + (
+            f", and a new period starts at {time_of(blocker.until)}." if blocker.until else "."
+        )
+    blocker.message = (
+        f"Its time limit costs {blocker.requested_hours:g} hours of {limit}, "
+        f"and Budget {budget.name} has {blocker.available_hours:g} left. {hope}"
+    )
+    return blocker

@@ -1,0 +1,65 @@
+"""The scheduler's random histories, with every rule about time switched on at random, and midnight close."""
+
+from datetime import timedelta
+
+from queueing.model.states import Reason
+from queueing.model.wakeup import Wakeup
+from tests.scheduling import invariants
+from tests.scheduling.histories import History
+from tests.support import quota_builders as build
+
+
+class WatchedClock(invariants.WatchedWorld):
+    def check_rest(self):
+        # Another domain may have spent a booked workload's budget, which its own learns at its next pass.
+        self.settle()
+        self.wakeups += [Wakeup(name, {Reason.CONTINUED}) for name, each in self.queues.items() if each.booking]
+        super().check_rest()
+
+    def check_parked(self, workload, variant, queue, ledger):
+        """Work that fits may wait for a budget, or behind a booking."""
+        demand = invariants.only_possible_demand(workload, variant, queue)
+        if demand is None or not ledger.fits(queue.name, demand) or any(each.booking for each in self.queues.values()):
+            return
+        for budget in self.catalog.budgets_of(queue.name, workload.namespace):
+            account, settlements = self.snapshot("").backlog.account(budget.name)
+            account.bring_up_to_date(budget, self.now, settlements)
+            if budget.limits[0].part_of(demand) * workload.hold_seconds * 1000 > account.balance(budget.limits[0]):
+                return
+        raise AssertionError(f"{workload} fits, but is parked")
+
+    def _store(self, journal):
+        for event in journal.events:
+            if event.type in ("Evicting", "Evicted") and event.preemptor:
+                (before,) = [each for each in self.workloads.values() if each.uid == event.uid]
+                assert before.state != "Admitted" or not before.run.protected_until, f"{before} was protected"
+        super()._store(journal)
+
+
+class TimedHistory(History):
+    World = WatchedClock
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        random = self.random
+        self.world.now += timedelta(days=1, seconds=-random.randint(1, 150))
+        for name, scope in (("ours", {"namespace": "default"}), ("first", {"clusterQueue": "q0"})):
+            hours, flavor = random.choice(["0.02", "0.05", "0.2"]), self._maybe(0.3, "a")
+            self.world.apply(build.budget(name, hours, random.choice(["Day", "Day", "Total"]), flavor=flavor, **scope))
+
+    def actions(self):
+        return super().actions() | {self._wait: 4}
+
+    def _queue(self, name):
+        random, manifests = self.random, super()._queue(name)
+        spec = manifests[-2]["spec"]
+        spec["executionTime"] = {"defaultSeconds": random.choice([8, 20])}
+        spec["preemption"]["minimumRuntimeSeconds"] = self._maybe(0.4, 7)
+        spec["priorityAgeing"] = self._maybe(0.3, {"intervalSeconds": 9, "maxPriority": 3})
+        spec["admissionScope"] = self._maybe(0.3, {"admissionMode": "UsageBasedAdmissionFairSharing"})
+        if not self.races[name] and random.random() < 0.5:
+            spec["queueingStrategy"] = "Backfill"
+        return [*manifests, build.local_queue(f"{name}-too", name)]
+
+    def _local_queue(self, queue):
+        return self.random.choice([queue, f"{queue}-too"])

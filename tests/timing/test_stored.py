@@ -1,0 +1,108 @@
+"""Bookings, past use and accounts on real Postgres, and budgets under real workers."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from queueing.model.lifecycle.fencing import Fence
+from queueing.scheduling.passes import run_pass
+from queueing.service import admitting, sweeping
+from queueing.store import accounts
+from tests.support.quota_builders import budget, local_queue, queue
+from tests.support.service import finish
+from tests.upgrades.population import at
+
+HOUR = 3600
+LIMIT = "maximumExecutionTimeSeconds"
+
+
+def hours(service, name):
+    """Spent and held, in the account's own period."""
+
+    def read(transaction):
+        (account, settlements), rules = accounts.read(transaction, [name])[name], transaction.catalog.budgets[name]
+        account.bring_up_to_date(rules, transaction.now, settlements)
+        return tuple(rules.limits[0].hours(rules.limits[0].part_of(each)) for each in (account.spent, account.held))
+
+    return service.database.read(read)
+
+
+def test_a_booking_outlasts_its_pass(service):
+    with at(service, 0):
+        service.apply(queue("team", 30, queueingStrategy="Backfill"))
+        for number in range(20):
+            service.submit(f"running-{number}", **{LIMIT: 100 + number})
+        service.submit("large", cpu=28)
+    with at(service, 10):
+        service.submit("long", cpu=3, **{LIMIT: 108})
+        service.submit("short", cpu=3, **{LIMIT: 107})
+    assert service.states("large", "long", "short") == ["Pending", "Pending", "Admitted"]
+    with at(service, 117):
+        sweeping.fire_timers(service)
+    assert service.states("large") == ["Admitted"]
+
+
+def test_past_use_outlasts_its_pass(service):
+    by_usage = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
+    with at(service, 0):
+        service.apply([*queue("team", 2), local_queue("other", "team")])
+        service.submit("a0", "a1", "a2")
+    with at(service, 10):
+        service.apply(queue("team", 2, **by_usage))
+        service.submit("b0", queue="other")
+    with at(service, 1000):
+        service.change("a0", finish)
+    assert service.states("a2", "b0") == ["Pending", "Admitted"]
+
+
+def test_an_account_that_is_opened_from_the_ledger_agrees_with_one_that_was_kept(service):
+    with at(service, -HOUR):
+        service.apply([*queue("team", 9), budget("kept", 99, clusterQueue="team")])
+        service.submit("across-midnight", "overrun", cpu=2, **{LIMIT: 2 * HOUR})
+        service.submit("running", **{LIMIT: 9 * HOUR})
+    with at(service, HOUR / 2):
+        service.change("across-midnight", partial(finish, fence=Fence(attempt=1)))
+    with at(service, 3 * HOUR):
+        sweeping.fire_timers(service)
+        service.apply([budget("opened", 99, namespace="default")])
+        assert hours(service, "kept") == hours(service, "opened") == (3, 9)
+
+
+TWO_DOMAINS = [*queue("x", 99), *queue("y", 99), budget("b", 1, "Total", namespace="default")]
+
+
+def test_of_two_passes_that_count_on_the_same_balance_only_one_commits(service):
+    service.apply(TWO_DOMAINS)
+    service.settle()
+    for name in "xy":
+        service.submit(name, queue=name, **{LIMIT: HOUR})
+    granted = []
+
+    def overtaken(*arguments):
+        decisions = run_pass(*arguments)
+        granted.append(len(decisions.accounts))
+        admitting.run(service, "queue/y")
+        return decisions
+
+    admitting.run(service, "queue/x", overtaken)
+    assert (granted, service.states("x", "y")) == ([1, 0], ["Pending", "Admitted"])
+    service.change("y", finish)
+    service.submit("z", queue="x", **{LIMIT: HOUR // 2})
+    service.settle()
+    assert service.states("z") == ["Admitted"]
+
+
+def test_several_workers_never_overspend_a_budget(stack, tenant):
+    name, http = tenant.name, stack.http
+    queues = [f"{name}-{number}" for number in range(4)]
+    manifests = [each for one in queues for each in (*queue(one, {name: 99})[:-1], local_queue(one, one, name))]
+    tenant.apply([*manifests, budget(name, 10, "Total", namespace=name)])
+
+    def submit(number):
+        return http.post("/v1/workloads", json=tenant.workload(f"w{number}", queue=queues[number % 4], **{LIMIT: HOUR}))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert {each.status_code for each in pool.map(submit, range(40))} == {201}
+    admitted = [each for each, state in tenant.states().items() if state == "Admitted"]
+    assert len(admitted) == 10
+    tenant.batch([{"namespace": name, "name": each} for each in admitted], "finish")
+    assert list(tenant.states().values()).count("Admitted") == 9
