@@ -19,6 +19,12 @@ from tests.support.service import finish
 
 START = datetime(2025, 6, 1, tzinfo=UTC)
 """Long ago, so that every timer in a dump is due, whenever it is loaded."""
+TIMED = {
+    "queueingStrategy": "Backfill",
+    "executionTime": {"defaultSeconds": 3 * 10**8},
+    "priorityAgeing": {"intervalSeconds": 10**8, "maxPriority": 9},
+    "admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"},
+}
 
 
 @contextmanager
@@ -41,6 +47,8 @@ def populate(service):
         *placing_queue("fleet", {"metal": 9}),
         *nodes(a=2, b=2, c=1),
         system_workload("agent", "fleet", update={"maxParallel": 0}),
+        *build.queue("timed", {"clock": 2}, minimum=10**8, **TIMED),
+        build.budget("hours", 10**6, "Total", clusterQueue="timed"),
         build.cohort("org", quota={"std": {"cpu": 1}}),
         build.check("capacity", timeoutSeconds=600),
         build.check("retired"),
@@ -69,6 +77,8 @@ def populate(service):
         service.submit("ahead", "migrated", queue="move")
         service.submit("placed", queue="fleet", count=3, labels={"app": "web"}, topologyRequest={"required": "rack"})
         service.submit("avoiding", queue="fleet", cpu="500m", affinity=affinity(avoids=[term("web")]))
+        service.submit("charged", "settling", queue="timed")
+        service.submit("booked", queue="timed", cpu=2)
         service.submit("provisioning", "released", queue="hooked")
     with at(service, 20):
         service.change("leased", partial(running.heartbeat, fence=Fence(attempt=1, runner="runner-1")))
@@ -98,6 +108,7 @@ def populate(service):
         # These leave a wake-up, a release that is not folded in, and events that have no number yet.
         service.change("finishing", finish)
         service.change("avoiding", finish)
+        service.change("settling", finish)
         service.apply([node("d")])
         service.submit("unseen", queue="move")
     service.sql("UPDATE wakeups SET created_at = %s", START)
