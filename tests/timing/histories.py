@@ -11,9 +11,10 @@ from tests.support import quota_builders as build
 
 class WatchedClock(invariants.WatchedWorld):
     def check_rest(self):
-        # Another domain may have spent a booked workload's budget, which its own learns at its next pass.
+        # Another domain may have spent the budget of a head that is never parked. Its own learns so at its next pass.
         self.settle()
-        self.wakeups += [Wakeup(name, {Reason.CONTINUED}) for name, each in self.queues.items() if each.booking]
+        unparked = [name for name, each in self.queues.items() if each.booking or self.catalog.queue(name).strict_fifo]
+        self.wakeups += [Wakeup(name, {Reason.CONTINUED}) for name in unparked]
         super().check_rest()
 
     def check_parked(self, workload, variant, queue, ledger):
