@@ -1,0 +1,153 @@
+"""A virtual clock over the real transitions, timers and passes.
+
+It stands in for everyone outside the service. Checks answer Ready at once. Runners report ready at once, never miss a
+heartbeat, and use their whole grace period unless the work ends within it. All that falls on one moment reaches the
+same pass, and work that ends on the very moment of a deadline has ended in time.
+"""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from heapq import heappop, heappush
+from itertools import count
+
+from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
+from queueing.model.lifecycle.fencing import UNFENCED, Fence
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.states import CheckState, State
+from queueing.model.submission import Submission
+from queueing.model.workload import Workload
+from queueing.scheduling.passes import run_pass
+from queueing.simulation.memory import Memory
+
+RunSeconds = Callable[[Workload], float | None]
+"""How long the attempt that began at `admitted_at` takes. With None, only its time limit or an eviction ends it."""
+
+_END, _DEADLINE = range(2)
+
+
+class Engine:
+    def __init__(
+        self,
+        memory: Memory,
+        now: datetime,
+        run_seconds: RunSeconds,
+        watch: Callable[[Journal], None] = lambda journal: None,
+        first_number: int = 1,
+    ) -> None:
+        """`watch` sees every journal. `first_number` must be above every id, queue number and reservation in use."""
+        self.memory = memory
+        self.now = now
+        self.passes = 0
+        self._run_seconds = run_seconds
+        self._watch = watch
+        self._draw = count(first_number).__next__
+        self._timers: list[tuple[datetime, int, int, int]] = []
+        """A moment, what happens, a workload and its attempt. Those that no longer apply are dropped when reached."""
+        self._attempts: dict[int, int] = {}
+        """By workload, the latest attempt whose end has been asked for."""
+        self._to_answer: dict[int, Workload] = {}
+        for workload in memory.workloads.values():
+            self._follow(workload)
+
+    def submit(self, submission: Submission, name: str, uid: str) -> Workload:
+        """Raises what the service would refuse it with. No pass runs before the next `run`."""
+        journal = self._journal()
+        workload = arrival.submit(journal, submission, name, uid)
+        self._save(journal)
+        return workload
+
+    def run(
+        self, until: datetime | None = None, stop: Callable[[], bool] | None = None, max_passes: int | None = None
+    ) -> bool:
+        """Plays all that comes before `until`, and moves the clock there. Without it, plays until nothing is left.
+
+        False when it was cut short, by `stop`, which is asked before every step, or by `max_passes` more passes.
+        """
+        last_pass = None if max_passes is None else self.passes + max_passes
+        timers, wakeups = self._timers, self.memory.wakeups
+        while until is None or self.now < until:
+            if stop is not None and stop():
+                return False
+            if timers and timers[0][0] <= self.now:
+                self._fire(*heappop(timers))
+            elif self._to_answer:
+                self._answer(self._to_answer.pop(next(iter(self._to_answer))))
+            elif wakeups:
+                if self.passes == last_pass:
+                    return False
+                self._pass(next(iter(wakeups)))
+            elif timers and not self._applies(*timers[0]):
+                heappop(timers)
+            elif timers:
+                self.now = timers[0][0] if until is None else min(timers[0][0], until)
+            elif until is None:
+                break
+            else:
+                self.now = until
+        return True
+
+    def _pass(self, domain: str) -> None:
+        self.passes += 1
+        decisions = run_pass(self.memory.take_snapshot(domain), self.now, self._draw)
+        self.memory.save_pass(domain, decisions)
+        self._save(decisions.journal)
+
+    def _applies(self, moment: datetime, kind: int, id: int, attempt: int) -> bool:
+        if (workload := self.memory.workloads.get(id)) is None:
+            return False
+        if kind == _DEADLINE:
+            return workload.due_at == moment
+        return workload.attempt == attempt and workload.running is not None
+
+    def _fire(self, moment: datetime, kind: int, id: int, attempt: int) -> None:
+        if not self._applies(moment, kind, id, attempt):
+            return
+        journal, workload = self._journal(), self.memory.workloads[id]
+        if kind == _END:
+            commands.finish(journal, workload, Fence(attempt=attempt))
+        else:
+            deadlines.meet_deadlines(journal, workload)
+        self._save(journal)
+
+    def _answer(self, workload: Workload) -> None:
+        """One answer. Saving it brings the workload back if it needs another."""
+        journal = self._journal()
+        if report := _next_report(workload):
+            checks.report(journal, workload, report)
+        elif workload.starting and workload.state is State.ADMITTED:
+            running.ready(journal, workload, UNFENCED)
+        self._save(journal)
+
+    def _journal(self) -> Journal:
+        return Journal(self.memory.catalog, self.now, self._draw)
+
+    def _save(self, journal: Journal) -> None:
+        self.memory.save(journal)
+        for workload in journal.changed.values():
+            self._follow(workload)
+        self._watch(journal)
+
+    def _follow(self, workload: Workload) -> None:
+        id = workload.id
+        if workload.state is State.FINISHED:
+            self._attempts.pop(id, None)
+            return
+        if workload.due_at is not None:
+            heappush(self._timers, (workload.due_at, _DEADLINE, id, 0))
+        if workload.state is State.PENDING:
+            return
+        if workload.admitted_at and workload.running and self._attempts.get(id) != workload.attempt:
+            self._attempts[id] = workload.attempt
+            if (seconds := self._run_seconds(workload)) is not None:
+                heappush(self._timers, (workload.admitted_at + timedelta(seconds=seconds), _END, id, workload.attempt))
+        if (workload.starting and workload.state is State.ADMITTED) or _next_report(workload):
+            self._to_answer[id] = workload
+
+
+def _next_report(workload: Workload) -> checks.Report | None:
+    for variant in workload.variants:
+        if variant.state is State.QUOTA_RESERVED:
+            for name, check in variant.checks.items():
+                if check.state is CheckState.PENDING:
+                    return checks.Report(name, CheckState.READY, variant.name)
+    return None

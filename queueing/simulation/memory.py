@@ -1,0 +1,149 @@
+"""What the store does for the scheduler, in memory, under one catalog that never changes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from queueing.model.budgets import Account, Settlement
+from queueing.model.catalog import Catalog
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.loads import Loads, add_loads
+from queueing.model.states import State
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
+from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot, StoredShape
+from queueing.simulation.indexes import Indexes
+
+
+class _Domain(Indexes):
+    """A pass's Backlog."""
+
+    def __init__(self, memory: "Memory", name: str) -> None:
+        super().__init__()
+        self._memory = memory
+        self.queues = memory.catalog.queues_of(name)
+        self.epoch = 0
+        self.open: dict[int, StoredShape] = {}
+        self.parked: dict[int, StoredShape] = {}
+
+    def keep(self, shapes: Iterable[StoredShape], emptied: Iterable[int] = ()) -> None:
+        for shape in shapes:
+            (self.open if shape.parked else self.parked).pop(shape.key, None)
+            (self.parked if shape.parked else self.open)[shape.key] = shape
+        for key in emptied:
+            self.open.pop(key, None)
+            self.parked.pop(key, None)
+
+    def parked_shapes(self) -> list[StoredShape]:
+        return list(self.parked.values())
+
+    def node_usage(self) -> Loads:
+        return {node: dict(load) for node, load in self._memory.node_usage.items()}
+
+    def account(self, budget: str) -> tuple[Account, list[Settlement]]:
+        account = self._memory.accounts[budget]
+        return replace(account, spent=dict(account.spent), held=dict(account.held)), self._memory.settlements[budget]
+
+
+class Memory:
+    """It starts empty. To start from a live domain, call `seed`. It owns, and changes, whatever it is given."""
+
+    def __init__(self, catalog: Catalog, now: datetime) -> None:
+        self.catalog = catalog
+        self.workloads: dict[int, Workload] = {}
+        """Finished ones are forgotten."""
+        self.queues: dict[str, QueueState] = {}
+        self.node_usage: Loads = {}
+        self.accounts = {name: Account(name, each.period_at(now)[0]) for name, each in catalog.budgets.items()}
+        self.settlements: dict[str, list[Settlement]] = defaultdict(list)
+        self.wakeups: dict[str, list[Wakeup]] = {}
+        """By domain, the one that was woken first in front."""
+        self._domains: dict[str, _Domain] = {}
+
+    def seed(
+        self,
+        domain: str,
+        *,
+        queues: Iterable[QueueState],
+        workloads: Iterable[Workload],
+        epoch: int = 0,
+        wakeups: Iterable[Wakeup] = (),
+        shapes: Iterable[StoredShape] = (),
+        node_usage: Loads | None = None,
+        accounts: Iterable[tuple[Account, list[Settlement]]] = (),
+    ) -> None:
+        """A queue's usage still counts what its wake-ups release. A shape that is not given counts as open.
+
+        Holders that are left out keep their quota for ever, and waiting workloads that are left out do not exist.
+        """
+        kept = self._domain(domain)
+        kept.epoch = epoch
+        kept.keep(shapes)
+        self.queues |= {each.name: each for each in queues}
+        self.node_usage |= node_usage or {}
+        for account, settlements in accounts:
+            self.accounts[account.budget], self.settlements[account.budget] = account, settlements
+        for workload in workloads:
+            self._file(workload)
+            for key in (each.shape for each in workload.variants):
+                if key is not None and key not in kept.parked and key not in kept.open:
+                    kept.open[key] = StoredShape(key, workload.cluster_queue, False, None)
+        self.wakeups.setdefault(domain, []).extend(wakeups)
+
+    def save(self, journal: Journal) -> None:
+        for workload in journal.changed.values():
+            self._file(workload)
+        for wakeup in journal.wakeups.values():
+            self.wakeups.setdefault(self.catalog.domain_of(wakeup.cluster_queue), []).append(wakeup)
+        for settlement in journal.settlements:
+            self.settlements[settlement.budget].append(settlement)
+        if journal.vacated:
+            add_loads(self.node_usage, journal.vacated, -1)
+
+    def take_snapshot(self, domain: str) -> Snapshot:
+        """Consumes the domain's wake-ups."""
+        kept = self._domain(domain)
+        queues, workloads = [self.queues[name] for name in kept.queues], dict(kept.in_transit)
+        for state in queues:
+            for first in (state.preemptor, state.booking):
+                if first and first.workload_id in self.workloads:
+                    workloads[first.workload_id] = self.workloads[first.workload_id]
+        return Snapshot(
+            catalog=self.catalog,
+            domain=domain,
+            epoch=kept.epoch,
+            queues=queues,
+            wakeups=self.wakeups.pop(domain, []),
+            open_shapes=list(kept.open.values()),
+            workloads=[workloads[id] for id in sorted(workloads)],
+            backlog=kept,
+        )
+
+    def save_pass(self, domain: str, decisions: Decisions) -> None:
+        """All but its journal, which goes to `save`."""
+        kept = self._domains[domain]
+        kept.epoch = decisions.epoch
+        kept.keep(decisions.shapes, decisions.emptied_shapes)
+        for state in decisions.queues:
+            self.queues[state.name] = state
+        for account in decisions.accounts:
+            self.accounts[account.budget], self.settlements[account.budget] = account, []
+        self.node_usage |= decisions.node_usage
+
+    def _file(self, workload: Workload) -> None:
+        kept = self._domain(self.catalog.domain_of(workload.cluster_queue))
+        if workload.state is State.FINISHED:
+            self.workloads.pop(workload.id, None)
+            kept.remove(workload)
+        else:
+            self.workloads[workload.id] = workload
+            kept.file(workload)
+
+    def _domain(self, name: str) -> _Domain:
+        if (kept := self._domains.get(name)) is None:
+            kept = self._domains[name] = _Domain(self, name)
+            for queue in kept.queues:
+                self.queues.setdefault(queue, QueueState(queue))
+        return kept
