@@ -27,6 +27,7 @@ from api.routes import (
     stopping,
     submissions,
     tokens,
+    usage,
     web,
     workloads,
 )
@@ -84,6 +85,7 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         nodes,
         repair,
         rollouts,
+        usage,
         tokens,
         metrics,
         health,

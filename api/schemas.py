@@ -48,6 +48,7 @@ class Admission(Answer):
     pod_sets: dict[str, AdmittedPodSet]
     ends_at: datetime | None = Field(description="When its execution time runs out")
     ready_by: datetime | None = Field(description="When waitForPodsReady gives up on it")
+    protected_until: datetime | None = Field(description="Until when its queue's minimum runtime rules out preemption")
     failing_nodes: dict[str, FailingNode]
 
 
@@ -67,6 +68,7 @@ class Variant(Answer):
     pod_sets: dict[str, PodSetAssignment]
     rejected: bool = False
     not_before: datetime | None = None
+    aged_priority: int | None = Field(None, description="Its priority in line, if ageing has raised that")
 
 
 class WorkloadStatus(Answer):
@@ -146,6 +148,37 @@ class ManifestList(Answer):
     api_version: Literal["v1"]
     kind: Literal["List"]
     items: list[Manifest]
+
+
+class LimitStatus(Answer):
+    """Hours are of one core, byte or device."""
+
+    resource: str
+    flavor: str | None
+    hours: float
+    spent_hours: float = Field(description="By attempts that have ended")
+    held_hours: float = Field(description="For the time limits of those that have quota")
+    left_hours: float = Field(description="Never below 0")
+
+
+class BudgetStatus(Answer):
+    period_start: datetime | None = Field(description="Null, like the end, for the period Total")
+    period_end: datetime | None
+    limits: list[LimitStatus]
+
+
+class Budget(Answer):
+    api_version: Literal["queueing/v1"]
+    kind: Literal["Budget"]
+    metadata: dict[str, Any]
+    spec: dict[str, Any]
+    status: BudgetStatus
+
+
+class BudgetList(Answer):
+    api_version: Literal["v1"]
+    kind: Literal["List"]
+    items: list[Budget]
 
 
 class Occupant(Answer):

@@ -21,6 +21,7 @@ router = APIRouter(tags=["Configuration"])
 _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
 _ANSWERS: dict[str, tuple[type[schemas.Answer], type[schemas.Answer]]] = {
+    "Budget": (schemas.Budget, schemas.BudgetList),
     "Node": (schemas.Node, schemas.NodeList),
     "SystemWorkload": (schemas.SystemWorkload, schemas.SystemWorkloadList),
 }

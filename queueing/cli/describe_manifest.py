@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from queueing.cli import cells, pending
+from queueing.cli import cells, pending, time_cells
 from queueing.cli.cells import Item, at
-from queueing.cli.kinds import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, Kind
+from queueing.cli.kinds import BUDGETS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, Kind
 from queueing.cli.output import as_yaml, print_fields, print_section, say
 
 if TYPE_CHECKING:
@@ -27,6 +27,11 @@ def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
             "Annotations": cells.assignments(at("metadata", "annotations")(manifest)),
             "Status": ". ".join(each["message"] for each in status.get("conditions", ())),
             "Workloads": _counts(status),
+            "Reservation": time_cells.reservation(manifest),
+            "Past use": cells.assignments(at("consumedResources")(time_cells.past_use(manifest))),
+            "Weighted use": time_cells.weighted_usage(manifest),
+            "Period start": cells.moment(status.get("periodStart")),
+            "Period end": cells.moment(status.get("periodEnd")),
         }
     )
     print_section(
@@ -38,8 +43,8 @@ def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
         queues = [each for each in client.list_objects(LOCAL_QUEUES.plural) if each["spec"]["clusterQueue"] == name]
         print_section(
             "Local queues",
-            ["NAMESPACE", "NAME", "STATUS", "WORKLOADS"],
-            ([*cells.identity(each), cells.queue_status(each), _counts(each["status"])] for each in queues),
+            ["NAMESPACE", "NAME", "STATUS", "WORKLOADS", "WEIGHTED USE"],
+            map(_local_queue, queues),
         )
         print_section(
             "Next in line", pending.HEADINGS, map(pending.row, client.pending(cluster_queue=name, limit=_NEXT))
@@ -49,7 +54,19 @@ def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
         print_section("Next in line", pending.HEADINGS, map(pending.row, line))
     elif kind is COHORTS:
         print_section("Members", ["KIND", "NAME"], _members(client, name))
+    elif kind is BUDGETS:
+        print_section("Hours", ["RESOURCE", "FLAVOR", "LIMIT", "SPENT", "HELD", "LEFT"], map(_limit, status["limits"]))
     print_settings(manifest)
+
+
+def _local_queue(queue: Item) -> Sequence[object]:
+    standing = cells.queue_status(queue), _counts(queue["status"]), time_cells.weighted_usage(queue)
+    return [*cells.identity(queue), *standing]
+
+
+def _limit(limit: Item) -> Sequence[object]:
+    amounts = (limit[field] for field in ("hours", "spentHours", "heldHours", "leftHours"))
+    return [limit["resource"], limit["flavor"], *(time_cells.hours(limit["resource"], each) for each in amounts)]
 
 
 def _counts(status: Item) -> str | None:
@@ -84,7 +101,8 @@ def print_settings(manifest: Item) -> None:
     """Whatever the tables have not shown, so that a new field needs no change here."""
     settings = {field: value for field, value in manifest.items() if field not in _ENVELOPE}
     settings |= settings.pop("spec", None) or {}
-    settings.pop("resourceGroups", None)
+    for shown in ("resourceGroups", "limits"):
+        settings.pop(shown, None)
     if settings:
         say()
         say("Settings:")

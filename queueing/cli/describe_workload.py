@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from queueing.cli import cells, events, explain, node_cells
+from queueing.cli import cells, events, explain, node_cells, time_cells
 from queueing.cli.cells import Item, assignments, moment
 from queueing.cli.output import print_fields, print_section, say
 from queueing.model.errors import Forbidden
@@ -71,6 +71,7 @@ def _standing(workload: Item) -> dict[str, object]:
         "Queue": f"{workload['queue']} (ClusterQueue {workload['clusterQueue']})",
         "Instance of": workload.get("systemWorkload"),
         "Priority": workload["priority"],
+        "Aged priority": time_cells.aged_priority(workload),
         "Priority class": workload.get("priorityClass"),
         "State": workload["state"],
         "Outcome": workload["outcome"],
@@ -104,6 +105,7 @@ def _times(workload: Item) -> dict[str, object]:
         "Admitted": moment(workload["admittedAt"]),
         "Finished": moment(workload["finishedAt"]),
         "Ready by": moment(admission.get("readyBy")),
+        "Preemptible from": moment(admission.get("protectedUntil")),
         "Time is up": moment(admission.get("endsAt")),
         "Lease expires": moment(workload["leaseExpiresAt"]),
         "Grace ends": moment(workload["graceEndsAt"]),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli import cells, node_cells, rollout_cells
+from queueing.cli import cells, node_cells, rollout_cells, time_cells
 from queueing.cli.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
@@ -54,7 +54,7 @@ LOCAL_QUEUES = Kind(
     ("lq", "queue", "queues"),
     namespaced=True,
     columns={"CLUSTERQUEUE": at("spec", "clusterQueue"), "STATUS": cells.queue_status, **_COUNTS},
-    wide_columns=_RESERVING,
+    wide_columns={**_RESERVING, "USAGE": time_cells.weighted_usage},
 )
 CLUSTER_QUEUES = Kind(
     "ClusterQueue",
@@ -71,6 +71,7 @@ CLUSTER_QUEUES = Kind(
         "STRATEGY": at("spec", "queueingStrategy"),
         "MIGRATION": at("spec", "concurrentAdmissionPolicy", "migration", "mode"),
         "CHECKS": cells.queue_checks,
+        "RESERVATION": time_cells.reserved_for,
     },
 )
 COHORTS = Kind(
@@ -125,9 +126,20 @@ SYSTEM_WORKLOADS = Kind(
         "IMAGES": rollout_cells.of_pod_sets("image"),
     },
 )
+BUDGETS = Kind(
+    "Budget",
+    "budgets",
+    columns={
+        "SCOPE": time_cells.budget_scope,
+        "PERIOD": at("spec", "period"),
+        "RESETS": time_cells.period_end,
+        "HOURS-LEFT": time_cells.hours_left,
+    },
+)
 KINDS = (
     WORKLOADS,
     SYSTEM_WORKLOADS,
+    BUDGETS,
     LOCAL_QUEUES,
     CLUSTER_QUEUES,
     COHORTS,

@@ -30,6 +30,7 @@ try:
         stopping,
         submit,
         tokens,
+        usage,
         wait,
         workloads,
     )
@@ -81,6 +82,7 @@ app.command(cls=Command, rich_help_panel=_LOOK)(get.get)
 app.command(cls=Command, rich_help_panel=_LOOK)(describe.describe)
 app.command(cls=Command, rich_help_panel=_LOOK)(explain.explain)
 app.command(cls=Command, rich_help_panel=_LOOK)(events.events)
+app.command(cls=Command, rich_help_panel=_LOOK)(usage.usage)
 app.command(cls=Command, rich_help_panel=_LOOK)(tokens.whoami)
 app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
 app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)

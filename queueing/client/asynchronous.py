@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import node_operations, operations
+from queueing.client import node_operations, operations, reports
 from queueing.client.attempts import AsyncAttempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
@@ -57,6 +57,7 @@ class AsyncClient(Connection):
     promote_rollout = _method(node_operations.promote_rollout)
     undo_rollout = _method(node_operations.undo_rollout)
     submit = _method(operations.submit)
+    dry_run = _method(operations.dry_run)
     submit_many = _method(operations.submit_many)
     finish_many = _method(operations.finish_many)
     get_workload = _method(operations.get_workload)
@@ -79,6 +80,7 @@ class AsyncClient(Connection):
     event_page = _method(operations.event_page)
     cursor = _method(operations.cursor)
     settled = _method(operations.settled)
+    usage = _method(reports.usage)
     create_token = _method(operations.create_token)
     list_tokens = _method(operations.list_tokens)
     revoke_token = _method(operations.revoke_token)

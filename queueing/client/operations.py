@@ -11,6 +11,7 @@ from queueing.client.errors import TimedOut, TooLarge
 from queueing.client.results import (
     Applied,
     AttemptFence,
+    DryRun,
     Event,
     EventPage,
     Explanation,
@@ -66,6 +67,12 @@ def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -
     submitted = Submitted(answer.json)
     submitted.created = answer.status == 201
     return submitted
+
+
+def dry_run(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -> Operation[DryRun]:
+    """What `submit` would lead to now. Nothing is stored."""
+    call = Call("POST", "/v1/workloads", {"dryRun": True}, dict(workload), idempotency_key=idempotency_key)
+    return DryRun((yield call).json)
 
 
 def submit_many(
@@ -131,9 +138,10 @@ def workload_page(
     return WorkloadPage([Workload(each) for each in page["items"]], page["next"])
 
 
-def explain(name: str, *, namespace: str = "default") -> Operation[Explanation]:
-    """Why it waits."""
-    return Explanation((yield Call("GET", path(namespace, "workloads", name, "explain"))).json)
+def explain(name: str, *, namespace: str = "default", estimate: bool = True) -> Operation[Explanation]:
+    """Why it waits, and with `estimate`, which costs the service more, when it may start."""
+    query = None if estimate else {"estimate": False}
+    return Explanation((yield Call("GET", path(namespace, "workloads", name, "explain"), query)).json)
 
 
 def pending(

@@ -95,6 +95,7 @@ class Admission(Result):
     pod_sets = _map(PodSetAssignment)
     ends_at = _optional(datetime.fromisoformat)
     ready_by = _optional(datetime.fromisoformat)
+    protected_until = _optional(datetime.fromisoformat)
     failing_nodes = _map(FailingNode)
 
     @property
@@ -127,6 +128,7 @@ class Variant(Result):
     pod_sets = _map(PodSetAssignment)
     rejected = _Field(bool)
     not_before = _optional(datetime.fromisoformat)
+    aged_priority = _optional(int)
 
 
 class Workload(Result):
@@ -284,12 +286,42 @@ class Blocker(Result):
     nodes = _map(int)
     """How many fail for which reason, or have room."""
     unmet_terms = _list(str)
+    budget = _optional(str)
+    requested_hours = _optional(float)
+    available_hours = _optional(float)
+    until = _optional(datetime.fromisoformat)
+
+
+class Estimate(Result):
+    time = _Field(datetime.fromisoformat)
+    basis = _Field[str]()
+
+
+class NoEstimate(Result):
+    reason = _Field[str]()
+    message = _Field[str]()
 
 
 class Explanation(Result):
     position = _optional(int)
     summary = _Field[str]()
     blockers = _list(Blocker)
+    estimated_start = _optional(Estimate)
+    no_estimate = _optional(NoEstimate)
+
+
+class DryRun(Result):
+    namespace = _Field[str]()
+    name = _Field[str]()
+    exists = _Field[bool]()
+    would_admit = _Field[bool]()
+    waits_for = _list(str)
+    pod_sets = _map(PodSetAssignment)
+    would_evict = _list(Json)
+    would_evict_others = _Field[int]()
+    """How many more, in namespaces that the token does not see."""
+    blockers = _list(Blocker)
+    warnings = _list(str)
 
 
 class Event(Result):
@@ -319,6 +351,30 @@ class Event(Result):
 class EventPage(NamedTuple):
     items: list[Event]
     cursor: str
+
+
+class Charge(Result):
+    """Of the first four, it has those that the report is grouped by."""
+
+    namespace = _optional(str)
+    queue = _optional(str)
+    cluster_queue = _optional(str)
+    label = _optional(str)
+    flavor = _Field[str]()
+    resource = _Field[str]()
+    hours = _Field[float]()
+    """Of one core, byte or device."""
+
+
+class Usage(Result):
+    by = _Field[str]()
+    since = _Field(datetime.fromisoformat)
+    until = _Field(datetime.fromisoformat)
+
+    @property
+    def charges(self) -> list[Charge]:
+        """Its `items`, a name that a dict has taken."""
+        return [Charge(each) for each in self["items"]]
 
 
 class Token(Result):

@@ -71,7 +71,13 @@ class Sight:
         cohorts = {name for name in queues for name in catalog.ancestors(catalog.queue(name).cohort)[0]}
         holders = specs("ClusterQueue", queues) + specs("Cohort", cohorts)
         flavors = {name for spec in holders for name in compiling.flavors_named(spec)}
+        budgets = {
+            name
+            for name, budget in catalog.budgets.items()
+            if budget.cluster_queue in queues or budget.namespace in (self.caller.namespaces or ())
+        }
         return {
+            "Budget": budgets,
             "ClusterQueue": queues,
             "Cohort": cohorts,
             "ResourceFlavor": flavors,

@@ -32,7 +32,7 @@ def workload_view(record: Record, catalog: Catalog) -> View:
         "pinnedVariant": workload.pinned_variant,
         "pinnedFlavor": workload.pinned_flavor,
         "admission": running and _admission(workload, running, catalog),
-        "variants": [_variant(variant) for variant in workload.variants],
+        "variants": [_variant(variant, workload.priority) for variant in workload.variants],
         "runner": run.runner,
         "ready": run.ready,
         "leaseExpiresAt": record.lease_expires_at if running else None,
@@ -61,6 +61,7 @@ def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
         },
         "endsAt": workload.run.must_end_by,
         "readyBy": workload.run.ready_by,
+        "protectedUntil": workload.run.protected_until,
         "failingNodes": {
             node: {"reason": each.reason, "podSets": each.pod_sets, "stopsAt": each.stops_at}
             for node, each in workload.run.ailing.items()
@@ -68,7 +69,7 @@ def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
     }
 
 
-def _variant(variant: Variant) -> View:
+def _variant(variant: Variant, priority: int) -> View:
     view: View = {
         "name": variant.name,
         "flavor": variant.flavor,
@@ -79,6 +80,8 @@ def _variant(variant: Variant) -> View:
     }
     if variant.rejected:
         view["rejected"] = True
+    if variant.priority > priority:
+        view["agedPriority"] = variant.priority
     if variant.not_before:
         view["notBefore"] = variant.not_before
     return view

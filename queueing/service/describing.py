@@ -11,7 +11,7 @@ from queueing.model.quantity import to_quantity
 from queueing.model.reading import KINDS
 from queueing.model.sight import Sight
 from queueing.model.states import State
-from queueing.service import nodes, rollouts
+from queueing.service import nodes, rollouts, time_statuses
 from queueing.service.applying import no_such_object
 from queueing.service.context import Service
 from queueing.store import configuration, passes
@@ -28,7 +28,8 @@ def describe_all(service: Service, kind: str, namespace: str | None = None, call
         ]
         return _with_status(transaction, sight, kind, {key: bodies[key] for key in sorted(keys)})
 
-    return service.database.read(read)
+    # A Budget's account must be of the same moment as the Budget.
+    return service.database.read(read, passes.ISOLATION) if kind == "Budget" else service.database.read(read)
 
 
 def describe(service: Service, key: Key, caller: Caller = SERVICE) -> Body:
@@ -63,6 +64,8 @@ def _with_status(
         statuses = nodes.statuses(transaction, sight, bodies, in_full)
     elif kind == "SystemWorkload":
         statuses = rollouts.statuses(transaction, list(bodies))
+    elif kind == "Budget":
+        statuses = time_statuses.of_budgets(transaction, list(bodies))
     return [sight.manifest(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
 
 
@@ -77,6 +80,7 @@ def _cluster_queue_statuses(transaction: Transaction, sight: Sight, keys: list[K
         reserved[holding.cluster_queue][holding.pair] = holding.reserved
         admitted[holding.cluster_queue][holding.pair] = holding.admitted
     failing = configuration.failing_domains(transaction)
+    reservations = time_statuses.reservations(transaction, sight.caller, names)
     statuses = {}
     for key in keys:
         queue = catalog.queue(key.name)
@@ -92,6 +96,7 @@ def _cluster_queue_statuses(transaction: Transaction, sight: Sight, keys: list[K
             **_workload_counts(counts[key.name]),
             "flavorsReservation": _by_flavor(nominal, reserved[key.name]),
             "flavorsUsage": _by_flavor(nominal, admitted[key.name]),
+            **reservations.get(key.name, {}),
         }
     return statuses
 
@@ -100,8 +105,13 @@ def _local_queue_statuses(transaction: Transaction, bodies: dict[Key, Body]) -> 
     counts: dict[Key, Counter[str]] = defaultdict(Counter)
     for row in configuration.census(transaction, list({body["spec"]["clusterQueue"] for body in bodies.values()})):
         counts[Key("LocalQueue", row.namespace, row.queue)][row.state] += row.workloads
+    past_use = time_statuses.fair_sharing(transaction, bodies)
     return {
-        key: {"conditions": [_active(_why_idle(transaction.catalog, key, body))], **_workload_counts(counts[key])}
+        key: {
+            "conditions": [_active(_why_idle(transaction.catalog, key, body))],
+            **_workload_counts(counts[key]),
+            **past_use.get(key, {}),
+        }
         for key, body in bodies.items()
     }
 

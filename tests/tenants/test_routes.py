@@ -21,9 +21,9 @@ ALLOWED = {
         "GET /v1/(admissionchecks|resourceflavors)(/{name})?",
     ],
     "submitter viewer": [
-        "GET /v1/(settled|metrics|overview|overview/history|localqueues)",
+        "GET /v1/(settled|usage|metrics|overview|overview/history|localqueues)",
         f"GET {W}/explain",
-        "GET /v1/(clusterqueues|cohorts|workloadpriorityclasses|namespaces|configurations)(/{name})?",
+        "GET /v1/(budgets|clusterqueues|cohorts|workloadpriorityclasses|namespaces|configurations)(/{name})?",
         "GET /v1/clusterqueues/{name}/(pending|overview)",
         "GET /v1/(overview/nodes|overview/counts|nodes/{name}/overview)",
         "GET /v1/namespaces/{namespace}/localqueues(/{name}|/{name}/pending)?",
@@ -69,7 +69,12 @@ def test_every_route_with_every_role_in_and_out_of_scope_and_without_a_token(sit
             for role, is_scoped, http in callers:
                 status = ask(http, method, path, own, chunked).status_code
                 assert status in ((200, 404, 422) if may(role, method, path) else (403,)), (role, method, path)
-                names_one = "{namespace}" in path or path in ("/v1/events", "/v1/settled", "/v1/namespaces/{name}")
+                names_one = "{namespace}" in path or path in (
+                    "/v1/events",
+                    "/v1/settled",
+                    "/v1/usage",
+                    "/v1/namespaces/{name}",
+                )
                 if is_scoped and (names_one or (method, path) == ("GET", "/v1/workloads")):
                     problem(ask(http, method, path, other, chunked), 403)
 

@@ -1,0 +1,59 @@
+"""Chargeback."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from api.backend import backend_of
+from api.guard import badge_of, caller_of, needs
+from api.routes.workloads import NameInQuery
+from api.schemas import Answer
+from api.wire import NAME_PATTERN, json_response
+from queueing.model.access import Right
+from queueing.model.chargeback import read_time
+from queueing.service import charging
+
+router = APIRouter(tags=["Usage"])
+
+# A report may scan the whole ledger, so they take turns, and the other connections stay free for submissions.
+_turn = asyncio.Semaphore(1)
+_TIME = "A date or an RFC 3339 time"
+
+
+class Charge(Answer):
+    """It has those of the first four fields that `by` asks for."""
+
+    namespace: str | None = None
+    queue: str | None = None
+    cluster_queue: str | None = None
+    label: str | None = Field(None, description="The label's value; null for work without it")
+    flavor: str
+    resource: str
+    hours: float = Field(description="Of one core, byte or device")
+
+
+class Usage(Answer):
+    by: str
+    since: datetime
+    until: datetime
+    items: list[Charge]
+
+
+@router.get("/v1/usage", response_model=Usage)
+@needs(Right.READ_QUEUES)
+async def read_usage(
+    request: Request,
+    by: Annotated[str, Query(max_length=400, description="namespace, queue, cluster-queue or label=KEY")] = "namespace",
+    since: Annotated[str | None, Query(max_length=64, description=f"{_TIME}; by default the month's start")] = None,
+    until: Annotated[str | None, Query(max_length=64, description=f"{_TIME}, left out; by default now")] = None,
+    namespace: NameInQuery = None,
+    cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
+) -> Response:
+    """Resource-hours from admission to release, running work included, clipped to the window."""
+    asked = by, read_time("since", since), read_time("until", until), caller_of(request).narrowed(namespace)
+    # The token's turn comes first, so that one token's many requests do not all line up before another's.
+    async with badge_of(request).turn, _turn:
+        return json_response(await backend_of(request).call(charging.usage, *asked, cluster_queue))
