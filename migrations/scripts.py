@@ -3,7 +3,9 @@
 import re
 from importlib.resources import files
 
-_VIEW = re.compile(r"^-- (?P<about>.+)\nCREATE VIEW (?P<name>dashboard\.\w+) AS\n(?P<body>[^;]+);", re.MULTILINE)
+_VIEW = re.compile(
+    r"^-- (?P<about>.+)\nCREATE (?:OR REPLACE )?VIEW (?P<name>dashboard\.\w+) AS\n(?P<body>[^;]+);", re.MULTILINE
+)
 _COLUMN = re.compile(r"(?P<name>\w+),? +-- (?P<about>.+)$", re.MULTILINE)
 
 

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0009"
+REVISION = "0010"
 """The migration that produces this schema."""
 
 metadata = MetaData(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.observing import fleet
+from tests.observing import fleet, timed
 from tests.observing.history import dashboard_of, play
 from tests.support.service import InProcess, service
 
@@ -36,6 +36,22 @@ def fleet_played(databases):
 def placed(fleet_played):
     """The dashboard login, on the service with nodes."""
     with dashboard_of(fleet_played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture(scope="session")
+def time_played(databases):
+    """A service with budgets, a reservation and past use. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    timed.play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def scheduled(time_played):
+    """The dashboard login, on the service that schedules by time."""
+    with dashboard_of(time_played.database.url) as dashboard:
         yield dashboard
 
 

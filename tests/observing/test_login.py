@@ -71,9 +71,11 @@ def test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_th
         psycopg.connect(login_url(url, DASHBOARD_ROLE, odd)).close()
 
 
-def test_the_queries_in_the_docs_find_something(known, placed):
-    of_quota, of_nodes = (re.findall(r"```sql\n(.*?)```", part, re.DOTALL) for part in PAGE.split("\n## Nodes\n"))
+def test_the_queries_in_the_docs_find_something(known, placed, scheduled):
+    sections = re.split(r"^## (?:Nodes|Budgets and time)$", PAGE, flags=re.MULTILINE)
+    queries = [re.findall(r"```sql\n(.*?)```", section, re.DOTALL) for section in sections]
 
-    assert (len(of_quota), len(of_nodes)) == (10, 4)
-    assert [query for query in of_quota if not known(query)] == []
-    assert [query for query in of_nodes if not placed(query)] == []
+    assert list(map(len, queries)) == [10, 4, 3]
+    for dashboard, own in zip((known, placed, scheduled), queries, strict=True):
+        for query in own:
+            assert dashboard(query), query
