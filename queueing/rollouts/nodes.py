@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from queueing.model.catalog import Catalog
 from queueing.model.loads import Loads, add_loads, load_of
+from queueing.model.matching import Toleration
 from queueing.model.membership import belongs
 from queueing.model.rules import ClusterQueue, Flavor
 from queueing.model.submission import PodSet
@@ -49,18 +50,25 @@ def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str,
     found: dict[str, Unfit | None] = {}
     for flavors in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES):
         levels = catalog.levels(flavors[0].topology or "")
+        is_tainted = any(_is_kept_off(pod_set, each) for each in flavors)
         for name, machine in catalog.fleet.machines.items():
             if found.get(name, Unfit.NOT_SELECTED) is None or not belongs(machine, flavors[0], levels):
                 continue
             if (unfit := why_unfit(machine, pod_set, flavors)) is not Unfit.NOT_SELECTED:
-                found[name] = unfit
+                found[name] = unfit or (Unfit.TAINTED if is_tainted else None)
     return found
+
+
+def _is_kept_off(pod_set: PodSet, flavor: Flavor) -> bool:
+    tolerations = (*pod_set.tolerations, *flavor.tolerations)
+    return not all(any(each.tolerates(taint) for each in tolerations) for taint in flavor.taints)
 
 
 def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
     """A flavor from each resource group that it draws on, with one that places it first."""
     groups = sorted({queue.group_of[resource] for resource in load_of(pod_set, 1) if resource in queue.group_of})
-    pinned = replace(pod_set, node_name="any")  # As every instance is, which excludes flavors without nodes.
+    # Every instance is pinned, which excludes flavors without nodes. A flavor's taints count as its nodes' do.
+    pinned = replace(pod_set, node_name="any", tolerations=(Toleration(operator="Exists"),))
     offered = [
         [catalog.flavor(name) for name in queue.groups[group].flavors if not exclusion(catalog, queue, name, pinned)]
         for group in groups

@@ -52,7 +52,9 @@ def plan(
         survey = Survey(rollout, posts, phases, catalog, loads_on, now)
     elif not (rollout.promoted or survey.on_trial or survey.hindrance):
         rollout = replace(rollout, promoted=True)  # Nothing is left that a canary would stand in for.
-    rollout = _judged(rollout, survey, now)
+    stage, rollout = rollout.stage, _judged(rollout, survey, now)
+    if rollout.stage is Stage.FAILED and stage is not Stage.FAILED:
+        survey = Survey(rollout, posts, phases, catalog, loads_on, now)  # Without the replacements.
     timers = (rollout.deadline_at, survey.restart_at, now + RETRY_FULL_NODES if survey.awaited_nodes else None)
     return Plan(
         rollout,
@@ -104,8 +106,9 @@ def _judged(rollout: Rollout, survey: Survey, now: datetime) -> Rollout:
 def _is_complete(rollout: Rollout, survey: Survey) -> bool:
     if survey.hindrance or not rollout.promoted or any(each.action is Action.REVISE for each in survey.steps.values()):
         return False
-    # A version that has room nowhere has not succeeded, although it is healthy wherever it runs.
+    # A version that has room nowhere, or may have taken its nodes down, is healthy wherever it runs but no success.
     return all(
-        each.healthy >= each.desired_total and (each.healthy or not (each.outdated or each.full_nodes))
-        for each in survey.counts.values()
+        each.healthy >= each.desired_total
+        and (each.healthy or not (each.outdated or each.full_nodes or survey.has_unready_nodes(name)))
+        for name, each in survey.counts.items()
     )

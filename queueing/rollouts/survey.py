@@ -63,6 +63,9 @@ class Survey:
         for name, candidates in outdated.items():
             self._replace_some(name, candidates)
 
+    def has_unready_nodes(self, pod_set: str) -> bool:
+        return Unfit.NOT_READY in self._fitness[pod_set].values()
+
     def _phase(self, post: Post) -> Phase:
         return self._phases.get(post.workload_id or 0, Phase.ENDED)
 

@@ -59,7 +59,7 @@ def _is_tried(spec: Spec, before: Rollout) -> bool:
 
 
 def begin(before: Rollout | None, namespace: str, name: str, spec: Spec, now: datetime) -> Rollout:
-    """The next version, which cancels any rollout that is under way."""
+    """The next version, which cancels any rollout that is under way. Its deadline starts with the first look."""
     strategy, version = strategy_of(spec), before.version + 1 if before else 1
     rollout = Rollout(
         namespace=namespace,
@@ -68,7 +68,6 @@ def begin(before: Rollout | None, namespace: str, name: str, spec: Spec, now: da
         specs=(before.specs if before else {}) | {version: spec},
         promoted=True,
         started_at=now,
-        deadline_at=strategy.deadline_after(now),
     )
     if before is None or before.deleted:
         return rollout

@@ -1,5 +1,6 @@
 """A SystemWorkload called `agent`, and the pure scheduler with the pure planner beside it."""
 
+from contextlib import contextmanager
 from datetime import timedelta
 
 from queueing.model.instances import KIND, NODE, POD_SET, VERSION
@@ -37,7 +38,7 @@ class Cluster(World):
     def __init__(self, names=TEN, *manifests, quota=1000, **queue):
         self.rollout, self.status, self.due_at = None, None, None
         self.posts, self.documents = {}, {}
-        self.steps_at_once = None
+        self.steps_at_once, self.is_attended = None, True
         super().__init__(placing_queue(quota=quota, **queue), machines(*names), *manifests)
 
     def roll_out(self, manifest):
@@ -47,6 +48,14 @@ class Cluster(World):
             pass
         assert self.status["state"] == "Succeeded"
         return self
+
+    @contextmanager
+    def unattended(self):
+        """No worker looks at the rollout meanwhile."""
+        self.is_attended, self.due_at = False, None
+        yield
+        self.is_attended = True
+        self.settle()
 
     def remove_agent(self):
         self._change({AGENT: None})
@@ -115,7 +124,7 @@ class Cluster(World):
     def look(self, promoting=False):
         """True if it did anything."""
         self._note_version()
-        if self.rollout is None:
+        if self.rollout is None or not self.is_attended:
             return False
         phases = {id: phase_of(each.state, each.reason, each.run.ready) for id, each in self.workloads.items()}
         posts = list(self.posts.values())

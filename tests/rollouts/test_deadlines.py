@@ -3,7 +3,7 @@
 import pytest
 
 from queueing.model.errors import Conflict
-from tests.rollouts.systems import AGENT, Cluster, agent
+from tests.rollouts.systems import AGENT, Cluster, agent, machines
 
 NODES = ["a", "b", "c", "d"]
 
@@ -101,3 +101,31 @@ def test_undo_goes_to_the_last_stable_version_and_from_that_to_the_one_before(cl
     while cluster.start_all():
         pass
     assert (cluster.running(), cluster.shows("version", "state")) == ({"v1": NODES}, (5, "Succeeded"))
+
+
+def test_the_deadline_starts_with_the_first_look_however_long_the_workers_were_away(cluster):
+    with cluster.unattended():
+        cluster.apply(agent("v2", autoRevert=True))
+        cluster.wait(600)
+    assert (cluster.running()["v2"], cluster.shows("version", "state")) == (["a"], (2, "Progressing"))
+
+
+def test_the_look_that_fails_a_rollout_replaces_nothing(cluster):
+    cluster.apply(agent("v2", 5))
+    with cluster.unattended():
+        cluster.apply(machines("a", cpu=5))
+        cluster.wait(600)
+    assert (cluster.running(), cluster.status["state"]) == ({"v1": NODES}, "Failed")
+
+
+@pytest.mark.parametrize("percent", [0, 25])
+def test_a_version_that_takes_all_its_nodes_down_has_not_succeeded(cluster, percent):
+    cluster.apply(agent("v2", canaryPercent=percent, autoRevert=True))
+    for node in NODES:
+        assert cluster.running()["v2"] == [node]
+        cluster.apply(machines(node, ready=False))
+        cluster.wait(30)
+    assert cluster.shows("state", "stableVersion") == ("Progressing", 1)
+    cluster.wait(600)
+    cluster.apply(machines(*NODES))
+    assert cluster.running() == {"v1": NODES}

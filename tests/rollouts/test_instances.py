@@ -4,7 +4,7 @@ import pytest
 
 from queueing.model.states import Outcome, State
 from tests.rollouts.systems import Cluster, agent, machines
-from tests.support.node_builders import taint
+from tests.support.node_builders import placing_queue, taint
 
 GRACEFUL = {"gracePeriodSeconds": 30}
 
@@ -101,6 +101,30 @@ def test_a_node_that_stays_unready_loses_its_instance_and_gets_another_when_it_i
     assert (cluster.running(), len(cluster.instances()), cluster.status["desiredTotal"]) == ({"v1": ["b"]}, 1, 1)
     cluster.apply(machines("a"))
     assert cluster.running() == {"v1": ["a", "b"]}
+
+
+def test_a_taint_that_is_tolerated_in_time_stops_nothing():
+    cluster = Cluster(["a"]).roll_out(agent(spec=GRACEFUL))
+    cluster.apply(machines("a", taints=[taint("db", "NoExecute")]))
+    assert cluster.on("a").run.ailing
+    cluster.apply(agent(pods={"tolerations": [{"key": "db", "operator": "Exists"}]}, spec=GRACEFUL))
+    assert not cluster.on("a").run.ailing
+    cluster.wait(30)
+    assert not [each for each in cluster.events if each.type in ("Replaced", "Evicting")]
+
+
+def test_an_instance_leaves_a_cordoned_node_whose_taint_it_tolerates_no_longer():
+    cluster = Cluster(["a"]).roll_out(agent(pods={"tolerations": [{"operator": "Exists"}]}))
+    cluster.apply(machines("a", taints=[taint("db", "NoExecute")], unschedulable=True))
+    cluster.apply(agent())
+    assert cluster.running() == {}
+
+
+def test_a_taint_on_the_flavor_keeps_new_instances_away_and_stops_none():
+    cluster = Cluster(["a"]).roll_out(agent())
+    flavors = [each for each in placing_queue() if each["kind"] == "ResourceFlavor"]
+    cluster.apply([each | {"spec": each["spec"] | {"nodeTaints": [taint("db")]}} for each in flavors], machines("b"))
+    assert (cluster.running(), len(cluster.instances())) == ({"v1": ["a"]}, 1)
 
 
 ENDINGS = {

@@ -36,7 +36,11 @@ def let_in(journal: Journal, workload: Workload) -> None:
 def revise(journal: Journal, workload: Workload, submission: Submission, priority: int, message: str) -> None:
     """An edit in place. The requests are the same, so what it holds stays as it is."""
     journal.record(workload, EventType.UPDATED, Reason.UPDATED, workload.running, message)
+    had, has = workload.pod_sets[0], submission.pod_sets[0]
+    is_otherwise_picky = (had.tolerations, had.min_availability) != (has.tolerations, has.min_availability)
     workload.pod_sets, workload.terms, workload.priority = submission.pod_sets, submission.terms, priority
     workload.run.labels = submission.labels
-    journal.wake(workload.cluster_queue, Reason.UPDATED)
+    wakeup = journal.wake(workload.cluster_queue, Reason.UPDATED)
+    if is_otherwise_picky and any(variant.is_placed for variant in workload.variants):
+        wakeup.nodes.update(filter(None, [has.node_name]))  # Its node may have begun, or ceased, to fail it.
     settle(journal, workload)
