@@ -69,8 +69,15 @@ class ClusterQueueFigures(QueueCounts):
     quotas: list[QueueQuotaUse]
 
 
+class PastUse(Answer):
+    weight: float
+    average: dict[str, float] = Field(description="What it has held, by resource, decayed to now")
+    weighted_usage: float | None = Field(description="The lowest goes first. Null at weight 0, which goes last")
+
+
 class LocalQueueFigures(QueueCounts):
     namespace: str
+    past_use: PastUse | None = Field(description="Under admission fair sharing")
 
 
 class ClusterQueueOverview(ClusterQueueFigures):

@@ -12,9 +12,11 @@ const TIME_UNITS = [
 const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const brief = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 
 export const number = (value) => (value < 1 ? plain : brief).format(value);
+export const compact = (value) => (value < 1 ? plain : short).format(value);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
 
@@ -54,7 +56,13 @@ export function duration(seconds) {
 }
 
 export const age = (time) => duration(Math.floor((now() - Date.parse(time)) / 1000));
+export function until(time) {
+  const seconds = Math.ceil((Date.parse(time) - now()) / 1000);
+  return seconds > 0 ? `in ${duration(seconds)}` : "now";
+}
 export const moment = (time) => dayAndTime.format(new Date(time));
+/** The server's sentences give times in UTC, and the rest of the page is in the reader's zone. */
+export const inLocalTime = (text) => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, moment);
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" });
 
 const PHRASES = {
@@ -62,6 +70,8 @@ const PHRASES = {
   InCohortReclamation: "Quota reclaimed",
   InCohortReclaimWhileBorrowing: "Preempted by a borrower",
   InCohortFairSharing: "Preempted for fair sharing",
+  Reservation: "Has the reservation",
+  BehindReservation: "Behind a reservation",
   AntiAffinity: "Anti-affinity",
   AntiAffinityViolated: "Anti-affinity violated",
   BelowMinAvailability: "Below minimum availability",

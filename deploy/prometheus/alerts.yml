@@ -52,3 +52,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Of all nodes, {{ $value | humanizePercentage }} are not ready.
+      - alert: QueueingBudgetNearlySpent
+        expr: max without (instance) (queueing_budget_spent_hours / (queueing_budget_limit_hours > 0)) > 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Budget {{ $labels.budget }} has spent {{ $value | humanizePercentage }} of its {{ $labels.resource }}.

@@ -47,6 +47,7 @@ def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
         families = [
             *_workloads(transaction, queues),
             *_quotas(transaction, queues),
+            *_budgets(transaction),
             *_nodes(transaction, sight),
             *_health(transaction, queues),
             *(_tallied(metric, tally, queues) for metric in METRICS),
@@ -58,9 +59,11 @@ def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
 
 
 def _in_sight(families: list[Family], sight: Sight) -> Iterator[Family]:
-    """Only the series that are about a ClusterQueue, a cohort or a flavor that it sees."""
+    """Only the series that are about a Budget, a ClusterQueue, a cohort or a flavor that it sees."""
 
     def is_seen(labels: Mapping[str, str]) -> bool:
+        if budget := labels.get("budget"):
+            return sight.sees("Budget", budget)
         if queue := labels.get("cluster_queue") or labels.get("preempting_cluster_queue"):
             return sight.sees("ClusterQueue", queue)
         if flavor := labels.get("flavor"):
@@ -149,6 +152,19 @@ def _shares(catalog: Catalog, reserved: dict[str, Amounts]) -> Iterator[Family]:
     about = "Thousandths of the lendable quota that it borrows, over its weight"
     yield _gauge("cluster_queue_weighted_share", about, ("cluster_queue", "cohort"), of_queues)
     yield _gauge("cohort_weighted_share", about, ("cohort",), of_cohorts)
+
+
+def _budgets(transaction: Transaction) -> Iterator[Family]:
+    limits = gauges.budget_limits(transaction) if transaction.catalog.budgets else []
+    for metric, field, about in (
+        ("budget_limit_hours", "hours", "The limit of a period, in hours of one core, byte or device"),
+        ("budget_spent_hours", "spent_hours", "Used in this period by attempts that have ended"),
+        ("budget_held_hours", "held_hours", "Held for work that has quota now"),
+    ):
+        values: dict[Labels, float] = {
+            (each.budget, each.resource, each.flavor): getattr(each, field) for each in limits
+        }
+        yield _gauge(metric, about, ("budget", "resource", "flavor"), values)
 
 
 def _nodes(transaction: Transaction, sight: Sight) -> Iterator[Family]:

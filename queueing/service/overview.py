@@ -16,7 +16,7 @@ from queueing.service.applying import no_such_object
 from queueing.service.context import Service
 from queueing.store import configuration, overview
 from queueing.store.database import Transaction
-from queueing.store.overview import Depth, Quota, WaitPoint, Window
+from queueing.store.overview import Depth, PastUse, Quota, WaitPoint, Window
 
 Period = Literal["15m", "1h", "6h", "24h", "7d", "30d"]
 
@@ -63,8 +63,13 @@ def of_queue(service: Service, name: str, caller: Caller = SERVICE) -> View:
         with overview.reporting(transaction):
             depths = overview.depths(transaction, [name])
             (queue,) = _queues(transaction, [name], [name], depths)
+            uses = {(each.namespace, each.queue): each for each in overview.past_uses(transaction, name)}
         own = [each for each in depths if caller.covers(each.namespace)]
-        return queue | {"localQueues": [_local_queue(transaction.catalog, each) for each in own]}
+        return queue | {
+            "localQueues": [
+                _local_queue(transaction.catalog, each, uses.get((each.namespace, each.queue))) for each in own
+            ]
+        }
 
     return service.database.read(read, _ONE_SNAPSHOT)
 
@@ -131,10 +136,16 @@ def _queues(transaction: Transaction, names: list[str], only: list[str] | None, 
     return [view(name) for name in names]
 
 
-def _local_queue(catalog: Catalog, depth: Depth) -> View:
+def _local_queue(catalog: Catalog, depth: Depth, use: PastUse | None) -> View:
     local = catalog.local_queue(depth.namespace, depth.queue)
     policy = local.stop_policy if local else "None"
-    return {"namespace": depth.namespace, "name": depth.queue, "stopPolicy": policy, **_counts([depth])}
+    return {
+        "namespace": depth.namespace,
+        "name": depth.queue,
+        "stopPolicy": policy,
+        **_counts([depth]),
+        "pastUse": use and {"weight": use.weight, "average": use.average, "weightedUsage": use.weighted_usage},
+    }
 
 
 def _counts(depths: list[Depth]) -> View:

@@ -11,6 +11,23 @@ class Arrears(NamedTuple):
     hook_calls: int
 
 
+class BudgetLimit(NamedTuple):
+    budget: str
+    resource: str
+    flavor: str
+    """Empty for all of them together."""
+    hours: float
+    spent_hours: float
+    held_hours: float
+
+
+def budget_limits(transaction: Transaction) -> list[BudgetLimit]:
+    rows = transaction.rows(
+        "SELECT budget, resource, coalesce(flavor, ''), hours, spent_hours, held_hours FROM dashboard.budgets"
+    )
+    return [BudgetLimit(*row) for row in rows]
+
+
 def arrears(transaction: Transaction) -> Arrears:
     """The ages of the oldest, which are 0 when nothing waits."""
     row = transaction.rows(

@@ -48,6 +48,15 @@ class Depth(NamedTuple):
     oldest_pending_seconds: float | None
 
 
+class PastUse(NamedTuple):
+    namespace: str
+    queue: str
+    weight: float
+    average: dict[str, float]
+    weighted_usage: float | None
+    """None at weight 0."""
+
+
 class Window(NamedTuple):
     queues: list[str] | None
     start: datetime
@@ -113,6 +122,14 @@ def depths(transaction: Transaction, queues: list[str] | None) -> list[Depth]:
         SELECT {", ".join(Depth._fields)} FROM dashboard.queue_depth WHERE {_OF_QUEUES} ORDER BY namespace, queue
     """
     return _read(transaction, Depth, statement, queues=queues)
+
+
+def past_uses(transaction: Transaction, queue: str) -> list[PastUse]:
+    statement = """
+        SELECT namespace, queue, weight, average, nullif(weighted_usage, 'Infinity')
+        FROM dashboard.local_queue_usage WHERE cluster_queue = :queue
+    """
+    return _read(transaction, PastUse, statement, queue=queue)
 
 
 def depth_history(transaction: Transaction, window: Window) -> list[DepthPoint]:

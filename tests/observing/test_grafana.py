@@ -28,14 +28,15 @@ def choices(dashboard):
 
 
 @pytest.mark.parametrize("name", ["overview", "queue", "races", "chargeback", "nodes"])
-def test_every_panel_and_variable_finds_rows(request, name):
+def test_every_panel_and_variable_finds_rows(request, scheduled, name):
     dashboard, known = DASHBOARDS[name], request.getfixturevalue("placed" if name == "nodes" else "known")
     series = {panel["title"] for panel in dashboard["panels"] if panel["type"] == "timeseries"}
     queries = panels.queries(dashboard)
     assert len(queries) > len(dashboard["panels"]) == len({panel["title"] for panel in dashboard["panels"]})
 
     for title, sql in queries.items():
-        cursor = known.connection.execute(panels.expand(sql, choices(dashboard), DAY))
+        login = scheduled if re.search(r"dashboard\.(budgets|backfill_reservations|local_queue_usage)", sql) else known
+        cursor = login.connection.execute(panels.expand(sql, choices(dashboard), DAY))
         rows = cursor.fetchall()
         assert rows, title
         if title in series:

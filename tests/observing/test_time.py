@@ -5,12 +5,14 @@ import re
 import msgspec
 import pytest
 
+from queueing.model.access import SERVICE
 from queueing.model.lifecycle import commands
 from queueing.scheduling import past_use
 from queueing.scheduling.snapshot import Use
-from queueing.service import sweeping
+from queueing.service import metrics, sweeping
 from queueing.store import accounts
 from tests.observing.history import apply, at
+from tests.observing.test_metrics import Scraped, scrape
 from tests.observing.timed import AGEING, BY_USAGE, HOUR, LIMIT
 from tests.support import quota_builders as build
 from tests.support.commands import ROOT
@@ -128,6 +130,15 @@ def test_ageing_shows_and_what_is_over_does_not_wait_for_a_pass_to_vanish(servic
     assert dashboard("SELECT workload, starts_by FROM backfill_reservations") == [("waiting", None)]
     service.change("waiting", commands.deactivate)
     assert dashboard("SELECT workload FROM backfill_reservations") == []
+
+
+def test_gauges_give_each_budget_to_those_who_may_see_it(time_played):
+    whole = scrape(time_played)
+    other = Scraped(metrics.scrape(time_played, msgspec.structs.replace(SERVICE, namespaces=("other",))).decode())
+
+    hours = [whole(f"budget_{each}_hours", budget="ours", resource="cpu") for each in ("limit", "spent", "held")]
+    assert hours == [100, 2 * 0.5, 6 * 3.5]
+    assert other("budget_limit_hours", "budget") == {"theirs": 5}
 
 
 def test_the_docs_name_every_column(scheduled):

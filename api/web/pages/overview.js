@@ -1,5 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { budgetsPanel } from "../parts/budgets.js";
 import { historyCharts } from "../parts/history.js";
 import { empty, heading } from "../parts/layout.js";
 import { totals } from "../parts/totals.js";
@@ -12,13 +13,13 @@ export function overviewPage(view) {
     title: "Overview",
     load() {
       charts.load();
-      return get("overview", {}, view.signal);
+      return Promise.all(["overview", "budgets"].map((route) => get(route, {}, view.signal)));
     },
-    render(overview) {
+    render([overview, { items: budgets }]) {
       const isNew = !overview.clusterQueues.length && !overview.cohorts.length;
       return [
         heading({ title: "Overview" }),
-        isNew ? firstSteps() : [totals(overview.clusterQueues), charts.render(), tree(overview)],
+        isNew ? firstSteps() : [totals(overview.clusterQueues), charts.render(), tree(overview), budgetsPanel(budgets)],
       ];
     },
   };

@@ -1,10 +1,12 @@
 import { here, listAddress } from "../address.js";
 import { get, path, queryOf, workloadPath } from "../api.js";
 import { h } from "../dom.js";
-import { amounts, number } from "../format.js";
+import { amounts, compact, duration, inLocalTime, number } from "../format.js";
 import { queueActions } from "../parts/actions.js";
+import { budgetsPanel } from "../parts/budgets.js";
 import { historyCharts } from "../parts/history.js";
 import {
+  ahead,
   button,
   count,
   empty,
@@ -32,17 +34,21 @@ export function queuePage(view, name) {
     title: name,
     async load() {
       const start = offset();
-      const [queue, manifest, { items }] = await Promise.all([
+      const [queue, manifest, { items }, budgets] = await Promise.all([
         read(`${route}/overview`),
         read(route),
         read(`${route}/pending`, { offset: start, limit: PAGE + 1 }),
+        read("budgets"),
       ]);
       charts.load();
       // The first in line may be gone by now, and the page is complete without its reasons.
-      const first = items.length && !start ? await read(`${workloadPath(items[0])}/explain`).catch(() => null) : null;
-      return { queue, spec: manifest.spec, line: { start, items, first } };
+      const explain = (workload) => read(`${workloadPath(workload)}/explain`, { estimate: "false" }).catch(() => null);
+      const first = items.length && !start ? await explain(items[0]) : null;
+      const covers = ({ spec }) =>
+        spec.clusterQueue === name || queue.localQueues.some((each) => each.namespace === spec.namespace);
+      return { queue, manifest, budgets: budgets.items.filter(covers), line: { start, items, first } };
     },
-    render({ queue, spec, line }) {
+    render({ queue, manifest, budgets, line }) {
       const cohort = queue.cohort && h("a", { href: `#/${queryOf({ find: queue.cohort })}` }, queue.cohort);
       return [
         heading({
@@ -54,12 +60,13 @@ export function queuePage(view, name) {
         queue.problem && notice(queue.stopPolicy === "None" ? "bad" : "warning", queue.problem.message),
         totals([queue], { clusterQueue: name }),
         panel("Quota", { tools: quotaLegend() }, h("div.bars", quotaBars(queue.quotas))),
+        budgetsPanel(budgets),
         charts.render(),
         h(
           "div.columns",
           { key: "columns" },
           linePanel(view, line),
-          h("div.stack", localQueues(view, queue), policy(spec, queue)),
+          h("div.stack", localQueues(view, queue), policy(manifest, queue)),
         ),
       ];
     },
@@ -82,7 +89,7 @@ function linePanel(view, { start, items, first }) {
   return panel(
     "Line",
     { note: "In order: pending, or holding one flavor and waiting for another" },
-    first?.blockers.length > 0 && h("p.aside", h("strong", `${first.name}: `), first.summary),
+    first?.blockers.length > 0 && h("p.aside", h("strong", `${first.name}: `), inLocalTime(first.summary)),
     items.length
       ? table(columns, items.slice(0, PAGE), fullName)
       : empty(start ? "The line is shorter than this" : "Nothing waits", "Work that does not fit yet lines up here."),
@@ -97,22 +104,35 @@ function linePanel(view, { start, items, first }) {
 
 function localQueues(view, { localQueues: queues }) {
   const link = (each) => h("a", { href: listAddress({ namespace: each.namespace, queue: each.name }) }, fullName(each));
+  const byUse = queues.some((each) => each.pastUse);
   const columns = [
     ["Name", (each) => [link(each), " ", queueBadge(each)], "name"],
     ["Pending", (each) => count(each.workloads.pending), "number"],
     ["Admitted", (each) => count(each.workloads.admitted), "number minor"],
+    byUse && ["Past use", ({ pastUse }) => pastUse && weighted(pastUse), "number"],
     [h("span.unseen", "Actions"), (each) => queueActions(view, each), "row-actions"],
-  ];
+  ].filter(Boolean);
   return panel(
     "LocalQueues",
-    {},
+    { note: byUse && "The lowest past use goes first" },
     queues.length
       ? table(columns, queues, fullName)
       : empty("None leads here", "Apply a LocalQueue, so that work can be submitted."),
   );
 }
 
-function policy(spec, { quotas }) {
+function weighted({ weight, average, weightedUsage }) {
+  const held = Object.entries(average).map(([resource, amount]) => `${amounts(resource, amount)} ${resource}`);
+  const title = `On average ${held.join(", ") || "nothing"}, at weight ${weight}`;
+  return h("span", { title }, weightedUsage === null ? "Last" : compact(weightedUsage));
+}
+
+const reservation = ({ namespace, name, startsBy }) => [
+  h("p", name ? workloadLink({ namespace, name }, fullName({ namespace, name })) : "A workload of another namespace"),
+  h("p.muted", startsBy ? ["Starts by ", ahead(startsBy)] : "No time: work without a time limit is in its way"),
+];
+
+function policy({ spec, status }, { quotas }) {
   const limits = (field) => {
     const limited = quotas.filter((quota) => quota[field] !== null);
     return (
@@ -120,12 +140,16 @@ function policy(spec, { quotas }) {
       limited.map((each) => h("p", `${amounts(each.resource, each[field])} ${each.resource} on ${each.flavor}`))
     );
   };
+  const { priorityAgeing: ageing, preemption: { minimumRuntimeSeconds: minimum } = {} } = spec;
   const checks = spec.admissionChecksStrategy?.admissionChecks ?? [];
   return panel(
     "Policy",
     {},
     facts({
       Order: spec.queueingStrategy,
+      Reservation: status?.reservation && reservation(status.reservation),
+      Ageing: ageing && `+${ageing.step} every ${duration(ageing.intervalSeconds)}, up to ${ageing.maxPriority}`,
+      "Minimum runtime": minimum > 0 && duration(minimum),
       "Preempts its own": spec.preemption?.withinClusterQueue,
       "Reclaims from cohort": spec.cohortName && spec.preemption?.reclaimWithinCohort,
       "Concurrent admission": spec.concurrentAdmissionPolicy?.migration.mode,

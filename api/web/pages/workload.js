@@ -4,7 +4,18 @@ import { h } from "../dom.js";
 import { clock, duration, moment, number, words } from "../format.js";
 import { workloadActions } from "../parts/actions.js";
 import { explanation } from "../parts/explanation.js";
-import { facts, fullName, heading, nodeLink, notice, panel, queueLink, table, workloadLink } from "../parts/layout.js";
+import {
+  ahead,
+  facts,
+  fullName,
+  heading,
+  nodeLink,
+  notice,
+  panel,
+  queueLink,
+  table,
+  workloadLink,
+} from "../parts/layout.js";
 import { placement } from "../parts/placement.js";
 import { flavorsOf, placeWanted, podSetText } from "../parts/requests.js";
 import { badge, stateBadge, workloadBadge } from "../parts/states.js";
@@ -138,6 +149,7 @@ function details(workload) {
       ClusterQueue: queueLink(workload.clusterQueue),
       "Instance of": owner && h("a", { href: rolloutAddress({ namespace, name: owner }) }, owner),
       Priority: workload.priority,
+      "Aged priority": workload.variants.find((each) => Number.isInteger(each.agedPriority))?.agedPriority,
       Requests: podSets.map(podSet),
       "Runs on": admission && flavorsOf([admission]),
       Attempt: admission?.attempt,
@@ -146,6 +158,7 @@ function details(workload) {
       Submitted: at(workload.createdAt),
       Admitted: at(workload.admittedAt),
       Finished: at(workload.finishedAt),
+      "Protected until": admission?.protectedUntil && ahead(admission.protectedUntil),
       "Must end by": at(admission?.endsAt),
       "Lease expires": at(workload.leaseExpiresAt),
       "Grace period": workload.gracePeriodSeconds > 0 && duration(workload.gracePeriodSeconds),

@@ -1,11 +1,16 @@
 // Why a workload waits.
 
 import { h } from "../dom.js";
-import { number, words } from "../format.js";
-import { fullName, panel, queueLink, workloadLink } from "./layout.js";
+import { inLocalTime, number, words } from "../format.js";
+import { ahead, fullName, panel, queueLink, workloadLink } from "./layout.js";
 import { badge } from "./states.js";
 
-export function explanation({ state, position, clusterQueue, summary, blockers }) {
+const BASES = {
+  TimeLimits: "If work runs to its time limits, and nothing new goes ahead of it.",
+  PastRunTimes: "If work without a time limit runs as long as it usually has, and nothing new goes ahead of it.",
+};
+
+export function explanation({ state, position, clusterQueue, summary, blockers, estimatedStart, noEstimate }) {
   if (!blockers.length && state !== "Pending") return null;
   const title =
     { Admitted: "Why it is not on a better flavor", Evicting: "Why it is stopping" }[state] ?? "Why it waits";
@@ -13,11 +18,25 @@ export function explanation({ state, position, clusterQueue, summary, blockers }
   return panel(
     title,
     { note: position && [`Number ${number(position)} in the line of `, queueLink(clusterQueue)] },
-    h("ul.blockers", isNews && h("li", summary), blockers.map(blocker)),
+    h(
+      "ul.blockers",
+      isNews && h("li", inLocalTime(summary)),
+      blockers.map(blocker),
+      estimate(estimatedStart, noEstimate),
+    ),
   );
 }
 
-function blocker({ reason, message, variant, flavor, usedBy = [], holders = [], nodes = {} }) {
+function estimate(start, none) {
+  if (!start && (!none || none.reason === "NotWaiting")) return null;
+  return h(
+    "li",
+    h("div", h("strong", "Estimated start")),
+    h("div", start ? [h("p", ahead(start.time)), h("p.muted", BASES[start.basis])] : h("p.muted", none.message)),
+  );
+}
+
+function blocker({ reason, message, variant, flavor, budget, usedBy = [], holders = [], nodes = {} }) {
   const list = (label, entries) =>
     entries.length > 0 &&
     h(
@@ -27,11 +46,13 @@ function blocker({ reason, message, variant, flavor, usedBy = [], holders = [], 
     );
   return h(
     "li",
-    h("div", h("strong", words(reason)), h("p.muted", flavor ?? variant)),
+    h("div", h("strong", words(reason)), h("p.muted", budget ?? flavor ?? variant)),
     h(
       "div",
       // One sentence of the message says in words what the tally shows.
-      Object.keys(nodes).length ? [h("p", message.replace(/ Nodes: [^.]*\./, "")), nodeTally(nodes)] : h("p", message),
+      Object.keys(nodes).length
+        ? [h("p", message.replace(/ Nodes: [^.]*\./, "")), nodeTally(nodes)]
+        : h("p", inLocalTime(message)),
       list(
         "Used by",
         usedBy.map((each) => [queueLink(each.clusterQueue), each.amount]),

@@ -2,7 +2,7 @@
 
 import { nodeAddress, queueAddress, workloadAddress } from "../address.js";
 import { h } from "../dom.js";
-import { age, moment, number } from "../format.js";
+import { age, moment, number, until } from "../format.js";
 
 export function heading({ trail = [], title, status, actions }) {
   return h(
@@ -109,6 +109,7 @@ export const legend = (entries) =>
 
 export const count = (value) => h("span", { class: !value && "muted" }, number(value));
 export const since = (time) => h("time", { datetime: time, title: moment(time) }, age(time));
+export const ahead = (time) => h("time", { datetime: time }, `${moment(time)} `, h("span", `(${until(time)})`));
 export const queueLink = (name) => h("a", { href: queueAddress(name) }, name);
 export const nodeLink = (name) => h("a", { href: nodeAddress(name) }, name);
 export const workloadLink = (workload, text = workload.name) => h("a", { href: workloadAddress(workload) }, text);

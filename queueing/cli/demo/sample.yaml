@@ -89,6 +89,8 @@ metadata: {name: vision}
 spec:
   cohortName: research
   namespaceSelector: {}
+  queueingStrategy: Backfill
+  executionTime: {defaultSeconds: 120}
   preemption: {withinClusterQueue: LowerPriority, reclaimWithinCohort: Any}
   resourceGroups:
     - coveredResources: [nvidia.com/gpu, cpu, memory]
@@ -155,3 +157,12 @@ apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
 metadata: {namespace: analytics, name: main}
 spec: {clusterQueue: analytics}
+---
+apiVersion: queueing/v1
+kind: Budget
+metadata: {name: vision}
+spec:
+  namespace: vision
+  period: Day
+  limits:
+    - {resource: nvidia.com/gpu, hours: 800}
