@@ -12,7 +12,7 @@ from queueing.model.errors import Invalid, QueueingError, TooLarge, Unreadable
 from queueing.model.reading.problems import printable
 from queueing.model.reading.values import UNSTORABLE_REMEDY
 
-_HAVE_A_DRY_RUN = ("/v1/apply", "/v1/repair")
+_HAVE_A_DRY_RUN = ("/v1/apply", "/v1/repair", "/v1/workloads")
 _DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
 _UNSTORABLE = re.compile(rb"\0|\xed[\xa0-\xbf]")  # NUL, or a surrogate as UTF-8 would have it.
 _LONGEST_NUMBER = 100  # The parser takes any number of leading zeros, and `int` does not.
@@ -57,11 +57,14 @@ def _false_dry_run(scope: Scope) -> QueueingError | None:
     """Unknown parameters are ignored, but whoever asks for a rehearsal must never get the real thing."""
     if scope["method"] == "GET" or not scope["query_string"]:
         return None
-    for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
+    names = [name for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)]
+    if names.count("dryRun") > 1:
+        return Invalid("The query parameter dryRun is given more than once, so nothing was done", field="dryRun")
+    for name in names:
         if _DRY_RUN.fullmatch(name) and not (name == "dryRun" and scope["path"] in _HAVE_A_DRY_RUN):
             return Invalid(
                 f"The query parameter {name} is not known here, so nothing was done; "
-                f"dryRun=true works on {' and '.join(_HAVE_A_DRY_RUN)}",
+                f"dryRun=true works on {', '.join(_HAVE_A_DRY_RUN)}",
                 field=name,
             )
     return None

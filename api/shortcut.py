@@ -28,11 +28,12 @@ class Shortcut:
             for route in router.routes
             if isinstance(route, APIRoute)
             and route.methods == {"POST"}
-            and signature(route.endpoint).parameters.keys() == {"request", *route.param_convertors}
+            and signature(route.endpoint).parameters.keys() - {"dry_run"} == {"request", *route.param_convertors}
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") == "POST" and header(scope, b"content-length"):
+        # No query is read here, so a dry run must go the long way.
+        if scope.get("method") == "POST" and not scope["query_string"] and header(scope, b"content-length"):
             for pattern, endpoint in self._routes:
                 if found := pattern.fullmatch(scope["path"]):
                     try:

@@ -40,6 +40,20 @@ class Blocker(Answer):
     holders: list[dict[str, Any]] = Field([], description="Some of the workloads that hold the quota")
     nodes: dict[str, int] = Field({}, description="How many of the flavor's nodes fail for which reason, or have room")
     unmet_terms: list[str] = Field([], description="The affinity terms that no placement met")
+    budget: str | None = None
+    requested_hours: float | None = Field(None, description="What its time limit costs the budget")
+    available_hours: float | None = Field(None, description="What the budget has left")
+    until: datetime | None = Field(None, description="When the budget's period ends, or the reservation is due")
+
+
+class EstimatedStart(Answer):
+    time: datetime
+    basis: str = Field(description="TimeLimits or PastRunTimes")
+
+
+class NoEstimate(Answer):
+    reason: str
+    message: str
 
 
 class Explanation(Answer):
@@ -50,6 +64,8 @@ class Explanation(Answer):
     position: int | None = Field(description="In its ClusterQueue's line, from 1")
     summary: str
     blockers: list[Blocker]
+    estimated_start: EstimatedStart | None
+    no_estimate: NoEstimate | None = Field(description="Why estimatedStart is null")
 
 
 class PendingWorkload(Answer):
@@ -58,6 +74,7 @@ class PendingWorkload(Answer):
     name: str
     queue: str
     priority: int
+    aged_priority: int | None = Field(description="What it stands in line with, once ageing has raised it")
     created_at: datetime
 
 
@@ -67,9 +84,9 @@ class PendingPage(Answer):
 
 @router.get(f"{WORKLOAD}/explain", response_model=Explanation)
 @needs(Right.READ_QUEUES)
-async def explain(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
-    """Its place in line and, for every flavor, what stands in its way."""
-    return json_response(await call(request, explaining.explain, namespace, name, caller_of(request)))
+async def explain(request: Request, namespace: NameInPath, name: NameInPath, estimate: bool = True) -> Response:
+    """Its place in line, what stands in its way on every flavor and, unless `estimate` is false, when it may start."""
+    return json_response(await call(request, explaining.explain, namespace, name, caller_of(request), estimate))
 
 
 @router.get("/v1/clusterqueues/{name}/pending", response_model=PendingPage)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from api import schemas
 from api.backend import backend_of, call
@@ -12,6 +13,7 @@ from api.bodies import MAX_BATCH, Batch, NamedFinish
 from api.guard import caller_of, needs
 from api.problems import problem
 from api.receiving import parsed
+from api.routes.explanations import Blocker
 from api.wire import IDEMPOTENCY_KEY, json_response, takes
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
@@ -19,7 +21,7 @@ from queueing.model.lifecycle import commands
 from queueing.model.reading import ShortForm, read_model, read_submission, read_value
 from queueing.model.sight import workload_for
 from queueing.model.views import workload_view
-from queueing.service import changing, submitting
+from queueing.service import changing, rehearsing, submitting
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,23 +38,53 @@ _POD_SETS = {
 }
 
 
+class Victim(schemas.Answer):
+    namespace: str
+    name: str
+
+
+class WhatIf(schemas.Answer):
+    namespace: str
+    name: str
+    exists: bool = Field(description="It was submitted before, with the same content")
+    would_admit: bool = Field(description="It would get quota now, or as soon as its victims have left")
+    waits_for: list[str] = Field(description="What would still stand before its start: Victims, Checks")
+    pod_sets: dict[str, schemas.AdmittedPodSet] | None
+    would_evict: list[Victim]
+    would_evict_others: int = Field(description="How many more, in namespaces that the token may not see")
+    blockers: list[Blocker] = Field(description="Why it would wait")
+    warnings: list[str] = Field([])
+
+
 @router.post(
     "/v1/workloads",
     status_code=201,
     response_model=schemas.WorkloadStatus,
-    responses={200: {"model": schemas.WorkloadStatus, "description": "It exists already, with the same content"}},
+    responses={
+        200: {
+            "model": schemas.WorkloadStatus | WhatIf,
+            "description": "It exists already, with the same content; or the answer of a dry run",
+        }
+    },
     openapi_extra=takes(ShortForm, {"One pod set": _SHORT, "Several pod sets": _POD_SETS}) | IDEMPOTENCY_KEY,
 )
 @needs(Right.SUBMIT)
-async def submit(request: Request) -> Response:
-    """Submit the short form, a Workload manifest or a Job, as JSON or YAML."""
+async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
+    """Submit the short form, a Workload manifest or a Job, as JSON or YAML. A dry run only says what would happen."""
     submission = await parsed(request, lambda data: read_submission(read_value(data)))
     caller, key = caller_of(request), request.headers.get("idempotency-key")
-    result = await backend_of(request).submit(submitting.named(submission, key, caller))
-    view = workload_for(caller, workload_view(result.record, result.catalog))
+    item = submitting.named(submission, key, caller)
+    if dry_run:
+        view, status = await call(request, rehearsing.rehearse, item), 200
+    else:
+        result = await backend_of(request).submit(item)
+        view, status = (
+            workload_for(caller, workload_view(result.record, result.catalog)),
+            201 if result.created else 200,
+        )
     if submission.warnings:
         view["warnings"] = submission.warnings
-    return json_response(view, 201 if result.created else 200)
+    return json_response(view, status)
 
 
 @router.post(

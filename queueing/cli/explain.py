@@ -6,10 +6,13 @@ from typing import Annotated
 import typer
 
 from queueing.cli import completion, targets
-from queueing.cli.cells import Item
+from queueing.cli.cells import Item, moment
 from queueing.cli.connection import connect
 from queueing.cli.options import DocumentFormat, DocumentOutput, Namespace
 from queueing.cli.output import Format, print_document, print_table, say, say_wrapped
+
+_BASES = {"TimeLimits": "if work uses its whole time limit", "PastRunTimes": "going by past run times"}
+_PLAIN_FROM_THE_REST = ("NotWaiting", "NotAsked", "NeverFits", "WaitingForCheck")
 
 
 def explain(
@@ -19,7 +22,7 @@ def explain(
     namespace: Namespace = "default",
     output: DocumentOutput = DocumentFormat.TABLE,
 ) -> None:
-    """Say why a workload waits, flavor by flavor."""
+    """Say why a workload waits, flavor by flavor, and when it may start."""
     target = targets.one_workload(words, namespace)
     with connect() as client:
         explanation = client.explain(target.name, namespace=target.namespace)
@@ -27,7 +30,16 @@ def explain(
         print_document(explanation, Format(output))
         return
     say_wrapped(f"{target} is {explanation['state']}{place(explanation)}.")
+    print_estimate(explanation)
     print_reasons(explanation)
+
+
+def print_estimate(explanation: Item, indent: str = "") -> None:
+    if start := explanation.get("estimatedStart"):
+        basis = _BASES.get(start["basis"], start["basis"])
+        say_wrapped(f"Estimated start: {moment(start['time'])}, {basis}.", indent, indent)
+    elif (why := explanation.get("noEstimate")) and why["reason"] not in _PLAIN_FROM_THE_REST:
+        say_wrapped(f"No estimated start: {why['message']}", indent, indent)
 
 
 def place(explanation: Item) -> str:

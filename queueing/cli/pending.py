@@ -14,8 +14,10 @@ _PAGE = 1000
 
 
 def row(waiter: Item) -> Sequence[object]:
-    fields = ("position", "namespace", "name", "queue", "priority")
-    return [*(waiter[field] for field in fields), cells.age(waiter["createdAt"])]
+    fields = ("position", "namespace", "name", "queue")
+    aged = waiter.get("agedPriority")
+    priority = waiter["priority"] if aged is None else f"{aged} (from {waiter['priority']})"
+    return [*(waiter[field] for field in fields), priority, cells.age(waiter["createdAt"])]
 
 
 def print_pending(namespace: str, queue: str | None, cluster_queue: str | None, form: Format) -> None:

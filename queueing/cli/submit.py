@@ -6,6 +6,7 @@ import typer
 
 from queueing.cli import completion, placing
 from queueing.cli.connection import NAMESPACE, connect
+from queueing.cli.dry_run import print_prospect, rehearse_files
 from queueing.cli.exits import Code, Usage
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import Output
@@ -53,6 +54,7 @@ def submit(
         str | None,
         typer.Option("--namespace", "-n", envvar=NAMESPACE, help="The namespace, for workloads that name none."),
     ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and submit nothing.")] = False,
     output: Output = Format.TABLE,
 ) -> None:
     """Submit one workload, or all those in a file."""
@@ -72,6 +74,10 @@ def submit(
 
         if given:
             raise Usage("With --filename, the queue, requests and the like come from the file. Leave those flags out.")
+        if dry_run:
+            if not rehearse_files(filename, namespace, idempotency_key, output):
+                raise typer.Exit(Code.REFUSED)
+            return
         if output not in (Format.TABLE, Format.NAME):
             raise Usage("With --filename, the only --output is name.")
         accepted = [submit_file(each, namespace, idempotency_key, output) for each in dict.fromkeys(filename)]
@@ -80,8 +86,12 @@ def submit(
         return
     if not (queue and request):
         raise Usage("Give --queue and --request, as in `--queue team --request cpu=2`, or a --filename.")
+    document = {"namespace": namespace or "default", **given}
     with connect() as client:
-        workload = client.submit({"namespace": namespace or "default", **given}, idempotency_key=idempotency_key)
+        if dry_run:
+            print_prospect(client.dry_run(document, idempotency_key=idempotency_key), output)
+            return
+        workload = client.submit(document, idempotency_key=idempotency_key)
     warn(workload.warnings)
     if output is Format.TABLE:
         say(f"workload/{workload.namespace}/{workload.name} {'submitted' if workload.created else 'already there'}")

@@ -23,13 +23,19 @@ from queueing.client import Client, Invalid, QueueFull, Unavailable
 _BATCH = 500
 
 
-def submit_file(filename: str, namespace: str | None, key: str | None, form: Format) -> bool:
-    """Returns whether every workload was accepted."""
+def workload_files(
+    filename: str, namespace: str | None, key: str | None
+) -> Iterator[tuple[str, BinaryIO, WorkloadFile]]:
     if filename and Path(filename).is_dir():
         raise Invalid(f"{filename} is a folder. Name a file, or use `queueing apply` for a folder of manifests.")
-    tally = Counter[str]()
     for source, stream in streams([filename], recursive=False):
-        file = WorkloadFile(source, stream, namespace, Path(filename).name if key is None else key)
+        yield source, stream, WorkloadFile(source, stream, namespace, Path(filename).name if key is None else key)
+
+
+def submit_file(filename: str, namespace: str | None, key: str | None, form: Format) -> bool:
+    """Returns whether every workload was accepted."""
+    tally = Counter[str]()
+    for source, stream, file in workload_files(filename, namespace, key):
         try:
             with connect() as client, _progress(stream, shown=file.is_json_lines and form.is_table) as advance:
                 for batch in _batches(file):

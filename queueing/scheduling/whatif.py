@@ -53,6 +53,7 @@ def what_if(snapshot: Snapshot, arrival: Journal, sight: Sight = WHOLE) -> Prosp
             snapshot,
             wakeups=[*snapshot.wakeups, *arrival.wakeups.values()],
             workloads=[_copy(each) for each in snapshot.workloads],
+            to_reconcile=[_copy(each) for each in snapshot.to_reconcile],
             backlog=_WithNewcomer(snapshot.backlog, newcomer),
         )
 

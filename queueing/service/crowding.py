@@ -20,13 +20,16 @@ class _Cap(NamedTuple):
     most: int
 
 
-def turned_away(transaction: Transaction, arrivals: Sequence[Workload]) -> dict[int, QueueFull | None]:
+def turned_away(
+    transaction: Transaction, arrivals: Sequence[Workload], *, locks: bool = True
+) -> dict[int, QueueFull | None]:
     """By id, those not to insert. None for one whose name is taken, which needs no room. No cap, no statement."""
     caps = {each.id: found for each in arrivals if (found := list(_caps(transaction.catalog, each)))}
     if not caps:
         return {}
     capped = [each for each in arrivals if each.id in caps]
-    crowding.lock(transaction, {each.cluster_queue for each in capped})
+    if locks:
+        crowding.lock(transaction, {each.cluster_queue for each in capped})
     taken = set(workloads.find(transaction, [(each.namespace, each.name) for each in capped]))
     room: dict[_Cap, int] = {}
     away: dict[int, QueueFull | None] = {}

@@ -1,6 +1,6 @@
 """Why a workload waits, and who waits before it. Worked out when someone asks, and never stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from queueing.model.access import SERVICE, Caller
 from queueing.model.manifest import Key
@@ -10,9 +10,11 @@ from queueing.model.views import View
 from queueing.model.workload import Workload
 from queueing.scheduling import explaining
 from queueing.scheduling.blockers import Blocker, Explanation
+from queueing.service import estimating
 from queueing.service.applying import no_such_object
 from queueing.service.changing import no_such_workload
 from queueing.service.context import Service
+from queueing.simulation.estimating import Estimate
 from queueing.store import configuration, lines, passes, workloads
 from queueing.store.database import Transaction
 
@@ -32,8 +34,8 @@ _CLOSE_A_FLAVOR = frozenset(
 )
 
 
-def explain(service: Service, namespace: str, name: str, caller: Caller = SERVICE) -> View:
-    def read(transaction: Transaction) -> View:
+def explain(service: Service, namespace: str, name: str, caller: Caller = SERVICE, estimates: bool = True) -> View:
+    def read(transaction: Transaction) -> tuple[View, Callable[[], estimating.Answer] | None]:
         if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
             raise no_such_workload(namespace, name)
         workload, found = record.workload, Explanation([])
@@ -44,17 +46,22 @@ def explain(service: Service, namespace: str, name: str, caller: Caller = SERVIC
             if workload.state is State.PENDING and (failure := configuration.failing_domains(transaction).get(domain)):
                 message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
                 found.blockers.insert(len(found.blockers) if found.hopeless else 0, Blocker("PassFailed", message))
-        return {
+        position = lines.position(transaction, workload)
+        view = {
             "namespace": namespace,
             "name": name,
             "state": workload.state,
             "clusterQueue": workload.cluster_queue,
-            "position": lines.position(transaction, workload),
+            "position": position,
             "summary": found.blockers[0].message if found.hopeless else _summary(workload, found.blockers),
             "blockers": found.blockers,
         }
+        return view, estimating.prepare(transaction, workload, position, found) if estimates else None
 
-    return service.database.read(read, passes.ISOLATION)
+    view, play = service.database.read(read, passes.ISOLATION)
+    answer = play() if play else estimating.NOT_ASKED
+    start, reason = (answer, None) if isinstance(answer, Estimate) else (None, answer)
+    return view | {"estimatedStart": start, "noEstimate": reason}
 
 
 def _summary(workload: Workload, blockers: list[Blocker]) -> str:
@@ -92,6 +99,7 @@ def pending(service: Service, key: Key, offset: int, limit: int, caller: Caller 
                 "name": each.name,
                 "queue": each.queue,
                 "priority": each.priority,
+                "agedPriority": each.aged_priority if each.aged_priority != each.priority else None,
                 "createdAt": each.created_at,
             }
             for position, each in zip(positions, found, strict=True)

@@ -49,7 +49,7 @@ def submit(service: Service, items: Sequence[Named]) -> list[Submitted | Queuein
 
 
 def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) -> list[Submitted | QueueingError]:
-    made = [_make(journal, item) for item in items]
+    made = [make(journal, item) for item in items]
     if away := crowding.turned_away(transaction, list(journal.changed.values())):
         journal.keep_only(journal.changed.keys() - away.keys())
         made = [(away.get(each.workload.id) or each) if isinstance(each, Record) else each for each in made]
@@ -62,12 +62,12 @@ def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) ->
     return [
         Submitted(new[index], True, journal.catalog)
         if index in new
-        else _judge_repeat(item, made[index], existing.get((item.submission.namespace, item.name)), journal.catalog)
+        else judge_repeat(item, made[index], existing.get((item.submission.namespace, item.name)), journal.catalog)
         for index, item in enumerate(items)
     ]
 
 
-def _make(journal: Journal, item: Named) -> Record | QueueingError:
+def make(journal: Journal, item: Named) -> Record | QueueingError:
     journal.actor = item.caller.name
     try:
         refuse_marks(f"workload {item.submission.namespace}/{item.name}", item.submission.labels)
@@ -77,7 +77,7 @@ def _make(journal: Journal, item: Named) -> Record | QueueingError:
     return Record(workload, item.submission.document | {"priority": workload.priority}, item.submission.labels)
 
 
-def _judge_repeat(
+def judge_repeat(
     item: Named, made: Record | QueueingError, existing: Record | None, catalog: Catalog
 ) -> Submitted | QueueingError:
     if existing is not None and existing.came_from(item.submission):

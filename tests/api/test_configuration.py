@@ -72,7 +72,7 @@ def test_a_misspelled_dry_run_is_not_a_real_one(tenant, query):
 def test_a_dry_run_is_refused_where_there_is_none(tenant):
     tenant.open().submit("a")
 
-    problem(tenant.http.post("/v1/workloads?dryRun=true", json=tenant.workload("b")), 422, "dryRun")
+    problem(tenant.http.post("/v1/workloads/batch?dryRun=true", json={"items": [tenant.workload("b")]}), 422, "dryRun")
     problem(tenant.http.delete(f"{tenant.path('a')}?dryRun=true"), 422, "dryRun")
 
     assert tenant.names() == ["a"]

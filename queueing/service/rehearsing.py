@@ -1,0 +1,63 @@
+"""A dry run of a submission. It reads one snapshot, and neither writes nor locks."""
+
+from queueing.model.catalog import Catalog
+from queueing.model.errors import QueueingError
+from queueing.model.record import Record
+from queueing.model.sight import Sight
+from queueing.model.views import View
+from queueing.model.workload import PodSetAssignment
+from queueing.scheduling.blockers import Blocker
+from queueing.scheduling.whatif import Prospect, arrival_journal, what_if
+from queueing.service import crowding, submitting
+from queueing.service.context import Service
+from queueing.store import passes, workloads
+from queueing.store.database import Transaction
+
+
+def rehearse(service: Service, item: submitting.Named) -> View:
+    """Raises what the submission would be refused with."""
+    key = item.submission.namespace, item.name
+
+    def read(transaction: Transaction) -> View:
+        existing = workloads.find(transaction, [key]).get(key)
+        prospect = _prospect(transaction, item, existing)
+        seen = [each for each in prospect.victims if item.caller.covers(each.namespace)]
+        return {
+            "namespace": key[0],
+            "name": key[1],
+            "exists": existing is not None,
+            "wouldAdmit": prospect.would_admit,
+            "waitsFor": prospect.waits_for,
+            "podSets": prospect.assignment
+            and {name: _pod_set(each, transaction.catalog) for name, each in prospect.assignment.items()},
+            "wouldEvict": [{"namespace": each.namespace, "name": each.name} for each in seen],
+            "wouldEvictOthers": len(prospect.victims) - len(seen),
+            "blockers": prospect.blockers,
+        }
+
+    return service.database.read(read, passes.ISOLATION)
+
+
+def _prospect(transaction: Transaction, item: submitting.Named, existing: Record | None) -> Prospect:
+    catalog = transaction.catalog
+    journal = arrival_journal(catalog, transaction.now)
+    made = submitting.make(journal, item)
+    if existing is not None:
+        if isinstance(repeat := submitting.judge_repeat(item, made, existing, catalog), QueueingError):
+            raise repeat
+        message = f"It exists already, and is {existing.workload.state}. Submitting it again changes nothing."
+        return Prospect(blockers=[Blocker("AlreadyExists", message)])
+    if isinstance(made, QueueingError):
+        raise made
+    if full := crowding.turned_away(transaction, [made.workload], locks=False).get(made.workload.id):
+        raise full
+    snapshot = passes.Pass(transaction, catalog.domain_of(made.workload.cluster_queue)).preview()
+    return what_if(snapshot, journal, Sight(catalog, item.caller))
+
+
+def _pod_set(pod_set: PodSetAssignment, catalog: Catalog) -> View:
+    flavors = map(catalog.flavor, dict.fromkeys(pod_set.flavors.values()))
+    labels = {key: value for flavor in flavors for key, value in flavor.node_labels.items()}
+    placed = {"nodes": pod_set.nodes, "domain": pod_set.domain}
+    view: View = {"count": pod_set.count, "flavors": pod_set.flavors, "nodeLabels": labels}
+    return view | {field: value for field, value in placed.items() if value}

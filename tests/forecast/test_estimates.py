@@ -1,0 +1,82 @@
+"""Start estimates, and the order of the line, from the stored state."""
+
+from datetime import timedelta
+
+from queueing.model.manifest import Key
+from queueing.service import estimating, sweeping
+from queueing.service.explaining import explain, pending
+from queueing.store import lines
+from tests.support.quota_builders import budget, local_queue, queue
+from tests.support.service import finish
+from tests.upgrades.population import START, at
+
+LIMIT = "maximumExecutionTimeSeconds"
+
+
+def start(service, name, **options):
+    answer = explain(service, "default", name, **options)
+    if found := answer["estimatedStart"]:
+        return (found.time - START) / timedelta(seconds=1), found.basis
+    return answer["noEstimate"].reason
+
+
+def test_time_limits_of_running_work_and_of_work_ahead_give_the_start(service, monkeypatch):
+    with at(service, 0):
+        service.apply([*queue("team", 2), *queue("paid", 9), budget("day", 1, clusterQueue="paid")])
+        service.submit("a", "b", **{LIMIT: 100})
+        service.submit("c", "d", cpu=2, gracePeriodSeconds=5, **{LIMIT: 50})
+        service.submit("huge", cpu=3)
+        service.submit("today", "tomorrow", queue="paid", **{LIMIT: 3000})
+    with at(service, 10):
+        assert [start(service, name) for name in "cd"] == [(100, "TimeLimits"), (155, "TimeLimits")]
+        assert start(service, "tomorrow") == (86400, "TimeLimits")
+        assert [start(service, name) for name in ("a", "huge")] == ["NotWaiting", "NeverFits"]
+        assert start(service, "c", estimates=False) == "NotAsked"
+        monkeypatch.setattr(estimating, "MAX_HOLDERS", 1)
+        assert start(service, "c") == (100, "TimeLimits")  # It is still fresh.
+    with at(service, 30):
+        assert start(service, "c") == "TooFarAhead"
+
+
+def test_past_run_times_stand_in_for_limits_and_mind_how_long_work_has_run(service):
+    with at(service, 0):
+        service.apply(queue("team", 5))
+        service.submit(*(f"past-{seconds}" for seconds in (10, 20, 30, 40, 100)))
+        service.submit("running", "next", cpu=5)
+    with at(service, 1):
+        assert start(service, "next") == "NoRunTimes"
+    for seconds in (10, 20, 30, 40, 100):
+        with at(service, seconds):
+            service.change(f"past-{seconds}", finish)
+    for now, expected in ((101, 130), (150, 200), (400, 700)):
+        with at(service, now):
+            assert start(service, "next") == (expected, "PastRunTimes")
+
+
+def line(service, name):
+    """The list, which each workload's own position and a tenant's view must agree with."""
+    names = [each["name"] for each in pending(service, Key("ClusterQueue", "", name), 0, 100)]
+    places = list(range(1, len(names) + 1))
+    assert [explain(service, "default", each, estimates=False)["position"] for each in names] == places
+    read = service.database.read
+    assert read(lambda t: lines.positions(t, name, lines.pending(t, name, ("default",), None, 0, 100))) == places
+    return names
+
+
+def test_the_line_follows_ageing_and_past_use(service):
+    by_usage = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
+    ageing = {"priorityAgeing": {"intervalSeconds": 10, "step": 5, "maxPriority": 5}}
+    with at(service, 0):
+        service.apply([*queue("fair", 1, **by_usage), local_queue("other", "fair"), *queue("team", 0, **ageing)])
+        service.submit("a0", "a1", "a2", queue="fair", priority=9)
+        service.submit("old")
+    with at(service, 11):
+        sweeping.fire_timers(service)
+        service.submit("b0", "b1", queue="other")
+        service.submit("urgent", priority=3)
+    with at(service, 12):
+        assert line(service, "fair") == ["b0", "b1", "a1", "a2"]
+        assert line(service, "team") == ["old", "urgent"]
+        assert [each["agedPriority"] for each in pending(service, Key("ClusterQueue", "", "team"), 0, 9)] == [5, None]
+        service.change("a0", finish)
+    assert service.states("b0", "a1") == ["Admitted", "Pending"]

@@ -1,0 +1,88 @@
+"""A dry run says what a real submission then gets, and changes nothing."""
+
+from collections import Counter
+
+import msgspec
+import pytest
+
+from queueing.model.access import Caller, Role
+from queueing.model.errors import Conflict, Invalid, QueueFull
+from queueing.model.lifecycle import arrival
+from queueing.model.reading import read_submission
+from queueing.scheduling.passes import MAX_CHANGES
+from queueing.scheduling.whatif import arrival_journal, what_if
+from queueing.service.rehearsing import rehearse
+from queueing.store import tables
+from tests.scheduling.histories import History
+from tests.support import quota_builders as build
+from tests.support.service import submissions
+from tests.timing.histories import TimedHistory
+
+
+def foresee_each_submission(world, seen):
+    submit = world.submit
+
+    def foreseen(document):
+        name, journal = document["name"], arrival_journal(world.catalog, world.now)
+        newcomer = arrival.submit(journal, read_submission(document), name, "rehearsed")
+        domain = world.catalog.domain_of(newcomer.cluster_queue)
+        before = msgspec.json.encode([world.workloads, world.queues, world.wakeups, world.accounts])
+        prospect = what_if(world.snapshot(domain), journal)
+        assert msgspec.json.encode([world.workloads, world.queues, world.wakeups, world.accounts]) == before
+
+        with world.at_once():
+            submit(document)
+            events = world.run_pass(domain).journal.events
+            real, preemptor = world[name], world.queues[newcomer.cluster_queue].preemptor
+            holder = real.running or next((each for each in real.variants if each.holds_quota), None)
+            preempts = preemptor is not None and preemptor.workload_id == real.id
+            assert {each.name for each in prospect.victims} == {e.name for e in events if e.preemptor == real.identity}
+            assert prospect.would_admit == bool(holder or preempts) == (not prospect.blockers)
+            if holder:
+                assert prospect.assignment == holder.assignment
+                assert prospect.waits_for == ([] if real.running else ["Checks"])
+            elif preempts:
+                assert prospect.waits_for[0] == "Victims"
+        seen[prospect.would_admit, bool(prospect.victims), *prospect.waits_for[:1]] += 1
+
+    world.submit, world.max_changes = foreseen, MAX_CHANGES
+
+
+def test_over_random_histories_the_answer_is_what_a_submission_then_gets():
+    seen = Counter()
+    for seed in range(24):
+        history = (TimedHistory if seed % 2 else History)(seed)
+        foresee_each_submission(history.world, seen)
+        for _ in range(25):
+            history.step()
+    assert {(False, False), (True, False), (True, True), (True, False, "Checks"), (True, True, "Victims")} <= set(seen)
+
+
+def test_it_names_only_victims_in_sight_gives_the_real_refusals_and_stores_nothing(service):
+    service.apply(build.queue("full", 0, maxPendingWorkloads=1))
+    service.apply([*build.queue("team", 2, within="LowerPriority"), build.local_queue("team", "team", "other")])
+    service.submit("ours", gracePeriodSeconds=30)
+    service.submit("theirs", namespace="other", gracePeriodSeconds=30)
+    service.submit("filler", queue="full")
+    service.settle()
+
+    def everything():
+        return [service.sql(f"SELECT t::text, xmax::text FROM {name} t ORDER BY 1") for name in tables.metadata.tables]
+
+    def ask(name, caller=None, **fields):
+        (item,) = submissions(name, **fields)
+        return rehearse(service, item._replace(caller=caller) if caller else item)
+
+    before = everything()
+    whole, scoped = (ask("new", each, cpu=2, priority=1) for each in (None, Caller("t", Role.ADMIN, ("default",))))
+    assert (whole["wouldAdmit"], whole["waitsFor"], whole["wouldEvictOthers"]) == (True, ["Victims"], 0)
+    assert whole["podSets"] == {"main": {"count": 1, "flavors": {"cpu": "std"}, "nodeLabels": {}}}
+    assert {each["name"] for each in whole["wouldEvict"]} == {"ours", "theirs"}
+    assert (scoped["wouldEvict"], scoped["wouldEvictOthers"]) == ([{"namespace": "default", "name": "ours"}], 1)
+    assert [each.reason for each in ask("new")["blockers"]] == ["InsufficientQuota"]
+    repeat = ask("ours", gracePeriodSeconds=30)
+    assert (repeat["exists"], repeat["wouldAdmit"]) == (True, False)
+    for refusal, name, queue in ((Conflict, "ours", "team"), (Invalid, "new", "nowhere"), (QueueFull, "new", "full")):
+        with pytest.raises(refusal):
+            ask(name, queue=queue)
+    assert everything() == before
