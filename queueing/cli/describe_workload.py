@@ -53,6 +53,7 @@ def describe_workload(client: "Client", workload: Item) -> None:
             explanation = client.explain(name, namespace=namespace)
             say()
             say(f"Why it waits{explain.place(explanation) if explanation.position else ''}:")
+            explain.print_estimate(explanation, "  ")
             explain.print_reasons(explanation, "  ")
     history = client.history(name, namespace=namespace, limit=_NEWEST_EVENTS)
     print_section(

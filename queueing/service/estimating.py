@@ -74,7 +74,8 @@ def _scene(transaction: Transaction, workload: Workload, position: int | None) -
     ending = snapshot.backlog.ending((datetime.min.replace(tzinfo=transaction.now.tzinfo), 0), MAX_HOLDERS)
     endless = outlook.oldest_without_an_end(transaction, queues, MAX_HOLDERS)
     shapes = [*snapshot.open_shapes, *snapshot.backlog.parked_shapes()] if len(queues) > 1 else []
-    rivals = {each.cluster_queue for each in (*shapes, *snapshot.wakeups)} - {workload.cluster_queue}
+    rivals = {each.cluster_queue for each in shapes} | {each.cluster_queue for each in snapshot.wakeups}
+    rivals.discard(workload.cluster_queue)
     depths = dict.fromkeys(sorted(rivals)[:MAX_WAITING], max(1, MAX_WAITING // max(1, len(rivals))))
     depths[workload.cluster_queue] = min(MAX_WAITING, (position or MAX_WAITING) + _BEHIND)
     waiting = [
