@@ -143,7 +143,7 @@ class Wait:
 
     def _explain(self, workload: Workload) -> Operation[None]:
         try:
-            why = yield from once(operations.explain(workload.name, namespace=workload.namespace), 2)
+            why = yield from once(operations.explain(workload.name, namespace=workload.namespace, estimate=False), 2)
         except QueueingError:
             if not self._said:
                 self._say(f"{label(workload)} is waiting")

@@ -2,9 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.service import service
 from tests.support.tenant import tenant
 
-__all__ = ["tenant"]
+__all__ = ["service", "tenant"]
 
 
 @pytest.fixture

@@ -108,6 +108,7 @@ def test_the_api_page_lists_every_route_field_event_type_and_reason(routes):
     quoted = set(re.findall(r"[\w-]+", " ".join(re.findall("`([^`\n]+)`", page))))
     models = [each for each in vars(schemas).values() if isinstance(each, type) and issubclass(each, schemas.Answer)]
     only_wake_ups = {Reason.LINE_CHANGED, Reason.RECONFIGURED, Reason.CONTINUED}
+    only_wake_ups |= {Reason.TIME_PASSED, Reason.BUDGET_SETTLED}
 
     words = {part for _, path in routes for part in path.split("/") if part and "{" not in part}
     words |= {schemas.to_camel(name) for model in models for name in model.model_fields}

@@ -9,6 +9,7 @@ import pytest
 from api import bodies, heads, watching, wire
 from api.routes import configuration
 from queueing.cli import files
+from queueing.model import chargeback
 from queueing.model.errors import Invalid
 from queueing.model.reading import Strict, bundle, read_submission, strict, values
 from tests.limits.extremes import affinity, cohort_chain, labels, pod_sets
@@ -101,6 +102,11 @@ def system(name="one", **fields):
     pod_set = {"name": "main", "requests": {"cpu": 1}, **fields}
     manifest = make.manifest("SystemWorkload", name, "queueing/v1", queue="absent", podSets=[pod_set])
     return applying(manifest)
+
+
+def budget(resources, hours=1):
+    limits = [{"resource": each, "hours": hours} for each in resources]
+    return applying(make.manifest("Budget", version="queueing/v1", namespace="absent", period="Day", limits=limits))
 
 
 def avoiding(count=1, kind="required", **fields):
@@ -280,6 +286,11 @@ REQUESTS = {
     "`conditions`": [lambda n: node(status={"conditions": [{"type": each, "status": "True"} for each in names(n)]})],
     "Decimal places of `availability` or `failureProbability`": [lambda n: node(spec={"availability": "0." + "9" * n})],
     "`levels`": [lambda n: applying(make.manifest("Topology", levels=[{"nodeLabel": each} for each in names(n)]))],
+    "Its `limits`": [lambda n: budget(names(n))],
+    "A limit's `hours`": [lambda n: budget(["cpu"], n)],
+    "`resourceWeights`": [
+        lambda n: applying(make.configuration(admissionFairSharing={"resourceWeights": dict.fromkeys(names(n), 1)}))
+    ],
     "Characters of its name": [lambda n: system("a" * n)],
     "Entries of a pod set's `command`": [lambda n: system(command=names(n))],
     "A pod set's `image`, `command` and `env`, as compact JSON": [
@@ -306,6 +317,7 @@ CONSTANTS = {
     "`namespaces`": [bodies.MAX_NAMESPACES],
     "Warnings about one object": [strict.MAX_NOTES],
     "Warnings about the manifests of an apply": [bundle.MAX_WARNINGS],
+    "Rows of a usage report": [chargeback.MAX_ROWS],
     "Waiting clients": [watching.MAX_WAITING],
     "Workloads that are `Pending` or `Inactive`": [None],
 }

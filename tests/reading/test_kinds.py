@@ -47,6 +47,7 @@ def test_each_kind_has_its_key_and_its_newest_version():
         topology("rack", version=OLD_KUEUE),
         node(),
         manifest("SystemWorkload", version="queueing/v1", queue="team", podSets=[{"requests": {"cpu": 1}}]),
+        manifest("Budget", version="queueing/v1", namespace="a", period="Day", limits=[{"resource": "a", "hours": 1}]),
         manifest("Namespace", version="v1", finalizers=["kubernetes"]),
         configuration("v1beta1"),
     )
@@ -83,7 +84,7 @@ def test_an_export_reads_like_the_manifest_that_it_came_from():
     [
         ("kind", {"queue": "team"}),
         ("kind", manifest("ClusterQeueu")),
-        ("kind", manifest("Budget", version="queueing/v1")),
+        ("kind", manifest("Allowance", version="queueing/v1")),
         ("kind", manifest("job", version="batch/v1")),
         ("kind", manifest("\uff2a\uff4f\uff42", version="batch/v1")),
         ("apiVersion", manifest("Cohort", version=None)),
@@ -181,8 +182,6 @@ def test_no_error_repeats_a_secret(check):
     [
         (manifest("LimitRange", version="v1"), "no default requests"),
         (manifest("RayJob", version="ray.io/v1"), "submit a Job or a Workload"),
-        (cluster_queue(admissionScope={"admissionMode": "UsageBasedAdmissionFairSharing"}), "past usage"),
-        (manifest("LocalQueue", clusterQueue="a", fairSharing={"weight": 2}), "past usage"),
         (manifest("AdmissionCheck", controllerName="kueue.x-k8s.io/multikueue"), "until something reports"),
         (configuration(resources={"excludeResourcePrefixes": ["a"]}), "resources.excludeResourcePrefixes"),
         (configuration(resources={"transformations": [{"input": "a"}]}), "resources.transformations"),
