@@ -77,7 +77,8 @@ def test_explain_and_describe_say_who_holds_the_quota(team, submit, name):
 
     explained = team("explain", "waiter")
     assert explained.lines[0] == f"workload/{name}/waiter is Pending, number 1 in the line of ClusterQueue {name}."
-    assert explained.lines[2] == f"On {name}:"
+    assert explained.lines[1].startswith("No estimated start: Running work has no time limit")
+    assert f"On {name}:" in explained.lines
     assert holder in explained.cells
     assert json.loads(team("explain", "waiter", "-o", "json").stdout)["position"] == 1
     assert holder in team("describe", "waiter").cells
