@@ -2,7 +2,7 @@
 
 import { listAddress } from "../address.js";
 import { h } from "../dom.js";
-import { amounts, moment, until } from "../format.js";
+import { amounts, moment, shortName, until } from "../format.js";
 import { legend, panel, queueLink, table } from "./layout.js";
 import { badge } from "./states.js";
 
@@ -22,7 +22,7 @@ export function budgetsPanel(budgets) {
   const columns = [
     ["Budget", (each) => each.name, "name"],
     ["For", scope, "minor"],
-    ["Resource", counted, "prose"],
+    ["Resource", (each) => counted({ ...each, resource: shortName(each.resource) }), "prose"],
     ["Use", bar, "budget"],
     ["Spent", figure("spentHours"), "number minor"],
     ["Held", figure("heldHours"), "number minor"],

@@ -5,6 +5,7 @@ import { inLocalTime, number, words } from "../format.js";
 import { ahead, fullName, panel, queueLink, workloadLink } from "./layout.js";
 import { badge } from "./states.js";
 
+const SAID_BY_BLOCKERS = ["NotWaiting", "WaitingForCheck"];
 const BASES = {
   TimeLimits: "If work runs to its time limits, and nothing new goes ahead of it.",
   PastRunTimes: "If work without a time limit runs as long as it usually has, and nothing new goes ahead of it.",
@@ -28,7 +29,7 @@ export function explanation({ state, position, clusterQueue, summary, blockers, 
 }
 
 function estimate(start, none) {
-  if (!start && (!none || none.reason === "NotWaiting")) return null;
+  if (!start && (!none || SAID_BY_BLOCKERS.includes(none.reason))) return null;
   return h(
     "li",
     h("div", h("strong", "Estimated start")),
