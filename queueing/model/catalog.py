@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from queueing.model import compiling, rules
@@ -14,6 +15,8 @@ EVERY_QUEUE = "all"
 """The one domain there is under waitForPodsReady.blockAdmission, where every queue waits for every other."""
 ON_NODES = "nodes"
 """The one domain of every cohort tree that has a flavor with a topology. Its lock is what protects the nodes."""
+_BACKFILL = Key("Strategy", "", "Backfill")
+"""No object, but its users are indexed like one's."""
 
 
 class Catalog:
@@ -79,7 +82,9 @@ class Catalog:
             named = {check: self.spec("AdmissionCheck", check) for check in compiling.check_names(spec)}
             checks = {check: found for check, found in named.items() if found is not None}
             offered = [self.flavor(each) for each in compiling.flavors_named(spec)]
-            self._queues[name] = compiling.cluster_queue(name, spec, checks, offered, self._why_inactive(spec))
+            self._queues[name] = compiling.cluster_queue(
+                name, spec, checks, offered, name in self.timed_queues, self._why_inactive(spec)
+            )
         return self._queues[name]
 
     def local_queue(self, namespace: str, name: str) -> rules.LocalQueue | None:
@@ -117,6 +122,11 @@ class Catalog:
         if budget.namespace is not None:
             return self.queues_serving(budget.namespace)
         return {budget.cluster_queue} if budget.cluster_queue and self.has_queue(budget.cluster_queue) else set()
+
+    @cached_property
+    def timed_queues(self) -> frozenset[str]:
+        trees = {self._tree_of(key.name) for key in self._users.get(_BACKFILL, ())}
+        return frozenset(chain(*map(self._queues_in, trees), *map(self.queues_under, self.budgets.values())))
 
     def priority_of(self, priority_class: str) -> int | None:
         body = self.get(Key("WorkloadPriorityClass", "", priority_class))
@@ -256,5 +266,7 @@ def _uses(key: Key, body: Body) -> Iterator[Key]:
     elif key.kind in ("ClusterQueue", "Cohort"):
         yield from (Key("ResourceFlavor", "", name) for name in compiling.flavors_named(spec))
         yield from (Key("AdmissionCheck", "", name) for name in compiling.check_names(spec))
+        if spec.get("queueingStrategy") == "Backfill":
+            yield _BACKFILL
         if parent := spec.get("cohortName") or spec.get("parentName"):
             yield Key("Cohort", "", parent)

@@ -14,12 +14,12 @@ Spec = Mapping[str, Any]
 WEBHOOK_CONTROLLER = "queueing/webhook"
 
 
-def _layout(variants: list[rules.VariantRule], availability: Mapping[str, Decimal], ageing: rules.Ageing | None) -> int:
+def _layout(variants: list[rules.VariantRule], availability: Mapping[str, Decimal], *more: object) -> int:
     named = [(variant.name, variant.flavors) for variant in variants]
-    return fingerprint([*named, *sorted(availability.items()), *([ageing] if ageing else [])])
+    return fingerprint([*named, *sorted(availability.items()), *filter(None, more)])
 
 
-PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT], {}, None)
+PLAIN_LAYOUT = _layout([rules.PLAIN_VARIANT], {})
 """Only a queue without concurrent admission has it, and a workload there never gains a variant."""
 
 
@@ -80,6 +80,7 @@ def cluster_queue(
     spec: Spec,
     check_specs: Mapping[str, Spec],
     offered: list[rules.Flavor],
+    is_timed: bool,
     inactive: tuple[str, str] | None,
 ) -> rules.ClusterQueue:
     groups = tuple(
@@ -103,6 +104,7 @@ def cluster_queue(
         weight=_weight(spec),
         strict_fifo=spec.get("queueingStrategy") == "StrictFIFO",
         backfills=spec.get("queueingStrategy") == "Backfill",
+        is_timed=is_timed,
         ageing=ageing,
         by_usage=spec.get("admissionScope", {}).get("admissionMode") == "UsageBasedAdmissionFairSharing",
         namespace_selector=_selector(spec.get("namespaceSelector", {})),
@@ -114,7 +116,7 @@ def cluster_queue(
         variants={variant.name: variant for variant in variants},
         placing=frozenset(each.name for each in offered if each.topology),
         availability=availability,
-        layout=_layout(variants, availability, ageing),
+        layout=_layout(variants, availability, ageing, is_timed),
         default_execution_seconds=execution_time.get("defaultSeconds"),
         maximum_execution_seconds=execution_time.get("maximumSeconds"),
         max_submitter_priority=spec.get("maxSubmitterPriority"),

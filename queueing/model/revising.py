@@ -110,6 +110,7 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
     # A whole tree joins or leaves the domain of the nodes with its first or last flavor that has a topology.
     affected |= set(before.queues_on_nodes) ^ set(after.queues_on_nodes)
+    affected |= before.timed_queues ^ after.timed_queues
     # The tree that a queue leaves must hear of it too.
     left = {
         before.domain_of(name)

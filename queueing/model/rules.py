@@ -114,6 +114,8 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     weight: float
     strict_fifo: bool
     backfills: bool
+    is_timed: bool
+    """Time limits bear on its decisions: it is under a Budget, or a queue of its tree backfills."""
     ageing: Ageing | None
     by_usage: bool
     """Its LocalQueues go in the order of their past use."""
@@ -130,7 +132,7 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     availability: dict[str, Decimal]
     """Of its other flavors, where they declare one."""
     layout: int
-    """A fingerprint of `variants`, `availability` and `ageing`. A workload made under another needs a new look."""
+    """A fingerprint of what its workloads' variants and shapes rest on. One made under another needs a new look."""
     default_execution_seconds: int | None
     maximum_execution_seconds: int | None
     max_submitter_priority: int | None

@@ -138,7 +138,7 @@ class Run(Struct, omit_defaults=True):
     protected_until: datetime | None = None
     """Set while the attempt has not run for its queue's minimum, and so is nobody's victim."""
     wake_at: datetime | None = None
-    """When time alone may let it in."""
+    """When time alone may let it in, or the rest of its shape."""
     ailing: dict[str, Ailment] = {}
     """By node, while it is Admitted."""
 

@@ -39,8 +39,8 @@ class Refusal(NamedTuple):
 class Ration:
     """The effort that is left for some work. Without a bound, one workload could hold up every pass."""
 
-    def __init__(self) -> None:
-        self.left = MAX_EFFORT
+    def __init__(self, times: int = 1) -> None:
+        self.left = times * MAX_EFFORT
 
 
 class Site:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from queueing.placement.site import Site
-from queueing.scheduling.forecast import Forecast, plan_on_empty
+from queueing.scheduling.forecast import BareNodes, Forecast, placed_plan
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.node_planning import NodePlanner
@@ -21,7 +21,7 @@ from queueing.scheduling.usage import Usage
 if TYPE_CHECKING:
     from queueing.scheduling.domain import Domain
 
-_ENDINGS_A_PLAN = 10
+_ENDINGS_A_PLAN, _BOOKMARKS = 10, 64
 
 
 class Bookings:
@@ -32,6 +32,7 @@ class Bookings:
         self.forecasts: dict[str, Forecast] = {}
         self.effort = 0
         """In plans."""
+        self.bare = Site(domain.catalog, BareNodes())
         self._is_current = False
 
     def outdate(self) -> None:
@@ -42,9 +43,14 @@ class Bookings:
         queue = head.workload.cluster_queue
         if self._is_booked(head) or self._stands_behind(head):
             return
-        if plan_on_empty(self._domain.forest, self._domain.site, head, self._plan):
+        if self.plan_on_empty(head):
             self.stored[queue] = Booking(head.workload.id, head.variant.name)
             self.outdate()
+
+    def plan_on_empty(self, head: Waiter) -> Plan | None:
+        """Its plan if nobody used anything. None for one that no wait for others' quota can help."""
+        self.effort += 1
+        return placed_plan(self._plan, head, Usage.empty(self._domain.forest.nodes), self.bare)
 
     def renew(self) -> bool:
         """Call between rounds. True when a booking has changed, so that parked work must be tried again."""
@@ -109,7 +115,7 @@ class Bookings:
         head = domain.lines.waiter(booking.workload_id, booking.variant)
         if head is None or queue not in domain.admitting or not domain.catalog.queue(queue).backfills:
             return None
-        if (on_empty := plan_on_empty(domain.forest, domain.site, head, self._plan)) is None:
+        if (on_empty := self.plan_on_empty(head)) is None:
             return None
         forecast = Forecast(domain.forest, domain.held, domain.site, domain.journal.now, head)
         forecast.look_ahead(domain.holders, self._plan, on_empty)
@@ -117,19 +123,31 @@ class Bookings:
         return forecast
 
     def _plan(self, head: Waiter, usage: Usage, site: Site) -> Plan:
-        domain = self._domain
+        """Follows its bookmarks, as the rounds would."""
+        domain, tried = self._domain, [dict[tuple[str, int], int]()]
         grader, allows = domain.grader(head, usage, is_peaceful=True), Restraints(domain.purse, head, ())
-        if grader.candidates.rules.placing:
-            return NodePlanner(site, grader, head, {}, None, allows).plan()
-        return Planner(domain.catalog, grader, head, {}, None, allows).plan()
+        while True:
+            if grader.candidates.rules.placing:
+                plan = NodePlanner(site, grader, head, tried[-1], None, allows).plan()
+            else:
+                plan = Planner(domain.catalog, grader, head, tried[-1], None, allows).plan()
+            if plan.viable or plan.bookmarks in tried or len(tried) >= _BOOKMARKS:
+                return plan
+            tried.append(plan.bookmarks)
 
     def _is_booked(self, head: Waiter) -> bool:
         booking = self.stored.get(head.workload.cluster_queue)
         return booking is not None and booking.workload_id == head.workload.id
 
     def _stands_behind(self, head: Waiter) -> bool:
-        forecast, rank = self.forecasts.get(head.workload.cluster_queue), self._domain.lines.rank
-        return forecast is not None and not self._is_booked(head) and rank(forecast.head) < rank(head)
+        """Past use changes all the time, and must not take a booking over, or none would be kept."""
+        forecast = self.forecasts.get(head.workload.cluster_queue)
+        if forecast is None or self._is_booked(head):
+            return False
+        return (
+            self._domain.lines.lane(forecast.head.workload) != self._domain.lines.lane(head.workload)
+            or forecast.head.place < head.place
+        )
 
     def _has_preempted(self, head: Waiter) -> bool:
         preemptor = self._domain.preemptors.get(head.workload.cluster_queue)

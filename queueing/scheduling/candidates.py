@@ -41,6 +41,7 @@ class Candidates:
         self.priority = priority
         """Its workload's own. Ageing moves it up the line, and gives it no victims."""
         self.spares_protected = True
+        self.has_spared = False
         self.queue = forest.queues[head.cluster_queue]
         assert self.queue.queue is not None
         self.rules: ClusterQueue = self.queue.queue
@@ -100,6 +101,7 @@ class Candidates:
             if self.room.is_on_nodes and self.room.spares(holder):
                 continue
             if holder.workload.run.protected_until and self.spares_protected and holder.variant.state is State.ADMITTED:
+                self.has_spared = True
                 continue
             if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
                 yield holder

@@ -159,13 +159,17 @@ class Domain:
         usage: Usage | None = None,
         gone: Container[int] = (),
         chosen: Assignment | None = None,
+        *,
+        is_early: bool = False,
     ) -> Plan:
         grader, allows = self.grader(head, usage or self.held, gone), self.restraints(head)
+        grader.candidates.spares_protected = not is_early
         if not grader.candidates.rules.placing:
             plan = Planner(self.catalog, grader, head, bookmarks, chosen, allows).plan()
         else:
             with self.bookings.keeping_nodes(head):
                 plan = NodePlanner(self.site, grader, head, bookmarks, chosen, allows).plan()
+        plan.has_spared, plan.is_early = grader.candidates.has_spared, is_early
         plan.objections = allows.objections if allows else ()
         return plan
 

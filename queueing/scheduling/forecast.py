@@ -1,13 +1,14 @@
 """When time limits guarantee room for a workload that does not fit, and what is then left for others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from itertools import groupby, islice
 
 from queueing.model.loads import Loads
 from queueing.model.pairs import Amounts, split
 from queueing.model.workload import Assignment, Workload
-from queueing.placement.site import Refusal, Site
+from queueing.placement.site import Ration, Refusal, Site
 from queueing.scheduling.holders import Holder, Holders
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.outlines import outline_of
@@ -17,11 +18,14 @@ from queueing.scheduling.usage import Usage
 
 MAX_ENDINGS = 5000
 """A forecast looks no further ahead than this many holders."""
+_RATIONS = 2
 
 Planning = Callable[[Waiter, Usage, Site], Plan]
 
 
-class _BareNodes:
+class BareNodes:
+    """Nodes with nothing on them."""
+
     def node_usage(self) -> Loads:
         return {}
 
@@ -29,16 +33,12 @@ class _BareNodes:
         return []
 
 
-def plan_on_empty(forest: Forest, site: Site, head: Waiter, planning: Planning) -> Plan | None:
-    """Its plan, with nodes, if nobody used anything. None for one that no wait for others can help."""
-    bare = Site(site.catalog, _BareNodes())
-    return _placed(planning(head, Usage.empty(forest.nodes), bare), bare)
-
-
-def _placed(plan: Plan, site: Site) -> Plan | None:
+def placed_plan(planning: Planning, head: Waiter, usage: Usage, site: Site) -> Plan | None:
+    """With its nodes. None unless it is viable."""
+    plan = planning(head, usage, site)
     if plan.viable and plan.is_on_nodes:
-        placed = site.place(plan.head.workload, plan.assignment)
-        assert not isinstance(placed, Refusal)
+        if isinstance(placed := site.place(head.workload, plan.assignment), Refusal):
+            return None
         plan.assignment = placed
     return plan if plan.viable else None
 
@@ -46,6 +46,8 @@ def _placed(plan: Plan, site: Site) -> Plan | None:
 class Forecast:
     at: datetime | None
     """None when work without a time limit stands in the way. All work with one then counts as ended."""
+    is_out_of_sight: bool
+    """It has no time because finding one would take too long."""
     demand: Amounts
     placed: Assignment
 
@@ -59,23 +61,27 @@ class Forecast:
         self._now = now
         self._usage = held.copy()
         """As it will be then, with its own demand."""
+        self._steps: list[tuple[datetime, list[Holder]]] = [(now, [])]
+        """The moments at which holders end, as far as they have been read."""
+        self._step = self._seen = 0
 
     def look_ahead(self, holders: Holders, planning: Planning, on_empty: Plan) -> None:
-        needs, plan = outline_of(self.head.workload, 0, 0).needs, self._plan(planning)
-        self.at = self._now if plan else None
-        lifted = []
-        ending = () if plan else islice(holders.ending(), MAX_ENDINGS)
-        for moment, group in groupby(ending, lambda each: each.variant.ends_by or self._now):
-            for holder in group:
-                self.ended[holder.reservation] = holder
-                self._usage.remove(holder.queue, holder.usage)
-                if on_empty.is_on_nodes and holder.variant.is_placed:
-                    self._site.lift(holder.workload, holder.variant)
-                    lifted.append(holder)
-            if self._might_fit(needs) and (plan := self._plan(planning)):
-                self.at = max(moment, self._now)
-                break
-        for holder in lifted:
+        self._on_nodes, self._unread = on_empty.is_on_nodes, self._endings(holders, self._usage.copy())
+        needs = outline_of(self.head.workload, 0, 0).needs
+        while not self._might_fit(needs) and self._move_to(self._step + 1):
+            pass
+        soonest = self._step
+        with self._site.rationed(Ration(_RATIONS)) if self._on_nodes else nullcontext():
+            plan = self._first_plan(planning)
+            is_too_hard = plan is None and self._on_nodes and self._site.occupancy.is_exhausted
+        if is_too_hard:
+            self._move_to(soonest)
+        # When it could not look far enough, nothing that ends by the last moment it is sure of can delay it.
+        self.is_out_of_sight = plan is None and (is_too_hard or self._seen >= MAX_ENDINGS)
+        self._bar = self._steps[self._step][0] if plan or self.is_out_of_sight else None
+        self.at = self._bar if plan else None
+        self.ended = {each.reservation: each for _, group in self._steps[: self._step + 1] for each in group}
+        for holder in self.ended.values() if self._on_nodes else ():
             self._site.lower(holder.workload, holder.variant)
         plan = plan or on_empty
         self.demand, self.placed = plan.demand, plan.assignment if plan.is_on_nodes else {}
@@ -88,7 +94,7 @@ class Forecast:
     def is_outlasted_by(self, workload: Workload) -> bool:
         if self.counts_as_endless(workload):
             return True
-        return self.at is not None and self._now + timedelta(seconds=workload.hold_seconds or 0) > self.at
+        return self._bar is not None and self._now + timedelta(seconds=workload.hold_seconds or 0) > self._bar
 
     def leaves_room_for(self, workload: Workload, demand: Amounts) -> bool:
         """Whether the workload would be gone in time, or takes nothing that this one will need."""
@@ -111,5 +117,43 @@ class Forecast:
                 short.remove(resource)
         return not short
 
-    def _plan(self, planning: Planning) -> Plan | None:
-        return _placed(planning(self.head, self._usage, self._site), self._site)
+    def _endings(self, holders: Holders, usage: Usage) -> Iterator[tuple[datetime, list[Holder]]]:
+        """What a neighbour uses of its own quota it may take again, so that does not count as ending."""
+        for moment, group in groupby(islice(holders.ending(), MAX_ENDINGS), lambda each: each.variant.ends_by):
+            counted = []
+            for holder in group:
+                self._seen += 1
+                queue = holder.queue
+                if queue is self.queue or queue.root is not self.queue.root or usage.is_over(queue, holder.usage):
+                    usage.remove(queue, holder.usage)
+                    counted.append(holder)
+            yield max(moment or self._now, self._now), counted
+
+    def _move_to(self, step: int) -> bool:
+        """Suppose that all up to that step have ended, or as many as there are. False if that changes nothing."""
+        self._steps += islice(self._unread, max(0, step + 1 - len(self._steps)))
+        before, self._step = self._step, min(step, len(self._steps) - 1)
+        forward = before < self._step
+        for _, group in self._steps[min(before, self._step) + 1 : max(before, self._step) + 1]:
+            for holder in group:
+                self._usage.add(holder.queue, holder.usage, -1 if forward else 1)
+                if self._on_nodes:
+                    (self._site.lift if forward else self._site.lower)(holder.workload, holder.variant)
+        return self._step != before
+
+    def _first_plan(self, planning: Planning) -> Plan | None:
+        """A plan on nodes is dear, so it doubles its stride until one is viable, and then bisects."""
+        failed, stride = self._step - 1, 1
+        while (plan := placed_plan(planning, self.head, self._usage, self._site)) is None:
+            failed, stride = self._step, stride * 2
+            if not self._move_to(self._step + stride // 2):
+                return None
+        found = self._step
+        while found - failed > 1:
+            self._move_to((failed + found) // 2)
+            if earlier := placed_plan(planning, self.head, self._usage, self._site):
+                plan, found = earlier, self._step
+            else:
+                failed = self._step
+        self._move_to(found)
+        return plan

@@ -122,11 +122,11 @@ class Lines:
                 head = self._first(lane)
                 if not self._advance(lane, head) and head:
                     rival = heads.get(queue := head.shape.queue)
-                    heads[queue] = head if rival is None else min(rival, head, key=self.rank)
+                    heads[queue] = head if rival is None else min(rival, head, key=self._rank)
             if not self._unread:
                 return heads
 
-    def rank(self, waiter: Waiter) -> tuple[float, tuple[int, int, int]]:
+    def _rank(self, waiter: Waiter) -> tuple[float, tuple[int, int, int]]:
         """Within its queue, the lowest goes first."""
         return self._past_use.of(waiter.workload), waiter.place
 
@@ -151,7 +151,7 @@ class Lines:
             if variant.shape is None or variant.name in known:
                 continue
             shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
-            shape.lane = self._lane(workload)
+            shape.lane = self.lane(workload)
             if self._is_served(workload) and not self._has_lapsed(workload, variant):
                 waiter = known[variant.name] = Waiter(workload, variant, shape)
                 shape.members += 1
@@ -222,7 +222,7 @@ class Lines:
                 changed.append(now)
         return changed, emptied
 
-    def _lane(self, workload: Workload) -> str:
+    def lane(self, workload: Workload) -> str:
         return workload.local_queue if workload.cluster_queue in self._past_use else workload.cluster_queue
 
     def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
@@ -320,7 +320,7 @@ class Lines:
             if page:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None
-                shape.cursor, shape.lane = last.queue_number, self._lane(page[-1][0])
+                shape.cursor, shape.lane = last.queue_number, self.lane(page[-1][0])
                 if not shape.complete:
                     self._insert((-last.priority, shape.cursor, _AFTER_EVERY_RANK, next(self._ticks), shape, None))
             for stored, _ in page:

@@ -11,8 +11,10 @@ from queueing.scheduling.restraints import Objection
 
 
 def of_own_booking(booked: Forecast) -> Blocker:
-    if booked.at is None:
-        message = "It is first in line, but work without a time limit stands in its way, so no time can be promised."
+    if booked.is_out_of_sight:
+        message = "It is first in line, and room is kept for it, but too much must end first to name a time."
+    elif booked.at is None:
+        message = "It is first in line, but no time limit guarantees that the work in its way will make room."
     else:
         message = f"It is first in line, and time limits guarantee it room by {time_of(booked.at)}."
     return Blocker("Reservation", message, until=booked.at)

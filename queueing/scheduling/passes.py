@@ -42,6 +42,11 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
     return domain.decisions()
 
 
+def _effort(domain: Domain) -> int:
+    """In plans, the work beside planning heads."""
+    return (domain.site.effort + domain.bookings.bare.effort) // _NODES_A_PLAN + domain.bookings.effort
+
+
 def _tend_nodes(domain: Domain, snapshot: Snapshot, max_changes: int) -> list[str]:
     """Before the rounds, so that running work gets spare nodes first. Returns the nodes that are left for later."""
     nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes}) if domain.places else []
@@ -51,10 +56,7 @@ def _tend_nodes(domain: Domain, snapshot: Snapshot, max_changes: int) -> list[st
         tend(domain.journal, domain.site, workload)
         domain.track(workload)
         domain.absorb_own()
-        if (
-            domain.site.effort // _NODES_A_PLAN >= max_changes * PLANS_A_CHANGE
-            and workload.id in domain.journal.changed
-        ):
+        if _effort(domain) >= max_changes * PLANS_A_CHANGE and workload.id in domain.journal.changed:
             return nodes
     return nodes[share:]
 
@@ -89,7 +91,7 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
             domain.bookings.outdate()
         if round.changes or round.parked:
             # Only after progress, so that the next pass never has the same work before it.
-            if plans + domain.site.effort // _NODES_A_PLAN + domain.bookings.effort >= max_changes * PLANS_A_CHANGE:
+            if plans + _effort(domain) >= max_changes * PLANS_A_CHANGE:
                 return False
             seen = set()
     return False

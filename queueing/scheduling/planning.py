@@ -40,6 +40,10 @@ class Plan(Struct):
     """Its nodes are chosen when it is handled, since the plans before it may take those that it found."""
     is_repelled: bool = False
     """It was refused nodes while other pods' anti-affinity bore on it."""
+    has_spared: bool = False
+    """Its search passed over holders that are within their minimum runtime."""
+    is_early: bool = False
+    """Some of its victims are. It claims their quota, and evicts nobody yet."""
     objections: Sequence["Objection"] = ()
     """What budgets and bookings said against flavors that it tried."""
 

@@ -126,6 +126,13 @@ class Round:
     def _plan(self, head: Waiter) -> Plan:
         domain = self._domain
         plan = domain.plan(head, self._bookmarks.get(head, {}))
+        # Were it set aside, each protected holder could be followed by another, and it would never find them all due.
+        if (
+            plan.has_spared
+            and not (plan.viable or plan.bookmarks)
+            and (early := domain.plan(head, {}, is_early=True)).victims
+        ):
+            plan = early
         return (plan.victims and plan_without_victims(domain, plan)) or plan
 
     def _in_order(self, plans: list[Plan]) -> Iterator[Plan]:
@@ -195,7 +202,9 @@ class Round:
         spent = [each.budget for each in plan.objections if isinstance(each, Overspend)]
         alarms = [end for budget in spent if (end := budget.period_at(domain.journal.now)[1])]
         # One namespace's empty budget must not stop a line that it shares with others.
-        if not rules.strict_fifo or any(budget.namespace for budget in spent):
+        if not rules.strict_fifo or (
+            any(budget.namespace for budget in spent) and not domain.bookings.plan_on_empty(head)
+        ):
             domain.lines.park(head.shape)
             self.parked = True
         elif rules.by_usage:  # Time alone may put another LocalQueue first.
@@ -225,11 +234,11 @@ class Round:
         self._claims.claim(plan.queue, plan.demand)
         placed = plan.assignment if plan.is_on_nodes else {}
         self._domain.preemptors[plan.queue.name] = Preemptor(head.workload.id, head.variant.name, plan.demand, placed)
-        if plan.victims:
-            self._domain.strike(head.workload)
         for victim in plan.victims:
             self._claims.send_away(victim.holder)
-            self._victims.append((victim, head))
+        if plan.victims and not plan.is_early:
+            self._domain.strike(head.workload)
+            self._victims += ((victim, head) for victim in plan.victims)
         self._claim_nodes([plan.queue.name])
 
     def _grant(self, plan: Plan) -> None:

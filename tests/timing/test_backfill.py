@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import pytest
 
+from queueing.scheduling import forecast
 from tests.observing.test_blockers import blockers, only
 from tests.support.node_builders import node, nodes, placing_queue
-from tests.support.quota_builders import budget, check, job, queue
+from tests.support.quota_builders import budget, check, job, local_queue, queue
 from tests.support.world import World
 
 BACKFILL = {"queueingStrategy": "Backfill"}
@@ -217,3 +218,70 @@ def test_only_backfill_with_ageing_ends_starvation_by_a_stream_of_higher_priorit
             world.submit(job("large", 4, limit=25))
         world.wait(10)
     assert ("Admitted" in world.history("large")) == starts
+
+
+def test_two_borrowers_in_one_round_do_not_both_take_what_is_spare():
+    world = with_large_waiting(queue("x", 0, "team"), queue("y", 0, "team"), cohort="team")
+    with world.at_once():
+        world.submit(job("x", 2, "x"), job("y", 2, "y"))
+    assert world.admitted == ["running", "x"]
+
+
+def test_beyond_its_sight_a_reservation_names_no_time_but_still_binds(monkeypatch):
+    monkeypatch.setattr(forecast, "MAX_ENDINGS", 2)
+    world = World(queue("q", 5, **BACKFILL))
+    world.submit(*(job(f"r{number}", limit=10 * number) for number in (1, 2, 3, 4)), job("large", 5))
+    world.submit(job("long", limit=21), job("short", limit=20))
+    assert (due_in(world), world["long"].state, world["short"].state) == (("large", None), "Pending", "Admitted")
+    world.wait(40)
+    assert world.admitted == ["large"]
+
+
+def test_a_workload_that_fits_only_past_a_bookmark_is_booked_too():
+    world = World(queue("q", {"a": 8, "b": 2}, **BACKFILL))
+    pod_sets = [{"name": "driver", "requests": {"cpu": 2}}, {"name": "workers", "count": 7, "requests": {"cpu": 1}}]
+    world.submit(job("running", 2, limit=100), {"name": "large", "queue": "q", "podSets": pod_sets})
+    assert due_in(world) == ("large", 100)
+
+
+def test_a_reservation_does_not_count_on_a_neighbour_giving_up_its_own_quota():
+    world = World(queue("q", 4, "team", **BACKFILL), queue("other", 4, "team"))
+    world.submit(job("theirs", 1, "other", limit=60), job("everything", 8), job("w", 1, limit=3600))
+    assert (due_in(world), world["w"].state) == (("everything", None), "Admitted")
+
+
+def test_past_use_does_not_take_a_reservation_over():
+    by_usage = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
+    world = with_large_waiting(local_queue("light", "q"), **by_usage)
+    world.submit(job("w", 4, "light", limit=500))
+    world.submit(job("next", 4, limit=500))
+    world.wait(100)
+    assert (world.admitted, due_in(world)) == (["large"], ("w", 500))
+
+
+def test_on_nodes_the_time_is_found_with_few_placements(monkeypatch):
+    world = World(placing_queue(**BACKFILL), [node(f"n{number}") for number in range(64)])
+    world.submit(*(job(f"r{number}", limit=100 + number) for number in range(64)))
+    plans, plan = [], forecast.placed_plan
+    monkeypatch.setattr(forecast, "placed_plan", lambda *given: plans.append(1) or plan(*given))
+    world.submit(job("large", count=50))
+    assert (due_in(world), len(plans) <= 14) == (("large", 149), True)
+
+
+def test_a_pass_counts_the_work_of_its_forecasts():
+    world = World(queue("q", 200, **BACKFILL), max_changes=2)
+    world.submit(*(job(f"r{number}", limit=100 + number) for number in range(199)), job("large", 200))
+    world.auto = False
+    world.submit(*(job(f"w{number}", 1, limit=1000 + number) for number in range(3)))
+    world.run_pass("queue/q")
+    assert world.wakeups
+
+
+def test_time_limits_make_shapes_only_where_they_matter():
+    world = World(queue("q", 0, "team"))
+    world.submit(job("short", limit=1), job("long", limit=2))
+    for change in (budget("b", 1, namespace="default"), queue("other", 0, "team", **BACKFILL)):
+        assert world["short"].variants[0].shape == world["long"].variants[0].shape
+        world.apply(change)
+        assert world["short"].variants[0].shape != world["long"].variants[0].shape
+        world.remove("Budget", "b")

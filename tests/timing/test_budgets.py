@@ -150,3 +150,30 @@ def test_a_budget_may_admit_fewer_pods():
     world = World(queue("q", 9), budget("b", 3))
     world.submit(job("w", count=8, minCount=1, limit=HOUR))
     assert world["w"].running.assignment["main"].count == 3
+
+
+def test_a_shape_hears_of_the_new_period_though_its_first_has_started_on_another_flavor():
+    world = World(queue("q", {"dear": 9, "spot": 1}, **race(HOLD)), budget("b", 1, flavor="dear"))
+    world.submit(job("spender", limit=HOUR))
+    world.wait(HOUR)
+    with world.at_once():
+        world.submit(job("a", limit=HOUR * 30), job("b", limit=HOUR * 30))
+    world.apply(budget("b", 30, flavor="dear"))
+    world.requeue("a")
+    assert (world.flavor("a"), world["b"].state) == ("spot", "Pending")
+    world.wait(23 * HOUR)
+    assert world.flavor("b") == "dear"
+
+
+def test_strict_order_holds_for_a_head_that_could_pay_for_another_flavor():
+    world = World(queue("q", {"dear": 9, "cheap": 2}, queueingStrategy="StrictFIFO"))
+    world.apply(budget("b", 0, flavor="dear", namespace="default"))
+    world.submit(job("running", limit=9), job("large", 2, limit=9), job("small", limit=9))
+    assert world.admitted == ["running"]
+
+
+def test_two_queues_in_one_round_do_not_both_spend_the_balance():
+    world = World(queue("x", 9, "team"), queue("y", 9, "team"), budget("b", 1, namespace="default"))
+    with world.at_once():
+        world.submit(job("x", 1, "x", limit=HOUR), job("y", 1, "y", limit=HOUR))
+    assert world.admitted == ["x"]

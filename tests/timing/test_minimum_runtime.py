@@ -45,3 +45,16 @@ def test_workloads_that_evict_each_other_still_come_to_rest():
     world.wait(1000)
     assert 0 < len(world.evictions()) <= 7
     assert [each.due_at for each in world.workloads.values()] == [None, None]
+
+
+def test_a_stream_of_protected_borrowers_does_not_starve_the_lender():
+    world = World(queue("lender", 4, "team", reclaim="Any"), queue("borrower", 0, "team", minimum=100))
+    world.submit(job("first", 1, "borrower"))
+    world.wait(45)
+    world.submit(job("second", 1, "borrower"), job("owner", 4, "lender"))
+    for number in range(2):
+        world.wait(45)
+        world.submit(job(f"later-{number}", 1, "borrower"))
+    assert (world.admitted, world.evictions()) == (["first", "second"], [])
+    world.wait(10)
+    assert world.admitted == ["owner"]

@@ -20,7 +20,7 @@ def use_of(world, name):
     return weighted(world.catalog, f"default/{name}", world.queues["q"].past_use.get(f"default/{name}"), world.now)
 
 
-@pytest.mark.parametrize("strategy", ["StrictFIFO", "BestEffortFIFO", "Backfill"])
+@pytest.mark.parametrize("strategy", ["StrictFIFO", "BestEffortFIFO"])
 def test_the_other_local_queues_newer_workload_goes_before_the_users_older_ones(strategy):
     world = World(queue("q", 9, queueingStrategy=strategy, **BY_USAGE), local_queue("a", "q"), local_queue("b", "q"))
     world.submit(*(job(f"a{number}", 3, "a", priority=5) for number in range(5)), job("b0", 3, "b"))

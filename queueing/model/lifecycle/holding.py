@@ -24,7 +24,7 @@ def reserve(
     variant.reservation, variant.reserved_at = journal.draw(), journal.now
     variant.assignment, variant.usage, variant.preempted = assignment, usage, preempted
     variant.queue_number, variant.shape = workload.id, None
-    variant.hold_seconds, workload.run.wake_at = workload.hold_seconds, None
+    variant.hold_seconds = workload.hold_seconds
     if variant.is_placed:
         journal.moved.add(workload.id)
     align_checks(journal, workload, variant, journal.catalog.queue(workload.cluster_queue))

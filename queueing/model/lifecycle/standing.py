@@ -86,7 +86,7 @@ def _restate_variant(
     waits = state is State.PENDING and may_wait and variant.not_before is None
     if waits and queue.ageing:
         variant.priority = _aged(workload, queue.ageing, journal.now)
-    shape = _shape(workload, variant) if waits else None
+    shape = _shape(workload, variant, queue) if waits else None
     if state is variant.state and shape == variant.shape:
         return
     journal.touch(workload)
@@ -113,7 +113,7 @@ def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing | None) ->
     return workload.created_at + timedelta(seconds=steps * ageing.interval_seconds)
 
 
-def _shape(workload: Workload, variant: Variant) -> int:
+def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
     """Variants that agree in all that the scheduler reads: when the first does not fit, none does."""
     pod_sets, labels = workload.pod_sets, workload.run.labels
     # Labels are often unique, and a shape for each workload would make every wake read the whole line.
@@ -126,7 +126,7 @@ def _shape(workload: Workload, variant: Variant) -> int:
             workload.queue,
             workload.priority,
             variant.priority,
-            workload.hold_seconds,
+            workload.hold_seconds if queue.is_timed else None,
             pod_sets,
             labels,
             variant.name,
