@@ -11,6 +11,7 @@ OUTCOMES = {
     "race.yaml": ("train", "spot", 0),
     "migrate.yaml": ("film", "reservation", 1),
     "nodes.yaml": ("serve", "default", 1),
+    "budget.yaml": ("tune", "default", 0),
 }
 
 
@@ -28,5 +29,5 @@ def test_the_examples_do_what_they_say(new_stack, offline, monkeypatch):
                 subprocess.run(["sh", "-ec", command], check=True)
             # A person types more slowly than the workers act.
             assert stack.http.get("/v1/settled?timeout=30").json()["settled"]
-        workload = stack.http.get(f"/v1/namespaces/default/workloads/{name}").json()
+        (workload,) = (each for each in stack.http.get("/v1/workloads").json()["items"] if each["name"] == name)
         assert (workload["admission"]["variant"], workload["evictions"]) == (flavor, evictions)

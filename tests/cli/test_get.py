@@ -24,6 +24,9 @@ OTHERS = """\
 ---
 {apiVersion: queueing/v1, kind: SystemWorkload, metadata: {name: NAME, namespace: NAME},
  spec: {queue: team, podSets: [{name: main, requests: {cpu: 1}}]}}
+---
+{apiVersion: queueing/v1, kind: Budget, metadata: {name: NAME},
+ spec: {namespace: NAME, period: Week, limits: [{resource: memory, hours: 1.5Gi}]}}
 """.replace("SECRET", "A" * 32)
 
 
@@ -33,10 +36,9 @@ def test_every_stored_kind_can_be_named():
 
 
 def test_every_kind_has_a_table_and_a_description_and_applies_again(run, team, name):
-    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 7
-    objects = [f"{kind}/{name}" for kind in ("cq", "rf", "cohort", "ac", "wpc", "ns", "topology", "no", "sw")] + [
-        "lq/team"
-    ]
+    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 8
+    kinds = ("cq", "rf", "cohort", "ac", "wpc", "ns", "topology", "no", "sw", "budget")
+    objects = [*(f"{kind}/{name}" for kind in kinds), "lq/team"]
 
     tables = team("get", *objects, "configuration/default", "-o", "wide").cells
     assert sum(row[0] == "NAME" for row in tables) == len(KINDS) - 1
