@@ -70,9 +70,9 @@ def run(
         "labels": pairs(label, "--label", "team=vision") if label else None,
         **placing.fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
         "allowedFlavors": flavors or None,
-        "leaseSeconds": _whole_seconds(lease, "--lease", least=1),
-        "gracePeriodSeconds": _whole_seconds(grace_period, "--grace-period", least=0),
-        "maximumExecutionTimeSeconds": None if max_time is None else _whole_seconds(max_time, "--max-time", least=1),
+        "leaseSeconds": whole_seconds(lease, "--lease", least=1),
+        "gracePeriodSeconds": whole_seconds(grace_period, "--grace-period", least=0),
+        "maximumExecutionTimeSeconds": None if max_time is None else whole_seconds(max_time, "--max-time", least=1),
     }
     workload = {field: value for field, value in fields.items() if value is not None}
     try:
@@ -84,7 +84,7 @@ def run(
     raise typer.Exit(running.run(url, token, workload, command, _tell))
 
 
-def _whole_seconds(text: str, option: str, least: int) -> int:
+def whole_seconds(text: str, option: str, least: int) -> int:
     if not (amount := float(seconds(text, option))).is_integer() or amount < least:
         raise typer.BadParameter(f"{text!r} should be whole seconds, and at least {least}.", param_hint=option)
     return int(amount)

@@ -11,6 +11,7 @@ from queueing.cli.exits import Code, Usage
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import Output
 from queueing.cli.output import Format, say, warn
+from queueing.cli.run import whole_seconds
 from queueing.cli.views import print_one
 from queueing.cli.workloads import pairs
 
@@ -29,6 +30,9 @@ def submit(
     priority: Annotated[int | None, typer.Option(help="Higher goes first.")] = None,
     priority_class: Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")] = None,
     label: Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")] = None,
+    max_time: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="The longest it may run, summed over attempts.")
+    ] = None,
     require_topology: placing.RequireTopology = None,
     prefer_topology: placing.PreferTopology = None,
     unconstrained_topology: placing.UnconstrainedTopology = False,
@@ -66,6 +70,7 @@ def submit(
         "priority": priority,
         "priorityClass": priority_class,
         "labels": pairs(label, "--label", "team=vision") if label else None,
+        "maximumExecutionTimeSeconds": None if max_time is None else whole_seconds(max_time, "--max-time", least=1),
         **placing.fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
     }
     given = {field: value for field, value in fields.items() if value is not None}

@@ -7,12 +7,10 @@ priority, as ageing has raised it; then the lower queue number. A workload stand
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
-
 from queueing.model.access import Namespaces
 from queueing.model.workload import Workload
 from queueing.scheduling.past_use import weighted
-from queueing.scheduling.snapshot import Use
+from queueing.store import standings
 from queueing.store.database import Transaction, as_json
 
 # All of a shape's variants are of one LocalQueue, so its first tells the lane.
@@ -39,8 +37,6 @@ _AHEAD = """
     )
 """
 _ORDER = "lane, priority DESC, queue_number"
-
-_decode_uses = msgspec.json.Decoder(dict[str, Use]).decode
 
 
 class Pending(NamedTuple):
@@ -134,8 +130,7 @@ def _lanes(transaction: Transaction, queue: str) -> dict[str, int]:
     catalog = transaction.catalog
     if not (catalog.has_queue(queue) and catalog.queue(queue).by_usage):
         return {}
-    stored = transaction.value("SELECT past_use::text FROM cluster_queues WHERE name = :queue", queue=queue)
-    uses = _decode_uses(stored or "{}")
+    uses = standings.past_use(transaction, [queue])[queue]
     names = [
         f"{key.namespace}/{key.name}"
         for key in catalog.of_kind("LocalQueue")

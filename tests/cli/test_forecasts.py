@@ -6,7 +6,7 @@ import json
 def test_a_dry_run_says_what_would_happen_and_explain_says_when(team, submit, name):
     flags = "submit", "--dry-run", "-q", "team", "-r", "cpu=3", "--name", "new"
     assert team(*flags).lines == [f"workload/{name}/new would be admitted (dry run)", f"  Pod set main: 1 on {name}"]
-    submit("holder", 3, maximumExecutionTimeSeconds=7200)
+    assert team("submit", "-q", "team", "-r", "cpu=3", "--name", "holder", "--max-time", "2h").lines
     assert team(*flags).lines[:2] == [f"workload/{name}/new would wait (dry run)", f"  On {name}:"]
     assert json.loads(team(*flags, "-o", "json").stdout)["wouldAdmit"] is False
 

@@ -13,6 +13,7 @@ from queueing.scheduling.passes import MAX_CHANGES
 from queueing.scheduling.whatif import arrival_journal, what_if
 from queueing.service.rehearsing import rehearse
 from queueing.store import tables
+from tests.placement.histories import FleetHistory
 from tests.scheduling.histories import History
 from tests.support import quota_builders as build
 from tests.support.service import submissions
@@ -35,6 +36,8 @@ def foresee_each_submission(world, seen):
             events = world.run_pass(domain).journal.events
             real, preemptor = world[name], world.queues[newcomer.cluster_queue].preemptor
             holder = real.running or next((each for each in real.variants if each.holds_quota), None)
+            if real.state == "Evicting":  # The same pass took back what it gave.
+                holder = None
             preempts = preemptor is not None and preemptor.workload_id == real.id
             assert {each.name for each in prospect.victims} == {e.name for e in events if e.preemptor == real.identity}
             assert prospect.would_admit == bool(holder or preempts) == (not prospect.blockers)
@@ -51,7 +54,7 @@ def foresee_each_submission(world, seen):
 def test_over_random_histories_the_answer_is_what_a_submission_then_gets():
     seen = Counter()
     for seed in range(24):
-        history = (TimedHistory if seed % 2 else History)(seed)
+        history = (History, TimedHistory, FleetHistory)[seed % 3](seed)
         foresee_each_submission(history.world, seen)
         for _ in range(25):
             history.step()
