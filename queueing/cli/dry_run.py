@@ -6,7 +6,7 @@ from queueing.cli.cells import Item
 from queueing.cli.connection import connect
 from queueing.cli.explain import print_reasons
 from queueing.cli.output import Format, complain, print_document, say, say_wrapped, warn
-from queueing.client import Conflict, Forbidden, Invalid, QueueFull
+from queueing.model.errors import Conflict, Forbidden, Invalid, QueueFull
 
 _AWAITED = {"Victims": "its victims have stopped", "Checks": "its checks have passed"}
 
