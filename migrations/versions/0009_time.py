@@ -22,6 +22,8 @@ FROM workloads w, LATERAL (
 WHERE w.id = v.workload_id AND v.reservation IS NOT NULL;
 
 CREATE INDEX variants_ending ON variants (cluster_queue, ends_by, reservation) WHERE ends_by IS NOT NULL;
+CREATE INDEX past_holdings_finished ON past_holdings (cluster_queue, ended_at)
+WHERE reason = 'Finished' AND admitted_at IS NOT NULL;
 
 CREATE TABLE accounts (
     budget text COLLATE "C" PRIMARY KEY,

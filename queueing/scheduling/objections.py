@@ -1,6 +1,6 @@
 """What budgets and bookings have against a workload, in words."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from queueing.model.sight import Sight
 from queueing.model.workload import Workload
@@ -29,7 +29,7 @@ def of_objection(objection: Objection, workload: Workload, sight: Sight, now: da
     elif objection.counts_as_endless(workload):
         why = "its checks leave open when it would end"
     else:
-        why = f"it could run for {workload.hold_seconds} s"
+        why = f"it could run for {timedelta(seconds=workload.hold_seconds)}"
     when = f" at {time_of(at)}" if at else ""
     return Blocker("BehindReservation", f"What is free is reserved for {who}{when}, and {why}.", until=at)
 

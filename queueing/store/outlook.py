@@ -6,9 +6,6 @@ from queueing.model.workload import Workload
 from queueing.store.database import Transaction
 from queueing.store.workloads import AGGREGATE, decode
 
-_LATEST_HOLDINGS = 20_000
-"""Of all queues together, since the ledger is indexed by time alone."""
-
 
 def by_id(transaction: Transaction, ids: Collection[int]) -> list[Workload]:
     rows = transaction.rows(
@@ -35,16 +32,13 @@ def run_times(transaction: Transaction, queues: Collection[str], limit: int) -> 
     """By ClusterQueue, the seconds of its latest attempts that ran to their finish."""
     rows = transaction.rows(
         """
-        SELECT cluster_queue,
-               (array_agg(date_part('epoch', ended_at - admitted_at) ORDER BY ended_at DESC))[1 : CAST(:limit AS int)]
-        FROM (
-            SELECT cluster_queue, admitted_at, ended_at, reason FROM past_holdings ORDER BY ended_at DESC LIMIT :latest
-        ) latest
-        WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND reason = 'Finished' AND admitted_at IS NOT NULL
-        GROUP BY cluster_queue
+        SELECT wanted, array_agg(seconds ORDER BY ended_at DESC) FROM unnest(CAST(:queues AS text[])) wanted, LATERAL (
+            SELECT ended_at, date_part('epoch', ended_at - admitted_at) AS seconds FROM past_holdings
+            WHERE cluster_queue = wanted AND reason = 'Finished' AND admitted_at IS NOT NULL
+            ORDER BY ended_at DESC LIMIT :limit
+        ) latest GROUP BY wanted
         """,
         queues=list(queues),
         limit=limit,
-        latest=_LATEST_HOLDINGS,
     )
     return {row[0]: row[1] for row in rows}

@@ -379,6 +379,12 @@ past_holdings = Table(
     required("labels", JSONB),
     Column("hold_seconds", BigInteger),
     Index("past_holdings_by_end", "ended_at"),
+    Index(
+        "past_holdings_finished",
+        "cluster_queue",
+        "ended_at",
+        postgresql_where=text("reason = 'Finished' AND admitted_at IS NOT NULL"),
+    ),
 )
 
 samples = Table(

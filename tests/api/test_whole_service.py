@@ -16,6 +16,7 @@ from queueing.store.invariants import violations
 from queueing.store.passes import RECONCILE_AT_ONCE
 from tests.support import recordings
 from tests.support.ledger import peak_holders
+from tests.support.node_builders import node, placing_queue, system_workload
 from tests.support.queues import configuration, whole_queue
 from tests.support.stack import Stack
 from tests.support.tenant import Tenant, answer, problem, read_stream
@@ -152,6 +153,19 @@ def observe(workloads, evictions):
     return {"holding": holding, "reserved": reserved, "evicted": sorted(evicted)}
 
 
+def await_promotion(http, name):
+    for image in ("v1", "v2"):
+        pod_sets = [{"requests": {"cpu": "100m"}, "image": image}]
+        http.post(
+            "/v1/apply",
+            json=[node(name), system_workload(name, "fleet", podSets=pod_sets, update={"canaryPercent": 100})],
+        )
+        assert http.get("/v1/settled").json()["settled"]
+        (instance,) = http.get("/v1/workloads?queue=fleet&state=Admitted").json()["items"]
+        http.post(f"/v1/namespaces/default/workloads/{instance['name']}/ready", json={"attempt": 1})
+        assert http.get("/v1/settled").json()["settled"]
+
+
 def test_the_examples_in_the_interactive_docs_work(own):
     page = own.http.get("/docs", headers={"Authorization": ""})
     document = own.http.get(re.search(r"url: '(.*?)'", page.text)[1], headers={"Authorization": ""})
@@ -163,6 +177,7 @@ def test_the_examples_in_the_interactive_docs_work(own):
     example = paths["/v1/apply"]["post"]["requestBody"]["content"]["application/yaml"]["example"]
     assert answer(own.http.post("/v1/apply", content=example), schemas.Applied)["warnings"] == []
     own.http.post("/v1/apply", json=whole_queue("racing", {"spot": 8}, checks=["capacity"]))
+    own.http.post("/v1/apply", json=[*placing_queue("fleet"), node("train-7")])
     train = paths["/v1/workloads"]["post"]["requestBody"]["content"]["application/json"]["examples"]["One pod set"]
     # What some routes' examples need to find, beyond the admitted workload of the first example.
     special = {"report_check": {"queue": "racing"}, "release": {"gracePeriodSeconds": 600}}
@@ -180,6 +195,9 @@ def test_the_examples_in_the_interactive_docs_work(own):
                 assert own.http.get("/v1/settled").json()["settled"]
                 if operation["operationId"] == "release":
                     own.http.post(url.replace("release", "deactivate"))
+
+                if url.endswith("/promote"):
+                    await_promotion(own.http, "train-7")
 
                 response = own.http.request(method, url, json=example["value"])
 

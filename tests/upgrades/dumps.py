@@ -60,6 +60,8 @@ def read_whole(http, url):
         answers[f"workload {each['name']}"] = each | {"history": [one["cursor"] for one in items(f"{path}/events")]}
     for kind in (each for each in KINDS if each is not WORKLOADS):
         answers |= {f"{kind.name} {place}": each for place, each in enumerate(items(f"/v1/{kind.plural}"))}
+    for answer in answers.values():
+        answer.get("status", {}).pop("fairSharing", None)  # Past use fades.
     answers |= {f"token {each['name']}": each for each in items("/v1/tokens")}
     metrics = http.get("/metrics").raise_for_status().text
     answers["counters"] = dict(re.findall(r"^(\w+_(?:total|count)(?:\{.*\})?) (\S+)$", metrics, re.MULTILINE))
