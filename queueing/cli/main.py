@@ -27,9 +27,11 @@ try:
         rollout,
         run,
         servers,
+        simulate,
         stopping,
         submit,
         tokens,
+        trace,
         usage,
         wait,
         workloads,
@@ -93,6 +95,8 @@ app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)
 app.command(cls=Command, rich_help_panel=_NODES)(repair.repair)
 app.add_typer(rollout.app, rich_help_panel=_NODES, no_args_is_help=False)
+app.command(cls=Command, rich_help_panel="Plan")(simulate.simulate)
+app.command(cls=Command, rich_help_panel="Plan")(trace.trace)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.up)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.env)
 app.command(cls=Command, rich_help_panel=_SERVE)(servers.migrate)

@@ -1,0 +1,77 @@
+"""The manifests and the trace that `queueing simulate` names."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from queueing.cli import files
+from queueing.cli.output import warn
+from queueing.model.catalog import Catalog
+from queueing.model.errors import Invalid, TooLarge
+from queueing.model.reading import read_bundle, read_files
+from queueing.model.revising import check_depth, revised_body, warnings_about
+from queueing.simulation.json_lines import read_json_lines
+from queueing.simulation.swf import read_swf
+from queueing.simulation.trace import MAX_WORKLOADS, Trace
+
+MAX_LINE = 2**20
+MAX_LINES = 2 * MAX_WORKLOADS
+MAX_CHARACTERS = 2**30
+
+
+def read_catalog(filenames: list[str], recursive: bool) -> Catalog:
+    bundle = read_bundle(read_files((content, name) for name, content in files.read_files(filenames, recursive)))
+    bodies = {each.key: revised_body(each, None) for each in bundle.manifests}
+    catalog, names = Catalog().changed(1, bodies), ", ".join(filenames)
+    check_depth(catalog, bodies)
+    if not catalog.of_kind("ClusterQueue"):
+        raise Invalid(f"There is no ClusterQueue in {names}. Name the whole configuration, as for `queueing apply`.")
+    warn(chain(bundle.warnings, *(warnings_about(catalog, key) for key in bodies)))
+    if bundle.submissions or catalog.of_kind("SystemWorkload"):
+        warn([f"The workloads in {names} are left out. Only those of the trace are replayed."])
+    return catalog
+
+
+def read_trace(filename: str, catalog: Catalog, swf_queue: str | None, swf_resource: str) -> Trace:
+    if filename and Path(filename).is_dir():
+        raise Invalid(f"{filename} is a folder. Name a trace.")
+    if swf_queue is None and len(local := list(catalog.of_kind("LocalQueue"))) == 1:
+        swf_queue = f"{local[0].namespace}/{local[0].name}"
+    trace = Trace()
+    for source, stream in files.streams([filename], recursive=False):
+        lines = _lines(source, stream)
+        if first := next(lines, None):
+            if first[1].startswith(("{", "[")):
+                trace = read_json_lines(chain([first], lines), source)
+            else:
+                trace = read_swf(chain([first], lines), source, swf_queue, swf_resource)
+        if not trace.jobs:
+            skipped = "".join(f" Skipped {count:,}: {why}." for why, count in trace.skipped.items())
+            raise Invalid(f"{source} holds no workloads to replay.{skipped}")
+    return trace
+
+
+def _lines(source: str, stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
+    """Numbered and stripped, without blank ones and comments."""
+    data = gzip.GzipFile(fileobj=stream) if source.lower().endswith(".gz") else stream
+    characters = 0
+    try:
+        # Bytes that do not decode are kept, since they do no harm in a comment.
+        text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), "surrogateescape")
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
+            characters += len(line)
+            if len(line) >= MAX_LINE:
+                raise TooLarge(f"{source}, line {number}: longer than 1 MiB; write one workload a line")
+            if number > MAX_LINES or characters > MAX_CHARACTERS:
+                raise TooLarge(f"{source} has more than {MAX_LINES:,} lines or 1 GiB; replay a part of it")
+            if (line := line.strip()) and not line.startswith("#"):
+                yield number, line
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise Invalid(f"{source} is not a whole gzip file ({error}); fetch it again, or drop the .gz") from None
+    except UnicodeError:
+        raise Invalid(f"{source} is not valid text; save it as UTF-8") from None

@@ -1,0 +1,100 @@
+"""Traces as JSON Lines: a workload a line, with its submit time and its run time."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from msgspec.structs import replace
+
+from queueing.model.errors import Invalid, QueueingError
+from queueing.model.reading import ShortForm, read_submission
+from queueing.model.reading.json_text import read_json
+from queueing.model.reading.problems import shown
+from queueing.model.reading.values import UNSTORABLE, Spent
+from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace
+
+_MAX_WARNINGS = 10
+_MAX_CLASS_LENGTH = 63
+_SHORT_FORM = frozenset(each.alias or name for name, each in ShortForm.model_fields.items())
+
+
+def read_json_lines(lines: Iterable[tuple[int, str]], source: str) -> Trace:
+    """Lines come with their numbers, and are not blank."""
+    trace, kinds_of_time = Trace(), set()
+    for number, line in lines:
+        place = f"{source}, line {number}"
+        value = _object(line, place)
+        try:
+            kinds_of_time.add(isinstance(value.get("submitTime"), str))
+            job = _job(value, number)
+            if len(kinds_of_time) > 1:
+                raise Invalid("submitTime: the trace mixes seconds and dates; write all times in one way")
+            trace.add(job)
+        except QueueingError as error:
+            raise type(error)(f"{place}: {error.detail}") from None
+        if job.submission.warnings and len(trace.warnings) < _MAX_WARNINGS:
+            trace.warnings += (f"{place}: {text}" for text in job.submission.warnings)
+    return trace
+
+
+def line_of(view: Mapping[str, Any], *, all_attempts: bool = False) -> dict[str, Any] | None:
+    """From a workload as the API shows it. None unless it has run and is done."""
+    out_of_time = view["state"] == "Inactive" and view["reason"] == "MaximumExecutionTimeExceeded"
+    if not view["admittedAt"] or not (view["state"] == "Finished" or out_of_time):
+        return None
+    seconds = view["executionSeconds"]
+    if view["evictions"] and view["finishedAt"] and not all_attempts:
+        last = datetime.fromisoformat(view["finishedAt"]) - datetime.fromisoformat(view["admittedAt"])
+        seconds = min(seconds, round(last.total_seconds(), 3))
+    form = {key: value for key, value in view.items() if key in _SHORT_FORM and key != "active" and value != {}}
+    return {"submitTime": view["createdAt"], "runSeconds": seconds, **form}
+
+
+def _object(line: str, place: str) -> dict[str, Any]:
+    if not line.isascii() and UNSTORABLE.search(line):
+        raise Invalid(f"{place}: not valid UTF-8; save the file as UTF-8")
+    try:
+        found = read_json(line, place, Spent())
+    except json.JSONDecodeError as error:
+        raise Invalid(
+            f"{place}, column {error.pos + 1}: not valid JSON ({error.msg}); write one whole object a line"
+        ) from None
+    if len(found) != 1 or not isinstance(value := found[0][0], dict):
+        raise Invalid(f"{place}: write one object a line; `jq -c '.[]'` makes that of an array")
+    return value
+
+
+def _job(value: dict[str, Any], number: int) -> Job:
+    submit_time = _moment(value.pop("submitTime", None))
+    run_seconds = _seconds(value.pop("runSeconds", None), "runSeconds", MAX_RUN_SECONDS)
+    name = value.pop("class", None)
+    if name is not None and not (isinstance(name, str) and name.isprintable() and len(name) <= _MAX_CLASS_LENGTH):
+        raise Invalid(f"class: must be printable text of at most {_MAX_CLASS_LENGTH} characters, in quotes")
+    submission = replace(read_submission(value), document={})
+    return Job(submission.name or f"line-{number}", submission, submit_time, run_seconds, name)
+
+
+def _moment(value: object) -> datetime:
+    if not isinstance(value, str):
+        return ORIGIN + timedelta(seconds=_seconds(value, "submitTime", MAX_SUBMIT_SECONDS))
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(value)
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if "-" in value and 0 <= (moment - ORIGIN).total_seconds() <= MAX_SUBMIT_SECONDS:
+            return moment.astimezone(UTC)
+    raise Invalid(
+        f"submitTime: {shown(value)} is not a time from 1970 to 2285; write it as 2030-01-31T09:00:00Z, or as a "
+        "number of seconds without quotes"
+    )
+
+
+def _seconds(value: Any, field: str, most: int) -> float:
+    if value is None:
+        raise Invalid(f"{field}: is required; give a number of seconds")
+    if isinstance(value, bool | str | list | dict):
+        raise Invalid(f"{field}: {shown(value)} is not a number; give seconds, without quotes or a unit")
+    if not 0 <= value <= most:
+        raise Invalid(f"{field}: {shown(value)} is out of range; give seconds, from 0 to {most:,}")
+    return float(value)

@@ -1,0 +1,121 @@
+"""One trace played against one configuration, and the record of what happened."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from queueing.model.catalog import Catalog
+from queueing.model.errors import Invalid, QueueingError
+from queueing.model.events import EventType
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.pairs import Amounts
+from queueing.model.states import Reason
+from queueing.model.workload import Workload
+from queueing.scheduling.explaining import explain
+from queueing.simulation.engine import Engine
+from queueing.simulation.memory import Memory
+from queueing.simulation.trace import Job
+
+_PATIENCE = timedelta(days=32)
+"""Longer than any budget's period. Some timers recur for ever, so a replay ends once nothing has ended for so long."""
+
+
+class Holding(NamedTuple):
+    start: datetime
+    end: datetime
+    usage: Amounts
+
+
+class Leftover(NamedTuple):
+    """A job that did not run to its end."""
+
+    job: int
+    reason: str
+    message: str
+
+
+class Replay:
+    """Jobs are known by their index. With `resumes`, an evicted job keeps its progress; otherwise it starts over."""
+
+    def __init__(self, catalog: Catalog, jobs: Sequence[Job], *, resumes: bool = False) -> None:
+        self.catalog = catalog
+        self.jobs = jobs
+        self.start = min(job.submit_time for job in jobs)
+        self.engine = Engine(Memory(catalog, self.start), self.start, self._run_seconds, self._watch)
+        self.priorities: dict[int, int] = {}
+        """Of those that were accepted."""
+        self.waits: dict[int, float] = {}
+        """Until the first admission."""
+        self.holdings: list[Holding] = []
+        self.evictions = Counter[str]()
+        self.leftovers: list[Leftover] = []
+        self.finished = 0
+        self._resumes = resumes
+
+    def play(self, after_submitting: Callable[[int, Workload], None] = lambda job, workload: None) -> "Replay":
+        try:
+            for index in sorted(range(len(self.jobs)), key=lambda index: self.jobs[index].submit_time):
+                if workload := self._submit(index):
+                    after_submitting(index, workload)
+            self._drain()
+        except OverflowError:
+            raise Invalid("the replay runs past the year 9999; check that the trace's times are in seconds") from None
+        self._explain_the_rest()
+        return self
+
+    def _submit(self, index: int) -> Workload | None:
+        job = self.jobs[index]
+        self.engine.run(until=job.submit_time)
+        try:
+            workload = self.engine.submit(job.submission, job.name, str(index))
+        except QueueingError as error:
+            self.leftovers.append(Leftover(index, "Refused", error.detail))
+            return None
+        self.priorities[index] = workload.priority
+        return workload
+
+    def _drain(self) -> None:
+        engine = self.engine
+        patience = _PATIENCE + timedelta(seconds=max(job.run_seconds for job in self.jobs))
+        left = None
+        while left != (left := (len(engine.memory.workloads), len(self.leftovers))):
+            engine.run(until=engine.now + patience)
+
+    def _run_seconds(self, workload: Workload) -> float:
+        done = workload.run.execution_seconds if self._resumes else 0
+        return max(0, self.jobs[int(workload.uid)].run_seconds - done)
+
+    def _watch(self, journal: Journal) -> None:
+        for past in journal.past_holdings:
+            self.holdings.append(Holding(past.reserved_at or past.ended_at, past.ended_at, past.usage))
+        for event in journal.events:
+            if event.wait_seconds is not None:
+                self.waits[int(event.uid)] = event.wait_seconds
+            elif event.type is EventType.FINISHED:
+                self.finished += 1
+            elif event.type is EventType.EVICTED:
+                if event.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED:
+                    self.leftovers.append(Leftover(int(event.uid), event.reason, event.message or ""))
+                else:
+                    self.evictions[event.reason] += 1
+
+    def _explain_the_rest(self) -> None:
+        memory, known = self.engine.memory, {each.job for each in self.leftovers}
+        answers: dict[object, list[tuple[str, str]]] = {}
+        for workload in memory.workloads.values():
+            if (job := int(workload.uid)) in known:
+                continue
+            # The first of a shape may be what the others wait behind. The second stands for all the rest.
+            shape = workload.state, workload.reason, *(each.shape for each in workload.variants)
+            if len(alike := answers.setdefault(shape, [])) < 2:
+                alike.append(self._why(workload))
+            self.leftovers.append(Leftover(job, *alike[-1]))
+
+    def _why(self, workload: Workload) -> tuple[str, str]:
+        if not workload.active and workload.message:
+            return workload.reason, workload.message
+        snapshot = self.engine.memory.take_snapshot(self.catalog.domain_of(workload.cluster_queue))
+        if workload.running or not (blockers := explain(snapshot, workload, self.engine.now).blockers):
+            return "KeptRestarting", f"It was evicted {workload.evictions:,} times, and never ran to its end."
+        return blockers[0].reason, blockers[0].message

@@ -1,0 +1,75 @@
+"""A trace: what was submitted, when, and how long it had to run."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from queueing.model.errors import Invalid, TooLarge
+from queueing.model.submission import Submission
+
+MAX_WORKLOADS = 1_000_000
+MAX_RUN_SECONDS = 10 * 365 * 86400
+MAX_SUBMIT_SECONDS = 10**10
+"""Low enough to catch a Unix time in milliseconds."""
+ORIGIN = datetime(1970, 1, 1, tzinfo=UTC)
+"""Of times that are given in seconds."""
+
+
+class Job(Struct, frozen=True):
+    name: str
+    submission: Submission
+    submit_time: datetime
+    run_seconds: float
+    class_name: str | None = None
+
+
+@dataclass
+class Trace:
+    jobs: list[Job] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Lines that hold no work to replay, by reason."""
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, job: Job) -> None:
+        if len(self.jobs) == MAX_WORKLOADS:
+            raise TooLarge(f"the trace has more than {MAX_WORKLOADS:,} workloads; replay a part of it")
+        self.jobs.append(job)
+
+
+Classifier = Callable[[Job, int | None], tuple[int, str]]
+"""From a job and the priority that it got, if it was accepted, to its class: a rank to sort by, and a name."""
+
+_NO_CLASS = "(none)"
+
+
+def classifier(by: str, resource: str) -> Classifier:
+    """`resource` is the one that sizes are measured in."""
+    kind, _, key = by.partition(":")
+    match kind, key:
+        case "class", "":
+            return lambda job, _: (0, job.class_name or _NO_CLASS)
+        case "queue", "":
+            return lambda job, _: (0, f"{job.submission.namespace}/{job.submission.queue}")
+        case "namespace", "":
+            return lambda job, _: (0, job.submission.namespace)
+        case "priority", "":
+            return lambda _, priority: (0, _NO_CLASS) if priority is None else (-priority, str(priority))
+        case "size", "":
+            return lambda job, _: _size_class(job, resource)
+        case "label", str() if key:
+            return lambda job, _: (0, job.submission.labels.get(key) or _NO_CLASS)
+    raise Invalid(f"{by!r} is no way to class workloads; give class, queue, namespace, priority, size or label:KEY")
+
+
+def _size_class(job: Job, resource: str) -> tuple[int, str]:
+    """By powers of four."""
+    units = sum(each.count * (each.requests | {"pods": 1}).get(resource, 0) for each in job.submission.pod_sets)
+    is_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+    unit, suffix = (2**30, "Gi") if is_bytes else (1000 if resource == "cpu" else 1, "")
+    top = 1 if units else 0
+    while top * unit < units:
+        top *= 4
+    return top, f"{top // 4 + 1}-{top}{suffix}" if top > 1 else f"{top}{suffix}"
