@@ -61,7 +61,7 @@ def _false_dry_run(scope: Scope) -> QueueingError | None:
     if names.count("dryRun") > 1:
         return Invalid("The query parameter dryRun is given more than once, so nothing was done", field="dryRun")
     for name in names:
-        if _DRY_RUN.fullmatch(name) and not (name == "dryRun" and scope["path"] in _HAVE_A_DRY_RUN):
+        if _DRY_RUN.search(name) and not (name == "dryRun" and scope["path"] in _HAVE_A_DRY_RUN):
             return Invalid(
                 f"The query parameter {name} is not known here, so nothing was done; "
                 f"dryRun=true works on {', '.join(_HAVE_A_DRY_RUN)}",

@@ -63,7 +63,9 @@ def test_a_dry_run_answers_as_the_real_one_and_stores_nothing(tenant):
     assert tenant.apply(manifests) == rehearsed
 
 
-@pytest.mark.parametrize("query", ["dryRun=All", "dry_run=true", "dryrun=true", "dry-run"])
+@pytest.mark.parametrize(
+    "query", ["dryRun=All", "dry_run=true", "dryrun=true", "dry-run", "?dryRun=true", "dryRun%3Dtrue"]
+)
 def test_a_misspelled_dry_run_is_not_a_real_one(tenant, query):
     problem(tenant.http.post(f"/v1/apply?{query}", json=tenant.manifests()), 422, "dryRun")
     assert_nothing_stored(tenant)
