@@ -5,15 +5,16 @@ from datetime import datetime, timedelta
 from threading import Lock
 from time import thread_time
 
+from queueing.model.catalog import Catalog
 from queueing.model.states import State
 from queueing.model.workload import Workload
-from queueing.scheduling.blockers import Explanation
+from queueing.scheduling.blockers import Blocker, Explanation
 from queueing.simulation.estimating import LATEST_RUNS, TOO_FAR_AHEAD, Estimate, NoEstimate, Scene, estimate
 from queueing.store import accounts, lines, outlook, passes
 from queueing.store.database import Transaction
 
 MAX_WAITING = 500
-"""Of the workload's own line, and again of the domain's other lines together."""
+"""Up to the workload in its own line, and again of the domain's other lines together."""
 MAX_HOLDERS = 1000
 """With a time limit, and again without."""
 MAX_CPU_SECONDS = 0.5
@@ -35,7 +36,7 @@ def prepare(
     transaction: Transaction, workload: Workload, position: int | None, found: Explanation
 ) -> Callable[[], Answer]:
     """Reads what the estimate needs. The function that it returns needs no database."""
-    if plain := _without_playing(workload, position, found):
+    if plain := _without_playing(transaction.catalog, workload, position, found):
         return lambda: plain
     key, now = (workload.uid, workload.version, position, transaction.catalog.revision), transaction.now
     if (kept := _kept.get(key)) and kept[0] <= now < kept[0] + FRESH_FOR:
@@ -55,16 +56,25 @@ def prepare(
     return play
 
 
-def _without_playing(workload: Workload, position: int | None, found: Explanation) -> NoEstimate | None:
+def _without_playing(
+    catalog: Catalog, workload: Workload, position: int | None, found: Explanation
+) -> NoEstimate | None:
     if workload.state is State.QUOTA_RESERVED:
         return NoEstimate("WaitingForCheck", "It holds quota, and starts when its checks answer.")
     if workload.state is not State.PENDING:
         return NoEstimate("NotWaiting", f"It is {workload.state}.")
-    if found.hopeless:
+    if found.hopeless or (found.blockers and all(_exceeds_any_period(catalog, each) for each in found.blockers)):
         return NoEstimate("NeverFits", "No wait will get it admitted.")
     if any(each.reason in _NEED_A_PERSON for each in found.blockers):
         return NoEstimate("NeedsAChange", "Its queue does not admit it at present.")
     return TOO_FAR_AHEAD if position and position > MAX_WAITING else None
+
+
+def _exceeds_any_period(catalog: Catalog, blocker: Blocker) -> bool:
+    if blocker.budget is None or blocker.requested_hours is None:
+        return False
+    limits = (each for each in catalog.budgets[blocker.budget].limits if each.resource == blocker.resource)
+    return all(blocker.requested_hours > each.hours(each.cost) for each in limits)
 
 
 def _scene(transaction: Transaction, workload: Workload, position: int | None) -> Scene:
@@ -77,10 +87,15 @@ def _scene(transaction: Transaction, workload: Workload, position: int | None) -
     rivals = {each.cluster_queue for each in shapes} | {each.cluster_queue for each in snapshot.wakeups}
     rivals.discard(workload.cluster_queue)
     depths = dict.fromkeys(sorted(rivals)[:MAX_WAITING], max(1, MAX_WAITING // max(1, len(rivals))))
-    depths[workload.cluster_queue] = min(MAX_WAITING, (position or MAX_WAITING) + _BEHIND)
-    waiting = [
-        each.id for queue, depth in depths.items() for each in lines.pending(transaction, queue, None, None, 0, depth)
-    ]
+    depths[workload.cluster_queue] = (position or MAX_WAITING) + _BEHIND
+    fronts = {
+        queue: [each.id for each in lines.pending(transaction, queue, None, None, 0, depth + 1)]
+        for queue, depth in depths.items()
+    }
+    cut = {queue: ids for queue, ids in fronts.items() if len(ids) > depths[queue]}
+    for ids in cut.values():
+        ids.pop()
+    waiting = [id for ids in fronts.values() for id in ids]
     known = {each.id: each for each in (*snapshot.workloads, *(holder for holder, _ in ending))}
     workloads = [*known.values(), *outlook.by_id(transaction, {workload.id, *waiting, *endless} - known.keys())]
     unlimited = {each.cluster_queue for each in workloads if each.terms.maximum_execution_time_seconds is None}
@@ -99,4 +114,5 @@ def _scene(transaction: Transaction, workload: Workload, position: int | None) -
         run_times=outlook.run_times(transaction, unlimited, LATEST_RUNS) if unlimited else {},
         lacks_holders=MAX_HOLDERS in (len(ending), len(endless)),
         horizon=max(last.ends_by, transaction.now) + timedelta.resolution if last and last.ends_by else None,
+        cut_lines=cut,
     )

@@ -69,6 +69,8 @@ class Scene(Struct, kw_only=True):
     lacks_holders: bool = False
     horizon: datetime | None = None
     """From when on holders that are left out would have ended."""
+    cut_lines: Mapping[str, Sequence[int]] = {}
+    """By ClusterQueue, the ids at the front of each line that goes on beyond the scene."""
 
 
 def scene_of(memory: Memory, domain: str, now: datetime, run_times: Mapping[str, Sequence[float]]) -> Scene:
@@ -113,14 +115,42 @@ def estimate(
     def is_over() -> bool:
         return workload.attempt > attempt or next(steps) > max_passes * _STEPS_A_PASS or give_up()
 
-    engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
-    came_to_rest = engine.run(scene.horizon, is_over, max_passes)
+    fronts = _fronts(scene, memory, workload)
+    try:
+        engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
+        came_to_rest = engine.run(scene.horizon, is_over, max_passes)
+    except OverflowError:  # Time limits of years add up to beyond the calendar.
+        return TOO_FAR_AHEAD
     if workload.attempt > attempt:
+        # Once all that was played of a line has started, its rest might have taken the room.
+        dry = {queue for queue, front in fronts.items() if _started_between(front, scene.now, engine.now)}
+        if workload.cluster_queue in dry or (dry and _borrows(memory, workload)):
+            return TOO_FAR_AHEAD
         has_guessed = any(id not in memory.workloads for id in guesses.made)
         return Estimate(engine.now, "PastRunTimes" if has_guessed else "TimeLimits")
     if any(memory.workloads[id].running for id in guesses.lacking & memory.workloads.keys()) and came_to_rest:
         return _NO_RUN_TIMES
     return _NEEDS_A_CHANGE if came_to_rest and not scene.lacks_holders else TOO_FAR_AHEAD
+
+
+def _fronts(scene: Scene, memory: Memory, workload: Workload) -> dict[str, list[Workload]]:
+    """Of the cut lines that can delay it. Its own cannot while it has the reservation."""
+    booking = memory.queues[workload.cluster_queue].booking
+    is_booked = booking is not None and booking.workload_id == workload.id and booking.at is not None
+    return {
+        queue: [memory.workloads[id] for id in ids if id != workload.id]
+        for queue, ids in scene.cut_lines.items()
+        if not (is_booked and queue == workload.cluster_queue)
+    }
+
+
+def _started_between(workloads: Sequence[Workload], since: datetime, before: datetime) -> bool:
+    return all(each.admitted_at and since <= each.admitted_at < before for each in workloads)
+
+
+def _borrows(memory: Memory, workload: Workload) -> bool:
+    quotas, usage = memory.catalog.queue(workload.cluster_queue).quotas, memory.queues[workload.cluster_queue].usage
+    return any(amount > quotas[pair].nominal for pair, amount in usage.items() if pair in quotas)
 
 
 class _Guesses:

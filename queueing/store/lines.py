@@ -131,11 +131,7 @@ def _lanes(transaction: Transaction, queue: str) -> dict[str, int]:
     if not (catalog.has_queue(queue) and catalog.queue(queue).by_usage):
         return {}
     uses = standings.past_use(transaction, [queue])[queue]
-    names = [
-        f"{key.namespace}/{key.name}"
-        for key in catalog.of_kind("LocalQueue")
-        if (rules := catalog.local_queue(key.namespace, key.name)) and rules.cluster_queue == queue
-    ]
+    names = [f"{key.namespace}/{key.name}" for key in catalog.users("ClusterQueue", queue, "LocalQueue")]
     figures = {name: weighted(catalog, name, uses.get(name), transaction.now) for name in names}
     ranks = {figure: rank for rank, figure in enumerate(sorted(set(figures.values())))}
     return {name: ranks[figure] for name, figure in figures.items()}

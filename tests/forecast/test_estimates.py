@@ -6,7 +6,7 @@ from queueing.model.manifest import Key
 from queueing.service import estimating, sweeping
 from queueing.service.explaining import explain, pending
 from queueing.store import lines
-from tests.support.quota_builders import budget, local_queue, queue
+from tests.support.quota_builders import Quota, budget, local_queue, queue
 from tests.support.service import finish
 from tests.upgrades.population import START, at
 
@@ -27,10 +27,11 @@ def test_time_limits_of_running_work_and_of_work_ahead_give_the_start(service, m
         service.submit("c", "d", cpu=2, gracePeriodSeconds=5, **{LIMIT: 50})
         service.submit("huge", cpu=3)
         service.submit("today", "tomorrow", queue="paid", **{LIMIT: 3000})
+        service.submit("dear", queue="paid", **{LIMIT: 3601})
     with at(service, 10):
         assert [start(service, name) for name in "cd"] == [(100, "TimeLimits"), (155, "TimeLimits")]
         assert start(service, "tomorrow") == (86400, "TimeLimits")
-        assert [start(service, name) for name in ("a", "huge")] == ["NotWaiting", "NeverFits"]
+        assert [start(service, name) for name in ("a", "huge", "dear")] == ["NotWaiting", "NeverFits", "NeverFits"]
         assert start(service, "c", estimates=False) == "NotAsked"
         monkeypatch.setattr(estimating, "MAX_HOLDERS", 1)
         assert start(service, "c") == (100, "TimeLimits")  # It is still fresh.
@@ -51,6 +52,36 @@ def test_past_run_times_stand_in_for_limits_and_mind_how_long_work_has_run(servi
     for now, expected in ((101, 130), (150, 200), (400, 700)):
         with at(service, now):
             assert start(service, "next") == (expected, "PastRunTimes")
+
+
+def test_there_is_no_estimate_where_work_that_is_not_played_might_go_first(service, monkeypatch):
+    monkeypatch.setattr(estimating, "MAX_WAITING", 2)
+    monkeypatch.setattr(estimating, "_BEHIND", 2)
+    strategies = {"strict": "StrictFIFO", "loose": "BestEffortFIFO", "booked": "Backfill"}
+    with at(service, 0):
+        service.apply([*queue("lender", 1, "all"), *queue("borrower", 0, "all")])
+        service.apply(queue("owner", Quota(1, 0), "all"))
+        service.submit("own", queue="owner", **{LIMIT: 1000})
+        service.submit(*(f"lender-{n}" for n in range(9)), queue="lender", **{LIMIT: 100})
+        service.submit("borrows", queue="borrower", cpu=2, **{LIMIT: 100})
+        for name, strategy in strategies.items():
+            service.apply(queue(name, 2, queueingStrategy=strategy))
+            service.submit(f"{name}-long", queue=name, **{LIMIT: 100})
+            service.submit(name, queue=name, cpu=2, **{LIMIT: 100})
+            service.submit(*(f"{name}-{n}" for n in range(9)), queue=name, **{LIMIT: 30})
+    with at(service, 1):
+        assert start(service, "strict") == start(service, "booked") == (100, "TimeLimits")
+        assert start(service, "loose") == start(service, "borrows") == "TooFarAhead"
+        service.submit("owns", queue="owner", **{LIMIT: 100})
+        assert start(service, "owns") == (1000, "TimeLimits")
+
+
+def test_a_start_beyond_the_calendar_is_too_far_ahead(service):
+    years = 365 * 86400
+    with at(service, (9970 - START.year) * years):
+        service.apply(queue("team", 1))
+        service.submit(*"abcdef", **{LIMIT: 10 * years})
+        assert start(service, "f") == "TooFarAhead"
 
 
 def line(service, name):
