@@ -1,13 +1,15 @@
 """Why workloads wait."""
 
+import asyncio
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api.backend import call
-from api.guard import caller_of, needs
+from api.backend import backend_of, call
+from api.guard import badge_of, caller_of, needs
 from api.routes.workloads import WORKLOAD
 from api.schemas import Answer
 from api.wire import NameInPath, json_response
@@ -17,6 +19,9 @@ from queueing.model.states import State
 from queueing.service import explaining
 
 router = APIRouter(tags=["Explanations"])
+
+# An estimate is all CPU, so several at once end no sooner. They would only take the threads that submissions need.
+_turn = asyncio.Semaphore(1)
 
 Offset = Annotated[int, Query(ge=0, le=10_000_000)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -86,7 +91,9 @@ class PendingPage(Answer):
 @needs(Right.READ_QUEUES)
 async def explain(request: Request, namespace: NameInPath, name: NameInPath, estimate: bool = True) -> Response:
     """Its place in line, what stands in its way on every flavor and, unless `estimate` is false, when it may start."""
-    return json_response(await call(request, explaining.explain, namespace, name, caller_of(request), estimate))
+    async with badge_of(request).turn, _turn if estimate else nullcontext():
+        view = await backend_of(request).call(explaining.explain, namespace, name, caller_of(request), estimate)
+    return json_response(view)
 
 
 @router.get("/v1/clusterqueues/{name}/pending", response_model=PendingPage)
