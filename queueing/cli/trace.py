@@ -25,10 +25,12 @@ def trace(
     written = left_out = 0
     with connect() as client:
         scope = None if all_namespaces else namespace
+        classes = client.list_objects("workloadpriorityclasses")
+        priorities = {each["metadata"]["name"]: each["value"] for each in classes}
         for view in client.list_workloads(
             namespace=scope, queue=queue, cluster_queue=cluster_queue, label_selector=selector
         ):
-            if line := line_of(view, all_attempts=checkpoints):
+            if line := line_of(view, priorities, all_attempts=checkpoints):
                 print_document(line, Format.JSON, streamed=True)
                 written += 1
             else:

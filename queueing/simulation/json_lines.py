@@ -39,8 +39,10 @@ def read_json_lines(lines: Iterable[tuple[int, str]], source: str) -> Trace:
     return trace
 
 
-def line_of(view: Mapping[str, Any], *, all_attempts: bool = False) -> dict[str, Any] | None:
-    """From a workload as the API shows it. None unless it has run and is done."""
+def line_of(
+    view: Mapping[str, Any], priorities: Mapping[str, int], *, all_attempts: bool = False
+) -> dict[str, Any] | None:
+    """From a workload as the API shows it. None unless it has run and is done. `priorities` are the classes' values."""
     out_of_time = view["state"] == "Inactive" and view["reason"] == "MaximumExecutionTimeExceeded"
     if not view["admittedAt"] or not (view["state"] == "Finished" or out_of_time):
         return None
@@ -49,6 +51,8 @@ def line_of(view: Mapping[str, Any], *, all_attempts: bool = False) -> dict[str,
         last = datetime.fromisoformat(view["finishedAt"]) - datetime.fromisoformat(view["admittedAt"])
         seconds = min(seconds, round(last.total_seconds(), 3))
     form = {key: value for key, value in view.items() if key in _SHORT_FORM and key != "active" and value != {}}
+    if priorities.get(form.get("priorityClass", "")) == form["priority"]:
+        del form["priority"]  # It would overrule the class, whose value a replay may be meant to change.
     return {"submitTime": view["createdAt"], "runSeconds": seconds, **form}
 
 
