@@ -11,6 +11,7 @@ from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.replay import Replay
 from queueing.simulation.report import Report, duration, percentile, results_of
 from queueing.simulation.trace import classifier
+from queueing.tuning import tune
 
 STRATEGIES = "StrictFIFO", "BestEffortFIFO", "Backfill"
 SEED, SAMPLED_EVERY = 1, 20
@@ -60,7 +61,9 @@ def estimate_errors(count, strategy, limited):
 
 def speed(count, strategy):
     began = time.process_time()
-    replay = Replay(simulation_trace.catalog(strategy), trace(count)).play()
+    jobs = trace(count)
+    tune()
+    replay = Replay(simulation_trace.catalog(strategy), jobs).play()
     results_of({strategy: replay}, classifier("class", "cpu"), "cpu")
     print(f"\n{count:,} workloads under {strategy}: {time.process_time() - began:.1f} s of CPU", flush=True)
 

@@ -1,4 +1,4 @@
-"""Interpreter settings for the server processes."""
+"""Interpreter settings for the server processes, and for a simulation."""
 
 import gc
 import sys

@@ -66,6 +66,7 @@ def simulate(
     from queueing.simulation.chart import as_svg
     from queueing.simulation.replay import Replay
     from queueing.simulation.trace import classifier
+    from queueing.tuning import tune
 
     if [trace_file, *filenames, *(against or ())].count("-") > 1:
         raise Usage("Only one of the trace and the manifests can come from standard input.")
@@ -83,6 +84,7 @@ def simulate(
     warn(trace.warnings)
     by = by or ("class" if any(job.class_name for job in trace.jobs) else "size")
     resource = resource or report.scarcest_resource(first, trace.jobs)
+    tune()
     with progress(len(trace.jobs) * len(catalogs)) as advance:
         replays = {name: Replay(each, trace.jobs, resumes=checkpoints).play(advance) for name, each in catalogs.items()}
     results = report.results_of(replays, classifier(by, resource), resource)

@@ -6,6 +6,7 @@ by a booking takes what it counts on, it can only move earlier.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from queueing.placement.site import Site
@@ -32,8 +33,12 @@ class Bookings:
         self.forecasts: dict[str, Forecast] = {}
         self.effort = 0
         """In plans."""
-        self.bare = Site(domain.catalog, BareNodes())
+        self._on_empty: dict[Waiter, Plan | None] = {}
         self._is_current = False
+
+    @cached_property
+    def bare(self) -> Site:
+        return Site(self._domain.catalog, BareNodes())
 
     def outdate(self) -> None:
         self._is_current = False
@@ -49,8 +54,10 @@ class Bookings:
 
     def plan_on_empty(self, head: Waiter) -> Plan | None:
         """Its plan if nobody used anything. None for one that no wait for others' quota can help."""
-        self.effort += 1
-        return placed_plan(self._plan, head, Usage.empty(self._domain.forest.nodes), self.bare)
+        if head not in self._on_empty or self._domain.catalog.budgets:  # Only a balance changes during a pass.
+            self.effort += 1
+            self._on_empty[head] = placed_plan(self._plan, head, Usage.empty(self._domain.forest.nodes), self.bare)
+        return self._on_empty[head]
 
     def renew(self) -> bool:
         """Call between rounds. True when a booking has changed, so that parked work must be tried again."""
@@ -125,7 +132,10 @@ class Bookings:
     def _plan(self, head: Waiter, usage: Usage, site: Site) -> Plan:
         """Follows its bookmarks, as the rounds would."""
         domain, tried = self._domain, [dict[tuple[str, int], int]()]
-        grader, allows = domain.grader(head, usage, is_peaceful=True), Restraints(domain.purse, head, ())
+        grader, allows = (
+            domain.grader(head, usage, is_peaceful=True),
+            Restraints(domain.purse, head, ()) if domain.purse.covers(head.workload) else None,
+        )
         while True:
             if grader.candidates.rules.placing:
                 plan = NodePlanner(site, grader, head, tried[-1], None, allows).plan()

@@ -1,6 +1,7 @@
 """A domain as a pass sees it: the snapshot, plus all that the pass has decided so far."""
 
 from collections.abc import Container, Iterable
+from functools import cached_property
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.standing import competes
@@ -52,7 +53,7 @@ class Domain:
             self.past_use,
         )
         self.holders = Holders(snapshot.backlog, self.roster, self.forest)
-        self.site = Site(catalog, snapshot.backlog)
+        self._backlog = snapshot.backlog
         self.places = snapshot.domain == catalog.placing_domain and bool(catalog.placing_queues)
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
@@ -76,6 +77,10 @@ class Domain:
         # would take all freed quota from parked work of higher priority, often only to be preempted by it.
         if any(each.shapes for each in snapshot.wakeups):
             self.wake_at_once |= any(Reason.FINISHED in each.causes for each in snapshot.wakeups)
+
+    @cached_property
+    def site(self) -> Site:
+        return Site(self.catalog, self._backlog)
 
     def is_served(self, workload: Workload) -> bool:
         local = self.catalog.local_queue(workload.namespace, workload.queue)
@@ -175,6 +180,8 @@ class Domain:
 
     def restraints(self, head: Waiter) -> Restraints | None:
         """None when neither a budget nor a booking bears on it."""
+        if not (self.bookings.forecasts or self.catalog.budgets):
+            return None
         booked = self.bookings.binding(head)
         return Restraints(self.purse, head, booked) if booked or self.purse.covers(head.workload) else None
 
@@ -208,7 +215,7 @@ class Domain:
             queues=changed,
             shapes=shapes,
             emptied_shapes=emptied,
-            node_usage=self.site.changed_usage(),
+            node_usage=self.site.changed_usage() if self.places else {},
             accounts=self.purse.changed(),
         )
 

@@ -113,10 +113,12 @@ class Lines:
 
     def heads(self) -> dict[str, Waiter]:
         """The first of every line that has one."""
-        self._sort_opened()
+        if self._opened:
+            self._sort_opened()
         while True:
-            self._read(self._unread)
-            self._unread = []
+            if self._unread:
+                self._read(self._unread)
+                self._unread = []
             heads: dict[str, Waiter] = {}
             for lane in list(self._lines | self._later):
                 head = self._first(lane)
@@ -308,8 +310,6 @@ class Lines:
         return None
 
     def _read(self, shapes: list[Shape]) -> None:
-        if not shapes:
-            return
         shapes = list(dict.fromkeys(shapes))
         pages = self._backlog.waiting([ShapePage(shape.key, shape.cursor, shape.page) for shape in shapes])
         for shape, page in zip(shapes, pages, strict=True):

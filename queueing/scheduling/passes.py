@@ -44,7 +44,8 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
 
 def _effort(domain: Domain) -> int:
     """In plans, the work beside planning heads."""
-    return (domain.site.effort + domain.bookings.bare.effort) // _NODES_A_PLAN + domain.bookings.effort
+    on_nodes = domain.site.effort + domain.bookings.bare.effort if domain.places else 0
+    return on_nodes // _NODES_A_PLAN + domain.bookings.effort
 
 
 def _tend_nodes(domain: Domain, snapshot: Snapshot, max_changes: int) -> list[str]:
@@ -78,7 +79,10 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
                 bookmarks = {}
         elif at_rest:
             return True
-        round = Round(domain, bookmarks, failures)
+        heads = domain.lines.heads()
+        if at_rest := not (heads or domain.preemptors):
+            continue
+        round = Round(domain, heads, bookmarks, failures)
         if at_rest := not round.heads or (situation := round.situation()) in seen:
             continue
         seen.add(situation)

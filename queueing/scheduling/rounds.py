@@ -6,6 +6,7 @@ No grant rests on quota that is yet to be released, and what victims release one
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import nullcontext
 from datetime import datetime
+from functools import cached_property
 from itertools import chain
 
 from queueing.model.lifecycle.holding import reserve, take_away
@@ -28,21 +29,26 @@ from queueing.scheduling.tree import Node
 
 
 class Round:
-    def __init__(self, domain: Domain, bookmarks: dict[Waiter, Bookmarks], failures: set[Hashable]) -> None:
+    def __init__(
+        self, domain: Domain, heads: dict[str, Waiter], bookmarks: dict[Waiter, Bookmarks], failures: set[Hashable]
+    ) -> None:
         self._domain = domain
         self._bookmarks = bookmarks
         self._failures = failures
         """Heads, each with the bookmarks it left, that were not viable since the last grant, preemption or wake."""
         self._claims = Claims(domain.held, chain.from_iterable(domain.holders.leaving.values()))
-        self._nodes = NodeClaims(domain.site, self._claims.outgoing)
         self._grants: list[tuple[Plan, bool]] = []
         self._victims: list[tuple[Victim, Waiter]] = []
         self._alarms: list[tuple[Workload, datetime]] = []
         self._repelled: list[Workload] = []
-        self.heads = domain.lines.heads()
-        self._patient = self._put_preemptors_first()
+        self.heads = heads
+        self._patient = self._put_preemptors_first() if domain.preemptors else []
         self.bookmarks_left: dict[Waiter, Bookmarks] = {}
         self.parked = False
+
+    @cached_property
+    def _nodes(self) -> NodeClaims:
+        return NodeClaims(self._domain.site, self._claims.outgoing)
 
     @property
     def changes(self) -> int:
@@ -63,13 +69,14 @@ class Round:
         plans = [self._plan(head) for head in self.heads.values() if not domain.is_gated(head.workload)]
         for queue in self._patient:
             self._claims.claim(domain.forest.queues[queue], domain.preemptors[queue].demand)
-        first = [plan for plan in plans if plan.viable and self._is_preemptor(plan.head)]
+        first = [plan for plan in plans if plan.viable and self._is_preemptor(plan.head)] if domain.preemptors else []
         rest = [plan for plan in plans if not (plan.viable and self._is_preemptor(plan.head))] if first else plans
-        for group in (first, rest):
+        for group in (first, rest) if first else (rest,):
             for plan in self._in_order(group):
                 if not domain.is_gated(plan.head.workload):
                     self._handle(plan)
-        self._nodes.close()
+        if domain.places:
+            self._nodes.close()
         self._conclude()
 
     def _own_victims(self) -> dict[Node, float]:
@@ -136,7 +143,9 @@ class Round:
         return (plan.victims and plan_without_victims(domain, plan)) or plan
 
     def _in_order(self, plans: list[Plan]) -> Iterator[Plan]:
-        if len(plans) > 1 and self._domain.catalog.configuration.fair_strategies:
+        if len(plans) == 1:
+            return iter(plans)
+        if self._domain.catalog.configuration.fair_strategies:
             return fair_order(plans, self._claims.counted)
         return classical_order(plans)
 
@@ -276,4 +285,5 @@ class Round:
         for workload in touched.values():
             settle(journal, workload)
             domain.track(workload)
-        domain.absorb_own()
+        if touched:
+            domain.absorb_own()
