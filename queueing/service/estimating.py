@@ -1,9 +1,9 @@
 """Start estimates for the live service: a bounded part of the domain is read, and played after the transaction."""
 
+import time
 from collections.abc import Callable, Hashable
 from datetime import datetime, timedelta
 from threading import Lock
-from time import thread_time
 
 from queueing.model.catalog import Catalog
 from queueing.model.states import State
@@ -44,8 +44,8 @@ def prepare(
     scene = _scene(transaction, workload, position)
 
     def play() -> Answer:
-        deadline = thread_time() + MAX_CPU_SECONDS
-        answer = estimate(scene, workload.id, give_up=lambda: thread_time() > deadline)
+        deadline = time.thread_time() + MAX_CPU_SECONDS
+        answer = estimate(scene, workload.id, give_up=lambda: time.thread_time() > deadline)
         with _keeping:
             _kept.pop(key, None)
             _kept[key] = now, answer
