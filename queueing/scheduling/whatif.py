@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import count
+from operator import itemgetter
 
 import msgspec
 from msgspec import Struct
@@ -17,7 +18,7 @@ from queueing.model.pairs import Amounts
 from queueing.model.sight import WHOLE, Sight
 from queueing.model.states import Reason, State
 from queueing.model.workload import Assignment, Identity, Workload
-from queueing.scheduling.blockers import Blocker
+from queueing.scheduling.blockers import Blocker, time_of
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.explaining import explain
 from queueing.scheduling.line import Shape, Waiter
@@ -65,18 +66,39 @@ def what_if(snapshot: Snapshot, arrival: Journal, sight: Sight = WHOLE) -> Prosp
         return Prospect(after.running.assignment, True, [], victims)
     if reserved := next((each for each in after.variants if each.state is State.QUOTA_RESERVED), None):
         return Prospect(reserved.assignment, True, ["Checks"], victims)
-    for preemptor in (each.preemptor for each in decisions.queues):
-        if preemptor and preemptor.workload_id == newcomer.id:
-            assignment = preemptor.placed or _planned(with_newcomer(), arrival, _copy(newcomer), preemptor)
-            checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), assignment or {})
-            return Prospect(assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
+    preemptors = (each.preemptor for each in decisions.queues)
+    preemptor = next((each for each in preemptors if each and each.workload_id == newcomer.id), None)
+    # A preemptor without victims only waits: for a minimum runtime to end, or for holders that leave anyway.
+    if preemptor and victims:
+        assignment = preemptor.placed or _planned(with_newcomer(), arrival, _copy(newcomer), preemptor)
+        checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), assignment or {})
+        return Prospect(assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
     blockers = explain(with_newcomer(), _copy(newcomer), arrival.now, sight).blockers
+    if preemptor and not blockers:
+        blockers = _victims_of_others(decisions.journal, preemptor, sight)
     if any(Reason.CONTINUED in each.causes for each in decisions.journal.wakeups.values()):
         message = "More is to be decided before its turn than one pass does. Ask again in a moment."
         blockers = [*blockers, Blocker("Undecided", message)]
     elif not blockers:
         blockers = [Blocker("QuotaClaimed", "What is free goes to, or is kept for, workloads that go before it.")]
     return Prospect(victims=victims, blockers=blockers)
+
+
+def _victims_of_others(journal: Journal, preemptor: Preemptor, sight: Sight) -> list[Blocker]:
+    """Those that the same pass evicts. Explain sees the moment before it, when they still run."""
+    ends = [
+        (eviction.grace_ends_at, workload)
+        for workload in journal.changed.values()
+        if (eviction := workload.run.eviction) and eviction.grace_ends_at
+        if any(not each.usage.keys().isdisjoint(preemptor.demand) for each in workload.variants)
+    ]
+    if not ends:
+        return []
+    end, last = max(ends, key=itemgetter(0))
+    who = sight.name_of(last) + (f" and {len(ends) - 1} more" if len(ends) > 1 else "")
+    return [
+        Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {time_of(end)} at the latest.")
+    ]
 
 
 def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor: Preemptor) -> Assignment | None:
