@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -14,6 +15,7 @@ from queueing.cli.output import warn
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Invalid, TooLarge
 from queueing.model.reading import read_bundle, read_files
+from queueing.model.reading.problems import shown
 from queueing.model.revising import check_depth, revised_body, warnings_about
 from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.swf import read_swf
@@ -22,6 +24,7 @@ from queueing.simulation.trace import MAX_WORKLOADS, Trace
 MAX_LINE = 2**20
 MAX_LINES = 2 * MAX_WORKLOADS
 MAX_CHARACTERS = 2**30
+_GZIP = b"\x1f\x8b"
 
 
 def read_catalog(filenames: list[str], recursive: bool) -> Catalog:
@@ -44,12 +47,21 @@ def read_trace(filename: str, catalog: Catalog, swf_queue: str | None, swf_resou
         swf_queue = f"{local[0].namespace}/{local[0].name}"
     trace = Trace()
     for source, stream in files.streams([filename], recursive=False):
+        if stream.seekable():  # Counting takes a moment, where reading up to a limit would take minutes.
+            start = stream.tell()
+            deque(_lines(source, stream), maxlen=0)
+            stream.seek(start)
         lines = _lines(source, stream)
         if first := next(lines, None):
             if first[1].startswith(("{", "[")):
                 trace = read_json_lines(chain([first], lines), source)
-            else:
+            elif first[1][0] in ";-0123456789":
                 trace = read_swf(chain([first], lines), source, swf_queue, swf_resource)
+            else:
+                raise Invalid(
+                    f"{source}, line {first[0]}: {shown(first[1])} begins no trace; write one JSON object a line, or "
+                    "the Standard Workload Format, plain or gzipped"
+                )
         if not trace.jobs:
             skipped = "".join(f" Skipped {count:,}: {why}." for why, count in trace.skipped.items())
             raise Invalid(f"{source} holds no workloads to replay.{skipped}")
@@ -57,9 +69,10 @@ def read_trace(filename: str, catalog: Catalog, swf_queue: str | None, swf_resou
 
 
 def _lines(source: str, stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
-    """Numbered and stripped, without blank ones and comments."""
-    data = gzip.GzipFile(fileobj=stream) if source.lower().endswith(".gz") else stream
-    characters = 0
+    """Numbered and stripped, without blank ones and comments, but with the header of an SWF log."""
+    # A pipe has no name, and browsers unpack a download without renaming it.
+    data = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
+    characters = workloads = 0
     try:
         # Bytes that do not decode are kept, since they do no harm in a comment.
         text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), "surrogateescape")
@@ -69,9 +82,12 @@ def _lines(source: str, stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
                 raise TooLarge(f"{source}, line {number}: longer than 1 MiB; write one workload a line")
             if number > MAX_LINES or characters > MAX_CHARACTERS:
                 raise TooLarge(f"{source} has more than {MAX_LINES:,} lines or 1 GiB; replay a part of it")
-            if (line := line.strip()) and not line.startswith("#"):
+            if (line := line.strip()) and not line.startswith(("#", "//")):
+                if (workloads := workloads + (line[0] != ";")) > MAX_WORKLOADS:
+                    raise TooLarge(f"{source} has more than {MAX_WORKLOADS:,} workloads; replay a part of it")
                 yield number, line
+        text.detach()  # It would close the stream.
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise Invalid(f"{source} is not a whole gzip file ({error}); fetch it again, or drop the .gz") from None
+        raise Invalid(f"{source} is not a whole gzip file ({error}); fetch it again") from None
     except UnicodeError:
         raise Invalid(f"{source} is not valid text; save it as UTF-8") from None

@@ -59,6 +59,8 @@ def line_of(
 def _object(line: str, place: str) -> dict[str, Any]:
     if not line.isascii() and UNSTORABLE.search(line):
         raise Invalid(f"{place}: not valid UTF-8; save the file as UTF-8")
+    if line.startswith("["):
+        raise Invalid(f"{place}: write one object a line; `jq -c '.[]'` makes that of an array")
     try:
         found = read_json(line, place, Spent())
     except json.JSONDecodeError as error:
@@ -66,7 +68,7 @@ def _object(line: str, place: str) -> dict[str, Any]:
             f"{place}, column {error.pos + 1}: not valid JSON ({error.msg}); write one whole object a line"
         ) from None
     if len(found) != 1 or not isinstance(value := found[0][0], dict):
-        raise Invalid(f"{place}: write one object a line; `jq -c '.[]'` makes that of an array")
+        raise Invalid(f"{place}: write one object a line")
     return value
 
 

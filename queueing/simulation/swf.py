@@ -1,7 +1,9 @@
 """Traces in the Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, -1 where unknown."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import lru_cache
 from math import ceil, isfinite
@@ -25,21 +27,45 @@ _PLACEHOLDER = re.compile(rf"\{{({'|'.join(_LABELS)})\}}")
 def read_swf(lines: Iterable[tuple[int, str]], source: str, queue: str | None, resource: str) -> Trace:
     """Each processor becomes a pod that asks for one of the resource. `queue` is `[NAMESPACE/]NAME`."""
     trace, start = Trace(), 0
+    summarised: set[float] = set()
+    parts = defaultdict[float, list[tuple[int, list[float]]]](list)
+
+    def add(fields: list[float]) -> None:
+        if queue is None:
+            raise Invalid("the manifests do not have exactly one LocalQueue; name the jobs' with --swf-queue")
+        if why := _why_skipped(fields):
+            trace.skipped[why] += 1
+        else:
+            trace.add(_job(fields, start, queue, resource))
+
     for number, line in lines:
         if line.startswith(";"):
             start = int(found[1]) if not trace.jobs and (found := _START.match(line)) else start
             continue
-        try:
-            fields = _fields(line)
-            if queue is None:
-                raise Invalid("the manifests do not have exactly one LocalQueue; name the jobs' with --swf-queue")
-            if why := _why_skipped(fields):
-                trace.skipped[why] += 1
+        with _at(source, number):
+            if (fields := _fields(line))[_STATUS] in _PARTIAL:
+                parts[fields[_NUMBER]].append((number, fields))
             else:
-                trace.add(_job(fields, start, queue, resource))
-        except QueueingError as error:
-            raise type(error)(f"{source}, line {number}: {error.detail}") from None
+                summarised.add(fields[_NUMBER])
+                add(fields)
+    # A log may give a job's partial executions beside a line for the whole job, or instead of one.
+    for job, own in parts.items():
+        if job in summarised:
+            trace.skipped["part of a job that has its own line"] += len(own)
+            continue
+        (number, first), runs = own[0], [fields[_RUN] for _, fields in own]
+        first[_RUN] = sum(runs) if min(runs) >= 0 else -1
+        with _at(source, number):
+            add(first)
     return trace
+
+
+@contextmanager
+def _at(source: str, number: int) -> Iterator[None]:
+    try:
+        yield
+    except QueueingError as error:
+        raise type(error)(f"{source}, line {number}: {error.detail}") from None
 
 
 def _fields(line: str) -> list[float]:
@@ -60,8 +86,6 @@ def _fields(line: str) -> list[float]:
 
 
 def _why_skipped(fields: list[float]) -> str | None:
-    if fields[_STATUS] in _PARTIAL:
-        return "part of a job that has its own line"
     if fields[_STATUS] == _CANCELLED and fields[_RUN] <= 0:
         return "cancelled before it started"
     if fields[_SUBMIT] < 0:
@@ -80,7 +104,7 @@ def _job(fields: list[float], start: int, queue: str, resource: str) -> Job:
         _PLACEHOLDER.sub(lambda found: labels.get(found[1], "unknown"), queue),
         resource,
         ceil(fields[_ALLOCATED] if fields[_ALLOCATED] > 0 else fields[_REQUESTED]),
-        ceil(fields[_LIMIT]) if fields[_LIMIT] > 0 else None,
+        ceil(fields[_LIMIT]) if 0 < fields[_LIMIT] <= MAX_RUN_SECONDS else None,  # Some write a huge number for none.
     )
     submit_time = ORIGIN + timedelta(seconds=start + fields[_SUBMIT])
     return Job(f"job-{fields[_NUMBER]:.0f}", replace(submission, labels=labels), submit_time, fields[_RUN])

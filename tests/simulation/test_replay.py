@@ -1,14 +1,12 @@
-import gzip
-import json
 from datetime import timedelta
 from random import Random
 
 import pytest
 
-from queueing.cli.main import exit_code_of
 from queueing.model.reading import read_submission
 from queueing.simulation.engine import Engine
 from queueing.simulation.memory import Memory
+from tests.simulation.traces import lines
 from tests.support import node_builders as fleet
 from tests.support import quota_builders as build
 from tests.support.world import World
@@ -40,22 +38,6 @@ def test_the_engine_decides_as_the_plain_world_does(strategy, on_nodes):
     assert any(each.preemptor for each in seen)
 
 
-@pytest.fixture
-def simulate(tmp_path, capsys):
-    def simulate(content, *options, name="trace"):
-        (tmp_path / name).write_bytes(content)
-        (tmp_path / "q.json").write_text(json.dumps(build.queue("q", 4, within="LowerPriority")))
-        code = exit_code_of(["simulate", str(tmp_path / name), "-f", str(tmp_path / "q.json"), "-o", "json", *options])
-        out, err = capsys.readouterr()
-        return err if code else json.loads(out)
-
-    return simulate
-
-
-def lines(*jobs):
-    return "\r\n".join(json.dumps(job | {"submitTime": at, "runSeconds": run}) for at, run, job in jobs).encode()
-
-
 @pytest.mark.parametrize(("options", "makespan"), [((), 160), (("--checkpoints",), 110)])
 def test_evicted_work_starts_over_unless_it_has_checkpoints(simulate, options, makespan):
     trace = lines((0, 100, build.job("low", 4)), (50, 10, build.job("high", 4, priority=1)))
@@ -72,14 +54,27 @@ def test_what_never_finished_is_counted_by_reason(simulate):
     assert reasons == {"default/slow": "MaximumExecutionTimeExceeded", "default/lost": "Refused"}
 
 
-def test_a_gzipped_swf_log_is_replayed_without_its_cancelled_jobs(simulate):
-    job = "{} 0 -1 {} {} -1 -1 4 -1 -1 {} 1 1 -1 1 -1 -1 -1\n".format
-    log = "; Computer: café\n" + job(1, 60, 4, 1) + job(2, -1, -1, 5) + job(3, 30, -1, 0)
-    report = simulate(gzip.compress(log.encode("latin-1")), name="log.swf.gz")
-    assert report["skipped"] == {"cancelled before it started": 1}
-    assert report["results"][0]["waits"]["maxSeconds"] == 60
+@pytest.mark.parametrize("policy", [{}, build.race("HoldFirstAdmission")], ids=["alone", "racing"])
+def test_checks_are_ready_at_once(simulate, policy):
+    queue = build.queue("q", {"a": 1, "b": 1}, checks={"by-hand": None, "hook": ["b"]}, **policy)
+    trace = lines(*((0, 10, build.job(name)) for name in "xyz"))
+    (result,) = simulate(trace, manifests=[build.check("by-hand"), build.webhook("hook"), *queue])["results"]
+    assert (result["finished"], result["makespanSeconds"], result["evictions"]) == (3, 20, {})
+    assert (result["waits"]["medianSeconds"], result["waits"]["maxSeconds"]) == (0, 10)
 
 
-@pytest.mark.parametrize("bad", [b"{oops", b'{"submitTime": 1}', lines((0, -1, build.job("a"))), b"\xff"])
-def test_a_bad_line_is_named(simulate, bad):
-    assert "trace, line 2" in simulate(lines((0, 1, build.job("a"))) + b"\n" + bad)
+def test_pods_are_ready_at_once_and_no_lease_expires(simulate):
+    trace = lines(*((0, 600, build.job(name, leaseSeconds=10)) for name in "xyz"))
+    (result,) = simulate(trace, manifests=[build.pods_ready(5, block=True), *build.queue("q", 4)])["results"]
+    assert (result["finished"], result["makespanSeconds"], result["evictions"]) == (3, 600, {})
+
+
+@pytest.mark.parametrize(
+    ("period", "longest_wait", "unfinished"), [("Day", 86400, []), ("Total", 600, ["BudgetExceeded"])]
+)
+def test_a_budget_holds_the_limit_is_settled_to_real_use_and_renews(simulate, period, longest_wait, unfinished):
+    # Of the hour, x holds 50 minutes and uses 10. That leaves y its 50, and z nothing.
+    trace = lines(*((0, run, build.job(name, limit=3000)) for name, run in {"x": 600, "y": 3000, "z": 60}.items()))
+    (result,) = simulate(trace, manifests=[*build.queue("q", 4), build.budget("hour", 1, period)])["results"]
+    assert result["waits"]["maxSeconds"] == longest_wait
+    assert [each["reason"] for each in result["unfinished"]] == unfinished
