@@ -14,12 +14,12 @@ import psycopg
 
 from bench import panels
 from bench.manifests import manifest
-from bench.views import PERIOD, NoWorkers, temporary_database
+from bench.views import PERIOD, settle, temporary_service
 from queueing.model.reading import read_bundle, read_documents, read_submission
 from queueing.model.rules import HOSTNAME
-from queueing.service import admitting, applying, fleet_figures, metrics, settling, submitting
+from queueing.service import applying, fleet_figures, metrics, submitting
 from queueing.service.context import Service
-from queueing.store.database import Database, as_json
+from queueing.store.database import as_json
 
 BLOCK, RACK = "example.com/block", "example.com/rack"
 PODS_A_NODE = 10
@@ -46,9 +46,7 @@ def fill(service: Service, nodes: int) -> None:
     for start in range(0, len(names), _BATCH):
         documents = ({"name": name, "queue": "team", "requests": _POD} for name in names[start : start + _BATCH])
         submitting.submit(service, [submitting.named(read_submission(each)) for each in documents])
-    while domains := settling.progress(service).outstanding.oldest_by_domain:
-        for domain in domains:
-            admitting.admit(service, domain)
+    settle(service)
 
 
 def readings(service: Service, reader: psycopg.Connection) -> dict[str, Callable[[], object]]:
@@ -76,21 +74,13 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    with (
-        temporary_database() as (url, dashboard_url),
-        psycopg.connect(url, autocommit=True) as owner,
-        psycopg.connect(dashboard_url, autocommit=True, prepare_threshold=None) as reader,
-    ):
-        service = Service(Database(url), NoWorkers())
+    with temporary_service() as (service, owner, reader):
         fill(service, arguments.nodes)
         owner.execute("VACUUM ANALYZE")
-        reader.execute("SET max_parallel_workers_per_gather = 0")
-        print("Postgres", *owner.execute("SHOW server_version").fetchall()[0])
         print("{} nodes hold {} pods".format(*reader.execute("SELECT count(*), sum(pods) FROM nodes").fetchall()[0]))
         print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}. The best run of each, in ms:")
         for name, reading in readings(service, reader).items():
             print(f"{1000 * min(seconds(reading) for _ in range(max(1, arguments.runs))):8.0f}  {name}")
-        service.database.close()
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -69,14 +69,15 @@ def configure(service: Service) -> None:
     applying.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
 
 
+def settle(service: Service) -> None:
+    while domains := settling.progress(service).outstanding.oldest_by_domain:
+        for domain in domains:
+            admitting.admit(service, domain)
+
+
 def play(service: Service, owner: psycopg.Connection) -> None:
     """Leaves most workloads finished, and some running, racing and pending."""
     random = Random(0)
-
-    def settle() -> None:
-        while domains := settling.progress(service).outstanding.oldest_by_domain:
-            for domain in domains:
-                admitting.admit(service, domain)
 
     def change(state: str, share: float) -> None:
         holders = owner.execute(
@@ -89,7 +90,7 @@ def play(service: Service, owner: psycopg.Connection) -> None:
             ready = partial(checks.report, report=checks.Report("capacity", CheckState.READY, variant))
             changes.append(changing.Change(namespace, name, commands.finish if state == "Admitted" else ready))
         changing.change(service, changes)
-        settle()
+        settle(service)
 
     for step in range(25):
         documents = [
@@ -100,7 +101,7 @@ def play(service: Service, owner: psycopg.Connection) -> None:
             for each in range(2)
         ]
         submitting.submit(service, [submitting.named(read_submission(each)) for each in documents])
-        settle()
+        settle(service)
         change("QuotaReserved", 0.7)
         change("Admitted", 0.45)
     sweeping.take_sample(service)
@@ -159,8 +160,6 @@ def statements(reader: psycopg.Connection) -> Iterator[tuple[str, str]]:
 
 def measure(reader: psycopg.Connection, runs: int) -> dict[str, list[tuple[float, float]]]:
     """Elapsed and CPU seconds. On a busy machine, the second says about what the first would be on an idle one."""
-    # In one process, so that its CPU time is all there is.
-    reader.execute("SET max_parallel_workers_per_gather = 0")
     backend = psutil.Process(reader.info.backend_pid)
     timings = defaultdict(list)
     # Run after run, so that a busy moment spoils one figure of each and not all of one.
@@ -187,25 +186,33 @@ def temporary_database() -> Iterator[tuple[str, str]]:
             postgres.stop()
 
 
+@contextmanager
+def temporary_service() -> Iterator[tuple[Service, psycopg.Connection, psycopg.Connection]]:
+    """One without workers, and connections to its database as the owner and as the dashboard login."""
+    with (
+        temporary_database() as (url, dashboard_url),
+        psycopg.connect(url, autocommit=True) as owner,
+        psycopg.connect(dashboard_url, autocommit=True, prepare_threshold=None) as reader,
+        closing(Database(url)) as database,
+    ):
+        print("Postgres", *owner.execute("SHOW server_version").fetchall()[0])
+        # In one process, so that its CPU time is all there is.
+        reader.execute("SET max_parallel_workers_per_gather = 0")
+        yield Service(database, NoWorkers()), owner, reader
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.views", description=__doc__)
     parser.add_argument("--workloads", type=int, default=200_000)
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    with (
-        temporary_database() as (url, dashboard_url),
-        psycopg.connect(url, autocommit=True) as owner,
-        psycopg.connect(dashboard_url, autocommit=True, prepare_threshold=None) as reader,
-    ):
-        service = Service(Database(url), NoWorkers())
+    with temporary_service() as (service, owner, reader):
         configure(service)
         play(service, owner)
         multiply(owner, max(1, arguments.workloads // PLAYED))
-        print("Postgres", *owner.execute("SHOW server_version").fetchall()[0])
         print(*owner.execute("SELECT state, count(*) FROM workloads GROUP BY 1 ORDER BY 1").fetchall())
         for view in ("usage_ledger", "evictions", "race_entries", "utilisation"):
             print(view, "has", *reader.execute(f"SELECT count(*) FROM {view}").fetchall()[0], "rows")
-        service.database.close()
         timings = measure(reader, max(1, arguments.runs))
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}. The best run of each, in ms:\n elapsed     CPU")
     for name, runs in timings.items():

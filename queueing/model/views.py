@@ -4,7 +4,7 @@ from typing import Any
 
 from queueing.model.catalog import Catalog
 from queueing.model.record import Record
-from queueing.model.workload import Check, PodSetAssignment, Variant, Workload
+from queueing.model.workload import Assignment, Check, PodSetAssignment, Variant, Workload
 
 View = dict[str, Any]
 
@@ -44,21 +44,25 @@ def workload_view(record: Record, catalog: Catalog) -> View:
     }
 
 
-def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
+def assignment_view(assignment: Assignment, catalog: Catalog) -> View:
     def node_labels(pod_set: PodSetAssignment) -> dict[str, str]:
         flavors = map(catalog.flavor, dict.fromkeys(pod_set.flavors.values()))
         return {key: value for flavor in flavors for key, value in flavor.node_labels.items()}
 
     return {
+        name: {"count": pod_set.count, "flavors": pod_set.flavors, "nodeLabels": node_labels(pod_set)}
+        | ({"nodes": pod_set.nodes} if pod_set.nodes else {})
+        | ({"domain": pod_set.domain} if pod_set.domain else {})
+        for name, pod_set in assignment.items()
+    }
+
+
+def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
+    return {
         "attempt": workload.attempt,
         "variant": variant.name,
         "outputs": {name: check.output for name, check in variant.checks.items() if check.output is not None},
-        "podSets": {
-            name: {"count": pod_set.count, "flavors": pod_set.flavors, "nodeLabels": node_labels(pod_set)}
-            | ({"nodes": pod_set.nodes} if pod_set.nodes else {})
-            | ({"domain": pod_set.domain} if pod_set.domain else {})
-            for name, pod_set in variant.assignment.items()
-        },
+        "podSets": assignment_view(variant.assignment, catalog),
         "endsAt": workload.run.must_end_by,
         "readyBy": workload.run.ready_by,
         "protectedUntil": workload.run.protected_until,

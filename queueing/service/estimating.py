@@ -9,9 +9,11 @@ from queueing.model.catalog import Catalog
 from queueing.model.states import State
 from queueing.model.workload import Workload
 from queueing.scheduling.blockers import Blocker, Explanation
+from queueing.scheduling.snapshot import Snapshot
 from queueing.simulation.estimating import LATEST_RUNS, TOO_FAR_AHEAD, Estimate, NoEstimate, Scene, estimate
-from queueing.store import accounts, lines, outlook, passes
+from queueing.store import accounts, lines, outlook
 from queueing.store.database import Transaction
+from queueing.store.workloads import with_ids
 
 MAX_WAITING = 500
 """Up to the workload in its own line, and again of the domain's other lines together."""
@@ -33,15 +35,19 @@ _keeping = Lock()
 
 
 def prepare(
-    transaction: Transaction, workload: Workload, position: int | None, found: Explanation
+    transaction: Transaction, workload: Workload, position: int | None, found: Explanation, snapshot: Snapshot | None
 ) -> Callable[[], Answer]:
-    """Reads what the estimate needs. The function that it returns needs no database."""
+    """Reads what the estimate needs. The function that it returns needs no database.
+
+    `snapshot` is the one that `found` came from. Only a finished workload has none.
+    """
     if plain := _without_playing(transaction.catalog, workload, position, found):
         return lambda: plain
     key, now = (workload.uid, workload.version, position, transaction.catalog.revision), transaction.now
     if (kept := _kept.get(key)) and kept[0] <= now < kept[0] + FRESH_FOR:
         return lambda: kept[1]
-    scene = _scene(transaction, workload, position)
+    assert snapshot is not None
+    scene = _scene(transaction, snapshot, workload, position)
 
     def play() -> Answer:
         deadline = time.thread_time() + MAX_CPU_SECONDS
@@ -77,9 +83,8 @@ def _exceeds_any_period(catalog: Catalog, blocker: Blocker) -> bool:
     return all(blocker.requested_hours > each.hours(each.cost) for each in limits)
 
 
-def _scene(transaction: Transaction, workload: Workload, position: int | None) -> Scene:
+def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, position: int | None) -> Scene:
     catalog = transaction.catalog
-    snapshot = passes.Pass(transaction, catalog.domain_of(workload.cluster_queue)).preview()
     queues = [each.name for each in snapshot.queues]
     ending = snapshot.backlog.ending((datetime.min.replace(tzinfo=transaction.now.tzinfo), 0), MAX_HOLDERS)
     endless = outlook.oldest_without_an_end(transaction, queues, MAX_HOLDERS)
@@ -97,7 +102,7 @@ def _scene(transaction: Transaction, workload: Workload, position: int | None) -
         ids.pop()
     waiting = [id for ids in fronts.values() for id in ids]
     known = {each.id: each for each in (*snapshot.workloads, *(holder for holder, _ in ending))}
-    workloads = [*known.values(), *outlook.by_id(transaction, {workload.id, *waiting, *endless} - known.keys())]
+    workloads = [*known.values(), *with_ids(transaction, {workload.id, *waiting, *endless} - known.keys())]
     unlimited = {each.cluster_queue for each in workloads if each.terms.maximum_execution_time_seconds is None}
     budgets = {budget.name for each in workloads for budget in catalog.budgets_of(each.cluster_queue, each.namespace)}
     last = ending[-1][0].variant(ending[-1][1]) if len(ending) == MAX_HOLDERS else None

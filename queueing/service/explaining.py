@@ -38,7 +38,7 @@ def explain(service: Service, namespace: str, name: str, caller: Caller = SERVIC
     def read(transaction: Transaction) -> tuple[View, Callable[[], estimating.Answer] | None]:
         if (record := workloads.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
             raise no_such_workload(namespace, name)
-        workload, found = record.workload, Explanation([])
+        workload, found, snapshot = record.workload, Explanation([]), None
         if workload.state is not State.FINISHED:
             domain = transaction.catalog.domain_of(workload.cluster_queue)
             snapshot = passes.Pass(transaction, domain).preview()
@@ -56,7 +56,7 @@ def explain(service: Service, namespace: str, name: str, caller: Caller = SERVIC
             "summary": found.blockers[0].message if found.hopeless else _summary(workload, found.blockers),
             "blockers": found.blockers,
         }
-        return view, estimating.prepare(transaction, workload, position, found) if estimates else None
+        return view, estimating.prepare(transaction, workload, position, found, snapshot) if estimates else None
 
     view, play = service.database.read(read, passes.ISOLATION)
     answer = play() if play else estimating.NOT_ASKED

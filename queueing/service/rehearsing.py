@@ -1,11 +1,9 @@
 """A dry run of a submission. It reads one snapshot, and neither writes nor locks."""
 
-from queueing.model.catalog import Catalog
 from queueing.model.errors import QueueingError
 from queueing.model.record import Record
 from queueing.model.sight import Sight
-from queueing.model.views import View
-from queueing.model.workload import PodSetAssignment
+from queueing.model.views import View, assignment_view
 from queueing.scheduling.blockers import Blocker
 from queueing.scheduling.whatif import Prospect, arrival_journal, what_if
 from queueing.service import crowding, submitting
@@ -28,8 +26,7 @@ def rehearse(service: Service, item: submitting.Named) -> View:
             "exists": existing is not None,
             "wouldAdmit": prospect.would_admit,
             "waitsFor": prospect.waits_for,
-            "podSets": prospect.assignment
-            and {name: _pod_set(each, transaction.catalog) for name, each in prospect.assignment.items()},
+            "podSets": prospect.assignment and assignment_view(prospect.assignment, transaction.catalog),
             "wouldEvict": [{"namespace": each.namespace, "name": each.name} for each in seen],
             "wouldEvictOthers": len(prospect.victims) - len(seen),
             "blockers": prospect.blockers,
@@ -53,11 +50,3 @@ def _prospect(transaction: Transaction, item: submitting.Named, existing: Record
         raise full
     snapshot = passes.Pass(transaction, catalog.domain_of(made.workload.cluster_queue)).preview()
     return what_if(snapshot, journal, Sight(catalog, item.caller))
-
-
-def _pod_set(pod_set: PodSetAssignment, catalog: Catalog) -> View:
-    flavors = map(catalog.flavor, dict.fromkeys(pod_set.flavors.values()))
-    labels = {key: value for flavor in flavors for key, value in flavor.node_labels.items()}
-    placed = {"nodes": pod_set.nodes, "domain": pod_set.domain}
-    view: View = {"count": pod_set.count, "flavors": pod_set.flavors, "nodeLabels": labels}
-    return view | {field: value for field, value in placed.items() if value}

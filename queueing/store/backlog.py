@@ -10,7 +10,7 @@ from queueing.model.loads import Loads, add_loads
 from queueing.model.pairs import Amounts
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
-from queueing.store import accounts
+from queueing.store import accounts, workloads
 from queueing.store.database import Transaction, as_json
 from queueing.store.workloads import AGGREGATE, decode
 
@@ -124,15 +124,8 @@ class StoredBacklog:
         return accounts.read(self._transaction, [budget])[budget]
 
     def _placed(self, condition: str, **parameters: object) -> list[Workload]:
-        rows = self._transaction.rows(
-            f"""
-            SELECT {AGGREGATE} FROM workloads w
-            WHERE w.id = ANY(ARRAY(SELECT DISTINCT workload_id FROM placements WHERE {condition}))
-            ORDER BY w.priority DESC, w.id
-            """,
-            **parameters,
-        )
-        return [decode(*row) for row in rows]
+        placed = f"w.id = ANY(ARRAY(SELECT DISTINCT workload_id FROM placements WHERE {condition}))"
+        return workloads.where(self._transaction, f"{placed} ORDER BY w.priority DESC, w.id", **parameters)
 
     def _read(self, statement: str, pages: Sequence[ShapePage | HolderPage]) -> Found:
         found: Found = [[] for _ in pages]

@@ -2,16 +2,7 @@
 
 from collections.abc import Collection
 
-from queueing.model.workload import Workload
 from queueing.store.database import Transaction
-from queueing.store.workloads import AGGREGATE, decode
-
-
-def by_id(transaction: Transaction, ids: Collection[int]) -> list[Workload]:
-    rows = transaction.rows(
-        f"SELECT {AGGREGATE} FROM workloads w WHERE w.id = ANY(CAST(:ids AS bigint[]))", ids=list(ids)
-    )
-    return [decode(*row) for row in rows]
 
 
 def oldest_without_an_end(transaction: Transaction, queues: Collection[str], limit: int) -> list[int]:

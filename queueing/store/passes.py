@@ -11,12 +11,10 @@ import msgspec
 
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
-from queueing.store import accounts, saving
+from queueing.store import accounts, saving, workloads
 from queueing.store.backlog import StoredBacklog, decode_shapes
 from queueing.store.database import SET_UP, Contended, Transaction
-from queueing.store.workloads import AGGREGATE, decode
 
 ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
@@ -120,7 +118,7 @@ class Pass:
             queues=states,
             wakeups=_wakeups(woken or "[]"),
             open_shapes=decode_shapes(open_shapes or "[]"),
-            workloads=self._workloads("w.id = ANY(CAST(:ids AS bigint[]))", ids=wanted) if wanted else [],
+            workloads=workloads.with_ids(transaction, wanted),
             backlog=self._backlog,
         )
 
@@ -158,14 +156,11 @@ class Pass:
         )
         return {row[0]: row[1] for row in rows}
 
-    def _workloads(self, condition: str, **parameters: object) -> list[Workload]:
-        rows = self._transaction.rows(f"SELECT {AGGREGATE} FROM workloads w WHERE {condition}", **parameters)
-        return [decode(*row) for row in rows]
-
     def _find_affected(self, snapshot: Snapshot, queues: set[str]) -> None:
         """Every reservation, and a share of those to be drained or to gain or lose variants."""
         catalog = snapshot.catalog
-        snapshot.to_reconcile = self._workloads(
+        snapshot.to_reconcile = workloads.where(
+            self._transaction,
             """
             w.id IN (SELECT workload_id FROM variants WHERE reservation IS NOT NULL AND state = 'QuotaReserved'
                      AND cluster_queue = ANY(CAST(:queues AS text[]))) ORDER BY w.id
@@ -200,8 +195,12 @@ class Pass:
 
     def _add_share(self, snapshot: Snapshot, queue: str, condition: str, **parameters: object) -> bool:
         """True when there may be more than this pass takes."""
-        found = self._workloads(
-            f"w.cluster_queue = :queue AND {condition} LIMIT :limit", queue=queue, limit=RECONCILE_AT_ONCE, **parameters
+        found = workloads.where(
+            self._transaction,
+            f"w.cluster_queue = :queue AND {condition} LIMIT :limit",
+            queue=queue,
+            limit=RECONCILE_AT_ONCE,
+            **parameters,
         )
         snapshot.to_reconcile += found
         if more := len(found) == RECONCILE_AT_ONCE:

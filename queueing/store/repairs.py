@@ -5,21 +5,21 @@ from typing import Any
 import msgspec
 
 from queueing.model.workload import Workload
+from queueing.store import workloads
 from queueing.store.database import Transaction, as_json
-from queueing.store.workloads import AGGREGATE, decode
 
 
 def suspects(transaction: Transaction) -> list[Workload]:
     """Every placed workload of the namespaces in which a placed pod has required anti-affinity."""
-    rows = transaction.rows(
-        f"""
-        SELECT {AGGREGATE} FROM workloads w WHERE w.id = ANY(ARRAY(
+    return workloads.where(
+        transaction,
+        """
+        w.id = ANY(ARRAY(
             SELECT DISTINCT workload_id FROM placements
             WHERE namespace = ANY(ARRAY(SELECT DISTINCT namespace FROM placements WHERE repels))
         ))
-        """
+        """,
     )
-    return [decode(*row) for row in rows]
 
 
 def claim(transaction: Transaction, interval_seconds: int) -> bool:

@@ -43,6 +43,16 @@ def decode(workload: str, variants: str | None) -> Workload:
     return decoded
 
 
+def where(transaction: Transaction, condition: str, /, **parameters: object) -> list[Workload]:
+    """The condition is on a `workloads` row called `w`, and may end in an order or a limit."""
+    rows = transaction.rows(f"SELECT {AGGREGATE} FROM workloads w WHERE {condition}", **parameters)
+    return [decode(*row) for row in rows]
+
+
+def with_ids(transaction: Transaction, ids: Collection[int]) -> list[Workload]:
+    return where(transaction, "w.id = ANY(CAST(:ids AS bigint[]))", ids=list(ids)) if ids else []
+
+
 def _record(row: Sequence[Any]) -> Record:
     return Record(decode(row[0], row[1]), msgspec.json.decode(row[2]), msgspec.json.decode(row[3]), row[4])
 
