@@ -1,3 +1,4 @@
+from tests.support.interleaving import threads
 from tests.support.service import service
 
-__all__ = ["service"]
+__all__ = ["service", "threads"]

@@ -1,13 +1,19 @@
 """Start estimates, and the order of the line, from the stored state."""
 
+from copy import copy
 from datetime import timedelta
 
+from fastapi.testclient import TestClient
+
+from api.app import create_app
+from api.routes import explanations
 from queueing.model.manifest import Key
 from queueing.service import estimating, sweeping
 from queueing.service.explaining import explain, pending
 from queueing.store import lines
 from tests.support.quota_builders import Quota, budget, local_queue, queue
-from tests.support.service import finish
+from tests.support.service import InProcess, finish
+from tests.support.waiting import wait_until
 from tests.upgrades.population import START, at
 
 LIMIT = "maximumExecutionTimeSeconds"
@@ -82,6 +88,27 @@ def test_a_start_beyond_the_calendar_is_too_far_ahead(service):
         service.apply(queue("team", 1))
         service.submit(*"abcdef", **{LIMIT: 10 * years})
         assert start(service, "f") == "TooFarAhead"
+
+
+def test_an_api_process_makes_one_estimate_at_a_time_and_answers_the_rest_meanwhile(service, threads, monkeypatch):
+    service.apply(queue("team", 1))
+    service.submit("a", "b", "c", **{LIMIT: 100})
+    service.settle()
+    # A semaphore that has had to wait stays bound to that event loop.
+    monkeypatch.setattr(explanations, "_turn", turn := copy(explanations._turn))
+    monkeypatch.setattr(estimating, "estimate", playing := threads.pause(estimating.estimate))
+    path = "/v1/namespaces/default/workloads/{}/explain".format
+    app = create_app(InProcess(service.database.url), "token")
+    with TestClient(app, headers={"Authorization": "Bearer token"}) as http:
+        first = threads.start(http.get, path("b"), until=playing)
+        second = threads.start(http.get, path("c"))
+        wait_until(lambda: second.done() or "waiters:1" in repr(turn))
+        assert http.get(path("c"), params={"estimate": False}).json()["position"] == 2
+        assert http.post("/v1/workloads", json={"queue": "team", "requests": {"cpu": 1}}).status_code == 201
+        started = playing.calls
+        playing.resume()
+        assert [each.result().json()["estimatedStart"]["basis"] for each in (first, second)] == ["TimeLimits"] * 2
+    assert (started, playing.calls) == (1, 2)
 
 
 def line(service, name):
