@@ -1,6 +1,7 @@
 """Which nodes a SystemWorkload may use, and which have room."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice, product
 
 from msgspec.structs import replace
@@ -9,12 +10,15 @@ from queueing.model.catalog import Catalog
 from queueing.model.loads import Loads, add_loads, load_of
 from queueing.model.matching import Toleration
 from queueing.model.membership import belongs
+from queueing.model.pairs import pair
 from queueing.model.rules import ClusterQueue, Flavor
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
 from queueing.rollouts.state import Spec
+from queueing.scheduling.blockers import contrasted
 from queueing.scheduling.eligibility import exclusion
+from queueing.scheduling.tree import forest_of
 
 LoadsOn = Callable[[Collection[str]], Loads]
 """What other workloads take up on these nodes."""
@@ -57,6 +61,23 @@ def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str,
             if (unfit := why_unfit(machine, pod_set, flavors)) is not Unfit.NOT_SELECTED:
                 found[name] = unfit or (Unfit.TAINTED if is_tainted else None)
     return found
+
+
+def quota_shortage(catalog: Catalog, queue: ClusterQueue, wanted: Iterable[tuple[PodSet, int]]) -> str | None:
+    """Why so many instances of each pod set could not all have quota, even if nobody else used any."""
+    needs, flavors = Counter[str](), set[str]()
+    for pod_set, count in wanted:
+        needs.update(load_of(pod_set, count))
+        flavors.update(
+            each.name for choice in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES) for each in choice
+        )
+    in_tree = forest_of(catalog, catalog.domain_of(queue.name)).queues[queue.name]
+    for resource in sorted(needs.keys() & queue.group_of.keys()):
+        offered = flavors.intersection(queue.groups[queue.group_of[resource]].flavors)
+        if needs[resource] > (most := sum(in_tree.potential(pair(each, resource)) for each in offered)):
+            need, has = contrasted(resource, needs[resource], most)
+            return f"the instances need {need} {resource}, and ClusterQueue {queue.name} can have {has} at most"
+    return None
 
 
 def _is_kept_off(pod_set: PodSet, flavor: Flavor) -> bool:

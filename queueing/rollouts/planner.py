@@ -59,7 +59,7 @@ def plan(
     return Plan(
         rollout,
         list(survey.steps.values()),
-        status_of(rollout, survey.counts, survey.hindrance),
+        status_of(rollout, survey.counts, survey.hindrance, survey.in_line, survey.quota_shortage()),
         sorted(survey.awaited_nodes),
         min(filter(None, timers), default=None),
     )

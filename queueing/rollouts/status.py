@@ -12,7 +12,13 @@ _NODES_NAMED = 20
 _SUMMED = ("desiredTotal", "updated", "healthy", "outdated", "desiredCanaries", "canaries", "healthyCanaries", "full")
 
 
-def status_of(rollout: Rollout, counts: Mapping[str, Counts] | None = None, hindrance: str | None = None) -> View:
+def status_of(
+    rollout: Rollout,
+    counts: Mapping[str, Counts] | None = None,
+    hindrance: str | None = None,
+    in_line: int = 0,
+    quota_shortage: str | None = None,
+) -> View:
     """Without `counts`, it has not been looked at yet."""
     pod_sets = {
         name: msgspec.to_builtins(each)
@@ -21,6 +27,9 @@ def status_of(rollout: Rollout, counts: Mapping[str, Counts] | None = None, hind
     }
     totals = {field: sum(each[field] for each in pod_sets.values()) for field in _SUMMED}
     message = _message(rollout, totals) if counts is not None else f"Version {rollout.version} is starting"
+    if in_line:
+        message += f"; {in_line} {'waits' if in_line == 1 else 'wait'} "
+        message += f"for quota, since {quota_shortage}" if quota_shortage else "in line for a node that has room"
     if hindrance:
         message += f"; nothing is started or stopped while {hindrance}"
     view: View = msgspec.to_builtins(

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from queueing.model.catalog import Catalog
+from queueing.model.rules import ClusterQueue
 from queueing.placement.feasibility import Unfit
 from queueing.rollouts import nodes
 from queueing.rollouts.state import Action, Counts, Phase, Post, Rollout, Stage, Step
@@ -47,6 +48,8 @@ class Survey:
         self.counts = {name: Counts() for name in self._wanted}
         self.on_trial: set[str] = set()
         """The pod sets that wait for promotion."""
+        self.in_line = 0
+        """Current instances that wait, although their nodes have room."""
         self.progressed = False
         self.awaited_nodes: set[str] = set()
         self.restart_at: datetime | None = None
@@ -54,7 +57,9 @@ class Survey:
         if self.hindrance:
             self._only_count(posts)
             return
-        self._fitness = {name: self._fitness_for(template) for name, template in self._wanted.items()}
+        self._fitness = {
+            name: nodes.fitness(catalog, self._queue(), each.pod_set) for name, each in self._wanted.items()
+        }
         for post in posts:
             self._keep_or_stop(post)
         self._room = self._measure_room(loads_on)
@@ -65,6 +70,18 @@ class Survey:
 
     def has_unready_nodes(self, pod_set: str) -> bool:
         return Unfit.NOT_READY in self._fitness[pod_set].values()
+
+    def quota_shortage(self) -> str | None:
+        """Only while it holds instances up."""
+        if not self.in_line:
+            return None
+        wanted = [(each.pod_set, self.counts[name].desired_total) for name, each in self._wanted.items()]
+        return nodes.quota_shortage(self._catalog, self._queue(), wanted)
+
+    def _queue(self) -> ClusterQueue:
+        local = self._catalog.local_queue(self._rollout.namespace, self._rollout.specs[self._rollout.version]["queue"])
+        assert local is not None
+        return self._catalog.queue(local.cluster_queue)
 
     def _phase(self, post: Post) -> Phase:
         return self._phases.get(post.workload_id or 0, Phase.ENDED)
@@ -89,11 +106,6 @@ class Survey:
                 counts.updated += is_current
                 counts.outdated += not is_current
                 counts.healthy += is_current and self._phase(post) is Phase.HEALTHY
-
-    def _fitness_for(self, template: Template) -> dict[str, Unfit | None]:
-        local = self._catalog.local_queue(self._rollout.namespace, template.submission.queue)
-        assert local is not None
-        return nodes.fitness(self._catalog, self._catalog.queue(local.cluster_queue), template.pod_set)
 
     def _keep_or_stop(self, post: Post) -> None:
         if post.workload_id is not None and (why := self._why_stop(post)):
@@ -212,6 +224,8 @@ class Survey:
             # A replacement that has lost its room goes on counting, or the rollout would lose one node after another.
             if not (post.replacing or post.canary):
                 return
+        else:
+            self.in_line += phase is Phase.WAITING
         counts.desired_total += 1
         counts.updated += 1
         counts.healthy += phase is Phase.HEALTHY

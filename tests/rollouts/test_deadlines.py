@@ -4,6 +4,8 @@ import pytest
 
 from queueing.model.errors import Conflict
 from tests.rollouts.systems import AGENT, Cluster, agent, machines
+from tests.support.node_builders import placing_queue
+from tests.support.quota_builders import job
 
 NODES = ["a", "b", "c", "d"]
 
@@ -129,3 +131,23 @@ def test_a_version_that_takes_all_its_nodes_down_has_not_succeeded(cluster, perc
     cluster.wait(600)
     cluster.apply(machines(*NODES))
     assert cluster.running() == {"v1": NODES}
+
+
+def test_a_rollout_says_so_when_quota_covers_fewer_nodes_than_there_are():
+    cluster = Cluster("abc", quota=2)
+    cluster.apply(agent())
+    cluster.start_all()
+    why = "1 waits for quota, since the instances need 3 cpu, and ClusterQueue q can have 2 at most"
+    assert cluster.status["message"] == f"Version 1 is rolling out: 2 of 3 instances are healthy; {why}"
+    cluster.wait(600)
+    assert cluster.status["state"] == "Failed" and cluster.status["message"].endswith(why)
+    cluster.apply(placing_queue(quota=3))
+    cluster.start_all()
+    assert cluster.status["message"] == "Version 1 is rolled out: 3 of 3 instances are healthy"
+
+
+def test_quota_that_can_be_borrowed_is_no_shortage_even_while_others_hold_it():
+    cluster = Cluster("abc", placing_queue("lender", 2, "all"), quota=1, cohort="all")
+    cluster.submit(job("other", 2, "lender"))
+    cluster.apply(agent())
+    assert cluster.status["message"].endswith("; 2 wait in line for a node that has room")

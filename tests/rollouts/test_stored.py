@@ -10,72 +10,12 @@ from queueing.model.instances import NODE, VERSION
 from queueing.model.lifecycle import commands, running
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.manifest import Key
-from queueing.model.reading import read_label_selector
-from queueing.model.views import workload_view
 from queueing.rollouts import planner
-from queueing.service import admitting, applying, describing, rolling, rollouts, settling, sweeping
+from queueing.service import admitting, applying, describing, rolling, rollouts, settling
 from queueing.service.changing import Patch
-from queueing.store import workloads
-from tests.rollouts.systems import AGENT, agent, machines
-from tests.support.node_builders import placing_queue
+from tests.rollouts.sites import GRACEFUL, ROLLOUT
+from tests.rollouts.systems import AGENT, agent
 from tests.support.queues import whole_queue
-
-GRACEFUL = {"gracePeriodSeconds": 30}
-ROLLOUT = "system/default/agent"
-
-
-class Site:
-    def __init__(self, service):
-        self.service = service
-        self.apply(*placing_queue(), *machines("a", "b", "c"))
-
-    def apply(self, *manifests):
-        applied = self.service.apply(list(manifests))
-        self.service.settle()
-        return applied
-
-    def instances(self, selector="queueing/system-workload=agent"):
-        def read(transaction):
-            found, _ = workloads.page(transaction, workloads.Filter(labels=read_label_selector(selector)), 0, 1000)
-            return [workload_view(each, transaction.catalog) for each in found]
-
-        return self.service.database.read(read)
-
-    def on(self, node, state="Admitted"):
-        (found,) = [each for each in self.instances(f"{NODE}={node}") if each["state"] == state]
-        return found
-
-    def running(self):
-        admitted = [each for each in self.instances() if each["state"] == "Admitted"]
-        return {
-            node: each["podSets"][0]["image"]
-            for each in admitted
-            for node in each["admission"]["podSets"]["main"]["nodes"]
-        }
-
-    def start(self, *nodes):
-        for node in nodes:
-            self.service.change(self.on(node)["name"], partial(running.ready, fence=Fence(attempt=1)))
-            self.service.settle()
-
-    def roll_out(self, manifest):
-        self.apply(manifest)
-        self.start("a", "b", "c")
-
-    def shows(self, *fields):
-        status = rollouts.status(self.service, "default", "agent")
-        return tuple(status[each] for each in fields)
-
-    def fire_timer(self):
-        self.service.sql("UPDATE rollouts SET due_at = now() WHERE due_at IS NOT NULL")
-        assert sweeping.overdue(self.service, 0).rollouts
-        sweeping.wake_rollouts(self.service)
-        assert sweeping.overdue(self.service, 0).domains == [ROLLOUT]
-
-
-@pytest.fixture
-def site(service):
-    return Site(service)
 
 
 def test_an_agent_finds_its_instance_and_what_to_run(site):
