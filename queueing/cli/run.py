@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli import completion, placing
+from queueing.cli import workload_flags as flags
 from queueing.cli.connection import connect
 from queueing.cli.help import Command
 from queueing.cli.options import Namespace
 from queueing.cli.output import note
-from queueing.cli.workloads import pairs, seconds
+from queueing.cli.workloads import whole_seconds
 from queueing.model.errors import QueueingError
 
 
@@ -20,35 +20,29 @@ class RunCommand(Command):
 
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Run as it is, without a shell.")],
-    queue: Annotated[
-        str, typer.Option("--queue", "-q", autocompletion=completion.local_queues, help="The LocalQueue.")
-    ],
-    request: Annotated[
-        list[str], typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable.")
-    ],
-    name: Annotated[str | None, typer.Option(help="Generated, unless given.")] = None,
+    queue: Annotated[str, flags.QUEUE],
+    request: Annotated[list[str], flags.REQUEST],
+    name: flags.Name = None,
     namespace: Namespace = "default",
     count: Annotated[
         int | None, typer.Option(min=1, help="How many pods to charge for. The command runs once.")
     ] = None,
-    priority: Annotated[int | None, typer.Option(help="Higher goes first.")] = None,
-    priority_class: Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")] = None,
-    label: Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")] = None,
+    priority: flags.Priority = None,
+    priority_class: flags.PriorityClass = None,
+    label: flags.Labels = None,
     allowed_flavor: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Use no other flavors. Repeatable.")
     ] = None,
-    require_topology: placing.RequireTopology = None,
-    prefer_topology: placing.PreferTopology = None,
-    unconstrained_topology: placing.UnconstrainedTopology = False,
-    node: placing.NodeName = None,
-    min_availability: placing.MinAvailability = None,
+    require_topology: flags.RequireTopology = None,
+    prefer_topology: flags.PreferTopology = None,
+    unconstrained_topology: flags.UnconstrainedTopology = False,
+    node: flags.NodeName = None,
+    min_availability: flags.MinAvailability = None,
     lease: Annotated[
         str, typer.Option(metavar="DURATION", help="Its quota is freed this long after the last heartbeat.")
     ] = "60s",
     grace_period: Annotated[str, typer.Option(metavar="DURATION", help="From SIGTERM to SIGKILL.")] = "30s",
-    max_time: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="The longest it may run, summed over attempts.")
-    ] = None,
+    max_time: flags.MaxTime = None,
 ) -> None:
     """Run a command once it is admitted, and again after each eviction.
 
@@ -60,19 +54,12 @@ def run(
     flavors = allowed_flavor and [each.strip() for each in ",".join(allowed_flavor).split(",")]
     fields = {
         "namespace": namespace,
-        "name": name,
         "generateName": "run-" if name is None else None,
-        "queue": queue,
-        "requests": pairs(request, "--request", "cpu=2"),
-        "count": count,
-        "priority": priority,
-        "priorityClass": priority_class,
-        "labels": pairs(label, "--label", "team=vision") if label else None,
-        **placing.fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
+        **flags.fields(name, queue, request, count, priority, priority_class, label, max_time),
+        **flags.placing_fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
         "allowedFlavors": flavors or None,
         "leaseSeconds": whole_seconds(lease, "--lease", least=1),
         "gracePeriodSeconds": whole_seconds(grace_period, "--grace-period", least=0),
-        "maximumExecutionTimeSeconds": None if max_time is None else whole_seconds(max_time, "--max-time", least=1),
     }
     workload = {field: value for field, value in fields.items() if value is not None}
     try:
@@ -82,12 +69,6 @@ def run(
         _tell(f"error: {error.detail}")
         raise typer.Exit(running.REFUSED) from None
     raise typer.Exit(running.run(url, token, workload, command, _tell))
-
-
-def whole_seconds(text: str, option: str, least: int) -> int:
-    if not (amount := float(seconds(text, option))).is_integer() or amount < least:
-        raise typer.BadParameter(f"{text!r} should be whole seconds, and at least {least}.", param_hint=option)
-    return int(amount)
 
 
 def _tell(text: str) -> None:

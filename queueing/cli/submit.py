@@ -4,40 +4,30 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli import completion, placing
+from queueing.cli import workload_flags as flags
 from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.dry_run import print_prospect, rehearse_files
 from queueing.cli.exits import Code, Usage
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import Output
 from queueing.cli.output import Format, say, warn
-from queueing.cli.run import whole_seconds
 from queueing.cli.views import print_one
-from queueing.cli.workloads import pairs
 
 
 def submit(
-    queue: Annotated[
-        str | None,
-        typer.Option("--queue", "-q", autocompletion=completion.local_queues, help="The LocalQueue."),
-    ] = None,
-    request: Annotated[
-        list[str] | None,
-        typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable."),
-    ] = None,
-    name: Annotated[str | None, typer.Option(help="Generated, unless given.")] = None,
+    queue: Annotated[str | None, flags.QUEUE] = None,
+    request: Annotated[list[str] | None, flags.REQUEST] = None,
+    name: flags.Name = None,
     count: Annotated[int | None, typer.Option(help="How many pods; 1 unless given.")] = None,
-    priority: Annotated[int | None, typer.Option(help="Higher goes first.")] = None,
-    priority_class: Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")] = None,
-    label: Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")] = None,
-    max_time: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="The longest it may run, summed over attempts.")
-    ] = None,
-    require_topology: placing.RequireTopology = None,
-    prefer_topology: placing.PreferTopology = None,
-    unconstrained_topology: placing.UnconstrainedTopology = False,
-    node: placing.NodeName = None,
-    min_availability: placing.MinAvailability = None,
+    priority: flags.Priority = None,
+    priority_class: flags.PriorityClass = None,
+    label: flags.Labels = None,
+    max_time: flags.MaxTime = None,
+    require_topology: flags.RequireTopology = None,
+    prefer_topology: flags.PreferTopology = None,
+    unconstrained_topology: flags.UnconstrainedTopology = False,
+    node: flags.NodeName = None,
+    min_availability: flags.MinAvailability = None,
     filename: Annotated[
         list[str] | None,
         typer.Option(
@@ -63,15 +53,8 @@ def submit(
 ) -> None:
     """Submit one workload, or all those in a file."""
     fields = {
-        "name": name,
-        "queue": queue,
-        "requests": pairs(request, "--request", "cpu=2") if request else None,
-        "count": count,
-        "priority": priority,
-        "priorityClass": priority_class,
-        "labels": pairs(label, "--label", "team=vision") if label else None,
-        "maximumExecutionTimeSeconds": None if max_time is None else whole_seconds(max_time, "--max-time", least=1),
-        **placing.fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
+        **flags.fields(name, queue, request, count, priority, priority_class, label, max_time),
+        **flags.placing_fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
     }
     given = {field: value for field, value in fields.items() if value is not None}
     if filename:

@@ -126,6 +126,12 @@ def seconds(text: str, option: str) -> float:
     return sum(float(amount or 0) * size for amount, size in zip(match.groups(), _UNITS, strict=True))
 
 
+def whole_seconds(text: str, option: str, least: int) -> int:
+    if not (amount := float(seconds(text, option))).is_integer() or amount < least:
+        raise typer.BadParameter(f"{text!r} should be whole seconds, and at least {least}.", param_hint=option)
+    return int(amount)
+
+
 def pairs(texts: list[str], option: str, example: str) -> dict[str, str]:
     """Reads `a=1`, also several with commas between them."""
     found: dict[str, str] = {}
