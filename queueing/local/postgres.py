@@ -50,6 +50,8 @@ class Postgres(Child):
             "max_connections": 300,
             "shared_buffers": "256MB",
             "max_wal_size": "2GB",
+            # Compiling a statement can take seconds, and none of ours runs long enough to win them back.
+            "jit": "off",
             "fsync": "on" if self._durable else "off",
         }
         with self._account.reach(self._data) as (data, descriptor):
