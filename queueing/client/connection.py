@@ -33,9 +33,9 @@ class Connection:
             "trust_env": base.host not in _LOOPBACK,
             # Long polls must never keep a heartbeat waiting for a connection.
             "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+            # Plain HTTP needs no certificates, and reading them takes longer than most calls.
+            "verify": _trusted() if base.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         }
-        if base.scheme == "https":
-            self._http_options["verify"] = _trusted()
 
     def with_options(self, *, timeout: float | None = None, retry_seconds: float | None = None) -> Self:
         """A client with other limits, on the same connections. Close only the original."""
