@@ -5,15 +5,18 @@ import asyncio
 import signal
 import socket
 
-import uvicorn
+from queueing.loading import loading
 
-from api.app import create_app
-from api.backend import CONNECTIONS
-from api.contact import keep_contact
-from api.corking import CorkedProtocol
-from queueing import broker, logs, settings, tuning
-from queueing.service.context import Service
-from queueing.store.database import Database
+with loading():
+    import uvicorn
+
+    from api.app import create_app
+    from api.backend import CONNECTIONS
+    from api.contact import keep_contact
+    from api.corking import CorkedProtocol
+    from queueing import broker, logs, settings, tuning
+    from queueing.service.context import Service
+    from queueing.store.database import Database
 
 
 def main() -> None:

@@ -4,14 +4,17 @@ import argparse
 import os
 from pathlib import Path
 
-from queueing import broker, logs, settings, tuning
-from queueing.service.context import Service
-from queueing.store.database import Database
-from workers.app import create_app
-from workers.hooks import HookCaller
-from workers.passes import Passes
-from workers.presence import Presence
-from workers.sweep import Sweep
+from queueing.loading import loading
+
+with loading():
+    from queueing import broker, logs, settings, tuning
+    from queueing.service.context import Service
+    from queueing.store.database import Database
+    from workers.app import create_app
+    from workers.hooks import HookCaller
+    from workers.passes import Passes
+    from workers.presence import Presence
+    from workers.sweep import Sweep
 
 QUEUES = (broker.ADMISSION_QUEUE, broker.HOOKS_QUEUE)
 

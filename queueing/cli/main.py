@@ -4,6 +4,7 @@ import sys
 
 # Loading takes long enough for a Ctrl-C to land in it.
 try:
+    import gc
     import io
     import os
     from collections.abc import Sequence
@@ -139,7 +140,11 @@ def exit_code_of(arguments: Sequence[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Most of a command's time goes to imports, which leave little garbage to search for, then or on the way out.
+    gc.set_threshold(100_000)
     try:
         sys.exit(exit_code_of(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()
