@@ -7,6 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from queueing.loading import loading
+from tests.support.dealing import Dealer, slow_first
 from tests.support.servers import Databases, new_postgres, new_redis, running
 from tests.support.stack import Stack
 
@@ -20,6 +22,21 @@ def pytest_configure(config):
         del os.environ[name]
     # Tests start many Python processes, and each would compile its imports anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with loading():
+        return (yield)
+
+
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):
+        slow_first(items)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Dealer(config, log) if config.getvalue("dist") == "load" else None
 
 
 def pytest_collection_finish():

@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -90,9 +91,14 @@ def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis)
         check = subprocess.run(command, shell=kind == "CMD-SHELL", env=environment(name), capture_output=True)
         return check.returncode == 0
 
+    def in_a_while(name):
+        # Each check is a process, and one after another they would take as much CPU as the start that they await.
+        time.sleep(0.3)
+        return healthy(name)
+
     def service(name):
         assert not healthy(name)
-        return running(Program(name, tmp_path, services[name]["command"], environment(name), lambda: healthy(name)))
+        return running(Program(name, tmp_path, services[name]["command"], environment(name), lambda: in_a_while(name)))
 
     with ExitStack() as started:
         started.enter_context(running(postgres))

@@ -52,8 +52,14 @@ class Databases:
         migrate(url)
         return url.rpartition("/")[2]
 
+    @cached_property
+    def _strategy(self):
+        """Copying files is a quarter cheaper than what Postgres does by default from 15 on."""
+        with psycopg.connect(self.postgres.url()) as connection:
+            return "STRATEGY FILE_COPY" if connection.info.server_version >= 150000 else ""
+
     def _create(self, name, template):
-        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template} {self._strategy}")
         return self.postgres.url(name)
 
     def _execute(self, statement):

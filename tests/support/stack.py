@@ -46,7 +46,7 @@ class Stack:
         """A client of one API process, with the admin token."""
         headers = {"Authorization": f"Bearer {self.token}"}
         return self._cleanup.enter_context(
-            httpx2.Client(base_url=api.url, headers=headers, timeout=60, trust_env=False)
+            httpx2.Client(base_url=api.url, headers=headers, timeout=60, trust_env=False, verify=False)
         )
 
     def add_worker(self, queues=None):

@@ -13,6 +13,7 @@ REMEDY = (
     "or `.venv/bin/playwright install --with-deps chromium`), or set CHROMIUM to its path."
 )
 _NAMES = (
+    "chromium-headless-shell",  # The same engine without the browser's own windows, which cost more than our pages.
     "chromium",
     "chromium-browser",
     "google-chrome",
