@@ -9,20 +9,20 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from queueing.placement.site import Site
-from queueing.scheduling.forecast import BareNodes, Forecast, placed_plan
+from queueing.placement.site import Refusal, Site
+from queueing.scheduling.forecast import BareNodes, Forecast
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
-from queueing.scheduling.node_planning import NodePlanner
-from queueing.scheduling.planning import Plan, Planner
+from queueing.scheduling.node_planning import plan_head
+from queueing.scheduling.planning import Plan, following_bookmarks
 from queueing.scheduling.restraints import Restraints
-from queueing.scheduling.snapshot import Booking, Outline
+from queueing.scheduling.snapshot import Booking
 from queueing.scheduling.usage import Usage
 
 if TYPE_CHECKING:
     from queueing.scheduling.domain import Domain
 
-_ENDINGS_A_PLAN, _BOOKMARKS = 10, 64
+_ENDINGS_A_PLAN = 10
 
 
 class Bookings:
@@ -40,6 +40,9 @@ class Bookings:
     def bare(self) -> Site:
         return Site(self._domain.catalog, BareNodes())
 
+    def current(self, queue: str) -> Forecast | None:
+        return self.forecasts.get(queue) if self._is_current else None
+
     def outdate(self) -> None:
         self._is_current = False
 
@@ -56,7 +59,8 @@ class Bookings:
         """Its plan if nobody used anything. None for one that no wait for others' quota can help."""
         if head not in self._on_empty or self._domain.catalog.budgets:  # Only a balance changes during a pass.
             self.effort += 1
-            self._on_empty[head] = placed_plan(self._plan, head, Usage.empty(self._domain.forest.nodes), self.bare)
+            site = self.bare if self._places(head) else None
+            self._on_empty[head] = self._plan(head, Usage.empty(self._domain.forest.nodes), site)
         return self._on_empty[head]
 
     def renew(self) -> bool:
@@ -64,7 +68,7 @@ class Bookings:
         if self._is_current or not self.stored:
             return False
         before, now = self.stored, self._domain.journal.now
-        self.forecasts, self._is_current = {}, True
+        self.forecasts, self._is_current = {}, True  # Each is made as if there were no other, old or new.
         self.forecasts = {queue: found for queue, each in before.items() if (found := self._forecast(queue, each))}
         self.stored = {}
         for queue, forecast in self.forecasts.items():
@@ -93,13 +97,6 @@ class Bookings:
     def is_behind(self, head: Waiter) -> bool:
         return bool(self.forecasts) and self._stands_behind(head) and not self._has_preempted(head)
 
-    def is_ahead_of(self, queue: str, outline: Outline) -> bool:
-        """Whether every shape from that one on is sure to stand behind the queue's booking."""
-        forecast = self.forecasts.get(queue)
-        if forecast is None or queue in self._domain.past_use:
-            return False
-        return forecast.head.place[:2] < (-outline.priority, outline.first)
-
     @contextmanager
     def keeping_nodes(self, head: Waiter) -> Iterator[None]:
         """Shows as taken the room that the booking of its queue needs, if the head would still be there."""
@@ -112,38 +109,44 @@ class Bookings:
         else:
             yield
 
-    def note_grant(self, plan: Plan) -> None:
+    def note_grant(self, plan: Plan, has_preempted: bool) -> None:
         for forecast in self.forecasts.values():
             if forecast.head is not plan.head:
                 forecast.note_grant(plan.head.workload, plan.queue, plan.demand)
+            # A grant that a booking has allowed cannot move it. On nodes, the room that it keeps must be found again.
+            is_allowed = forecast.queue is plan.queue and not has_preempted and self._stands_behind(plan.head)
+            if not is_allowed or self._domain.places:
+                self.outdate()
 
     def _forecast(self, queue: str, booking: Booking) -> Forecast | None:
         domain = self._domain
         head = domain.lines.waiter(booking.workload_id, booking.variant)
         if head is None or queue not in domain.admitting or not domain.catalog.queue(queue).backfills:
             return None
-        if (on_empty := self.plan_on_empty(head)) is None:
-            return None
-        forecast = Forecast(domain.forest, domain.held, domain.site, domain.journal.now, head)
-        forecast.look_ahead(domain.holders, self._plan, on_empty)
-        self.effort += 1 + len(forecast.ended) // _ENDINGS_A_PLAN
-        return forecast
+        site = domain.site if self._places(head) else None
+        forecast = Forecast(domain.forest, domain.held, site, domain.journal.now, head)
+        could_fit = forecast.look_ahead(domain.holders, self._plan, self.plan_on_empty)
+        self.effort += 1 + forecast.endings_seen // _ENDINGS_A_PLAN
+        return forecast if could_fit else None
 
-    def _plan(self, head: Waiter, usage: Usage, site: Site) -> Plan:
-        """Follows its bookmarks, as the rounds would."""
-        domain, tried = self._domain, [dict[tuple[str, int], int]()]
-        grader, allows = (
-            domain.grader(head, usage, is_peaceful=True),
-            Restraints(domain.purse, head, ()) if domain.purse.covers(head.workload) else None,
-        )
-        while True:
-            if grader.candidates.rules.placing:
-                plan = NodePlanner(site, grader, head, tried[-1], None, allows).plan()
-            else:
-                plan = Planner(domain.catalog, grader, head, tried[-1], None, allows).plan()
-            if plan.viable or plan.bookmarks in tried or len(tried) >= _BOOKMARKS:
-                return plan
-            tried.append(plan.bookmarks)
+    def _plan(self, head: Waiter, usage: Usage, site: Site | None) -> Plan | None:
+        """With its nodes. None unless it is viable."""
+        domain = self._domain
+        grader = domain.grader(head, usage, is_peaceful=True)
+        allows = Restraints(domain.purse, head, ()) if domain.purse.covers(head.workload) else None
+        for plan in following_bookmarks(lambda each: plan_head(domain.catalog, site, grader, head, each, None, allows)):
+            if plan.viable:
+                break
+        else:
+            return None
+        if site and plan.is_on_nodes:
+            if isinstance(placed := site.place(head.workload, plan.assignment), Refusal):
+                return None
+            plan.assignment = placed
+        return plan
+
+    def _places(self, head: Waiter) -> bool:
+        return bool(self._domain.catalog.queue(head.workload.cluster_queue).placing)
 
     def _is_booked(self, head: Waiter) -> bool:
         booking = self.stored.get(head.workload.cluster_queue)

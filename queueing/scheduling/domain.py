@@ -1,27 +1,27 @@
 """A domain as a pass sees it: the snapshot, plus all that the pass has decided so far."""
 
 from collections.abc import Container, Iterable
-from functools import cached_property
+from functools import cached_property, partial
+from weakref import proxy
 
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.standing import competes
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Assignment, Variant, Workload
+from queueing.model.workload import Assignment, Workload
 from queueing.placement.site import Site
 from queueing.scheduling.bookings import Bookings
 from queueing.scheduling.candidates import Candidates
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.holders import Holders
 from queueing.scheduling.line import Lines, Waiter
-from queueing.scheduling.node_planning import NodePlanner
-from queueing.scheduling.outlines import Ceiling, ceiling_of
+from queueing.scheduling.node_planning import plan_head
 from queueing.scheduling.past_use import PastUse
-from queueing.scheduling.planning import Bookmarks, Plan, Planner
+from queueing.scheduling.planning import Bookmarks, Plan
 from queueing.scheduling.purse import Purse
 from queueing.scheduling.restraints import Restraints
 from queueing.scheduling.roster import Roster
-from queueing.scheduling.snapshot import Decisions, Outline, QueueState, Snapshot
+from queueing.scheduling.sieve import sieve_for
+from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.scheduling.tree import forest_of
 from queueing.scheduling.usage import Usage
 
@@ -41,24 +41,16 @@ class Domain:
         }
         self.past_use = PastUse(catalog, snapshot.queues, journal.now)
         self.purse = Purse(catalog, snapshot.backlog, journal.now)
-        self.lines = Lines(
-            snapshot.backlog,
-            self.roster,
-            snapshot.open_shapes,
-            self.admitting,
-            self.forest.queues if len(self.forest.queues) == 1 else (),
-            self.is_served,
-            self.has_lapsed,
-            self._ceiling,
-            self.past_use,
-        )
+        # A cycle would leave all that a pass has read to the garbage collector, which makes a pass a third dearer.
+        itself = proxy(self)
+        self.lines = Lines(snapshot, journal, self.roster, self.admitting, partial(sieve_for, itself), self.past_use)
         self.holders = Holders(snapshot.backlog, self.roster, self.forest)
         self._backlog = snapshot.backlog
         self.places = snapshot.domain == catalog.placing_domain and bool(catalog.placing_queues)
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
         self.preemptors = {each.name: each.preemptor for each in snapshot.queues if each.preemptor}
-        self.bookings = Bookings(self, {each.name: each.booking for each in snapshot.queues if each.booking})
+        self.bookings = Bookings(itself, {each.name: each.booking for each in snapshot.queues if each.booking})
         self.epoch = snapshot.epoch
         self.starting: set[int] = set()
         self.wake_due = False
@@ -82,20 +74,6 @@ class Domain:
     def site(self) -> Site:
         return Site(self.catalog, self._backlog)
 
-    def is_served(self, workload: Workload) -> bool:
-        local = self.catalog.local_queue(workload.namespace, workload.queue)
-        return (
-            local is not None
-            and local.stop_policy == "None"
-            and self.catalog.serves(self.catalog.queue(workload.cluster_queue), workload.namespace)
-        )
-
-    def has_lapsed(self, workload: Workload, variant: Variant) -> bool:
-        """Its time as a migration target is over, but its timer has not yet taken it out of the line."""
-        if workload.due_at is None or workload.due_at > self.journal.now:
-            return False
-        return not competes(workload, variant, self.catalog.queue(workload.cluster_queue), self.journal.now)
-
     def is_gated(self, workload: Workload) -> bool:
         """Under blockAdmission, one workload starts at a time."""
         policy = self.catalog.configuration.pods_ready
@@ -114,7 +92,9 @@ class Domain:
         advances_epoch = False
         for wakeup in wakeups:
             queue = self.forest.queues[wakeup.cluster_queue]
-            self.held.remove(queue, wakeup.released)
+            if wakeup.released:
+                self.held.remove(queue, wakeup.released)
+                self.bookings.outdate()
             for local, amounts in wakeup.released_by.items():
                 self.past_use.release(queue.name, local, amounts)
             self.lines.open(queue.name, wakeup.shapes)
@@ -170,10 +150,10 @@ class Domain:
         grader, allows = self.grader(head, usage or self.held, gone), self.restraints(head)
         grader.candidates.spares_protected = not is_early
         if not grader.candidates.rules.placing:
-            plan = Planner(self.catalog, grader, head, bookmarks, chosen, allows).plan()
+            plan = plan_head(self.catalog, None, grader, head, bookmarks, chosen, allows)
         else:
             with self.bookings.keeping_nodes(head):
-                plan = NodePlanner(self.site, grader, head, bookmarks, chosen, allows).plan()
+                plan = plan_head(self.catalog, self.site, grader, head, bookmarks, chosen, allows)
         plan.has_spared, plan.is_early = grader.candidates.has_spared, is_early
         plan.objections = allows.objections if allows else ()
         return plan
@@ -218,9 +198,3 @@ class Domain:
             node_usage=self.site.changed_usage() if self.places else {},
             accounts=self.purse.changed(),
         )
-
-    def _ceiling(self, queue: str, first: Outline) -> Ceiling | None:
-        rules = self.catalog.queue(queue)
-        if rules.strict_fifo or (rules.backfills and not self.bookings.is_ahead_of(queue, first)):
-            return None
-        return ceiling_of(self.forest, self.held, self.holders, self.forest.queues[queue], first.priority)

@@ -15,7 +15,7 @@ from queueing.model.workload import Variant, Workload
 from queueing.scheduling.blockers import Blocker, Explanation, readable, time_of
 from queueing.scheduling.candidates import count_again
 from queueing.scheduling.domain import Domain
-from queueing.scheduling.line import Shape, Waiter
+from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.objections import of_own_booking
 from queueing.scheduling.planning import Plan
@@ -52,7 +52,7 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight 
         lasting += closing
         hope = hope or not (closing or any(each.reason in ("Rejected", "Pinned") for each in own))
         if variant.shape is not None and not (own or general or snapshot.wakeups):
-            own = [_passed_over(domain, sight, snapshot, _as_head(workload, variant))]
+            own = [_passed_over(domain, sight, snapshot, Waiter.outside_the_line(workload, variant))]
         for blocker in own:
             blocker.variant = variant.name if queue.race else None
             blocker.flavor = blocker.flavor or variant.flavor
@@ -135,7 +135,7 @@ def _of_variant(
             yield Blocker(
                 "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
             )
-        yield from _of_plan(domain, sight, _as_head(workload, variant), lasting)
+        yield from _of_plan(domain, sight, Waiter.outside_the_line(workload, variant), lasting)
 
 
 def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
@@ -148,10 +148,6 @@ def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
 
 def _plan(domain: Domain, head: Waiter) -> Plan:
     return domain.plan(head, {})
-
-
-def _as_head(workload: Workload, variant: Variant) -> Waiter:
-    return Waiter(workload, variant, Shape(0, workload.cluster_queue, None))
 
 
 def _of_plan(domain: Domain, sight: Sight, head: Waiter, lasting: list[Blocker]) -> Iterator[Blocker]:

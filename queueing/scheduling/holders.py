@@ -14,6 +14,7 @@ from queueing.scheduling.tree import Forest, Node
 
 _FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_PAGE = 4, 16, 1024
 _BEFORE_EVERY_HOLDER = (-(2**31), -(2**63))
+_BEFORE_EVERY_END = (datetime.min.replace(tzinfo=UTC), 0)
 _HIGHEST_PRIORITY = 2**31 - 1
 _by_order, _by_end = attrgetter("order"), attrgetter("end")
 
@@ -61,27 +62,24 @@ class Holders:
         self._staying: dict[Node, _Staying] = defaultdict(_Staying)
         self._tracked: dict[int, list[Holder]] = {}
         self.leaving: dict[Node, list[Holder]] = defaultdict(list)
-        self._ending: list[Holder] = []
-        self._ending_cursor: tuple[datetime, int] | None = (datetime.min.replace(tzinfo=UTC), 0)
-        """Those up to it are all known. None once all are."""
+        self._ending: list[tuple[Workload, str]] = []
+        self._ending_cursor: tuple[datetime, int] | None = _BEFORE_EVERY_END
+        """Those up to it have been read. None once all have."""
         self._ending_page = _FIRST_ENDING_PAGE
         self.likely: Callable[[], Mapping[Node, float]] = dict
         """The queues that are likely to be asked about next, with their limits. They join the next read."""
 
     def track(self, workload: Workload) -> None:
         """Put the workload's holdings where they now belong."""
-        for holder in self._tracked.pop(workload.id, ()):
+        for holder in self._tracked.get(workload.id, ()):
             known = self._list_for(holder)
             del known[bisect_left(known, holder.order, key=_by_order)]
-            if holder.end:
-                del self._ending[bisect_left(self._ending, holder.end, key=_by_end)]
         queue = self._forest.queues[workload.cluster_queue]
-        if holders := [Holder(workload, variant, queue) for variant in workload.variants if variant.holds_quota]:
-            self._tracked[workload.id] = holders
-            for holder in holders:
+        holders = self._tracked[workload.id] = []
+        for variant in workload.variants:
+            if variant.holds_quota:
+                holders.append(holder := Holder(workload, variant, queue))
                 insort(self._list_for(holder), holder, key=_by_order)
-                if holder.end:
-                    insort(self._ending, holder, key=_by_end)
 
     def with_any(self, limits: Mapping[Node, float]) -> list[Node]:
         """The queues that have a leaving holder, or one at or below their limit of priority. All are read at once."""
@@ -107,26 +105,34 @@ class Holders:
                 return
 
     def ending(self) -> Iterator[Holder]:
-        """Those of the whole domain that are sure to end, the earliest first."""
-        index = 0
-        while True:
-            cursor = self._ending_cursor
-            if index < len(self._ending) and (cursor is None or _by_end(self._ending[index]) <= cursor):
-                yield self._ending[index]
-                index += 1
-            elif cursor is None:
-                return
-            else:
-                self._read_ending(cursor)
+        """Those of the whole domain that are sure to end, the earliest first. It tracks none that it reads."""
+        tracked = [each for holders in self._tracked.values() for each in holders if each.end]
+        tracked.sort(key=_by_end, reverse=True)
+        index, stored = 0, self._ending
+        while index < len(stored) or self._read_ending():
+            workload, name = stored[index]
+            index += 1
+            if workload.id not in self._tracked:
+                variant = workload.variant(name)
+                assert variant is not None
+                holder = Holder(workload, variant, self._forest.queues[workload.cluster_queue])
+                while tracked and _by_end(tracked[-1]) < holder.end:
+                    yield tracked.pop()
+                yield holder
+        yield from reversed(tracked)
 
-    def _read_ending(self, after: tuple[datetime, int]) -> None:
-        page, self._ending_cursor = self._backlog.ending(after, self._ending_page), None
+    def _read_ending(self) -> bool:
+        """False when there are no more."""
+        if self._ending_cursor is None:
+            return False
+        page, self._ending_cursor = self._backlog.ending(self._ending_cursor, self._ending_page), None
         if len(page) == self._ending_page:
             last = page[-1][0].variant(page[-1][1])
             assert last is not None and last.ends_by is not None and last.reservation is not None
             self._ending_cursor = last.ends_by, last.reservation
             self._ending_page = min(self._ending_page * 4, _LARGEST_PAGE)
-        self._meet(page)
+        self._ending += page
+        return bool(page)
 
     def _meet(self, page: list[tuple[Workload, str]]) -> None:
         for stored, _ in page:

@@ -2,35 +2,38 @@
 
 A line is read only as far as it is needed. Each shape's variants arrive in pages, and a marker in the line stands where
 the unread ones would begin; reaching it reads the next page. Shapes too are read a batch at a time, in the order of
-their outlines, and after the first batch those that cannot fit are parked again unread.
+their outlines, and after the first batch those that cannot fit are parked again unread. In a queue that has its domain
+to itself, a wake mostly leaves those parked in the first place.
 
 A queue that orders its LocalQueues by their past use has a lane for each. Any other queue is one lane.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from itertools import count
 
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.standing import competes
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.outlines import Ceiling, exceeds, outline_of
+from queueing.scheduling.outlines import outline_of
 from queueing.scheduling.past_use import PastUse
 from queueing.scheduling.roster import Roster
-from queueing.scheduling.snapshot import Backlog, Outline, ShapePage, StoredShape
+from queueing.scheduling.sieve import Sieve
+from queueing.scheduling.snapshot import Outline, ShapePage, Snapshot, StoredShape
 
 SHAPES_AT_ONCE = 64
 _FIRST_SHAPES_ALONE = 2
 """A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
 """
-_SHAPES_WITHOUT_A_CEILING = 8
+_SHAPES_WITHOUT_A_SIEVE = 8
 _FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
 
 class Shape:
     __slots__ = (
-        "aside", "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked", "queue",
-        "stored",
+        "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked", "queue", "stored"
     )  # fmt: skip
 
     def __init__(self, key: int, queue: str, stored: StoredShape | None) -> None:
@@ -47,8 +50,6 @@ class Shape:
         self.members = 0
         self.held_back = False
         """It has variants that stand in no line, because their LocalQueue is stopped or their namespace not served."""
-        self.aside: list[Entry] = []
-        """Entries taken out of the line while it is parked."""
 
     @property
     def is_unread(self) -> bool:
@@ -65,6 +66,11 @@ class Waiter:
         self.place = _place(variant)
         self.waits = True
 
+    @classmethod
+    def outside_the_line(cls, workload: Workload, variant: Variant) -> "Waiter":
+        """To plan it as if it were its queue's head."""
+        return cls(workload, variant, Shape(0, workload.cluster_queue, None))
+
 
 Entry = tuple[int, int, int, int, Shape, Waiter | None]
 """A place in line, a tie-breaker, and who stands there: nobody, for a marker."""
@@ -77,27 +83,23 @@ def _place(variant: Variant) -> tuple[int, int, int]:
 class Lines:
     def __init__(
         self,
-        backlog: Backlog,
+        snapshot: Snapshot,
+        journal: Journal,
         roster: Roster,
-        open_shapes: list[StoredShape],
         queues: set[str],
-        alone: Container[str],
-        is_served: Callable[[Workload], bool],
-        has_lapsed: Callable[[Workload, Variant], bool],
-        ceiling: Callable[[str, Outline], Ceiling | None],
+        sieve: Callable[[str, Outline | None], Sieve | None],
         past_use: PastUse,
     ) -> None:
-        self._backlog = backlog
+        self._backlog = snapshot.backlog
+        self._catalog = journal.catalog
+        self._now = journal.now
         self._roster = roster
         self._queues = queues
         """Those that admit. The shapes of the others are tracked, but never read."""
-        self._alone = alone
-        self._is_served = is_served
-        self._has_lapsed = has_lapsed
-        self._ceiling = ceiling
-        """For a queue, from an outline on. None where every shape must be read."""
+        self._is_alone = len(snapshot.queues) == 1
+        self._sieve = sieve
         self._past_use = past_use
-        self._shapes = {each.key: Shape(each.key, each.cluster_queue, each) for each in open_shapes}
+        self._shapes = {each.key: Shape(each.key, each.cluster_queue, each) for each in snapshot.open_shapes}
         self._opened = list(self._shapes.values())
         """Unread shapes that have yet to be sorted into the next two."""
         self._unread: list[Shape] = []
@@ -106,7 +108,10 @@ class Lines:
         self._deep: set[str] = set()
         """Lanes whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
-        self._knows_parked = False
+        self._unmet: list[StoredShape] | None = None
+        """From the first wake on, the stored parked shapes that every wake has ruled out."""
+        self._aside: dict[Shape, list[Entry]] = defaultdict(list)
+        """Entries taken out of the line while their shape is parked."""
         self._lines: dict[str, list[Entry]] = defaultdict(list)
         self._waiters: dict[int, dict[str, Waiter]] = {}
         self._ticks = count()
@@ -144,7 +149,7 @@ class Lines:
     def track(self, workload: Workload) -> None:
         """Put the workload's variants where they now belong."""
         known = self._waiters.setdefault(workload.id, {})
-        for name, waiter in list(known.items()):
+        for name, waiter in list(known.items()) if known else ():
             if waiter.variant.shape != waiter.shape.key or _place(waiter.variant) != waiter.place:
                 waiter.waits = False
                 waiter.shape.members -= 1
@@ -183,13 +188,15 @@ class Lines:
         self._wake(lambda shape: shape.outline is None or shape.outline.is_attracted)
 
     def _wake(self, is_wanted: Callable[[Shape], bool]) -> None:
-        if not self._knows_parked:
-            self._knows_parked = True
-            for stored in self._backlog.parked_shapes():
-                if (shape := self._shapes.get(stored.key)) is None:
-                    self._meet(stored.key, stored.cluster_queue, stored)
-                else:
-                    shape.stored = stored
+        unmet, self._unmet = self._backlog.parked_shapes() if self._unmet is None else self._unmet, []
+        rules_out = self._sieve(unmet[0].cluster_queue, None) if unmet and self._is_alone else None
+        for stored in unmet:
+            if (shape := self._shapes.get(stored.key)) is not None:
+                shape.stored = stored
+            elif rules_out and stored.outline and rules_out(stored.outline):
+                self._unmet.append(stored)
+            else:
+                self._meet(stored.key, stored.cluster_queue, stored)
         self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
@@ -201,9 +208,10 @@ class Lines:
     def changes(self) -> tuple[list[StoredShape], list[int]]:
         """The shapes to store, and the keys of those that are empty."""
         firsts: dict[Shape, Waiter] = {}
-        for waiter in (each for known in self._waiters.values() for each in known.values()):
-            if waiter.shape not in firsts or waiter.place < firsts[waiter.shape].place:
-                firsts[waiter.shape] = waiter
+        for known in self._waiters.values():
+            for waiter in known.values():
+                if waiter.shape not in firsts or waiter.place < firsts[waiter.shape].place:
+                    firsts[waiter.shape] = waiter
         changed, emptied = [], []
         for shape in self._shapes.values():
             if shape.complete and not shape.members and not shape.held_back:
@@ -227,6 +235,20 @@ class Lines:
     def lane(self, workload: Workload) -> str:
         return workload.local_queue if workload.cluster_queue in self._past_use else workload.cluster_queue
 
+    def _is_served(self, workload: Workload) -> bool:
+        local = self._catalog.local_queue(workload.namespace, workload.queue)
+        return (
+            local is not None
+            and local.stop_policy == "None"
+            and self._catalog.serves(self._catalog.queue(workload.cluster_queue), workload.namespace)
+        )
+
+    def _has_lapsed(self, workload: Workload, variant: Variant) -> bool:
+        """Its time as a migration target is over, but its timer has not yet taken it out of the line."""
+        if workload.due_at is None or workload.due_at > self._now:
+            return False
+        return not competes(workload, variant, self._catalog.queue(workload.cluster_queue), self._now)
+
     def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
         shape = self._shapes[key] = Shape(key, queue, stored)
@@ -239,14 +261,13 @@ class Lines:
         shape.parked = False
         if shape.is_unread:
             self._opened.append(shape)
-        aside, shape.aside = shape.aside, []
-        for entry in aside:
+        for entry in self._aside.pop(shape, ()):
             self._insert(entry)
 
     def _insert(self, entry: Entry) -> None:
         shape = entry[4]
         if shape.parked:
-            shape.aside.append(entry)
+            self._aside[shape].append(entry)
         elif shape.queue in self._queues:
             heappush(self._lines[shape.lane], entry)
 
@@ -271,11 +292,11 @@ class Lines:
         later = self._later.get(lane)
         if not later or (head is not None and head.place[:2] < later[-1][:2]):
             return False
-        ceiling, size, queue = None, SHAPES_AT_ONCE, later[-1][3].queue
+        rules_out, size = None, SHAPES_AT_ONCE
         if lane in self._deep:
-            ceiling = self._ceiling(queue, Outline(-later[-1][0], later[-1][1], {}))
-            size = size if ceiling is not None else min(size, _SHAPES_WITHOUT_A_CEILING)
-        elif queue in self._alone:
+            rules_out = self._sieve(later[-1][3].queue, Outline(-later[-1][0], later[-1][1], {}))
+            size = size if rules_out else min(size, _SHAPES_WITHOUT_A_SIEVE)
+        elif self._is_alone:
             size = min(size, _FIRST_SHAPES_ALONE)
         self._deep.add(lane)
         batch: list[Shape] = []
@@ -283,7 +304,7 @@ class Lines:
             shape = later.pop()[3]
             if shape.outline is None or shape.parked or not shape.is_unread:
                 continue
-            if ceiling is not None and exceeds(shape.outline, ceiling) and not shape.members:
+            if rules_out and not shape.members and rules_out(shape.outline):
                 self.park(shape)
             else:
                 batch.append(shape)
@@ -297,7 +318,7 @@ class Lines:
         while line:
             shape, waiter = line[0][4:]
             if shape.parked:
-                shape.aside.append(heappop(line))
+                self._aside[shape].append(heappop(line))
             elif waiter is None:
                 heappop(line)
                 self._unread.append(shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from queueing.model.catalog import Catalog
 from queueing.model.pairs import Pair, split
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment
@@ -12,6 +13,21 @@ from queueing.scheduling.grading import Grader
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks, Plan, Planner, Restraint
 from queueing.scheduling.room import RoomOnNodes
+
+
+def plan_head(
+    catalog: Catalog,
+    site: Site | None,
+    grader: Grader,
+    head: Waiter,
+    bookmarks: Bookmarks,
+    chosen: Assignment | None,
+    allows: Restraint | None,
+) -> Plan:
+    """Without a site, quota alone decides."""
+    if site is None:
+        return Planner(catalog, grader, head, bookmarks, chosen, allows).plan()
+    return NodePlanner(site, grader, head, bookmarks, chosen, allows).plan()
 
 
 class NodePlanner(Planner):

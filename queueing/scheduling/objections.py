@@ -20,13 +20,13 @@ def of_own_booking(booked: Forecast) -> Blocker:
     return Blocker("Reservation", message, until=booked.at)
 
 
-def of_objection(objection: Objection, workload: Workload, sight: Sight, now: datetime) -> Blocker:
+def of_objection(objection: Objection, workload: Workload, has_checks: bool, sight: Sight, now: datetime) -> Blocker:
     if isinstance(objection, Overspend):
         return _of_overspend(objection, now)
     who, at = sight.name_of(objection.head.workload), objection.at
     if workload.hold_seconds is None:
         why = "it has no time limit"
-    elif objection.counts_as_endless(workload):
+    elif has_checks:
         why = "its checks leave open when it would end"
     else:
         why = f"it could run for {timedelta(seconds=workload.hold_seconds)}"

@@ -92,7 +92,6 @@ def _play_rounds(domain: Domain, max_changes: int) -> bool:
         plans += len(round.heads)
         if round.changes:
             failures = set()
-            domain.bookings.outdate()
         if round.changes or round.parked:
             # Only after progress, so that the next pass never has the same work before it.
             if plans + _effort(domain) >= max_changes * PLANS_A_CHANGE:

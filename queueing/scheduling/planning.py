@@ -1,7 +1,7 @@
 """Planning a head: its flavors, its counts and its victims."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -24,6 +24,8 @@ Bookmarks = Mapping[tuple[str, int], int]
 """By pod set and resource group, the flavor at which the next round's scan starts."""
 Restraint = Callable[[Amounts, bool], bool]
 """Whether the head may have a demand that quota would allow, given also whether it borrows."""
+
+_MOST_BOOKMARKS = 64
 
 
 class Plan(Struct):
@@ -74,6 +76,16 @@ def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[
         group = next(index for index, each in enumerate(queue.groups) if not queue.placing.isdisjoint(each.flavors))
         grouped[group][queue.groups[group].resources[0]] = 0
     return grouped
+
+
+def following_bookmarks(plan_from: Callable[[Bookmarks], Plan]) -> Iterator[Plan]:
+    """The plans that one round after another would make of a head that stays in line."""
+    tried: list[Bookmarks] = [{}]
+    while True:
+        yield (plan := plan_from(tried[-1]))
+        if plan.bookmarks in tried or len(tried) >= _MOST_BOOKMARKS:
+            return
+        tried.append(plan.bookmarks)
 
 
 class Planner:

@@ -77,6 +77,7 @@ class Round:
                     self._handle(plan)
         if domain.places:
             self._nodes.close()
+        domain.holders.likely = dict
         self._conclude()
 
     def _own_victims(self) -> dict[Node, float]:
@@ -248,6 +249,7 @@ class Round:
         if plan.victims and not plan.is_early:
             self._domain.strike(head.workload)
             self._victims += ((victim, head) for victim in plan.victims)
+            self._domain.bookings.outdate()
         self._claim_nodes([plan.queue.name])
 
     def _grant(self, plan: Plan) -> None:
@@ -257,7 +259,7 @@ class Round:
         self._grants.append((plan, preempted))
         self._domain.purse.hold(plan.head.workload, plan.demand)
         self._domain.past_use.grant(plan.head.workload, plan.demand)
-        self._domain.bookings.note_grant(plan)
+        self._domain.bookings.note_grant(plan, preempted)
         if plan.is_on_nodes:
             self._domain.site.take(plan.head.workload, plan.assignment)
             self._domain.has_new_pods = True

@@ -124,7 +124,9 @@ class Shortfalls:
             yield from self._on_nodes(plan.assignment)
 
     def _worded(self, objection: Objection) -> Blocker:
-        return of_objection(objection, self._head.workload, self._sight, self._domain.journal.now)
+        return of_objection(
+            objection, self._head.workload, bool(self._rules.checks), self._sight, self._domain.journal.now
+        )
 
     def _on_nodes(self, assignment: Assignment) -> Iterator[Blocker]:
         with self._domain.bookings.keeping_nodes(self._head):

@@ -65,6 +65,8 @@ class Outline(Struct, frozen=True, array_like=True):
     """It has affinity, so that other pods' arrival may let it in."""
     local_queue: str | None = None
     """Where each has a line of its own."""
+    hold_seconds: int | None = None
+    """It is the same for the whole shape wherever it matters."""
 
 
 class StoredShape(Struct, frozen=True):

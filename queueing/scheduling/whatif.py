@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from itertools import count
 from operator import itemgetter
 
@@ -21,8 +22,9 @@ from queueing.model.workload import Assignment, Identity, Workload
 from queueing.scheduling.blockers import Blocker, time_of
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.explaining import explain
-from queueing.scheduling.line import Shape, Waiter
+from queueing.scheduling.line import Waiter
 from queueing.scheduling.passes import run_pass
+from queueing.scheduling.planning import following_bookmarks
 from queueing.scheduling.snapshot import Backlog, Found, HolderPage, Preemptor, ShapePage, Snapshot, StoredShape
 
 FIRST_UNUSED_NUMBER = 1 << 62
@@ -106,12 +108,8 @@ def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor
     domain = Domain(snapshot, Journal(snapshot.catalog, arrival.now, arrival.draw))
     variant = workload.variant(preemptor.variant)
     assert variant is not None
-    head = Waiter(workload, variant, Shape(0, workload.cluster_queue, None))
-    plan, tried = domain.plan(head, {}), []
-    while plan.demand != preemptor.demand and plan.bookmarks and plan.bookmarks not in tried:
-        tried.append(plan.bookmarks)
-        plan = domain.plan(head, plan.bookmarks)
-    return plan.assignment if plan.demand == preemptor.demand else None
+    plans = following_bookmarks(partial(domain.plan, Waiter.outside_the_line(workload, variant)))
+    return next((each.assignment for each in plans if each.demand == preemptor.demand), None)
 
 
 def _copy(workload: Workload) -> Workload:

@@ -1,0 +1,93 @@
+"""In a line of many shapes, most cannot fit. Their outlines are enough to see that.
+
+What a sieve rules out stays ruled out until the next wake, since only a release or a changed booking can make room.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from queueing.model.pairs import Pair, split
+from queueing.scheduling.candidates import highest_victim
+from queueing.scheduling.snapshot import Outline
+from queueing.scheduling.tree import Node
+
+if TYPE_CHECKING:
+    from queueing.scheduling.domain import Domain
+    from queueing.scheduling.forecast import Forecast
+
+Sieve = Callable[[Outline], bool]
+"""True for a shape that is sure not to be granted."""
+_Ceiling = dict[str, int]
+"""By resource, the most that any one pod set could be granted."""
+
+_COUNTED = 256
+
+
+def sieve_for(domain: "Domain", name: str, first: Outline | None) -> Sieve | None:
+    """For a queue's line from that outline on. Without one, for all of it, if no holders need be read for that."""
+    rules, queue = domain.catalog.queue(name), domain.forest.queues[name]
+    if rules.strict_fifo:
+        return None
+    if rules.backfills:
+        # Past use decides nothing about who stands behind a booking, so an outline cannot tell.
+        booked = None if rules.by_usage else domain.bookings.current(name)
+        return _behind(booked, domain) if booked and (first is None or _stands_behind(first, booked)) else None
+    if first is None and not (
+        rules.preemption.within_queue == "Never" and (queue.parent is None or rules.preemption.reclaim == "Never")
+    ):
+        return None
+    takeable = _takeable(domain, queue, first.priority) if first else {}
+    ceiling = _ceiling({pair: domain.held.available(queue, pair) + takeable.get(pair, 0) for pair in queue.nominal})
+    return lambda outline: _exceeds(outline, ceiling)
+
+
+def _behind(booked: "Forecast", domain: "Domain") -> Sieve:
+    """Nobody behind a booking may preempt, and who outlasts it gets only what it can spare."""
+    free = {pair: domain.held.available(booked.queue, pair) for pair in booked.queue.nominal}
+    brief, lasting = _ceiling(free), _ceiling({pair: min(each, booked.spare(pair)) for pair, each in free.items()})
+    longest = booked.longest_unbound(booked.queue)
+
+    def rules_out(outline: Outline) -> bool:
+        is_brief = outline.hold_seconds is not None and outline.hold_seconds <= longest
+        return _exceeds(outline, brief if is_brief else lasting) and _stands_behind(outline, booked)
+
+    return rules_out
+
+
+def _stands_behind(outline: Outline, booked: "Forecast") -> bool:
+    return booked.head.place[:2] < (-outline.priority, outline.first)
+
+
+def _exceeds(outline: Outline, ceiling: _Ceiling) -> bool:
+    for resource, amount in outline.needs.items():  # noqa: SIM110 (it runs for every parked shape at every wake)
+        if amount > ceiling.get(resource, 0):
+            return True
+    return False
+
+
+def _ceiling(room: Mapping[Pair, int]) -> _Ceiling:
+    ceiling: _Ceiling = {}
+    for pair, amount in room.items():
+        resource = split(pair)[1]
+        ceiling[resource] = max(ceiling.get(resource, 0), amount)
+    return ceiling
+
+
+def _takeable(domain: "Domain", queue: Node, priority: int) -> dict[Pair, int]:
+    """All that heads of this priority or less might preempt."""
+    assert queue.queue is not None
+    policy, usage, holders = queue.queue.preemption, domain.held, domain.holders
+    takeable: dict[Pair, int] = defaultdict(int)
+    for other in domain.forest.queues.values():
+        rule = policy.within_queue if other is queue else policy.reclaim
+        if rule == "Never" or other.root is not queue.root:
+            continue
+        if other is queue or usage.is_over(other, usage.of(other)):
+            highest = highest_victim(rule, priority)
+            found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), _COUNTED))
+            for amounts in [each.usage for each in found] if len(found) < _COUNTED else [usage.of(other)]:
+                for pair, amount in amounts.items():
+                    takeable[pair] += amount
+    return takeable
