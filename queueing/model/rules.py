@@ -91,6 +91,10 @@ class Preemption(Struct, frozen=True):
     minimum_runtime_seconds: int
     """Of the queue's own workloads, before anyone may preempt them."""
 
+    @property
+    def is_on(self) -> bool:
+        return self.within_queue != "Never" or self.reclaim != "Never"
+
 
 class Ageing(Struct, frozen=True):
     interval_seconds: int

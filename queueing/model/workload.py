@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from math import ceil
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ class PodSetAssignment(Struct, frozen=True, omit_defaults=True):
 
 
 Assignment = dict[str, PodSetAssignment]
+_nodes = attrgetter("nodes")
 
 
 class Identity(Struct, frozen=True):
@@ -83,7 +85,7 @@ class Variant(Struct, kw_only=True):
 
     @property
     def is_placed(self) -> bool:
-        return any(each.nodes for each in self.assignment.values())
+        return any(map(_nodes, self.assignment.values()))
 
     def move_to(self, state: State) -> None:
         if state is not self.state and state not in VARIANT_TRANSITIONS[self.state]:

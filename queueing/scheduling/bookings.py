@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from queueing.placement.site import Refusal, Site
+from queueing.placement import Refusal, Site
 from queueing.scheduling.forecast import BareNodes, Forecast
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
@@ -26,9 +26,9 @@ _ENDINGS_A_PLAN = 10
 
 
 class Bookings:
-    def __init__(self, domain: "Domain", stored: dict[str, Booking]) -> None:
+    def __init__(self, domain: "Domain") -> None:
         self._domain = domain
-        self.stored = stored
+        self.stored: dict[str, Booking] = {}
         """By queue."""
         self.forecasts: dict[str, Forecast] = {}
         self.effort = 0
@@ -157,10 +157,8 @@ class Bookings:
         forecast = self.forecasts.get(head.workload.cluster_queue)
         if forecast is None or self._is_booked(head):
             return False
-        return (
-            self._domain.lines.lane(forecast.head.workload) != self._domain.lines.lane(head.workload)
-            or forecast.head.place < head.place
-        )
+        lane = self._domain.lines.lane
+        return forecast.head.place < head.place or lane(forecast.head.workload) != lane(head.workload)
 
     def _has_preempted(self, head: Waiter) -> bool:
         preemptor = self._domain.preemptors.get(head.workload.cluster_queue)

@@ -8,7 +8,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Workload
-from queueing.placement.site import Site
+from queueing.placement import Site
 from queueing.scheduling.bookings import Bookings
 from queueing.scheduling.candidates import Candidates
 from queueing.scheduling.grading import Grader
@@ -21,7 +21,7 @@ from queueing.scheduling.purse import Purse
 from queueing.scheduling.restraints import Restraints
 from queueing.scheduling.roster import Roster
 from queueing.scheduling.sieve import sieve_for
-from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
+from queueing.scheduling.snapshot import Decisions, Preemptor, QueueState, Snapshot
 from queueing.scheduling.tree import forest_of
 from queueing.scheduling.usage import Usage
 
@@ -34,11 +34,7 @@ class Domain:
         self.catalog = catalog = snapshot.catalog
         self.forest = forest_of(catalog, snapshot.domain)
         self.roster = Roster()
-        self.admitting = {
-            name
-            for name, node in self.forest.queues.items()
-            if node.queue and node.queue.inactive is None and name not in snapshot.behind
-        }
+        self.admitting = self.forest.active - snapshot.behind if snapshot.behind else self.forest.active
         self.past_use = PastUse(catalog, snapshot.queues, journal.now)
         self.purse = Purse(catalog, snapshot.backlog, journal.now)
         # A cycle would leave all that a pass has read to the garbage collector, which makes a pass a third dearer.
@@ -49,25 +45,32 @@ class Domain:
         self.places = snapshot.domain == catalog.placing_domain and bool(catalog.placing_queues)
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
-        self.preemptors = {each.name: each.preemptor for each in snapshot.queues if each.preemptor}
-        self.bookings = Bookings(itself, {each.name: each.booking for each in snapshot.queues if each.booking})
+        self.preemptors: dict[str, Preemptor] = {}
+        self.bookings = Bookings(itself)
         self.epoch = snapshot.epoch
         self.starting: set[int] = set()
         self.wake_due = False
         self.wake_at_once = False
         self.has_new_pods = False
         self._stored = snapshot.queues
+        self._take_in(snapshot)
+
+    def _take_in(self, snapshot: Snapshot) -> None:
         for state in snapshot.queues:
             self.held.add(self.forest.queues[state.name], state.usage)
+            if state.preemptor:
+                self.preemptors[state.name] = state.preemptor
+            if state.booking:
+                self.bookings.stored[state.name] = state.booking
         for workload in snapshot.workloads:
             self.track(self.roster.current(workload))
         self.absorb(snapshot.wakeups)
-        for queue in {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
-            if queue in self.past_use:  # It may only just have begun to count.
-                self.past_use.recount(queue, snapshot.backlog.held_by_local_queue(queue))
+        if counting := self.past_use.queues.keys():  # A queue may only just have begun to.
+            for queue in counting & {w.cluster_queue for w in snapshot.wakeups if Reason.RECONFIGURED in w.causes}:
+                self.past_use.recount(queue, self._backlog.held_by_local_queue(queue))
         # When a finish and an arrival reach one pass, the line decides. Were arrivals to go first, a stream of them
         # would take all freed quota from parked work of higher priority, often only to be preempted by it.
-        if any(each.shapes for each in snapshot.wakeups):
+        if self.wake_due and any(each.shapes for each in snapshot.wakeups):
             self.wake_at_once |= any(Reason.FINISHED in each.causes for each in snapshot.wakeups)
 
     @cached_property
@@ -98,7 +101,9 @@ class Domain:
             for local, amounts in wakeup.released_by.items():
                 self.past_use.release(queue.name, local, amounts)
             self.lines.open(queue.name, wakeup.shapes)
-            self.wake_due |= wakeup.wakes
+            if not wakeup.wakes:
+                continue
+            self.wake_due = True
             self.wake_at_once |= wakeup.wakes_at_once
             advances_epoch |= wakeup.advances_epoch
             if Reason.RECONFIGURED in wakeup.causes and queue.queue and queue.queue.strict_fifo:
@@ -109,7 +114,8 @@ class Domain:
     def absorb_own(self) -> None:
         journal = self.journal
         # A budget may span domains. The wake-ups of others are left for the store.
-        self.absorb([journal.wakeups.pop(name) for name in list(journal.wakeups) if name in self.forest.queues])
+        if journal.wakeups:
+            self.absorb([journal.wakeups.pop(name) for name in list(journal.wakeups) if name in self.forest.queues])
         while journal.settlements:
             self.purse.settle(journal.settlements.pop())
         if vacated := self.journal.vacated:
@@ -166,7 +172,9 @@ class Domain:
         return Restraints(self.purse, head, booked) if booked or self.purse.covers(head.workload) else None
 
     def grader(self, head: Waiter, usage: Usage, gone: Container[int] = (), *, is_peaceful: bool = False) -> Grader:
-        only_leaving = self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred
+        rules = self.catalog.queue(head.workload.cluster_queue)
+        may_preempt = rules.preemption.is_on and not (is_peaceful or self.bookings.is_behind(head))
+        only_leaving = may_preempt and (self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred)
         candidates = Candidates(
             self.forest,
             self.holders,
@@ -175,8 +183,7 @@ class Domain:
             gone=gone,
             only_leaving=only_leaving,
         )
-        is_peaceful = is_peaceful or self.bookings.is_behind(head)
-        return Grader(candidates, usage, self.catalog.configuration.fair_strategies, is_peaceful=is_peaceful)
+        return Grader(candidates, usage, self.catalog.configuration.fair_strategies, may_preempt)
 
     def decisions(self) -> Decisions:
         changed = []

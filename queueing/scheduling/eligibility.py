@@ -11,7 +11,7 @@ def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet)
     flavor = catalog.flavor(name)
     if pod_set.topology or pod_set.node_name or pod_set.min_availability is not None:
         return _by_labels(flavor, pod_set) or _by_nodes(catalog, queue, flavor, pod_set)
-    return _by_labels(flavor, pod_set)
+    return _by_labels(flavor, pod_set) if flavor.taints or pod_set.node_selector or pod_set.node_affinity else None
 
 
 def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:

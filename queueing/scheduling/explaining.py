@@ -19,7 +19,7 @@ from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.objections import of_own_booking
 from queueing.scheduling.planning import Plan
-from queueing.scheduling.shortfalls import Shortfalls
+from queueing.scheduling.shortfalls import Shortfalls, within_minimum_runtime
 from queueing.scheduling.snapshot import Snapshot
 
 
@@ -160,17 +160,32 @@ def _of_plan(domain: Domain, sight: Sight, head: Waiter, lasting: list[Blocker])
             )
             shortfalls = [Blocker("InsufficientQuota", message)]
         lasting += search.lasting
+        if plan.has_spared:
+            _add_minimum_runtime(domain, head, shortfalls)
         if (booked := domain.bookings.forecasts.get(plan.queue.name)) and booked.head.workload.id == head.workload.id:
             yield of_own_booking(booked)
         yield from shortfalls
     elif leaving := _awaited_victims(domain, plan):
-        ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
-        who = sight.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
-        by = time_of(max(filter(None, ends), default=None))
-        yield Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
+        yield waiting_for(leaving, sight)
     elif claimants := _claimants(domain, plan):
         who = sight.name_of(claimants[0])
         yield Blocker("QuotaClaimed", f"What is free is being kept for {who}, whose victims are still leaving.")
+
+
+def _add_minimum_runtime(domain: Domain, head: Waiter, shortfalls: list[Blocker]) -> None:
+    """To those about nodes. One about quota says for itself why it takes no victims."""
+    if on_nodes := [each for each in shortfalls if each.reason in ("InsufficientNodes", "UnmetAffinity")]:
+        victims = domain.plan(head, {}, is_early=True).victims
+        for blocker in on_nodes if victims else ():
+            blocker.preemption = "MinimumRuntime"
+            blocker.message += f" {within_minimum_runtime(victims)}"
+
+
+def waiting_for(leaving: list[Workload], sight: Sight) -> Blocker:
+    ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
+    who = sight.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
+    by = time_of(max(filter(None, ends), default=None))
+    return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
 
 
 def _awaited_victims(domain: Domain, plan: Plan) -> list[Workload]:

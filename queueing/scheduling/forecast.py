@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import islice
 from math import inf
 
 from queueing.model.loads import Loads
 from queueing.model.pairs import Amounts, Pair, split
 from queueing.model.workload import Assignment, Workload
-from queueing.placement.site import Ration, Site
+from queueing.placement import Ration, Site
 from queueing.scheduling.holders import Holder, Holders
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.outlines import least_needs
@@ -125,10 +125,9 @@ class Forecast:
 
     def _skip_to_enough_quota(self, unread: Iterator[_Step]) -> None:
         """To where each resource has a flavor with enough, which is many times cheaper to see than a plan."""
-        queue, available = self.queue, self._usage.available
         for resource, amount in least_needs(self.head.workload).items():
-            pairs = [pair for pair in queue.nominal if split(pair)[1] == resource]
-            while amount and max(map(available, repeat(queue), pairs), default=0) < amount:
+            pairs = [pair for pair in self.queue.nominal if split(pair)[1] == resource]
+            while amount and not self._usage.has_in_any(self.queue, pairs, amount):
                 if (step := next(unread, None)) is None:
                     return
                 self._steps.append(step)

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from queueing.model.pairs import Amounts, Pair
 from queueing.scheduling import classical, fair_victims
@@ -19,7 +20,7 @@ class Level(IntEnum):
     NO_FIT = 4
 
 
-class Grade(NamedTuple):
+class Grade(Struct, frozen=True):
     level: Level
     height: int
     """How far up the tree it would have to borrow."""
@@ -31,11 +32,8 @@ NO_FIT = Grade(Level.NO_FIT, 0)
 class Grader:
     """Grades pairs for one head, against one view of the usage."""
 
-    def __init__(
-        self, candidates: Candidates, usage: Usage, fair_strategies: Sequence[str], *, is_peaceful: bool = False
-    ) -> None:
-        policy = candidates.rules.preemption
-        self.may_preempt = not (is_peaceful or policy.within_queue == policy.reclaim == "Never")
+    def __init__(self, candidates: Candidates, usage: Usage, fair_strategies: Sequence[str], may_preempt: bool) -> None:
+        self.may_preempt = may_preempt
         self.candidates = candidates
         self.usage = usage
         self._fair_strategies = fair_strategies
@@ -43,7 +41,7 @@ class Grader:
 
     def grade(self, pair: Pair, amount: int) -> Grade:
         queue, usage, demand = self.candidates.queue, self.usage, {pair: amount}
-        if amount <= max(0, usage.available(queue, pair)):
+        if amount <= usage.available(queue, pair) or not amount:
             return Grade(Level.FIT, usage.source(queue, demand).height)
         if amount > queue.potential(pair):
             return NO_FIT

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from itertools import count
+from operator import itemgetter
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.standing import competes
@@ -29,6 +30,7 @@ _FIRST_SHAPES_ALONE = 2
 _SHAPES_WITHOUT_A_SIEVE = 8
 _FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
+_by_outline = itemgetter(0, 1, 2)
 
 
 class Shape:
@@ -86,7 +88,7 @@ class Lines:
         snapshot: Snapshot,
         journal: Journal,
         roster: Roster,
-        queues: set[str],
+        queues: frozenset[str],
         sieve: Callable[[str, Outline | None], Sieve | None],
         past_use: PastUse,
     ) -> None:
@@ -120,7 +122,7 @@ class Lines:
         """The first of every line that has one."""
         if self._opened:
             self._sort_opened()
-        while True:
+        while self._lines or self._later or self._unread:
             if self._unread:
                 self._read(self._unread)
                 self._unread = []
@@ -132,6 +134,7 @@ class Lines:
                     heads[queue] = head if rival is None else min(rival, head, key=self._rank)
             if not self._unread:
                 return heads
+        return {}
 
     def _rank(self, waiter: Waiter) -> tuple[float, tuple[int, int, int]]:
         """Within its queue, the lowest goes first."""
@@ -181,26 +184,30 @@ class Lines:
 
     def wake(self, queue: str | None = None) -> None:
         """Unpark every shape, or every shape of one queue."""
-        self._wake(lambda shape: queue in (None, shape.queue))
+        self._wake(None if queue is None else lambda shape: shape.queue == queue)
 
     def wake_attracted(self) -> None:
         """Unpark the shapes that may have waited for other pods."""
         self._wake(lambda shape: shape.outline is None or shape.outline.is_attracted)
 
-    def _wake(self, is_wanted: Callable[[Shape], bool]) -> None:
+    def _wake(self, is_wanted: Callable[[Shape], bool] | None) -> None:
         unmet, self._unmet = self._backlog.parked_shapes() if self._unmet is None else self._unmet, []
         rules_out = self._sieve(unmet[0].cluster_queue, None) if unmet and self._is_alone else None
+        ruled_out = set()
         for stored in unmet:
             if (shape := self._shapes.get(stored.key)) is not None:
                 shape.stored = stored
-            elif rules_out and stored.outline and rules_out(stored.outline):
+                if not (shape.parked and shape.is_unread):
+                    continue
+            if rules_out and stored.outline and rules_out(stored.outline):
                 self._unmet.append(stored)
-            else:
+                ruled_out.add(stored.key)
+            elif shape is None:
                 self._meet(stored.key, stored.cluster_queue, stored)
         self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
-            if is_wanted(shape):
+            if shape.key not in ruled_out and (is_wanted is None or is_wanted(shape)):
                 self._unpark(shape)
             else:
                 self._parked.append(shape)
@@ -226,14 +233,14 @@ class Lines:
             elif first := firsts.get(shape):
                 number = first.variant.queue_number
                 number = number if shape.complete else min(number, shape.cursor + 1)
-                local = first.workload.local_queue if shape.queue in self._past_use else None
+                local = first.workload.local_queue if shape.queue in self._past_use.queues else None
                 outline = outline_of(first.workload, first.variant.priority, number, local)
             if (now := StoredShape(shape.key, shape.queue, shape.parked, outline)) != stored:
                 changed.append(now)
         return changed, emptied
 
     def lane(self, workload: Workload) -> str:
-        return workload.local_queue if workload.cluster_queue in self._past_use else workload.cluster_queue
+        return workload.local_queue if workload.cluster_queue in self._past_use.queues else workload.cluster_queue
 
     def _is_served(self, workload: Workload) -> bool:
         local = self._catalog.local_queue(workload.namespace, workload.queue)
@@ -276,14 +283,16 @@ class Lines:
         for shape in opened:
             if shape.queue not in self._queues:
                 continue
-            if (outline := shape.outline) is None or (shape.queue in self._past_use) != bool(outline.local_queue):
+            if (outline := shape.outline) is None or (shape.queue in self._past_use.queues) != bool(
+                outline.local_queue
+            ):
                 self._unread.append(shape)
             else:
                 shape.lane = outline.local_queue or shape.queue
                 self._later.setdefault(shape.lane, []).append((-outline.priority, outline.first, shape.key, shape))
                 added.add(shape.lane)
         for lane in added:
-            self._later[lane].sort(key=lambda each: each[:3], reverse=True)
+            self._later[lane].sort(key=_by_outline, reverse=True)
             if lane not in self._deep:
                 self._advance(lane, None)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from queueing.model.loads import Loads, add_loads, loads_of
 from queueing.model.workload import Assignment, Workload
-from queueing.placement.site import Refusal, Site
+from queueing.placement import Refusal, Site
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.room import without
 

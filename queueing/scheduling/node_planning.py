@@ -6,13 +6,12 @@ from queueing.model.catalog import Catalog
 from queueing.model.pairs import Pair, split
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment
-from queueing.placement.asks import in_order
-from queueing.placement.site import Ration, Refusal, Site
+from queueing.placement import Clearing, Ration, Refusal, Site, in_order
 from queueing.scheduling.candidates import Victim
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks, Plan, Planner, Restraint
-from queueing.scheduling.room import RoomOnNodes
+from queueing.scheduling.room import RoomOnNodes, without
 
 
 def plan_head(
@@ -114,13 +113,18 @@ class NodePlanner(Planner):
         """First without the pods that it needs beside it, since a search never puts one back to try again."""
         workload = self._head.workload
         for spares_company in (True, False) if any(each.affinity for each in workload.pod_sets) else (False,):
-            room = RoomOnNodes(self._site, workload, plan.assignment, spares_company)
+            clearing = Clearing(self._site, workload, plan.assignment, spares_company)
             with self._site.rationed(self._search_ration):
-                victims = self._grader.victims_on_nodes(plan.needs, contested, room)
-            self._is_repelled |= room.is_repelled
-            if victims and room.is_confirmed_without(each.holder for each in victims):
+                victims = self._grader.victims_on_nodes(plan.needs, contested, RoomOnNodes(clearing))
+            self._is_repelled |= clearing.is_repelled
+            if victims and self._is_confirmed(plan, victims):
                 return victims
         return []
+
+    def _is_confirmed(self, plan: Plan, victims: list[Victim]) -> bool:
+        """Placing is greedy, and may not find again what it found with more victims gone."""
+        with without(self._site, (each.holder for each in victims)):
+            return not isinstance(self._site.place(self._head.workload, plan.assignment), Refusal)
 
     def _pod_sets(self) -> Sequence[PodSet]:
         """Where pod sets are tied to each other, the order in which they are written must not decide their flavors."""

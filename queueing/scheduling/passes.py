@@ -6,7 +6,7 @@ from datetime import datetime
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
 from queueing.model.states import Reason
-from queueing.placement.failures import tend
+from queueing.placement import tend
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks
@@ -29,7 +29,7 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
         workload = domain.roster.current(stored)
         settle(journal, workload)
         domain.track(workload)
-    untended = _tend_nodes(domain, snapshot, max_changes)
+    untended = _tend_nodes(domain, snapshot, max_changes) if domain.places else []
     domain.absorb_own()
     if not _play_rounds(domain, max_changes):
         if domain.owes_wake:
@@ -50,7 +50,7 @@ def _effort(domain: Domain) -> int:
 
 def _tend_nodes(domain: Domain, snapshot: Snapshot, max_changes: int) -> list[str]:
     """Before the rounds, so that running work gets spare nodes first. Returns the nodes that are left for later."""
-    nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes}) if domain.places else []
+    nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes})
     share = max(1, max_changes // _CHANGES_A_NODE)
     for stored in snapshot.backlog.placed_on(nodes[:share]) if nodes else ():
         workload = domain.roster.current(stored)

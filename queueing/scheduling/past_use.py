@@ -47,14 +47,12 @@ class PastUse:
     def __init__(self, catalog: Catalog, queues: Iterable[QueueState], now: datetime) -> None:
         self._catalog = catalog
         self._now = now
-        self._uses = {each.name: dict(each.past_use) for each in queues if catalog.queue(each.name).by_usage}
+        self.queues = {each.name: dict(each.past_use) for each in queues if catalog.queue(each.name).by_usage}
+        """Those that go by it, each with the use of its LocalQueues."""
         self._weighted: dict[str, float] = {}
 
-    def __contains__(self, queue: str) -> bool:
-        return queue in self._uses
-
     def of(self, workload: Workload) -> float:
-        if (uses := self._uses.get(workload.cluster_queue)) is None:
+        if (uses := self.queues.get(workload.cluster_queue)) is None:
             return 0
         if (local := workload.local_queue) not in self._weighted:
             self._weighted[local] = weighted(self._catalog, local, uses.get(local), self._now)
@@ -62,7 +60,7 @@ class PastUse:
 
     def grant(self, workload: Workload, demand: Amounts) -> None:
         """It counts at once as one sampling interval of use, or one LocalQueue could take all in a single pass."""
-        if workload.cluster_queue in self._uses:
+        if workload.cluster_queue in self.queues:
             policy = self._catalog.configuration.usage
             use, share = (
                 self._advanced(workload.cluster_queue, workload.local_queue),
@@ -73,28 +71,28 @@ class PastUse:
                 use.average[resource] = use.average.get(resource, 0) + amount * share
 
     def release(self, queue: str, local: str, amounts: Amounts) -> None:
-        if queue in self._uses:
+        if queue in self.queues:
             held = self._advanced(queue, local).held
             for pair, amount in amounts.items():
                 if (left := held.pop(pair, 0) - amount) > 0:
                     held[pair] = left
 
     def recount(self, queue: str, held: Mapping[str, Amounts]) -> None:
-        for local in sorted({*self._uses[queue], *held}):
+        for local in sorted({*self.queues[queue], *held}):
             rules = self._catalog.local_queue(*local.split("/"))
             if rules is None or rules.cluster_queue != queue:
-                self._uses[queue].pop(local, None)
+                self.queues[queue].pop(local, None)
             else:
                 use = self._advanced(queue, local)
-                self._uses[queue][local] = Use(use.at, use.average, dict(held.get(local, {})))
+                self.queues[queue][local] = Use(use.at, use.average, dict(held.get(local, {})))
 
     def stored(self, queue: str) -> dict[str, Use]:
-        return self._uses.get(queue, {})
+        return self.queues.get(queue, {})
 
     def _advanced(self, queue: str, local: str) -> Use:
         """A copy, as of now, that takes its place and may be changed."""
-        use = self._uses[queue].get(local) or Use(self._now)
+        use = self.queues[queue].get(local) or Use(self._now)
         average = average_at(use, self._now, self._catalog.configuration.usage)
         self._weighted.pop(local, None)
-        self._uses[queue][local] = Use(self._now, average, dict(use.held))
-        return self._uses[queue][local]
+        self.queues[queue][local] = Use(self._now, average, dict(use.held))
+        return self.queues[queue][local]

@@ -1,19 +1,18 @@
 """Planning a head: its flavors, its counts and its victims."""
 
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from queueing.model.catalog import Catalog
-from queueing.model.pairs import Amounts, Pair, add_amounts, pair
+from queueing.model.pairs import Amounts, Pair, pair
 from queueing.model.rules import ClusterQueue
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, PodSetAssignment
 from queueing.scheduling.candidates import Victim
 from queueing.scheduling.eligibility import exclusion
-from queueing.scheduling.grading import Grade, Grader, Level
+from queueing.scheduling.grading import NO_FIT, Grade, Grader, Level
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.tree import Node
 
@@ -61,20 +60,23 @@ class Plan(Struct):
 class _Choice(Struct):
     flavor: str
     grades: dict[Pair, Grade]
+    amounts: Amounts
+    """With what earlier pod sets take of the same pairs."""
+    height: int
     bookmark: int | None = None
 
 
 def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[int | None, dict[str, int]]:
     """What that many pods ask of each resource group. Under None are the requests that the queue does not cover."""
-    grouped: dict[int | None, dict[str, int]] = defaultdict(dict)
+    grouped: dict[int | None, dict[str, int]] = {}
     for resource, each in pod_set.requests.items():
         if (group := queue.group_of.get(resource)) is not None or each * count:
-            grouped[group][resource] = each * count
+            grouped.setdefault(group, {})[resource] = each * count
     if "pods" in queue.group_of:
-        grouped[queue.group_of["pods"]]["pods"] = count
+        grouped.setdefault(queue.group_of["pods"], {})["pods"] = count
     if not grouped and queue.placing:  # Pods that ask for nothing still need a flavor, to get nodes.
         group = next(index for index, each in enumerate(queue.groups) if not queue.placing.isdisjoint(each.flavors))
-        grouped[group][queue.groups[group].resources[0]] = 0
+        grouped[group] = {queue.groups[group].resources[0]: 0}
     return grouped
 
 
@@ -110,14 +112,17 @@ class Planner:
         """Pod sets, each with a flavor that it must pass over."""
 
     def plan(self) -> Plan:
-        pod_sets = self._head.workload.pod_sets
-        if any(pod_set.over_limit for pod_set in pod_sets):
-            return Plan(self._head, self._grader.candidates.queue, no_fit=True)
+        droppable = 0
+        for pod_set in self._head.workload.pod_sets:
+            if pod_set.over_limit:
+                return Plan(self._head, self._grader.candidates.queue, no_fit=True)
+            if pod_set.min_count is not None:
+                droppable += pod_set.count - pod_set.min_count
         best = self._plan(dropped=0)
-        if best.viable:
+        if not droppable or best.viable:
             return best
         # Partial admission: bisect for the fewest pods dropped.
-        low, high = 0, sum(each.count - each.min_count for each in pod_sets if each.min_count is not None) + 1
+        low, high = 0, droppable + 1
         while low < high and high > 1:
             middle = (low + high) // 2
             if (plan := self._plan(dropped=middle)).viable:
@@ -150,14 +155,14 @@ class Planner:
             if group is None or (choice := self._choose(plan, pod_set, group, requests)) is None:
                 return False
             choices.append((group, requests, choice))
-        flavors = {}
+        flavors: dict[str, str] = {}
         for group, requests, choice in choices:
             if choice.bookmark is not None:
                 plan.bookmarks[pod_set.name, group] = choice.bookmark
-            for (resource, amount), (each, grade) in zip(requests.items(), choice.grades.items(), strict=True):
-                flavors[resource] = choice.flavor
-                plan.demand[each] = plan.demand.get(each, 0) + amount
-                plan.height = max(plan.height, grade.height)
+            flavors |= dict.fromkeys(requests, choice.flavor)
+            plan.demand |= choice.amounts
+            plan.height = max(plan.height, choice.height)
+            for each, grade in choice.grades.items():
                 if grade.level is not Level.FIT and each not in plan.contested:
                     plan.contested.append(each)
         plan.assignment[pod_set.name] = PodSetAssignment(count, flavors)
@@ -182,18 +187,18 @@ class Planner:
     def _try(self, plan: Plan, pod_set: PodSet, flavor: str, requests: dict[str, int]) -> _Choice | None:
         if (pod_set.name, flavor) in self._barred or exclusion(self._catalog, self._rules, flavor, pod_set):
             return None
-        grades = {}
+        grades, amounts, height = {}, {}, plan.height
         for resource, amount in requests.items():
             each = pair(flavor, resource)
-            grades[each] = self._grader.grade(each, amount + plan.demand.get(each, 0))
-            if grades[each].level is Level.NO_FIT:
+            total = amounts[each] = amount + plan.demand.get(each, 0)
+            grade = grades[each] = self._grader.grade(each, total)
+            if grade is NO_FIT:
                 return None
-        if self._allows is not None:
-            demand = dict(plan.demand)
-            add_amounts(demand, {pair(flavor, resource): amount for resource, amount in requests.items()})
-            if not self._allows(demand, bool(plan.height) or any(grade.height for grade in grades.values())):
-                return None
-        return _Choice(flavor, grades)
+            if grade.height > height:
+                height = grade.height
+        if self._allows is not None and not self._allows(plan.demand | amounts, height > 0):
+            return None
+        return _Choice(flavor, grades, amounts, height)
 
     def _flavors(self, pod_set: PodSet, group: int, requests: dict[str, int]) -> tuple[str, ...]:
         listed, allowed = self._rules.groups[group].flavors, self._head.variant.flavors

@@ -32,11 +32,11 @@ class Purse:
         return bool(self._catalog.budgets and not workload.terms.system_workload and self._budgets(workload))
 
     def overspend(
-        self, workload: Workload, demand: Amounts, promised: Iterable[tuple[Workload, Amounts]] = ()
+        self, workload: Workload, demand: Amounts, promised: Iterable[tuple[Workload, Amounts]]
     ) -> Overspend | None:
-        """`promised` are the demands of others, whose cost must be left over."""
+        """For a workload that it covers. `promised` are the demands of others, whose cost must be left over."""
         seconds = workload.hold_seconds
-        for budget in self._budgets(workload) if self.covers(workload) else ():
+        for budget in self._budgets(workload):
             for limit in budget.limits:
                 if not (amount := limit.part_of(demand)):
                     continue

@@ -26,6 +26,11 @@ class Restraints:
         workload = self._head.workload
         # Another queue's own quota is its own, whoever has counted on borrowing it.
         booked = [each for each in self._booked if borrows or each.queue.name == workload.cluster_queue]
-        if found := self._purse.overspend(workload, demand, [(each.head.workload, each.demand) for each in booked]):
-            return found
-        return next((each for each in booked if not each.leaves_room_for(workload, demand)), None)
+        if self._purse.covers(workload):
+            promised = [(each.head.workload, each.demand) for each in booked]
+            if found := self._purse.overspend(workload, demand, promised):
+                return found
+        for forecast in booked:
+            if not forecast.leaves_room_for(workload, demand):
+                return forecast
+        return None

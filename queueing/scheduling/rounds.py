@@ -5,15 +5,14 @@ No grant rests on quota that is yet to be released, and what victims release one
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import nullcontext
-from datetime import datetime
 from functools import cached_property
 from itertools import chain
 
 from queueing.model.lifecycle.holding import reserve, take_away
 from queueing.model.lifecycle.race import settle
 from queueing.model.rules import ClusterQueue
-from queueing.model.workload import Eviction, Workload
-from queueing.placement.site import Refusal
+from queueing.model.workload import Eviction, Run, Workload
+from queueing.placement import Refusal
 from queueing.scheduling.candidates import Victim, count_again, highest_victim
 from queueing.scheduling.claims import Claims
 from queueing.scheduling.domain import Domain
@@ -39,8 +38,7 @@ class Round:
         self._claims = Claims(domain.held, chain.from_iterable(domain.holders.leaving.values()))
         self._grants: list[tuple[Plan, bool]] = []
         self._victims: list[tuple[Victim, Waiter]] = []
-        self._alarms: list[tuple[Workload, datetime]] = []
-        self._repelled: list[Workload] = []
+        self._marked: dict[int, Workload] = {}
         self.heads = heads
         self._patient = self._put_preemptors_first() if domain.preemptors else []
         self.bookmarks_left: dict[Waiter, Bookmarks] = {}
@@ -56,6 +54,8 @@ class Round:
 
     def situation(self) -> Hashable:
         """When it recurs with nothing granted, preempted or woken in between, further rounds are of no use."""
+        if not (self._bookmarks or self._domain.preemptors):
+            return frozenset(self.heads.values())
         return (
             frozenset(self.heads.values()),
             frozenset((head, frozenset(marks.items())) for head, marks in self._bookmarks.items()),
@@ -65,7 +65,8 @@ class Round:
     def play(self) -> None:
         domain = self._domain
         domain.holders.likely = self._own_victims
-        self._claim_nodes(self._patient)
+        if self._patient:
+            self._claim_nodes(self._patient)
         plans = [self._plan(head) for head in self.heads.values() if not domain.is_gated(head.workload)]
         for queue in self._patient:
             self._claims.claim(domain.forest.queues[queue], domain.preemptors[queue].demand)
@@ -186,6 +187,8 @@ class Round:
 
     def _fits_after_its_victims(self, plan: Plan) -> bool:
         usage = self._claims.cleared()
+        if not plan.victims:
+            return usage.fits(plan.queue, plan.demand)
         count_again(usage, plan.victims, -1)
         fits = usage.fits(plan.queue, plan.demand)
         count_again(usage, plan.victims)
@@ -199,7 +202,7 @@ class Round:
         if not (plan.no_fit or rules.backfills) and rules.preemption.reclaim != "Any":
             self._hold_capacity(plan)
         if plan.is_repelled and not plan.head.workload.run.repelled:
-            self._repelled.append(plan.head.workload)  # The rest of its shape may have other labels.
+            self._mark(plan.head.workload).repelled = True  # The rest of its shape may have other labels.
             self.parked = True
         elif plan.bookmarks and (failure := (plan.head, frozenset(plan.bookmarks.items()))) not in self._failures:
             self._failures.add(failure)
@@ -209,20 +212,28 @@ class Round:
 
     def _set_aside(self, plan: Plan, rules: ClusterQueue) -> None:
         domain, head = self._domain, plan.head
-        spent = [each.budget for each in plan.objections if isinstance(each, Overspend)]
-        alarms = [end for budget in spent if (end := budget.period_at(domain.journal.now)[1])]
+        alarms, lacks_own_budget = [], False
+        for objection in plan.objections:
+            if isinstance(objection, Overspend):
+                lacks_own_budget |= bool(objection.budget.namespace)
+                if end := objection.budget.period_at(domain.journal.now)[1]:
+                    alarms.append(end)
         # One namespace's empty budget must not stop a line that it shares with others.
-        if not rules.strict_fifo or (
-            any(budget.namespace for budget in spent) and not domain.bookings.plan_on_empty(head)
-        ):
+        if not rules.strict_fifo or (lacks_own_budget and not domain.bookings.plan_on_empty(head)):
             domain.lines.park(head.shape)
             self.parked = True
         elif rules.by_usage:  # Time alone may put another LocalQueue first.
             alarms.append(domain.journal.after(domain.catalog.configuration.usage.sampling_seconds))
         if alarms and (head.workload.run.wake_at is None or min(alarms) < head.workload.run.wake_at):
-            self._alarms.append((head.workload, min(alarms)))
+            self._mark(head.workload).wake_at = min(alarms)
         if rules.backfills:
             domain.bookings.offer(head)
+
+    def _mark(self, workload: Workload) -> Run:
+        """For a note on a head that was turned down. What follows from it is drawn when the round ends."""
+        self._domain.journal.touch(workload)
+        self._marked[workload.id] = workload
+        return workload.run
 
     def _hold_capacity(self, plan: Plan) -> None:
         """Keep others from borrowing what this head could not take back."""
@@ -276,14 +287,7 @@ class Round:
         for plan, preempted in self._grants:
             reserve(journal, plan.head.workload, plan.head.variant, plan.assignment, plan.demand, preempted)
             touched[plan.head.workload.id] = plan.head.workload
-        for workload, moment in self._alarms:
-            journal.touch(workload)
-            workload.run.wake_at = moment
-            touched[workload.id] = workload
-        for workload in self._repelled:
-            journal.touch(workload)
-            workload.run.repelled = True
-            touched[workload.id] = workload
+        touched |= self._marked
         for workload in touched.values():
             settle(journal, workload)
             domain.track(workload)

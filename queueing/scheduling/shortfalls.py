@@ -10,8 +10,9 @@ from queueing.model.quantity import to_quantity
 from queueing.model.sight import Sight
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, PodSetAssignment
-from queueing.placement.reasons import why_unplaced
+from queueing.placement import why_unplaced
 from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable, time_of
+from queueing.scheduling.candidates import Victim
 from queueing.scheduling.domain import MAX_STRIKES, Domain
 from queueing.scheduling.eligibility import exclusion
 from queueing.scheduling.grading import Level
@@ -200,7 +201,7 @@ class Shortfalls:
 
     def _why_no_victims(self, pair: Pair, amount: int, level: Level) -> tuple[str, str]:
         policy, workload = self._rules.preemption, self._head.workload
-        if policy.within_queue == policy.reclaim == "Never":
+        if not policy.is_on:
             return "Disabled", "Its queue does not preempt."
         if not self._grader.may_preempt:
             return "Backfilling", "It stands behind a reservation, and so preempts nobody."
@@ -218,8 +219,7 @@ class Shortfalls:
         ruthless = self._domain.grader(self._head, self._domain.held)
         ruthless.candidates.spares_protected = False
         if victims := ruthless.victims({pair: amount}, (pair,)):
-            until = max(filter(None, (each.holder.workload.run.protected_until for each in victims)), default=None)
-            return "MinimumRuntime", f"Those it would preempt are within their minimum runtime until {time_of(until)}."
+            return "MinimumRuntime", within_minimum_runtime(victims)
         fair = ", under fair sharing" if self._domain.catalog.configuration.fair_strategies else ""
         return "TooFewVictims", (
             f"Those it may preempt at priority {workload.priority} hold too little "
@@ -253,6 +253,11 @@ class Shortfalls:
                 for each in sorted(found, key=lambda holder: -holder.usage[pair])[:_SHOWN]
             ],
         )
+
+
+def within_minimum_runtime(victims: list[Victim]) -> str:
+    until = max(filter(None, (each.holder.workload.run.protected_until for each in victims)), default=None)
+    return f"Those it would preempt are within their minimum runtime until {time_of(until)}."
 
 
 def _total(shares: list[_Share]) -> int:

@@ -30,34 +30,37 @@ def sieve_for(domain: "Domain", name: str, first: Outline | None) -> Sieve | Non
     rules, queue = domain.catalog.queue(name), domain.forest.queues[name]
     if rules.strict_fifo:
         return None
+    preempts = rules.preemption.is_on
     if rules.backfills:
-        # Past use decides nothing about who stands behind a booking, so an outline cannot tell.
+        # Among several LocalQueues' lines, an outline cannot tell who stands behind the booking.
         booked = None if rules.by_usage else domain.bookings.current(name)
-        return _behind(booked, domain) if booked and (first is None or _stands_behind(first, booked)) else None
-    if first is None and not (
-        rules.preemption.within_queue == "Never" and (queue.parent is None or rules.preemption.reclaim == "Never")
-    ):
+        if booked is None or (first is not None and _place(first) <= booked.head.place[:2]):
+            return None
+        return _from_booking(booked, domain, preempts)
+    if first is None and preempts:
         return None
     takeable = _takeable(domain, queue, first.priority) if first else {}
     ceiling = _ceiling({pair: domain.held.available(queue, pair) + takeable.get(pair, 0) for pair in queue.nominal})
     return lambda outline: _exceeds(outline, ceiling)
 
 
-def _behind(booked: "Forecast", domain: "Domain") -> Sieve:
-    """Nobody behind a booking may preempt, and who outlasts it gets only what it can spare."""
+def _from_booking(booked: "Forecast", domain: "Domain", preempts: bool) -> Sieve:
+    """Nobody behind it may preempt, and who outlasts it gets only what it can spare. Those ahead may take it over."""
     free = {pair: domain.held.available(booked.queue, pair) for pair in booked.queue.nominal}
     brief, lasting = _ceiling(free), _ceiling({pair: min(each, booked.spare(pair)) for pair, each in free.items()})
-    longest = booked.longest_unbound(booked.queue)
+    longest, place = booked.longest_unbound(booked.queue), booked.head.place[:2]
 
     def rules_out(outline: Outline) -> bool:
+        if (own := _place(outline)) <= place:
+            return own == place and not preempts and _exceeds(outline, brief)
         is_brief = outline.hold_seconds is not None and outline.hold_seconds <= longest
-        return _exceeds(outline, brief if is_brief else lasting) and _stands_behind(outline, booked)
+        return _exceeds(outline, brief if is_brief else lasting)
 
     return rules_out
 
 
-def _stands_behind(outline: Outline, booked: "Forecast") -> bool:
-    return booked.head.place[:2] < (-outline.priority, outline.first)
+def _place(outline: Outline) -> tuple[int, int]:
+    return -outline.priority, outline.first
 
 
 def _exceeds(outline: Outline, ceiling: _Ceiling) -> bool:

@@ -13,7 +13,7 @@ from queueing.model.loads import Loads
 from queueing.model.pairs import Amounts
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Workload
-from queueing.placement.site import Survey
+from queueing.placement import Survey
 
 
 class Preemptor(Struct, frozen=True, omit_defaults=True):

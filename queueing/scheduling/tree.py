@@ -81,6 +81,7 @@ class Forest:
                 _adopt(self.cohorts[queue.cohort], node)
         for root in [node for node in self.nodes if node.parent is None]:
             _total(root)
+        self.active = frozenset(name for name in self.queues if catalog.queue(name).inactive is None)
 
     def add_cohort(self, catalog: Catalog, name: str) -> None:
         """With its whole tree: a cohort that has no queues still lends its quota."""

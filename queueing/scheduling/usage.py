@@ -65,6 +65,12 @@ class Usage:
                 return False
         return True
 
+    def has_in_any(self, queue: Node, pairs: Iterable[Pair], amount: int) -> bool:
+        for pair in pairs:
+            if amount <= self.available(queue, pair):
+                return True
+        return False
+
     def fits_nominal(self, queue: Node, demand: Amounts) -> bool:
         used = self._used[queue.index]
         for pair, amount in demand.items():

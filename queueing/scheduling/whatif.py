@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from itertools import count
-from operator import itemgetter
 
 import msgspec
 from msgspec import Struct
@@ -19,9 +18,9 @@ from queueing.model.pairs import Amounts
 from queueing.model.sight import WHOLE, Sight
 from queueing.model.states import Reason, State
 from queueing.model.workload import Assignment, Identity, Workload
-from queueing.scheduling.blockers import Blocker, time_of
+from queueing.scheduling.blockers import Blocker
 from queueing.scheduling.domain import Domain
-from queueing.scheduling.explaining import explain
+from queueing.scheduling.explaining import explain, waiting_for
 from queueing.scheduling.line import Waiter
 from queueing.scheduling.passes import run_pass
 from queueing.scheduling.planning import following_bookmarks
@@ -88,19 +87,13 @@ def what_if(snapshot: Snapshot, arrival: Journal, sight: Sight = WHOLE) -> Prosp
 
 def _victims_of_others(journal: Journal, preemptor: Preemptor, sight: Sight) -> list[Blocker]:
     """Those that the same pass evicts. Explain sees the moment before it, when they still run."""
-    ends = [
-        (eviction.grace_ends_at, workload)
+    leaving = [
+        workload
         for workload in journal.changed.values()
-        if (eviction := workload.run.eviction) and eviction.grace_ends_at
-        if any(not each.usage.keys().isdisjoint(preemptor.demand) for each in workload.variants)
+        if workload.state is State.EVICTING
+        and any(not each.usage.keys().isdisjoint(preemptor.demand) for each in workload.variants)
     ]
-    if not ends:
-        return []
-    end, last = max(ends, key=itemgetter(0))
-    who = sight.name_of(last) + (f" and {len(ends) - 1} more" if len(ends) > 1 else "")
-    return [
-        Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {time_of(end)} at the latest.")
-    ]
+    return [waiting_for(leaving, sight)] if leaving else []
 
 
 def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor: Preemptor) -> Assignment | None:

@@ -1,47 +1,69 @@
-"""Past the first batch of shapes, those that cannot fit are passed over unread. That must change no decision."""
+"""Shapes that cannot fit are passed over unread. That must change no decision."""
 
 import random
 
 import pytest
 
-from queueing.scheduling import line
+from queueing.scheduling import domain, line
+from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
 from tests.support.world import World
 
 
-def history(seed):
+def history(seed, strategy):
     chance = random.Random(seed)
     world = World(
         whole_queue(
             "team",
             {"a": 10, "b": 6},
-            queueingStrategy=chance.choice(["BestEffortFIFO", "BestEffortFIFO", "StrictFIFO"]),
+            queueingStrategy=strategy,
             preemption={"withinClusterQueue": chance.choice(["Never", "LowerPriority", "LowerOrNewerEqualPriority"])},
         )
     )
     for index in range(60):
         if index > 25 and world.admitted and chance.random() < 0.6:
             world.finish(chance.choice(world.admitted))
+            world.wait(chance.randint(0, 8))
             continue
         count = chance.randint(1, 3)
         size = {
             "count": count,
             "minCount": chance.randint(1, count),
             "requests": {"cpu": f"{chance.randint(300, 5000)}m"},
+            "maximumExecutionTimeSeconds": chance.choice([20, 40, 41, 80, 160, None]),
         }
         world.submit({"name": f"w-{index}", "queue": "team", "priority": chance.randint(0, 3), **size})
     return [(each.type, each.name, each.pod_sets) for each in world.events], world.rows_read
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(18))
 def test_passing_over_shapes_changes_no_decision(seed, monkeypatch):
-    events, rows_read = history(seed)
+    strategy = ["BestEffortFIFO", "Backfill", "BestEffortFIFO", "Backfill", "StrictFIFO"][seed % 5]
+    with monkeypatch.context() as patch:
+        patch.setattr(domain, "sieve_for", lambda *_: None)
+        events, rows_read = history(seed, strategy)
+    events_sieved, _ = history(seed, strategy)
     monkeypatch.setattr(line, "SHAPES_AT_ONCE", 2)
 
-    events_in_batches, rows_read_in_batches = history(seed)
+    events_in_batches, rows_read_in_batches = history(seed, strategy)
 
-    assert events_in_batches == events
+    assert events_sieved == events_in_batches == events
     assert rows_read_in_batches < rows_read
+
+
+@pytest.mark.parametrize(("cpu", "limit", "starts"), [(4, 100, True), (4, 101, False), (2, None, True), (5, 1, False)])
+def test_a_wake_reads_work_behind_a_reservation_only_if_it_can_start(cpu, limit, starts):
+    def rows_read_at_a_finish(*behind):
+        world = World(build.queue("q", {"a": 10}, queueingStrategy="Backfill"))
+        world.submit(build.job("long", 6, limit=100), build.job("short", 4, limit=50), build.job("large", 8), *behind)
+        before = world.rows_read
+        world.finish("short")
+        return world, world.rows_read - before
+
+    world, rows_read = rows_read_at_a_finish(build.job("later", cpu, limit=limit))
+
+    assert ("later" in world.admitted) == starts
+    assert rows_read - rows_read_at_a_finish()[1] == starts
 
 
 def test_heads_that_are_planned_again_and_again_count_towards_the_bound_on_work():

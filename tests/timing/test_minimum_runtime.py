@@ -1,6 +1,7 @@
 """A workload is nobody's victim until it has run for its queue's minimum."""
 
 from tests.observing.test_blockers import only
+from tests.support.node_builders import node, placing_queue
 from tests.support.quota_builders import check, job, queue
 from tests.support.world import World
 
@@ -58,3 +59,9 @@ def test_a_stream_of_protected_borrowers_does_not_starve_the_lender():
     assert (world.admitted, world.evictions()) == (["first", "second"], [])
     world.wait(10)
     assert world.admitted == ["owner"]
+
+
+def test_explain_names_the_minimum_runtime_when_only_nodes_are_lacking():
+    world = World(placing_queue("q", {"a": 8}, within="LowerPriority", minimum=60), node("n", {"cpu": 2}, "rack"))
+    world.submit(job("young", 2), job("high", 2, priority=1))
+    only(world, "high", "InsufficientNodes", "until 2030-01-01T00:01:00Z", preemption="MinimumRuntime")

@@ -19,11 +19,13 @@ def checks_for(queue: ClusterQueue, assignment: Assignment) -> list[CheckRule]:
 
 
 def all_ready(variant: Variant) -> bool:
-    return all(check.state is CheckState.READY for check in variant.checks.values())
+    return not variant.checks or all(check.state is CheckState.READY for check in variant.checks.values())
 
 
 def align_checks(journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue) -> None:
     """Give a reservation exactly the checks that it needs now, and start those that are new."""
+    if not (queue.checks or variant.checks):
+        return
     needed = {rule.name: rule for rule in checks_for(queue, variant.assignment)}
     if needed.keys() != variant.checks.keys():
         journal.touch(workload)

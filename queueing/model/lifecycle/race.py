@@ -26,11 +26,12 @@ def settle(journal: Journal, workload: Workload) -> None:
     limit = workload.terms.maximum_execution_time_seconds
     if limit and workload.run.execution_seconds >= limit and workload.running is None:
         run_out_of_time(journal, workload)  # The last of its time went while it was leaving.
-    _stop_losers(journal, workload, queue)
-    for variant in _reserved(workload):
-        align_checks(journal, workload, variant, queue)
-    if queue.inactive is None:
-        _admit_first_ready(journal, workload, queue)
+    if _reserved(workload):
+        _stop_losers(journal, workload, queue)
+        for variant in _reserved(workload):
+            align_checks(journal, workload, variant, queue)
+        if queue.inactive is None:
+            _admit_first_ready(journal, workload, queue)
     if queue.race is not None:
         drop_removed_variants(journal, workload, queue)
     if workload.run.ending is not None and workload.running is None:
@@ -99,6 +100,8 @@ def _stop_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> N
 
 def _obey_stop_policies(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     local = journal.catalog.local_queue(workload.namespace, workload.queue)
+    if queue.stop_policy == "None" and (local is None or local.stop_policy == "None"):
+        return
     for policy, reason in (
         (queue.stop_policy, Reason.CLUSTER_QUEUE_STOPPED),
         (local.stop_policy if local else "None", Reason.LOCAL_QUEUE_STOPPED),

@@ -8,7 +8,7 @@ from queueing.model.fingerprint import fingerprint
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.matching import meets
 from queueing.model.rules import Ageing, ClusterQueue
-from queueing.model.states import CheckState, Reason, State
+from queueing.model.states import HOLDING, CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
 
 
@@ -45,7 +45,7 @@ def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue
 
 def restate(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     now, run, running = journal.now, workload.run, workload.running
-    held = sum(variant.holds_quota for variant in workload.variants)
+    held = len([variant for variant in workload.variants if variant.state in HOLDING])
     cap = queue.race.max_reserved_variants if queue.race else None
     if run.requeue_at is not None and run.requeue_at <= now:
         journal.touch(workload)
@@ -149,7 +149,8 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     run = workload.run
     deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.grace_ends_at if run.eviction else None]
     deadlines += (run.protected_until, run.wake_at)
-    deadlines += (each.stops_at for each in run.ailing.values())
+    if run.ailing:
+        deadlines += (each.stops_at for each in run.ailing.values())
     for variant in workload.variants:
         if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
             deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))
