@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from queueing.scheduling import forecast
+from queueing.scheduling import bookings, forecast
 from tests.observing.test_blockers import blockers, only
 from tests.support.node_builders import node, nodes, placing_queue
 from tests.support.quota_builders import budget, check, job, local_queue, queue
@@ -262,8 +262,8 @@ def test_past_use_does_not_take_a_reservation_over():
 def test_on_nodes_the_time_is_found_with_few_placements(monkeypatch):
     world = World(placing_queue(**BACKFILL), [node(f"n{number}") for number in range(64)])
     world.submit(*(job(f"r{number}", limit=100 + number) for number in range(64)))
-    plans, plan = [], forecast.placed_plan
-    monkeypatch.setattr(forecast, "placed_plan", lambda *given: plans.append(1) or plan(*given))
+    plans, plan = [], bookings.plan_head
+    monkeypatch.setattr(bookings, "plan_head", lambda *given: plans.append(1) or plan(*given))
     world.submit(job("large", count=50))
     assert (due_in(world), len(plans) <= 14) == (("large", 149), True)
 
