@@ -47,7 +47,7 @@ def pytest_collection_finish():
 
 def _stacks_of(item):
     used = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Stack)]
-    return used + item.stash.get(_STACKS, [])
+    return list(dict.fromkeys(used + item.stash.get(_STACKS, [])))
 
 
 @pytest.hookimpl(wrapper=True)

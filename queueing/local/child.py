@@ -26,6 +26,8 @@ _LOG_BYTES = 16 * 1024 * 1024
 class Child:
     """Subclasses say how to launch it. By itself, it can stop the child of that name from an earlier run."""
 
+    _popen: type[subprocess.Popen[bytes]] = subprocess.Popen
+
     def __init__(self, name: str, folder: Path, stop_signal: signal.Signals = signal.SIGTERM) -> None:
         self.name = name
         self._stop_signal = stop_signal
@@ -113,7 +115,7 @@ class Child:
             self._log_start = log.tell()
             pid_file.truncate(0)
             # In its own session, a terminal's Ctrl-C does not reach it: we stop the children in order.
-            self._process = subprocess.Popen(
+            self._process = self._popen(
                 command,
                 stdout=log,
                 stderr=log,

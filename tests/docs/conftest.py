@@ -3,7 +3,7 @@ from functools import cache
 
 import pytest
 
-from queueing.cli.kinds import KINDS, WORKLOADS
+from queueing.cli.kinds import KINDS, SYSTEM_WORKLOADS, WORKLOADS
 from queueing.cli.targets import Target
 from queueing.client import Client, Conflict, NotFound
 from queueing.local.account import server_account
@@ -30,6 +30,11 @@ class Services:
 
 def _emptied(up):
     with Client(up.variables["QUEUEING_URL"], up.variables["QUEUEING_TOKEN"]) as client:
+        # First, or they would replace their instances.
+        for item in client.list_objects(SYSTEM_WORKLOADS.plural):
+            target = Target.of(SYSTEM_WORKLOADS, item)
+            client.delete_object(SYSTEM_WORKLOADS.plural, target.name, namespace=target.scope)
+        assert client.settled()
         for workload in list(client.list_workloads()):
             client.delete(workload.name, namespace=workload.namespace)
         for kind in (each for each in KINDS if each is not WORKLOADS):

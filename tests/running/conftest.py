@@ -8,7 +8,7 @@ from tests.running.runners import Runners
 from tests.support.stack import Stack
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def own_stack(databases, tmp_path_factory):
     """For tests that stop the API or apply a Configuration. Each leaves it as it found it."""
     with closing(Stack(tmp_path_factory.mktemp("stack"), databases.migrated())) as own:

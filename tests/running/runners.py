@@ -12,13 +12,13 @@ from tests.support.waiting import wait_until
 # go. It has one helper in its process group and one outside. Nothing of it outlives a test run by long.
 JOB = """
 name=$QUEUEING_WORKLOAD
-stop() { echo "$name told" >> log; while [ -e $name.slow ]; do sleep 0.02; done; echo "$name stopped" >> log; exit; }
+stop() { echo "$name told" >> log; while [ -e $name.slow ]; do sleep 0.1; done; echo "$name stopped" >> log; exit; }
 sleep 200 & near=$!
 setsid sleep 200 & far=$!
 trap stop TERM
 echo $$ $near $far > $name.pids
 echo "$name started $QUEUEING_ATTEMPT on $QUEUEING_FLAVOR" >> log
-while [ ! -e $name.done ]; do sleep 0.02; done
+while [ ! -e $name.done ]; do sleep 0.1; done
 kill $near $far
 """
 

@@ -11,6 +11,7 @@ from queueing.local.parts import Api, Worker
 from queueing.local.ports import free_port
 from queueing.service.diagnosing import damage
 from queueing.store.database import Database
+from tests.support.forking import ForkedApi, ForkedWorker
 from tests.support.servers import new_redis
 
 
@@ -20,7 +21,8 @@ class Stack:
     start() returns when the process is ready, stop() and kill() when it is gone. Ports survive a restart.
     """
 
-    def __init__(self, folder, database_url, *, apis=1, workers=1, environment=None):
+    def __init__(self, folder, database_url, *, apis=1, workers=1, environment=None, forked=True):
+        api, self._worker = (ForkedApi, ForkedWorker) if forked else (Api, Worker)
         self.folder = folder
         self.database_url = database_url
         self.token = secrets.token_hex(16)
@@ -33,8 +35,8 @@ class Stack:
             settings.ADMIN_TOKEN: self.token,
             **(environment or {}),
         }
-        self.apis = [Api(f"api-{n + 1}", folder, free_port(), self.environment) for n in range(apis)]
-        self.workers = [Worker(f"worker-{n + 1}", folder, self.environment) for n in range(workers)]
+        self.apis = [api(f"api-{n + 1}", folder, free_port(), self.environment) for n in range(apis)]
+        self.workers = [self._worker(f"worker-{n + 1}", folder, self.environment) for n in range(workers)]
         self._cleanup = ExitStack()
         self._database = self._cleanup.enter_context(closing(Database(database_url, connections=1)))
         self._known_damage = set()
@@ -50,7 +52,7 @@ class Stack:
         )
 
     def add_worker(self, queues=None):
-        worker = Worker(f"worker-{len(self.workers) + 1}", self.folder, self.environment, queues)
+        worker = self._worker(f"worker-{len(self.workers) + 1}", self.folder, self.environment, queues)
         self.workers.append(worker)
         worker.start()
         return worker

@@ -38,7 +38,10 @@ def install():
         print("Installing Chromium with apt-get, for the tests of the web page...", flush=True)
         quiet = {"env": {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}, "stdout": subprocess.DEVNULL}
         subprocess.run(["apt-get", "update"], check=False, **quiet)
-        subprocess.run(["apt-get", "install", "--yes", "--no-install-recommends", "chromium"], check=False, **quiet)
+        for package in ("chromium-headless-shell", "chromium"):
+            if not installed():
+                command = ["apt-get", "install", "--yes", "--no-install-recommends", package]
+                subprocess.run(command, check=False, **quiet)
     with sync_playwright() as playwright:
         if not find(playwright):
             subprocess.run([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"], check=False)
