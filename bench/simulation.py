@@ -1,8 +1,14 @@
-"""`python -m bench.simulation`: three strategies on one seeded trace, the estimates' error, and a replay's speed."""
+"""`python -m bench.simulation`: three strategies on seeded traces, the estimates' error, and a replay's speed."""
 
 import argparse
+import json
+import subprocess
+import sys
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
 
 from bench import simulation_trace
 from queueing.simulation.chart import as_svg
@@ -14,33 +20,54 @@ from queueing.simulation.trace import classifier
 from queueing.tuning import tune
 
 STRATEGIES = "StrictFIFO", "BestEffortFIFO", "Backfill"
-SEED, SAMPLED_EVERY = 1, 20
+SAMPLED_EVERY, OVERLOAD = 10, 1.2
 
 
-def trace(count, limited=True):
-    return read_json_lines(enumerate(simulation_trace.lines(count, SEED, limited=limited), 1), "trace").jobs
+def trace(count, seed, **options):
+    return read_json_lines(enumerate(simulation_trace.lines(count, seed, **options), 1), "trace").jobs
 
 
 def row(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def compare(count, chart):
-    jobs = trace(count)
-    replays = {each: Replay(simulation_trace.catalog(each), jobs).play() for each in STRATEGIES}
-    results = results_of(replays, classifier("class", "cpu"), "cpu")
-    row("Strategy", "Utilisation", "Large: median wait", "p95", "max", "Small: median wait", "p95", "max")
-    row(*["---"] * 8)
-    for result in results:
-        waits = [each for each in result.classes if each.name != "medium"]
-        cells = (duration(one) for each in waits for one in (each.median_seconds, each.p95_seconds, each.max_seconds))
-        row(result.name, f"{result.resources['cpu'].utilisation:.1%}", *cells)
-    if chart:
-        chart.write_text(as_svg(Report(count, {}, "class", "cpu", results)), encoding="utf-8")
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
 
 
-def estimate_errors(count, strategy, limited):
-    replay, guesses = Replay(simulation_trace.catalog(strategy), trace(count, limited)), {}
+def replays_of(jobs):
+    return {each: Replay(simulation_trace.catalog(each), jobs).play() for each in STRATEGIES}
+
+
+def results(replays):
+    return results_of(replays, classifier("class", "cpu"), "cpu")
+
+
+def compare(count, seeds, chart):
+    """Utilisation is the mean of the seeds, and waits are pooled. The chart shows the first seed."""
+    utilisation, waits = defaultdict(list), defaultdict(list)
+    for seed in seeds:
+        replays = replays_of(jobs := trace(count, seed))
+        for name, replay in replays.items():
+            for job, seconds in replay.waits.items():
+                waits[name, jobs[job].class_name].append(seconds)
+        usual, overloaded = results(replays), results(replays_of(trace(count, seed, load=OVERLOAD)))
+        for name, *both in zip(STRATEGIES, usual, overloaded, strict=True):
+            utilisation[name].append([each.resources["cpu"].utilisation for each in both])
+        if chart and seed == seeds[0]:
+            chart.write_text(as_svg(Report(count, {}, "class", "cpu", usual)), encoding="utf-8")
+    heading("Strategy", "Utilisation", "Overloaded", "Large: median wait", "p95", "max", "Small: median", "p95", "max")
+    for name in STRATEGIES:
+        means = (f"{fmean(each):.1%}" for each in zip(*utilisation[name], strict=True))
+        pooled = (sorted(waits[name, size]) for size in ("large", "small"))
+        row(name, *means, *(duration(percentile(each, part)) for each in pooled for part in (0.5, 0.95, 1)))
+
+
+def waits_and_estimates(count, seed, strategy, limited):
+    """Of the sampled workloads that waited. One that starts at once is no test of an estimate."""
+    replay, guesses = Replay(simulation_trace.catalog(strategy), trace(count, seed, limited=limited)), {}
 
     def ask(job, workload):
         if job % SAMPLED_EVERY == 0:
@@ -50,40 +77,48 @@ def estimate_errors(count, strategy, limited):
                 guesses[job] = (found.time - workload.created_at).total_seconds()
 
     replay.play(ask)
-    # One that starts at once is no test of an estimate.
-    waited = [job for job in range(0, count, SAMPLED_EVERY) if replay.waits[job]]
-    errors = [guesses[job] - replay.waits[job] for job in waited if job in guesses]
-    sizes, waits = sorted(map(abs, errors)), sorted(replay.waits[job] for job in waited)
-    figures = map(duration, (percentile(waits, 0.5), percentile(sizes, 0.5), percentile(sizes, 0.95)))
-    late = sum(each < 0 for each in errors)
-    row(strategy, "yes" if limited else "no", len(waited), len(errors), *figures, late)
+    return [(replay.waits[job], guesses.get(job)) for job in range(0, count, SAMPLED_EVERY) if replay.waits[job]]
 
 
-def speed(count, strategy):
-    began = time.process_time()
-    jobs = trace(count)
-    tune()
-    replay = Replay(simulation_trace.catalog(strategy), jobs).play()
-    results_of({strategy: replay}, classifier("class", "cpu"), "cpu")
-    print(f"\n{count:,} workloads under {strategy}: {time.process_time() - began:.1f} s of CPU", flush=True)
+def estimate_errors(count, seeds):
+    heading("Strategy", "Limits", "Waited", "Estimated", "Median wait", "Median error", "p95 error", "Started later")
+    for strategy, limited in (("Backfill", True), ("BestEffortFIFO", True), ("BestEffortFIFO", False)):
+        waited = [each for seed in seeds for each in waits_and_estimates(count, seed, strategy, limited)]
+        errors = [guess - wait for wait, guess in waited if guess is not None]
+        sizes, waits = sorted(map(abs, errors)), sorted(wait for wait, _ in waited)
+        figures = map(duration, (percentile(waits, 0.5), percentile(sizes, 0.5), percentile(sizes, 0.95)))
+        late = sum(each < 0 for each in errors)
+        row(strategy, "yes" if limited else "no", len(waited), len(errors), *figures, f"{late / len(errors):.0%}")
+
+
+def speed(count):
+    """The whole command, from its start to its report."""
+    heading("Strategy", "Workloads finished", "Seconds")
+    with TemporaryDirectory() as folder:
+        jobs, manifests = Path(folder, "trace.jsonl"), Path(folder, "manifests.json")
+        jobs.write_text("\n".join(simulation_trace.lines(count, 1)))
+        for strategy in STRATEGIES:
+            manifests.write_text(simulation_trace.manifests(strategy))
+            command = [sys.executable, "-m", "queueing", "simulate", jobs, "-f", manifests, "-o", "json"]
+            began = time.monotonic()
+            report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+            row(strategy, f"{report['results'][0]['finished']:,}", f"{time.monotonic() - began:.0f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--compared", type=int, default=3000, help="workloads in the comparison and the estimates")
-    parser.add_argument("--timed", type=int, default=100_000, help="workloads in the timed replay; 0 leaves it out")
-    parser.add_argument("--strategy", choices=STRATEGIES, default="BestEffortFIFO", help="of the timed replay")
+    parser.add_argument("--compared", type=int, default=3000, help="workloads for each seed; 0 leaves the seeds out")
+    parser.add_argument("--seeds", type=int, default=10, help="of the comparison and the estimates")
+    parser.add_argument("--timed", type=int, default=100_000, help="workloads in the timed replays; 0 leaves them out")
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
+    tune()
     if options.compared:
-        compare(options.compared, options.chart)
-        print()
-        row("Strategy", "Limits", "Waited", "Estimated", "Median wait", "Median error", "p95 error", "Started later")
-        row(*["---"] * 8)
-        for strategy, limited in (("Backfill", True), ("BestEffortFIFO", True), ("BestEffortFIFO", False)):
-            estimate_errors(options.compared, strategy, limited)
+        seeds = range(1, options.seeds + 1)
+        compare(options.compared, seeds, options.chart)
+        estimate_errors(options.compared, seeds)
     if options.timed:
-        speed(options.timed, options.strategy)
+        speed(options.timed)
 
 
 if __name__ == "__main__":

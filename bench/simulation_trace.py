@@ -19,7 +19,7 @@ CLASSES = {
 LIMITS = [minutes * 60 for minutes in (15, 30, 60, 120, 240, 480, 720, 1440)]
 
 
-def lines(count: int, seed: int, *, limited: bool = True) -> Iterator[str]:
+def lines(count: int, seed: int, *, limited: bool = True, load: float = LOAD) -> Iterator[str]:
     """Arrivals are Poisson. A limit is one to three times the run time, rounded up to one that people would type."""
     rng, jobs = random.Random(seed), []
     for name in rng.choices(list(CLASSES), [each[0] for each in CLASSES.values()], k=count):
@@ -27,7 +27,7 @@ def lines(count: int, seed: int, *, limited: bool = True) -> Iterator[str]:
         seconds = min(math.ceil(rng.lognormvariate(math.log(median), 1)), LIMITS[-1])
         guess = seconds * rng.uniform(1, 3)
         jobs.append((name, rng.choice(sizes), seconds, next((each for each in LIMITS if each >= guess), LIMITS[-1])))
-    gap, now = sum(size * seconds for _, size, seconds, _ in jobs) / (CORES * LOAD * count), 0.0
+    gap, now = sum(size * seconds for _, size, seconds, _ in jobs) / (CORES * load * count), 0.0
     for name, size, seconds, limit in jobs:
         now += rng.expovariate(1 / gap)
         line = {"submitTime": round(now), "runSeconds": seconds, "class": name, "queue": "batch", "count": size}

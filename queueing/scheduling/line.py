@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from itertools import count
-from operator import itemgetter
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.standing import competes
@@ -30,17 +29,17 @@ _FIRST_SHAPES_ALONE = 2
 _SHAPES_WITHOUT_A_SIEVE = 8
 _FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
-_by_outline = itemgetter(0, 1, 2)
 
 
 class Shape:
     __slots__ = (
-        "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked", "queue", "stored"
+        "cluster_queue", "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked",
+        "stored",
     )  # fmt: skip
 
     def __init__(self, key: int, queue: str, stored: StoredShape | None) -> None:
         self.key = key
-        self.queue = queue
+        self.cluster_queue = queue
         self.lane = queue
         self.stored = stored
         self.outline = stored.outline if stored else None
@@ -101,12 +100,14 @@ class Lines:
         self._is_alone = len(snapshot.queues) == 1
         self._sieve = sieve
         self._past_use = past_use
-        self._shapes = {each.key: Shape(each.key, each.cluster_queue, each) for each in snapshot.open_shapes}
-        self._opened = list(self._shapes.values())
-        """Unread shapes that have yet to be sorted into the next two."""
+        self._stored_open = {each.key: each for each in snapshot.open_shapes}
+        self._shapes: dict[int, Shape] = {}
+        """Those that the pass has met. Of a blocked line's many open shapes, it meets the first few."""
+        self._opened = list(self._stored_open)
+        """The keys of unread shapes that have yet to be sorted into the next two."""
         self._unread: list[Shape] = []
-        self._later: dict[str, list[tuple[int, int, int, Shape]]] = {}
-        """Per lane, the shapes that can wait until the line reaches their outline. The first is last."""
+        self._later: dict[str, list[tuple[int, int, int, str]]] = defaultdict(list)
+        """Per lane, the place, key and queue of shapes that can wait until the line reaches them. The first is last."""
         self._deep: set[str] = set()
         """Lanes whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
@@ -130,7 +131,7 @@ class Lines:
             for lane in list(self._lines | self._later):
                 head = self._first(lane)
                 if not self._advance(lane, head) and head:
-                    rival = heads.get(queue := head.shape.queue)
+                    rival = heads.get(queue := head.shape.cluster_queue)
                     heads[queue] = head if rival is None else min(rival, head, key=self._rank)
             if not self._unread:
                 return heads
@@ -179,12 +180,12 @@ class Lines:
             shape = self._shapes.get(key) or self._meet(key, queue)
             shape.outline = None
             if shape.is_unread and not shape.parked:
-                self._opened.append(shape)
+                self._opened.append(key)
             self._unpark(shape)
 
     def wake(self, queue: str | None = None) -> None:
         """Unpark every shape, or every shape of one queue."""
-        self._wake(None if queue is None else lambda shape: shape.queue == queue)
+        self._wake(None if queue is None else lambda shape: shape.cluster_queue == queue)
 
     def wake_attracted(self) -> None:
         """Unpark the shapes that may have waited for other pods."""
@@ -233,9 +234,9 @@ class Lines:
             elif first := firsts.get(shape):
                 number = first.variant.queue_number
                 number = number if shape.complete else min(number, shape.cursor + 1)
-                local = first.workload.local_queue if shape.queue in self._past_use.queues else None
+                local = first.workload.local_queue if shape.cluster_queue in self._past_use.queues else None
                 outline = outline_of(first.workload, first.variant.priority, number, local)
-            if (now := StoredShape(shape.key, shape.queue, shape.parked, outline)) != stored:
+            if (now := StoredShape(shape.key, shape.cluster_queue, shape.parked, outline)) != stored:
                 changed.append(now)
         return changed, emptied
 
@@ -258,8 +259,9 @@ class Lines:
 
     def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
-        shape = self._shapes[key] = Shape(key, queue, stored)
-        self.park(shape)
+        shape = self._shapes[key] = Shape(key, queue, stored or self._stored_open.get(key))
+        if key not in self._stored_open:
+            self.park(shape)
         return shape
 
     def _unpark(self, shape: Shape) -> None:
@@ -267,7 +269,7 @@ class Lines:
             return
         shape.parked = False
         if shape.is_unread:
-            self._opened.append(shape)
+            self._opened.append(shape.key)
         for entry in self._aside.pop(shape, ()):
             self._insert(entry)
 
@@ -275,24 +277,22 @@ class Lines:
         shape = entry[4]
         if shape.parked:
             self._aside[shape].append(entry)
-        elif shape.queue in self._queues:
+        elif shape.cluster_queue in self._queues:
             heappush(self._lines[shape.lane], entry)
 
     def _sort_opened(self) -> None:
         opened, self._opened, added = self._opened, [], set()
-        for shape in opened:
-            if shape.queue not in self._queues:
+        for key in opened:
+            shape = self._shapes.get(key) or self._stored_open[key]
+            if (queue := shape.cluster_queue) not in self._queues:
                 continue
-            if (outline := shape.outline) is None or (shape.queue in self._past_use.queues) != bool(
-                outline.local_queue
-            ):
-                self._unread.append(shape)
+            if (outline := shape.outline) is None or (queue in self._past_use.queues) != bool(outline.local_queue):
+                self._unread.append(self._shapes.get(key) or self._meet(key, queue))
             else:
-                shape.lane = outline.local_queue or shape.queue
-                self._later.setdefault(shape.lane, []).append((-outline.priority, outline.first, shape.key, shape))
-                added.add(shape.lane)
+                self._later[lane := outline.local_queue or queue].append((-outline.priority, outline.first, key, queue))
+                added.add(lane)
         for lane in added:
-            self._later[lane].sort(key=_by_outline, reverse=True)
+            self._later[lane].sort(reverse=True)
             if lane not in self._deep:
                 self._advance(lane, None)
 
@@ -303,14 +303,15 @@ class Lines:
             return False
         rules_out, size = None, SHAPES_AT_ONCE
         if lane in self._deep:
-            rules_out = self._sieve(later[-1][3].queue, Outline(-later[-1][0], later[-1][1], {}))
+            rules_out = self._sieve(later[-1][3], Outline(-later[-1][0], later[-1][1], {}))
             size = size if rules_out else min(size, _SHAPES_WITHOUT_A_SIEVE)
         elif self._is_alone:
             size = min(size, _FIRST_SHAPES_ALONE)
         self._deep.add(lane)
         batch: list[Shape] = []
         while later and len(batch) < size:
-            shape = later.pop()[3]
+            _, _, key, queue = later.pop()
+            shape = self._shapes.get(key) or self._meet(key, queue)
             if shape.outline is None or shape.parked or not shape.is_unread:
                 continue
             if rules_out and not shape.members and rules_out(shape.outline):
