@@ -99,7 +99,7 @@ def speed(count):
         jobs.write_text("\n".join(simulation_trace.lines(count, 1)))
         for strategy in STRATEGIES:
             manifests.write_text(simulation_trace.manifests(strategy))
-            command = [sys.executable, "-m", "queueing", "simulate", jobs, "-f", manifests, "-o", "json"]
+            command = [Path(sys.executable).with_name("queueing"), "simulate", jobs, "-f", manifests, "-o", "json"]
             began = time.monotonic()
             report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
             row(strategy, f"{report['results'][0]['finished']:,}", f"{time.monotonic() - began:.0f}")
