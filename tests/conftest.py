@@ -3,7 +3,7 @@
 import gc
 import os
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -95,7 +95,8 @@ def redis(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def databases(postgres):
-    return Databases(postgres)
+    with closing(Databases(postgres)) as databases:
+        yield databases
 
 
 @pytest.fixture

@@ -37,6 +37,9 @@ def _emptied(up):
         assert client.settled()
         for workload in list(client.list_workloads()):
             client.delete(workload.name, namespace=workload.namespace)
+        # Nothing runs them, so nothing else would end their grace periods.
+        for workload in list(client.list_workloads(state="Evicting")):
+            client.release(workload.name, namespace=workload.namespace, attempt=workload.admission.attempt)
         for kind in (each for each in KINDS if each is not WORKLOADS):
             for target in (Target.of(kind, item) for item in client.list_objects(kind.plural)):
                 try:
