@@ -23,6 +23,8 @@ class Wakeup(Struct):
     """The same by LocalQueue, as `namespace/name`, if the queue orders those by their use."""
     nodes: set[str] = set()
     """Those whose pods may have to move."""
+    left_shapes: set[int] = set()
+    """Those in which a variant stopped waiting without a grant. They may be empty now."""
 
     @property
     def wakes(self) -> bool:

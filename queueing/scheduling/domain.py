@@ -65,6 +65,9 @@ class Domain:
         for workload in snapshot.workloads:
             self.track(self.roster.current(workload))
         self.absorb(snapshot.wakeups)
+        for wakeup in snapshot.wakeups:
+            if wakeup.left_shapes:
+                self.lines.recount(wakeup.cluster_queue, wakeup.left_shapes)
         if counting := self.past_use.queues.keys():  # A queue may only just have begun to.
             for queue in counting & {w.cluster_queue for w in snapshot.wakeups if Reason.RECONFIGURED in w.causes}:
                 self.past_use.recount(queue, self._backlog.held_by_local_queue(queue))

@@ -81,8 +81,8 @@ class Forecast:
         self.is_out_of_sight = plan is None and (is_too_hard or self.endings_seen >= MAX_ENDINGS)
         moment = self._steps[self._step][0]
         self.at = moment if plan else None
-        self._longest = (moment - self._now).total_seconds() if plan or self.is_out_of_sight else inf
-        if site:
+        self._seconds_left = (moment - self._now).total_seconds() if plan or self.is_out_of_sight else inf
+        if site := self._lifts_from:
             for holder in self.ended.values():
                 site.lower(holder.workload, holder.variant)
         if (plan := plan or on_empty(self.head)) is None:
@@ -96,13 +96,13 @@ class Forecast:
         """By reservation, those that are gone by then."""
         return {each.reservation: each for _, group in self._steps[: self._step + 1] for each in group}
 
-    def longest_unbound(self, queue: Node) -> float:
-        """In seconds, what work of that queue may hold quota for and be gone in time. Checks leave its start open."""
-        return -1 if queue.queue and queue.queue.checks else self._longest
+    def seconds_left_for(self, queue: Node) -> float:
+        """How long work of that queue may hold quota and be gone in time. With checks, nobody knows when it starts."""
+        return -inf if queue.queue and queue.queue.checks else self._seconds_left
 
     def is_outlasted_by(self, workload: Workload) -> bool:
         seconds = workload.hold_seconds
-        return seconds is None or seconds > self.longest_unbound(self._forest.queues[workload.cluster_queue])
+        return seconds is None or seconds > self.seconds_left_for(self._forest.queues[workload.cluster_queue])
 
     def spare(self, pair: Pair) -> int:
         """The most that work of its own queue may keep beyond its time."""

@@ -96,9 +96,10 @@ class Lines:
         self._now = journal.now
         self._roster = roster
         self._queues = queues
-        """Those that admit. The shapes of the others are tracked, but never read."""
+        """Those that admit. The shapes of the others stand in no line."""
         self._is_alone = len(snapshot.queues) == 1
         self._sieve = sieve
+        """For a queue, from an outline on, or without one for a wake."""
         self._past_use = past_use
         self._stored_open = {each.key: each for each in snapshot.open_shapes}
         self._shapes: dict[int, Shape] = {}
@@ -111,8 +112,9 @@ class Lines:
         self._deep: set[str] = set()
         """Lanes whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
-        self._unmet: list[StoredShape] | None = None
-        """From the first wake on, the stored parked shapes that every wake has ruled out."""
+        self._knows_parked = False
+        self._ruled_out: dict[int, StoredShape] = {}
+        """The stored parked shapes that every wake so far has left parked."""
         self._aside: dict[Shape, list[Entry]] = defaultdict(list)
         """Entries taken out of the line while their shape is parked."""
         self._lines: dict[str, list[Entry]] = defaultdict(list)
@@ -183,6 +185,10 @@ class Lines:
                 self._opened.append(key)
             self._unpark(shape)
 
+    def recount(self, queue: str, keys: Iterable[int]) -> None:
+        """A variant has left each of these shapes. They are read, parked or not, since only that finds one empty."""
+        self._unread += (self._shapes.get(key) or self._meet(key, queue) for key in keys)
+
     def wake(self, queue: str | None = None) -> None:
         """Unpark every shape, or every shape of one queue."""
         self._wake(None if queue is None else lambda shape: shape.cluster_queue == queue)
@@ -192,26 +198,29 @@ class Lines:
         self._wake(lambda shape: shape.outline is None or shape.outline.is_attracted)
 
     def _wake(self, is_wanted: Callable[[Shape], bool] | None) -> None:
-        unmet, self._unmet = self._backlog.parked_shapes() if self._unmet is None else self._unmet, []
+        self._sieve_stored()
+        self._deep = set()
+        parked, self._parked = self._parked, []
+        for shape in parked:
+            if shape.key not in self._ruled_out and (is_wanted is None or is_wanted(shape)):
+                self._unpark(shape)
+            else:
+                self._parked.append(shape)
+
+    def _sieve_stored(self) -> None:
+        """Meets the stored parked shapes, but for those that a lone queue can rule out as they are."""
+        unmet = list(self._ruled_out.values()) if self._knows_parked else self._backlog.parked_shapes()
+        self._knows_parked, self._ruled_out = True, {}
         rules_out = self._sieve(unmet[0].cluster_queue, None) if unmet and self._is_alone else None
-        ruled_out = set()
         for stored in unmet:
             if (shape := self._shapes.get(stored.key)) is not None:
                 shape.stored = stored
                 if not (shape.parked and shape.is_unread):
                     continue
             if rules_out and stored.outline and rules_out(stored.outline):
-                self._unmet.append(stored)
-                ruled_out.add(stored.key)
+                self._ruled_out[stored.key] = stored
             elif shape is None:
                 self._meet(stored.key, stored.cluster_queue, stored)
-        self._deep = set()
-        parked, self._parked = self._parked, []
-        for shape in parked:
-            if shape.key not in ruled_out and (is_wanted is None or is_wanted(shape)):
-                self._unpark(shape)
-            else:
-                self._parked.append(shape)
 
     def changes(self) -> tuple[list[StoredShape], list[int]]:
         """The shapes to store, and the keys of those that are empty."""

@@ -1,6 +1,6 @@
 """In a line of many shapes, most cannot fit. Their outlines are enough to see that.
 
-What a sieve rules out stays ruled out until the next wake, since only a release or a changed booking can make room.
+A sieve stands in for planning a shape and turning it down, so it must go by the room that the shape would find then.
 """
 
 from collections import defaultdict
@@ -26,35 +26,34 @@ _COUNTED = 256
 
 
 def sieve_for(domain: "Domain", name: str, first: Outline | None) -> Sieve | None:
-    """For a queue's line from that outline on. Without one, for all of it, if no holders need be read for that."""
+    """For a queue's line from `first` on, once the line has reached it. With None for all of it, at a wake."""
     rules, queue = domain.catalog.queue(name), domain.forest.queues[name]
-    if rules.strict_fifo:
+    # At a wake it is too early to tell in a queue that preempts: victims may free more than their preemptor takes.
+    if rules.strict_fifo or (first is None and rules.preemption.is_on):
         return None
-    preempts = rules.preemption.is_on
     if rules.backfills:
         # Among several LocalQueues' lines, an outline cannot tell who stands behind the booking.
         booked = None if rules.by_usage else domain.bookings.current(name)
         if booked is None or (first is not None and _place(first) <= booked.head.place[:2]):
             return None
-        return _from_booking(booked, domain, preempts)
-    if first is None and preempts:
-        return None
+        return _from_booking(booked, domain)
     takeable = _takeable(domain, queue, first.priority) if first else {}
     ceiling = _ceiling({pair: domain.held.available(queue, pair) + takeable.get(pair, 0) for pair in queue.nominal})
     return lambda outline: _exceeds(outline, ceiling)
 
 
-def _from_booking(booked: "Forecast", domain: "Domain", preempts: bool) -> Sieve:
-    """Nobody behind it may preempt, and who outlasts it gets only what it can spare. Those ahead may take it over."""
+def _from_booking(booked: "Forecast", domain: "Domain") -> Sieve:
+    """Nobody behind it may preempt, and who outlasts it gets only what it can spare."""
     free = {pair: domain.held.available(booked.queue, pair) for pair in booked.queue.nominal}
     brief, lasting = _ceiling(free), _ceiling({pair: min(each, booked.spare(pair)) for pair, each in free.items()})
-    longest, place = booked.longest_unbound(booked.queue), booked.head.place[:2]
+    seconds_left, place = booked.seconds_left_for(booked.queue), booked.head.place[:2]
 
     def rules_out(outline: Outline) -> bool:
-        if (own := _place(outline)) <= place:
-            return own == place and not preempts and _exceeds(outline, brief)
-        is_brief = outline.hold_seconds is not None and outline.hold_seconds <= longest
-        return _exceeds(outline, brief if is_brief else lasting)
+        if (own := _place(outline)) < place:
+            return False  # It may take the booking over.
+        is_brief = outline.hold_seconds is not None and outline.hold_seconds <= seconds_left
+        # The booked workload's own shape is not held to what the booking can spare.
+        return _exceeds(outline, brief if is_brief or own == place else lasting)
 
     return rules_out
 

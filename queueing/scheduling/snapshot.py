@@ -65,8 +65,8 @@ class Outline(Struct, frozen=True, array_like=True):
     """It has affinity, so that other pods' arrival may let it in."""
     local_queue: str | None = None
     """Where each has a line of its own."""
-    hold_seconds: int | None = None
-    """It is the same for the whole shape wherever it matters."""
+    hold_seconds: int | None = 0
+    """The same for the whole shape wherever it matters. The default, for older rows, rules nothing out."""
 
 
 class StoredShape(Struct, frozen=True):

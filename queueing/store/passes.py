@@ -20,7 +20,9 @@ ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
 
 _OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
-_WAKEUP = "cluster_queue, causes, shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at"
+_WAKEUP = """
+    cluster_queue, causes, shapes, left_shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at
+"""
 _STATE = """
     WITH queues AS (SELECT name, usage, preemptor, booking, past_use FROM cluster_queues WHERE domain = :domain),
          consumed AS ({})

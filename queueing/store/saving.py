@@ -59,8 +59,8 @@ _WRITES = {
         SELECT {_PAST}
         FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
     "wakeups": f"""
-        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released, released_by, nodes)
-        SELECT cluster_queue, origin, causes, shapes, released, released_by, nodes
+        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes)
+        SELECT cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes
         FROM {_rows(tables.wakeups, "wakeups")}""",
     "placements": f"INSERT INTO placements SELECT * FROM {_rows(tables.placements, 'placements')}",
     "vacated": "INSERT INTO vacancies (loads) VALUES (CAST(:vacated AS json))",

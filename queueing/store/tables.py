@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0010"
+REVISION = "0011"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -106,6 +106,7 @@ wakeups = Table(
     required("created_at", Time, server_default=text("clock_timestamp()")),
     required("nodes", JSON, server_default="[]"),
     required("released_by", JSON, server_default="{}"),
+    required("left_shapes", JSON, server_default="[]"),
     Index("wakeups_by_queue", "cluster_queue"),
 )
 

@@ -2,9 +2,11 @@
 
 import random
 
+import msgspec
 import pytest
 
 from queueing.scheduling import domain, line
+from queueing.scheduling.snapshot import Outline
 from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
 from tests.support.world import World
@@ -21,6 +23,7 @@ def history(seed, strategy):
         )
     )
     for index in range(60):
+        world.auto = chance.random() < 0.6  # Otherwise the action shares a pass with the next.
         if index > 25 and world.admitted and chance.random() < 0.6:
             world.finish(chance.choice(world.admitted))
             world.wait(chance.randint(0, 8))
@@ -33,6 +36,7 @@ def history(seed, strategy):
             "maximumExecutionTimeSeconds": chance.choice([20, 40, 41, 80, 160, None]),
         }
         world.submit({"name": f"w-{index}", "queue": "team", "priority": chance.randint(0, 3), **size})
+    world.settle()
     return [(each.type, each.name, each.pod_sets) for each in world.events], world.rows_read
 
 
@@ -64,6 +68,49 @@ def test_a_wake_reads_work_behind_a_reservation_only_if_it_can_start(cpu, limit,
 
     assert ("later" in world.admitted) == starts
     assert rows_read - rows_read_at_a_finish()[1] == starts
+
+
+def test_what_a_victim_frees_beyond_its_preemptors_need_goes_to_the_first_behind_the_reservation():
+    world = World(build.queue("q", 10, within="LowerPriority", queueingStrategy="Backfill"))
+    world.submit(build.job("long", 4, limit=100, priority=5), build.job("short", 1, limit=50, priority=5))
+    world.submit(build.job("victim", 5, limit=50), build.job("booked", 10, priority=3))
+    world.submit(build.job("middle", 3, limit=10, priority=2))
+
+    with world.at_once():
+        world.finish("short")
+        world.submit(build.job("high", 2, limit=10, priority=4), build.job("low", 3, limit=10, priority=1))
+
+    assert world.admitted == ["high", "long", "middle"]
+
+
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "Backfill", "StrictFIFO"])
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_a_shape_that_never_fitted_goes_with_its_last_workload(strategy, is_stopped):
+    world = World(build.queue("q", 10, queueingStrategy=strategy))
+    world.submit(*(build.job(f"w{cpu}", cpu) for cpu in range(11, 20)), build.job("twin", 11))
+    if is_stopped:
+        world.apply(build.queue("q", 10, queueingStrategy=strategy, stopPolicy="Hold"))
+
+    for cpu in range(11, 19):
+        (world.delete if cpu % 2 else world.deactivate)(f"w{cpu}")
+    world.set_priority("w19", 1)
+
+    assert set(world.shapes) <= {world[name].variants[0].shape for name in ("twin", "w19")}
+    world.apply(build.queue("q", 30, queueingStrategy=strategy))
+    assert world.admitted == ["twin", "w19"]
+
+
+def test_an_outline_stored_without_a_time_limit_does_not_keep_brief_work_parked():
+    world = World(build.queue("q", 10, queueingStrategy="Backfill"))
+    world.submit(build.job("long", 6, limit=100), build.job("short", 4, limit=50), build.job("large", 8))
+    world.submit(build.job("brief", 4, limit=10))
+    for key, shape in world.shapes.items():
+        older = msgspec.convert(msgspec.to_builtins(shape.outline)[:5], Outline)
+        world.shapes[key] = msgspec.structs.replace(shape, outline=older)
+
+    world.finish("short")
+
+    assert world.admitted == ["brief", "long"]
 
 
 def test_heads_that_are_planned_again_and_again_count_towards_the_bound_on_work():

@@ -39,9 +39,12 @@ def test_backfill_never_delays_the_reserved_workload(seed, monkeypatch):
     monkeypatch.setattr(line, "SHAPES_AT_ONCE", random.choice([1, 64]))
     quota = {name: {"cpu": random.randint(6, 12), "gpu": 4} for name in ["a", "b"][: random.randint(1, 2)]}
     nothing = {name: {"cpu": 0, "gpu": 0} for name in quota}
-    if on_nodes := seed % 3 == 0:
+    on_nodes, is_alone = seed % 3 == 0, seed % 3 == 0 or seed % 6 == 1
+    if on_nodes:
         machines = [fleet.node(f"n{n}", {"cpu": random.randint(3, 8), "gpu": 4}, f"r{n % 2}") for n in range(4)]
         manifests = [fleet.placing_queue("q", quota, queueingStrategy="Backfill"), machines]
+    elif is_alone:
+        manifests = [build.queue("q", quota, queueingStrategy="Backfill")]
     else:
         manifests = [
             build.queue("q", quota, "team", queueingStrategy="Backfill"),
@@ -51,7 +54,7 @@ def test_backfill_never_delays_the_reserved_workload(seed, monkeypatch):
     for number in range(60):
         requests = {"cpu": random.choice([1, 1, 2, 3]), "gpu": random.choice([0, 0, 1])}
         request = {"required": "rack"} if on_nodes and random.random() < 0.5 else None
-        name = "q" if on_nodes or random.random() < 0.8 else "other"
+        name = "q" if is_alone or random.random() < 0.8 else "other"
         limit, grace = random.choice([5, 10, 20, 40, 80, 80, 80, None]), random.choice([0, 0, 5])
         world.auto = random.random() < 0.7
         world.submit(

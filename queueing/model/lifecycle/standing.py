@@ -96,6 +96,8 @@ def _restate_variant(
     if shape != variant.shape:
         # Leaving the line matters too: the variant may have been the head that others waited behind.
         wakeup = journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)
+        if variant.shape is not None:
+            wakeup.left_shapes.add(variant.shape)
         variant.shape = shape
         if shape is not None:
             wakeup.shapes.add(shape)
