@@ -283,3 +283,15 @@ def test_settled_is_not_fooled_by_a_queue_that_changes_domain_meanwhile(service,
     progress = settling.progress(service)
 
     assert not progress.has_passed(progress.horizon, "default")
+
+
+def test_the_shape_of_a_withdrawn_workload_that_never_fitted_is_dropped(service):
+    service.apply(whole_queue("team", {"spot": 2}))
+    for name, cpu in (("withdrawn", 3), ("staying", 4)):
+        service.submit(name, cpu=cpu)
+    service.settle()
+
+    service.change("withdrawn", commands.delete)
+    service.settle()
+
+    assert service.database.read(lambda each: each.value("SELECT count(*) FROM shapes")) == 1
