@@ -71,6 +71,24 @@ def _fixed(kind: str, body: Body) -> tuple[str, object]:
             return "", None
 
 
+def lifted_stops(catalog: Catalog, changes: Mapping[Key, Body]) -> Iterator[str]:
+    """A cordon or a stop is usually set by a command, so the file that is applied later knows nothing of it."""
+    for key, body in changes.items():
+        if (stored := catalog.get(key)) is None:
+            continue
+        before, after = stored.get("spec", {}), body.get("spec", {})
+        if before.get("unschedulable") and not after["unschedulable"]:
+            yield (
+                f"{key} was cordoned or drained, and this manifest lifts the cordon; "
+                "to keep new pods off it, set spec.unschedulable: true"
+            )
+        elif (policy := before.get("stopPolicy", "None")) != "None" and after["stopPolicy"] == "None":
+            yield (
+                f"{key} was stopped, and this manifest lifts the stop; "
+                f"to keep it from admitting, set spec.stopPolicy: {policy}"
+            )
+
+
 def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
     """An object may name one that is yet to come, but then does nothing, which its author should hear."""
     spec = catalog.spec(key.kind, key.name, key.namespace) or {}

@@ -10,7 +10,14 @@ from queueing.model.instances import KIND as SYSTEM_WORKLOAD
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
 from queueing.model.reading import Bundle
-from queueing.model.revising import check_depth, configured_user, revised_body, warnings_about, without_secrets
+from queueing.model.revising import (
+    check_depth,
+    configured_user,
+    lifted_stops,
+    revised_body,
+    warnings_about,
+    without_secrets,
+)
 from queueing.model.rules import StopPolicy
 from queueing.rollouts.nodes import hindrance
 from queueing.service import rolling, submitting
@@ -59,6 +66,7 @@ def apply(
                 (manifest.key, "created" if stored is None else "unchanged" if body == stored else "configured")
             )
         check_depth(transaction.catalog, changes)
+        warnings = list(lifted_stops(transaction.catalog, changes))
         if dry_run:
             transaction.catalog = transaction.catalog.changed(transaction.catalog.revision, changes)
         elif changes:
@@ -66,7 +74,7 @@ def apply(
             rolling.note_changes(transaction, changes)
         journal = transaction.journal()
         actions += _submit(transaction, journal, named)
-        warnings = [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
+        warnings += [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
         if dry_run:
             transaction.discard()
         return Applied(actions, [*bundle.warnings, *warnings]), woken, journal

@@ -63,6 +63,28 @@ def test_a_dry_run_answers_as_the_real_one_and_stores_nothing(tenant):
     assert tenant.apply(manifests) == rehearsed
 
 
+@pytest.mark.parametrize("kind", ["ClusterQueue", "LocalQueue"])
+@pytest.mark.parametrize("policy", ["Hold", "HoldAndDrain"])
+def test_an_apply_that_lifts_a_stop_says_so(tenant, kind, policy):
+    name, manifests = tenant.name, tenant.manifests()
+    url = f"/v1/clusterqueues/{name}" if kind == "ClusterQueue" else f"/v1/namespaces/{name}/localqueues/{name}"
+    assert tenant.apply(manifests)["warnings"] == []
+    stopped = answer(tenant.http.post(f"{url}/stop", json={"drain": policy == "HoldAndDrain"}), schemas.Manifest)
+    assert tenant.apply([stopped | {"metadata": stopped["metadata"] | {"labels": {"still": "held"}}}])["warnings"] == []
+
+    rehearsed = tenant.apply(manifests, dryRun=True)
+
+    (warning,) = rehearsed["warnings"]
+    assert warning.startswith(f"{kind} {name if kind == 'ClusterQueue' else f'{name}/{name}'} was stopped")
+    assert warning.endswith(f"spec.stopPolicy: {policy}")
+    assert tenant.http.get(url).json()["spec"]["stopPolicy"] == policy
+    assert tenant.apply(manifests) == rehearsed
+    assert tenant.http.get(url).json()["spec"]["stopPolicy"] == "None"
+    assert tenant.apply(manifests)["warnings"] == []
+    answer(tenant.http.post(f"{url}/stop"), schemas.Manifest)
+    assert tenant.http.post(f"{url}/resume").json() == tenant.http.get(url).json()
+
+
 @pytest.mark.parametrize(
     "query", ["dryRun=All", "dry_run=true", "dryrun=true", "dry-run", "?dryRun=true", "dryRun%3Dtrue"]
 )

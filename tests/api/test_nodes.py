@@ -1,5 +1,7 @@
 """Nodes through the API."""
 
+import pytest
+
 from api import schemas
 from tests.support.racks import RACK, node, racks
 from tests.support.tenant import Tenant, answer, problem
@@ -54,6 +56,26 @@ def test_a_cordoned_node_keeps_its_pods_and_gets_no_more_until_it_is_uncordoned(
     assert tenant.states() == {"first": "Admitted", "second": "Admitted"}
     for verb in ("cordon", "uncordon", "drain"):
         problem(tenant.http.post(f"{url}x/{verb}"), 404, f"Node {tenant.name}-a1x")
+
+
+@pytest.mark.parametrize("verb", ["cordon", "drain"])
+def test_an_apply_that_lifts_a_cordon_says_so(tenant, verb):
+    manifests, url = racks(tenant.name, a1=2, b1=2), f"/v1/nodes/{tenant.name}-a1"
+    assert tenant.apply(manifests)["warnings"] == []
+    tenant.http.post(f"{url}/{verb}").raise_for_status()
+    cordoned = get_node(tenant, "a1")
+    assert tenant.apply([cordoned | {"spec": cordoned["spec"] | {"availability": "0.9"}}])["warnings"] == []
+
+    rehearsed = tenant.apply(manifests, dryRun=True)
+
+    (warning,) = rehearsed["warnings"]
+    assert warning.startswith(f"Node {tenant.name}-a1 was cordoned")
+    assert get_node(tenant, "a1")["spec"]["unschedulable"]
+    assert tenant.apply(manifests) == rehearsed
+    assert not get_node(tenant, "a1")["spec"]["unschedulable"]
+    assert tenant.apply(manifests)["warnings"] == []
+    tenant.http.post(f"{url}/{verb}").raise_for_status()
+    assert "warnings" not in answer(tenant.http.post(f"{url}/uncordon"), schemas.Node)
 
 
 def test_a_drain_evicts_gracefully_and_is_safe_to_repeat(tenant):
