@@ -128,7 +128,10 @@ def estimate(
             return TOO_FAR_AHEAD
         has_guessed = any(id not in memory.workloads for id in guesses.made)
         return Estimate(engine.now, "PastRunTimes" if has_guessed else "TimeLimits")
-    if any(memory.workloads[id].running for id in guesses.lacking & memory.workloads.keys()) and came_to_rest:
+    running = {id for id, each in memory.workloads.items() if each.running}
+    # A StrictFIFO line that goes by past use sets one alarm after another, and so never comes to rest.
+    only_alarms_left = engine.now > scene.now and running <= guesses.lacking
+    if running & guesses.lacking and (came_to_rest or only_alarms_left):
         return _NO_RUN_TIMES
     return _NEEDS_A_CHANGE if came_to_rest and not scene.lacks_holders else TOO_FAR_AHEAD
 

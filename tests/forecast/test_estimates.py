@@ -60,6 +60,16 @@ def test_past_run_times_stand_in_for_limits_and_mind_how_long_work_has_run(servi
             assert start(service, "next") == (expected, "PastRunTimes")
 
 
+def test_a_line_that_is_looked_at_again_for_ever_still_lacks_run_times(service):
+    by_use = {"admissionMode": "UsageBasedAdmissionFairSharing"}
+    with at(service, 0):
+        for name, limit in (("endless", {}), ("distant", {LIMIT: 365 * 86400})):
+            service.apply(queue(name, 1, queueingStrategy="StrictFIFO", admissionScope=by_use))
+            service.submit(f"{name}-runs", name, queue=name, **limit)
+    with at(service, 1):
+        assert [start(service, name) for name in ("endless", "distant")] == ["NoRunTimes", "TooFarAhead"]
+
+
 def test_there_is_no_estimate_where_work_that_is_not_played_might_go_first(service, monkeypatch):
     monkeypatch.setattr(estimating, "MAX_WAITING", 2)
     monkeypatch.setattr(estimating, "_BEHIND", 2)
