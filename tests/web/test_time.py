@@ -85,3 +85,14 @@ def test_aged_priority_shows_and_names_stay_text(visitor, team):
     expect(page.locator("main img, main b")).to_have_count(0)
     visitor.open(f"/workloads/{team.name}/long")
     expect(fact(visitor.panel("Details"), "Aged priority")).to_have_text("14")
+
+
+def test_the_line_shows_the_priority_that_orders_it(visitor, tenant):
+    name, ageing = tenant.name, {"intervalSeconds": 1, "step": 7, "maxPriority": 7}
+    tenant.apply([*build.queue(name, {name: 1}, priorityAgeing=ageing)[:-1], build.local_queue(name, name, name)])
+    tenant.submit("aged", cpu=2)
+    tenant.submit("urgent", cpu=2, priority=9)
+
+    visitor.open(f"/queues/{name}")
+
+    expect(visitor.panel("Line").locator("tbody td:nth-child(4)")).to_have_text(["9", "7 (from 0)"], timeout=20_000)

@@ -73,6 +73,10 @@ export function queuePage(view, name) {
   };
 }
 
+function priorityInLine({ priority, agedPriority }) {
+  return agedPriority === null ? priority : `${agedPriority} (from ${priority})`;
+}
+
 function linePanel(view, { start, items, first }) {
   function turnTo(position) {
     view.changeQuery({ offset: Math.max(0, position) });
@@ -83,7 +87,7 @@ function linePanel(view, { start, items, first }) {
     ["#", (each) => number(each.position), "number slim"],
     ["Workload", (each) => workloadLink(each), "name"],
     ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
-    ["Priority", (each) => each.priority, "number"],
+    ["Priority", priorityInLine, "number"],
     ["Age", (each) => since(each.createdAt), "number"],
   ];
   return panel(
