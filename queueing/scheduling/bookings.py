@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from queueing.placement import Refusal, Site
 from queueing.scheduling.forecast import BareNodes, Forecast
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.node_planning import plan_head
 from queueing.scheduling.planning import Plan, following_bookmarks
 from queueing.scheduling.restraints import Restraints
 from queueing.scheduling.snapshot import Booking
 from queueing.scheduling.usage import Usage
+from queueing.scheduling.waiters import Waiter
 
 if TYPE_CHECKING:
     from queueing.scheduling.domain import Domain

@@ -13,7 +13,7 @@ from queueing.scheduling.bookings import Bookings
 from queueing.scheduling.candidates import Candidates
 from queueing.scheduling.grading import Grader
 from queueing.scheduling.holders import Holders
-from queueing.scheduling.line import Lines, Waiter
+from queueing.scheduling.line import Lines
 from queueing.scheduling.node_planning import plan_head
 from queueing.scheduling.past_use import PastUse
 from queueing.scheduling.planning import Bookmarks, Plan
@@ -24,6 +24,7 @@ from queueing.scheduling.sieve import sieve_for
 from queueing.scheduling.snapshot import Decisions, Preemptor, QueueState, Snapshot
 from queueing.scheduling.tree import forest_of
 from queueing.scheduling.usage import Usage
+from queueing.scheduling.waiters import Waiter
 
 MAX_STRIKES = 3
 

@@ -15,12 +15,12 @@ from queueing.model.workload import Variant, Workload
 from queueing.scheduling.blockers import Blocker, Explanation, readable, time_of
 from queueing.scheduling.candidates import count_again
 from queueing.scheduling.domain import Domain
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.objections import of_own_booking
 from queueing.scheduling.planning import Plan
 from queueing.scheduling.shortfalls import Shortfalls, within_minimum_runtime
 from queueing.scheduling.snapshot import Snapshot
+from queueing.scheduling.waiters import Waiter
 
 
 def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight = WHOLE) -> Explanation:

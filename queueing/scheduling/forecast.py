@@ -11,11 +11,11 @@ from queueing.model.pairs import Amounts, Pair, split
 from queueing.model.workload import Assignment, Workload
 from queueing.placement import Ration, Site
 from queueing.scheduling.holders import Holder, Holders
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.outlines import least_needs
 from queueing.scheduling.planning import Plan
 from queueing.scheduling.tree import Forest, Node
 from queueing.scheduling.usage import Usage
+from queueing.scheduling.waiters import Waiter
 
 MAX_ENDINGS = 5000
 """A forecast looks no further ahead than this many holders."""

@@ -21,64 +21,18 @@ from queueing.scheduling.past_use import PastUse
 from queueing.scheduling.roster import Roster
 from queueing.scheduling.sieve import Sieve
 from queueing.scheduling.snapshot import Outline, ShapePage, Snapshot, StoredShape
+from queueing.scheduling.waiters import Shape, Waiter, place_of
 
 SHAPES_AT_ONCE = 64
 _FIRST_SHAPES_ALONE = 2
 """A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
 """
 _SHAPES_WITHOUT_A_SIEVE = 8
-_FIRST_PAGE_OPEN, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 1, 256
+_FIRST_PAGE_OPEN, _FIRST_PAGE_FREE, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 2, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
-
-
-class Shape:
-    __slots__ = (
-        "cluster_queue", "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked",
-        "stored",
-    )  # fmt: skip
-
-    def __init__(self, key: int, queue: str, stored: StoredShape | None) -> None:
-        self.key = key
-        self.cluster_queue = queue
-        self.lane = queue
-        self.stored = stored
-        self.outline = stored.outline if stored else None
-        """None once it has gained a variant, which may stand before the rest."""
-        self.parked = False
-        self.cursor = 0
-        self.page = _FIRST_PAGE_PARKED if stored and stored.parked else _FIRST_PAGE_OPEN
-        self.complete = False
-        self.members = 0
-        self.held_back = False
-        """It has variants that stand in no line, because their LocalQueue is stopped or their namespace not served."""
-
-    @property
-    def is_unread(self) -> bool:
-        return self.cursor == 0 and not self.complete
-
-
-class Waiter:
-    __slots__ = ("place", "shape", "variant", "waits", "workload")
-
-    def __init__(self, workload: Workload, variant: Variant, shape: Shape) -> None:
-        self.workload = workload
-        self.variant = variant
-        self.shape = shape
-        self.place = _place(variant)
-        self.waits = True
-
-    @classmethod
-    def outside_the_line(cls, workload: Workload, variant: Variant) -> "Waiter":
-        """To plan it as if it were its queue's head."""
-        return cls(workload, variant, Shape(0, workload.cluster_queue, None))
-
 
 Entry = tuple[int, int, int, int, Shape, Waiter | None]
 """A place in line, a tie-breaker, and who stands there: nobody, for a marker."""
-
-
-def _place(variant: Variant) -> tuple[int, int, int]:
-    return -variant.priority, variant.queue_number, variant.rank
 
 
 class Lines:
@@ -98,6 +52,8 @@ class Lines:
         self._queues = queues
         """Those that admit. The shapes of the others stand in no line."""
         self._is_alone = len(snapshot.queues) == 1
+        self._reads_ahead = snapshot.reads_ahead
+        self._first_page = _FIRST_PAGE_OPEN if snapshot.reads_ahead else _FIRST_PAGE_FREE
         self._sieve = sieve
         """For a queue, from an outline on, or without one for a wake."""
         self._past_use = past_use
@@ -120,6 +76,8 @@ class Lines:
         self._lines: dict[str, list[Entry]] = defaultdict(list)
         self._waiters: dict[int, dict[str, Waiter]] = {}
         self._ticks = count()
+        self.with_rival_lanes: set[str] = set()
+        """The queues in which more than one lane has put forward a head."""
 
     def heads(self) -> dict[str, Waiter]:
         """The first of every line that has one."""
@@ -133,8 +91,10 @@ class Lines:
             for lane in list(self._lines | self._later):
                 head = self._first(lane)
                 if not self._advance(lane, head) and head:
-                    rival = heads.get(queue := head.shape.cluster_queue)
-                    heads[queue] = head if rival is None else min(rival, head, key=self._rank)
+                    if rival := heads.get(queue := head.shape.cluster_queue):
+                        head = min(rival, head, key=self._rank)
+                        self.with_rival_lanes.add(queue)
+                    heads[queue] = head
             if not self._unread:
                 return heads
         return {}
@@ -156,7 +116,7 @@ class Lines:
         """Put the workload's variants where they now belong."""
         known = self._waiters.setdefault(workload.id, {})
         for name, waiter in list(known.items()) if known else ():
-            if waiter.variant.shape != waiter.shape.key or _place(waiter.variant) != waiter.place:
+            if waiter.variant.shape != waiter.shape.key or place_of(waiter.variant) != waiter.place:
                 waiter.waits = False
                 waiter.shape.members -= 1
                 del known[name]
@@ -268,7 +228,8 @@ class Lines:
 
     def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
-        shape = self._shapes[key] = Shape(key, queue, stored or self._stored_open.get(key))
+        page = _FIRST_PAGE_PARKED if stored else self._first_page
+        shape = self._shapes[key] = Shape(key, queue, stored or self._stored_open.get(key), page)
         if key not in self._stored_open:
             self.park(shape)
         return shape
@@ -316,6 +277,8 @@ class Lines:
             size = size if rules_out else min(size, _SHAPES_WITHOUT_A_SIEVE)
         elif self._is_alone:
             size = min(size, _FIRST_SHAPES_ALONE)
+        if self._is_alone and not self._reads_ahead:
+            size = 1
         self._deep.add(lane)
         batch: list[Shape] = []
         while later and len(batch) < size:
@@ -356,7 +319,7 @@ class Lines:
             if page and not self._is_served(page[0][0]):
                 continue  # Its LocalQueue is stopped or its namespace not selected, which holds for the whole shape.
             shape.complete = len(page) < shape.page
-            shape.page = min(max(shape.page * 2, _FIRST_PAGE_OPEN), _LARGEST_PAGE)
+            shape.page = min(max(shape.page * 2, self._first_page), _LARGEST_PAGE)
             if page:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None

@@ -9,9 +9,9 @@ from queueing.model.workload import Assignment
 from queueing.placement import Clearing, Ration, Refusal, Site, in_order
 from queueing.scheduling.candidates import Victim
 from queueing.scheduling.grading import Grader
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks, Plan, Planner, Restraint
 from queueing.scheduling.room import RoomOnNodes, without
+from queueing.scheduling.waiters import Waiter
 
 
 def plan_head(

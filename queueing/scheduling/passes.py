@@ -8,10 +8,10 @@ from queueing.model.lifecycle.race import settle
 from queueing.model.states import Reason
 from queueing.placement import tend
 from queueing.scheduling.domain import Domain
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.planning import Bookmarks
 from queueing.scheduling.rounds import Round
 from queueing.scheduling.snapshot import Decisions, Snapshot
+from queueing.scheduling.waiters import Waiter
 
 MAX_CHANGES = 1000
 """Grants and preemptions in one pass."""

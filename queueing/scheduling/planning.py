@@ -13,8 +13,8 @@ from queueing.model.workload import Assignment, PodSetAssignment
 from queueing.scheduling.candidates import Victim
 from queueing.scheduling.eligibility import exclusion
 from queueing.scheduling.grading import NO_FIT, Grade, Grader, Level
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.tree import Node
+from queueing.scheduling.waiters import Waiter
 
 if TYPE_CHECKING:
     from queueing.scheduling.restraints import Objection

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from queueing.model.pairs import Amounts
 from queueing.scheduling.forecast import Forecast
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.purse import Overspend, Purse
+from queueing.scheduling.waiters import Waiter
 
 Objection = Overspend | Forecast
 

@@ -16,7 +16,6 @@ from queueing.placement import Refusal
 from queueing.scheduling.candidates import Victim, count_again, highest_victim
 from queueing.scheduling.claims import Claims
 from queueing.scheduling.domain import Domain
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.node_claims import NodeClaims
 from queueing.scheduling.ordering import classical_order, fair_order
 from queueing.scheduling.planning import Bookmarks, Plan
@@ -25,6 +24,7 @@ from queueing.scheduling.room import without
 from queueing.scheduling.siblings import plan_without_victims
 from queueing.scheduling.snapshot import Preemptor
 from queueing.scheduling.tree import Node
+from queueing.scheduling.waiters import Waiter
 
 
 class Round:
@@ -222,7 +222,7 @@ class Round:
         if not rules.strict_fifo or (lacks_own_budget and not domain.bookings.plan_on_empty(head)):
             domain.lines.park(head.shape)
             self.parked = True
-        elif rules.by_usage:  # Time alone may put another LocalQueue first.
+        elif rules.name in domain.lines.with_rival_lanes:  # Time alone may put another LocalQueue first.
             alarms.append(domain.journal.after(domain.catalog.configuration.usage.sampling_seconds))
         if alarms and (head.workload.run.wake_at is None or min(alarms) < head.workload.run.wake_at):
             self._mark(head.workload).wake_at = min(alarms)

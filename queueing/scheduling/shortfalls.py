@@ -16,12 +16,12 @@ from queueing.scheduling.candidates import Victim
 from queueing.scheduling.domain import MAX_STRIKES, Domain
 from queueing.scheduling.eligibility import exclusion
 from queueing.scheduling.grading import Level
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.objections import of_objection
 from queueing.scheduling.planning import Plan, requests_by_group
 from queueing.scheduling.purse import Overspend
 from queueing.scheduling.restraints import Objection
 from queueing.scheduling.tree import Node
+from queueing.scheduling.waiters import Waiter
 
 _SHOWN, _SEARCHED = 5, 200
 

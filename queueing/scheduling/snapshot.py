@@ -130,6 +130,8 @@ class Snapshot(Struct, kw_only=True):
     behind: set[str] = set()
     """Queues with more such workloads than one pass takes. They admit nothing until all are done."""
     backlog: Backlog
+    reads_ahead: bool = True
+    """Worth it where each call to the backlog is a round trip. It changes no decision."""
 
 
 class Decisions(Struct, kw_only=True):

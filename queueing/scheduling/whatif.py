@@ -21,10 +21,10 @@ from queueing.model.workload import Assignment, Identity, Workload
 from queueing.scheduling.blockers import Blocker
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.explaining import explain, waiting_for
-from queueing.scheduling.line import Waiter
 from queueing.scheduling.passes import run_pass
 from queueing.scheduling.planning import following_bookmarks
 from queueing.scheduling.snapshot import Backlog, Found, HolderPage, Preemptor, ShapePage, Snapshot, StoredShape
+from queueing.scheduling.waiters import Waiter
 
 FIRST_UNUSED_NUMBER = 1 << 62
 """Above all that the store's sequence will ever draw."""

@@ -13,22 +13,24 @@ from queueing.model.reading import ShortForm, read_submission
 from queueing.model.reading.json_text import read_json
 from queueing.model.reading.problems import shown
 from queueing.model.reading.values import UNSTORABLE, Spent
+from queueing.model.submission import Submission
 from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace
 
 _MAX_WARNINGS = 10
 _MAX_CLASS_LENGTH = 63
+_MAX_KNOWN = 4096
 _SHORT_FORM = frozenset(each.alias or name for name, each in ShortForm.model_fields.items())
 
 
 def read_json_lines(lines: Iterable[tuple[int, str]], source: str) -> Trace:
     """Lines come with their numbers, and are not blank."""
-    trace, kinds_of_time = Trace(), set()
+    trace, kinds_of_time, known = Trace(), set(), dict[str, Submission]()
     for number, line in lines:
         place = f"{source}, line {number}"
         value = _object(line, place)
         try:
             kinds_of_time.add(isinstance(value.get("submitTime"), str))
-            job = _job(value, number)
+            job = _job(value, number, known)
             if len(kinds_of_time) > 1:
                 raise Invalid("submitTime: the trace mixes seconds and dates; write all times in one way")
             trace.add(job)
@@ -72,13 +74,17 @@ def _object(line: str, place: str) -> dict[str, Any]:
     return value
 
 
-def _job(value: dict[str, Any], number: int) -> Job:
+def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Job:
+    """Reading a submission is most of the work, and traces without names repeat a few. `known` holds those."""
     submit_time = _moment(value.pop("submitTime", None))
     run_seconds = _seconds(value.pop("runSeconds", None), "runSeconds", MAX_RUN_SECONDS)
     name = value.pop("class", None)
     if name is not None and not (isinstance(name, str) and name.isprintable() and len(name) <= _MAX_CLASS_LENGTH):
         raise Invalid(f"class: must be printable text of at most {_MAX_CLASS_LENGTH} characters, in quotes")
-    submission = replace(read_submission(value), document={})
+    if (submission := known.get(form := repr(value))) is None:
+        submission = replace(read_submission(value), document={})
+        if submission.name is None and len(known) < _MAX_KNOWN:
+            known[form] = submission
     return Job(submission.name or f"line-{number}", submission, submit_time, run_seconds, name)
 
 

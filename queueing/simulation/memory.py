@@ -119,6 +119,7 @@ class Memory:
             open_shapes=list(kept.open.values()),
             workloads=[workloads[id] for id in sorted(workloads)],
             backlog=kept,
+            reads_ahead=False,
         )
 
     def save_pass(self, domain: str, decisions: Decisions) -> None:

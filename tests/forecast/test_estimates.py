@@ -65,7 +65,9 @@ def test_a_line_that_is_looked_at_again_for_ever_still_lacks_run_times(service):
     with at(service, 0):
         for name, limit in (("endless", {}), ("distant", {LIMIT: 365 * 86400})):
             service.apply(queue(name, 1, queueingStrategy="StrictFIFO", admissionScope=by_use))
+            service.apply(local_queue(f"{name}-too", name))
             service.submit(f"{name}-runs", name, queue=name, **limit)
+            service.submit(f"{name}-rival", queue=f"{name}-too", cpu=2)
     with at(service, 1):
         assert [start(service, name) for name in ("endless", "distant")] == ["NoRunTimes", "TooFarAhead"]
 

@@ -55,6 +55,18 @@ def test_passing_over_shapes_changes_no_decision(seed, monkeypatch):
     assert rows_read_in_batches < rows_read
 
 
+@pytest.mark.parametrize("seed", range(9))
+def test_reading_ahead_changes_no_decision(seed, monkeypatch):
+    strategy, snapshot = ["BestEffortFIFO", "Backfill", "StrictFIFO"][seed % 3], World.snapshot
+    events, rows_read = history(seed, strategy)
+    monkeypatch.setattr(World, "snapshot", lambda *given: msgspec.structs.replace(snapshot(*given), reads_ahead=False))
+
+    events_one_by_one, rows_read_one_by_one = history(seed, strategy)
+
+    assert events_one_by_one == events
+    assert rows_read_one_by_one < rows_read
+
+
 @pytest.mark.parametrize(("cpu", "limit", "starts"), [(4, 100, True), (4, 101, False), (2, None, True), (5, 1, False)])
 def test_a_wake_reads_work_behind_a_reservation_only_if_it_can_start(cpu, limit, starts):
     def rows_read_at_a_finish(*behind):

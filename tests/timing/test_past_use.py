@@ -86,3 +86,14 @@ def test_under_strict_fifo_time_alone_can_put_another_first():
     assert world.admitted == ["a0"]
     world.wait(30)
     assert world.admitted == ["a0", "b1"]
+
+
+def test_under_strict_fifo_a_line_sets_alarms_only_while_another_local_queue_waits():
+    world = shared(4, queueingStrategy="StrictFIFO")
+    world.submit(job("a0", 3, "a"), job("a1", 3, "a"), job("a2", 2, "a"))
+    assert not any(each.due_at for each in world.workloads.values())
+    world.submit(job("b0", 3, "b"))
+    assert any(each.due_at for each in world.workloads.values())
+    world.delete("b0")
+    world.wait(1)
+    assert not any(each.due_at for each in world.workloads.values())
