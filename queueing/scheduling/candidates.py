@@ -19,7 +19,7 @@ class Victim(NamedTuple):
     reason: Reason
 
 
-def highest_victim(policy: PreemptionPolicy, priority: int) -> float:
+def highest_victim(policy: PreemptionPolicy, priority: float) -> float:
     """The highest priority that a head of this priority may preempt."""
     return inf if policy == "Any" else priority - (policy == "LowerPriority")
 

@@ -6,6 +6,7 @@ A sieve stands in for planning a shape and turning it down, so it must go by the
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from itertools import chain, islice
+from math import inf
 from typing import TYPE_CHECKING
 
 from queueing.model.pairs import Pair, split
@@ -37,7 +38,8 @@ def sieve_for(domain: "Domain", name: str, first: Outline | None) -> Sieve | Non
         if booked is None or (first is not None and _place(first) <= booked.head.place[:2]):
             return None
         return _from_booking(booked, domain)
-    takeable = _takeable(domain, queue, first.priority) if first else {}
+    # Another LocalQueue's head of any priority may yet go first, and leave some of what its victims free.
+    takeable = _takeable(domain, queue, inf if rules.by_usage else first.priority) if first else {}
     ceiling = _ceiling({pair: domain.held.available(queue, pair) + takeable.get(pair, 0) for pair in queue.nominal})
     return lambda outline: _exceeds(outline, ceiling)
 
@@ -77,7 +79,7 @@ def _ceiling(room: Mapping[Pair, int]) -> _Ceiling:
     return ceiling
 
 
-def _takeable(domain: "Domain", queue: Node, priority: int) -> dict[Pair, int]:
+def _takeable(domain: "Domain", queue: Node, priority: float) -> dict[Pair, int]:
     """All that heads of this priority or less might preempt."""
     assert queue.queue is not None
     policy, usage, holders = queue.queue.preemption, domain.held, domain.holders

@@ -143,3 +143,18 @@ def test_heads_that_are_planned_again_and_again_count_towards_the_bound_on_work(
 
     world.settle()
     assert len(world.admitted) == 20
+
+
+def test_what_another_local_queues_victim_frees_goes_to_the_first_in_line(monkeypatch):
+    monkeypatch.setattr(line, "SHAPES_AT_ONCE", 1)
+    by_use = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
+    world = World(build.queue("q", 9, within="LowerPriority", **by_use), *(build.local_queue(n, "q") for n in "abc"))
+    world.submit(build.job("victim", 7, "c"), build.job("short", 1, "a"), build.job("filler", 1, "c"))
+    world.submit(build.job("small", 2, "b"), build.job("first", 3, "b"))
+
+    with world.at_once():
+        world.finish("short")
+        world.finish("filler")
+        world.submit(build.job("high", 4, "a", priority=1), build.job("later", 1, "b"))
+
+    assert world.admitted == ["first", "high", "small"]
