@@ -14,7 +14,7 @@ from queueing.cli import files
 from queueing.cli.output import warn
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Invalid, TooLarge
-from queueing.model.reading import read_bundle, read_files
+from queueing.model.reading import Bundle, read_bundle, read_files
 from queueing.model.reading.problems import shown
 from queueing.model.revising import check_depth, revised_body, warnings_about
 from queueing.simulation.json_lines import read_json_lines
@@ -28,7 +28,8 @@ _GZIP = b"\x1f\x8b"
 
 
 def read_catalog(filenames: list[str], recursive: bool) -> Catalog:
-    bundle = read_bundle(read_files((content, name) for name, content in files.read_files(filenames, recursive)))
+    documents = read_files((content, name) for name, content in files.read_files(filenames, recursive))
+    bundle = read_bundle(documents) if documents else Bundle()
     bodies = {each.key: revised_body(each, None) for each in bundle.manifests}
     catalog, names = Catalog().changed(1, bodies), ", ".join(filenames)
     check_depth(catalog, bodies)

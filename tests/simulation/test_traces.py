@@ -1,6 +1,7 @@
 """Traces as people have them, and those that are too large."""
 
 import gzip
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from queueing.cli import simulate_files
 from queueing.simulation.swf import read_swf
 from tests.simulation.traces import lines, swf
-from tests.support.quota_builders import job
+from tests.support.quota_builders import job, queue
 
 JSON_LINES = lines((0, 60, job("a", 4)), (0, 30, job("b", 4))).decode()
 SWF = "; Computer: café\n" + swf(1, 60) + swf(2, 30)
@@ -119,3 +120,9 @@ def test_a_trace_at_the_limits_is_replayed(simulate, monkeypatch):
     for limit, value in {"MAX_WORKLOADS": 2, "MAX_LINES": 3, "MAX_CHARACTERS": len(SWF)}.items():
         monkeypatch.setattr(simulate_files, limit, value)
     assert simulate(SWF.encode())["workloads"] == 2
+
+
+@pytest.mark.parametrize("text", ["", "# to come\n", json.dumps(queue("q", 4)[0])])
+def test_a_configuration_without_a_queue_is_refused_by_name(simulate, tmp_path, text):
+    (other := tmp_path / "other.yaml").write_text(text)
+    assert f"There is no ClusterQueue in {other}." in " ".join(simulate(b"", "--against", str(other)).split())
