@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from bench.chaos.history import History
-from bench.chaos.quotas import PINNING, Tree, available
+from bench.chaos.quotas import AFFORDABLE_CPU, METERED, PINNING, Tree, available
 from bench.wire import Json
 
 _GRANTS = ("QuotaReserved", "Admitted")
@@ -21,6 +21,7 @@ EXERCISES = (
     "grants",
     "grants that took the last cpu",
     "grants that borrowed",
+    "grants that took the budget's last hour",
     "preemptions",
     "grace periods",
     "races across processes",
@@ -42,7 +43,7 @@ def unexercised(counts: Counter[str]) -> list[str]:
 def audit(history: History) -> Verdict:
     counts = Counter({"workloads": len(history.acknowledged), "events": len(history.live)})
     checks = _feed(history), _endings(history), _quota(history, counts), _admissions(history), _pins(history, counts)
-    problems = [problem for check in (*checks, _leases(history, counts)) for problem in check]
+    problems = [problem for check in (*checks, _budget(history, counts), _leases(history, counts)) for problem in check]
     counts["preemptions"] = sum(each["type"] == "Evicted" and each["reason"] in _PREEMPTED for each in history.live)
     counts["grace periods"] = sum(each["type"] == "Evicting" for each in history.live)
     return Verdict(problems, counts)
@@ -123,6 +124,19 @@ def _quota(history: History, counts: Counter[str]) -> Iterator[str]:
             held[queue, flavor] -= cpu
     if holdings:
         yield f"Reservations {sorted(holdings)[:10]} were never released"
+
+
+def _budget(history: History, counts: Counter[str]) -> Iterator[str]:
+    """Each cpu that is granted holds an hour, less what its earlier attempts have spent."""
+    holdings: dict[int, int] = {}
+    for event in (each for each in history.live if each.get("reservation") and each["name"] in history.sent):
+        if event["type"] in _RELEASES:
+            holdings.pop(event["reservation"], None)
+        elif event["type"] in _GRANTS and _flavor(event) == METERED:
+            holdings[event["reservation"]] = history.sent[event["name"]].cpu
+            if (hours := sum(holdings.values())) > AFFORDABLE_CPU:
+                yield f"The budget was overdrawn: with {_where(event)}, {hours} cpu-hours are promised"
+            counts["grants that took the budget's last hour"] += hours == AFFORDABLE_CPU
 
 
 def _admissions(history: History) -> Iterator[str]:

@@ -11,8 +11,14 @@ from bench.wire import Json
 NAMESPACE, CHECK = "chaos", "capacity"
 PINNING, MIGRATING, EDITS = "pinning", "migrating", "edits"
 LARGEST_REQUEST = 4
+METERED, AFFORDABLE_CPU = "metered", 6
+"""All work on this flavor has a limit of an hour, and its Budget falls just short of the hours for one more cpu."""
 
 _PREEMPTS = {"preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}}
+_TIMED = {
+    "executionTime": {"defaultSeconds": 3600},
+    "preemption": _PREEMPTS["preemption"] | {"minimumRuntimeSeconds": 1},
+}
 _QUEUES: dict[str, tuple[list[str], Json]] = {
     "plain": (["reserved"], {}),
     "vision": (["reserved", "spot"], _PREEMPTS),
@@ -29,6 +35,12 @@ _QUEUES: dict[str, tuple[list[str], Json]] = {
             "admissionChecksStrategy": {"admissionChecks": [{"name": CHECK}]},
         },
     ),
+    # These two share the Budget, also while they are in different domains.
+    "backfilling": (
+        [METERED, "spot"],
+        _TIMED | {"queueingStrategy": "Backfill", "priorityAgeing": {"intervalSeconds": 2, "maxPriority": 2}},
+    ),
+    "sharing": ([METERED, "spot"], _TIMED | {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}),
 }
 QUEUES = list(_QUEUES)
 _PARENTS: dict[str, list[str | None]] = {
@@ -110,6 +122,9 @@ def manifests(tree: Tree) -> list[Json]:
     flavors = sorted({flavor for node in tree.values() for flavor in node.quotas})
     found = [manifest("ResourceFlavor", flavor, {}) for flavor in flavors]
     found.append(manifest("AdmissionCheck", CHECK, {"controllerName": "example.com/capacity"}))
+    limit = {"resource": "cpu", "flavor": METERED, "hours": f"{AFFORDABLE_CPU}.9"}
+    budget = manifest("Budget", METERED, {"namespace": NAMESPACE, "period": "Total", "limits": [limit]})
+    found.append(budget | {"apiVersion": "queueing/v1"})
     for name, (parent, quotas) in tree.items():
         spec: Json = {"resourceGroups": [{"coveredResources": ["cpu"], "flavors": list(map(_flavor, quotas.items()))}]}
         if name in _QUEUES or name == EDITS:

@@ -10,7 +10,7 @@ from bench.chaos import run
 from bench.chaos.audit import audit
 from bench.chaos.balancer import Balancer, NoAnswer
 from bench.chaos.history import History, Report, Request, Sighting
-from bench.chaos.quotas import EDITS, PINNING, Node, Quota, available
+from bench.chaos.quotas import EDITS, METERED, PINNING, Node, Quota, available
 from bench.wire import ServiceError
 
 SPARE = {EDITS: Node(None, {EDITS: Quota(9)}), PINNING: Node(None, {"zone-a": Quota(1), "zone-b": Quota(1)})}
@@ -155,10 +155,22 @@ def test_a_runner_that_keeps_trying_must_keep_its_lease(tended, frozen_until, ob
     assert ["kept trying: event 8" in each for each in audit(history).problems] == [True] * objects
 
 
+@pytest.mark.parametrize(("cpu", "overdrawn"), [(2, False), (3, True)])
+def test_two_queues_must_not_overdraw_the_budget_that_they_share(cpu, overdrawn):
+    story = swapped("borrower Finished 1 1 spot", "next Admitted 1 2 spot").replace("spot", METERED)
+    history = history_of(story)
+    history.sent["next"] = Request("speech", cpu)
+    roomy = SPARE | {name: Node(None, {METERED: Quota(9)}) for name in ("vision", "speech")}
+    history.edits = {"together": roomy, "apart": roomy}
+
+    assert ["overdrawn: with event 6" in each for each in audit(history).problems] == [True] * overdrawn
+
+
 def test_a_run_waits_for_what_its_load_has_not_yet_done_and_then_names_it(monkeypatch):
     monkeypatch.setattr(run, "_EXERCISE_SECONDS", 0.01)
 
-    with pytest.raises(ServiceError, match="The load had no preemptions, grace periods, heartbeats, dead runners in"):
+    missing = "grants that took the budget's last hour, preemptions, grace periods, heartbeats, dead runners"
+    with pytest.raises(ServiceError, match=f"The load had no {missing} in"):
         asyncio.run(run._exercised(history_of()))
 
 
