@@ -45,6 +45,9 @@ class Passes:
         if is_flowing and waited < _LATE_SECONDS:
             self._nudger.domains([domain])
             return
+        # Far down a long list, a task or another worker's sweep has mostly come first.
+        if not admitting.is_woken(self._service, domain):
+            return
         with self._turn:
             self._admit(domain)
         self._nudger.doubt(domain)

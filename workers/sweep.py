@@ -34,6 +34,7 @@ class Sweep:
         self._presence = presence
         self._stopping = threading.Event()
         self._overdue: tuple[list[str], float] = [], 0
+        self._latest: list[str] = []
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
         self._brisk_until = 0.0
@@ -83,6 +84,7 @@ class Sweep:
             self._needs_upkeep = overdue.upkeep
             if overdue.domains:
                 self._overdue = overdue.domains, overdue.waited_seconds
+                self._latest = overdue.latest
                 self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
                 self._found_overdue.set()
             if overdue.rollouts:
@@ -100,9 +102,12 @@ class Sweep:
         self._found_overdue.wait()
         self._found_overdue.clear()
         domains, waited = self._overdue
-        for domain in domains:
-            if self._passes is not None and not self._stopping.is_set():
-                self._passes.for_sweep(domain, waited)
+        for oldest in domains:
+            # A change of the Configuration wakes every domain, and new work goes on meanwhile.
+            latest, self._latest = self._latest, []
+            for domain in (*latest, oldest):
+                if self._passes is not None and not self._stopping.is_set():
+                    self._passes.for_sweep(domain, waited)
         return 0
 
     def _free_locks(self) -> float:

@@ -127,6 +127,8 @@ async def settled(request: Request, namespace: NameInQuery = None, timeout: Seco
             done = all(progress.has_passed(horizon, each) for each in namespaces or [None])
             if done or not await waiter.wait(deadline):
                 return json_response({"settled": done})
+            if rest := progress.rest_seconds:
+                await asyncio.sleep(min(rest, deadline - asyncio.get_running_loop().time()))
             progress = await backend.progress(None)
 
 

@@ -7,6 +7,8 @@ from queueing.model.instances import rollout_of
 from queueing.service.context import Service
 from queueing.store import passes, wakeups
 
+_CROWD, _REST_SECONDS, _LONGEST_REST_SECONDS = 50, 0.0002, 0.5
+
 
 class Progress(NamedTuple):
     outstanding: wakeups.Outstanding
@@ -16,6 +18,11 @@ class Progress(NamedTuple):
     def horizon(self) -> int:
         """Every change committed so far has a wake-up at or below it, or has been acted on."""
         return self.outstanding.newest
+
+    @property
+    def rest_seconds(self) -> float:
+        """Before the next look, whose cost grows with the woken domains. Each of their passes would prompt one."""
+        return min(max(0, len(self.outstanding.oldest_by_domain) - _CROWD) * _REST_SECONDS, _LONGEST_REST_SECONDS)
 
     def has_passed(self, horizon: int, namespace: str | None) -> bool:
         behind = {domain for domain, origin in self.outstanding.oldest_by_domain.items() if origin <= horizon}

@@ -1,0 +1,60 @@
+"""The sweep's steps, one at a time, when very many domains are woken at once."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from queueing.service import admitting, settling
+from tests.support.queues import whole_queue
+from tests.support.service import NoWorkers, service
+from workers.passes import Passes
+from workers.presence import Presence
+from workers.sweep import Sweep
+
+__all__ = ["service"]
+
+QUEUES = [f"q{number:03}" for number in range(250)]
+
+
+def make_late(service):
+    service.sql("UPDATE wakeups SET created_at = created_at - interval '5 s'")
+
+
+@pytest.fixture
+def crowd(service):
+    service.apply([manifest for name in QUEUES for manifest in whole_queue(name, {"spot": 1})])
+    make_late(service)
+
+
+def test_new_work_does_not_wait_for_all_that_a_change_has_woken(service, crowd):
+    served = []
+
+    def serve(domain, waited):
+        served.append(domain)
+        if len(served) == 100:
+            service.submit("new", queue=QUEUES[180])
+            make_late(service)
+            sweep._look()
+
+    sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Presence(service, [], None))
+    sweep._look()
+    sweep._run_passes()
+
+    assert f"queue/{QUEUES[180]}" in served[100:102]
+    assert set(served) == {f"queue/{name}" for name in QUEUES}
+
+
+def test_a_domain_that_was_served_meanwhile_is_not_locked_again(service, monkeypatch):
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.settle()
+    monkeypatch.setattr(admitting, "run", lambda *_: pytest.fail("It ran a pass"))
+
+    Passes(service, NoWorkers()).for_sweep("queue/team", waited=3)
+
+
+def test_whoever_waits_for_settled_looks_less_often_only_while_many_are_woken(service, crowd):
+    assert settling.progress(service).rest_seconds > 0
+
+    service.sql("DELETE FROM wakeups WHERE cluster_queue > %s", QUEUES[20])
+
+    assert settling.progress(service).rest_seconds == 0
