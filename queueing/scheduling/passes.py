@@ -29,12 +29,15 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
         workload = domain.roster.current(stored)
         settle(journal, workload)
         domain.track(workload)
+    left = {queue: set(each.left_shapes) for queue, each in journal.wakeups.items() if each.left_shapes}
     untended = _tend_nodes(domain, snapshot, max_changes) if domain.places else []
     domain.absorb_own()
     if not _play_rounds(domain, max_changes):
         if domain.owes_wake:
             domain.wake()
         journal.wake(snapshot.queues[0].name, Reason.CONTINUED)
+    for queue, shapes in left.items():  # Whether these are empty shows only once this pass is stored.
+        journal.wake(queue, Reason.CONTINUED).left_shapes.update(shapes)
     for queue in snapshot.behind:
         journal.wake(queue, Reason.RECONFIGURED)
     if untended:

@@ -112,6 +112,15 @@ def test_a_shape_that_never_fitted_goes_with_its_last_workload(strategy, is_stop
     assert world.admitted == ["twin", "w19"]
 
 
+def test_the_shapes_that_a_new_strategy_empties_go():
+    world = World(build.queue("q", 10, queueingStrategy="Backfill"))
+    world.submit(*(build.job(f"w{cpu}-{twin}", cpu, limit=100) for cpu in range(11, 20) for twin in range(9)))
+
+    world.apply(build.queue("q", 10, queueingStrategy="BestEffortFIFO"))
+
+    assert set(world.shapes) == {each.variants[0].shape for each in world.workloads.values()}
+
+
 def test_an_outline_stored_without_a_time_limit_does_not_keep_brief_work_parked():
     world = World(build.queue("q", 10, queueingStrategy="Backfill"))
     world.submit(build.job("long", 6, limit=100), build.job("short", 4, limit=50), build.job("large", 8))
