@@ -76,8 +76,8 @@ class Lines:
         self._lines: dict[str, list[Entry]] = defaultdict(list)
         self._waiters: dict[int, dict[str, Waiter]] = {}
         self._ticks = count()
-        self.with_rival_lanes: set[str] = set()
-        """The queues in which more than one lane has put forward a head."""
+        self.rivals: dict[str, list[Waiter]] = {}
+        """By queue, the firsts of the lanes that the latest heads went before."""
 
     def heads(self) -> dict[str, Waiter]:
         """The first of every line that has one."""
@@ -88,12 +88,13 @@ class Lines:
                 self._read(self._unread)
                 self._unread = []
             heads: dict[str, Waiter] = {}
+            self.rivals = {}
             for lane in list(self._lines | self._later):
                 head = self._first(lane)
                 if not self._advance(lane, head) and head:
                     if rival := heads.get(queue := head.shape.cluster_queue):
-                        head = min(rival, head, key=self._rank)
-                        self.with_rival_lanes.add(queue)
+                        head, rival = sorted((rival, head), key=self._rank)
+                        self.rivals.setdefault(queue, []).append(rival)
                     heads[queue] = head
             if not self._unread:
                 return heads

@@ -6,13 +6,18 @@ nothing needs sampling.
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from math import inf
+from math import inf, log2
 
 from queueing.model.catalog import Catalog
 from queueing.model.pairs import Amounts, add_amounts, split
 from queueing.model.rules import UsagePolicy
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import QueueState, Use
+from queueing.scheduling.waiters import Waiter
+
+_FORGOTTEN = 64
+"""After this many half-lives, an average has gone as far as a float can tell."""
+_YEAR_SECONDS = 366 * 86400
 
 
 def _natural(amounts: Amounts) -> dict[str, float]:
@@ -57,6 +62,26 @@ class PastUse:
         if (local := workload.local_queue) not in self._weighted:
             self._weighted[local] = weighted(self._catalog, local, uses.get(local), self._now)
         return self._weighted[local]
+
+    def overtaken_after(self, head: Waiter, rivals: Iterable[Waiter]) -> float | None:
+        """The seconds until time alone puts one of them first, or None if it never does.
+
+        Every average nears what is held at the same rate, so two cross once at most.
+        """
+        policy, half_lives = self._catalog.configuration.usage, []
+        for rival in rivals if policy.half_life_seconds else ():
+            own, theirs = self._in_the_end(head.workload), self._in_the_end(rival.workload)
+            if theirs < own:
+                half_lives.append(log2(1 + max(0, self.of(rival.workload) - self.of(head.workload)) / (own - theirs)))
+            elif theirs == own and rival.place < head.place:
+                half_lives.append(_FORGOTTEN)
+        if not half_lives:
+            return None
+        return max(policy.sampling_seconds, min(min(half_lives) * policy.half_life_seconds, _YEAR_SECONDS))
+
+    def _in_the_end(self, workload: Workload) -> float:
+        use = self.queues[workload.cluster_queue].get(workload.local_queue)
+        return weighted(self._catalog, workload.local_queue, use and Use(self._now, _natural(use.held)), self._now)
 
     def grant(self, workload: Workload, demand: Amounts) -> None:
         """It counts at once as one sampling interval of use, or one LocalQueue could take all in a single pass."""

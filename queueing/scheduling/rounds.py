@@ -222,8 +222,8 @@ class Round:
         if not rules.strict_fifo or (lacks_own_budget and not domain.bookings.plan_on_empty(head)):
             domain.lines.park(head.shape)
             self.parked = True
-        elif rules.name in domain.lines.with_rival_lanes:  # Time alone may put another LocalQueue first.
-            alarms.append(domain.journal.after(domain.catalog.configuration.usage.sampling_seconds))
+        elif seconds := domain.past_use.overtaken_after(head, domain.lines.rivals.get(rules.name, ())):
+            alarms.append(domain.journal.after(seconds))
         if alarms and (head.workload.run.wake_at is None or min(alarms) < head.workload.run.wake_at):
             self._mark(head.workload).wake_at = min(alarms)
         if rules.backfills:

@@ -5,7 +5,9 @@ import pytest
 
 from queueing.model.reading import read_submission
 from queueing.simulation.engine import Engine
+from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.memory import Memory
+from queueing.simulation.replay import Replay
 from tests.simulation.traces import lines
 from tests.support import node_builders as fleet
 from tests.support import quota_builders as build
@@ -78,3 +80,18 @@ def test_a_budget_holds_the_limit_is_settled_to_real_use_and_renews(simulate, pe
     (result,) = simulate(trace, manifests=[*build.queue("q", 4), build.budget("hour", 1, period)])["results"]
     assert result["waits"]["maxSeconds"] == longest_wait
     assert [each["reason"] for each in result["unfinished"]] == unfinished
+
+
+def test_a_line_that_ends_blocked_is_not_looked_at_again_and_again():
+    by_use = {"admissionMode": "UsageBasedAdmissionFairSharing"}
+    manifests = [
+        build.configuration(admissionFairSharing={"usageSamplingInterval": "1h"}),
+        *build.queue("q", 4, queueingStrategy="StrictFIFO", admissionScope=by_use),
+        build.local_queue("b", "q"),
+    ]
+    trace = lines((0, 9, build.job("used")), (1, 9, build.job("never", 5, "b")), (2, 9, build.job("behind")))
+    jobs = read_json_lines(enumerate(trace.decode().splitlines(), 1), "trace").jobs
+
+    replay = Replay(World(manifests).catalog, jobs).play()
+
+    assert (replay.finished, len(replay.leftovers)) == (1, 2) and replay.engine.passes < 10

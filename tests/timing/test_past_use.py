@@ -1,5 +1,9 @@
 """Admission fair sharing: the LocalQueue that has used least goes first."""
 
+import os
+from math import log2
+from random import Random
+
 import pytest
 
 from queueing.scheduling import line
@@ -88,12 +92,58 @@ def test_under_strict_fifo_time_alone_can_put_another_first():
     assert world.admitted == ["a0", "b1"]
 
 
-def test_under_strict_fifo_a_line_sets_alarms_only_while_another_local_queue_waits():
+def alarms(world):
+    return [(each.due_at - world.now).total_seconds() for each in world.workloads.values() if each.due_at]
+
+
+def test_a_blocked_line_is_looked_at_again_only_when_its_order_changes():
     world = shared(4, queueingStrategy="StrictFIFO")
-    world.submit(job("a0", 3, "a"), job("a1", 3, "a"), job("a2", 2, "a"))
-    assert not any(each.due_at for each in world.workloads.values())
-    world.submit(job("b0", 3, "b"))
-    assert any(each.due_at for each in world.workloads.values())
-    world.delete("b0")
-    world.wait(1)
-    assert not any(each.due_at for each in world.workloads.values())
+    world.submit(job("b0", 4, "b"))
+    world.wait(100 * 3600)
+    world.finish("b0")
+    world.submit(job("a0", 2, "a"), job("a1", 3, "a"))
+    assert alarms(world) == []
+
+    world.submit(job("b1", 1, "b"))
+
+    # From 4 towards 0, and from 0 towards 2, they meet when a third is remembered.
+    assert alarms(world) == [pytest.approx(3600 * log2(3), abs=2)]
+    world.wait(3600 * log2(3) - 3)
+    assert world.admitted == ["a0"]
+    world.wait(6)
+    assert world.admitted == ["a0", "b1"]
+
+
+def test_a_blocked_line_sets_no_alarm_for_a_local_queue_that_will_always_have_used_more():
+    world = shared(4, queueingStrategy="StrictFIFO")
+    world.submit(job("a0", 3, "a"), job("a1", 3, "a"), job("b0", 3, "b"))
+    assert alarms(world) == []
+
+
+def test_once_all_use_is_forgotten_the_earlier_workload_goes_first():
+    world = shared(4, "1s", queueingStrategy="StrictFIFO")
+    world.submit(job("a0", 4, "a"), job("a1", 4, "a"), job("never", 5, "b"))
+    world.finish("a0")
+    assert world.admitted == []
+    world.wait(1200)
+    assert world.admitted == ["a1"]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TIMING_SEEDS", "20"))))
+def test_time_never_reorders_a_blocked_line_without_an_alarm(seed):
+    random = Random(seed)
+    policy = {"within": random.choice([None, "LowerPriority"]), "minimum": random.choice([None, 20])}
+    world = shared(8, "60s", b_weight=random.choice([0, 1, 2]), queueingStrategy="StrictFIFO", **policy)
+    for number in range(60):
+        if (chance := random.random()) < 0.15 and world.admitted:
+            world.finish(random.choice(world.admitted))
+        elif chance < 0.25 and (pending := world.names("Pending")):
+            world.delete(random.choice(pending))
+        elif chance < 0.6:
+            world.submit(job(f"w{number}", random.choice([1, 2, 3, 6]), random.choice("abq"), priority=number % 2))
+        else:
+            world.wait(random.choice([3, 15, 90]))
+            before, is_due = world.admitted, any(each <= 1 for each in alarms(world))
+            world.submit(job("prompt", 9, "a", priority=-1))  # It makes a pass, and could never start.
+            world.delete("prompt")
+            assert world.admitted == before or is_due
