@@ -47,7 +47,8 @@ class Blocker(Answer):
     unmet_terms: list[str] = Field([], description="The affinity terms that no placement met")
     budget: str | None = None
     requested_hours: float | None = Field(None, description="What its time limit costs the budget")
-    available_hours: float | None = Field(None, description="What the budget has left")
+    available_hours: float | None = Field(None, description="What the budget has left for it")
+    reserved_hours: float | None = Field(None, description="What the budget keeps besides, for a Backfill reservation")
     until: datetime | None = Field(None, description="When the budget's period ends, or the reservation is due")
 
 

@@ -289,6 +289,7 @@ class Blocker(Result):
     budget = _optional(str)
     requested_hours = _optional(float)
     available_hours = _optional(float)
+    reserved_hours = _optional(float)
     until = _optional(datetime.fromisoformat)
 
 

@@ -56,6 +56,7 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     budget: str | None = None
     requested_hours: float | None = None
     available_hours: float | None = None
+    reserved_hours: float | None = None
     until: datetime | None = None
     """When a budget's period ends, or a reservation is due."""
 

@@ -163,7 +163,7 @@ def _of_plan(domain: Domain, sight: Sight, head: Waiter, lasting: list[Blocker])
         if plan.has_spared:
             _add_minimum_runtime(domain, head, shortfalls)
         if (booked := domain.bookings.forecasts.get(plan.queue.name)) and booked.head.workload.id == head.workload.id:
-            yield of_own_booking(booked)
+            yield of_own_booking(booked, domain.catalog)
         yield from shortfalls
     elif leaving := _awaited_victims(domain, plan):
         yield waiting_for(leaving, sight)

@@ -17,6 +17,8 @@ class Overspend(NamedTuple):
     cost: int | None
     """None for a workload without a time limit."""
     balance: int
+    promised: int
+    """To booked workloads. It is no part of the balance."""
 
 
 class Purse:
@@ -40,13 +42,14 @@ class Purse:
             for limit in budget.limits:
                 if not (amount := limit.part_of(demand)):
                     continue
-                balance = self._account(budget).balance(limit) - sum(
+                kept = sum(
                     limit.part_of(theirs) * (other.hold_seconds or 0) * 1000
                     for other, theirs in promised
                     if budget in self._budgets(other)
                 )
+                balance = self._account(budget).balance(limit) - kept
                 if (cost := None if seconds is None else amount * seconds * 1000) is None or cost > balance:
-                    return Overspend(budget, limit, cost, balance)
+                    return Overspend(budget, limit, cost, balance, kept)
         return None
 
     def hold(self, workload: Workload, demand: Amounts) -> None:

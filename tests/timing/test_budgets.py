@@ -177,3 +177,15 @@ def test_two_queues_in_one_round_do_not_both_spend_the_balance():
     with world.at_once():
         world.submit(job("x", 1, "x", limit=HOUR), job("y", 1, "y", limit=HOUR))
     assert world.admitted == ["x"]
+
+
+@pytest.mark.parametrize("scope", [{"clusterQueue": "q"}, {"namespace": "default"}])
+def test_explain_names_the_hours_that_a_reservation_keeps_and_who_may_still_spend_them(scope):
+    world = World(queue("q", 10, queueingStrategy="Backfill"), queue("other", 10), budget("b", 12, **scope))
+    world.submit(job("runs", 6, limit=HOUR // 2), job("booked", 8, limit=HOUR), job("behind", 4, limit=HOUR // 2))
+
+    only(world, "behind", "BudgetExceeded", "1 left, besides 8 that are kept", availableHours=1, reservedHours=8)
+    is_shared = "namespace" in scope
+    assert ("other queues uses up Budget b" in blockers(world, "booked")[0]["message"]) == is_shared
+    world.submit(job("elsewhere", 2, "other", limit=HOUR))
+    assert blockers(world, "booked")[0]["reason"] == ("InsufficientQuota" if is_shared else "Reservation")
