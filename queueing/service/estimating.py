@@ -116,6 +116,12 @@ def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
         workloads=workloads,
         node_usage=snapshot.backlog.node_usage() if snapshot.domain == catalog.placing_domain else {},
         accounts=list(accounts.read(transaction, budgets).values()) if budgets else [],
+        settlements_to_come=[
+            settlement
+            for budget in map(catalog.budgets.__getitem__, sorted(budgets))
+            if (elsewhere := catalog.queues_under(budget).difference(queues))
+            for settlement in outlook.settlements_to_come(transaction, budget, elsewhere, MAX_HOLDERS)
+        ],
         run_times=outlook.run_times(transaction, unlimited, LATEST_RUNS) if unlimited else {},
         lacks_holders=MAX_HOLDERS in (len(ending), len(endless)),
         horizon=max(last.ends_by, transaction.now) + timedelta.resolution if last and last.ends_by else None,

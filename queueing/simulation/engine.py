@@ -10,8 +10,10 @@ from datetime import datetime, timedelta
 from heapq import heappop, heappush
 from itertools import count
 
+from queueing.model.budgets import Settlement
 from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
+from queueing.model.lifecycle.holding import tell_budget
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import CheckState, State
 from queueing.model.submission import Submission
@@ -22,7 +24,7 @@ from queueing.simulation.memory import Memory
 RunSeconds = Callable[[Workload], float | None]
 """How long the attempt that began at `admitted_at` takes. With None, only its time limit or an eviction ends it."""
 
-_END, _DEADLINE = range(2)
+_END, _SETTLEMENT, _DEADLINE = range(3)
 
 
 class Engine:
@@ -46,6 +48,8 @@ class Engine:
         self._attempts: dict[int, int] = {}
         """By workload, the latest attempt whose end has been asked for."""
         self._to_answer: dict[int, Workload] = {}
+        self._expected: list[Settlement] = []
+        """Their timers have an index in place of a workload."""
         for workload in memory.workloads.values():
             self._follow(workload)
 
@@ -55,6 +59,11 @@ class Engine:
         workload = arrival.submit(journal, submission, name, uid)
         self._save(journal)
         return workload
+
+    def expect(self, settlement: Settlement) -> None:
+        """From work that is not played. It arrives when that work ends."""
+        heappush(self._timers, (settlement.ended_at, _SETTLEMENT, len(self._expected), 0))
+        self._expected.append(settlement)
 
     def run(
         self, until: datetime | None = None, stop: Callable[[], bool] | None = None, max_passes: int | None = None
@@ -93,6 +102,8 @@ class Engine:
         self._save(decisions.journal)
 
     def _applies(self, moment: datetime, kind: int, id: int, attempt: int) -> bool:
+        if kind == _SETTLEMENT:
+            return True
         if (workload := self.memory.workloads.get(id)) is None:
             return False
         if kind == _DEADLINE:
@@ -102,11 +113,13 @@ class Engine:
     def _fire(self, moment: datetime, kind: int, id: int, attempt: int) -> None:
         if not self._applies(moment, kind, id, attempt):
             return
-        journal, workload = self._journal(), self.memory.workloads[id]
+        journal = self._journal()
         if kind == _END:
-            commands.finish(journal, workload, Fence(attempt=attempt))
+            commands.finish(journal, self.memory.workloads[id], Fence(attempt=attempt))
+        elif kind == _DEADLINE:
+            deadlines.meet_deadlines(journal, self.memory.workloads[id])
         else:
-            deadlines.meet_deadlines(journal, workload)
+            tell_budget(journal, self._expected[id])
         self._save(journal)
 
     def _answer(self, workload: Workload) -> None:

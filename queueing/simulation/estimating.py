@@ -66,6 +66,8 @@ class Scene(Struct, kw_only=True):
     accounts: list[tuple[Account, list[Settlement]]]
     run_times: Mapping[str, Sequence[float]]
     """By ClusterQueue, in seconds."""
+    settlements_to_come: Sequence[Settlement] = ()
+    """Of work in other domains that holds a part of these accounts."""
     lacks_holders: bool = False
     horizon: datetime | None = None
     """From when on holders that are left out would have ended."""
@@ -118,6 +120,8 @@ def estimate(
     fronts = _fronts(scene, memory, workload)
     try:
         engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
+        for settlement in scene.settlements_to_come:
+            engine.expect(settlement)
         came_to_rest = engine.run(scene.horizon, is_over, max_passes)
     except OverflowError:  # Time limits of years add up to beyond the calendar.
         return TOO_FAR_AHEAD
@@ -129,7 +133,7 @@ def estimate(
         has_guessed = any(id not in memory.workloads for id in guesses.made)
         return Estimate(engine.now, "PastRunTimes" if has_guessed else "TimeLimits")
     running = {id for id, each in memory.workloads.items() if each.running}
-    # A StrictFIFO line that goes by past use sets one alarm after another, and so never comes to rest.
+    # A budget's periods set one alarm after another, so a line may never come to rest.
     only_alarms_left = engine.now > scene.now and running <= guesses.lacking
     if running & guesses.lacking and (came_to_rest or only_alarms_left):
         return _NO_RUN_TIMES

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from queueing.model.budgets import Budget, Settlement
 from queueing.store.database import Transaction
 
 
@@ -17,6 +18,25 @@ def oldest_without_an_end(transaction: Transaction, queues: Collection[str], lim
         limit=limit,
     )
     return [row[0] for row in rows]
+
+
+def settlements_to_come(
+    transaction: Transaction, budget: Budget, queues: Collection[str], limit: int
+) -> list[Settlement]:
+    """Of a namespace's budget, if its running work in these queues uses its whole time limit. The earliest first."""
+    rows = transaction.rows(
+        """
+        SELECT v.usage, v.hold_seconds, w.admitted_at, v.ends_by
+        FROM variants v JOIN workloads w ON w.id = v.workload_id
+        WHERE v.cluster_queue = ANY(CAST(:queues AS text[])) AND v.reservation IS NOT NULL AND v.ends_by IS NOT NULL
+          AND w.namespace = :namespace
+        ORDER BY v.ends_by LIMIT :limit
+        """,
+        queues=list(queues),
+        namespace=budget.namespace,
+        limit=limit,
+    )
+    return [Settlement(budget.name, *row) for row in rows]
 
 
 def run_times(transaction: Transaction, queues: Collection[str], limit: int) -> dict[str, list[float]]:

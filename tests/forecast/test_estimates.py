@@ -3,6 +3,7 @@
 from copy import copy
 from datetime import timedelta
 
+import pytest
 from fastapi.testclient import TestClient
 
 from api.app import create_app
@@ -61,15 +62,36 @@ def test_past_run_times_stand_in_for_limits_and_mind_how_long_work_has_run(servi
 
 
 def test_a_line_that_is_looked_at_again_for_ever_still_lacks_run_times(service):
+    with at(service, 0):
+        service.apply([*queue("team", 2, "all"), *queue("other", 1, "all"), budget("day", 1, clusterQueue="team")])
+        service.submit("runs", "endless", queue="other", cpu=3)
+        service.submit("dear", **{LIMIT: 3601})
+    with at(service, 1):
+        assert start(service, "endless") == "NoRunTimes"
+
+
+def test_a_line_that_goes_by_past_use_gets_estimates_far_ahead(service):
     by_use = {"admissionMode": "UsageBasedAdmissionFairSharing"}
     with at(service, 0):
-        for name, limit in (("endless", {}), ("distant", {LIMIT: 365 * 86400})):
-            service.apply(queue(name, 1, queueingStrategy="StrictFIFO", admissionScope=by_use))
-            service.apply(local_queue(f"{name}-too", name))
-            service.submit(f"{name}-runs", name, queue=name, **limit)
-            service.submit(f"{name}-rival", queue=f"{name}-too", cpu=2)
+        service.apply(
+            [*queue("team", 1, queueingStrategy="StrictFIFO", admissionScope=by_use), local_queue("b", "team")]
+        )
+        service.submit("runs", "next", **{LIMIT: 100 * 86400})
+    with at(service, 0):
+        service.submit("rival", queue="b", **{LIMIT: 60})
     with at(service, 1):
-        assert [start(service, name) for name in ("endless", "distant")] == ["NoRunTimes", "TooFarAhead"]
+        assert start(service, "next") == (100 * 86400 + 60, "TimeLimits")
+
+
+@pytest.mark.parametrize(("seconds", "days"), [(3600, 1), (30 * 3600, 2)])
+def test_work_in_another_cohort_gives_its_part_of_a_budget_back(service, seconds, days):
+    with at(service, 0):
+        service.apply([*queue("team", 1), *queue("other", 1), budget("day", 30, namespace="default")])
+        service.submit("elsewhere", queue="other", **{LIMIT: seconds})
+    with at(service, 1):
+        service.submit("waits", **{LIMIT: 30 * 3600})
+    with at(service, 2):
+        assert start(service, "waits") == (days * 86400, "TimeLimits")
 
 
 def test_there_is_no_estimate_where_work_that_is_not_played_might_go_first(service, monkeypatch):

@@ -120,11 +120,14 @@ def give_back(journal: Journal, workload: Workload, past: PastHolding, reason: R
         add_amounts(wakeup.released_by.setdefault(workload.local_queue, {}), past.usage)
     journal.past_holdings.append(past)
     for budget in catalog.budgets_of(workload.cluster_queue, workload.namespace):
-        journal.settlements.append(
-            Settlement(budget.name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at)
-        )
-        for queue in sorted(catalog.queues_under(budget) - {workload.cluster_queue}):
-            journal.wake(queue, Reason.BUDGET_SETTLED)
+        settlement = Settlement(budget.name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at)
+        tell_budget(journal, settlement, already_woken=workload.cluster_queue)
+
+
+def tell_budget(journal: Journal, settlement: Settlement, already_woken: str | None = None) -> None:
+    journal.settlements.append(settlement)
+    for queue in sorted(journal.catalog.queues_under(journal.catalog.budgets[settlement.budget]) - {already_woken}):
+        journal.wake(queue, Reason.BUDGET_SETTLED)
 
 
 def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None:
