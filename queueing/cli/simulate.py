@@ -30,7 +30,7 @@ def simulate(
             metavar="WHAT",
             callback=not_blank,
             show_default="class if the trace has any, or else size",
-            help="What a class is: class, queue, namespace, priority, size or label:KEY.",
+            help="What a class is: class, namespace, queue, cluster-queue, priority, size or label=KEY.",
         ),
     ] = None,
     resource: Annotated[

@@ -155,7 +155,7 @@ def _waits(name: str, replay: Replay, jobs: Sequence[int]) -> Waits:
 def _classes(replay: Replay, classify: Classifier) -> list[Waits]:
     members = defaultdict(list)
     for index, job in enumerate(replay.jobs):
-        members[classify(job, replay.priorities.get(index))].append(index)
+        members[classify(job, replay.priorities.get(index), replay.catalog)].append(index)
     return [_waits(name, replay, jobs) for (_, name), jobs in sorted(members.items())]
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from queueing.model.catalog import Catalog
 from queueing.model.errors import Invalid, TooLarge
 from queueing.model.submission import Submission
 
@@ -39,29 +40,38 @@ class Trace:
         self.jobs.append(job)
 
 
-Classifier = Callable[[Job, int | None], tuple[int, str]]
-"""From a job and the priority that it got, if it was accepted, to its class: a rank to sort by, and a name."""
+Classifier = Callable[[Job, int | None, Catalog], tuple[int, str]]
+"""From a job, the priority that it got if it was accepted, and the configuration, to a rank to sort by and a name."""
 
 _NO_CLASS = "(none)"
 
 
 def classifier(by: str, resource: str) -> Classifier:
     """`resource` is the one that sizes are measured in."""
-    kind, _, key = by.partition(":")
+    kind, _, key = by.partition("=")
     match kind, key:
         case "class", "":
-            return lambda job, _: (0, job.class_name or _NO_CLASS)
+            return lambda job, *_: (0, job.class_name or _NO_CLASS)
         case "queue", "":
-            return lambda job, _: (0, f"{job.submission.namespace}/{job.submission.queue}")
+            return lambda job, *_: (0, f"{job.submission.namespace}/{job.submission.queue}")
+        case "cluster-queue", "":
+            return lambda job, _, catalog: (0, _cluster_queue(job, catalog))
         case "namespace", "":
-            return lambda job, _: (0, job.submission.namespace)
+            return lambda job, *_: (0, job.submission.namespace)
         case "priority", "":
-            return lambda _, priority: (0, _NO_CLASS) if priority is None else (-priority, str(priority))
+            return lambda _, priority, catalog: (0, _NO_CLASS) if priority is None else (-priority, str(priority))
         case "size", "":
-            return lambda job, _: _size_class(job, resource)
+            return lambda job, *_: _size_class(job, resource)
         case "label", str() if key:
-            return lambda job, _: (0, job.submission.labels.get(key) or _NO_CLASS)
-    raise Invalid(f"{by!r} is no way to class workloads; give class, queue, namespace, priority, size or label:KEY")
+            return lambda job, *_: (0, job.submission.labels.get(key) or _NO_CLASS)
+    raise Invalid(
+        f"{by!r} is no way to class workloads; give class, namespace, queue, cluster-queue, priority, size or label=KEY"
+    )
+
+
+def _cluster_queue(job: Job, catalog: Catalog) -> str:
+    local = catalog.local_queue(job.submission.namespace, job.submission.queue)
+    return local.cluster_queue if local else _NO_CLASS
 
 
 def _size_class(job: Job, resource: str) -> tuple[int, str]:

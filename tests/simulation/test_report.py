@@ -67,3 +67,19 @@ def test_users_text_stays_text(compare):
     assert f"\n  {name}   1 " in table and all(map(str.isprintable, table.splitlines()))
     assert {name, r"<script>\x1b[2J\x01.json"} <= {each.text for each in chart.iter(f"{SVG}text")}
     assert {each.tag.removeprefix(SVG) for each in chart.iter()} == {"svg", "rect", "text", "line", "polyline"}
+
+
+@pytest.mark.parametrize(
+    ("by", "classes"),
+    [
+        ("namespace", ["default"]),
+        ("queue", ["default/nowhere", "default/q"]),
+        ("cluster-queue", ["(none)", "q"]),
+        ("priority", ["7", "(none)"]),
+        ("size", ["1", "2-4"]),
+        ("label=team", ["(none)", "vision"]),
+    ],
+)
+def test_classes_go_by_the_words_that_usage_takes(simulate, by, classes):
+    trace = lines((0, 9, job("a", 4, priority=7, labels={"team": "vision"})), (0, 9, job("lost", 1, "nowhere")))
+    assert [each["name"] for each in simulate(trace, "--by", by)["results"][0]["classes"]] == classes
