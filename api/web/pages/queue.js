@@ -22,6 +22,7 @@ import {
 import { quotaBars, quotaLegend } from "../parts/quota.js";
 import { badge, queueBadge } from "../parts/states.js";
 import { totals } from "../parts/totals.js";
+import { trialButton } from "../parts/trial.js";
 
 const PAGE = 15;
 const offset = () => Math.max(0, Number.parseInt(here().query.offset) || 0);
@@ -55,7 +56,7 @@ export function queuePage(view, name) {
           trail: [h("a", { href: "#/" }, "Overview"), cohort].filter(Boolean),
           title: name,
           status: queueBadge(queue) ?? badge("Admitting", "good"),
-          actions: queueActions(view, queue),
+          actions: [trialButton(queue), queueActions(view, queue)],
         }),
         queue.problem && notice(queue.stopPolicy === "None" ? "bad" : "warning", queue.problem.message),
         totals([queue], { clusterQueue: name }),

@@ -37,7 +37,7 @@ function estimate(start, none) {
   );
 }
 
-function blocker({ reason, message, variant, flavor, budget, usedBy = [], holders = [], nodes = {} }) {
+export function blocker({ reason, message, variant, flavor, budget, usedBy = [], holders = [], nodes = {} }) {
   const list = (label, entries) =>
     entries.length > 0 &&
     h(
