@@ -1,7 +1,7 @@
 PYTHON ?= python3
 COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose || echo docker-compose)
 # Each test process runs servers of its own, so more is not always faster.
-JOBS ?= 3
+JOBS ?= 4
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
