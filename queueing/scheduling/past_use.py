@@ -15,8 +15,6 @@ from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import QueueState, Use
 from queueing.scheduling.waiters import Waiter
 
-_FORGOTTEN = 64
-"""After this many half-lives, an average has gone as far as a float can tell."""
 _YEAR_SECONDS = 366 * 86400
 
 
@@ -73,8 +71,6 @@ class PastUse:
             own, theirs = self._in_the_end(head.workload), self._in_the_end(rival.workload)
             if theirs < own:
                 half_lives.append(log2(1 + max(0, self.of(rival.workload) - self.of(head.workload)) / (own - theirs)))
-            elif theirs == own and rival.place < head.place:
-                half_lives.append(_FORGOTTEN)
         if not half_lives:
             return None
         return max(policy.sampling_seconds, min(min(half_lives) * policy.half_life_seconds, _YEAR_SECONDS))
