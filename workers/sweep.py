@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from queueing.model.errors import Unavailable
@@ -34,7 +34,7 @@ class Sweep:
         self._presence = presence
         self._stopping = threading.Event()
         self._overdue: tuple[list[str], float] = [], 0
-        self._latest: list[str] = []
+        self._latest: Iterator[str] = iter(())
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
         self._brisk_until = 0.0
@@ -84,7 +84,7 @@ class Sweep:
             self._needs_upkeep = overdue.upkeep
             if overdue.domains:
                 self._overdue = overdue.domains, overdue.waited_seconds
-                self._latest = overdue.latest
+                self._latest = iter(overdue.latest)
                 self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
                 self._found_overdue.set()
             if overdue.rollouts:
@@ -103,10 +103,9 @@ class Sweep:
         self._found_overdue.clear()
         domains, waited = self._overdue
         for oldest in domains:
-            # A change of the Configuration wakes every domain, and new work goes on meanwhile.
-            latest, self._latest = self._latest, []
-            for domain in (*latest, oldest):
-                if self._passes is not None and not self._stopping.is_set():
+            # A change of the Configuration wakes every domain, so new work gets every other turn.
+            for domain in (next(self._latest, None), oldest):
+                if domain and self._passes is not None and not self._stopping.is_set():
                     self._passes.for_sweep(domain, waited)
         return 0
 

@@ -39,9 +39,9 @@ _EVERY_WOKEN_DOMAIN = """
     ) woken WHERE d.retry_at IS NULL OR d.retry_at <= :now
 """
 _LATEST_DOMAINS = f"""
-    SELECT q.domain FROM (
-        SELECT id, cluster_queue FROM wakeups WHERE created_at <= :woken_before ORDER BY id DESC LIMIT {_NEWEST}
-    ) newest JOIN cluster_queues q ON q.name = newest.cluster_queue GROUP BY 1 ORDER BY max(id) DESC
+    SELECT q.domain FROM wakeups u JOIN cluster_queues q ON q.name = u.cluster_queue JOIN domains d ON d.name = q.domain
+    WHERE u.created_at <= :woken_before AND (d.retry_at IS NULL OR d.retry_at <= :now)
+    GROUP BY 1 ORDER BY max(u.id) DESC LIMIT {_NEWEST}
 """
 
 
@@ -49,7 +49,7 @@ class Overdue(NamedTuple):
     domains: list[str]
     """Those of the oldest wake-ups, oldest first. If very many have waited long, every other woken one follows."""
     latest: list[str]
-    """If those are very many, the domains of the newest wake-ups, which should not wait for them all."""
+    """If those are very many, the ones that were woken last, which should not wait for them all."""
     waited_seconds: float
     """Of the oldest wake-up."""
     timers: bool
@@ -84,6 +84,6 @@ def look(
     if found == _OLDEST and waited >= _STUCK_SECONDS:  # A domain that is stuck may own them all, and hide the others.
         every = transaction.rows(_EVERY_WOKEN_DOMAIN, now=now, woken_before=woken_before)
         domains = list(dict.fromkeys([*domains, *(row[0] for row in every)]))
-    newest = transaction.rows(_LATEST_DOMAINS, woken_before=woken_before) if len(domains) > _OLDEST else []
+    newest = transaction.rows(_LATEST_DOMAINS, now=now, woken_before=woken_before) if len(domains) > _OLDEST else []
     latest = [row[0] for row in newest]
     return Overdue(domains + rolling, latest, waited, timers, leases, hook_calls, rollouts, upkeep, until_next)

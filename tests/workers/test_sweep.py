@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from queueing.service import admitting, settling
+from queueing.service import admitting, settling, sweeping
 from tests.support.queues import whole_queue
 from tests.support.service import NoWorkers, service
 from workers.passes import Passes
@@ -40,8 +40,33 @@ def test_new_work_does_not_wait_for_all_that_a_change_has_woken(service, crowd):
     sweep._look()
     sweep._run_passes()
 
-    assert f"queue/{QUEUES[180]}" in served[100:102]
+    assert f"queue/{QUEUES[180]}" in served[100:103]
     assert set(served) == {f"queue/{name}" for name in QUEUES}
+
+
+def test_a_stream_of_new_work_leaves_the_oldest_every_other_turn(service, crowd):
+    served = []
+
+    def serve(domain, waited):
+        served.append(domain)
+        if len(served) % 50 == 0:
+            sweep._look()
+
+    sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Presence(service, [], None))
+    oldest = sweeping.overdue(service, 0).domains
+    sweep._look()
+    sweep._run_passes()
+
+    assert served[1::2] == oldest
+
+
+def test_a_busy_domain_takes_one_place_among_the_newest_and_one_that_backs_off_none(service, crowd):
+    for queue, count in ((QUEUES[180], 1), (QUEUES[1], 60), (QUEUES[2], 1)):
+        for number in range(count):
+            service.submit(f"{queue}-{number}", queue=queue)
+    service.sql("UPDATE domains SET retry_at = now() + interval '1 h' WHERE name = %s", f"queue/{QUEUES[2]}")
+
+    assert sweeping.overdue(service, 0).latest[:2] == [f"queue/{QUEUES[1]}", f"queue/{QUEUES[180]}"]
 
 
 def test_a_domain_that_was_served_meanwhile_is_not_locked_again(service, monkeypatch):
