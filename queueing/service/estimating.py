@@ -105,6 +105,9 @@ def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
     workloads = [*known.values(), *with_ids(transaction, {workload.id, *waiting, *endless} - known.keys())]
     unlimited = {each.cluster_queue for each in workloads if each.terms.maximum_execution_time_seconds is None}
     budgets = {budget.name for each in workloads for budget in catalog.budgets_of(each.cluster_queue, each.namespace)}
+    shared = [catalog.budgets[name] for name in sorted(budgets) if catalog.budgets[name].namespace]
+    elsewhere = {queue for budget in shared for queue in catalog.queues_under(budget)}.difference(queues)
+    to_come = outlook.settlements_to_come(transaction, shared, elsewhere, MAX_HOLDERS) if elsewhere else []
     last = ending[-1][0].variant(ending[-1][1]) if len(ending) == MAX_HOLDERS else None
     return Scene(
         catalog=catalog,
@@ -116,14 +119,9 @@ def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
         workloads=workloads,
         node_usage=snapshot.backlog.node_usage() if snapshot.domain == catalog.placing_domain else {},
         accounts=list(accounts.read(transaction, budgets).values()) if budgets else [],
-        settlements_to_come=[
-            settlement
-            for budget in map(catalog.budgets.__getitem__, sorted(budgets))
-            if (elsewhere := catalog.queues_under(budget).difference(queues))
-            for settlement in outlook.settlements_to_come(transaction, budget, elsewhere, MAX_HOLDERS)
-        ],
+        settlements_to_come=to_come,
         run_times=outlook.run_times(transaction, unlimited, LATEST_RUNS) if unlimited else {},
-        lacks_holders=MAX_HOLDERS in (len(ending), len(endless)),
+        lacks_holders=MAX_HOLDERS in (len(ending), len(endless), len(to_come)),
         horizon=max(last.ends_by, transaction.now) + timedelta.resolution if last and last.ends_by else None,
         cut_lines=cut,
     )

@@ -119,7 +119,7 @@ class Engine:
         elif kind == _DEADLINE:
             deadlines.meet_deadlines(journal, self.memory.workloads[id])
         else:
-            tell_budget(journal, self._expected[id])
+            _settle(journal, self._expected[id])
         self._save(journal)
 
     def _answer(self, workload: Workload) -> None:
@@ -155,6 +155,14 @@ class Engine:
                 heappush(self._timers, (workload.admitted_at + timedelta(seconds=seconds), _END, id, workload.attempt))
         if (workload.starting and workload.state is State.ADMITTED) or _next_report(workload):
             self._to_answer[id] = workload
+
+
+def _settle(journal: Journal, ended: Settlement) -> None:
+    """Work that uses all it held gives back only what an earlier period saw, so mostly no pass is needed."""
+    if ended.admitted_at and ended.admitted_at < journal.catalog.budgets[ended.budget].period_at(journal.now)[0]:
+        tell_budget(journal, ended)
+    else:
+        journal.settlements.append(ended)
 
 
 def _next_report(workload: Workload) -> checks.Report | None:

@@ -61,6 +61,7 @@ class Memory:
         self.wakeups: dict[str, list[Wakeup]] = {}
         """By domain, the one that was woken first in front."""
         self._domains: dict[str, _Domain] = {}
+        self._seeded: str | None = None
 
     def seed(
         self,
@@ -77,8 +78,9 @@ class Memory:
         """A queue's usage still counts what its wake-ups release. A shape that is not given counts as open.
 
         Holders that are left out keep their quota for ever, and waiting workloads that are left out do not exist.
+        Nor do other domains, which a shared budget would wake.
         """
-        kept = self._domain(domain)
+        kept, self._seeded = self._domain(domain), domain
         kept.epoch = epoch
         kept.keep(shapes)
         self.queues |= {each.name: each for each in queues}
@@ -96,7 +98,9 @@ class Memory:
         for workload in journal.changed.values():
             self._file(workload)
         for wakeup in journal.wakeups.values():
-            self.wakeups.setdefault(self.catalog.domain_of(wakeup.cluster_queue), []).append(wakeup)
+            domain = self.catalog.domain_of(wakeup.cluster_queue)
+            if self._seeded in (None, domain):
+                self.wakeups.setdefault(domain, []).append(wakeup)
         for settlement in journal.settlements:
             self.settlements[settlement.budget].append(settlement)
         if journal.vacated:

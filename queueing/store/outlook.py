@@ -21,22 +21,23 @@ def oldest_without_an_end(transaction: Transaction, queues: Collection[str], lim
 
 
 def settlements_to_come(
-    transaction: Transaction, budget: Budget, queues: Collection[str], limit: int
+    transaction: Transaction, budgets: Collection[Budget], queues: Collection[str], limit: int
 ) -> list[Settlement]:
-    """Of a namespace's budget, if its running work in these queues uses its whole time limit. The earliest first."""
+    """Of namespaces' budgets, if their running work in these queues uses its whole time limit. The earliest first."""
     rows = transaction.rows(
         """
-        SELECT v.usage, v.hold_seconds, w.admitted_at, v.ends_by
+        SELECT b.name, v.usage, v.hold_seconds, w.admitted_at, v.ends_by
         FROM variants v JOIN workloads w ON w.id = v.workload_id
+        JOIN unnest(CAST(:names AS text[]), CAST(:namespaces AS text[])) b (name, namespace) USING (namespace)
         WHERE v.cluster_queue = ANY(CAST(:queues AS text[])) AND v.reservation IS NOT NULL AND v.ends_by IS NOT NULL
-          AND w.namespace = :namespace
         ORDER BY v.ends_by LIMIT :limit
         """,
+        names=[each.name for each in budgets],
+        namespaces=[each.namespace for each in budgets],
         queues=list(queues),
-        namespace=budget.namespace,
         limit=limit,
     )
-    return [Settlement(budget.name, *row) for row in rows]
+    return [Settlement(*row) for row in rows]
 
 
 def run_times(transaction: Transaction, queues: Collection[str], limit: int) -> dict[str, list[float]]:

@@ -2,6 +2,7 @@
 
 from copy import copy
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from fastapi.testclient import TestClient
@@ -92,6 +93,19 @@ def test_work_in_another_cohort_gives_its_part_of_a_budget_back(service, seconds
         service.submit("waits", **{LIMIT: 30 * 3600})
     with at(service, 2):
         assert start(service, "waits") == (days * 86400, "TimeLimits")
+
+
+def test_other_cohorts_under_an_ample_budget_use_up_none_of_an_estimates_passes(service, monkeypatch):
+    monkeypatch.setattr(estimating, "estimate", partial(estimating.estimate, max_passes=8))
+    others = [f"other-{number}" for number in range(10)]
+    with at(service, 0):
+        service.apply([each for name in ("team", *others) for each in queue(name, 1)])
+        service.apply(budget("ample", 10**6, namespace="default"))
+        for seconds, name in enumerate(others, 10):
+            service.submit(name, queue=name, **{LIMIT: seconds})
+        service.submit("first", "second", "third", **{LIMIT: 100})
+    with at(service, 1):
+        assert start(service, "third") == (200, "TimeLimits")
 
 
 def test_there_is_no_estimate_where_work_that_is_not_played_might_go_first(service, monkeypatch):
