@@ -10,6 +10,8 @@ from queueing.model.pairs import Amounts
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Backlog
 
+_LEFT_TO_THE_NEXT = 32
+
 
 class Overspend(NamedTuple):
     budget: Budget
@@ -71,6 +73,7 @@ class Purse:
         if budget.name not in self._accounts:
             self._accounts[budget.name], settlements = self._backlog.account(budget.name)
             self._accounts[budget.name].bring_up_to_date(budget, self._now, settlements)
-            if settlements:
+            # Writing an account that other domains share makes their passes stale, so it is left to the next grant.
+            if len(settlements) > (_LEFT_TO_THE_NEXT if budget.namespace else 0):
                 self._changed.add(budget.name)
         return self._accounts[budget.name]

@@ -44,15 +44,15 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
     wanted: list[int] = []
     budgets: list[str] = []
     others: list[str] = []
-    max_changes, planned = MAX_CHANGES, False
+    max_changes, planned, had_accounts = MAX_CHANGES, False, False
     meter = meter_of(service)
 
     def work(transaction: Transaction) -> tuple[Result, bool]:
-        nonlocal planned
+        nonlocal planned, had_accounts
         stored = passes.Pass(transaction, domain)
         if not stored.lock():
             return Result(had_domain=False), False
-        if wanted:
+        if wanted or budgets:
             stored.lock_early(wanted, budgets)
         if (snapshot := stored.snapshot()) is None:
             return Result(had_domain=True), False
@@ -61,22 +61,27 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
         wanted[:] = decisions.journal.changed
         budgets[:] = (each.budget for each in decisions.accounts)
-        stored.save(decisions)
+        try:
+            stored.save(decisions)
+        finally:
+            had_accounts = stored.has_accounts
         woken = set(map(snapshot.catalog.domain_of, decisions.journal.wakeups))
         others[:] = decisions.journal.rollouts | (woken - {domain})
         return Result(True, len(snapshot.wakeups), domain in woken), bool(decisions.journal.calls)
 
     ended = 0
     for _ in range(_ATTEMPTS):
-        began, planned = time.monotonic(), False
+        began, planned, had_accounts = time.monotonic(), False, False
         try:
             result, calls_hooks = service.database.once(work, passes.ISOLATION)
         except Contended as error:
-            # A workload changed meanwhile, or the pass took so long that Postgres ended it. Either way, do less.
             if planned:
                 meter.passed("stale", time.monotonic() - began)
-                max_changes = max(1, min(max_changes, len(wanted) or max_changes) // 2)
-                ended += isinstance(error, Disconnected)
+                ended += (was_ended := isinstance(error, Disconnected))
+                # Do less if a workload changed meanwhile, or the pass took so long that Postgres ended it. An account
+                # goes stale whatever the size, and a domain that did less each time would fall ever further behind.
+                if had_accounts or was_ended:
+                    max_changes = max(1, min(max_changes, len(wanted) or max_changes) // 2)
             continue
         except Exception as error:
             if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):

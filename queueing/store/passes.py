@@ -70,6 +70,8 @@ class Pass:
         self._origin: int | None = None
         self._epoch = 0
         self._locked_early = False
+        self.has_accounts = False
+        """Saving got past the accounts, which another domain's pass may have changed."""
         self.lag_seconds = 0.0
         """How long the oldest wake-up that it consumed had waited."""
 
@@ -129,6 +131,7 @@ class Pass:
         # Locks taken early broke the order by id, so waiting for more could deadlock.
         patience = "NOWAIT" if self._locked_early else ""
         accounts.lock(self._transaction, budgets, patience)
+        self.has_accounts = True
         versions = self._lock_workloads(changed, patience)
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended

@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import pytest
+
 from queueing.model.lifecycle.fencing import Fence
 from queueing.scheduling.passes import run_pass
 from queueing.service import admitting, sweeping
@@ -89,6 +91,45 @@ def test_of_two_passes_that_count_on_the_same_balance_only_one_commits(service):
     service.submit("z", queue="x", **{LIMIT: HOUR // 2})
     service.settle()
     assert service.states("z") == ["Admitted"]
+
+
+def test_a_pass_that_loses_the_account_to_another_domain_runs_again_at_full_size(service):
+    service.apply([*queue("x", 9), *queue("y", 9), budget("ample", 99, namespace="default")])
+    service.settle()
+    service.submit("y", queue="y", **{LIMIT: HOUR})
+    service.submit(*"abcdef", queue="x", **{LIMIT: HOUR})
+
+    def overtaken(*arguments):
+        admitting.run(service, "queue/y")
+        return run_pass(*arguments)
+
+    admitting.run(service, "queue/x", overtaken)
+
+    assert service.states("y", *"abcdef") == ["Admitted"] * 7
+
+
+def test_a_pass_that_grants_nothing_writes_a_shared_account_only_once_settlements_pile_up(service):
+    names = [f"w{number}" for number in range(40)]
+    service.apply([*queue("x", 99), *queue("y", 9), budget("shared", 40, namespace="default")])
+    service.submit(*names, queue="x", **{LIMIT: HOUR})
+    service.settle()
+    service.submit("dear", queue="y", **{LIMIT: 99 * HOUR})
+    for ending, left in ((names[:1], 1), (names[1:], 0)):
+        for name in ending:
+            service.change(name, finish)
+        service.settle()
+        assert service.sql("SELECT count(*) FROM settlements") == [(left,)]
+
+
+@pytest.mark.parametrize(("resource", "woken"), [("cpu", ["queue/x", "queue/y"]), ("gpu", ["queue/x"])])
+def test_an_end_wakes_the_other_domains_under_a_budget_only_if_that_limits_what_it_held(service, resource, woken):
+    service.apply([*queue("x", 9), *queue("y", 9), budget("shared", 9, resource=resource, namespace="default")])
+    service.submit("w", queue="x", **{LIMIT: HOUR})
+    service.settle()
+
+    service.change("w", finish)
+
+    assert service.woken() == woken
 
 
 def test_several_workers_never_overspend_a_budget(stack, tenant):

@@ -126,8 +126,10 @@ def give_back(journal: Journal, workload: Workload, past: PastHolding, reason: R
 
 def tell_budget(journal: Journal, settlement: Settlement, already_woken: str | None = None) -> None:
     journal.settlements.append(settlement)
-    for queue in sorted(journal.catalog.queues_under(journal.catalog.budgets[settlement.budget]) - {already_woken}):
-        journal.wake(queue, Reason.BUDGET_SETTLED)
+    budget = journal.catalog.budgets[settlement.budget]
+    if any(limit.part_of(settlement.usage) for limit in budget.limits):
+        for queue in sorted(journal.catalog.queues_under(budget) - {already_woken}):
+            journal.wake(queue, Reason.BUDGET_SETTLED)
 
 
 def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None:
