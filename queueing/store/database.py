@@ -55,14 +55,17 @@ _MOMENT = """
     SELECT clock_timestamp(), (SELECT revision FROM catalog), (SELECT version_num FROM alembic_version),
            ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
 """
-# No time-out ends a session whose client froze while sending a statement, or while receiving on a Unix socket.
-# Only our own are ended. A backup that waits for a slow disk looks just the same, and may share our URL, but it copies.
-_END_FROZEN = """
-    SELECT pid, application_name, pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE datname = current_database() AND usename = session_user
+# A backup may share our URL, but it copies.
+OUR_SESSIONS = """
+    pg_stat_activity WHERE datname = current_database() AND usename = session_user AND NOT starts_with(query, 'COPY ')
       AND (starts_with(application_name, 'queueing')
            OR application_name = nullif(current_setting('application_name'), ''))
-      AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite') AND NOT starts_with(query, 'COPY ')
+"""
+# No time-out ends a session whose client froze while sending a statement, or while receiving on a Unix socket.
+# Only our own are ended, since a backup that waits for a slow disk looks just the same.
+_END_FROZEN = f"""
+    SELECT pid, application_name, pg_terminate_backend(pid) FROM {OUR_SESSIONS}
+      AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
       AND state_change < clock_timestamp() - make_interval(secs => :seconds)
 """
 _CLIENT: dict[str, Any] = {

@@ -6,7 +6,7 @@ backlog to runners who cannot hear of it, and deactivate it lease by lease.
 
 from datetime import timedelta
 
-from queueing.store.database import Transaction
+from queueing.store.database import OUR_SESSIONS, Transaction
 
 NOTE_EVERY_SECONDS = 1
 _OUTAGE = timedelta(seconds=3)
@@ -21,6 +21,7 @@ _EXTEND = f"""
     JOIN workloads w ON w.id = running.workload_id
     WHERE (l.workload_id, l.attempt) = (running.workload_id, running.attempt)
 """
+_STRADDLING = f"SELECT 1 FROM {OUR_SESSIONS} AND pid <> pg_backend_pid() AND xact_start < :began LIMIT 1"
 
 
 def note_reachable(transaction: Transaction) -> timedelta | None:
@@ -29,9 +30,15 @@ def note_reachable(transaction: Transaction) -> timedelta | None:
     if not (last := transaction.rows("SELECT reachable_at FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
         return None
     since = last[0][0]
-    away: timedelta | None = None if since is None or now - since < _OUTAGE else now - since
-    if away:
-        transaction.run(_EXTEND, since=since, now=now, away=away)
+    if since is None or now - since < _OUTAGE:
+        # Not the clock's time: an outage may have come and gone since this transaction looked at it.
+        transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, :now)", now=now)
+        return None
+    # A transaction from before it may yet store a lease by its old time, or roll back one that it keeps locked.
+    if transaction.value(_STRADDLING, began=since + _OUTAGE):
+        return None
+    away: timedelta = now - since
+    transaction.run(_EXTEND, since=since, now=now, away=away)
     # Only now, or a slow extension would look like the next outage, and no lease would ever end.
     transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, clock_timestamp())")
     return away

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import psycopg
 
-from queueing.service import sweeping
+from queueing.scheduling.passes import run_pass
+from queueing.service import admitting, sweeping
 from queueing.store import outages
 from tests.support.queues import whole_queue
 from tests.support.waiting import wait_until
@@ -41,6 +42,35 @@ def test_after_an_outage_each_lease_has_the_time_left_that_it_had_before(service
     assert sweeping.expire_leases(service) == 1
     assert service.states("alive", "dead", "admitted-meanwhile") == ["Admitted", "Inactive", "Admitted"]
     assert [minutes_left(service, name) for name in ("alive", "admitted-meanwhile")] == [7, 10]
+
+
+def test_a_lease_that_is_stored_by_a_pass_from_before_the_outage_gets_the_time_back_too(service, monkeypatch):
+    monkeypatch.setattr(outages, "_OUTAGE", timedelta(minutes=1))
+    service.apply(whole_queue("team", {"spot": 1}))
+    service.submit("w", leaseSeconds=30)
+
+    def interrupted(*arguments):
+        service.sql("UPDATE contact SET reachable_at = clock_timestamp() - interval '1 minute'")
+        sweeping.note_reachable(service)
+        return run_pass(*arguments)
+
+    admitting.run(service, "queue/team", interrupted)
+    service.sql("UPDATE leases SET expires_at = expires_at - interval '40 s'")  # As if by the pass's old time.
+
+    assert sweeping.expire_leases(service) == 0
+    sweeping.note_reachable(service)
+    assert (service.database.read(outages.is_under_way), sweeping.expire_leases(service)) == (False, 0)
+
+
+def test_a_note_from_before_an_outage_does_not_hide_it(service):
+    def note(transaction):
+        service.sql("UPDATE contact SET reachable_at = %s", transaction.now - timedelta(seconds=1))
+        outages.note_reachable(transaction)
+        return transaction.now
+
+    began = service.database.write(note)
+
+    assert service.sql("SELECT reachable_at FROM contact") == [(began,)]
 
 
 def test_an_api_process_keeps_saying_that_it_can_be_reached(stack):
