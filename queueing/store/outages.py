@@ -10,6 +10,8 @@ from queueing.store.database import OUR_SESSIONS, Transaction
 
 NOTE_EVERY_SECONDS = 1
 _OUTAGE = timedelta(seconds=3)
+_LONGEST_TRANSACTION = timedelta(seconds=65)
+"""The watchdog has cut ours by then. An older one is somebody else's, and must not stop every lease for ever."""
 
 LEASE_LENGTH = "(w.terms->>'lease_seconds')::bigint * interval '1 second'"
 """For a `workloads` row called `w`."""
@@ -21,7 +23,9 @@ _EXTEND = f"""
     JOIN workloads w ON w.id = running.workload_id
     WHERE (l.workload_id, l.attempt) = (running.workload_id, running.attempt)
 """
-_STRADDLING = f"SELECT 1 FROM {OUR_SESSIONS} AND pid <> pg_backend_pid() AND xact_start < :began LIMIT 1"
+_STRADDLING = f"""
+    SELECT 1 FROM {OUR_SESSIONS} AND pid <> pg_backend_pid() AND xact_start < :began AND xact_start > :oldest LIMIT 1
+"""
 
 
 def note_reachable(transaction: Transaction) -> timedelta | None:
@@ -35,7 +39,7 @@ def note_reachable(transaction: Transaction) -> timedelta | None:
         transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, :now)", now=now)
         return None
     # A transaction from before it may yet store a lease by its old time, or roll back one that it keeps locked.
-    if transaction.value(_STRADDLING, began=since + _OUTAGE):
+    if transaction.value(_STRADDLING, began=since + _OUTAGE, oldest=now - _LONGEST_TRANSACTION):
         return None
     away: timedelta = now - since
     transaction.run(_EXTEND, since=since, now=now, away=away)

@@ -62,6 +62,18 @@ def test_a_lease_that_is_stored_by_a_pass_from_before_the_outage_gets_the_time_b
     assert (service.database.read(outages.is_under_way), sweeping.expire_leases(service)) == (False, 0)
 
 
+def test_a_transaction_that_is_left_open_under_our_name_does_not_prolong_an_outage_for_ever(service, monkeypatch):
+    monkeypatch.setattr(outages, "_OUTAGE", timedelta(minutes=1))
+    with psycopg.connect(service.database.url, application_name="queueing-reports") as forgotten:
+        forgotten.execute("SELECT 1")
+        service.sql("UPDATE contact SET reachable_at = clock_timestamp() - interval '1 minute'")
+        assert service.database.write(outages.note_reachable) is None
+
+        monkeypatch.setattr(outages, "_LONGEST_TRANSACTION", timedelta(0))
+
+        assert service.database.write(outages.note_reachable) >= timedelta(minutes=1)
+
+
 def test_a_note_from_before_an_outage_does_not_hide_it(service):
     def note(transaction):
         service.sql("UPDATE contact SET reachable_at = %s", transaction.now - timedelta(seconds=1))
