@@ -14,7 +14,7 @@ from queueing.model.reading import read_label_selector
 from queueing.model.sight import workload_for
 from queueing.model.states import State
 from queueing.service import finding
-from queueing.store.workloads import Filter
+from queueing.store.listing import Filter
 
 router = APIRouter(tags=["Workloads"])
 

@@ -6,9 +6,10 @@ from queueing.model.errors import QueueingError
 from queueing.model.views import View, workload_view
 from queueing.service.changing import no_such_workload
 from queueing.service.context import Service
-from queueing.store import workloads
+from queueing.store import listing, workloads
 from queueing.store.database import Transaction
-from queueing.store.workloads import Filter, Name
+from queueing.store.listing import Filter
+from queueing.store.workloads import Name
 
 
 def get(service: Service, names: Sequence[Name]) -> list[View | QueueingError]:
@@ -26,7 +27,7 @@ def page(service: Service, filter: Filter, after: int, limit: int) -> tuple[list
     """The views, and where the next page starts if there is one."""
 
     def read(transaction: Transaction) -> tuple[list[View], int | None]:
-        records, last = workloads.page(transaction, filter, after, limit)
+        records, last = listing.page(transaction, filter, after, limit)
         return [workload_view(record, transaction.catalog) for record in records], last
 
     return service.database.read(read)

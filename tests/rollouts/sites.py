@@ -10,7 +10,7 @@ from queueing.model.lifecycle.fencing import Fence
 from queueing.model.reading import read_label_selector
 from queueing.model.views import workload_view
 from queueing.service import rollouts, sweeping
-from queueing.store import workloads
+from queueing.store import listing
 from tests.rollouts.systems import machines
 from tests.support.node_builders import placing_queue
 
@@ -30,7 +30,7 @@ class Site:
 
     def instances(self, selector="queueing/system-workload=agent"):
         def read(transaction):
-            found, _ = workloads.page(transaction, workloads.Filter(labels=read_label_selector(selector)), 0, 1000)
+            found, _ = listing.page(transaction, listing.Filter(labels=read_label_selector(selector)), 0, 1000)
             return [workload_view(each, transaction.catalog) for each in found]
 
         return self.service.database.read(read)
