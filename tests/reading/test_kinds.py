@@ -117,7 +117,6 @@ def test_an_export_reads_like_the_manifest_that_it_came_from():
         ),
         ("fairSharing.preemptionStrategies", configuration(fairSharing={"preemptionStrategies": BOTH[::-1]})),
         ("fairSharing.enable", configuration(fairSharing={"enable": False})),
-        ("waitForPodsReady.timeout", configuration(waitForPodsReady={})),
         *(
             ("waitForPodsReady.timeout", configuration(waitForPodsReady={"timeout": t}))
             for t in (60, "1d", "0s", "-1s")
@@ -233,3 +232,7 @@ def test_a_configuration_is_found_inside_its_config_map():
     assert bundle(config_map(settings)) == bundle(settings)
     assert bundle(config_map({"kind": "ControllerManagerConfig"})).manifests == []
     assert "second Configuration" in refusal(bundle, config_map(settings), config_map(configuration())).detail
+
+
+def test_the_wait_for_pods_times_out_after_half_an_hour_by_default():
+    assert body(configuration(waitForPodsReady={})) == body(configuration(waitForPodsReady={"timeout": "30m"}))

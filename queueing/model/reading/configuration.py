@@ -73,7 +73,7 @@ class WaitForPodsReady(Part):
         "unscheduledTimeout": "a workload that does not become ready is evicted only after the full timeout",
     }
 
-    timeout: Duration
+    timeout: Duration = "1800s"
     block_admission: bool = False
     requeuing_strategy: RequeuingStrategy = Field(default_factory=RequeuingStrategy)
 
