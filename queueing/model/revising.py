@@ -6,6 +6,7 @@ from queueing.model import compiling
 from queueing.model.catalog import Body, Catalog
 from queueing.model.errors import Invalid
 from queueing.model.manifest import Key, Manifest
+from queueing.model.stops import with_stop
 
 MAX_COHORT_DEPTH = 32
 """The scheduler walks a queue's whole path for every amount, and recursively."""
@@ -13,7 +14,7 @@ MAX_COHORT_DEPTH = 32
 
 def revised_body(manifest: Manifest, stored: Body | None) -> Body:
     """What to store for the manifest."""
-    key, body = manifest.key, manifest.body
+    key, body = manifest.key, with_stop(manifest, stored)
     if stored is not None and (fixed := _fixed(key.kind, stored)) != _fixed(key.kind, body):
         raise Invalid(
             f"{key}: {fixed[0]} cannot change once the object exists; delete it and apply it anew, or use another name",
@@ -69,24 +70,6 @@ def _fixed(kind: str, body: Body) -> tuple[str, object]:
             return "spec.controllerName", spec["controllerName"]
         case _:
             return "", None
-
-
-def lifted_stops(catalog: Catalog, changes: Mapping[Key, Body]) -> Iterator[str]:
-    """A cordon or a stop is usually set by a command, so the file that is applied later knows nothing of it."""
-    for key, body in changes.items():
-        if (stored := catalog.get(key)) is None:
-            continue
-        before, after = stored.get("spec", {}), body.get("spec", {})
-        if before.get("unschedulable") and not after["unschedulable"]:
-            yield (
-                f"{key} was cordoned or drained, and this manifest lifts the cordon; "
-                "to keep new pods off it, set spec.unschedulable: true"
-            )
-        elif (policy := before.get("stopPolicy", "None")) != "None" and after["stopPolicy"] == "None":
-            yield (
-                f"{key} was stopped, and this manifest lifts the stop; "
-                f"to keep it from admitting, set spec.stopPolicy: {policy}"
-            )
 
 
 def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:

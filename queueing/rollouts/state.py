@@ -32,6 +32,10 @@ class Rollout(Struct, frozen=True, kw_only=True):
     earlier_stable: int | None = None
     """The latest before that with another spec."""
     reverted_from: int | None = None
+    applied: Spec | None = None
+    """The spec that was applied last, if the rollout has since gone back to another."""
+    undone: bool = False
+    """An operator went back, so applying that spec again changes nothing."""
     stage: Stage = Stage.PROGRESSING
     promoted: bool
     """It has no canaries to wait for, or no longer."""

@@ -100,7 +100,7 @@ def must_revert(rollout: Rollout) -> bool:
     return strategy_of(spec).auto_revert and spec != rollout.specs[rollout.stable]
 
 
-def go_back(rollout: Rollout, now: datetime) -> Rollout:
+def go_back(rollout: Rollout, now: datetime, *, by_operator: bool = False) -> Rollout:
     """To the last stable spec, or from that to the one before. It has run well, so it needs no canaries."""
     subject = f"SystemWorkload {rollout.namespace}/{rollout.name}"
     target = rollout.earlier_stable if rollout.stable == rollout.version else rollout.stable
@@ -109,4 +109,15 @@ def go_back(rollout: Rollout, now: datetime) -> Rollout:
     if rollout.specs[target] == rollout.specs[rollout.version]:
         raise Conflict(f"{subject} already has the spec of version {target}, the last that succeeded; wait for it")
     begun = begin(rollout, rollout.namespace, rollout.name, rollout.specs[target], now)
-    return replace(begun, promoted=True, reverted_from=rollout.version)
+    return replace(
+        begun,
+        promoted=True,
+        reverted_from=rollout.version,
+        applied=rollout.applied or rollout.specs[rollout.version],
+        undone=by_operator or rollout.undone,
+    )
+
+
+def stays_undone(rollout: Rollout, spec: Spec) -> bool:
+    """Whether the spec is that of the unchanged file, from which an operator has gone back."""
+    return rollout.undone and not rollout.deleted and rollout.applied == spec != rollout.specs[rollout.version]

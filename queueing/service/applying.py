@@ -8,17 +8,17 @@ from queueing.model.catalog import Body, Catalog
 from queueing.model.errors import Conflict, Forbidden, NotFound, QueueingError
 from queueing.model.instances import KIND as SYSTEM_WORKLOAD
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.manifest import Key
+from queueing.model.manifest import Key, Manifest
 from queueing.model.reading import Bundle
 from queueing.model.revising import (
     check_depth,
     configured_user,
-    lifted_stops,
     revised_body,
     warnings_about,
     without_secrets,
 )
 from queueing.model.rules import StopPolicy
+from queueing.model.stops import stop_warnings
 from queueing.rollouts.nodes import hindrance
 from queueing.service import rolling, submitting
 from queueing.service.context import Service
@@ -57,21 +57,16 @@ def apply(
     def work(transaction: Transaction) -> tuple[Applied, set[str], Journal]:
         if bundle.manifests:
             configuration.begin(transaction)
-        actions, changes, woken = [], {}, set()
-        for manifest in bundle.manifests:
-            stored = transaction.catalog.get(manifest.key)
-            if (body := revised_body(manifest, stored)) != stored:
-                changes[manifest.key] = body
-            actions.append(
-                (manifest.key, "created" if stored is None else "unchanged" if body == stored else "configured")
-            )
+        actions, changes, warnings = _revise(transaction, bundle.manifests)
+        woken = set[str]()
         check_depth(transaction.catalog, changes)
-        warnings = list(lifted_stops(transaction.catalog, changes))
         if dry_run:
             transaction.catalog = transaction.catalog.changed(transaction.catalog.revision, changes)
         elif changes:
             woken = configuration.change(transaction, changes)
             rolling.note_changes(transaction, changes)
+        if not dry_run:
+            rolling.note_applied(transaction, bundle.manifests)
         journal = transaction.journal()
         actions += _submit(transaction, journal, named)
         warnings += [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
@@ -85,6 +80,27 @@ def apply(
         service.nudges.domains(woken)
         service.announce(journal)
     return applied
+
+
+def _revise(
+    transaction: Transaction, manifests: Sequence[Manifest]
+) -> tuple[list[tuple[Key, str]], dict[Key, Body], list[str]]:
+    """The action for each manifest, the bodies to store, and warnings about what operators have set by command."""
+    actions, changes, warnings = [], {}, list[str]()
+    for manifest in manifests:
+        key, stored = manifest.key, transaction.catalog.get(manifest.key)
+        body = revised_body(manifest, stored)
+        warnings += stop_warnings(manifest, stored)
+        if stored and (version := rolling.undone_version(transaction, manifest)):
+            body = body | {"spec": stored["spec"]}
+            warnings.append(
+                f"{key} keeps the spec of version {version}, since this one was undone; "
+                "to roll it out again, change something in it, such as spec.labels"
+            )
+        if body != stored:
+            changes[key] = body
+        actions.append((key, "created" if stored is None else "unchanged" if body == stored else "configured"))
+    return actions, changes, warnings
 
 
 def _warnings(catalog: Catalog, key: Key) -> Iterator[str]:

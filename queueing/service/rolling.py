@@ -9,14 +9,14 @@ from functools import cache, partial
 from queueing.model.errors import Unavailable
 from queueing.model.instances import KIND, rollout_domain
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.manifest import Key
+from queueing.model.manifest import Key, Manifest
 from queueing.model.states import HOLDING
 from queueing.rollouts import planner, versions
 from queueing.rollouts.acting import Actor
 from queueing.rollouts.state import Action, Phase, Rollout, Step
 from queueing.rollouts.status import status_of
 from queueing.service.context import Service
-from queueing.store import configuration, rollout_wakeups, rollouts
+from queueing.store import configuration, rollout_wakeups, rollouts, undoing
 from queueing.store.database import Contended, StatementFailed, Transaction
 
 log = logging.getLogger(__name__)
@@ -112,6 +112,20 @@ def _take(
     journal.rollouts |= arrivals.rollouts
 
 
+def undone_version(transaction: Transaction, manifest: Manifest) -> int | None:
+    """The version that runs instead, if an operator has undone this manifest's spec. Needs the apply lock."""
+    rollout = rollouts.find(transaction, manifest.key) if manifest.key.kind == KIND else None
+    return rollout.version if rollout and versions.stays_undone(rollout, manifest.body["spec"]) else None
+
+
+def note_applied(transaction: Transaction, manifests: Iterable[Manifest]) -> None:
+    """A file that now has the spec that runs has been corrected, so the undone spec is a change if it comes again."""
+    for each in manifests:
+        rollout = rollouts.find(transaction, each.key) if each.key.kind == KIND else None
+        if rollout and rollout.applied and rollout.specs[rollout.version] == each.body["spec"]:
+            undoing.forget(transaction, each.key)
+
+
 def note_changes(transaction: Transaction, changed: Iterable[Key]) -> None:
     """After manifests have been stored or deleted. That took the configuration gate, so no look is under way."""
     for key in (each for each in changed if each.kind == KIND):
@@ -123,9 +137,10 @@ def note_changes(transaction: Transaction, changed: Iterable[Key]) -> None:
             _store(transaction, versions.begin(before, key.namespace, key.name, body["spec"], transaction.now))
 
 
-def go_back(transaction: Transaction, key: Key, rollout: Rollout) -> set[str]:
+def go_back(transaction: Transaction, key: Key, rollout: Rollout, *, by_operator: bool = False) -> set[str]:
     """Rewrites the manifest's spec, so that it says what runs. Needs the apply lock. Returns the domains woken."""
-    earlier, body = versions.go_back(rollout, transaction.now), transaction.catalog.get(key)
+    earlier = versions.go_back(rollout, transaction.now, by_operator=by_operator)
+    body = transaction.catalog.get(key)
     assert body is not None
     woken = configuration.change(transaction, {key: body | {"spec": earlier.specs[earlier.version]}})
     # Only now are the looks kept out, and one may just have found that the version succeeded.

@@ -50,7 +50,7 @@ def undo(service: Service, namespace: str, name: str, version: int | None = None
         rollout, woken = _rollout(transaction, key), set[str]()
         if version is None or version != rollout.reverted_from:
             _check_version(key, rollout, version)
-            woken = rolling.go_back(transaction, key, rollout)
+            woken = rolling.go_back(transaction, key, rollout, by_operator=True)
         return _status(transaction, key), woken
 
     view, woken = service.database.retrying(work)

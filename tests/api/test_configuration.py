@@ -65,7 +65,7 @@ def test_a_dry_run_answers_as_the_real_one_and_stores_nothing(tenant):
 
 @pytest.mark.parametrize("kind", ["ClusterQueue", "LocalQueue"])
 @pytest.mark.parametrize("policy", ["Hold", "HoldAndDrain"])
-def test_an_apply_that_lifts_a_stop_says_so(tenant, kind, policy):
+def test_an_apply_keeps_a_stop_and_says_so(tenant, kind, policy):
     name, manifests = tenant.name, tenant.manifests()
     url = f"/v1/clusterqueues/{name}" if kind == "ClusterQueue" else f"/v1/namespaces/{name}/localqueues/{name}"
     assert tenant.apply(manifests)["warnings"] == []
@@ -75,10 +75,10 @@ def test_an_apply_that_lifts_a_stop_says_so(tenant, kind, policy):
     rehearsed = tenant.apply(manifests, dryRun=True)
 
     (warning,) = rehearsed["warnings"]
-    assert warning.startswith(f"{kind} {name if kind == 'ClusterQueue' else f'{name}/{name}'} was stopped")
-    assert warning.endswith(f"spec.stopPolicy: {policy}")
-    assert tenant.http.get(url).json()["spec"]["stopPolicy"] == policy
+    assert warning.startswith(f"{kind} {name if kind == 'ClusterQueue' else f'{name}/{name}'} is still stopped")
     assert tenant.apply(manifests) == rehearsed
+    assert tenant.http.get(url).json()["spec"]["stopPolicy"] == policy
+    tenant.apply([stopped | {"spec": stopped["spec"] | {"stopPolicy": "None"}}])
     assert tenant.http.get(url).json()["spec"]["stopPolicy"] == "None"
     assert tenant.apply(manifests)["warnings"] == []
     answer(tenant.http.post(f"{url}/stop"), schemas.Manifest)

@@ -59,7 +59,7 @@ def test_a_cordoned_node_keeps_its_pods_and_gets_no_more_until_it_is_uncordoned(
 
 
 @pytest.mark.parametrize("verb", ["cordon", "drain"])
-def test_an_apply_that_lifts_a_cordon_says_so(tenant, verb):
+def test_an_apply_keeps_a_cordon_and_says_so(tenant, verb):
     manifests, url = racks(tenant.name, a1=2, b1=2), f"/v1/nodes/{tenant.name}-a1"
     assert tenant.apply(manifests)["warnings"] == []
     tenant.http.post(f"{url}/{verb}").raise_for_status()
@@ -69,9 +69,10 @@ def test_an_apply_that_lifts_a_cordon_says_so(tenant, verb):
     rehearsed = tenant.apply(manifests, dryRun=True)
 
     (warning,) = rehearsed["warnings"]
-    assert warning.startswith(f"Node {tenant.name}-a1 was cordoned")
-    assert get_node(tenant, "a1")["spec"]["unschedulable"]
+    assert warning.startswith(f"Node {tenant.name}-a1 is still cordoned")
     assert tenant.apply(manifests) == rehearsed
+    assert get_node(tenant, "a1")["spec"]["unschedulable"]
+    tenant.apply([cordoned | {"spec": {"unschedulable": False}}])
     assert not get_node(tenant, "a1")["spec"]["unschedulable"]
     assert tenant.apply(manifests)["warnings"] == []
     tenant.http.post(f"{url}/{verb}").raise_for_status()

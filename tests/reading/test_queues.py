@@ -33,7 +33,6 @@ def test_a_cluster_queue_is_stored_with_its_defaults_and_canonical_quantities():
             "fairSharing": {"weight": "1"},
             "namespaceSelector": {},
             "queueingStrategy": "BestEffortFIFO",
-            "stopPolicy": "None",
             "preemption": {
                 "withinClusterQueue": "Never",
                 "reclaimWithinCohort": "Never",

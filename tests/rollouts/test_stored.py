@@ -16,6 +16,7 @@ from queueing.service.changing import Patch
 from tests.rollouts.sites import GRACEFUL, ROLLOUT
 from tests.rollouts.systems import AGENT, agent
 from tests.support.queues import whole_queue
+from tests.support.service import bundle
 
 
 def test_an_agent_finds_its_instance_and_what_to_run(site):
@@ -157,3 +158,58 @@ def test_a_look_that_fails_is_shown_and_tried_again_later(site, service):
     site.fire_timer()
     service.settle()
     assert site.running() == dict.fromkeys("abc", "v1")
+
+
+def image(service):
+    return describing.describe(service, AGENT)["spec"]["podSets"][0]["image"]
+
+
+def undo(site, *nodes):
+    rollouts.undo(site.service, "default", "agent")
+    site.service.settle()
+    site.start(*nodes)
+
+
+def test_a_promotion_and_an_undo_outlast_the_unchanged_file(site, service):
+    site.roll_out(agent("v1"))
+    site.apply(file := agent("v2", canaryPercent=10))
+    site.start("a")
+    promoted_at = rollouts.promote(service, "default", "agent")["promotedAt"]
+    site.apply(file)
+    assert site.shows("version", "promotedAt") == (2, promoted_at)
+    undo(site, "b", "a")
+
+    rehearsed = applying.apply(service, bundle([file]), dry_run=True)
+
+    assert site.apply(file) == rehearsed
+    assert rehearsed.actions == [(AGENT, "unchanged")]
+    assert rehearsed.warnings[0].startswith(f"{AGENT} keeps the spec of version 3, since this one was undone")
+    assert (site.running(), site.shows("version")) == (dict.fromkeys("abc", "v1"), (3,))
+    site.apply(file | {"metadata": {"name": "agent", "annotations": {"commit": "f00"}}})
+    assert image(service) == "v1"
+    site.apply(agent("v2", canaryPercent=10, spec={"labels": {"try": "2"}}))
+    assert image(service) == "v2"
+
+
+def test_an_undone_spec_rolls_out_again_once_the_file_has_been_corrected_in_between(site, service):
+    site.roll_out(agent("v1"))
+    site.apply(agent("v2"))
+    undo(site, "a")
+
+    applying.apply(service, bundle([agent("v1")]), dry_run=True)
+    assert site.apply(agent("v2")).actions == [(AGENT, "unchanged")]
+    assert site.apply(agent("v1")) == ([(AGENT, "unchanged")], [])
+    assert site.apply(agent("v2")) == ([(AGENT, "configured")], [])
+
+
+def test_several_undos_outlast_the_file_that_was_applied_last(site, service):
+    site.roll_out(agent("v1"))
+    site.roll_out(agent("v2"))
+    site.apply(agent("v3"))
+    undo(site, "a")
+    undo(site, "a", "b", "c")
+
+    site.apply(agent("v3"))
+    assert image(service) == "v1"
+    site.apply(agent("v2"))
+    assert image(service) == "v2"

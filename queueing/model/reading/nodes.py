@@ -54,7 +54,7 @@ class NodeMetadata(ObjectMetadata):
 class NodeSpec(Reliability, KubernetesPart):
     dropped = frozenset({"configSource", "externalID", "podCIDR", "podCIDRs", "providerID"})
 
-    unschedulable: bool = False
+    unschedulable: bool | None = None
     taints: list[Taint] = Field(default_factory=list, max_length=MAX_TAINTS, fail_fast=True)
 
     @model_validator(mode="after")

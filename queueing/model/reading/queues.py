@@ -91,7 +91,7 @@ class ClusterQueueSpec(QuotaSpec):
     queueing_strategy: Literal["BestEffortFIFO", "StrictFIFO", "Backfill"] = "BestEffortFIFO"
     priority_ageing: PriorityAgeing | None = None
     admission_scope: AdmissionScope | None = None
-    stop_policy: StopPolicy = "None"
+    stop_policy: StopPolicy | None = None
     preemption: Preemption = Field(default_factory=Preemption)
     flavor_fungibility: FlavorFungibility = Field(default_factory=FlavorFungibility)
     admission_checks_strategy: ChecksStrategy | None = None
@@ -162,7 +162,7 @@ class ClusterQueue(Named):
 class LocalQueueSpec(Part):
     cluster_queue: Name
     fair_sharing: FairSharing | None = None
-    stop_policy: StopPolicy = "None"
+    stop_policy: StopPolicy | None = None
     max_pending_workloads: Count | None = None
 
 
