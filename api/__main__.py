@@ -26,8 +26,9 @@ def main() -> None:
     arguments = parser.parse_args()
 
     logs.configure()
-    database = Database(settings.required(settings.DATABASE_URL), CONNECTIONS)
-    service = Service(database, broker.Nudger(settings.required(settings.REDIS_URL)))
+    with settings.exiting_if_unusable():
+        database = Database(settings.required(settings.DATABASE_URL), CONNECTIONS)
+        service = Service(database, broker.Nudger(settings.required(settings.REDIS_URL)))
     app = create_app(service, settings.required(settings.ADMIN_TOKEN))
 
     class Server(uvicorn.Server):

@@ -1,6 +1,7 @@
 """Celery as a wake-up channel. A message says only where to look; what to do is in Postgres, so any may be lost."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Iterable
@@ -12,6 +13,8 @@ from uuid import uuid4
 from celery import Celery
 from kombu.exceptions import KombuError
 from redis import RedisError
+
+from queueing import redis_transport
 
 log = logging.getLogger(__name__)
 
@@ -32,24 +35,32 @@ _UNMARK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[
 
 
 def celery_app(redis_url: str, socket_timeout: float) -> Celery:
-    app = Celery("queueing", set_as_current=False)
+    """Raises Invalid if the URL cannot be used."""
+    # Celery lets these override any setting. Where one is set, it is meant for another project.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    # The only fixup is for Django, and DJANGO_SETTINGS_MODULE would switch it on.
+    app = Celery("queueing", set_as_current=False, fixups=[])
+    transport_options = {
+        # With the defaults a publisher blocks for seconds on a dead Redis, and for ever on a frozen one.
+        "max_retries": 0,
+        "socket_connect_timeout": 1,
+        "socket_timeout": socket_timeout,
+        "ack_emulation": False,  # Nothing needs redelivery, and keeping track of it takes two round trips a task.
+    }
     app.conf.update(
-        broker_url=redis_url,
+        redis_transport.celery_settings(redis_url, transport_options),
         task_ignore_result=True,
-        # With these defaults a publisher blocks for seconds on a dead Redis, and for ever on a frozen one.
         task_publish_retry=False,
-        broker_transport_options={
-            "max_retries": 0,
-            "socket_connect_timeout": 1,
-            "socket_timeout": socket_timeout,
-            "ack_emulation": False,  # Nothing needs redelivery, and keeping track of it takes two round trips a task.
-        },
+        # By default an error reply, such as READONLY or OOM, ends the worker.
+        broker_channel_error_retry=True,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         # Tasks are acknowledged early: the sweep makes up for a lost one, and a poisonous one cannot loop.
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
+        # This concerns only tasks that are acknowledged late. Without it, Celery warns at every reconnection.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )
@@ -157,7 +168,7 @@ class Nudger:
 
     def _disconnect(self, error: Exception) -> None:
         if self.is_connected:
-            log.warning("Redis is not reachable (%s); until it is, the sweep finds the work", error)
+            log.warning("Redis takes no messages (%s); until it does, the sweep finds the work", error)
         self.is_connected = False
         connection, self._local.connection = getattr(self._local, "connection", None), None
         if connection is not None:

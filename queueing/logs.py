@@ -13,7 +13,7 @@ FORMAT = "QUEUEING_LOG_FORMAT"
 
 # uvicorn adds the last, which repeats the message with colour codes.
 _NOT_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
-_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)|(\bpassword=)[^\s&]+|\bqtk_[\w-]{43}")
+_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)|(password=)[^\s&]+|\bqtk_[\w-]{43}")
 
 
 class JsonLines(logging.Formatter):

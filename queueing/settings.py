@@ -1,6 +1,10 @@
 """What the server processes read from their environment."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from queueing.model.errors import QueueingError
 
 DATABASE_URL = "QUEUEING_DATABASE_URL"
 LISTEN_URL = "QUEUEING_DATABASE_LISTEN_URL"
@@ -24,7 +28,13 @@ def required(name: str) -> str:
     value = os.environ.get(name, "").strip()
     if not value:
         raise SystemExit(f"{name} is not set. Set it, for example to {_EXAMPLES[name]}, or use `queueing up`.")
-    # Celery would take anything else for the host name of an AMQP broker, and try it for ever.
-    if name == REDIS_URL and not value.startswith(("redis://", "rediss://", "redis+socket://")):
-        raise SystemExit(f"{name} is not a Redis URL. Write it like {_EXAMPLES[name]}, or redis+socket:///PATH.")
     return value
+
+
+@contextmanager
+def exiting_if_unusable() -> Iterator[None]:
+    """Ends a starting process with one plain line if a setting is refused."""
+    try:
+        yield
+    except QueueingError as error:
+        raise SystemExit(error.detail) from None

@@ -1,7 +1,6 @@
 """One worker process. Passes are bound by the CPU, so more capacity means more processes."""
 
 import argparse
-import os
 from pathlib import Path
 
 from queueing.loading import loading
@@ -30,11 +29,9 @@ def main() -> None:
 
     logs.configure()
     redis_url = settings.required(settings.REDIS_URL)
-    # Celery would let these override the URL.
-    for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"):
-        os.environ.pop(name, None)
-    nudger = broker.Nudger(redis_url)
-    service = Service(Database(settings.required(settings.DATABASE_URL), connections=7), nudger)
+    with settings.exiting_if_unusable():
+        nudger = broker.Nudger(redis_url)
+        service = Service(Database(settings.required(settings.DATABASE_URL), connections=7), nudger)
     passes, hooks = Passes(service, nudger), HookCaller(service)
     presence = Presence(service, queues, arguments.alive_file)
     sweep = Sweep(

@@ -1,8 +1,11 @@
 """The Celery app and its tasks."""
 
 import logging
+import time
 
 from celery import Celery, Task
+from celery.worker.consumer import Consumer
+from redis import ResponseError
 
 from queueing import broker
 from queueing.model.errors import Unavailable
@@ -11,9 +14,29 @@ from workers.passes import Passes
 
 log = logging.getLogger(__name__)
 
+_ERROR_REPLY_PAUSE_SECONDS = 2
+
+
+class _PausingConsumer(Consumer):  # type: ignore[misc]
+    """Celery pauses between attempts to connect. After an error reply the connection succeeds, so it would spin."""
+
+    def on_connection_error_before_connected(self, exc: Exception) -> None:
+        super().on_connection_error_before_connected(exc)
+        _pause_after(exc)
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        super().on_connection_error_after_connected(exc)
+        _pause_after(exc)
+
+
+def _pause_after(error: Exception) -> None:
+    if isinstance(error, ResponseError):
+        time.sleep(_ERROR_REPLY_PAUSE_SECONDS)
+
 
 def create_app(redis_url: str, nudger: broker.Nudger, passes: Passes, hooks: HookCaller) -> Celery:
     app = broker.celery_app(redis_url, socket_timeout=5)
+    app.conf.worker_consumer = _PausingConsumer
 
     def admit(task: Task, domain: str) -> None:
         try:

@@ -9,6 +9,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from queueing import broker
+from queueing.model.errors import Invalid
 from queueing.service.diagnosing.findings import Verdict, cause_of, failed, ok, skipped, warning
 
 TASK_SECONDS = 5.0
@@ -18,14 +19,12 @@ _EFFECT = "work waits up to 1.5 s for a worker's sweep"
 
 
 def connection(url: str) -> Iterator[Verdict]:
-    # Celery would take anything else for an AMQP broker.
-    if not url.startswith(("redis://", "rediss://", "redis+socket://")):
-        yield failed("QUEUEING_REDIS_URL is not a Redis URL.", "Write it like redis://localhost:6379/0.")
-        return
     try:
         with _connected(url) as (_, connected):
             # A replica, or a server that is out of memory, answers PING too.
             connected.default_channel.client.set("queueing:doctor", 1, px=1)
+    except Invalid as error:
+        yield failed(f"{error.detail.rstrip('.')}.", "Correct it. No API process or worker starts with this one.")
     except (KombuError, RedisError, OSError, ValueError) as error:
         remedy = "Start Redis, or correct QUEUEING_REDIS_URL. Nothing is lost meanwhile."
         yield failed(f"Redis takes no messages, so {_EFFECT}: {cause_of(error, url)}.", remedy)
@@ -64,6 +63,6 @@ def tasks(url: str, queues: Sequence[str]) -> Iterator[Verdict]:
 @contextmanager
 def _connected(url: str) -> Iterator[tuple[Any, Any]]:
     app = broker.celery_app(url, socket_timeout=2)
-    with app.connection_for_write(url) as connected:
+    with app.connection_for_write() as connected:
         connected.ensure_connection(max_retries=0)
         yield app, connected
