@@ -16,6 +16,7 @@ with loading():
     from api.corking import CorkedProtocol
     from queueing import broker, logs, settings, tuning
     from queueing.service.context import Service
+    from queueing.store import listener
     from queueing.store.database import Database
 
 
@@ -29,6 +30,8 @@ def main() -> None:
     with settings.exiting_if_unusable():
         database = Database(settings.required(settings.DATABASE_URL), CONNECTIONS)
         service = Service(database, broker.Nudger(settings.required(settings.REDIS_URL)))
+        if listen_url := settings.listen_url():
+            listener.check_url(listen_url)
     app = create_app(service, settings.required(settings.ADMIN_TOKEN))
 
     class Server(uvicorn.Server):

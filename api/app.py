@@ -1,6 +1,7 @@
 """The FastAPI app."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -36,6 +37,8 @@ from api.shortcut import Shortcut
 from api.wire import MAX_BODY
 from queueing.service.context import Service
 
+log = logging.getLogger(__name__)
+
 _DESCRIPTION = """
 Submit workloads, learn when and on which flavor each may start, and report when it ends.
 
@@ -51,11 +54,19 @@ class _App(FastAPI):
         return metrics.UsualPath(Guard(Screen(shortcut)))
 
 
+def _log_failure(task: asyncio.Task[None]) -> None:
+    """Nothing awaits a background task until the process stops, so its exception would go unseen."""
+    if not task.cancelled() and (error := task.exception()):
+        log.critical("A background task of the API has ended; restart this process", exc_info=error)
+
+
 def create_app(service: Service, admin_token: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.backend = backend = Backend(service, admin_token)
         chores = [asyncio.create_task(each.run()) for each in (backend.watcher, backend.keyring)]
+        for chore in chores:
+            chore.add_done_callback(_log_failure)
         yield
         for chore in chores:
             chore.cancel()

@@ -16,6 +16,12 @@ from queueing.model.errors import Invalid, QueueingError
 MEDIA_TYPE = "application/problem+json"
 FAILED = "The request failed for a reason that the API's log gives"
 TOO_LARGE = f"The body is larger than {MAX_BODY >> 20} MiB; send it in several requests"
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    # Uvicorn closes the connection after an exception. Unless it is told, the client sends its next request there.
+    500: {"Connection": "close"},
+    503: {"Retry-After": "1"},
+}
 
 
 def problem(error: QueueingError) -> dict[str, Any]:
@@ -24,8 +30,7 @@ def problem(error: QueueingError) -> dict[str, Any]:
 
 
 def problem_response(error: QueueingError) -> Response:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(error.status)
-    return Response(msgspec.json.encode(problem(error)), error.status, headers, MEDIA_TYPE)
+    return Response(msgspec.json.encode(problem(error)), error.status, _HEADERS.get(error.status), MEDIA_TYPE)
 
 
 def _methods_at(app: FastAPI, path: str) -> set[str]:
