@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test bench chaos lint format pins compose-up compose-down
+.PHONY: help install demo test test-peers bench chaos lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -20,6 +20,9 @@ demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
 test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery workers and Chromium
 	@$(BIN)/python tests/web/chromium.py
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test` skips without them
+	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/peers $(ARGS)
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)

@@ -11,17 +11,22 @@ from queueing.model.errors import Conflict
 from queueing.store import configuration, feed, outages, vitals
 from queueing.store.database import CONFIGURATION_GATE, Database, Transaction
 
-_USERS = """
+_SESSIONS = """
     SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
     AND application_name = current_setting('application_name')
 """
+_WATCH_SECONDS = 3
+"""An API process and a worker each send a statement at least once a second."""
 
 
 def check_restored(database_url: str) -> None:
     """Before it is migrated, which would make an empty database look like a restored one."""
     with closing(Database(database_url, connections=1)) as database:
         revision = database.statement(vitals.revision)
-        users = database.statement(lambda transaction: transaction.value(_USERS))
+        users = database.statement(lambda transaction: transaction.value(_SESSIONS))
+        # A pooler keeps sessions open after their clients have gone, our own included.
+        if users and vitals.pooling(database_url).is_pooled:
+            users = database.glance(_count_sessions_in_use)
     if revision is None:
         raise Conflict("Nothing of queueing's was restored into this database; check the dump, and restore it again")
     if users:
@@ -29,6 +34,12 @@ def check_restored(database_url: str) -> None:
             "The service is connected to this database, so nothing was changed; check that the URL is that of the "
             "restored one, and stop its API processes and workers"
         )
+
+
+def _count_sessions_in_use(transaction: Transaction) -> int:
+    """This is one transaction, so that the pooler puts none of its statements on the sessions that it counts."""
+    transaction.run(f"SELECT pg_sleep({_WATCH_SECONDS})")
+    return int(transaction.value(f"{_SESSIONS} AND (state <> 'idle' OR state_change > now())"))
 
 
 def move_on(database_url: str) -> None:

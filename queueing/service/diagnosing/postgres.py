@@ -74,7 +74,7 @@ def pooler(url: str) -> Iterator[Verdict]:
     else:
         yield warning(
             "A pooler is in front that does not track prepared statements, so Postgres plans each statement anew.",
-            "Use PgBouncer 1.21 or newer, with pool_mode = transaction and max_prepared_statements = 200.",
+            "Use PgBouncer 1.22 or newer, with pool_mode = transaction and max_prepared_statements = 200.",
         )
 
 
