@@ -53,7 +53,7 @@ groups:
         annotations:
           summary: Of all nodes, {{ $value | humanizePercentage }} are not ready.
       - alert: QueueingBudgetNearlySpent
-        expr: max without (instance) (queueing_budget_spent_hours / (queueing_budget_limit_hours > 0)) > 0.9
+        expr: max without (instance) (queueing_budget_spent_seconds / (queueing_budget_limit_seconds > 0)) > 0.9
         for: 15m
         labels: {severity: warning}
         annotations:

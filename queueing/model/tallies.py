@@ -17,7 +17,9 @@ class Metric(NamedTuple):
 
 
 _BRIEF = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
-_WAITS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 43200, 86400, 259200)
+_ROUND_WAITS = (0.01, 0.05, 0.25, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 43200, 86400, 259200)
+_KUEUES_WAITS = (1, *(2.5 * 2**doublings for doublings in range(15)))
+_WAITS = tuple(sorted((*_ROUND_WAITS, *_KUEUES_WAITS)))
 
 ADMITTED = Metric("admitted_workloads_total", "Admissions, repeated ones included", ("cluster_queue",))
 FINISHED = Metric("finished_workloads_total", "Workloads finished", ("cluster_queue", "outcome"))
@@ -32,12 +34,25 @@ WAKEUP_LAG = Metric("wakeup_lag_seconds", "How long a pass's oldest wake-up had 
 METRICS = (ADMITTED, FINISHED, EVICTED, PREEMPTED, ADMISSION_WAIT, PASSES, PASS_DURATION, WAKEUP_LAG)
 PASS_RESULTS = ("ok", "stale", "failed")
 
-# Kueue has fewer reasons. Where one of them covers ours, ours becomes the underlying cause.
-_KUEUES_REASONS: dict[str, str] = {
-    **dict.fromkeys(PREEMPTIONS, "Preempted"),
-    **dict.fromkeys((Reason.CHECK_RETRY, Reason.CHECK_REJECTED, Reason.CHECK_TIMEOUT), "AdmissionCheck"),
-    **dict.fromkeys((Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, Reason.REQUEUING_LIMIT_EXCEEDED), "Deactivated"),
+# Kueue's `reason` and `underlying_cause` for an event's reason. Any other reason stands as it is, without a cause.
+_KUEUES_EVICTION_LABELS: dict[str, tuple[str, str]] = {
+    **dict.fromkeys(PREEMPTIONS, ("Preempted", "")),
+    Reason.CHECK_RETRY: ("AdmissionCheck", ""),
+    Reason.CHECK_TIMEOUT: ("AdmissionCheck", ""),
+    Reason.CHECK_REJECTED: ("Deactivated", "AdmissionCheck"),
+    Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED: ("Deactivated", "MaximumExecutionTimeExceeded"),
+    Reason.REQUEUING_LIMIT_EXCEEDED: ("Deactivated", "RequeuingLimitExceeded"),
+    Reason.PODS_READY_TIMEOUT: ("PodsReadyTimeout", "WaitForStart"),
+    Reason.NODE_FAILED: ("NodeFailures", ""),
 }
+
+
+def published_labels(metric: Metric, stored: tuple[str, ...]) -> tuple[str, ...]:
+    """Evictions are stored by the event's reason. Some rows of release 0.1.0 have a broader reason before that."""
+    if metric is not EVICTED:
+        return stored
+    queue, reason = stored[0], stored[2] or stored[1]
+    return queue, *_KUEUES_EVICTION_LABELS.get(reason, (reason, ""))
 
 
 class Cell(NamedTuple):
@@ -83,8 +98,7 @@ class Tally:
         elif alike.type == EventType.FINISHED:
             self.count(FINISHED, queue, alike.outcome or "", times=times)
         elif alike.type == EventType.EVICTED:
-            broader = _KUEUES_REASONS.get(alike.reason)
-            self.count(EVICTED, queue, broader or alike.reason, alike.reason if broader else "", times=times)
+            self.count(EVICTED, queue, alike.reason, "", times=times)
         if alike.reason in PREEMPTIONS:
             self.count(PREEMPTED, alike.preempting_queue or "", alike.reason, times=times)
         if alike.wait_seconds is not None:

@@ -16,7 +16,7 @@ from queueing.model.catalog import Catalog
 from queueing.model.pairs import Amounts, split
 from queueing.model.sight import Sight
 from queueing.model.states import HOLDING, RUNNING, Outcome, State
-from queueing.model.tallies import METRICS, PASS_RESULTS, Metric, Tally
+from queueing.model.tallies import METRICS, PASS_RESULTS, Metric, Tally, published_labels
 from queueing.scheduling.shares import share
 from queueing.scheduling.tree import forest_of
 from queueing.scheduling.usage import Usage
@@ -157,12 +157,12 @@ def _shares(catalog: Catalog, reserved: dict[str, Amounts]) -> Iterator[Family]:
 def _budgets(transaction: Transaction) -> Iterator[Family]:
     limits = gauges.budget_limits(transaction) if transaction.catalog.budgets else []
     for metric, field, about in (
-        ("budget_limit_hours", "hours", "The limit of a period, in hours of one core, byte or device"),
-        ("budget_spent_hours", "spent_hours", "Used in this period by attempts that have ended"),
-        ("budget_held_hours", "held_hours", "Held for work that has quota now"),
+        ("budget_limit_seconds", "hours", "The limit of a period, in seconds of one core, byte or device"),
+        ("budget_spent_seconds", "spent_hours", "Used in this period by attempts that have ended"),
+        ("budget_held_seconds", "held_hours", "Held for work that has quota now"),
     ):
         values: dict[Labels, float] = {
-            (each.budget, each.resource, each.flavor): getattr(each, field) for each in limits
+            (each.budget, each.resource, each.flavor): getattr(each, field) * 3600 for each in limits
         }
         yield _gauge(metric, about, ("budget", "resource", "flavor"), values)
 
@@ -196,7 +196,8 @@ def _health(transaction: Transaction, queues: list[str]) -> Iterator[Family]:
     statuses: dict[Labels, float] = {}
     for name in queues:
         admits = transaction.catalog.queue(name).inactive is None
-        statuses |= {(name, "active"): admits, (name, "pending"): not admits}
+        # A ClusterQueue is deleted at once or not at all, so it never has Kueue's third status.
+        statuses |= {(name, "active"): admits, (name, "pending"): not admits, (name, "terminating"): 0}
     yield _gauge("cluster_queue_status", "1 for the status that it has", ("cluster_queue", "status"), statuses)
     arrears = gauges.arrears(transaction)
     for name, about, value in (
@@ -219,7 +220,9 @@ def _tallied(metric: Metric, tally: Tally, queues: list[str]) -> Family:
     by_queue, known = bool(metric.labels) and metric.labels[0].endswith("cluster_queue"), {"", *queues}
     for cell, sums in tally.cells.items():
         if cell.metric == metric.name and (not by_queue or cell.labels[0] in known):
-            series.setdefault(cell.labels, {})[cell.bound] = sums
+            cells = series.setdefault(published_labels(metric, cell.labels), {})
+            count, total = cells.get(cell.bound, (0, 0))
+            cells[cell.bound] = count + sums[0], total + sums[1]
     if not metric.bounds:
         counter = CounterMetricFamily(_PREFIX + metric.name, metric.about, labels=metric.labels)
         for labels, cells in sorted(series.items()):

@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from queueing.model.errors import Unavailable
 from queueing.model.lifecycle import commands
+from queueing.model.tallies import EVICTED, AlikeEvents, Tally
 from queueing.scheduling.passes import run_pass
 from queueing.service import admitting, measuring, metrics
 from queueing.store import tallies
@@ -65,10 +66,44 @@ def test_counters_follow_the_events(history):
     assert history("admitted_workloads_total", "cluster_queue") == {"a": 4, "b": 1, "hold": 1, "move": 3}
     assert history("finished_workloads_total", "cluster_queue", "outcome") == {"a/Succeeded": 1, "move/Succeeded": 1}
     assert history("evicted_workloads_total", "cluster_queue", "reason", "underlying_cause") == {
-        "a/Preempted/InClusterQueue": 1,
+        "a/Preempted/": 1,
         "move/Migrated/": 1,
     }
     assert history("preempted_workloads_total", "preempting_cluster_queue", "reason") == {"a/InClusterQueue": 1}
+
+
+def test_evictions_have_kueues_labels_also_as_the_first_release_stored_them(service):
+    apply(service, build.queue("team", 1))
+    kueues = {
+        "InClusterQueue": "Preempted/",
+        "InCohortReclamation": "Preempted/",
+        "CheckRetry": "AdmissionCheck/",
+        "CheckRejected": "Deactivated/AdmissionCheck",
+        "MaximumExecutionTimeExceeded": "Deactivated/MaximumExecutionTimeExceeded",
+        "RequeuingLimitExceeded": "Deactivated/RequeuingLimitExceeded",
+        "Deactivated": "Deactivated/",
+        "PodsReadyTimeout": "PodsReadyTimeout/WaitForStart",
+        "NodeFailed": "NodeFailures/",
+        "ClusterQueueStopped": "ClusterQueueStopped/",
+        "LeaseExpired": "LeaseExpired/",
+    }
+    tally = Tally()
+    for reason in kueues:
+        tally.count_events(AlikeEvents("Evicted", "team", reason, None, None, None, 1, None))
+    tally.count(EVICTED, "team", "Preempted", "InClusterQueue", times=10)
+    tally.count(EVICTED, "team", "AdmissionCheck", "CheckRejected", times=20)
+    service.database.read(lambda transaction: tallies.add(transaction, tally))
+
+    evicted = scrape(service)("evicted_workloads_total", "reason", "underlying_cause")
+
+    assert evicted == dict.fromkeys(kueues.values(), 1) | {"Preempted/": 12, "Deactivated/AdmissionCheck": 21}
+
+
+def test_every_status_and_bucket_of_kueues_has_a_series(history):
+    buckets = history("admission_wait_time_seconds_bucket", "le", cluster_queue="a")
+
+    assert history("cluster_queue_status", cluster_queue="a", status="terminating") == 0
+    assert {1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10240, 20480, 40960} < set(map(float, buckets))
 
 
 def test_the_wait_is_of_first_admissions(history):

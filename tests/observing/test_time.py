@@ -136,9 +136,11 @@ def test_gauges_give_each_budget_to_those_who_may_see_it(time_played):
     whole = scrape(time_played)
     other = Scraped(metrics.scrape(time_played, msgspec.structs.replace(SERVICE, namespaces=("other",))).decode())
 
-    hours = [whole(f"budget_{each}_hours", budget="ours", resource="cpu") for each in ("limit", "spent", "held")]
+    hours = [
+        whole(f"budget_{each}_seconds", budget="ours", resource="cpu") / 3600 for each in ("limit", "spent", "held")
+    ]
     assert hours == [100, 2 * 0.5, 6 * 3.5]
-    assert other("budget_limit_hours", "budget") == {"theirs": 5}
+    assert other("budget_limit_seconds", "budget") == {"theirs": 5 * 3600}
 
 
 def test_the_docs_name_every_column(scheduled):
