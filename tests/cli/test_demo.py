@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import pytest
 
+from queueing.cli.demo import demo
 from queueing.cli.demo.story import Story, StoryBroken
 from queueing.client import Client
+from queueing.local.child import Program
+from queueing.local.errors import CannotRun
 from tests.support.commands import queueing
 
 
@@ -11,6 +16,22 @@ def test_the_demo_tells_its_story_on_servers_of_its_own_and_cleans_up(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "Every step was checked" in result.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_demo_keeps_the_log_that_it_names_and_nothing_else(tmp_path, monkeypatch):
+    class Failing(Program):
+        def __init__(self, folder, *_):
+            super().__init__("redis", folder, ["/bin/sh", "-c", "echo no luck"], {}, lambda: False)
+
+    monkeypatch.setattr("queueing.local.stack.Redis", Failing)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    with pytest.raises(CannotRun, match="redis did not start") as raised:
+        demo()
+
+    log = Path(raised.value.detail.rpartition("See ")[2].rstrip("."))
+    assert log.read_text() == "no luck\n"
+    assert list(log.parent.parent.iterdir()) == [log.parent]
 
 
 def test_the_demo_stops_when_the_service_does_something_else(new_stack):

@@ -1,5 +1,6 @@
 """`queueing demo`."""
 
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -60,8 +61,27 @@ def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client"]]:
 
     with (
         interrupted_once(),
-        tempfile.TemporaryDirectory(prefix="queueing-demo-") as scratch,
-        running_stack(DataFolder(Path(scratch)), port, workers=2, given={}, report=note) as stack,
+        _scratch_folder() as scratch,
+        running_stack(DataFolder(scratch), port, workers=2, given={}, report=note) as stack,
         Client(stack.addresses.url, stack.addresses.token) as client,
     ):
         yield stack, client
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """The folder is removed at the end. After a failure its logs stay, because the error may refer to them."""
+    folder = Path(tempfile.mkdtemp(prefix="queueing-demo-"))
+    logs, keeps_logs = folder / "logs", False
+    try:
+        yield folder
+    except Exception:
+        if keeps_logs := any(logs.glob("*")):
+            note(f"The demo failed. Its logs are kept in {logs}.")
+        raise
+    finally:
+        for path in set(folder.iterdir()) - {logs} if keeps_logs else {folder}:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
