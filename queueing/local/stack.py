@@ -16,6 +16,7 @@ from queueing.local.parts import Api, Worker
 from queueing.local.ports import HOST, free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
+from queueing.store.dashboard_login import can_log_in
 from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate, staged_database
 from queueing.store.restoring import check_restored, move_on
 
@@ -101,9 +102,13 @@ class _Startup:
         if url := self._external(settings.DATABASE_URL, credentials.database_password):
             if dump:
                 raise CannotRun("--restore is for the Postgres that `up` runs. For your own, see docs/operations.md.")
-            if not migrate(url, password):
-                # A hosted database's user often may not create roles, and the service runs well without this one.
-                self._report("Going on without a dashboard login, which this database user may not manage.")
+            # The login belongs to the whole server, where others may be using it with a password of their own.
+            was_set = migrate(url, password, replace_password=bool(self._given.get(settings.DASHBOARD_PASSWORD)))
+            if not (was_set or can_log_in(login_url(url, DASHBOARD_ROLE, password))):
+                self._report(
+                    f"Going on without a dashboard URL. If the login {DASHBOARD_ROLE} exists, give its password in "
+                    f"{settings.DASHBOARD_PASSWORD} to get one."
+                )
                 return url, None
         else:
             postgres = self._serve(Postgres(self._folder.path, port, credentials.database_password))

@@ -1,13 +1,10 @@
 """The read-only login for dashboards, and keeping it out of the service's way."""
 
-import logging
-
+import psycopg
 from psycopg import sql
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection
 
-from queueing.store.database import driver_of
-
-log = logging.getLogger(__name__)
+from queueing.store.database import conninfo_for, driver_of
 
 ROLE = "queueing_dashboard"
 CONNECTIONS = 20
@@ -48,28 +45,38 @@ _IS_SHARED = f"""
 """
 
 
-def provide(connection: Connection, password: str | None) -> bool:
-    """Each migration may have added views, so the grant is renewed every time. True if the password was set."""
+def exists(connection: Connection) -> bool:
+    return bool(connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (ROLE,)).first())
+
+
+def provide(connection: Connection, password: str, *, hashed: bool) -> None:
+    """Creates or updates the login. A password that is not hashed may show in the server's log, and in an error."""
     role = sql.Identifier(ROLE)
-    exists = connection.exec_driver_sql("SELECT 1 FROM pg_roles WHERE rolname = %s", (ROLE,)).first()
-    if password is not None:
-        try:
-            with connection.begin_nested():
-                # Only a new login gets the limit, so that an operator's own stands.
-                verb = "ALTER ROLE {}" if exists else f"CREATE ROLE {{}} CONNECTION LIMIT {CONNECTIONS}"
-                _run(connection, f"{verb} LOGIN PASSWORD {{}}", role, sql.Literal(_verifier(connection, password)))
-                for setting in _SETTINGS:
-                    _run(connection, "ALTER ROLE {} SET {}", role, sql.SQL(setting))
-        except exc.DBAPIError as error:
-            if getattr(error.orig, "sqlstate", None) != "42501":
-                raise
-            log.warning("This user may not manage the login %s; docs/dashboards.md has the statements", ROLE)
-            password = None
-    if exists or password is not None:
-        _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", role)
-        _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", role)
+    if hashed:
+        pgconn = driver_of(connection).pgconn
+        password = pgconn.encrypt_password(password.encode(), ROLE.encode(), b"scram-sha-256").decode()
+    # Only a new login gets the limit, so that an operator's own stands.
+    verb = "ALTER ROLE {}" if exists(connection) else f"CREATE ROLE {{}} CONNECTION LIMIT {CONNECTIONS}"
+    _run(connection, f"{verb} LOGIN PASSWORD {{}}", role, sql.Literal(password))
+    for setting in _SETTINGS:
+        _run(connection, "ALTER ROLE {} SET {}", role, sql.SQL(setting))
+    grant_views(connection)
+
+
+def grant_views(connection: Connection) -> None:
+    """Each migration may have added views, so the grant is renewed every time."""
+    if exists(connection):
+        _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", sql.Identifier(ROLE))
+        _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", sql.Identifier(ROLE))
         _confine(connection)
-    return password is not None
+
+
+def can_log_in(url: str) -> bool:
+    try:
+        psycopg.connect(conninfo_for(url)).close()
+    except psycopg.OperationalError:
+        return False
+    return True
 
 
 def _confine(connection: Connection) -> None:
@@ -95,12 +102,6 @@ def _confine(connection: Connection) -> None:
         if may_withdraw:
             _run(connection, "GRANT {} TO pg_database_owner", right)
             _run(connection, "REVOKE {} FROM PUBLIC", right)
-
-
-def _verifier(connection: Connection, password: str) -> str:
-    """Sent in place of the password, which would show in the server's log and in any error."""
-    pgconn = driver_of(connection).pgconn
-    return pgconn.encrypt_password(password.encode(), ROLE.encode(), b"scram-sha-256").decode()
 
 
 def _run(connection: Connection, template: str, *parts: sql.Composable) -> None:

@@ -6,8 +6,10 @@ holds new ones at that check, so none that was meant for one schema ends under a
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
 
 from alembic import command
 from alembic.config import Config
@@ -22,6 +24,8 @@ from queueing.store.database import APPLY_LOCK, MIGRATION_LOCK, engine_for, unre
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 DASHBOARD_ROLE = dashboard_login.ROLE
 PATIENCE_SECONDS = 60.0
 """For another migration to end, or for a moment in which the tables are free."""
@@ -29,6 +33,8 @@ LOCK_SECONDS = 2.0
 """Requests queue behind a migration that waits for a lock. So it steps back after this long, and for as long again."""
 
 _LOCKED_OUT = ("55P03", "40P01")  # lock not available, deadlock
+_NOT_PERMITTED = "42501"
+_SERVER_TROUBLE = ("08", "25", "53", "57", "58")  # connection, transaction state, resources, shutdown, system
 _SET_UP = """
     SELECT set_config('lock_timeout', %s, true), set_config('statement_timeout', '0', true),
            set_config('idle_in_transaction_session_timeout', '10s', true), set_config('tcp_user_timeout', '10s', true)
@@ -47,42 +53,81 @@ def alembic_config(connection: Connection | None = None) -> Config:
     return config
 
 
-def migrate(database_url: str, dashboard_password: str | None = None) -> bool:
+def migrate(database_url: str, dashboard_password: str | None = None, *, replace_password: bool = True) -> bool:
     """All or nothing. Several may run at once: they take turns, and the later ones find nothing to do.
 
-    True when the dashboard login now has the password, which takes a user who may manage roles.
+    True when it has set the dashboard login's password, which takes a user who may manage roles. Without
+    `replace_password`, a login that exists stays as it is.
     """
     known = [each.revision for each in ScriptDirectory.from_config(alembic_config()).walk_revisions()]
+    with _connected(database_url) as connection:
+
+        def upgrade() -> None:
+            _upgrade(connection, known)
+            dashboard_login.grant_views(connection)
+
+        _in_turn(connection, upgrade, "Nothing was migrated")
+        return dashboard_password is not None and _provide_login(connection, dashboard_password, replace_password)
+
+
+def _provide_login(connection: Connection, password: str, replace: bool) -> bool:
+    """This has transactions of its own, because a hosted Postgres may refuse a password only at the commit."""
+
+    def provide(hashed: bool) -> bool:
+        if not replace and dashboard_login.exists(connection):
+            return False
+        dashboard_login.provide(connection, password, hashed=hashed)
+        return True
+
+    # A hash keeps the password out of the server's log. But a server that checks passwords, as Neon does, takes none.
+    for hashed in (True, False):
+        try:
+            return _in_turn(connection, partial(provide, hashed), "The dashboard login was not set up")
+        except exc.DBAPIError as error:
+            state, cause = getattr(error.orig, "sqlstate", None), str(error.orig).split("\n")[0]
+            if state is None or state.startswith(_SERVER_TROUBLE):
+                # The original quotes the statement, and with it the password.
+                raise unreachable(error.orig) from None
+            if state == _NOT_PERMITTED:
+                break
+    log.warning(
+        "Postgres refused to set up the login %s (%s); docs/dashboards.md has the statements for an administrator",
+        DASHBOARD_ROLE,
+        cause.replace(password, "***"),
+    )
+    return False
+
+
+def _in_turn(connection: Connection, work: Callable[[], T], failure: str) -> T:
+    """Runs the work in one transaction that holds the migration lock, and tries again while it is locked out."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     holders: dict[tuple[object, ...], str] = {}
-    with _connected(database_url) as connection:
-        while True:
-            try:
-                with connection.begin():
-                    _upgrade(connection, known)
-                    return dashboard_login.provide(connection, dashboard_password)
-            except exc.DBAPIError as error:
-                if getattr(error.orig, "sqlstate", None) not in _LOCKED_OUT:
-                    raise
-            if not holders:
-                log.warning("Waiting for another migration, or a long transaction, to give up its locks")
+    while True:
+        try:
             with connection.begin():
-                present = {tuple(row[:2]): row[2] for row in connection.exec_driver_sql(_HOLDERS)}
-            # Those that were there the last time too are the ones in the way.
-            holders = {key: name for key, name in present.items() if key in holders} or present
-            if time.monotonic() >= deadline:
-                raise Unavailable(
-                    f"Nothing was migrated: for {PATIENCE_SECONDS:g} s the locks were held by "
-                    f"{', '.join(sorted(holders.values())[:5]) or 'other sessions'}. That may be another migration, a "
-                    "backup or a dashboard; let it end, or end it with pg_terminate_backend, and migrate again"
-                )
-            time.sleep(LOCK_SECONDS)
+                connection.exec_driver_sql(_SET_UP, (f"{LOCK_SECONDS * 1000:.0f}ms",))
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+                return work()
+        except exc.DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) not in _LOCKED_OUT:
+                raise
+        if not holders:
+            log.warning("Waiting for another migration, or a long transaction, to give up its locks")
+        with connection.begin():
+            present = {tuple(row[:2]): row[2] for row in connection.exec_driver_sql(_HOLDERS)}
+        # Those that were there the last time too are the ones in the way.
+        holders = {key: name for key, name in present.items() if key in holders} or present
+        if time.monotonic() >= deadline:
+            raise Unavailable(
+                f"{failure}: for {PATIENCE_SECONDS:g} s the locks were held by "
+                f"{', '.join(sorted(holders.values())[:5]) or 'other sessions'}. That may be another migration, a "
+                "backup or a dashboard; let it end, or end it with pg_terminate_backend, and migrate again"
+            )
+        time.sleep(LOCK_SECONDS)
 
 
 def _upgrade(connection: Connection, known: list[str]) -> None:
     """`known` are this release's revisions, newest first."""
-    connection.exec_driver_sql(_SET_UP, (f"{LOCK_SECONDS * 1000:.0f}ms",))
-    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
     found = MigrationContext.configure(connection).get_current_revision()
     if found == known[0]:
         return
@@ -140,7 +185,7 @@ def _connected(url: str) -> Iterator[Connection]:
             yield connection
     except exc.DBAPIError as error:
         state, cause = getattr(error.orig, "sqlstate", None), str(error.orig).split("\n")[0]
-        if state == "42501":
+        if state == _NOT_PERMITTED:
             raise Conflict(f"The database user lacks a right ({cause}); make it the database's owner") from None
         if state == "42P07":
             raise Conflict(f"Nothing was migrated ({cause}); give queueing a database of its own") from None

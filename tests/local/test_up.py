@@ -5,14 +5,18 @@ import stat
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import DEFAULT, patch
 
 import psycopg
 import pytest
 
 from queueing.client import Client, Unavailable
 from queueing.local.child import Child
-from queueing.local.stack import login_url
+from queueing.local.folder import DataFolder
+from queueing.local.parts import Api
+from queueing.local.stack import login_url, running_stack
 from tests.support.commands import ROOT, Up, one_line_error, queueing, spawned
+from tests.support.servers import new_postgres, running
 from tests.support.waiting import wait_until
 
 CHILDREN = ("postgres", "redis", "api", "worker-1")
@@ -115,6 +119,25 @@ def test_up_uses_the_servers_and_token_that_it_is_given(tmp_path, empty_database
         assert up.variables.items() >= {**given, "QUEUEING_TOKEN": "it's-my-own-$token-0123456789"}.items()
     assert up.process.returncode == 0
     assert sorted(path.stem for path in (up.folder / "logs").iterdir()) == ["api", "worker-1"]
+
+
+def test_up_creates_the_dashboard_login_on_anothers_postgres_but_changes_its_password_only_when_told(tmp_path, redis):
+    def dashboard_url(name, **variables):
+        given = {"QUEUEING_DATABASE_URL": postgres.url(), "QUEUEING_REDIS_URL": redis.url(7), **variables}
+        with running_stack(DataFolder(tmp_path / name), 0, 0, given, reports.append) as stack:
+            return stack.addresses.dashboard_url
+
+    reports = []
+    # Roles belong to a whole server, so this needs one on which the login does not exist yet.
+    with running(new_postgres(tmp_path)) as postgres, patch.multiple(Api, launch=DEFAULT, wait_ready=DEFAULT):
+        first = dashboard_url("first")
+
+        assert dashboard_url("second") is None
+        assert "QUEUEING_DASHBOARD_PASSWORD" in reports[0]
+        assert dashboard_url("first") == first
+        psycopg.connect(first).close()
+
+        psycopg.connect(dashboard_url("second", QUEUEING_DASHBOARD_PASSWORD="told")).close()
 
 
 def test_a_taken_port_is_named(tmp_path):

@@ -5,6 +5,7 @@ import uuid
 
 import psycopg
 import pytest
+from sqlalchemy import Engine, event
 
 from queueing.local.stack import login_url
 from queueing.store.dashboard_login import LOCK_FUNCTIONS
@@ -67,3 +68,48 @@ def test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statemen
 
     service.sql(re.findall(r"```plpgsql\n(.*?)```", (ROOT / "docs/dashboards.md").read_text(), re.DOTALL)[1])
     assert doctor(database_url=url).of("dashboard").startswith("ok")
+
+
+@pytest.fixture
+def refusing(empty_database_url):
+    """Makes Postgres refuse the passwords that begin with one of some texts. Like Neon, it does so at the commit."""
+    beginnings = []
+    with psycopg.connect(empty_database_url) as admin:
+        admin.execute(
+            """
+            CREATE TABLE refusals ();
+            CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
+                AS $$ BEGIN RAISE 'not such a password' USING ERRCODE = 'XX000'; END $$;
+            CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON refusals INITIALLY DEFERRED
+                FOR EACH ROW EXECUTE FUNCTION refuse()
+            """
+        )
+
+    def mark(connection, cursor, statement, *_):
+        if any(f"PASSWORD '{each}" in statement for each in beginnings):
+            cursor.connection.execute("INSERT INTO refusals DEFAULT VALUES")
+
+    event.listen(Engine, "after_cursor_execute", mark)
+    yield beginnings.append
+    event.remove(Engine, "after_cursor_execute", mark)
+
+
+def test_a_server_that_refuses_a_hashed_password_gets_the_plain_one(empty_database_url, refusing):
+    refusing("SCRAM-SHA-256$")
+    password = f"it's 100% :odd \\ {uuid.uuid4().hex}"
+
+    assert migrate(empty_database_url, password) is True
+
+    with psycopg.connect(login_url(empty_database_url, DASHBOARD_ROLE, password)) as login:
+        assert login.execute("SELECT count(*) FROM workloads").fetchall() == [(0,)]
+
+
+def test_a_server_that_refuses_the_password_in_any_form_is_migrated(empty_database_url, refusing, caplog):
+    refusing("")
+
+    assert migrate(empty_database_url, PASSWORD) is False
+
+    with psycopg.connect(empty_database_url) as owner:
+        assert owner.execute("SELECT count(*) FROM dashboard.workloads").fetchall() == [(0,)]
+    assert "not such a password" in caplog.text
+    assert PASSWORD not in caplog.text
