@@ -1,12 +1,14 @@
 """What the routes take, manifests aside."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Annotated, Any, Self
 
 from msgspec.structs import replace
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
-from queueing.model.access import Role
+from queueing.model.access import Caller, Right, Role
+from queueing.model.lifecycle import commands
 from queueing.model.lifecycle.checks import Report
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.reading import Count, Int32, Name, Strict, Text
@@ -15,9 +17,12 @@ from queueing.model.reading.problems import Problem, within
 from queueing.model.reading.short_form import MAX_POD_SETS
 from queueing.model.reading.verdicts import Verdict
 from queueing.model.states import Outcome
+from queueing.service.changing import Transition
 
 MAX_BATCH = 1000
-MAX_NAMESPACES = 256
+MAX_NAMESPACES = MAX_CHECKS = 256
+
+Runner = Annotated[Text, Field(min_length=1, max_length=253)]
 
 
 def _at_most(most: int) -> BeforeValidator:
@@ -43,9 +48,7 @@ class Fenced(Strict):
     uid: Annotated[Text, Field(max_length=64)] | None = Field(None, description="409 unless the workload has this uid")
     attempt: Count | None = Field(None, description="409 unless this attempt is live")
     reservation: int | None = Field(None, ge=0, lt=2**63, description="409 unless this reservation holds quota")
-    runner: Annotated[Text, Field(min_length=1, max_length=253)] | None = Field(
-        None, description="409 if another runner has claimed the attempt"
-    )
+    runner: Runner | None = Field(None, description="409 if another runner has claimed the attempt")
 
     @property
     def fence(self) -> Fence:
@@ -56,12 +59,54 @@ class OfAttempt(Fenced):
     attempt: Count = Field(description="409 unless this attempt is live")
 
 
-class Finish(Fenced):
+class Heartbeat(OfAttempt):
+    stopping: bool | None = Field(
+        None, description="Whether the runner knows of an eviction. Without it, the answer counts as telling it"
+    )
+    sent_at: AwareDatetime | None = Field(
+        None, description="By the service's clock. A heartbeat that arrives late then does not prolong the charge"
+    )
+
+
+EndedAt = Annotated[
+    AwareDatetime | None,
+    Field(description="When the work ended, by the service's clock. It is charged up to then, or its last heartbeat"),
+]
+
+
+class Ended(OfAttempt):
+    ended_at: EndedAt = None
+
+
+class Abandon(Fenced):
+    runner: Runner = Field(description="409 if another runner has claimed the attempt")
+    ended_at: EndedAt = None
+
+
+class Forceable(Fenced):
+    force: bool = Field(False, description="For admins: free the quota now, without waiting for the work to stop")
+
+
+class Finish(Forceable):
     outcome: Outcome | None = Field(None, description="Succeeded, unless given")
+    ended_at: EndedAt = None
+
+    @model_validator(mode="after")
+    def _ends_an_attempt(self) -> Self:
+        if self.ended_at and self.attempt is None:
+            raise Problem("needs the attempt that ended; add attempt", "endedAt")
+        return self
+
+    def transition(self, caller: Caller) -> Transition:
+        if self.force:
+            caller.require(Right.FORCE)
+        return partial(
+            commands.finish, fence=self.fence, outcome=self.outcome, ended_at=self.ended_at, force=self.force
+        )
 
 
 class NamedFinish(Finish):
-    namespace: Name = "default"
+    namespace: Name = Field("default", description="A token with one namespace gets its own")
     name: Name
 
 
@@ -96,6 +141,9 @@ class TokenRequest(Strict):
     role: Role
     namespaces: Annotated[list[ShortName], Field(min_length=1, max_length=MAX_NAMESPACES)] | None = Field(
         None, description="Required for a submitter, and refused for an admin. Without it, every namespace"
+    )
+    checks: Annotated[list[Name], Field(min_length=1, max_length=MAX_CHECKS)] | None = Field(
+        None, description="The only admission checks that a checker may report. Without it, every check"
     )
     expires_in_seconds: PositiveSeconds | None = None
     expires_at: AwareDatetime | None = None

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from api.keyring import Badge
 from api.problems import problem_response
 from api.wire import header
-from queueing.model.access import Caller, Right
+from queueing.model.access import OWN_NAMESPACE, Caller, Right
 from queueing.model.errors import QueueingError, Unauthenticated
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Response]])
@@ -62,6 +62,9 @@ def needs(right: Right) -> Callable[[Endpoint], Endpoint]:
         async def protected(request: Request, **parameters: Any) -> Response:
             caller = caller_of(request)
             caller.require(right)
+            for place in (parameters, request.path_params):
+                if place.get("namespace") == OWN_NAMESPACE:
+                    place["namespace"] = caller.default_namespace
             if (namespace := parameters.get("namespace", request.path_params.get("namespace"))) is not None:
                 caller.require_namespace(namespace)
             return await endpoint(request, **parameters)

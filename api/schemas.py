@@ -71,6 +71,12 @@ class Variant(Answer):
     aged_priority: int | None = Field(None, description="Its priority in line, if ageing has raised that")
 
 
+class Eviction(Answer):
+    grace_period_seconds: int = Field(description="How long its runner has to stop, once it has heard")
+    awaits_runner: bool = Field(description="A runner has the attempt, and has not heard of the eviction yet")
+    quota_held_until: datetime = Field(description="When its quota is taken, unless it releases before")
+
+
 class WorkloadStatus(Answer):
     """What was submitted, in the short form, and how it stands."""
 
@@ -82,6 +88,7 @@ class WorkloadStatus(Answer):
     pod_sets: list[dict[str, Any]]
     active: bool
     uid: str
+    owner: str = Field(description="The token that submitted it, or whoever an admin named")
     cluster_queue: str
     state: State
     reason: str = Field(description="The cause of its latest change of state")
@@ -99,6 +106,8 @@ class WorkloadStatus(Answer):
     ready: bool
     lease_expires_at: datetime | None
     grace_ends_at: datetime | None
+    eviction: Eviction | None
+    stopped_by: str | None = Field(description="The admin who deactivated it. Only an admin may activate it then")
     requeue_at: datetime | None
     requeues: int
     reclaimable_pods: dict[str, int]
@@ -338,6 +347,7 @@ class Identity(Answer):
     name: str
     role: Role
     namespaces: list[str] | None = Field(description="Null for all")
+    checks: list[str] | None = Field(description="The only admission checks that a checker may report. Null for all")
     expires_at: datetime | None
 
 

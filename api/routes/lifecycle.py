@@ -2,23 +2,25 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from api import schemas
 from api.backend import backend_of
-from api.bodies import CheckReport, Fenced, Finish, OfAttempt, WorkloadPatch
+from api.bodies import Abandon, CheckReport, Ended, Fenced, Finish, Forceable, Heartbeat, OfAttempt, WorkloadPatch
 from api.guard import caller_of, needs
 from api.receiving import body_as
 from api.routes.workloads import WORKLOAD
 from api.wire import NameInPath, json_response, takes
-from queueing.model.access import Right
+from queueing.model.access import Caller, Right
 from queueing.model.lifecycle import ailing, checks, commands, running
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.reading import Name
 from queueing.service.changing import Change, Patch, Transition
+
+Body = TypeVar("Body", bound=Fenced)
 
 router = APIRouter(tags=["Lifecycle"])
 
@@ -40,7 +42,7 @@ async def _change(request: Request, namespace: str, name: str, action: Transitio
 async def finish(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """With `attempt`, its quota is free at once. Without, running work is first given its grace period."""
     body = await body_as(Finish, request, f"Finishing workload {namespace}/{name}")
-    return await _change(request, namespace, name, partial(commands.finish, fence=body.fence, outcome=body.outcome))
+    return await _change(request, namespace, name, body.transition(caller_of(request)))
 
 
 @router.post(
@@ -51,6 +53,7 @@ async def finish(request: Request, namespace: NameInPath, name: NameInPath) -> R
 @needs(Right.REPORT)
 async def report_check(request: Request, namespace: NameInPath, name: NameInPath, check: NameInPath) -> Response:
     """409 if the variant holds no quota, as when it lost the race, is Evicting, or does not need the check."""
+    caller_of(request).require_check(check)
     body = await body_as(CheckReport, request, f"Check {check} of workload {namespace}/{name}")
     return await _change(request, namespace, name, partial(checks.report, report=body.report(check), fence=body.fence))
 
@@ -79,24 +82,37 @@ async def patch_workload(request: Request, namespace: NameInPath, name: NameInPa
     return await _change(request, namespace, name, Patch(body.fence, body.priority, body.labels, body.reclaimable_pods))
 
 
-@router.delete(WORKLOAD, response_model=schemas.WorkloadStatus, openapi_extra=takes(Fenced, {"Any": {}}, False))
+@router.delete(WORKLOAD, response_model=schemas.WorkloadStatus, openapi_extra=takes(Forceable, {"Any": {}}, False))
 @needs(Right.SUBMIT)
 async def delete_workload(
-    request: Request, namespace: NameInPath, name: NameInPath, uid: Annotated[str | None, Query(max_length=64)] = None
+    request: Request,
+    namespace: NameInPath,
+    name: NameInPath,
+    uid: Annotated[str | None, Query(max_length=64)] = None,
+    force: Annotated[bool, Query(description="For admins: do not wait for the work to stop")] = False,
 ) -> Response:
     """Cancel it and forget it. Running work with a grace period stays, as Evicting, until it has stopped."""
-    body = await body_as(Fenced, request, f"Deleting workload {namespace}/{name}")
+    body = await body_as(Forceable, request, f"Deleting workload {namespace}/{name}")
     fence = Fence(uid or body.uid, body.attempt, body.reservation, body.runner)
-    return await _change(request, namespace, name, partial(commands.delete, fence=fence))
+    if force := force or body.force:
+        caller_of(request).require(Right.FORCE)
+    return await _change(request, namespace, name, partial(commands.delete, fence=fence, force=force))
 
 
-def _add(verb: str, model: type[Fenced], transition: Callable[..., None], description: str) -> None:
+def _deactivation(body: Forceable, caller: Caller) -> Transition:
+    if body.force:
+        caller.require(Right.FORCE)
+    return partial(commands.deactivate, fence=body.fence, caller=caller, force=body.force)
+
+
+def _add(verb: str, model: type[Body], transition: Callable[[Body, Caller], Transition], description: str) -> None:
     @needs(Right.SUBMIT)
     async def route(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
         body = await body_as(model, request, f"The {verb} call on workload {namespace}/{name}")
-        return await _change(request, namespace, name, partial(transition, fence=body.fence))
+        return await _change(request, namespace, name, transition(body, caller_of(request)))
 
-    needs_attempt = model is OfAttempt
+    examples = {"attempt": 1, "runner": "node-7/4242"}
+    required = {name: value for name, value in examples.items() if model.model_fields[name].is_required()}
     router.add_api_route(
         f"{WORKLOAD}/{verb}",
         route,
@@ -104,15 +120,39 @@ def _add(verb: str, model: type[Fenced], transition: Callable[..., None], descri
         name=verb,
         description=description,
         response_model=schemas.WorkloadStatus,
-        openapi_extra=takes(model, {verb: {"attempt": 1} if needs_attempt else {}}, required=needs_attempt),
+        openapi_extra=takes(model, {verb: required}, required=bool(required)),
     )
 
 
 _add(
-    "heartbeat", OfAttempt, running.heartbeat, "Renew the lease. An answer that says Evicting means: stop, and release."
+    "heartbeat",
+    Heartbeat,
+    lambda body, _: partial(running.heartbeat, fence=body.fence, stopping=body.stopping, sent_at=body.sent_at),
+    "Renew the lease. An answer that says Evicting means: stop, and release.",
 )
-_add("ready", OfAttempt, running.ready, "The attempt has started.")
-_add("release", OfAttempt, running.release, "The attempt has stopped after an eviction, so its quota is free.")
-_add("requeue", OfAttempt, running.requeue, "The attempt lost its machine, and the workload must wait again.")
-_add("deactivate", Fenced, commands.deactivate, "Take it out of the queue, evicting it if it runs.")
-_add("activate", Fenced, commands.activate, "Put it back in its old place, and forget rejections.")
+_add("ready", OfAttempt, lambda body, _: partial(running.ready, fence=body.fence), "The attempt has started.")
+_add(
+    "release",
+    Ended,
+    lambda body, _: partial(running.release, fence=body.fence, ended_at=body.ended_at),
+    "The attempt has stopped after an eviction, so its quota is free.",
+)
+_add(
+    "requeue",
+    Ended,
+    lambda body, _: partial(running.requeue, fence=body.fence, ended_at=body.ended_at),
+    "The attempt lost its machine, and the workload must wait again.",
+)
+_add(
+    "abandon",
+    Abandon,
+    lambda body, _: partial(running.abandon, fence=body.fence, ended_at=body.ended_at),
+    "The runner is gone, and nothing of its work is left. The workload is treated as if its lease had expired.",
+)
+_add("deactivate", Forceable, _deactivation, "Take it out of the queue, evicting it if it runs.")
+_add(
+    "activate",
+    Fenced,
+    lambda body, caller: partial(commands.activate, fence=body.fence, caller=caller),
+    "Put it back in its old place, and forget rejections. Only an admin may undo an admin's deactivation.",
+)

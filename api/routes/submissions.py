@@ -1,7 +1,6 @@
 """Submitting and finishing, singly and in batches."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -17,7 +16,6 @@ from api.routes.explanations import Blocker
 from api.wire import IDEMPOTENCY_KEY, json_response, takes
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
-from queueing.model.lifecycle import commands
 from queueing.model.reading import ShortForm, read_model, read_submission, read_value
 from queueing.model.sight import workload_for
 from queueing.model.views import workload_view
@@ -76,14 +74,16 @@ async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
     item = submitting.named(submission, key, caller)
     if dry_run:
         view, status = await call(request, rehearsing.rehearse, item), 200
+        warnings = submission.warnings
     else:
         result = await backend_of(request).submit(item)
         view, status = (
             workload_for(caller, workload_view(result.record, result.catalog)),
             201 if result.created else 200,
         )
-    if submission.warnings:
-        view["warnings"] = submission.warnings
+        warnings = submitting.warnings_for(item, result)
+    if warnings:
+        view["warnings"] = warnings
     return json_response(view, status)
 
 
@@ -104,8 +104,8 @@ async def submit_batch(request: Request) -> Response:
         described: dict[str, Any] = {"namespace": item.submission.namespace, "name": item.name}
         if isinstance(result, QueueingError):
             return _refusal(result) | described
-        if item.submission.warnings:
-            described["warnings"] = item.submission.warnings
+        if warnings := submitting.warnings_for(item, result):
+            described["warnings"] = warnings
         return {"status": 201 if result.created else 200, "uid": result.record.workload.uid} | described
 
     return await _batch(request, read, submitting.submit, describe)
@@ -123,8 +123,8 @@ async def finish_batch(request: Request) -> Response:
 
     def read(index: int, item: Any) -> changing.Change:
         body = read_model(NamedFinish, item, f"items[{index}]")
-        action = partial(commands.finish, fence=body.fence, outcome=body.outcome)
-        return changing.Change(body.namespace, body.name, action, wants_view=False, caller=caller)
+        namespace = body.namespace if "namespace" in body.model_fields_set else caller.default_namespace
+        return changing.Change(namespace, body.name, body.transition(caller), wants_view=False, caller=caller)
 
     def describe(item: changing.Change, result: object) -> dict[str, Any]:
         outcome = _refusal(result) if isinstance(result, QueueingError) else {"status": 200}
@@ -148,7 +148,7 @@ async def _batch(
             try:
                 accepted[index] = read(index, item)
             except QueueingError as error:
-                refused[index] = _refusal(error) | _claimed_name(item)
+                refused[index] = _refusal(error) | _claimed_name(item, caller_of(request).default_namespace)
         return accepted, refused
 
     accepted, results = await parsed(request, read_all)
@@ -162,8 +162,8 @@ def _refusal(error: QueueingError) -> dict[str, Any]:
     return {"status": error.status, "error": problem(error)}
 
 
-def _claimed_name(item: Any) -> dict[str, str | None]:
+def _claimed_name(item: Any, namespace: str) -> dict[str, str | None]:
     """What an invalid item calls itself, if anything."""
     fields = item.get("metadata", item) if isinstance(item, dict) else None
-    fields = {"namespace": "default"} | fields if isinstance(fields, dict) else {}
+    fields = {"namespace": namespace} | fields if isinstance(fields, dict) else {}
     return {key: value[:253] if isinstance(value := fields.get(key), str) else None for key in ("namespace", "name")}

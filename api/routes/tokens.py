@@ -30,7 +30,7 @@ _EXAMPLES = {
 async def create_token(request: Request) -> Response:
     """The answer holds the token itself, which is never shown again. 409 if the name is taken."""
     body = await body_as(TokenRequest, request, "The token")
-    wanted = tokens.Wanted(body.name, body.role, body.namespaces, body.expiry)
+    wanted = tokens.Wanted(body.name, body.role, body.namespaces, body.expiry, body.checks)
     secret, token = await call(request, tokens.create, wanted, caller_of(request))
     response = json_response({"token": secret} | msgspec.to_builtins(token), 201)
     response.headers["Cache-Control"] = "no-store"
@@ -60,6 +60,13 @@ async def whoami(request: Request) -> Response:
     """The token that the request carries."""
     caller = caller_of(request)
     namespaces = None if caller.namespaces is None else sorted(caller.namespaces)
+    checks = None if caller.checks is None else sorted(caller.checks)
     return json_response(
-        {"name": caller.name, "role": caller.role, "namespaces": namespaces, "expiresAt": caller.expires_at}
+        {
+            "name": caller.name,
+            "role": caller.role,
+            "namespaces": namespaces,
+            "checks": checks,
+            "expiresAt": caller.expires_at,
+        }
     )

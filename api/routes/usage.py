@@ -24,9 +24,10 @@ _TIME = "A date or an RFC 3339 time"
 
 
 class Charge(Answer):
-    """It has those of the first four fields that `by` asks for."""
+    """It has those of the first five fields that `by` asks for."""
 
     namespace: str | None = None
+    owner: str | None = None
     queue: str | None = None
     cluster_queue: str | None = None
     label: str | None = Field(None, description="The label's value; null for work without it")
@@ -46,7 +47,9 @@ class Usage(Answer):
 @needs(Right.READ_QUEUES)
 async def read_usage(
     request: Request,
-    by: Annotated[str, Query(max_length=400, description="namespace, queue, cluster-queue or label=KEY")] = "namespace",
+    by: Annotated[
+        str, Query(max_length=400, description="namespace, owner, queue, cluster-queue or label=KEY")
+    ] = "namespace",
     since: Annotated[str | None, Query(max_length=64, description=f"{_TIME}; by default the month's start")] = None,
     until: Annotated[str | None, Query(max_length=64, description=f"{_TIME}, left out; by default now")] = None,
     namespace: NameInQuery = None,

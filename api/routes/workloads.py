@@ -12,7 +12,7 @@ from api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_response
 from queueing.model.access import Right
 from queueing.model.reading import read_label_selector
 from queueing.model.sight import workload_for
-from queueing.model.states import State
+from queueing.model.states import State, StateOrOutcome
 from queueing.service import finding
 from queueing.store.listing import Filter
 
@@ -57,7 +57,10 @@ async def list_workloads(
     namespace: NameInQuery = None,
     queue: NameInQuery = None,
     cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
-    state: State | None = None,
+    state: Annotated[
+        list[StateOrOutcome] | None, Query(description="Repeatable. An outcome means the finished ones that have it")
+    ] = None,
+    owner: NameInQuery = None,
     label_selector: Annotated[str, Query(alias="labelSelector", max_length=4096, examples=["team=vision"])] = "",
     name_contains: Annotated[str, Query(alias="nameContains", pattern=r"^[^\x00]{0,253}$")] = "",
     order: Literal["oldest", "newest"] = "oldest",
@@ -68,7 +71,7 @@ async def list_workloads(
     caller, labels = caller_of(request), read_label_selector(label_selector)
     namespaces = caller.narrowed(namespace)
     filter = Filter(
-        namespaces, queue, cluster_queue, state, labels, name_contains=name_contains, newest_first=order == "newest"
+        namespaces, queue, cluster_queue, frozenset(state or ()), owner, labels, name_contains, order == "newest"
     )
     views, last = await call(request, finding.page, filter, int(after), limit)
     return json_response({"items": [workload_for(caller, view) for view in views], "next": last and str(last)})

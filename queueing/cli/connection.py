@@ -23,10 +23,11 @@ DASHBOARD_URL = "QUEUEING_DASHBOARD_URL"
 
 def connect(*, impatient: bool = False) -> "Client":
     from queueing.client import Client
+    from queueing.client.calls import RETRY_SECONDS
     from queueing.local.errors import CannotRun
     from queueing.local.folder import DataFolder
 
-    patience = {"timeout": 1, "retry_seconds": 0} if impatient else {}
+    patience = {"timeout": 1, "retry_seconds": 0} if impatient else {"retry_seconds": RETRY_SECONDS}
     url, token = os.environ.get(URL, "").strip().rstrip("/"), os.environ.get(TOKEN, "").strip()
     if url and token:
         return Client(url, token, **patience)
@@ -41,6 +42,18 @@ def connect(*, impatient: bool = False) -> "Client":
     if url:
         raise Unauthenticated(f"{URL} is set but {TOKEN} is not. Set it to a token of that service.")
     raise CannotRun(f"No `queueing up` is running on {folder.path}. Start one, or set {URL} and {TOKEN}.")
+
+
+def default_namespace() -> str:
+    """A token with one namespace need not name it."""
+    from queueing.model.tokens import PREFIX
+
+    # The admin token from the environment has them all, which spares most commands a request.
+    if not os.environ.get(TOKEN, "").strip().startswith(PREFIX):
+        return "default"
+    with connect() as client:
+        namespaces = client.whoami().namespaces or ()
+    return namespaces[0] if len(namespaces) == 1 else "default"
 
 
 def persistently(call: Callable[[], T], deadline: float = float("inf")) -> T:

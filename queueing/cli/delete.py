@@ -9,11 +9,11 @@ from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
 from queueing.cli.files import read_files
 from queueing.cli.kinds import COHORTS, KINDS, NODES, WORKLOADS, find_kind
-from queueing.cli.options import InQueue, InState, Namespace, Recursive, Selector
+from queueing.cli.options import AllOwners, Force, InQueue, InState, Mine, Namespace, OfOwner, Recursive, Selector
 from queueing.cli.output import note, say
-from queueing.cli.selection import Selection
+from queueing.cli.selection import Selection, bulk_owner
 from queueing.cli.targets import Target, kind_named, targets
-from queueing.model.errors import Conflict, Invalid, NotFound
+from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound
 
 if TYPE_CHECKING:
     from queueing.client import Client
@@ -34,13 +34,18 @@ def delete(
     state: InState = None,
     queue: InQueue = None,
     everything: Annotated[bool, typer.Option("--all", help="All of the kind, in the namespace if it has one.")] = False,
+    owner: OfOwner = None,
+    mine: Mine = False,
+    all_owners: AllOwners = False,
+    force: Force = False,
     ignore_not_found: Annotated[bool, typer.Option("--ignore-not-found", help="What is gone is no error.")] = False,
 ) -> None:
     """Delete workloads and other objects.
 
-    A workload is cancelled first. Anything that is in use is refused.
+    A workload is cancelled first. Anything that is in use is refused. Of the workloads that it does not name one
+    by one, a submitter deletes only its own.
     """
-    selection = Selection(namespace, selector, state, queue)
+    selection = Selection(namespace, selector, state, queue, owner=owner, mine=mine)
     selects = everything or selection.filters
     if bool(words) == bool(filenames) or (filenames and selects):
         raise Usage("Give KIND and names, KIND and --selector or --all, or else a --filename.")
@@ -48,16 +53,26 @@ def delete(
     if words and selects:
         if len(words) > 1 or "/" in words[0]:
             raise Usage("Give names, or else --all or filters, not both.")
-        selection.check([kind := kind_named(words[0])])
+        selection.check([kind := kind_named(words[0])], all_owners)
     elif words:
         if len(words) == 1 and find_kind(words[0]):
             raise Usage(f"Say which {words[0]}: give names, --selector or --all.")
         chosen = targets(words, namespace)
     else:
         chosen = _defined_in(filenames or [], recursive, namespace)
+    if force and (kind not in (None, WORKLOADS) or any(each.kind is not WORKLOADS for each in chosen)):
+        raise Usage("--force is for workloads.")
     with connect() as client:
-        if kind and not (chosen := [Target.of(kind, item) for item in selection.items(client, kind)]):
+        uids: dict[Target, str] = {}
+        if kind is WORKLOADS:
+            selection = selection.for_bulk_change(client, all_owners)
+            uids = {Target.of(kind, item): item["uid"] for item in selection.items(client, kind)}
+            chosen = list(uids)
+        elif kind:
+            chosen = [Target.of(kind, item) for item in selection.items(client, kind)]
+        if kind and not chosen:
             note(selection.nothing_found(kind))
+        only_of = bulk_owner(client) if filenames and not all_owners else None
         in_use: list[Target] = []
 
         def remove(target: Target) -> None:
@@ -65,7 +80,11 @@ def delete(
             if target.kind is NODES and in_use:
                 raise Conflict(f"{target} is kept, because {in_use[0]} is in use. To delete it anyway, name it alone.")
             try:
-                _delete(client, target, ignore_not_found)
+                uid = _uid_if_owned(client, target, only_of) if only_of else uids.get(target)
+                _delete(client, target, uid, force)
+            except NotFound:
+                if not ignore_not_found:
+                    raise
             except Conflict:
                 in_use.append(target)
                 raise
@@ -73,17 +92,23 @@ def delete(
         for_each(_users_first(client, chosen), remove)
 
 
-def _delete(client: "Client", target: Target, ignore_not_found: bool) -> None:
-    try:
-        if target.kind is not WORKLOADS:
-            client.delete_object(target.kind.plural, target.name, namespace=target.scope)
-        elif client.delete(target.name, namespace=target.namespace).state == "Evicting":
-            say(f"{target} told to stop, and will be deleted once it has")
-            return
-        say(f"{target} deleted")
-    except NotFound:
-        if not ignore_not_found:
-            raise
+def _uid_if_owned(client: "Client", target: Target, owner: str) -> str | None:
+    """Teammates often share a file, and so the names in it."""
+    if target.kind is not WORKLOADS:
+        return None
+    workload = client.get_workload(target.name, namespace=target.namespace)
+    if workload.owner != owner:
+        raise Forbidden(f"{target} is kept, because it belongs to {workload.owner}. To delete it, add --all-owners.")
+    return workload.uid
+
+
+def _delete(client: "Client", target: Target, uid: str | None, force: bool) -> None:
+    if target.kind is not WORKLOADS:
+        client.delete_object(target.kind.plural, target.name, namespace=target.scope)
+    elif client.delete(target.name, namespace=target.namespace, uid=uid, force=force).state == "Evicting":
+        say(f"{target} told to stop, and will be deleted once it has")
+        return
+    say(f"{target} deleted")
 
 
 def _users_first(client: "Client", chosen: list[Target]) -> list[Target]:
@@ -114,7 +139,9 @@ def _defined_in(filenames: list[str], recursive: bool, namespace: str) -> list[T
         found = [Target(kind_named(each.key.kind), each.key.namespace, each.key.name) for each in bundle.manifests]
     if not all(each.name for each in submissions):
         raise Invalid("A workload in these files has no name, so nothing was deleted. Use its name or a --selector.")
-    found += [Target(WORKLOADS, each.namespace, str(each.name)) for each in submissions]
+    found += [
+        Target(WORKLOADS, each.namespace if each.names_namespace else namespace, str(each.name)) for each in submissions
+    ]
     if namespace != "default" and (
         other := next((each for each in found if each.scope not in (None, namespace)), None)
     ):

@@ -68,6 +68,7 @@ def _standing(workload: Item) -> dict[str, object]:
     return {
         "Name": workload["name"],
         "Namespace": workload["namespace"],
+        "Owner": workload["owner"],
         "Labels": assignments(workload["labels"]),
         "Queue": f"{workload['queue']} (ClusterQueue {workload['clusterQueue']})",
         "Instance of": workload.get("systemWorkload"),
@@ -80,6 +81,7 @@ def _standing(workload: Item) -> dict[str, object]:
         "Message": workload["message"],
         "Attempt": cells.at("admission", "attempt")(workload),
         "Runner": workload["runner"],
+        "Stopped by": workload["stoppedBy"],
         "Pinned to": workload["pinnedVariant"],
         "Evictions": workload["evictions"],
     }
@@ -87,7 +89,7 @@ def _standing(workload: Item) -> dict[str, object]:
 
 def _terms(workload: Item) -> dict[str, object]:
     def seconds(field: str) -> str | None:
-        return f"{workload[field]}s" if workload.get(field) else None
+        return f"{workload[field]}s" if field in workload else None
 
     lease = seconds("leaseSeconds")
     return {
@@ -100,7 +102,7 @@ def _terms(workload: Item) -> dict[str, object]:
 
 
 def _times(workload: Item) -> dict[str, object]:
-    admission = workload["admission"] or {}
+    admission, eviction = workload["admission"] or {}, workload["eviction"] or {}
     return {
         "Created": moment(workload["createdAt"]),
         "Admitted": moment(workload["admittedAt"]),
@@ -110,6 +112,7 @@ def _times(workload: Item) -> dict[str, object]:
         "Time is up": moment(admission.get("endsAt")),
         "Lease expires": moment(workload["leaseExpiresAt"]),
         "Grace ends": moment(workload["graceEndsAt"]),
+        "Waits for its runner until": moment(eviction["quotaHeldUntil"] if eviction.get("awaitsRunner") else None),
         "Waits again": moment(workload["requeueAt"]),
     }
 

@@ -9,7 +9,17 @@ from queueing.cli.cells import Item
 from queueing.cli.connection import connect
 from queueing.cli.exits import Code, Usage, try_each
 from queueing.cli.kinds import KINDS, Kind
-from queueing.cli.options import AllNamespaces, InClusterQueue, InQueue, InState, Namespace, Output, Selector
+from queueing.cli.options import (
+    AllNamespaces,
+    InClusterQueue,
+    InQueue,
+    InState,
+    Mine,
+    Namespace,
+    OfOwner,
+    Output,
+    Selector,
+)
 from queueing.cli.output import Format, note
 from queueing.cli.pending import print_pending
 from queueing.cli.selection import Selection
@@ -34,6 +44,8 @@ def get(
     state: InState = None,
     queue: InQueue = None,
     cluster_queue: InClusterQueue = None,
+    owner: OfOwner = None,
+    mine: Mine = False,
     output: Output = Format.TABLE,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change, until Ctrl-C.")] = False,
 ) -> None:
@@ -41,11 +53,20 @@ def get(
     if words[0] in ("events", "event", "ev"):
         raise Usage("Events have a command of their own: `queueing events`.")
     if words[0] == "pending":
-        if bool(queue) == bool(cluster_queue) or words[1:] or selector or state or watch or all_namespaces:
+        if (
+            bool(queue) == bool(cluster_queue)
+            or words[1:]
+            or selector
+            or state
+            or owner
+            or mine
+            or watch
+            or all_namespaces
+        ):
             raise Usage("`get pending` takes either --queue or --cluster-queue, and no other filter.")
         print_pending(namespace, queue, cluster_queue, output)
         return
-    selection = Selection(None if all_namespaces else namespace, selector, state, queue, cluster_queue)
+    selection = Selection(None if all_namespaces else namespace, selector, state, queue, cluster_queue, owner, mine)
     kinds = whole_kinds(words)
     named = [] if kinds else targets(words, namespace)
     selection.check(kinds)
@@ -59,11 +80,11 @@ def get(
 
 def _list(kinds: list[Kind], selection: Selection, form: Format) -> None:
     with connect() as client:
-        found = {kind: list(selection.items(client, kind)) for kind in kinds}
-    print_many(found, form, with_namespace=selection.namespace is None)
-    for kind in kinds:
-        if form.is_table and not any(found.values()):
-            note(selection.nothing_found(kind))
+        selection = selection.resolved(client)
+        found = {kind: selection.items(client, kind) for kind in kinds}
+        printed = print_many(found, form, with_namespace=selection.namespace is None)
+    for kind in kinds if form.is_table and not printed else ():
+        note(selection.nothing_found(kind))
 
 
 def _show(named: list[Target], form: Format) -> None:

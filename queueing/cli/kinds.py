@@ -40,6 +40,7 @@ WORKLOADS = Kind(
         "AGE": lambda workload: cells.age(workload["createdAt"]),
     },
     wide_columns={
+        "OWNER": at("owner"),
         "CLUSTERQUEUE": at("clusterQueue"),
         "REASON": at("reason"),
         "EVICTIONS": at("evictions"),

@@ -15,6 +15,7 @@ try:
 
     from queueing.cli import (
         apply,
+        cancel,
         completion,
         delete,
         demo,
@@ -78,6 +79,7 @@ _WORK, _LOOK, _CHANGE, _NODES, _SERVE = "Run work", "Look", "Change", "Look afte
 app.command(cls=run.RunCommand, rich_help_panel=_WORK)(run.run)
 app.command(cls=Command, rich_help_panel=_WORK)(submit.submit)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
+app.command(cls=Command, rich_help_panel=_WORK)(cancel.cancel)
 app.command(cls=Command, rich_help_panel=_WORK)(workloads.ready)
 app.command(cls=Command, rich_help_panel=_WORK)(workloads.finish)
 app.command(cls=Command, rich_help_panel=_WORK)(workloads.check)

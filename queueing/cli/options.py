@@ -8,7 +8,7 @@ import typer
 
 from queueing.cli import completion, connection
 from queueing.cli.output import Format
-from queueing.model.states import State
+from queueing.model.states import StateOrOutcome
 
 DATA_DIR = connection.DATA_DIR
 
@@ -26,6 +26,14 @@ def not_blank(text: str | None) -> str | None:
     return text
 
 
+def _named_or_own(context: typer.Context, namespace: str) -> str:
+    source = context.get_parameter_source("namespace")
+    if source is not None and source.name == "DEFAULT" and not context.resilient_parsing:
+        return connection.default_namespace()
+    not_blank(namespace)
+    return namespace
+
+
 DataDir = Annotated[
     Path | None,
     typer.Option(
@@ -36,7 +44,15 @@ DataDir = Annotated[
     ),
 ]
 Namespace = Annotated[
-    str, typer.Option("--namespace", "-n", envvar=connection.NAMESPACE, callback=not_blank, help="The namespace.")
+    str,
+    typer.Option(
+        "--namespace",
+        "-n",
+        envvar=connection.NAMESPACE,
+        callback=_named_or_own,
+        show_default="the token's only one, or default",
+        help="The namespace.",
+    ),
 ]
 AllNamespaces = Annotated[bool, typer.Option("--all-namespaces", "-A", help="In every namespace.")]
 Output = Annotated[
@@ -52,8 +68,23 @@ Selector = Annotated[
     typer.Option("--selector", "-l", callback=not_blank, help="Only those with these labels, as in team=ml,!draft."),
 ]
 InState = Annotated[
-    State | None,
-    typer.Option("--state", case_sensitive=False, metavar="STATE", help=f"Only workloads that are {', '.join(State)}."),
+    list[StateOrOutcome] | None,
+    typer.Option(
+        "--state",
+        case_sensitive=False,
+        metavar="STATE",
+        help=f"Only workloads that are {', '.join(StateOrOutcome)}. Repeatable.",
+    ),
+]
+OfOwner = Annotated[
+    str | None, typer.Option("--owner", metavar="NAME", callback=not_blank, help="Only workloads of this owner.")
+]
+Mine = Annotated[bool, typer.Option("--mine", help="Only workloads that this token owns.")]
+AllOwners = Annotated[
+    bool, typer.Option("--all-owners", help="Also others' workloads, which a submitter's command otherwise leaves out.")
+]
+Force = Annotated[
+    bool, typer.Option("--force", help="For admins: free the quota now, even though the work may still run.")
 ]
 InQueue = Annotated[
     str | None,

@@ -112,6 +112,26 @@ def print_document(document: Any, form: Format, *, streamed: bool = False) -> No
         print(as_yaml(document, explicit_start=streamed), end="", flush=True)
 
 
+def print_list(items: Iterable[Any], form: Format) -> bool:
+    """Prints what `print_document` would for a List, an item at a time. Returns whether there was any."""
+    envelope, remaining = {"apiVersion": "v1", "kind": "List"}, iter(items)
+    if (first := next(remaining, None)) is None:
+        print_document(envelope | {"items": []}, form)
+        return False
+    if form is Format.YAML:
+        print(as_yaml(envelope | {"items": [first]}), end="")
+        for item in remaining:
+            print(as_yaml([item]), end="")
+    else:
+        closing = "\n  ]\n}"
+        print(json.dumps(envelope | {"items": [first]}, indent=2).removesuffix(closing), end="")
+        for item in remaining:
+            print(",\n" + textwrap.indent(json.dumps(item, indent=2), "    "), end="")
+        print(closing)
+    sys.stdout.flush()
+    return True
+
+
 def as_yaml(document: Any, *, explicit_start: bool = False) -> str:
     import yaml
 

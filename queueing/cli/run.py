@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from queueing.cli import workload_flags as flags
-from queueing.cli.connection import connect
+from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.help import Command
-from queueing.cli.options import Namespace
+from queueing.cli.options import not_blank
 from queueing.cli.output import note
 from queueing.cli.workloads import whole_seconds
 from queueing.model.errors import QueueingError
@@ -23,7 +23,18 @@ def run(
     queue: Annotated[str, flags.QUEUE],
     request: Annotated[list[str], flags.REQUEST],
     name: flags.Name = None,
-    namespace: Namespace = "default",
+    owner: flags.Owner = None,
+    namespace: Annotated[
+        str | None,
+        typer.Option(
+            "--namespace",
+            "-n",
+            envvar=NAMESPACE,
+            callback=not_blank,
+            show_default="the token's only one, or default",
+            help="The namespace.",
+        ),
+    ] = None,
     count: Annotated[
         int | None, typer.Option(min=1, help="How many pods to charge for. The command runs once.")
     ] = None,
@@ -39,8 +50,8 @@ def run(
     node: flags.NodeName = None,
     min_availability: flags.MinAvailability = None,
     lease: Annotated[
-        str, typer.Option(metavar="DURATION", help="Its quota is freed this long after the last heartbeat.")
-    ] = "60s",
+        str, typer.Option(metavar="DURATION", help="How long it may go on while the service cannot be reached.")
+    ] = "11m",
     grace_period: Annotated[str, typer.Option(metavar="DURATION", help="From SIGTERM to SIGKILL.")] = "30s",
     max_time: flags.MaxTime = None,
 ) -> None:
@@ -55,7 +66,7 @@ def run(
     fields = {
         "namespace": namespace,
         "generateName": "run-" if name is None else None,
-        **flags.fields(name, queue, request, count, priority, priority_class, label, max_time),
+        **flags.fields(name, owner, queue, request, count, priority, priority_class, label, max_time),
         **flags.placing_fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
         "allowedFlavors": flavors or None,
         "leaseSeconds": whole_seconds(lease, "--lease", least=1),

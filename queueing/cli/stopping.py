@@ -8,7 +8,7 @@ from queueing.cli import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
 from queueing.cli.kinds import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
-from queueing.cli.options import Namespace
+from queueing.cli.options import Force, Namespace
 from queueing.cli.output import say
 from queueing.cli.targets import Target, targets
 
@@ -27,6 +27,7 @@ def stop(
     words: Stoppable,
     namespace: Namespace = "default",
     drain: Annotated[bool, typer.Option("--drain", help="Also evict the work that a queue has admitted.")] = False,
+    force: Force = False,
 ) -> None:
     """Take a workload out of its queue, or stop a queue admitting.
 
@@ -35,11 +36,13 @@ def stop(
     chosen = targets(words, namespace, among=_STOPPABLE, implied=WORKLOADS)
     if drain and any(target.kind is WORKLOADS for target in chosen):
         raise Usage("--drain is for queues, as in `queueing stop clusterqueue NAME --drain`.")
+    if force and any(target.kind is not WORKLOADS for target in chosen):
+        raise Usage("--force is for workloads.")
     with connect() as client:
 
         def hold(target: Target) -> None:
             if target.kind is WORKLOADS:
-                workload = client.deactivate(target.name, namespace=target.namespace)
+                workload = client.deactivate(target.name, namespace=target.namespace, force=force)
                 say(f"{target} {'told to stop' if workload.state == 'Evicting' else 'stopped'}")
             else:
                 client.stop_queue(target.name, namespace=target.scope, drain=drain)

@@ -18,6 +18,7 @@ def submit(
     queue: Annotated[str | None, flags.QUEUE] = None,
     request: Annotated[list[str] | None, flags.REQUEST] = None,
     name: flags.Name = None,
+    owner: flags.Owner = None,
     count: Annotated[int | None, typer.Option(help="How many pods; 1 unless given.")] = None,
     priority: flags.Priority = None,
     priority_class: flags.PriorityClass = None,
@@ -53,7 +54,7 @@ def submit(
 ) -> None:
     """Submit one workload, or all those in a file."""
     fields = {
-        **flags.fields(name, queue, request, count, priority, priority_class, label, max_time),
+        **flags.fields(name, owner, queue, request, count, priority, priority_class, label, max_time),
         **flags.placing_fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
     }
     given = {field: value for field, value in fields.items() if value is not None}
@@ -74,7 +75,7 @@ def submit(
         return
     if not (queue and request):
         raise Usage("Give --queue and --request, as in `--queue team --request cpu=2`, or a --filename.")
-    document = {"namespace": namespace or "default", **given}
+    document = given | ({"namespace": namespace} if namespace else {})
     with connect() as client:
         if dry_run:
             print_prospect(client.dry_run(document, idempotency_key=idempotency_key), output)

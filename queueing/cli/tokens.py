@@ -27,11 +27,15 @@ class Role(StrEnum):
 
 @app.command(cls=Command)
 def create(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Events name it as their actor.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="It owns the workloads that it submits.")],
     role: Annotated[Role, typer.Option("--role", case_sensitive=False, metavar="ROLE", help=f"{', '.join(Role)}.")],
     namespaces: Annotated[
         list[str] | None,
         typer.Option("--namespace", "-n", metavar="NAME", help="Only in these. Repeatable; a submitter needs one."),
+    ] = None,
+    checks: Annotated[
+        list[str] | None,
+        typer.Option("--check", metavar="NAME", help="A checker may report only these admission checks. Repeatable."),
     ] = None,
     expires_in: Annotated[
         str | None, typer.Option(metavar="DURATION", show_default="never", help="As 12h or 90d.")
@@ -39,12 +43,12 @@ def create(
     output: DocumentOutput = DocumentFormat.TABLE,
 ) -> None:
     """Make a token, and print it. It cannot be shown again."""
-    scope = [each.strip() for given in namespaces for each in given.split(",")] if namespaces else None
+    scope = _names(namespaces)
     if role is Role.SUBMITTER and not scope:
         raise Usage("A submitter needs a --namespace to submit in.")
     lifetime = None if expires_in is None else math.ceil(seconds(expires_in, "--expires-in"))
     with connect() as client:
-        created = client.create_token(name, role, namespaces=scope, expires_in_seconds=lifetime)
+        created = client.create_token(name, role, namespaces=scope, checks=_names(checks), expires_in_seconds=lifetime)
     if output is DocumentFormat.TABLE:
         note(f"token/{created.name} created. Keep it now, since it is not shown again. Clients read QUEUEING_TOKEN.")
         say(created.token)
@@ -63,9 +67,17 @@ def list_all(output: DocumentOutput = DocumentFormat.TABLE) -> None:
         note("No tokens found, besides the admin token that the servers were started with.")
     else:
         print_table(
-            ["NAME", "ROLE", "NAMESPACES", "EXPIRES", "CREATED BY", "AGE"],
+            ["NAME", "ROLE", "NAMESPACES", "CHECKS", "EXPIRES", "CREATED BY", "AGE"],
             (
-                [each.name, each.role, _scope(each), _expiry(each), each.created_by, cells.age(each["createdAt"])]
+                [
+                    each.name,
+                    each.role,
+                    _scope(each),
+                    _checks(each),
+                    _expiry(each),
+                    each.created_by,
+                    cells.age(each["createdAt"]),
+                ]
                 for each in tokens
             ),
         )
@@ -83,9 +95,25 @@ def whoami(output: DocumentOutput = DocumentFormat.TABLE) -> None:
     with connect() as client:
         token = client.whoami()
     if output is DocumentFormat.TABLE:
-        print_fields({"Name": token.name, "Role": token.role, "Namespaces": _scope(token), "Expires": _expiry(token)})
+        print_fields(
+            {
+                "Name": token.name,
+                "Role": token.role,
+                "Namespaces": _scope(token),
+                "Checks": _checks(token),
+                "Expires": _expiry(token),
+            }
+        )
     else:
         print_document(token, Format(output))
+
+
+def _names(given: list[str] | None) -> list[str] | None:
+    return [each.strip() for each in ",".join(given).split(",")] if given else None
+
+
+def _checks(token: Item) -> str:
+    return ",".join(token["checks"] or ())
 
 
 def _scope(token: Item) -> str:

@@ -16,7 +16,12 @@ from queueing.cli.options import InClusterQueue, not_blank
 from queueing.cli.output import Format, escaped, note, print_document, print_table
 from queueing.cli.workloads import seconds
 
-_FIELDS = {"namespace": ["namespace"], "queue": ["namespace", "queue"], "cluster-queue": ["clusterQueue"]}
+_FIELDS = {
+    "namespace": ["namespace"],
+    "owner": ["owner"],
+    "queue": ["namespace", "queue"],
+    "cluster-queue": ["clusterQueue"],
+}
 _GROUPINGS = (*_FIELDS, "label=")
 
 
@@ -48,7 +53,7 @@ def usage(
             "--by",
             metavar="GROUPING",
             autocompletion=lambda: list(_GROUPINGS),
-            help="namespace, queue, cluster-queue or label=KEY.",
+            help="namespace, owner, queue, cluster-queue or label=KEY.",
         ),
     ] = "namespace",
     since: Annotated[

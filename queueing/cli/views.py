@@ -1,12 +1,16 @@
 """Objects, printed in the chosen format."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 
 from queueing.cli import cells
 from queueing.cli.cells import Item
 from queueing.cli.kinds import Columns, Kind
-from queueing.cli.output import Format, print_document, print_table, say
+from queueing.cli.output import Format, Table, print_document, print_list, say
 from queueing.cli.targets import Target
+
+_ALIGNED_ROWS = 10_000
+"""A longer table may widen its columns further down."""
 
 
 def columns(kind: Kind, form: Format, *, with_namespace: bool = False, with_kind: bool = False) -> Columns:
@@ -28,23 +32,32 @@ def print_one(kind: Kind, item: Item, form: Format) -> None:
         print_many({kind: [item]}, form)
 
 
-def print_many(found: dict[Kind, list[Item]], form: Format, *, with_namespace: bool = False) -> None:
+def print_many(found: Mapping[Kind, Iterable[Item]], form: Format, *, with_namespace: bool = False) -> bool:
+    """Prints as the items arrive, so that a list of any length takes little memory. Returns whether there were any."""
     if form in (Format.JSON, Format.YAML):
-        items = [item for items in found.values() for item in items]
-        print_document({"apiVersion": "v1", "kind": "List", "items": items}, form)
-        return
-    several = len(found) > 1
-    for index, kind in enumerate(kind for kind in found if found[kind]):
-        if form is Format.NAME:
-            print_names(kind, found[kind])
+        return print_list(chain.from_iterable(found.values()), form)
+    printed = False
+    for kind, items in found.items():
+        if (first := next(remaining := iter(items), None)) is None:
             continue
-        if index:
-            say()
-        shown = columns(kind, form, with_namespace=with_namespace, with_kind=several)
-        print_table(list(shown), ([read(item) for read in shown.values()] for item in found[kind]))
+        items = chain([first], remaining)
+        if form is Format.NAME:
+            print_names(kind, items)
+        else:
+            if printed:
+                say()
+            _print_rows(columns(kind, form, with_namespace=with_namespace, with_kind=len(found) > 1), items)
+        printed = True
+    return printed
 
 
-def print_names(kind: Kind, items: Sequence[Item]) -> None:
+def _print_rows(shown: Columns, items: Iterable[Item]) -> None:
+    table, rows = Table(list(shown)), ([read(item) for read in shown.values()] for item in items)
+    while lot := list(islice(rows, _ALIGNED_ROWS)):
+        table.add(lot)
+
+
+def print_names(kind: Kind, items: Iterable[Item]) -> None:
     """In full, so that any other command takes them, whatever its kind and namespace."""
     for item in items:
         say(str(Target.of(kind, item)))

@@ -29,8 +29,9 @@ def watch(kinds: list[Kind], named: list[Target], selection: Selection, form: Fo
     kind, *others = {*kinds, *(target.kind for target in named)}
     if others:
         raise Usage("--watch takes one kind at a time.")
-    printer = _Printer(kind, selection, form)
     with connect() as client:
+        selection = selection.resolved(client)
+        printer = _Printer(kind, selection, form)
         # Taken before the list, so that no change falls between the two.
         cursor = client.cursor()
         items = [target.fetch(client) for target in named] or list(selection.items(client, kind))

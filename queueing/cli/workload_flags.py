@@ -14,6 +14,9 @@ QUEUE = typer.Option("--queue", "-q", autocompletion=completion.local_queues, he
 REQUEST = typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable.")
 
 Name = Annotated[str | None, typer.Option(help="Generated, unless given.")]
+Owner = Annotated[
+    str | None, typer.Option(metavar="NAME", callback=not_blank, help="For admins: who owns it, if not this token.")
+]
 Priority = Annotated[int | None, typer.Option(help="Higher goes first.")]
 PriorityClass = Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")]
 Labels = Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")]
@@ -55,6 +58,7 @@ MinAvailability = Annotated[
 
 def fields(
     name: str | None,
+    owner: str | None,
     queue: str | None,
     request: list[str] | None,
     count: int | None,
@@ -66,6 +70,7 @@ def fields(
     """Of the short form. Those that were not given are None."""
     return {
         "name": name,
+        "owner": owner,
         "queue": queue,
         "requests": pairs(request, "--request", "cpu=2") if request else None,
         "count": count,

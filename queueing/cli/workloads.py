@@ -10,7 +10,7 @@ import typer
 from queueing.cli import cells, completion, targets
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
-from queueing.cli.options import Namespace, Workloads
+from queueing.cli.options import Force, Namespace, Workloads
 from queueing.cli.output import say
 from queueing.cli.targets import Target
 from queueing.model.errors import Conflict
@@ -58,13 +58,16 @@ def finish(
     attempt: Annotated[
         int | None, typer.Option(help="Refuse unless this attempt is live, and skip the grace period.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """End workloads, and give their quota back."""
     chosen = targets.workloads(words, namespace)
     with connect() as client:
 
         def end(target: Target) -> None:
-            workload = client.finish(target.name, namespace=target.namespace, outcome=outcome, attempt=attempt)
+            workload = client.finish(
+                target.name, namespace=target.namespace, outcome=outcome, attempt=attempt, force=force
+            )
             if workload.state != "Finished":
                 say(f"{target} told to stop")
             else:

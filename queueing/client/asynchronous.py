@@ -1,8 +1,8 @@
 """The asyncio client. Its methods are in `operations`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
@@ -29,7 +29,7 @@ def _method(operation: Callable[P, Operation[T]]) -> Callable[Concatenate["Async
 class AsyncClient(Connection):
     """`Client`, with every method awaited and every iterator async."""
 
-    def __init__(self, url: str, token: str, *, timeout: float = 60, retry_seconds: float = 5) -> None:
+    def __init__(self, url: str, token: str, *, timeout: float = 60, retry_seconds: float | None = None) -> None:
         super().__init__(url, token, timeout, retry_seconds)
         self._http = httpx2.AsyncClient(**self._http_options)
 
@@ -74,6 +74,7 @@ class AsyncClient(Connection):
     ready = _method(operations.ready)
     release = _method(operations.release)
     requeue = _method(operations.requeue)
+    abandon = _method(operations.abandon)
     report_stopped = _method(operations.report_stopped)
     report_check = _method(operations.report_check)
     history = _method(operations.history)
@@ -92,17 +93,19 @@ class AsyncClient(Connection):
         namespace: str | None = None,
         queue: str | None = None,
         cluster_queue: str | None = None,
-        state: str | None = None,
+        state: str | Iterable[str] | None = None,
+        owner: str | None = None,
         label_selector: str | None = None,
     ) -> AsyncIterator[Workload]:
         """All that match, in order of submission, fetched a page at a time."""
-        after = None
+        after, state = None, state if state is None or isinstance(state, str) else list(state)
         while True:
             items, after = await self.workload_page(
                 namespace=namespace,
                 queue=queue,
                 cluster_queue=cluster_queue,
                 state=state,
+                owner=owner,
                 label_selector=label_selector,
                 after=after,
             )
@@ -123,8 +126,7 @@ class AsyncClient(Connection):
             if not follow and len(items) < operations.PAGE:
                 return
 
-    @asynccontextmanager
-    async def admitted(
+    def admitted(
         self,
         workload: Mapping[str, Any],
         *,
@@ -132,11 +134,13 @@ class AsyncClient(Connection):
         ready: bool = True,
         runner: str | None = None,
         on_wait: Callable[[str], None] | None = None,
-    ) -> AsyncIterator[AsyncAttempt]:
+    ) -> AbstractAsyncContextManager[AsyncAttempt]:
         """As `Client.admitted`. Heartbeats run on the event loop, so the block must not keep that waiting."""
-        attempt = AsyncAttempt(
-            await self._perform(Wait(runner, timeout, on_wait).for_admission(workload)), self._perform
-        )
+        return self._admitted(workload, Wait(runner, timeout, on_wait), ready)
+
+    @asynccontextmanager
+    async def _admitted(self, workload: Mapping[str, Any], wait: Wait, ready: bool) -> AsyncIterator[AsyncAttempt]:
+        attempt = AsyncAttempt(await self._perform(wait.for_admission(workload)), self._perform)
         async with attempt._held():
             if ready:
                 await attempt.ready()
@@ -168,5 +172,6 @@ class AsyncClient(Connection):
             except (httpx2.RequestError, UnicodeEncodeError) as error:
                 outcome = tries.failed(error)
             if isinstance(outcome, Answer):
+                self._has_answered = True
                 return outcome
             await asyncio.sleep(outcome)

@@ -15,6 +15,8 @@ from queueing.client.results import Json
 
 T = TypeVar("T")
 
+RETRY_SECONDS, OUTAGE_SECONDS = 5, 600
+"""By default every call is tried again for the first. Calls that nothing running depends on ride out the second."""
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
@@ -29,6 +31,8 @@ class Call:
     waits: float = 0
     """How long the service may hold the answer back on purpose, in seconds."""
     repeatable: bool = True
+    rides_out: float = 0
+    """The longest outage that it waits out by default, once the client has had an answer."""
     patience: float | None = None
     """If given, there is one try, of this many seconds beyond `waits`: the operation does its own retrying."""
 
@@ -98,11 +102,24 @@ class Tries:
 
 def once(operation: Operation[T], patience: float) -> Operation[T]:
     """The same operation, with one short try for each of its calls."""
-    answer = None
+    return _with_calls(operation, patience=patience)
+
+
+def riding_out(operation: Operation[T], seconds: float) -> Operation[T]:
+    """The same operation, with calls that wait out an outage of at most that length."""
+    return _with_calls(operation, rides_out=min(seconds, OUTAGE_SECONDS))
+
+
+def _with_calls(operation: Operation[T], **changes: Any) -> Operation[T]:
     try:
+        step = next(operation)
         while True:
-            step = next(operation) if answer is None else operation.send(answer)
-            answer = yield replace(step, patience=patience) if isinstance(step, Call) else step
+            try:
+                answer = yield replace(step, **changes) if isinstance(step, Call) else step
+            except QueueingError as error:
+                step = operation.throw(error)
+            else:
+                step = operation.send(answer)
     except StopIteration as end:
         result: T = end.value
         return result

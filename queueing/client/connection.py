@@ -10,7 +10,7 @@ from typing import Any, Self, get_args
 
 import httpx2
 
-from queueing.client.calls import Call, Tries
+from queueing.client.calls import RETRY_SECONDS, Call, Tries
 from queueing.client.errors import Invalid
 
 CA_FILE = "QUEUEING_CA_FILE"
@@ -19,13 +19,14 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Connection:
-    def __init__(self, url: str, token: str, timeout: float, retry_seconds: float) -> None:
+    def __init__(self, url: str, token: str, timeout: float, retry_seconds: float | None) -> None:
         base = _base_url(url)
         if not (token and token.isascii() and token.isprintable()):
             raise Invalid("The token is empty, or has characters that no token has. Copy it again.")
         self.url, self.token = url, token
         self._shown_url = str(base.copy_with(userinfo=b""))
         self._timeout, self._retry_seconds = timeout, retry_seconds
+        self._has_answered = False
         self._http_options: dict[str, Any] = {
             "base_url": base,
             "headers": {"Authorization": f"Bearer {token}"},
@@ -45,7 +46,11 @@ class Connection:
         return other
 
     def _tries(self, call: Call) -> Tries:
-        return Tries(call, self._shown_url, self._retry_seconds)
+        seconds = self._retry_seconds
+        if seconds is None:
+            # Before the first answer, a wrong URL is likelier than an outage.
+            seconds = max(RETRY_SECONDS, call.rides_out if self._has_answered else 0)
+        return Tries(call, self._shown_url, seconds)
 
     def _request(self, call: Call) -> dict[str, Any]:
         key = call.idempotency_key

@@ -6,9 +6,9 @@ from functools import partial
 from math import inf
 
 from queueing.client import operations
-from queueing.client.calls import Operation, Pause, may_pass, once
+from queueing.client.calls import OUTAGE_SECONDS, Operation, Pause, may_pass, once
 from queueing.client.errors import Conflict, Evicted, Invalid, NotFound, QueueingError
-from queueing.client.lease import LEASE_SECONDS, Lease, now
+from queueing.client.lease import Lease, now
 from queueing.client.results import Admission, AttemptFence, Workload
 from queueing.client.waiting import INTERRUPTIONS, label
 
@@ -72,9 +72,16 @@ class Holding:
         lease = self._lease
         yield Pause(lease.interval)
         while not self._is_over:
+            if self._has_left:
+                # A heartbeat that overtook the report of the end would show that the work still ran.
+                yield Pause(_RETRY_SECONDS)
+                continue
             sent = now()
+            heartbeat = operations.heartbeat(
+                self._name, stopping=lease.reason is not None, sent_at=lease.on_service_clock(sent), **lease.fence
+            )
             try:
-                lease.renew((yield from once(operations.heartbeat(self._name, **lease.fence), lease.patience)), sent)
+                lease.renew((yield from once(heartbeat, lease.patience)), sent)
             except (Conflict, NotFound) as error:
                 lease.lose(error.detail)
                 self._on_stop()
@@ -156,11 +163,11 @@ class Holding:
     def _ready(self) -> Operation[None]:
         # An attempt that is no longer live hears so from its heartbeats.
         with suppress(Conflict, NotFound):
-            yield from self._insist(operations.ready)
+            yield from self._insist(operations.ready, self._end_of_lease())
 
     def _finish(self, outcome: str) -> Operation[Workload]:
         try:
-            return (yield from self._leave(partial(operations.finish, outcome=outcome)))
+            return (yield from self._leave(partial(operations.finish, outcome=outcome), now() + OUTAGE_SECONDS))
         except (Conflict, NotFound) as error:
             raise Evicted(error.detail, self.workload) from error
 
@@ -191,20 +198,23 @@ class Holding:
             except QueueingError as failure:
                 error.add_note(f"The end of {label(self.workload)} could not be reported: {failure.detail}")
 
-    def _leave(self, call: Callable[..., Operation[Workload]]) -> Operation[Workload]:
+    def _leave(self, call: Callable[..., Operation[Workload]], at_least_until: float = -inf) -> Operation[Workload]:
+        """A result is worth delivering even after the lease has ended. Other reports are not."""
         self._has_left = True
+        call = partial(call, ended_at=self._lease.on_service_clock(now()))
         try:
-            workload = yield from self._insist(call)
+            workload = yield from self._insist(call, max(self._end_of_lease(), at_least_until))
         except Invalid:  # Such as an unknown outcome. The attempt goes on.
             self._has_left = False
             raise
         self._is_over = True
         return workload
 
-    def _insist(self, call: Callable[..., Operation[Workload]]) -> Operation[Workload]:
-        """Keep trying while the lease lasts. After that the service takes the quota back anyway."""
+    def _end_of_lease(self) -> float:
+        return now() + OUTAGE_SECONDS if self._lease.ends_at == inf else self._lease.ends_at
+
+    def _insist(self, call: Callable[..., Operation[Workload]], give_up_at: float) -> Operation[Workload]:
         lease = self._lease
-        give_up_at = now() + LEASE_SECONDS if lease.ends_at == inf else lease.ends_at
         while True:
             try:
                 return (yield from once(call(self._name, **lease.fence), lease.patience))

@@ -7,15 +7,19 @@ far apart the two clocks are.
 
 import sys
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from math import inf
 
+from queueing.client.calls import OUTAGE_SECONDS
 from queueing.client.errors import QueueingError
 from queueing.client.results import Workload
 from queueing.client.whereabouts import Whereabouts
+from queueing.model.rules import RECLAIM_SECONDS
+from queueing.model.workload import DEFAULT_GRACE_SECONDS
 
-LEASE_SECONDS = 60
-GRACE_PERIOD_SECONDS = 30
+LEASE_SECONDS = OUTAGE_SECONDS + 60
+"""The extra minute covers the time since the last heartbeat, and the warning before the kill."""
+GRACE_PERIOD_SECONDS = DEFAULT_GRACE_SECONDS
 UNREACHABLE, LOST = "Unreachable", "Lost"
 """The reasons to stop that the service does not give."""
 
@@ -64,12 +68,19 @@ class Lease:
     @property
     def unattended_deadline(self) -> float:
         """The deadline for one who stops listening now, and so would miss an eviction that began at once."""
-        return min(self.deadline, now() + self._grace - _margin(self._grace))
+        # The service waits for a silent runner until its lease ends, but only so long if another team needs the quota.
+        waited = self._grace if self._grace == 0 or self._seconds == inf else RECLAIM_SECONDS
+        return min(self.deadline, now() + min(waited, RECLAIM_SECONDS) - _margin(waited))
 
     @property
     def is_running_out(self) -> bool:
         """Only a short warning's worth is left."""
         return now() >= self.ends_at - _margin(self._seconds) - min(self._grace, self._seconds / 5)
+
+    def on_service_clock(self, moment: float) -> datetime | None:
+        """None without a lease, since nothing then relates the two clocks."""
+        sent, expires_at = self._renewal
+        return expires_at and expires_at + timedelta(seconds=moment - sent - self._seconds)
 
     def must_stop(self) -> bool:
         """Once true, it stays so."""
@@ -88,10 +99,12 @@ class Lease:
         admission = workload.admission
         if workload.uid != self.fence["uid"] or admission is None or admission.attempt != self.fence["attempt"]:
             self.lose(f"attempt {self.fence['attempt']} is no longer live")
-        elif workload.state == "Evicting":
+        elif eviction := workload.eviction:
             self.workload = workload
-            if self._evict_by == inf:
-                self._evict_by = self._on_our_clock(workload.grace_ends_at) - _margin(self._grace)
+            # A preemptor of another team may shorten the grace period, also after it has begun.
+            self._grace = grace = min(self._grace, eviction.grace_period_seconds)
+            held_until = self._on_our_clock(eviction.quota_held_until)
+            self._evict_by = min(self._evict_by, min(now() + grace, held_until) - _margin(grace))
             self._stop(workload.reason, workload.message or "")
         elif self._evict_by == inf:
             self.workload = workload

@@ -2,6 +2,7 @@
 
 from queueing.client.calls import Call, Operation, given, path
 from queueing.client.results import DrainedOccupant, Json, Repair, Rollout
+from queueing.model.access import OWN_NAMESPACE
 
 
 def cordon(node: str) -> Operation[Json]:
@@ -30,17 +31,17 @@ def latest_repair() -> Operation[Repair]:
     return Repair((yield Call("GET", "/v1/repair")).json)
 
 
-def rollout_status(name: str, *, namespace: str = "default") -> Operation[Rollout]:
+def rollout_status(name: str, *, namespace: str = OWN_NAMESPACE) -> Operation[Rollout]:
     """How a SystemWorkload's rollout stands."""
     return Rollout((yield Call("GET", path(namespace, "systemworkloads", name))).json["status"])
 
 
-def promote_rollout(name: str, *, namespace: str = "default", version: int | None = None) -> Operation[Rollout]:
+def promote_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | None = None) -> Operation[Rollout]:
     """Go on from the canaries. Raises `Conflict` until enough are healthy, or if `version` is not the current one."""
     return _steer(name, namespace, "promote", version)
 
 
-def undo_rollout(name: str, *, namespace: str = "default", version: int | None = None) -> Operation[Rollout]:
+def undo_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | None = None) -> Operation[Rollout]:
     """Roll out the last stable version again. Raises `Conflict` if `version` is not the current one."""
     return _steer(name, namespace, "undo", version)
 

@@ -3,10 +3,11 @@
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from itertools import islice
 from typing import Any, Unpack
 
-from queueing.client.calls import Call, Operation, given, path
+from queueing.client.calls import OUTAGE_SECONDS, Call, Operation, given, path, riding_out
 from queueing.client.errors import TimedOut, TooLarge
 from queueing.client.results import (
     Applied,
@@ -24,6 +25,7 @@ from queueing.client.results import (
     Workload,
     WorkloadPage,
 )
+from queueing.model.access import OWN_NAMESPACE
 
 PAGE = 1000
 """The most that the service takes in a batch, or gives in a page."""
@@ -63,7 +65,8 @@ def resume_queue(name: str, *, namespace: str | None = None) -> Operation[Json]:
 
 def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -> Operation[Submitted]:
     """Takes the short form, or a Workload or Job manifest. Give a key to repeat an unnamed submission yourself."""
-    answer = yield Call("POST", "/v1/workloads", body=dict(workload), idempotency_key=idempotency_key or _new_key())
+    key = idempotency_key or _new_key()
+    answer = yield Call("POST", "/v1/workloads", body=dict(workload), idempotency_key=key, rides_out=OUTAGE_SECONDS)
     submitted = Submitted(answer.json)
     submitted.created = answer.status == 201
     return submitted
@@ -90,7 +93,7 @@ def finish_many(items: Iterable[Mapping[str, Any]]) -> Operation[list[ItemResult
 def get_workload(
     name: str,
     *,
-    namespace: str = "default",
+    namespace: str = OWN_NAMESPACE,
     wait_for: str | None = None,
     attempt: int | None = None,
     timeout: float = LONG_POLL_SECONDS,
@@ -101,13 +104,14 @@ def get_workload(
 
 
 def wait(
-    name: str, state: str = "Admitted", *, namespace: str = "default", timeout: float | None = None
+    name: str, state: str = "Admitted", *, namespace: str = OWN_NAMESPACE, timeout: float | None = None
 ) -> Operation[Workload]:
     """Returns when the workload is in that state, Finished or Inactive. Raises `TimedOut` after `timeout` seconds."""
     deadline = float("inf") if timeout is None else time.monotonic() + timeout
     while True:
-        left = max(0.0, min(deadline - time.monotonic(), LONG_POLL_SECONDS))
-        workload = yield from get_workload(name, namespace=namespace, wait_for=state, timeout=left)
+        left = max(0.0, deadline - time.monotonic())
+        poll = get_workload(name, namespace=namespace, wait_for=state, timeout=min(left, LONG_POLL_SECONDS))
+        workload = yield from riding_out(poll, left)
         if workload.state in (state, "Finished", "Inactive"):
             return workload
         if time.monotonic() >= deadline:
@@ -119,17 +123,19 @@ def workload_page(
     namespace: str | None = None,
     queue: str | None = None,
     cluster_queue: str | None = None,
-    state: str | None = None,
+    state: str | Iterable[str] | None = None,
+    owner: str | None = None,
     label_selector: str | None = None,
     after: str | None = None,
     limit: int = PAGE,
 ) -> Operation[WorkloadPage]:
-    """One page of `list_workloads`. `after` is the `next` of the page before."""
+    """One page of `list_workloads`. `after` is the `next` of the page before. A `state` may also be an outcome."""
     query = given(
         namespace=namespace,
         queue=queue,
         clusterQueue=cluster_queue,
-        state=state,
+        state=state if state is None or isinstance(state, str) else list(state),
+        owner=owner,
         labelSelector=label_selector,
         after=after,
         limit=limit,
@@ -138,7 +144,7 @@ def workload_page(
     return WorkloadPage([Workload(each) for each in page["items"]], page["next"])
 
 
-def explain(name: str, *, namespace: str = "default", estimate: bool = True) -> Operation[Explanation]:
+def explain(name: str, *, namespace: str = OWN_NAMESPACE, estimate: bool = True) -> Operation[Explanation]:
     """Why it waits, and with `estimate`, which costs the service more, when it may start."""
     query = None if estimate else {"estimate": False}
     return Explanation((yield Call("GET", path(namespace, "workloads", name, "explain"), query)).json)
@@ -147,7 +153,7 @@ def explain(name: str, *, namespace: str = "default", estimate: bool = True) -> 
 def pending(
     *,
     queue: str | None = None,
-    namespace: str = "default",
+    namespace: str = OWN_NAMESPACE,
     cluster_queue: str | None = None,
     offset: int = 0,
     limit: int = PAGE,
@@ -162,9 +168,19 @@ def pending(
     return list((yield Call("GET", where, {"offset": offset, "limit": limit})).json["items"])
 
 
-def finish(name: str, *, outcome: str | None = None, **fence: Unpack[Fence]) -> Operation[Workload]:
-    """With `attempt`, its quota is free at once. Without, running work is first given its grace period."""
-    return _change("POST", name, ["finish"], fence, outcome=outcome)
+def finish(
+    name: str,
+    *,
+    outcome: str | None = None,
+    ended_at: datetime | None = None,
+    force: bool = False,
+    **fence: Unpack[Fence],
+) -> Operation[Workload]:
+    """With `attempt`, its quota is free at once. Without, running work is first given its grace period.
+
+    `ended_at` is when the attempt's work ended, by the service's clock. An admin's `force` skips the grace period.
+    """
+    return _report_end(name, "finish", fence, ended_at, outcome=outcome, force=force or None)
 
 
 def patch(
@@ -184,19 +200,21 @@ def activate(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:
     return _change("POST", name, ["activate"], fence)
 
 
-def deactivate(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:
+def deactivate(name: str, *, force: bool = False, **fence: Unpack[Fence]) -> Operation[Workload]:
     """Take it out of the queue, evicting it if it runs."""
-    return _change("POST", name, ["deactivate"], fence)
+    return _change("POST", name, ["deactivate"], fence, force=force or None)
 
 
-def delete(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:
+def delete(name: str, *, force: bool = False, **fence: Unpack[Fence]) -> Operation[Workload]:
     """Cancel it and forget it. Running work with a grace period stays, as Evicting, until it has stopped."""
-    return _change("DELETE", name, [], fence)
+    return _change("DELETE", name, [], fence, force=force or None)
 
 
-def heartbeat(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+def heartbeat(
+    name: str, *, stopping: bool | None = None, sent_at: datetime | None = None, **fence: Unpack[AttemptFence]
+) -> Operation[Workload]:
     """Renew the lease; the first one claims the attempt for its `runner`. If the answer is Evicting, stop."""
-    return _change("POST", name, ["heartbeat"], fence)
+    return _change("POST", name, ["heartbeat"], fence, stopping=stopping, sentAt=sent_at and sent_at.isoformat())
 
 
 def ready(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
@@ -204,14 +222,19 @@ def ready(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
     return _change("POST", name, ["ready"], fence)
 
 
-def release(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+def release(name: str, *, ended_at: datetime | None = None, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
     """The attempt has stopped after an eviction."""
-    return _change("POST", name, ["release"], fence)
+    return _report_end(name, "release", fence, ended_at)
 
 
-def requeue(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
+def requeue(name: str, *, ended_at: datetime | None = None, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
     """The attempt has lost its machine, and the workload must wait again."""
-    return _change("POST", name, ["requeue"], fence)
+    return _report_end(name, "requeue", fence, ended_at)
+
+
+def abandon(name: str, *, ended_at: datetime | None = None, **fence: Unpack[Fence]) -> Operation[Workload]:
+    """The `runner` is gone, and nothing of its work is left. The workload is treated as if its lease had expired."""
+    return _report_end(name, "abandon", fence, ended_at)
 
 
 def report_stopped(name: str, node: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
@@ -248,7 +271,7 @@ def report_check(
 
 
 def history(
-    name: str, *, namespace: str = "default", limit: int = PAGE, after: str | None = None, wait: float = 0
+    name: str, *, namespace: str = OWN_NAMESPACE, limit: int = PAGE, after: str | None = None, wait: float = 0
 ) -> Operation[list[Event]]:
     """The workload's newest events, oldest first. If none lies `after` the cursor, waits up to `wait` seconds."""
     query = given(limit=limit, after=after, wait=wait or None)
@@ -264,7 +287,7 @@ def event_page(
         # Fixed first, so that a retry skips nothing.
         after = yield from cursor()
     query = given(after=after, namespace=namespace, wait=wait, limit=limit)
-    page = (yield Call("GET", "/v1/events", query, waits=wait)).json
+    page = (yield Call("GET", "/v1/events", query, waits=wait, rides_out=OUTAGE_SECONDS if wait else 0)).json
     return EventPage([Event(each) for each in page["items"]], page["cursor"])
 
 
@@ -280,13 +303,19 @@ def settled(*, namespace: str | None = None, timeout: float = 30) -> Operation[b
 
 
 def create_token(
-    name: str, role: str, *, namespaces: Iterable[str] | None = None, expires_in_seconds: int | None = None
+    name: str,
+    role: str,
+    *,
+    namespaces: Iterable[str] | None = None,
+    checks: Iterable[str] | None = None,
+    expires_in_seconds: int | None = None,
 ) -> Operation[NewToken]:
     """The secret is shown only this once, so the call is never repeated: revoke the name if its answer was lost."""
-    if isinstance(namespaces, str):
-        raise TypeError("namespaces is a list of names")
+    if isinstance(namespaces, str) or isinstance(checks, str):
+        raise TypeError("namespaces and checks are lists of names")
+    bound = None if checks is None else list(checks)
     scope = None if namespaces is None else list(namespaces)
-    body = given(name=name, role=role, namespaces=scope, expiresInSeconds=expires_in_seconds)
+    body = given(name=name, role=role, namespaces=scope, checks=bound, expiresInSeconds=expires_in_seconds)
     return NewToken((yield Call("POST", "/v1/tokens", body=body, repeatable=False)).json)
 
 
@@ -308,13 +337,20 @@ def _queue_path(name: str, namespace: str | None, verb: str) -> str:
     return path(namespace, "clusterqueues" if namespace is None else "localqueues", name, verb)
 
 
+def _report_end(
+    name: str, verb: str, fence: Mapping[str, Any], ended_at: datetime | None, **fields: Any
+) -> Operation[Workload]:
+    report = _change("POST", name, [verb], fence, endedAt=ended_at and ended_at.isoformat(), **fields)
+    return riding_out(report, OUTAGE_SECONDS)
+
+
 def _change(
     method: str, name: str, route: list[str], fence: Mapping[str, Any], repeatable: bool = True, **fields: Any
 ) -> Operation[Workload]:
     if unknown := fence.keys() - Fence.__annotations__.keys():
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     body = given(**fence, **fields)
-    where = path(body.pop("namespace", "default"), "workloads", name, *route)
+    where = path(body.pop("namespace", OWN_NAMESPACE), "workloads", name, *route)
     return Workload((yield Call(method, where, body=body, repeatable=repeatable)).json)
 
 
@@ -328,7 +364,9 @@ def _batches(route: str, items: Iterable[Mapping[str, Any]], key: str) -> Operat
 
 def _batch(route: str, items: list[Json], key: str, offset: int) -> Operation[list[ItemResult]]:
     try:
-        answer = yield Call("POST", route, body={"items": items}, idempotency_key=f"{key}/{offset}")
+        answer = yield Call(
+            "POST", route, body={"items": items}, idempotency_key=f"{key}/{offset}", rides_out=OUTAGE_SECONDS
+        )
     except TooLarge:
         if (half := len(items) // 2) == 0:
             raise

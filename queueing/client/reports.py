@@ -14,7 +14,7 @@ def usage(
     namespace: str | None = None,
     cluster_queue: str | None = None,
 ) -> Operation[Usage]:
-    """Resource-hours by namespace, queue, cluster-queue or label=KEY; of this month by default.
+    """Resource-hours by namespace, owner, queue, cluster-queue or label=KEY; of this month by default.
 
     A date or a time without a zone is in UTC, and `until` is left out.
     """

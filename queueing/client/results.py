@@ -10,6 +10,8 @@ from typing import Any, Generic, NamedTuple, Required, TypedDict, TypeVar
 
 import yaml
 
+from queueing.model.workload import DEFAULT_GRACE_SECONDS
+
 T = TypeVar("T")
 Json = dict[str, Any]
 
@@ -131,17 +133,25 @@ class Variant(Result):
     aged_priority = _optional(int)
 
 
+class Eviction(Result):
+    grace_period_seconds = _Field[int]()
+    awaits_runner = _Field[bool]()
+    quota_held_until = _Field(datetime.fromisoformat)
+
+
 class Workload(Result):
     namespace = _Field[str]()
     name = _Field[str]()
     uid = _Field[str]()
+    owner = _Field[str]()
     queue = _Field[str]()
     cluster_queue = _Field[str]()
     priority = _Field[int]()
     labels = _map(str)
     pod_sets = _list(Json)
     lease_seconds = _optional(int)
-    grace_period_seconds = _Field(lambda value: int(value or 0))
+    grace_period_seconds = _Field(lambda value: DEFAULT_GRACE_SECONDS if value is None else int(value))
+    """Of an attempt that a heartbeat has claimed."""
     active = _Field[bool]()
     state = _Field[str]()
     reason = _Field[str]()
@@ -159,6 +169,8 @@ class Workload(Result):
     ready = _Field[bool]()
     lease_expires_at = _optional(datetime.fromisoformat)
     grace_ends_at = _optional(datetime.fromisoformat)
+    eviction = _optional(Eviction)
+    stopped_by = _optional(str)
     requeue_at = _optional(datetime.fromisoformat)
     requeues = _Field[int]()
     reclaimable_pods = _map(int)
@@ -355,9 +367,10 @@ class EventPage(NamedTuple):
 
 
 class Charge(Result):
-    """Of the first four, it has those that the report is grouped by."""
+    """Of the first five, it has those that the report is grouped by."""
 
     namespace = _optional(str)
+    owner = _optional(str)
     queue = _optional(str)
     cluster_queue = _optional(str)
     label = _optional(str)
@@ -383,6 +396,8 @@ class Token(Result):
     role = _Field[str]()
     namespaces: _Field[list[str] | None] = _optional(list)
     """None for all."""
+    checks: _Field[list[str] | None] = _optional(list)
+    """The only admission checks that a checker may report. None for all."""
     created_at = _optional(datetime.fromisoformat)
     created_by = _optional(str)
     expires_at = _optional(datetime.fromisoformat)

@@ -1,7 +1,7 @@
 """The blocking client. Its methods are in `operations`."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -30,10 +30,11 @@ class Client(Connection):
     """Raises a `QueueingError` whose `detail` says what was wrong. Threads may share one.
 
     `timeout` limits one try, beyond any wait that was asked for. While the service is away, a call that is safe to
-    repeat is tried again for `retry_seconds`.
+    repeat is tried again for `retry_seconds`. By default that is 5 s. Once the service has answered, it is ten minutes
+    for submitting, for waiting, and for reporting that work has ended.
     """
 
-    def __init__(self, url: str, token: str, *, timeout: float = 60, retry_seconds: float = 5) -> None:
+    def __init__(self, url: str, token: str, *, timeout: float = 60, retry_seconds: float | None = None) -> None:
         super().__init__(url, token, timeout, retry_seconds)
         self._http = httpx2.Client(**self._http_options)
 
@@ -78,6 +79,7 @@ class Client(Connection):
     ready = _method(operations.ready)
     release = _method(operations.release)
     requeue = _method(operations.requeue)
+    abandon = _method(operations.abandon)
     report_stopped = _method(operations.report_stopped)
     report_check = _method(operations.report_check)
     history = _method(operations.history)
@@ -96,17 +98,19 @@ class Client(Connection):
         namespace: str | None = None,
         queue: str | None = None,
         cluster_queue: str | None = None,
-        state: str | None = None,
+        state: str | Iterable[str] | None = None,
+        owner: str | None = None,
         label_selector: str | None = None,
     ) -> Iterator[Workload]:
         """All that match, in order of submission, fetched a page at a time."""
-        after = None
+        after, state = None, state if state is None or isinstance(state, str) else list(state)
         while True:
             items, after = self.workload_page(
                 namespace=namespace,
                 queue=queue,
                 cluster_queue=cluster_queue,
                 state=state,
+                owner=owner,
                 label_selector=label_selector,
                 after=after,
             )
@@ -170,5 +174,6 @@ class Client(Connection):
             except (httpx2.RequestError, UnicodeEncodeError) as error:
                 outcome = tries.failed(error)
             if isinstance(outcome, Answer):
+                self._has_answered = True
                 return outcome
             time.sleep(outcome)

@@ -10,7 +10,7 @@ from math import inf
 from typing import Any
 
 from queueing.client import operations
-from queueing.client.calls import Operation, Pause, may_pass, once
+from queueing.client.calls import Operation, Pause, may_pass, once, riding_out
 from queueing.client.errors import Conflict, NotAdmitted, NotFound, QueueingError, TimedOut
 from queueing.client.lease import GRACE_PERIOD_SECONDS, LEASE_SECONDS, Lease, now
 from queueing.client.results import Workload
@@ -26,7 +26,15 @@ def new_runner() -> str:
 
 
 class Wait:
-    def __init__(self, runner: str | None, timeout: float | None, on_wait: Callable[[str], None] | None) -> None:
+    def __init__(
+        self,
+        runner: str | None,
+        timeout: float | None,
+        on_wait: Callable[[str], None] | None,
+        on_own: Callable[[Workload], None] | None = None,
+    ) -> None:
+        """`on_own` is told when this caller becomes the one who must run the workload, or end it."""
+        self._on_own = on_own
         self._runner = runner or new_runner()
         self._timeout = timeout
         self._deadline = inf if timeout is None else now() + timeout
@@ -49,7 +57,7 @@ class Wait:
             wanted = {"leaseSeconds": LEASE_SECONDS, "gracePeriodSeconds": GRACE_PERIOD_SECONDS, **wanted}
         key = secrets.token_hex(16)
         try:
-            return (yield from self._send(wanted, key))
+            return (yield from riding_out(self._send(wanted, key), self._deadline - now()))
         except INTERRUPTIONS:
             # It may have arrived. Only the answer to a repeat can say under which name.
             with suppress(QueueingError):
@@ -59,8 +67,17 @@ class Wait:
     def _send(self, wanted: Mapping[str, Any], key: str) -> Operation[Workload]:
         workload = yield from operations.submit(wanted, idempotency_key=key)
         # A generated name is ours even when this is the answer to a repeat.
-        self._is_ours = workload.created or not (wanted.get("metadata") or wanted).get("name")
+        self._is_ours = False
+        if workload.created or not (wanted.get("metadata") or wanted).get("name"):
+            self._own(workload)
+        for warning in workload.warnings:
+            self._say(f"warning: {warning}")
         return workload
+
+    def _own(self, workload: Workload) -> None:
+        self._is_ours = True
+        if self._on_own is not None:
+            self._on_own(workload)
 
     def _cancel(self, workload: Workload) -> Operation[None]:
         try:
@@ -70,7 +87,7 @@ class Wait:
                 if latest.runner != self._runner:
                     self._say(f"{label(workload)} was there already, so it is not cancelled")
                     return
-            yield from withdraw(workload, self._runner, "Cancelled")
+            yield from riding_out(withdraw(workload, self._runner, "Cancelled"), 0)
         except QueueingError as error:
             self._say(f"{label(workload)} could not be cancelled. {error.detail}")
 
@@ -117,7 +134,7 @@ class Wait:
         fence, sent = workload.fence(self._runner), now()
         try:
             claimed = yield from once(operations.heartbeat(workload.name, **fence), _PATIENCE_SECONDS)
-            self._is_ours = True
+            self._own(claimed)
             if claimed.state == "Evicting":
                 yield from operations.release(workload.name, **fence)
                 return None
@@ -132,11 +149,11 @@ class Wait:
         if workload.reason in _FOR_GOOD:
             why = ": ".join(filter(None, (workload.reason, workload.message)))
             raise NotAdmitted(f"Workload {label(workload)} was deactivated ({why}).", workload)
-        if workload.reason == "LeaseExpired":
+        if workload.reason == "LeaseExpired" and not workload.stopped_by:
             # It left the queue because nobody was there to run it. Now somebody is.
             with suppress(Conflict):
                 yield from operations.activate(workload.name, namespace=workload.namespace, uid=workload.uid)
-                self._is_ours = True
+                self._own(workload)
             return
         self._say(f"{label(workload)} is deactivated, and waits to be resumed")
         yield Pause(1)  # A long poll returns at once for an Inactive workload.

@@ -10,6 +10,8 @@ from queueing.model.errors import Forbidden
 
 Namespaces = frozenset[str] | None
 """None is all of them."""
+OWN_NAMESPACE = "-"
+"""In a request, it stands for the caller's default namespace."""
 
 
 class Role(StrEnum):
@@ -27,6 +29,7 @@ class Right(StrEnum):
     READ_QUEUES = "read queues and their figures"
     SUBMIT = "submit or change workloads"
     REPORT = "report admission checks"
+    FORCE = "end a workload without its grace period"
     ADMINISTER = "change configuration or manage tokens"
 
 
@@ -36,6 +39,7 @@ ROLES: Mapping[Right, tuple[Role, ...]] = {
     Right.READ_QUEUES: (Role.ADMIN, Role.SUBMITTER, Role.VIEWER),
     Right.SUBMIT: (Role.ADMIN, Role.SUBMITTER),
     Right.REPORT: (Role.ADMIN, Role.CHECKER),
+    Right.FORCE: (Role.ADMIN,),
     Right.ADMINISTER: (Role.ADMIN,),
 }
 
@@ -46,6 +50,13 @@ class Caller(Struct, frozen=True):
     role: Role
     namespaces: Namespaces = None
     expires_at: datetime | None = None
+    checks: frozenset[str] | None = None
+    """The only admission checks that a checker may report. None is all of them."""
+
+    @property
+    def default_namespace(self) -> str:
+        """What it means when it names none."""
+        return min(self.namespaces) if self.namespaces and len(self.namespaces) == 1 else "default"
 
     @property
     def is_admin(self) -> bool:
@@ -66,10 +77,17 @@ class Caller(Struct, frozen=True):
         if self.namespaces is not None and namespace not in self.namespaces:
             own = sorted(self.namespaces)
             listed = ", ".join(own[:5]) + (f" and {len(own) - 5} more" if len(own) > 5 else "")
-            unnamed = ", which is meant when none is named" if namespace == "default" else ""
+            unnamed = ", which is meant when none is named" if namespace == self.default_namespace else ""
             raise Forbidden(
                 f"Token {self.name} has no rights in namespace {namespace}{unnamed}; name one of its own: {listed}",
                 field="namespace",
+            )
+
+    def require_check(self, check: str) -> None:
+        if self.checks is not None and check not in self.checks:
+            raise Forbidden(
+                f"Token {self.name} may not report check {check}; it is bound to {', '.join(sorted(self.checks))}",
+                field="check",
             )
 
     def narrowed(self, namespace: str | None) -> Namespaces:
@@ -80,7 +98,8 @@ class Caller(Struct, frozen=True):
         return frozenset({namespace})
 
 
-ADMIN = Caller("admin", Role.ADMIN)
+ADMIN_NAME = "admin"
+ADMIN = Caller(ADMIN_NAME, Role.ADMIN)
 """Whoever has the token from the environment."""
 SERVICE = Caller(None, Role.ADMIN)
 """For use cases that are called without a request."""

@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from msgspec.structs import replace
+
 from queueing.model import compiling, rules
 from queueing.model.budgets import Budget, budget_from
 from queueing.model.fleet import Fleet
@@ -82,8 +84,10 @@ class Catalog:
             named = {check: self.spec("AdmissionCheck", check) for check in compiling.check_names(spec)}
             checks = {check: found for check, found in named.items() if found is not None}
             offered = [self.flavor(each) for each in compiling.flavors_named(spec)]
-            self._queues[name] = compiling.cluster_queue(
-                name, spec, checks, offered, name in self.timed_queues, self._why_inactive(spec)
+            self._queues[name] = self._with_sharing(
+                compiling.cluster_queue(
+                    name, spec, checks, offered, name in self.timed_queues, self._why_inactive(spec)
+                )
             )
         return self._queues[name]
 
@@ -131,6 +135,14 @@ class Catalog:
     def priority_of(self, priority_class: str) -> int | None:
         body = self.get(Key("WorkloadPriorityClass", "", priority_class))
         return None if body is None else int(body["value"])
+
+    def _with_sharing(self, queue: rules.ClusterQueue) -> rules.ClusterQueue:
+        """Where one team could pass another, submitters get no higher priority than the classes give."""
+        local_queues = self.users("ClusterQueue", queue.name, "LocalQueue")
+        if queue.cohort is None and len({key.namespace for key in local_queues}) < 2:
+            return queue
+        highest = max([0, *(int(body["value"]) for body in self.of_kind("WorkloadPriorityClass").values())])
+        return replace(queue, is_shared=True, default_submitter_priority=highest)
 
     def namespace_labels(self, namespace: str) -> dict[str, str]:
         body = self.get(Key("Namespace", "", namespace))

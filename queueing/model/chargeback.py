@@ -9,7 +9,12 @@ from queueing.model.reading.fields import label_key
 from queueing.model.reading.problems import Problem
 
 MAX_ROWS = 50_000
-GROUPINGS = {"namespace": ("namespace",), "queue": ("namespace", "queue"), "cluster-queue": ("clusterQueue",)}
+GROUPINGS = {
+    "namespace": ("namespace",),
+    "owner": ("owner",),
+    "queue": ("namespace", "queue"),
+    "cluster-queue": ("clusterQueue",),
+}
 """With the fields that name a group."""
 
 

@@ -14,6 +14,7 @@ class PastHolding(Struct, kw_only=True):
     uid: str
     namespace: str
     name: str
+    owner: str
     queue: str
     cluster_queue: str
     priority: int
@@ -33,6 +34,15 @@ class PastHolding(Struct, kw_only=True):
     preemptor_name: str | None
 
 
+class Correction(Struct, frozen=True):
+    """A past holding whose work turned out to have finished."""
+
+    reservation: int
+    lost_at: datetime
+    """The end that is stored."""
+    ended_at: datetime
+
+
 def past_holding(workload: Workload, variant: Variant, usage: Amounts, cause: Eviction, now: datetime) -> PastHolding:
     admitted_at = workload.admitted_at if variant.state in RUNNING else None
     return PastHolding(
@@ -40,6 +50,7 @@ def past_holding(workload: Workload, variant: Variant, usage: Amounts, cause: Ev
         uid=workload.uid,
         namespace=workload.namespace,
         name=workload.name,
+        owner=workload.owner,
         queue=workload.queue,
         cluster_queue=workload.cluster_queue,
         priority=workload.priority,

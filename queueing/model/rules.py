@@ -12,6 +12,8 @@ StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 PreemptionPolicy = Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"]
 HOSTNAME = "kubernetes.io/hostname"
 HALF_LIFE_SECONDS, SAMPLING_SECONDS = 168 * 3600, 300
+RECLAIM_SECONDS = 900
+"""The longest that a preemptor waits for another team's victim, unless its queue allows longer grace periods."""
 
 
 class Flavor(Struct, frozen=True):
@@ -144,6 +146,10 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     max_pending_workloads: int | None
     inactive: tuple[str, str] | None
     """The reason and a message, when it admits nothing."""
+    is_shared: bool = False
+    """Its workloads compete with those of another queue or another namespace."""
+    default_submitter_priority: int | None = None
+    """The cap that holds without `max_submitter_priority`."""
 
 
 class LocalQueue(Struct, frozen=True):

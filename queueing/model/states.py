@@ -32,6 +32,10 @@ class Outcome(StrEnum):
     CANCELLED = "Cancelled"
 
 
+StateOrOutcome = StrEnum("StateOrOutcome", [(each.name, each.value) for each in (*State, *Outcome)])  # type: ignore[misc]
+"""What lists are filtered by. An outcome stands for the finished workloads that have it."""
+
+
 class CheckState(StrEnum):
     PENDING = "Pending"
     READY = "Ready"

@@ -39,7 +39,8 @@ class PodSet(Struct, frozen=True, omit_defaults=True):
 class Terms(Struct, frozen=True, omit_defaults=True):
     """The conditions under which a workload runs."""
 
-    grace_period_seconds: int = 0
+    grace_period_seconds: int | None = None
+    """None leaves it to `Workload.grace_seconds`."""
     lease_seconds: int | None = None
     on_lease_expiry: Literal["Deactivate", "Requeue"] = "Deactivate"
     maximum_execution_time_seconds: int | None = None
@@ -52,6 +53,10 @@ class Terms(Struct, frozen=True, omit_defaults=True):
 
 class Submission(Struct, frozen=True, kw_only=True):
     namespace: str = "default"
+    names_namespace: bool = True
+    """If false, the caller's default namespace replaces `namespace`."""
+    owner: str | None = None
+    """None means the caller."""
     name: str | None = None
     generate_name: str | None = None
     queue: str
@@ -63,5 +68,5 @@ class Submission(Struct, frozen=True, kw_only=True):
     pod_sets: tuple[PodSet, ...]
     terms: Terms = Terms()
     document: dict[str, Any] = {}
-    """The canonical short form, less namespace and name. Equal documents mean the same content."""
+    """The canonical short form, less namespace, name and owner. Equal documents mean the same content."""
     warnings: tuple[str, ...] = ()

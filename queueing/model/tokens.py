@@ -23,11 +23,13 @@ class Token(Struct, frozen=True, rename="camel"):
     created_at: datetime
     created_by: str
     expires_at: datetime | None
+    checks: list[str] | None = None
 
     @property
     def caller(self) -> Caller:
         namespaces = None if self.namespaces is None else frozenset(self.namespaces)
-        return Caller(self.name, self.role, namespaces, self.expires_at)
+        checks = None if self.checks is None else frozenset(self.checks)
+        return Caller(self.name, self.role, namespaces, self.expires_at, checks)
 
 
 def new_secret() -> str:

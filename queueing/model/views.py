@@ -4,7 +4,7 @@ from typing import Any
 
 from queueing.model.catalog import Catalog
 from queueing.model.record import Record
-from queueing.model.workload import Assignment, Check, PodSetAssignment, Variant, Workload
+from queueing.model.workload import Assignment, Check, Eviction, PodSetAssignment, Variant, Workload
 
 View = dict[str, Any]
 
@@ -20,6 +20,7 @@ def workload_view(record: Record, catalog: Catalog) -> View:
         "labels": record.labels,
         "active": workload.active,
         "uid": workload.uid,
+        "owner": workload.owner,
         "clusterQueue": workload.cluster_queue,
         "state": workload.state,
         "reason": workload.reason,
@@ -37,6 +38,8 @@ def workload_view(record: Record, catalog: Catalog) -> View:
         "ready": run.ready,
         "leaseExpiresAt": record.lease_expires_at if running else None,
         "graceEndsAt": run.eviction and run.eviction.grace_ends_at,
+        "eviction": run.eviction and _eviction(run.eviction),
+        "stoppedBy": run.stopped_by,
         "requeueAt": run.requeue_at,
         "requeues": run.requeues,
         "reclaimablePods": run.reclaimable_pods,
@@ -70,6 +73,14 @@ def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
             node: {"reason": each.reason, "podSets": each.pod_sets, "stopsAt": each.stops_at}
             for node, each in workload.run.ailing.items()
         },
+    }
+
+
+def _eviction(eviction: Eviction) -> View:
+    return {
+        "gracePeriodSeconds": eviction.grace_seconds,
+        "awaitsRunner": eviction.unheard_until is not None,
+        "quotaHeldUntil": eviction.quota_held_until,
     }
 
 

@@ -11,6 +11,8 @@ from queueing.model.pairs import Amounts
 from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckState, Outcome, Reason, State
 from queueing.model.submission import PodSet, Terms
 
+DEFAULT_GRACE_SECONDS = 30
+
 
 class PodSetAssignment(Struct, frozen=True, omit_defaults=True):
     count: int
@@ -97,7 +99,31 @@ class Eviction(Struct, frozen=True, omit_defaults=True):
     reason: Reason
     message: str | None = None
     preemptor: Identity | None = None
+    grace_seconds: int = 0
+    """How long its runner has to stop, once it has heard."""
     grace_ends_at: datetime | None = None
+    unheard_until: datetime | None = None
+    """Set while a runner has the attempt and has not heard of the eviction. Its work must have stopped by then."""
+    cutoff: datetime | None = None
+    """Set when another team waits for the quota. Hearing of the eviction late gives no time beyond it."""
+
+    @property
+    def quota_held_until(self) -> datetime | None:
+        return self.unheard_until or self.grace_ends_at
+
+
+class LostAttempt(Struct, frozen=True):
+    """A claimed attempt that ended without its runner's word. The runner may still bring its result."""
+
+    attempt: int
+    reservation: int
+    runner: str | None
+    silent_since: datetime
+    """The earliest end that the runner may report."""
+    lost_at: datetime
+    usage: Amounts
+    budgeted_until: datetime
+    """Budgets were charged up to this time."""
 
 
 class Ailment(Struct, frozen=True, omit_defaults=True):
@@ -108,11 +134,19 @@ class Ailment(Struct, frozen=True, omit_defaults=True):
     stops_at: datetime | None = None
     """When the pods there count as stopped, if their runner has not said so before."""
     stopped: bool = False
+    unheard_until: datetime | None = None
+    """Set while a runner with a lease has not heard of it. Until then its pods may still run, whatever `stops_at`."""
+
+    @property
+    def deadline(self) -> datetime | None:
+        return self.stops_at and (self.unheard_until or self.stops_at)
 
 
 class Run(Struct, omit_defaults=True):
     """How the attempts have gone. Most workloads leave nearly all of it unset."""
 
+    claimed: bool = False
+    """The live attempt has had a heartbeat, so something runs it."""
     runner: str | None = None
     ready: bool = False
     ready_by: datetime | None = None
@@ -126,6 +160,10 @@ class Run(Struct, omit_defaults=True):
     """The attempt that was live when it finished."""
     released_attempt: int | None = None
     """The latest attempt that its runner released or requeued."""
+    lost: LostAttempt | None = None
+    """Until another attempt is claimed."""
+    stopped_by: str | None = None
+    """The admin who deactivated it. Only an admin may activate it again."""
     first_admitted_at: datetime | None = None
     """Once the first attempt has been evicted."""
     execution_seconds: float = 0
@@ -151,6 +189,7 @@ class Workload(Struct, kw_only=True):
     uid: str
     namespace: str
     name: str
+    owner: str
     queue: str
     cluster_queue: str
     priority: int
@@ -202,11 +241,18 @@ class Workload(Struct, kw_only=True):
         return f"{self.namespace}/{self.queue}"
 
     @property
+    def grace_seconds(self) -> int:
+        """Of the live attempt. By default only work that a runner has claimed needs time to stop."""
+        if (named := self.terms.grace_period_seconds) is not None:
+            return named
+        return DEFAULT_GRACE_SECONDS if self.run.claimed else 0
+
+    @property
     def hold_seconds(self) -> int | None:
-        """The longest that its next attempt can hold quota: the rest of its time limit, and its grace period."""
+        """What its next attempt is planned to hold quota for: the rest of its time limit, and a named grace period."""
         if (limit := self.terms.maximum_execution_time_seconds) is None:
             return None
-        return max(0, ceil(limit - self.run.execution_seconds)) + self.terms.grace_period_seconds
+        return max(0, ceil(limit - self.run.execution_seconds)) + (self.terms.grace_period_seconds or 0)
 
     @property
     def barred(self) -> bool:

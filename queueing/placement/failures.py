@@ -53,7 +53,7 @@ def _eviction(failed: dict[str, Ailment]) -> Eviction:
 
 def _ailments(journal: Journal, workload: Workload, variant: Variant) -> dict[str, Ailment]:
     found: dict[str, list[tuple[str, Reason, datetime | None]]] = {}
-    machines, grace = journal.catalog.fleet.machines, workload.terms.grace_period_seconds
+    machines, grace = journal.catalog.fleet.machines, workload.grace_seconds
     for pod_set in workload.pod_sets:
         held = variant.assignment[pod_set.name]
         flavors = flavors_of(journal.catalog, held)

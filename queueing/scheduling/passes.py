@@ -9,6 +9,7 @@ from queueing.model.states import Reason
 from queueing.placement import tend
 from queueing.scheduling.domain import Domain
 from queueing.scheduling.planning import Bookmarks
+from queueing.scheduling.reclaim_limit import limit_waits
 from queueing.scheduling.rounds import Round
 from queueing.scheduling.snapshot import Decisions, Snapshot
 from queueing.scheduling.waiters import Waiter
@@ -32,7 +33,9 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
     left = {queue: set(each.left_shapes) for queue, each in journal.wakeups.items() if each.left_shapes}
     untended = _tend_nodes(domain, snapshot, max_changes) if domain.places else []
     domain.absorb_own()
-    if not _play_rounds(domain, max_changes):
+    came_to_rest = _play_rounds(domain, max_changes)
+    limit_waits(domain)
+    if not came_to_rest:
         if domain.owes_wake:
             domain.wake()
         journal.wake(snapshot.queues[0].name, Reason.CONTINUED)

@@ -7,11 +7,13 @@ import uuid
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Conflict, Forbidden, Invalid, QueueingError
 from queueing.model.instances import refuse_marks
-from queueing.model.lifecycle import arrival
+from queueing.model.lifecycle import arrival, ceilings
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.submission import Submission
@@ -35,6 +37,8 @@ class Submitted(NamedTuple):
 
 def named(submission: Submission, idempotency_key: str | None = None, caller: Caller = SERVICE) -> Named:
     """A generated name is fixed before the transaction, so a retry cannot submit twice. A key always gives the same."""
+    if not submission.names_namespace and submission.namespace != caller.default_namespace:
+        submission = replace(submission, namespace=caller.default_namespace)
     caller.require_namespace(submission.namespace)
     if submission.name is not None:
         return Named(submission, submission.name, caller)
@@ -46,6 +50,10 @@ def named(submission: Submission, idempotency_key: str | None = None, caller: Ca
 
 def submit(service: Service, items: Sequence[Named]) -> list[Submitted | QueueingError]:
     return service.write(lambda transaction, journal: enter(transaction, journal, items), numbers=len(items))
+
+
+def warnings_for(item: Named, result: Submitted) -> tuple[str, ...]:
+    return (*item.submission.warnings, *ceilings.reclaim_warnings(result.catalog, result.record.workload))
 
 
 def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) -> list[Submitted | QueueingError]:

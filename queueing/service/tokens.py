@@ -17,6 +17,7 @@ class Wanted(NamedTuple):
     role: Role
     namespaces: list[str] | None = None
     expiry: datetime | timedelta | None = None
+    checks: list[str] | None = None
 
 
 def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, Token]:
@@ -29,14 +30,17 @@ def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, Token
             f"Token {name}: namespaces cannot limit an admin, who can make any token; remove it, or make a submitter",
             field="namespaces",
         )
+    if role is not Role.CHECKER and wanted.checks is not None:
+        raise Invalid(f"Token {name}: checks can bind only a checker; remove it, or make a checker", field="checks")
     if name == ADMIN.name:
         raise Conflict(f"The name {name} belongs to the token from the environment; choose another", field="name")
     namespaces = None if wanted.namespaces is None else sorted(set(wanted.namespaces))
+    checks = None if wanted.checks is None else sorted(set(wanted.checks))
     secret = new_secret()
 
     def work(transaction: Transaction) -> Token:
         now = transaction.now.astimezone(UTC)
-        token = Token(name, role, namespaces, now, caller.name or "", _expires_at(wanted, now))
+        token = Token(name, role, namespaces, now, caller.name or "", _expires_at(wanted, now), checks)
         if not tokens.add(transaction, token, digest_of(secret.encode())):
             raise Conflict(f"Token {name} already exists; revoke it first, or choose another name", field="name")
         return token

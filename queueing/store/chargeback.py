@@ -10,6 +10,7 @@ from queueing.store.overview import reporting
 
 _COLUMNS = {
     "namespace": "namespace",
+    "owner": "owner",
     "queue": "queue",
     "clusterQueue": "cluster_queue",
     "label": '(labels ->> CAST(:label AS text)) COLLATE "C"',
@@ -17,10 +18,10 @@ _COLUMNS = {
 # Most holdings share their `usage` with many others, so time is summed first, and each `usage` is unpacked once.
 _SUMS = """
     WITH holdings AS (
-        SELECT namespace, queue, cluster_queue, labels, usage, admitted_at, ended_at FROM past_holdings
+        SELECT namespace, owner, queue, cluster_queue, labels, usage, admitted_at, ended_at FROM past_holdings
         WHERE ended_at > :since
         UNION ALL
-        SELECT w.namespace, w.queue, w.cluster_queue, s.labels, v.usage::jsonb, w.admitted_at, :now
+        SELECT w.namespace, w.owner, w.queue, w.cluster_queue, s.labels, v.usage::jsonb, w.admitted_at, :now
         FROM variants v JOIN workloads w ON w.id = v.workload_id JOIN submissions s USING (workload_id)
         WHERE v.state IN ('Admitted', 'Evicting')
     ), alike ({names}, usage, seconds) AS MATERIALIZED (

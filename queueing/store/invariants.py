@@ -130,7 +130,9 @@ _RULES = {
         LEFT JOIN variants v ON v.workload_id = w.id AND v.state IN ('Admitted', 'Evicting')
         WHERE w.pinned_variant IS DISTINCT FROM CASE
             WHEN q.pins AND v.name IS NOT NULL THEN v.name
-            WHEN q.keeps_pin AND w.state <> 'Finished' THEN w.pinned_variant END""",
+            WHEN q.keeps_pin AND w.state <> 'Finished' THEN w.pinned_variant END
+          -- Work that was admitted before its queue began to race gets its pin from the pass that is due.
+          AND (w.pinned_variant IS NOT NULL OR w.layout = q.layout)""",
     "A pinned workload's other variants neither hold quota nor wait": f"""
         SELECT {_VARIANT} FROM {_VARIANTS}
         WHERE v.name <> w.pinned_variant AND (v.reservation IS NOT NULL OR v.shape IS NOT NULL)""",
@@ -143,11 +145,11 @@ _RULES = {
             SELECT min(deadline::timestamptz) FROM (
                 VALUES (run->>'ready_by'), (run->>'must_end_by'), (run->>'requeue_at'),
                        (run->>'protected_until'), (run->>'wake_at'),
-                       (run->'eviction'->>'grace_ends_at')
+                       (coalesce(run->'eviction'->>'unheard_until', run->'eviction'->>'grace_ends_at'))
                 UNION ALL SELECT not_before::text FROM variants WHERE workload_id = w.id AND reservation IS NULL
                 UNION ALL SELECT value->>'deadline' FROM variants, json_each(checks)
                           WHERE workload_id = w.id AND state = 'QuotaReserved'
-                UNION ALL SELECT value->>'stops_at' FROM json_each(run->'ailing')
+                UNION ALL SELECT coalesce(value->>'unheard_until', value->>'stops_at') FROM json_each(run->'ailing')
             ) deadlines (deadline)
         )""",
     "A running attempt has the lease that its terms ask for": f"""

@@ -3,13 +3,13 @@
 from typing import Any
 
 import msgspec
-from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, literal_column, select, true
+from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, literal_column, or_, select, true
 
 from queueing.model.access import Namespaces
 from queueing.model.instances import NODE
 from queueing.model.matching import Requirement
 from queueing.model.record import Record
-from queueing.model.states import State
+from queueing.model.states import Outcome, StateOrOutcome
 from queueing.store import tables
 from queueing.store.database import Transaction
 from queueing.store.workloads import by_id
@@ -19,7 +19,9 @@ class Filter(msgspec.Struct, frozen=True):
     namespaces: Namespaces = None
     queue: str | None = None
     cluster_queue: str | None = None
-    state: State | None = None
+    states: frozenset[StateOrOutcome] = frozenset()
+    """Any of these."""
+    owner: str | None = None
     labels: tuple[Requirement, ...] = ()
     name_contains: str = ""
     newest_first: bool = False
@@ -34,9 +36,11 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
         query = query.where(id < after if filter.newest_first else id > after)
     if filter.name_contains:  # Names are in lower case.
         query = query.where(func.strpos(workloads.c.name, filter.name_contains.lower()) > 0)
-    for column in ("queue", "cluster_queue", "state"):
+    for column in ("queue", "cluster_queue", "owner"):
         if (wanted := getattr(filter, column)) is not None:
-            query = query.where(workloads.c[column] == str(wanted))
+            query = query.where(workloads.c[column] == wanted)
+    if filter.states:
+        query = query.where(or_(*map(_is_in, sorted(filter.states))))
     if filter.labels:
         query = query.join(submissions).where(*map(_matches, filter.labels))
     if filter.namespaces is not None:
@@ -55,6 +59,10 @@ def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Sel
     return (
         select(own.c.id).select_from(wanted.join(own, true())).order_by(own.c.id.desc() if newest_first else own.c.id)
     )
+
+
+def _is_in(state: StateOrOutcome) -> ColumnElement[bool]:
+    return tables.workloads.c["outcome" if state.name in Outcome.__members__ else "state"] == str(state)
 
 
 def _matches(requirement: Requirement) -> ColumnElement[bool]:

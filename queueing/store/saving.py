@@ -27,7 +27,7 @@ def _assignments(table: Table, source: str, fixed: Collection[str]) -> str:
     return ", ".join(f"{each.name} = {source}.{each.name}" for each in table.c if each.name not in fixed)
 
 
-_FIXED = ("id", "uid", "namespace", "name", "queue", "cluster_queue", "terms", "created_at")
+_FIXED = ("id", "uid", "namespace", "name", "owner", "queue", "cluster_queue", "terms", "created_at")
 _PAST = ", ".join("s.labels" if each.name == "labels" else f"past.{each.name}" for each in tables.past_holdings.c)
 _WRITES = {
     "workloads": f"""
@@ -53,11 +53,18 @@ _WRITES = {
         DELETE FROM workloads WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:deleted AS json))::bigint))""",
     "leases": f"""
         INSERT INTO leases SELECT * FROM {_rows(tables.leases, "leases")}
-        ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at""",
+        ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at,
+                      alive_at = greatest(leases.alive_at, excluded.alive_at)""",
     "past_holdings": f"""
         INSERT INTO past_holdings
         SELECT {_PAST}
         FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
+    "corrections": """
+        UPDATE past_holdings p
+        SET ended_at = new.ended_at, reason = 'Finished', preemptor_namespace = NULL, preemptor_name = NULL
+        FROM json_to_recordset(CAST(:corrections AS json))
+             new (reservation bigint, lost_at timestamptz, ended_at timestamptz)
+        WHERE p.ended_at = new.lost_at AND p.reservation = new.reservation""",
     "wakeups": f"""
         INSERT INTO wakeups (cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes)
         SELECT cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes
@@ -115,8 +122,10 @@ def save(
     rollout_wakeups.follow(transaction, journal, origin)
     kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
     variants: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
+    # When a queue stops racing, its workloads drop their variants and gain a plain one, which has no row yet.
+    replaced = {id for id, _ in journal.dropped_variants}
     for workload in kept:
-        is_plain = workload.layout == PLAIN_LAYOUT
+        is_plain = workload.layout == PLAIN_LAYOUT and workload.id not in replaced
         variants["new_variants" if inserted else "plain_variants" if is_plain else "variants"] += workload.variants
     # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
     variants["variants"].sort(key=lambda variant: variant.state in RUNNING)
@@ -140,6 +149,7 @@ def save(
         "settlements": journal.settlements,
         "vacated": journal.vacated,
         "past_holdings": journal.past_holdings,
+        "corrections": journal.corrections,
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
         "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],
         "calls": [{"reservation": each.reservation, "check_name": each.check, "body": each} for each in journal.calls],

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0011"
+REVISION = "0012"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -141,9 +141,11 @@ workloads = Table(
     Column("finished_at", Time),
     Column("due_at", Time),
     required("version", BigInteger),
+    required("owner", Name),
     UniqueConstraint("namespace", "name", name="workloads_one_of_a_name"),
     CheckConstraint("(state = 'Finished') = (outcome IS NOT NULL)", name="workloads_finish_with_an_outcome"),
     Index("workloads_by_namespace", "namespace", "id"),
+    Index("workloads_by_owner", "owner", "id"),
     Index("workloads_by_queue", "cluster_queue", "state", "id"),
     Index("workloads_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     Index("workloads_finished", "finished_at", postgresql_where=text("finished_at IS NOT NULL")),
@@ -310,6 +312,7 @@ leases = Table(
     of_workload(),
     Column("attempt", Integer, primary_key=True, autoincrement=False),
     required("expires_at", Time),
+    required("alive_at", Time),  # When its last heartbeat was sent. An outage moves only expires_at.
     Index("leases_by_expiry", "expires_at"),
 )
 
@@ -379,6 +382,7 @@ past_holdings = Table(
     Column("preemptor_name", Name),
     required("labels", JSONB),
     Column("hold_seconds", BigInteger),
+    required("owner", Name),
     Index("past_holdings_by_end", "ended_at"),
     Index(
         "past_holdings_finished",
@@ -442,6 +446,7 @@ tokens = Table(
     required("created_at", Time),
     required("created_by", Name),
     Column("expires_at", Time),
+    Column("checks", ARRAY(Text)),  # Null for every admission check.
     UniqueConstraint("digest", name="tokens_one_of_a_digest"),
 )
 

@@ -9,7 +9,7 @@ from queueing.model.tokens import Token
 from queueing.store.database import Transaction
 
 _TOKEN = """
-    json_build_object('name', name, 'role', role, 'namespaces', namespaces, 'createdBy', created_by,
+    json_build_object('name', name, 'role', role, 'namespaces', namespaces, 'checks', checks, 'createdBy', created_by,
                       'createdAt', to_json(created_at AT TIME ZONE 'UTC') #>> '{}' || 'Z',
                       'expiresAt', to_json(expires_at AT TIME ZONE 'UTC') #>> '{}' || 'Z')
 """
@@ -45,8 +45,9 @@ def add(transaction: Transaction, token: Token, digest: bytes) -> bool:
     return bool(
         transaction.run(
             """
-            INSERT INTO tokens (name, digest, role, namespaces, created_at, created_by, expires_at)
-            VALUES (:name, :digest, :role, CAST(:namespaces AS text[]), :created_at, :created_by, :expires_at)
+            INSERT INTO tokens (name, digest, role, namespaces, checks, created_at, created_by, expires_at)
+            VALUES (:name, :digest, :role, CAST(:namespaces AS text[]), CAST(:checks AS text[]), :created_at,
+                    :created_by, :expires_at)
             ON CONFLICT (name) DO NOTHING
             """,
             **msgspec.structs.asdict(token) | {"role": token.role.value, "digest": digest},

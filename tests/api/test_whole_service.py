@@ -133,6 +133,7 @@ def observe(workloads, evictions):
 
 
 def await_promotion(http, name):
+    http.post(f"/v1/nodes/{name}/uncordon")
     for image in ("v1", "v2"):
         pod_sets = [{"requests": {"cpu": "100m"}, "image": image}]
         http.post(
@@ -184,7 +185,7 @@ def test_the_examples_in_the_interactive_docs_work(own):
                 assert [each for each in response.json().get("results", ()) if "error" in each] == []
                 tried += 1
                 for each in own.http.get("/v1/workloads?namespace=default").json()["items"]:
-                    own.http.delete(f"/v1/namespaces/default/workloads/{each['name']}")
+                    own.http.delete(f"/v1/namespaces/default/workloads/{each['name']}?force=true")
     assert tried >= 15
 
 

@@ -11,7 +11,7 @@ from tests.support.waiting import wait_until
 def test_a_block_is_claimed_kept_alive_and_finished(team, client):
     with client.admitted(team.open().workload("a", gracePeriodSeconds=1), runner="me") as attempt:
         held = team.get("a")
-        assert (held.runner, held.ready, held.lease_seconds) == ("me", True, 60)
+        assert (held.runner, held.ready, held.lease_seconds) == ("me", True, 660)
         wait_until(lambda: team.get("a").lease_expires_at > held.lease_expires_at)
         assert not attempt.should_stop and 0 < attempt.seconds_left < 60
     assert team.get("a").outcome == "Succeeded"

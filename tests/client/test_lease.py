@@ -36,19 +36,46 @@ def test_a_look_renews_nothing():
     assert lease.deadline == 1058
 
 
-def test_an_eviction_heard_of_late_leaves_only_the_rest_of_its_grace_period():
+def evicting(held_until, grace=30, **fields):
+    eviction = {"gracePeriodSeconds": grace, "quotaHeldUntil": at(held_until)}
+    return answer(state="Evicting", eviction=eviction, **fields)
+
+
+@pytest.mark.parametrize(("held_until", "grace", "deadline"), [(65, 30, 1053), (35, 30, 1033), (65, 5, 1029)])
+def test_the_grace_period_counts_from_the_news_and_ends_before_the_quota_does(monkeypatch, held_until, grace, deadline):
+    monkeypatch.setattr(leases, "now", lambda: 1025)
     lease = Lease(answer(), sent=1000, runner="me")
-    lease.observe(answer(state="Evicting", graceEndsAt=at(35)), sent=1025)
-    assert lease.deadline == 1033
+    lease.observe(evicting(held_until, grace), sent=1025)
+    assert lease.deadline == deadline
     lease.renew(answer(renewed_at=4), sent=1004)
-    assert (lease.deadline, lease.workload.state) == (1033, "Evicting")
+    assert (lease.deadline, lease.workload.state) == (deadline, "Evicting")
 
 
-def test_without_a_lease_the_grace_period_counts_from_the_last_good_news():
+def test_a_grace_period_can_be_shortened_and_never_grows(monkeypatch):
+    lease, deadlines = Lease(answer(), sent=1000, runner="me"), []
+    for now, grace in ((1001, 30), (1002, 30), (1010, 5)):
+        monkeypatch.setattr(leases, "now", lambda now=now: now)
+        lease.observe(evicting(61, grace), sent=now)
+        deadlines.append(lease.deadline)
+    assert deadlines == [1029, 1029, 1014]
+
+
+def test_without_a_lease_the_grace_period_counts_from_the_last_good_news(monkeypatch):
+    monkeypatch.setattr(leases, "now", lambda: 1010)
     unleased = {"leaseSeconds": None, "leaseExpiresAt": None}
     lease = Lease(answer(**unleased), sent=1000, runner="me")
-    lease.renew(answer(state="Evicting", graceEndsAt=at(39), **unleased), sent=1010)
+    lease.renew(evicting(39, **unleased), sent=1010)
     assert lease.deadline == 1028
+
+
+def test_the_default_lease_rides_out_ten_minutes_from_just_before_a_heartbeat(monkeypatch):
+    lease = Lease(answer(leaseSeconds=leases.LEASE_SECONDS), sent=1000, runner="me")
+    monkeypatch.setattr(leases, "now", lambda: 1000 + lease.interval + 600)
+    assert not lease.must_stop()
+
+
+def test_an_end_is_dated_by_the_services_clock():
+    assert Lease(answer(renewed_at=7), sent=1000, runner="me").on_service_clock(1020).isoformat() == at(27)
 
 
 @pytest.mark.parametrize("news", [answer(attempt=2), answer(uid="other"), answer(state="Pending", admission=None)])

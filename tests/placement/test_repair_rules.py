@@ -40,6 +40,7 @@ def pods(name, *avoids, on=("n1",), labels=None, namespace="default", priority=0
     """Unless told otherwise, its `app` is its name."""
     id = next(_numbers)
     return Workload(
+        owner="admin",
         id=id,
         uid=str(id),
         namespace=namespace,

@@ -75,10 +75,7 @@ def test_a_returned_workload_can_be_submitted_again():
 
 def test_spellings_of_the_same_content_give_the_same_document():
     plain = read_submission(short()).document
-    assert (
-        read_submission(short(requests={"cpu": "1000m"}, count="1", gracePeriodSeconds=0, labels=None)).document
-        == plain
-    )
+    assert read_submission(short(requests={"cpu": "1000m"}, count="1", protected=False, labels=None)).document == plain
     assert read_submission(pod_sets({})).document == plain
     assert read_submission(pod_sets({}, count=1, requests={"cpu": "1000m"})).document == plain
 

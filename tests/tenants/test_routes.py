@@ -32,7 +32,7 @@ ALLOWED = {
     ],
     "submitter": [
         "POST /v1/(apply|workloads|workloads/batch|workloads/finish)",
-        f"POST {W}/(finish|heartbeat|ready|release|requeue|stopped|deactivate|activate)",
+        f"POST {W}/(finish|heartbeat|ready|release|requeue|abandon|stopped|deactivate|activate)",
         f"(PATCH|DELETE) {W}",
     ],
     "checker": [f"POST {W}/checks/{{check}}"],

@@ -232,9 +232,10 @@ def test_each_item_of_a_batch_is_judged_alone_and_tells_nothing_of_what_exists(s
     named = [(ours, "a"), (other, "real"), (other, "invented")]
     finished = us.batch([{"namespace": each.name, "name": name} for each, name in named], "finish")
 
-    assert [each["status"] for each in submitted + finished] == [201, 403, 403, 403, 403, 200, 403, 403]
+    assert [each["status"] for each in submitted + finished] == [201, 403, 403, 403, 200, 200, 403, 403]
     assert submitted[1]["error"] == submitted[2]["error"] == finished[1]["error"] == finished[2]["error"]
-    problem(us.http.post("/v1/workloads", json=unnamed), 403, "default", "none is named", ours.name)
+    both = site.token("submitter", ours, site.tenant())
+    problem(both.post("/v1/workloads", json=unnamed), 403, "default", "none is named", ours.name)
     assert [(each["name"], each["state"]) for each in other.page()["items"]] == [("real", "Pending")]
 
 

@@ -41,6 +41,7 @@ def test_a_token_is_shown_once_stored_as_a_digest_and_works_at_once_everywhere(s
     identity = answer(second_site.client(secret).get("/v1/whoami"), schemas.Identity)
 
     assert identity == {
+        "checks": None,
         "name": "vision-ci",
         "role": "submitter",
         "namespaces": ["a", "b"],
@@ -61,6 +62,7 @@ def test_a_token_is_shown_once_stored_as_a_digest_and_works_at_once_everywhere(s
 
 def test_the_token_from_the_environment_is_admin_and_stays(site):
     assert site.http.get("/v1/whoami").json() == {
+        "checks": None,
         "name": "admin",
         "role": "admin",
         "namespaces": None,

@@ -11,11 +11,15 @@ from contextlib import suppress
 from typing import Self
 
 from queueing.client.runner import guard
+from queueing.client.runner.reporter import Reporter
 from queueing.client.runner.terminal import Terminal
 
 
 class Command:
-    def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], deadline: float) -> None:
+    def __init__(
+        self, arguments: Sequence[str], environment: Mapping[str, str], deadline: float, reporter: Reporter
+    ) -> None:
+        self._reporter = reporter
         self.group: int | None = None
         self.status: int | None = None
         """Of its first process. Negative for a signal."""
@@ -36,11 +40,12 @@ class Command:
         with theirs, open(guard.__file__, "rb") as script:
             theirs.set_inheritable(True)
             os.set_inheritable(script.fileno(), True)
+            os.set_inheritable(reporter.pipe, True)
             # The paths of the script and of a virtual environment would match a kill by our name.
             python = [os.path.realpath(sys.executable), "-I", "-S", f"/dev/fd/{script.fileno()}"]
             # In a group of its own, so that it outlives a kill of ours. Files that the shell passed stay open.
             self._guard = subprocess.Popen(
-                [*python, str(theirs.fileno()), repr(deadline), str(len(words))],
+                [*python, str(theirs.fileno()), str(reporter.pipe), repr(deadline), str(len(words))],
                 env=environment,
                 close_fds=False,
                 process_group=0,
@@ -57,6 +62,7 @@ class Command:
         self._socket.close()
         if self._guard.wait() != 0:
             self._kill_orphans()
+            self._reporter.write("gone")
         self.terminal.take_back()
 
     def _kill_orphans(self) -> None:

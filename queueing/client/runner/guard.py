@@ -3,12 +3,12 @@
 It is a process of its own, so it does that also for a runner that was killed or frozen. It ends only when nothing of
 the command is left. It is run as a script, and uses the standard library alone, so that it starts at once.
 
-    python /dev/fd/SCRIPT SOCKET DEADLINE SIZE
+    python /dev/fd/SCRIPT SOCKET REPORTER DEADLINE SIZE
 
 Its arguments name neither this package nor the command, so a kill by either name spares it. It reads SIZE bytes, which
 are the command's words with NULs between them, and then `deadline TIME`, `suspend 0`, `resume 0` and `terminate 0`. It
 writes `started PID` or `failed ERRNO`, `stopped SIGNAL`, `expired 0` if the deadline caught the command itself, and
-`exited STATUS`.
+`exited STATUS`. To the REPORTER's pipe it writes `running` and `gone`.
 """
 
 import ctypes
@@ -196,4 +196,10 @@ def _send(target: int, number: int) -> bool:
 
 if __name__ == "__main__":
     os.close(int(os.path.basename(sys.argv[0])))
-    Guard(int(sys.argv[1]), float(sys.argv[2])).watch(int(sys.argv[3]))
+    reporter = int(sys.argv[2])
+    os.set_inheritable(reporter, False)
+    with suppress(OSError):
+        os.write(reporter, b"running\n")
+    Guard(int(sys.argv[1]), float(sys.argv[3])).watch(int(sys.argv[4]))
+    with suppress(OSError):
+        os.write(reporter, b"gone\n")

@@ -3,6 +3,7 @@
 - The command starts only after a heartbeat has claimed the attempt.
 - It is killed before its lease or its grace period can have ended. The guard sees to that, whatever becomes of us.
 - Its quota is given back only when all that it started is gone.
+- What we cannot tell the service, because it is away or we are killed, the reporter tells it.
 """
 
 import asyncio
@@ -11,18 +12,20 @@ import os
 import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from math import inf
 from typing import Any
 
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.attempts import AsyncAttempt
+from queueing.client.calls import RETRY_SECONDS, riding_out
 from queueing.client.errors import Evicted, NotAdmitted, QueueingError, Unavailable
 from queueing.client.lease import now
 from queueing.client.results import Workload
 from queueing.client.runner.command import Command
 from queueing.client.runner.environment import environment_for
-from queueing.client.waiting import label, new_runner, withdraw
+from queueing.client.runner.reporter import Reporter
+from queueing.client.waiting import Wait, label, new_runner, withdraw
 
 # The first is EX_TEMPFAIL. The others are those of timeout(1) and the shells.
 OUT_OF_TOUCH, OUT_OF_TIME, REFUSED, CANNOT_EXECUTE, NOT_FOUND = 75, 124, 125, 126, 127
@@ -38,15 +41,19 @@ def run(url: str, token: str, workload: Mapping[str, Any], arguments: Sequence[s
 
     async def main() -> int:
         async with AsyncClient(url, token) as client:
-            return await Runner(client, arguments, say).run(workload)
+            return await Runner(client, name, reporter, arguments, say).run(workload)
 
-    return asyncio.run(main())
+    name = new_runner()
+    with closing(Reporter(url, token, name)) as reporter:
+        return asyncio.run(main())
 
 
 class Runner:
-    def __init__(self, client: AsyncClient, arguments: Sequence[str], say: Callable[[str], None]) -> None:
+    def __init__(
+        self, client: AsyncClient, name: str, reporter: Reporter, arguments: Sequence[str], say: Callable[[str], None]
+    ) -> None:
         self._client, self._arguments, self._print = client, arguments, say
-        self._name = new_runner()
+        self._name, self._reporter = name, reporter
         self._cancelled_by: int | None = None
         self._is_hurried = False
         self._is_waiting = True
@@ -67,6 +74,8 @@ class Runner:
             return 128 + (self._cancelled_by or signal.SIGINT)
         except QueueingError as error:
             self._say(f"error: {error.detail}")
+            if not isinstance(error, Unavailable):
+                self._reporter.owe_nothing()
             if isinstance(error, NotAdmitted) and error.workload.state != "Finished":
                 await self._withdraw(error.workload, "Failed")
                 return OUT_OF_TIME if error.workload.reason == "MaximumExecutionTimeExceeded" else REFUSED
@@ -83,8 +92,10 @@ class Runner:
 
     async def _run_attempts(self, wanted: Mapping[str, Any]) -> int:
         while True:
-            async with self._client.admitted(wanted, ready=False, runner=self._name, on_wait=self._say) as attempt:
+            wait = Wait(self._name, None, self._say, self._reporter.owe_loss)
+            async with self._client._admitted(wanted, wait, ready=False) as attempt:
                 self._is_waiting, wanted = False, attempt.workload
+                self._reporter.owe_loss(wanted, attempt._lease)
                 status = await self._run_attempt(attempt)
                 if self._cancelled_by is not None:
                     await self._report(attempt, "Cancelled")
@@ -97,6 +108,7 @@ class Runner:
                 await self._withdraw(wanted, "Cancelled")
                 return 128 + self._cancelled_by
             if workload.reason == "LeaseExpired":
+                self._reporter.owe_nothing()
                 self._say(f"error: The lease of {label(workload)} expired, so the command was stopped.")
                 return OUT_OF_TOUCH
             self._is_waiting = True
@@ -134,7 +146,7 @@ class Runner:
         """Its status as a shell gives it, or None if it was stopped."""
         loop = asyncio.get_running_loop()
         try:
-            command = Command(self._arguments, variables, attempt._lease.deadline)
+            command = Command(self._arguments, variables, attempt._lease.deadline, self._reporter)
         except OSError as error:
             return self._cannot_start(error.errno or 0)
         with command:
@@ -204,17 +216,31 @@ class Runner:
 
     async def _report(self, attempt: AsyncAttempt, outcome: str) -> None:
         """The command's status stands, whether or not the service hears of it."""
+        subject = label(attempt.workload)
+        self._reporter.owe_result(attempt._lease, outcome)
+        self._is_waiting = True
+        delay = f"the service is away, so {subject} is not yet reported as {outcome}; still trying"
+        notice = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._say, delay)
         try:
-            await attempt.finish(outcome)
+            # Whoever cancels is waiting for us to go.
+            async with asyncio.timeout(RETRY_SECONDS if self._cancelled_by else None):
+                await attempt.finish(outcome)
         except Evicted:
             # Evicted as it ended. Nobody will run it again, so it must not be admitted again.
             await self._withdraw(attempt.workload, outcome)
+        except (TimeoutError, asyncio.CancelledError, Unavailable):
+            self._say(f"a background process will report {subject} as {outcome} once the service is back")
         except QueueingError as error:
-            self._say(f"warning: {label(attempt.workload)} could not be reported as {outcome}. {error.detail}")
+            self._say(f"warning: {subject} could not be reported as {outcome}. {error.detail}")
+        else:
+            self._reporter.owe_nothing()
+        finally:
+            notice.cancel()
 
     async def _withdraw(self, workload: Workload, outcome: str) -> None:
         try:
-            await self._client._perform(withdraw(workload, self._name, outcome))
+            await self._client._perform(riding_out(withdraw(workload, self._name, outcome), 0))
+            self._reporter.owe_nothing()
         except QueueingError as error:
             self._say(f"warning: {label(workload)} could not be reported as {outcome}. {error.detail}")
 

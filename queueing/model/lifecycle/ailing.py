@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from queueing.model.errors import Conflict
 from queueing.model.events import EventType
 from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.grace import stopped_unheard_by
 from queueing.model.lifecycle.holding import vacate
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
@@ -23,6 +24,11 @@ def note_ailments(journal: Journal, workload: Workload, found: Mapping[str, Ailm
             stops_at = None if stopped else min(filter(None, (before.stops_at, ailment.stops_at)), default=None)
             # A node that has only a NoSchedule taint left stops nothing.
             ailment = replace(ailment, stopped=stopped, stops_at=stops_at if ailment.stops_at else None)
+        if before and before.stops_at:
+            ailment = replace(ailment, unheard_until=before.unheard_until if ailment.stops_at else None)
+        elif ailment.stops_at and workload.terms.lease_seconds:
+            unheard_until = stopped_unheard_by(journal, workload, workload.grace_seconds)
+            ailment = replace(ailment, unheard_until=unheard_until and max(unheard_until, ailment.stops_at))
         if before is None or before.reason is not ailment.reason:
             journal.record(workload, EventType.NODE_FAILING, ailment.reason, workload.running).node = node
         ailing[node] = ailment
@@ -36,9 +42,22 @@ def note_ailments(journal: Journal, workload: Workload, found: Mapping[str, Ailm
         workload.run.ailing = ailing
 
 
+def note_ailments_heard(journal: Journal, workload: Workload) -> bool:
+    """Gives a runner that has just heard of failing nodes its grace period. Returns whether any was news."""
+    news = {
+        node: replace(each, stops_at=max(each.stops_at, journal.after(workload.grace_seconds)), unheard_until=None)
+        for node, each in workload.run.ailing.items()
+        if each.unheard_until and each.stops_at
+    }
+    if news:
+        journal.touch(workload)
+        workload.run.ailing |= news
+    return bool(news)
+
+
 def count_as_stopped(journal: Journal, workload: Workload, node: str) -> None:
     journal.touch(workload)
-    workload.run.ailing[node] = replace(workload.run.ailing[node], stopped=True, stops_at=None)
+    workload.run.ailing[node] = replace(workload.run.ailing[node], stopped=True, stops_at=None, unheard_until=None)
     journal.wake(workload.cluster_queue, Reason.NODE_FAILED).nodes.add(node)
 
 

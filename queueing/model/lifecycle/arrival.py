@@ -4,9 +4,9 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from queueing.model.access import SERVICE, Caller
+from queueing.model.access import ADMIN_NAME, SERVICE, Caller
 from queueing.model.catalog import Catalog
-from queueing.model.errors import Invalid
+from queueing.model.errors import Forbidden, Invalid
 from queueing.model.events import EventType
 from queueing.model.lifecycle import ceilings
 from queueing.model.lifecycle.journal import Journal
@@ -21,6 +21,7 @@ from queueing.model.workload import Run, Workload
 def submit(journal: Journal, submission: Submission, name: str, uid: str, caller: Caller = SERVICE) -> Workload:
     """Raises Invalid or Forbidden before it has changed anything."""
     subject = f"workload {submission.namespace}/{name}"
+    owner = owner_of(submission, caller, subject)
     queue = _cluster_queue(journal.catalog, submission, subject)
     ceilings.check_served(caller, journal.catalog, queue, subject, submission.namespace)
     priority = _priority(journal.catalog, submission, subject)
@@ -35,12 +36,13 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
         _refuse_if_budgeted(journal.catalog, queue, submission, subject)
     by_class = submission.priority is None and submission.priority_class is not None
     ceilings.check_priority(caller, queue, subject, priority, "priorityClass" if by_class else "priority")
-    ceilings.check_grace_period(caller, queue, subject, terms.grace_period_seconds)
+    ceilings.check_grace_period(caller, queue, subject, terms.grace_period_seconds or 0)
     workload = Workload(
         id=journal.draw(),
         uid=uid,
         namespace=submission.namespace,
         name=name,
+        owner=owner,
         queue=submission.queue,
         cluster_queue=queue.name,
         priority=priority,
@@ -53,6 +55,16 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
     journal.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)
     settle(journal, workload)
     return workload
+
+
+def owner_of(submission: Submission, caller: Caller, subject: str) -> str:
+    own = caller.name or ADMIN_NAME
+    if submission.owner not in (None, own) and not caller.is_admin:
+        raise Forbidden(
+            f"{subject}: owner: only an admin may submit for {submission.owner}; leave it out, and {own} is the owner",
+            field="owner",
+        )
+    return submission.owner or own
 
 
 def _cluster_queue(catalog: Catalog, submission: Submission, subject: str) -> ClusterQueue:

@@ -1,10 +1,14 @@
 """What a workload's owner can do to it."""
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
-from queueing.model.errors import Conflict, Invalid
+from queueing.model.access import SERVICE, Caller
+from queueing.model.errors import Conflict, Forbidden, Invalid
 from queueing.model.events import EventType
 from queueing.model.history import past_holding
+from queueing.model.lifecycle import late_results
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.holding import give_back, give_up_everything, stand_down, vacate
 from queueing.model.lifecycle.journal import Journal
@@ -14,24 +18,47 @@ from queueing.model.states import Outcome, Reason, State
 from queueing.model.workload import Eviction, Variant, Workload
 
 
-def finish(journal: Journal, workload: Workload, fence: Fence = UNFENCED, outcome: Outcome | None = None) -> None:
+def finish(
+    journal: Journal,
+    workload: Workload,
+    fence: Fence = UNFENCED,
+    outcome: Outcome | None = None,
+    *,
+    ended_at: datetime | None = None,
+    force: bool = False,
+) -> None:
+    """A fence with an attempt says that the work has stopped. `force` frees the quota whether or not it has."""
+    fence.check_uid(workload)
+    run = workload.run
     if workload.state is State.FINISHED:
         _repeat_finish(workload, fence, outcome)
-        return
-    fence.check(workload)
-    run = workload.run
-    has_stopped = fence.attempt is not None
-    if run.ending is not None and not has_stopped:
-        return
+    elif ended_at is not None and late_results.is_for_lost_attempt(workload, fence):
+        ended_at = late_results.correct_charges(journal, workload, ended_at)
+        # No runner has claimed a later attempt, so there is nothing to wait for.
+        _end(journal, workload, outcome or Outcome.SUCCEEDED, fence.attempt, journal.now)
+        workload.finished_at = ended_at
+    elif fence.attempt is not None:
+        fence.check(workload)
+        ended_at = late_results.accepted_end(journal, workload, ended_at)
+        _end(journal, workload, outcome or run.ending or Outcome.SUCCEEDED, fence.attempt, ended_at)
+        workload.finished_at = ended_at
+    else:
+        fence.check(workload)
+        if run.ending is None or force:
+            attempt = workload.attempt if workload.running else None
+            _end(journal, workload, run.ending or outcome or Outcome.SUCCEEDED, attempt, journal.now if force else None)
+
+
+def _end(
+    journal: Journal, workload: Workload, outcome: Outcome, attempt: int | None, stopped_at: datetime | None
+) -> None:
     journal.touch(workload)
-    run.ending = outcome or run.ending or Outcome.SUCCEEDED
-    run.finished_attempt = workload.attempt if workload.running else None
-    give_up_everything(journal, workload, Eviction(Reason.FINISHED), at_once=has_stopped)
+    workload.run.ending, workload.run.finished_attempt, workload.run.lost = outcome, attempt, None
+    give_up_everything(journal, workload, Eviction(Reason.FINISHED), stopped_at=stopped_at)
     settle(journal, workload)
 
 
 def _repeat_finish(workload: Workload, fence: Fence, outcome: Outcome | None) -> None:
-    fence.check_uid(workload)
     if fence.attempt is None:
         return
     if fence.attempt != workload.run.finished_attempt:
@@ -40,30 +67,37 @@ def _repeat_finish(workload: Workload, fence: Fence, outcome: Outcome | None) ->
         raise Conflict(f"{workload} has already finished as {workload.outcome}, which cannot change", field="outcome")
 
 
-def delete(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
+def delete(journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, force: bool = False) -> None:
     fence.check(workload)
     if workload.state is State.FINISHED:
         erase(journal, workload)
         return
     journal.touch(workload)
     workload.run.deleting = True
-    finish(journal, workload, outcome=Outcome.CANCELLED)
+    finish(journal, workload, outcome=Outcome.CANCELLED, force=force)
 
 
-def deactivate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
+def deactivate(
+    journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, caller: Caller = SERVICE, force: bool = False
+) -> None:
     fence.check(workload)
     _refuse_if_ended(workload, "deactivated")
-    stand_down(journal, workload, Eviction(Reason.DEACTIVATED))
+    if caller.is_admin and caller.name != workload.run.stopped_by:
+        journal.touch(workload)
+        workload.run.stopped_by = caller.name
+    stand_down(journal, workload, Eviction(Reason.DEACTIVATED), stopped_at=journal.now if force else None)
     settle(journal, workload)
 
 
-def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED) -> None:
+def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, caller: Caller = SERVICE) -> None:
     fence.check(workload)
     _refuse_if_ended(workload, "activated")
+    if (admin := workload.run.stopped_by) and not caller.is_admin:
+        raise Forbidden(f"{workload} was stopped by the admin token {admin}; ask an admin to resume it")
     if workload.active and not any(variant.rejected for variant in workload.variants):
         return
     if not workload.active:
-        workload.active, workload.run.requeues = True, 0
+        workload.active, workload.run.requeues, workload.run.stopped_by = True, 0, None
         limit = workload.terms.maximum_execution_time_seconds
         if workload.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED or (
             limit and workload.run.execution_seconds >= limit

@@ -6,6 +6,7 @@ from queueing.model.lifecycle.ailing import count_as_stopped
 from queueing.model.lifecycle.checks import retry
 from queueing.model.lifecycle.holding import release_admission, stand_down, take_away
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.late_results import note_lost
 from queueing.model.lifecycle.race import run_out_of_time, settle
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.workload import Eviction, Variant, Workload
@@ -17,8 +18,9 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
 
     run = workload.run
     if running := workload.running:
-        if run.eviction is not None and passed(run.eviction.grace_ends_at):
-            release_admission(journal, workload, running)
+        if run.eviction is not None and passed(run.eviction.quota_held_until):
+            note_lost(journal, workload)
+            release_admission(journal, workload, running, journal.now)
         elif passed(run.must_end_by):
             run_out_of_time(journal, workload)
         elif passed(run.ready_by):
@@ -28,7 +30,7 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
             journal.touch(workload)
             setattr(run, field, None)
             journal.wake(workload.cluster_queue, Reason.TIME_PASSED)
-    for node in [node for node, each in run.ailing.items() if passed(each.stops_at)]:
+    for node in [node for node, each in run.ailing.items() if passed(each.deadline)]:
         count_as_stopped(journal, workload, node)
     for variant in workload.variants:
         late = [
@@ -40,15 +42,21 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
 
 
 def expire_lease(journal: Journal, workload: Workload, attempt: int) -> None:
-    """Nobody is left to stop the work, so there is no grace period."""
-    running = workload.running
-    if running is None or attempt != workload.attempt:
+    if workload.running is None or attempt != workload.attempt:
         return
-    eviction = Eviction(Reason.LEASE_EXPIRED, f"no heartbeat for {workload.terms.lease_seconds} s")
-    if workload.terms.on_lease_expiry == "Requeue":
-        take_away(journal, workload, running, eviction, at_once=True)
-    else:
-        stand_down(journal, workload, eviction, at_once=True)
+    seconds = workload.terms.lease_seconds
+    journal.alive_at.setdefault(workload.id, journal.after(-(seconds or 0)))
+    note_lost(journal, workload)
+    lose_runner(journal, workload, f"no heartbeat for {seconds} s", journal.now)
+
+
+def lose_runner(journal: Journal, workload: Workload, message: str, stopped_at: datetime) -> None:
+    """Nobody is left to stop the work, so there is no grace period."""
+    eviction = Eviction(Reason.LEASE_EXPIRED, message)
+    if workload.terms.on_lease_expiry == "Deactivate":
+        stand_down(journal, workload, eviction, stopped_at=stopped_at)
+    elif running := workload.running:
+        take_away(journal, workload, running, eviction, stopped_at=stopped_at)
     settle(journal, workload)
 
 

@@ -1,12 +1,12 @@
 """Taking quota and giving it up. Callers finish with `race.settle`."""
 
 from collections.abc import Collection
-
-from msgspec.structs import replace
+from datetime import datetime
 
 from queueing.model.budgets import Settlement
 from queueing.model.events import EventType
 from queueing.model.history import PastHolding, past_holding
+from queueing.model.lifecycle.grace import start_grace_period
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.needs import align_checks, all_ready, drop_checks
 from queueing.model.loads import add_loads, loads_of
@@ -32,15 +32,18 @@ def reserve(
     if running is None:
         workload.reason, workload.message = Reason.QUOTA_RESERVED, None
         workload.starting = journal.catalog.configuration.pods_ready is not None
-    waits_for_release = running is not None and workload.terms.grace_period_seconds > 0
+    waits_for_release = running is not None and workload.grace_seconds > 0
     if waits_for_release or not all_ready(variant):
         journal.record(workload, EventType.QUOTA_RESERVED, Reason.QUOTA_RESERVED, variant)
 
 
 def take_away(
-    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, *, at_once: bool = False
+    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, *, stopped_at: datetime | None = None
 ) -> None:
-    """Make a holder give up its quota: now, or after its grace period if it is admitted and has one."""
+    """Make a holder give up its quota: now, or after its grace period if it is admitted and has one.
+
+    `stopped_at` says that the work has stopped already, so there is nothing to wait for. It is charged up to then.
+    """
     if variant.state is State.QUOTA_RESERVED:
         release_reservation(journal, workload, variant, eviction)
         return
@@ -51,26 +54,28 @@ def take_away(
         workload.run.ready_by = workload.run.must_end_by = workload.run.protected_until = None
         workload.run.ailing = {}
         workload.run.eviction = eviction
-        if (grace := workload.terms.grace_period_seconds) and not at_once:
-            workload.run.eviction = replace(eviction, grace_ends_at=journal.after(grace))
+        if workload.grace_seconds and stopped_at is None:
+            workload.run.eviction = start_grace_period(journal, workload, eviction)
             variant.move_to(State.EVICTING)
             journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on what is leaving.
             event = journal.record(workload, EventType.EVICTING, eviction.reason, variant, eviction.message)
             event.preemptor = eviction.preemptor
             return
-    elif not at_once:
+    elif stopped_at is None:
         return
-    release_admission(journal, workload, variant)
+    release_admission(journal, workload, variant, stopped_at or journal.now)
 
 
-def give_up_everything(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool) -> None:
+def give_up_everything(
+    journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None
+) -> None:
     # Reservations go first, so that Finished is the last word about the workload.
     for variant in sorted(workload.variants, key=lambda each: each.state is not State.QUOTA_RESERVED):
         if variant.holds_quota:
-            take_away(journal, workload, variant, eviction, at_once=at_once)
+            take_away(journal, workload, variant, eviction, stopped_at=stopped_at)
 
 
-def stand_down(journal: Journal, workload: Workload, eviction: Eviction, *, at_once: bool = False) -> None:
+def stand_down(journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None) -> None:
     """Deactivate, for whatever reason."""
     if workload.active and workload.run.ending is None:
         workload.active = False
@@ -78,7 +83,7 @@ def stand_down(journal: Journal, workload: Workload, eviction: Eviction, *, at_o
         journal.wake(workload.cluster_queue, Reason.DEACTIVATED)
         journal.record(workload, EventType.DEACTIVATED, eviction.reason, message=eviction.message)
         workload.reason, workload.message = eviction.reason, eviction.message
-    give_up_everything(journal, workload, eviction, at_once=at_once)
+    give_up_everything(journal, workload, eviction, stopped_at=stopped_at)
 
 
 def release_reservation(
@@ -86,12 +91,12 @@ def release_reservation(
 ) -> None:
     event = journal.record(workload, EventType.QUOTA_RELEASED, eviction.reason, variant, eviction.message)
     event.preemptor = eviction.preemptor
-    _free(journal, workload, variant, eviction, keep_checks)
+    _free(journal, workload, variant, eviction, journal.now, keep_checks)
     if workload.active and not any(each.holds_quota for each in workload.variants):
         workload.reason, workload.message = eviction.reason, eviction.message
 
 
-def release_admission(journal: Journal, workload: Workload, variant: Variant) -> None:
+def release_admission(journal: Journal, workload: Workload, variant: Variant, stopped_at: datetime) -> None:
     """The work has stopped, or has had its time to."""
     run = workload.run
     assert run.eviction is not None and workload.admitted_at is not None
@@ -102,14 +107,14 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant) ->
     else:
         journal.record(workload, EventType.FINISHED, Reason.FINISHED, variant).outcome = run.ending
         workload.outcome = run.ending
-    run.execution_seconds += max(0.0, (journal.now - workload.admitted_at).total_seconds())
-    run.runner, run.ready = None, False
+    run.execution_seconds += max(0.0, (stopped_at - workload.admitted_at).total_seconds())
+    run.claimed, run.runner, run.ready = False, None, False
     if run.ending is None and workload.attempt == 1:
         run.first_admitted_at = workload.admitted_at
     race = journal.catalog.queue(workload.cluster_queue).race
     if not (race and race.keeps_flavor):
         workload.pinned_variant = workload.pinned_flavor = None
-    _free(journal, workload, variant, eviction)
+    _free(journal, workload, variant, eviction, stopped_at)
 
 
 def give_back(journal: Journal, workload: Workload, past: PastHolding, reason: Reason) -> None:
@@ -140,13 +145,18 @@ def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None
 
 
 def _free(
-    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
+    journal: Journal,
+    workload: Workload,
+    variant: Variant,
+    eviction: Eviction,
+    ended_at: datetime,
+    keep_checks: Collection[str] = (),
 ) -> None:
     assert variant.reservation is not None
     vacate(journal, workload, variant.assignment)
     # Work that succeeds in its grace period has lost nothing, whatever had told it to stop.
     cause = Eviction(Reason.FINISHED) if workload.outcome == Outcome.SUCCEEDED else eviction
-    give_back(journal, workload, past_holding(workload, variant, variant.usage, cause, journal.now), eviction.reason)
+    give_back(journal, workload, past_holding(workload, variant, variant.usage, cause, ended_at), eviction.reason)
     if ready := tuple(name for name, check in variant.checks.items() if check.state is CheckState.READY):
         variant.receipt = Receipt(variant.reservation, ready)
     drop_checks(journal, workload, variant, eviction.reason, keep_checks)

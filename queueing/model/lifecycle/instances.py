@@ -19,7 +19,9 @@ def retire(journal: Journal, workload: Workload, message: str, *, at_once: bool 
     workload.run.deleting = True
     workload.run.ending = workload.run.ending or Outcome.CANCELLED
     workload.run.finished_attempt = workload.attempt if workload.running else None
-    give_up_everything(journal, workload, Eviction(Reason.DELETED, message), at_once=at_once)
+    give_up_everything(
+        journal, workload, Eviction(Reason.DELETED, message), stopped_at=journal.now if at_once else None
+    )
     settle(journal, workload)
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from queueing.model.budgets import Settlement
 from queueing.model.catalog import Catalog
 from queueing.model.events import Event, EventType
-from queueing.model.history import PastHolding
+from queueing.model.history import Correction, PastHolding
 from queueing.model.hooks import HookCall
 from queueing.model.loads import Loads
 from queueing.model.states import Reason
@@ -20,6 +20,7 @@ class Lease(Struct, frozen=True):
     workload_id: int
     attempt: int
     expires_at: datetime
+    alive_at: datetime
 
 
 class Journal:
@@ -36,8 +37,11 @@ class Journal:
         self.events: list[Event] = []
         self.wakeups: dict[str, Wakeup] = {}
         self.leases: dict[int, Lease] = {}
+        self.alive_at: dict[int, datetime] = {}
+        """By workload, when the live attempt's last heartbeat was sent. Whoever reads the leases fills it in."""
         self.calls: list[HookCall] = []
         self.past_holdings: list[PastHolding] = []
+        self.corrections: list[Correction] = []
         self.moved: set[int] = set()
         """The workloads that have gained or lost room on nodes."""
         self.vacated: Loads = {}
@@ -67,9 +71,11 @@ class Journal:
         wakeup.causes.add(cause)
         return wakeup
 
-    def renew_lease(self, workload: Workload) -> None:
+    def renew_lease(self, workload: Workload, alive_at: datetime | None = None) -> None:
         if seconds := workload.terms.lease_seconds:
-            self.leases[workload.id] = Lease(workload.id, workload.attempt, self.after(seconds))
+            alive_at = max(alive_at or self.now, self.alive_at.get(workload.id, alive_at or self.now))
+            self.leases[workload.id] = Lease(workload.id, workload.attempt, self.after(seconds), alive_at)
+            self.alive_at[workload.id] = alive_at
 
     def record(
         self,

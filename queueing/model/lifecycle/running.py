@@ -1,22 +1,38 @@
 """What the runner of an attempt reports."""
 
+from datetime import datetime
+
 from queueing.model.errors import Conflict
 from queueing.model.events import EventType
+from queueing.model.lifecycle.ailing import note_ailments_heard
+from queueing.model.lifecycle.deadlines import lose_runner
 from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.grace import note_heard
 from queueing.model.lifecycle.holding import release_admission, take_away
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.late_results import accepted_end, accepted_sending
 from queueing.model.lifecycle.race import settle
 from queueing.model.states import Reason, State
 from queueing.model.workload import Eviction, Workload
 
 
-def heartbeat(journal: Journal, workload: Workload, fence: Fence) -> None:
-    """Only the first one changes the workload, so that heartbeats never make a pass stale."""
+def heartbeat(
+    journal: Journal, workload: Workload, fence: Fence, stopping: bool | None = None, sent_at: datetime | None = None
+) -> None:
+    """Changes the workload only on a claim or on news, so that steady heartbeats never make a pass stale.
+
+    An answer can be lost, so a runner may say whether it is `stopping`. Otherwise it counts as having heard the answer.
+    """
     fence.check(workload)
-    if fence.runner is not None and workload.run.runner is None:
+    run = workload.run
+    if claims := not run.claimed or (fence.runner is not None and run.runner is None):
         journal.touch(workload)
-        workload.run.runner = fence.runner
-    journal.renew_lease(workload)
+        run.claimed, run.runner, run.lost = True, fence.runner, None
+    heard_of_eviction = stopping is not False and note_heard(journal, workload)
+    heard_of_nodes = note_ailments_heard(journal, workload)
+    journal.renew_lease(workload, accepted_sending(journal, sent_at))
+    if claims or heard_of_eviction or heard_of_nodes:
+        settle(journal, workload)
 
 
 def ready(journal: Journal, workload: Workload, fence: Fence) -> None:
@@ -30,7 +46,7 @@ def ready(journal: Journal, workload: Workload, fence: Fence) -> None:
     settle(journal, workload)
 
 
-def release(journal: Journal, workload: Workload, fence: Fence) -> None:
+def release(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
     """The attempt has stopped after being told to."""
     if _is_over(workload, fence):
         return
@@ -40,19 +56,31 @@ def release(journal: Journal, workload: Workload, fence: Fence) -> None:
         raise Conflict(f"{workload} was not told to stop; to give up attempt {workload.attempt}, finish or requeue it")
     journal.touch(workload)
     workload.run.released_attempt = workload.attempt
-    release_admission(journal, workload, running)
+    release_admission(journal, workload, running, accepted_end(journal, workload, ended_at))
     settle(journal, workload)
 
 
-def requeue(journal: Journal, workload: Workload, fence: Fence) -> None:
+def requeue(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
     """The attempt has lost its machine, so there is nothing to wait for."""
     if _is_over(workload, fence):
         return
     fence.check(workload)
     journal.touch(workload)
     workload.run.released_attempt = workload.attempt
-    take_away(journal, workload, fence.live(workload), Eviction(Reason.REQUEUED), at_once=True)
+    stopped_at = accepted_end(journal, workload, ended_at)
+    take_away(journal, workload, fence.live(workload), Eviction(Reason.REQUEUED), stopped_at=stopped_at)
     settle(journal, workload)
+
+
+def abandon(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
+    """The runner is gone, and nothing of its work is left. The effect is that of a lease that has expired."""
+    if workload.state is State.FINISHED:
+        fence.check_uid(workload)
+        return
+    fence.check(workload)
+    if workload.running is not None:
+        fence.live(workload)
+    lose_runner(journal, workload, "its runner is gone", accepted_end(journal, workload, ended_at))
 
 
 def _is_over(workload: Workload, fence: Fence) -> bool:

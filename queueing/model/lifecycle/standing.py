@@ -56,8 +56,8 @@ def restate(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
         if not variant.holds_quota:
             _restate_variant(journal, workload, variant, queue, may_wait)
     if running is not None:
-        grace = timedelta(seconds=workload.terms.grace_period_seconds)
-        running.ends_by = run.eviction.grace_ends_at if run.eviction else run.must_end_by and run.must_end_by + grace
+        grace = timedelta(seconds=workload.grace_seconds)
+        running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
     if workload.starting and not held:
         workload.starting = False
     if workload.outcome is not None:
@@ -149,10 +149,10 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     if workload.outcome is not None:
         return None
     run = workload.run
-    deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.grace_ends_at if run.eviction else None]
+    deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.quota_held_until if run.eviction else None]
     deadlines += (run.protected_until, run.wake_at)
     if run.ailing:
-        deadlines += (each.stops_at for each in run.ailing.values())
+        deadlines += (each.deadline for each in run.ailing.values())
     for variant in workload.variants:
         if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
             deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))

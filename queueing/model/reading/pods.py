@@ -11,7 +11,7 @@ from pydantic import Field
 from queueing.model.errors import Invalid
 from queueing.model.quantity import exact, round_up
 from queueing.model.reading.affinity import Affinity
-from queueing.model.reading.fields import Labels, Resources, Text
+from queueing.model.reading.fields import Labels, Resources, Seconds, Text
 from queueing.model.reading.problems import Problem
 from queueing.model.reading.selectors import Toleration
 from queueing.model.reading.strict import KubernetesPart, Note, Part
@@ -56,7 +56,7 @@ class PodSpec(KubernetesPart):
         "ephemeralContainers hostAliases hostIPC hostNetwork hostPID hostUsers hostname hostnameOverride "
         "imagePullSecrets nodeName os preemptionPolicy priority readinessGates restartPolicy schedulerName "
         "schedulingGates securityContext serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace "
-        "subdomain terminationGracePeriodSeconds volumes"
+        "subdomain volumes"
     )
     passed_over: ClassVar = {
         "resourceClaims": NO_CLAIMS,
@@ -72,6 +72,7 @@ class PodSpec(KubernetesPart):
     affinity: Affinity | None = None
     priority_class_name: Text = ""
     runtime_class_name: Text = ""
+    termination_grace_period_seconds: Seconds | None = None
 
     def notes(self) -> Iterator[Note]:
         if self.runtime_class_name and not self.overhead:

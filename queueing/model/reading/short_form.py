@@ -22,9 +22,9 @@ MAX_POD_SETS = 18
 MAX_WORKLOAD_BYTES = 64 * 1024
 """Of the canonical short form. Passes and lists read workloads by the thousand."""
 _STATUS = (
-    "admission admittedAt clusterQueue createdAt evictions executionSeconds finishedAt graceEndsAt leaseExpiresAt "
-    "message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner state uid "
-    "variants warnings"
+    "admission admittedAt clusterQueue createdAt eviction evictions executionSeconds finishedAt graceEndsAt "
+    "leaseExpiresAt message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner "
+    "state stoppedBy uid variants warnings"
 )
 
 
@@ -81,8 +81,11 @@ class ShortForm(Pods):
     )
     dropped = frozenset(_STATUS.split())
 
-    namespace: fields.NamespaceName = Field("default", description="The namespace of the workload and its queue.")
+    namespace: fields.NamespaceName = Field(
+        "default", description="That of the workload and its queue. A token with one namespace gets its own."
+    )
     name: fields.OptionalName = Field(None, description="Makes the submission safe to repeat. Generated if absent.")
+    owner: fields.OptionalName = Field(None, description="By default the token's name. Only an admin may name another.")
     generate_name: fields.NamePrefix = Field(None, description="The start of the generated name.")
     queue: fields.Name = Field(description="The LocalQueue to wait in.", examples=["team"])
     priority: fields.Int32 | None = Field(None, description="Higher goes first. By default the class's value, or 0.")
@@ -94,7 +97,9 @@ class ShortForm(Pods):
     pod_sets: list[ShortPodSet] | None = Field(
         None, min_length=1, max_length=MAX_POD_SETS, fail_fast=True, description="Admitted all together or not at all."
     )
-    grace_period_seconds: fields.Seconds = Field(0, description="How long it keeps its quota after being told to stop.")
+    grace_period_seconds: fields.Seconds | None = Field(
+        None, description="How long it has to stop. By default 30 once a heartbeat has claimed it, and 0 before."
+    )
     lease_seconds: fields.PositiveSeconds | None = Field(
         None, description="It is evicted after this long without a heartbeat."
     )
@@ -146,6 +151,8 @@ def submission_of(form: ShortForm) -> Submission:
         )
     return Submission(
         namespace=form.namespace,
+        names_namespace="namespace" in form.model_fields_set,
+        owner=form.owner,
         name=form.name,
         generate_name=None if form.name else form.generate_name,
         queue=form.queue,

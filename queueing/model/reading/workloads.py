@@ -21,6 +21,7 @@ from queueing.model.reading.templates import (
 )
 from queueing.model.reading.topology_requests import TopologyRequest
 from queueing.model.submission import Submission
+from queueing.model.workload import DEFAULT_GRACE_SECONDS
 
 _NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so the priority is 0"
 _NO_PROGRESS = "is passed over: quota is requested also for the pods that are no longer needed"
@@ -56,7 +57,7 @@ class Submitted(Envelope):
                 demands = markers.pod_demands_in(self.metadata.annotations)
             pod_sets = [demands | each for each in pod_sets]
         form = {field: value for field, (value, _) in found.items()} | {
-            "namespace": self.metadata.namespace,
+            "namespace": self.metadata.namespace if "namespace" in self.metadata.model_fields_set else None,
             "name": self.metadata.name,
             "generateName": self.metadata.generate_name,
             "labels": self.metadata.labels,
@@ -70,6 +71,22 @@ class Submitted(Envelope):
             places: dict[Path, Path] = {(field,): path for field, (_, path) in found.items()} | paths
             written = places.get(problem.path) or places.get(problem.path[:1]) or ("spec", *problem.path)
             raise Problem(problem.message, *written) from None
+
+
+def _grace_period(templates: dict[Path, PodTemplate]) -> Found:
+    """The workload has stopped only when its slowest pod has."""
+    given = [
+        (seconds, (*path, "template", "spec", "terminationGracePeriodSeconds"))
+        for path, template in templates.items()
+        if (seconds := template.spec.termination_grace_period_seconds) is not None
+    ]
+    if not given:
+        return {}
+    seconds, path = max(given)
+    # Kubernetes gives the default to a pod that names none.
+    return {
+        "gracePeriodSeconds": (seconds if len(given) == len(templates) else max(seconds, DEFAULT_GRACE_SECONDS), path)
+    }
 
 
 def _pods(value: Any) -> int:
@@ -173,7 +190,11 @@ class Workload(Submitted):
             "maximumExecutionTimeSeconds": spec.maximum_execution_time_seconds,
         }
         pod_sets = [each.short_form("spec", "podSets", index) for index, each in enumerate(spec.pod_sets)]
-        return self._rewritten({field: (value, ("spec", field)) for field, value in given.items()}, pod_sets, {})
+        found: Found = {field: (value, ("spec", field)) for field, value in given.items()}
+        templates: dict[Path, PodTemplate] = {
+            ("spec", "podSets", index): each.template for index, each in enumerate(spec.pod_sets)
+        }
+        return self._rewritten(found | _grace_period(templates), pod_sets, {})
 
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
         entries = status.get("reclaimablePods") or []
@@ -242,7 +263,7 @@ class Job(Submitted):
         pod_set = pod_set_fields(spec.template, "spec", job_name=self.metadata.name)
         pod_set |= {"count": count, "minCount": fewest}
         paths: dict[Path, Path] = {("podSets", 0, "minCount"): where, ("podSets", 0, "count"): ("spec", "parallelism")}
-        return self._rewritten(found, [pod_set], paths)
+        return self._rewritten(found | _grace_period({("spec",): spec.template}), [pod_set], paths)
 
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
         needed, count = self.spec.count(_pods(status.get("succeeded"))), self.spec.count()

@@ -1,0 +1,95 @@
+"""Tells the service what the runner could not: that it was killed, or the result that it held during an outage.
+
+The reporter is a process of its own, which outlives the runner. It reads lines from a pipe: the report to send, an
+empty line when none is owed, and `running` and `gone` from the command's guard. When the pipe closes, it sends the last
+report. If the command may still run, it sends nothing, and the lease decides.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from queueing.client.errors import Conflict, QueueingError
+from queueing.client.lease import Lease, now
+from queueing.client.results import Fence, Workload
+from queueing.client.sync import Client
+from queueing.client.waiting import withdraw
+
+KEEPS_TRYING_SECONDS = 24 * 3600
+
+# A shell waits at almost no cost, and its arguments do not match a kill by this package's name.
+_WAIT = """
+while IFS= read -r line; do
+    case $line in running | gone) state=$line ;; *) report=$line ;; esac
+done
+[ "$state" = running ] || [ -z "$report" ] || exec "$REPORTER_PYTHON" -P -m "$REPORTER_MODULE" "$report"
+"""
+
+
+class Reporter:
+    """The runner's handle on that process."""
+
+    def __init__(self, url: str, token: str, runner: str) -> None:
+        self._runner = runner
+        variables = {"REPORTER_PYTHON": sys.executable, "REPORTER_MODULE": __name__}
+        theirs, self.pipe = os.pipe()
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", _WAIT],
+            stdin=theirs,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | variables | {"QUEUEING_URL": url, "QUEUEING_TOKEN": token, "state": "", "report": ""},
+            start_new_session=True,
+        )
+        os.close(theirs)
+        self.is_owed = False
+
+    def owe_loss(self, workload: Workload, lease: Lease | None = None) -> None:
+        """Should the runner die now, nobody runs the workload."""
+        self._owe(workload, lease)
+
+    def owe_result(self, lease: Lease, outcome: str) -> None:
+        self._owe(lease.workload, lease, outcome=outcome, attempt=lease.fence["attempt"], ended=now())
+
+    def owe_nothing(self) -> None:
+        self.is_owed = False
+        self.write("")
+
+    def write(self, line: str) -> None:
+        with suppress(OSError):  # Without a reporter, the lease still frees the quota.
+            os.write(self.pipe, f"{line}\n".encode())
+
+    def close(self) -> None:
+        os.close(self.pipe)
+        if not self.is_owed:
+            self._process.wait()
+
+    def _owe(self, workload: Workload, lease: Lease | None, **more: object) -> None:
+        self.is_owed = True
+        report = {key: workload[key] for key in ("namespace", "name", "uid")} | {"runner": self._runner}
+        zero = lease and lease.on_service_clock(0)
+        self.write(json.dumps(report | {"zero": zero and zero.isoformat()} | more))
+
+
+def _send(client: Client, text: str) -> None:
+    report = Workload(json.loads(text))
+    # `zero` is the service's time at which this machine's monotonic clock began.
+    zero, ended = report["zero"], report.get("ended", now())
+    ended_at = zero and datetime.fromisoformat(zero) + timedelta(seconds=ended)
+    fence = Fence(namespace=report.namespace, uid=report.uid, runner=report.runner, attempt=report.get("attempt"))
+    if report.outcome is None:
+        client.abandon(report.name, ended_at=ended_at, **fence)
+        return
+    try:
+        client.finish(report.name, outcome=report.outcome, ended_at=ended_at, **fence)
+    except Conflict:
+        client._perform(withdraw(report, report["runner"], report.outcome))
+
+
+if __name__ == "__main__":
+    address = os.environ["QUEUEING_URL"], os.environ["QUEUEING_TOKEN"]
+    with suppress(QueueingError), Client(*address, timeout=10, retry_seconds=KEEPS_TRYING_SECONDS) as service:
+        _send(service, sys.argv[1])

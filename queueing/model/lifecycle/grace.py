@@ -1,0 +1,77 @@
+"""How long an evicted attempt keeps its quota.
+
+Quota must not move while the work may still run. So the grace period of a claimed attempt counts from when its runner
+hears of the eviction. A runner that never hears must stop when its lease ends, and keeps the quota until then.
+Another team that waits for the quota sets a limit to both.
+"""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.rules import RECLAIM_SECONDS
+from queueing.model.states import Reason
+from queueing.model.workload import Eviction, Workload
+
+
+def start_grace_period(journal: Journal, workload: Workload, eviction: Eviction) -> Eviction:
+    seconds = workload.grace_seconds
+    cap = journal.catalog.queue(workload.cluster_queue).max_submitter_grace_period_seconds
+    if workload.terms.grace_period_seconds is None and cap is not None:
+        seconds = min(seconds, cap)
+    unheard_until = stopped_unheard_by(journal, workload, seconds)
+    if unheard_until is not None and eviction.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED:
+        # Otherwise a long lease would be a way past the time limit.
+        unheard_until = min(unheard_until, journal.after(max(seconds, RECLAIM_SECONDS)))
+    return replace(eviction, grace_seconds=seconds, grace_ends_at=journal.after(seconds), unheard_until=unheard_until)
+
+
+def stopped_unheard_by(journal: Journal, workload: Workload, grace_seconds: int) -> datetime | None:
+    """When the work has stopped, if its runner hears nothing from now on. None if no runner has claimed it."""
+    if not workload.run.claimed:
+        return None
+    # A runner counts its lease from its last answered heartbeat, so the time that an outage gives back adds nothing.
+    return journal.after(max(grace_seconds, workload.terms.lease_seconds or 0))
+
+
+def note_heard(journal: Journal, workload: Workload) -> bool:
+    """Starts the grace period of a runner that has just heard of its eviction. Returns whether that was news."""
+    eviction = workload.run.eviction
+    if eviction is None or eviction.unheard_until is None:
+        return False
+    ends_at = journal.after(eviction.grace_seconds)
+    journal.touch(workload)
+    workload.run.eviction = replace(
+        eviction, grace_ends_at=min(ends_at, eviction.cutoff or ends_at), unheard_until=None
+    )
+    return True
+
+
+def could_outlast(journal: Journal, eviction: Eviction, grace_seconds: int, wait_seconds: int) -> bool:
+    """Whether `shorten` with these limits would change it."""
+    latest = eviction.cutoff or eviction.quota_held_until
+    assert latest is not None
+    if eviction.cutoff is None and eviction.unheard_until is not None:
+        # The runner may hear at the last moment, and only then start its grace period.
+        wait_seconds -= eviction.grace_seconds
+    return eviction.grace_seconds > grace_seconds or latest > journal.after(wait_seconds)
+
+
+def shorten(journal: Journal, workload: Workload, grace_seconds: int, wait_seconds: int) -> None:
+    """Limits the grace period of an Evicting workload, and the time for which it keeps its quota from now on."""
+    eviction = workload.run.eviction
+    assert eviction is not None and eviction.grace_ends_at is not None and eviction.quota_held_until is not None
+    seconds = min(eviction.grace_seconds, grace_seconds)
+    cutoff = min(filter(None, (eviction.cutoff, journal.after(wait_seconds))))
+    ends_at = min(eviction.grace_ends_at, journal.after(seconds), cutoff)
+    # The shorter period is news to the runner, which until then goes by the old one.
+    unheard_until = stopped_unheard_by(journal, workload, seconds)
+    if unheard_until is not None:
+        unheard_until = min(unheard_until, eviction.quota_held_until, cutoff)
+        if eviction.unheard_until is None:
+            cutoff = min(cutoff, eviction.grace_ends_at)
+    journal.touch(workload)
+    workload.run.eviction = replace(
+        eviction, grace_seconds=seconds, grace_ends_at=ends_at, unheard_until=unheard_until, cutoff=cutoff
+    )

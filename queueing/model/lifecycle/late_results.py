@@ -1,0 +1,78 @@
+"""Results that reach the service after the work has ended, as they do after an outage.
+
+The work is charged up to the end that its runner reports. That end cannot lie before the runner's last heartbeat, so
+work that was seen to run is always paid for.
+"""
+
+from datetime import datetime, timedelta
+
+from queueing.model.budgets import Settlement
+from queueing.model.history import Correction
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.holding import tell_budget
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.workload import LostAttempt, Workload
+
+LONGEST_SILENCE_SECONDS = 900
+"""A longer lease would let a runner stay silent for as long as it likes, and then have that time for free."""
+
+
+def accepted_sending(journal: Journal, reported: datetime | None) -> datetime:
+    """A heartbeat that was held up on its way shows only that the work ran when it was sent."""
+    return min(max(reported or journal.now, journal.after(-LONGEST_SILENCE_SECONDS)), journal.now)
+
+
+def accepted_end(journal: Journal, workload: Workload, reported: datetime | None) -> datetime:
+    """The time up to which the live attempt is charged."""
+    lease = workload.terms.lease_seconds
+    if reported is None or not (lease and workload.run.claimed):
+        return journal.now
+    earliest = [workload.admitted_at, journal.alive_at.get(workload.id, journal.now)]
+    if lease > LONGEST_SILENCE_SECONDS:
+        earliest.append(journal.after(-LONGEST_SILENCE_SECONDS))
+    return min(max(reported, *filter(None, earliest)), journal.now)
+
+
+def note_lost(journal: Journal, workload: Workload) -> None:
+    """Call before the live attempt is ended without its runner's word."""
+    running, run, admitted_at = workload.running, workload.run, workload.admitted_at
+    if not run.claimed:
+        return
+    assert running is not None and running.reservation is not None and admitted_at is not None
+    budgeted_until = journal.now
+    if running.hold_seconds is not None:
+        budgeted_until = min(budgeted_until, admitted_at + timedelta(seconds=running.hold_seconds))
+    run.lost = LostAttempt(
+        attempt=workload.attempt,
+        reservation=running.reservation,
+        runner=run.runner,
+        silent_since=accepted_end(journal, workload, admitted_at),
+        lost_at=journal.now,
+        usage=running.usage,
+        budgeted_until=budgeted_until,
+    )
+
+
+def is_for_lost_attempt(workload: Workload, fence: Fence) -> bool:
+    lost = workload.run.lost
+    return (
+        lost is not None
+        and workload.run.ending is None
+        and fence.attempt == lost.attempt
+        and fence.reservation in (None, lost.reservation)
+        and (fence.runner is None or lost.runner in (None, fence.runner))
+    )
+
+
+def correct_charges(journal: Journal, workload: Workload, reported: datetime) -> datetime:
+    """Takes back what the lost attempt was charged after its work had ended. Returns that end."""
+    lost = workload.run.lost
+    assert lost is not None
+    ended_at = min(max(reported, lost.silent_since), lost.lost_at)
+    workload.run.execution_seconds -= (lost.lost_at - ended_at).total_seconds()
+    journal.corrections.append(Correction(lost.reservation, lost.lost_at, ended_at))
+    if ended_at < lost.budgeted_until:
+        refund = {pair: -amount for pair, amount in lost.usage.items()}
+        for budget in journal.catalog.budgets_of(workload.cluster_queue, workload.namespace):
+            tell_budget(journal, Settlement(budget.name, refund, None, ended_at, lost.budgeted_until))
+    return ended_at
