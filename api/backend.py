@@ -1,10 +1,10 @@
 """The routes' way to the use cases, which block, from the event loop, which must not."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from starlette.requests import Request
 
@@ -12,9 +12,11 @@ from api.guard import badge_of
 from api.keyring import Keyring
 from api.sharing import Shared
 from api.watching import Watcher
+from queueing.model.errors import QueueingError
 from queueing.model.views import View
-from queueing.service import changing, finding, settling, submitting
+from queueing.service import changing, finding, lock_waits, settling, submitting, sweeping
 from queueing.service.context import Service
+from queueing.store.row_locks import Locked
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,7 +31,8 @@ class Backend:
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
         self.watcher = Watcher(service, threads)
         self.submit = Shared[submitting.Named, submitting.Submitted](partial(submitting.submit, service), threads)
-        self.change = Shared[changing.Change, View](partial(changing.change, service), threads)
+        self._try_change = Shared[changing.Change, View](partial(changing.try_change, service), threads)
+        self._free_frozen_locks = Shared[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
         self.get = Shared[tuple[str, str], View](partial(finding.get, service), threads)
         self.progress = Shared[None, settling.Progress](
             lambda asked: [settling.progress(service)] * len(asked), threads
@@ -37,12 +40,36 @@ class Backend:
 
     async def call(self, use_case: Callable[Concatenate[Service, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         work = partial(use_case, self.service, *args, **kwargs)
+        return await self._when_unlocked(self._in_thread, work)
+
+    async def change(self, change: changing.Change) -> View:
+        """A locked workload is left out of the shared transaction, and tried again in a later one."""
+        return await self._when_unlocked(self._try_change, change)
+
+    async def _when_unlocked(self, attempt: Callable[[Any], Awaitable[T]], work: object) -> T:
+        retries = lock_waits.Retries()
+        while True:
+            try:
+                return await attempt(work)
+            except Locked as error:
+                if not await retries.pause():
+                    # Workers see to that too, but the only one may be the process that froze with the lock.
+                    await self._free_frozen_locks(None)
+                    raise
+                work = error.resume or work
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def close(self) -> None:
         self.keyring.close()
         self._threads.shutdown()
         self.service.database.close()
+
+
+def _free_frozen_locks(service: Service, asked: list[None]) -> list[None]:
+    sweeping.free_frozen_locks(service)
+    return asked
 
 
 def backend_of(request: Request) -> Backend:
@@ -58,3 +85,17 @@ async def call(
     async with badge.turn:
         badge.caller()
         return await backend_of(request).call(use_case, *args, **kwargs)
+
+
+async def change_all(request: Request, changes: Sequence[changing.Change]) -> list[View | QueueingError]:
+    """The changes of free workloads commit at once. The token's turn is given up while locked ones are waited for."""
+    results = await call(request, changing.try_change, changes)
+    retries = lock_waits.Retries()
+    while (places := changing.locked_places(results)) and await retries.pause():
+        try:
+            again = await call(request, changing.try_change, [changes[place] for place in places])
+        except QueueingError as error:
+            again = [error] * len(places)  # The other items are committed, and their results must reach the caller.
+        for place, result in zip(places, again, strict=True):
+            results[place] = result
+    return results

@@ -38,7 +38,7 @@ class Shared(Generic[Item, Result]):
         if not self._runners:
             self._add_runner()
         elif self._overtake is None:
-            # One workload's lock must not hold up requests about all the others.
+            # A slow transaction must not hold up the requests that came after it.
             self._overtake = loop.call_later(_STUCK_SECONDS, self._add_runner)
         return await answer
 

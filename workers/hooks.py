@@ -10,8 +10,10 @@ from functools import cached_property
 import httpx2
 
 from queueing.model.errors import Unavailable
-from queueing.service import hook_calls
+from queueing.model.reading.verdicts import Verdict
+from queueing.service import hook_calls, lock_waits
 from queueing.service.context import Service
+from queueing.store.row_locks import Locked
 from workers import hook_requests
 
 log = logging.getLogger(__name__)
@@ -74,10 +76,21 @@ class HookCaller:
     async def _call(self, delivery: hook_calls.Delivery) -> None:
         try:
             result = await hook_requests.deliver(self._client, delivery)
-            await self._loop.run_in_executor(self._database, hook_calls.record, self._service, delivery, result)
+            await self._record(delivery, result)
         except Exception as error:
             message = "The call to check %s was not recorded, and will be made again: %s"
             log.error(message, delivery.call.check, error, exc_info=not isinstance(error, Unavailable))
+
+    async def _record(self, delivery: hook_calls.Delivery, result: Verdict | hook_calls.Failure | None) -> None:
+        """Waits for a locked workload here, because a thread that waited would hold up every other verdict."""
+        retries = lock_waits.Retries()
+        while True:
+            try:
+                await self._loop.run_in_executor(self._database, hook_calls.record, self._service, delivery, result)
+                return
+            except Locked:
+                if not await retries.pause():
+                    raise
 
     def _done(self, task: asyncio.Task[None]) -> None:
         del self._in_flight[task]

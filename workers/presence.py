@@ -22,11 +22,17 @@ class Presence:
         self._next_sign = 0.0
 
     def show(self) -> None:
+        """A failure of one of the two signs does not keep the other from being given."""
+        try:
+            self._sign()
+        finally:
+            if self._alive_file is not None:
+                self._alive_file.touch()
+
+    def _sign(self) -> None:
         if time.monotonic() >= self._next_sign:
             health.sign(self._service, self.name, self._queues, self._version)
             self._next_sign = time.monotonic() + SIGN_EVERY_SECONDS
-        if self._alive_file is not None:
-            self._alive_file.touch()
 
     def withdraw(self) -> None:
         health.sign_off(self._service, self.name)

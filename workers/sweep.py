@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from queueing.model.errors import Unavailable
 from queueing.service import measuring, repairing, sweeping
@@ -14,6 +16,8 @@ from workers.passes import Passes
 from workers.presence import Presence
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 BRISK_SECONDS, IDLE_SECONDS = 0.25, 1
 """Between looks. Timers run for whole seconds, so even an idle worker sees one coming."""
@@ -38,6 +42,7 @@ class Sweep:
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
         self._brisk_until = 0.0
+        self._complaints: dict[str, str] = {}
         steps = [self._look] if passes is None else [self._look, self._run_passes, self._keep_up, self._free_locks]
         self._threads = [
             threading.Thread(target=self._repeat, args=(step,), name="sweep", daemon=True) for step in steps
@@ -59,27 +64,31 @@ class Sweep:
 
     def _repeat(self, step: Callable[[], float]) -> None:
         """A step returns the seconds until the next."""
-        complaint = None
         while not self._stopping.is_set():
-            pause: float = BRISK_SECONDS
-            try:
-                pause = step()
-                complaint = None
-            except Unavailable as error:
-                if error.detail != complaint:
-                    log.warning("The sweep is waiting: %s", error)
-                complaint = error.detail
-            except Exception:
-                log.exception("The sweep failed")
-                pause = IDLE_SECONDS
-            self._stopping.wait(pause)
+            pause = self._attempt(step.__name__.strip("_").replace("_", " "), step)
+            self._stopping.wait(BRISK_SECONDS if pause is None else pause)
+
+    def _attempt(self, name: str, step: Callable[[], T]) -> T | None:
+        """None if it fails, which must not keep the steps after it from running. A repeated error is logged once."""
+        try:
+            result = step()
+        except Exception as error:
+            if self._complaints.get(name) != (complaint := f"{type(error).__name__}: {error}"):
+                self._complaints[name] = complaint
+                if isinstance(error, Unavailable):
+                    log.warning("The sweep is waiting (%s): %s", name, error)
+                else:
+                    log.exception("The sweep failed (%s)", name)
+            return None
+        self._complaints.pop(name, None)
+        return result
 
     def _look(self) -> float:
         service = self._service
         overdue = sweeping.overdue(service, PATIENCE_SECONDS)
-        self._presence.show()
         if overdue.hook_calls and self._hooks is not None:
             self._hooks.look()
+        has_more = False
         if self._passes is not None:
             self._needs_upkeep = overdue.upkeep
             if overdue.domains:
@@ -87,12 +96,16 @@ class Sweep:
                 self._latest = iter(overdue.latest)
                 self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
                 self._found_overdue.set()
-            if overdue.rollouts:
-                sweeping.wake_rollouts(service)
-            fired = sweeping.fire_timers(service) if overdue.timers else 0
-            expired = sweeping.expire_leases(service) if overdue.leases else 0
-            if sweeping.BATCH in (fired, expired):
-                return 0
+            for name, is_due, step in (
+                ("rollouts", overdue.rollouts, sweeping.wake_rollouts),
+                ("timers", overdue.timers, sweeping.fire_timers),
+                ("leases", overdue.leases, sweeping.expire_leases),
+            ):
+                if is_due:
+                    has_more |= self._attempt(name, partial(step, service)) == sweeping.BATCH
+        self._attempt("sign of life", self._presence.show)
+        if has_more:
+            return 0
         if time.monotonic() < self._brisk_until:
             return BRISK_SECONDS
         soon = IDLE_SECONDS if overdue.next_seconds is None else overdue.next_seconds
@@ -106,7 +119,7 @@ class Sweep:
             # A change of the Configuration wakes every domain, so new work gets every other turn.
             for domain in (next(self._latest, None), oldest):
                 if domain and self._passes is not None and not self._stopping.is_set():
-                    self._passes.for_sweep(domain, waited)
+                    self._attempt("pass", partial(self._passes.for_sweep, domain, waited))
         return 0
 
     def _free_locks(self) -> float:
@@ -116,11 +129,14 @@ class Sweep:
 
     def _keep_up(self) -> float:
         service = self._service
-        measuring.store_passes(service)
-        repairing.repair_if_due(service)
+        self._attempt("pass metrics", partial(measuring.store_passes, service))
+        self._attempt("repair", partial(repairing.repair_if_due, service))
         if not self._needs_upkeep:
             return UPKEEP_SECONDS
-        sweeping.take_sample(service)
-        measuring.count_events(service, at_least=sweeping.COUNT_EVENTS_AT)
-        retired = sweeping.retire_workloads(service), measuring.retire_counted_events(service)
+        self._attempt("sample", partial(sweeping.take_sample, service))
+        self._attempt("event counts", partial(measuring.count_events, service, at_least=sweeping.COUNT_EVENTS_AT))
+        retired = (
+            self._attempt("old workloads", partial(sweeping.retire_workloads, service)),
+            self._attempt("old events", partial(measuring.retire_counted_events, service)),
+        )
         return 0 if sweeping.BATCH in retired else UPKEEP_SECONDS

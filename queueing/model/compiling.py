@@ -12,6 +12,8 @@ from queueing.model.quantity import to_units
 
 Spec = Mapping[str, Any]
 WEBHOOK_CONTROLLER = "queueing/webhook"
+WEBHOOK_CHECK_TIMEOUT_SECONDS = 900
+"""For a webhook's check that names none. It is not stored, so that checks of earlier releases get it too."""
 
 
 def _layout(variants: list[rules.VariantRule], availability: Mapping[str, Decimal], *more: object) -> int:
@@ -222,11 +224,12 @@ def _fungibility(spec: Spec) -> rules.Fungibility:
 
 def _check(entry: Spec, spec: Spec, flavors: list[str]) -> rules.CheckRule:
     named = frozenset(entry.get("onFlavors", ()))
+    calls_webhook = spec.get("controllerName") == WEBHOOK_CONTROLLER
     return rules.CheckRule(
         name=entry["name"],
         on_flavors=None if not named or named.issuperset(flavors) else named,
-        timeout_seconds=spec.get("timeoutSeconds"),
-        calls_webhook=spec.get("controllerName") == WEBHOOK_CONTROLLER,
+        timeout_seconds=spec.get("timeoutSeconds", WEBHOOK_CHECK_TIMEOUT_SECONDS if calls_webhook else None),
+        calls_webhook=calls_webhook,
     )
 
 

@@ -3,17 +3,20 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from queueing.model.errors import Unavailable
 from queueing.model.instances import rollout_of
+from queueing.model.manifest import Key
 from queueing.scheduling.passes import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import Decisions
 from queueing.service import rolling
 from queueing.service.context import Service
 from queueing.service.measuring import meter_of
-from queueing.store import passes, wakeups
+from queueing.store import passes, rollout_wakeups, wakeups
 from queueing.store.database import Contended, Disconnected, StatementFailed, Transaction
+from queueing.store.row_locks import Locked
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +43,7 @@ def is_woken(service: Service, domain: str) -> bool:
 
 def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Result:
     if rollout := rollout_of(domain):
-        return Result(had_domain=rolling.look(service, rollout))
+        return Result(had_domain=_look_at(service, rollout, domain))
     wanted: list[int] = []
     budgets: list[str] = []
     others: list[str] = []
@@ -52,6 +55,8 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         stored = passes.Pass(transaction, domain)
         if not stored.lock():
             return Result(had_domain=False), False
+        if domain in service.passed_over:
+            service.passed_over[domain] = stored.pass_over(service.passed_over[domain])
         if wanted or budgets:
             stored.lock_early(wanted, budgets)
         if (snapshot := stored.snapshot()) is None:
@@ -74,6 +79,16 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         began, planned, had_accounts = time.monotonic(), False, False
         try:
             result, calls_hooks = service.database.once(work, passes.ISOLATION)
+        except passes.Blocked as error:
+            meter.passed("stale", time.monotonic() - began)
+            known = service.passed_over.get(domain, set())
+            if error.ids <= known:  # Not even passing them over has helped.
+                _back_off(service, domain, error)
+                return Result(had_domain=False)
+            log.warning("Passes over %s leave out %d locked workloads", domain, len(known | error.ids))
+            service.passed_over[domain] = known | error.ids
+            wanted.clear()
+            continue
         except Contended as error:
             if planned:
                 meter.passed("stale", time.monotonic() - began)
@@ -102,6 +117,14 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
     if planned:
         log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, domain, extra={"domain": domain})
     return Result(had_domain=True)
+
+
+def _look_at(service: Service, rollout: Key, domain: str) -> bool:
+    try:
+        return rolling.look(service, rollout)
+    except Locked:
+        service.database.glance(partial(rollout_wakeups.postpone, domain=domain))
+        return True
 
 
 def _back_off(service: Service, domain: str, error: Exception) -> None:

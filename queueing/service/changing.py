@@ -1,5 +1,6 @@
 """Changing workloads by name. Many changes share one transaction, and each has a result of its own."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,11 +16,15 @@ from queueing.model.record import Record
 from queueing.model.sight import workload_for
 from queueing.model.views import View, workload_view
 from queueing.model.workload import Workload
+from queueing.service import lock_waits
 from queueing.service.context import Service
 from queueing.store import saving, workloads
 from queueing.store.database import Transaction
+from queueing.store.row_locks import Locked, locked_error
 
 Transition = Callable[[Journal, Workload], None]
+_LEAST_WAIT_SECONDS = 0.01
+"""Postgres takes a limit that rounds to zero as no limit."""
 
 
 class Patch(NamedTuple):
@@ -42,13 +47,31 @@ def no_such_workload(namespace: str, name: str) -> NotFound:
     return NotFound(f"There is no workload {namespace}/{name}; check its namespace and name")
 
 
-def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+def try_change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+    """Waits for no workload. The result for one that another transaction holds is `Locked`."""
     return service.write(partial(_change, changes))
+
+
+def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+    """Commits the changes of free workloads at once, and then waits for the locked ones in the caller's thread."""
+    results = try_change(service, changes)
+    deadline = time.monotonic() + lock_waits.PATIENCE_SECONDS
+    while (places := locked_places(results)) and (left := deadline - time.monotonic()) > _LEAST_WAIT_SECONDS:
+        again = [changes[place] for place in places]
+        names = [(each.namespace, each.name) for each in again]
+        service.database.glance(partial(workloads.wait_until_free, names=names, seconds=left))
+        for place, result in zip(places, try_change(service, again), strict=True):
+            results[place] = result
+    return results
+
+
+def locked_places(results: Sequence[View | QueueingError]) -> list[int]:
+    return [place for place, result in enumerate(results) if isinstance(result, Locked)]
 
 
 def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
     allowed = [(each.namespace, each.name) for each in changes if each.caller.covers(each.namespace)]
-    records = workloads.lock(transaction, allowed)
+    records, held = workloads.try_lock(transaction, allowed)
     journal.now = transaction.now
     relabelled: dict[int, Record] = {}
     results: list[View | QueueingError] = []
@@ -57,6 +80,8 @@ def _change(changes: Sequence[Change], transaction: Transaction, journal: Journa
         journal.actor = caller.name
         try:
             caller.require_namespace(namespace)
+            if (namespace, name) in held:
+                raise locked_error(namespace, name)
             if record is None or record.workload.id in journal.deleted:
                 raise no_such_workload(namespace, name)
             if not isinstance(action, Patch):

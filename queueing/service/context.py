@@ -21,6 +21,12 @@ class Service:
     def __init__(self, database: Database, nudges: Nudges) -> None:
         self.database = database
         self.nudges = nudges
+        self.passed_over: dict[str, set[int]] = {}
+        """By domain, the locked workloads that this process's last pass left out. The next need not wait for them."""
+        self.failed_timers: dict[int, float] = {}
+        """By workload, when this process next tries the timer that raised an error, by the monotonic clock."""
+        self.failed_leases: dict[int, float] = {}
+        """The same for expired leases."""
 
     def write(self, work: Callable[[Transaction, Journal], T], numbers: int = 0) -> T:
         """One transaction that changes workloads. The work saves its journal; this tells the workers."""

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -19,12 +19,15 @@ from queueing.model.workload import Workload
 from queueing.service.context import Service
 from queueing.store import hook_calls, saving, workloads
 from queueing.store.database import Transaction
+from queueing.store.row_locks import locked_error
 
 log = logging.getLogger(__name__)
 
 _MARGIN_SECONDS = 3
 """Added to a hook's time limit. A call that has not been recorded by then is taken to have died with its worker."""
 _LONGEST_PAUSE_SECONDS = 60
+_LONGEST_RETRY_AFTER = timedelta(hours=1)
+"""A mistaken header must not put off a release, and with it the end of a machine's bill, for days."""
 _GIVE_UP_ON_RELEASE = timedelta(days=7)
 
 
@@ -32,12 +35,15 @@ class Delivery(NamedTuple):
     claimed: hook_calls.Claimed
     call: HookCall
     url: str
-    secret: str
+    secrets: list[str]
+    """Each signs the call. There are several while one is being replaced."""
     timeout_seconds: int
 
 
 class Failure(NamedTuple):
     cause: str
+    retry_after: timedelta | datetime | None = None
+    """The hook's `Retry-After`."""
 
 
 def claim(service: Service, busy: Collection[str], limit: int) -> list[Delivery]:
@@ -51,19 +57,27 @@ def claim(service: Service, busy: Collection[str], limit: int) -> list[Delivery]
         for claimed in hook_calls.claim(transaction, seconds, busy, limit):
             call = msgspec.json.decode(claimed.body, type=HookCall)
             if hook := hooks.get(call.check):
-                deliveries.append(Delivery(claimed, call, hook["url"], hook["secret"], hook["timeoutSeconds"]))
+                secrets = [hook["secret"]] if isinstance(hook["secret"], str) else hook["secret"]
+                deliveries.append(Delivery(claimed, call, hook["url"], secrets, hook["timeoutSeconds"]))
         return deliveries
 
     return service.database.read(work)
 
 
 def record(service: Service, delivery: Delivery, result: Verdict | Failure | None) -> None:
-    """None: the hook took the call, and has nothing to say yet. The verdict and the call's end commit together."""
+    """None: the hook took the call, and has nothing to say yet. The verdict and the call's end commit together.
+
+    Raises `Locked`, with nothing stored, if another transaction holds the workload that a verdict is about.
+    """
     call = delivery.call
 
     def work(transaction: Transaction, journal: Journal) -> None:
         if call.action == "provision" and result is not None:
-            found = workloads.lock(transaction, [(call.namespace, call.name)]).get((call.namespace, call.name))
+            records, held = workloads.try_lock(transaction, [(call.namespace, call.name)])
+            if held and isinstance(result, Verdict):
+                raise locked_error(call.namespace, call.name)
+            journal.now = transaction.now
+            found = records.get((call.namespace, call.name))
             counted = found is not None and _tell(journal, found.workload, call, result)
             if isinstance(result, Verdict) and result.output and not counted:
                 hook_calls.hand_back(transaction, call.reservation, call.check, result.output)
@@ -103,4 +117,7 @@ def _try_later(transaction: Transaction, delivery: Delivery, failure: Failure) -
         return
     log.warning("%s failed on try %d: the hook %s", subject, claimed.attempts, failure.cause)
     pause = min(2 ** min(claimed.attempts - 1, 10), _LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
-    hook_calls.postpone(transaction, claimed, transaction.now + timedelta(seconds=pause), failure.cause)
+    asked = failure.retry_after or timedelta(0)
+    asked = asked - transaction.now if isinstance(asked, datetime) else asked
+    until = transaction.now + max(timedelta(seconds=pause), min(asked, _LONGEST_RETRY_AFTER))
+    hook_calls.postpone(transaction, claimed, until, failure.cause)

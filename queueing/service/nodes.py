@@ -19,8 +19,9 @@ from queueing.model.views import View
 from queueing.model.workload import Eviction, Variant, Workload
 from queueing.service.applying import no_such_object
 from queueing.service.context import Service
-from queueing.store import configuration, occupancy, saving
+from queueing.store import configuration, occupancy, row_locks, saving, workloads
 from queueing.store.database import Transaction
+from queueing.store.row_locks import Locked
 
 MOST_LISTED = 1000
 DRAIN_BATCH = 200
@@ -63,27 +64,46 @@ def set_cordoned(service: Service, name: str, cordoned: bool) -> None:
 
 
 def drain(service: Service, name: str, caller: Caller = SERVICE) -> View:
-    """Once the cordon has committed no pass puts anything there, so one walk through the occupants finds them all."""
+    """Once the cordon has committed no pass puts anything there, so one walk through the occupants finds them all.
+
+    If some are locked, it evicts the others and raises `Locked`, which can resume the drain.
+    """
     set_cordoned(service, name, True)
-    items: list[View] = []
-    after: int | None = 0
-    while after is not None:
-        batch, after = service.write(partial(_drain_some, name, after, caller))
+    ids: list[int] = []
+    while more := service.database.glance(
+        partial(occupancy.occupant_ids, node=name, after=ids[-1] if ids else 0, limit=DRAIN_BATCH)
+    ):
+        ids += more
+    return _drain(service, name, caller, ids, [])
+
+
+def _drain(service: Service, node: str, caller: Caller, ids: list[int], done: list[View]) -> View:
+    items, held = list(done), list[Workload]()
+    for start in range(0, len(ids), DRAIN_BATCH):
+        batch, skipped = service.write(partial(_drain_some, node, ids[start : start + DRAIN_BATCH], caller))
         items += batch
-    return {"node": name, "items": items}
+        held += skipped
+    if held:
+        more = f" and {len(held) - 1} more" if len(held) > 1 else ""
+        raise Locked(
+            f"Node {node} is drained except for {held[0]}{more}, which another transaction has locked; drain it again",
+            resume=partial(_drain, service, node, caller, [each.id for each in held], items),
+        )
+    return {"node": node, "items": items}
 
 
 def _drain_some(
-    node: str, after: int, caller: Caller, transaction: Transaction, journal: Journal
-) -> tuple[list[View], int | None]:
+    node: str, ids: list[int], caller: Caller, transaction: Transaction, journal: Journal
+) -> tuple[list[View], list[Workload]]:
+    """Also returns those that are locked."""
     machine = transaction.catalog.fleet.machines.get(node)
     if machine is not None and not machine.cordoned:
         raise Conflict(f"Node {node} was uncordoned while it was being drained; drain it again if it must be empty")
-    occupants, last = occupancy.lock_occupants(transaction, node, after, DRAIN_BATCH)
+    locked, held = row_locks.lock(transaction, ids)
     journal.now, journal.actor = transaction.now, caller.name
-    items = [item for workload in occupants for item in _evict(journal, workload, node)]
+    items = [item for each in workloads.by_id(transaction, locked) for item in _evict(journal, each.workload, node)]
     saving.save(transaction, journal)
-    return items, last
+    return items, workloads.with_ids(transaction, held)
 
 
 def _evict(journal: Journal, workload: Workload, node: str) -> list[View]:

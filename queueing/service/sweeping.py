@@ -1,12 +1,14 @@
 """What no message announces: timers, wake-ups whose nudge was lost, and old rows. Each step is a small batch."""
 
 import logging
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
-from queueing.store import outages, rollout_wakeups, samples, saving, workloads
+from queueing.service.due_work import DueWork
+from queueing.store import outages, rollout_wakeups, samples, workloads
 from queueing.store.database import Transaction
 from queueing.store.overdue import Overdue, look
 
@@ -44,15 +46,12 @@ def free_frozen_locks(service: Service) -> None:
 
 
 def fire_timers(service: Service) -> int:
-    def work(transaction: Transaction, journal: Journal) -> int:
-        due = workloads.lock_due(transaction, BATCH)
-        journal.now = transaction.now
-        for record in due:
+    def fire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
+        for record in workloads.by_id(transaction, ids):
             deadlines.meet_deadlines(journal, record.workload)
-        saving.save(transaction, journal)
-        return len(due)
+        return len(ids)
 
-    return service.write(work)
+    return DueWork(service, "timer", service.failed_timers, fire).run(workloads.lock_due, BATCH)
 
 
 def wake_rollouts(service: Service) -> None:
@@ -67,17 +66,20 @@ def note_reachable(service: Service) -> None:
 
 
 def expire_leases(service: Service) -> int:
-    def work(transaction: Transaction, journal: Journal) -> int:
+    def lock(transaction: Transaction, limit: int, without: Collection[int]) -> list[int]:
+        if outages.is_under_way(transaction):
+            return []
+        return workloads.lock_with_expired_leases(transaction, limit, without)
+
+    def expire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
         if outages.is_under_way(transaction):
             return 0
-        expired = workloads.take_expired_leases(transaction, BATCH)
-        journal.now = transaction.now
+        expired = workloads.take_expired_leases(transaction, ids)
         for workload, attempt in expired:
             deadlines.expire_lease(journal, workload, attempt)
-        saving.save(transaction, journal)
         return len(expired)
 
-    return service.write(work)
+    return DueWork(service, "expired lease", service.failed_leases, expire).run(lock, BATCH)
 
 
 def retire_workloads(service: Service) -> int:

@@ -12,7 +12,7 @@ from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
 from queueing.store import accounts, workloads
 from queueing.store.database import Transaction, as_json
-from queueing.store.workloads import AGGREGATE, decode
+from queueing.store.workloads import AGGREGATE, NOT_AMONG, decode
 
 _PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (value, number)"
 
@@ -28,6 +28,8 @@ class StoredBacklog:
         self.folded_usage: Loads = {}
         """Of the nodes that the vacancies name, once they are taken off."""
         self.vacancies: list[int] = []
+        self.passed_over: list[int] = []
+        """Workloads that the pass cannot change, and so is offered neither as heads nor as victims."""
 
     def parked_shapes(self) -> list[StoredShape]:
         found = self._transaction.value(
@@ -46,6 +48,7 @@ class StoredBacklog:
             FROM {_PAGES}, LATERAL (
                 SELECT workload_id, name, queue_number FROM variants
                 WHERE shape = (page.value->>0)::bigint AND queue_number > (page.value->>1)::bigint
+                  AND workload_id {NOT_AMONG}
                 ORDER BY queue_number LIMIT (page.value->>2)::int
             ) found JOIN workloads w ON w.id = found.workload_id
             ORDER BY page.number, found.queue_number
@@ -61,7 +64,7 @@ class StoredBacklog:
                 SELECT workload_id, name, priority, reservation FROM variants
                 WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
                   AND (priority, - reservation) > ((page.value->1->>0)::int, (page.value->1->>1)::bigint)
-                  AND priority <= (page.value->>3)::int
+                  AND priority <= (page.value->>3)::int AND workload_id {NOT_AMONG}
                 ORDER BY priority, - reservation LIMIT (page.value->>2)::int
             ) found JOIN workloads w ON w.id = found.workload_id
             ORDER BY page.number, found.priority, - found.reservation
@@ -87,7 +90,8 @@ class StoredBacklog:
         return self._placed(f"namespace = :namespace{' AND repels' * only_repelling}", namespace=namespace)
 
     def placed_on(self, nodes: Sequence[str]) -> list[Workload]:
-        return self._placed("node = ANY(CAST(:nodes AS text[]))", nodes=list(nodes))
+        condition = f"node = ANY(CAST(:nodes AS text[])) AND workload_id {NOT_AMONG}"
+        return self._placed(condition, nodes=list(nodes), without=self.passed_over)
 
     def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
         rows = self._transaction.rows(
@@ -129,6 +133,7 @@ class StoredBacklog:
 
     def _read(self, statement: str, pages: Sequence[ShapePage | HolderPage]) -> Found:
         found: Found = [[] for _ in pages]
-        for number, variant, workload, variants in self._transaction.rows(statement, pages=as_json(pages)):
+        rows = self._transaction.rows(statement, pages=as_json(pages), without=self.passed_over)
+        for number, variant, workload, variants in rows:
             found[number - 1].append((decode(workload, variants), variant))
         return found

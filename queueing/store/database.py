@@ -8,6 +8,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -38,9 +39,8 @@ FROZEN_SECONDS = 10.0
 _SETTINGS = {
     "lock_timeout": "5s",
     "statement_timeout": "55s",  # Before the watchdog cuts the connection, which a busy backend would not notice.
-    # These two free the locks of a frozen process: one that says nothing, and one that has stopped reading.
+    # This frees the locks of a frozen process that says nothing.
     "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
-    "tcp_user_timeout": f"{FROZEN_SECONDS:g}s",
     "timezone": "UTC",
     # Tables swing between empty and huge faster than statistics follow, and every statement here has its index.
     "plan_cache_mode": "force_generic_plan",
@@ -50,7 +50,13 @@ _SETTINGS = {
     "enable_mergejoin": "off",
     "jit": "off",
 }
-SET_UP = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items())
+# This frees the locks of a frozen process that has stopped reading. Only Linux has the socket option: on macOS and
+# Windows, Postgres would log "not supported" in every transaction. There, `end_frozen_sessions` frees those locks.
+LIMIT_UNREAD_ANSWERS = f"""
+    CASE WHEN strpos(version(), 'linux') > 0 THEN set_config('tcp_user_timeout', '{FROZEN_SECONDS:g}s', true) END"""
+SET_UP = ", ".join(
+    [*(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items()), LIMIT_UNREAD_ANSWERS]
+)
 _MOMENT = """
     SELECT clock_timestamp(), (SELECT revision FROM catalog), (SELECT version_num FROM alembic_version),
            ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
@@ -76,7 +82,7 @@ _CLIENT: dict[str, Any] = {
     "keepalives_idle": 10,
     "keepalives_interval": 2,
     "keepalives_count": 3,
-    "tcp_user_timeout": 15_000,
+    "tcp_user_timeout": 15_000,  # libpq ignores it outside Linux, where the watchdog has to notice instead.
 }
 _LOCKED, _READ_ONLY = "55P03", "25006"
 _CONTENDED = {"40001", "40P01", _LOCKED}  # and serialization failure, deadlock
@@ -176,6 +182,15 @@ class Transaction:
 
     def run(self, statement: str, **parameters: Any) -> int:
         return self._execute(statement, parameters).rowcount
+
+    def run_within(self, seconds: float, statement: str, **parameters: Any) -> None:
+        """Gives the statement up, and keeps the transaction, if a lock takes longer than that to get."""
+        usual = self.value("SELECT current_setting('lock_timeout')")
+        set_limit = "SELECT set_config('lock_timeout', :limit, true)"
+        with suppress(psycopg.errors.LockNotAvailable), self._cursor.connection.transaction():
+            self.run(set_limit, limit=f"{seconds * 1000:.0f}ms")
+            self.run(statement, **parameters)
+            self.run(set_limit, limit=usual)
 
     def observe(self, numbers: int = 0) -> None:
         """Read the time and the configuration, and draw ahead the numbers that the transaction is known to need."""

@@ -12,7 +12,7 @@ import msgspec
 
 from queueing.model.access import Namespaces
 from queueing.model.events import Event
-from queueing.store.database import Transaction, as_json
+from queueing.store.database import LIMIT_UNREAD_ANSWERS, Transaction, as_json
 
 _AT_ONCE = 100
 """Transactions whose events one statement numbers."""
@@ -54,8 +54,8 @@ def publish_and_read(transaction: Transaction, known: int | None, most: int) -> 
     """In one statement. With the events after the known position, unless there are too many or some are gone."""
     head, trimmed, news = transaction.rows(
         # The setting frees the lock if this process freezes while the answer is being sent.
-        """
-        SELECT head, trimmed, news, set_config('tcp_user_timeout', '10s', true)
+        f"""
+        SELECT head, trimmed, news, {LIMIT_UNREAD_ANSWERS}
         FROM publish_events(CAST(:step AS integer), CAST(:known AS bigint), CAST(:most AS integer))
         """,
         step=_AT_ONCE,

@@ -39,8 +39,8 @@ def occupants(transaction: Transaction, node: str, namespaces: Namespaces, limit
     return [record.workload for record in workloads.by_id(transaction, [row[0] for row in rows])]
 
 
-def lock_occupants(transaction: Transaction, node: str, after: int, limit: int) -> tuple[list[Workload], int | None]:
-    """The next by id, and the id to go on after if there may be more. One may have left before its lock was had."""
+def occupant_ids(transaction: Transaction, node: str, after: int, limit: int) -> list[int]:
+    """The next of those that have pods there."""
     rows = transaction.rows(
         """
         SELECT DISTINCT workload_id FROM placements WHERE node = :node AND workload_id > :after
@@ -50,13 +50,4 @@ def lock_occupants(transaction: Transaction, node: str, after: int, limit: int) 
         after=after,
         limit=limit,
     )
-    ids = [row[0] for row in rows]
-    transaction.now = transaction.rows(
-        """
-        SELECT count(*), clock_timestamp() FROM (
-            SELECT id FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) ORDER BY id FOR NO KEY UPDATE
-        ) locked
-        """,
-        ids=ids,
-    )[0][1]
-    return [record.workload for record in workloads.by_id(transaction, ids)], ids[-1] if len(ids) == limit else None
+    return [row[0] for row in rows]

@@ -3,21 +3,29 @@
 A pass runs at REPEATABLE READ, so what the scheduler reads on demand agrees with the counters that it began with. Every
 pass and every apply updates the domain's row, so a snapshot older than either cannot take the lock. Locking a workload
 that has changed since the snapshot fails too, and the pass is then dropped whole.
+
+A workload that another transaction keeps locked is passed over: the scheduler does not see it in line or among the
+victims, and a postponed wake-up brings it back. The quota and the room that it holds still count.
 """
 
 from collections.abc import Collection
 
 import msgspec
 
-from queueing.model.states import Reason
+from queueing.model.states import Reason, State
 from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
-from queueing.store import accounts, saving, workloads
+from queueing.store import accounts, row_locks, saving, workloads
 from queueing.store.backlog import StoredBacklog, decode_shapes
 from queueing.store.database import SET_UP, Contended, Transaction
+from queueing.store.wakeups import POSTPONED
+from queueing.store.workloads import NOT_AMONG
 
 ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
+LOCK_WAIT_SECONDS = 1.0
+"""Before a locked workload is passed over. An ordinary request must not cost it its place in line."""
 
 _OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
 _WAKEUP = """
@@ -57,9 +65,29 @@ _DROP_NODES = (
 )
 _DROP_VACANCIES = """
     DELETE FROM vacancies WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:folded AS json))::bigint))"""
+_COME_BACK = f"""
+    INSERT INTO wakeups (cluster_queue, causes, shapes, released, nodes, created_at)
+    SELECT cluster_queue,
+           json_build_array(CASE WHEN cluster_queue = ANY(CAST(:reconfigured AS text[]))
+                            THEN '{Reason.RECONFIGURED}' ELSE '{Reason.TIME_PASSED}' END),
+           coalesce(json_agg(DISTINCT shape) FILTER (WHERE shape IS NOT NULL), '[]'), '{{}}',
+           coalesce(json_agg(DISTINCT node) FILTER (WHERE node = ANY(CAST(:nodes AS text[]))), '[]'), {POSTPONED}
+    FROM variants v LEFT JOIN placements p ON (p.workload_id, p.variant) = (v.workload_id, v.name)
+    WHERE v.workload_id = ANY(CAST(:ids AS bigint[])) AND state <> 'Finished'
+      AND cluster_queue = ANY(CAST(:queues AS text[]))
+    GROUP BY cluster_queue
+"""
 
 _wakeups = msgspec.json.Decoder(list[Wakeup]).decode
 _queues = msgspec.json.Decoder(list[QueueState]).decode
+
+
+class Blocked(Exception):
+    """Another transaction keeps workloads locked that the pass would change."""
+
+    def __init__(self, ids: set[int]) -> None:
+        super().__init__("another transaction keeps a workload locked that the pass must change")
+        self.ids = ids
 
 
 class Pass:
@@ -90,7 +118,13 @@ class Pass:
         """Hold still what a dropped pass wanted, so that this one is unlikely to go stale too."""
         self._locked_early = True
         accounts.lock(self._transaction, budgets)
-        self._lock_workloads(ids, "")
+        self._lock_workloads(set(ids).difference(self._backlog.passed_over))
+
+    def pass_over(self, ids: Collection[int]) -> set[int]:
+        """Call before the snapshot, with those that blocked an earlier pass. Returns those that are still locked."""
+        _, held = row_locks.lock(self._transaction, ids)
+        self._backlog.passed_over = list(held)
+        return held
 
     def snapshot(self) -> Snapshot | None:
         """Consumes the domain's wake-ups. None when there are none."""
@@ -101,6 +135,15 @@ class Pass:
         snapshot = self._snapshot(*state)
         if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
             self._find_affected(snapshot, reconfigured)
+        if passed_over := self._backlog.passed_over:
+            snapshot.workloads = _without(set(passed_over), snapshot)
+            self._transaction.run(
+                _COME_BACK,
+                ids=passed_over,
+                queues=[each.name for each in snapshot.queues],
+                reconfigured=list(reconfigured),
+                nodes=[node for each in snapshot.wakeups for node in each.nodes],
+            )
         return snapshot
 
     def preview(self) -> Snapshot:
@@ -128,11 +171,10 @@ class Pass:
 
     def save(self, decisions: Decisions) -> None:
         changed, budgets = decisions.journal.changed, [each.budget for each in decisions.accounts]
-        # Locks taken early broke the order by id, so waiting for more could deadlock.
-        patience = "NOWAIT" if self._locked_early else ""
-        accounts.lock(self._transaction, budgets, patience)
+        # Locks taken early broke the order of locks, so waiting for more accounts could deadlock.
+        accounts.lock(self._transaction, budgets, "NOWAIT" if self._locked_early else "")
         self.has_accounts = True
-        versions = self._lock_workloads(changed, patience)
+        versions = self._lock_workloads(changed)
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
         nodes = self._backlog.folded_usage | decisions.node_usage
@@ -149,28 +191,37 @@ class Pass:
         }
         saving.save(self._transaction, decisions.journal, origin=self._origin, also=also)
 
-    def _lock_workloads(self, ids: Collection[int], patience: str) -> dict[int, int]:
+    def _lock_workloads(self, ids: Collection[int]) -> dict[int, int]:
+        """Returns their versions."""
         if not ids:
             return {}
-        rows = self._transaction.rows(
-            f"""
-            SELECT id, version FROM workloads WHERE id = ANY(CAST(:ids AS bigint[]))
-            ORDER BY id FOR NO KEY UPDATE {patience}
-            """,
+        transaction = self._transaction
+        rows = transaction.rows(
+            "SELECT id, version FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) FOR NO KEY UPDATE SKIP LOCKED",
             ids=list(ids),
         )
-        return {row[0]: row[1] for row in rows}
+        versions = {row[0]: row[1] for row in rows}
+        if rest := set(ids).difference(versions):
+            if known := rest.intersection(self._backlog.passed_over):
+                raise Blocked(known)
+            locked, held = row_locks.lock(transaction, rest, LOCK_WAIT_SECONDS)
+            if held:
+                # All that the holder has are passed over at once, or each of them would cost a wait of its own.
+                raise Blocked(held | row_locks.held_with(transaction, held, self._domain))
+            versions |= self._lock_workloads(locked)
+        return versions
 
     def _find_affected(self, snapshot: Snapshot, queues: set[str]) -> None:
         """Every reservation, and a share of those to be drained or to gain or lose variants."""
         catalog = snapshot.catalog
         snapshot.to_reconcile = workloads.where(
             self._transaction,
-            """
+            f"""
             w.id IN (SELECT workload_id FROM variants WHERE reservation IS NOT NULL AND state = 'QuotaReserved'
-                     AND cluster_queue = ANY(CAST(:queues AS text[]))) ORDER BY w.id
+                     AND cluster_queue = ANY(CAST(:queues AS text[])) AND workload_id {NOT_AMONG}) ORDER BY w.id
             """,
             queues=list(queues),
+            without=self._backlog.passed_over,
         )
         rows = self._transaction.rows(
             "SELECT name, layout FROM cluster_queues WHERE domain = :domain", domain=self._domain
@@ -179,15 +230,18 @@ class Pass:
             if name not in queues:
                 continue
             rules = catalog.queue(name)
-            if layout != rules.layout and not self._add_share(
-                snapshot,
-                name,
-                "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive') AND w.layout <> :layout",
-                layout=rules.layout,
-            ):
-                self._transaction.run(
-                    "UPDATE cluster_queues SET layout = :layout WHERE name = :name", layout=rules.layout, name=name
+            if layout != rules.layout:
+                has_more = self._add_share(
+                    snapshot,
+                    name,
+                    "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
+                    " AND w.layout <> :layout",
+                    layout=rules.layout,
                 )
+                if not (has_more or self._backlog.passed_over):
+                    self._transaction.run(
+                        "UPDATE cluster_queues SET layout = :layout WHERE name = :name", layout=rules.layout, name=name
+                    )
             if rules.stop_policy == "HoldAndDrain":
                 self._add_share(snapshot, name, "w.state = 'Admitted'")
             elif draining := catalog.draining_local_queues(name):
@@ -202,7 +256,8 @@ class Pass:
         """True when there may be more than this pass takes."""
         found = workloads.where(
             self._transaction,
-            f"w.cluster_queue = :queue AND {condition} LIMIT :limit",
+            f"w.cluster_queue = :queue AND {condition} AND w.id {NOT_AMONG} LIMIT :limit",
+            without=self._backlog.passed_over,
             queue=queue,
             limit=RECONCILE_AT_ONCE,
             **parameters,
@@ -211,6 +266,17 @@ class Pass:
         if more := len(found) == RECONCILE_AT_ONCE:
             snapshot.behind.add(queue)
         return more
+
+
+def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:
+    """Keeps those that others must wait for: victims that are leaving, and under blockAdmission one that starts."""
+    policy = snapshot.catalog.configuration.pods_ready
+    blocks = bool(policy and policy.blocks_admission)
+    return [
+        each
+        for each in snapshot.workloads
+        if each.id not in passed_over or each.state is State.EVICTING or (blocks and each.starting)
+    ]
 
 
 def record_failure(transaction: Transaction, domain: str, error: str) -> None:

@@ -6,7 +6,7 @@ from queueing.model.instances import KIND, rollout_domain
 from queueing.model.lifecycle import instances
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
-from queueing.store import workloads
+from queueing.store import wakeups, workloads
 from queueing.store.database import Transaction
 
 # One sequence numbers both kinds of wake-up, so that one horizon covers them.
@@ -80,6 +80,18 @@ def wake_due(transaction: Transaction) -> list[str]:
         origin=None,
     )
     return [row[0] for row in woken]
+
+
+def postpone(transaction: Transaction, domain: str) -> None:
+    """Its wake-ups give way to one new one, which whoever waits for the workers to catch up does not wait for."""
+    if consume(transaction, domain) is not None:
+        transaction.run(
+            f"""
+            INSERT INTO rollout_wakeups (id, domain, created_at)
+            VALUES (nextval('wakeups_id_seq'), :domain, {wakeups.POSTPONED})
+            """,
+            domain=domain,
+        )
 
 
 def consume(transaction: Transaction, domain: str) -> int | None:

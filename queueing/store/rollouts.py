@@ -13,7 +13,7 @@ from queueing.model.workload import Workload
 from queueing.rollouts.acting import Actor
 from queueing.rollouts.planner import Plan
 from queueing.rollouts.state import Phase, Post, Rollout, phase_of
-from queueing.store import saving, tables, workloads
+from queueing.store import row_locks, saving, tables, workloads
 from queueing.store.database import Contended, Transaction, as_json
 
 _OURS = "namespace = :namespace AND name = :name"
@@ -101,16 +101,11 @@ def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) 
 
 
 def lock_instances(transaction: Transaction, ids: Collection[int]) -> dict[int, Workload]:
-    if not ids:
-        return {}
-    locked, transaction.now = transaction.rows(
-        """
-        SELECT array_agg(id), clock_timestamp()
-        FROM (SELECT id FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) ORDER BY id FOR NO KEY UPDATE) locked
-        """,
-        ids=list(ids),
-    )[0]
-    return {record.workload.id: record.workload for record in workloads.by_id(transaction, locked or [])}
+    """All or none, since an instance that is left out would count as gone."""
+    locked, held = row_locks.lock(transaction, ids, row_locks.BRIEF_SECONDS)
+    if blocked := workloads.with_ids(transaction, held):
+        raise row_locks.locked_error(blocked[0].namespace, blocked[0].name)
+    return {record.workload.id: record.workload for record in workloads.by_id(transaction, locked)}
 
 
 def save_steps(

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from queueing.model.instances import rollout_of
 from queueing.store.database import Transaction
 
+POSTPONED = "clock_timestamp() + interval '0.5 seconds'"
+"""The `created_at` of a wake-up that waits for a locked workload, so that workers pause between their tries."""
+
 
 class Outstanding(NamedTuple):
     newest: int
@@ -26,5 +29,7 @@ def outstanding(transaction: Transaction) -> Outstanding:
 
 
 def has_wakeups(transaction: Transaction, domain: str) -> bool:
+    """Postponed ones are left to the sweep."""
     source = "rollout_wakeups" if rollout_of(domain) else "cluster_queues q JOIN wakeups ON cluster_queue = q.name"
-    return bool(transaction.value(f"SELECT 1 FROM {source} WHERE domain = :domain LIMIT 1", domain=domain))
+    statement = f"SELECT 1 FROM {source} WHERE domain = :domain AND created_at <= clock_timestamp() LIMIT 1"
+    return bool(transaction.value(statement, domain=domain))

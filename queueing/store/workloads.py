@@ -8,6 +8,7 @@ import msgspec
 
 from queueing.model.record import Record
 from queueing.model.workload import Variant, Workload
+from queueing.store import row_locks
 from queueing.store.database import Transaction, as_json
 
 Name = tuple[str, str]
@@ -17,6 +18,8 @@ AGGREGATE = """
     row_to_json(w)::text, (SELECT json_agg(v ORDER BY v.rank) FROM variants v WHERE v.workload_id = w.id)::text
 """
 """The two columns that `decode` reads, for a `workloads` row called `w`."""
+NOT_AMONG = "NOT IN (SELECT unnest(CAST(:without AS bigint[])))"
+"""Follows an id. Postgres hashes this list, whereas it would search an array anew for every row."""
 _RECORD = f"""
     SELECT {AGGREGATE}, s.document::text, s.labels::text,
            (SELECT expires_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt)
@@ -51,12 +54,12 @@ def _record(row: Sequence[Any]) -> Record:
     return Record(decode(row[0], row[1]), msgspec.json.decode(row[2]), msgspec.json.decode(row[3]), row[4])
 
 
-def _by_name(rows: Iterable[Sequence[Any]]) -> dict[Name, Record]:
-    return {(record.workload.namespace, record.workload.name): record for record in map(_record, rows)}
+def _named(records: Iterable[Record]) -> dict[Name, Record]:
+    return {(record.workload.namespace, record.workload.name): record for record in records}
 
 
 def find(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
-    return _by_name(transaction.rows(_RECORD + _NAMED, names=as_json(set(names))))
+    return _named(map(_record, transaction.rows(_RECORD + _NAMED, names=as_json(set(names)))))
 
 
 def by_id(transaction: Transaction, ids: Collection[int]) -> list[Record]:
@@ -66,54 +69,75 @@ def by_id(transaction: Transaction, ids: Collection[int]) -> list[Record]:
     return [_record(row) for row in rows]
 
 
-def _locked_ids(transaction: Transaction, statement: str, /, **parameters: Any) -> list[int]:
-    """Also reads the time again, so that no change is dated before one that got to the workload first."""
-    ids, transaction.now = transaction.rows(
-        f"SELECT array_agg(id), clock_timestamp() FROM ({statement}) locked", **parameters
-    )[0]
-    return ids or []
+def try_lock(transaction: Transaction, names: Iterable[Name]) -> tuple[dict[Name, Record], dict[Name, int]]:
+    """Take the row lock of each workload that is free. Whoever holds it may look at the pin, and set it.
+
+    Also returns the ids of those that another transaction holds.
+    """
+    wanted = set(names)
+    locked = row_locks.take(
+        transaction, f"SELECT w.id FROM workloads w {_NAMED} FOR NO KEY UPDATE OF w SKIP LOCKED", names=as_json(wanted)
+    )
+    # A second statement, because a locking join refreshes only the locked row, and not its variants.
+    records = _named(by_id(transaction, locked))
+    return records, _ids(transaction, wanted - records.keys())
 
 
 def lock(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
-    """Take each workload's row lock. Whoever holds it may look at the pin, and set it."""
-    locked = _locked_ids(
+    """Waits briefly for those that another transaction holds, and then leaves them out."""
+    locked, _ = row_locks.lock(transaction, _ids(transaction, set(names)).values(), row_locks.BRIEF_SECONDS)
+    return _named(by_id(transaction, locked))
+
+
+def wait_until_free(transaction: Transaction, names: Iterable[Name], seconds: float) -> None:
+    """For a transaction that does nothing else, so that its wait holds nobody up."""
+    statement = f"SELECT FROM workloads w {_NAMED} ORDER BY w.id FOR NO KEY UPDATE OF w"
+    transaction.run_within(seconds, statement, names=as_json(set(names)))
+
+
+def _ids(transaction: Transaction, names: set[Name]) -> dict[Name, int]:
+    if not names:
+        return {}
+    rows = transaction.rows(f"SELECT w.namespace, w.name, w.id FROM workloads w {_NAMED}", names=as_json(names))
+    return {(namespace, name): id for namespace, name, id in rows}
+
+
+def lock_due(transaction: Transaction, limit: int, without: Collection[int]) -> list[int]:
+    return row_locks.take(
         transaction,
-        f"SELECT w.id FROM workloads w {_NAMED} ORDER BY w.id FOR NO KEY UPDATE OF w",
-        names=as_json(set(names)),
-    )
-    # A second statement, because a locking join refreshes only the locked row, and not its variants.
-    records = by_id(transaction, locked)
-    return {(record.workload.namespace, record.workload.name): record for record in records}
-
-
-def lock_due(transaction: Transaction, limit: int) -> list[Record]:
-    locked = _locked_ids(
-        transaction,
-        "SELECT id FROM workloads WHERE due_at <= :now ORDER BY due_at LIMIT :limit FOR NO KEY UPDATE SKIP LOCKED",
-        now=transaction.now,
-        limit=limit,
-    )
-    return by_id(transaction, locked)
-
-
-def take_expired_leases(transaction: Transaction, limit: int) -> list[tuple[Workload, int]]:
-    """Locks their workloads and deletes the leases. Returns each workload with the attempt whose lease it was."""
-    locked = _locked_ids(
-        transaction,
-        """
-        SELECT w.id FROM leases l JOIN workloads w ON w.id = l.workload_id
-        WHERE l.expires_at <= :now ORDER BY l.expires_at LIMIT :limit FOR NO KEY UPDATE OF w SKIP LOCKED
+        f"""
+        SELECT id FROM workloads WHERE due_at <= :now AND id {NOT_AMONG}
+        ORDER BY due_at LIMIT :limit FOR NO KEY UPDATE SKIP LOCKED
         """,
         now=transaction.now,
         limit=limit,
+        without=list(without),
     )
+
+
+def lock_with_expired_leases(transaction: Transaction, limit: int, without: Collection[int]) -> list[int]:
+    return row_locks.take(
+        transaction,
+        f"""
+        SELECT w.id FROM leases l JOIN workloads w ON w.id = l.workload_id
+        WHERE l.expires_at <= :now AND l.workload_id {NOT_AMONG}
+        ORDER BY l.expires_at LIMIT :limit FOR NO KEY UPDATE OF w SKIP LOCKED
+        """,
+        now=transaction.now,
+        limit=limit,
+        without=list(without),
+    )
+
+
+def take_expired_leases(transaction: Transaction, locked: Collection[int]) -> list[tuple[Workload, int]]:
+    """Deletes the leases. Returns each workload with the attempt whose lease it was."""
     # A heartbeat may have come in before the lock, so look again.
     expired = transaction.rows(
         """
         DELETE FROM leases WHERE workload_id = ANY(CAST(:ids AS bigint[])) AND expires_at <= :now
         RETURNING workload_id, attempt
         """,
-        ids=locked,
+        ids=list(locked),
         now=transaction.now,
     )
     found = {record.workload.id: record.workload for record in by_id(transaction, {row[0] for row in expired})}

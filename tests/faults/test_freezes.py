@@ -3,6 +3,7 @@
 import os
 import socket
 import struct
+import sys
 from contextlib import closing, contextmanager, suppress
 
 import psutil
@@ -11,7 +12,7 @@ import pytest
 
 from queueing.model.errors import Unavailable
 from queueing.service import sweeping
-from queueing.store import configuration, database, watchdog
+from queueing.store import configuration, database, feed, watchdog
 from queueing.store.database import CONFIGURATION_GATE
 from queueing.store.passes import Pass
 from tests.support.queues import whole_queue
@@ -30,7 +31,19 @@ def test_whoever_takes_a_lock_has_told_postgres_when_to_take_it_away(service):
         service.database.read(limits),
         service.database.once(lambda transaction: configuration.begin(transaction) or limits(transaction)),
         service.database.once(lambda transaction: Pass(transaction, "queue/team").lock() and limits(transaction)),
-    ] == [["10s", "10000", "5s"]] * 4
+    ] == [["10s", "10000" if sys.platform == "linux" else "0", "5s"]] * 4
+
+
+def test_a_postgres_without_the_socket_option_is_not_asked_for_it(service):
+    """It would write a line to its log each time."""
+    service.sql("CREATE FUNCTION version() RETURNS text RETURN 'PostgreSQL 18.0 on aarch64-apple-darwin24.6.0'")
+    service.sql(f"ALTER DATABASE {service.database.url.rpartition('/')[2]} SET search_path = public, pg_catalog")
+
+    def limit(transaction):
+        feed.publish(transaction)
+        return transaction.value("SHOW tcp_user_timeout")
+
+    assert service.database.write(limit) == "0"
 
 
 def while_receiving(connection):

@@ -164,7 +164,9 @@ def test_a_webhook_is_stored_with_its_secret_and_default_timeout():
     [
         webhook(secret=SECRET + "!"),
         webhook(secret=SECRET.removeprefix("whsec_")),
-        webhook(secret=[SECRET]),
+        webhook(secret=[SECRET, SECRET + "!"]),
+        webhook(secret=[SECRET] * 5),
+        webhook(secret=[[SECRET]]),
         webhook(timeoutSeconds=SECRET),
         webhook(url="https://user:c2VjcmV0@example.com"),
         webhook(**{f"secret:{SECRET}": None}),

@@ -121,8 +121,8 @@ def test_a_ready_that_waited_behind_a_preemption_is_refused(service, threads, mo
 def test_a_change_that_waited_for_the_lock_is_dated_after_what_it_waited_for(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("train")
-    lock, begun = workloads.lock, threads.pause(lambda: None)
-    monkeypatch.setattr(workloads, "lock", lambda *arguments: begun() or lock(*arguments))
+    lock, begun = workloads.try_lock, threads.pause(lambda: None)
+    monkeypatch.setattr(workloads, "try_lock", lambda *arguments: begun() or lock(*arguments))
     finishing = threads.start(service.change, "train", finish, until=begun)
 
     service.settle()

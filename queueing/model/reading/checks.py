@@ -17,12 +17,13 @@ from queueing.model.reading.strict import Note, Part
 _KUEUE_CONTROLLERS = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
 _SECRET = re.compile(r"whsec_((?:[A-Za-z0-9+/]{4}){0,63}[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]{2}|[A-Za-z0-9+/]=|==))")
 _STRONG_SECRET_BYTES = 24
+_MOST_SECRETS = 4
 Word = Annotated[str, Field(max_length=253), BeforeValidator(text)]
 
 
 class Webhook(Part):
     url: str = Field(max_length=2048)
-    secret: str | None = Field(None, repr=False)
+    secret: str | list[str] | None = Field(None, repr=False)
     timeout_seconds: Annotated[int, Field(ge=1, le=60), BeforeValidator(whole)] = 10
 
     @field_validator("url")
@@ -41,14 +42,23 @@ class Webhook(Part):
 
     @field_validator("secret", mode="before")
     @classmethod
-    def _standard_secret(cls, secret: object) -> str:
-        if not isinstance(secret, str) or not _SECRET.fullmatch(secret.strip()):
-            raise Problem("must be whsec_ followed by base64; make one with: echo whsec_$(openssl rand -base64 32)")
-        return secret.strip()
+    def _standard_secrets(cls, secret: object) -> str | list[str]:
+        if not isinstance(secret, list):
+            return _standard_secret(secret)
+        if not 1 <= len(secret) <= _MOST_SECRETS:
+            raise Problem(f"must list 1 to {_MOST_SECRETS} secrets; to keep the stored ones, leave it out")
+        return [_standard_secret(each) for each in secret]
 
     def notes(self) -> Iterator[Note]:
-        if self.secret and len(base64.b64decode(self.secret.removeprefix("whsec_"))) < _STRONG_SECRET_BYTES:
+        secrets = [self.secret] if isinstance(self.secret, str) else self.secret or []
+        if any(len(base64.b64decode(each.removeprefix("whsec_"))) < _STRONG_SECRET_BYTES for each in secrets):
             yield ("secret",), f"is short enough to guess; use at least {_STRONG_SECRET_BYTES} random bytes"
+
+
+def _standard_secret(secret: object) -> str:
+    if not isinstance(secret, str) or not _SECRET.fullmatch(secret.strip()):
+        raise Problem("must be whsec_ followed by base64; make one with: echo whsec_$(openssl rand -base64 32)")
+    return secret.strip()
 
 
 class Parameters(Part):
