@@ -62,14 +62,25 @@ def without_secrets(key: Key, body: Body) -> Body:
 def _fixed(kind: str, body: Body) -> tuple[str, object]:
     spec = body.get("spec", {})
     match kind:
-        case "ClusterQueue":
-            return "spec.concurrentAdmissionPolicy", spec.get("concurrentAdmissionPolicy", {}).get("migration")
         case "LocalQueue":
             return "spec.clusterQueue", spec["clusterQueue"]
         case "AdmissionCheck":
             return "spec.controllerName", spec["controllerName"]
         case _:
             return "", None
+
+
+def changed_races(catalog: Catalog, changes: Mapping[Key, Body]) -> list[str]:
+    """The ClusterQueues that race, and would stop or would race by other rules."""
+
+    def migration(body: Body | None) -> object:
+        return body and body["spec"].get("concurrentAdmissionPolicy", {}).get("migration")
+
+    return [
+        key.name
+        for key, body in changes.items()
+        if key.kind == "ClusterQueue" and migration(catalog.get(key)) not in (None, migration(body))
+    ]
 
 
 def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:

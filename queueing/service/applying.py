@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Body, Catalog
-from queueing.model.errors import Conflict, Forbidden, NotFound, QueueingError
+from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound, QueueingError
 from queueing.model.instances import KIND as SYSTEM_WORKLOAD
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key, Manifest
 from queueing.model.reading import Bundle
 from queueing.model.revising import (
+    changed_races,
     check_depth,
     configured_user,
     revised_body,
@@ -22,7 +23,7 @@ from queueing.model.stops import stop_warnings
 from queueing.rollouts.nodes import hindrance
 from queueing.service import rolling, submitting
 from queueing.service.context import Service
-from queueing.store import configuration
+from queueing.store import configuration, racing
 from queueing.store.database import Transaction
 
 
@@ -58,13 +59,15 @@ def apply(
         if bundle.manifests:
             configuration.begin(transaction)
         actions, changes, warnings = _revise(transaction, bundle.manifests)
-        woken = set[str]()
+        races, woken = changed_races(transaction.catalog, changes), set[str]()
         check_depth(transaction.catalog, changes)
         if dry_run:
             transaction.catalog = transaction.catalog.changed(transaction.catalog.revision, changes)
         elif changes:
             woken = configuration.change(transaction, changes)
             rolling.note_changes(transaction, changes)
+        # Only now is it certain that no pass is about to grant quota under the old rules.
+        _refuse_to_change_races(transaction, races)
         if not dry_run:
             rolling.note_applied(transaction, bundle.manifests)
         journal = transaction.journal()
@@ -101,6 +104,22 @@ def _revise(
             changes[key] = body
         actions.append((key, "created" if stored is None else "unchanged" if body == stored else "configured"))
     return actions, changes, warnings
+
+
+def _refuse_to_change_races(transaction: Transaction, queues: list[str]) -> None:
+    """Reservations and pins rest on the rules that they were made under. Waiting work can take any."""
+    if not queues or (found := racing.first_dependant(transaction, queues)) is None:
+        return
+    why = (
+        f"holds quota; let such work finish, or run `queueing stop clusterqueue {found.cluster_queue} --drain`"
+        if found.holds_quota
+        else "is pinned to a flavor; let such work finish, or delete it"
+    )
+    raise Invalid(
+        f"ClusterQueue {found.cluster_queue}: spec.concurrentAdmissionPolicy.migration cannot change while "
+        f"workload {found.namespace}/{found.name} {why}, and then apply again",
+        field="spec.concurrentAdmissionPolicy",
+    )
 
 
 def _warnings(catalog: Catalog, key: Key) -> Iterator[str]:

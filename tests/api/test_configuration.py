@@ -185,7 +185,8 @@ def test_a_queue_without_its_flavor_warns_waits_and_admits_once_it_is_there(tena
 
 
 def test_immutable_fields_stay(tenant):
-    tenant.open(mode="HoldFirstAdmission")
+    tenant.open(mode="HoldFirstAdmission").submit("a")
+    assert tenant.states() == {"a": "Admitted"}
 
     for changed, field in [
         (cluster_queue(tenant.name, {tenant.spot: 1}, mode="TryPreferredFlavors"), "spec.concurrentAdmissionPolicy"),

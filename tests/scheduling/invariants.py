@@ -116,6 +116,11 @@ class WatchedWorld(World):
                 ends = {"Finished", "Unpinned"} if race.keeps_flavor else {"Finished", "Evicted"}
                 if not any(each.uid == workload.uid and each.type in ends for each in journal.events):
                     pins = [(each.pinned_variant, each.pinned_flavor) for each in (before, workload)]
+                    if before.pinned_variant == "default" and not workload.variant("default"):
+                        # It ran before its queue raced. The pin passes to a variant of the same flavors.
+                        heir = workload.variant(workload.pinned_variant)
+                        assert heir.flavors == before.variant("default").flavors
+                        pins[0] = heir.name, before.pinned_flavor
                     assert pins[0] == pins[1], f"the pin of {workload} moved"
         super()._store(journal)
 
