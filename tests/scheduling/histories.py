@@ -128,7 +128,7 @@ class History:
         return [*manifests, build.local_queue(name, name, stopPolicy=self._stop_policy())]
 
     def _stop_policy(self):
-        return self._maybe(0.12 * bool(self.submitted), self.random.choice(["Hold", "HoldAndDrain"]))
+        return self._maybe(0.12 * bool(self.submitted), self.random.choice(["Hold", "HoldAndDrain"])) or "None"
 
     def _configuration(self):
         random = self.random
