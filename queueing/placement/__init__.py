@@ -8,5 +8,6 @@ from queueing.placement.clearing import Clearing
 from queueing.placement.failures import tend
 from queueing.placement.reasons import why_unplaced
 from queueing.placement.site import Ration, Refusal, Site, Survey
+from queueing.placement.sizes import Oversize
 
-__all__ = ["Clearing", "Ration", "Refusal", "Site", "Survey", "in_order", "tend", "why_unplaced"]
+__all__ = ["Clearing", "Oversize", "Ration", "Refusal", "Site", "Survey", "in_order", "tend", "why_unplaced"]

@@ -1,14 +1,16 @@
 """Why a workload's pods find no nodes, counted node by node."""
 
 from collections import Counter
+from itertools import compress
 from typing import NamedTuple
 
 from queueing.model.matching import PodTerm, Requirement
 from queueing.model.workload import Assignment, Workload
 from queueing.placement.arranging import Arrangement
 from queueing.placement.asks import Ask, asks_of
-from queueing.placement.feasibility import Unfit, why_unfit
+from queueing.placement.feasibility import Unfit, is_selected, why_unfit
 from queueing.placement.site import Refusal, Site
+from queueing.placement.sizes import Oversize, oversize, scarcest
 from queueing.placement.topology import Slots
 
 _WORDS = {
@@ -32,6 +34,10 @@ class Verdict(NamedTuple):
     """Each node of the flavor counts once, under the first reason that holds."""
     unmet_terms: list[str]
     message: str
+    oversize: Oversize | None = None
+    """Set if none of the nodes that it selects is large enough, so that no wait helps."""
+    oversize_in_service: Oversize | None = None
+    """Set if only nodes that it cannot use at present are large enough."""
 
 
 def why_unplaced(site: Site, workload: Workload, assignment: Assignment) -> Verdict | None:
@@ -75,7 +81,21 @@ def _verdict(arrangement: Arrangement, ask: Ask) -> Verdict:
         unmet += [f"its pods must {'share' if tie.attracts else 'differ in'} {tie.term.topology_key}" for tie in mutual]
     counts = Counter(str(each or "HasRoom") for each in reasons)
     nodes = {str(reason): counts[reason] for reason in _WORDS if counts[reason]}
-    return Verdict(ask.pod_set.name, ask.flavors[0].name, nodes, unmet, _message(ask, count, most, nodes, unmet))
+    verdict = Verdict(ask.pod_set.name, ask.flavors[0].name, nodes, unmet, _message(ask, count, most, nodes, unmet))
+    return verdict if ask.lacks_level else _with_sizes(verdict, ask)
+
+
+def _with_sizes(verdict: Verdict, ask: Ask) -> Verdict:
+    machines = ask.pool.machines
+    if found := oversize(ask, [each for each in machines if is_selected(each, ask.pod_set, ask.flavors)]):
+        return verdict._replace(oversize=found)
+    if found := oversize(ask, list(compress(machines, ask.feasible))):
+        return verdict._replace(oversize_in_service=found)
+    if any(ask.feasible) and (scarce := scarcest(ask))[1] < ask.count:
+        limit = "limit of pods" if scarce[0] == "pods" else scarce[0]
+        more = f" Even with nothing running, the {limit} there would hold only {scarce[1]}."
+        return verdict._replace(message=verdict.message + more)
+    return verdict
 
 
 def _message(ask: Ask, count: int, most: int, nodes: dict[str, int], unmet: list[str]) -> str:

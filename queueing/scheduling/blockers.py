@@ -42,7 +42,7 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     requested: str | None = None
     available: str | None = None
     maximum: str | None = None
-    """The most that its queue could ever have."""
+    """The most that its queue could ever have, or that one node has."""
     limit: Limit | None = None
     preemption: str | None = None
     """Why it takes no victims."""
@@ -59,6 +59,10 @@ class Blocker(Struct, omit_defaults=True, rename="camel"):
     reserved_hours: float | None = None
     until: datetime | None = None
     """When a budget's period ends, or a reservation is due."""
+
+    @property
+    def exceeds_every_node(self) -> bool:
+        return self.reason == "InsufficientNodes" and self.maximum is not None
 
 
 class Explanation(Struct, frozen=True):

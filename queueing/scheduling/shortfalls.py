@@ -10,7 +10,7 @@ from queueing.model.quantity import to_quantity
 from queueing.model.sight import Sight
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, PodSetAssignment
-from queueing.placement import why_unplaced
+from queueing.placement import Oversize, why_unplaced
 from queueing.scheduling.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable, time_of
 from queueing.scheduling.candidates import Victim
 from queueing.scheduling.domain import MAX_STRIKES, Domain
@@ -132,15 +132,24 @@ class Shortfalls:
     def _on_nodes(self, assignment: Assignment) -> Iterator[Blocker]:
         with self._domain.bookings.keeping_nodes(self._head):
             verdict = why_unplaced(self._domain.site, self._head.workload, assignment)
-        if verdict:
-            yield Blocker(
-                "UnmetAffinity" if verdict.unmet_terms else "InsufficientNodes",
-                verdict.message,
-                pod_set=verdict.pod_set,
-                flavor=verdict.flavor,
-                nodes=verdict.nodes,
-                unmet_terms=verdict.unmet_terms,
-            )
+        if verdict is None:
+            return
+        blocker = Blocker(
+            "UnmetAffinity" if verdict.unmet_terms else "InsufficientNodes",
+            verdict.message,
+            pod_set=verdict.pod_set,
+            flavor=verdict.flavor,
+            nodes=verdict.nodes,
+            unmet_terms=verdict.unmet_terms,
+        )
+        if found := verdict.oversize:
+            blocker.message = f"It can never fit on {verdict.flavor}: each {_too_large(verdict.pod_set, found)}."
+            blocker.resource = found.resource
+            blocker.requested = to_quantity(found.resource, found.needed)
+            blocker.maximum = to_quantity(found.resource, found.capacity)
+        elif found := verdict.oversize_in_service:
+            blocker.message += f" Each {_too_large(verdict.pod_set, found)}."
+        yield blocker
 
     def _shortfall(self, pair: Pair, own: int, shares: list[_Share], level: Level) -> Blocker:
         flavor, resource = split(pair)
@@ -260,12 +269,21 @@ def within_minimum_runtime(victims: list[Victim]) -> str:
     return f"Those it would preempt are within their minimum runtime until {time_of(until)}."
 
 
+def _too_large(pod_set: str, found: Oversize) -> str:
+    needs, has = contrasted(found.resource, found.needed, found.capacity)
+    node = "node" if found.is_of_all_nodes else "node that it may use"
+    if found.with_enough:
+        node += f" with enough {' and '.join(found.with_enough)}"
+    largest = f"the largest {node}, {found.largest_node}, has {has}" if found.capacity else f"no {node} has any"
+    return f"pod of {pod_set} needs {needs} {found.resource}, and {largest}"
+
+
 def _total(shares: list[_Share]) -> int:
     return sum(share.amount for share in shares)
 
 
 def _closes_flavor(blocker: Blocker) -> bool:
-    return blocker.reason not in (
+    return blocker.exceeds_every_node or blocker.reason not in (
         "InsufficientQuota",
         "InsufficientNodes",
         "UnmetAffinity",

@@ -72,11 +72,11 @@ def _summary(workload: Workload, blockers: list[Blocker]) -> str:
     if not blockers:
         return "Nothing stands in its way; it waits for its turn in the next pass."
     # A flavor that it cannot use says least about when it will start.
-    closed = {(each.pod_set, each.flavor) for each in blockers if each.reason in _CLOSE_A_FLAVOR}
+    lasting = [each for each in blockers if each.reason in _CLOSE_A_FLAVOR or each.exceeds_every_node]
+    closed = {(each.pod_set, each.flavor) for each in lasting}
     hopeful = [each for each in blockers if (each.pod_set, each.flavor) not in closed]
     passing = [each for each in blockers if each.reason in ("WaitingForCheck", "WaitingForVictims", "Reservation")]
     general = [each for each in blockers if each.flavor is None and each.variant is None]
-    lasting = [each for each in blockers if each.reason in _CLOSE_A_FLAVOR]
     return (passing or general or hopeful or lasting)[0].message
 
 
