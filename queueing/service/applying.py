@@ -19,6 +19,7 @@ from queueing.model.revising import (
     without_secrets,
 )
 from queueing.model.rules import StopPolicy
+from queueing.model.slips import likely_slips
 from queueing.model.stops import stop_warnings
 from queueing.rollouts.nodes import hindrance
 from queueing.service import rolling, submitting
@@ -55,14 +56,15 @@ def apply(
         for index, submission in enumerate(bundle.submissions)
     ]
 
-    def work(transaction: Transaction) -> tuple[Applied, set[str], Journal]:
+    def work(transaction: Transaction) -> tuple[Applied, set[str], Journal, Catalog]:
         if bundle.manifests:
             configuration.begin(transaction)
+        before = transaction.catalog
         actions, changes, warnings = _revise(transaction, bundle.manifests)
-        races, woken = changed_races(transaction.catalog, changes), set[str]()
-        check_depth(transaction.catalog, changes)
+        races, woken = changed_races(before, changes), set[str]()
+        check_depth(before, changes)
         if dry_run:
-            transaction.catalog = transaction.catalog.changed(transaction.catalog.revision, changes)
+            transaction.catalog = before.changed(before.revision, changes)
         elif changes:
             woken = configuration.change(transaction, changes)
             rolling.note_changes(transaction, changes)
@@ -75,13 +77,16 @@ def apply(
         warnings += [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
         if dry_run:
             transaction.discard()
-        return Applied(actions, [*bundle.warnings, *warnings]), woken, journal
+        return Applied(actions, [*bundle.warnings, *warnings]), woken, journal, before
 
     # Workloads alone do not take the apply lock, so that no submitter can keep it from the admins.
-    applied, woken, journal = (service.database.retrying if bundle.manifests else service.database.write)(work)
+    run = service.database.retrying if bundle.manifests else service.database.write
+    applied, woken, journal, before = run(work)
     if not dry_run:
         service.nudges.domains(woken)
         service.announce(journal)
+    # This looks at every node and cohort, so it waits until the locks are free.
+    applied.warnings.extend(likely_slips(before, journal.catalog, [each.key for each in bundle.manifests]))
     return applied
 
 
@@ -159,6 +164,8 @@ def delete(service: Service, key: Key) -> Body:
         configuration.begin(transaction)
         before = transaction.catalog
         if (body := before.get(key)) is None:
+            if key.kind == "Cohort":  # It exists without a manifest for as long as it is named.
+                _refuse_if_used(key, configured_user(before, key))
             raise no_such_object(key)
         _refuse_if_used(key, configured_user(before, key) or _system_user(before, key))
         woken = configuration.change(transaction, {key: None})

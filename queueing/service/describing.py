@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Body, Catalog
 from queueing.model.manifest import CONFIGURATION, Key
+from queueing.model.named_cohorts import cohort_names
 from queueing.model.pairs import split
 from queueing.model.quantity import to_quantity
 from queueing.model.reading import KINDS
@@ -18,6 +19,12 @@ from queueing.store import configuration, passes
 from queueing.store.database import Transaction
 
 _DEFAULT_CONFIGURATION = {"apiVersion": KINDS["Configuration"].api_version, "kind": "Configuration"}
+_ONLY_NAMED = {
+    "type": "Applied",
+    "status": "False",
+    "reason": "OnlyNamed",
+    "message": "It has no manifest, and so no quota or parent of its own; it exists while a member names it",
+}
 
 
 def describe_all(service: Service, kind: str, namespace: str | None = None, caller: Caller = SERVICE) -> list[Body]:
@@ -49,7 +56,14 @@ def describe(service: Service, key: Key, caller: Caller = SERVICE) -> Body:
 
 def _bodies(catalog: Catalog, kind: str) -> Mapping[Key, Body]:
     stored = catalog.of_kind(kind)
+    if kind == "Cohort":
+        return {Key(kind, "", name): _empty_cohort(name) for name in cohort_names(catalog)} | dict(stored)
     return stored or ({CONFIGURATION: _DEFAULT_CONFIGURATION} if kind == CONFIGURATION.kind else {})
+
+
+def _empty_cohort(name: str) -> Body:
+    spec = {"fairSharing": {"weight": "1"}}
+    return {"apiVersion": KINDS["Cohort"].api_version, "kind": "Cohort", "metadata": {"name": name}, "spec": spec}
 
 
 def _with_status(
@@ -60,6 +74,8 @@ def _with_status(
         statuses = _cluster_queue_statuses(transaction, sight, list(bodies))
     elif kind == "LocalQueue":
         statuses = _local_queue_statuses(transaction, bodies)
+    elif kind == "Cohort":
+        statuses = {key: {"conditions": [_ONLY_NAMED]} for key in bodies if transaction.catalog.get(key) is None}
     elif kind == "Node":
         statuses = nodes.statuses(transaction, sight, bodies, in_full)
     elif kind == "SystemWorkload":

@@ -150,7 +150,9 @@ def test_every_kind_is_listed_read_applied_again_and_deleted(tenant):
         listed = answer(tenant.http.get(f"/v1/{collection}"), schemas.ManifestList)
         assert found in listed["items"]
         assert actions(tenant.apply(found)) == ["unchanged"]
-        assert set(actions(tenant.apply(listed, dryRun=True))) == {"unchanged"}
+        # Other tests may leave cohorts that are only named. Applying those gives them a manifest.
+        expected = ["created" if "OnlyNamed" in str(each["status"]) else "unchanged" for each in listed["items"]]
+        assert actions(tenant.apply(listed, dryRun=True)) == expected
         assert answer(tenant.http.delete(path), schemas.Manifest)["metadata"]["name"] == own
         problem(tenant.http.get(path), 404, own)
         problem(tenant.http.delete(path), 404, own)
