@@ -45,9 +45,15 @@ pins: | $(BIN)/pip ## Pin the dependencies in pyproject.toml; ARGS=--upgrade mov
 	$(COMPILE) $(ARGS) --output-file requirements.txt
 	$(COMPILE) $(ARGS) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
 
-compose-up: ## Put secrets in .env if it lacks them, and start the containers
+# Compose goes back to one container for each service, unless it is given the present number again.
+compose-up: ## Put secrets in .env if it lacks them, start the containers, and wait until they are healthy
 	$(PYTHON) deploy/write_env.py .env
-	$(COMPOSE) up --build --detach $(ARGS)
+	@containers=$$($(COMPOSE) ps --all) || exit; \
+	for service in api worker; do \
+		count=$$(echo "$$containers" | grep -Ec "^[^ ]*-$$service-[0-9]+ "); \
+		[ $$count -le 1 ] || set -- "$$@" --scale $$service=$$count; \
+	done; \
+	set -x; $(COMPOSE) up --build --wait "$$@" $(ARGS)
 
 compose-down: ## Stop the containers, and keep the data
 	$(COMPOSE) down

@@ -68,6 +68,26 @@ def test_workers_can_be_scaled_and_only_the_api_and_grafana_are_published():
     assert "container_name" not in services["worker"]
 
 
+@pytest.mark.parametrize(
+    ("containers", "scales"),
+    [
+        ("", []),
+        ("api-1 worker-1 worker-2 worker-10 worker-run-123456789012", ["--scale", "worker=3"]),
+        ("api-1 api-2 worker-1", ["--scale", "api=2"]),
+    ],
+)
+def test_compose_up_waits_for_health_and_keeps_the_number_of_containers(tmp_path, containers, scales):
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+    listing = "".join(f"queueing-{name}   queueing-worker   Up 2 hours\n" for name in containers.split())
+    (tmp_path / "listing").write_text(f"NAME   IMAGE   STATUS\n{listing}")
+    (tmp_path / "compose").write_text('if [ "$1" = ps ]; then cat listing; else echo "$@" > called; fi')
+    variables = ["COMPOSE=sh compose", f"PYTHON={sys.executable}", "ARGS=--quiet-pull"]
+
+    subprocess.run(["make", "--file", ROOT / "Makefile", "compose-up", *variables], cwd=tmp_path, check=True)
+
+    assert (tmp_path / "called").read_text().split() == ["up", "--build", "--wait", *scales, "--quiet-pull"]
+
+
 def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis):
     secrets = write_env(tmp_path / ".env")
     ports = {port: str(free_port()) for port in ("5432", "6379", "8080")}
