@@ -37,7 +37,7 @@ class Blocker(Answer):
     check: str | None = None
     requested: str | None = None
     available: str | None = None
-    maximum: str | None = Field(None, description="The most that its queue could ever have")
+    maximum: str | None = Field(None, description="The most that its queue could ever have, or that one node has")
     limit: dict[str, str] | None = Field(None, description="The limit that binds: type, kind, name and amount")
     preemption: str | None = Field(None, description="Why it takes no victims")
     used_by: list[dict[str, str]] = Field([], description="The ClusterQueues that use the most")

@@ -47,6 +47,13 @@ WHERE state IN ('Admitted', 'Evicting') AND (
 
 UPDATE workloads SET run = jsonb_set(run::jsonb, '{eviction,grace_seconds}', terms::jsonb->'grace_period_seconds')::json
 WHERE state = 'Evicting' AND terms->>'grace_period_seconds' IS NOT NULL;
+
+-- The next pass gives a deadline to each reservation that waits for a webhook without one.
+INSERT INTO wakeups (cluster_queue, causes, shapes, released)
+SELECT cluster_queue, '["Reconfigured"]', '[]', '{}' FROM variants
+WHERE state = 'QuotaReserved'
+  AND EXISTS (SELECT FROM json_each(checks) WHERE value->>'called' IS NOT NULL AND value->>'deadline' IS NULL)
+GROUP BY cluster_queue;
 """
 
 

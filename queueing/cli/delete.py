@@ -69,7 +69,9 @@ def delete(
             uids = {Target.of(kind, item): item["uid"] for item in selection.items(client, kind)}
             chosen = list(uids)
         elif kind:
-            chosen = [Target.of(kind, item) for item in selection.items(client, kind)]
+            # Only a cohort that exists just by being named has a status. It has nothing to delete.
+            found = (item for item in selection.items(client, kind) if not (kind is COHORTS and item["status"]))
+            chosen = [Target.of(kind, item) for item in found]
         if kind and not chosen:
             note(selection.nothing_found(kind))
         only_of = bulk_owner(client) if filenames and not all_owners else None

@@ -31,7 +31,7 @@ def explain(snapshot: Snapshot, workload: Workload, now: datetime, sight: Sight 
     if eviction := workload.run.eviction:
         why = message_for(sight.caller, eviction.reason, eviction.message) or eviction.reason
         message = f"It was told to stop ({why}), and keeps its quota until it has"
-        return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.grace_ends_at)}.")])
+        return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.quota_held_until)}.")])
     domain = Domain(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     workload = domain.roster.current(workload)
     queue = domain.catalog.queue(workload.cluster_queue)
@@ -182,7 +182,7 @@ def _add_minimum_runtime(domain: Domain, head: Waiter, shortfalls: list[Blocker]
 
 
 def waiting_for(leaving: list[Workload], sight: Sight) -> Blocker:
-    ends = [each.run.eviction.grace_ends_at for each in leaving if each.run.eviction]
+    ends = [each.run.eviction.quota_held_until for each in leaving if each.run.eviction]
     who = sight.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
     by = time_of(max(filter(None, ends), default=None))
     return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")

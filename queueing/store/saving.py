@@ -84,9 +84,12 @@ _WRITES = {
 
 def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
     """Insert the journal's workloads, which are new. Returns the ids of those whose names were free."""
+    # ON CONFLICT alone would wait for whoever is updating the workload of that name.
     inserted = transaction.rows(
         f"""
-        INSERT INTO workloads SELECT * FROM {_rows(tables.workloads, "workloads")} ORDER BY namespace, name, id
+        INSERT INTO workloads SELECT * FROM {_rows(tables.workloads, "workloads")} new
+        WHERE (SELECT id FROM workloads w WHERE (w.namespace, w.name) = (new.namespace, new.name)) IS NULL
+        ORDER BY namespace, name, id
         ON CONFLICT (namespace, name) DO NOTHING RETURNING id
         """,
         workloads=as_json([msgspec.structs.replace(each, variants=[]) for each in journal.changed.values()]),

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from queueing.client import AsyncClient, QueueingError, Unavailable, Unreachable
+from queueing.client import AsyncClient, QueueingError, Unavailable, Unreachable, connection
 
 
 def test_an_unnamed_submission_whose_answer_is_lost_is_made_once(team, relay):
@@ -64,3 +64,28 @@ def test_every_call_of_an_attempt_is_fenced(team, relay):
     calls = {path.rpartition("/")[2]: json.loads(body) for path, body in relay.seen if "/a/" in path and body}
     assert list(calls) == ["heartbeat", "ready", "finish"]
     assert all(body.keys() >= {"uid", "attempt", "reservation", "runner"} for body in calls.values())
+
+
+def test_once_the_service_has_answered_submissions_waits_and_results_ride_out_an_outage(team, relay, monkeypatch):
+    team.open()
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0)
+    client, where = relay.client, {"namespace": team.name}
+    relay.mishaps += [502]
+    with pytest.raises(Unreachable):
+        client.submit(team.workload("w"))
+    client.cursor()
+
+    for call in (
+        lambda: client.submit(team.workload("w", leaseSeconds=60)),
+        lambda: client.wait("w", **where),
+        lambda: next(client.events(**where)),
+    ):
+        relay.mishaps += [502, 502]
+        call()
+    # Running work must not wait that long to learn that it has to stop.
+    for impatient in (lambda: client.heartbeat("w", attempt=1, **where), lambda: client.wait("w", timeout=0, **where)):
+        relay.mishaps += [502]
+        with pytest.raises(Unreachable):
+            impatient()
+    relay.mishaps += [502, 502]
+    assert client.finish("w", attempt=1, **where).outcome == "Succeeded"

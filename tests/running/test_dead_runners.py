@@ -12,14 +12,33 @@ from tests.running.runners import JOB
 
 def test_a_killed_runners_command_dies_its_quota_is_freed_and_the_same_line_takes_it_up_again(team, runners):
     team.open()
-    run = runners.start("job", "--lease 4").stop_slowly().started()
-    team.submit("next")
+    run = runners.start("job").stop_slowly().started()
+    assert team.submit("next") and team.get("job").lease_seconds > 600
     run.send(signal.SIGKILL)
     team.reaches("next", "Admitted")
     assert run.survivors == []
     assert (team.get("job").state, team.get("job").reason) == ("Inactive", "LeaseExpired")
     team.finish("next")
-    assert runners.start("job", "--lease 4").started(2).complete() == 0
+    assert runners.start("job").started(2).complete() == 0
+
+
+def test_the_workload_of_a_runner_that_is_killed_while_it_waits_leaves_the_line(team, runners):
+    team.open().admit("first")
+    runners.start("job").says("is waiting").send(signal.SIGKILL)
+    assert team.reaches("job", "Inactive").message == "its runner is gone"
+    team.finish("first")
+    assert runners.start("job").started(1).complete() == 0
+
+
+def test_when_runner_and_guard_are_both_killed_the_quota_waits_for_the_lease(team, runners):
+    team.open()
+    run = runners.start("job", "--lease 4").started()
+    run.send(signal.SIGSTOP)
+    os.kill(guard_of(run), signal.SIGKILL)
+    run.send(signal.SIGKILL)
+    assert team.reaches("job", "Inactive").message == "no heartbeat for 4 s"
+    for pid in run.survivors:
+        os.kill(pid, signal.SIGKILL)
 
 
 def test_a_frozen_runners_command_dies_in_time_and_its_stale_attempt_cannot_finish_a_newer_one(team, client, runners):

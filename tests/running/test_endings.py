@@ -22,7 +22,7 @@ def test_the_command_gets_its_streams_and_assignment_and_gives_its_status(team, 
     assert json.loads(assignment)["podSets"] == {"main": {"count": 2, "flavors": {"cpu": "plain"}, "nodeLabels": {}}}
     job = team.get("job")
     assert (job.outcome, job.priority, job.labels) == ("Failed", 7, {"a": "b"})
-    assert (job.lease_seconds, job.grace_period_seconds) == (60, 30)
+    assert (job.lease_seconds, job.grace_period_seconds) == (660, 30)
 
 
 def test_a_command_killed_by_a_signal_fails_and_what_it_left_behind_is_ended(team, runners):

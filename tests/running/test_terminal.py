@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -79,16 +80,27 @@ def test_a_command_that_leaves_the_terminal_alone_is_suspended_and_cancelled_wit
     assert (team.get("job").outcome, runners.log()[-1]) == ("Cancelled", "job stopped")
 
 
-def test_a_suspended_command_is_gone_when_its_preemptor_is_admitted_and_runs_again_later(team, runners, prompt):
-    prompt.run(JOB, "--grace-period 3")
+def test_a_suspended_command_is_gone_when_its_preemptor_is_admitted(team, runners, prompt):
+    prompt.run(JOB, "--grace-period 1 --lease 4")
     wait_until(runners.log, 60)
     pids = (runners.folder / "job.pids").read_text().split()
     prompt.type("\x1a")
     prompt.shows("[148] ")
     team.admit("urgent", priority=10)
     assert [pid for pid in pids if state_of(pid)] == []
-    team.finish("urgent")
-    (runners.folder / "job.done").touch()
     prompt.type("fg\n")
-    assert team.reaches("job", "Finished").outcome == "Succeeded"
-    assert runners.log() == ["job started 1 on plain", "job started 2 on plain"]
+    prompt.shows("[75] ")
+
+
+def test_a_suspended_command_outlasts_a_grace_period_and_gets_a_whole_one_after_fg(team, runners, prompt):
+    prompt.run(JOB, "--grace-period 2")
+    wait_until(runners.log, 60)
+    prompt.type("\x1a")
+    prompt.shows("[148] ")
+    team.submit("urgent", priority=10)
+    grace_ends_at = team.reaches("job", "Evicting").grace_ends_at
+    wait_until(lambda: datetime.now(UTC) > grace_ends_at + timedelta(seconds=0.5))
+    assert team.get("urgent").state == "Pending"
+    prompt.type("fg\n")
+    team.reaches("urgent", "Admitted")
+    assert runners.log() == ["job started 1 on plain", "job told", "job stopped"]

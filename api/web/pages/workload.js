@@ -148,6 +148,8 @@ function details(workload) {
       LocalQueue: h("a", { href: listAddress({ namespace, queue }) }, `${namespace}/${queue}`),
       ClusterQueue: queueLink(workload.clusterQueue),
       "Instance of": owner && h("a", { href: rolloutAddress({ namespace, name: owner }) }, owner),
+      Owner: workload.owner,
+      "Stopped by": workload.stoppedBy,
       Priority: workload.priority,
       "Aged priority": workload.variants.find((each) => Number.isInteger(each.agedPriority))?.agedPriority,
       Requests: podSets.map(podSet),

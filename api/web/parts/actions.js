@@ -8,15 +8,18 @@ import { ask } from "./dialog.js";
 import { toast } from "./frame.js";
 import { button, fullName } from "./layout.js";
 
+const DEFAULT_GRACE_SECONDS = 30;
+
 export function workloadActions(view, workload) {
   const { name, uid, active, state, gracePeriodSeconds: grace } = workload;
+  const claimedGrace = grace ?? DEFAULT_GRACE_SECONDS;
   if (state === "Finished" || !hasRole("admin", "submitter")) return [];
   // The uid keeps the call from reaching a later workload of the same name.
   const send = (verb, done, body) =>
     perform(view, done, () => post(`${workloadPath(workload)}/${verb}`, { uid, ...body }));
   // Asked even of a workload that waits, since it may start while the question is open.
-  const loss = `${workload.admission ? "It is running, and" : "If it has started by then, it"} loses its quota ${
-    grace ? `within ${duration(grace)}` : "at once"
+  const loss = `${workload.admission ? "It is running, and" : "If it has started by then, it"} must stop ${
+    claimedGrace ? `within ${duration(claimedGrace)}` : "at once"
   }. Work that it has not saved is lost.`;
 
   async function stop() {
