@@ -20,7 +20,7 @@ from sqlalchemy import Connection, NullPool, exc
 
 from queueing.model.errors import Conflict, Unavailable
 from queueing.store import dashboard_login
-from queueing.store.database import APPLY_LOCK, MIGRATION_LOCK, engine_for, unreachable
+from queueing.store.database import APPLY_LOCK, LIMIT_UNREAD_ANSWERS, MIGRATION_LOCK, engine_for, unreachable
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,9 @@ LOCK_SECONDS = 2.0
 _LOCKED_OUT = ("55P03", "40P01")  # lock not available, deadlock
 _NOT_PERMITTED = "42501"
 _SERVER_TROUBLE = ("08", "25", "53", "57", "58")  # connection, transaction state, resources, shutdown, system
-_SET_UP = """
+_SET_UP = f"""
     SELECT set_config('lock_timeout', %s, true), set_config('statement_timeout', '0', true),
-           set_config('idle_in_transaction_session_timeout', '10s', true), set_config('tcp_user_timeout', '10s', true)
+           set_config('idle_in_transaction_session_timeout', '10s', true), {LIMIT_UNREAD_ANSWERS}
 """
 _HOLDERS = """
     SELECT DISTINCT pid, virtualtransaction, 'pid ' || pid || ' (user ' || usename || ')'
