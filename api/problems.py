@@ -46,7 +46,7 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        place, field = first["loc"][0], str(first["loc"][-1])
+        place, field = first["loc"][0], str(first["loc"][1])
         return problem_response(Invalid(f"The {place} parameter {field} is invalid: {first['msg']}", field=field))
 
     @app.exception_handler(HTTPException)

@@ -126,7 +126,7 @@ async def waiting(service: Service, meter: Meter, count: int) -> Json:
     )
     figures = await turnover(service, "other") | {"connections": meter.connections(), "peak_mb": meter.megabytes()}
     start = time.monotonic()
-    await service.call("POST", "/v1/apply", queue("full", ["full"], {"nominalQuota": count}))
+    await service.call("POST", "/v1/apply", queue("full", ["full"], {"nominalQuota": count}, stopPolicy="None"))
     if any(each["state"] != "Admitted" for each in await waits):
         raise ServiceError("a waiting client was not told of its admission")
     return figures | {"all_told_s": round(time.monotonic() - start, 2)}

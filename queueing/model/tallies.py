@@ -43,6 +43,7 @@ _KUEUES_EVICTION_LABELS: dict[str, tuple[str, str]] = {
     Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED: ("Deactivated", "MaximumExecutionTimeExceeded"),
     Reason.REQUEUING_LIMIT_EXCEEDED: ("Deactivated", "RequeuingLimitExceeded"),
     Reason.PODS_READY_TIMEOUT: ("PodsReadyTimeout", "WaitForStart"),
+    Reason.MIGRATED: ("FlavorMigration", ""),
     Reason.NODE_FAILED: ("NodeFailures", ""),
 }
 

@@ -67,7 +67,7 @@ def test_counters_follow_the_events(history):
     assert history("finished_workloads_total", "cluster_queue", "outcome") == {"a/Succeeded": 1, "move/Succeeded": 1}
     assert history("evicted_workloads_total", "cluster_queue", "reason", "underlying_cause") == {
         "a/Preempted/": 1,
-        "move/Migrated/": 1,
+        "move/FlavorMigration/": 1,
     }
     assert history("preempted_workloads_total", "preempting_cluster_queue", "reason") == {"a/InClusterQueue": 1}
 

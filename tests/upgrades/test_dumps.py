@@ -26,6 +26,8 @@ def test_the_newest_revision_has_a_dump_with_every_table_and_state():
 def test_a_dump_upgrades_reads_back_whole_and_goes_on(revision, empty_database_url, database_url):
     known = dumps.load(revision, empty_database_url)
     token = known.pop("token")
+    # CHANGELOG.md has this label's new value.
+    known["counters"] = {name.replace('"Migrated"', '"FlavorMigration"'): n for name, n in known["counters"].items()}
 
     migrate(empty_database_url)
 
