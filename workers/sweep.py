@@ -25,6 +25,7 @@ STAY_BRISK_SECONDS = 10
 """After finding a wake-up whose nudge was lost, since the next may be lost too."""
 PATIENCE_SECONDS = 0.5
 UPKEEP_SECONDS = 2
+CLEAR_EVERY_SECONDS = 60
 _DRAIN_SECONDS = 10
 
 
@@ -42,6 +43,7 @@ class Sweep:
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
         self._brisk_until = 0.0
+        self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
         self._complaints: dict[str, str] = {}
         steps = [self._look] if passes is None else [self._look, self._run_passes, self._keep_up, self._free_locks]
         self._threads = [
@@ -131,10 +133,14 @@ class Sweep:
         service = self._service
         self._attempt("pass metrics", partial(measuring.store_passes, service))
         self._attempt("repair", partial(repairing.repair_if_due, service))
+        if time.monotonic() >= self._next_clearing:
+            self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
+            self._attempt("leftovers", partial(sweeping.clear_leftovers, service))
         if not self._needs_upkeep:
             return UPKEEP_SECONDS
         self._attempt("sample", partial(sweeping.take_sample, service))
         self._attempt("event counts", partial(measuring.count_events, service, at_least=sweeping.COUNT_EVENTS_AT))
+        self._attempt("statistics", partial(sweeping.refresh_statistics, service))
         retired = (
             self._attempt("old workloads", partial(sweeping.retire_workloads, service)),
             self._attempt("old events", partial(measuring.retire_counted_events, service)),

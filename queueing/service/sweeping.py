@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from functools import partial
 
 from queueing.model.lifecycle import deadlines
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.service.due_work import DueWork
-from queueing.store import outages, rollout_wakeups, samples, workloads
+from queueing.store import leftovers, outages, rollout_wakeups, samples, wakeups, workloads
 from queueing.store.database import Transaction
 from queueing.store.overdue import Overdue, look
 
@@ -18,6 +19,7 @@ BATCH = 500
 COUNT_EVENTS_AT = 50_000
 """A scrape counts the events itself. The sweep only keeps it from having many to count, so batches can be large."""
 _KEEP_EVENTS_SECONDS = 30 * 24 * 3600
+_SETTLEMENTS_WAIT = timedelta(minutes=1)
 
 
 def overdue(service: Service, patience: float) -> Overdue:
@@ -88,6 +90,19 @@ def retire_workloads(service: Service) -> int:
         return 0 if moment is None else workloads.delete_finished_before(transaction, moment, BATCH)
 
     return service.database.read(work)
+
+
+def clear_leftovers(service: Service) -> None:
+    for domain in service.database.read(leftovers.domains_with_leftovers):
+        service.database.write(partial(leftovers.clear_domain, domain=domain))
+        # A worker that found the domain taken has left, trusting this look.
+        if service.database.statement(partial(wakeups.has_wakeups, domain=domain)):
+            service.nudges.domains([domain])
+    service.database.write(lambda each: leftovers.enter_settlements(each, each.now - _SETTLEMENTS_WAIT))
+
+
+def refresh_statistics(service: Service) -> None:
+    service.database.refresh_statistics(counting=True)
 
 
 def take_sample(service: Service) -> None:

@@ -1,4 +1,4 @@
-"""The budgets' accounts. Only passes enter settlements, so that ending a workload waits for no account's lock."""
+"""The budgets' accounts. Only workers enter settlements, so that ending a workload waits for no account's lock."""
 
 from collections.abc import Collection
 

@@ -22,6 +22,7 @@ from queueing.model.catalog import Catalog
 from queueing.model.errors import Unavailable
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key
+from queueing.store import statistics
 from queueing.store.pooling import pooling_of
 from queueing.store.tables import REVISION
 from queueing.store.watchdog import Watchdog
@@ -42,7 +43,7 @@ _SETTINGS = {
     # This frees the locks of a frozen process that says nothing.
     "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
     "timezone": "UTC",
-    # Tables swing between empty and huge faster than statistics follow, and every statement here has its index.
+    # Every statement here has its index. `statistics` sees to it that Postgres plans anew when a table has grown.
     "plan_cache_mode": "force_generic_plan",
     "enable_seqscan": "off",
     "enable_bitmapscan": "off",  # Unlike an index scan, it does not mark dead entries, and so reads them every time.
@@ -221,7 +222,9 @@ class Transaction:
 
     def _execute(self, statement: str, parameters: dict[str, Any]) -> psycopg.RawCursor[Any]:
         compiled, names = _for_driver(statement)
-        return self._cursor.execute(compiled, [parameters[name] for name in names])
+        values = [parameters[name] for name in names]
+        self._database.bytes_sent += sum(len(value) for value in values if isinstance(value, str))
+        return self._cursor.execute(compiled, values)
 
     def _read_catalog(self, revision: int) -> Catalog:
         restored = revision < self._cached.revision
@@ -245,6 +248,8 @@ class Database:
         self.engine = engine_for(url, self.watchdog, isolation_level=_USUAL, **pool)
         self.catalog = Catalog()
         """The newest that this process has seen."""
+        self.bytes_sent = 0
+        """Since the last look at the statistics. Rows travel as text, so it follows the growth of the tables."""
 
     def close(self) -> None:
         self.watchdog.stop()
@@ -307,6 +312,24 @@ class Database:
         raise Unavailable("What the request needs is locked by other work; nothing was changed, so try again")
 
     def once(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
+        result = self._transact(work, isolation)
+        if self.bytes_sent >= statistics.LOOK_AFTER_BYTES:
+            try:
+                self.refresh_statistics()
+            except Exception as error:  # The work is committed, so its caller must get the result.
+                log.warning("The statistics of the tables were not refreshed: %r", error)
+        return result
+
+    def refresh_statistics(self, *, counting: bool = False) -> None:
+        def work(transaction: Transaction) -> None:
+            connection = driver_of(transaction.connection)
+            connection.execute(f"SELECT {SET_UP}".encode())
+            statistics.analyze_outgrown(connection, counting=counting)
+
+        self.bytes_sent = 0
+        self._transact(work, _USUAL)
+
+    def _transact(self, work: Callable[[Transaction], T], isolation: str) -> T:
         driver, committing = None, False
         ticket = self.watchdog.enter()
         try:

@@ -8,6 +8,7 @@ from queueing.store.samples import EVERY
 
 _OLDEST, _NEWEST = 200, 50
 _STUCK_SECONDS = 1.5
+# With min() in place of LIMIT 1, Postgres reads all of an index that was empty when its table was last analyzed.
 _LOOK = f"""
     WITH oldest AS (
         SELECT id, cluster_queue, created_at FROM wakeups
@@ -20,16 +21,17 @@ _LOOK = f"""
            ARRAY(SELECT DISTINCT domain FROM rolling),
            least((SELECT min(created_at) FROM oldest), (SELECT min(created_at) FROM rolling)),
            (SELECT count(*) FROM oldest),
-           (SELECT min(due_at) FROM workloads WHERE due_at IS NOT NULL),
-           (SELECT min(expires_at) FROM leases),
-           (SELECT min(due_at) FROM hook_calls),
-           (SELECT min(due_at) FROM rollouts WHERE due_at IS NOT NULL),
+           (SELECT due_at FROM workloads WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1),
+           (SELECT expires_at FROM leases ORDER BY 1 LIMIT 1),
+           (SELECT due_at FROM hook_calls ORDER BY 1 LIMIT 1),
+           (SELECT due_at FROM rollouts WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1),
            coalesce(
                (SELECT sampled_at < date_bin('{EVERY}', :now, 'epoch') FROM sampling)
-               OR (SELECT min(id) FROM new_events) IS NOT NULL
+               OR (SELECT id FROM new_events ORDER BY 1 LIMIT 1) IS NOT NULL
                OR (SELECT head - :uncounted >= (SELECT position FROM tallying)
                           OR (SELECT time FROM events WHERE position = trimmed + 1) < :told_before FROM feed)
-               OR (SELECT min(finished_at) FROM workloads WHERE finished_at IS NOT NULL) < :finished_before,
+               OR (SELECT finished_at FROM workloads WHERE finished_at IS NOT NULL ORDER BY 1 LIMIT 1)
+                  < :finished_before,
                false
            )
 """

@@ -9,9 +9,12 @@ victims, and a postponed wake-up brings it back. The quota and the room that it 
 """
 
 from collections.abc import Collection
+from typing import Any
 
 import msgspec
 
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.loads import Loads
 from queueing.model.states import Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
@@ -98,6 +101,7 @@ class Pass:
         self._origin: int | None = None
         self._epoch = 0
         self._locked_early = False
+        self._leaving: dict[int, object] = {}
         self.has_accounts = False
         """Saving got past the accounts, which another domain's pass may have changed."""
         self.lag_seconds = 0.0
@@ -137,6 +141,7 @@ class Pass:
             self._find_affected(snapshot, reconfigured)
         if passed_over := self._backlog.passed_over:
             snapshot.workloads = _without(set(passed_over), snapshot)
+            self._leaving = {each.id: _standing(each) for each in snapshot.workloads if each.state is State.EVICTING}
             self._transaction.run(
                 _COME_BACK,
                 ids=passed_over,
@@ -170,6 +175,7 @@ class Pass:
         )
 
     def save(self, decisions: Decisions) -> None:
+        self._put_off_new_deadlines(decisions.journal)
         changed, budgets = decisions.journal.changed, [each.budget for each in decisions.accounts]
         # Locks taken early broke the order of locks, so waiting for more accounts could deadlock.
         accounts.lock(self._transaction, budgets, "NOWAIT" if self._locked_early else "")
@@ -177,19 +183,23 @@ class Pass:
         versions = self._lock_workloads(changed)
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
-        nodes = self._backlog.folded_usage | decisions.node_usage
-        also = {
+        also: dict[str, tuple[str, Any]] = {
             "domain": (_SAVE_DOMAIN, {"name": self._domain, "epoch": decisions.epoch}),
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),
             "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
-            "used_nodes": (_SAVE_NODES, {node: load for node, load in nodes.items() if load.get("pods")}),
-            "empty_nodes": (_DROP_NODES, [node for node, load in nodes.items() if not load.get("pods")]),
-            "folded": (_DROP_VACANCIES, self._backlog.vacancies),
+            **node_writes(self._backlog.folded_usage | decisions.node_usage, self._backlog.vacancies),
             "accounts": (accounts.SAVE, decisions.accounts),
             "entered": (accounts.DROP_SETTLEMENTS, budgets),
         }
         saving.save(self._transaction, decisions.journal, origin=self._origin, also=also)
+
+    def _put_off_new_deadlines(self, journal: Journal) -> None:
+        """No other decision rests on a victim's shorter grace period, so a locked victim gets it from a later pass."""
+        for id in self._leaving.keys() & self._backlog.passed_over & journal.changed.keys():
+            workload = journal.changed[id]
+            if _standing(workload) == self._leaving[id] and all(each.uid != workload.uid for each in journal.events):
+                del journal.changed[id]
 
     def _lock_workloads(self, ids: Collection[int]) -> dict[int, int]:
         """Returns their versions."""
@@ -266,6 +276,19 @@ class Pass:
         if more := len(found) == RECONCILE_AT_ONCE:
             snapshot.behind.add(queue)
         return more
+
+
+def node_writes(usage: Loads, folded_vacancies: list[int]) -> dict[str, tuple[str, Any]]:
+    """By the name of its parameter, each statement and its rows."""
+    return {
+        "used_nodes": (_SAVE_NODES, {node: load for node, load in usage.items() if load.get("pods")}),
+        "empty_nodes": (_DROP_NODES, [node for node, load in usage.items() if not load.get("pods")]),
+        "folded": (_DROP_VACANCIES, folded_vacancies),
+    }
+
+
+def _standing(workload: Workload) -> object:
+    return [(each.name, each.state, each.reservation, each.shape, sorted(each.checks)) for each in workload.variants]
 
 
 def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:

@@ -86,6 +86,26 @@ def test_a_locked_holder_is_no_victim_and_its_quota_still_counts(service, waits_
     assert service.states("stuck", "second") == ["Pending", "Admitted"]
 
 
+def test_a_lender_shortens_the_grace_period_of_a_locked_borrower_late_and_admits_meanwhile(service):
+    def grace_seconds():
+        return service.sql("SELECT run->'eviction'->'grace_seconds' FROM workloads WHERE name = 'stuck'")[0][0]
+
+    lender = whole_queue("team", {"spot": 1}, cohortName="all", preemption={"reclaimWithinCohort": "Any"})
+    service.apply(lender + whole_queue("borrower", {"spot": 0}, cohortName="all"))
+    service.apply(whole_queue("other", {"more": 1}, cohortName="all"))
+    service.submit("stuck", queue="borrower", gracePeriodSeconds=86400)
+    service.settle()
+    service.change("stuck", finish)
+    service.submit("reclaims")
+    service.submit("a", queue="other")
+    with locked(service.database.url, "stuck"):
+        catch_up(service, "cohort/all")
+        assert (service.states("a"), grace_seconds()) == (["Admitted"], 86400)
+
+    service.settle()
+    assert grace_seconds() == 900
+
+
 def test_a_queue_is_drained_around_a_locked_workload(service):
     service.apply(whole_queue("team", {"spot": 3}, checks=["capacity"]))
     service.submit("a", "runs", "reserved")

@@ -102,14 +102,14 @@ def test_every_step_of_the_upkeep_runs_though_those_before_it_fail(service, monk
     steps = {
         measuring: ["store_passes", "count_events", "retire_counted_events"],
         repairing: ["repair_if_due"],
-        sweeping: ["take_sample", "retire_workloads"],
+        sweeping: ["clear_leftovers", "take_sample", "refresh_statistics", "retire_workloads"],
     }
     ran = []
     for module, names in steps.items():
         for name in names:
             monkeypatch.setattr(module, name, lambda *_, name=name, **__: ran.append(name) or fail())
     sweep = new_sweep(service)
-    sweep._needs_upkeep = True
+    sweep._needs_upkeep, sweep._next_clearing = True, 0
 
     sweep._keep_up()
 
