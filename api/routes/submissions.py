@@ -52,6 +52,7 @@ class WhatIf(schemas.Answer):
     would_evict_others: int = Field(description="How many more, in namespaces that the token may not see")
     blockers: list[Blocker] = Field(description="Why it would wait")
     warnings: list[str] = Field([])
+    failure: str | None = Field(None, description="Set if it exists, and has failed or will not run")
 
 
 @router.post(
@@ -73,18 +74,10 @@ async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
     caller, key = caller_of(request), request.headers.get("idempotency-key")
     item = submitting.named(submission, key, caller)
     if dry_run:
-        view, status = await call(request, rehearsing.rehearse, item), 200
-        warnings = submission.warnings
-    else:
-        result = await backend_of(request).submit(item)
-        view, status = (
-            workload_for(caller, workload_view(result.record, result.catalog)),
-            201 if result.created else 200,
-        )
-        warnings = submitting.warnings_for(item, result)
-    if warnings:
-        view["warnings"] = warnings
-    return json_response(view, status)
+        return json_response(await call(request, rehearsing.rehearse, item))
+    result = await backend_of(request).submit(item)
+    view = workload_for(caller, workload_view(result.record, result.catalog))
+    return json_response(view | _remarks(item, result), 201 if result.created else 200)
 
 
 @router.post(
@@ -104,8 +97,7 @@ async def submit_batch(request: Request) -> Response:
         described: dict[str, Any] = {"namespace": item.submission.namespace, "name": item.name}
         if isinstance(result, QueueingError):
             return _refusal(result) | described
-        if warnings := submitting.warnings_for(item, result):
-            described["warnings"] = warnings
+        described |= _remarks(item, result)
         return {"status": 201 if result.created else 200, "uid": result.record.workload.uid} | described
 
     return await _batch(request, read, submitting.submit, describe)
@@ -156,6 +148,11 @@ async def _batch(
         outcomes = await call(request, use_case, list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}
     return json_response({"results": [results[index] for index in sorted(results)]})
+
+
+def _remarks(item: submitting.Named, result: submitting.Submitted) -> dict[str, Any]:
+    remarks = {"warnings": submitting.warnings_for(item, result), "failure": result.failure, "retried": result.retried}
+    return {field: value for field, value in remarks.items() if value}
 
 
 def _refusal(error: QueueingError) -> dict[str, Any]:

@@ -20,8 +20,8 @@ class RunCommand(Command):
 
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Run as it is, without a shell.")],
-    queue: Annotated[str, flags.QUEUE],
     request: Annotated[list[str], flags.REQUEST],
+    queue: flags.Queue = None,
     name: flags.Name = None,
     owner: flags.Owner = None,
     namespace: Annotated[

@@ -2,11 +2,9 @@
 
 import gzip
 import io
-import json
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -15,8 +13,10 @@ from queueing.cli.output import warn
 from queueing.model.catalog import Catalog
 from queueing.model.errors import Invalid, TooLarge
 from queueing.model.reading import Bundle, read_bundle, read_files
+from queueing.model.reading.decoding import require_decoded, text_lines
 from queueing.model.reading.problems import shown
 from queueing.model.revising import check_depth, revised_body, warnings_about
+from queueing.model.slips import likely_slips
 from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.swf import read_swf
 from queueing.simulation.trace import MAX_WORKLOADS, Trace
@@ -36,6 +36,7 @@ def read_catalog(filenames: list[str], recursive: bool) -> Catalog:
     if not catalog.of_kind("ClusterQueue"):
         raise Invalid(f"There is no ClusterQueue in {names}. Name the whole configuration, as for `queueing apply`.")
     warn(chain(bundle.warnings, *(warnings_about(catalog, key) for key in bodies)))
+    warn(likely_slips(Catalog(), catalog, list(bodies)))
     if bundle.submissions or catalog.of_kind("SystemWorkload"):
         warn([f"The workloads in {names} are left out. Only those of the trace are replayed."])
     return catalog
@@ -59,6 +60,7 @@ def read_trace(filename: str, catalog: Catalog, swf_queue: str | None, swf_resou
             elif first[1][0] in ";-0123456789":
                 trace = read_swf(chain([first], lines), source, swf_queue, swf_resource)
             else:
+                require_decoded(first[1], source, first[0])
                 raise Invalid(
                     f"{source}, line {first[0]}: {shown(first[1])} begins no trace; write one JSON object a line, or "
                     "the Standard Workload Format, plain or gzipped"
@@ -75,20 +77,13 @@ def _lines(source: str, stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     data = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
     characters = workloads = 0
     try:
-        # Bytes that do not decode are kept, since they do no harm in a comment.
-        text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)[:4]), "surrogateescape")
-        for number, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1):
+        for number, line in enumerate(text_lines(data, source, MAX_LINE), 1):
             characters += len(line)
-            if len(line) >= MAX_LINE:
-                raise TooLarge(f"{source}, line {number}: longer than 1 MiB; write one workload a line")
             if number > MAX_LINES or characters > MAX_CHARACTERS:
                 raise TooLarge(f"{source} has more than {MAX_LINES:,} lines or 1 GiB; replay a part of it")
             if (line := line.strip()) and not line.startswith(("#", "//")):
                 if (workloads := workloads + (line[0] != ";")) > MAX_WORKLOADS:
                     raise TooLarge(f"{source} has more than {MAX_WORKLOADS:,} workloads; replay a part of it")
                 yield number, line
-        text.detach()  # It would close the stream.
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise Invalid(f"{source} is not a whole gzip file ({error}); fetch it again") from None
-    except UnicodeError:
-        raise Invalid(f"{source} is not valid text; save it as UTF-8") from None

@@ -6,16 +6,17 @@ import typer
 
 from queueing.cli import workload_flags as flags
 from queueing.cli.connection import NAMESPACE, connect
-from queueing.cli.dry_run import print_prospect, rehearse_files
+from queueing.cli.dry_run import print_prospect
 from queueing.cli.exits import Code, Usage
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import Output
 from queueing.cli.output import Format, say, warn
 from queueing.cli.views import print_one
+from queueing.model.errors import Conflict
 
 
 def submit(
-    queue: Annotated[str | None, flags.QUEUE] = None,
+    queue: flags.Queue = None,
     request: Annotated[list[str] | None, flags.REQUEST] = None,
     name: flags.Name = None,
     owner: flags.Owner = None,
@@ -59,30 +60,37 @@ def submit(
     }
     given = {field: value for field, value in fields.items() if value is not None}
     if filename:
-        from queueing.cli.submit_file import submit_file
+        from queueing.cli.submit_file import submit_files
 
-        if given:
+        if given.keys() - {"owner"}:
             raise Usage("With --filename, the queue, requests and the like come from the file. Leave those flags out.")
-        if dry_run:
-            if not rehearse_files(filename, namespace, idempotency_key, output):
-                raise typer.Exit(Code.REFUSED)
-            return
-        if output not in (Format.TABLE, Format.NAME):
+        if not dry_run and output not in (Format.TABLE, Format.NAME):
             raise Usage("With --filename, the only --output is name.")
-        accepted = [submit_file(each, namespace, idempotency_key, output) for each in dict.fromkeys(filename)]
-        if not all(accepted):
+        if not submit_files(filename, namespace, owner, idempotency_key, output, dry_run=dry_run):
             raise typer.Exit(Code.REFUSED)
         return
-    if not (queue and request):
-        raise Usage("Give --queue and --request, as in `--queue team --request cpu=2`, or a --filename.")
+    if not request:
+        raise Usage("Give --request, as in `--queue team --request cpu=2`, or a --filename.")
     document = given | ({"namespace": namespace} if namespace else {})
     with connect() as client:
         if dry_run:
-            print_prospect(client.dry_run(document, idempotency_key=idempotency_key), output)
+            prospect = client.dry_run(document, idempotency_key=idempotency_key)
+            _refuse_if_failed(prospect.get("failure"), is_named=name is not None)
+            warn(prospect.get("warnings", ()))
+            print_prospect(prospect, output)
             return
         workload = client.submit(document, idempotency_key=idempotency_key)
+    # Without the user's key, the client's own makes a repeat of a generated name a retry.
+    is_new = workload.created or (idempotency_key is None and (name is None or workload.get("retried")))
+    if not is_new:
+        _refuse_if_failed(workload.get("failure"), is_named=name is not None)
     warn(workload.warnings)
     if output is Format.TABLE:
-        say(f"workload/{workload.namespace}/{workload.name} {'submitted' if workload.created else 'already there'}")
+        say(f"workload/{workload.namespace}/{workload.name} {'submitted' if is_new else 'already there'}")
     else:
         print_one(WORKLOADS, workload, output)
+
+
+def _refuse_if_failed(failure: str | None, *, is_named: bool) -> None:
+    if failure:
+        raise Conflict(failure if is_named else f"{failure} with a new --idempotency-key")

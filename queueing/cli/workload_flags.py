@@ -9,16 +9,27 @@ from queueing.cli.exits import Usage
 from queueing.cli.options import not_blank
 from queueing.cli.workloads import pairs, whole_seconds
 
-# `run` needs these two, and `submit` only without a file.
-QUEUE = typer.Option("--queue", "-q", autocompletion=completion.local_queues, help="The LocalQueue.")
+# `run` needs this, and `submit` only without a file.
 REQUEST = typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable.")
 
+Queue = Annotated[
+    str | None,
+    typer.Option(
+        "--queue",
+        "-q",
+        callback=not_blank,
+        autocompletion=completion.local_queues,
+        help="The LocalQueue; the one named default unless given.",
+    ),
+]
 Name = Annotated[str | None, typer.Option(help="Generated, unless given.")]
 Owner = Annotated[
     str | None, typer.Option(metavar="NAME", callback=not_blank, help="For admins: who owns it, if not this token.")
 ]
 Priority = Annotated[int | None, typer.Option(help="Higher goes first.")]
-PriorityClass = Annotated[str | None, typer.Option(help="A WorkloadPriorityClass.")]
+PriorityClass = Annotated[
+    str | None, typer.Option(help="A WorkloadPriorityClass; the one named default, if any, unless given.")
+]
 Labels = Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")]
 MaxTime = Annotated[str | None, typer.Option(metavar="DURATION", help="The longest it may run, summed over attempts.")]
 RequireTopology = Annotated[

@@ -5,8 +5,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from queueing.model.submission import Submission
+from queueing.model.states import Outcome, Reason, State
+from queueing.model.submission import DEFAULT_PRIORITY_CLASS, Submission
 from queueing.model.workload import Workload
+
+_GIVEN_UP = (
+    Reason.CHECK_REJECTED,
+    Reason.LEASE_EXPIRED,
+    Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED,
+    Reason.REQUEUING_LIMIT_EXCEEDED,
+)
+"""Why the service deactivates a workload."""
 
 
 class Record(Struct):
@@ -16,9 +25,26 @@ class Record(Struct):
     labels: dict[str, str]
     lease_expires_at: datetime | None = None
 
-    def came_from(self, submission: Submission) -> bool:
-        """Whether submitting this again is a repeat. A priority class may have changed its value since."""
-        priority = submission.priority
-        if priority is None:
-            priority = self.document["priority"] if submission.priority_class else 0
-        return self.document == submission.document | {"priority": priority}
+    def differing_field(self, submission: Submission) -> str | None:
+        """None if the submission has the same content. Priority classes may have come, gone or changed since."""
+        given = submission.document
+        if submission.priority is None:
+            if not submission.priority_class and self.document.get("priorityClass") == DEFAULT_PRIORITY_CLASS:
+                given = given | {"priorityClass": DEFAULT_PRIORITY_CLASS}
+            given = given | {"priority": self.document["priority"] if "priorityClass" in given else 0}
+        if given == self.document:
+            return None
+        return min(each for each in given.keys() | self.document.keys() if given.get(each) != self.document.get(each))
+
+    @property
+    def failure(self) -> str | None:
+        """Why the work will not be done, as words that follow the workload's name."""
+        workload = self.workload
+        if workload.run.deleting:
+            return "is being deleted"
+        if (outcome := workload.outcome or workload.run.ending) in (Outcome.FAILED, Outcome.CANCELLED):
+            return "has failed" if outcome is Outcome.FAILED else "was cancelled"
+        reason = workload.run.eviction.reason if workload.run.eviction else workload.reason
+        if not workload.active and workload.state is not State.FINISHED and reason in _GIVEN_UP:
+            return f"was deactivated ({reason})"
+        return None

@@ -7,6 +7,10 @@ from msgspec import Struct
 
 from queueing.model.matching import PodTerm, Requirement, Toleration
 
+DEFAULT_QUEUE = "default"
+DEFAULT_PRIORITY_CLASS = "default"
+"""As in Kueue, a LocalQueue and a WorkloadPriorityClass of these names serve work that names none."""
+
 
 class TopologyRequest(Struct, frozen=True, omit_defaults=True):
     """A level is named by its node label. With neither, the request is unconstrained."""
@@ -49,6 +53,10 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     """Anti-affinity repair never evicts it."""
     system_workload: str | None = None
     """The one whose instance it is. No submission can set this."""
+    program: int | None = None
+    """A fingerprint of what it runs. It is never shown, since it would confirm a guess at a secret in a Job's env."""
+    request: int | None = None
+    """A fingerprint of the idempotency key that came with its name. It tells a retry from a later submission."""
 
 
 class Submission(Struct, frozen=True, kw_only=True):
@@ -61,12 +69,15 @@ class Submission(Struct, frozen=True, kw_only=True):
     generate_name: str | None = None
     queue: str
     priority: int | None = None
-    """None takes the priority class's value, or 0 without one."""
+    """None takes the value of its priority class, or else of the default one, or else 0."""
     priority_class: str | None = None
     labels: dict[str, str] = {}
     active: bool = True
     pod_sets: tuple[PodSet, ...]
     terms: Terms = Terms()
+    program_digest: str | None = None
+    literal_requests: bool = False
+    """Its requests mean what they mean in Kubernetes, however unlikely."""
     document: dict[str, Any] = {}
-    """The canonical short form, less namespace, name and owner. Equal documents mean the same content."""
+    """The canonical short form, as it is shown. Namespace, name, owner and the two fields above are not in it."""
     warnings: tuple[str, ...] = ()

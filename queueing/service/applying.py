@@ -1,15 +1,18 @@
 """Applying and deleting configuration."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from queueing.model.access import SERVICE, Caller
 from queueing.model.catalog import Body, Catalog
 from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound, QueueingError
 from queueing.model.instances import KIND as SYSTEM_WORKLOAD
+from queueing.model.lifecycle import arrival
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.manifest import Key, Manifest
 from queueing.model.reading import Bundle
+from queueing.model.reading.bundle import capped
 from queueing.model.revising import (
     changed_races,
     check_depth,
@@ -73,11 +76,13 @@ def apply(
         if not dry_run:
             rolling.note_applied(transaction, bundle.manifests)
         journal = transaction.journal()
-        actions += _submit(transaction, journal, named)
+        _refuse_misnamed_resources(transaction.catalog, changes)
+        submitted, remarks = _submit(transaction, journal, named)
+        actions += submitted
         warnings += [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
         if dry_run:
             transaction.discard()
-        return Applied(actions, [*bundle.warnings, *warnings]), woken, journal, before
+        return Applied(actions, [*capped(chain(bundle.warnings, remarks)), *warnings]), woken, journal, before
 
     # Workloads alone do not take the apply lock, so that no submitter can keep it from the admins.
     run = service.database.retrying if bundle.manifests else service.database.write
@@ -135,15 +140,31 @@ def _warnings(catalog: Catalog, key: Key) -> Iterator[str]:
         yield f"{key} starts and stops no instance while {why}"
 
 
-def _submit(transaction: Transaction, journal: Journal, named: Sequence[submitting.Named]) -> list[tuple[Key, str]]:
-    actions = []
+def _refuse_misnamed_resources(catalog: Catalog, changes: Mapping[Key, Body]) -> None:
+    for key, body in changes.items():
+        local = catalog.local_queue(key.namespace, body["spec"]["queue"]) if key.kind == SYSTEM_WORKLOAD else None
+        if local and catalog.has_queue(local.cluster_queue):
+            requests = (each for pod_set in body["spec"]["podSets"] for each in pod_set["requests"].items())
+            resources = (name for name, amount in requests if amount != "0")
+            arrival.refuse_misnamed(catalog.queue(local.cluster_queue), resources, str(key))
+
+
+def _submit(
+    transaction: Transaction, journal: Journal, named: Sequence[submitting.Named]
+) -> tuple[list[tuple[Key, str]], list[str]]:
+    """The action for each workload, and warnings."""
+    actions, warnings = [], list[str]()
     for item, result in zip(named, submitting.enter(transaction, journal, named), strict=True):
         if isinstance(result, QueueingError):
             raise result
+        # A generated name is found again only under the same idempotency key, so that is a retry too.
+        if result.failure and item.submission.name and not result.retried:
+            raise Conflict(result.failure, field="name")
         actions.append(
             (Key("Workload", item.submission.namespace, item.name), "created" if result.created else "unchanged")
         )
-    return actions
+        warnings += submitting.warnings_for(item, result)
+    return actions, warnings
 
 
 def set_stop_policy(service: Service, key: Key, policy: StopPolicy) -> None:

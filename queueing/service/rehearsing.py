@@ -1,6 +1,7 @@
 """A dry run of a submission. It reads one snapshot, and neither writes nor locks."""
 
 from queueing.model.errors import QueueingError
+from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.sight import Sight
 from queueing.model.views import View, assignment_view
@@ -18,7 +19,11 @@ def rehearse(service: Service, item: submitting.Named) -> View:
 
     def read(transaction: Transaction) -> View:
         existing = workloads.find(transaction, [key]).get(key)
-        prospect = _prospect(transaction, item, existing)
+        journal = arrival_journal(transaction.catalog, transaction.now)
+        result = _result(transaction, journal, item, existing)
+        # Planning changes the workload, so its warnings are taken first.
+        warnings = submitting.warnings_for(item, result)
+        prospect = _prospect(transaction, journal, item, result)
         seen = [each for each in prospect.victims if item.caller.covers(each.namespace)]
         return {
             "namespace": key[0],
@@ -30,23 +35,34 @@ def rehearse(service: Service, item: submitting.Named) -> View:
             "wouldEvict": [{"namespace": each.namespace, "name": each.name} for each in seen],
             "wouldEvictOthers": len(prospect.victims) - len(seen),
             "blockers": prospect.blockers,
+            **({"warnings": warnings} if warnings else {}),
+            **({"failure": result.failure} if result.failure else {}),
         }
 
     return service.database.read(read, passes.ISOLATION)
 
 
-def _prospect(transaction: Transaction, item: submitting.Named, existing: Record | None) -> Prospect:
-    catalog = transaction.catalog
-    journal = arrival_journal(catalog, transaction.now)
+def _result(
+    transaction: Transaction, journal: Journal, item: submitting.Named, existing: Record | None
+) -> submitting.Submitted:
     made = submitting.make(journal, item)
     if existing is not None:
-        if isinstance(repeat := submitting.judge_repeat(item, made, existing, catalog), QueueingError):
+        if isinstance(repeat := submitting.judge_repeat(item, made, existing, journal.catalog), QueueingError):
             raise repeat
-        message = f"It exists already, and is {existing.workload.state}. Submitting it again changes nothing."
-        return Prospect(blockers=[Blocker("AlreadyExists", message)])
+        return repeat
     if isinstance(made, QueueingError):
         raise made
     if full := crowding.turned_away(transaction, [made.workload], locks=False).get(made.workload.id):
         raise full
-    snapshot = passes.Pass(transaction, catalog.domain_of(made.workload.cluster_queue)).preview()
+    return submitting.Submitted(made, True, journal.catalog)
+
+
+def _prospect(
+    transaction: Transaction, journal: Journal, item: submitting.Named, result: submitting.Submitted
+) -> Prospect:
+    catalog, workload = result.catalog, result.record.workload
+    if not result.created:
+        message = f"It exists already, and is {workload.state}. Submitting it again changes nothing."
+        return Prospect(blockers=[Blocker("AlreadyExists", message)])
+    snapshot = passes.Pass(transaction, catalog.domain_of(workload.cluster_queue)).preview()
     return what_if(snapshot, journal, Sight(catalog, item.caller))

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.reading import ShortForm, read_submission
+from queueing.model.reading.decoding import require_decoded
 from queueing.model.reading.json_text import read_json
 from queueing.model.reading.problems import shown
-from queueing.model.reading.values import UNSTORABLE, Spent
+from queueing.model.reading.values import Spent
+from queueing.model.requests import amount_mistake
 from queueing.model.submission import Submission
 from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace
 
@@ -27,6 +29,7 @@ def read_json_lines(lines: Iterable[tuple[int, str]], source: str) -> Trace:
     trace, kinds_of_time, known = Trace(), set(), dict[str, Submission]()
     for number, line in lines:
         place = f"{source}, line {number}"
+        require_decoded(line, source, number)
         value = _object(line, place)
         try:
             kinds_of_time.add(isinstance(value.get("submitTime"), str))
@@ -55,12 +58,13 @@ def line_of(
     form = {key: value for key, value in view.items() if key in _SHORT_FORM and key != "active" and value != {}}
     if priorities.get(form.get("priorityClass", "")) == form["priority"]:
         del form["priority"]  # It would overrule the class, whose value a replay may be meant to change.
+    amounts = (each.get(field, {}) for each in view["podSets"] for field in ("requests", "limits"))
+    if any(amount_mistake(*request) for each in amounts for request in each.items()):
+        form["literalRequests"] = True
     return {"submitTime": view["createdAt"], "runSeconds": seconds, **form}
 
 
 def _object(line: str, place: str) -> dict[str, Any]:
-    if not line.isascii() and UNSTORABLE.search(line):
-        raise Invalid(f"{place}: not valid UTF-8; save the file as UTF-8")
     if line.startswith("["):
         raise Invalid(f"{place}: write one object a line; `jq -c '.[]'` makes that of an array")
     try:

@@ -23,7 +23,7 @@ def test_ended_and_running_work_is_summed_within_the_window(service, monkeypatch
     with at(service, 0):
         service.apply([*queue("team", {"std": {"cpu": 4, "memory": "1Ki"}}), local_queue("other", "team")])
         service.submit("ended", cpu="1500m", labels={"team": "a"})
-        service.submit("running", queue="other", requests={"cpu": 2, "memory": 100})
+        service.submit("running", queue="other", requests={"cpu": 2, "memory": 100}, literalRequests=True)
         service.submit("waiting", cpu=4)
     with at(service, 2 * HOUR):
         service.change("ended", finish)

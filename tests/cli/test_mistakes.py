@@ -72,7 +72,7 @@ def test_a_missing_setting_is_named():
         ("get cq,lq --watch", "one kind at a time"),
         ("get pending", "either --queue or --cluster-queue"),
         ("get events", "`queueing events`"),
-        ("submit", "Give --queue and --request"),
+        ("submit", "Give --request"),
         ("submit -q team -r cpu", "'cpu' should look like cpu=2"),
         ("submit -q team -r cpu=1,cpu=2", "'cpu' is given twice"),
         ("submit -f sweep.jsonl --priority 3", "come from the file"),

@@ -67,7 +67,7 @@ def as_sent(answer):
 def test_sums_far_beyond_64_bits_are_exact_and_reach_every_report(service):
     service.apply(pool_for_three_workloads())
     submit_largest(service, "a", "b", "c", "d", priority=-MAX_INT32 - 1)
-    service.submit("one-byte", requests={"memory": 1}, priority=-MAX_INT32 - 1)
+    service.submit("one-byte", requests={"memory": 1}, literalRequests=True, priority=-MAX_INT32 - 1)
     service.settle()
 
     assert service.states("a", "b", "c", "d", "one-byte") == 3 * ["Admitted"] + 2 * ["Pending"]

@@ -315,6 +315,7 @@ CONSTANTS = {
     "Files in an apply": [configuration._MAX_FILES],
     "The webhook's answer": [hook_requests.MAX_ANSWER_BYTES],
     "`namespaces`": [bodies.MAX_NAMESPACES],
+    "`checks`": [bodies.MAX_CHECKS],
     "Warnings about one object": [strict.MAX_NOTES],
     "Warnings about the manifests of an apply": [bundle.MAX_WARNINGS],
     "Rows of a usage report": [chargeback.MAX_ROWS],

@@ -95,10 +95,10 @@ def test_explaining_changes_nothing_even_where_a_pass_would_preempt(service):
 
 
 def test_the_summary_is_about_a_flavor_that_it_could_get(service):
-    apply(service, build.queue("team", {"tiny": {"cpu": 1, "memory": 1}, "large": {"cpu": 1, "memory": 9}}))
+    apply(service, build.queue("team", {"tiny": {"cpu": 1, "memory": "1Mi"}, "large": {"cpu": 1, "memory": "9Mi"}}))
     service.submit("on-tiny", "on-large")
-    service.submit("w", requests={"cpu": 1, "memory": 2})
-    service.submit("hopeless", requests={"cpu": 1, "memory": 10})
+    service.submit("w", requests={"cpu": 1, "memory": "2Mi"})
+    service.submit("hopeless", requests={"cpu": 1, "memory": "10Mi"})
     service.settle()
 
     assert explain(service, "default", "w")["summary"].startswith("It needs 1 cpu on large, and 0 is available")

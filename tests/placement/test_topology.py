@@ -70,9 +70,13 @@ def test_the_admission_names_the_domain_that_met_the_request():
 
 
 def test_slots_follow_the_scarcest_resource_and_the_limit_on_pods():
-    fleet = [node("a", {"cpu": 8, "memory": 2}), node("b", {"cpu": 8, "memory": 8, "pods": 1}), node("c", {"cpu": 8})]
-    world = World(placing_queue(quota={"std": {"cpu": 99, "memory": 99}}), fleet)
-    world.submit(job("four", {"cpu": 1, "memory": 1}, count=4), job("three", {"cpu": 1, "memory": 1}, count=3))
+    fleet = [
+        node("a", {"cpu": 8, "memory": "2Mi"}),
+        node("b", {"cpu": 8, "memory": "8Mi", "pods": 1}),
+        node("c", {"cpu": 8}),
+    ]
+    world = World(placing_queue(quota={"std": {"cpu": 99, "memory": "99Mi"}}), fleet)
+    world.submit(job("four", {"cpu": 1, "memory": "1Mi"}, count=4), job("three", {"cpu": 1, "memory": "1Mi"}, count=3))
     assert (world.nodes("four"), world.nodes("three")) == (None, {"a": 2, "b": 1})
 
 

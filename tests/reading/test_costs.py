@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from pydantic import ValidationError
 
-from queueing.model.errors import Invalid, TooLarge
+from queueing.model.errors import TooLarge, Unreadable
 from queueing.model.reading import ShortForm, read_bundle, read_documents, read_files, read_model, read_value
 from queueing.model.reading.quotas import Cohort
 from queueing.model.reading.verdicts import Verdict
@@ -87,10 +87,10 @@ def test_an_output_that_is_accepted_can_be_read_back(sign):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
-def test_a_lone_surrogate_is_invalid_also_where_it_is_not_escaped(encoding):
+def test_a_lone_surrogate_that_is_not_escaped_does_not_decode(encoding):
     refused = refusal(read_value, 'a: 1\nb: "\ud800"'.encode(encoding, "surrogatepass"))
 
-    assert isinstance(refused, Invalid) and "line 2: the text contains NUL or half of a surrogate" in refused.detail
+    assert isinstance(refused, Unreadable) and "line 2: not valid UTF-8, UTF-16 or UTF-32" in refused.detail
 
 
 def test_the_lines_of_a_mapping_that_was_merged_away_are_given_to_no_other():

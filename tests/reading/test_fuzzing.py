@@ -92,7 +92,7 @@ def check(data):
         for manifest in bundle.manifests:
             assert read_bundle(read_documents(msgspec.json.encode(manifest.body))).manifests == [manifest]
     if submission := attempt(lambda: read_submission(read_value(data))):
-        again = read_submission(read_value(msgspec.json.encode(submission.document)))
+        again = read_submission(read_value(msgspec.json.encode(submission.document | {"literalRequests": True})))
         assert (again.document, again.pod_sets) == (submission.document, submission.pod_sets)
 
 

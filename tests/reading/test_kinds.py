@@ -182,7 +182,7 @@ def test_no_error_repeats_a_secret(check):
     ("value", "warned"),
     [
         (manifest("LimitRange", version="v1"), "no default requests"),
-        (manifest("RayJob", version="ray.io/v1"), "submit a Job or a Workload"),
+        (manifest("Certificate", version="cert-manager.io/v1"), "this kind is not read"),
         (manifest("AdmissionCheck", controllerName="kueue.x-k8s.io/multikueue"), "until something reports"),
         (configuration(resources={"excludeResourcePrefixes": ["a"]}), "resources.excludeResourcePrefixes"),
         (configuration(resources={"transformations": [{"input": "a"}]}), "resources.transformations"),

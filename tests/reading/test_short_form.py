@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from queueing.model.matching import Requirement, Toleration
 from queueing.model.reading import ShortForm, read_submission
@@ -70,7 +71,7 @@ def test_a_returned_workload_can_be_submitted_again():
     first = read_submission(FULL)
     status = {"uid": "u", "state": "Admitted", "outcome": None, "variants": [{}], "warnings": [], "requeues": 1}
     returned = json.loads(json.dumps(first.document | status | {"namespace": "ml", "name": "train"}))
-    assert read_submission(returned) == first
+    assert read_submission(returned) == replace(first, literal_requests=True)
 
 
 def test_spellings_of_the_same_content_give_the_same_document():
@@ -88,7 +89,7 @@ def test_several_pod_sets_have_no_top_level_count():
 @pytest.mark.parametrize(
     ("field", "value"),
     [
-        ("queue", {"requests": {}}),
+        ("queue", {"queue": "", "requests": {}}),
         ("requests", {"queue": "team"}),
         ("requests", short(requests=["cpu"])),
         ("requests", short(requests={"two words": 1})),

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from queueing.model.reading import read_submission
 from queueing.model.submission import Terms
@@ -14,7 +15,7 @@ POD = "spec.template.spec"
 def read(value):
     """A manifest's submission, whose document must stand for the same workload."""
     submission = read_submission(value)
-    again = read_submission(submission.document)
+    again = read_submission(submission.document | {"literalRequests": True})
     assert (again.document, again.pod_sets, again.terms) == (submission.document, submission.pod_sets, submission.terms)
     return submission
 
@@ -76,10 +77,11 @@ def test_a_workload_manifest_gives_the_same_submission_as_the_short_form():
     pod_set = {"count": 3, "minCount": 2, "template": template(**placement)}
     shared = {"priority": 5, "active": False, "maximumExecutionTimeSeconds": 60}
     expected = read(short(name="train", count=3, minCount=2, priorityClass="high", **placement, **shared))
-    assert read(workload(podSets=[pod_set], priorityClassRef=CLASS_REF, **shared)) == expected
+    new = read(workload(podSets=[pod_set], priorityClassRef=CLASS_REF, **shared))
+    assert replace(new, program_digest=None, literal_requests=False) == expected
     source = "kueue.x-k8s.io/workloadpriorityclass"
     old = workload(None, OLD_KUEUE, podSets=[pod_set], priorityClassName="high", priorityClassSource=source, **shared)
-    assert read(old) == expected
+    assert read(old) == new
 
 
 def test_a_kubernetes_priority_class_leaves_only_its_value():
@@ -132,8 +134,8 @@ def marked_template(key):
 @pytest.mark.parametrize(
     ("value", "warned"),
     [
-        (job(pod={"priorityClassName": "high"}), "so the priority is 0"),
-        (workload({"priorityClassName": "high"}), "so the priority is 0"),
+        (job(pod={"priorityClassName": "high"}), "so it gives no priority"),
+        (workload({"priorityClassName": "high"}), "so it gives no priority"),
         (job(pod={"runtimeClassName": "kata"}), "overhead is not charged"),
         (job(pod={"resourceClaims": [{"name": "gpu"}]}), "charged to no quota"),
         (job(pod={"resources": {"requests": {"gpu": 1}}}), "passed over for gpu"),
@@ -156,7 +158,7 @@ def test_what_would_have_changed_a_decision_gets_a_warning(value, warned):
 @pytest.mark.parametrize(
     ("field", "value"),
     [
-        (f"metadata.labels.{QUEUE_LABEL}", job() | {"metadata": {"name": "train"}}),
+        (f"metadata.labels.{QUEUE_LABEL}", job() | {"metadata": {"labels": {"kueue.k8s.io/queue-name": "team"}}}),
         (f"metadata.labels.{QUEUE_LABEL}", job({QUEUE_LABEL: "Team"})),
         (f"metadata.labels.{MAX_TIME}", job({MAX_TIME: "1h"})),
         (f"metadata.annotations.{MIN_PARALLELISM}", job(None, {MIN_PARALLELISM: "2"})),
@@ -171,7 +173,7 @@ def test_what_would_have_changed_a_decision_gets_a_warning(value, warned):
         (f"{POD}.containers[0].resource", job(pod={"containers": [{"resource": {}}]})),
         (f"{POD}.containers[0].resources.request", job(pod={"containers": [{"resources": {"request": {}}}]})),
         (f"{POD}.containers[0].resources.requests.pods", job(pod={"containers": [container(pods=1)]})),
-        ("spec.queueName", workload(queueName=None)),
+        ("spec.queueName", workload(queueName=None) | {"metadata": {"labels": {QUEUE_LABEL: "team"}}}),
         ("spec.priority", workload(priorityClassRef=CLASS_REF)),
         ("spec.priorityClassName", workload(priorityClassName="high")),
         ("spec.priorityClassRef.group", workload(priority=1, priorityClassRef=CLASS_REF | {"kind": "PriorityClass"})),

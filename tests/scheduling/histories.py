@@ -150,6 +150,7 @@ class History:
             "queue": self._local_queue(queue),
             "priority": random.choice([0, 0, 1, 2, 3]),
             "podSets": list(filter(None, pod_sets)),
+            "literalRequests": True,
             "gracePeriodSeconds": random.choice(self.grace_periods),
             "leaseSeconds": self._maybe(0.1, 30),
             "maximumExecutionTimeSeconds": self._maybe(0.1, 35),

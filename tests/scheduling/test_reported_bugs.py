@@ -35,11 +35,12 @@ def test_two_lenders_reclaim_at_the_same_moment(grace):
 
 def test_usage_of_a_resource_that_left_the_queue_still_counts():
     world = World(
-        queue("q1", {"std": {"cpu": 1, "memory": 1}}, "all"), queue("q2", {"std": {"cpu": 2, "memory": 1}}, "all")
+        queue("q1", {"std": {"cpu": 1, "memory": "1Mi"}}, "all"),
+        queue("q2", {"std": {"cpu": 2, "memory": "1Mi"}}, "all"),
     )
-    world.submit(job("w1", {"cpu": 2, "memory": 2}, "q1"), job("w2", {"cpu": 1, "memory": 1}, "q2"))
+    world.submit(job("w1", {"cpu": 2, "memory": "2Mi"}, "q1"), job("w2", {"cpu": 1, "memory": "1Mi"}, "q2"))
     world.apply(queue("q1", 1, "all"))
-    assert (world.admitted, world.queues["q1"].usage) == (["w1"], {"std/cpu": 2000, "std/memory": 2})
+    assert (world.admitted, world.queues["q1"].usage) == (["w1"], {"std/cpu": 2000, "std/memory": 2 * 2**20})
     world.finish("w1")
     assert world.admitted == ["w2"]
 

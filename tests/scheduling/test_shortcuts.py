@@ -36,7 +36,8 @@ def play(random):
         if (chance := random.random()) < 0.7:
             requests = {resource: random.randint(0, 4) for resource in resources}
             queue, grace = random.choice(list(world.queues)), random.choice([None, None, 30])
-            world.submit(build.job(f"w{number}", requests, queue, grace=grace, priority=random.randint(0, 3)))
+            priority = random.randint(0, 3)
+            world.submit(build.job(f"w{number}", requests, queue, grace=grace, priority=priority, literalRequests=True))
         elif chance < 0.87 and world.admitted:
             world.finish(name := random.choice(world.admitted), world[name].attempt)
         elif leaving := world.names("Evicting"):

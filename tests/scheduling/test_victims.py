@@ -65,10 +65,10 @@ def test_a_flavor_that_fits_by_its_worst_grade_still_gets_its_victims():
     """Under PreemptionOverBorrowing, borrowing the cpu ranks below preempting for the memory."""
     fungibility = {"whenCanBorrow": "TryNextFlavor", "preference": "PreemptionOverBorrowing"}
     world = World(
-        queue("q", {"std": {"cpu": 0, "memory": 1}}, "all", within="LowerPriority", flavorFungibility=fungibility),
+        queue("q", {"std": {"cpu": 0, "memory": "1Mi"}}, "all", within="LowerPriority", flavorFungibility=fungibility),
         queue("lender", 1, "all"),
     )
-    world.submit(job("victim", {"memory": 1}), job("urgent", {"cpu": 1, "memory": 1}, priority=1))
+    world.submit(job("victim", {"memory": "1Mi"}), job("urgent", {"cpu": 1, "memory": "1Mi"}, priority=1))
     assert world.admitted == ["urgent"]
 
 

@@ -42,7 +42,7 @@ def test_a_submitter_gets_no_priority_above_the_cap_by_any_way(site):
 def test_admins_are_exempt_and_what_they_gave_may_be_repeated_or_lowered(site):
     admin = site.tenant().open(0, maxSubmitterPriority=0, maxSubmitterGracePeriodSeconds=0)
     us = acting(admin, site.token("submitter", admin))
-    admin.submit("a", priority=100, gracePeriodSeconds=60)
+    admin.submit("a", priority=100, gracePeriodSeconds=60, owner=us.http.name)
 
     assert statuses(us.batch([us.workload("a", priority=100, gracePeriodSeconds=60)])) == [200]
     assert [us.http.patch(us.path("a"), json={"priority": each}).status_code for each in (100, 50, 51)] == [

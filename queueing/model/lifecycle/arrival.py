@@ -1,6 +1,8 @@
 """From a submission to a workload that waits in line."""
 
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,10 +14,14 @@ from queueing.model.lifecycle import ceilings
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.race import settle
 from queueing.model.pairs import split
+from queueing.model.requests import likely_resources
 from queueing.model.rules import ClusterQueue
 from queueing.model.states import Reason
-from queueing.model.submission import Submission, Terms
+from queueing.model.submission import DEFAULT_PRIORITY_CLASS, DEFAULT_QUEUE, PodSet, Submission, Terms
 from queueing.model.workload import Run, Workload
+
+_MOST_UNCOVERED = 5
+"""Each is compared with all of the queue's resources, inside a transaction."""
 
 
 def submit(journal: Journal, submission: Submission, name: str, uid: str, caller: Caller = SERVICE) -> Workload:
@@ -24,6 +30,8 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
     owner = owner_of(submission, caller, subject)
     queue = _cluster_queue(journal.catalog, submission, subject)
     ceilings.check_served(caller, journal.catalog, queue, subject, submission.namespace)
+    if not submission.literal_requests:
+        refuse_misnamed(queue, _requested(submission.pod_sets), subject)
     priority = _priority(journal.catalog, submission, subject)
     terms = _terms(queue, submission.terms, subject)
     if queue.race and any(each.min_count not in (None, each.count) for each in submission.pod_sets):
@@ -34,7 +42,7 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
         )
     if terms.maximum_execution_time_seconds is None and terms.system_workload is None:
         _refuse_if_budgeted(journal.catalog, queue, submission, subject)
-    by_class = submission.priority is None and submission.priority_class is not None
+    by_class = submission.priority is None and priority_class_of(journal.catalog, submission) is not None
     ceilings.check_priority(caller, queue, subject, priority, "priorityClass" if by_class else "priority")
     ceilings.check_grace_period(caller, queue, subject, terms.grace_period_seconds or 0)
     workload = Workload(
@@ -67,12 +75,49 @@ def owner_of(submission: Submission, caller: Caller, subject: str) -> str:
     return submission.owner or own
 
 
+def priority_class_of(catalog: Catalog, submission: Submission) -> str | None:
+    names_none = submission.priority is None and submission.priority_class is None
+    if names_none and catalog.priority_of(DEFAULT_PRIORITY_CLASS) is not None:
+        return DEFAULT_PRIORITY_CLASS
+    return submission.priority_class
+
+
+def refuse_misnamed(queue: ClusterQueue, resources: Iterable[str], subject: str) -> None:
+    for resource in _uncovered(queue, resources):
+        if likely := likely_resources(resource, queue.group_of):
+            raise Invalid(
+                f"{subject}: requests.{resource}: ClusterQueue {queue.name} has no quota of {resource}; did you mean "
+                f"{' or '.join(likely)}?",
+                field=f"requests.{resource}",
+            )
+
+
+def quota_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
+    """As in Kueue, such work waits, because an admin may yet add the quota."""
+    queue = catalog.queue(workload.cluster_queue)
+    for resource in _uncovered(queue, _requested(workload.pod_sets)):
+        likely = likely_resources(resource, queue.group_of)
+        hint = f"; did you mean {' or '.join(likely)}?" if likely else ""
+        yield f"{workload} waits for as long as ClusterQueue {queue.name} has no quota of {resource}{hint}"
+
+
+def _uncovered(queue: ClusterQueue, resources: Iterable[str]) -> Iterator[str]:
+    return islice((each for each in resources if each not in queue.group_of), _MOST_UNCOVERED)
+
+
+def _requested(pod_sets: Iterable[PodSet]) -> Iterable[str]:
+    return {name: None for each in pod_sets if each.count for name, amount in each.requests.items() if amount}
+
+
 def _cluster_queue(catalog: Catalog, submission: Submission, subject: str) -> ClusterQueue:
     local = catalog.local_queue(submission.namespace, submission.queue)
     if local is None:
         known = [key.name for key in catalog.of_kind("LocalQueue") if key.namespace == submission.namespace]
         near = get_close_matches(submission.queue, known, n=1)
         remedy = f"did you mean {near[0]}?" if near else "apply a LocalQueue of that name first"
+        if submission.queue == DEFAULT_QUEUE:
+            choices = f"name one of its own ({', '.join(sorted(known)[:10])}), or " if known else ""
+            remedy = f"work that names no queue goes there, so {choices}apply a LocalQueue of that name"
         raise Invalid(
             f"{subject}: queue: namespace {submission.namespace} has no LocalQueue {submission.queue}; {remedy}",
             field="queue",
@@ -102,11 +147,11 @@ def _refuse_if_budgeted(catalog: Catalog, queue: ClusterQueue, submission: Submi
 
 
 def _priority(catalog: Catalog, submission: Submission, subject: str) -> int:
-    if submission.priority is not None or submission.priority_class is None:
+    if submission.priority is not None or (priority_class := priority_class_of(catalog, submission)) is None:
         return submission.priority or 0
-    if (priority := catalog.priority_of(submission.priority_class)) is None:
+    if (priority := catalog.priority_of(priority_class)) is None:
         raise Invalid(
-            f"{subject}: priorityClass: there is no WorkloadPriorityClass {submission.priority_class}; apply it first",
+            f"{subject}: priorityClass: there is no WorkloadPriorityClass {priority_class}; apply it first",
             field="priorityClass",
         )
     return priority

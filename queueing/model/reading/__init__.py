@@ -4,7 +4,7 @@ Whatever the input, only a `QueueingError` is raised. Nothing that affects admis
 """
 
 from queueing.model.reading.bundle import Bundle, read_bundle
-from queueing.model.reading.documents import read_documents, read_files, read_value
+from queueing.model.reading.documents import documents_in, read_documents, read_files, read_value
 from queueing.model.reading.fields import Count, FreeForm, Int32, Labels, Name, Seconds, Text
 from queueing.model.reading.kinds import KINDS, Kind
 from queueing.model.reading.selectors import read_label_selector, read_labels
@@ -27,6 +27,7 @@ __all__ = [
     "ShortForm",
     "Strict",
     "Text",
+    "documents_in",
     "read_bundle",
     "read_documents",
     "read_files",

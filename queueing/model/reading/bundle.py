@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from queueing.model.errors import Invalid
 from queueing.model.manifest import CONFIGURATION, Key, Manifest
 from queueing.model.reading import v1beta1
 from queueing.model.reading.documents import read_documents, within_limit
-from queueing.model.reading.kinds import KINDS, effect_of_passing_over, kind_of, workload_model
+from queueing.model.reading.kinds import KINDS, effect_of_passing_over, is_other_work, kind_of, workload_model
 from queueing.model.reading.ownership import Ownership
 from queueing.model.reading.problems import Problem, sentence
 from queueing.model.reading.strict import Note, first_notes, notes_in, stored, validated
@@ -32,11 +32,17 @@ class Bundle:
     """About every object, the submissions included."""
 
     def warn(self, warnings: Iterable[str]) -> None:
-        self.warnings += warnings
-        if len(self.warnings) > MAX_WARNINGS:
-            self.warnings[MAX_WARNINGS:] = [
-                f"The input has more than {MAX_WARNINGS:,} warnings; see to these, and the rest are shown"
-            ]
+        if len(self.warnings) <= MAX_WARNINGS:
+            self.warnings += warnings
+            if len(self.warnings) > MAX_WARNINGS:
+                self.warnings = capped(self.warnings)
+
+
+def capped(warnings: Iterable[str]) -> list[str]:
+    first = list(islice(warnings, MAX_WARNINGS + 1))
+    if len(first) > MAX_WARNINGS:
+        first[-1] = f"The input has more than {MAX_WARNINGS:,} warnings; see to these, and the rest are shown"
+    return first
 
 
 def read_bundle(documents: list[Document]) -> Bundle:
@@ -70,9 +76,17 @@ def read_bundle(documents: list[Document]) -> Bundle:
                     notes = [((), why)]
                 else:
                     work = read_workload(model, value)
-                    if not work.name or is_new(Key("Workload", work.namespace, work.name), work.document, document):
+                    content = work.document, work.program_digest
+                    if not work.name or is_new(Key("Workload", work.namespace, work.name), content, document):
                         bundle.submissions.append(replace(work, warnings=()))
                         bundle.warn(work.warnings)
+            elif is_other_work(kind, value):
+                if not (why := ownership.why_passed_over(value)):
+                    raise Problem(
+                        "is work of a kind that is not read, so it would never run; write it as a Job or a Workload, "
+                        "or leave it out",
+                    )
+                notes = [((), why)]
             elif effect := effect_of_passing_over(kind):
                 notes = [((), f"is passed over: {effect}")]
         except Problem as problem:

@@ -6,13 +6,13 @@ from itertools import islice
 from typing import Any
 
 from queueing.model.errors import Invalid, TooLarge, Unreadable
+from queueing.model.reading.decoding import require_decoded, whole_text
 from queueing.model.reading.json_text import DuplicateKey, read_json
 from queueing.model.reading.problems import printable
 from queueing.model.reading.values import (
     MAX_BYTES,
     MAX_OBJECTS,
     TOO_MANY_OBJECTS,
-    UNSTORABLE,
     UNSTORABLE_REMEDY,
     Document,
     Spent,
@@ -22,18 +22,23 @@ from queueing.model.reading.yaml_text import read_yaml
 
 def read_documents(data: bytes, source: str | None = None) -> list[Document]:
     """Every object in a file or a body, with arrays and Lists flattened and empty documents left out."""
-    return _documents(data, source, Spent())
+    return _documents(_text(data, source), source, Spent())
+
+
+def documents_in(text: str, source: str | None = None) -> list[Document]:
+    """The same for text from `decoding`."""
+    return _documents(text, source, Spent())
 
 
 def read_files(files: Iterable[tuple[bytes, str | None]]) -> list[Document]:
     """The same for several files, each with its name. The limits hold for all of them together."""
     spent = Spent()
-    documents = (document for data, source in files for document in _documents(data, source, spent))
+    documents = (document for data, source in files for document in _documents(_text(data, source), source, spent))
     return within_limit(list(islice(documents, MAX_OBJECTS + 1)))
 
 
-def _documents(data: bytes, source: str | None, spent: Spent) -> list[Document]:
-    text = _decode(data, source)
+def _documents(text: str, source: str | None, spent: Spent) -> list[Document]:
+    _require_storable(text, source)
     try:
         found = read_json(text, source, spent)
     except (json.JSONDecodeError, DuplicateKey) as error:
@@ -44,7 +49,8 @@ def _documents(data: bytes, source: str | None, spent: Spent) -> list[Document]:
 
 def read_value(data: bytes) -> Any:
     """A body that must be exactly one value."""
-    text = _decode(data, None)
+    text = _text(data, None)
+    _require_storable(text, None)
     try:
         found = [value for value, _ in read_json(text, None, Spent())]
     except (json.JSONDecodeError, DuplicateKey) as error:
@@ -62,20 +68,17 @@ def within_limit(documents: list[Document]) -> list[Document]:
     return documents
 
 
-def _decode(data: bytes, source: str | None) -> str:
+def _text(data: bytes, source: str | None) -> str:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{printable(source or 'the input')} is larger than 16 MiB; send it in parts")
-    try:
-        text = data.decode(json.detect_encoding(data), "surrogatepass")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Unreadable(
-            f"{printable(source or 'the input')}, line {line}: not valid {error.encoding.upper()}; save it as UTF-8"
-        ) from None
-    if ("\0" in text or not text.isascii()) and (found := UNSTORABLE.search(text)):
-        line = text.count("\n", 0, found.start()) + 1
+    return whole_text(data)
+
+
+def _require_storable(text: str, source: str | None) -> None:
+    require_decoded(text, source)
+    if (position := text.find("\0")) >= 0:
+        line = text.count("\n", 0, position) + 1
         raise Invalid(f"{printable(source or 'the input')}, line {line}: the text {UNSTORABLE_REMEDY}")
-    return text
 
 
 def _as_yaml(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from queueing.model.reading.budgets import Budget
 from queueing.model.reading.checks import AdmissionCheck
 from queueing.model.reading.configuration import Configuration
+from queueing.model.reading.markers import QUEUE
 from queueing.model.reading.metadata import Envelope
 from queueing.model.reading.nodes import Node, Topology
 from queueing.model.reading.problems import Problem, nearest, shown, suggestion
@@ -44,6 +45,7 @@ KINDS: Mapping[str, Kind] = {
 _NEWEST = {name: kind.api_version for name, kind in KINDS.items()} | {"Workload": _KUEUE, "Job": "batch/v1"}
 _ALPHA = ("Topology", "kueue.x-k8s.io/v1alpha1")
 """It has had the same fields in every version."""
+_OF_SHORT_FORM = {"queue", "requests", "podSets"}
 _NO_OTHER_CLUSTERS = "workloads are not sent to other clusters"
 _PASSED_OVER = {
     "DeviceClass": "claimed devices are charged to no quota",
@@ -78,6 +80,11 @@ _HARMLESS = {
     "ValidatingWebhookConfiguration",
 }
 
+_JOB_KINDS = {"AppWrapper", "RayCluster", "RayService", "ScheduledSparkApplication", "SparkApplication", "Workflow"}
+"""Kinds of work whose name does not end in Job or JobSet, and which need not have a pod template."""
+_SYSTEM_NAMESPACES = ("kube-system", "kueue-system")
+"""Kueue leaves these alone, and its own controller runs in one."""
+
 
 def kind_of(value: Any) -> tuple[str, bool]:
     """A manifest's kind, and whether it is in a version before the newest."""
@@ -85,7 +92,7 @@ def kind_of(value: Any) -> tuple[str, bool]:
         raise Problem(f"must be a mapping with an apiVersion and a kind, not {shown(value)}")
     kind, version = value.get("kind"), value.get("apiVersion")
     if kind is None:
-        short = "; a workload in the short form is submitted, not applied" if "queue" in value else ""
+        short = "; a workload in the short form is submitted, not applied" if value.keys() & _OF_SHORT_FORM else ""
         raise Problem(f"is required; add it, as in kind: ClusterQueue{short}", "kind")
     if not isinstance(kind, str):
         raise Problem(f"must be text, not {shown(kind)}", "kind")
@@ -96,6 +103,11 @@ def kind_of(value: Any) -> tuple[str, bool]:
             raise Problem(f"cannot be {shown(version)} for this kind; write {newest}", "apiVersion")
         return kind, version != newest
     if kind not in _PASSED_OVER and kind not in _HARMLESS:
+        # A well-formed list has been flattened by now. Passing over any other would drop all that it holds.
+        if kind.endswith("List") and (kind == "List" or "spec" not in value):
+            raise Problem("must be a list of objects; check its spelling and indentation", "items")
+        if kind.lower() == "list" or "items" in value:
+            raise Problem(f"cannot be {shown(kind)}; did you mean List?", "kind")
         ours = not isinstance(version, str) or version.startswith("queueing/") or "kueue.x-k8s.io/" in version
         if ours or not (kind.isascii() and kind.isalnum()) or nearest(kind, _NEWEST, cutoff=0.85):
             raise Problem(f"cannot be {shown(kind)}; {suggestion(kind, _NEWEST)}", "kind")
@@ -113,3 +125,21 @@ def effect_of_passing_over(kind: str) -> str | None:
     if kind in _HARMLESS:
         return None
     return _PASSED_OVER.get(kind, "this kind is not read; if it is work that needs quota, submit a Job or a Workload")
+
+
+def is_other_work(kind: str, value: dict[str, Any]) -> bool:
+    """Whether an object of a kind that is not read describes pods to run."""
+    if kind in _HARMLESS or kind in _PASSED_OVER or kind.endswith(("Template", "Runtime")):
+        return False
+    metadata = value["metadata"] if isinstance(value.get("metadata"), dict) else {}
+    if isinstance(labels := metadata.get("labels"), dict) and QUEUE in labels:
+        return True
+    if metadata.get("namespace") in _SYSTEM_NAMESPACES:
+        return False
+    return kind in _JOB_KINDS or kind.lower().endswith(("job", "jobset")) or _has_containers(value.get("spec"))
+
+
+def _has_containers(value: Any) -> bool:
+    if isinstance(value, dict):
+        return isinstance(value.get("containers"), list) or any(map(_has_containers, value.values()))
+    return isinstance(value, list) and any(map(_has_containers, value))

@@ -86,6 +86,12 @@ def marker_notes(entries: dict[str, str] | None, *path: str, read: Collection[st
             yield (*path, key), f"is passed over: {effect}"
 
 
+def queue_marker_in(*places: dict[str, str] | None) -> str | None:
+    """The first key that is the queue label, or a misspelling of it."""
+    keys = (key for entries in places for key in entries or () if key not in _HARMLESS)
+    return next((key for key in keys if key == QUEUE or _meant(*key.rpartition("/")[::2]) == QUEUE), None)
+
+
 @lru_cache(maxsize=4096)
 def _effect(key: str) -> str | None:
     prefix, _, word = key.rpartition("/")

@@ -50,9 +50,9 @@ class Ownership:
                             self._workloads.setdefault(key, value)
 
     def why_passed_over(self, value: dict[str, Any]) -> str | None:
-        """For a Job or a Workload, a warning if another Workload stands for it."""
+        """For work of any kind, a warning if another Workload stands for it."""
         itself, owners = _references(value)
-        if itself.kind == "Job":
+        if itself.kind != "Workload":
             prebuilt = _text(_metadata(value, "labels"), _PREBUILT) or _text(_metadata(value, "annotations"), _PREBUILT)
             # The Jobs of a JobSet, for one, share their owner with its Workload.
             sought = [itself, _Reference(itself.namespace, "Workload", prebuilt, ""), *owners]

@@ -16,15 +16,16 @@ from queueing.model.reading.problems import Problem, require_unique, within
 from queueing.model.reading.selectors import Toleration
 from queueing.model.reading.strict import Note, Strict, notes_in, stored
 from queueing.model.reading.topology_requests import TopologyRequest
-from queueing.model.submission import PodSet, Submission, Terms
+from queueing.model.requests import amount_mistake
+from queueing.model.submission import DEFAULT_QUEUE, PodSet, Submission, Terms
 
 MAX_POD_SETS = 18
 MAX_WORKLOAD_BYTES = 64 * 1024
 """Of the canonical short form. Passes and lists read workloads by the thousand."""
 _STATUS = (
-    "admission admittedAt clusterQueue createdAt eviction evictions executionSeconds finishedAt graceEndsAt "
+    "admission admittedAt clusterQueue createdAt eviction evictions executionSeconds failure finishedAt graceEndsAt "
     "leaseExpiresAt message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner "
-    "state stoppedBy uid variants warnings"
+    "retried state stoppedBy uid variants warnings"
 )
 
 
@@ -87,9 +88,11 @@ class ShortForm(Pods):
     name: fields.OptionalName = Field(None, description="Makes the submission safe to repeat. Generated if absent.")
     owner: fields.OptionalName = Field(None, description="By default the token's name. Only an admin may name another.")
     generate_name: fields.NamePrefix = Field(None, description="The start of the generated name.")
-    queue: fields.Name = Field(description="The LocalQueue to wait in.", examples=["team"])
+    queue: fields.Name = Field(DEFAULT_QUEUE, description="The LocalQueue to wait in.", examples=["team"])
     priority: fields.Int32 | None = Field(None, description="Higher goes first. By default the class's value, or 0.")
-    priority_class: fields.OptionalName = Field(None, description="The name of a WorkloadPriorityClass.")
+    priority_class: fields.OptionalName = Field(
+        None, description="A WorkloadPriorityClass. Without this and `priority`, the one named `default`, if it exists."
+    )
     labels: fields.Labels | None = Field(
         None, description="For finding it with `labelSelector`. Its pods carry them too."
     )
@@ -113,6 +116,12 @@ class ShortForm(Pods):
         None, min_length=1, max_length=256, description="The only flavors that it may use."
     )
     protected: bool = Field(False, description="If true, anti-affinity repair never evicts it.")
+    program_digest: fields.Text | None = Field(
+        None, description="Text that stands for what it runs. A repeat with other text is a conflict. Never shown."
+    )
+    literal_requests: bool = Field(
+        False, description="If true, requests that look like mistakes, such as `memory: 4096`, are taken as written."
+    )
 
 
 _POD_FIELDS = frozenset(Pods.model_fields)
@@ -129,7 +138,7 @@ def submission_of(form: ShortForm) -> Submission:
     """Applies the rules that span fields. The result carries no warnings yet."""
     labels = form.labels or {}
     if form.pod_sets is None:
-        pod_set, written = _pod_set(form, "main", labels)
+        pod_set, written = _pod_set(form, "main", labels, form.literal_requests)
         pod_sets, documents = [pod_set], [written]
     else:
         pod_sets, documents = _several(form, form.pod_sets, labels)
@@ -162,6 +171,8 @@ def submission_of(form: ShortForm) -> Submission:
         active=form.active,
         pod_sets=tuple(pod_sets),
         terms=terms,
+        program_digest=form.program_digest or None,
+        literal_requests=form.literal_requests,
         document=document,
     )
 
@@ -207,24 +218,25 @@ def _several(
     pod_sets, documents = [], []
     for index, each in enumerate(given):
         with within("podSets", index):
-            pod_set, written = _pod_set(each, each.name, labels)
+            pod_set, written = _pod_set(each, each.name, labels, form.literal_requests)
         pod_sets.append(pod_set)
         documents.append(written)
     for name in sorted(_POD_FIELDS & form.model_fields_set):
         alias = Pods.model_fields[name].alias or name
         if len(given) > 1 or given[0].name != "main":
             raise Problem("cannot be combined with podSets; move it into a pod set", alias)
-        if _pod_set(given[0].model_copy(update={name: getattr(form, name)}), "main", labels)[1] != documents[0]:
+        merged = given[0].model_copy(update={name: getattr(form, name)})
+        if _pod_set(merged, "main", labels, form.literal_requests)[1] != documents[0]:
             raise Problem(f"disagrees with podSets[0].{alias}; make them equal, or keep one of them", alias)
     return pod_sets, documents
 
 
-def _pod_set(pods: Pods, name: str, workload_labels: dict[str, str]) -> tuple[PodSet, dict[str, Any]]:
+def _pod_set(pods: Pods, name: str, workload_labels: dict[str, str], literal: bool) -> tuple[PodSet, dict[str, Any]]:
     if pods.requests is None and pods.limits is None:
         raise Problem('is required; say what one pod needs, such as {"cpu": "1"}', "requests")
     count = pods.count
-    requests = _units(pods.requests or {}, "requests")
-    limits = _units(pods.limits, "limits") if pods.limits else {}
+    requests = _units(pods.requests or {}, "requests", literal)
+    limits = _units(pods.limits, "limits", literal) if pods.limits else {}
     if limits:
         requests = dict(sorted((limits | requests).items()))
         if len(requests) > fields.MAX_RESOURCES:
@@ -283,13 +295,15 @@ def _with_placement(pod_set: PodSet, document: dict[str, Any], pods: Pods, workl
     )
 
 
-def _units(amounts: dict[str, str], field: str) -> dict[str, int]:
+def _units(amounts: dict[str, str], field: str, literal: bool) -> dict[str, int]:
     units = {}
     for resource, amount in amounts.items():
         try:
             units[resource] = to_units(resource, amount)
         except Invalid as error:
             raise Problem(error.detail, field, resource) from None
+        if not literal and (mistake := amount_mistake(resource, amount)):
+            raise Problem(mistake, field, resource)
     return units
 
 

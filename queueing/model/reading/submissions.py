@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from queueing.model.reading.kinds import kind_of, workload_model
 from queueing.model.reading.problems import Problem, printable, sentence, shown
+from queueing.model.reading.programs import program_digest
 from queueing.model.reading.short_form import ShortForm, limit_notes, short_form_notes, submission_of
 from queueing.model.reading.strict import Note, first_notes, notes_in, validated
 from queueing.model.reading.workloads import Submitted
@@ -18,6 +19,9 @@ def read_submission(value: Any) -> Submission:
     try:
         if not (isinstance(value, dict) and ("kind" in value or "apiVersion" in value)):
             form = validated(ShortForm, value)
+            # Only the service writes a uid, so these requests were accepted before.
+            if value.get("uid"):
+                form.literal_requests = True
             return _with_warnings(submission_of(form), short_form_notes(form), value)
         kind, is_v1beta1 = kind_of(value)
         if not (model := workload_model(kind, is_v1beta1)):
@@ -29,7 +33,8 @@ def read_submission(value: Any) -> Submission:
 
 def read_workload(model: type[Submitted], value: dict[str, Any]) -> Submission:
     manifest = validated(model, value)
-    return _with_warnings(manifest.submission(), notes_in(manifest), value)
+    submission = replace(manifest.submission(), program_digest=program_digest(value))
+    return _with_warnings(submission, notes_in(manifest), value)
 
 
 def _with_warnings(submission: Submission, found: Iterable[Note], value: dict[str, Any]) -> Submission:

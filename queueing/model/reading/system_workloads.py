@@ -14,7 +14,7 @@ from queueing.model.reading.metadata import Envelope, ObjectMetadata
 from queueing.model.reading.problems import Problem, require_unique, shown, within
 from queueing.model.reading.short_form import MAX_POD_SETS, ShortForm, ShortPodSet, submission_of
 from queueing.model.reading.strict import Strict, stored, validated
-from queueing.model.submission import Submission
+from queueing.model.submission import DEFAULT_QUEUE, Submission
 
 WHAT_RUNS = ("image", "command", "env")
 MAX_PROGRAM_BYTES = 16 * 1024
@@ -81,11 +81,11 @@ class Update(Strict):
 
 
 class SystemWorkloadSpec(Strict):
-    queue: fields.Name
+    queue: fields.Name = DEFAULT_QUEUE
     priority: fields.Int32 | None = None
     priority_class: fields.OptionalName = None
     labels: fields.Labels | None = None
-    grace_period_seconds: fields.Seconds = 0
+    grace_period_seconds: fields.Seconds | None = None
     lease_seconds: fields.PositiveSeconds | None = None
     pod_sets: list[SystemPodSet] = Field(min_length=1, max_length=MAX_POD_SETS, fail_fast=True)
     update: Update = Field(default_factory=Update)
@@ -99,7 +99,7 @@ class SystemWorkloadSpec(Strict):
         for index, each in enumerate(self.pod_sets):
             with within("podSets", index):
                 _check_labels(each.labels)
-                written = _checked(instance_of(spec, spec["podSets"][index]))
+                written = _checked(instance_of(spec, spec["podSets"][index], literal_requests=False))
             each.requests, each.limits = written["requests"], written.get("limits")
         return self
 
@@ -120,12 +120,14 @@ def _checked(instance: Submission) -> dict[str, Any]:
     return dict(written)
 
 
-def instance_of(spec: Mapping[str, Any], pod_set: Mapping[str, Any]) -> Submission:
-    """What all instances of a stored pod set have in common."""
+def instance_of(spec: Mapping[str, Any], pod_set: Mapping[str, Any], *, literal_requests: bool = True) -> Submission:
+    """What all instances of a stored pod set have in common. Its requests were judged when it was applied."""
     shared = {field: value for field, value in spec.items() if field not in ("podSets", "update")}
     pods = {field: value for field, value in pod_set.items() if field not in WHAT_RUNS}
     try:
-        submission = submission_of(validated(ShortForm, shared | {"podSets": [pods]}))
+        submission = submission_of(
+            validated(ShortForm, shared | {"podSets": [pods], "literalRequests": literal_requests})
+        )
     except Problem as problem:
         raise Problem(problem.message, *problem.path[2:]) from None
     submission.document["podSets"][0] |= {field: pod_set[field] for field in WHAT_RUNS if field in pod_set}

@@ -14,6 +14,7 @@ from queueing.model.reading.short_form import MAX_POD_SETS, ShortForm, submissio
 from queueing.model.reading.strict import KubernetesPart, Note, Part, validated
 from queueing.model.reading.templates import (
     PodTemplate,
+    TemplateMetadata,
     annotated_demands,
     generated_label_notes,
     named_job,
@@ -23,7 +24,7 @@ from queueing.model.reading.topology_requests import TopologyRequest
 from queueing.model.submission import Submission
 from queueing.model.workload import DEFAULT_GRACE_SECONDS
 
-_NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so the priority is 0"
+_NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so it gives no priority"
 _NO_PROGRESS = "is passed over: quota is requested also for the pods that are no longer needed"
 
 
@@ -62,6 +63,7 @@ class Submitted(Envelope):
             "generateName": self.metadata.generate_name,
             "labels": self.metadata.labels,
             "podSets": pod_sets,
+            "literalRequests": True,
         }
         try:
             return submission_of(validated(ShortForm, form))
@@ -134,7 +136,7 @@ class PriorityClassRef(Part):
 class WorkloadSpec(Part):
     passed_over: ClassVar = {"preemptionGates": "the workload may preempt as soon as its queue allows"}
 
-    queue_name: fields.Name
+    queue_name: fields.OptionalName = None
     pod_sets: list[WorkloadPodSet] = Field(min_length=1, max_length=MAX_POD_SETS, fail_fast=True)
     priority: fields.Int32 | None = None
     priority_class_ref: PriorityClassRef | None = None
@@ -182,6 +184,8 @@ class Workload(Submitted):
 
     def submission(self) -> Submission:
         spec = self.spec
+        if not spec.queue_name and markers.queue_marker_in(self.metadata.labels, self.metadata.annotations):
+            raise Problem("is required, since a Workload's queue is not read from a label; add it", "spec", "queueName")
         given = {
             "queue": spec.queue_name,
             "priority": spec.priority,
@@ -251,9 +255,11 @@ class Job(Submitted):
     def submission(self) -> Submission:
         found = self._marked(queue=markers.QUEUE, priorityClass=markers.PRIORITY_CLASS)
         found |= self._marked(maximumExecutionTimeSeconds=markers.MAX_EXECUTION_TIME)
-        if "queue" not in found:
-            raise Problem("is required; add this label, with a LocalQueue's name", "metadata", "labels", markers.QUEUE)
         spec = self.spec
+        if "queue" not in found:
+            self._refuse_stray_queue()
+        elif not found["queue"][0]:  # Kueue takes an empty label for an absent one.
+            del found["queue"]
         count = spec.count()
         fewest, where = self._marked(minCount=markers.MIN_PARALLELISM).get("minCount", (None, ()))
         with within(*where):
@@ -270,6 +276,13 @@ class Job(Submitted):
         if needed < count:
             field = "parallelism" if self.spec.completions is None else "completions"
             yield ("status", "succeeded"), f"{_NO_PROGRESS}; set spec.{field} to {needed} to ask for the rest only"
+
+    def _refuse_stray_queue(self) -> None:
+        """A Job that tries to name its queue must not end up in the default one."""
+        pod = self.spec.template.metadata or TemplateMetadata()
+        if key := markers.queue_marker_in(self.metadata.labels, self.metadata.annotations, pod.labels, pod.annotations):
+            where = "the pod template's is not read" if key == markers.QUEUE else f"{key} is not read"
+            raise Problem(f"is required to name a queue, and {where}; add it", "metadata", "labels", markers.QUEUE)
 
     def _marked(self, **keys: str) -> Found:
         """A marker counts as a label or as an annotation, since people mix them up. The label wins."""
