@@ -71,7 +71,7 @@ def locked_places(results: Sequence[View | QueueingError]) -> list[int]:
 
 def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
     allowed = [(each.namespace, each.name) for each in changes if each.caller.covers(each.namespace)]
-    records, held = workloads.try_lock(transaction, allowed)
+    records, held = workloads.try_lock(transaction, journal, allowed)
     journal.now = transaction.now
     relabelled: dict[int, Record] = {}
     results: list[View | QueueingError] = []

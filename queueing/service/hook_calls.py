@@ -73,7 +73,7 @@ def record(service: Service, delivery: Delivery, result: Verdict | Failure | Non
 
     def work(transaction: Transaction, journal: Journal) -> None:
         if call.action == "provision" and result is not None:
-            records, held = workloads.try_lock(transaction, [(call.namespace, call.name)])
+            records, held = workloads.try_lock(transaction, journal, [(call.namespace, call.name)])
             if held and isinstance(result, Verdict):
                 raise locked_error(call.namespace, call.name)
             journal.now = transaction.now

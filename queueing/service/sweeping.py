@@ -49,7 +49,7 @@ def free_frozen_locks(service: Service) -> None:
 
 def fire_timers(service: Service) -> int:
     def fire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
-        for record in workloads.by_id(transaction, ids):
+        for record in workloads.for_change(transaction, journal, ids):
             deadlines.meet_deadlines(journal, record.workload)
         return len(ids)
 
@@ -76,7 +76,7 @@ def expire_leases(service: Service) -> int:
     def expire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
         if outages.is_under_way(transaction):
             return 0
-        expired = workloads.take_expired_leases(transaction, ids)
+        expired = workloads.take_expired_leases(transaction, journal, ids)
         for workload, attempt in expired:
             deadlines.expire_lease(journal, workload, attempt)
         return len(expired)

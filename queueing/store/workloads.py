@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.workload import Variant, Workload
 from queueing.store import row_locks
@@ -22,7 +23,8 @@ NOT_AMONG = "NOT IN (SELECT unnest(CAST(:without AS bigint[])))"
 """Follows an id. Postgres hashes this list, whereas it would search an array anew for every row."""
 _RECORD = f"""
     SELECT {AGGREGATE}, s.document::text, s.labels::text,
-           (SELECT expires_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt)
+           (SELECT expires_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt),
+           (SELECT alive_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt)
     FROM workloads w JOIN submissions s ON s.workload_id = w.id
 """
 _NAMED = """
@@ -63,13 +65,26 @@ def find(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
 
 
 def by_id(transaction: Transaction, ids: Collection[int]) -> list[Record]:
+    return [_record(row) for row in _rows_by_id(transaction, ids)]
+
+
+def for_change(transaction: Transaction, journal: Journal, locked: Collection[int]) -> list[Record]:
+    """Also tells the journal when each runner was last heard of, which limits how early a late result may be dated."""
+    rows = _rows_by_id(transaction, locked)
+    records = [_record(row) for row in rows]
+    journal.alive_at |= {each.workload.id: row[5] for each, row in zip(records, rows, strict=True) if row[5]}
+    return records
+
+
+def _rows_by_id(transaction: Transaction, ids: Collection[int]) -> Sequence[Sequence[Any]]:
     if not ids:
         return []
-    rows = transaction.rows(_RECORD + "WHERE w.id = ANY(CAST(:ids AS bigint[])) ORDER BY w.id", ids=list(ids))
-    return [_record(row) for row in rows]
+    return transaction.rows(_RECORD + "WHERE w.id = ANY(CAST(:ids AS bigint[])) ORDER BY w.id", ids=list(ids))
 
 
-def try_lock(transaction: Transaction, names: Iterable[Name]) -> tuple[dict[Name, Record], dict[Name, int]]:
+def try_lock(
+    transaction: Transaction, journal: Journal, names: Iterable[Name]
+) -> tuple[dict[Name, Record], dict[Name, int]]:
     """Take the row lock of each workload that is free. Whoever holds it may look at the pin, and set it.
 
     Also returns the ids of those that another transaction holds.
@@ -79,7 +94,7 @@ def try_lock(transaction: Transaction, names: Iterable[Name]) -> tuple[dict[Name
         transaction, f"SELECT w.id FROM workloads w {_NAMED} FOR NO KEY UPDATE OF w SKIP LOCKED", names=as_json(wanted)
     )
     # A second statement, because a locking join refreshes only the locked row, and not its variants.
-    records = _named(by_id(transaction, locked))
+    records = _named(for_change(transaction, journal, locked))
     return records, _ids(transaction, wanted - records.keys())
 
 
@@ -129,8 +144,11 @@ def lock_with_expired_leases(transaction: Transaction, limit: int, without: Coll
     )
 
 
-def take_expired_leases(transaction: Transaction, locked: Collection[int]) -> list[tuple[Workload, int]]:
+def take_expired_leases(
+    transaction: Transaction, journal: Journal, locked: Collection[int]
+) -> list[tuple[Workload, int]]:
     """Deletes the leases. Returns each workload with the attempt whose lease it was."""
+    found = {record.workload.id: record.workload for record in for_change(transaction, journal, locked)}
     # A heartbeat may have come in before the lock, so look again.
     expired = transaction.rows(
         """
@@ -140,7 +158,6 @@ def take_expired_leases(transaction: Transaction, locked: Collection[int]) -> li
         ids=list(locked),
         now=transaction.now,
     )
-    found = {record.workload.id: record.workload for record in by_id(transaction, {row[0] for row in expired})}
     return [(found[id], attempt) for id, attempt in expired]
 
 
