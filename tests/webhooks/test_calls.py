@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -10,11 +11,13 @@ import pytest
 from queueing.model.errors import Invalid
 from queueing.service import describing, hook_calls, sweeping
 from queueing.store import workloads
+from queueing.store.migrate import migrate
 from tests.faults.locking import locked
 from tests.support.interleaving import threads
 from tests.support.queues import manifest, whole_queue
-from tests.support.service import finish, service
+from tests.support.service import InProcess, finish, service
 from tests.support.waiting import wait_until
+from tests.upgrades import dumps
 from tests.upgrades.population import START, at
 from workers import hook_requests
 from workers.hooks import HookCaller
@@ -154,6 +157,19 @@ def test_a_hook_that_gives_no_verdict_loses_the_reservation_after_fifteen_minute
         sweeping.fire_timers(service)
 
     assert [each["reason"] for each in service.events("w", "QuotaReleased")] == ["CheckTimeout"]
+
+
+def test_a_reservation_from_before_the_default_gets_its_deadline_after_the_upgrade(empty_database_url):
+    dumps.load("0011", empty_database_url)
+    migrate(empty_database_url)
+    upgraded, due_at = InProcess(empty_database_url), "SELECT due_at FROM workloads WHERE name = 'provisioning'"
+    with closing(upgraded.database):
+        assert upgraded.sql(due_at) == [(None,)]
+
+        with at(upgraded, 60, settle=False):
+            upgraded.settle()
+
+        assert upgraded.sql(due_at) == [(START + timedelta(minutes=16),)]
 
 
 def test_a_verdict_is_dated_after_what_it_had_to_wait_for(service, hook, threads, monkeypatch):
