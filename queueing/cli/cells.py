@@ -97,3 +97,10 @@ def taints(entries: Iterable[Item] | None) -> str:
         f"{each['key']}{'=' if each.get('value') else ''}{each.get('value', '')}:{each['effect']}"
         for each in entries or ()
     )
+
+
+def check_timeout(check: Item) -> object:
+    from queueing.model.compiling import WEBHOOK_CHECK_TIMEOUT_SECONDS
+
+    is_webhook = check["spec"]["controllerName"] == "queueing/webhook"
+    return check["spec"].get("timeoutSeconds", WEBHOOK_CHECK_TIMEOUT_SECONDS if is_webhook else None)

@@ -160,7 +160,7 @@ KINDS = (
         "AdmissionCheck",
         "admissionchecks",
         ("ac",),
-        columns={"CONTROLLER": at("spec", "controllerName"), "TIMEOUT": at("spec", "timeoutSeconds")},
+        columns={"CONTROLLER": at("spec", "controllerName"), "TIMEOUT": cells.check_timeout},
         wide_columns={"URL": at("spec", "webhook", "url")},
     ),
     Kind("WorkloadPriorityClass", "workloadpriorityclasses", ("wpc",), columns={"VALUE": at("value")}),

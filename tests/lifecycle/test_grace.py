@@ -173,7 +173,14 @@ def template(seconds):
 
 @pytest.mark.parametrize(
     ("seconds", "annotation", "grace"),
-    [([None], None, None), ([120], None, 120), ([0], None, 0), ([5, 90], None, 90), ([5, None], None, 30), ([9], "7", 7)],
+    [
+        ([None], None, None),
+        ([120], None, 120),
+        ([0], None, 0),
+        ([5, 90], None, 90),
+        ([5, None], None, 30),
+        ([9], "7", 7),
+    ],
 )
 def test_a_pods_termination_grace_period_is_read(seconds, annotation, grace):
     metadata = {"name": "w", "annotations": {"queueing/grace-period-seconds": annotation} if annotation else {}}
