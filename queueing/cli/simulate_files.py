@@ -31,7 +31,8 @@ def read_catalog(filenames: list[str], recursive: bool) -> Catalog:
     documents = read_files((content, name) for name, content in files.read_files(filenames, recursive))
     bundle = read_bundle(documents) if documents else Bundle()
     bodies = {each.key: revised_body(each, None) for each in bundle.manifests}
-    catalog, names = Catalog().changed(1, bodies), ", ".join(filenames)
+    catalog = Catalog().changed(1, bodies)
+    names = ", ".join(files.STANDARD_INPUT if each == "-" else each for each in filenames)
     check_depth(catalog, bodies)
     if not catalog.of_kind("ClusterQueue"):
         raise Invalid(f"There is no ClusterQueue in {names}. Name the whole configuration, as for `queueing apply`.")

@@ -25,5 +25,8 @@ def test_a_finished_workload_becomes_a_line_that_reads_back():
     (read,) = read_json_lines([(1, json.dumps(line()))], "history").jobs
     assert (read.name, read.run_seconds, read.submit_time) == ("a", 30, world["a"].created_at)
     assert read.submission.pod_sets == world["a"].pod_sets and read.submission.terms == world["a"].terms
+    # A Job may have asked for what the short form refuses.
+    tiny = line(podSets=[{"requests": {"memory": "7"}}], requests={"memory": "7"})
+    assert read_json_lines([(1, json.dumps(tiny))], "history").jobs[0].submission.pod_sets[0].requests == {"memory": 7}
     # A priority that its class gave is left to the class, so that a replay can try another value.
     assert [line({"high": 7}, priorityClass="high", priority=each).get("priority") for each in (7, 8)] == [None, 8]
