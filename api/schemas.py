@@ -10,6 +10,9 @@ from queueing.model.access import Role
 from queueing.model.events import EventType
 from queueing.model.states import CheckState, Outcome, State
 
+_FAILURE = "On a repeated submission only: why the workload that was there already will not run"
+_RETRIED = "On a repeated submission with a name only: an earlier try with this Idempotency-Key made it"
+
 
 class Answer(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="allow", defer_build=True)
@@ -113,6 +116,8 @@ class WorkloadStatus(Answer):
     reclaimable_pods: dict[str, int]
     execution_seconds: float = Field(description="Summed over the attempts that have ended")
     warnings: list[str] = Field([], description="On submission only")
+    failure: str | None = Field(None, description=_FAILURE)
+    retried: bool = Field(False, description=_RETRIED)
 
 
 class WorkloadPage(Answer):
@@ -127,6 +132,8 @@ class ItemResult(Answer):
     uid: str | None = None
     error: Problem | None = None
     warnings: list[str] = []
+    failure: str | None = Field(None, description=_FAILURE)
+    retried: bool = Field(False, description=_RETRIED)
 
 
 class BatchResults(Answer):

@@ -1,13 +1,14 @@
 """Submitting and finishing, singly and in batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from api import schemas
-from api.backend import backend_of, call
+from api.backend import backend_of, call, change_all
 from api.bodies import MAX_BATCH, Batch, NamedFinish
 from api.guard import caller_of, needs
 from api.problems import problem
@@ -100,7 +101,7 @@ async def submit_batch(request: Request) -> Response:
         described |= _remarks(item, result)
         return {"status": 201 if result.created else 200, "uid": result.record.workload.uid} | described
 
-    return await _batch(request, read, submitting.submit, describe)
+    return await _batch(request, read, lambda items: call(request, submitting.submit, items), describe)
 
 
 @router.post(
@@ -122,13 +123,13 @@ async def finish_batch(request: Request) -> Response:
         outcome = _refusal(result) if isinstance(result, QueueingError) else {"status": 200}
         return outcome | {"namespace": item.namespace, "name": item.name}
 
-    return await _batch(request, read, changing.change, describe)
+    return await _batch(request, read, partial(change_all, request), describe)
 
 
 async def _batch(
     request: Request,
     read: Callable[[int, Any], T],
-    use_case: Callable[..., Sequence[R]],
+    run: Callable[[list[T]], Awaitable[Sequence[R]]],
     describe: Callable[[T, R], dict[str, Any]],
 ) -> Response:
     def read_all(data: bytes) -> tuple[dict[int, T], dict[int, dict[str, Any]]]:
@@ -145,7 +146,7 @@ async def _batch(
 
     accepted, results = await parsed(request, read_all)
     if accepted:
-        outcomes = await call(request, use_case, list(accepted.values()))
+        outcomes = await run(list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}
     return json_response({"results": [results[index] for index in sorted(results)]})
 

@@ -1,4 +1,4 @@
-"""Owners, claimed attempts, stops by admins, the last heartbeat of a lease, and tokens that are bound to checks."""
+"""Owners, claimed attempts, stops by admins, the last heartbeat and outage, and tokens bound to checks."""
 
 from alembic import op
 
@@ -7,6 +7,7 @@ down_revision = "0011"
 
 SCHEMA = r"""
 ALTER TABLE tokens ADD COLUMN checks text[];
+ALTER TABLE contact ADD COLUMN outage_since timestamptz, ADD COLUMN outage_until timestamptz;
 
 ALTER TABLE leases ADD COLUMN alive_at timestamptz;
 UPDATE leases l SET alive_at = l.expires_at - coalesce((w.terms->>'lease_seconds')::bigint, 0) * interval '1 second'

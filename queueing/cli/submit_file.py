@@ -102,8 +102,11 @@ class _Report:
                 "Unnamed workloads get their names from their content and the file's name. To submit all of them anew, "
                 f"add {new_key}. To submit only some, move those to a file of another name."
             )
-        elif total["unnamed and already there"] and not (total["submitted"] or total["refused"]):
-            note("To submit the unnamed ones once more, give a new --idempotency-key.")
+        elif repeated := total["unnamed and already there"]:
+            note(
+                f"This file has submitted {repeated:,} of its unnamed workloads before. To submit them once more, give "
+                "a new --idempotency-key."
+            )
         return not total["refused"]
 
     def _is_second_use(self) -> bool:

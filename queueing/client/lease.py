@@ -22,6 +22,8 @@ LEASE_SECONDS = OUTAGE_SECONDS + 60
 GRACE_PERIOD_SECONDS = DEFAULT_GRACE_SECONDS
 UNREACHABLE, LOST = "Unreachable", "Lost"
 """The reasons to stop that the service does not give."""
+_NEWS_SECONDS = 1
+"""By then a service that can be reached has said so itself."""
 
 
 def now() -> float:
@@ -63,7 +65,14 @@ class Lease:
     @property
     def deadline(self) -> float:
         """The work must be killed at this time, so that it is gone before its quota can be somebody else's."""
-        return min(self.ends_at - _margin(self._seconds), self._evict_by, self.whereabouts.deadline)
+        out_of_time = self._time_is_up + self._grace - _margin(self._grace)
+        return min(self.ends_at - _margin(self._seconds), out_of_time, self._evict_by, self.whereabouts.deadline)
+
+    @property
+    def _time_is_up(self) -> float:
+        """The service waits for no silent runner beyond the time limit and the grace period."""
+        ends_at = self.whereabouts.admission.ends_at
+        return self._on_our_clock(ends_at) if ends_at and self._grace and self._seconds < inf else inf
 
     @property
     def unattended_deadline(self) -> float:
@@ -87,6 +96,8 @@ class Lease:
         if self.reason is None and self.is_running_out:
             why = f" ({self.refusal})" if self.refusal else ""
             self._stop(UNREACHABLE, f"no heartbeat gets through{why}, and the lease is running out")
+        elif self.reason is None and now() >= self._time_is_up + _NEWS_SECONDS:
+            self._stop("MaximumExecutionTimeExceeded", "it has run for its time limit")
         return self.reason is not None
 
     def renew(self, workload: Workload, sent: float) -> None:

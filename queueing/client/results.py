@@ -188,6 +188,8 @@ class Workload(Result):
 
 class Submitted(Workload):
     warnings = _list(str)
+    failure = _optional(str)
+    """Why a workload that was there already will not run."""
     created: bool
     """False if it was there already, with the same content; also if a first try, whose answer was lost, made it."""
 
@@ -211,6 +213,7 @@ class ItemResult(Result):
     name = _optional(str)
     uid = _optional(str)
     error = _optional(Problem)
+    failure = _optional(str)
     warnings = _list(str)
 
 
@@ -327,6 +330,7 @@ class DryRun(Result):
     namespace = _Field[str]()
     name = _Field[str]()
     exists = _Field[bool]()
+    failure = _optional(str)
     would_admit = _Field[bool]()
     waits_for = _list(str)
     pod_sets = _map(PodSetAssignment)

@@ -53,9 +53,7 @@ class Wait:
             raise
 
     def _submit(self, wanted: Mapping[str, Any]) -> Operation[Workload]:
-        if "kind" not in wanted:
-            wanted = {"leaseSeconds": LEASE_SECONDS, "gracePeriodSeconds": GRACE_PERIOD_SECONDS, **wanted}
-        key = secrets.token_hex(16)
+        wanted, key = _with_lease(wanted), secrets.token_hex(16)
         try:
             return (yield from riding_out(self._send(wanted, key), self._deadline - now()))
         except INTERRUPTIONS:
@@ -173,6 +171,14 @@ class Wait:
         if self._on_wait is not None and text != self._said:
             self._said = text
             self._on_wait(text)
+
+
+def _with_lease(wanted: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "kind" not in wanted:
+        return {"leaseSeconds": LEASE_SECONDS, "gracePeriodSeconds": GRACE_PERIOD_SECONDS, **wanted}
+    metadata = wanted.get("metadata") or {}
+    annotations = {"queueing/lease-seconds": str(LEASE_SECONDS), **(metadata.get("annotations") or {})}
+    return {**wanted, "metadata": {**metadata, "annotations": annotations}}
 
 
 def _is_rejected(workload: Workload) -> bool:

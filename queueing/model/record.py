@@ -9,6 +9,7 @@ from queueing.model.states import Outcome, Reason, State
 from queueing.model.submission import DEFAULT_PRIORITY_CLASS, Submission
 from queueing.model.workload import Workload
 
+_GRACE = "gracePeriodSeconds"
 _GIVEN_UP = (
     Reason.CHECK_REJECTED,
     Reason.LEASE_EXPIRED,
@@ -32,6 +33,9 @@ class Record(Struct):
             if not submission.priority_class and self.document.get("priorityClass") == DEFAULT_PRIORITY_CLASS:
                 given = given | {"priorityClass": DEFAULT_PRIORITY_CLASS}
             given = given | {"priority": self.document["priority"] if "priorityClass" in given else 0}
+        if submission.program_digest and self.workload.terms.program is None:
+            # Like the digest, a pod's grace period is missing from manifests that schema 0011 stored.
+            given = {field: value for field, value in given.items() if field != _GRACE or _GRACE in self.document}
         if given == self.document:
             return None
         return min(each for each in given.keys() | self.document.keys() if given.get(each) != self.document.get(each))

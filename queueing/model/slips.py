@@ -52,8 +52,8 @@ def _misspelt_cohorts(catalog: Catalog, applied: Collection[Key]) -> Iterator[st
 
 def _is_nearly(one: str, other: str) -> bool:
     """Only the words that differ are compared, so that team-a and team-b, or pool1 and pool2, are not alike."""
-    if one.translate(_NO_DIGITS) == other.translate(_NO_DIGITS):
-        return False
+    if (stem := one.translate(_NO_DIGITS)) == other.translate(_NO_DIGITS):
+        return one != other and stem in (one, other)
     ours, theirs = re.split(r"[-.]", one), re.split(r"[-.]", other)
     left = "".join(word for word in ours if word not in theirs)
     right = "".join(word for word in theirs if word not in ours)

@@ -105,7 +105,7 @@ class Eviction(Struct, frozen=True, omit_defaults=True):
     unheard_until: datetime | None = None
     """Set while a runner has the attempt and has not heard of the eviction. Its work must have stopped by then."""
     cutoff: datetime | None = None
-    """Set when another team waits for the quota. Hearing of the eviction late gives no time beyond it."""
+    """Set by a time limit, or when another team waits for the quota. Hearing late gives no time beyond it."""
 
     @property
     def quota_held_until(self) -> datetime | None:
@@ -135,7 +135,7 @@ class Ailment(Struct, frozen=True, omit_defaults=True):
     """When the pods there count as stopped, if their runner has not said so before."""
     stopped: bool = False
     unheard_until: datetime | None = None
-    """Set while a runner with a lease has not heard of it. Until then its pods may still run, whatever `stops_at`."""
+    """Set while a runner has not heard of it. Until then its pods may still run, whatever `stops_at`."""
 
     @property
     def deadline(self) -> datetime | None:

@@ -84,7 +84,7 @@ class Actor:
         submission, journal = self._submission(post), self._journal
         priority = submission.priority
         if priority is None:
-            priority = journal.catalog.priority_of(submission.priority_class or "") or 0
+            priority = journal.catalog.priority_of(arrival.priority_class_of(journal.catalog, submission) or "") or 0
         limit, lease = workload.terms.maximum_execution_time_seconds, workload.terms.lease_seconds
         submission = replace(submission, terms=replace(submission.terms, maximum_execution_time_seconds=limit))
         instances.revise(journal, workload, submission, priority, f"now of version {post.version}")

@@ -47,6 +47,8 @@ class Domain:
         self.held = Usage.empty(self.forest.nodes)
         """By every holder, leaving or not."""
         self.preemptors: dict[str, Preemptor] = {}
+        self.locked_preemptors: dict[str, Preemptor] = {}
+        """They cannot be granted in this pass, but the quota that their victims freed stays theirs."""
         self.bookings = Bookings(itself)
         self.epoch = snapshot.epoch
         self.starting: set[int] = set()
@@ -60,7 +62,8 @@ class Domain:
         for state in snapshot.queues:
             self.held.add(self.forest.queues[state.name], state.usage)
             if state.preemptor:
-                self.preemptors[state.name] = state.preemptor
+                is_locked = state.preemptor.workload_id in snapshot.locked
+                (self.locked_preemptors if is_locked else self.preemptors)[state.name] = state.preemptor
             if state.booking:
                 self.bookings.stored[state.name] = state.booking
         for workload in snapshot.workloads:
@@ -194,9 +197,8 @@ class Domain:
         for stored in self._stored:
             usage = {pair: used for pair, used in self.held.of(self.forest.queues[stored.name]).items() if used}
             name = stored.name
-            state = QueueState(
-                name, usage, self.preemptors.get(name), self.bookings.stored.get(name), self.past_use.stored(name)
-            )
+            preemptor = self.preemptors.get(name) or self.locked_preemptors.get(name)
+            state = QueueState(name, usage, preemptor, self.bookings.stored.get(name), self.past_use.stored(name))
             if state != stored:
                 changed.append(state)
         shapes, emptied = self.lines.changes()

@@ -70,6 +70,8 @@ class Round:
         plans = [self._plan(head) for head in self.heads.values() if not domain.is_gated(head.workload)]
         for queue in self._patient:
             self._claims.claim(domain.forest.queues[queue], domain.preemptors[queue].demand)
+        for queue, locked in domain.locked_preemptors.items():
+            self._claims.claim(domain.forest.queues[queue], locked.demand)
         first = [plan for plan in plans if plan.viable and self._is_preemptor(plan.head)] if domain.preemptors else []
         rest = [plan for plan in plans if not (plan.viable and self._is_preemptor(plan.head))] if first else plans
         for group in (first, rest) if first else (rest,):

@@ -129,6 +129,8 @@ class Snapshot(Struct, kw_only=True):
     """Those that a change of configuration may affect."""
     behind: set[str] = set()
     """Queues with more such workloads than one pass takes. They admit nothing until all are done."""
+    locked: set[int] = set()
+    """Workloads that another transaction holds. The pass leaves them out, and keeps what they have claimed."""
     backlog: Backlog
     reads_ahead: bool = True
     """Worth it where each call to the backlog is a round trip. It changes no decision."""

@@ -16,6 +16,13 @@ _LONGEST_TRANSACTION = timedelta(seconds=65)
 LEASE_LENGTH = "(w.terms->>'lease_seconds')::bigint * interval '1 second'"
 """For a `workloads` row called `w`."""
 
+RECENT = f"""
+    SELECT CASE WHEN outage_until > now() - interval '1 minute' THEN outage_since
+                WHEN reachable_at <= now() - interval '{_OUTAGE.seconds} seconds' THEN reachable_at END
+    FROM contact
+"""
+"""The start of an outage that is under way, or ended so lately that runners are still reporting what they did in it."""
+
 # A lease that is locked is being renewed or ended.
 _EXTEND = f"""
     UPDATE leases l SET expires_at = least(l.expires_at + :away, :now + {LEASE_LENGTH})
@@ -44,7 +51,13 @@ def note_reachable(transaction: Transaction) -> timedelta | None:
     away: timedelta = now - since
     transaction.run(_EXTEND, since=since, now=now, away=away)
     # Only now, or a slow extension would look like the next outage, and no lease would ever end.
-    transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, clock_timestamp())")
+    transaction.run(
+        f"""
+        UPDATE contact SET reachable_at = greatest(reachable_at, clock_timestamp()),
+                           outage_since = coalesce(({RECENT}), :since), outage_until = clock_timestamp()
+        """,
+        since=since,
+    )
     return away
 
 

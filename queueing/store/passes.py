@@ -140,7 +140,8 @@ class Pass:
         if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
             self._find_affected(snapshot, reconfigured)
         if passed_over := self._backlog.passed_over:
-            snapshot.workloads = _without(set(passed_over), snapshot)
+            snapshot.locked = set(passed_over)
+            snapshot.workloads = _without(snapshot.locked, snapshot)
             self._leaving = {each.id: _standing(each) for each in snapshot.workloads if each.state is State.EVICTING}
             self._transaction.run(
                 _COME_BACK,

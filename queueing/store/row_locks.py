@@ -13,7 +13,7 @@ from queueing.store.database import Transaction
 BRIEF_SECONDS = 0.25
 """Long enough for a request that has the row to commit."""
 
-_LOCK = "SELECT id FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) ORDER BY id FOR NO KEY UPDATE"
+_LOCK = "SELECT id FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) ORDER BY id FOR UPDATE"
 
 
 class Locked(Unavailable):

@@ -460,5 +460,6 @@ workers = Table(
     required("seen_at", Time),
 )
 
-# One row: when an API process last could have stored a heartbeat. Null until the first has started.
-contact = Table("contact", metadata, Column("reachable_at", Time))
+# One row: when an API process last could have stored a heartbeat, which is null until the first has started, and the
+# latest outage.
+contact = Table("contact", metadata, *(Column(each, Time) for each in ("reachable_at", "outage_since", "outage_until")))

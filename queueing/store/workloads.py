@@ -9,7 +9,7 @@ import msgspec
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.workload import Variant, Workload
-from queueing.store import row_locks
+from queueing.store import outages, row_locks
 from queueing.store.database import Transaction, as_json
 
 Name = tuple[str, str]
@@ -24,7 +24,8 @@ NOT_AMONG = "NOT IN (SELECT unnest(CAST(:without AS bigint[])))"
 _RECORD = f"""
     SELECT {AGGREGATE}, s.document::text, s.labels::text,
            (SELECT expires_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt),
-           (SELECT alive_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt)
+           (SELECT alive_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt),
+           ({outages.RECENT})
     FROM workloads w JOIN submissions s ON s.workload_id = w.id
 """
 _NAMED = """
@@ -73,6 +74,7 @@ def for_change(transaction: Transaction, journal: Journal, locked: Collection[in
     rows = _rows_by_id(transaction, locked)
     records = [_record(row) for row in rows]
     journal.alive_at |= {each.workload.id: row[5] for each, row in zip(records, rows, strict=True) if row[5]}
+    journal.outage_since = rows[0][6] if rows else journal.outage_since
     return records
 
 
@@ -90,8 +92,9 @@ def try_lock(
     Also returns the ids of those that another transaction holds.
     """
     wanted = set(names)
+    # FOR UPDATE, because the change may delete the row, which must not wait for any other lock on it.
     locked = row_locks.take(
-        transaction, f"SELECT w.id FROM workloads w {_NAMED} FOR NO KEY UPDATE OF w SKIP LOCKED", names=as_json(wanted)
+        transaction, f"SELECT w.id FROM workloads w {_NAMED} FOR UPDATE OF w SKIP LOCKED", names=as_json(wanted)
     )
     # A second statement, because a locking join refreshes only the locked row, and not its variants.
     records = _named(for_change(transaction, journal, locked))
@@ -106,7 +109,7 @@ def lock(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
 
 def wait_until_free(transaction: Transaction, names: Iterable[Name], seconds: float) -> None:
     """For a transaction that does nothing else, so that its wait holds nobody up."""
-    statement = f"SELECT FROM workloads w {_NAMED} ORDER BY w.id FOR NO KEY UPDATE OF w"
+    statement = f"SELECT FROM workloads w {_NAMED} ORDER BY w.id FOR UPDATE OF w"
     transaction.run_within(seconds, statement, names=as_json(set(names)))
 
 
@@ -122,7 +125,7 @@ def lock_due(transaction: Transaction, limit: int, without: Collection[int]) -> 
         transaction,
         f"""
         SELECT id FROM workloads WHERE due_at <= :now AND id {NOT_AMONG}
-        ORDER BY due_at LIMIT :limit FOR NO KEY UPDATE SKIP LOCKED
+        ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
         """,
         now=transaction.now,
         limit=limit,
@@ -136,7 +139,7 @@ def lock_with_expired_leases(transaction: Transaction, limit: int, without: Coll
         f"""
         SELECT w.id FROM leases l JOIN workloads w ON w.id = l.workload_id
         WHERE l.expires_at <= :now AND l.workload_id {NOT_AMONG}
-        ORDER BY l.expires_at LIMIT :limit FOR NO KEY UPDATE OF w SKIP LOCKED
+        ORDER BY l.expires_at LIMIT :limit FOR UPDATE OF w SKIP LOCKED
         """,
         now=transaction.now,
         limit=limit,

@@ -6,6 +6,7 @@ import pytest
 
 from queueing.client import AsyncClient, Evicted, NotAdmitted, TimedOut
 from tests.support.waiting import wait_until
+from tests.tenants.acting import job
 
 
 def test_a_block_is_claimed_kept_alive_and_finished(team, client):
@@ -13,7 +14,7 @@ def test_a_block_is_claimed_kept_alive_and_finished(team, client):
         held = team.get("a")
         assert (held.runner, held.ready, held.lease_seconds) == ("me", True, 660)
         wait_until(lambda: team.get("a").lease_expires_at > held.lease_expires_at)
-        assert not attempt.should_stop and 0 < attempt.seconds_left < 60
+        assert not attempt.should_stop and 0 < attempt.seconds_left < 660
     assert team.get("a").outcome == "Succeeded"
 
 
@@ -109,3 +110,8 @@ def test_tasks_cancelled_at_any_point_leave_no_workload_behind(team, stack):
     team.open({"plain": 4})
     asyncio.run(scenario())
     assert [each.outcome for each in team.all()] == ["Cancelled"] * 12
+
+
+def test_a_manifest_gets_the_default_lease_too(team, client):
+    with client.admitted(job(team.open(), "w")) as attempt:
+        assert attempt.workload.lease_seconds == 660

@@ -74,6 +74,14 @@ def test_the_default_lease_rides_out_ten_minutes_from_just_before_a_heartbeat(mo
     assert not lease.must_stop()
 
 
+def test_a_runner_that_hears_nothing_stops_at_its_time_limit(monkeypatch):
+    lease = Lease(answer(admission={"attempt": 1, "variant": "v", "endsAt": at(10)}), sent=1000, runner="me")
+    assert lease.deadline == 1038
+    for now, stops in ((1010, False), (1011, True)):
+        monkeypatch.setattr(leases, "now", lambda now=now: now)
+        assert lease.must_stop() is stops
+
+
 def test_an_end_is_dated_by_the_services_clock():
     assert Lease(answer(renewed_at=7), sent=1000, runner="me").on_service_clock(1020).isoformat() == at(27)
 

@@ -1,12 +1,17 @@
 """A pass leaves out a workload that stays locked, and comes back to it."""
 
+from functools import partial
+
 import pytest
 
+from queueing.model.lifecycle import commands, running
+from queueing.model.lifecycle.fencing import Fence
 from queueing.scheduling.passes import run_pass
-from queueing.service import admitting, settling
+from queueing.service import admitting, changing, settling
 from queueing.service.diagnosing import damage
 from queueing.store import passes
-from tests.faults.locking import locked
+from queueing.store.row_locks import Locked
+from tests.faults.locking import LOCK, locked
 from tests.support.queues import PREEMPTS, cluster_queue, configuration, whole_queue
 from tests.support.racks import node, racks, system_workload
 from tests.support.service import finish, ready
@@ -162,3 +167,27 @@ def test_a_rollout_with_a_locked_instance_leaves_the_worker_to_others_and_goes_o
 
     service.settle()
     assert old not in instances() and len(instances()) == 1
+
+
+def test_a_locked_preemptor_keeps_the_quota_that_its_victim_freed(service):
+    service.apply(whole_queue("team", {"spot": 1}, **PREEMPTS))
+    service.submit("victim", gracePeriodSeconds=600)
+    service.settle()
+    service.submit("stuck", priority=1)
+    service.settle()
+    with locked(service.database.url, "stuck"):
+        service.change("victim", partial(running.release, fence=Fence(attempt=1)))
+        catch_up(service)
+        assert service.states("victim") == ["Pending"]
+
+    service.settle()
+    assert (service.states("stuck"), service.get("victim")["evictions"]) == (["Admitted"], 1)
+
+
+def test_deleting_a_workload_whose_key_is_locked_holds_up_no_other_change(service):
+    service.apply(whole_queue("team", {"spot": 0}))
+    service.submit("stuck", "other")
+    changes = [changing.Change("default", name, commands.delete) for name in ("stuck", "other")]
+    with locked(service.database.url, "stuck", how=LOCK.replace("UPDATE", "KEY SHARE")):
+        stuck, other = changing.try_change(service, changes)
+    assert isinstance(stuck, Locked) and other["state"] == "Finished"

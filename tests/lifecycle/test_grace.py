@@ -34,8 +34,8 @@ def seconds_until_admitted(world, name, beating=None):
 @pytest.mark.parametrize(
     ("terms", "seconds"),
     [
-        ({}, 30),
-        ({"grace": 10}, 10),
+        ({}, 900),
+        ({"grace": 10}, 900),
         ({"grace": 0, "leaseSeconds": 600}, 0),
         ({"claimed": False}, 0),
         ({"claimed": False, "leaseSeconds": 600}, 0),
@@ -47,6 +47,11 @@ def seconds_until_admitted(world, name, beating=None):
 )
 def test_how_long_a_victim_that_says_nothing_keeps_its_quota(terms, seconds):
     assert seconds_until_admitted(preempted(**terms), "urgent") == seconds
+
+
+@pytest.mark.parametrize(("grace", "seconds"), [(None, 30), (10, 10)])
+def test_a_victim_whose_runner_has_heard_keeps_its_quota_for_the_grace_period(grace, seconds):
+    assert seconds_until_admitted(preempted(grace=grace), "urgent", beating="victim") == seconds
 
 
 def test_a_runner_that_hears_late_gets_a_whole_grace_period_and_no_more():
@@ -88,13 +93,22 @@ def test_a_queues_cap_on_grace_periods_bounds_the_default():
     world.submit(job("victim"))
     world.heartbeat("victim")
     world.submit(job("urgent", priority=1))
-    assert seconds_until_admitted(world, "urgent") == 5
+    assert seconds_until_admitted(world, "urgent", beating="victim") == 5
 
 
 def test_a_long_lease_is_no_way_past_the_time_limit():
     world = World(queue("q", 1))
     world.submit(job("w", limit=100, leaseSeconds=MONTH), job("next"))
     world.heartbeat("w")
+    assert seconds_until_admitted(world, "next") == 130
+
+
+@pytest.mark.parametrize("cancels", [False, True])
+def test_in_a_shared_queue_a_long_grace_period_is_none_either(cancels):
+    world = World(queue("q", 1, "all"))
+    world.submit(job("w", limit=100, grace=MONTH), job("next"))
+    if cancels:
+        world.finish("w")
     assert seconds_until_admitted(world, "next") == 1000
 
 

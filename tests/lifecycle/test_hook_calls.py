@@ -36,7 +36,7 @@ WHILE_ADMITTED = ENDINGS | {
     "attempt-finished": lambda world: world.finish("w", 1, Outcome.FAILED),
     "requeued": lambda world: world.requeue("w"),
     "lease-expired": lambda world: world.wait(100),
-    "out-of-time": lambda world: (world.wait(90), world.heartbeat("w"), world.wait(60), world.heartbeat("w")),
+    "out-of-time": lambda world: (world.wait(90), world.heartbeat("w"), world.wait(60)),
 }
 
 

@@ -213,3 +213,11 @@ def test_a_version_that_could_never_be_admitted_stops_nothing(manifest, cause):
     cluster.apply(manifest)
     assert cluster.running() == {"v1": ["a", "b"]}
     assert cause in cluster.status["message"]
+
+
+def test_instances_keep_the_default_priority_class_through_a_change_in_place():
+    default = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "WorkloadPriorityClass", "value": 7}
+    cluster = Cluster(["a"], default | {"metadata": {"name": "default"}}).roll_out(agent())
+    assert cluster.on("a").priority == 7
+    cluster.apply(agent(spec={"labels": {"team": "x"}}))
+    assert cluster.on("a").priority == 7

@@ -45,7 +45,7 @@ class History:
         with world.at_once():
             for workload in list(world.workloads.values()):
                 world.finish(workload.name)
-        world.wait(30)
+        world.wait(900)  # Some runners never hear of it.
         world.check_rest()
 
     def actions(self):

@@ -62,10 +62,39 @@ def test_the_end_counts_back_to_the_last_heartbeat(service, terms, arrives, ende
 
 def test_a_heartbeat_that_was_held_up_does_not_prolong_the_charge(service):
     started(service)
+    service.sql("UPDATE contact SET reachable_at = %s", moment(110))
     with at(service, 600):
         service.change("w", partial(running.heartbeat, fence=FIRST, sent_at=moment(120)))
         finish(service, 130)
         assert charged(service) == [(130, "Finished")]
+
+
+@pytest.mark.parametrize("call", [running.requeue, running.abandon])
+@pytest.mark.parametrize(("outage_since", "seconds"), [(None, 600), (110, 130), (500, 500)])
+def test_other_reports_count_back_only_into_a_recorded_outage(service, call, outage_since, seconds):
+    started(service)
+    if outage_since:
+        service.sql("UPDATE contact SET reachable_at = %s", moment(outage_since))
+        sweeping.note_reachable(service)
+    with at(service, 600, settle=False):
+        assert service.change("w", partial(call, fence=FIRST, ended_at=moment(130)))["executionSeconds"] == seconds
+
+
+def test_without_an_outage_a_heartbeat_counts_when_it_arrives(service):
+    started(service)
+    with at(service, 600):
+        service.change("w", partial(running.heartbeat, fence=FIRST, sent_at=moment(120)))
+        assert finish(service, 130)["executionSeconds"] == 600
+
+
+def test_a_grace_period_that_ends_during_an_outage_is_charged_to_its_end(service):
+    started(service)
+    with at(service, 110):
+        service.change("w", commands.deactivate)
+        service.change("w", partial(running.heartbeat, fence=FIRST))
+    with at(service, 600):
+        sweeping.fire_timers(service)
+        assert charged(service) == [(140, "Deactivated")]
 
 
 @pytest.mark.parametrize("policy", ["Deactivate", "Requeue"])

@@ -46,7 +46,7 @@ def test_an_apply_and_its_dry_run_name_all_three(service):
     assert [each.split()[0] for each in rehearsed.warnings] == ["Cohort", "ResourceFlavor", "LocalQueue"]
 
 
-@pytest.mark.parametrize("typo", ["reserch", "reserach", "researchs", "re-search"])
+@pytest.mark.parametrize("typo", ["reserch", "reserach", "researchs", "re-search", "research1"])
 def test_a_cohort_of_one_whose_name_is_nearly_anothers(typo):
     warning = in_any_order([member("a", "research"), member("b", "research")], member("c", typo))
     assert warning.startswith(

@@ -52,7 +52,7 @@ def populate(service):
         build.cohort("org", quota={"std": {"cpu": 1}}),
         build.check("capacity", timeoutSeconds=600),
         build.check("retired"),
-        build.webhook("machine"),
+        build.webhook("machine", timeoutSeconds=3 * 10**8),
         build.namespace("default", team="vision"),
         build.configuration(objectRetentionPolicies={"workloads": {"afterFinished": "87600h"}}),
         {

@@ -19,7 +19,7 @@ def test_a_workload_is_found_stopped_resumed_and_cancelled_by_keyboard_alone(vis
     visitor.tab_to(page.get_by_role("button", name="Stop"))
     for way_out in ("Escape", "Enter"):
         keyboard.press("Enter")
-        expect(dialog).to_contain_text("It is running, and loses its quota at once")
+        expect(dialog).to_contain_text("It is running, and must stop within 30 s")
         keyboard.press(way_out)
         expect(page.locator("dialog")).to_have_count(0)
     assert [url for url in visitor.requests if url.endswith("/deactivate")] == []

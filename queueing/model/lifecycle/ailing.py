@@ -26,7 +26,7 @@ def note_ailments(journal: Journal, workload: Workload, found: Mapping[str, Ailm
             ailment = replace(ailment, stopped=stopped, stops_at=stops_at if ailment.stops_at else None)
         if before and before.stops_at:
             ailment = replace(ailment, unheard_until=before.unheard_until if ailment.stops_at else None)
-        elif ailment.stops_at and workload.terms.lease_seconds:
+        elif ailment.stops_at:
             unheard_until = stopped_unheard_by(journal, workload, workload.grace_seconds)
             ailment = replace(ailment, unheard_until=unheard_until and max(unheard_until, ailment.stops_at))
         if before is None or before.reason is not ailment.reason:

@@ -38,7 +38,8 @@ def check_grace_period(caller: Caller, queue: ClusterQueue, subject: str, second
     if most is not None and seconds > most and not caller.is_admin:
         raise Forbidden(
             f"{subject}: gracePeriodSeconds: ClusterQueue {queue.name} allows submitters a grace period of at most "
-            f"{most}, not {seconds}; ask for less (with `queueing run`, by --grace-period), or ask an admin",
+            f"{most}, not {seconds}; ask for less (by --grace-period, or a pod's terminationGracePeriodSeconds), "
+            "or ask an admin",
             field="gracePeriodSeconds",
         )
 

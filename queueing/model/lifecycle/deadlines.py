@@ -18,9 +18,10 @@ def meet_deadlines(journal: Journal, workload: Workload) -> None:
 
     run = workload.run
     if running := workload.running:
-        if run.eviction is not None and passed(run.eviction.quota_held_until):
-            note_lost(journal, workload)
-            release_admission(journal, workload, running, journal.now)
+        if run.eviction is not None and (held_until := run.eviction.quota_held_until) and passed(held_until):
+            # After an outage this timer is late, and the work was not allowed to run meanwhile.
+            note_lost(journal, workload, held_until)
+            release_admission(journal, workload, running, held_until)
         elif passed(run.must_end_by):
             run_out_of_time(journal, workload)
         elif passed(run.ready_by):
@@ -46,7 +47,7 @@ def expire_lease(journal: Journal, workload: Workload, attempt: int) -> None:
         return
     seconds = workload.terms.lease_seconds
     journal.alive_at.setdefault(workload.id, journal.after(-(seconds or 0)))
-    note_lost(journal, workload)
+    note_lost(journal, workload, journal.now)
     lose_runner(journal, workload, f"no heartbeat for {seconds} s", journal.now)
 
 

@@ -2,37 +2,41 @@
 
 Quota must not move while the work may still run. So the grace period of a claimed attempt counts from when its runner
 hears of the eviction. A runner that never hears must stop when its lease ends, and keeps the quota until then.
-Another team that waits for the quota sets a limit to both.
+The time limit bounds both, and so does another team that waits for the quota.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.rules import RECLAIM_SECONDS
-from queueing.model.states import Reason
 from queueing.model.workload import Eviction, Workload
 
 
-def start_grace_period(journal: Journal, workload: Workload, eviction: Eviction) -> Eviction:
-    seconds = workload.grace_seconds
-    cap = journal.catalog.queue(workload.cluster_queue).max_submitter_grace_period_seconds
+def start_grace_period(
+    journal: Journal, workload: Workload, eviction: Eviction, time_is_up: datetime | None
+) -> Eviction:
+    """`time_is_up` is the end of the attempt's time limit, if it has one."""
+    seconds, queue = workload.grace_seconds, journal.catalog.queue(workload.cluster_queue)
+    cap = queue.max_submitter_grace_period_seconds
     if workload.terms.grace_period_seconds is None and cap is not None:
         seconds = min(seconds, cap)
-    unheard_until = stopped_unheard_by(journal, workload, seconds)
-    if unheard_until is not None and eviction.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED:
-        # Otherwise a long lease would be a way past the time limit.
-        unheard_until = min(unheard_until, journal.after(max(seconds, RECLAIM_SECONDS)))
-    return replace(eviction, grace_seconds=seconds, grace_ends_at=journal.after(seconds), unheard_until=unheard_until)
+    ends_at, unheard_until, cutoff = journal.after(seconds), stopped_unheard_by(journal, workload, seconds), None
+    if time_is_up is not None:
+        # The runner has known this time from the start, and budgets and Backfill count on it.
+        overrun = min(seconds, max(RECLAIM_SECONDS, cap or 0)) if queue.is_shared else seconds
+        cutoff = max(time_is_up, journal.now) + timedelta(seconds=overrun)
+        ends_at, unheard_until = min(ends_at, cutoff), unheard_until and min(unheard_until, cutoff)
+    return replace(eviction, grace_seconds=seconds, grace_ends_at=ends_at, unheard_until=unheard_until, cutoff=cutoff)
 
 
 def stopped_unheard_by(journal: Journal, workload: Workload, grace_seconds: int) -> datetime | None:
-    """When the work has stopped, if its runner hears nothing from now on. None if no runner has claimed it."""
+    """When the work counts as stopped, if its runner hears nothing from now on. None if no runner has claimed it."""
     if not workload.run.claimed:
         return None
     # A runner counts its lease from its last answered heartbeat, so the time that an outage gives back adds nothing.
-    return journal.after(max(grace_seconds, workload.terms.lease_seconds or 0))
+    return journal.after(max(grace_seconds, workload.terms.lease_seconds or RECLAIM_SECONDS))
 
 
 def note_heard(journal: Journal, workload: Workload) -> bool:
@@ -50,11 +54,12 @@ def note_heard(journal: Journal, workload: Workload) -> bool:
 
 def could_outlast(journal: Journal, eviction: Eviction, grace_seconds: int, wait_seconds: int) -> bool:
     """Whether `shorten` with these limits would change it."""
-    latest = eviction.cutoff or eviction.quota_held_until
+    latest = eviction.quota_held_until
     assert latest is not None
-    if eviction.cutoff is None and eviction.unheard_until is not None:
+    if eviction.unheard_until is not None:
         # The runner may hear at the last moment, and only then start its grace period.
-        wait_seconds -= eviction.grace_seconds
+        latest += timedelta(seconds=eviction.grace_seconds)
+    latest = min(latest, eviction.cutoff or latest)
     return eviction.grace_seconds > grace_seconds or latest > journal.after(wait_seconds)
 
 

@@ -51,11 +51,12 @@ def take_away(
         if workload.run.ending is None:
             workload.evictions += 1
         workload.reason, workload.message = eviction.reason, eviction.message
+        time_is_up = workload.run.must_end_by
         workload.run.ready_by = workload.run.must_end_by = workload.run.protected_until = None
         workload.run.ailing = {}
         workload.run.eviction = eviction
         if workload.grace_seconds and stopped_at is None:
-            workload.run.eviction = start_grace_period(journal, workload, eviction)
+            workload.run.eviction = start_grace_period(journal, workload, eviction, time_is_up)
             variant.move_to(State.EVICTING)
             journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on what is leaving.
             event = journal.record(workload, EventType.EVICTING, eviction.reason, variant, eviction.message)

@@ -39,6 +39,8 @@ class Journal:
         self.leases: dict[int, Lease] = {}
         self.alive_at: dict[int, datetime] = {}
         """By workload, when the live attempt's last heartbeat was sent. Whoever reads the leases fills it in."""
+        self.outage_since: datetime | None = None
+        """The start of an outage that is under way or has just ended. Filled in with `alive_at`."""
         self.calls: list[HookCall] = []
         self.past_holdings: list[PastHolding] = []
         self.corrections: list[Correction] = []

@@ -1,7 +1,8 @@
 """Results that reach the service after the work has ended, as they do after an outage.
 
-The work is charged up to the end that its runner reports. That end cannot lie before the runner's last heartbeat, so
-work that was seen to run is always paid for.
+The work is charged up to the end that its runner reports, but at least up to its last heartbeat. A finish is believed
+for one silence, since the service cannot see every outage and a workload finishes only once. Other reports can be
+repeated without end, so they count back only into an outage that the service has recorded.
 """
 
 from datetime import datetime, timedelta
@@ -17,9 +18,11 @@ LONGEST_SILENCE_SECONDS = 900
 """A longer lease would let a runner stay silent for as long as it likes, and then have that time for free."""
 
 
-def accepted_sending(journal: Journal, reported: datetime | None) -> datetime:
-    """A heartbeat that was held up on its way shows only that the work ran when it was sent."""
-    return min(max(reported or journal.now, journal.after(-LONGEST_SILENCE_SECONDS)), journal.now)
+def within_outage(journal: Journal, reported: datetime | None) -> datetime | None:
+    """The time, moved up to the start of the outage that has just ended. None if there has been none."""
+    if reported is None or journal.outage_since is None:
+        return None
+    return min(max(reported, journal.outage_since), journal.now)
 
 
 def accepted_end(journal: Journal, workload: Workload, reported: datetime | None) -> datetime:
@@ -33,13 +36,13 @@ def accepted_end(journal: Journal, workload: Workload, reported: datetime | None
     return min(max(reported, *filter(None, earliest)), journal.now)
 
 
-def note_lost(journal: Journal, workload: Workload) -> None:
+def note_lost(journal: Journal, workload: Workload, lost_at: datetime) -> None:
     """Call before the live attempt is ended without its runner's word."""
     running, run, admitted_at = workload.running, workload.run, workload.admitted_at
     if not run.claimed:
         return
     assert running is not None and running.reservation is not None and admitted_at is not None
-    budgeted_until = journal.now
+    budgeted_until = lost_at
     if running.hold_seconds is not None:
         budgeted_until = min(budgeted_until, admitted_at + timedelta(seconds=running.hold_seconds))
     run.lost = LostAttempt(
@@ -47,7 +50,7 @@ def note_lost(journal: Journal, workload: Workload) -> None:
         reservation=running.reservation,
         runner=run.runner,
         silent_since=accepted_end(journal, workload, admitted_at),
-        lost_at=journal.now,
+        lost_at=lost_at,
         usage=running.usage,
         budgeted_until=budgeted_until,
     )

@@ -10,7 +10,7 @@ from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.grace import note_heard
 from queueing.model.lifecycle.holding import release_admission, take_away
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.late_results import accepted_end, accepted_sending
+from queueing.model.lifecycle.late_results import accepted_end, within_outage
 from queueing.model.lifecycle.race import settle
 from queueing.model.states import Reason, State
 from queueing.model.workload import Eviction, Workload
@@ -30,7 +30,7 @@ def heartbeat(
         run.claimed, run.runner, run.lost = True, fence.runner, None
     heard_of_eviction = stopping is not False and note_heard(journal, workload)
     heard_of_nodes = note_ailments_heard(journal, workload)
-    journal.renew_lease(workload, accepted_sending(journal, sent_at))
+    journal.renew_lease(workload, within_outage(journal, sent_at))
     if claims or heard_of_eviction or heard_of_nodes:
         settle(journal, workload)
 
@@ -56,7 +56,7 @@ def release(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
         raise Conflict(f"{workload} was not told to stop; to give up attempt {workload.attempt}, finish or requeue it")
     journal.touch(workload)
     workload.run.released_attempt = workload.attempt
-    release_admission(journal, workload, running, accepted_end(journal, workload, ended_at))
+    release_admission(journal, workload, running, accepted_end(journal, workload, within_outage(journal, ended_at)))
     settle(journal, workload)
 
 
@@ -67,7 +67,7 @@ def requeue(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
     fence.check(workload)
     journal.touch(workload)
     workload.run.released_attempt = workload.attempt
-    stopped_at = accepted_end(journal, workload, ended_at)
+    stopped_at = accepted_end(journal, workload, within_outage(journal, ended_at))
     take_away(journal, workload, fence.live(workload), Eviction(Reason.REQUEUED), stopped_at=stopped_at)
     settle(journal, workload)
 
@@ -80,7 +80,9 @@ def abandon(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
     fence.check(workload)
     if workload.running is not None:
         fence.live(workload)
-    lose_runner(journal, workload, "its runner is gone", accepted_end(journal, workload, ended_at))
+    lose_runner(
+        journal, workload, "its runner is gone", accepted_end(journal, workload, within_outage(journal, ended_at))
+    )
 
 
 def _is_over(workload: Workload, fence: Fence) -> bool:
