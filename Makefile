@@ -18,11 +18,11 @@ demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
 	@$(BIN)/queueing demo
 
 test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery workers and Chromium
-	@$(BIN)/python tests/web/chromium.py
+	@$(BIN)/python tests/api/web/chromium.py
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 
 test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test` skips without them
-	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/peers $(ARGS)
+	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/end_to_end/peers $(ARGS)
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)

@@ -5,19 +5,19 @@ import asyncio
 import signal
 import socket
 
-from queueing.loading import loading
+from queueing.tuning import loading
 
 with loading():
     import uvicorn
 
-    from api.app import create_app
-    from api.backend import CONNECTIONS
-    from api.contact import keep_contact
-    from api.corking import CorkedProtocol
     from queueing import broker, logs, settings, tuning
+    from queueing.api.app import create_app
+    from queueing.api.backend import CONNECTIONS
+    from queueing.api.corking import CorkedProtocol
+    from queueing.api.reachability import keep_contact
     from queueing.service.context import Service
-    from queueing.store import listener
     from queueing.store.database import Database
+    from queueing.store.postgres import listener
 
 
 def main() -> None:

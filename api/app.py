@@ -10,11 +10,12 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
-from api import openapi
-from api.backend import Backend
-from api.guard import Guard, rights
-from api.problems import handle_errors
-from api.routes import (
+from queueing.api import openapi
+from queueing.api.auth.permissions import Guard, rights
+from queueing.api.backend import Backend
+from queueing.api.errors import handle_errors
+from queueing.api.limits import Screen
+from queueing.api.routes import (
     configuration,
     events,
     explanations,
@@ -32,9 +33,8 @@ from api.routes import (
     web,
     workloads,
 )
-from api.screening import Screen
-from api.shortcut import Shortcut
-from api.wire import MAX_BODY
+from queueing.api.shortcut import Shortcut
+from queueing.api.wire import MAX_BODY
 from queueing.service.context import Service
 
 log = logging.getLogger(__name__)

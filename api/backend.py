@@ -8,15 +8,19 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from starlette.requests import Request
 
-from api.guard import badge_of
-from api.keyring import Keyring
-from api.sharing import Shared
-from api.watching import Watcher
+from queueing.api.auth.permissions import credential_of
+from queueing.api.auth.tokens import TokenCache
+from queueing.api.batching import Shared
+from queueing.api.long_polling import Watcher
 from queueing.model.errors import QueueingError
 from queueing.model.views import View
-from queueing.service import changing, finding, lock_waits, settling, submitting, sweeping
+from queueing.service import lock_waits
 from queueing.service.context import Service
-from queueing.store.row_locks import Locked
+from queueing.service.operations import upkeep
+from queueing.service.scheduling import progress
+from queueing.service.workloads import changes as changing
+from queueing.service.workloads import lookups, submissions
+from queueing.store.locks import Locked
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,15 +31,15 @@ CONNECTIONS = 10
 class Backend:
     def __init__(self, service: Service, admin_token: str) -> None:
         self.service = service
-        self.keyring = Keyring(service, admin_token)
+        self.keyring = TokenCache(service, admin_token)
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
         self.watcher = Watcher(service, threads)
-        self.submit = Shared[submitting.Named, submitting.Submitted](partial(submitting.submit, service), threads)
+        self.submit = Shared[submissions.Named, submissions.Submitted](partial(submissions.submit, service), threads)
         self._try_change = Shared[changing.Change, View](partial(changing.try_change, service), threads)
         self._free_frozen_locks = Shared[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
-        self.get = Shared[tuple[str, str], View](partial(finding.get, service), threads)
-        self.progress = Shared[None, settling.Progress](
-            lambda asked: [settling.progress(service)] * len(asked), threads
+        self.get = Shared[tuple[str, str], View](partial(lookups.get, service), threads)
+        self.progress = Shared[None, progress.Progress](
+            lambda asked: [progress.progress(service)] * len(asked), threads
         )
 
     async def call(self, use_case: Callable[Concatenate[Service, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -68,7 +72,7 @@ class Backend:
 
 
 def _free_frozen_locks(service: Service, asked: list[None]) -> list[None]:
-    sweeping.free_frozen_locks(service)
+    upkeep.free_frozen_locks(service)
     return asked
 
 
@@ -81,7 +85,7 @@ async def call(
     request: Request, use_case: Callable[Concatenate[Service, P], T], *args: P.args, **kwargs: P.kwargs
 ) -> T:
     """In the token's turn, and only if it is still valid then."""
-    badge = badge_of(request)
+    badge = credential_of(request)
     async with badge.turn:
         badge.caller()
         return await backend_of(request).call(use_case, *args, **kwargs)

@@ -7,17 +7,17 @@ from typing import Annotated, Any, Self
 from msgspec.structs import replace
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
+from queueing.manifests import Count, Int32, Name, Strict, Text
+from queueing.manifests.check_reports import Verdict
+from queueing.manifests.fields import MAX_LABELS, PositiveSeconds, ShortName, short_name
+from queueing.manifests.problems import Problem, within
+from queueing.manifests.workloads.short_form import MAX_POD_SETS
 from queueing.model.access import Caller, Right, Role
 from queueing.model.lifecycle import commands
-from queueing.model.lifecycle.checks import Report
+from queueing.model.lifecycle.check_reports import Report
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.reading import Count, Int32, Name, Strict, Text
-from queueing.model.reading.fields import MAX_LABELS, PositiveSeconds, ShortName, short_name
-from queueing.model.reading.problems import Problem, within
-from queueing.model.reading.short_form import MAX_POD_SETS
-from queueing.model.reading.verdicts import Verdict
 from queueing.model.states import Outcome
-from queueing.service.changing import Transition
+from queueing.service.workloads.changes import Transition
 
 MAX_BATCH = 1000
 MAX_NAMESPACES = MAX_CHECKS = 256

@@ -5,7 +5,7 @@ twice.
 import asyncio
 from typing import Any, cast
 
-from api.heads import BoundedHeads
+from queueing.api.heads import BoundedHeads
 
 _MOST_HELD = 16 * 1024
 """More goes on at once, so that the transport can make a stream wait for a slow reader."""

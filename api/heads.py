@@ -9,7 +9,7 @@ from http import HTTPStatus
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from api.problems import problem_response
+from queueing.api.errors import problem_response
 from queueing.model.errors import Invalid, QueueingError, TooLarge, Unreadable
 
 MAX_HEAD = 64 * 1024

@@ -7,9 +7,9 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from api import schemas
-from api.problems import MEDIA_TYPE
-from api.wire import BODY_MODELS
+from queueing.api import schemas
+from queueing.api.errors import MEDIA_TYPE
+from queueing.api.wire import BODY_MODELS
 from queueing.model.access import ROLES, Right
 
 _PROBLEM = {

@@ -9,10 +9,10 @@ import msgspec
 from fastapi import Request
 from pydantic import BaseModel
 
-from api.guard import badge_of
-from api.wire import header
+from queueing.api.auth.permissions import credential_of
+from queueing.api.wire import header
+from queueing.manifests import read_model, read_value
 from queueing.model.errors import Unreadable
-from queueing.model.reading import read_model, read_value
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
@@ -40,7 +40,7 @@ async def parsed(request: Request, parse: Callable[[bytes], T]) -> T:
         data = await body_of(request)
         if not _may_have_aliases(data):
             return parse(data)
-    async with badge_of(request).large_body:
+    async with credential_of(request).large_body:
         whole = data or await body_of(request)
         return await in_a_thread([whole], lambda: parse(whole))
 

@@ -12,8 +12,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.problems import FAILED, problem_response
-from api.wire import header
+from queueing.api.errors import FAILED, problem_response
+from queueing.api.wire import header
 from queueing.model.errors import QueueingError
 
 Endpoint = Callable[..., Awaitable[Response]]

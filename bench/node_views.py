@@ -15,10 +15,12 @@ import psycopg
 from bench import panels
 from bench.manifests import manifest
 from bench.views import PERIOD, settle, temporary_service
-from queueing.model.reading import read_bundle, read_documents, read_submission
-from queueing.model.rules import HOSTNAME
-from queueing.service import applying, fleet_figures, metrics, submitting
+from queueing.manifests import read_bundle, read_documents, read_submission
+from queueing.model.config.rules import HOSTNAME
+from queueing.service.config import apply
 from queueing.service.context import Service
+from queueing.service.reporting import metrics, node_overview
+from queueing.service.workloads import submissions
 from queueing.store.database import as_json
 
 BLOCK, RACK = "example.com/block", "example.com/rack"
@@ -41,11 +43,11 @@ def fill(service: Service, nodes: int) -> None:
         labels = {BLOCK: f"block-{number // 500}", RACK: f"rack-{number // 20 % 25}", "pool": "gpu"}
         metadata = {"name": f"node-{number}", "labels": labels | {f"example.com/feature-{n}": "true" for n in range(7)}}
         manifests.append({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": _NODE}})
-    applying.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
+    apply.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
     names = [f"job-{number}" for number in range(nodes * PODS_A_NODE)]
     for start in range(0, len(names), _BATCH):
         documents = ({"name": name, "queue": "team", "requests": _POD} for name in names[start : start + _BATCH])
-        submitting.submit(service, [submitting.named(read_submission(each)) for each in documents])
+        submissions.submit(service, [submissions.named(read_submission(each)) for each in documents])
     settle(service)
 
 
@@ -58,7 +60,7 @@ def readings(service: Service, reader: psycopg.Connection) -> dict[str, Callable
     for title, sql in panels.queries(panels.dashboards()["nodes"]).items():
         statements[f"panel {title}"] = panels.expand(sql, {"resource": ["cpu"], "label": [RACK]}, PERIOD)
     return {name: partial(reader.execute, sql) for name, sql in statements.items()} | {
-        "the figures of /v1/overview/nodes": lambda: msgspec.json.encode(fleet_figures.of_nodes(service)),
+        "the figures of /v1/overview/nodes": lambda: msgspec.json.encode(node_overview.of_nodes(service)),
         "a whole scrape of the metrics": partial(metrics.scrape, service),
     }
 

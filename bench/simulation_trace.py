@@ -5,8 +5,8 @@ import math
 import random
 from collections.abc import Iterator
 
-from queueing.model.catalog import Catalog
-from queueing.model.reading import read_bundle, read_documents
+from queueing.manifests import read_bundle, read_documents
+from queueing.model.config.catalog import Catalog
 
 CORES = 256
 LOAD = 0.85

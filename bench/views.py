@@ -24,14 +24,18 @@ from bench.manifests import manifest
 from queueing.local.ports import free_port
 from queueing.local.postgres import Postgres
 from queueing.local.stack import login_url
-from queueing.model.lifecycle import checks, commands
-from queueing.model.reading import read_bundle, read_documents, read_submission
+from queueing.manifests import read_bundle, read_documents, read_submission
+from queueing.model.lifecycle import check_reports, commands
 from queueing.model.states import CheckState
-from queueing.service import admitting, applying, changing, settling, submitting, sweeping
+from queueing.service.config import apply
 from queueing.service.context import Service
+from queueing.service.operations import upkeep
+from queueing.service.scheduling import admission, progress
+from queueing.service.workloads import changes as changing
+from queueing.service.workloads import submissions
 from queueing.store import tables
 from queueing.store.database import Database, as_json
-from queueing.store.migrate import DASHBOARD_ROLE, migrate
+from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
 
 QUEUES = [f"team-{number}" for number in range(20)]
 PLAYED = 50 * len(QUEUES)
@@ -40,7 +44,7 @@ _QUOTA = {"cpu": "8", "memory": "64Gi", "nvidia.com/gpu": "4"}
 
 
 class NoWorkers:
-    def domains(self, names: Iterable[str]) -> None: ...
+    def groups(self, names: Iterable[str]) -> None: ...
 
     def hooks(self) -> None: ...
 
@@ -66,13 +70,13 @@ def configure(service: Service) -> None:
             manifest("ClusterQueue", name, spec),
             manifest("LocalQueue", "main", {"clusterQueue": name}, name),
         ]
-    applying.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
+    apply.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
 
 
 def settle(service: Service) -> None:
-    while domains := settling.progress(service).outstanding.oldest_by_domain:
+    while domains := progress.progress(service).outstanding.oldest_by_domain:
         for domain in domains:
-            admitting.admit(service, domain)
+            admission.admit(service, domain)
 
 
 def play(service: Service, owner: psycopg.Connection) -> None:
@@ -87,7 +91,7 @@ def play(service: Service, owner: psycopg.Connection) -> None:
         ).fetchall()
         changes = []
         for namespace, name, variant in random.sample(holders, round(share * len(holders))):
-            ready = partial(checks.report, report=checks.Report("capacity", CheckState.READY, variant))
+            ready = partial(check_reports.report, report=check_reports.Report("capacity", CheckState.READY, variant))
             changes.append(changing.Change(namespace, name, commands.finish if state == "Admitted" else ready))
         changing.change(service, changes)
         settle(service)
@@ -100,11 +104,11 @@ def play(service: Service, owner: psycopg.Connection) -> None:
             for queue in QUEUES
             for each in range(2)
         ]
-        submitting.submit(service, [submitting.named(read_submission(each)) for each in documents])
+        submissions.submit(service, [submissions.named(read_submission(each)) for each in documents])
         settle(service)
         change("QuotaReserved", 0.7)
         change("Admitted", 0.45)
-    sweeping.take_sample(service)
+    upkeep.take_sample(service)
 
 
 def multiply(owner: psycopg.Connection, copies: int) -> None:

@@ -1,4 +1,4 @@
-"""Run by `queueing.store.migrate`, which brings the connection, the transaction and the lock."""
+"""Run by `queueing.store.operations.migrate`, which brings the connection, the transaction and the lock."""
 
 from alembic import context
 

@@ -88,7 +88,7 @@ class Nudger:
         self.is_connected = True
         threading.Thread(target=self._run, name="nudger", daemon=True).start()
 
-    def domains(self, names: Iterable[str]) -> None:
+    def groups(self, names: Iterable[str]) -> None:
         with self._changed:
             for name in names:
                 self._pending.setdefault(name, False)
@@ -108,7 +108,7 @@ class Nudger:
             self._changed.notify()
 
     def hooks(self) -> None:
-        self.domains([HOOK_CALLS])
+        self.groups([HOOK_CALLS])
 
     def unmark(self, name: str, task: str) -> None:
         try:

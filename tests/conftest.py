@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from queueing.loading import loading
+from queueing.tuning import loading
 from tests.support.dealing import Dealer, slow_first
 from tests.support.servers import Databases, new_postgres, new_redis, running
 from tests.support.stack import Stack

@@ -3,17 +3,17 @@
 import argparse
 from pathlib import Path
 
-from queueing.loading import loading
+from queueing.tuning import loading
 
 with loading():
     from queueing import broker, logs, settings, tuning
     from queueing.service.context import Service
     from queueing.store.database import Database
-    from workers.app import create_app
-    from workers.hooks import HookCaller
-    from workers.passes import Passes
-    from workers.presence import Presence
-    from workers.sweep import Sweep
+    from queueing.workers.liveness import Presence
+    from queueing.workers.pacing import Passes
+    from queueing.workers.sweep import Sweep
+    from queueing.workers.tasks import create_app
+    from queueing.workers.webhooks import HookCaller
 
 QUEUES = (broker.ADMISSION_QUEUE, broker.HOOKS_QUEUE)
 

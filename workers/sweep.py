@@ -9,11 +9,13 @@ from functools import partial
 from typing import TypeVar
 
 from queueing.model.errors import Unavailable
-from queueing.service import measuring, repairing, sweeping
 from queueing.service.context import Service
-from workers.hooks import HookCaller
-from workers.passes import Passes
-from workers.presence import Presence
+from queueing.service.operations import upkeep
+from queueing.service.reporting import counting
+from queueing.service.scheduling import repair
+from queueing.workers.liveness import Presence
+from queueing.workers.pacing import Passes
+from queueing.workers.webhooks import HookCaller
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ class Sweep:
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
         with suppress(Unavailable):
-            measuring.store_passes(self._service)
+            counting.store_passes(self._service)
             self._presence.withdraw()
 
     def _repeat(self, step: Callable[[], float]) -> None:
@@ -87,7 +89,7 @@ class Sweep:
 
     def _look(self) -> float:
         service = self._service
-        overdue = sweeping.overdue(service, PATIENCE_SECONDS)
+        overdue = upkeep.overdue(service, PATIENCE_SECONDS)
         if overdue.hook_calls and self._hooks is not None:
             self._hooks.look()
         has_more = False
@@ -99,12 +101,12 @@ class Sweep:
                 self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
                 self._found_overdue.set()
             for name, is_due, step in (
-                ("rollouts", overdue.rollouts, sweeping.wake_rollouts),
-                ("timers", overdue.timers, sweeping.fire_timers),
-                ("leases", overdue.leases, sweeping.expire_leases),
+                ("rollouts", overdue.rollouts, upkeep.wake_rollouts),
+                ("timers", overdue.timers, upkeep.fire_timers),
+                ("leases", overdue.leases, upkeep.expire_leases),
             ):
                 if is_due:
-                    has_more |= self._attempt(name, partial(step, service)) == sweeping.BATCH
+                    has_more |= self._attempt(name, partial(step, service)) == upkeep.BATCH
         self._attempt("sign of life", self._presence.show)
         if has_more:
             return 0
@@ -126,23 +128,23 @@ class Sweep:
 
     def _free_locks(self) -> float:
         """Apart from the other steps, any of which may be waiting for such a lock."""
-        sweeping.free_frozen_locks(self._service)
+        upkeep.free_frozen_locks(self._service)
         return UPKEEP_SECONDS
 
     def _keep_up(self) -> float:
         service = self._service
-        self._attempt("pass metrics", partial(measuring.store_passes, service))
-        self._attempt("repair", partial(repairing.repair_if_due, service))
+        self._attempt("pass metrics", partial(counting.store_passes, service))
+        self._attempt("repair", partial(repair.repair_if_due, service))
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
-            self._attempt("leftovers", partial(sweeping.clear_leftovers, service))
+            self._attempt("leftovers", partial(upkeep.clear_leftovers, service))
         if not self._needs_upkeep:
             return UPKEEP_SECONDS
-        self._attempt("sample", partial(sweeping.take_sample, service))
-        self._attempt("event counts", partial(measuring.count_events, service, at_least=sweeping.COUNT_EVENTS_AT))
-        self._attempt("statistics", partial(sweeping.refresh_statistics, service))
+        self._attempt("sample", partial(upkeep.take_sample, service))
+        self._attempt("event counts", partial(counting.count_events, service, at_least=upkeep.COUNT_EVENTS_AT))
+        self._attempt("statistics", partial(upkeep.refresh_statistics, service))
         retired = (
-            self._attempt("old workloads", partial(sweeping.retire_workloads, service)),
-            self._attempt("old events", partial(measuring.retire_counted_events, service)),
+            self._attempt("old workloads", partial(upkeep.retire_workloads, service)),
+            self._attempt("old events", partial(counting.retire_counted_events, service)),
         )
-        return 0 if sweeping.BATCH in retired else UPKEEP_SECONDS
+        return 0 if upkeep.BATCH in retired else UPKEEP_SECONDS

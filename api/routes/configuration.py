@@ -5,16 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import UploadFile
 
-from api import schemas
-from api.backend import call
-from api.guard import badge_of, caller_of, needs
-from api.receiving import body_of, in_a_thread
-from api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, credential_of, needs
+from queueing.api.backend import call
+from queueing.api.receiving import body_of, in_a_thread
+from queueing.api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
+from queueing.manifests import KINDS, read_bundle, read_files
 from queueing.model.access import Right
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Unreadable
-from queueing.model.manifest import Key
-from queueing.model.reading import KINDS, read_bundle, read_files
-from queueing.service import applying, describing
+from queueing.service.config import apply as applying
+from queueing.service.config import describe
 
 router = APIRouter(tags=["Configuration"])
 
@@ -67,7 +68,7 @@ async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")
 
     A submitter may apply only Workloads and Jobs of its namespaces.
     """
-    async with badge_of(request).large_body:
+    async with credential_of(request).large_body:
         files = await _files(request)
         bundle = await in_a_thread([data for data, _ in files], lambda: read_bundle(read_files(files)))
     key = request.headers.get("idempotency-key")
@@ -101,13 +102,13 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
     @needs(to_read)
     async def list_all(request: Request) -> Response:
         items = await call(
-            request, describing.describe_all, kind, request.path_params.get("namespace"), caller_of(request)
+            request, describe.describe_all, kind, request.path_params.get("namespace"), caller_of(request)
         )
         return json_response({"apiVersion": "v1", "kind": "List", "items": items})
 
     @needs(to_read)
     async def get(request: Request, name: NameInPath) -> Response:
-        return json_response(await call(request, describing.describe, key_in(request), caller_of(request)))
+        return json_response(await call(request, describe.describe, key_in(request), caller_of(request)))
 
     @needs(Right.ADMINISTER)
     async def delete(request: Request, name: NameInPath) -> Response:

@@ -9,18 +9,18 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
 from starlette.types import Receive, Scope, Send
 
-from api import schemas
-from api.backend import backend_of, call
-from api.guard import badge_of, caller_of, needs
-from api.keyring import Badge
-from api.routes.workloads import WORKLOAD, NameInQuery
-from api.watching import EVERY_COMMIT, Waiter, Watcher, topics_of
-from api.wire import MAX_WAIT_SECONDS, NameInPath, json_response
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, credential_of, needs
+from queueing.api.auth.tokens import Credential
+from queueing.api.backend import backend_of, call
+from queueing.api.long_polling import EVERY_COMMIT, Waiter, Watcher, topics_of
+from queueing.api.routes.workloads import WORKLOAD, NameInQuery
+from queueing.api.wire import MAX_WAIT_SECONDS, NameInPath, json_response
 from queueing.model.access import Caller, Namespaces, Right
 from queueing.model.errors import QueueingError
-from queueing.model.sight import event_for
-from queueing.service import events
-from queueing.store.feed import Entry
+from queueing.model.visibility import event_for
+from queueing.service.workloads import events
+from queueing.store.workloads.feed import Entry
 
 router = APIRouter(tags=["Events"])
 
@@ -44,7 +44,7 @@ async def read_events(
 
     Waits up to `wait` seconds for an event. With `Accept: text/event-stream` it streams instead.
     """
-    watcher, badge = backend_of(request).watcher, badge_of(request)
+    watcher, badge = backend_of(request).watcher, credential_of(request)
     namespaces = badge.caller().narrowed(namespace)
     deadline = asyncio.get_running_loop().time() + wait
     start = last_event_id or after
@@ -66,7 +66,7 @@ async def read_events(
 class _Stream(Response):
     """It is a waiting client from before its first byte, so that a refusal can still be a problem, until its last."""
 
-    def __init__(self, watcher: Watcher, badge: Badge, cursor: int, namespaces: Namespaces) -> None:
+    def __init__(self, watcher: Watcher, badge: Credential, cursor: int, namespaces: Namespaces) -> None:
         super().__init__()
         self._watcher, self._badge, self._cursor, self._namespaces = watcher, badge, cursor, namespaces
 
@@ -108,7 +108,7 @@ async def read_history(
     if not wait:
         return _items(caller_of(request), await read())
     deadline = asyncio.get_running_loop().time() + wait
-    with backend_of(request).watcher.watch(badge_of(request), [(namespace, name)], request.receive) as waiter:
+    with backend_of(request).watcher.watch(credential_of(request), [(namespace, name)], request.receive) as waiter:
         while not (entries := await read()) and await waiter.wait(deadline):
             pass
     return _items(caller_of(request), entries)
@@ -120,7 +120,7 @@ async def settled(request: Request, namespace: NameInQuery = None, timeout: Seco
     """Waits until the workers have acted on every change committed before the call, and on all that follows from it."""
     backend, namespaces = backend_of(request), caller_of(request).narrowed(namespace)
     deadline = asyncio.get_running_loop().time() + timeout
-    with backend.watcher.watch(badge_of(request), [EVERY_COMMIT], request.receive) as waiter:
+    with backend.watcher.watch(credential_of(request), [EVERY_COMMIT], request.receive) as waiter:
         progress = await backend.progress(None)
         horizon = progress.horizon
         while True:

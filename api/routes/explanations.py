@@ -8,15 +8,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api.backend import backend_of, call
-from api.guard import badge_of, caller_of, needs
-from api.routes.workloads import WORKLOAD
-from api.schemas import Answer
-from api.wire import NameInPath, json_response
+from queueing.api.auth.permissions import caller_of, credential_of, needs
+from queueing.api.backend import backend_of, call
+from queueing.api.routes.workloads import WORKLOAD
+from queueing.api.schemas import Answer
+from queueing.api.wire import NameInPath, json_response
 from queueing.model.access import Right
-from queueing.model.manifest import Key
+from queueing.model.config.manifest import Key
 from queueing.model.states import State
-from queueing.service import explaining
+from queueing.service.scheduling import explanations
 
 router = APIRouter(tags=["Explanations"])
 
@@ -92,8 +92,8 @@ class PendingPage(Answer):
 @needs(Right.READ_QUEUES)
 async def explain(request: Request, namespace: NameInPath, name: NameInPath, estimate: bool = True) -> Response:
     """Its place in line, what stands in its way on every flavor and, unless `estimate` is false, when it may start."""
-    async with badge_of(request).turn, _turn if estimate else nullcontext():
-        view = await backend_of(request).call(explaining.explain, namespace, name, caller_of(request), estimate)
+    async with credential_of(request).turn, _turn if estimate else nullcontext():
+        view = await backend_of(request).call(explanations.explain, namespace, name, caller_of(request), estimate)
     return json_response(view)
 
 
@@ -104,7 +104,7 @@ async def pending_in_cluster_queue(
 ) -> Response:
     """Those that wait in line, in order. A token with namespaces gets its own, with their places in the whole line."""
     key = Key("ClusterQueue", "", name)
-    return json_response({"items": await call(request, explaining.pending, key, offset, limit, caller_of(request))})
+    return json_response({"items": await call(request, explanations.pending, key, offset, limit, caller_of(request))})
 
 
 @router.get("/v1/namespaces/{namespace}/localqueues/{name}/pending", response_model=PendingPage)
@@ -114,4 +114,4 @@ async def pending_in_local_queue(
 ) -> Response:
     """Those that wait in line, in order. Positions count within the LocalQueue."""
     key = Key("LocalQueue", namespace, name)
-    return json_response({"items": await call(request, explaining.pending, key, offset, limit, caller_of(request))})
+    return json_response({"items": await call(request, explanations.pending, key, offset, limit, caller_of(request))})

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
-from api.backend import backend_of
-from api.guard import public
-from api.wire import json_response
-from queueing.service import health
+from queueing.api.auth.permissions import public
+from queueing.api.backend import backend_of
+from queueing.api.wire import json_response
+from queueing.service.operations import health
 
 router = APIRouter(tags=["Health"])
 

@@ -7,18 +7,28 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api import schemas
-from api.backend import backend_of
-from api.bodies import Abandon, CheckReport, Ended, Fenced, Finish, Forceable, Heartbeat, OfAttempt, WorkloadPatch
-from api.guard import caller_of, needs
-from api.receiving import body_as
-from api.routes.workloads import WORKLOAD
-from api.wire import NameInPath, json_response, takes
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import backend_of
+from queueing.api.bodies import (
+    Abandon,
+    CheckReport,
+    Ended,
+    Fenced,
+    Finish,
+    Forceable,
+    Heartbeat,
+    OfAttempt,
+    WorkloadPatch,
+)
+from queueing.api.receiving import body_as
+from queueing.api.routes.workloads import WORKLOAD
+from queueing.api.wire import NameInPath, json_response, takes
+from queueing.manifests import Name
 from queueing.model.access import Caller, Right
-from queueing.model.lifecycle import ailing, checks, commands, running
+from queueing.model.lifecycle import check_reports, commands, node_failures, runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.reading import Name
-from queueing.service.changing import Change, Patch, Transition
+from queueing.service.workloads.changes import Change, Patch, Transition
 
 Body = TypeVar("Body", bound=Fenced)
 
@@ -55,7 +65,9 @@ async def report_check(request: Request, namespace: NameInPath, name: NameInPath
     """409 if the variant holds no quota, as when it lost the race, is Evicting, or does not need the check."""
     caller_of(request).require_check(check)
     body = await body_as(CheckReport, request, f"Check {check} of workload {namespace}/{name}")
-    return await _change(request, namespace, name, partial(checks.report, report=body.report(check), fence=body.fence))
+    return await _change(
+        request, namespace, name, partial(check_reports.report, report=body.report(check), fence=body.fence)
+    )
 
 
 @router.post(
@@ -67,7 +79,9 @@ async def report_check(request: Request, namespace: NameInPath, name: NameInPath
 async def report_stopped(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """The attempt's pods on a failing node have stopped, so they can be replaced. 409 if the node is not failing."""
     body = await body_as(StoppedOnNode, request, f"The stopped call on workload {namespace}/{name}")
-    return await _change(request, namespace, name, partial(ailing.report_stopped, fence=body.fence, node=body.node))
+    return await _change(
+        request, namespace, name, partial(node_failures.report_stopped, fence=body.fence, node=body.node)
+    )
 
 
 @router.patch(
@@ -127,26 +141,26 @@ def _add(verb: str, model: type[Body], transition: Callable[[Body, Caller], Tran
 _add(
     "heartbeat",
     Heartbeat,
-    lambda body, _: partial(running.heartbeat, fence=body.fence, stopping=body.stopping, sent_at=body.sent_at),
+    lambda body, _: partial(runner_reports.heartbeat, fence=body.fence, stopping=body.stopping, sent_at=body.sent_at),
     "Renew the lease. An answer that says Evicting means: stop, and release.",
 )
-_add("ready", OfAttempt, lambda body, _: partial(running.ready, fence=body.fence), "The attempt has started.")
+_add("ready", OfAttempt, lambda body, _: partial(runner_reports.ready, fence=body.fence), "The attempt has started.")
 _add(
     "release",
     Ended,
-    lambda body, _: partial(running.release, fence=body.fence, ended_at=body.ended_at),
+    lambda body, _: partial(runner_reports.release, fence=body.fence, ended_at=body.ended_at),
     "The attempt has stopped after an eviction, so its quota is free.",
 )
 _add(
     "requeue",
     Ended,
-    lambda body, _: partial(running.requeue, fence=body.fence, ended_at=body.ended_at),
+    lambda body, _: partial(runner_reports.requeue, fence=body.fence, ended_at=body.ended_at),
     "The attempt lost its machine, and the workload must wait again.",
 )
 _add(
     "abandon",
     Abandon,
-    lambda body, _: partial(running.abandon, fence=body.fence, ended_at=body.ended_at),
+    lambda body, _: partial(runner_reports.abandon, fence=body.fence, ended_at=body.ended_at),
     "The runner is gone, and nothing of its work is left. The workload is treated as if its lease had expired.",
 )
 _add("deactivate", Forceable, _deactivation, "Take it out of the queue, evicting it if it runs.")

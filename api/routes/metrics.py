@@ -4,10 +4,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from api.backend import call
-from api.guard import caller_of, needs
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import call
 from queueing.model.access import Right
-from queueing.service import metrics
+from queueing.service.reporting import metrics
 
 router = APIRouter(tags=["Health"])
 

@@ -2,15 +2,15 @@
 
 from fastapi import APIRouter, Request, Response
 
-from api import schemas
-from api.backend import call
-from api.guard import caller_of, needs
-from api.receiving import body_as
-from api.wire import NameInPath, json_response, takes
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import call
+from queueing.api.receiving import body_as
+from queueing.api.wire import NameInPath, json_response, takes
+from queueing.manifests import Strict
 from queueing.model.access import Right
-from queueing.model.manifest import Key
-from queueing.model.reading import Strict
-from queueing.service import describing, nodes
+from queueing.model.config.manifest import Key
+from queueing.service.config import describe, nodes
 
 router = APIRouter(tags=["Nodes"])
 
@@ -52,4 +52,4 @@ async def drain_node(request: Request, name: NameInPath) -> Response:
 async def _set(request: Request, name: str, cordoned: bool) -> Response:
     await body_as(Empty, request, f"{'Cordoning' if cordoned else 'Uncordoning'} Node {name}")
     await call(request, nodes.set_cordoned, name, cordoned)
-    return json_response(await call(request, describing.describe, Key("Node", "", name)))
+    return json_response(await call(request, describe.describe, Key("Node", "", name)))

@@ -8,14 +8,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api.backend import backend_of
-from api.guard import badge_of, caller_of, needs
-from api.schemas import Answer
-from api.wire import NAME_PATTERN, NameInPath, json_response
+from queueing.api.auth.permissions import caller_of, credential_of, needs
+from queueing.api.backend import backend_of
+from queueing.api.schemas import Answer
+from queueing.api.wire import NAME_PATTERN, NameInPath, json_response
+from queueing.manifests.selectors import read_label_selector
 from queueing.model.access import Right
-from queueing.model.reading.selectors import read_label_selector
-from queueing.model.rules import StopPolicy
-from queueing.service import fleet_figures, overview
+from queueing.model.config.rules import StopPolicy
+from queueing.service.reporting import node_overview, overview
 
 router = APIRouter(tags=["Overview"])
 
@@ -142,7 +142,7 @@ class NodeFigures(Answer):
     """Numbers by resource, in natural units: cores, bytes, devices."""
 
     name: str
-    state: fleet_figures.NodeState = Field(description="NotReady even if it is also cordoned")
+    state: node_overview.NodeState = Field(description="NotReady even if it is also cordoned")
     cordoned: bool
     flavors: list[str] = Field(description="Those that place pods on it")
     domain: dict[str, str] = Field(description="Its labels that are a level of some topology")
@@ -197,14 +197,14 @@ async def read_nodes_overview(
     request: Request, label_selector: Annotated[str, Query(alias="labelSelector", max_length=4096)] = ""
 ) -> Response:
     """Every node that the token may see, with its place in the topologies and how full it is."""
-    return await _figures(request, fleet_figures.of_nodes, read_label_selector(label_selector))
+    return await _figures(request, node_overview.of_nodes, read_label_selector(label_selector))
 
 
 @router.get("/v1/nodes/{name}/overview", response_model=NodeFigures)
 @needs(Right.READ_QUEUES)
 async def read_node_overview(request: Request, name: NameInPath) -> Response:
     """One node's figures."""
-    return await _figures(request, fleet_figures.of_node, name)
+    return await _figures(request, node_overview.of_node, name)
 
 
 @router.get("/v1/overview/counts", response_model=OverviewCounts)
@@ -212,10 +212,10 @@ async def read_node_overview(request: Request, name: NameInPath) -> Response:
 async def read_overview_counts(request: Request) -> Response:
     """How many nodes and SystemWorkloads the token may see."""
     # It reads only the catalog, so it waits for no turn.
-    return json_response(await backend_of(request).call(fleet_figures.counts, caller_of(request)))
+    return json_response(await backend_of(request).call(node_overview.counts, caller_of(request)))
 
 
 async def _figures(request: Request, use_case: Callable[..., object], *arguments: object) -> Response:
     # The token's turn comes first, so that one token's many requests do not all line up before another's.
-    async with badge_of(request).turn, _turn:
+    async with credential_of(request).turn, _turn:
         return json_response(await backend_of(request).call(use_case, *arguments, caller_of(request)))

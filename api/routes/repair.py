@@ -4,15 +4,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from api import schemas
-from api.backend import call
-from api.guard import caller_of, needs
-from api.receiving import body_as
-from api.routes.nodes import NO_FIELDS, Empty
-from api.wire import json_response
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import call
+from queueing.api.receiving import body_as
+from queueing.api.routes.nodes import NO_FIELDS, Empty
+from queueing.api.wire import json_response
 from queueing.model.access import Right
 from queueing.model.errors import NotFound
-from queueing.service import repairing
+from queueing.service.scheduling import repair as repairing
 
 router = APIRouter(tags=["Nodes"])
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from api import schemas
-from api.backend import call
-from api.guard import caller_of, needs
-from api.receiving import body_as
-from api.wire import NameInPath, json_response, takes
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import call
+from queueing.api.receiving import body_as
+from queueing.api.wire import NameInPath, json_response, takes
+from queueing.manifests import Count, Strict
 from queueing.model.access import Right
-from queueing.model.reading import Count, Strict
 from queueing.model.views import View
-from queueing.service import rollouts
+from queueing.service.rollouts import commands
 
 router = APIRouter(tags=["Rollouts"])
 
@@ -31,14 +31,14 @@ _OF_VERSION = takes(OfVersion, {"Fenced": {"version": 2}}, required=False)
 @needs(Right.ADMINISTER)
 async def promote_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Go on from the canaries to the other nodes. 409 until enough canaries are healthy."""
-    return await _steer(request, namespace, name, "Promoting", rollouts.promote)
+    return await _steer(request, namespace, name, "Promoting", commands.promote)
 
 
 @router.post(f"{_SYSTEM_WORKLOAD}/undo", response_model=schemas.Rollout, openapi_extra=_OF_VERSION)
 @needs(Right.ADMINISTER)
 async def undo_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Roll out the last stable version again, under a new number. 409 if there is none."""
-    return await _steer(request, namespace, name, "Undoing", rollouts.undo)
+    return await _steer(request, namespace, name, "Undoing", commands.undo)
 
 
 async def _steer(request: Request, namespace: str, name: str, doing: str, use_case: Callable[..., View]) -> Response:

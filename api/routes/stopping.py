@@ -2,16 +2,16 @@
 
 from fastapi import APIRouter, Request, Response
 
-from api import schemas
-from api.backend import call
-from api.bodies import Resume, Stop
-from api.guard import needs
-from api.receiving import body_as
-from api.wire import NameInPath, json_response, takes
+from queueing.api import schemas
+from queueing.api.auth.permissions import needs
+from queueing.api.backend import call
+from queueing.api.bodies import Resume, Stop
+from queueing.api.receiving import body_as
+from queueing.api.wire import NameInPath, json_response, takes
 from queueing.model.access import Right
-from queueing.model.manifest import Key
-from queueing.model.rules import StopPolicy
-from queueing.service import applying, describing
+from queueing.model.config.manifest import Key
+from queueing.model.config.rules import StopPolicy
+from queueing.service.config import apply, describe
 
 router = APIRouter(tags=["Configuration"])
 
@@ -60,5 +60,5 @@ async def _resume(request: Request, key: Key) -> Response:
 
 
 async def _set(request: Request, key: Key, policy: StopPolicy) -> Response:
-    await call(request, applying.set_stop_policy, key, policy)
-    return json_response(await call(request, describing.describe, key))
+    await call(request, apply.set_stop_policy, key, policy)
+    return json_response(await call(request, describe.describe, key))

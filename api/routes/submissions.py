@@ -7,20 +7,21 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api import schemas
-from api.backend import backend_of, call, change_all
-from api.bodies import MAX_BATCH, Batch, NamedFinish
-from api.guard import caller_of, needs
-from api.problems import problem
-from api.receiving import parsed
-from api.routes.explanations import Blocker
-from api.wire import IDEMPOTENCY_KEY, json_response, takes
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import backend_of, call, change_all
+from queueing.api.bodies import MAX_BATCH, Batch, NamedFinish
+from queueing.api.errors import problem
+from queueing.api.receiving import parsed
+from queueing.api.routes.explanations import Blocker
+from queueing.api.wire import IDEMPOTENCY_KEY, json_response, takes
+from queueing.manifests import ShortForm, read_model, read_submission, read_value
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
-from queueing.model.reading import ShortForm, read_model, read_submission, read_value
-from queueing.model.sight import workload_for
 from queueing.model.views import workload_view
-from queueing.service import changing, rehearsing, submitting
+from queueing.model.visibility import workload_for
+from queueing.service.scheduling import dry_run as rehearsing
+from queueing.service.workloads import changes, submissions
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -73,9 +74,9 @@ async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
     """Submit the short form, a Workload manifest or a Job, as JSON or YAML. A dry run only says what would happen."""
     submission = await parsed(request, lambda data: read_submission(read_value(data)))
     caller, key = caller_of(request), request.headers.get("idempotency-key")
-    item = submitting.named(submission, key, caller)
+    item = submissions.named(submission, key, caller)
     if dry_run:
-        return json_response(await call(request, rehearsing.rehearse, item))
+        return json_response(await call(request, rehearsing.preview_submission, item))
     result = await backend_of(request).submit(item)
     view = workload_for(caller, workload_view(result.record, result.catalog))
     return json_response(view | _remarks(item, result), 201 if result.created else 200)
@@ -91,17 +92,17 @@ async def submit_batch(request: Request) -> Response:
     """Each item has a result of its own. Queue order is item order."""
     caller, key = caller_of(request), request.headers.get("idempotency-key")
 
-    def read(index: int, item: Any) -> submitting.Named:
-        return submitting.named(read_submission(item), key and f"{key}/{index}", caller)
+    def read(index: int, item: Any) -> submissions.Named:
+        return submissions.named(read_submission(item), key and f"{key}/{index}", caller)
 
-    def describe(item: submitting.Named, result: submitting.Submitted | QueueingError) -> dict[str, Any]:
+    def describe(item: submissions.Named, result: submissions.Submitted | QueueingError) -> dict[str, Any]:
         described: dict[str, Any] = {"namespace": item.submission.namespace, "name": item.name}
         if isinstance(result, QueueingError):
             return _refusal(result) | described
         described |= _remarks(item, result)
         return {"status": 201 if result.created else 200, "uid": result.record.workload.uid} | described
 
-    return await _batch(request, read, lambda items: call(request, submitting.submit, items), describe)
+    return await _batch(request, read, lambda items: call(request, submissions.submit, items), describe)
 
 
 @router.post(
@@ -114,12 +115,12 @@ async def finish_batch(request: Request) -> Response:
     """Each item is the body of a single finish, with a namespace and a name."""
     caller = caller_of(request)
 
-    def read(index: int, item: Any) -> changing.Change:
+    def read(index: int, item: Any) -> changes.Change:
         body = read_model(NamedFinish, item, f"items[{index}]")
         namespace = body.namespace if "namespace" in body.model_fields_set else caller.default_namespace
-        return changing.Change(namespace, body.name, body.transition(caller), wants_view=False, caller=caller)
+        return changes.Change(namespace, body.name, body.transition(caller), wants_view=False, caller=caller)
 
-    def describe(item: changing.Change, result: object) -> dict[str, Any]:
+    def describe(item: changes.Change, result: object) -> dict[str, Any]:
         outcome = _refusal(result) if isinstance(result, QueueingError) else {"status": 200}
         return outcome | {"namespace": item.namespace, "name": item.name}
 
@@ -151,8 +152,8 @@ async def _batch(
     return json_response({"results": [results[index] for index in sorted(results)]})
 
 
-def _remarks(item: submitting.Named, result: submitting.Submitted) -> dict[str, Any]:
-    remarks = {"warnings": submitting.warnings_for(item, result), "failure": result.failure, "retried": result.retried}
+def _remarks(item: submissions.Named, result: submissions.Submitted) -> dict[str, Any]:
+    remarks = {"warnings": submissions.warnings_for(item, result), "failure": result.failure, "retried": result.retried}
     return {field: value for field, value in remarks.items() if value}
 
 

@@ -5,15 +5,15 @@ from contextlib import suppress
 import msgspec
 from fastapi import APIRouter, Request, Response
 
-from api import schemas
-from api.backend import backend_of, call
-from api.bodies import TokenRequest
-from api.guard import caller_of, needs
-from api.receiving import body_as
-from api.wire import NameInPath, json_response, takes
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, needs
+from queueing.api.backend import backend_of, call
+from queueing.api.bodies import TokenRequest
+from queueing.api.receiving import body_as
+from queueing.api.wire import NameInPath, json_response, takes
 from queueing.model.access import Right
 from queueing.model.errors import Unavailable
-from queueing.service import tokens
+from queueing.service.config import tokens
 
 router = APIRouter(tags=["Tokens"])
 

@@ -7,14 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from api.backend import backend_of
-from api.guard import badge_of, caller_of, needs
-from api.routes.workloads import NameInQuery
-from api.schemas import Answer
-from api.wire import NAME_PATTERN, json_response
+from queueing.api.auth.permissions import caller_of, credential_of, needs
+from queueing.api.backend import backend_of
+from queueing.api.routes.workloads import NameInQuery
+from queueing.api.schemas import Answer
+from queueing.api.wire import NAME_PATTERN, json_response
+from queueing.manifests.usage_query import read_time
 from queueing.model.access import Right
-from queueing.model.chargeback import read_time
-from queueing.service import charging
+from queueing.service.reporting import usage
 
 router = APIRouter(tags=["Usage"])
 
@@ -58,5 +58,5 @@ async def read_usage(
     """Resource-hours from admission to release, running work included, clipped to the window."""
     asked = by, read_time("since", since), read_time("until", until), caller_of(request).narrowed(namespace)
     # The token's turn comes first, so that one token's many requests do not all line up before another's.
-    async with badge_of(request).turn, _turn:
-        return json_response(await backend_of(request).call(charging.usage, *asked, cluster_queue))
+    async with credential_of(request).turn, _turn:
+        return json_response(await backend_of(request).call(usage.usage, *asked, cluster_queue))

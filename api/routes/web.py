@@ -9,7 +9,7 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 
-from api.guard import public
+from queueing.api.auth.permissions import public
 
 router = APIRouter(include_in_schema=False)
 
@@ -19,7 +19,7 @@ _PAGE_POLICY = (
     f"{_OWN_ORIGIN}; script-src 'self'; style-src 'self'; img-src 'self'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
-_page_files = StaticFiles(packages=[("api", "web")])
+_page_files = StaticFiles(packages=[("queueing.api", "web")])
 _swagger_files = StaticFiles(packages=[("fastapi_offline", "static")])
 
 

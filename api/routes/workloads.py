@@ -5,16 +5,16 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from api import schemas
-from api.backend import backend_of, call
-from api.guard import badge_of, caller_of, needs
-from api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_response
+from queueing.api import schemas
+from queueing.api.auth.permissions import caller_of, credential_of, needs
+from queueing.api.backend import backend_of, call
+from queueing.api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_response
+from queueing.manifests import read_label_selector
 from queueing.model.access import Right
-from queueing.model.reading import read_label_selector
-from queueing.model.sight import workload_for
 from queueing.model.states import State, StateOrOutcome
-from queueing.service import finding
-from queueing.store.listing import Filter
+from queueing.model.visibility import workload_for
+from queueing.service.workloads import lookups
+from queueing.store.workloads.listing import Filter
 
 router = APIRouter(tags=["Workloads"])
 
@@ -39,7 +39,7 @@ async def get_workload(
     if wait_for is None:
         return json_response(workload_for(caller, await backend.get((namespace, name))))
     deadline = asyncio.get_running_loop().time() + timeout
-    with backend.watcher.watch(badge_of(request), [(namespace, name)], request.receive) as waiter:
+    with backend.watcher.watch(credential_of(request), [(namespace, name)], request.receive) as waiter:
         while True:
             view = workload_for(caller, await backend.get((namespace, name)))
             if view["state"] in (wait_for, State.FINISHED, State.INACTIVE):
@@ -73,5 +73,5 @@ async def list_workloads(
     filter = Filter(
         namespaces, queue, cluster_queue, frozenset(state or ()), owner, labels, name_contains, order == "newest"
     )
-    views, last = await call(request, finding.page, filter, int(after), limit)
+    views, last = await call(request, lookups.page, filter, int(after), limit)
     return json_response({"items": [workload_for(caller, view) for view in views], "next": last and str(last)})

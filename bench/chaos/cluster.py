@@ -19,7 +19,7 @@ from queueing.local.ports import free_port
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
 from queueing.local.supervisor import Supervisor
-from queueing.store.migrate import migrate
+from queueing.store.operations.migrate import migrate
 
 
 class Cluster:

@@ -22,7 +22,7 @@ from bench.chaos.history import History
 from bench.chaos.load import Load
 from bench.wire import ServiceError
 from queueing.store.database import Database
-from queueing.store.invariants import violations
+from queueing.store.operations.invariants import violations
 
 _RECOVER_SECONDS, _EXERCISE_SECONDS, _DRAIN_SECONDS = 30, 120, 60
 """Longer than this counts as never."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from queueing.cli.output import warn
+from queueing.cli.output.terminal import warn
 from queueing.model.errors import Unauthenticated, Unavailable
 
 if TYPE_CHECKING:

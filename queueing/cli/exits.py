@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import typer
 
-from queueing.cli.output import complain
+from queueing.cli.output.terminal import complain
 from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound
 
 T = TypeVar("T")

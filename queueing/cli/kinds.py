@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli import cells, node_cells, rollout_cells, time_cells
-from queueing.cli.cells import Item, at
+from queueing.cli.output import cells, node_cells, time_cells
+from queueing.cli.output.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
 
@@ -119,12 +119,12 @@ SYSTEM_WORKLOADS = Kind(
         "UPDATED": at("status", "updated"),
         "HEALTHY": at("status", "healthy"),
         "OUTDATED": at("status", "outdated"),
-        "CANARIES": lambda manifest: rollout_cells.canaries(manifest["status"]),
+        "CANARIES": lambda manifest: node_cells.canaries(manifest["status"]),
     },
     wide_columns={
         "STABLE": at("status", "stableVersion"),
         "FULL": at("status", "full"),
-        "IMAGES": rollout_cells.of_pod_sets("image"),
+        "IMAGES": node_cells.of_pod_sets("image"),
     },
 )
 BUDGETS = Kind(

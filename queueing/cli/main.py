@@ -13,12 +13,12 @@ try:
     import typer
     from typer.completion import completion_init  # type: ignore[attr-defined]
 
-    from queueing.cli import (
+    from queueing.cli import demo
+    from queueing.cli.commands import (
         apply,
         cancel,
         completion,
         delete,
-        demo,
         describe,
         doctor,
         events,
@@ -26,21 +26,21 @@ try:
         get,
         nodes,
         repair,
+        reports,
         rollout,
         run,
         servers,
         simulate,
-        stopping,
+        stop,
         submit,
         tokens,
         trace,
         usage,
         wait,
-        workloads,
     )
     from queueing.cli.exits import Code
     from queueing.cli.help import Command, Groups
-    from queueing.cli.output import complain, note, say
+    from queueing.cli.output.terminal import complain, note, say
     from queueing.model.errors import QueueingError, Unavailable
 except KeyboardInterrupt:
     sys.exit(130)
@@ -80,9 +80,9 @@ app.command(cls=run.RunCommand, rich_help_panel=_WORK)(run.run)
 app.command(cls=Command, rich_help_panel=_WORK)(submit.submit)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
 app.command(cls=Command, rich_help_panel=_WORK)(cancel.cancel)
-app.command(cls=Command, rich_help_panel=_WORK)(workloads.ready)
-app.command(cls=Command, rich_help_panel=_WORK)(workloads.finish)
-app.command(cls=Command, rich_help_panel=_WORK)(workloads.check)
+app.command(cls=Command, rich_help_panel=_WORK)(reports.ready)
+app.command(cls=Command, rich_help_panel=_WORK)(reports.finish)
+app.command(cls=Command, rich_help_panel=_WORK)(reports.check)
 app.command(cls=Command, rich_help_panel=_LOOK)(get.get)
 app.command(cls=Command, rich_help_panel=_LOOK)(describe.describe)
 app.command(cls=Command, rich_help_panel=_LOOK)(explain.explain)
@@ -91,8 +91,8 @@ app.command(cls=Command, rich_help_panel=_LOOK)(usage.usage)
 app.command(cls=Command, rich_help_panel=_LOOK)(tokens.whoami)
 app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
 app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
-app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.stop)
-app.command(cls=Command, rich_help_panel=_CHANGE)(stopping.resume)
+app.command(cls=Command, rich_help_panel=_CHANGE)(stop.stop)
+app.command(cls=Command, rich_help_panel=_CHANGE)(stop.resume)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.cordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)

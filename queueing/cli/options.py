@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli import completion, connection
-from queueing.cli.output import Format
+from queueing.cli import connection
+from queueing.cli.commands import completion
+from queueing.cli.output.terminal import Format
 from queueing.model.states import StateOrOutcome
 
 DATA_DIR = connection.DATA_DIR

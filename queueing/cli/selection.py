@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from queueing.cli import cells
-from queueing.cli.cells import Item
 from queueing.cli.exits import Usage
 from queueing.cli.kinds import WORKLOADS, Kind
+from queueing.cli.output import cells
+from queueing.cli.output.cells import Item
 
 if TYPE_CHECKING:
     from queueing.client import Client
@@ -89,7 +89,7 @@ class Selection:
     def _requirements(self) -> tuple["Requirement", ...]:
         if not self.selector:
             return ()
-        from queueing.model.reading import read_label_selector
+        from queueing.manifests import read_label_selector
 
         return read_label_selector(self.selector)
 

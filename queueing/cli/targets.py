@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from queueing.cli import cells
-from queueing.cli.cells import Item
 from queueing.cli.exits import Usage
 from queueing.cli.kinds import KINDS, WORKLOADS, Kind, find_kind
+from queueing.cli.output import cells
+from queueing.cli.output.cells import Item
 
 if TYPE_CHECKING:
     from queueing.client import Client

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import node_operations, operations, reports
+from queueing.client import node_operations, operations
 from queueing.client.attempts import AsyncAttempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
@@ -81,7 +81,7 @@ class AsyncClient(Connection):
     event_page = _method(operations.event_page)
     cursor = _method(operations.cursor)
     settled = _method(operations.settled)
-    usage = _method(reports.usage)
+    usage = _method(operations.usage)
     create_token = _method(operations.create_token)
     list_tokens = _method(operations.list_tokens)
     revoke_token = _method(operations.revoke_token)

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from math import inf
 from typing import Any, Protocol, TypeVar
 
+from queueing.client.attempt_state import Holding
 from queueing.client.calls import Operation
-from queueing.client.holding import Holding
 from queueing.client.lease import Lease, now
 from queueing.client.results import Workload
 

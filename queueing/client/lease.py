@@ -12,9 +12,9 @@ from math import inf
 
 from queueing.client.calls import OUTAGE_SECONDS
 from queueing.client.errors import QueueingError
+from queueing.client.placement import Whereabouts
 from queueing.client.results import Workload
-from queueing.client.whereabouts import Whereabouts
-from queueing.model.rules import RECLAIM_SECONDS
+from queueing.model.config.rules import RECLAIM_SECONDS
 from queueing.model.workload import DEFAULT_GRACE_SECONDS
 
 LEASE_SECONDS = OUTAGE_SECONDS + 60

@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from itertools import islice
 from typing import Any, Unpack
 
@@ -22,6 +22,7 @@ from queueing.client.results import (
     NewToken,
     Submitted,
     Token,
+    Usage,
     Workload,
     WorkloadPage,
 )
@@ -377,3 +378,23 @@ def _batch(route: str, items: list[Json], key: str, offset: int) -> Operation[li
 
 def _new_key() -> str:
     return uuid.uuid4().hex
+
+
+# MERGED: The routes that report on the past. As in `operations`, each function is a method of both clients.
+
+
+def usage(
+    *,
+    by: str = "namespace",
+    since: date | str | None = None,
+    until: date | str | None = None,
+    namespace: str | None = None,
+    cluster_queue: str | None = None,
+) -> Operation[Usage]:
+    """Resource-hours by namespace, owner, queue, cluster-queue or label=KEY; of this month by default.
+
+    A date or a time without a zone is in UTC, and `until` is left out.
+    """
+    start, end = (each.isoformat() if isinstance(each, date) else each for each in (since, until))
+    query = given(by=by, since=start, until=end, namespace=namespace, clusterQueue=cluster_queue)
+    return Usage((yield Call("GET", "/v1/usage", query)).json)

@@ -12,11 +12,11 @@ from queueing.local.ports import HOST
 
 def api_command(host: str, port: int) -> list[str]:
     # -P keeps a user's own ./api or ./workers from being run instead.
-    return [sys.executable, "-P", "-m", "api", "--host", host, "--port", str(port)]
+    return [sys.executable, "-P", "-m", "queueing.api", "--host", host, "--port", str(port)]
 
 
 def worker_command(queues: str | None = None, alive_file: Path | None = None) -> list[str]:
-    command = [sys.executable, "-P", "-m", "workers"]
+    command = [sys.executable, "-P", "-m", "queueing.workers"]
     if queues:
         command += ["--queues", queues]
     if alive_file:

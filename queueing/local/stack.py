@@ -16,9 +16,9 @@ from queueing.local.parts import Api, Worker
 from queueing.local.ports import HOST, free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
-from queueing.store.dashboard_login import can_log_in
-from queueing.store.migrate import DASHBOARD_ROLE, create_database, migrate, staged_database
-from queueing.store.restoring import check_restored, move_on
+from queueing.store.operations.dashboard_login import can_log_in
+from queueing.store.operations.migrate import DASHBOARD_ROLE, create_database, migrate, staged_database
+from queueing.store.operations.restore import check_restored, move_on
 
 _DATABASE = "queueing"
 

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Mapping
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Invalid
-from queueing.model.manifest import Key
 
 KIND = "SystemWorkload"
 SYSTEM_WORKLOAD, POD_SET, VERSION, NODE = LABELS = (
@@ -35,7 +35,7 @@ def refuse_marks(subject: str, labels: Mapping[str, str], had: Mapping[str, str]
             )
 
 
-def rollout_domain(namespace: str, name: str) -> str:
+def rollout_group(namespace: str, name: str) -> str:
     """Workers are nudged about a rollout, and callers wait for it, just as for a domain of queues."""
     return f"{_DOMAIN}{namespace}/{name}"
 

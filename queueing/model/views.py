@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from queueing.model.catalog import Catalog
+from queueing.model.config.catalog import Catalog
 from queueing.model.record import Record
 from queueing.model.workload import Assignment, Check, Eviction, PodSetAssignment, Variant, Workload
 
@@ -71,7 +71,7 @@ def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> View:
         "protectedUntil": workload.run.protected_until,
         "failingNodes": {
             node: {"reason": each.reason, "podSets": each.pod_sets, "stopsAt": each.stops_at}
-            for node, each in workload.run.ailing.items()
+            for node, each in workload.run.failing_nodes.items()
         },
     }
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from queueing.model.pairs import Amounts
+from queueing.model.amounts import Amounts
 from queueing.model.states import PREEMPTIONS, Reason
 
 _WAKE_NOTHING = frozenset({Reason.LINE_CHANGED, Reason.CONTINUED, Reason.READY})

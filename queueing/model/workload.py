@@ -5,9 +5,9 @@ from math import ceil
 from operator import attrgetter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from queueing.model.pairs import Amounts
+from queueing.model.amounts import Amounts
 from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckState, Outcome, Reason, State
 from queueing.model.submission import PodSet, Terms
 
@@ -126,7 +126,7 @@ class LostAttempt(Struct, frozen=True):
     """Budgets were charged up to this time."""
 
 
-class Ailment(Struct, frozen=True, omit_defaults=True):
+class NodeFailure(Struct, frozen=True, omit_defaults=True):
     """What is wrong with a node that a running workload has pods on."""
 
     reason: Reason
@@ -179,7 +179,7 @@ class Run(Struct, omit_defaults=True):
     """Set while the attempt has not run for its queue's minimum, and so is nobody's victim."""
     wake_at: datetime | None = None
     """When time alone may let it in, or the rest of its shape."""
-    ailing: dict[str, Ailment] = {}
+    failing_nodes: dict[str, NodeFailure] = field(default_factory=dict, name="ailing")
     """By node, while it is Admitted."""
 
 

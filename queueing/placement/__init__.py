@@ -3,11 +3,10 @@
 `Site.place` is the call that decides. The rest serves victim searches, failed nodes and explanations.
 """
 
-from queueing.placement.asks import in_order
-from queueing.placement.clearing import Clearing
-from queueing.placement.failures import tend
-from queueing.placement.reasons import why_unplaced
-from queueing.placement.site import Ration, Refusal, Site, Survey
-from queueing.placement.sizes import Oversize
+from queueing.placement.explain import Oversize, why_unplaced
+from queueing.placement.node_failures import tend
+from queueing.placement.preemption import Clearing
+from queueing.placement.request import in_order
+from queueing.placement.snapshot import Ration, Refusal, Site, Survey
 
 __all__ = ["Clearing", "Oversize", "Ration", "Refusal", "Site", "Survey", "in_order", "tend", "why_unplaced"]

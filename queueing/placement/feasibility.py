@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from enum import StrEnum
 
+from queueing.model.config.rules import Flavor, Machine
 from queueing.model.matching import Taint, meets
-from queueing.model.rules import Flavor, Machine
 from queueing.model.submission import PodSet
 
 

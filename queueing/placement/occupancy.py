@@ -6,8 +6,8 @@ from itertools import repeat
 from math import inf
 from operator import floordiv, sub
 
-from queueing.model.loads import Load, Loads
-from queueing.model.rules import Machine
+from queueing.model.config.rules import Machine
+from queueing.model.node_loads import Load, Loads
 from queueing.placement.pools import Pool, capacity_of, remembered
 from queueing.placement.topology import Slots
 

@@ -9,14 +9,13 @@ from itertools import accumulate, pairwise
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from queueing.model.catalog import Catalog
+from queueing.model.config.catalog import Catalog, Fleet
+from queueing.model.config.nodes import belongs
+from queueing.model.config.rules import Flavor, Machine
 from queueing.model.fingerprint import fingerprint
-from queueing.model.fleet import Fleet
-from queueing.model.membership import belongs
-from queueing.model.rules import Flavor, Machine
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import why_unfit
-from queueing.placement.neighbours import Spot, spot_on
+from queueing.placement.placed_pods import Spot, spot_on
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")

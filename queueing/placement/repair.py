@@ -9,12 +9,14 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from queueing.model.catalog import Catalog
-from queueing.model.manifest import CONFIGURATION
-from queueing.model.rules import Machine
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import CONFIGURATION
+from queueing.model.config.rules import Machine
+from queueing.model.node_loads import Loads
 from queueing.model.states import Reason, State
 from queueing.model.workload import Variant, Workload
-from queueing.placement.neighbours import Neighbour, neighbours_in
+from queueing.placement.placed_pods import Neighbour, neighbours_in
+from queueing.placement.snapshot import Refusal, Site
 from queueing.placement.violations import Census, Clash
 
 CRITICAL_PRIORITY = 2_000_000_000
@@ -171,3 +173,32 @@ class _Caps:
         self._total += 1
         self._namespaces[holder.workload.namespace] += 1
         self._nodes.update(holder.nodes)
+
+
+# MERGED: Whether a holder would find nodes again if it were evicted, by the rules that the scheduler places it with.
+
+
+class Relocation:
+    def __init__(self, catalog: Catalog, usage: Loads, workloads: Iterable[Workload]) -> None:
+        """`workloads` are all that are placed in the namespaces of those that will be asked about."""
+        self._usage = usage
+        self._by_namespace: dict[str, list[Workload]] = defaultdict(list)
+        for workload in workloads:
+            self._by_namespace[workload.namespace].append(workload)
+        self._site = Site(catalog, self)
+
+    def move(self, workload: Workload, variant: Variant) -> bool:
+        """If it has somewhere to go, later holders find it there."""
+        self._site.lift(workload, variant)
+        placed = self._site.place(workload, variant.assignment)
+        if isinstance(placed, Refusal):
+            self._site.lower(workload, variant)
+            return False
+        self._site.take(workload, placed)
+        return True
+
+    def node_usage(self) -> Loads:
+        return self._usage
+
+    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
+        return self._by_namespace[namespace]

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from queueing.model.config.rules import Machine
 from queueing.model.matching import PodTerm
-from queueing.model.rules import Machine
-from queueing.placement.neighbours import Neighbour, Spot, spot_of
+from queueing.placement.placed_pods import Neighbour, Spot, spot_of
 
 Label = tuple[str, str | None] | None
 """A key with a value, a key with any value, or None, which every pod has."""

@@ -6,19 +6,19 @@ from itertools import islice, product
 
 from msgspec.structs import replace
 
-from queueing.model.catalog import Catalog
-from queueing.model.loads import Loads, add_loads, load_of
+from queueing.model.amounts import pair
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.nodes import belongs
+from queueing.model.config.rules import ClusterQueue, Flavor
 from queueing.model.matching import Toleration
-from queueing.model.membership import belongs
-from queueing.model.pairs import pair
-from queueing.model.rules import ClusterQueue, Flavor
+from queueing.model.node_loads import Loads, add_loads, load_of
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
 from queueing.rollouts.state import Spec
-from queueing.scheduling.blockers import contrasted
-from queueing.scheduling.eligibility import exclusion
-from queueing.scheduling.tree import forest_of
+from queueing.scheduling.explain.blockers import contrasted
+from queueing.scheduling.flavors.eligibility import exclusion
+from queueing.scheduling.quota.tree import forest_of
 
 LoadsOn = Callable[[Collection[str]], Loads]
 """What other workloads take up on these nodes."""
@@ -71,7 +71,7 @@ def quota_shortage(catalog: Catalog, queue: ClusterQueue, wanted: Iterable[tuple
         flavors.update(
             each.name for choice in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES) for each in choice
         )
-    in_tree = forest_of(catalog, catalog.domain_of(queue.name)).queues[queue.name]
+    in_tree = forest_of(catalog, catalog.scheduling_group_of(queue.name)).queues[queue.name]
     for resource in sorted(needs.keys() & queue.group_of.keys()):
         offered = flavors.intersection(queue.groups[queue.group_of[resource]].flavors)
         if needs[resource] > (most := sum(in_tree.potential(pair(each, resource)) for each in offered)):

@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from queueing.model.catalog import Catalog
+from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict
 from queueing.model.views import View
+from queueing.rollouts.node_steps import Survey
 from queueing.rollouts.nodes import LoadsOn
 from queueing.rollouts.state import Action, Phase, Post, Rollout, Stage, Step
 from queueing.rollouts.status import status_of
-from queueing.rollouts.survey import Survey
 from queueing.rollouts.versions import strategy_of, succeed
 
 RETRY_FULL_NODES = timedelta(seconds=30)

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from queueing.manifests.kinds.system_workloads import WHAT_RUNS, instance_of
 from queueing.model.errors import Conflict
-from queueing.model.reading.system_workloads import WHAT_RUNS, instance_of
 from queueing.model.submission import PodSet, Submission
 from queueing.rollouts.state import Rollout, Spec, Stage
 

@@ -8,9 +8,8 @@ from operator import attrgetter
 
 from queueing.model.states import State
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.roster import Roster
-from queueing.scheduling.snapshot import Backlog, HolderPage
-from queueing.scheduling.tree import Forest, Node
+from queueing.scheduling.quota.tree import Forest, Node
+from queueing.scheduling.snapshot import Backlog, HolderPage, Roster
 
 _FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_PAGE = 4, 16, 1024
 _BEFORE_EVERY_HOLDER = (-(2**31), -(2**63))

@@ -8,28 +8,27 @@ from contextlib import nullcontext
 from functools import cached_property
 from itertools import chain
 
-from queueing.model.lifecycle.holding import reserve, take_away
-from queueing.model.lifecycle.race import settle
-from queueing.model.rules import ClusterQueue
+from queueing.model.config.rules import ClusterQueue
+from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.quota import evict, reserve
 from queueing.model.workload import Eviction, Run, Workload
 from queueing.placement import Refusal
-from queueing.scheduling.candidates import Victim, count_again, highest_victim
-from queueing.scheduling.claims import Claims
-from queueing.scheduling.domain import Domain
-from queueing.scheduling.node_claims import NodeClaims
-from queueing.scheduling.ordering import classical_order, fair_order
-from queueing.scheduling.planning import Bookmarks, Plan
-from queueing.scheduling.purse import Overspend
-from queueing.scheduling.room import without
-from queueing.scheduling.siblings import plan_without_victims
+from queueing.scheduling.constraints.budgets import Overspend
+from queueing.scheduling.flavors.assignment import Bookmarks, Plan
+from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.preemption.candidates import Victim, count_again, highest_victim
+from queueing.scheduling.preemption.claims import Claims, NodeClaims
+from queueing.scheduling.preemption.node_room import without
+from queueing.scheduling.preemption.siblings import plan_without_victims
+from queueing.scheduling.queues.ordering import classical_order, fair_order
+from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.quota.tree import Node
 from queueing.scheduling.snapshot import Preemptor
-from queueing.scheduling.tree import Node
-from queueing.scheduling.waiters import Waiter
 
 
 class Round:
     def __init__(
-        self, domain: Domain, heads: dict[str, Waiter], bookmarks: dict[Waiter, Bookmarks], failures: set[Hashable]
+        self, domain: PassState, heads: dict[str, Waiter], bookmarks: dict[Waiter, Bookmarks], failures: set[Hashable]
     ) -> None:
         self._domain = domain
         self._bookmarks = bookmarks
@@ -284,14 +283,14 @@ class Round:
         touched = {}
         for (holder, reason), head in self._victims:
             eviction = Eviction(reason, f"preempted by {head.workload}", head.workload.identity)
-            take_away(journal, holder.workload, holder.variant, eviction)
+            evict(journal, holder.workload, holder.variant, eviction)
             touched[holder.workload.id] = holder.workload
         for plan, preempted in self._grants:
             reserve(journal, plan.head.workload, plan.head.variant, plan.assignment, plan.demand, preempted)
             touched[plan.head.workload.id] = plan.head.workload
         touched |= self._marked
         for workload in touched.values():
-            settle(journal, workload)
+            reconcile(journal, workload)
             domain.track(workload)
         if touched:
             domain.absorb_own()

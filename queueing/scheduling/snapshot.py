@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
-from queueing.model.budgets import Account, Settlement
-from queueing.model.catalog import Catalog
+from queueing.model.amounts import Amounts
+from queueing.model.config.budgets import Account, BudgetCharge
+from queueing.model.config.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.loads import Loads
-from queueing.model.pairs import Amounts
+from queueing.model.node_loads import Loads
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Workload
 from queueing.placement import Survey
@@ -26,7 +26,7 @@ class Preemptor(Struct, frozen=True, omit_defaults=True):
     """Where its pods are to go, if on nodes."""
 
 
-class Booking(Struct, frozen=True):
+class BackfillReservation(Struct, frozen=True):
     """Under Backfill, the reservation of the first variant in line that does not fit."""
 
     workload_id: int
@@ -50,7 +50,7 @@ class QueueState(Struct):
     name: str
     usage: Amounts = {}
     preemptor: Preemptor | None = None
-    booking: Booking | None = None
+    booking: BackfillReservation | None = None
     past_use: dict[str, Use] = {}
     """By LocalQueue, if it orders them by that."""
 
@@ -112,7 +112,7 @@ class Backlog(Survey, Protocol):
 
     def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]: ...
 
-    def account(self, budget: str) -> tuple[Account, list[Settlement]]:
+    def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         """As stored, and what has yet to be entered in it."""
 
 
@@ -149,3 +149,12 @@ class Decisions(Struct, kw_only=True):
     """Of the nodes on which it changed."""
     accounts: list[Account] = []
     """Those that changed, with every settlement that was read entered."""
+
+
+# MERGED: The workloads that a pass has read.
+
+
+class Roster(dict[int, Workload]):
+    def current(self, stored: Workload) -> Workload:
+        """The pass's own copy, which may be ahead of the stored one."""
+        return self.setdefault(stored.id, stored)

@@ -12,7 +12,7 @@ T = TypeVar("T")
 class Nudges(Protocol):
     """Hints to the workers, sent after a commit. They may be lost: the sweep finds the same work a moment later."""
 
-    def domains(self, names: Iterable[str]) -> None: ...
+    def groups(self, names: Iterable[str]) -> None: ...
 
     def hooks(self) -> None: ...
 
@@ -28,18 +28,18 @@ class Service:
         self.failed_leases: dict[int, float] = {}
         """The same for expired leases."""
 
-    def write(self, work: Callable[[Transaction, Journal], T], numbers: int = 0) -> T:
+    def workload_transaction(self, work: Callable[[Transaction, Journal], T], numbers: int = 0) -> T:
         """One transaction that changes workloads. The work saves its journal; this tells the workers."""
 
         def with_journal(transaction: Transaction) -> tuple[T, Journal]:
             journal = transaction.journal()
             return work(transaction, journal), journal
 
-        result, journal = self.database.write(with_journal, numbers)
+        result, journal = self.database.workload_transaction(with_journal, numbers)
         self.announce(journal)
         return result
 
     def announce(self, journal: Journal) -> None:
-        self.nudges.domains({journal.catalog.domain_of(queue) for queue in journal.wakeups} | journal.rollouts)
+        self.nudges.groups({journal.catalog.scheduling_group_of(queue) for queue in journal.wakeups} | journal.rollouts)
         if journal.calls:
             self.nudges.hooks()

@@ -10,15 +10,17 @@ from datetime import datetime, timedelta
 from heapq import heappop, heappush
 from itertools import count
 
-from queueing.model.budgets import Settlement
-from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
+from queueing.model.config.budgets import BudgetCharge
+from queueing.model.lifecycle import check_reports, commands, runner_reports
+from queueing.model.lifecycle import submit as arrival
+from queueing.model.lifecycle import timers as deadlines
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
-from queueing.model.lifecycle.holding import tell_budget
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.quota import charge_budget
 from queueing.model.states import CheckState, State
 from queueing.model.submission import Submission
 from queueing.model.workload import Workload
-from queueing.scheduling.passes import run_pass
+from queueing.scheduling.scheduler import run_pass
 from queueing.simulation.memory import Memory
 
 RunSeconds = Callable[[Workload], float | None]
@@ -48,7 +50,7 @@ class Engine:
         self._attempts: dict[int, int] = {}
         """By workload, the latest attempt whose end has been asked for."""
         self._to_answer: dict[int, Workload] = {}
-        self._expected: list[Settlement] = []
+        self._expected: list[BudgetCharge] = []
         """Their timers have an index in place of a workload."""
         for workload in memory.workloads.values():
             self._follow(workload)
@@ -60,7 +62,7 @@ class Engine:
         self._save(journal)
         return workload
 
-    def expect(self, settlement: Settlement) -> None:
+    def expect(self, settlement: BudgetCharge) -> None:
         """From work that is not played. It arrives when that work ends."""
         heappush(self._timers, (settlement.ended_at, _SETTLEMENT, len(self._expected), 0))
         self._expected.append(settlement)
@@ -117,7 +119,7 @@ class Engine:
         if kind == _END:
             commands.finish(journal, self.memory.workloads[id], Fence(attempt=attempt))
         elif kind == _DEADLINE:
-            deadlines.meet_deadlines(journal, self.memory.workloads[id])
+            deadlines.handle_deadlines(journal, self.memory.workloads[id])
         else:
             _settle(journal, self._expected[id])
         self._save(journal)
@@ -126,9 +128,9 @@ class Engine:
         """One answer. Saving it brings the workload back if it needs another."""
         journal = self._journal()
         if report := _next_report(workload):
-            checks.report(journal, workload, report)
+            check_reports.report(journal, workload, report)
         elif workload.starting and workload.state is State.ADMITTED:
-            running.ready(journal, workload, UNFENCED)
+            runner_reports.ready(journal, workload, UNFENCED)
         self._save(journal)
 
     def _journal(self) -> Journal:
@@ -157,18 +159,18 @@ class Engine:
             self._to_answer[id] = workload
 
 
-def _settle(journal: Journal, ended: Settlement) -> None:
+def _settle(journal: Journal, ended: BudgetCharge) -> None:
     """Work that uses all it held gives back only what an earlier period saw, so mostly no pass is needed."""
     if ended.admitted_at and ended.admitted_at < journal.catalog.budgets[ended.budget].period_at(journal.now)[0]:
-        tell_budget(journal, ended)
+        charge_budget(journal, ended)
     else:
         journal.settlements.append(ended)
 
 
-def _next_report(workload: Workload) -> checks.Report | None:
+def _next_report(workload: Workload) -> check_reports.Report | None:
     for variant in workload.variants:
         if variant.state is State.QUOTA_RESERVED:
             for name, check in variant.checks.items():
                 if check.state is CheckState.PENDING:
-                    return checks.Report(name, CheckState.READY, variant.name)
+                    return check_reports.Report(name, CheckState.READY, variant.name)
     return None

@@ -13,10 +13,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from queueing.model.pairs import Amounts, add_amounts
+from queueing.model.amounts import Amounts, add_amounts
 from queueing.model.states import State
 from queueing.model.workload import Variant, Workload
-from queueing.placement.neighbours import neighbours_in
+from queueing.placement.placed_pods import neighbours_in
 from queueing.scheduling.snapshot import Found, HolderPage, ShapePage
 
 _key = itemgetter(0)

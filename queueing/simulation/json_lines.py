@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from queueing.manifests import ShortForm, read_submission
+from queueing.manifests.formats.decoding import require_decoded
+from queueing.manifests.formats.json_text import read_json
+from queueing.manifests.formats.values import Spent
+from queueing.manifests.problems import shown
 from queueing.model.errors import Invalid, QueueingError
-from queueing.model.reading import ShortForm, read_submission
-from queueing.model.reading.decoding import require_decoded
-from queueing.model.reading.json_text import read_json
-from queueing.model.reading.problems import shown
-from queueing.model.reading.values import Spent
 from queueing.model.requests import amount_mistake
 from queueing.model.submission import Submission
 from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace

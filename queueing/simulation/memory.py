@@ -6,10 +6,10 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from queueing.model.budgets import Account, Settlement
-from queueing.model.catalog import Catalog
+from queueing.model.config.budgets import Account, BudgetCharge
+from queueing.model.config.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.loads import Loads, add_loads
+from queueing.model.node_loads import Loads, add_loads
 from queueing.model.states import State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
@@ -42,7 +42,7 @@ class _Domain(Indexes):
     def node_usage(self) -> Loads:
         return {node: dict(load) for node, load in self._memory.node_usage.items()}
 
-    def account(self, budget: str) -> tuple[Account, list[Settlement]]:
+    def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         account = self._memory.accounts[budget]
         return replace(account, spent=dict(account.spent), held=dict(account.held)), self._memory.settlements[budget]
 
@@ -57,7 +57,7 @@ class Memory:
         self.queues: dict[str, QueueState] = {}
         self.node_usage: Loads = {}
         self.accounts = {name: Account(name, each.period_at(now)[0]) for name, each in catalog.budgets.items()}
-        self.settlements: dict[str, list[Settlement]] = defaultdict(list)
+        self.settlements: dict[str, list[BudgetCharge]] = defaultdict(list)
         self.wakeups: dict[str, list[Wakeup]] = {}
         """By domain, the one that was woken first in front."""
         self._domains: dict[str, _Domain] = {}
@@ -73,7 +73,7 @@ class Memory:
         wakeups: Iterable[Wakeup] = (),
         shapes: Iterable[StoredShape] = (),
         node_usage: Loads | None = None,
-        accounts: Iterable[tuple[Account, list[Settlement]]] = (),
+        accounts: Iterable[tuple[Account, list[BudgetCharge]]] = (),
     ) -> None:
         """A queue's usage still counts what its wake-ups release. A shape that is not given counts as open.
 
@@ -98,7 +98,7 @@ class Memory:
         for workload in journal.changed.values():
             self._file(workload)
         for wakeup in journal.wakeups.values():
-            domain = self.catalog.domain_of(wakeup.cluster_queue)
+            domain = self.catalog.scheduling_group_of(wakeup.cluster_queue)
             if self._seeded in (None, domain):
                 self.wakeups.setdefault(domain, []).append(wakeup)
         for settlement in journal.settlements:
@@ -138,7 +138,7 @@ class Memory:
         self.node_usage |= decisions.node_usage
 
     def _file(self, workload: Workload) -> None:
-        kept = self._domain(self.catalog.domain_of(workload.cluster_queue))
+        kept = self._domain(self.catalog.scheduling_group_of(workload.cluster_queue))
         if workload.state is State.FINISHED:
             self.workloads.pop(workload.id, None)
             kept.remove(workload)

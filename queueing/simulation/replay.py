@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from queueing.model.catalog import Catalog
+from queueing.model.amounts import Amounts
+from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.pairs import Amounts
 from queueing.model.states import Reason
 from queueing.model.workload import Workload
-from queueing.scheduling.explaining import explain
+from queueing.scheduling.explain.workload import explain
 from queueing.simulation.engine import Engine
 from queueing.simulation.memory import Memory
 from queueing.simulation.trace import Job
@@ -115,7 +115,7 @@ class Replay:
     def _why(self, workload: Workload) -> tuple[str, str]:
         if not workload.active and workload.message:
             return workload.reason, workload.message
-        snapshot = self.engine.memory.take_snapshot(self.catalog.domain_of(workload.cluster_queue))
+        snapshot = self.engine.memory.take_snapshot(self.catalog.scheduling_group_of(workload.cluster_queue))
         if workload.running or not (blockers := explain(snapshot, workload, self.engine.now).blockers):
             return "KeptRestarting", f"It was evicted {workload.evictions:,} times, and never ran to its end."
         return blockers[0].reason, blockers[0].message

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from queueing.model.catalog import Catalog
-from queueing.model.pairs import Amounts, add_amounts, split
+from queueing.model.amounts import Amounts, add_amounts, split
+from queueing.model.config.catalog import Catalog
 from queueing.simulation.replay import Replay
 from queueing.simulation.trace import Classifier, Job
 

@@ -10,9 +10,9 @@ from math import ceil, isfinite
 
 from msgspec.structs import replace
 
+from queueing.manifests import read_submission
+from queueing.manifests.problems import shown
 from queueing.model.errors import Invalid, QueueingError
-from queueing.model.reading import read_submission
-from queueing.model.reading.problems import shown
 from queueing.model.submission import Submission
 from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from queueing.model.catalog import Catalog
+from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Invalid, TooLarge
 from queueing.model.submission import Submission
 

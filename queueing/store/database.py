@@ -18,14 +18,14 @@ import psycopg
 from sqlalchemy import Connection, Engine, Executable, create_engine, exc, text
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
-from queueing.model.catalog import Catalog
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Unavailable
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.manifest import Key
-from queueing.store import statistics
-from queueing.store.pooling import pooling_of
+from queueing.store.operations import statistics
+from queueing.store.postgres.pooling import pooling_of
+from queueing.store.postgres.watchdog import Watchdog
 from queueing.store.tables import REVISION
-from queueing.store.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
@@ -267,7 +267,7 @@ class Database:
         """
         return self.retrying(work, "AUTOCOMMIT")
 
-    def glance(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
+    def plain_transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         """For work that needs neither the time nor the configuration."""
 
         def enter(transaction: Transaction) -> T:
@@ -276,16 +276,16 @@ class Database:
 
         return self.retrying(enter, isolation)
 
-    def read(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
+    def transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         """For work that makes no transition."""
 
         def enter(transaction: Transaction) -> T:
             transaction.observe()
             return work(transaction)
 
-        return self.glance(enter, isolation)
+        return self.plain_transaction(enter, isolation)
 
-    def write(self, work: Callable[[Transaction], T], numbers: int = 0) -> T:
+    def workload_transaction(self, work: Callable[[Transaction], T], numbers: int = 0) -> T:
         """For transitions. The configuration cannot change until it ends."""
 
         def enter(transaction: Transaction) -> T:

@@ -6,8 +6,8 @@ import httpx2
 import pytest
 from pydantic import BaseModel
 
-from api import schemas
-from api.app import create_app
+from queueing.api import schemas
+from queueing.api.app import create_app
 from queueing.model.events import EventType
 from queueing.model.states import Reason
 from tests.support.commands import ROOT

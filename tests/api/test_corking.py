@@ -1,6 +1,6 @@
 import asyncio
 
-from api.corking import _Corked
+from queueing.api.corking import _Corked
 
 
 class Wire(list):

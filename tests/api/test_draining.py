@@ -3,7 +3,7 @@
 import pytest
 
 from queueing.model.errors import Conflict
-from queueing.service import nodes
+from queueing.service.config import nodes
 from tests.support.racks import racks
 from tests.support.service import service
 

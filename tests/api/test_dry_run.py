@@ -1,7 +1,7 @@
 """However a dry run is asked for, it is never taken for a submission."""
 
-from api.routes.explanations import Explanation
-from api.routes.submissions import WhatIf
+from queueing.api.routes.explanations import Explanation
+from queueing.api.routes.submissions import WhatIf
 from tests.support.tenant import answer, problem
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from queueing import settings
 from queueing.client import Client
-from queueing.store import listener
+from queueing.store.postgres import listener
 from tests.support.commands import ROOT, queueing
 from tests.support.waiting import wait_until
 

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from api import schemas
+from queueing.api import schemas
 from tests.support.queues import manifest
 from tests.support.tenant import answer, problem
 

@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from queueing.model import chargeback
+from queueing.manifests import usage_query
 from queueing.model.errors import Invalid
-from queueing.service import charging, sweeping
+from queueing.service.operations import upkeep
+from queueing.service.reporting import usage
 from tests.support.quota_builders import check, local_queue, queue
 from tests.support.service import finish
 from tests.upgrades.population import START, at
@@ -16,7 +17,7 @@ HOUR = 3600
 
 def hours(service, by, since=0, until=None):
     window = (None if each is None else START + timedelta(hours=each) for each in (since, until))
-    return [tuple(each.values()) for each in charging.usage(service, by, *window)["items"]]
+    return [tuple(each.values()) for each in usage.usage(service, by, *window)["items"]]
 
 
 def test_ended_and_running_work_is_summed_within_the_window(service, monkeypatch):
@@ -38,7 +39,7 @@ def test_ended_and_running_work_is_summed_within_the_window(service, monkeypatch
         ]
         assert hours(service, "queue")[-1] == ("default", "team", "std", "cpu", 3)
         assert hours(service, "queue", -9, 0) == hours(service, "queue", 6, 9) == []
-        monkeypatch.setattr(chargeback, "MAX_ROWS", 2)
+        monkeypatch.setattr(usage_query, "MAX_ROWS", 2)
         assert len(hours(service, "namespace")) == 2
         with pytest.raises(Invalid, match="more than 2 rows"):
             hours(service, "queue")
@@ -52,7 +53,7 @@ def test_quota_that_only_waited_for_a_check_is_free_and_ageing_shows(service):
         service.submit("waiting", cpu=2)
     assert "agedPriority" not in service.get("waiting")["variants"][0]
     with at(service, 200):
-        sweeping.fire_timers(service)
+        upkeep.fire_timers(service)
         service.change("ended", finish)
         assert hours(service, "namespace") == []
     assert service.get("waiting")["variants"][0]["agedPriority"] == 7
@@ -60,6 +61,6 @@ def test_quota_that_only_waited_for_a_check_is_free_and_ageing_shows(service):
 
 def test_the_window_starts_with_the_month_that_it_ends_in():
     march, april, now = (datetime(2026, month, day, tzinfo=UTC) for month, day in ((3, 1), (4, 1), (4, 9)))
-    assert chargeback.window_of(None, None, now) == chargeback.Window(april, now)
-    assert chargeback.window_of(None, april, now) == chargeback.Window(march, april)
-    assert chargeback.read_time("since", "2026-03-01T02:00+02:00") == march
+    assert usage_query.window_of(None, None, now) == usage_query.Window(april, now)
+    assert usage_query.window_of(None, april, now) == usage_query.Window(march, april)
+    assert usage_query.read_time("since", "2026-03-01T02:00+02:00") == march

@@ -10,8 +10,8 @@ from collections import defaultdict
 import psycopg
 import pytest
 
-from api import schemas
-from queueing.store.passes import RECONCILE_AT_ONCE
+from queueing.api import schemas
+from queueing.store.scheduling.snapshots import RECONCILE_AT_ONCE
 from tests.support import recordings
 from tests.support.ledger import peak_holders
 from tests.support.node_builders import node, placing_queue, system_workload

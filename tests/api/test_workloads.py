@@ -1,6 +1,6 @@
 import pytest
 
-from api import schemas
+from queueing.api import schemas
 from tests.support.queues import PREEMPTS, local_queue
 from tests.support.tenant import answer, problem
 

@@ -3,7 +3,7 @@ import signal
 import subprocess
 
 from queueing.cli.kinds import KINDS
-from queueing.model.reading import KINDS as STORED_KINDS
+from queueing.manifests import KINDS as STORED_KINDS
 from tests.support.commands import one_line_error, spawned
 
 OTHERS = """\

@@ -10,7 +10,7 @@ import pytest
 
 from queueing.cli.exits import Code
 from queueing.cli.main import app
-from queueing.cli.output import Format, print_document, print_table
+from queueing.cli.output.terminal import Format, print_document, print_table
 from queueing.client import Client, Invalid, Unreachable
 from tests.support.commands import ROOT, one_line_error, queueing
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from api import schemas
+from queueing.api import schemas
 from tests.cli.test_completion import complete
 from tests.support.racks import POOL, RACK, avoiding, node, racks, system_workload
 

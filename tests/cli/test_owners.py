@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from queueing.cli.kinds import WORKLOADS
-from queueing.cli.output import Format
-from queueing.cli.views import print_many
+from queueing.cli.output.objects import print_many
+from queueing.cli.output.terminal import Format
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import csv
 import json
 
-from queueing.cli.time_cells import hours
-from queueing.cli.usage import print_csv
+from queueing.cli.commands.usage import print_csv
+from queueing.cli.output.time_cells import hours
 from tests.support.quota_builders import budget
 
 

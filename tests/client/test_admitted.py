@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from queueing.client import AsyncClient, Evicted, NotAdmitted, TimedOut
+from tests.api.tenants.acting import job
 from tests.support.waiting import wait_until
-from tests.tenants.acting import job
 
 
 def test_a_block_is_claimed_kept_alive_and_finished(team, client):

@@ -10,7 +10,7 @@ from itertools import islice
 import pytest
 import yaml
 
-from api import schemas
+from queueing.api import schemas
 from queueing.client import AsyncClient, Client, Conflict, Invalid, NotFound, TimedOut, Workload, operations, results
 
 
@@ -22,7 +22,7 @@ def small_pages(monkeypatch):
 
 
 def test_importing_loads_no_server_library():
-    script = "import sys, queueing.client.runner.running; print(*sys.modules)"
+    script = "import sys, queueing.execution.runner; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     servers = {"sqlalchemy", "psycopg", "alembic", "celery", "redis", "fastapi", "uvicorn", "pydantic", "rattler"}
     assert "queueing.client" in loaded

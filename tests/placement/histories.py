@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-from queueing.model.lifecycle import ailing
+from queueing.model.lifecycle import node_failures
 from queueing.model.lifecycle.fencing import Fence
 from tests.scheduling import invariants
 from tests.scheduling.histories import History
@@ -52,11 +52,11 @@ class WatchedFleet(invariants.WatchedWorld):
     def check_rest(self):
         super().check_rest()
         held = holdings(self)
-        counted = self.snapshot(self.catalog.placing_domain).backlog.node_usage()
+        counted = self.snapshot(self.catalog.placing_group).backlog.node_usage()
         assert {node: +Counter(load) for node, load in counted.items() if load.get("pods")} == usage(held)
         for workload, _, given in (each for pod_sets in held.values() for each in pod_sets):
             for node in given.nodes if workload.state == "Admitted" else ():
-                assert self.catalog.fleet.machines[node].ready or workload.run.ailing[node].stops_at
+                assert self.catalog.fleet.machines[node].ready or workload.run.failing_nodes[node].stops_at
 
     def check_parked(self, workload, variant, queue, ledger):
         demand = invariants.only_possible_demand(workload, variant, queue)
@@ -199,6 +199,6 @@ class FleetHistory(History):
             self.world.remove("Node", self._pick_node(names))
 
     def _report_stopped(self):
-        if failing := [(each, node) for each in self.world.workloads.values() for node in each.run.ailing]:
+        if failing := [(each, node) for each in self.world.workloads.values() for node in each.run.failing_nodes]:
             workload, node = self.random.choice(failing)
-            self.world.act(workload.name, ailing.report_stopped, Fence(attempt=workload.attempt), node)
+            self.world.act(workload.name, node_failures.report_stopped, Fence(attempt=workload.attempt), node)

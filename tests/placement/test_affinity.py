@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from queueing.model.lifecycle import commands
-from queueing.placement.arranging import Arrangement
+from queueing.placement.placer import Arrangement
 from tests.support.node_builders import affinity, group, node, nodes, placing_queue, pods, term
 from tests.support.quota_builders import job, local_queue, queue
 from tests.support.world import World

@@ -2,9 +2,9 @@
 
 import pytest
 
-from queueing.placement import site
-from queueing.scheduling import domain
-from tests.observing.test_blockers import only
+from queueing.placement import snapshot
+from queueing.scheduling import pass_state
+from tests.service.reporting.test_blockers import only
 from tests.support.node_builders import group, node, placing_queue, pods, term
 from tests.support.quota_builders import configuration, job
 from tests.support.world import World
@@ -16,7 +16,7 @@ NODES = 150
 def sites(monkeypatch):
     """Those of all passes from now on."""
     made = []
-    monkeypatch.setattr(domain, "Site", lambda *given: made.append(site.Site(*given)) or made[-1])
+    monkeypatch.setattr(pass_state, "Site", lambda *given: made.append(snapshot.Site(*given)) or made[-1])
     return made
 
 
@@ -43,12 +43,12 @@ def test_a_search_that_needs_many_placements_takes_few_and_spares_all_it_can(sit
     sites.clear()
     world.submit(group("w", pods("web", 1, NODES, avoids=[term("web")]), priority=1))
     assert (len(world.nodes("w", "web")), len(world.evictions())) == (NODES, NODES)
-    assert sum(each.effort for each in sites) < 2 * site.MAX_EFFORT
+    assert sum(each.effort for each in sites) < 2 * snapshot.MAX_EFFORT
 
 
 def test_a_workload_that_takes_too_much_work_waits_and_is_told_so(sites, monkeypatch):
     world = full_fleet(node("spare", 9))
-    monkeypatch.setattr(site, "MAX_EFFORT", 2000)
+    monkeypatch.setattr(snapshot, "MAX_EFFORT", 2000)
     sites.clear()
     wishes = [term("low", key=f"key{number}", weight=1) for number in range(16)]
     with world.at_once():

@@ -1,6 +1,6 @@
 """What explain says of nodes."""
 
-from tests.observing.test_blockers import blockers, only
+from tests.service.reporting.test_blockers import blockers, only
 from tests.support.node_builders import group, node, nodes, placing_queue, pods, taint, term
 from tests.support.quota_builders import HOLD, job, queue, race
 from tests.support.world import World

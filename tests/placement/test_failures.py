@@ -3,7 +3,7 @@
 import pytest
 
 from queueing.model.errors import Conflict
-from queueing.model.lifecycle import ailing
+from queueing.model.lifecycle import node_failures
 from queueing.model.lifecycle.fencing import Fence
 from tests.support.node_builders import group, node, nodes, placing_queue, pods, taint, term
 from tests.support.quota_builders import check, job
@@ -20,7 +20,7 @@ def on_a_and_b(*more, request="required", grace=None, **spec):
 
 
 def report_stopped(world, name):
-    world.act("w", ailing.report_stopped, Fence(attempt=world["w"].attempt), name)
+    world.act("w", node_failures.report_stopped, Fence(attempt=world["w"].attempt), name)
 
 
 def test_a_deleted_nodes_pods_move_within_the_required_rack():
@@ -95,9 +95,9 @@ def test_cordoning_moves_nothing():
 def test_an_unready_nodes_pods_move_once_they_must_have_stopped(grace, seconds):
     world = on_a_and_b(node("c", 2), node("b", 2, ready=False), grace=grace)
     world.wait(seconds - 1)
-    assert (world.nodes("w"), world["w"].run.ailing["b"].reason) == ({"a": 2, "b": 2}, "NodeNotReady")
+    assert (world.nodes("w"), world["w"].run.failing_nodes["b"].reason) == ({"a": 2, "b": 2}, "NodeNotReady")
     world.wait(1)
-    assert (world.nodes("w"), world["w"].run.ailing) == ({"a": 2, "c": 2}, {})
+    assert (world.nodes("w"), world["w"].run.failing_nodes) == ({"a": 2, "c": 2}, {})
 
 
 def test_they_move_at_once_when_the_runner_says_that_they_have():

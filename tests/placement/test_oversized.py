@@ -2,9 +2,9 @@
 
 import pytest
 
-from queueing.service.explaining import explain
-from queueing.service.rehearsing import rehearse
-from tests.observing.test_blockers import blockers, only
+from queueing.service.scheduling.dry_run import preview_submission
+from queueing.service.scheduling.explanations import explain
+from tests.service.reporting.test_blockers import blockers, only
 from tests.support.node_builders import HOST, node, placing_queue
 from tests.support.quota_builders import HOLD, job, race
 from tests.support.service import submissions
@@ -25,7 +25,7 @@ def test_explain_and_the_dry_run_say_so_until_a_larger_node_comes(service):
     service.settle()
 
     told = explain(service, "default", "nine")
-    (blocker,) = rehearse(service, *submissions("tried", queue="q", requests={GPU: 9}))["blockers"]
+    (blocker,) = preview_submission(service, *submissions("tried", queue="q", requests={GPU: 9}))["blockers"]
 
     assert (told["summary"], told["noEstimate"].reason) == (TOO_LARGE, "NeverFits")
     assert (blocker.reason, blocker.message) == ("InsufficientNodes", TOO_LARGE)

@@ -7,11 +7,12 @@ import pytest
 
 from queueing.model.access import Caller, Role
 from queueing.model.errors import Forbidden
-from queueing.model.lifecycle import running
+from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.service import changing, repairing
-from queueing.store import saving
-from tests.reading.builders import HOSTNAME, avoiding, node, term, topology
+from queueing.service.scheduling import repair as repairing
+from queueing.service.workloads import changes
+from queueing.store.workloads import journals
+from tests.manifests.builders import HOSTNAME, avoiding, node, term, topology
 from tests.support.interleaving import threads
 from tests.support.queues import configuration, manifest, whole_queue
 from tests.support.service import finish
@@ -39,7 +40,7 @@ def place(service, name, avoids=None, key=HOSTNAME, **fields):
 def label(service, *names):
     """Each gets its own name as its `app`."""
     for name in names:
-        service.change(name, changing.Patch(Fence(), None, {"app": name}, {}))
+        service.change(name, changes.Patch(Fence(), None, {"app": name}, {}))
     service.settle()
 
 
@@ -117,7 +118,7 @@ def test_a_victim_has_its_grace_period_and_the_next_run_spares_the_other_side(se
 
     assert [outcome(repairing.repair(service)) for _ in range(2)] == [(["a"], {}), ([], {})]
     assert service.states("a", "b") == ["Evicting", "Admitted"]
-    service.change("a", lambda journal, workload: running.release(journal, workload, Fence(attempt=1)))
+    service.change("a", lambda journal, workload: runner_reports.release(journal, workload, Fence(attempt=1)))
     assert nodes(service, "a", "b") == [None, {"n1": 1}]
 
 
@@ -139,8 +140,8 @@ def test_node_fit_gives_a_free_slot_to_one_victim_only(service):
     ("name", "change"),
     [
         ("b", finish),
-        ("b", changing.Patch(Fence(), None, {"app": None}, {})),
-        ("a", changing.Patch(Fence(), 2_000_000_000, {}, {})),
+        ("b", changes.Patch(Fence(), None, {"app": None}, {})),
+        ("a", changes.Patch(Fence(), 2_000_000_000, {}, {})),
     ],
 )
 def test_what_changes_after_the_plan_is_respected(service, threads, monkeypatch, name, change):
@@ -161,8 +162,8 @@ def test_two_runs_that_chose_opposite_sides_evict_one(service, threads, monkeypa
     clashing_pair(service, gracePeriodSeconds=600)
     monkeypatch.setattr(repairing, "plan", planned := threads.pause(repairing.plan))
     against_a = threads.start(repairing.repair, service, until=planned)
-    service.change("a", changing.Patch(Fence(), 200, {}, {}))
-    monkeypatch.setattr(saving, "save", saved := threads.pause(saving.save))
+    service.change("a", changes.Patch(Fence(), 200, {}, {}))
+    monkeypatch.setattr(journals, "save", saved := threads.pause(journals.save))
     against_b = threads.start(repairing.repair, service, until=saved)
 
     threads.as_far_as_it_gets(lambda: (planned.resume(), against_a.result()))

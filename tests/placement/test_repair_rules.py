@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from queueing.model import compiling
+from queueing.model.config import compiler
+from queueing.model.config.rules import HOSTNAME
 from queueing.model.matching import PodTerm, Requirement
-from queueing.model.rules import HOSTNAME
 from queueing.model.states import Reason, State
 from queueing.model.submission import PodSet, Terms
 from queueing.model.workload import Eviction, PodSetAssignment, Run, Variant, Workload
@@ -18,7 +18,7 @@ from queueing.placement.repair import Policy, plan
 
 RACKS = {"n1": "r1", "n2": "r1", "n3": "r2", "n4": None, "n5": None}
 MACHINES = {
-    name: compiling.machine(name, {"metadata": {"labels": {"rack": rack} if rack else {}}})
+    name: compiler.machine(name, {"metadata": {"labels": {"rack": rack} if rack else {}}})
     for name, rack in RACKS.items()
 }
 _numbers = itertools.count(1)

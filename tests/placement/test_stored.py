@@ -6,13 +6,15 @@ from functools import partial
 
 import pytest
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
-from queueing.model.lifecycle import ailing
+from queueing.model.lifecycle import node_failures
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.manifest import Key
-from queueing.scheduling.passes import run_pass
-from queueing.service import admitting, applying, sweeping
-from queueing.service.diagnosing import damage
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.config import apply
+from queueing.service.operations import upkeep
+from queueing.service.operations.doctor import damage
+from queueing.service.scheduling import admission as admitting
 from tests.support.node_builders import HOST, affinity, flavor, node, nodes, placing_queue, term
 from tests.support.quota_builders import queue
 from tests.support.service import finish
@@ -24,7 +26,7 @@ def where(service, name):
 
 
 def delete(service, kind, name):
-    applying.delete(service, Key(kind, "", name))
+    apply.delete(service, Key(kind, "", name))
 
 
 def test_room_is_taken_and_given_back(service):
@@ -88,7 +90,7 @@ def test_failed_nodes_are_replaced(service):
     service.apply([node("b", ready=False)])
     service.settle()
     assert service.get("w")["admission"]["failingNodes"]["b"]["reason"] == "NodeNotReady"
-    service.change("w", partial(ailing.report_stopped, fence=Fence(attempt=1), node="b"))
+    service.change("w", partial(node_failures.report_stopped, fence=Fence(attempt=1), node="b"))
     service.settle()
     assert where(service, "w") == {"c": 1, "d": 1}
 
@@ -97,7 +99,7 @@ def test_failed_nodes_are_replaced(service):
     past = "2000-01-01T00:00:00Z"
     statement = "UPDATE workloads SET due_at = %s, run = jsonb_set(run::jsonb, '{ailing,c,stops_at}', %s)"
     service.sql(statement, past, json.dumps(past))
-    assert sweeping.fire_timers(service) == 1
+    assert upkeep.fire_timers(service) == 1
     service.settle()
     assert (where(service, "w"), service.get("w")["admission"]["attempt"]) == ({"d": 1, "e": 1}, 1)
 
@@ -182,7 +184,7 @@ def test_word_of_a_failed_node_does_not_leave_with_the_queue_that_carried_it(ser
     service.settle()
     delete(service, "Node", "a")
     if is_deleted:
-        applying.delete(service, Key("LocalQueue", "default", "a-first"))
+        apply.delete(service, Key("LocalQueue", "default", "a-first"))
         delete(service, "ClusterQueue", "a-first")
     else:
         service.apply([flavor("own")])

@@ -4,13 +4,14 @@ from functools import partial
 
 import pytest
 
+from queueing.manifests import read_label_selector
 from queueing.model.instances import NODE
-from queueing.model.lifecycle import running
+from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.reading import read_label_selector
 from queueing.model.views import workload_view
-from queueing.service import rollouts, sweeping
-from queueing.store import listing
+from queueing.service.operations import upkeep
+from queueing.service.rollouts import commands
+from queueing.store.workloads import listing
 from tests.rollouts.systems import machines
 from tests.support.node_builders import placing_queue
 
@@ -33,7 +34,7 @@ class Site:
             found, _ = listing.page(transaction, listing.Filter(labels=read_label_selector(selector)), 0, 1000)
             return [workload_view(each, transaction.catalog) for each in found]
 
-        return self.service.database.read(read)
+        return self.service.database.transaction(read)
 
     def on(self, node, state="Admitted"):
         (found,) = [each for each in self.instances(f"{NODE}={node}") if each["state"] == state]
@@ -49,7 +50,7 @@ class Site:
 
     def start(self, *nodes):
         for node in nodes:
-            self.service.change(self.on(node)["name"], partial(running.ready, fence=Fence(attempt=1)))
+            self.service.change(self.on(node)["name"], partial(runner_reports.ready, fence=Fence(attempt=1)))
             self.service.settle()
 
     def roll_out(self, manifest):
@@ -57,14 +58,14 @@ class Site:
         self.start("a", "b", "c")
 
     def shows(self, *fields):
-        status = rollouts.status(self.service, "default", "agent")
+        status = commands.status(self.service, "default", "agent")
         return tuple(status[each] for each in fields)
 
     def fire_timer(self):
         self.service.sql("UPDATE rollouts SET due_at = now() WHERE due_at IS NOT NULL")
-        assert sweeping.overdue(self.service, 0).rollouts
-        sweeping.wake_rollouts(self.service)
-        assert sweeping.overdue(self.service, 0).domains == [ROLLOUT]
+        assert upkeep.overdue(self.service, 0).rollouts
+        upkeep.wake_rollouts(self.service)
+        assert upkeep.overdue(self.service, 0).domains == [ROLLOUT]
 
 
 @pytest.fixture

@@ -3,14 +3,14 @@
 from contextlib import contextmanager
 from datetime import timedelta
 
+from queueing.model.config.manifest import Key
 from queueing.model.instances import KIND, NODE, POD_SET, VERSION
 from queueing.model.lifecycle import instances
-from queueing.model.loads import add_loads, loads_of
-from queueing.model.manifest import Key
+from queueing.model.node_loads import add_loads, loads_of
 from queueing.model.states import State
 from queueing.rollouts import planner, versions
-from queueing.rollouts.acting import Actor
 from queueing.rollouts.state import phase_of
+from queueing.rollouts.steps import Actor
 from tests.support.node_builders import node, placing_queue
 from tests.support.world import World
 

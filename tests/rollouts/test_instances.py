@@ -106,9 +106,9 @@ def test_a_node_that_stays_unready_loses_its_instance_and_gets_another_when_it_i
 def test_a_taint_that_is_tolerated_in_time_stops_nothing():
     cluster = Cluster(["a"]).roll_out(agent(spec=GRACEFUL))
     cluster.apply(machines("a", taints=[taint("db", "NoExecute")]))
-    assert cluster.on("a").run.ailing
+    assert cluster.on("a").run.failing_nodes
     cluster.apply(agent(pods={"tolerations": [{"key": "db", "operator": "Exists"}]}, spec=GRACEFUL))
-    assert not cluster.on("a").run.ailing
+    assert not cluster.on("a").run.failing_nodes
     cluster.wait(30)
     assert not [each for each in cluster.events if each.type in ("Replaced", "Evicting")]
 

@@ -4,10 +4,12 @@ from functools import partial
 
 import pytest
 
-from queueing.model.lifecycle import commands, running
+from queueing.model.lifecycle import commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
 from queueing.rollouts import planner
-from queueing.service import admitting, applying, rollouts
+from queueing.service.config import apply
+from queueing.service.rollouts import commands as rollouts
+from queueing.service.scheduling import admission
 from tests.rollouts.sites import GRACEFUL, ROLLOUT
 from tests.rollouts.systems import AGENT, agent
 
@@ -18,7 +20,7 @@ def looking(service, threads, monkeypatch, caplog):
 
     def start():
         monkeypatch.setattr(planner, "plan", planned := threads.pause(planner.plan))
-        look = threads.start(admitting.admit, service, ROLLOUT, until=planned)
+        look = threads.start(admission.admit, service, ROLLOUT, until=planned)
         return lambda: planned.resume() or look.result()
 
     yield start
@@ -26,7 +28,7 @@ def looking(service, threads, monkeypatch, caplog):
 
 
 def report_ready(site, node):
-    site.service.change(site.on(node)["name"], partial(running.ready, fence=Fence(attempt=1)))
+    site.service.change(site.on(node)["name"], partial(runner_reports.ready, fence=Fence(attempt=1)))
 
 
 def test_a_second_worker_leaves_and_the_first_sees_to_what_came_meanwhile(site, service, looking):
@@ -34,7 +36,7 @@ def test_a_second_worker_leaves_and_the_first_sees_to_what_came_meanwhile(site, 
     report_ready(site, "a")
     end = looking()
     report_ready(site, "b")
-    assert not admitting.run(service, ROLLOUT).had_domain
+    assert not admission.run(service, ROLLOUT).had_domain
     assert end() and site.shows("healthy") == (1,)
     service.settle()
     assert site.shows("healthy") == (2,)
@@ -42,10 +44,10 @@ def test_a_second_worker_leaves_and_the_first_sees_to_what_came_meanwhile(site, 
 
 def test_an_instance_that_is_admitted_meanwhile_is_not_replaced_as_if_it_only_waited(site, service, looking):
     service.apply([agent("v1")])
-    admitting.admit(service, ROLLOUT)
+    admission.admit(service, ROLLOUT)
     service.apply([agent("v2")])
     end = looking()
-    admitting.admit(service, "nodes")
+    admission.admit(service, "nodes")
     end()
     service.settle()
     assert site.running() == {"a": "v2", "b": "v1", "c": "v1"}
@@ -75,7 +77,7 @@ def test_a_replacement_gets_in_line_though_the_instance_before_it_leaves_during_
     site.apply(agent("v2", spec=GRACEFUL))
     service.apply([agent("v3", spec=GRACEFUL)])
     end = looking()
-    service.change(site.on("a", "Evicting")["name"], partial(running.release, fence=Fence(attempt=1)))
+    service.change(site.on("a", "Evicting")["name"], partial(runner_reports.release, fence=Fence(attempt=1)))
     end()
     service.settle()
     assert site.running() == {"a": "v3", "b": "v1", "c": "v1"} and len(site.instances()) == 3
@@ -110,9 +112,7 @@ def test_undos_at_once_go_back_once_to_what_is_stable_by_then(site, service, thr
 def test_a_look_does_not_overwrite_a_change_of_the_manifest(site, service, threads, looking, deletes):
     service.apply([agent("v1")])
     end = looking()
-    change = (
-        partial(applying.delete, service, AGENT) if deletes else partial(service.apply, [agent("v2", maxParallel=0)])
-    )
+    change = partial(apply.delete, service, AGENT) if deletes else partial(service.apply, [agent("v2", maxParallel=0)])
     changing = threads.as_far_as_it_gets(change)
     end()
     changing.result()

@@ -2,9 +2,9 @@
 
 import pytest
 
+from queueing.manifests import fields, read_labels
 from queueing.model.errors import Invalid
 from queueing.model.instances import node_label
-from queueing.model.reading import fields, read_labels
 from tests.rollouts.systems import Cluster, agent
 from tests.support.node_builders import affinity, term
 from tests.support.service import bundle

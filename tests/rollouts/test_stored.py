@@ -5,14 +5,18 @@ from functools import partial
 
 import pytest
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict, Invalid, NotFound
 from queueing.model.instances import NODE, VERSION
-from queueing.model.lifecycle import commands, running
+from queueing.model.lifecycle import commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.manifest import Key
 from queueing.rollouts import planner
-from queueing.service import admitting, applying, describing, rolling, rollouts, settling
-from queueing.service.changing import Patch
+from queueing.service.config import apply, describe
+from queueing.service.rollouts import commands as rollouts
+from queueing.service.rollouts import reconcile
+from queueing.service.scheduling import admission
+from queueing.service.scheduling import progress as settling
+from queueing.service.workloads.changes import Patch
 from tests.rollouts.sites import GRACEFUL, ROLLOUT
 from tests.rollouts.systems import AGENT, agent
 from tests.support.queues import whole_queue
@@ -49,7 +53,7 @@ def test_canaries_promotion_and_undo(site, service):
     service.settle()
     site.start("b", "a")
     assert (site.running(), site.shows("state")) == (dict.fromkeys("abc", "v1"), ("Succeeded",))
-    assert describing.describe(service, AGENT)["spec"]["podSets"][0]["image"] == "v1"
+    assert describe.describe(service, AGENT)["spec"]["podSets"][0]["image"] == "v1"
 
 
 def test_a_revert_survives_a_crash_after_the_failure_and_the_failed_version_can_be_applied_again(site, service):
@@ -58,7 +62,7 @@ def test_a_revert_survives_a_crash_after_the_failure_and_the_failed_version_can_
     service.sql("UPDATE rollouts SET rollout = rollout::jsonb || jsonb_build_object('deadline_at', now())")
     site.fire_timer()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rolling, "_revert", lambda *_: sys.exit())
+        patch.setattr(reconcile, "_revert", lambda *_: sys.exit())
         with pytest.raises(SystemExit):
             service.settle()
     assert site.shows("version", "state") == (2, "Failed")
@@ -73,8 +77,8 @@ def test_a_replacement_is_in_line_when_its_room_is_freed_even_if_a_pass_comes_be
     site.roll_out(agent(cpu=4, spec=GRACEFUL))
     service.submit("eager", queue="q", cpu=4)
     site.apply(agent("v2", 4, spec=GRACEFUL))
-    service.change(site.on("a", "Evicting")["name"], partial(running.release, fence=Fence(attempt=1)))
-    admitting.admit(service, "nodes")
+    service.change(site.on("a", "Evicting")["name"], partial(runner_reports.release, fence=Fence(attempt=1)))
+    admission.admit(service, "nodes")
     assert (site.running()["a"], service.states("eager")) == ("v2", ["Pending"])
 
 
@@ -114,14 +118,14 @@ def test_a_deleted_instance_comes_back_by_the_timer(site, service):
 
 
 def test_it_works_in_batches_and_leaves_nothing_behind_when_deleted(site, service, monkeypatch):
-    monkeypatch.setattr(rolling, "STEPS_AT_ONCE", 2)
+    monkeypatch.setattr(reconcile, "STEPS_AT_ONCE", 2)
     service.apply([agent()])
-    admitting.admit(service, ROLLOUT)
+    admission.admit(service, ROLLOUT)
     assert len(site.instances()) == 2
     service.settle()
     assert site.running() == dict.fromkeys("abc", "v1")
 
-    applying.delete(service, AGENT)
+    apply.delete(service, AGENT)
     with pytest.raises(NotFound):
         site.shows("state")
     service.settle()
@@ -134,7 +138,7 @@ def test_its_queue_cannot_be_deleted_and_one_without_a_topology_is_warned_about(
         f"{AGENT} starts and stops no instance while ClusterQueue plain has no flavor with a topology"
     ]
     with pytest.raises(Conflict, match="in use by SystemWorkload default/agent"):
-        applying.delete(service, Key("LocalQueue", "default", "plain"))
+        apply.delete(service, Key("LocalQueue", "default", "plain"))
 
 
 def test_no_workload_can_pose_as_an_instance_and_no_instance_can_be_disguised(site, service):
@@ -161,7 +165,7 @@ def test_a_look_that_fails_is_shown_and_tried_again_later(site, service):
 
 
 def image(service):
-    return describing.describe(service, AGENT)["spec"]["podSets"][0]["image"]
+    return describe.describe(service, AGENT)["spec"]["podSets"][0]["image"]
 
 
 def undo(site, *nodes):
@@ -179,7 +183,7 @@ def test_a_promotion_and_an_undo_outlast_the_unchanged_file(site, service):
     assert site.shows("version", "promotedAt") == (2, promoted_at)
     undo(site, "b", "a")
 
-    rehearsed = applying.apply(service, bundle([file]), dry_run=True)
+    rehearsed = apply.apply(service, bundle([file]), dry_run=True)
 
     assert site.apply(file) == rehearsed
     assert rehearsed.actions == [(AGENT, "unchanged")]
@@ -196,7 +200,7 @@ def test_an_undone_spec_rolls_out_again_once_the_file_has_been_corrected_in_betw
     site.apply(agent("v2"))
     undo(site, "a")
 
-    applying.apply(service, bundle([agent("v1")]), dry_run=True)
+    apply.apply(service, bundle([agent("v1")]), dry_run=True)
     assert site.apply(agent("v2")).actions == [(AGENT, "unchanged")]
     assert site.apply(agent("v1")) == ([(AGENT, "unchanged")], [])
     assert site.apply(agent("v2")) == ([(AGENT, "configured")], [])

@@ -3,10 +3,11 @@
 import pytest
 
 from queueing.model.access import Caller, Role
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Forbidden, NotFound
 from queueing.model.instances import KIND, NODE
-from queueing.model.manifest import Key
-from queueing.service import applying, describing, rollouts
+from queueing.service.config import apply, describe
+from queueing.service.rollouts import commands
 from tests.rollouts.systems import AGENT, agent
 from tests.support.quota_builders import local_queue
 
@@ -27,15 +28,15 @@ def images(site, namespace):
 
 
 def test_a_tenant_sees_only_its_own_and_steers_none(shared, service):
-    (seen,) = describing.describe_all(service, KIND, caller=TENANT)
+    (seen,) = describe.describe_all(service, KIND, caller=TENANT)
     assert (seen["status"]["namespace"], seen["status"]["healthy"]) == ("default", 3)
-    assert describing.describe_all(service, KIND, "other", TENANT) == []
+    assert describe.describe_all(service, KIND, "other", TENANT) == []
     with pytest.raises(NotFound):
-        describing.describe(service, THEIRS, TENANT)
+        describe.describe(service, THEIRS, TENANT)
     for refused in (
-        lambda: rollouts.status(service, "other", "agent", TENANT),
-        lambda: rollouts.promote(service, "default", "agent", caller=TENANT),
-        lambda: rollouts.undo(service, "default", "agent", caller=TENANT),
+        lambda: commands.status(service, "other", "agent", TENANT),
+        lambda: commands.promote(service, "default", "agent", caller=TENANT),
+        lambda: commands.undo(service, "default", "agent", caller=TENANT),
     ):
         with pytest.raises(Forbidden):
             refused()
@@ -47,7 +48,7 @@ def test_a_namesake_takes_room_like_any_workload_and_is_otherwise_left_alone(sha
     assert shared.shows("full", "updated") == (3, 0)
     shared.apply(agent("v3", 3, maxParallel=0))
     assert images(shared, "default") == dict.fromkeys("abc", "v3")
-    applying.delete(service, AGENT)
+    apply.delete(service, AGENT)
     service.settle()
     assert shared.instances() == before and images(shared, "other") == dict.fromkeys("abc", "theirs")
-    assert rollouts.status(service, "other", "agent").items() >= {"version": 1, "updated": 3, "healthy": 0}.items()
+    assert commands.status(service, "other", "agent").items() >= {"version": 1, "updated": 3, "healthy": 0}.items()

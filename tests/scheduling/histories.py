@@ -60,7 +60,7 @@ class History:
             with suppress(Conflict):
                 action()
             if world.wakeups and random.random() < 0.3:
-                world.run_pass(world.catalog.domain_of(random.choice(world.wakeups).cluster_queue))
+                world.run_pass(world.catalog.scheduling_group_of(random.choice(world.wakeups).cluster_queue))
 
     def _maybe(self, chance, value):
         return value if self.random.random() < chance else None

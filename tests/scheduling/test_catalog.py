@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from queueing.model.catalog import Catalog
-from queueing.model.manifest import Key
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import Key
 
 NAMES = ["a", "b", "c", "d"]
 
@@ -20,4 +20,4 @@ def test_a_domain_has_exactly_its_queues_after_any_changes_and_cycles(seed):
 
         queues = sorted(key.name for key in catalog.of_kind("ClusterQueue"))
         for domain in (f"{prefix}/{name}" for prefix in ("cohort", "queue") for name in NAMES):
-            assert catalog.queues_of(domain) == [name for name in queues if catalog.domain_of(name) == domain]
+            assert catalog.queues_of(domain) == [name for name in queues if catalog.scheduling_group_of(name) == domain]

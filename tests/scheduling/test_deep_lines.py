@@ -5,7 +5,8 @@ import random
 import msgspec
 import pytest
 
-from queueing.scheduling import domain, line
+from queueing.scheduling import pass_state
+from queueing.scheduling.queues import pending
 from queueing.scheduling.snapshot import Outline
 from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
@@ -44,10 +45,10 @@ def history(seed, strategy):
 def test_passing_over_shapes_changes_no_decision(seed, monkeypatch):
     strategy = ["BestEffortFIFO", "Backfill", "BestEffortFIFO", "Backfill", "StrictFIFO"][seed % 5]
     with monkeypatch.context() as patch:
-        patch.setattr(domain, "sieve_for", lambda *_: None)
+        patch.setattr(pass_state, "sieve_for", lambda *_: None)
         events, rows_read = history(seed, strategy)
     events_sieved, _ = history(seed, strategy)
-    monkeypatch.setattr(line, "SHAPES_AT_ONCE", 2)
+    monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 2)
 
     events_in_batches, rows_read_in_batches = history(seed, strategy)
 
@@ -155,7 +156,7 @@ def test_heads_that_are_planned_again_and_again_count_towards_the_bound_on_work(
 
 
 def test_what_another_local_queues_victim_frees_goes_to_the_first_in_line(monkeypatch):
-    monkeypatch.setattr(line, "SHAPES_AT_ONCE", 1)
+    monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1)
     by_use = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
     world = World(build.queue("q", 9, within="LowerPriority", **by_use), *(build.local_queue(n, "q") for n in "abc"))
     world.submit(build.job("victim", 7, "c"), build.job("short", 1, "a"), build.job("filler", 1, "c"))

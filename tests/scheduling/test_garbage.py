@@ -5,13 +5,13 @@ from collections import Counter
 
 import pytest
 
+from tests.scheduling.constraints.histories import TimedHistory
 from tests.scheduling.histories import History
 from tests.support import node_builders as fleet
 from tests.support import quota_builders as build
 from tests.support.world import World
-from tests.timing.histories import TimedHistory
 
-_OF_A_PASS = ("queueing.scheduling", "queueing.placement.site", "queueing.model.workload")
+_OF_A_PASS = ("queueing.scheduling", "queueing.placement.snapshot", "queueing.model.workload")
 
 
 @pytest.fixture

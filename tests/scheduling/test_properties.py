@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from queueing.scheduling import line
+from queueing.scheduling.queues import pending
 from tests.scheduling.histories import History
 
 SEEDS = int(os.environ.get("SCHEDULING_SEEDS", "80"))
@@ -13,7 +13,7 @@ SEEDS = int(os.environ.get("SCHEDULING_SEEDS", "80"))
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_guarantees_hold_whatever_happens(seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(line, "SHAPES_AT_ONCE", 1)  # So that even these short lines count as deep.
+        monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1)  # So that even these short lines count as deep.
     history = History(seed)
     world = history.world
     history.play()

@@ -3,7 +3,7 @@
 from collections import Counter
 from random import Random
 
-from queueing.scheduling import classical
+from queueing.scheduling.preemption import classical
 from tests.support import quota_builders as build
 from tests.support.world import World
 

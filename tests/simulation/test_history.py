@@ -2,7 +2,7 @@ import json
 
 import msgspec
 
-from queueing.model.reading import read_submission
+from queueing.manifests import read_submission
 from queueing.model.record import Record
 from queueing.model.views import workload_view
 from queueing.simulation.json_lines import line_of, read_json_lines

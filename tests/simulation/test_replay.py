@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from queueing.model.reading import read_submission
+from queueing.manifests import read_submission
 from queueing.simulation.engine import Engine
 from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.memory import Memory

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from queueing.cli import simulate_files
+from queueing.cli.inputs import simulate_files
 from queueing.simulation.swf import read_swf
 from tests.simulation.traces import lines, swf
 from tests.support.quota_builders import job, queue

@@ -2,30 +2,17 @@
 
 from functools import partial
 
-from queueing.model.lifecycle import commands, running
+from queueing.manifests.check_reports import Verdict
+from queueing.model.config.manifest import Key
+from queueing.model.lifecycle import commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.manifest import Key
-from queueing.model.reading.verdicts import Verdict
-from queueing.service import (
-    applying,
-    changing,
-    charging,
-    describing,
-    events,
-    explaining,
-    finding,
-    health,
-    hook_calls,
-    measuring,
-    metrics,
-    nodes,
-    overview,
-    rehearsing,
-    repairing,
-    submitting,
-    sweeping,
-)
-from queueing.store.listing import Filter
+from queueing.service.config import apply, describe, nodes
+from queueing.service.operations import health, upkeep
+from queueing.service.reporting import counting, metrics, overview, usage
+from queueing.service.scheduling import dry_run, explanations, repair
+from queueing.service.workloads import changes, events, lookups, webhooks
+from queueing.service.workloads import submissions as submitting
+from queueing.store.workloads.listing import Filter
 from tests.support import quota_builders as build
 from tests.support.node_builders import affinity, node, placing_queue, system_workload, term
 from tests.support.service import finish, ready, submissions
@@ -61,13 +48,13 @@ def add_backlog(service):
     names = [f"{'bulk' * 50}-{number}" for number in range(3 * BACKLOG)]
     service.submit(*names, **terms)
     service.settle()
-    changing.change(service, [changing.Change("default", name, finish, False) for name in names[:BACKLOG]])
+    changes.change(service, [changes.Change("default", name, finish, False) for name in names[:BACKLOG]])
     service.settle()
     passing = ready(check="other")
-    changing.change(service, [changing.Change("default", name, passing, False) for name in names[BACKLOG:-BACKLOG]])
+    changes.change(service, [changes.Change("default", name, passing, False) for name in names[BACKLOG:-BACKLOG]])
     service.settle()
     service.sql("UPDATE hook_calls SET due_at = now() + interval '1 h'")
-    measuring.count_events(service)
+    counting.count_events(service)
 
 
 def work(service, day):
@@ -84,59 +71,59 @@ def work(service, day):
         service.submit("avoiding", queue="fleet", affinity=affinity(avoids=[term("db")]))
     with at(service, start + 1):
         submitting.submit(service, submissions("leased", leaseSeconds=60))
-        rehearsing.rehearse(service, *submissions("tried"))
+        dry_run.preview_submission(service, *submissions("tried"))
         service.submit("preemptor", priority=5)
-        service.change("leased", partial(running.heartbeat, fence=Fence(attempt=1)))
+        service.change("leased", partial(runner_reports.heartbeat, fence=Fence(attempt=1)))
         service.change("racing", ready("slow"))
-        service.change("placed", changing.Patch(Fence(), 1, {"app": "api"}, {}))
-        changing.change(service, [changing.Change("default", "missing", finish)])
+        service.change("placed", changes.Patch(Fence(), 1, {"app": "api"}, {}))
+        changes.change(service, [changes.Change("default", "missing", finish)])
         service.sql("UPDATE hook_calls SET due_at = '2000-01-01' WHERE check_name = 'machine'")
-        for result in (hook_calls.Failure("failed"), Verdict(state="Ready")):
-            for delivery in hook_calls.claim(service, [], 9):
-                hook_calls.record(service, delivery, result)
+        for result in (webhooks.Failure("failed"), Verdict(state="Ready")):
+            for delivery in webhooks.claim(service, [], 9):
+                webhooks.record(service, delivery, result)
             service.sql("UPDATE hook_calls SET due_at = '2000-01-01' WHERE check_name = 'machine'")
     with at(service, start + 100):
-        explaining.explain(service, "default", "booked")
-        explaining.pending(service, Key("ClusterQueue", "", "timed"), 0, 10)
+        explanations.explain(service, "default", "booked")
+        explanations.pending(service, Key("ClusterQueue", "", "timed"), 0, 10)
         events.history(service, "default", "leased", 10)
         head = events.catch_up(service, None, 0)[0].head
         events.between(service, head - 5, head, 5, frozenset(["default"]))
-        finding.page(service, Filter(namespaces=frozenset(["default"])), 0, 5)
-        describing.describe(service, Key("ClusterQueue", "", "team"))
+        lookups.page(service, Filter(namespaces=frozenset(["default"])), 0, 5)
+        describe.describe(service, Key("ClusterQueue", "", "team"))
         health.sign(service, "worker", [], "1")
-        sweeping.note_reachable(service)
+        upkeep.note_reachable(service)
         service.sql("UPDATE contact SET reachable_at = NULL")  # Or the jump to the next day would be an outage.
-        sweeping.overdue(service, 0)
-        sweeping.fire_timers(service)
-        sweeping.expire_leases(service)
-        sweeping.wake_rollouts(service)
+        upkeep.overdue(service, 0)
+        upkeep.fire_timers(service)
+        upkeep.expire_leases(service)
+        upkeep.wake_rollouts(service)
         nodes.drain(service, "a")
-        applying.set_stop_policy(service, Key("ClusterQueue", "", "race"), "HoldAndDrain")
+        apply.set_stop_policy(service, Key("ClusterQueue", "", "race"), "HoldAndDrain")
     with at(service, start + 200):
-        applying.set_stop_policy(service, Key("ClusterQueue", "", "race"), "None")
-        applying.delete(service, Key("SystemWorkload", "default", "agent"))
+        apply.set_stop_policy(service, Key("ClusterQueue", "", "race"), "None")
+        apply.delete(service, Key("SystemWorkload", "default", "agent"))
         for name in ("leased", "victim", "racing", "provisioned", "charged", "booked", "placed", "avoiding"):
             service.change(name, finish)
         service.change("preemptor", commands.delete)
     with at(service, start + 2000):
-        sweeping.fire_timers(service)
+        upkeep.fire_timers(service)
     with at(service, start + 7200):
-        assert sweeping.retire_workloads(service) == 8
-        measuring.count_events(service)
-        measuring.store_passes(service)
-        sweeping.clear_leftovers(service)
-        measuring.retire_counted_events(service)
+        assert upkeep.retire_workloads(service) == 8
+        counting.count_events(service)
+        counting.store_passes(service)
+        upkeep.clear_leftovers(service)
+        counting.retire_counted_events(service)
 
 
 def report(service):
     """What may read much of a table."""
     service.sql("UPDATE sampling SET sampled_at = '2000-01-01', saw = NULL")
-    sweeping.take_sample(service)
+    upkeep.take_sample(service)
     metrics.scrape(service)
     overview.everything(service)
     overview.of_queue(service, "bulk")
-    charging.usage(service)
-    repairing.repair(service, dry_run=True)
-    explaining.pending(service, Key("ClusterQueue", "", "bulk"), 0, 10)
+    usage.usage(service)
+    repair.repair(service, dry_run=True)
+    explanations.pending(service, Key("ClusterQueue", "", "bulk"), 0, 10)
     for kind in ("ClusterQueue", "LocalQueue", "Node", "Budget"):
-        describing.describe_all(service, kind)
+        describe.describe_all(service, kind)

@@ -5,12 +5,14 @@ import threading
 
 import pytest
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict, Invalid
-from queueing.model.manifest import Key
-from queueing.scheduling.passes import run_pass
-from queueing.service import applying
-from queueing.service.admitting import admit
-from queueing.store import configuration, passes, saving
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.config import apply
+from queueing.service.scheduling.admission import admit
+from queueing.store.config import objects
+from queueing.store.scheduling import snapshots
+from queueing.store.workloads import journals
 from tests.support.ledger import peak_holders
 from tests.support.queues import cluster_queue, local_queue, whole_queue
 from tests.support.service import InProcess, finish, ready
@@ -37,7 +39,7 @@ def test_an_apply_waits_for_the_pass_and_the_next_pass_obeys_it(service, threads
 def test_no_pass_runs_on_rules_that_an_apply_is_replacing(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("a")
-    monkeypatch.setattr(configuration, "change", uncommitted := threads.pause(configuration.change))
+    monkeypatch.setattr(objects, "change", uncommitted := threads.pause(objects.change))
     shrink = threads.start(service.apply, cluster_queue("team", {"spot": 0}), until=uncommitted)
 
     admit(service, "queue/team")
@@ -50,7 +52,7 @@ def test_no_pass_runs_on_rules_that_an_apply_is_replacing(service, threads, monk
 
 def test_a_submission_in_flight_gains_the_flavor_that_an_apply_adds(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"on-demand": 0}, **HOLD))
-    monkeypatch.setattr(saving, "insert_workloads", uncommitted := threads.pause(saving.insert_workloads))
+    monkeypatch.setattr(journals, "insert_workloads", uncommitted := threads.pause(journals.insert_workloads))
     submission = threads.start(service.submit, "a", until=uncommitted)
 
     def add_flavor():
@@ -68,10 +70,10 @@ def test_a_submission_in_flight_gains_the_flavor_that_an_apply_adds(service, thr
 
 def test_a_local_queue_is_not_deleted_under_a_submission_in_flight(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
-    monkeypatch.setattr(saving, "insert_workloads", uncommitted := threads.pause(saving.insert_workloads))
+    monkeypatch.setattr(journals, "insert_workloads", uncommitted := threads.pause(journals.insert_workloads))
     submission = threads.start(service.submit, "a", until=uncommitted)
 
-    deletion = threads.as_far_as_it_gets(applying.delete, service, Key("LocalQueue", "default", "team"))
+    deletion = threads.as_far_as_it_gets(apply.delete, service, Key("LocalQueue", "default", "team"))
     uncommitted.resume()
     submission.result()
 
@@ -81,8 +83,8 @@ def test_a_local_queue_is_not_deleted_under_a_submission_in_flight(service, thre
 
 def test_a_submission_that_waited_behind_the_deletion_of_its_queue_is_refused(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
-    monkeypatch.setattr(configuration, "stored_user", uncommitted := threads.pause(configuration.stored_user))
-    deletion = threads.start(applying.delete, service, Key("LocalQueue", "default", "team"), until=uncommitted)
+    monkeypatch.setattr(objects, "stored_user", uncommitted := threads.pause(objects.stored_user))
+    deletion = threads.start(apply.delete, service, Key("LocalQueue", "default", "team"), until=uncommitted)
 
     submission = threads.as_far_as_it_gets(service.submit, "a")
     uncommitted.resume()
@@ -94,7 +96,7 @@ def test_a_submission_that_waited_behind_the_deletion_of_its_queue_is_refused(se
 
 def test_of_two_submissions_of_one_name_at_once_the_second_is_judged_as_a_repeat(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
-    monkeypatch.setattr(saving, "insert_workloads", uncommitted := threads.pause(saving.insert_workloads))
+    monkeypatch.setattr(journals, "insert_workloads", uncommitted := threads.pause(journals.insert_workloads))
     first = threads.start(service.submit, "a", until=uncommitted)
 
     same = threads.as_far_as_it_gets(service.submit, "a")
@@ -122,7 +124,7 @@ def test_a_report_is_judged_by_rules_that_no_pass_has_seen_yet(service):
 
 
 def test_flavors_come_and_go_on_a_queue_with_more_workloads_than_a_pass_reconciles(service, monkeypatch):
-    monkeypatch.setattr(passes, "RECONCILE_AT_ONCE", 4)
+    monkeypatch.setattr(snapshots, "RECONCILE_AT_ONCE", 4)
     names = [f"w{number}" for number in range(12)]
     service.apply(whole_queue("team", {"on-demand": 2}, **HOLD))
     service.submit(*names)
@@ -141,7 +143,7 @@ def test_flavors_come_and_go_on_a_queue_with_more_workloads_than_a_pass_reconcil
 
 
 def test_a_change_of_flavors_that_is_undone_halfway_leaves_no_variant_behind(service, monkeypatch):
-    monkeypatch.setattr(passes, "RECONCILE_AT_ONCE", 4)
+    monkeypatch.setattr(snapshots, "RECONCILE_AT_ONCE", 4)
     service.apply(whole_queue("team", {"on-demand": 0}, **HOLD))
     service.submit(*(f"w{number}" for number in range(10)))
     service.apply(whole_queue("team", {"on-demand": 0, "spot": 0}, **HOLD))
@@ -164,7 +166,7 @@ def test_a_queue_is_drained_in_one_pass_or_several_and_resumed(service, monkeypa
         service.settle()
         return set(service.states(*names))
 
-    monkeypatch.setattr(passes, "RECONCILE_AT_ONCE", at_once)
+    monkeypatch.setattr(snapshots, "RECONCILE_AT_ONCE", at_once)
     names = [f"w{number}" for number in range(6)]
     service.apply(whole_queue("team", {"spot": 6}))
     service.submit(*names[:3])
@@ -182,8 +184,8 @@ def test_a_queue_that_is_deleted_and_made_again_starts_empty(service):
     service.change("a", finish)
     service.change("b", finish)
 
-    applying.delete(service, Key("LocalQueue", "default", "team"))
-    applying.delete(service, Key("ClusterQueue", "", "team"))
+    apply.delete(service, Key("LocalQueue", "default", "team"))
+    apply.delete(service, Key("ClusterQueue", "", "team"))
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("c", "d")
     service.settle()

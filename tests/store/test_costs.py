@@ -5,10 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from queueing.service import changing, submitting, sweeping
-from queueing.store import feed, wakeups
-from queueing.store.backlog import StoredBacklog
+from queueing.service.operations import upkeep
+from queueing.service.workloads import changes
+from queueing.service.workloads import submissions as submitting
 from queueing.store.database import Transaction, driver_of
+from queueing.store.scheduling import wakeups
+from queueing.store.scheduling.backlog import StoredBacklog
+from queueing.store.workloads import feed
 from tests.support.node_builders import nodes, placing_queue
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish, submissions
@@ -62,7 +65,7 @@ def add_pending(service, count):
 
 def add_finished(service, count):
     add_pending(service, count)
-    changing.change(service, [changing.Change("default", name, finish) for name in names("more", count)])
+    changes.change(service, [changes.Change("default", name, finish) for name in names("more", count)])
 
 
 def add_running(service, count):
@@ -146,7 +149,7 @@ def test_a_batch_takes_as_many_statements_as_one_request(service):
     for batch in (["one"], names("w", 500)):
         with counted(service) as cost:
             service.submit(*batch)
-            changing.change(service, [changing.Change("default", name, finish) for name in batch])
+            changes.change(service, [changes.Change("default", name, finish) for name in batch])
         costs.append(cost.statements)
 
     assert costs[0] == costs[1]
@@ -212,9 +215,9 @@ def test_looking_for_work_costs_the_same_however_full_the_service_is(service):
         service.events("none")
         service.submit(f"w-{next(numbers)}", cpu=2)
         with counted(service) as cost:
-            sweeping.overdue(service, 0)
-            service.database.glance(lambda transaction: wakeups.has_wakeups(transaction, "queue/team"))
-            service.database.glance(feed.publish)
+            upkeep.overdue(service, 0)
+            service.database.plain_transaction(lambda transaction: wakeups.has_wakeups(transaction, "queue/team"))
+            service.database.plain_transaction(feed.publish)
         return cost
 
     numbers = iter(range(2))

@@ -3,8 +3,9 @@
 import pytest
 
 from queueing.model.errors import Gone
-from queueing.service import events, measuring
-from queueing.store import feed, saving
+from queueing.service.reporting import counting
+from queueing.service.workloads import events
+from queueing.store.workloads import feed, journals
 from tests.support.queues import configuration, whole_queue
 from tests.support.service import finish
 
@@ -20,7 +21,7 @@ def read(service, after):
 
 
 def test_an_event_that_commits_late_is_neither_skipped_nor_waited_for(service, threads, monkeypatch):
-    monkeypatch.setattr(saving, "save", uncommitted := threads.pause(saving.save))
+    monkeypatch.setattr(journals, "save", uncommitted := threads.pause(journals.save))
     slow = threads.start(service.submit, "slow", until=uncommitted)
     service.submit("quick")
 
@@ -34,7 +35,7 @@ def test_an_event_that_commits_late_is_neither_skipped_nor_waited_for(service, t
 def test_two_readers_number_each_event_once(service, threads):
     service.submit("a", "b")
     uncommitted = threads.pause(feed.publish)
-    first = threads.start(service.database.glance, uncommitted, until=uncommitted)
+    first = threads.start(service.database.plain_transaction, uncommitted, until=uncommitted)
     service.submit("c")
 
     second = threads.as_far_as_it_gets(read, service, 0)
@@ -63,10 +64,10 @@ def test_a_backlog_is_numbered_in_causal_order_however_many_steps_that_takes(ser
 def test_trimming_stops_at_the_first_young_event_and_refuses_older_cursors(service):
     service.apply(configuration(objectRetentionPolicies={"events": {"after": "1h"}}))
     service.submit("a", "b", "c", "d")
-    measuring.count_events(service)
+    counting.count_events(service)
     service.sql("UPDATE events SET time = time - interval '2 hours' WHERE position <> 3")
 
-    assert measuring.retire_counted_events(service) == 2
+    assert counting.retire_counted_events(service) == 2
 
     assert read(service, after=2) == [(3, "c"), (4, "d")]
     with pytest.raises(Gone, match="after=now"):

@@ -1,6 +1,6 @@
 """The checker runs after every other store test, so it must be seen to notice each kind of damage."""
 
-from queueing.store import invariants
+from queueing.store.operations import invariants
 from tests.support.node_builders import node, placing_queue, system_workload
 from tests.support.queues import whole_queue
 from tests.support.quota_builders import budget

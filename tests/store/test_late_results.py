@@ -6,11 +6,11 @@ from functools import partial
 import pytest
 
 from queueing.model.errors import Conflict
-from queueing.model.lifecycle import commands, running
+from queueing.model.lifecycle import commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.service import sweeping
+from queueing.service.operations import upkeep
+from tests.scheduling.constraints.test_stored import HOUR, LIMIT, hours
 from tests.support.quota_builders import budget, queue
-from tests.timing.test_stored import HOUR, LIMIT, hours
 from tests.upgrades.population import START, at
 
 FIRST = Fence(attempt=1, runner="first")
@@ -26,7 +26,7 @@ def started(service, *, heartbeats=(0, 100), **terms):
         service.submit("w", **{"leaseSeconds": 660, LIMIT: 2 * HOUR} | terms)
     for seconds in heartbeats:
         with at(service, seconds):
-            service.change("w", partial(running.heartbeat, fence=FIRST))
+            service.change("w", partial(runner_reports.heartbeat, fence=FIRST))
 
 
 def finish(service, ended, fence=FIRST):
@@ -64,18 +64,18 @@ def test_a_heartbeat_that_was_held_up_does_not_prolong_the_charge(service):
     started(service)
     service.sql("UPDATE contact SET reachable_at = %s", moment(110))
     with at(service, 600):
-        service.change("w", partial(running.heartbeat, fence=FIRST, sent_at=moment(120)))
+        service.change("w", partial(runner_reports.heartbeat, fence=FIRST, sent_at=moment(120)))
         finish(service, 130)
         assert charged(service) == [(130, "Finished")]
 
 
-@pytest.mark.parametrize("call", [running.requeue, running.abandon])
+@pytest.mark.parametrize("call", [runner_reports.requeue, runner_reports.abandon])
 @pytest.mark.parametrize(("outage_since", "seconds"), [(None, 600), (110, 130), (500, 500)])
 def test_other_reports_count_back_only_into_a_recorded_outage(service, call, outage_since, seconds):
     started(service)
     if outage_since:
         service.sql("UPDATE contact SET reachable_at = %s", moment(outage_since))
-        sweeping.note_reachable(service)
+        upkeep.note_reachable(service)
     with at(service, 600, settle=False):
         assert service.change("w", partial(call, fence=FIRST, ended_at=moment(130)))["executionSeconds"] == seconds
 
@@ -83,7 +83,7 @@ def test_other_reports_count_back_only_into_a_recorded_outage(service, call, out
 def test_without_an_outage_a_heartbeat_counts_when_it_arrives(service):
     started(service)
     with at(service, 600):
-        service.change("w", partial(running.heartbeat, fence=FIRST, sent_at=moment(120)))
+        service.change("w", partial(runner_reports.heartbeat, fence=FIRST, sent_at=moment(120)))
         assert finish(service, 130)["executionSeconds"] == 600
 
 
@@ -91,9 +91,9 @@ def test_a_grace_period_that_ends_during_an_outage_is_charged_to_its_end(service
     started(service)
     with at(service, 110):
         service.change("w", commands.deactivate)
-        service.change("w", partial(running.heartbeat, fence=FIRST))
+        service.change("w", partial(runner_reports.heartbeat, fence=FIRST))
     with at(service, 600):
-        sweeping.fire_timers(service)
+        upkeep.fire_timers(service)
         assert charged(service) == [(140, "Deactivated")]
 
 
@@ -101,7 +101,7 @@ def test_a_grace_period_that_ends_during_an_outage_is_charged_to_its_end(service
 def test_a_result_after_the_lease_has_expired_ends_the_workload_and_corrects_the_charge(service, policy):
     started(service, onLeaseExpiry=policy)
     with at(service, 760):
-        assert sweeping.expire_leases(service) == 1
+        assert upkeep.expire_leases(service) == 1
     with at(service, 760):
         with pytest.raises(Conflict, match="attempt 1 is not live"):
             finish(service, 130, Fence(attempt=1, runner="other"))
@@ -116,11 +116,11 @@ def test_a_result_after_the_lease_has_expired_ends_the_workload_and_corrects_the
 def test_a_late_result_does_not_end_an_attempt_that_another_runner_has_claimed(service):
     started(service, onLeaseExpiry="Requeue")
     with at(service, 760):
-        sweeping.expire_leases(service)
+        upkeep.expire_leases(service)
     with at(service, 800):
-        service.change("w", partial(running.heartbeat, fence=Fence(attempt=2, runner="second")))
+        service.change("w", partial(runner_reports.heartbeat, fence=Fence(attempt=2, runner="second")))
         with pytest.raises(Conflict, match="attempt 2 is"):
             finish(service, 130)
         with pytest.raises(Conflict, match="belongs to runner second"):
-            service.change("w", partial(running.abandon, fence=Fence(runner="first")))
+            service.change("w", partial(runner_reports.abandon, fence=Fence(runner="first")))
         assert service.states("w") == ["Admitted"]

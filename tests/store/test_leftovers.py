@@ -5,16 +5,17 @@ from types import SimpleNamespace
 import pytest
 
 from queueing.model.lifecycle import commands
-from queueing.scheduling.passes import run_pass
-from queueing.service import admitting, sweeping
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.operations import upkeep
+from queueing.service.scheduling import admission
 from queueing.store import tables
+from queueing.workers.sweep import Sweep
+from tests.scheduling.constraints.test_stored import hours
 from tests.support.node_builders import nodes, placing_queue
 from tests.support.queues import cluster_queue, configuration, whole_queue
 from tests.support.quota_builders import budget
 from tests.support.service import finish
-from tests.timing.test_stored import hours
 from tests.upgrades.population import at
-from workers.sweep import Sweep
 
 KEPT = {"past_holdings", "events", "new_events", "tallies"}
 HOLD = "HoldFirstAdmission"
@@ -48,7 +49,7 @@ def test_no_table_keeps_rows_of_workloads_that_are_gone(service, end):
     with at(service, 3600):
         for name in running + waiting:
             service.change(name, end)
-    sweeping.retire_workloads(service)
+    upkeep.retire_workloads(service)
 
     keep_up(service)
 
@@ -83,7 +84,7 @@ def test_a_vacancy_that_a_pass_is_folding_in_counts_once(service, threads):
     service.change("ends", finish)
     service.submit("next", "waits")
     scheduler = threads.pause(run_pass)
-    worker = threads.start(admitting.admit, service, "nodes", scheduler, until=scheduler)
+    worker = threads.start(admission.admit, service, "nodes", scheduler, until=scheduler)
 
     keep_up(service)
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from queueing.model.config.manifest import Key
 from queueing.model.lifecycle import commands
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.manifest import Key
-from queueing.service import applying, describing, nodes
-from queueing.service.changing import Patch
+from queueing.service.config import apply, describe, nodes
+from queueing.service.workloads.changes import Patch
 from tests.support.node_builders import node, placing_queue
 from tests.support.queues import manifest, whole_queue
 from tests.support.service import bundle
@@ -23,12 +23,12 @@ def actions(applied):
 def test_a_stop_outlasts_every_manifest_that_does_not_mention_it(service, key):
     service.apply(file := whole_queue("team", {"spot": 1}))
     service.submit("a")
-    applying.set_stop_policy(service, key, "HoldAndDrain")
+    apply.set_stop_policy(service, key, "HoldAndDrain")
     old_version = [each | {"apiVersion": "kueue.x-k8s.io/v1beta1"} for each in file]
     null = [each | {"spec": each["spec"] | {"stopPolicy": None}} for each in file[1:]]
 
     for same in (file, old_version, null):
-        rehearsed = applying.apply(service, bundle(same), dry_run=True)
+        rehearsed = apply.apply(service, bundle(same), dry_run=True)
         assert service.apply(same) == rehearsed
         assert actions(rehearsed) == {"unchanged"}
         assert rehearsed.warnings == [
@@ -39,16 +39,16 @@ def test_a_stop_outlasts_every_manifest_that_does_not_mention_it(service, key):
     service.settle()
 
     assert service.states("a") == ["Pending"]
-    spec = describing.describe(service, key)["spec"]
+    spec = describe.describe(service, key)["spec"]
     assert (spec["stopPolicy"], spec["maxPendingWorkloads"]) == ("HoldAndDrain", 5)
 
 
 @pytest.mark.parametrize("key", QUEUES, ids=str)
 def test_an_export_from_before_the_stop_says_none_and_so_lifts_it(service, key):
     service.apply(whole_queue("team", {"spot": 1}))
-    export = describing.describe(service, key)
+    export = describe.describe(service, key)
     service.submit("a")
-    applying.set_stop_policy(service, key, "Hold")
+    apply.set_stop_policy(service, key, "Hold")
 
     (warning,) = service.apply([export]).warnings
     service.settle()
@@ -78,8 +78,8 @@ def test_a_drained_node_stays_empty_until_a_manifest_says_otherwise(service):
 def test_a_new_object_is_stored_with_the_default(service):
     service.apply([*whole_queue("team", {"spot": 1}), node("a")])
 
-    assert [describing.describe(service, key)["spec"]["stopPolicy"] for key in QUEUES] == ["None", "None"]
-    assert describing.describe(service, NODE)["spec"] == {"unschedulable": False}
+    assert [describe.describe(service, key)["spec"]["stopPolicy"] for key in QUEUES] == ["None", "None"]
+    assert describe.describe(service, NODE)["spec"] == {"unschedulable": False}
 
 
 def test_a_workload_stays_stopped_and_keeps_the_priority_that_it_was_given(service):

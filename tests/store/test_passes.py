@@ -3,10 +3,12 @@
 import pytest
 
 from queueing.model.lifecycle import commands
-from queueing.scheduling.passes import run_pass
-from queueing.service import describing, settling, sweeping
-from queueing.service.admitting import admit
-from queueing.store import passes, wakeups
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.config import describe
+from queueing.service.operations import upkeep
+from queueing.service.scheduling import progress as settling
+from queueing.service.scheduling.admission import admit
+from queueing.store.scheduling import snapshots, wakeups
 from tests.support.ledger import peak_holders
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish
@@ -38,8 +40,8 @@ def test_a_second_worker_leaves_a_taken_domain_to_the_first(service, threads):
 def test_a_worker_whose_snapshot_predates_another_pass_does_not_grant_the_same_quota(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("a")
-    lock, old_snapshot = passes.Pass.lock, threads.pause(lambda stored: stored._transaction.run("SELECT 1"))
-    monkeypatch.setattr(passes.Pass, "lock", lambda stored: old_snapshot(stored) and lock(stored))
+    lock, old_snapshot = snapshots.Pass.lock, threads.pause(lambda stored: stored._transaction.run("SELECT 1"))
+    monkeypatch.setattr(snapshots.Pass, "lock", lambda stored: old_snapshot(stored) and lock(stored))
     slow = threads.start(admit, service, DOMAIN, until=old_snapshot)
 
     service.submit("b", priority=1)
@@ -171,8 +173,8 @@ def test_a_failing_pass_backs_off_says_so_and_keeps_its_wakeups(service):
 
     assert admit(service, DOMAIN, broken) is False
 
-    assert (service.woken(), sweeping.overdue(service, 0).domains) == ([DOMAIN], [])
-    (queue,) = describing.describe_all(service, "ClusterQueue")
+    assert (service.woken(), upkeep.overdue(service, 0).domains) == ([DOMAIN], [])
+    (queue,) = describe.describe_all(service, "ClusterQueue")
     assert "ValueError: a bug" in queue["status"]["conditions"][-1]["message"]
     service.sql("UPDATE domains SET retry_at = now()")
     service.settle()
@@ -260,10 +262,10 @@ def test_a_pass_that_postgres_always_fails_backs_off_and_blocks_no_other_domain(
     service.submit("b", queue="other")
     service.sql("UPDATE domains SET failures = 10 WHERE name = %s", DOMAIN)
     with monkeypatch.context() as patch:
-        patch.setattr(passes.Pass, "save", lambda stored, decisions: stored._transaction.run(statement))
+        patch.setattr(snapshots.Pass, "save", lambda stored, decisions: stored._transaction.run(statement))
         assert admit(service, DOMAIN) is False
 
-    assert sweeping.overdue(service, 0).domains == ["queue/other"]
+    assert upkeep.overdue(service, 0).domains == ["queue/other"]
     assert shown in service.sql("SELECT error FROM domains WHERE name = %s", DOMAIN)[0][0]
     service.sql("UPDATE domains SET retry_at = now()")
     service.settle()
@@ -294,4 +296,4 @@ def test_the_shape_of_a_withdrawn_workload_that_never_fitted_is_dropped(service)
     service.change("withdrawn", commands.delete)
     service.settle()
 
-    assert service.database.read(lambda each: each.value("SELECT count(*) FROM shapes")) == 1
+    assert service.database.transaction(lambda each: each.value("SELECT count(*) FROM shapes")) == 1

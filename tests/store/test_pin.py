@@ -4,9 +4,9 @@ import psycopg
 import pytest
 
 from queueing.model.errors import Conflict
-from queueing.scheduling.passes import run_pass
-from queueing.service.admitting import admit
-from queueing.store import saving, workloads
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.scheduling.admission import admit
+from queueing.store.workloads import journals, records
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish, ready
 
@@ -106,7 +106,7 @@ def test_a_pass_that_chose_a_reservation_as_victim_decides_again_after_its_ready
 def test_a_ready_that_waited_behind_a_preemption_is_refused(service, threads, monkeypatch):
     start_race(service, quotas={"spot": 1})
     service.submit("urgent", priority=10)
-    monkeypatch.setattr(saving, "save", uncommitted := threads.pause(saving.save))
+    monkeypatch.setattr(journals, "save", uncommitted := threads.pause(journals.save))
     worker = threads.start(admit, service, "queue/team", until=uncommitted)
 
     report = threads.as_far_as_it_gets(service.change, "train", ready("spot"))
@@ -121,8 +121,8 @@ def test_a_ready_that_waited_behind_a_preemption_is_refused(service, threads, mo
 def test_a_change_that_waited_for_the_lock_is_dated_after_what_it_waited_for(service, threads, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("train")
-    lock, begun = workloads.try_lock, threads.pause(lambda: None)
-    monkeypatch.setattr(workloads, "try_lock", lambda *arguments: begun() or lock(*arguments))
+    lock, begun = records.try_lock, threads.pause(lambda: None)
+    monkeypatch.setattr(records, "try_lock", lambda *arguments: begun() or lock(*arguments))
     finishing = threads.start(service.change, "train", finish, until=begun)
 
     service.settle()

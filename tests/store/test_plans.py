@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 
-from queueing.service import sweeping
+from queueing.service.operations import upkeep
 from queueing.store import tables
 from tests.store import every_use
 from tests.support.waiting import wait_until
@@ -81,4 +81,4 @@ def test_a_worker_notices_a_table_that_was_filled_again_without_growing(service)
         service.sql(statement)
     assert estimate() == 0
 
-    wait_until(lambda: sweeping.refresh_statistics(service) or estimate() == 1000)
+    wait_until(lambda: upkeep.refresh_statistics(service) or estimate() == 1000)

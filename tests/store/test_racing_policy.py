@@ -4,15 +4,15 @@ from functools import partial
 
 import pytest
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Invalid
-from queueing.model.lifecycle import commands, running
+from queueing.model.lifecycle import commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.manifest import Key
-from queueing.scheduling.passes import run_pass
-from queueing.service import applying
-from queueing.service.admitting import admit
-from queueing.service.diagnosing import damage
-from queueing.store import passes
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.config import apply
+from queueing.service.operations.doctor import damage
+from queueing.service.scheduling.admission import admit
+from queueing.store.scheduling import snapshots
 from tests.support.queues import cluster_queue, whole_queue
 from tests.support.quota_builders import HOLD, MIGRATE, race
 from tests.support.service import bundle, finish, ready
@@ -23,7 +23,7 @@ TEAM = Key("ClusterQueue", "", "team")
 
 @pytest.mark.parametrize("mode", [HOLD, MIGRATE])
 def test_racing_is_added_to_a_busy_queue_and_the_invariants_hold_after_every_step(service, monkeypatch, mode):
-    monkeypatch.setattr(passes, "RECONCILE_AT_ONCE", 2)
+    monkeypatch.setattr(snapshots, "RECONCILE_AT_ONCE", 2)
     names = "runs", "leaves", "reserved", "waits", "off"
     service.apply(whole_queue("team", QUOTAS, checks=["capacity"]))
     service.submit(*names, gracePeriodSeconds=30)
@@ -43,8 +43,8 @@ def test_racing_is_added_to_a_busy_queue_and_the_invariants_hold_after_every_ste
     assert service.events() == events
     assert service.states(*names) == ["Admitted", "Evicting", "QuotaReserved", "Pending", "Inactive"]
     assert service.change("reserved", ready())["state"] == "Admitted"
-    service.change("runs", partial(running.requeue, fence=Fence(attempt=1)))
-    service.change("leaves", partial(running.release, fence=Fence(attempt=1)))
+    service.change("runs", partial(runner_reports.requeue, fence=Fence(attempt=1)))
+    service.change("leaves", partial(runner_reports.release, fence=Fence(attempt=1)))
     service.settle()
     assert service.variants("runs") == service.variants("waits") == {"a": "QuotaReserved", "b": "Pending"}
 
@@ -58,12 +58,12 @@ def test_it_is_changed_or_removed_once_the_queue_is_drained_and_waiting_work_goe
 
     for dry_run in (True, False):
         with pytest.raises(Invalid, match=r"cannot change while workload default/w\d holds quota.*--drain"):
-            applying.apply(service, bundle([changed]), dry_run)
-    applying.set_stop_policy(service, TEAM, "HoldAndDrain")
+            apply.apply(service, bundle([changed]), dry_run)
+    apply.set_stop_policy(service, TEAM, "HoldAndDrain")
     service.settle()
     service.apply(changed)
     assert not damage(service.database)
-    applying.set_stop_policy(service, TEAM, "None")
+    apply.set_stop_policy(service, TEAM, "None")
     service.settle()
 
     assert service.states("w1", "w2", "w3", "w4") == [*3 * ["Admitted"], "Pending"]
@@ -75,7 +75,7 @@ def test_a_pin_that_outlasts_the_drain_keeps_the_policy_from_changing(service):
     service.apply(whole_queue("team", QUOTAS, **race(HOLD, after_eviction="KeepFlavor")))
     service.submit("w")
     service.settle()
-    applying.set_stop_policy(service, TEAM, "HoldAndDrain")
+    apply.set_stop_policy(service, TEAM, "HoldAndDrain")
     service.settle()
 
     with pytest.raises(Invalid, match="cannot change while workload default/w is pinned"):

@@ -4,10 +4,10 @@ from sqlalchemy import NullPool
 
 from queueing.model.errors import Conflict, Unavailable
 from queueing.model.workload import Variant, Workload
-from queueing.service.health import check_ready
+from queueing.service.operations.health import check_ready
 from queueing.store import tables
 from queueing.store.database import engine_for
-from queueing.store.migrate import alembic_config, migrate
+from queueing.store.operations.migrate import alembic_config, migrate
 from tests.support.schema import schema_of
 from tests.support.service import InProcess
 

@@ -4,9 +4,9 @@ from itertools import permutations
 
 import pytest
 
-from queueing.model.catalog import Catalog
-from queueing.model.slips import likely_slips
-from queueing.service import applying
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.warnings import likely_slips
+from queueing.service.config import apply
 from tests.support.node_builders import flavor, node, topology
 from tests.support.queues import cluster_queue, local_queue, whole_queue
 from tests.support.quota_builders import cohort, namespace
@@ -40,7 +40,7 @@ def test_an_apply_and_its_dry_run_name_all_three(service):
         member("b", "reserch"),
         *(topology(), node("n"), flavor("gpus", topologyName="dc", nodeLabels={"pool": "gpus"})),
     ]
-    rehearsed = applying.apply(service, bundle(manifests), dry_run=True)
+    rehearsed = apply.apply(service, bundle(manifests), dry_run=True)
 
     assert service.apply(manifests) == rehearsed
     assert [each.split()[0] for each in rehearsed.warnings] == ["Cohort", "ResourceFlavor", "LocalQueue"]

@@ -24,20 +24,23 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
-from queueing.model.lifecycle import deadlines
-from queueing.model.manifest import Key
+from queueing.model.lifecycle import timers
 from queueing.model.states import Reason
-from queueing.scheduling.passes import run_pass
-from queueing.service import admitting, applying, events, sweeping
-from queueing.store import workloads
+from queueing.scheduling.scheduler import run_pass
+from queueing.service.config import apply as applying
+from queueing.service.operations import upkeep
+from queueing.service.scheduling import admission
+from queueing.service.workloads import events
 from queueing.store.database import Transaction
-from queueing.store.invariants import violations
+from queueing.store.operations.invariants import violations
+from queueing.store.workloads import records
 from tests.placement.histories import FleetHistory
+from tests.scheduling.constraints.histories import TimedHistory
 from tests.scheduling.histories import History
 from tests.support.service import InProcess
 from tests.support.world import World
-from tests.timing.histories import TimedHistory
 
 LONG_RUN = int(os.environ.get("STATE_MACHINE_EXAMPLES", "0"))
 
@@ -83,7 +86,7 @@ class Twins(World):
     def run_pass(self, domain):
         if any(Reason.RECONFIGURED in each.causes for each in self.wakeups):
             self._order = by_workload
-        admitting.run(self.service, domain, lambda *given: run_pass(*given[:3], self.max_changes))
+        admission.run(self.service, domain, lambda *given: run_pass(*given[:3], self.max_changes))
         return super().run_pass(domain)
 
     def wait(self, seconds):
@@ -92,22 +95,24 @@ class Twins(World):
         self._order = by_workload
         with self.at_once():
             due = [each for each in self.workloads.values() if each.due_at and each.due_at <= self.now]
-            assert sweeping.fire_timers(self.service) == len(due)
+            assert upkeep.fire_timers(self.service) == len(due)
             for workload in due:
-                super().act(workload.name, deadlines.meet_deadlines)
-            sweeping.expire_leases(self.service)
+                super().act(workload.name, timers.handle_deadlines)
+            upkeep.expire_leases(self.service)
             for id in [id for id, lease in self.leases.items() if lease.expires_at <= self.now]:
-                super().act(self.workloads[id].name, deadlines.expire_lease, self.leases.pop(id).attempt)
+                super().act(self.workloads[id].name, timers.expire_lease, self.leases.pop(id).attempt)
 
     def compare(self):
         assert not self._drawn, "The store drew more numbers"
 
         def read(transaction):
             ids = transaction.value("SELECT ARRAY(SELECT id FROM workloads)")
-            return {record.workload.id: record.workload for record in workloads.by_id(transaction, ids)}
+            return {record.workload.id: record.workload for record in records.by_id(transaction, ids)}
 
-        assert msgspec.to_builtins(self.service.database.glance(read)) == msgspec.to_builtins(self.workloads)
-        assert self.service.woken() == sorted({self.catalog.domain_of(each.cluster_queue) for each in self.wakeups})
+        assert msgspec.to_builtins(self.service.database.plain_transaction(read)) == msgspec.to_builtins(self.workloads)
+        assert self.service.woken() == sorted(
+            {self.catalog.scheduling_group_of(each.cluster_queue) for each in self.wakeups}
+        )
         known = len(self._told)
         news = [json.loads(entry.json) for entry in events.catch_up(self.service, known, 10_000)[1]]
         self._told += news

@@ -3,9 +3,16 @@
 from xdist.scheduler import LoadScopeScheduling
 
 # Their files share a browser, a service or a history, which each process that got one of them would build again.
-_KEPT_TOGETHER = ("tests/web/", "tests/running/", "tests/observing/", "tests/tenants/")
+_KEPT_TOGETHER = ("tests/api/web/", "tests/execution/", "tests/service/reporting/", "tests/api/tenants/")
 # Begun last, one of these would keep one process busy while the others have nothing left.
-_SLOW = ("tests/web/", "tests/docs/", "tests/running/", "tests/faults/", "tests/local/", "tests/webhooks/")
+_SLOW = (
+    "tests/api/web/",
+    "tests/end_to_end/docs/",
+    "tests/execution/",
+    "tests/end_to_end/faults/",
+    "tests/local/",
+    "tests/workers/webhooks/",
+)
 
 
 class Dealer(LoadScopeScheduling):

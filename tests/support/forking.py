@@ -18,8 +18,14 @@ _context = multiprocessing.get_context("forkserver")
 # Whatever is missing here is imported by each fork.
 _context.set_forkserver_preload(
     [
-        *("api.app", "api.corking", "uvloop"),
-        *("workers.app", "workers.sweep", "celery.apps.worker", "celery.worker.consumer", "kombu.transport.redis"),
+        *("queueing.api.app", "queueing.api.corking", "uvloop"),
+        *(
+            "queueing.workers.tasks",
+            "queueing.workers.sweep",
+            "celery.apps.worker",
+            "celery.worker.consumer",
+            "kombu.transport.redis",
+        ),
         "queueing.local.parts",
     ]
 )

@@ -53,7 +53,7 @@ class Databases:
 
     @cached_property
     def _template(self):
-        from queueing.store.migrate import migrate
+        from queueing.store.operations.migrate import migrate
 
         url = self.empty()
         migrate(url)

@@ -6,19 +6,22 @@ from functools import partial
 import psycopg
 import pytest
 
+from queueing.manifests import read_bundle, read_documents, read_submission
 from queueing.model.errors import QueueingError
-from queueing.model.lifecycle import checks, commands
+from queueing.model.lifecycle import check_reports, commands
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.reading import read_bundle, read_documents, read_submission
 from queueing.model.states import CheckState
-from queueing.service import admitting, applying, changing, events, finding, settling, submitting
+from queueing.service.config import apply as applying
 from queueing.service.context import Service
-from queueing.service.diagnosing import damage
+from queueing.service.operations.doctor import damage
+from queueing.service.scheduling import admission, progress
+from queueing.service.workloads import changes, events, lookups
+from queueing.service.workloads import submissions as submitting
 from queueing.store.database import Database
 
 
 class NoWorkers:
-    def domains(self, names):
+    def groups(self, names):
         pass
 
     def hooks(self):
@@ -39,10 +42,10 @@ class InProcess(Service):
             _unless_refused(result)
 
     def change(self, name, transition):
-        return _unless_refused(*changing.change(self, [changing.Change("default", name, transition)]))
+        return _unless_refused(*changes.change(self, [changes.Change("default", name, transition)]))
 
     def get(self, name):
-        return _unless_refused(*finding.get(self, [("default", name)]))
+        return _unless_refused(*lookups.get(self, [("default", name)]))
 
     def states(self, *names):
         return [self.get(name)["state"] for name in names]
@@ -52,14 +55,14 @@ class InProcess(Service):
 
     def woken(self):
         """The domains that have wake-ups."""
-        return sorted(settling.progress(self).outstanding.oldest_by_domain)
+        return sorted(progress.progress(self).outstanding.oldest_by_domain)
 
     def settle(self):
         for _ in range(200):
             if not (domains := self.woken()):
                 return
             for domain in domains:
-                admitting.admit(self, domain)
+                admission.admit(self, domain)
         raise AssertionError(f"Not at rest: {self.sql('SELECT name, error FROM domains')}")
 
     def events(self, name=None, type=None):
@@ -83,7 +86,9 @@ def submissions(*names, queue="team", cpu=1, **fields):
 
 
 def ready(flavor=None, check="capacity"):
-    return partial(checks.report, report=checks.Report(check, CheckState.READY, flavor=flavor), fence=Fence())
+    return partial(
+        check_reports.report, report=check_reports.Report(check, CheckState.READY, flavor=flavor), fence=Fence()
+    )
 
 
 finish = commands.finish

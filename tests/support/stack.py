@@ -9,7 +9,7 @@ import httpx2
 from queueing import settings
 from queueing.local.parts import Api, Worker
 from queueing.local.ports import free_port
-from queueing.service.diagnosing import damage
+from queueing.service.operations.doctor import damage
 from queueing.store.database import Database
 from tests.support.forking import ForkedApi, ForkedWorker
 from tests.support.servers import new_redis

@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from api import schemas
+from queueing.api import schemas
 from tests.support.queues import whole_queue
 
 

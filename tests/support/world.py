@@ -10,22 +10,24 @@ from functools import cached_property
 
 import msgspec
 
-from queueing.model.budgets import Account, Settlement, needs_new_account
-from queueing.model.catalog import Catalog
+from queueing.manifests import read_bundle, read_documents, read_submission
+from queueing.model.amounts import add_amounts
+from queueing.model.config.budgets import Account, BudgetCharge, needs_new_account
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.changes import affected_queues, changed_health, leaving_the_nodes
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
-from queueing.model.lifecycle import arrival, checks, commands, deadlines, running
+from queueing.model.lifecycle import check_reports, commands, runner_reports
+from queueing.model.lifecycle import submit as arrival
+from queueing.model.lifecycle import timers as deadlines
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.loads import add_loads
-from queueing.model.manifest import Key
-from queueing.model.pairs import add_amounts
-from queueing.model.reading import read_bundle, read_documents, read_submission
-from queueing.model.revising import affected_queues, leaving_the_nodes, troubled
+from queueing.model.node_loads import add_loads
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
-from queueing.placement.neighbours import neighbours_in
-from queueing.scheduling.passes import MAX_CHANGES, run_pass
+from queueing.placement.placed_pods import neighbours_in
+from queueing.scheduling.scheduler import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import QueueState, ShapePage, Snapshot
 
 _decode = msgspec.json.Decoder(Workload).decode
@@ -144,12 +146,12 @@ class World:
         for name in sorted(affected_queues(before, self.catalog, changes)):
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
-        nodes, flavors = troubled(before, self.catalog, changes)
+        nodes, flavors = changed_health(before, self.catalog, changes)
         for wakeup in (each for each in self.wakeups if each.cluster_queue in leaving):
             nodes, wakeup.nodes = [*nodes, *wakeup.nodes], set()
         held = [each for w in self.workloads.values() for v in w.variants for each in v.assignment.values()]
         if found := {n for each in held for n in each.nodes if n in nodes or set(flavors) & set(each.flavors.values())}:
-            self.wakeups.append(Wakeup(after.queues_of(after.placing_domain)[0], {Reason.RECONFIGURED}, nodes=found))
+            self.wakeups.append(Wakeup(after.queues_of(after.placing_group)[0], {Reason.RECONFIGURED}, nodes=found))
         self._after_action()
 
     def _open_account(self, name):
@@ -160,7 +162,7 @@ class World:
             for past in self.past_holdings:
                 if budget in self.catalog.budgets_of(past.cluster_queue, past.namespace):
                     account.hold(past.usage, past.hold_seconds)
-                    account.settle(Settlement(name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at))
+                    account.settle(BudgetCharge(name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at))
             for workload in self.workloads.values():
                 for variant in workload.variants:
                     if budget in self.catalog.budgets_of(workload.cluster_queue, workload.namespace):
@@ -211,26 +213,26 @@ class World:
         self.act(key, commands.reclaim_pods, counts)
 
     def release(self, key, **fence):
-        self._as_runner(key, running.release, fence)
+        self._as_runner(key, runner_reports.release, fence)
 
     def ready(self, key, **fence):
-        self._as_runner(key, running.ready, fence)
+        self._as_runner(key, runner_reports.ready, fence)
 
     def heartbeat(self, key, **fence):
-        self._as_runner(key, running.heartbeat, fence)
+        self._as_runner(key, runner_reports.heartbeat, fence)
 
     def requeue(self, key, **fence):
-        self._as_runner(key, running.requeue, fence)
+        self._as_runner(key, runner_reports.requeue, fence)
 
     def report(self, key, check, state, flavor=None, reservation=None, **more):
-        report = checks.Report(check, CheckState(state), flavor=flavor, **more)
-        self.act(key, checks.report, report, Fence(reservation=reservation))
+        report = check_reports.Report(check, CheckState(state), flavor=flavor, **more)
+        self.act(key, check_reports.report, report, Fence(reservation=reservation))
 
     def wait(self, seconds):
         """Lets time pass, firing each timer at its moment."""
         end, fired = self.now + timedelta(seconds=seconds), set()
         while True:
-            timers = [(w.due_at, w.id, deadlines.meet_deadlines, ()) for w in self.workloads.values() if w.due_at]
+            timers = [(w.due_at, w.id, deadlines.handle_deadlines, ()) for w in self.workloads.values() if w.due_at]
             timers += [
                 (each.expires_at, id, deadlines.expire_lease, (each.attempt,)) for id, each in self.leases.items()
             ]
@@ -248,12 +250,12 @@ class World:
         for _ in range(most_passes):
             if not self.wakeups:
                 return
-            self.run_pass(self.catalog.domain_of(self.wakeups[0].cluster_queue))
+            self.run_pass(self.catalog.scheduling_group_of(self.wakeups[0].cluster_queue))
         raise AssertionError(f"still not at rest after {most_passes} passes")
 
     def run_pass(self, domain):
         decisions = run_pass(self.snapshot(domain), self.now, self.draw, self.max_changes)
-        self.wakeups = [each for each in self.wakeups if self.catalog.domain_of(each.cluster_queue) != domain]
+        self.wakeups = [each for each in self.wakeups if self.catalog.scheduling_group_of(each.cluster_queue) != domain]
         self.epochs[domain] = decisions.epoch
         for account in decisions.accounts:
             self.accounts[account.budget] = account

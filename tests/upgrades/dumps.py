@@ -10,7 +10,7 @@ import psycopg
 from fastapi.testclient import TestClient
 from psycopg import sql
 
-from api.app import create_app
+from queueing.api.app import create_app
 from queueing.cli.kinds import KINDS, WORKLOADS
 from tests.support.service import InProcess
 

@@ -12,8 +12,8 @@ from typing import get_args
 import psycopg
 import typer
 
-from api.app import create_app
 from queueing import client
+from queueing.api.app import create_app
 from queueing.cli.exits import Code
 from queueing.cli.main import app as commands
 

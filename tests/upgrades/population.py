@@ -7,11 +7,14 @@ from functools import partial
 import pytest
 
 from queueing.model.access import ADMIN, Role
-from queueing.model.lifecycle import checks, commands, running
+from queueing.model.config.manifest import Key
+from queueing.model.lifecycle import check_reports, commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.manifest import Key
 from queueing.model.states import CheckState, Outcome
-from queueing.service import applying, health, hook_calls, measuring, sweeping, tokens
+from queueing.service.config import apply, tokens
+from queueing.service.operations import health, upkeep
+from queueing.service.reporting import counting
+from queueing.service.workloads import webhooks
 from queueing.store.database import Transaction
 from tests.support import quota_builders as build
 from tests.support.node_builders import affinity, node, nodes, placing_queue, system_workload, term
@@ -64,7 +67,7 @@ def populate(service):
     ]
     with at(service, 0):
         service.apply(manifests)
-        applying.delete(service, Key("AdmissionCheck", "", "retired"))
+        apply.delete(service, Key("AdmissionCheck", "", "retired"))
         service.submit("succeeded", "failed", "deleted")
     with at(service, 10):
         service.change("succeeded", finish)
@@ -81,7 +84,7 @@ def populate(service):
         service.submit("booked", queue="timed", cpu=2)
         service.submit("provisioning", "released", queue="hooked")
     with at(service, 20):
-        service.change("leased", partial(running.heartbeat, fence=Fence(attempt=1, runner="runner-1")))
+        service.change("leased", partial(runner_reports.heartbeat, fence=Fence(attempt=1, runner="runner-1")))
         service.change("leased", partial(commands.reclaim_pods, counts={"main": 1}))
         service.change(
             "pinned", _report(CheckState.READY, "slow", output={"host": "node-7"}, message="it's 100% \\ é\n")
@@ -95,11 +98,11 @@ def populate(service):
         service.apply([node("b", 2, ready=False)])
         service.submit("parked", cpu=5, priority=-1)
         service.sql("UPDATE hook_calls SET due_at = %s, created_at = %s", START, START)
-        hook_calls.record(service, hook_calls.claim(service, [], 9)[0], hook_calls.Failure("answered 500"))
+        webhooks.record(service, webhooks.claim(service, [], 9)[0], webhooks.Failure("answered 500"))
     with at(service, 45):
-        measuring.count_events(service)
-        measuring.store_passes(service)
-        sweeping.take_sample(service)
+        counting.count_events(service)
+        counting.store_passes(service)
+        upkeep.take_sample(service)
         health.sign(service, "worker-1@example", ["admission", "hooks"], "0.1.0")
         secret, _ = tokens.create(service, tokens.Wanted("vision", Role.SUBMITTER, ["default"]), ADMIN)
         tokens.create(service, tokens.Wanted("expired", Role.VIEWER, expiry=timedelta(days=1)), ADMIN)
@@ -118,4 +121,4 @@ def populate(service):
 
 
 def _report(state, flavor, **fields):
-    return partial(checks.report, report=checks.Report("capacity", state, flavor=flavor, **fields))
+    return partial(check_reports.report, report=check_reports.Report("capacity", state, flavor=flavor, **fields))

@@ -7,9 +7,10 @@ import pytest
 
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.states import State
-from queueing.service import diagnosing, hook_calls, sweeping
+from queueing.service.operations import doctor, upkeep
+from queueing.service.workloads import webhooks
 from queueing.store import tables
-from queueing.store.migrate import migrate
+from queueing.store.operations.migrate import migrate
 from tests.support.schema import schema_of
 from tests.support.service import InProcess, finish, ready
 from tests.upgrades import dumps
@@ -34,26 +35,26 @@ def test_a_dump_upgrades_reads_back_whole_and_goes_on(revision, empty_database_u
     assert schema_of(empty_database_url, whole=True) == schema_of(database_url, whole=True)
     service = InProcess(empty_database_url)
     with closing(service.database), dumps.api_on(empty_database_url) as http:
-        assert diagnosing.damage(service.database) == []
+        assert doctor.damage(service.database) == []
         assert dumps.as_far_as(known, dumps.read_whole(http, empty_database_url)) == known
         assert http.get("/v1/whoami", headers={"Authorization": f"Bearer {token}"}).json()["name"] == "vision"
         assert http.get("/v1/namespaces/default/workloads/parked/explain").json()["blockers"]
         go_on(service)
-        assert diagnosing.damage(service.database) == []
+        assert doctor.damage(service.database) == []
 
 
 def go_on(service):
     service.change("racing", ready("fast"))
     assert service.variants("racing") == {"fast": "Admitted", "slow": "Inactive"}
 
-    assert sweeping.fire_timers(service) and sweeping.expire_leases(service)
+    assert upkeep.fire_timers(service) and upkeep.expire_leases(service)
     service.settle()
     assert service.states("evicting", "leased", "preemptor") == ["Admitted", "Inactive", "Admitted"]
     assert service.get("evicting")["admission"]["attempt"] == 2
     assert service.get("pinned")["pinnedFlavor"] == "slow"
     assert service.variants("retrying") == {"fast": "QuotaReserved", "slow": "Inactive"}
     assert service.states("unseen", "parked") == ["Admitted", "Pending"]
-    owed = {(each.call.name, each.call.action) for each in hook_calls.claim(service, [], 9)}
+    owed = {(each.call.name, each.call.action) for each in webhooks.claim(service, [], 9)}
     assert owed == {("provisioning", "provision"), ("released", "release")}
 
     service.change("evicting", partial(finish, fence=Fence(attempt=2)))

@@ -7,13 +7,18 @@ import psycopg
 import pytest
 
 from queueing.model.access import ADMIN, Role
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict, Unavailable
-from queueing.model.manifest import Key
-from queueing.service import admitting, applying, events, health, hook_calls, measuring, sweeping, tokens
-from queueing.store import database, passes, tables
-from queueing.store import migrate as migrating
+from queueing.service.config import apply, tokens
+from queueing.service.operations import health, upkeep
+from queueing.service.reporting import counting
+from queueing.service.scheduling import admission
+from queueing.service.workloads import events, webhooks
+from queueing.store import database, tables
 from queueing.store.database import MIGRATION_LOCK
-from queueing.store.migrate import migrate
+from queueing.store.operations import migrate as migrating
+from queueing.store.operations.migrate import migrate
+from queueing.store.scheduling import snapshots
 from tests.support.queues import whole_queue
 from tests.support.service import InProcess, finish
 from tests.upgrades import dumps
@@ -37,7 +42,7 @@ def release(service, tmp_path, monkeypatch):
     def with_next(connection=None):
         config = ours(connection)
         config.set_main_option("path_separator", "newline")
-        config.set_main_option("version_locations", f"migrations:versions\n{tmp_path}")
+        config.set_main_option("version_locations", f"queueing.migrations:versions\n{tmp_path}")
         config.attributes["midway"] = release.midway
         return config
 
@@ -142,9 +147,9 @@ def test_a_write_that_has_checked_the_schema_ends_first_and_a_later_one_is_refus
 
 def test_a_pass_whose_snapshot_shows_the_old_schema_stores_nothing(service, threads, release, monkeypatch):
     service.submit("a")
-    snapshot_taken, lock = threads.pause(lambda stored: stored._transaction.run("SELECT")), passes.Pass.lock
-    monkeypatch.setattr(passes.Pass, "lock", lambda stored: snapshot_taken(stored) and lock(stored))
-    stale = threads.start(admitting.admit, service, "queue/team", until=snapshot_taken)
+    snapshot_taken, lock = threads.pause(lambda stored: stored._transaction.run("SELECT")), snapshots.Pass.lock
+    monkeypatch.setattr(snapshots.Pass, "lock", lambda stored: snapshot_taken(stored) and lock(stored))
+    stale = threads.start(admission.admit, service, "queue/team", until=snapshot_taken)
 
     migrate(service.database.url)
     snapshot_taken.resume()
@@ -166,17 +171,17 @@ WRITES = {
     "submit": lambda service: service.submit("new"),
     "change": lambda service: service.change("pinned", finish),
     "apply": lambda service: service.apply(whole_queue("new", {"spot": 1})),
-    "delete": lambda service: applying.delete(service, Key("Namespace", "", "default")),
-    "stop": lambda service: applying.set_stop_policy(service, Key("ClusterQueue", "", "team"), "Hold"),
-    "pass": lambda service: admitting.admit(service, "queue/move"),
-    "timers": sweeping.fire_timers,
-    "leases": sweeping.expire_leases,
-    "retention": sweeping.retire_workloads,
-    "sample": sweeping.take_sample,
-    "passes": lambda service: measuring.meter_of(service).lagged(1) or measuring.store_passes(service),
-    "count": measuring.count_events,
-    "trim": measuring.retire_counted_events,
-    "hooks": lambda service: hook_calls.claim(service, [], 9),
+    "delete": lambda service: apply.delete(service, Key("Namespace", "", "default")),
+    "stop": lambda service: apply.set_stop_policy(service, Key("ClusterQueue", "", "team"), "Hold"),
+    "pass": lambda service: admission.admit(service, "queue/move"),
+    "timers": upkeep.fire_timers,
+    "leases": upkeep.expire_leases,
+    "retention": upkeep.retire_workloads,
+    "sample": upkeep.take_sample,
+    "passes": lambda service: counting.meter_of(service).lagged(1) or counting.store_passes(service),
+    "count": counting.count_events,
+    "trim": counting.retire_counted_events,
+    "hooks": lambda service: webhooks.claim(service, [], 9),
     "token": lambda service: tokens.create(service, tokens.Wanted("new", Role.VIEWER), ADMIN),
     "revoke": lambda service: tokens.revoke(service, "vision"),
     "sign off": lambda service: health.sign_off(service, "worker-1@example"),

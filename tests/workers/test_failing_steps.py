@@ -5,20 +5,22 @@ from types import SimpleNamespace
 import pytest
 
 from queueing.model.errors import Unavailable
-from queueing.service import measuring, repairing, sweeping
-from tests.faults.locking import locked
+from queueing.service.operations import upkeep
+from queueing.service.reporting import counting
+from queueing.service.scheduling import repair
+from queueing.workers.liveness import Presence
+from queueing.workers.sweep import Sweep
+from tests.end_to_end.faults.locking import locked
 from tests.support.queues import whole_queue
 from tests.support.service import service
 from tests.upgrades.population import at
-from workers.presence import Presence
-from workers.sweep import Sweep
 
 __all__ = ["service"]
 
 NAMES = ["a", "bad", "b", "c", "d"]
 DUE = {
-    "timers": ({"maximumExecutionTimeSeconds": 60}, sweeping.fire_timers),
-    "leases": ({"leaseSeconds": 60}, sweeping.expire_leases),
+    "timers": ({"maximumExecutionTimeSeconds": 60}, upkeep.fire_timers),
+    "leases": ({"leaseSeconds": 60}, upkeep.expire_leases),
 }
 UNREADABLE = "UPDATE workloads SET pod_sets = '7' WHERE name = 'bad'"
 UNSAVABLE = "ALTER TABLE workloads ADD CHECK (name <> 'bad' OR active)"
@@ -64,7 +66,7 @@ def test_a_workload_that_fails_stops_no_other_and_is_tried_again_later(service, 
 @pytest.mark.parametrize("kind", DUE)
 def test_neither_failing_nor_locked_workloads_fill_the_batch(service, monkeypatch, kind):
     terms, step = DUE[kind]
-    monkeypatch.setattr(sweeping, "BATCH", 1)
+    monkeypatch.setattr(upkeep, "BATCH", 1)
     run_out(service, "bad", "stuck", "a", **terms)
     service.sql(UNSAVABLE)
 
@@ -90,7 +92,7 @@ def test_an_unwritable_alive_file_stops_no_timer_and_is_logged_once(service, tmp
 def test_leases_expire_and_the_worker_shows_life_while_all_timers_fail(service, monkeypatch, tmp_path):
     run_out(service, "timed", maximumExecutionTimeSeconds=60)
     run_out(service, "leased", leaseSeconds=60)
-    monkeypatch.setattr(sweeping, "fire_timers", fail)
+    monkeypatch.setattr(upkeep, "fire_timers", fail)
 
     new_sweep(service, tmp_path / "alive")._look()
 
@@ -100,9 +102,9 @@ def test_leases_expire_and_the_worker_shows_life_while_all_timers_fail(service, 
 
 def test_every_step_of_the_upkeep_runs_though_those_before_it_fail(service, monkeypatch):
     steps = {
-        measuring: ["store_passes", "count_events", "retire_counted_events"],
-        repairing: ["repair_if_due"],
-        sweeping: ["clear_leftovers", "take_sample", "refresh_statistics", "retire_workloads"],
+        counting: ["store_passes", "count_events", "retire_counted_events"],
+        repair: ["repair_if_due"],
+        upkeep: ["clear_leftovers", "take_sample", "refresh_statistics", "retire_workloads"],
     }
     ran = []
     for module, names in steps.items():

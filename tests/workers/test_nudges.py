@@ -9,12 +9,12 @@ import pytest
 from redis import Redis
 
 from queueing.broker import ADMISSION_QUEUE, HOOK_CALLS, Nudger
-from queueing.service import admitting
+from queueing.service.scheduling import admission
+from queueing.workers import pacing
+from queueing.workers.pacing import Passes
 from tests.support.queues import whole_queue
 from tests.support.service import service
 from tests.support.waiting import wait_until
-from workers import passes
-from workers.passes import Passes
 
 __all__ = ["service"]
 
@@ -41,7 +41,7 @@ def published(redis, nudger, tasks):
     def take(until=None):
         if until is None:
             client.delete("queueing:nudged:end")
-            nudger.domains(["end"])
+            nudger.groups(["end"])
         domains = []
         while domains[-1:] != [until or "end"]:
             message = json.loads(client.brpop(ADMISSION_QUEUE, 30)[1])
@@ -53,40 +53,40 @@ def published(redis, nudger, tasks):
 
 
 def test_a_domain_has_one_task_until_its_worker_is_done(nudger, published, tasks):
-    nudger.domains(["a", "b"])
+    nudger.groups(["a", "b"])
     assert published() == ["a", "b"]
 
     nudger.unmark("b", tasks["b"])
-    nudger.domains(["a", "b"])
+    nudger.groups(["a", "b"])
 
     assert published() == ["b"]
 
 
 def test_a_resting_domain_is_published_again_and_stays_marked(nudger, published, tasks):
-    nudger.domains(["a"])
+    nudger.groups(["a"])
     assert published() == ["a"]
 
     nudger.again("a", tasks["a"], 0.01)
 
     assert published(until="a") == ["a"]
-    nudger.domains(["a"])
+    nudger.groups(["a"])
     assert published() == []
 
 
 def test_a_nudge_held_back_during_a_pass_is_made_up_for(service, nudger, published, tasks, monkeypatch):
     service.apply(whole_queue("team", {"spot": 2}))
-    nudger.domains([DOMAIN])
+    nudger.groups([DOMAIN])
     assert published() == [DOMAIN]
-    run = admitting.run
+    run = admission.run
 
     def with_a_submission_meanwhile(*arguments):
         result = run(*arguments)
         service.submit("late")
-        nudger.domains([DOMAIN])
+        nudger.groups([DOMAIN])
         assert published() == []
         return result
 
-    monkeypatch.setattr(admitting, "run", with_a_submission_meanwhile)
+    monkeypatch.setattr(admission, "run", with_a_submission_meanwhile)
     Passes(service, nudger).for_task(DOMAIN, tasks[DOMAIN])
 
     assert published() == [DOMAIN]
@@ -98,13 +98,13 @@ def test_two_tasks_of_a_busy_domain_have_one_successor(redis, nudger, published,
     queued = []
     for _ in range(2):
         Redis.from_url(redis.url()).delete(f"queueing:nudged:{DOMAIN}")  # As it lapses while no worker runs.
-        nudger.domains([DOMAIN])
+        nudger.groups([DOMAIN])
         assert published() == [DOMAIN]
         queued.append(tasks[DOMAIN])
-    monkeypatch.setattr(admitting, "run", lambda *_: admitting.Result(had_domain=True, wakeups=100 * rests))
-    monkeypatch.setattr(admitting, "is_woken", lambda *_: True)
+    monkeypatch.setattr(admission, "run", lambda *_: admission.Result(had_domain=True, wakeups=100 * rests))
+    monkeypatch.setattr(admission, "is_woken", lambda *_: True)
     for name, value in {"_BUSY_SHARE": 0, "_BRISK_SECONDS": -1, "_LONGEST_REST_SECONDS": 0}.items():
-        monkeypatch.setattr(passes, name, value)
+        monkeypatch.setattr(pacing, name, value)
     worker, successors = Passes(None, nudger), []
 
     for index in order:
@@ -115,7 +115,7 @@ def test_two_tasks_of_a_busy_domain_have_one_successor(redis, nudger, published,
 
 
 def test_a_stray_task_does_not_cancel_the_rest_of_the_marked_one(nudger, published, tasks):
-    nudger.domains(["a"])
+    nudger.groups(["a"])
     assert published() == ["a"]
 
     nudger.again("a", tasks["a"], 0.05)
@@ -144,10 +144,10 @@ def test_a_worker_removes_the_marks_of_its_tasks(stack):
 
 def test_a_mark_is_doubted_only_when_no_task_is_queued(redis, nudger, published):
     client = Redis.from_url(redis.url())
-    nudger.domains(["a"])
+    nudger.groups(["a"])
     wait_until(lambda: client.llen(ADMISSION_QUEUE))
     nudger.doubt("a")
-    nudger.domains(["b"])
+    nudger.groups(["b"])
     wait_until(lambda: client.exists("queueing:nudged:b"))
     assert published() == ["a", "b"]
 
@@ -157,7 +157,7 @@ def test_a_mark_is_doubted_only_when_no_task_is_queued(redis, nudger, published)
 
 
 def test_the_sweep_runs_a_late_pass_itself_although_tasks_are_flowing(service, nudger, published, monkeypatch):
-    monkeypatch.setattr(passes, "_QUIET_SECONDS", 600)
+    monkeypatch.setattr(pacing, "_QUIET_SECONDS", 600)
     service.apply(whole_queue("team", {"spot": 2}))
     service.submit("waits")
     worker = Passes(service, nudger)
@@ -172,14 +172,14 @@ def test_the_sweep_runs_a_late_pass_itself_although_tasks_are_flowing(service, n
 
 def test_only_a_worker_that_has_been_busy_lets_a_domain_rest(nudger, monkeypatch):
     clock, rested = SimpleNamespace(now=1000.0), []
-    monkeypatch.setattr(passes, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
 
     def slow_and_crowded(*_):
         clock.now += 0.5
-        return admitting.Result(had_domain=True, wakeups=100)
+        return admission.Result(had_domain=True, wakeups=100)
 
-    monkeypatch.setattr(admitting, "run", slow_and_crowded)
-    monkeypatch.setattr(admitting, "is_woken", lambda *_: False)
+    monkeypatch.setattr(admission, "run", slow_and_crowded)
+    monkeypatch.setattr(admission, "is_woken", lambda *_: False)
     monkeypatch.setattr(nudger, "again", lambda domain, *_: rested.append(domain))
     worker = Passes(None, nudger)
 

@@ -13,7 +13,7 @@ from queueing.broker import ADMISSION_QUEUE, Nudger
 from queueing.client import Client
 from queueing.local.child import Program
 from queueing.local.ports import free_port
-from queueing.service.diagnosing import messages
+from queueing.service.operations.doctor import redis as messages
 from tests.support.commands import ROOT, one_line_error, queueing
 from tests.support.servers import new_redis, running
 from tests.support.waiting import wait_until

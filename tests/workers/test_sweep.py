@@ -4,12 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from queueing.service import admitting, settling, sweeping
+from queueing.service.operations import upkeep
+from queueing.service.scheduling import admission, progress
+from queueing.workers.liveness import Presence
+from queueing.workers.pacing import Passes
+from queueing.workers.sweep import Sweep
 from tests.support.queues import whole_queue
 from tests.support.service import NoWorkers, service
-from workers.passes import Passes
-from workers.presence import Presence
-from workers.sweep import Sweep
 
 __all__ = ["service"]
 
@@ -53,7 +54,7 @@ def test_a_stream_of_new_work_leaves_the_oldest_every_other_turn(service, crowd)
             sweep._look()
 
     sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Presence(service, [], None))
-    oldest = sweeping.overdue(service, 0).domains
+    oldest = upkeep.overdue(service, 0).domains
     sweep._look()
     sweep._run_passes()
 
@@ -66,20 +67,20 @@ def test_a_busy_domain_takes_one_place_among_the_newest_and_one_that_backs_off_n
             service.submit(f"{queue}-{number}", queue=queue)
     service.sql("UPDATE domains SET retry_at = now() + interval '1 h' WHERE name = %s", f"queue/{QUEUES[2]}")
 
-    assert sweeping.overdue(service, 0).latest[:2] == [f"queue/{QUEUES[1]}", f"queue/{QUEUES[180]}"]
+    assert upkeep.overdue(service, 0).latest[:2] == [f"queue/{QUEUES[1]}", f"queue/{QUEUES[180]}"]
 
 
 def test_a_domain_that_was_served_meanwhile_is_not_locked_again(service, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.settle()
-    monkeypatch.setattr(admitting, "run", lambda *_: pytest.fail("It ran a pass"))
+    monkeypatch.setattr(admission, "run", lambda *_: pytest.fail("It ran a pass"))
 
     Passes(service, NoWorkers()).for_sweep("queue/team", waited=3)
 
 
 def test_whoever_waits_for_settled_looks_less_often_only_while_many_are_woken(service, crowd):
-    assert settling.progress(service).rest_seconds > 0
+    assert progress.progress(service).rest_seconds > 0
 
     service.sql("DELETE FROM wakeups WHERE cluster_queue > %s", QUEUES[20])
 
-    assert settling.progress(service).rest_seconds == 0
+    assert progress.progress(service).rest_seconds == 0

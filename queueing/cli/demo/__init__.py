@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from queueing.cli.output import note, say
+from queueing.cli.output.terminal import note, say
 
 if TYPE_CHECKING:
     from queueing.client import Client

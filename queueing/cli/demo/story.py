@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
-from queueing.cli.output import print_table
+from queueing.cli.output.terminal import print_table
 from queueing.client import Client, Conflict
 from queueing.model.errors import QueueingError
 

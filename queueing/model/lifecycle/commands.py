@@ -5,15 +5,15 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from queueing.model.access import SERVICE, Caller
+from queueing.model.amounts import Amounts, add_amounts, pair
 from queueing.model.errors import Conflict, Forbidden, Invalid
 from queueing.model.events import EventType
-from queueing.model.history import past_holding
+from queueing.model.ledger import past_holding
 from queueing.model.lifecycle import late_results
+from queueing.model.lifecycle.concurrent_admission import erase, reconcile
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
-from queueing.model.lifecycle.holding import give_back, give_up_everything, stand_down, vacate
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.race import erase, settle
-from queueing.model.pairs import Amounts, add_amounts, pair
+from queueing.model.lifecycle.quota import deactivate_and_evict, evict_all, release_quota, vacate
 from queueing.model.states import Outcome, Reason, State
 from queueing.model.workload import Eviction, Variant, Workload
 
@@ -54,8 +54,8 @@ def _end(
 ) -> None:
     journal.touch(workload)
     workload.run.ending, workload.run.finished_attempt, workload.run.lost = outcome, attempt, None
-    give_up_everything(journal, workload, Eviction(Reason.FINISHED), stopped_at=stopped_at)
-    settle(journal, workload)
+    evict_all(journal, workload, Eviction(Reason.FINISHED), stopped_at=stopped_at)
+    reconcile(journal, workload)
 
 
 def _repeat_finish(workload: Workload, fence: Fence, outcome: Outcome | None) -> None:
@@ -85,8 +85,8 @@ def deactivate(
     if caller.is_admin and caller.name != workload.run.stopped_by:
         journal.touch(workload)
         workload.run.stopped_by = caller.name
-    stand_down(journal, workload, Eviction(Reason.DEACTIVATED), stopped_at=journal.now if force else None)
-    settle(journal, workload)
+    deactivate_and_evict(journal, workload, Eviction(Reason.DEACTIVATED), stopped_at=journal.now if force else None)
+    reconcile(journal, workload)
 
 
 def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, caller: Caller = SERVICE) -> None:
@@ -114,7 +114,7 @@ def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, c
     for variant in workload.variants:
         variant.rejected = False
     journal.record(workload, EventType.ACTIVATED, Reason.ACTIVATED)
-    settle(journal, workload)
+    reconcile(journal, workload)
 
 
 def set_priority(journal: Journal, workload: Workload, priority: int) -> None:
@@ -125,7 +125,7 @@ def set_priority(journal: Journal, workload: Workload, priority: int) -> None:
     workload.priority = priority
     # A holder may have become a possible victim for parked work.
     journal.wake(workload.cluster_queue, Reason.UPDATED)
-    settle(journal, workload)
+    reconcile(journal, workload)
 
 
 def relabel(journal: Journal, workload: Workload, labels: dict[str, str]) -> None:
@@ -133,7 +133,7 @@ def relabel(journal: Journal, workload: Workload, labels: dict[str, str]) -> Non
     workload.run.labels = labels
     if any(variant.is_placed for variant in workload.variants):
         journal.wake(workload.cluster_queue, Reason.UPDATED)  # Its pods may now attract, or no longer repel.
-    settle(journal, workload)
+    reconcile(journal, workload)
 
 
 def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
@@ -168,7 +168,7 @@ def reclaim_pods(journal: Journal, workload: Workload, counts: dict[str, int]) -
             _shrink(journal, workload, variant)
     message = ", ".join(f"{count} of {name}" for name, count in counts.items()) + " given back"
     journal.record(workload, EventType.UPDATED, Reason.PODS_RECLAIMED, workload.running, message)
-    settle(journal, workload)
+    reconcile(journal, workload)
 
 
 def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
@@ -187,16 +187,16 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
             )
     variant.assignment, variant.usage = assignment, dict(variant.usage)
     if variant is workload.running:
-        workload.run.ailing = {
+        workload.run.failing_nodes = {
             node: replace(each, pod_sets=left)
-            for node, each in workload.run.ailing.items()
+            for node, each in workload.run.failing_nodes.items()
             if (left := tuple(name for name in each.pod_sets if node in assignment[name].nodes))
         }
     add_amounts(variant.usage, freed, -1)
     journal.wake(workload.cluster_queue, Reason.PODS_RECLAIMED)
     if freed:
         past = past_holding(workload, variant, freed, Eviction(Reason.PODS_RECLAIMED), journal.now)
-        give_back(journal, workload, past, Reason.PODS_RECLAIMED)
+        release_quota(journal, workload, past, Reason.PODS_RECLAIMED)
 
 
 def _refuse_if_ended(workload: Workload, verb: str) -> None:

@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from queueing.model.config.rules import RECLAIM_SECONDS
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.rules import RECLAIM_SECONDS
 from queueing.model.workload import Eviction, Workload
 
 

@@ -2,9 +2,9 @@
 
 from queueing.model.events import EventType
 from queueing.model.lifecycle import commands
-from queueing.model.lifecycle.holding import give_up_everything
+from queueing.model.lifecycle.concurrent_admission import erase, reconcile
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.race import erase, settle
+from queueing.model.lifecycle.quota import evict_all
 from queueing.model.states import Outcome, Reason, State
 from queueing.model.submission import Submission
 from queueing.model.workload import Eviction, Workload
@@ -19,10 +19,8 @@ def retire(journal: Journal, workload: Workload, message: str, *, at_once: bool 
     workload.run.deleting = True
     workload.run.ending = workload.run.ending or Outcome.CANCELLED
     workload.run.finished_attempt = workload.attempt if workload.running else None
-    give_up_everything(
-        journal, workload, Eviction(Reason.DELETED, message), stopped_at=journal.now if at_once else None
-    )
-    settle(journal, workload)
+    evict_all(journal, workload, Eviction(Reason.DELETED, message), stopped_at=journal.now if at_once else None)
+    reconcile(journal, workload)
 
 
 def is_held(workload: Workload) -> bool:
@@ -45,4 +43,4 @@ def revise(journal: Journal, workload: Workload, submission: Submission, priorit
     wakeup = journal.wake(workload.cluster_queue, Reason.UPDATED)
     if is_otherwise_picky and any(variant.is_placed for variant in workload.variants):
         wakeup.nodes.update(filter(None, [has.node_name]))  # Its node may have begun, or ceased, to fail it.
-    settle(journal, workload)
+    reconcile(journal, workload)

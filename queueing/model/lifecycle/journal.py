@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from queueing.model.budgets import Settlement
-from queueing.model.catalog import Catalog
+from queueing.model.config.budgets import BudgetCharge
+from queueing.model.config.catalog import Catalog
 from queueing.model.events import Event, EventType
-from queueing.model.history import Correction, PastHolding
-from queueing.model.hooks import HookCall
-from queueing.model.loads import Loads
+from queueing.model.ledger import Correction, PastHolding
+from queueing.model.node_loads import Loads
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
+from queueing.model.webhook_calls import HookCall
 from queueing.model.workload import Variant, Workload
 
 
@@ -47,7 +47,7 @@ class Journal:
         self.moved: set[int] = set()
         """The workloads that have gained or lost room on nodes."""
         self.vacated: Loads = {}
-        self.settlements: list[Settlement] = []
+        self.settlements: list[BudgetCharge] = []
         self.rollouts: set[str] = set()
         """The domains of the rollouts that saving it has woken."""
 

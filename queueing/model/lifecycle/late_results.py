@@ -7,11 +7,11 @@ repeated without end, so they count back only into an outage that the service ha
 
 from datetime import datetime, timedelta
 
-from queueing.model.budgets import Settlement
-from queueing.model.history import Correction
+from queueing.model.config.budgets import BudgetCharge
+from queueing.model.ledger import Correction
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.lifecycle.holding import tell_budget
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.quota import charge_budget
 from queueing.model.workload import LostAttempt, Workload
 
 LONGEST_SILENCE_SECONDS = 900
@@ -77,5 +77,5 @@ def correct_charges(journal: Journal, workload: Workload, reported: datetime) ->
     if ended_at < lost.budgeted_until:
         refund = {pair: -amount for pair, amount in lost.usage.items()}
         for budget in journal.catalog.budgets_of(workload.cluster_queue, workload.namespace):
-            tell_budget(journal, Settlement(budget.name, refund, None, ended_at, lost.budgeted_until))
+            charge_budget(journal, BudgetCharge(budget.name, refund, None, ended_at, lost.budgeted_until))
     return ended_at

@@ -1,0 +1,27 @@
+"""Showing that heartbeats can get through. It takes their way: the event loop, a thread, the configuration gate."""
+
+import asyncio
+import logging
+
+from queueing.api.backend import Backend
+from queueing.model.errors import Unavailable
+from queueing.service.operations import upkeep
+from queueing.store.workloads.outages import NOTE_EVERY_SECONDS
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 0.5
+
+
+async def keep_contact(backend: Backend) -> None:
+    """Until cancelled."""
+    while True:
+        pause = _RETRY_SECONDS
+        try:
+            await backend.call(upkeep.note_reachable)
+            pause = NOTE_EVERY_SECONDS
+        except Unavailable:
+            pass
+        except Exception:
+            log.exception("Noting that the service is reachable failed")
+        await asyncio.sleep(pause)

@@ -1,0 +1,1 @@
+"""The commands. Each module has one, or a few that belong together."""

@@ -1,0 +1,28 @@
+"""`queueing apply`. Files go to the service as they are, and it does the parsing."""
+
+from typing import Annotated
+
+import typer
+
+from queueing.cli.connection import connect
+from queueing.cli.inputs.files import read_files
+from queueing.cli.options import Recursive
+from queueing.cli.output.terminal import say, warn
+
+
+def apply(
+    filenames: Annotated[
+        list[str],
+        typer.Option("--filename", "-f", metavar="PATH", help="A file, a folder, or - for standard input. Repeatable."),
+    ],
+    recursive: Recursive = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but change nothing.")] = False,
+) -> None:
+    """Create or update objects from manifests, all or nothing."""
+    files = read_files(filenames, recursive)
+    with connect() as client:
+        answer = client.apply(files, dry_run=dry_run)
+    warn(answer["warnings"])
+    for result in answer["results"]:
+        name = "/".join(filter(None, (result["kind"].lower(), result.get("namespace"), result.get("name"))))
+        say(f"{name} {result['action']}{' (dry run)' if dry_run else ''}")

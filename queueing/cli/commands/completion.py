@@ -1,0 +1,98 @@
+"""Shell completion. It offers nothing rather than make the user wait, or print an error into their prompt."""
+
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from queueing.cli.connection import connect
+from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
+from queueing.cli.output import cells
+from queueing.cli.selection import Selection
+from queueing.model.errors import QueueingError
+
+_MOST_NAMES = 1000
+
+
+class Shell(StrEnum):
+    BASH = "bash"
+    ZSH = "zsh"
+    FISH = "fish"
+    POWERSHELL = "powershell"
+
+
+def completion(shell: Annotated[Shell, typer.Argument(metavar="SHELL", help=f"{', '.join(Shell)}.")]) -> None:
+    """Print a shell's completion script.
+
+    In ~/.bashrc: eval "$(queueing completion bash)"
+    """
+    from typer.completion import get_completion_script  # type: ignore[attr-defined]
+
+    print(get_completion_script(prog_name="queueing", complete_var="_QUEUEING_COMPLETE", shell=shell))
+
+
+def objects(ctx: typer.Context, incomplete: str) -> list[str]:
+    """A kind, then names of that kind."""
+    before = _words(ctx)
+    if "/" not in incomplete and not before:
+        return [kind.plural for kind in KINDS] + (["pending"] if ctx.info_name == "get" else [])
+    return _names_in_words(ctx, incomplete, find_kind(before[0]) if before else None)
+
+
+def workloads(ctx: typer.Context, incomplete: str) -> list[str]:
+    before = _words(ctx)
+    return _names_in_words(ctx, incomplete, (find_kind(before[0]) if before else None) or WORKLOADS)
+
+
+def local_queues(ctx: typer.Context) -> list[str]:
+    return _names(ctx, LOCAL_QUEUES)
+
+
+def cluster_queues(ctx: typer.Context) -> list[str]:
+    return _names(ctx, CLUSTER_QUEUES)
+
+
+def nodes(ctx: typer.Context, incomplete: str) -> list[str]:
+    return _names_in_words(ctx, incomplete, NODES)
+
+
+def system_workloads(ctx: typer.Context, incomplete: str) -> list[str]:
+    return _names_in_words(ctx, incomplete, SYSTEM_WORKLOADS)
+
+
+def levels(ctx: typer.Context) -> list[str]:
+    try:
+        with connect(impatient=True) as client:
+            topologies = client.list_objects("topologies")
+    except (QueueingError, OSError):
+        return []
+    return sorted({level["nodeLabel"] for each in topologies for level in each["spec"]["levels"]})
+
+
+def checks(ctx: typer.Context) -> list[str]:
+    return _names(ctx, find_kind("admissionchecks"))
+
+
+def _words(ctx: typer.Context) -> list[str]:
+    return list(ctx.params.get("words") or ())
+
+
+def _names_in_words(ctx: typer.Context, incomplete: str, kind: Kind | None) -> list[str]:
+    prefix, slash, start = incomplete.partition("/")
+    if slash:
+        return [f"{prefix}/{name}" for name in _names(ctx, find_kind(prefix), start)]
+    return _names(ctx, kind, incomplete)
+
+
+def _names(ctx: typer.Context, kind: Kind | None, start: str = "") -> list[str]:
+    if kind is None:
+        return []
+    try:
+        with connect(impatient=True) as client:
+            items = Selection(ctx.params.get("namespace") or "default").items(client, kind)
+            # Workloads come a page at a time. Other kinds come at once, so a late name among thousands is found too.
+            names = (cells.identity(item)[1] for item in islice(items, _MOST_NAMES if kind is WORKLOADS else None))
+            return [name for name in names if name.startswith(start)][:_MOST_NAMES]
+    except (QueueingError, OSError):
+        return []

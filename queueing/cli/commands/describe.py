@@ -1,0 +1,70 @@
+"""`queueing describe`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from queueing.cli.commands import completion
+from queueing.cli.connection import connect
+from queueing.cli.exits import for_each
+from queueing.cli.kinds import NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
+from queueing.cli.options import AllNamespaces, Namespace, Selector
+from queueing.cli.output.cells import Item
+from queueing.cli.output.describe_manifest import describe_manifest
+from queueing.cli.output.describe_node import describe_node
+from queueing.cli.output.describe_rollout import describe_system_workload
+from queueing.cli.output.describe_workload import describe_workload
+from queueing.cli.output.terminal import note, say
+from queueing.cli.selection import Selection
+from queueing.cli.targets import targets
+
+if TYPE_CHECKING:
+    from queueing.client import Client
+
+
+def describe(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="KIND [NAME...]",
+            autocompletion=completion.objects,
+            help="Kinds are as for get. A NAME alone is a workload.",
+        ),
+    ],
+    namespace: Namespace = "default",
+    all_namespaces: AllNamespaces = False,
+    selector: Selector = None,
+) -> None:
+    """Show a workload, a queue or another object in full."""
+    selection = Selection(None if all_namespaces else namespace, selector)
+    kind = find_kind(words[0]) if len(words) == 1 else None
+    named = [] if kind else targets(words, namespace, implied=WORKLOADS)
+    selection.check([kind] if kind else [])
+    with connect() as client:
+        describer = _Describer(client)
+        if kind:
+            for item in selection.items(client, kind):
+                describer.describe(kind, item)
+            if not describer.has_printed:
+                note(selection.nothing_found(kind))
+        for_each(named, lambda target: describer.describe(target.kind, target.fetch(client)))
+
+
+class _Describer:
+    def __init__(self, client: "Client") -> None:
+        self._client = client
+        self.has_printed = False
+
+    def describe(self, kind: Kind, item: Item) -> None:
+        if self.has_printed:
+            say()
+            say()
+        self.has_printed = True
+        if kind is WORKLOADS:
+            describe_workload(self._client, item)
+        elif kind is SYSTEM_WORKLOADS:
+            describe_system_workload(self._client, item)
+        elif kind is NODES:
+            describe_node(self._client, item)
+        else:
+            describe_manifest(self._client, kind, item)

@@ -1,0 +1,100 @@
+"""`queueing get`."""
+
+from typing import Annotated
+
+import typer
+
+from queueing.cli.commands import completion
+from queueing.cli.connection import connect
+from queueing.cli.exits import Code, Usage, try_each
+from queueing.cli.kinds import KINDS, Kind
+from queueing.cli.options import (
+    AllNamespaces,
+    InClusterQueue,
+    InQueue,
+    InState,
+    Mine,
+    Namespace,
+    OfOwner,
+    Output,
+    Selector,
+)
+from queueing.cli.output import watch as watching
+from queueing.cli.output.cells import Item
+from queueing.cli.output.objects import print_many, print_one
+from queueing.cli.output.pending import print_pending
+from queueing.cli.output.terminal import Format, note
+from queueing.cli.selection import Selection
+from queueing.cli.targets import Target, targets, whole_kinds
+
+_KINDS = ", ".join(f"{kind.plural} ({kind.short_names[0]})" if kind.short_names else kind.plural for kind in KINDS)
+
+
+def get(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="KIND [NAME...]",
+            autocompletion=completion.objects,
+            help=f"{_KINDS}; several with commas; all; or pending, for one queue's line in order.",
+        ),
+    ],
+    namespace: Namespace = "default",
+    all_namespaces: AllNamespaces = False,
+    selector: Selector = None,
+    state: InState = None,
+    queue: InQueue = None,
+    cluster_queue: InClusterQueue = None,
+    owner: OfOwner = None,
+    mine: Mine = False,
+    output: Output = Format.TABLE,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change, until Ctrl-C.")] = False,
+) -> None:
+    """List workloads, queues and other objects."""
+    if words[0] in ("events", "event", "ev"):
+        raise Usage("Events have a command of their own: `queueing events`.")
+    if words[0] == "pending":
+        if (
+            bool(queue) == bool(cluster_queue)
+            or words[1:]
+            or selector
+            or state
+            or owner
+            or mine
+            or watch
+            or all_namespaces
+        ):
+            raise Usage("`get pending` takes either --queue or --cluster-queue, and no other filter.")
+        print_pending(namespace, queue, cluster_queue, output)
+        return
+    selection = Selection(None if all_namespaces else namespace, selector, state, queue, cluster_queue, owner, mine)
+    kinds = whole_kinds(words)
+    named = [] if kinds else targets(words, namespace)
+    selection.check(kinds)
+    if watch:
+        watching.watch(kinds, named, selection, output)
+    elif kinds:
+        _list(kinds, selection, output)
+    else:
+        _show(named, output)
+
+
+def _list(kinds: list[Kind], selection: Selection, form: Format) -> None:
+    with connect() as client:
+        selection = selection.resolved(client)
+        found = {kind: selection.items(client, kind) for kind in kinds}
+        printed = print_many(found, form, with_namespace=selection.namespace is None)
+    for kind in kinds if form.is_table and not printed else ():
+        note(selection.nothing_found(kind))
+
+
+def _show(named: list[Target], form: Format) -> None:
+    found: dict[Kind, list[Item]] = {target.kind: [] for target in named}
+    with connect() as client:
+        if len(named) == 1:
+            print_one(named[0].kind, named[0].fetch(client), form)
+            return
+        well = try_each(named, lambda target: found[target.kind].append(target.fetch(client)))
+    print_many(found, form, with_namespace=len({target.namespace for target in named}) > 1)
+    if not well:
+        raise typer.Exit(Code.REFUSED)

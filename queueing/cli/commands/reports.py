@@ -1,0 +1,150 @@
+"""Commands that report on workloads' behalf."""
+
+import math
+import re
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from queueing.cli import targets
+from queueing.cli.commands import completion
+from queueing.cli.connection import connect
+from queueing.cli.exits import Usage, for_each
+from queueing.cli.options import Force, Namespace, Workloads
+from queueing.cli.output import cells
+from queueing.cli.output.terminal import say
+from queueing.cli.targets import Target
+from queueing.model.errors import Conflict
+from queueing.model.states import Outcome
+
+_UNITS = (86400, 3600, 60, 1)
+_DURATION = re.compile(r"(?:{0}d)?(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
+
+
+class Verdict(StrEnum):
+    READY = "Ready"
+    RETRY = "Retry"
+    REJECTED = "Rejected"
+
+
+def ready(
+    words: Workloads,
+    namespace: Namespace = "default",
+    attempt: Annotated[int | None, typer.Option(help="Refuse unless this attempt is live.")] = None,
+) -> None:
+    """Report that admitted workloads have started, as a rollout and waitForPodsReady need."""
+    chosen = targets.workloads(words, namespace)
+    with connect() as client:
+
+        def report(target: Target) -> None:
+            workload = client.get_workload(target.name, namespace=target.namespace)
+            if (admission := workload.admission) is None:
+                raise Conflict(f"{target} is {cells.state(workload)}. Only an admitted workload can be ready.")
+            number = admission.attempt if attempt is None else attempt
+            client.ready(target.name, namespace=target.namespace, uid=workload.uid, attempt=number)
+            say(f"{target} ready")
+
+        for_each(chosen, report)
+
+
+def finish(
+    words: Workloads,
+    namespace: Namespace = "default",
+    outcome: Annotated[
+        Outcome | None,
+        typer.Option(
+            "--outcome", case_sensitive=False, metavar="OUTCOME", help="Succeeded (the default), Failed or Cancelled."
+        ),
+    ] = None,
+    attempt: Annotated[
+        int | None, typer.Option(help="Refuse unless this attempt is live, and skip the grace period.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """End workloads, and give their quota back."""
+    chosen = targets.workloads(words, namespace)
+    with connect() as client:
+
+        def end(target: Target) -> None:
+            workload = client.finish(
+                target.name, namespace=target.namespace, outcome=outcome, attempt=attempt, force=force
+            )
+            if workload.state != "Finished":
+                say(f"{target} told to stop")
+            else:
+                say(f"{target} {'finished' if outcome in (None, workload.outcome) else f'was {workload.outcome}'}")
+
+        for_each(chosen, end)
+
+
+def check(
+    name: Annotated[str, typer.Argument(metavar="NAME", autocompletion=completion.workloads, help="The workload.")],
+    check_name: Annotated[
+        str, typer.Argument(metavar="CHECK", autocompletion=completion.checks, help="The AdmissionCheck.")
+    ],
+    verdict: Annotated[
+        Verdict, typer.Argument(metavar="STATE", case_sensitive=False, help="Ready, Retry or Rejected.")
+    ],
+    namespace: Namespace = "default",
+    flavor: Annotated[str | None, typer.Option(help="Which racing variant, by its flavor.")] = None,
+    variant: Annotated[str | None, typer.Option(help="Which racing variant, by its name.")] = None,
+    reservation: Annotated[int | None, typer.Option(help="Refuse unless this reservation is live.")] = None,
+    message: Annotated[str | None, typer.Option("--message", "-m", help="Shown on the workload.")] = None,
+    result: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="With Ready: output for the runner. Repeatable."),
+    ] = None,
+    retry_after: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="With Retry: how long it stays out of the line.")
+    ] = None,
+) -> None:
+    """Report an admission check by hand."""
+    target = targets.one_workload([name], namespace)
+    if result and verdict is not Verdict.READY:
+        raise Usage("--set goes only with Ready.")
+    if retry_after and verdict is not Verdict.RETRY:
+        raise Usage("--retry-after goes only with Retry.")
+    output = pairs(result, "--set", "instance=i-42") if result else None
+    delay = None if retry_after is None else math.ceil(seconds(retry_after, "--retry-after"))
+    with connect() as client:
+        workload = client.report_check(
+            target.name,
+            check_name,
+            verdict,
+            namespace=target.namespace,
+            variant=variant,
+            flavor=flavor,
+            reservation=reservation,
+            message=message,
+            output=output,
+            retry_after_seconds=delay,
+        )
+    flavors = cells.held_flavors(workload)
+    say(f"{target} is {workload.state}{f' on {flavors}' if flavors else ''} after {verdict} from {check_name}")
+
+
+def seconds(text: str, option: str) -> float:
+    """Reads `90`, `1.5s`, `10m`, `1h30m` or `7d`."""
+    if not (match := _DURATION.fullmatch(text.strip())) or not any(match.groups()):
+        raise typer.BadParameter(f"{text!r} should look like 30s, 10m, 1h30m or 7d.", param_hint=option)
+    return sum(float(amount or 0) * size for amount, size in zip(match.groups(), _UNITS, strict=True))
+
+
+def whole_seconds(text: str, option: str, least: int) -> int:
+    if not (amount := float(seconds(text, option))).is_integer() or amount < least:
+        raise typer.BadParameter(f"{text!r} should be whole seconds, and at least {least}.", param_hint=option)
+    return int(amount)
+
+
+def pairs(texts: list[str], option: str, example: str) -> dict[str, str]:
+    """Reads `a=1`, also several with commas between them."""
+    found: dict[str, str] = {}
+    for pair in ",".join(texts).split(","):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise typer.BadParameter(f"{pair!r} should look like {example}.", param_hint=option)
+        if key in found:
+            raise typer.BadParameter(f"{key!r} is given twice.", param_hint=option)
+        found[key] = value
+    return found

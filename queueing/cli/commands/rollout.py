@@ -1,0 +1,121 @@
+"""`queueing rollout`."""
+
+import math
+import time
+from enum import StrEnum
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from queueing.cli.commands import completion
+from queueing.cli.commands.reports import seconds
+from queueing.cli.connection import connect, persistently
+from queueing.cli.exits import Code, Usage
+from queueing.cli.help import Command
+from queueing.cli.kinds import SYSTEM_WORKLOADS
+from queueing.cli.options import DocumentFormat, DocumentOutput, Namespace
+from queueing.cli.output.terminal import Format, complain, print_document, say
+from queueing.cli.targets import Target, targets
+
+if TYPE_CHECKING:
+    from queueing.client import Rollout
+
+_POLL_SECONDS = 0.5
+
+app = typer.Typer(
+    name="rollout", help="Follow, promote or undo the rollout of a SystemWorkload.", rich_markup_mode=None
+)
+
+
+class Goal(StrEnum):
+    SUCCEEDED = "Succeeded"
+    AWAITING_PROMOTION = "AwaitingPromotion"
+
+
+Name = Annotated[
+    list[str], typer.Argument(metavar="NAME", autocompletion=completion.system_workloads, help="The SystemWorkload.")
+]
+Version = Annotated[int | None, typer.Option(min=1, help="Refuse unless this is the current version.")]
+
+
+@app.command(cls=Command)
+def status(
+    words: Name,
+    namespace: Namespace = "default",
+    wait: Annotated[bool, typer.Option("--wait/--no-wait", help="Print each change, until the rollout ends.")] = True,
+    goal: Annotated[
+        Goal,
+        typer.Option(
+            "--for", case_sensitive=False, metavar="STATE", help="Succeeded, or AwaitingPromotion to end there too."
+        ),
+    ] = Goal.SUCCEEDED,
+    timeout: Annotated[str | None, typer.Option(metavar="DURATION", show_default="none", help="As 30s or 10m.")] = None,
+    version: Annotated[
+        int | None, typer.Option(min=1, show_default="the latest", help="Fail if another version has taken its place.")
+    ] = None,
+    output: DocumentOutput = DocumentFormat.TABLE,
+) -> None:
+    """Say how a rollout stands, and wait for its end.
+
+    Exits with 4 if it fails or is reverted, and with 124 when time is up.
+    """
+    target = _target(words, namespace)
+    if timeout is not None and not wait:
+        raise Usage("--timeout is for waiting, so it cannot go with --no-wait.")
+    deadline = math.inf if timeout is None else time.monotonic() + seconds(timeout, "--timeout")
+    with connect() as client:
+        look = partial(client.rollout_status, target.name, namespace=target.namespace)
+        rollout, said = look(), None
+        watched = version or rollout.version
+        while True:
+            if (line := f"{target}: {rollout.message}") != said and output is DocumentFormat.TABLE:
+                say(said := line)
+            failure = _failure(rollout, watched, is_pinned=version is not None)
+            is_over = failure is not None or not wait or rollout.state in (goal, Goal.SUCCEEDED)
+            if is_over or time.monotonic() >= deadline:
+                break
+            watched = rollout.version
+            time.sleep(min(_POLL_SECONDS, max(0, deadline - time.monotonic())))
+            rollout = persistently(look, deadline)
+    if output is not DocumentFormat.TABLE:
+        print_document(rollout, Format(output))
+    if failure is not None:
+        complain(f"{target}: {failure}.")
+        raise typer.Exit(Code.ENDED_OTHERWISE)
+    if not is_over:
+        complain(f"{target} is still {rollout.state} after {timeout}.")
+        raise typer.Exit(Code.TIMED_OUT)
+
+
+@app.command(cls=Command)
+def promote(words: Name, namespace: Namespace = "default", version: Version = None) -> None:
+    """Go on from the canaries to the other nodes."""
+    target = _target(words, namespace)
+    with connect() as client:
+        rollout = client.promote_rollout(target.name, namespace=target.namespace, version=version)
+    say(f"{target} version {rollout.version} promoted")
+
+
+@app.command(cls=Command)
+def undo(words: Name, namespace: Namespace = "default", version: Version = None) -> None:
+    """Go back to the last stable version."""
+    target = _target(words, namespace)
+    with connect() as client:
+        rollout = client.undo_rollout(target.name, namespace=target.namespace, version=version)
+    say(f"{target} version {rollout.reverted_from} is being undone, by version {rollout.version}")
+
+
+def _target(words: list[str], namespace: str) -> Target:
+    target, *others = targets(words, namespace, among=[SYSTEM_WORKLOADS], implied=SYSTEM_WORKLOADS)
+    if others:
+        raise Usage("Name one SystemWorkload.")
+    return target
+
+
+def _failure(rollout: "Rollout", watched: int, *, is_pinned: bool) -> str | None:
+    if rollout.reverted_from == watched:
+        return f"version {watched} was reverted"
+    if is_pinned and rollout.version != watched:
+        return f"its version is {rollout.version}, not {watched}"
+    return f"the rollout of version {rollout.version} has failed" if rollout.state == "Failed" else None

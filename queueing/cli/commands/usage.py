@@ -1,0 +1,118 @@
+"""`queueing usage`."""
+
+import csv
+import re
+import sys
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from queueing.cli.commands.reports import seconds
+from queueing.cli.connection import connect
+from queueing.cli.options import InClusterQueue, not_blank
+from queueing.cli.output import cells, time_cells
+from queueing.cli.output.cells import Item
+from queueing.cli.output.terminal import Format, escaped, note, print_document, print_table
+
+_FIELDS = {
+    "namespace": ["namespace"],
+    "owner": ["owner"],
+    "queue": ["namespace", "queue"],
+    "cluster-queue": ["clusterQueue"],
+}
+_GROUPINGS = (*_FIELDS, "label=")
+
+
+class ReportFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    YAML = "yaml"
+
+
+def _time(option: typer.CallbackParam, text: str | None) -> str | None:
+    """Months and durations are spelt out here. The service reads the rest."""
+    if (text := not_blank(text)) is None:
+        return None
+    if re.fullmatch(r"[0-9]{4}-[0-9]{2}", text := text.strip()):
+        return f"{text}-01"
+    if not re.fullmatch(r"([0-9.]+[smhd])+", text):
+        return text
+    try:
+        return (datetime.now(UTC) - timedelta(seconds=seconds(text, f"--{option.name}"))).isoformat()
+    except OverflowError:
+        raise typer.BadParameter(f"{text} ago is before the calendar begins.") from None
+
+
+def usage(
+    by: Annotated[
+        str,
+        typer.Option(
+            "--by",
+            metavar="GROUPING",
+            autocompletion=lambda: list(_GROUPINGS),
+            help="namespace, owner, queue, cluster-queue or label=KEY.",
+        ),
+    ] = "namespace",
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            callback=_time,
+            show_default="the start of the month",
+            help="2026-03, 2026-03-15 or 2026-03-15T09:30, in UTC; or how long ago, as in 7d.",
+        ),
+    ] = None,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", callback=_time, show_default="now", help="The first moment that is left out."),
+    ] = None,
+    namespace: Annotated[
+        str | None, typer.Option("--namespace", "-n", callback=not_blank, show_default="all", help="Only this one.")
+    ] = None,
+    cluster_queue: InClusterQueue = None,
+    output: Annotated[
+        ReportFormat,
+        typer.Option("--output", "-o", case_sensitive=False, metavar="FORMAT", help="table, csv, json or yaml."),
+    ] = ReportFormat.TABLE,
+) -> None:
+    """Print who used how many resource-hours.
+
+    Work counts from admission until its quota is released, and running work until now.
+    """
+    with connect() as client:
+        report = client.usage(by=by, since=since, until=until, namespace=namespace, cluster_queue=cluster_queue)
+    fields = [*_FIELDS.get(by, ["label"]), "flavor", "resource"]
+    if output is ReportFormat.TABLE:
+        _print_table(report, fields)
+    elif output is ReportFormat.CSV:
+        print_csv(report, fields)
+    else:
+        print_document(report, Format(output))
+
+
+def _print_table(report: Item, fields: list[str]) -> None:
+    window = f"from {cells.clock(report['since'])} until {cells.clock(report['until'])}"
+    note(f"Resource-hours {window}:" if report["items"] else f"Nothing was used {window}.")
+    print_table(
+        [*map(str.upper, fields), "HOURS"],
+        ([*map(each.get, fields), time_cells.hours(each["resource"], each["hours"])] for each in report["items"]),
+    )
+
+
+def print_csv(report: Item, fields: list[str]) -> None:
+    """Each row has the window, so that the files of several months can be joined."""
+    window = cells.clock(report["since"]), cells.clock(report["until"])
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([*fields, "hours", "since", "until"])
+    for each in report["items"]:
+        writer.writerow([*(_inert(each[field]) for field in fields), f"{each['hours']:.6f}", *window])
+    sys.stdout.flush()
+
+
+def _inert(text: str | None) -> str:
+    """No name or label that the service takes can start a formula. This keeps it so, whatever it answers."""
+    cell = escaped(text or "")
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

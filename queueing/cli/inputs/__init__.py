@@ -1,0 +1,1 @@
+"""What commands read: files, and the flags that describe a workload."""

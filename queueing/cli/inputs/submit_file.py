@@ -1,0 +1,206 @@
+"""`queueing submit -f`: sends a file's workloads in batches, and accounts for each."""
+
+import os
+import stat
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from typing import BinaryIO
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from queueing.cli.connection import connect
+from queueing.cli.inputs.workload_files import Entry, Refusal, Sender, WorkloadFile, workload_files
+from queueing.cli.kinds import WORKLOADS
+from queueing.cli.output.dry_run import print_prospect
+from queueing.cli.output.terminal import Format, complain, note, say, warn
+from queueing.cli.targets import Target
+from queueing.client import Client, Conflict, Forbidden, Invalid, QueueFull, Unavailable
+from queueing.manifests import read_submission
+
+_BATCH = 500
+
+
+def submit_files(
+    filenames: list[str], namespace: str | None, owner: str | None, key: str | None, form: Format, *, dry_run: bool
+) -> bool:
+    """Returns whether every workload was accepted, or would be."""
+    report = _Report(has_key=key is not None)
+    with connect() as client:
+        for file in workload_files(filenames, Sender(client.token, namespace, owner, key)):
+            (_rehearse if dry_run else _submit)(client, file, report, form)
+    return report.close()
+
+
+class _Report:
+    """Accounts for the workloads of one command.
+
+    A `generateName` asks for new work each time, but its name must stay the same while a file is resumed. So a command
+    that finds such a name taken, and has nothing left to submit, is a conflict. Its output waits until that is known.
+    """
+
+    def __init__(self, *, has_key: bool) -> None:
+        self.tally = Counter[str]()
+        """Of the file that is being read."""
+        self._total = Counter[str]()
+        self._has_key = has_key
+        self._generated_before: Entry | None = None
+        self._waiting: list[Callable[[], None]] = []
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{self.tally[action]:,} {action}" for action in ("submitted", "already there", "refused"))
+
+    def accept(self, entry: Entry, *, is_new: bool, warnings: Iterable[str]) -> str:
+        if own := entry.submission.warnings:
+            # The service has read the short form too, and says some of the same in other words.
+            repeated = read_submission(entry.workload).warnings
+            warnings = [*own, *(text for text in warnings if text not in repeated)]
+        warn(f"{entry.place}: {text}" for text in warnings)
+        if not is_new and not entry.submission.name:
+            self.count("unnamed and already there")
+            if entry.submission.generate_name and not self._has_key:
+                self._generated_before = self._generated_before or entry
+        return self.count("submitted" if is_new else "already there")
+
+    def refuse(self, place: str, detail: str) -> None:
+        complain(f"{place}: {detail}")
+        self.count("refused")
+
+    def refuse_repeat(self, entry: Entry, detail: str) -> None:
+        self.refuse(entry.place, detail)
+        if not entry.submission.name:
+            self.count("unnamed and in conflict")
+
+    def count(self, what: str) -> str:
+        self.tally[what] += 1
+        self._total[what] += 1
+        return what
+
+    def show(self, output: Callable[[], None]) -> None:
+        self._waiting.append(output)
+        if not self._is_second_use():
+            self._flush()
+
+    def close(self) -> bool:
+        total, new_key = self._total, f"--idempotency-key {datetime.now(UTC):%Y%m%d-%H%M%S}"
+        if (entry := self._generated_before) and self._is_second_use():
+            complain(
+                f"{entry.place}: generateName {entry.submission.generate_name} was used for this workload before, and "
+                f"gave {entry.workload['name']}, so nothing was submitted; to submit it once more, add {new_key}"
+            )
+            return False
+        self._flush()
+        if total["full"]:
+            note("Once the queue has room, run the same command again to submit the rest.")
+        if total["unnamed and in conflict"]:
+            note(
+                "Unnamed workloads get their names from their content and the file's name. To submit all of them anew, "
+                f"add {new_key}. To submit only some, move those to a file of another name."
+            )
+        elif repeated := total["unnamed and already there"]:
+            note(
+                f"This file has submitted {repeated:,} of its unnamed workloads before. To submit them once more, give "
+                "a new --idempotency-key."
+            )
+        return not total["refused"]
+
+    def _is_second_use(self) -> bool:
+        return self._generated_before is not None and not (self._total["submitted"] or self._total["refused"])
+
+    def _flush(self) -> None:
+        for output in self._waiting:
+            output()
+        self._waiting.clear()
+
+
+def _submit(client: Client, file: WorkloadFile, report: _Report, form: Format) -> None:
+    report.tally.clear()
+    try:
+        with _progress(file.stream, shown=file.is_json_lines and form.is_table) as advance:
+            for batch in _batches(file):
+                _send(client, batch, report, form, quiet=file.is_json_lines)
+                advance(f"{report.tally['submitted'] + report.tally['already there']:,} accepted")
+    except (KeyboardInterrupt, Unavailable):
+        note(report.summary)
+        note("Run the same command again to submit the rest.")
+        raise
+    if file.is_json_lines:
+        report.show(partial(say if form.is_table else note, report.summary))
+
+
+def _rehearse(client: Client, file: WorkloadFile, report: _Report, form: Format) -> None:
+    """Each workload is judged alone."""
+    for each in file:
+        if isinstance(each, Refusal):
+            report.refuse(*each)
+            continue
+        try:
+            prospect = client.dry_run(each.workload)
+        except (Invalid, Forbidden, QueueFull) as error:
+            report.refuse(each.place, error.detail)
+        except Conflict as error:
+            report.refuse_repeat(each, error.detail)
+        else:
+            if failure := prospect.get("failure"):
+                report.refuse_repeat(each, failure)
+                continue
+            report.accept(each, is_new=not prospect["exists"], warnings=prospect.get("warnings", ()))
+            report.show(partial(print_prospect, prospect, form, streamed=True))
+
+
+def _batches(file: Iterable[Entry | Refusal]) -> Iterator[list[Entry | Refusal]]:
+    batch: list[Entry | Refusal] = []
+    for each in file:
+        batch.append(each)
+        if len(batch) == _BATCH:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _send(client: Client, batch: list[Entry | Refusal], report: _Report, form: Format, *, quiet: bool) -> None:
+    results = iter(client.submit_many(each.workload for each in batch if isinstance(each, Entry)))
+    for each in batch:
+        if isinstance(each, Refusal):
+            report.refuse(*each)
+            continue
+        result = next(results)
+        is_new = result.status == 201 or bool(result.get("retried"))
+        if result.error and result.error.reason == QueueFull.reason:
+            report.count("full")
+            if report.tally["full"] == 1:  # Saying it once is enough.
+                complain(f"{each.place}: {result.error.detail}")
+            report.count("refused")
+        elif result.error and result.status == Conflict.status:
+            report.refuse_repeat(each, result.error.detail)
+        elif result.error:
+            report.refuse(each.place, result.error.detail)
+        elif not is_new and (failure := result.get("failure")):
+            report.refuse_repeat(each, failure)
+        else:
+            action = report.accept(each, is_new=is_new, warnings=result.warnings)
+            if form is Format.NAME:
+                report.show(partial(say, str(Target(WORKLOADS, str(result.namespace), str(result.name)))))
+            elif not quiet:
+                report.show(partial(say, f"workload/{result.namespace}/{result.name} {action}"))
+
+
+@contextmanager
+def _progress(stream: BinaryIO, *, shown: bool) -> Iterator[Callable[[str], None]]:
+    """By bytes read, since the number of lines is unknown until the end. A pipe has no size either."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda text: None
+        return
+    status = os.fstat(stream.fileno())
+    size = status.st_size if stat.S_ISREG(status.st_mode) else None
+    columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+    console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=size)
+        yield lambda text: progress.update(task, description=text, completed=stream.tell() if size else 0)

@@ -1,0 +1,153 @@
+"""Workloads in a file: JSON Lines of any length, read a line at a time, or else whatever `apply` can read."""
+
+import base64
+import hashlib
+import hmac
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from queueing.cli.connection import default_namespace
+from queueing.cli.inputs.files import MOST_BYTES, streams
+from queueing.manifests import documents_in, read_submission
+from queueing.manifests.formats.decoding import text_lines
+from queueing.model.errors import Invalid, QueueingError, TooLarge
+from queueing.model.submission import Submission
+
+_PLACE = re.compile(r"^(the input)?(, )?(document \d+)?(, )?(line \d+)?[,:]? ?")
+
+
+class Entry(NamedTuple):
+    place: str
+    workload: dict[str, Any]
+    """In the canonical short form, and named."""
+    submission: Submission
+
+
+class Refusal(NamedTuple):
+    place: str
+    detail: str
+
+
+@dataclass
+class Sender:
+    """Who submits, and what the flags say about every workload."""
+
+    token: str
+    namespace: str | None
+    owner: str | None
+    key: str | None
+
+    @cached_property
+    def own_namespace(self) -> str:
+        return default_namespace()
+
+    @cached_property
+    def secret(self) -> bytes:
+        """Names are public. Stretching keeps one from being a quick test of guesses at a weak admin token."""
+        return hashlib.pbkdf2_hmac("sha256", self.token.encode(), b"queueing workload names", 100_000)
+
+
+def workload_files(filenames: Iterable[str], sender: Sender) -> Iterator["WorkloadFile"]:
+    for filename in dict.fromkeys(filenames):
+        if filename and Path(filename).is_dir():
+            raise Invalid(f"{filename} is a folder. Name a file, or use `queueing apply` for a folder of manifests.")
+        for source, stream in streams([filename], recursive=False):
+            yield WorkloadFile(source, stream, sender, Path(filename).name if sender.key is None else sender.key)
+
+
+class WorkloadFile:
+    def __init__(self, source: str, stream: io.BufferedReader, sender: Sender, key: str) -> None:
+        self.source, self.stream = source, stream
+        self._sender, self._key = sender, key
+        self._repeats = Counter[bytes]()
+        self._lines = text_lines(stream, source, MOST_BYTES)
+        self._head: list[str] = []
+        self.is_json_lines = self._opens_as_json_lines()
+
+    def __iter__(self) -> Iterator[Entry | Refusal]:
+        entries = self._entries()
+        if (first := next(entries, None)) is None:
+            raise Invalid(f"{self.source} holds no workloads.")
+        return chain([first], entries)
+
+    def _entries(self) -> Iterator[Entry | Refusal]:
+        lines = chain(self._head, self._lines)
+        if not self.is_json_lines:
+            for document in documents_in(self._whole(lines), self.source):
+                yield self._entry(document.where(), document.value)
+            return
+        for number, line in enumerate(lines, 1):
+            place = f"{self.source}, line {number}"
+            try:
+                documents = documents_in(line) if line.strip() else []
+            except QueueingError as error:
+                yield Refusal(place, _PLACE.sub("", error.detail))
+            else:
+                yield from (self._entry(place, document.value) for document in documents)
+
+    def _opens_as_json_lines(self) -> bool:
+        """The first line is a whole object or, if it is damaged, the second starts another."""
+        written: list[str] = []
+        for line in self._lines:
+            self._head.append(line)
+            if line.strip() and not line.lstrip().startswith("#"):
+                written.append(line)
+            if len(written) == 2:
+                break
+        if not (written and written[0].lstrip().startswith("{")):
+            return False
+        closed = written[0].rstrip().endswith("}") and written[0].count("{") == written[0].count("}")
+        return closed or (len(written) == 2 and written[1].startswith("{") and not written[0].rstrip().endswith("["))
+
+    def _whole(self, lines: Iterable[str]) -> str:
+        content = io.StringIO()
+        for line in lines:
+            content.write(line)
+            if content.tell() > MOST_BYTES:
+                raise TooLarge(f"{self.source} is larger than 16 MiB; write it as JSON Lines, which have no limit")
+        return content.getvalue()
+
+    def _entry(self, place: str, value: Any) -> Entry | Refusal:
+        sender = self._sender
+        if isinstance(value, dict):
+            fields = value.setdefault("metadata", {}) if "kind" in value else value
+            if isinstance(fields, dict) and fields.get("namespace") in (None, ""):
+                fields["namespace"] = sender.namespace or sender.own_namespace
+        try:
+            submission = read_submission(value)
+        except QueueingError as error:
+            return Refusal(place, error.detail)
+        if sender.namespace not in (None, submission.namespace):
+            return Refusal(place, f"its namespace is {submission.namespace}, but --namespace is {sender.namespace}")
+        if sender.owner and submission.owner not in (None, sender.owner):
+            return Refusal(place, f"its owner is {submission.owner}, but --owner is {sender.owner}")
+        workload = {"namespace": submission.namespace, **submission.document}
+        if owner := submission.owner or sender.owner:
+            workload["owner"] = owner
+        if submission.program_digest:
+            workload["programDigest"] = submission.program_digest
+        workload["name"] = submission.name or (submission.generate_name or "workload-") + self._suffix(workload)
+        if submission.literal_requests:
+            workload["literalRequests"] = True
+        return Entry(place, workload, submission)
+
+    def _suffix(self, workload: dict[str, Any]) -> str:
+        """Follows from the content and not from the line number, so a mended file repeats no workload."""
+        content = json.dumps([self._key, workload], sort_keys=True).encode()
+        if "programDigest" in workload:
+            # A plain hash would let whoever sees the name test guesses at a secret in the Job's env.
+            digest = hmac.digest(self._sender.secret, content, "sha256")
+        else:
+            digest = hashlib.sha256(content).digest()
+        self._repeats[digest] += 1
+        return (
+            base64.b32encode(hashlib.sha256(b"%b%d" % (digest, self._repeats[digest])).digest()[:10]).decode().lower()
+        )

@@ -1,0 +1,100 @@
+"""`queueing get --watch`. Workloads are fetched again when an event names them; other kinds have no events."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from queueing.cli.commands.events import lots_after
+from queueing.cli.connection import connect, persistently
+from queueing.cli.exits import Usage
+from queueing.cli.kinds import WORKLOADS, Kind
+from queueing.cli.output.cells import Item
+from queueing.cli.output.objects import columns, print_names
+from queueing.cli.output.terminal import Format, Table, note, print_document
+from queueing.cli.selection import Selection
+from queueing.cli.targets import Target
+from queueing.model.errors import NotFound
+
+if TYPE_CHECKING:
+    from queueing.client import Client
+
+Changes = dict[Target, Item | None]
+"""None for what has been deleted."""
+
+_POLL_SECONDS = 1
+
+
+def watch(kinds: list[Kind], named: list[Target], selection: Selection, form: Format) -> None:
+    kind, *others = {*kinds, *(target.kind for target in named)}
+    if others:
+        raise Usage("--watch takes one kind at a time.")
+    with connect() as client:
+        selection = selection.resolved(client)
+        printer = _Printer(kind, selection, form)
+        # Taken before the list, so that no change falls between the two.
+        cursor = client.cursor()
+        items = [target.fetch(client) for target in named] or list(selection.items(client, kind))
+        printer.show({Target.of(kind, item): item for item in items})
+        if not items and form.is_table:
+            note(selection.nothing_found(kind))
+        while kind is not WORKLOADS:
+            time.sleep(_POLL_SECONDS)
+            printer.show(_fetch(client, named) if named else _list_again(client, kind, selection, printer))
+        for changed in _changed_workloads(client, cursor, None if named else selection.namespace):
+            printer.show(_fetch(client, [target for target in changed if not named or target in named]))
+
+
+def _changed_workloads(client: "Client", cursor: str, namespace: str | None) -> Iterator[list[Target]]:
+    for events in lots_after(client, cursor, namespace, follow=True):
+        yield list(dict.fromkeys(Target.of(WORKLOADS, event) for event in events))
+
+
+def _list_again(client: "Client", kind: Kind, selection: Selection, printer: "_Printer") -> Changes:
+    items = persistently(partial(client.list_objects, kind.plural, namespace=selection.scope(kind)))
+    return {**dict.fromkeys(printer.shown), **{Target.of(kind, item): item for item in items}}
+
+
+def _fetch(client: "Client", chosen: list[Target]) -> Changes:
+    changes: Changes = {}
+    for target in chosen:
+        try:
+            changes[target] = persistently(partial(target.fetch, client))
+        except NotFound:
+            changes[target] = None
+    return changes
+
+
+class _Printer:
+    """Prints what differs from the last time, and once more what has left the selection."""
+
+    def __init__(self, kind: Kind, selection: Selection, form: Format) -> None:
+        self._kind, self._selection, self._form = kind, selection, form
+        self._columns = columns(kind, form, with_namespace=selection.namespace is None)
+        self._table = Table(list(self._columns), least={"NAME": 12, "STATE": 18, "FLAVORS": 12, "PINNED": 9})
+        self.shown: dict[Target, object] = {}
+
+    def show(self, changes: Changes) -> None:
+        news = []
+        for target, item in changes.items():
+            before = self.shown.pop(target, None)
+            if item is None:
+                if before is not None:
+                    note(f"{target} deleted")
+                continue
+            if matches := self._selection.matches(item):
+                self.shown[target] = self._look(item)
+            if (matches or before is not None) and self._look(item) != before:
+                news.append(item)
+        if self._form.is_table:
+            self._table.add([read(item) for read in self._columns.values()] for item in news)
+        elif self._form is Format.NAME:
+            print_names(self._kind, news)
+        else:
+            for item in news:
+                print_document(item, self._form, streamed=True)
+
+    def _look(self, item: Item) -> object:
+        if not self._form.is_table:
+            return item
+        return [read(item) for heading, read in self._columns.items() if heading != "AGE"]

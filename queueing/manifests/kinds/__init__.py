@@ -1,0 +1,1 @@
+"""The kinds of configuration, each validated by a Pydantic model."""

@@ -1,0 +1,1 @@
+"""The three forms of a submission: the short form, a Workload and a Job."""

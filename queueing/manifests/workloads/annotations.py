@@ -1,0 +1,126 @@
+"""The labels and annotations through which a Job or a Workload manifest says things that have no field."""
+
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import Any
+
+from queueing.manifests.availability import probability
+from queueing.manifests.problems import Path, Problem, nearest, suggestion, within
+from queueing.manifests.strict import Note, validated
+from queueing.manifests.workloads.topology_requests import NO_GROUPS, NO_SLICES, TopologyRequest
+
+PREFIXES = ("kueue.x-k8s.io/", "queueing/")
+QUEUE = "kueue.x-k8s.io/queue-name"
+PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
+MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
+MAX_EXECUTION_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
+OF_JOBS = (QUEUE, PRIORITY_CLASS, MIN_PARALLELISM, MAX_EXECUTION_TIME)
+
+TERMS = {
+    "queueing/allowed-flavors": "allowedFlavors",
+    "queueing/grace-period-seconds": "gracePeriodSeconds",
+    "queueing/lease-seconds": "leaseSeconds",
+    "queueing/on-lease-expiry": "onLeaseExpiry",
+    "queueing/protected": "protected",
+}
+"""Each annotation, with the field of the short form that it stands for."""
+
+MIN_AVAILABILITY = "queueing/min-availability"
+_TOPOLOGY = {field: f"kueue.x-k8s.io/podset-{field}-topology" for field in ("required", "preferred", "unconstrained")}
+OF_PODS = (MIN_AVAILABILITY, *_TOPOLOGY.values())
+"""Annotations of a pod template. On the Job or Workload itself, they hold for each template that does not say."""
+OF_WORKLOADS = (*TERMS, *OF_PODS)
+
+_BY_WORD = {key.rpartition("/")[2]: key for key in (*OF_JOBS, *OF_WORKLOADS)}
+_HARMLESS = {
+    f"kueue.x-k8s.io/{name}"
+    for name in (
+        "cluster-queue-name",
+        "job-completions-equal-parallelism",
+        "job-owner-gvk",
+        "job-owner-name",
+        "local-queue-name",
+        "managed",
+        "podset",
+        "tas",
+        "workload",
+    )
+}
+
+Found = dict[str, tuple[Any, Path]]
+"""For fields of the short form, the value and where it was written."""
+
+
+def terms_in(annotations: dict[str, str]) -> Found:
+    found: Found = {}
+    for key, value in annotations.items():
+        if key in TERMS:
+            written = [name.strip() for name in value.split(",")] if TERMS[key] == "allowedFlavors" else value
+            found[TERMS[key]] = written, ("metadata", "annotations", key)
+        elif key.startswith("queueing/") and key != MIN_AVAILABILITY:
+            remedy = suggestion(key, [*TERMS, MIN_AVAILABILITY])
+            raise Problem(f"is not a known annotation; {remedy}", "metadata", "annotations", key)
+    return found
+
+
+def pod_demands_in(annotations: dict[str, str] | None) -> dict[str, Any]:
+    """Fields of a pod set in the short form."""
+    demands: dict[str, Any] = {}
+    if not annotations:
+        return demands
+    if MIN_AVAILABILITY in annotations:
+        with within("annotations", MIN_AVAILABILITY):
+            demands["minAvailability"] = probability(annotations[MIN_AVAILABILITY])
+    if given := {field: annotations[key] for field, key in _TOPOLOGY.items() if key in annotations}:
+        try:
+            demands["topologyRequest"] = validated(TopologyRequest, given).written()
+        except Problem as problem:
+            raise Problem(problem.message, "annotations", _TOPOLOGY[str(problem.path[0])]) from None
+    return demands
+
+
+def marker_notes(entries: dict[str, str] | None, *path: str, read: Collection[str] = ()) -> Iterator[Note]:
+    """Warnings for the markers that were not `read`."""
+    for key in entries or ():
+        if key not in read and key not in _HARMLESS and (effect := _effect(key)):
+            yield (*path, key), f"is passed over: {effect}"
+
+
+def queue_marker_in(*places: dict[str, str] | None) -> str | None:
+    """The first key that is the queue label, or a misspelling of it."""
+    keys = (key for entries in places for key in entries or () if key not in _HARMLESS)
+    return next((key for key in keys if key == QUEUE or _meant(*key.rpartition("/")[::2]) == QUEUE), None)
+
+
+@lru_cache(maxsize=4096)
+def _effect(key: str) -> str | None:
+    prefix, _, word = key.rpartition("/")
+    if key in TERMS:
+        return "it counts only among the annotations of the Job or Workload itself"
+    if key in OF_JOBS:
+        return "it counts only in the metadata of a Job itself"
+    if prefix == "provreq.kueue.x-k8s.io":
+        return "no ProvisioningRequest is made"
+    if key in OF_PODS:
+        return "it counts only as an annotation"
+    if key.startswith("kueue.x-k8s.io/podset-slice-"):
+        return NO_SLICES
+    if key == "kueue.x-k8s.io/podset-group-name":
+        return NO_GROUPS
+    if meant := _meant(prefix, word):
+        return f"it is not known; did you mean {meant}?"
+    if prefix == "queueing" or "kueue" in prefix:
+        return "the workload is admitted as it would be without it"
+    return None
+
+
+def _meant(prefix: str, word: str) -> str | None:
+    """The marker that a key is a slip for. Under another project's prefix, the same word is that project's own."""
+    if not prefix:
+        # The prefix was left out, or its slash was mistyped.
+        near = word.lower() if word.lower() in _BY_WORD else nearest(word, _BY_WORD.values(), cutoff=0.9)
+    elif any(nearest(part, ("kueue", "queueing"), cutoff=0.75) for part in prefix.replace("-", ".").split(".")[:3]):
+        near = nearest(word, _BY_WORD, cutoff=0.8)
+    else:
+        return None
+    return near and _BY_WORD.get(near, near)

@@ -1,0 +1,92 @@
+"""An export from a cluster describes one piece of work several times. One Workload stands for it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from queueing.manifests.workloads.annotations import OF_WORKLOADS
+from queueing.manifests.workloads.submissions import title
+
+_JOB_UID = "kueue.x-k8s.io/job-uid"
+_PREBUILT = "kueue.x-k8s.io/prebuilt-workload-name"
+
+
+class _Reference(NamedTuple):
+    """Parts may be empty: exports are often stripped of their uids."""
+
+    namespace: str
+    kind: str
+    name: str
+    uid: str
+
+    def known_as(self) -> Iterator[tuple[str, ...]]:
+        if self.uid:
+            yield self.namespace, self.uid
+        if self.name:
+            yield self.namespace, self.kind, self.name, self.uid
+            yield self.namespace, self.kind, self.name
+
+    def sought_as(self) -> Iterator[tuple[str, ...]]:
+        """The same name with another uid is an earlier object."""
+        if self.uid:
+            yield self.namespace, self.uid
+            yield self.namespace, self.kind, self.name, ""
+        else:
+            yield self.namespace, self.kind, self.name
+
+
+class Ownership:
+    """Reads objects before they are validated, so it takes whatever is malformed for absent."""
+
+    def __init__(self, values: list[Any]) -> None:
+        self._workloads: dict[tuple[str, ...], dict[str, Any]] = {}
+        for value in values:
+            if _mapping(value).get("kind") == "Workload":
+                itself, owners = _references(value)
+                # A variant stands for nothing, so two Workloads can never displace each other.
+                if all(owner.kind != "Workload" for owner in owners):
+                    job = _Reference(itself.namespace, "Job", "", _text(_metadata(value, "labels"), _JOB_UID))
+                    for reference in (itself, job, *owners):
+                        for key in reference.known_as():
+                            self._workloads.setdefault(key, value)
+
+    def why_passed_over(self, value: dict[str, Any]) -> str | None:
+        """For work of any kind, a warning if another Workload stands for it."""
+        itself, owners = _references(value)
+        if itself.kind != "Workload":
+            prebuilt = _text(_metadata(value, "labels"), _PREBUILT) or _text(_metadata(value, "annotations"), _PREBUILT)
+            # The Jobs of a JobSet, for one, share their owner with its Workload.
+            sought = [itself, _Reference(itself.namespace, "Workload", prebuilt, ""), *owners]
+        else:
+            sought = [owner for owner in owners if owner.kind == "Workload"]
+        keys = (key for reference in sought for key in reference.sought_as())
+        if (kept := next((self._workloads[key] for key in keys if key in self._workloads), None)) is None:
+            return None
+        message = f"is passed over: {title(kept, 'Workload')} stands for the same work, and is submitted instead"
+        own, others = _metadata(value, "annotations"), _metadata(kept, "annotations")
+        if lost := [key for key in OF_WORKLOADS if key in own and _text(own, key) != _text(others, key)]:
+            message += f"; to keep {', '.join(lost)}, annotate that Workload"
+        return message
+
+
+def _references(value: dict[str, Any]) -> tuple[_Reference, list[_Reference]]:
+    """To the object, and to its owners."""
+    metadata = _mapping(value.get("metadata"))
+    namespace = _text(metadata, "namespace") or "default"
+
+    def reference(entry: dict[str, Any]) -> _Reference:
+        return _Reference(namespace, _text(entry, "kind"), _text(entry, "name"), _text(entry, "uid"))
+
+    owners = listed if isinstance(listed := metadata.get("ownerReferences"), list) else []
+    return reference(metadata | {"kind": value["kind"]}), [reference(_mapping(owner)) for owner in owners]
+
+
+def _metadata(value: dict[str, Any], field: str) -> dict[str, Any]:
+    return _mapping(_mapping(value.get("metadata")).get(field))
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(entries: dict[str, Any], key: str) -> str:
+    return str(value) if isinstance(value := entries.get(key), str | int | float) else ""

@@ -1,0 +1,111 @@
+"""Configuration that is valid but probably not meant. Each slip is named whichever of its objects is applied last."""
+
+import re
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher, get_close_matches
+from itertools import islice
+from string import digits
+
+from queueing.model.config.catalog import Catalog, cohort_names
+from queueing.model.config.manifest import Key
+from queueing.model.config.nodes import belongs, flavors_by_node
+from queueing.model.config.rules import Flavor
+
+_MOST_COMPARISONS = 50_000
+"""Of cohorts' names, in one apply. Their number grows with the square of the cohorts."""
+_NO_DIGITS = str.maketrans("", "", digits)
+
+
+def likely_slips(before: Catalog, after: Catalog, applied: Collection[Key]) -> Iterator[str]:
+    yield from _misspelt_cohorts(after, applied)
+    yield from _flavors_without_nodes(before, after, applied)
+    yield from _excluded_local_queues(after, applied)
+
+
+def _misspelt_cohorts(catalog: Catalog, applied: Collection[Key]) -> Iterator[str]:
+    touched = {key.name for key in applied if key.kind == "Cohort"}
+    for key in (each for each in applied if each.kind in ("ClusterQueue", "Cohort")):
+        spec = catalog.spec(key.kind, key.name) or {}
+        touched.update(filter(None, (spec.get("cohortName"), spec.get("parentName"))))
+    if not touched:
+        return
+    names = sorted(cohort_names(catalog))
+    members = {name: catalog.users("Cohort", name) for name in names}
+    defined = {key.name for key in catalog.of_kind("Cohort")}
+    # A cohort is in doubt if it is written only once: by its one member, or by its own manifest.
+    doubtful = [name for name in names if len(members[name]) + (name in defined) == 1]
+    doubtful.sort(key=lambda name: (name in defined, name not in touched))
+    in_touched = sorted(touched)
+    pairs = ((name, other) for name in doubtful for other in (names if name in touched else in_touched))
+    told: dict[str, str] = {}
+    for name, other in islice(pairs, _MOST_COMPARISONS):
+        if name in told or told.get(other) == name or {name, other} <= defined or not _is_nearly(name, other):
+            continue
+        told[name] = other
+        has = f"only {members[name][0]}" if members[name] else "no members"
+        yield (
+            f"Cohort {name} has {has}, and its name is close to that of Cohort {other}; "
+            f"correct the spelling, or apply Cohort {other if name in defined else name} to say that both are meant"
+        )
+
+
+def _is_nearly(one: str, other: str) -> bool:
+    """Only the words that differ are compared, so that team-a and team-b, or pool1 and pool2, are not alike."""
+    if (stem := one.translate(_NO_DIGITS)) == other.translate(_NO_DIGITS):
+        return one != other and stem in (one, other)
+    ours, theirs = re.split(r"[-.]", one), re.split(r"[-.]", other)
+    left = "".join(word for word in ours if word not in theirs)
+    right = "".join(word for word in theirs if word not in ours)
+    if sorted(left) == sorted(right):
+        return True
+    matcher = SequenceMatcher(None, left[:64], right[:64])
+    return matcher.quick_ratio() >= 0.8 and matcher.ratio() >= 0.8
+
+
+def _flavors_without_nodes(before: Catalog, after: Catalog, applied: Collection[Key]) -> Iterator[str]:
+    """Flavors are often applied before any node, so there is no warning until some node is registered."""
+    if not (machines := after.fleet.machines):
+        return
+    flavors = {key.name for key in applied if key.kind == "ResourceFlavor"}
+    flavors.update(user.name for key in applied if key.kind == "Topology" for user in after.users(key.kind, key.name))
+    if nodes := [key.name for key in applied if key.kind == "Node"]:
+        flavors.update(*flavors_by_node(before, nodes=nodes).values())
+        # A node that joins a flavor of an existing fleet says nothing about the other flavors.
+        if not before.fleet.machines or len(flavors_by_node(after, nodes=nodes)) < len(nodes):
+            flavors.update(key.name for key in after.of_kind("ResourceFlavor"))
+    for flavor in map(after.flavor, sorted(flavors)):
+        levels = after.levels(flavor.topology) if flavor.topology else ()
+        if levels and not any(belongs(each, flavor, levels) for each in machines.values()):
+            yield (
+                f"ResourceFlavor {flavor.name} matches no registered node, so nothing is placed on it: "
+                + _why_no_node(after, flavor, levels)
+            )
+
+
+def _why_no_node(catalog: Catalog, flavor: Flavor, levels: tuple[str, ...]) -> str:
+    labels = [machine.labels for machine in catalog.fleet.machines.values()]
+    for key, value in flavor.node_labels.items():
+        if value not in (values := {each[key] for each in labels if key in each}):
+            near = get_close_matches(value, sorted(values)[:100], n=1)
+            return f"no node has the label {key}={value}" + (f"; did you mean {key}={near[0]}?" if near else "")
+    for level in levels:
+        if not any(level in each for each in labels):
+            return f"no node has the label {level}, a level of Topology {flavor.topology}"
+    return f"no node has all its nodeLabels and a label for every level of Topology {flavor.topology}"
+
+
+def _excluded_local_queues(catalog: Catalog, applied: Collection[Key]) -> Iterator[str]:
+    keys = {key for key in applied if key.kind == "LocalQueue"}
+    for key in applied:
+        if key.kind in ("ClusterQueue", "Namespace"):
+            keys.update(catalog.users(key.kind, key.name, "LocalQueue"))
+    for key in sorted(keys):
+        if not catalog.has_queue(name := catalog.of_kind(key.kind)[key]["spec"]["clusterQueue"]):
+            continue
+        labels = catalog.namespace_labels(key.namespace)
+        if unmet := next((each.key for each in catalog.queue(name).namespace_selector if not each.matches(labels)), ""):
+            has = f"the label {unmet}={labels[unmet]}" if unmet in labels else f"no label {unmet}"
+            yield (
+                f"{key} admits nothing while the namespaceSelector of ClusterQueue {name} excludes its namespace, "
+                f"which has {has}; change the selector, or apply Namespace {key.namespace} with labels that match"
+            )

@@ -1,0 +1,118 @@
+"""Reports from admission checks."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from queueing.model.errors import Conflict, Invalid
+from queueing.model.events import EventType
+from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.fencing import UNFENCED, Fence
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.quota import deactivate_and_evict, evict
+from queueing.model.lifecycle.required_checks import checks_for
+from queueing.model.states import CheckState, Reason, State
+from queueing.model.workload import Check, Eviction, Variant, Workload
+
+_REASONS = {
+    CheckState.READY: Reason.CHECK_READY,
+    CheckState.RETRY: Reason.CHECK_RETRY,
+    CheckState.REJECTED: Reason.CHECK_REJECTED,
+}
+
+
+class Report(Struct, frozen=True):
+    check: str
+    state: CheckState
+    variant: str | None = None
+    flavor: str | None = None
+    message: str | None = None
+    output: dict[str, Any] | None = None
+    retry_after_seconds: int = 0
+
+
+def report(journal: Journal, workload: Workload, report: Report, fence: Fence = UNFENCED) -> None:
+    fence.check_uid(workload)
+    if report.state is CheckState.READY and _repeats_an_ended_ready(workload, report, fence):
+        return
+    # The configuration may have changed since the last pass; the report is judged by the new one.
+    reconcile(journal, workload)
+    fence.check(workload)
+    variant = _addressee(workload, report, fence)
+    _refuse_unless_it_counts(journal, workload, variant, report.check)
+    check = variant.checks.setdefault(report.check, Check())
+    if check.state is CheckState.READY and report.state is CheckState.READY:
+        return
+    check.state, check.message, check.deadline = report.state, report.message, None
+    if report.output is not None:
+        # The release call needs it after any verdict. What an earlier Ready gave stands: the work may still run on it.
+        check.output = report.output | (check.output or {})
+    reason = _REASONS[report.state]
+    journal.record(workload, EventType.CHECK_REPORTED, reason, variant, report.message).check = report.check
+    message = f"check {report.check} answered {report.state}" + (f": {report.message}" if report.message else "")
+    if report.state is CheckState.RETRY:
+        retry(journal, workload, variant, Eviction(reason, message), report.retry_after_seconds)
+    elif report.state is CheckState.REJECTED:
+        _reject(journal, workload, variant, Eviction(reason, message))
+    reconcile(journal, workload)
+
+
+def retry(journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, delay: int = 0) -> None:
+    variant.queue_number = journal.draw()
+    if delay:
+        variant.not_before = journal.after(delay)
+    evict(journal, workload, variant, eviction)
+
+
+def _reject(journal: Journal, workload: Workload, variant: Variant, eviction: Eviction) -> None:
+    if journal.catalog.queue(workload.cluster_queue).race is None:
+        deactivate_and_evict(journal, workload, eviction)
+    else:
+        variant.rejected = True
+        evict(journal, workload, variant, eviction)
+
+
+def _repeats_an_ended_ready(workload: Workload, report: Report, fence: Fence) -> bool:
+    if fence.reservation is None:
+        return False
+    for variant in workload.variants:
+        if variant.state is State.EVICTING and variant.reservation == fence.reservation:
+            return variant.checks.get(report.check, Check()).state is CheckState.READY
+        if variant.receipt and variant.receipt.reservation == fence.reservation:
+            return report.check in variant.receipt.checks
+    return False
+
+
+def _addressee(workload: Workload, report: Report, fence: Fence) -> Variant:
+    def uses(variant: Variant, flavor: str) -> bool:
+        return variant.flavor == flavor or any(flavor in each.flavors.values() for each in variant.assignment.values())
+
+    matching = [
+        variant
+        for variant in workload.variants
+        if report.variant in (None, variant.name)
+        and (report.flavor is None or uses(variant, report.flavor))
+        and fence.reservation in (None, variant.reservation)
+    ]
+    if len(matching) == 1:
+        return matching[0]
+    names = ", ".join(variant.name for variant in matching or workload.variants)
+    if matching:
+        raise Invalid(f"{workload} races as {names}; say which with variant, flavor or reservation", field="variant")
+    raise Conflict(
+        f"{workload}: no variant matches the report's variant, flavor and reservation; its variants are {names}",
+        field="variant" if report.variant else "flavor",
+    )
+
+
+def _refuse_unless_it_counts(journal: Journal, workload: Workload, variant: Variant, check: str) -> None:
+    subject = f"{workload}: variant {variant.name}"
+    if variant.state is State.EVICTING:
+        raise Conflict(f"{subject} is Evicting, and takes no reports")
+    if not variant.holds_quota:
+        winner = workload.running
+        why = f"{winner.name} was admitted" if winner else f"it is {variant.state}"
+        raise Conflict(f"{subject} holds no quota ({why}), so the report does not count")
+    needed = [rule.name for rule in checks_for(journal.catalog.queue(workload.cluster_queue), variant.assignment)]
+    if check not in needed:
+        raise Conflict(f"{subject} does not need check {check}; it needs {', '.join(needed) or 'none'}")

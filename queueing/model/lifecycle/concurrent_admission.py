@@ -1,0 +1,139 @@
+"""The race between a workload's variants, and the pin.
+
+`reconcile` is the only way to Admitted.
+Its result is stored only under the workload's row lock, so the pin that it looks
+at is the current one: of two Ready reports at once, the second sees what the first did, and loses.
+"""
+
+from queueing.model.config.rules import ClusterQueue
+from queueing.model.events import EventType
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.quota import deactivate_and_evict, evict, release_reservation
+from queueing.model.lifecycle.required_checks import align_checks, all_ready
+from queueing.model.lifecycle.status import competes, update_status
+from queueing.model.lifecycle.variants import align_variants, drop_removed_variants
+from queueing.model.states import CheckState, Reason, State
+from queueing.model.workload import Eviction, Variant, Workload
+
+
+def reconcile(journal: Journal, workload: Workload) -> None:
+    """Draw every consequence of the workload's holdings, its checks and the configuration. Safe to repeat."""
+    if workload.state is State.FINISHED:
+        return
+    queue = journal.catalog.queue(workload.cluster_queue)
+    if workload.layout != queue.layout:
+        align_variants(journal, workload, queue)
+    _obey_stop_policies(journal, workload, queue)
+    limit = workload.terms.maximum_execution_time_seconds
+    if limit and workload.run.execution_seconds >= limit and workload.running is None:
+        run_out_of_time(journal, workload)  # The last of its time went while it was leaving.
+    if _reserved(workload):
+        _stop_losers(journal, workload, queue)
+        for variant in _reserved(workload):
+            align_checks(journal, workload, variant, queue)
+        if queue.inactive is None:
+            _admit_first_ready(journal, workload, queue)
+    if queue.race is not None:
+        drop_removed_variants(journal, workload, queue)
+    if workload.run.ending is not None and workload.running is None:
+        _close(journal, workload)
+    update_status(journal, workload, queue)
+
+
+def run_out_of_time(journal: Journal, workload: Workload) -> None:
+    message = f"it ran for its limit of {workload.terms.maximum_execution_time_seconds} s"
+    deactivate_and_evict(journal, workload, Eviction(Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, message))
+
+
+def _reserved(workload: Workload) -> list[Variant]:
+    return [variant for variant in workload.variants if variant.state is State.QUOTA_RESERVED]
+
+
+def _admit_first_ready(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    winner = next((variant for variant in _reserved(workload) if all_ready(variant)), None)
+    if winner is None:
+        return
+    if running := workload.running:
+        evict(journal, workload, running, Eviction(Reason.MIGRATED, f"moving to {winner.name}"))
+        if running.holds_quota:
+            return  # The winner stays reserved, so that the workload never runs twice at once.
+    _admit(journal, workload, winner, queue)
+    _stop_losers(journal, workload, queue)
+
+
+def _admit(journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue) -> None:
+    variant.move_to(State.ADMITTED)
+    workload.attempt += 1
+    workload.admitted_at = journal.now
+    workload.reason, workload.message = Reason.ADMITTED, None
+    if queue.race is not None and queue.race.holds_first_admission:
+        _pin(workload, variant, queue.race.keeps_flavor)
+    if limit := workload.terms.maximum_execution_time_seconds:
+        workload.run.must_end_by = journal.after(limit - workload.run.execution_seconds)
+    if minimum := queue.preemption.minimum_runtime_seconds:
+        workload.run.protected_until = journal.after(minimum)
+    pods_ready = journal.catalog.configuration.pods_ready
+    workload.starting = pods_ready is not None
+    workload.run.ready_by = journal.after(pods_ready.timeout_seconds) if pods_ready else None
+    journal.renew_lease(workload)
+    event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
+    if workload.attempt == 1:
+        event.wait_seconds = max(0.0, (journal.now - workload.created_at).total_seconds())
+
+
+def _pin(workload: Workload, variant: Variant, for_good: bool) -> None:
+    if workload.pinned_variant is not None:
+        return
+    held = tuple(dict.fromkeys(flavor for each in variant.assignment.values() for flavor in each.flavors.values()))
+    workload.pinned_variant, workload.pinned_flavor = variant.name, variant.flavor or next(iter(held), None)
+    if for_good and held:
+        variant.flavors = held  # A variant of several flavors must come back to those that have its checkpoints.
+
+
+def _stop_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    running = workload.running
+    if running is None or running.state is State.EVICTING:
+        return
+    for variant in _reserved(workload):
+        if not competes(workload, variant, queue, journal.now):
+            release_reservation(journal, workload, variant, Eviction(Reason.LOST_RACE, f"{running.name} was admitted"))
+
+
+def _obey_stop_policies(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    local = journal.catalog.local_queue(workload.namespace, workload.queue)
+    if queue.stop_policy == "None" and (local is None or local.stop_policy == "None"):
+        return
+    for policy, reason in (
+        (queue.stop_policy, Reason.CLUSTER_QUEUE_STOPPED),
+        (local.stop_policy if local else "None", Reason.LOCAL_QUEUE_STOPPED),
+    ):
+        if policy == "None":
+            continue
+        eviction = Eviction(reason, f"stopPolicy is {policy}")
+        for variant in _reserved(workload):
+            release_reservation(journal, workload, variant, eviction, _checks_that_outlast_a_hold(variant, queue))
+        if policy == "HoldAndDrain" and (running := workload.running):
+            evict(journal, workload, running, eviction)
+
+
+def _checks_that_outlast_a_hold(variant: Variant, queue: ClusterQueue) -> set[str]:
+    # A webhook is told to give its capacity back, so its Ready no longer stands.
+    ready = {name for name, check in variant.checks.items() if check.state is CheckState.READY and not check.called}
+    return ready.intersection(rule.name for rule in queue.checks if rule.on_flavors is None)
+
+
+def _close(journal: Journal, workload: Workload) -> None:
+    if workload.outcome is None:  # Otherwise its admission's release has told the feed.
+        workload.outcome = workload.run.ending
+        journal.record(workload, EventType.FINISHED, Reason.FINISHED).outcome = workload.outcome
+    workload.finished_at = journal.now
+    workload.reason, workload.message = Reason.FINISHED, None
+    workload.pinned_variant = workload.pinned_flavor = None
+    journal.wake(workload.cluster_queue, Reason.FINISHED)
+    if workload.run.deleting:
+        erase(journal, workload)
+
+
+def erase(journal: Journal, workload: Workload) -> None:
+    journal.record(workload, EventType.DELETED, Reason.DELETED)
+    journal.deleted.add(workload.id)

@@ -1,0 +1,166 @@
+"""Taking quota and giving it up. Callers finish with `concurrent_admission.reconcile`."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from queueing.model.amounts import Amounts, add_amounts
+from queueing.model.config.budgets import BudgetCharge
+from queueing.model.events import EventType
+from queueing.model.ledger import PastHolding, past_holding
+from queueing.model.lifecycle.grace import start_grace_period
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.required_checks import align_checks, all_ready, drop_checks
+from queueing.model.node_loads import add_loads, loads_of
+from queueing.model.states import CheckState, Outcome, Reason, State
+from queueing.model.workload import Assignment, Eviction, Receipt, Variant, Workload
+
+
+def reserve(
+    journal: Journal, workload: Workload, variant: Variant, assignment: Assignment, usage: Amounts, preempted: bool
+) -> None:
+    """Grant quota. Only a pass may, under its domain's lock."""
+    journal.touch(workload)
+    variant.move_to(State.QUOTA_RESERVED)
+    variant.reservation, variant.reserved_at = journal.draw(), journal.now
+    variant.assignment, variant.usage, variant.preempted = assignment, usage, preempted
+    variant.queue_number, variant.shape = workload.id, None
+    variant.hold_seconds = workload.hold_seconds
+    if variant.is_placed:
+        journal.moved.add(workload.id)
+    align_checks(journal, workload, variant, journal.catalog.queue(workload.cluster_queue))
+    running = workload.running
+    if running is None:
+        workload.reason, workload.message = Reason.QUOTA_RESERVED, None
+        workload.starting = journal.catalog.configuration.pods_ready is not None
+    waits_for_release = running is not None and workload.grace_seconds > 0
+    if waits_for_release or not all_ready(variant):
+        journal.record(workload, EventType.QUOTA_RESERVED, Reason.QUOTA_RESERVED, variant)
+
+
+def evict(
+    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, *, stopped_at: datetime | None = None
+) -> None:
+    """Make a holder give up its quota: now, or after its grace period if it is admitted and has one.
+
+    `stopped_at` says that the work has stopped already, so there is nothing to wait for. It is charged up to then.
+    """
+    if variant.state is State.QUOTA_RESERVED:
+        release_reservation(journal, workload, variant, eviction)
+        return
+    if variant.state is State.ADMITTED:
+        if workload.run.ending is None:
+            workload.evictions += 1
+        workload.reason, workload.message = eviction.reason, eviction.message
+        time_is_up = workload.run.must_end_by
+        workload.run.ready_by = workload.run.must_end_by = workload.run.protected_until = None
+        workload.run.failing_nodes = {}
+        workload.run.eviction = eviction
+        if workload.grace_seconds and stopped_at is None:
+            workload.run.eviction = start_grace_period(journal, workload, eviction, time_is_up)
+            variant.move_to(State.EVICTING)
+            journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on what is leaving.
+            event = journal.record(workload, EventType.EVICTING, eviction.reason, variant, eviction.message)
+            event.preemptor = eviction.preemptor
+            return
+    elif stopped_at is None:
+        return
+    release_admission(journal, workload, variant, stopped_at or journal.now)
+
+
+def evict_all(journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None) -> None:
+    # Reservations go first, so that Finished is the last word about the workload.
+    for variant in sorted(workload.variants, key=lambda each: each.state is not State.QUOTA_RESERVED):
+        if variant.holds_quota:
+            evict(journal, workload, variant, eviction, stopped_at=stopped_at)
+
+
+def deactivate_and_evict(
+    journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None
+) -> None:
+    """Deactivate, for whatever reason."""
+    if workload.active and workload.run.ending is None:
+        workload.active = False
+        workload.run.requeue_at = None
+        journal.wake(workload.cluster_queue, Reason.DEACTIVATED)
+        journal.record(workload, EventType.DEACTIVATED, eviction.reason, message=eviction.message)
+        workload.reason, workload.message = eviction.reason, eviction.message
+    evict_all(journal, workload, eviction, stopped_at=stopped_at)
+
+
+def release_reservation(
+    journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
+) -> None:
+    event = journal.record(workload, EventType.QUOTA_RELEASED, eviction.reason, variant, eviction.message)
+    event.preemptor = eviction.preemptor
+    _free(journal, workload, variant, eviction, journal.now, keep_checks)
+    if workload.active and not any(each.holds_quota for each in workload.variants):
+        workload.reason, workload.message = eviction.reason, eviction.message
+
+
+def release_admission(journal: Journal, workload: Workload, variant: Variant, stopped_at: datetime) -> None:
+    """The work has stopped, or has had its time to."""
+    run = workload.run
+    assert run.eviction is not None and workload.admitted_at is not None
+    eviction, run.eviction = run.eviction, None
+    if run.ending is None:
+        event = journal.record(workload, EventType.EVICTED, eviction.reason, variant, eviction.message)
+        event.preemptor = eviction.preemptor
+    else:
+        journal.record(workload, EventType.FINISHED, Reason.FINISHED, variant).outcome = run.ending
+        workload.outcome = run.ending
+    run.execution_seconds += max(0.0, (stopped_at - workload.admitted_at).total_seconds())
+    run.claimed, run.runner, run.ready = False, None, False
+    if run.ending is None and workload.attempt == 1:
+        run.first_admitted_at = workload.admitted_at
+    race = journal.catalog.queue(workload.cluster_queue).race
+    if not (race and race.keeps_flavor):
+        workload.pinned_variant = workload.pinned_flavor = None
+    _free(journal, workload, variant, eviction, stopped_at)
+
+
+def release_quota(journal: Journal, workload: Workload, past: PastHolding, reason: Reason) -> None:
+    """Tell the next pass, the ledger and the budgets that this quota is no longer held."""
+    catalog, wakeup = journal.catalog, journal.wake(workload.cluster_queue, reason)
+    add_amounts(wakeup.released, past.usage)
+    if catalog.queue(workload.cluster_queue).by_usage:
+        add_amounts(wakeup.released_by.setdefault(workload.local_queue, {}), past.usage)
+    journal.past_holdings.append(past)
+    for budget in catalog.budgets_of(workload.cluster_queue, workload.namespace):
+        settlement = BudgetCharge(budget.name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at)
+        charge_budget(journal, settlement, already_woken=workload.cluster_queue)
+
+
+def charge_budget(journal: Journal, settlement: BudgetCharge, already_woken: str | None = None) -> None:
+    journal.settlements.append(settlement)
+    budget = journal.catalog.budgets[settlement.budget]
+    if any(limit.part_of(settlement.usage) for limit in budget.limits):
+        for queue in sorted(journal.catalog.queues_under(budget) - {already_woken}):
+            journal.wake(queue, Reason.BUDGET_SETTLED)
+
+
+def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None:
+    """Give back the room that these pods have on nodes. The caller wakes their queue."""
+    if loads := loads_of(workload.pod_sets, assignment):
+        journal.moved.add(workload.id)
+        add_loads(journal.vacated, loads)
+
+
+def _free(
+    journal: Journal,
+    workload: Workload,
+    variant: Variant,
+    eviction: Eviction,
+    ended_at: datetime,
+    keep_checks: Collection[str] = (),
+) -> None:
+    assert variant.reservation is not None
+    vacate(journal, workload, variant.assignment)
+    # Work that succeeds in its grace period has lost nothing, whatever had told it to stop.
+    cause = Eviction(Reason.FINISHED) if workload.outcome == Outcome.SUCCEEDED else eviction
+    release_quota(journal, workload, past_holding(workload, variant, variant.usage, cause, ended_at), eviction.reason)
+    if ready := tuple(name for name, check in variant.checks.items() if check.state is CheckState.READY):
+        variant.receipt = Receipt(variant.reservation, ready)
+    drop_checks(journal, workload, variant, eviction.reason, keep_checks)
+    variant.move_to(State.PENDING)
+    variant.reservation = variant.reserved_at = variant.hold_seconds = variant.ends_by = None
+    variant.assignment, variant.usage, variant.preempted = {}, {}, False

@@ -1,0 +1,90 @@
+"""What the runner of an attempt reports."""
+
+from datetime import datetime
+
+from queueing.model.errors import Conflict
+from queueing.model.events import EventType
+from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.grace import note_heard
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.late_results import accepted_end, within_outage
+from queueing.model.lifecycle.node_failures import note_node_failures_heard
+from queueing.model.lifecycle.quota import evict, release_admission
+from queueing.model.lifecycle.timers import lose_runner
+from queueing.model.states import Reason, State
+from queueing.model.workload import Eviction, Workload
+
+
+def heartbeat(
+    journal: Journal, workload: Workload, fence: Fence, stopping: bool | None = None, sent_at: datetime | None = None
+) -> None:
+    """Changes the workload only on a claim or on news, so that steady heartbeats never make a pass stale.
+
+    An answer can be lost, so a runner may say whether it is `stopping`. Otherwise it counts as having heard the answer.
+    """
+    fence.check(workload)
+    run = workload.run
+    if claims := not run.claimed or (fence.runner is not None and run.runner is None):
+        journal.touch(workload)
+        run.claimed, run.runner, run.lost = True, fence.runner, None
+    heard_of_eviction = stopping is not False and note_heard(journal, workload)
+    heard_of_nodes = note_node_failures_heard(journal, workload)
+    journal.renew_lease(workload, within_outage(journal, sent_at))
+    if claims or heard_of_eviction or heard_of_nodes:
+        reconcile(journal, workload)
+
+
+def ready(journal: Journal, workload: Workload, fence: Fence) -> None:
+    fence.check(workload)
+    if workload.run.ready:
+        return
+    journal.record(workload, EventType.READY, Reason.READY, workload.running)
+    if workload.starting:
+        journal.wake(workload.cluster_queue, Reason.READY)
+    workload.run.ready, workload.run.ready_by, workload.starting = True, None, False
+    reconcile(journal, workload)
+
+
+def release(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
+    """The attempt has stopped after being told to."""
+    if _is_over(workload, fence):
+        return
+    fence.check(workload)
+    running = fence.live(workload)
+    if running.state is not State.EVICTING:
+        raise Conflict(f"{workload} was not told to stop; to give up attempt {workload.attempt}, finish or requeue it")
+    journal.touch(workload)
+    workload.run.released_attempt = workload.attempt
+    release_admission(journal, workload, running, accepted_end(journal, workload, within_outage(journal, ended_at)))
+    reconcile(journal, workload)
+
+
+def requeue(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
+    """The attempt has lost its machine, so there is nothing to wait for."""
+    if _is_over(workload, fence):
+        return
+    fence.check(workload)
+    journal.touch(workload)
+    workload.run.released_attempt = workload.attempt
+    stopped_at = accepted_end(journal, workload, within_outage(journal, ended_at))
+    evict(journal, workload, fence.live(workload), Eviction(Reason.REQUEUED), stopped_at=stopped_at)
+    reconcile(journal, workload)
+
+
+def abandon(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
+    """The runner is gone, and nothing of its work is left. The effect is that of a lease that has expired."""
+    if workload.state is State.FINISHED:
+        fence.check_uid(workload)
+        return
+    fence.check(workload)
+    if workload.running is not None:
+        fence.live(workload)
+    lose_runner(
+        journal, workload, "its runner is gone", accepted_end(journal, workload, within_outage(journal, ended_at))
+    )
+
+
+def _is_over(workload: Workload, fence: Fence) -> bool:
+    fence.check_uid(workload)
+    return fence.attempt is not None and fence.attempt == workload.run.released_attempt

@@ -1,0 +1,163 @@
+"""What follows from a workload's holdings: which variants compete, which wait in line, its state and its timer."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from queueing.model.config.rules import Ageing, ClusterQueue
+from queueing.model.fingerprint import fingerprint
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.matching import meets
+from queueing.model.states import HOLDING, CheckState, Reason, State
+from queueing.model.workload import Variant, Workload
+
+
+def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
+    """Whether the variant goes on competing once its sibling is admitted."""
+    rule = queue.variants.get(variant.name)
+    return rule is not None and rule.is_migration_target and variant.rank < running.rank
+
+
+def competes(workload: Workload, variant: Variant, queue: ClusterQueue, now: datetime) -> bool:
+    if not workload.active or workload.run.ending or variant.rejected:
+        return False
+    if workload.pinned_variant not in (None, variant.name):
+        return False
+    if queue.race and not is_reliable_enough(workload, variant, queue):
+        return False
+    running = workload.running
+    if running is None:
+        return True
+    cutoff = _migration_cutoff(workload, variant, queue)
+    return could_replace(queue, variant, running) and (cutoff is None or now < cutoff)
+
+
+def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
+    """Whether each pod set has a flavor there that meets its minAvailability, or has nodes that may."""
+    for pod_set in workload.pod_sets:
+        if pod_set.min_availability is not None and not any(
+            flavor in queue.placing or meets(queue.availability.get(flavor), pod_set.min_availability)
+            for flavor in variant.flavors or ()
+        ):
+            return False
+    return True
+
+
+def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    now, run, running = journal.now, workload.run, workload.running
+    held = len([variant for variant in workload.variants if variant.state in HOLDING])
+    cap = queue.race.max_reserved_variants if queue.race else None
+    if run.requeue_at is not None and run.requeue_at <= now:
+        journal.touch(workload)
+        run.requeue_at = None
+    may_wait = run.eviction is None and run.requeue_at is None and (cap is None or held < cap)
+    for variant in workload.variants:
+        variant.priority = workload.priority
+        if not variant.holds_quota:
+            _restate_variant(journal, workload, variant, queue, may_wait)
+    if running is not None:
+        grace = timedelta(seconds=workload.grace_seconds)
+        running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
+    if workload.starting and not held:
+        workload.starting = False
+    if workload.outcome is not None:
+        workload.state = State.FINISHED
+    elif running is not None:
+        workload.state = running.state
+    elif held:
+        workload.state = State.QUOTA_RESERVED
+    else:
+        workload.state = State.PENDING if workload.active else State.INACTIVE
+    if (due_at := _next_deadline(workload, queue)) != workload.due_at:
+        journal.touch(workload)
+        workload.due_at = due_at
+
+
+def _restate_variant(
+    journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue, may_wait: bool
+) -> None:
+    if workload.outcome is not None:
+        state = State.FINISHED
+    else:
+        state = State.PENDING if competes(workload, variant, queue, journal.now) else State.INACTIVE
+    if variant.not_before is not None and variant.not_before <= journal.now:
+        journal.touch(workload)
+        variant.not_before = None
+    waits = state is State.PENDING and may_wait and variant.not_before is None
+    if waits and queue.ageing:
+        variant.priority = _aged(workload, queue.ageing, journal.now)
+    shape = _shape(workload, variant, queue) if waits else None
+    if state is variant.state and shape == variant.shape:
+        return
+    journal.touch(workload)
+    variant.move_to(state)
+    if state is not State.PENDING:
+        variant.checks = {}
+    if shape != variant.shape:
+        # Leaving the line matters too: the variant may have been the head that others waited behind.
+        wakeup = journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)
+        if variant.shape is not None:
+            wakeup.left_shapes.add(variant.shape)
+        variant.shape = shape
+        if shape is not None:
+            wakeup.shapes.add(shape)
+
+
+def _aged(workload: Workload, ageing: Ageing, now: datetime) -> int:
+    steps = (now - workload.created_at) // timedelta(seconds=ageing.interval_seconds)
+    return max(workload.priority, min(workload.priority + steps * ageing.step, ageing.max_priority))
+
+
+def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing | None) -> datetime | None:
+    if ageing is None or variant.shape is None or variant.priority >= ageing.max_priority:
+        return None
+    steps = (variant.priority - workload.priority) // ageing.step + 1
+    return workload.created_at + timedelta(seconds=steps * ageing.interval_seconds)
+
+
+def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
+    """Variants that agree in all that the scheduler reads: when the first does not fit, none does."""
+    pod_sets, labels = workload.pod_sets, workload.run.labels
+    # Labels are often unique, and a shape for each workload would make every wake read the whole line.
+    if not (workload.run.repelled or any(each.affinity or each.anti_affinity for each in pod_sets)):
+        pod_sets, labels = tuple(replace(each, labels={}) if each.labels else each for each in pod_sets), {}
+    return fingerprint(
+        (
+            workload.cluster_queue,
+            workload.namespace,
+            workload.queue,
+            workload.priority,
+            variant.priority,
+            workload.hold_seconds if queue.is_timed else None,
+            pod_sets,
+            labels,
+            variant.name,
+            variant.flavors,
+            workload.barred,
+        )
+    )
+
+
+def _migration_cutoff(workload: Workload, variant: Variant, queue: ClusterQueue) -> datetime | None:
+    rule = queue.variants.get(variant.name)
+    if rule is None or rule.max_delete_delay_seconds is None or workload.admitted_at is None:
+        return None
+    return workload.admitted_at + timedelta(seconds=rule.max_delete_delay_seconds)
+
+
+def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
+    if workload.outcome is not None:
+        return None
+    run = workload.run
+    deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.quota_held_until if run.eviction else None]
+    deadlines += (run.protected_until, run.wake_at)
+    if run.failing_nodes:
+        deadlines += (each.deadline for each in run.failing_nodes.values())
+    for variant in workload.variants:
+        if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
+            deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))
+        elif variant.state is State.QUOTA_RESERVED:
+            deadlines += (check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING)
+        if workload.state is State.ADMITTED and variant.state in (State.PENDING, State.QUOTA_RESERVED):
+            deadlines.append(_migration_cutoff(workload, variant, queue))
+    return min(filter(None, deadlines), default=None)

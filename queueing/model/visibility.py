@@ -1,0 +1,119 @@
+"""What a caller may see. One with `namespaces` sees those, and the configuration of the queues that serve them."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+import msgspec
+
+from queueing.model.access import SERVICE, Caller
+from queueing.model.config import compiler
+from queueing.model.config.catalog import Body, Catalog
+from queueing.model.config.changes import without_secrets
+from queueing.model.config.manifest import Key
+from queueing.model.config.nodes import flavors_by_node
+from queueing.model.states import PREEMPTIONS
+from queueing.model.views import View
+from queueing.model.workload import Workload
+
+OTHER_TENANT = "a workload of another namespace"
+_FOR_ALL = ("WorkloadPriorityClass", "Configuration")
+
+
+class Visibility:
+    def __init__(self, catalog: Catalog, caller: Caller) -> None:
+        self._catalog = catalog
+        self.caller = caller
+        self.is_whole = caller.namespaces is None
+
+    def sees(self, kind: str, name: str, namespace: str = "") -> bool:
+        """A kind that is not provided for here is hidden."""
+        if self.is_whole or kind in _FOR_ALL:
+            return True
+        if namespace or kind == "Namespace":
+            return self.caller.covers(namespace or name)
+        return name in (self._nodes if kind == "Node" else self._reached.get(kind, ()))
+
+    @property
+    def queues(self) -> list[str] | None:
+        """The ClusterQueues. None for all."""
+        return None if self.is_whole else sorted(self._reached["ClusterQueue"])
+
+    def name_of(self, workload: Workload) -> str:
+        return str(workload) if self.caller.covers(workload.namespace) else OTHER_TENANT
+
+    def manifest(self, key: Key, body: Body) -> Body:
+        """Of an object that it sees."""
+        body = without_secrets(key, body)
+        if key.kind == "AdmissionCheck" and not self.caller.is_admin:
+            body = _without(body, "spec", "webhook")  # A URL's path or query may itself be a key.
+        if not (self.is_whole or key.namespace or key.kind in ("Namespace", "Node")):
+            # In a shared object, these may name those who share it. But nobody can select a node without its labels.
+            body = _without(_without(body, "metadata", "labels", "annotations"), "spec", "namespaceSelector")
+        return body
+
+    @cached_property
+    def _nodes(self) -> Collection[str]:
+        return flavors_by_node(self._catalog, self._reached["ResourceFlavor"])
+
+    @cached_property
+    def _reached(self) -> dict[str, set[str]]:
+        catalog = self._catalog
+
+        def specs(kind: str, names: Iterable[str]) -> list[Body]:
+            return [catalog.spec(kind, name) or {} for name in names]
+
+        queues = {
+            name
+            for namespace in self.caller.namespaces or ()
+            for name in catalog.queues_serving(namespace)
+            if catalog.serves(catalog.queue(name), namespace)
+        }
+        cohorts = {name for name in queues for name in catalog.ancestors(catalog.queue(name).cohort)[0]}
+        holders = specs("ClusterQueue", queues) + specs("Cohort", cohorts)
+        flavors = {name for spec in holders for name in compiler.flavors_named(spec)}
+        budgets = {
+            name
+            for name, budget in catalog.budgets.items()
+            if budget.cluster_queue in queues or budget.namespace in (self.caller.namespaces or ())
+        }
+        return {
+            "Budget": budgets,
+            "ClusterQueue": queues,
+            "Cohort": cohorts,
+            "ResourceFlavor": flavors,
+            "Topology": {topology for name in flavors if (topology := catalog.flavor(name).topology)},
+            "AdmissionCheck": {name for spec in holders for name in compiler.check_names(spec)},
+        }
+
+
+UNRESTRICTED = Visibility(Catalog(), SERVICE)
+
+
+def _without(body: Body, part: str, *fields: str) -> Body:
+    if part not in body:
+        return body
+    return body | {part: {field: value for field, value in body[part].items() if field not in fields}}
+
+
+def message_for(caller: Caller, reason: str, message: str | None) -> str | None:
+    """A preemption's message names the preemptor. It is kept only if that is plainly one of the caller's own."""
+    if caller.namespaces is None or message is None or reason not in PREEMPTIONS:
+        return message
+    namespace = message.removeprefix("preempted by workload ").partition("/")[0]
+    return message if namespace in caller.namespaces else f"preempted by {OTHER_TENANT}"
+
+
+def workload_for(caller: Caller, view: View) -> View:
+    message = message_for(caller, view["reason"], view["message"])
+    return view if message is view["message"] else view | {"message": message}
+
+
+def event_for(caller: Caller, json: str) -> str:
+    """Only the few events that have a preemptor are parsed."""
+    if caller.namespaces is None or '"preemptor"' not in json:
+        return json
+    event = msgspec.json.decode(json)
+    if "preemptor" not in event or caller.covers(event["preemptor"]["namespace"]):
+        return json
+    del event["preemptor"]
+    return msgspec.json.encode(event | {"message": f"preempted by {OTHER_TENANT}"}).decode()

@@ -1,0 +1,98 @@
+"""The placed pods of each namespace, read when affinity first asks about them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from queueing.model.config.rules import Machine
+from queueing.model.matching import PodTerm
+from queueing.model.states import State
+from queueing.model.submission import PodSet
+from queueing.model.workload import Assignment, Workload
+
+# MERGED: Pods as affinity sees them.
+
+Spot = tuple[bool, str]
+"""A topology domain under some key: a label's value, or by itself a node that lacks the label."""
+
+
+class Neighbour(NamedTuple):
+    """The placed pods of one pod set."""
+
+    workload_id: int
+    reservation: int
+    pod_set: str
+    labels: Mapping[str, str]
+    avoids: tuple[PodTerm, ...]
+    """Its required anti-affinity."""
+    nodes: Mapping[str, int]
+    is_passing: bool = False
+    """They are leaving, or still to come. They repel and are avoided, but attract nobody."""
+
+
+def spot_on(machine: Machine, key: str) -> Spot:
+    return (True, machine.labels[key]) if key in machine.labels else (False, machine.name)
+
+
+def spot_of(machines: Mapping[str, Machine], node: str, key: str) -> Spot:
+    """The node may have been deleted."""
+    return spot_on(machines[node], key) if node in machines else (False, node)
+
+
+def labels_of(workload: Workload, pod_set: PodSet) -> dict[str, str]:
+    return workload.run.labels | pod_set.labels
+
+
+def required(terms: tuple[PodTerm, ...]) -> tuple[PodTerm, ...]:
+    return tuple(term for term in terms if not term.weight)
+
+
+def neighbours_in(workload: Workload) -> Iterator[Neighbour]:
+    for variant in workload.variants:
+        if variant.reservation is not None:
+            yield from neighbours_under(
+                workload, variant.reservation, variant.assignment, variant.state is State.EVICTING
+            )
+
+
+def neighbours_under(
+    workload: Workload, reservation: int, assignment: Assignment, is_passing: bool = False
+) -> Iterator[Neighbour]:
+    for pod_set in workload.pod_sets:
+        if nodes := assignment[pod_set.name].nodes:
+            labels, avoids = labels_of(workload, pod_set), required(pod_set.anti_affinity)
+            yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes, is_passing)
+
+
+class Company:
+    def __init__(self, placed_in: Callable[[str, bool], list[Workload]]) -> None:
+        self._placed_in = placed_in
+        self._read: set[tuple[str, bool]] = set()
+        self._all: dict[str, dict[int, list[Neighbour]]] = defaultdict(dict)
+        self._repelling: dict[str, dict[int, list[Neighbour]]] = defaultdict(dict)
+        self.absent: set[int] = set()
+        """The reservations whose pods count as gone."""
+        self.expected: dict[Hashable, list[tuple[str, Neighbour]]] = {}
+        """By who keeps room for them, and with their namespaces."""
+
+    def track(self, workload: Workload, also: Iterable[Neighbour] = ()) -> None:
+        """What the pass knows of a workload goes before what is stored."""
+        neighbours = self._all[workload.namespace][workload.id] = [*neighbours_in(workload), *also]
+        if repelling := [each for each in neighbours if each.avoids]:
+            self._repelling[workload.namespace][workload.id] = repelling
+        else:
+            self._repelling[workload.namespace].pop(workload.id, None)
+
+    def around(self, workload: Workload, only_repelling: bool) -> Iterator[Neighbour]:
+        """Its own other variants are left out, since they never run at the same time."""
+        namespace = workload.namespace
+        if self._read.isdisjoint([(namespace, False), (namespace, only_repelling)]):
+            self._read.add((namespace, only_repelling))
+            for stored in self._placed_in(namespace, only_repelling):
+                if stored.id not in self._all[namespace]:
+                    self.track(stored)
+        for id, neighbours in (self._repelling if only_repelling else self._all)[namespace].items():
+            if id != workload.id:
+                yield from (each for each in neighbours if each.reservation not in self.absent)
+        for expected in self.expected.values():
+            yield from (each for within, each in expected if within == namespace and each.workload_id != workload.id)

@@ -1,0 +1,53 @@
+"""A pod set that is to be placed, with the flavors that it was given."""
+
+from collections.abc import Iterable
+
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.rules import Flavor
+from queueing.model.node_loads import load_of
+from queueing.model.submission import PodSet
+from queueing.model.workload import Assignment, PodSetAssignment, Workload
+from queueing.placement.placed_pods import labels_of
+from queueing.placement.pools import pool_of
+from queueing.placement.topology import UNCONSTRAINED
+
+
+class Ask:
+    def __init__(
+        self, catalog: Catalog, workload: Workload, pod_set: PodSet, count: int, flavors: list[Flavor]
+    ) -> None:
+        self.pod_set = pod_set
+        self.count = count
+        self.flavors = flavors
+        self.labels = labels_of(workload, pod_set)
+        self.pod = load_of(pod_set, 1)
+        self.request = pod_set.topology or UNCONSTRAINED
+        self.pool = pool_of(catalog, flavors[0], pod_set.node_name)
+        self.feasible = self.pool.feasible(pod_set, flavors)
+
+    @property
+    def has_terms(self) -> bool:
+        return bool(self.pod_set.affinity or self.pod_set.anti_affinity)
+
+    @property
+    def lacks_level(self) -> bool:
+        return (self.request.required or self.request.preferred) not in (None, *self.pool.levels)
+
+
+def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
+    """Those with a topology first. The first places the pods, on nodes that have the labels of all."""
+    return sorted(map(catalog.flavor, set(held.flavors.values())), key=lambda each: (not each.topology, each.name))
+
+
+def asks_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[Ask]:
+    asks = []
+    for pod_set in in_order(workload.pod_sets):
+        held = assignment.get(pod_set.name)
+        if held and held.count and (flavors := flavors_of(catalog, held)) and flavors[0].topology:
+            asks.append(Ask(catalog, workload, pod_set, held.count, flavors))
+    return asks
+
+
+def in_order(pod_sets: Iterable[PodSet]) -> list[PodSet]:
+    """Largest pods first. The order in which pod sets were written plays no part."""
+    return sorted(pod_sets, key=lambda each: (-each.requests.get("cpu", 0), -each.requests.get("memory", 0), each.name))

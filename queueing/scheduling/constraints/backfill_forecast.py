@@ -1,0 +1,186 @@
+"""When time limits guarantee room for a workload that does not fit, and what is then left for others."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from math import inf
+
+from queueing.model.amounts import Amounts, Pair, split
+from queueing.model.node_loads import Loads
+from queueing.model.workload import Assignment, Workload
+from queueing.placement import Ration, Site
+from queueing.scheduling.flavors.assignment import Plan
+from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.queues.prefilter import least_needs
+from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.quota.tree import Forest, Node
+from queueing.scheduling.quota.usage import Usage
+
+MAX_ENDINGS = 5000
+"""A forecast looks no further ahead than this many holders."""
+_RATIONS = 2
+
+Planning = Callable[[Waiter, Usage, Site | None], Plan | None]
+_Step = tuple[datetime, list[Holder]]
+"""A moment, and the holders that end at it."""
+
+
+class BareNodes:
+    """Nodes with nothing on them."""
+
+    def node_usage(self) -> Loads:
+        return {}
+
+    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
+        return []
+
+
+class Forecast:
+    at: datetime | None
+    """None when work without a time limit stands in the way. All work with one then counts as ended."""
+    is_out_of_visibility: bool
+    """It has no time because finding one would take too long."""
+    demand: Amounts
+    placed: Assignment
+
+    def __init__(self, forest: Forest, held: Usage, site: Site | None, now: datetime, head: Waiter) -> None:
+        self.head = head
+        self.queue: Node = forest.queues[head.workload.cluster_queue]
+        self.endings_seen = 0
+        self._forest = forest
+        self._site = site
+        """In a queue that places."""
+        self._lifts_from: Site | None = None
+        """The same, if its own pods go on nodes."""
+        self._now = now
+        self._usage = held.copy()
+        """As it will be then, with its own demand."""
+        self._steps: list[_Step] = [(now, [])]
+        """As far as they have been read."""
+        self._step = 0
+
+    def look_ahead(self, holders: Holders, planning: Planning, on_empty: Callable[[Waiter], Plan | None]) -> bool:
+        """False for one that could never fit."""
+        if self._site:
+            if (bare := on_empty(self.head)) is None:
+                return False
+            self._lifts_from = self._site if bare.is_on_nodes else None
+        unread = self._endings(holders, self._usage.copy())
+        self._skip_to_enough_quota(unread)
+        soonest, is_too_hard = self._step, False
+        if site := self._lifts_from:
+            with site.rationed(Ration(_RATIONS)):
+                plan = self._first_plan(planning, unread)
+                is_too_hard = plan is None and site.occupancy.is_exhausted
+        else:
+            plan = self._first_plan(planning, unread)
+        if is_too_hard:
+            self._move_to(soonest, unread)
+        # When it could not look far enough, nothing that ends by the last moment it is sure of can delay it.
+        self.is_out_of_visibility = plan is None and (is_too_hard or self.endings_seen >= MAX_ENDINGS)
+        moment = self._steps[self._step][0]
+        self.at = moment if plan else None
+        self._seconds_left = (moment - self._now).total_seconds() if plan or self.is_out_of_visibility else inf
+        if site := self._lifts_from:
+            for holder in self.ended.values():
+                site.lower(holder.workload, holder.variant)
+        if (plan := plan or on_empty(self.head)) is None:
+            return False
+        self.demand, self.placed = plan.demand, plan.assignment if plan.is_on_nodes else {}
+        self._usage.add(self.queue, self.demand)
+        return True
+
+    @cached_property
+    def ended(self) -> dict[int, Holder]:
+        """By reservation, those that are gone by then."""
+        return {each.reservation: each for _, group in self._steps[: self._step + 1] for each in group}
+
+    def seconds_left_for(self, queue: Node) -> float:
+        """How long work of that queue may hold quota and be gone in time. With checks, nobody knows when it starts."""
+        return -inf if queue.queue and queue.queue.checks else self._seconds_left
+
+    def is_outlasted_by(self, workload: Workload) -> bool:
+        seconds = workload.hold_seconds
+        return seconds is None or seconds > self.seconds_left_for(self._forest.queues[workload.cluster_queue])
+
+    def spare(self, pair: Pair) -> int:
+        """The most that work of its own queue may keep beyond its time."""
+        return self._usage.available(self.queue, pair) if self.demand.get(pair) else self.queue.potential(pair)
+
+    def leaves_room_for(self, workload: Workload, demand: Amounts) -> bool:
+        """Whether the workload would be gone in time, or takes nothing that this one will need."""
+        if not self.is_outlasted_by(workload):
+            return True
+        usage, queue = self._usage, self._forest.queues[workload.cluster_queue]
+        before = {pair: usage.available(self.queue, pair) for pair in demand if self.demand.get(pair)}
+        usage.add(queue, demand)
+        short = [pair for pair, left in before.items() if usage.available(self.queue, pair) < min(0, left)]
+        usage.add(queue, demand, -1)
+        return not short
+
+    def note_grant(self, workload: Workload, queue: Node, demand: Amounts) -> None:
+        if self.is_outlasted_by(workload):
+            self._usage.add(queue, demand)
+
+    def _skip_to_enough_quota(self, unread: Iterator[_Step]) -> None:
+        """To where each resource has a flavor with enough, which is many times cheaper to see than a plan."""
+        for resource, amount in least_needs(self.head.workload).items():
+            pairs = [pair for pair in self.queue.nominal if split(pair)[1] == resource]
+            while amount and not self._usage.has_in_any(self.queue, pairs, amount):
+                if (step := next(unread, None)) is None:
+                    return
+                self._steps.append(step)
+                self._step += 1
+                self._suppose(step[1], -1)
+
+    def _endings(self, holders: Holders, usage: Usage) -> Iterator[_Step]:
+        """What a neighbour uses of its own quota it may take again, so that does not count as ending."""
+        moment, counted = None, list[Holder]()
+        for holder in islice(holders.ending(), MAX_ENDINGS):
+            if holder.variant.ends_by != moment:
+                if moment is not None:
+                    yield max(moment, self._now), counted
+                moment, counted = holder.variant.ends_by, []
+            self.endings_seen += 1
+            queue = holder.queue
+            if queue is self.queue or queue.root is not self.queue.root:
+                counted.append(holder)
+            elif usage.is_over(queue, holder.usage):
+                usage.remove(queue, holder.usage)
+                counted.append(holder)
+        if moment is not None:
+            yield max(moment, self._now), counted
+
+    def _move_to(self, step: int, unread: Iterator[_Step]) -> bool:
+        """Suppose that all up to that step have ended, or as many as there are. False if that changes nothing."""
+        self._steps += islice(unread, max(0, step + 1 - len(self._steps)))
+        before, self._step = self._step, min(step, len(self._steps) - 1)
+        for _, group in self._steps[min(before, self._step) + 1 : max(before, self._step) + 1]:
+            self._suppose(group, -1 if before < self._step else 1)
+        return self._step != before
+
+    def _suppose(self, holders: list[Holder], sign: int) -> None:
+        """That they are gone, or with 1 that they are back."""
+        for holder in holders:
+            self._usage.add(holder.queue, holder.usage, sign)
+            if site := self._lifts_from:
+                (site.lift if sign < 0 else site.lower)(holder.workload, holder.variant)
+
+    def _first_plan(self, planning: Planning, unread: Iterator[_Step]) -> Plan | None:
+        """A plan on nodes is dear, so it doubles its stride until one is viable, and then bisects."""
+        failed, stride = self._step - 1, 1
+        while (plan := planning(self.head, self._usage, self._site)) is None:
+            failed, stride = self._step, stride * 2
+            if not self._move_to(self._step + stride // 2, unread):
+                return None
+        found = self._step
+        while found - failed > 1:
+            self._move_to((failed + found) // 2, unread)
+            if earlier := planning(self.head, self._usage, self._site):
+                plan, found = earlier, self._step
+            else:
+                failed = self._step
+        if found != self._step:
+            self._move_to(found, unread)
+        return plan

@@ -1,0 +1,149 @@
+"""What the next pass would do with a workload that has not been stored."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from itertools import count
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from queueing.model.amounts import Amounts
+from queueing.model.config.budgets import Account, BudgetCharge
+from queueing.model.config.catalog import Catalog
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.required_checks import checks_for
+from queueing.model.node_loads import Loads
+from queueing.model.states import Reason, State
+from queueing.model.visibility import UNRESTRICTED, Visibility
+from queueing.model.workload import Assignment, Identity, Workload
+from queueing.scheduling.explain.blockers import Blocker
+from queueing.scheduling.explain.workload import explain, waiting_for
+from queueing.scheduling.flavors.assignment import following_bookmarks
+from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.scheduler import run_pass
+from queueing.scheduling.snapshot import Backlog, Found, HolderPage, Preemptor, ShapePage, Snapshot, StoredShape
+
+FIRST_UNUSED_NUMBER = 1 << 62
+"""Above all that the store's sequence will ever draw."""
+
+_decode = msgspec.json.Decoder(Workload).decode
+
+
+class Prospect(Struct, frozen=True):
+    assignment: Assignment | None = None
+    would_admit: bool = False
+    waits_for: list[str] = []
+    """What would still stand between it and its start: Victims, Checks."""
+    victims: list[Identity] = []
+    blockers: list[Blocker] = []
+
+
+def arrival_journal(catalog: Catalog, now: datetime) -> Journal:
+    """For a submission that is never saved. Its numbers put it behind all that is stored."""
+    return Journal(catalog, now, count(FIRST_UNUSED_NUMBER).__next__)
+
+
+def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRESTRICTED) -> Prospect:
+    """`arrival` holds one submission. Neither it nor the snapshot is changed."""
+    (newcomer,) = arrival.changed.values()
+
+    def with_newcomer() -> Snapshot:
+        return replace(
+            snapshot,
+            wakeups=[*snapshot.wakeups, *arrival.wakeups.values()],
+            workloads=[_copy(each) for each in snapshot.workloads],
+            to_reconcile=[_copy(each) for each in snapshot.to_reconcile],
+            backlog=_WithNewcomer(snapshot.backlog, newcomer),
+        )
+
+    decisions = run_pass(with_newcomer(), arrival.now, arrival.draw)
+    after = decisions.journal.changed.get(newcomer.id, newcomer)
+    evicted = (each for each in decisions.journal.events if each.preemptor == newcomer.identity)
+    victims = list(dict.fromkeys(Identity(each.namespace, each.name, each.uid) for each in evicted))
+    if after.state is State.ADMITTED and after.running:
+        return Prospect(after.running.assignment, True, [], victims)
+    if reserved := next((each for each in after.variants if each.state is State.QUOTA_RESERVED), None):
+        return Prospect(reserved.assignment, True, ["Checks"], victims)
+    preemptors = (each.preemptor for each in decisions.queues)
+    preemptor = next((each for each in preemptors if each and each.workload_id == newcomer.id), None)
+    # A preemptor without victims only waits: for a minimum runtime to end, or for holders that leave anyway.
+    if preemptor and victims:
+        assignment = preemptor.placed or _planned(with_newcomer(), arrival, _copy(newcomer), preemptor)
+        checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), assignment or {})
+        return Prospect(assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
+    blockers = explain(with_newcomer(), _copy(newcomer), arrival.now, visibility).blockers
+    if preemptor and not blockers:
+        blockers = _victims_of_others(decisions.journal, preemptor, visibility)
+    if any(Reason.CONTINUED in each.causes for each in decisions.journal.wakeups.values()):
+        message = "More is to be decided before its turn than one pass does. Ask again in a moment."
+        blockers = [*blockers, Blocker("Undecided", message)]
+    elif not blockers:
+        blockers = [Blocker("QuotaClaimed", "What is free goes to, or is kept for, workloads that go before it.")]
+    return Prospect(victims=victims, blockers=blockers)
+
+
+def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visibility) -> list[Blocker]:
+    """Those that the same pass evicts. Explain sees the moment before it, when they still run."""
+    leaving = [
+        workload
+        for workload in journal.changed.values()
+        if workload.state is State.EVICTING
+        and any(not each.usage.keys().isdisjoint(preemptor.demand) for each in workload.variants)
+    ]
+    return [waiting_for(leaving, visibility)] if leaving else []
+
+
+def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor: Preemptor) -> Assignment | None:
+    """A pass keeps only a preemptor's amounts. None if they rest on what the same pass did for others."""
+    domain = PassState(snapshot, Journal(snapshot.catalog, arrival.now, arrival.draw))
+    variant = workload.variant(preemptor.variant)
+    assert variant is not None
+    plans = following_bookmarks(partial(domain.plan, Waiter.outside_the_line(workload, variant)))
+    return next((each.assignment for each in plans if each.demand == preemptor.demand), None)
+
+
+def _copy(workload: Workload) -> Workload:
+    return _decode(msgspec.json.encode(workload))
+
+
+class _WithNewcomer:
+    """A backlog with one more workload, which is the last of each of its shapes."""
+
+    def __init__(self, stored: Backlog, newcomer: Workload) -> None:
+        self._stored = stored
+        self._newcomer = newcomer
+
+    def waiting(self, pages: Sequence[ShapePage]) -> Found:
+        found = self._stored.waiting(pages)
+        for page, rows in zip(pages, found, strict=True):
+            for variant in self._newcomer.variants:
+                if variant.shape == page.shape and variant.queue_number > page.after and len(rows) < page.limit:
+                    rows.append((_copy(self._newcomer), variant.name))
+        return found
+
+    def parked_shapes(self) -> list[StoredShape]:
+        return self._stored.parked_shapes()
+
+    def holding(self, pages: Sequence[HolderPage]) -> Found:
+        return self._stored.holding(pages)
+
+    def node_usage(self) -> Loads:
+        return self._stored.node_usage()
+
+    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
+        return self._stored.placed_in(namespace, only_repelling)
+
+    def placed_on(self, nodes: Sequence[str]) -> list[Workload]:
+        return self._stored.placed_on(nodes)
+
+    def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
+        return self._stored.ending(after, limit)
+
+    def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]:
+        return self._stored.held_by_local_queue(cluster_queue)
+
+    def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
+        return self._stored.account(budget)

@@ -1,0 +1,264 @@
+"""Why a workload waits. It is planned as if it were its queue's head, so the answer holds at any depth of the line."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import count
+
+from queueing.model.amounts import split
+from queueing.model.config.rules import ClusterQueue
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.status import is_reliable_enough
+from queueing.model.quantity import to_quantity
+from queueing.model.states import CheckState, State
+from queueing.model.visibility import OTHER_TENANT, UNRESTRICTED, Visibility, message_for
+from queueing.model.workload import Variant, Workload
+from queueing.scheduling.explain.blockers import Blocker, Explanation, readable, time_of
+from queueing.scheduling.explain.constraints import of_own_booking
+from queueing.scheduling.explain.flavors import Shortfalls, within_minimum_runtime
+from queueing.scheduling.flavors.assignment import Plan
+from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.preemption.candidates import count_again
+from queueing.scheduling.preemption.claims import NodeClaims
+from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.snapshot import Snapshot
+
+
+def explain(
+    snapshot: Snapshot, workload: Workload, now: datetime, visibility: Visibility = UNRESTRICTED
+) -> Explanation:
+    """For an admitted workload, what keeps it from a better flavor. Decides nothing."""
+    if not workload.active:
+        why = message_for(visibility.caller, workload.reason, workload.message) or workload.reason
+        return Explanation([Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")])
+    if eviction := workload.run.eviction:
+        why = message_for(visibility.caller, eviction.reason, eviction.message) or eviction.reason
+        message = f"It was told to stop ({why}), and keeps its quota until it has"
+        return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.quota_held_until)}.")])
+    domain = PassState(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
+    workload = domain.roster.current(workload)
+    queue = domain.catalog.queue(workload.cluster_queue)
+    domain.bookings.renew()
+    _keep_nodes_for_others(domain, workload)
+    waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
+    general = list(_of_workload(domain, visibility, workload, queue)) if waits else []
+    if not (visibility.is_whole or domain.catalog.serves(queue, workload.namespace)):
+        # The queue is out of its namespace's visibility, and so are the queue's amounts.
+        return Explanation([each for each in general if each.reason == "NamespaceNotSelected"])
+    blockers = general.copy()
+    lasting = [each for each in general if each.reason == "FlavorNotAllowed"]
+    # What a queue could have is not known while its configuration is incomplete.
+    hope = queue.inactive is not None and queue.inactive[0] != "Stopped"
+    for variant in workload.variants:
+        closing: list[Blocker] = []
+        own = list(_of_variant(domain, visibility, workload, variant, queue, closing))
+        lasting += closing
+        hope = hope or not (closing or any(each.reason in ("Rejected", "Pinned") for each in own))
+        if variant.shape is not None and not (own or general or snapshot.wakeups):
+            own = [_passed_over(domain, visibility, snapshot, Waiter.outside_the_line(workload, variant))]
+        for blocker in own:
+            blocker.variant = variant.name if queue.race else None
+            blocker.flavor = blocker.flavor or variant.flavor
+            blockers.append(blocker)
+    if hope or not lasting:
+        return Explanation(blockers)
+    return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
+
+
+def _keep_nodes_for_others(domain: PassState, workload: Workload) -> None:
+    leaving = {each.reservation: each for holders in domain.holders.leaving.values() for each in holders}
+    claims = NodeClaims(domain.site, leaving)
+    for name, preemptor in domain.preemptors.items():
+        waiter = domain.lines.waiter(preemptor.workload_id, preemptor.variant)
+        if preemptor.placed and waiter and preemptor.workload_id != workload.id:
+            claims.claim(name, waiter.workload, preemptor.placed)
+
+
+def _of_workload(
+    domain: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
+) -> Iterator[Blocker]:
+    local = domain.catalog.local_queue(workload.namespace, workload.queue)
+    if queue.inactive:
+        reason = "ClusterQueueStopped" if queue.inactive[0] == "Stopped" else queue.inactive[0]
+        yield Blocker(reason, f"ClusterQueue {queue.name} admits nothing: {queue.inactive[1]}.")
+    if local and local.stop_policy != "None":
+        yield Blocker(
+            "LocalQueueStopped", f"LocalQueue {workload.queue} is stopped: its stopPolicy is {local.stop_policy}."
+        )
+    if not domain.catalog.serves(queue, workload.namespace):
+        message = f"The namespaceSelector of ClusterQueue {queue.name} does not match namespace {workload.namespace}."
+        yield Blocker("NamespaceNotSelected", message)
+    if workload.run.requeue_at:
+        yield Blocker("BackingOff", f"It did not start in time, and waits until {time_of(workload.run.requeue_at)}.")
+    if domain.is_gated(workload):
+        starting = visibility.name_of(domain.roster[min(domain.starting)])
+        yield Blocker("AdmissionBlocked", f"Under blockAdmission, {starting} must report ready first.")
+    if not workload.variants:
+        allowed = ", ".join(workload.terms.allowed_flavors or ())
+        yield Blocker("FlavorNotAllowed", f"ClusterQueue {queue.name} offers none of its allowedFlavors ({allowed}).")
+    if queue.name in domain.admitting and any(variant.shape is not None for variant in workload.variants):
+        yield from _ahead_in_line(domain, visibility, workload, queue)
+
+
+def _ahead_in_line(
+    domain: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
+) -> Iterator[Blocker]:
+    if (preemptor := domain.preemptors.get(queue.name)) and domain.lines.waiter(
+        preemptor.workload_id, preemptor.variant
+    ):
+        if preemptor.workload_id != workload.id:
+            first = visibility.name_of(domain.roster[preemptor.workload_id])
+            yield Blocker("BehindPreemptor", f"Its queue admits nothing until the victims of {first} have left.")
+    elif queue.strict_fifo and (head := domain.lines.heads().get(queue.name)) and head.workload.id != workload.id:
+        first = visibility.name_of(head.workload)
+        yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {first} is first in line.")
+
+
+def _of_variant(
+    domain: PassState,
+    visibility: Visibility,
+    workload: Workload,
+    variant: Variant,
+    queue: ClusterQueue,
+    lasting: list[Blocker],
+) -> Iterator[Blocker]:
+    """Those that rule the variant out for good are also added to `lasting`."""
+    if variant.state is State.QUOTA_RESERVED:
+        yield from _awaited_checks(variant)
+    elif variant.state is State.INACTIVE and workload.running is None:
+        if variant.rejected:
+            yield Blocker("Rejected", f"A check rejected {variant.name}; activating the workload lets it race again.")
+        elif workload.pinned_variant:
+            yield Blocker(
+                "Pinned", f"It keeps {workload.pinned_variant} after an eviction, so {variant.name} does not race."
+            )
+        elif not is_reliable_enough(workload, variant, queue):
+            lasting.append(
+                Blocker(
+                    "BelowMinAvailability", f"{variant.name} does not meet its minAvailability, and so does not race."
+                )
+            )
+            yield lasting[-1]
+    elif variant.state is State.PENDING:
+        if variant.not_before:
+            yield Blocker("Delayed", f"It joins the line at {time_of(variant.not_before)}.")
+        cap = queue.race and queue.race.max_reserved_variants
+        if cap and sum(each.holds_quota for each in workload.variants) >= cap:
+            yield Blocker(
+                "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
+            )
+        yield from _of_plan(domain, visibility, Waiter.outside_the_line(workload, variant), lasting)
+
+
+def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
+    for name, check in variant.checks.items():
+        if check.state is CheckState.PENDING:
+            message = f"It has held quota since {time_of(variant.reserved_at)}, and waits for check {name}"
+            message += f": {check.message}." if check.message else "."
+            yield Blocker("WaitingForCheck", message, check=name)
+
+
+def _plan(domain: PassState, head: Waiter) -> Plan:
+    return domain.plan(head, {})
+
+
+def _of_plan(domain: PassState, visibility: Visibility, head: Waiter, lasting: list[Blocker]) -> Iterator[Blocker]:
+    plan = _plan(domain, head)
+    if not plan.viable:
+        search = Shortfalls(domain, visibility, head)
+        if not (shortfalls := list(search.of(plan)) or list(search.of_whole(plan))):
+            message = (
+                "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
+            )
+            shortfalls = [Blocker("InsufficientQuota", message)]
+        lasting += search.lasting
+        if plan.has_spared:
+            _add_minimum_runtime(domain, head, shortfalls)
+        if (booked := domain.bookings.forecasts.get(plan.queue.name)) and booked.head.workload.id == head.workload.id:
+            yield of_own_booking(booked, domain.catalog)
+        yield from shortfalls
+    elif leaving := _awaited_victims(domain, plan):
+        yield waiting_for(leaving, visibility)
+    elif claimants := _claimants(domain, plan):
+        who = visibility.name_of(claimants[0])
+        yield Blocker("QuotaClaimed", f"What is free is being kept for {who}, whose victims are still leaving.")
+
+
+def _add_minimum_runtime(domain: PassState, head: Waiter, shortfalls: list[Blocker]) -> None:
+    """To those about nodes. One about quota says for itself why it takes no victims."""
+    if on_nodes := [each for each in shortfalls if each.reason in ("InsufficientNodes", "UnmetAffinity")]:
+        victims = domain.plan(head, {}, is_early=True).victims
+        for blocker in on_nodes if victims else ():
+            blocker.preemption = "MinimumRuntime"
+            blocker.message += f" {within_minimum_runtime(victims)}"
+
+
+def waiting_for(leaving: list[Workload], visibility: Visibility) -> Blocker:
+    ends = [each.run.eviction.quota_held_until for each in leaving if each.run.eviction]
+    who = visibility.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
+    by = time_of(max(filter(None, ends), default=None))
+    return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
+
+
+def _awaited_victims(domain: PassState, plan: Plan) -> list[Workload]:
+    if leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
+        return leaving
+    # A preemptor keeps to the plan that it preempted for, even if another has become possible since.
+    own = domain.preemptors.get(plan.queue.name)
+    if own is None or (own.workload_id, own.variant) != (plan.head.workload.id, plan.head.variant.name):
+        return []
+    if domain.held.fits(plan.queue, own.demand):
+        return []
+    return [
+        holder.workload
+        for queue, holders in domain.holders.leaving.items()
+        for holder in holders
+        if queue.root is plan.queue.root and not holder.usage.keys().isdisjoint(own.demand)
+    ]
+
+
+def _claimants(domain: PassState, plan: Plan) -> list[Workload]:
+    """The preemptors of other queues, if it is their claims that leave no room."""
+    usage, claimants = domain.held.copy(), []
+    for name, preemptor in domain.preemptors.items():
+        if name != plan.queue.name and (queue := domain.forest.queues[name]).root is plan.queue.root:
+            usage.add(queue, preemptor.demand)
+            claimants.append(domain.roster[preemptor.workload_id])
+    if not claimants:
+        return []
+    for holder in (each for holders in domain.holders.leaving.values() for each in holders):
+        usage.remove(holder.queue, holder.usage)
+    count_again(usage, plan.victims, -1)
+    return [] if usage.fits(plan.queue, plan.demand) else claimants
+
+
+def _passed_over(domain: PassState, visibility: Visibility, snapshot: Snapshot, head: Waiter) -> Blocker:
+    """Why the passes have come to rest without a variant that would fit if it were alone."""
+    plan, heads = _plan(domain, head), domain.lines.heads()
+    first = heads.pop(plan.queue.name, None)
+    for rival in (_plan(domain, each) for each in heads.values()):
+        shared = [each for each, amount in plan.demand.items() if amount and rival.demand.get(each)]
+        if shared and rival.queue.root is plan.queue.root and _holds_capacity(rival):
+            flavor, resource = split(shared[0])
+            requested = to_quantity(resource, plan.demand[shared[0]])
+            who = f"{OTHER_TENANT}, which is first in its line"
+            if visibility.caller.covers(rival.head.workload.namespace):
+                needs = readable(resource, rival.demand[shared[0]])
+                who = f"{rival.head.workload}, which is first in line in {rival.queue} and needs {needs}"
+            message = (
+                f"It needs {readable(resource, plan.demand[shared[0]])} {resource} on {flavor}, "
+                f"but what is free is being kept for {who}."
+            )
+            return Blocker("QuotaHeldBack", message, flavor=flavor, resource=resource, requested=requested)
+    if all(shape.key != head.variant.shape for shape in snapshot.open_shapes):
+        message = "It did not fit at its last try, and gets another when quota is released or the queues change."
+        return Blocker("Parked", message)
+    if first is not None and first.workload.id != head.workload.id:
+        who = visibility.name_of(first.workload)
+        return Blocker("BehindInLine", f"It waits behind {who}, which has room but is not yet granted it.")
+    return Blocker("QuotaClaimed", "What is free is being kept for workloads that go before it.")
+
+
+def _holds_capacity(plan: Plan) -> bool:
+    """A head that does not fit keeps others from borrowing what it could not take back."""
+    rules = plan.queue.queue
+    return not (plan.viable or plan.no_fit) and rules is not None and rules.preemption.reclaim != "Any"

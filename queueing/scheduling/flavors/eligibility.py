@@ -1,0 +1,56 @@
+"""Which flavors a pod set may use."""
+
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.rules import ClusterQueue, Flavor
+from queueing.model.matching import meets
+from queueing.model.submission import PodSet
+
+
+def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet) -> tuple[str, str] | None:
+    """The reason and a message, if the flavor is not eligible."""
+    flavor = catalog.flavor(name)
+    if pod_set.topology or pod_set.node_name or pod_set.min_availability is not None:
+        return _by_labels(flavor, pod_set) or _by_nodes(catalog, queue, flavor, pod_set)
+    return _by_labels(flavor, pod_set) if flavor.taints or pod_set.node_selector or pod_set.node_affinity else None
+
+
+def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:
+    request = pod_set.topology
+    if flavor.topology is not None:
+        level = request and (request.required or request.preferred)
+        if level and level not in catalog.levels(flavor.topology):
+            return "TopologyLevelNotFound", f"its Topology {flavor.topology} has no level {level}"
+        return None
+    if _is_placed_by_another_group(queue, flavor, pod_set):
+        return None
+    # A mere preference does not keep work out of a queue that has no nodes at all.
+    if pod_set.node_name or (request and (request.required or queue.placing)):
+        return "NoTopology", "it has no topology, and so no nodes to place the pods on"
+    if not meets(flavor.availability, pod_set.min_availability):
+        declared = "it declares no availability" if flavor.availability is None else f"it has {flavor.availability}"
+        return "BelowMinAvailability", f"the minAvailability is {pod_set.min_availability}, and {declared}"
+    return None
+
+
+def _is_placed_by_another_group(queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> bool:
+    """One of its groups answers for the nodes: one whose flavors all have them, or else the first with some."""
+    asked = sorted({queue.group_of[each] for each in (*pod_set.requests, "pods") if each in queue.group_of})
+    placing = [each for each in (queue.groups[group].flavors for group in asked) if not queue.placing.isdisjoint(each)]
+    return any(map(queue.placing.issuperset, placing)) or (bool(placing) and flavor.name not in placing[0])
+
+
+def _by_labels(flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:
+    for taint in flavor.taints:
+        if not any(each.tolerates(taint) for each in (*pod_set.tolerations, *flavor.tolerations)):
+            return "UntoleratedTaint", f"its taint {taint} is not tolerated"
+    # A flavor says nothing about the keys that it does not define, so those are ignored.
+    labels = flavor.node_labels
+    for key, value in pod_set.node_selector.items():
+        if labels.get(key, value) != value:
+            return "NodeSelectorMismatch", f"its label {key}={labels[key]} does not match nodeSelector {key}={value}"
+    if pod_set.node_affinity and not any(
+        all(each.matches(labels) for each in term if each.key in labels) for term in pod_set.node_affinity
+    ):
+        shown = ", ".join(f"{key}={value}" for key, value in labels.items())
+        return "NodeAffinityMismatch", f"its labels {shown} satisfy no term of the required node affinity"
+    return None

@@ -1,0 +1,1 @@
+"""Preemption: choosing victims, and keeping their quota for the preemptor."""

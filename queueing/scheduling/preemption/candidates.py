@@ -1,0 +1,135 @@
+"""Who may be preempted for a head, and what the two victim searches share."""
+
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from math import inf
+from typing import NamedTuple
+
+from queueing.model.amounts import Pair
+from queueing.model.config.rules import ClusterQueue, PreemptionPolicy
+from queueing.model.states import Reason, State
+from queueing.model.workload import Variant
+from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.preemption.node_room import ANY_ROOM, Room
+from queueing.scheduling.quota.tree import Forest, Node
+from queueing.scheduling.quota.usage import Usage
+
+
+class Victim(NamedTuple):
+    holder: Holder
+    reason: Reason
+
+
+def highest_victim(policy: PreemptionPolicy, priority: float) -> float:
+    """The highest priority that a head of this priority may preempt."""
+    return inf if policy == "Any" else priority - (policy == "LowerPriority")
+
+
+class Candidates:
+    """The holders that one head may preempt."""
+
+    def __init__(
+        self,
+        forest: Forest,
+        holders: Holders,
+        head: Variant,
+        *,
+        priority: int,
+        gone: Container[int],
+        only_leaving: bool,
+    ) -> None:
+        self.head = head
+        self.priority = priority
+        """Its workload's own. Ageing moves it up the line, and gives it no victims."""
+        self.spares_protected = True
+        self.has_spared = False
+        self.queue = forest.queues[head.cluster_queue]
+        assert self.queue.queue is not None
+        self.rules: ClusterQueue = self.queue.queue
+        self._forest = forest
+        self._holders = holders
+        self._gone = gone
+        """Reservations that the plan already counts as released."""
+        self._only_leaving = only_leaving
+        self.room = ANY_ROOM
+        """On nodes, any pod of the head's own queue may be in its way, whatever that pod's flavor."""
+
+    def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[Node]:
+        """Those whose holders are candidates: its own, and others in its tree that borrow what is contested."""
+        policy, root = self.rules.preemption, self.queue.root
+        found = [self.queue] if policy.within_queue != "Never" else []
+        if outsiders and policy.reclaim != "Never" and root is not self.queue:
+            found += [
+                node
+                for node in self._forest.queues.values()
+                if usage.is_over(node, contested)
+                and node is not self.queue
+                and node.root is root
+                and node.queue is not None
+                and node.queue.inactive is None
+            ]
+        if self._only_leaving:
+            return found
+        return self._holders.with_any({queue: self._highest_priority(queue) for queue in found})
+
+    def groups(self) -> tuple[Callable[..., Iterator[Holder]], ...]:
+        """`leaving` and `staying`, in the order in which they are preempted. Mostly nobody is leaving."""
+        return (self.leaving, self.staying) if any(self._holders.leaving.values()) else (self.staying,)
+
+    def leaving(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
+        limit = min(highest_priority, self._highest_priority(queue))
+        holders = (each for each in self._holders.leaving.get(queue, ()) if each.order[0] <= limit)
+        return self._permitted(queue, holders, contested)
+
+    def staying(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
+        if self._only_leaving:
+            return iter(())
+        limit = min(highest_priority, self._highest_priority(queue))
+        return self._permitted(queue, self._holders.staying(queue, limit), contested)
+
+    def _highest_priority(self, queue: Node) -> float:
+        policy = self.rules.preemption.within_queue if queue is self.queue else self.rules.preemption.reclaim
+        return highest_victim(policy, self.priority)
+
+    def _permitted(self, queue: Node, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
+        head, own = self.head, queue is self.queue
+        on_nodes = own and self.room.is_on_nodes
+        for holder in holders:
+            if own and holder.order[0] == self.priority and holder.variant.queue_number <= head.queue_number:
+                continue
+            if holder.workload.id == head.workload_id or holder.reservation in self._gone:
+                continue
+            if self.room.is_on_nodes and self.room.spares(holder):
+                continue
+            if holder.workload.run.protected_until and self.spares_protected and holder.variant.state is State.ADMITTED:
+                self.has_spared = True
+                continue
+            if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
+                yield holder
+
+
+def take_out(usage: Usage, room: Room, holder: Holder) -> None:
+    usage.remove(holder.queue, holder.usage)
+    room.lift(holder)
+
+
+def put_back(usage: Usage, room: Room, victims: Iterable[Victim]) -> None:
+    for holder, _ in victims:
+        usage.add(holder.queue, holder.usage)
+        room.lower(holder)
+
+
+def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
+    """Spare those that turn out not to be needed. The last one removed is, if it made the demand fit."""
+    kept = [] if room.is_on_nodes else removed[-1:]
+    for victim in reversed(removed[: len(removed) - len(kept)]):
+        put_back(usage, room, (victim,))
+        if not fits():
+            take_out(usage, room, victim.holder)
+            kept.append(victim)
+    kept.reverse()
+    return kept
+
+
+def count_again(usage: Usage, victims: list[Victim], sign: int = 1) -> None:
+    for victim in victims:
+        usage.add(victim.holder.queue, victim.holder.usage, sign)

@@ -1,0 +1,131 @@
+"""The victim search when fair sharing is off."""
+
+from collections.abc import Collection, Iterator
+from heapq import merge
+from itertools import chain
+from math import inf
+from operator import attrgetter
+
+from queueing.model.amounts import Amounts, Pair
+from queueing.model.states import Reason
+from queueing.scheduling.holders import Holder
+from queueing.scheduling.preemption.candidates import Candidates, Victim, fill_back, put_back, take_out
+from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.usage import Usage
+
+
+def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
+    """Empty when no choice of candidates makes the demand fit. Leaves the usage as it was."""
+    alone = _is_on_its_own(candidates, usage, demand, contested)
+    queues = candidates.queues(usage, contested, outsiders=not alone)
+    if not queues:
+        return []
+    search = _Search(candidates, usage, demand, contested, queues)
+    for borrowing in search.attempts():
+        if victims := search.attempt(borrowing):
+            return victims
+    return []
+
+
+def _is_on_its_own(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> bool:
+    """True when the head may take nothing from other queues. Finding that out by trying them all is the dear way."""
+    queue = candidates.queue
+    if queue.parent is None or candidates.rules.preemption.while_borrowing:
+        return False
+    if usage.source(queue, demand) is not queue.root:
+        return False
+    if _is_at_nominal(usage, queue, contested):
+        return True
+    used = usage.of(queue)
+    excess = {pair: used.get(pair, 0) + amount - queue.nominal.get(pair, 0) for pair, amount in demand.items()}
+    if candidates.queues(usage, contested, outsiders=False):
+        for holder in chain.from_iterable(each(queue, contested) for each in candidates.groups()):
+            excess = {pair: amount - holder.usage.get(pair, 0) for pair, amount in excess.items() if amount > 0}
+            if max(excess.values(), default=0) <= 0:
+                break
+    return max(excess.values(), default=0) > 0
+
+
+def _is_at_nominal(usage: Usage, queue: Node, contested: Collection[Pair]) -> bool:
+    return any(usage.of(queue).get(pair, 0) >= queue.nominal.get(pair, 0) for pair in contested)
+
+
+class _Search:
+    def __init__(
+        self, candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair], queues: list[Node]
+    ) -> None:
+        self.candidates, self.usage, self.demand, self.contested = candidates, usage, demand, contested
+        self.queue = head = candidates.queue
+        self.own = [head] if head in queues else []
+        self.branches = {queue: queue.branch(head) for queue in queues if queue is not head}
+        # The head is entitled to an outsider's quota when its own branch could cover the demand.
+        source_depth = len(usage.source(head, demand).path)
+        self.entitled: list[Node] = []
+        self.rivals: list[Node] = []
+        for queue, branch in self.branches.items():
+            if self._is_exposed(queue):
+                shared_depth = len(queue.path) - len(branch)
+                (self.entitled if source_depth > shared_depth else self.rivals).append(queue)
+        policy = candidates.rules.preemption
+        threshold = inf if policy.max_priority_threshold is None else policy.max_priority_threshold
+        self.rival_limit = min(candidates.priority - 1, threshold) if policy.while_borrowing else -inf
+        """The highest priority of a rival that may be preempted in order to borrow."""
+
+    def attempts(self) -> tuple[bool, ...]:
+        """For each, whether it may borrow."""
+        any_entitled = self._has_candidates(self.entitled)
+        if not self.candidates.rules.preemption.while_borrowing:
+            if _is_at_nominal(self.usage, self.queue, self.contested):
+                return (True,)
+            if not any_entitled and self._has_candidates(self.rivals):
+                return False, True
+        return (True, False) if any_entitled or self._has_candidates(self.rivals) else (True,)
+
+    def attempt(self, borrowing: bool) -> list[Victim]:
+        usage, room, queue, demand = self.usage, self.candidates.room, self.queue, self.demand
+
+        def fits() -> bool:
+            return usage.fits(queue, demand) and (borrowing or usage.fits_nominal(queue, demand)) and room.suffices()
+
+        removed: list[Victim] = []
+        for victim in self._in_order(borrowing):
+            take_out(usage, room, victim.holder)
+            removed.append(victim)
+            if (found := fits()) or room.gives_up():
+                break
+        else:
+            found = room.owes_a_look() and fits()
+        if found:
+            removed = fill_back(usage, room, removed, fits)
+        put_back(usage, room, removed)
+        return removed if found else []
+
+    def _in_order(self, borrowing: bool) -> Iterator[Victim]:
+        classes = (self.entitled, inf), (self.rivals, self.rival_limit if borrowing else inf), (self.own, inf)
+        for among in self.candidates.groups():
+            for queues, limit in classes:
+                if not queues or limit == -inf:
+                    continue
+                ranked = [self._while_exposed(queue, among(queue, self.contested, limit)) for queue in queues]
+                for holder in merge(*ranked, key=attrgetter("order")):
+                    if self._is_exposed(holder.queue):
+                        yield Victim(holder, self._reason(holder, queues is self.rivals))
+
+    def _while_exposed(self, queue: Node, holders: Iterator[Holder]) -> Iterator[Holder]:
+        # Removals only lower usage, so a queue that has stopped being exposed need not be read further.
+        while self._is_exposed(queue) and (holder := next(holders, None)):
+            yield holder
+
+    def _is_exposed(self, queue: Node) -> bool:
+        return self.usage.all_over(self.branches.get(queue, ()), self.contested)
+
+    def _has_candidates(self, queues: list[Node]) -> bool:
+        among = self.candidates.groups()
+        return any(next(each(queue, self.contested), None) for queue in queues for each in among)
+
+    def _reason(self, holder: Holder, is_rival: bool) -> Reason:
+        if holder.queue is self.queue:
+            return Reason.IN_CLUSTER_QUEUE
+        if is_rival and holder.order[0] <= self.rival_limit:
+            return Reason.IN_COHORT_RECLAIM_WHILE_BORROWING
+        return Reason.IN_COHORT_RECLAMATION

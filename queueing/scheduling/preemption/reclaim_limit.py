@@ -1,0 +1,68 @@
+"""Limits how long a preemptor waits for the victims of another team.
+
+The limit is that of the preemptor's queue, so a borrower cannot raise it. It also holds for a workload that was
+already Evicting for another reason.
+"""
+
+from itertools import chain
+
+from queueing.model.config.rules import RECLAIM_SECONDS
+from queueing.model.lifecycle import grace
+from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.workload import Workload
+from queueing.scheduling.holders import Holder
+from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.snapshot import Preemptor
+
+
+def limit_waits(domain: PassState) -> None:
+    for name, preemptor in domain.preemptors.items():
+        waiting = domain.roster[preemptor.workload_id]
+        slow: list[tuple[Holder, tuple[int, int]]] = []
+        prompt: list[Holder] = []
+        for holder in chain.from_iterable(domain.holders.leaving.values()):
+            limits, eviction = _limits(domain, waiting, holder.workload), holder.workload.run.eviction
+            if limits and eviction and grace.could_outlast(domain.journal, eviction, *limits):
+                slow.append((holder, limits))
+            else:
+                prompt.append(holder)
+        if not slow:
+            continue
+        needs_quota = not _fits_without(domain, name, preemptor, prompt)
+        for holder, limits in slow:
+            is_own_victim = (eviction := holder.workload.run.eviction) and eviction.preemptor == waiting.identity
+            has_its_quota = needs_quota and _shares_quota(domain, name, preemptor, holder)
+            if is_own_victim or has_its_quota or _shares_nodes(preemptor, holder):
+                grace.shorten(domain.journal, holder.workload, *limits)
+                reconcile(domain.journal, holder.workload)
+                domain.track(holder.workload)
+
+
+def _limits(domain: PassState, waiting: Workload, victim: Workload) -> tuple[int, int] | None:
+    """The longest grace period, and the longest wait. None if the victim is the preemptor's own."""
+    cap = domain.catalog.queue(waiting.cluster_queue).max_submitter_grace_period_seconds
+    wait = max(RECLAIM_SECONDS, cap or 0)
+    if waiting.cluster_queue != victim.cluster_queue:
+        return wait if cap is None else cap, wait
+    # Within one queue, submission has applied the cap already, and only admins are above it.
+    return None if (waiting.namespace, waiting.owner) == (victim.namespace, victim.owner) else (wait, wait)
+
+
+def _fits_without(domain: PassState, queue: str, preemptor: Preemptor, gone: list[Holder]) -> bool:
+    usage = domain.held.copy()
+    for holder in gone:
+        usage.remove(holder.queue, holder.usage)
+    for other, claim in domain.preemptors.items():
+        if other != queue:
+            usage.add(domain.forest.queues[other], claim.demand)
+    return usage.fits(domain.forest.queues[queue], preemptor.demand)
+
+
+def _shares_quota(domain: PassState, queue: str, preemptor: Preemptor, holder: Holder) -> bool:
+    is_in_tree = holder.queue.path[-1] is domain.forest.queues[queue].path[-1]
+    return is_in_tree and not preemptor.demand.keys().isdisjoint(holder.usage)
+
+
+def _shares_nodes(preemptor: Preemptor, holder: Holder) -> bool:
+    wanted = {node for each in preemptor.placed.values() for node in each.nodes}
+    return any(not wanted.isdisjoint(each.nodes) for each in holder.variant.assignment.values())

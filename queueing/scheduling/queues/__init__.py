@@ -1,0 +1,1 @@
+"""The pending workloads of each queue, and their order."""

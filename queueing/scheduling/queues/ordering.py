@@ -1,0 +1,41 @@
+"""The order in which a round handles its plans."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from queueing.scheduling.flavors.assignment import Plan
+from queueing.scheduling.quota.fair_share import Share, share
+from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.usage import Usage
+
+_Standing = tuple[bool, Share, tuple[int, int, int]]
+
+
+def classical_order(plans: list[Plan]) -> Iterator[Plan]:
+    return iter(sorted(plans, key=lambda plan: (plan.height, plan.head.place)))
+
+
+def fair_order(plans: list[Plan], usage: Callable[[], Usage]) -> Iterator[Plan]:
+    """A fresh tournament for each pick, since handling a plan changes the shares."""
+    # A queue's own usage changes only when its plan is handled.
+    unhandled = {plan.queue: (_standing(usage(), plan.queue, plan), plan) for plan in plans}
+    while unhandled:
+        roots = {queue.root for queue in unhandled}
+        winners = [plan for root in roots if (plan := _winner(usage(), root, unhandled))]
+        yield unhandled.pop(min(winners, key=lambda plan: plan.head.place).queue)[1]
+
+
+def _standing(usage: Usage, node: Node, plan: Plan) -> _Standing:
+    with usage.adding(plan.queue, plan.demand):
+        demanded = [pair for pair, amount in plan.demand.items() if amount]
+        return usage.is_over(node, demanded), share(usage, node), plan.head.place
+
+
+def _winner(usage: Usage, node: Node, unhandled: Mapping[Node, tuple[_Standing, Plan]]) -> Plan | None:
+    if node.queue is not None:
+        return unhandled[node][1] if node in unhandled else None
+    entries = [
+        unhandled[child] if child.queue else (_standing(usage, child, plan), plan)
+        for child in node.children
+        if (plan := _winner(usage, child, unhandled))
+    ]
+    return min(entries, key=lambda entry: entry[0])[1] if entries else None

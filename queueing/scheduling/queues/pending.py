@@ -1,0 +1,329 @@
+"""The waiting lines of a domain's queues.
+
+A line is read only as far as it is needed. Each shape's variants arrive in pages, and a marker in the line stands where
+the unread ones would begin; reaching it reads the next page. Shapes too are read a batch at a time, in the order of
+their outlines, and after the first batch those that cannot fit are parked again unread. In a queue that has its domain
+to itself, a wake mostly leaves those parked in the first place.
+
+A queue that orders its LocalQueues by their past use has a lane for each. Any other queue is one lane.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from heapq import heappop, heappush
+from itertools import count
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.status import competes
+from queueing.model.workload import Variant, Workload
+from queueing.scheduling.queues.prefilter import Sieve, outline_of
+from queueing.scheduling.queues.shapes import Shape, Waiter, place_of
+from queueing.scheduling.quota.past_use import PastUse
+from queueing.scheduling.snapshot import Outline, Roster, ShapePage, Snapshot, StoredShape
+
+SHAPES_AT_ONCE = 64
+_FIRST_SHAPES_ALONE = 2
+"""A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
+"""
+_SHAPES_WITHOUT_A_SIEVE = 8
+_FIRST_PAGE_OPEN, _FIRST_PAGE_FREE, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 2, 1, 256
+_AFTER_EVERY_RANK = 1 << 30
+
+Entry = tuple[int, int, int, int, Shape, Waiter | None]
+"""A place in line, a tie-breaker, and who stands there: nobody, for a marker."""
+
+
+class Lines:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        journal: Journal,
+        roster: Roster,
+        queues: frozenset[str],
+        sieve: Callable[[str, Outline | None], Sieve | None],
+        past_use: PastUse,
+    ) -> None:
+        self._backlog = snapshot.backlog
+        self._catalog = journal.catalog
+        self._now = journal.now
+        self._roster = roster
+        self._queues = queues
+        """Those that admit. The shapes of the others stand in no line."""
+        self._is_alone = len(snapshot.queues) == 1
+        self._reads_ahead = snapshot.reads_ahead
+        self._first_page = _FIRST_PAGE_OPEN if snapshot.reads_ahead else _FIRST_PAGE_FREE
+        self._sieve = sieve
+        """For a queue, from an outline on, or without one for a wake."""
+        self._past_use = past_use
+        self._stored_open = {each.key: each for each in snapshot.open_shapes}
+        self._shapes: dict[int, Shape] = {}
+        """Those that the pass has met. Of a blocked line's many open shapes, it meets the first few."""
+        self._opened = list(self._stored_open)
+        """The keys of unread shapes that have yet to be sorted into the next two."""
+        self._unread: list[Shape] = []
+        self._later: dict[str, list[tuple[int, int, int, str]]] = defaultdict(list)
+        """Per lane, the place, key and queue of shapes that can wait until the line reaches them. The first is last."""
+        self._deep: set[str] = set()
+        """Lanes whose first batch of shapes has been read since the last wake."""
+        self._parked: list[Shape] = []
+        self._knows_parked = False
+        self._ruled_out: dict[int, StoredShape] = {}
+        """The stored parked shapes that every wake so far has left parked."""
+        self._aside: dict[Shape, list[Entry]] = defaultdict(list)
+        """Entries taken out of the line while their shape is parked."""
+        self._lines: dict[str, list[Entry]] = defaultdict(list)
+        self._waiters: dict[int, dict[str, Waiter]] = {}
+        self._ticks = count()
+        self.rivals: dict[str, list[Waiter]] = {}
+        """By queue, the firsts of the lanes that the latest heads went before."""
+
+    def heads(self) -> dict[str, Waiter]:
+        """The first of every line that has one."""
+        if self._opened:
+            self._sort_opened()
+        while self._lines or self._later or self._unread:
+            if self._unread:
+                self._read(self._unread)
+                self._unread = []
+            heads: dict[str, Waiter] = {}
+            self.rivals = {}
+            for lane in list(self._lines | self._later):
+                head = self._first(lane)
+                if not self._advance(lane, head) and head:
+                    if rival := heads.get(queue := head.shape.cluster_queue):
+                        head, rival = sorted((rival, head), key=self._rank)
+                        self.rivals.setdefault(queue, []).append(rival)
+                    heads[queue] = head
+            if not self._unread:
+                return heads
+        return {}
+
+    def _rank(self, waiter: Waiter) -> tuple[float, tuple[int, int, int]]:
+        """Within its queue, the lowest goes first."""
+        return self._past_use.of(waiter.workload), waiter.place
+
+    def waiter(self, workload_id: int, variant: str) -> Waiter | None:
+        return self._waiters.get(workload_id, {}).get(variant)
+
+    def siblings(self, waiter: Waiter) -> list[Waiter]:
+        """Those that wait, parked or not, best first."""
+        self.track(waiter.workload)
+        others = [each for each in self._waiters[waiter.workload.id].values() if each is not waiter]
+        return sorted(others, key=lambda each: each.variant.rank)
+
+    def track(self, workload: Workload) -> None:
+        """Put the workload's variants where they now belong."""
+        known = self._waiters.setdefault(workload.id, {})
+        for name, waiter in list(known.items()) if known else ():
+            if waiter.variant.shape != waiter.shape.key or place_of(waiter.variant) != waiter.place:
+                waiter.waits = False
+                waiter.shape.members -= 1
+                del known[name]
+        for variant in workload.variants:
+            if variant.shape is None or variant.name in known:
+                continue
+            shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
+            shape.lane = self.lane(workload)
+            if self._is_served(workload) and not self._has_lapsed(workload, variant):
+                waiter = known[variant.name] = Waiter(workload, variant, shape)
+                shape.members += 1
+                self._insert((*waiter.place, next(self._ticks), shape, waiter))
+            else:
+                shape.held_back = True
+
+    def park(self, shape: Shape) -> None:
+        shape.parked = True
+        self._parked.append(shape)
+
+    def open(self, queue: str, keys: Iterable[int]) -> None:
+        """A variant of each of these shapes has started waiting."""
+        for key in keys:
+            shape = self._shapes.get(key) or self._meet(key, queue)
+            shape.outline = None
+            if shape.is_unread and not shape.parked:
+                self._opened.append(key)
+            self._unpark(shape)
+
+    def recount(self, queue: str, keys: Iterable[int]) -> None:
+        """A variant has left each of these shapes. They are read, parked or not, since only that finds one empty."""
+        self._unread += (self._shapes.get(key) or self._meet(key, queue) for key in keys)
+
+    def wake(self, queue: str | None = None) -> None:
+        """Unpark every shape, or every shape of one queue."""
+        self._wake(None if queue is None else lambda shape: shape.cluster_queue == queue)
+
+    def wake_attracted(self) -> None:
+        """Unpark the shapes that may have waited for other pods."""
+        self._wake(lambda shape: shape.outline is None or shape.outline.is_attracted)
+
+    def _wake(self, is_wanted: Callable[[Shape], bool] | None) -> None:
+        self._sieve_stored()
+        self._deep = set()
+        parked, self._parked = self._parked, []
+        for shape in parked:
+            if shape.key not in self._ruled_out and (is_wanted is None or is_wanted(shape)):
+                self._unpark(shape)
+            else:
+                self._parked.append(shape)
+
+    def _sieve_stored(self) -> None:
+        """Meets the stored parked shapes, but for those that a lone queue can rule out as they are."""
+        unmet = list(self._ruled_out.values()) if self._knows_parked else self._backlog.parked_shapes()
+        self._knows_parked, self._ruled_out = True, {}
+        rules_out = self._sieve(unmet[0].cluster_queue, None) if unmet and self._is_alone else None
+        for stored in unmet:
+            if (shape := self._shapes.get(stored.key)) is not None:
+                shape.stored = stored
+                if not (shape.parked and shape.is_unread):
+                    continue
+            if rules_out and stored.outline and rules_out(stored.outline):
+                self._ruled_out[stored.key] = stored
+            elif shape is None:
+                self._meet(stored.key, stored.cluster_queue, stored)
+
+    def changes(self) -> tuple[list[StoredShape], list[int]]:
+        """The shapes to store, and the keys of those that are empty."""
+        firsts: dict[Shape, Waiter] = {}
+        for known in self._waiters.values():
+            for waiter in known.values():
+                if waiter.shape not in firsts or waiter.place < firsts[waiter.shape].place:
+                    firsts[waiter.shape] = waiter
+        changed, emptied = [], []
+        for shape in self._shapes.values():
+            if shape.complete and not shape.members and not shape.held_back:
+                emptied.append(shape.key)
+                continue
+            outline, stored = shape.outline, shape.stored
+            if shape.is_unread:
+                if shape.parked and (stored is None or (stored.parked and outline is stored.outline)):
+                    continue  # It was parked before, and nothing has been learnt of it.
+            elif shape.held_back:
+                outline = None
+            elif first := firsts.get(shape):
+                number = first.variant.queue_number
+                number = number if shape.complete else min(number, shape.cursor + 1)
+                local = first.workload.local_queue if shape.cluster_queue in self._past_use.queues else None
+                outline = outline_of(first.workload, first.variant.priority, number, local)
+            if (now := StoredShape(shape.key, shape.cluster_queue, shape.parked, outline)) != stored:
+                changed.append(now)
+        return changed, emptied
+
+    def lane(self, workload: Workload) -> str:
+        return workload.local_queue if workload.cluster_queue in self._past_use.queues else workload.cluster_queue
+
+    def _is_served(self, workload: Workload) -> bool:
+        local = self._catalog.local_queue(workload.namespace, workload.queue)
+        return (
+            local is not None
+            and local.stop_policy == "None"
+            and self._catalog.serves(self._catalog.queue(workload.cluster_queue), workload.namespace)
+        )
+
+    def _has_lapsed(self, workload: Workload, variant: Variant) -> bool:
+        """Its time as a migration target is over, but its timer has not yet taken it out of the line."""
+        if workload.due_at is None or workload.due_at > self._now:
+            return False
+        return not competes(workload, variant, self._catalog.queue(workload.cluster_queue), self._now)
+
+    def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
+        """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
+        page = _FIRST_PAGE_PARKED if stored else self._first_page
+        shape = self._shapes[key] = Shape(key, queue, stored or self._stored_open.get(key), page)
+        if key not in self._stored_open:
+            self.park(shape)
+        return shape
+
+    def _unpark(self, shape: Shape) -> None:
+        if not shape.parked:
+            return
+        shape.parked = False
+        if shape.is_unread:
+            self._opened.append(shape.key)
+        for entry in self._aside.pop(shape, ()):
+            self._insert(entry)
+
+    def _insert(self, entry: Entry) -> None:
+        shape = entry[4]
+        if shape.parked:
+            self._aside[shape].append(entry)
+        elif shape.cluster_queue in self._queues:
+            heappush(self._lines[shape.lane], entry)
+
+    def _sort_opened(self) -> None:
+        opened, self._opened, added = self._opened, [], set()
+        for key in opened:
+            shape = self._shapes.get(key) or self._stored_open[key]
+            if (queue := shape.cluster_queue) not in self._queues:
+                continue
+            if (outline := shape.outline) is None or (queue in self._past_use.queues) != bool(outline.local_queue):
+                self._unread.append(self._shapes.get(key) or self._meet(key, queue))
+            else:
+                self._later[lane := outline.local_queue or queue].append((-outline.priority, outline.first, key, queue))
+                added.add(lane)
+        for lane in added:
+            self._later[lane].sort(reverse=True)
+            if lane not in self._deep:
+                self._advance(lane, None)
+
+    def _advance(self, lane: str, head: Waiter | None) -> bool:
+        """Ask for the next batch of shapes, if one of them may stand before the head. True when it did."""
+        later = self._later.get(lane)
+        if not later or (head is not None and head.place[:2] < later[-1][:2]):
+            return False
+        rules_out, size = None, SHAPES_AT_ONCE
+        if lane in self._deep:
+            rules_out = self._sieve(later[-1][3], Outline(-later[-1][0], later[-1][1], {}))
+            size = size if rules_out else min(size, _SHAPES_WITHOUT_A_SIEVE)
+        elif self._is_alone:
+            size = min(size, _FIRST_SHAPES_ALONE)
+        if self._is_alone and not self._reads_ahead:
+            size = 1
+        self._deep.add(lane)
+        batch: list[Shape] = []
+        while later and len(batch) < size:
+            _, _, key, queue = later.pop()
+            shape = self._shapes.get(key) or self._meet(key, queue)
+            if shape.outline is None or shape.parked or not shape.is_unread:
+                continue
+            if rules_out and not shape.members and rules_out(shape.outline):
+                self.park(shape)
+            else:
+                batch.append(shape)
+        if not later:
+            del self._later[lane]
+        self._unread += batch
+        return bool(batch)
+
+    def _first(self, lane: str) -> Waiter | None:
+        line = self._lines[lane]
+        while line:
+            shape, waiter = line[0][4:]
+            if shape.parked:
+                self._aside[shape].append(heappop(line))
+            elif waiter is None:
+                heappop(line)
+                self._unread.append(shape)
+                return None
+            elif waiter.waits:
+                return waiter
+            else:
+                heappop(line)
+        del self._lines[lane]
+        return None
+
+    def _read(self, shapes: list[Shape]) -> None:
+        shapes = list(dict.fromkeys(shapes))
+        pages = self._backlog.waiting([ShapePage(shape.key, shape.cursor, shape.page) for shape in shapes])
+        for shape, page in zip(shapes, pages, strict=True):
+            if page and not self._is_served(page[0][0]):
+                continue  # Its LocalQueue is stopped or its namespace not selected, which holds for the whole shape.
+            shape.complete = len(page) < shape.page
+            shape.page = min(max(shape.page * 2, self._first_page), _LARGEST_PAGE)
+            if page:
+                last = page[-1][0].variant(page[-1][1])
+                assert last is not None
+                shape.cursor, shape.lane = last.queue_number, self.lane(page[-1][0])
+                if not shape.complete:
+                    self._insert((-last.priority, shape.cursor, _AFTER_EVERY_RANK, next(self._ticks), shape, None))
+            for stored, _ in page:
+                self.track(self._roster.current(stored))

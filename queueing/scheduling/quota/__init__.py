@@ -1,0 +1,1 @@
+"""The quota tree, its usage, and fair shares."""

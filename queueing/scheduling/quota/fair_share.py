@@ -1,0 +1,32 @@
+"""Fair sharing: how much of what it could borrow a node does borrow."""
+
+from typing import NamedTuple
+
+from queueing.model.amounts import split
+from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.usage import Usage
+
+
+class Share(NamedTuple):
+    weightless: bool
+    """A borrower of weight zero exceeds every weighted one."""
+    value: float
+
+
+NO_SHARE = Share(False, 0.0)
+
+
+def share(usage: Usage, node: Node) -> Share:
+    if node.parent is None:
+        return NO_SHARE
+    excess: dict[str, int] = {}
+    for pair, used in usage.of(node).items():
+        if used > (quota := node.subtree_quota.get(pair, used)):
+            resource = split(pair)[1]
+            excess[resource] = excess.get(resource, 0) + used - quota
+    pool = node.parent.pool
+    # Doubles, in Kueue's order of operations, so that ties fall as they do there.
+    ratio = max((float(each) * 1000.0 / float(pool[name]) for name, each in excess.items() if pool[name]), default=0.0)
+    if ratio == 0:
+        return NO_SHARE
+    return Share(False, ratio / node.weight) if node.weight else Share(True, ratio)

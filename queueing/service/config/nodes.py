@@ -1,0 +1,151 @@
+"""What is on nodes, and taking nodes out of service."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from queueing.model.access import SERVICE, Caller
+from queueing.model.config.catalog import Body
+from queueing.model.config.manifest import Key
+from queueing.model.config.nodes import flavors_by_node
+from queueing.model.errors import Conflict
+from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.quota import evict
+from queueing.model.node_loads import loads_of
+from queueing.model.quantity import to_quantity
+from queueing.model.states import Reason, State
+from queueing.model.views import View
+from queueing.model.visibility import Visibility
+from queueing.model.workload import Eviction, Variant, Workload
+from queueing.service.config.apply import no_such_object
+from queueing.service.context import Service
+from queueing.store import locks
+from queueing.store.config import objects
+from queueing.store.database import Transaction
+from queueing.store.locks import Locked
+from queueing.store.scheduling import occupancy
+from queueing.store.workloads import journals, records
+
+MOST_LISTED = 1000
+DRAIN_BATCH = 200
+
+
+def statuses(
+    transaction: Transaction, visibility: Visibility, bodies: Mapping[Key, Body], in_full: bool
+) -> dict[Key, Body]:
+    """What each has declared, and what is on it. Pods that the caller may not see count in the totals."""
+    names = [key.name for key in bodies]
+    loads = occupancy.loads(transaction, names[0] if len(names) == 1 else None)
+    seen = [key.name for key in transaction.catalog.of_kind("ResourceFlavor") if visibility.sees(key.kind, key.name)]
+    flavors = flavors_by_node(transaction.catalog, seen, names)
+    found = {}
+    for key, body in bodies.items():
+        declared, load = body.get("status", {}), loads.get(key.name, {})
+        found[key] = declared | {
+            "allocated": _quantities(dict.fromkeys(declared.get("allocatable", ()), 0) | load),
+            "pods": load.get("pods", 0),
+            "flavors": flavors.get(key.name, []),
+        }
+        if in_full:
+            there = occupancy.occupants(transaction, key.name, visibility.caller.namespaces, MOST_LISTED)
+            found[key]["workloads"] = [
+                _occupant(each, variant, key.name) for each in there for variant in _variants_on(each, key.name)
+            ]
+    return found
+
+
+def set_cordoned(service: Service, name: str, cordoned: bool) -> None:
+    """Read and written under the apply lock, so that it undoes no apply."""
+    key = Key("Node", "", name)
+
+    def work(transaction: Transaction) -> set[str]:
+        objects.begin(transaction)
+        if (body := transaction.catalog.get(key)) is None:
+            raise no_such_object(key)
+        revised = body | {"spec": body["spec"] | {"unschedulable": cordoned}}
+        return set() if revised == body else objects.change(transaction, {key: revised})
+
+    service.nudges.groups(service.database.retrying(work))
+
+
+def drain(service: Service, name: str, caller: Caller = SERVICE) -> View:
+    """Once the cordon has committed no pass puts anything there, so one walk through the occupants finds them all.
+
+    If some are locked, it evicts the others and raises `Locked`, which can resume the drain.
+    """
+    set_cordoned(service, name, True)
+    ids: list[int] = []
+    while more := service.database.plain_transaction(
+        partial(occupancy.occupant_ids, node=name, after=ids[-1] if ids else 0, limit=DRAIN_BATCH)
+    ):
+        ids += more
+    return _drain(service, name, caller, ids, [])
+
+
+def _drain(service: Service, node: str, caller: Caller, ids: list[int], done: list[View]) -> View:
+    items, held = list(done), list[Workload]()
+    for start in range(0, len(ids), DRAIN_BATCH):
+        batch, skipped = service.workload_transaction(
+            partial(_drain_some, node, ids[start : start + DRAIN_BATCH], caller)
+        )
+        items += batch
+        held += skipped
+    if held:
+        more = f" and {len(held) - 1} more" if len(held) > 1 else ""
+        raise Locked(
+            f"Node {node} is drained except for {held[0]}{more}, which another transaction has locked; drain it again",
+            resume=partial(_drain, service, node, caller, [each.id for each in held], items),
+        )
+    return {"node": node, "items": items}
+
+
+def _drain_some(
+    node: str, ids: list[int], caller: Caller, transaction: Transaction, journal: Journal
+) -> tuple[list[View], list[Workload]]:
+    """Also returns those that are locked."""
+    machine = transaction.catalog.fleet.machines.get(node)
+    if machine is not None and not machine.cordoned:
+        raise Conflict(f"Node {node} was uncordoned while it was being drained; drain it again if it must be empty")
+    locked, held = locks.lock(transaction, ids)
+    journal.now, journal.actor = transaction.now, caller.name
+    items = [item for each in records.by_id(transaction, locked) for item in _evict(journal, each.workload, node)]
+    journals.save(transaction, journal)
+    return items, records.with_ids(transaction, held)
+
+
+def _evict(journal: Journal, workload: Workload, node: str) -> list[View]:
+    variants = _variants_on(workload, node)
+    items = [_occupant(workload, variant, node) for variant in variants]
+    if workload.terms.system_workload:
+        return [item | {"action": "kept"} for item in items]
+    for variant, item in zip(variants, items, strict=True):
+        item["action"] = "leaving" if variant.state is State.EVICTING else "evicted"
+        evict(journal, workload, variant, Eviction(Reason.NODE_DRAINED, f"node {node} is being drained"))
+        item["state"] = variant.state
+    if variants:
+        reconcile(journal, workload)
+    return items
+
+
+def _variants_on(workload: Workload, node: str) -> list[Variant]:
+    return [variant for variant in workload.variants if any(node in each.nodes for each in variant.assignment.values())]
+
+
+def _occupant(workload: Workload, variant: Variant, node: str) -> View:
+    load = loads_of(workload.pod_sets, variant.assignment)[node]
+    return {
+        "namespace": workload.namespace,
+        "name": workload.name,
+        "uid": workload.uid,
+        "priority": workload.priority,
+        "variant": variant.name,
+        "state": variant.state,
+        "attempt": workload.attempt if variant is workload.running else None,
+        "systemWorkload": workload.terms.system_workload,
+        "podSets": {name: each.nodes[node] for name, each in variant.assignment.items() if node in each.nodes},
+        "allocated": _quantities(load),
+    }
+
+
+def _quantities(load: Mapping[str, int]) -> dict[str, str]:
+    return {resource: to_quantity(resource, load[resource]) for resource in sorted(load)}

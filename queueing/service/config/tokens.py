@@ -1,0 +1,76 @@
+"""Making, listing and revoking tokens."""
+
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from queueing.manifests.fields import MAX_SECONDS
+from queueing.model.access import ADMIN, Caller, Role
+from queueing.model.errors import Conflict, Invalid, NotFound
+from queueing.model.tokens import Token, digest_of, new_secret
+from queueing.service.context import Service
+from queueing.store.config import tokens
+from queueing.store.database import Transaction
+
+
+class Wanted(NamedTuple):
+    name: str
+    role: Role
+    namespaces: list[str] | None = None
+    expiry: datetime | timedelta | None = None
+    checks: list[str] | None = None
+
+
+def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, Token]:
+    """The secret, which cannot be had again, and the token."""
+    name, role = wanted.name, wanted.role
+    if role is Role.SUBMITTER and wanted.namespaces is None:
+        raise Invalid(f"Token {name}: namespaces is required for a submitter; list its own", field="namespaces")
+    if role is Role.ADMIN and wanted.namespaces is not None:
+        raise Invalid(
+            f"Token {name}: namespaces cannot limit an admin, who can make any token; remove it, or make a submitter",
+            field="namespaces",
+        )
+    if role is not Role.CHECKER and wanted.checks is not None:
+        raise Invalid(f"Token {name}: checks can bind only a checker; remove it, or make a checker", field="checks")
+    if name == ADMIN.name:
+        raise Conflict(f"The name {name} belongs to the token from the environment; choose another", field="name")
+    namespaces = None if wanted.namespaces is None else sorted(set(wanted.namespaces))
+    checks = None if wanted.checks is None else sorted(set(wanted.checks))
+    secret = new_secret()
+
+    def work(transaction: Transaction) -> Token:
+        now = transaction.now.astimezone(UTC)
+        token = Token(name, role, namespaces, now, caller.name or "", _expires_at(wanted, now), checks)
+        if not tokens.add(transaction, token, digest_of(secret.encode())):
+            raise Conflict(f"Token {name} already exists; revoke it first, or choose another name", field="name")
+        return token
+
+    return secret, service.database.transaction(work)
+
+
+def _expires_at(wanted: Wanted, now: datetime) -> datetime | None:
+    if not isinstance(wanted.expiry, datetime):
+        return None if wanted.expiry is None else now + wanted.expiry
+    if not now < wanted.expiry <= now + timedelta(seconds=MAX_SECONDS):
+        raise Invalid(
+            f"Token {wanted.name}: expiresAt must lie within ten years after now, which is {now:%Y-%m-%dT%H:%M:%SZ}",
+            field="expiresAt",
+        )
+    return wanted.expiry.astimezone(UTC)
+
+
+def every(service: Service) -> list[Token]:
+    """Expired ones too, until they are revoked."""
+    return service.database.transaction(tokens.every)
+
+
+def revoke(service: Service, name: str) -> Token:
+    if name == ADMIN.name:
+        raise NotFound(f"Token {name} is not stored; to replace it, restart the API with another QUEUEING_ADMIN_TOKEN")
+    if (token := service.database.transaction(lambda transaction: tokens.remove(transaction, name))) is None:
+        raise NotFound(f"There is no token {name}; check its name")
+    return token
+
+
+def roll(service: Service, known: int | None) -> tokens.Roll:
+    return service.database.statement(lambda transaction: tokens.roll(transaction, known))

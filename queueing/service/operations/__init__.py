@@ -1,0 +1,1 @@
+"""Use cases that keep the service running: timers, upkeep, health and the doctor."""

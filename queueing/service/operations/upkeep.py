@@ -1,0 +1,112 @@
+"""What no message announces: timers, wake-ups whose nudge was lost, and old rows. Each step is a small batch."""
+
+import logging
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from functools import partial
+
+from queueing.model.lifecycle import timers
+from queueing.model.lifecycle.journal import Journal
+from queueing.service.context import Service
+from queueing.service.operations.due_work import DueWork
+from queueing.store.database import Transaction
+from queueing.store.operations.overdue import Overdue, look
+from queueing.store.reporting import samples
+from queueing.store.rollouts import wakeups as rollout_wakeups
+from queueing.store.scheduling import leftovers, wakeups
+from queueing.store.workloads import outages, records
+
+log = logging.getLogger(__name__)
+
+BATCH = 500
+COUNT_EVENTS_AT = 50_000
+"""A scrape counts the events itself. The sweep only keeps it from having many to count, so batches can be large."""
+_KEEP_EVENTS_SECONDS = 30 * 24 * 3600
+_SETTLEMENTS_WAIT = timedelta(minutes=1)
+
+
+def overdue(service: Service, patience: float) -> Overdue:
+    """A wake-up younger than `patience` seconds is left to its nudge."""
+
+    def work(transaction: Transaction) -> Overdue:
+        woken_before = transaction.now - timedelta(seconds=patience)
+        return look(transaction, woken_before, _finished_before(transaction), told_before(transaction), COUNT_EVENTS_AT)
+
+    return service.database.transaction(work)
+
+
+def told_before(transaction: Transaction) -> datetime:
+    """Events older than this are no longer kept."""
+    seconds = transaction.catalog.configuration.keep_events_seconds
+    return transaction.now - timedelta(seconds=_KEEP_EVENTS_SECONDS if seconds is None else seconds)
+
+
+def _finished_before(transaction: Transaction) -> datetime | None:
+    seconds = transaction.catalog.configuration.keep_finished_seconds
+    return None if seconds is None else transaction.now - timedelta(seconds=seconds)
+
+
+def free_frozen_locks(service: Service) -> None:
+    service.database.end_frozen_sessions()
+
+
+def fire_timers(service: Service) -> int:
+    def fire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
+        for record in records.for_change(transaction, journal, ids):
+            timers.handle_deadlines(journal, record.workload)
+        return len(ids)
+
+    return DueWork(service, "timer", service.failed_timers, fire).run(records.lock_due, BATCH)
+
+
+def wake_rollouts(service: Service) -> None:
+    """Those whose deadline has passed, or that have an instance to start again."""
+    service.nudges.groups(service.database.transaction(rollout_wakeups.wake_due))
+
+
+def note_reachable(service: Service) -> None:
+    """For API processes."""
+    if away := service.database.workload_transaction(outages.note_reachable):
+        log.warning("No heartbeat could be stored for %.0f s, which leases get back", away.total_seconds())
+
+
+def expire_leases(service: Service) -> int:
+    def lock(transaction: Transaction, limit: int, without: Collection[int]) -> list[int]:
+        if outages.is_under_way(transaction):
+            return []
+        return records.lock_with_expired_leases(transaction, limit, without)
+
+    def expire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
+        if outages.is_under_way(transaction):
+            return 0
+        expired = records.take_expired_leases(transaction, journal, ids)
+        for workload, attempt in expired:
+            timers.expire_lease(journal, workload, attempt)
+        return len(expired)
+
+    return DueWork(service, "expired lease", service.failed_leases, expire).run(lock, BATCH)
+
+
+def retire_workloads(service: Service) -> int:
+    def work(transaction: Transaction) -> int:
+        moment = _finished_before(transaction)
+        return 0 if moment is None else records.delete_finished_before(transaction, moment, BATCH)
+
+    return service.database.transaction(work)
+
+
+def clear_leftovers(service: Service) -> None:
+    for domain in service.database.transaction(leftovers.domains_with_leftovers):
+        service.database.workload_transaction(partial(leftovers.clear_domain, domain=domain))
+        # A worker that found the domain taken has left, trusting this look.
+        if service.database.statement(partial(wakeups.has_wakeups, domain=domain)):
+            service.nudges.groups([domain])
+    service.database.workload_transaction(lambda each: leftovers.enter_settlements(each, each.now - _SETTLEMENTS_WAIT))
+
+
+def refresh_statistics(service: Service) -> None:
+    service.database.refresh_statistics(counting=True)
+
+
+def take_sample(service: Service) -> None:
+    service.database.transaction(samples.take)

@@ -1,0 +1,1 @@
+"""Use cases that report figures: usage, the overview and metrics."""

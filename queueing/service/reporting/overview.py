@@ -1,0 +1,182 @@
+"""Who uses what and who waits, now and over time. Amounts are numbers in natural units, as in the dashboard views."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import Literal
+
+from queueing.model.access import SERVICE, Caller
+from queueing.model.amounts import pair
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import Key
+from queueing.model.views import View
+from queueing.model.visibility import Visibility
+from queueing.service.config.apply import no_such_object
+from queueing.service.context import Service
+from queueing.store.config import objects
+from queueing.store.database import Transaction
+from queueing.store.reporting import overview
+from queueing.store.reporting.overview import Depth, PastUse, Quota, WaitPoint, Window
+
+Period = Literal["15m", "1h", "6h", "24h", "7d", "30d"]
+
+_LENGTH_AND_STEP: dict[Period, tuple[timedelta, timedelta]] = {
+    "15m": (timedelta(minutes=15), timedelta(seconds=15)),
+    "1h": (timedelta(hours=1), timedelta(minutes=1)),
+    "6h": (timedelta(hours=6), timedelta(minutes=5)),
+    "24h": (timedelta(hours=24), timedelta(minutes=15)),
+    "7d": (timedelta(days=7), timedelta(hours=2)),
+    "30d": (timedelta(days=30), timedelta(hours=8)),
+}
+_EPOCH = datetime.fromtimestamp(0, UTC)
+# Quotas and counts come from separate statements, and must agree.
+_ONE_SNAPSHOT = "REPEATABLE READ"
+
+
+def everything(service: Service, caller: Caller = SERVICE) -> View:
+    """Totals only: it names no namespace and no workload."""
+
+    def read(transaction: Transaction) -> View:
+        catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
+        names = sorted(key.name for key in catalog.of_kind("ClusterQueue") if visibility.sees(key.kind, key.name))
+        with overview.reporting(transaction):
+            queues = _queues(transaction, names, visibility.queues, overview.depths(transaction, visibility.queues))
+            shared = [
+                each for each in overview.cohort_quotas(transaction) if visibility.sees("ResourceFlavor", each.flavor)
+            ]
+        quotas = _by_owner(shared, "effectiveTotal")
+        named = [key.name for key in catalog.of_kind("Cohort") if visibility.sees(key.kind, key.name)]
+        named += [each["cohort"] for each in queues]
+        cohorts = sorted({cohort for name in set(named) for cohort in catalog.ancestors(name)[0]})
+        return {
+            "cohorts": [
+                {"name": name, "parent": (catalog.spec("Cohort", name) or {}).get("parentName"), "quotas": quotas[name]}
+                for name in cohorts
+            ],
+            "clusterQueues": queues,
+        }
+
+    return service.database.transaction(read, _ONE_SNAPSHOT)
+
+
+def of_queue(service: Service, name: str, caller: Caller = SERVICE) -> View:
+    def read(transaction: Transaction) -> View:
+        _refuse_unless_seen(transaction.catalog, caller, name)
+        with overview.reporting(transaction):
+            depths = overview.depths(transaction, [name])
+            (queue,) = _queues(transaction, [name], [name], depths)
+            uses = {(each.namespace, each.queue): each for each in overview.past_uses(transaction, name)}
+        own = [each for each in depths if caller.covers(each.namespace)]
+        return queue | {
+            "localQueues": [
+                _local_queue(transaction.catalog, each, uses.get((each.namespace, each.queue))) for each in own
+            ]
+        }
+
+    return service.database.transaction(read, _ONE_SNAPSHOT)
+
+
+def history(service: Service, period: Period, queue: str | None, caller: Caller = SERVICE) -> View:
+    def read(transaction: Transaction) -> View:
+        if queue is not None:
+            _refuse_unless_seen(transaction.catalog, caller, queue)
+        queues = Visibility(transaction.catalog, caller).queues if queue is None else [queue]
+        length, step = _LENGTH_AND_STEP[period]
+        # Steps start on round times, so that a chart's points stay put from one reading to the next.
+        window = Window(queues, _EPOCH + (transaction.now - length - _EPOCH) // step * step, transaction.now, step)
+        with overview.reporting(transaction):
+            depth = overview.depth_history(transaction, window)
+            usage = overview.usage_history(transaction, window)
+            whole, *waits = overview.wait_history(transaction, window)
+        return {
+            "start": window.start,
+            "end": window.now,
+            "stepSeconds": int(step.total_seconds()),
+            "depth": [each._asdict() for each in depth],
+            "utilisation": [
+                {
+                    "flavor": flavor,
+                    "resource": resource,
+                    "points": [{"time": each.time, "nominal": each.nominal, "used": each.used} for each in points],
+                }
+                for (flavor, resource), points in groupby(usage, lambda each: (each.flavor, each.resource))
+            ],
+            "waits": _waits(whole) | {"points": [{"time": each.time} | _waits(each) for each in waits]},
+        }
+
+    return service.database.transaction(read)
+
+
+def _refuse_unless_seen(catalog: Catalog, caller: Caller, name: str) -> None:
+    if not (catalog.has_queue(name) and Visibility(catalog, caller).sees("ClusterQueue", name)):
+        raise no_such_object(Key("ClusterQueue", "", name))
+
+
+def _queues(transaction: Transaction, names: list[str], only: list[str] | None, depths: list[Depth]) -> list[View]:
+    catalog, failing = transaction.catalog, objects.failing_domains(transaction)
+    quotas = _by_owner(overview.queue_quotas(transaction, only), "nominal")
+    members = defaultdict(list)
+    for depth in depths:
+        members[depth.cluster_queue].append(depth)
+
+    def view(name: str) -> View:
+        queue = catalog.queue(name)
+        problem = queue.inactive
+        if problem is None and (failure := failing.get(catalog.scheduling_group_of(name))):
+            problem = "PassFailed", f"its last {failure[0]} passes failed, and it is being retried"
+        # The order of a queue's flavors is its preference.
+        rank = {each: index for index, each in enumerate(queue.quotas)}
+        return {
+            "name": name,
+            "cohort": queue.cohort,
+            "stopPolicy": queue.stop_policy,
+            "problem": problem and {"reason": problem[0], "message": f"It admits nothing: {problem[1]}."},
+            **_counts(members[name]),
+            "quotas": sorted(quotas[name], key=lambda it: rank.get(pair(it["flavor"], it["resource"]), len(rank))),
+        }
+
+    return [view(name) for name in names]
+
+
+def _local_queue(catalog: Catalog, depth: Depth, use: PastUse | None) -> View:
+    local = catalog.local_queue(depth.namespace, depth.queue)
+    policy = local.stop_policy if local else "None"
+    return {
+        "namespace": depth.namespace,
+        "name": depth.queue,
+        "stopPolicy": policy,
+        **_counts([depth]),
+        "pastUse": use and {"weight": use.weight, "average": use.average, "weightedUsage": use.weighted_usage},
+    }
+
+
+def _counts(depths: list[Depth]) -> View:
+    states = ("pending", "reserved", "admitted", "evicting", "inactive")
+    ages = [each.oldest_pending_seconds for each in depths if each.oldest_pending_seconds is not None]
+    return {
+        "workloads": {state: sum(getattr(each, state) for each in depths) for state in states},
+        "oldestPendingSeconds": max(ages, default=None),
+    }
+
+
+def _by_owner(quotas: Iterable[Quota], total_field: str) -> dict[str, list[View]]:
+    found = defaultdict(list)
+    for each in quotas:
+        found[each.owner].append(
+            {
+                "flavor": each.flavor,
+                "resource": each.resource,
+                total_field: each.total,
+                "used": each.used,
+                "reserved": each.reserved,
+                "borrowed": each.borrowed,
+                "borrowingLimit": each.borrowing_limit,
+                "lendingLimit": each.lending_limit,
+            }
+        )
+    return found
+
+
+def _waits(point: WaitPoint) -> View:
+    return {"workloads": point.workloads, "p50Seconds": point.p50_seconds, "p95Seconds": point.p95_seconds}

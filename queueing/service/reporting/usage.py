@@ -1,0 +1,44 @@
+"""Chargeback: who used how many resource-hours."""
+
+from datetime import datetime
+
+from queueing.manifests import usage_query
+from queueing.model.access import Namespaces
+from queueing.model.amounts import split
+from queueing.model.config.budgets import cost_of_an_hour
+from queueing.model.errors import Invalid
+from queueing.model.views import View
+from queueing.service.context import Service
+from queueing.store.database import Transaction
+from queueing.store.reporting.ledger import Charge, charges
+
+
+def usage(
+    service: Service,
+    by: str = "namespace",
+    since: datetime | None = None,
+    until: datetime | None = None,
+    namespaces: Namespaces = None,
+    cluster_queue: str | None = None,
+) -> View:
+    grouping = usage_query.read_grouping(by)
+
+    def read(transaction: Transaction) -> tuple[usage_query.Window, list[Charge]]:
+        window = usage_query.window_of(since, until, transaction.now)
+        return window, charges(transaction, grouping, window, namespaces, cluster_queue, usage_query.MAX_ROWS + 1)
+
+    window, found = service.database.transaction(read)
+    if len(found) > usage_query.MAX_ROWS:
+        raise Invalid(
+            f"Usage by {by} has more than {usage_query.MAX_ROWS:,} rows; "
+            "ask for a shorter window, one namespace or ClusterQueue, or a coarser grouping",
+            field="by",
+        )
+    return {"by": by, "since": window.since, "until": window.until, "items": [_item(grouping, each) for each in found]}
+
+
+def _item(grouping: usage_query.Grouping, charge: Charge) -> View:
+    flavor, resource = split(charge.pair)
+    hours = round(charge.unit_seconds * 1000 / cost_of_an_hour(resource), 9)
+    group = dict(zip(grouping.fields, charge.group, strict=True))
+    return {**group, "flavor": flavor, "resource": resource, "hours": hours}

@@ -1,0 +1,1 @@
+"""Use cases for the rollouts of SystemWorkloads."""

@@ -1,0 +1,82 @@
+"""Following and steering the rollout of a SystemWorkload."""
+
+from collections.abc import Collection
+
+from queueing.model.access import SERVICE, Caller, Right
+from queueing.model.config.manifest import Key
+from queueing.model.errors import Conflict
+from queueing.model.instances import KIND
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.views import View
+from queueing.rollouts.state import Rollout
+from queueing.service.config.apply import no_such_object
+from queueing.service.context import Service
+from queueing.service.rollouts import reconcile
+from queueing.store.config import objects
+from queueing.store.database import Transaction
+from queueing.store.rollouts import state
+
+
+def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, View]:
+    return state.statuses(transaction, keys) if keys else {}
+
+
+def status(service: Service, namespace: str, name: str, caller: Caller = SERVICE) -> View:
+    caller.require_namespace(namespace)
+    return service.database.transaction(lambda transaction: _status(transaction, Key(KIND, namespace, name)))
+
+
+def promote(service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE) -> View:
+    """`version` is the one that the caller means. Promoting it again changes nothing."""
+    key = _steered(namespace, name, caller)
+
+    def work(transaction: Transaction, journal: Journal) -> View:
+        state.lock(transaction, key, wait=True)
+        rollout = _rollout(transaction, key)
+        _check_version(key, rollout, version)
+        if rollout.promoted_at is None:
+            journal.actor = caller.name
+            reconcile.advance(transaction, journal, key, rollout, promoting=True)
+        return _status(transaction, key)
+
+    return service.workload_transaction(work)
+
+
+def undo(service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE) -> View:
+    """With the `version` to be undone, it is safe to repeat."""
+    key = _steered(namespace, name, caller)
+
+    def work(transaction: Transaction) -> tuple[View, set[str]]:
+        objects.begin(transaction)
+        rollout, woken = _rollout(transaction, key), set[str]()
+        if version is None or version != rollout.reverted_from:
+            _check_version(key, rollout, version)
+            woken = reconcile.go_back(transaction, key, rollout, by_operator=True)
+        return _status(transaction, key), woken
+
+    view, woken = service.database.retrying(work)
+    service.nudges.groups(woken)
+    return view
+
+
+def _steered(namespace: str, name: str, caller: Caller) -> Key:
+    caller.require(Right.ADMINISTER)
+    caller.require_namespace(namespace)
+    return Key(KIND, namespace, name)
+
+
+def _rollout(transaction: Transaction, key: Key) -> Rollout:
+    if (rollout := state.find(transaction, key)) is None or rollout.deleted:
+        raise no_such_object(key)
+    return rollout
+
+
+def _status(transaction: Transaction, key: Key) -> View:
+    if (view := state.statuses(transaction, [key]).get(key)) is None:
+        raise no_such_object(key)
+    return view
+
+
+def _check_version(key: Key, rollout: Rollout, version: int | None) -> None:
+    if version not in (None, rollout.version):
+        raise Conflict(f"{key} is at version {rollout.version}, not {version}; look at it again", field="version")

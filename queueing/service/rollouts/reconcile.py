@@ -1,0 +1,168 @@
+"""A look at one SystemWorkload, under the lock of its rollout."""
+
+import logging
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import cache, partial
+
+from queueing.model.config.manifest import Key, Manifest
+from queueing.model.errors import Unavailable
+from queueing.model.instances import KIND, rollout_group
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.states import HOLDING
+from queueing.rollouts import planner, versions
+from queueing.rollouts.state import Action, Phase, Rollout, Step
+from queueing.rollouts.status import status_of
+from queueing.rollouts.steps import Actor
+from queueing.service.context import Service
+from queueing.store.config import objects
+from queueing.store.database import Contended, StatementFailed, Transaction
+from queueing.store.rollouts import state, wakeups
+
+log = logging.getLogger(__name__)
+
+STEPS_AT_ONCE = 500
+_AFTER_A_FAULT = timedelta(seconds=30)
+
+
+def look(service: Service, key: Key) -> bool:
+    """If it has been woken. False when someone else has it, who will look for wake-ups again when done."""
+    domain = rollout_group(key.namespace, key.name)
+
+    def work(transaction: Transaction, journal: Journal) -> tuple[bool, int | None]:
+        if not state.lock(transaction, key, wait=False) and state.find(transaction, key):
+            return False, None
+        origin = wakeups.consume(transaction, domain)
+        if origin is None or (rollout := state.find(transaction, key)) is None:
+            return True, None
+        if not versions.must_revert(advance(transaction, journal, key, rollout, origin).rollout):
+            return True, None
+        # Going back changes the configuration, whose locks come first. This wake-up covers a crash before then.
+        wakeups.wake(transaction, [domain], origin)
+        return True, origin
+
+    try:
+        had_it, reverts = service.workload_transaction(work)
+        if reverts:
+            service.nudges.groups(service.database.retrying(partial(_revert, key)))
+    except Exception as error:
+        if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
+            raise  # No fault of this rollout's.
+        log.exception("The look at %s failed", key, extra={"domain": domain})
+        service.database.transaction(partial(_postpone, key, error))
+        return True
+    return had_it
+
+
+def advance(
+    transaction: Transaction,
+    journal: Journal,
+    key: Key,
+    rollout: Rollout,
+    origin: int | None = None,
+    promoting: bool = False,
+) -> planner.Plan:
+    """The caller holds the rollout's lock."""
+    posts, phases = state.posts_of(transaction, key)
+    loads_on = cache(partial(state.loads_of_others, transaction, key))
+    plan = planner.plan(
+        rollout,
+        posts,
+        phases,
+        transaction.catalog,
+        lambda nodes: loads_on(frozenset(nodes)),
+        transaction.now,
+        promoting,
+    )
+    if rollout.deleted and not posts:
+        state.delete(transaction, key)
+        return plan
+    if steps := plan.steps[:STEPS_AT_ONCE]:
+        _take(transaction, journal, key, plan.rollout, steps, phases, origin)
+    # An instance that changes wakes its rollout by itself.
+    if not journal.rollouts and (len(steps) < len(plan.steps) or any(each.action is not Action.NOTE for each in steps)):
+        wakeups.wake(transaction, [rollout_group(key.namespace, key.name)], origin)
+    state.save(transaction, plan)
+    return plan
+
+
+def _take(
+    transaction: Transaction,
+    journal: Journal,
+    key: Key,
+    rollout: Rollout,
+    steps: list[Step],
+    phases: dict[int, Phase],
+    origin: int | None,
+) -> None:
+    touched = [step.post for step in steps if step.action is not Action.NOTE]
+    ids = {id for post in touched for id in (post.workload_id, post.leaving_id) if id in phases and id}
+    locked = state.lock_instances(transaction, ids)
+    for step in steps:
+        found = locked.get(step.post.workload_id or 0)
+        if found and found.state in HOLDING and step.action is Action.START and not phases[found.id].holds_room:
+            raise Contended  # It was admitted meanwhile, so stopping it is no longer free.
+    journal.now, arrivals = transaction.now, transaction.journal()
+    actor = Actor(rollout, locked, journal, arrivals, lambda: str(uuid.uuid4()))
+    for step in steps:
+        actor.take(step)
+    state.save_steps(transaction, key, actor, journal, arrivals, origin)
+    # Both are stored, and only the first is announced.
+    journal.wakeups |= arrivals.wakeups
+    journal.rollouts |= arrivals.rollouts
+
+
+def undone_version(transaction: Transaction, manifest: Manifest) -> int | None:
+    """The version that runs instead, if an operator has undone this manifest's spec. Needs the apply lock."""
+    rollout = state.find(transaction, manifest.key) if manifest.key.kind == KIND else None
+    return rollout.version if rollout and versions.stays_undone(rollout, manifest.body["spec"]) else None
+
+
+def note_applied(transaction: Transaction, manifests: Iterable[Manifest]) -> None:
+    """A file that now has the spec that runs has been corrected, so the undone spec is a change if it comes again."""
+    for each in manifests:
+        rollout = state.find(transaction, each.key) if each.key.kind == KIND else None
+        if rollout and rollout.applied and rollout.specs[rollout.version] == each.body["spec"]:
+            state.forget(transaction, each.key)
+
+
+def note_changes(transaction: Transaction, changed: Iterable[Key]) -> None:
+    """After manifests have been stored or deleted. That took the configuration gate, so no look is under way."""
+    for key in (each for each in changed if each.kind == KIND):
+        before, body = state.find(transaction, key), transaction.catalog.get(key)
+        if body is None:
+            assert before is not None
+            _store(transaction, versions.end(before))
+        elif before is None or before.deleted or before.specs[before.version] != body["spec"]:
+            _store(transaction, versions.begin(before, key.namespace, key.name, body["spec"], transaction.now))
+
+
+def go_back(transaction: Transaction, key: Key, rollout: Rollout, *, by_operator: bool = False) -> set[str]:
+    """Rewrites the manifest's spec, so that it says what runs. Needs the apply lock. Returns the domains woken."""
+    earlier = versions.go_back(rollout, transaction.now, by_operator=by_operator)
+    body = transaction.catalog.get(key)
+    assert body is not None
+    woken = objects.change(transaction, {key: body | {"spec": earlier.specs[earlier.version]}})
+    # Only now are the looks kept out, and one may just have found that the version succeeded.
+    if (latest := state.find(transaction, key)) is None or latest.stable != rollout.stable:
+        raise Contended
+    _store(transaction, earlier)
+    return woken
+
+
+def _revert(key: Key, transaction: Transaction) -> set[str]:
+    objects.begin(transaction)
+    rollout = state.find(transaction, key)
+    return go_back(transaction, key, rollout) if rollout and versions.must_revert(rollout) else set()
+
+
+def _store(transaction: Transaction, rollout: Rollout) -> None:
+    state.save(transaction, planner.Plan(rollout, [], None if rollout.deleted else status_of(rollout), [], None))
+
+
+def _postpone(key: Key, error: Exception, transaction: Transaction) -> None:
+    """So that a look that keeps failing leaves the workers to others."""
+    message = f"The last look at it failed with {type(error).__name__}, and it is being retried; see the workers' logs"
+    state.postpone(transaction, key, transaction.now + _AFTER_A_FAULT, message)
+    wakeups.consume(transaction, rollout_group(key.namespace, key.name))

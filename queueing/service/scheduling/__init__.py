@@ -1,0 +1,1 @@
+"""Use cases that run the scheduler: passes, explanations, dry runs and repair."""

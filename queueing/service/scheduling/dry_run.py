@@ -1,0 +1,69 @@
+"""A dry run of a submission. It reads one snapshot, and neither writes nor locks."""
+
+from queueing.model.errors import QueueingError
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.record import Record
+from queueing.model.views import View, assignment_view
+from queueing.model.visibility import Visibility
+from queueing.scheduling.explain.blockers import Blocker
+from queueing.scheduling.explain.dry_run import Prospect, arrival_journal, what_if
+from queueing.service.context import Service
+from queueing.service.workloads import pending_limits, submissions
+from queueing.store.database import Transaction
+from queueing.store.scheduling import snapshots
+from queueing.store.workloads import records
+
+
+def preview_submission(service: Service, item: submissions.Named) -> View:
+    """Raises what the submission would be refused with."""
+    key = item.submission.namespace, item.name
+
+    def read(transaction: Transaction) -> View:
+        existing = records.find(transaction, [key]).get(key)
+        journal = arrival_journal(transaction.catalog, transaction.now)
+        result = _result(transaction, journal, item, existing)
+        # Planning changes the workload, so its warnings are taken first.
+        warnings = submissions.warnings_for(item, result)
+        prospect = _prospect(transaction, journal, item, result)
+        seen = [each for each in prospect.victims if item.caller.covers(each.namespace)]
+        return {
+            "namespace": key[0],
+            "name": key[1],
+            "exists": existing is not None,
+            "wouldAdmit": prospect.would_admit,
+            "waitsFor": prospect.waits_for,
+            "podSets": prospect.assignment and assignment_view(prospect.assignment, transaction.catalog),
+            "wouldEvict": [{"namespace": each.namespace, "name": each.name} for each in seen],
+            "wouldEvictOthers": len(prospect.victims) - len(seen),
+            "blockers": prospect.blockers,
+            **({"warnings": warnings} if warnings else {}),
+            **({"failure": result.failure} if result.failure else {}),
+        }
+
+    return service.database.transaction(read, snapshots.ISOLATION)
+
+
+def _result(
+    transaction: Transaction, journal: Journal, item: submissions.Named, existing: Record | None
+) -> submissions.Submitted:
+    made = submissions.make(journal, item)
+    if existing is not None:
+        if isinstance(repeat := submissions.judge_repeat(item, made, existing, journal.catalog), QueueingError):
+            raise repeat
+        return repeat
+    if isinstance(made, QueueingError):
+        raise made
+    if full := pending_limits.over_pending_limit(transaction, [made.workload], locks=False).get(made.workload.id):
+        raise full
+    return submissions.Submitted(made, True, journal.catalog)
+
+
+def _prospect(
+    transaction: Transaction, journal: Journal, item: submissions.Named, result: submissions.Submitted
+) -> Prospect:
+    catalog, workload = result.catalog, result.record.workload
+    if not result.created:
+        message = f"It exists already, and is {workload.state}. Submitting it again changes nothing."
+        return Prospect(blockers=[Blocker("AlreadyExists", message)])
+    snapshot = snapshots.Pass(transaction, catalog.scheduling_group_of(workload.cluster_queue)).preview()
+    return what_if(snapshot, journal, Visibility(catalog, item.caller))

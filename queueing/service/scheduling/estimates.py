@@ -1,0 +1,128 @@
+"""Start estimates for the live service: a bounded part of the domain is read, and played after the transaction."""
+
+import time
+from collections.abc import Callable, Hashable
+from datetime import datetime, timedelta
+from threading import Lock
+
+from queueing.model.config.catalog import Catalog
+from queueing.model.states import State
+from queueing.model.workload import Workload
+from queueing.scheduling.explain.blockers import Blocker, Explanation
+from queueing.scheduling.snapshot import Snapshot
+from queueing.simulation.estimates import LATEST_RUNS, TOO_FAR_AHEAD, Estimate, NoEstimate, Scene, estimate
+from queueing.store.database import Transaction
+from queueing.store.scheduling import budget_accounts, estimates
+from queueing.store.workloads import positions
+from queueing.store.workloads.records import with_ids
+
+MAX_WAITING = 500
+"""Up to the workload in its own line, and again of the domain's other lines together."""
+MAX_HOLDERS = 1000
+"""With a time limit, and again without."""
+MAX_CPU_SECONDS = 0.5
+FRESH_FOR = timedelta(seconds=10)
+_BEHIND = 100
+"""Those behind it may pass it."""
+_MOST_KEPT = 1000
+
+Answer = Estimate | NoEstimate
+
+NOT_ASKED = NoEstimate("NotAsked", "No estimate was asked for.")
+_NEED_A_PERSON = frozenset({"ClusterQueueStopped", "LocalQueueStopped", "NamespaceNotSelected", "PassFailed"})
+
+_kept: dict[Hashable, tuple[datetime, Answer]] = {}
+_keeping = Lock()
+
+
+def prepare(
+    transaction: Transaction, workload: Workload, position: int | None, found: Explanation, snapshot: Snapshot | None
+) -> Callable[[], Answer]:
+    """Reads what the estimate needs. The function that it returns needs no database.
+
+    `snapshot` is the one that `found` came from. Only a finished workload has none.
+    """
+    if plain := _without_playing(transaction.catalog, workload, position, found):
+        return lambda: plain
+    key, now = (workload.uid, workload.version, position, transaction.catalog.revision), transaction.now
+    if (kept := _kept.get(key)) and kept[0] <= now < kept[0] + FRESH_FOR:
+        return lambda: kept[1]
+    assert snapshot is not None
+    scene = _scene(transaction, snapshot, workload, position)
+
+    def play() -> Answer:
+        deadline = time.thread_time() + MAX_CPU_SECONDS
+        answer = estimate(scene, workload.id, give_up=lambda: time.thread_time() > deadline)
+        with _keeping:
+            _kept.pop(key, None)
+            _kept[key] = now, answer
+            if len(_kept) > _MOST_KEPT:
+                del _kept[next(iter(_kept))]
+        return answer
+
+    return play
+
+
+def _without_playing(
+    catalog: Catalog, workload: Workload, position: int | None, found: Explanation
+) -> NoEstimate | None:
+    if workload.state is State.QUOTA_RESERVED:
+        return NoEstimate("WaitingForCheck", "It holds quota, and starts when its checks answer.")
+    if workload.state is not State.PENDING:
+        return NoEstimate("NotWaiting", f"It is {workload.state}.")
+    if found.hopeless or (found.blockers and all(_exceeds_any_period(catalog, each) for each in found.blockers)):
+        return NoEstimate("NeverFits", "No wait will get it admitted.")
+    if any(each.reason in _NEED_A_PERSON for each in found.blockers):
+        return NoEstimate("NeedsAChange", "Its queue does not admit it at present.")
+    return TOO_FAR_AHEAD if position and position > MAX_WAITING else None
+
+
+def _exceeds_any_period(catalog: Catalog, blocker: Blocker) -> bool:
+    if blocker.budget is None or blocker.requested_hours is None:
+        return False
+    limits = (each for each in catalog.budgets[blocker.budget].limits if each.resource == blocker.resource)
+    return all(blocker.requested_hours > each.hours(each.cost) for each in limits)
+
+
+def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, position: int | None) -> Scene:
+    catalog = transaction.catalog
+    queues = [each.name for each in snapshot.queues]
+    ending = snapshot.backlog.ending((datetime.min.replace(tzinfo=transaction.now.tzinfo), 0), MAX_HOLDERS)
+    endless = estimates.oldest_without_an_end(transaction, queues, MAX_HOLDERS)
+    shapes = [*snapshot.open_shapes, *snapshot.backlog.parked_shapes()] if len(queues) > 1 else []
+    rivals = {each.cluster_queue for each in shapes} | {each.cluster_queue for each in snapshot.wakeups}
+    rivals.discard(workload.cluster_queue)
+    depths = dict.fromkeys(sorted(rivals)[:MAX_WAITING], max(1, MAX_WAITING // max(1, len(rivals))))
+    depths[workload.cluster_queue] = (position or MAX_WAITING) + _BEHIND
+    fronts = {
+        queue: [each.id for each in positions.pending(transaction, queue, None, None, 0, depth + 1)]
+        for queue, depth in depths.items()
+    }
+    cut = {queue: ids for queue, ids in fronts.items() if len(ids) > depths[queue]}
+    for ids in cut.values():
+        ids.pop()
+    waiting = [id for ids in fronts.values() for id in ids]
+    known = {each.id: each for each in (*snapshot.workloads, *(holder for holder, _ in ending))}
+    workloads = [*known.values(), *with_ids(transaction, {workload.id, *waiting, *endless} - known.keys())]
+    unlimited = {each.cluster_queue for each in workloads if each.terms.maximum_execution_time_seconds is None}
+    budgets = {budget.name for each in workloads for budget in catalog.budgets_of(each.cluster_queue, each.namespace)}
+    shared = [catalog.budgets[name] for name in sorted(budgets) if catalog.budgets[name].namespace]
+    elsewhere = {queue for budget in shared for queue in catalog.queues_under(budget)}.difference(queues)
+    to_come = estimates.settlements_to_come(transaction, shared, elsewhere, MAX_HOLDERS) if elsewhere else []
+    last = ending[-1][0].variant(ending[-1][1]) if len(ending) == MAX_HOLDERS else None
+    return Scene(
+        catalog=catalog,
+        domain=snapshot.domain,
+        now=transaction.now,
+        epoch=snapshot.epoch,
+        queues=snapshot.queues,
+        wakeups=snapshot.wakeups,
+        workloads=workloads,
+        node_usage=snapshot.backlog.node_usage() if snapshot.domain == catalog.placing_group else {},
+        accounts=list(budget_accounts.read(transaction, budgets).values()) if budgets else [],
+        settlements_to_come=to_come,
+        run_times=estimates.run_times(transaction, unlimited, LATEST_RUNS) if unlimited else {},
+        lacks_holders=MAX_HOLDERS in (len(ending), len(endless), len(to_come)),
+        horizon=max(last.ends_by, transaction.now) + timedelta.resolution if last and last.ends_by else None,
+        cut_lines=cut,
+    )

@@ -1,0 +1,152 @@
+"""Anti-affinity repair, on request and periodically.
+
+A run is planned without locks. Each eviction is then judged again with both sides of its pair locked, so what has
+changed meanwhile is respected, and of two runs at once the second sees whom the first has evicted.
+"""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+
+from queueing.model.access import SERVICE, Caller, Right
+from queueing.model.config.catalog import Catalog
+from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.quota import evict
+from queueing.model.node_loads import Loads
+from queueing.model.states import Reason
+from queueing.model.workload import Eviction, Workload
+from queueing.placement.repair import Obstacle, Policy, Relocation, Violation, plan, policy_of
+from queueing.service.context import Service
+from queueing.store.database import Transaction
+from queueing.store.scheduling import occupancy, repairs
+from queueing.store.workloads import journals, records
+
+log = logging.getLogger(__name__)
+
+Report = dict[str, Any]
+BATCH = 250
+_MOST_LOGGED = 20
+_WHY = {
+    Obstacle.STOPPING: "it is already stopping",
+    Obstacle.CRITICAL: "its priority makes it critical",
+    Obstacle.PROTECTED: "it is protected",
+    Obstacle.PER_NODE: "it is an instance of a SystemWorkload",
+    Obstacle.RUN_LIMIT: "the run has reached maxEvictionsPerRun",
+    Obstacle.NAMESPACE_LIMIT: "its namespace has reached maxEvictionsPerNamespace",
+    Obstacle.NODE_LIMIT: "one of its nodes has reached maxEvictionsPerNode",
+    Obstacle.FITS_NOWHERE_ELSE: "it fits nowhere else",
+}
+
+
+class _Survey(NamedTuple):
+    now: datetime
+    catalog: Catalog
+    workloads: list[Workload]
+    usage: Loads
+    """Read only under nodeFit."""
+
+
+def repair(service: Service, dry_run: bool = False, caller: Caller = SERVICE) -> Report:
+    """It needs no opt-in, and keeps to the configured caps."""
+    caller.require(Right.ADMINISTER)
+    return _run(service, _survey(service), dry_run, caller)
+
+
+def repair_if_due(service: Service) -> None:
+    """Goes by the configuration that this process last saw, so that it costs no statement while repair is off."""
+    interval = policy_of(service.database.catalog).interval_seconds
+    if interval is None or not service.database.statement(partial(repairs.claim, interval_seconds=interval)):
+        return
+    survey = _survey(service)
+    if (policy := policy_of(survey.catalog)).interval_seconds is None:
+        return
+    report = _run(service, survey, policy.dry_run, SERVICE)
+    service.database.statement(partial(repairs.keep, report=report))
+    _log(report)
+
+
+def latest(service: Service) -> Report | None:
+    """Of the periodic runs."""
+    return service.database.statement(repairs.latest)
+
+
+def _survey(service: Service) -> _Survey:
+    def read(transaction: Transaction) -> _Survey:
+        suspects = repairs.suspects(transaction)
+        usage = occupancy.loads(transaction) if suspects and policy_of(transaction.catalog).node_fit else {}
+        return _Survey(transaction.now, transaction.catalog, suspects, usage)
+
+    return service.database.transaction(read, "REPEATABLE READ")
+
+
+def _run(service: Service, survey: _Survey, dry_run: bool, caller: Caller) -> Report:
+    policy = policy_of(survey.catalog)
+    can_move = Relocation(survey.catalog, survey.usage, survey.workloads).move if policy.node_fit else None
+    evictions, unfixable = plan(survey.workloads, survey.catalog.fleet.machines, policy, can_move)
+    if not dry_run:
+        batches = [evictions[start : start + BATCH] for start in range(0, len(evictions), BATCH)]
+        evictions = [done for batch in batches for done in service.workload_transaction(partial(_evict, batch, caller))]
+    return {
+        "ranAt": msgspec.to_builtins(survey.now),
+        "dryRun": dry_run,
+        "evicted": [_entry(each) for each in evictions],
+        "unfixable": [_entry(each) for each in unfixable],
+    }
+
+
+def _evict(planned: Sequence[Violation], caller: Caller, transaction: Transaction, journal: Journal) -> list[Violation]:
+    names = [(side.namespace, side.name) for each in planned for side in (each.workload, each.other)]
+    locked = [record.workload for record in records.lock(transaction, names).values()]
+    journal.now, journal.actor = transaction.now, caller.name
+    # Any part of a plan is within its caps.
+    reservations = {each.variant.reservation for each in planned}
+    confirmed = plan(locked, journal.catalog.fleet.machines, Policy(), only=reservations).evictions
+    for each in confirmed:
+        evict(journal, each.workload, each.variant, Eviction(Reason.ANTI_AFFINITY_VIOLATED, _described(each)))
+    # Only now, or settling one variant could admit another that is about to go.
+    for workload in {each.workload.id: each.workload for each in confirmed}.values():
+        reconcile(journal, workload)
+    journals.save(transaction, journal)
+    return confirmed
+
+
+def _described(violation: Violation) -> str:
+    clash = violation.clash
+    place = (
+        "the same node" if clash.other_node == clash.node else f"{clash.other_node}, with the same {clash.topology_key}"
+    )
+    return (
+        f"pod set {clash.pod_set} on {clash.node} avoids pod set {clash.other.pod_set} of {violation.other} on {place}"
+    )
+
+
+def _entry(violation: Violation) -> Report:
+    workload, variant, clash, other, obstacle = violation
+    entry = {
+        "namespace": workload.namespace,
+        "name": workload.name,
+        "uid": workload.uid,
+        "variant": variant.name,
+        "podSet": clash.pod_set,
+        "node": clash.node,
+        "topologyKey": clash.topology_key,
+        "avoids": {"name": other.name, "podSet": clash.other.pod_set, "node": clash.other_node},
+        "message": _described(violation),
+    }
+    if obstacle:
+        entry |= {"reason": obstacle.value, "message": f"{entry['message']}, but {_WHY[obstacle]}"}
+    return entry
+
+
+def _log(report: Report) -> None:
+    evicted = "would evict" if report["dryRun"] else "evicted"
+    for verb, entries in ((evicted, report["evicted"]), ("left", report["unfixable"])):
+        for each in entries[:_MOST_LOGGED]:
+            log.warning("Anti-affinity repair %s %s/%s: %s", verb, each["namespace"], each["name"], each["message"])
+        if len(entries) > _MOST_LOGGED:
+            log.warning("Anti-affinity repair %s %d more", verb, len(entries) - _MOST_LOGGED)

@@ -1,0 +1,123 @@
+"""Changing workloads by name. Many changes share one transaction, and each has a result of its own."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from queueing.manifests import read_labels
+from queueing.model.access import SERVICE, Caller
+from queueing.model.errors import Conflict, NotFound, QueueingError
+from queueing.model.instances import refuse_marks
+from queueing.model.lifecycle import commands, submitter_limits
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.record import Record
+from queueing.model.views import View, workload_view
+from queueing.model.visibility import workload_for
+from queueing.model.workload import Workload
+from queueing.service import lock_waits
+from queueing.service.context import Service
+from queueing.store.database import Transaction
+from queueing.store.locks import Locked, locked_error
+from queueing.store.workloads import journals
+from queueing.store.workloads import records as workloads
+
+Transition = Callable[[Journal, Workload], None]
+_LEAST_WAIT_SECONDS = 0.01
+"""Postgres takes a limit that rounds to zero as no limit."""
+
+
+class Patch(NamedTuple):
+    fence: Fence
+    priority: int | None
+    labels: Mapping[str, str | None]
+    """Merged into the present ones. None removes a label."""
+    reclaimable_pods: dict[str, int]
+
+
+class Change(NamedTuple):
+    namespace: str
+    name: str
+    action: Transition | Patch
+    wants_view: bool = True
+    caller: Caller = SERVICE
+
+
+def no_such_workload(namespace: str, name: str) -> NotFound:
+    return NotFound(f"There is no workload {namespace}/{name}; check its namespace and name")
+
+
+def try_change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+    """Waits for no workload. The result for one that another transaction holds is `Locked`."""
+    return service.workload_transaction(partial(_change, changes))
+
+
+def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+    """Commits the changes of free workloads at once, and then waits for the locked ones in the caller's thread."""
+    results = try_change(service, changes)
+    deadline = time.monotonic() + lock_waits.PATIENCE_SECONDS
+    while (places := locked_places(results)) and (left := deadline - time.monotonic()) > _LEAST_WAIT_SECONDS:
+        again = [changes[place] for place in places]
+        names = [(each.namespace, each.name) for each in again]
+        service.database.plain_transaction(partial(workloads.wait_until_free, names=names, seconds=left))
+        for place, result in zip(places, try_change(service, again), strict=True):
+            results[place] = result
+    return results
+
+
+def locked_places(results: Sequence[View | QueueingError]) -> list[int]:
+    return [place for place, result in enumerate(results) if isinstance(result, Locked)]
+
+
+def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
+    allowed = [(each.namespace, each.name) for each in changes if each.caller.covers(each.namespace)]
+    records, held = workloads.try_lock(transaction, journal, allowed)
+    journal.now = transaction.now
+    relabelled: dict[int, Record] = {}
+    results: list[View | QueueingError] = []
+    for namespace, name, action, wants_view, caller in changes:
+        record = records.get((namespace, name))
+        journal.actor = caller.name
+        try:
+            caller.require_namespace(namespace)
+            if (namespace, name) in held:
+                raise locked_error(namespace, name)
+            if record is None or record.workload.id in journal.deleted:
+                raise no_such_workload(namespace, name)
+            if not isinstance(action, Patch):
+                action(journal, record.workload)
+            elif _patch(journal, record, action, caller):
+                relabelled[record.workload.id] = record
+        except QueueingError as error:
+            results.append(error)
+            continue
+        if lease := journal.leases.get(record.workload.id):
+            record.lease_expires_at = lease.expires_at
+        # Rendered now, because a later change in this transaction may touch the same workload.
+        results.append(workload_for(caller, workload_view(record, journal.catalog)) if wants_view else {})
+    journals.save(transaction, journal, list(relabelled.values()))
+    return results
+
+
+def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:
+    """All of it or none. True when the labels changed."""
+    workload = record.workload
+    patch.fence.check(workload)
+    labels = read_labels({key: value for key, value in {**record.labels, **patch.labels}.items() if value is not None})
+    refuse_marks(str(workload), labels, record.labels)
+    if patch.reclaimable_pods:
+        if owner := workload.terms.system_workload:
+            raise Conflict(f"{workload} is an instance of SystemWorkload {owner}, and has no pod to spare; finish it")
+        commands.check_reclaimable(workload, patch.reclaimable_pods)
+    if patch.priority is not None:
+        if patch.priority > workload.priority and workload.run.ending is None:
+            queue = journal.catalog.queue(workload.cluster_queue)
+            submitter_limits.check_priority(caller, queue, str(workload), patch.priority)
+        commands.set_priority(journal, workload, patch.priority)
+    if patch.reclaimable_pods:
+        commands.reclaim_pods(journal, workload, patch.reclaimable_pods)
+    if relabelled := labels != record.labels:
+        record.labels = labels
+        commands.relabel(journal, workload, labels)
+    return relabelled

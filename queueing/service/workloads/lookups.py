@@ -1,0 +1,34 @@
+"""Looking workloads up."""
+
+from collections.abc import Sequence
+
+from queueing.model.errors import QueueingError
+from queueing.model.views import View, workload_view
+from queueing.service.context import Service
+from queueing.service.workloads.changes import no_such_workload
+from queueing.store.database import Transaction
+from queueing.store.workloads import listing
+from queueing.store.workloads import records as workloads
+from queueing.store.workloads.listing import Filter
+from queueing.store.workloads.records import Name
+
+
+def get(service: Service, names: Sequence[Name]) -> list[View | QueueingError]:
+    def read(transaction: Transaction) -> list[View | QueueingError]:
+        found = workloads.find(transaction, names)
+        return [
+            workload_view(found[name], transaction.catalog) if name in found else no_such_workload(*name)
+            for name in names
+        ]
+
+    return service.database.transaction(read)
+
+
+def page(service: Service, filter: Filter, after: int, limit: int) -> tuple[list[View], int | None]:
+    """The views, and where the next page starts if there is one."""
+
+    def read(transaction: Transaction) -> tuple[list[View], int | None]:
+        records, last = listing.page(transaction, filter, after, limit)
+        return [workload_view(record, transaction.catalog) for record in records], last
+
+    return service.database.transaction(read)

@@ -1,0 +1,63 @@
+"""Holding queues to their `maxPendingWorkloads`.
+
+Inactive workloads count too, or they could be submitted inactive and then activated. The count is taken under a lock,
+so submissions never exceed a cap. Evictions and a lowered cap can, since neither may drop work.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import Key
+from queueing.model.errors import QueueFull
+from queueing.model.workload import Workload
+from queueing.store.database import Transaction
+from queueing.store.workloads import pending_counts, records
+
+
+class _Cap(NamedTuple):
+    queue: Key
+    most: int
+
+
+def over_pending_limit(
+    transaction: Transaction, arrivals: Sequence[Workload], *, locks: bool = True
+) -> dict[int, QueueFull | None]:
+    """By id, those not to insert. None for one whose name is taken, which needs no room. No cap, no statement."""
+    caps = {each.id: found for each in arrivals if (found := list(_caps(transaction.catalog, each)))}
+    if not caps:
+        return {}
+    capped = [each for each in arrivals if each.id in caps]
+    if locks:
+        pending_counts.lock(transaction, {each.cluster_queue for each in capped})
+    taken = set(records.find(transaction, [(each.namespace, each.name) for each in capped]))
+    room: dict[_Cap, int] = {}
+    away: dict[int, QueueFull | None] = {}
+    for workload in arrivals:
+        own = caps.get(workload.id, [])
+        if (name := (workload.namespace, workload.name)) in taken:
+            away[workload.id] = None
+            continue
+        for cap in own:
+            if cap not in room:
+                local = (workload.namespace, workload.queue) if cap.queue.namespace else None
+                room[cap] = cap.most - pending_counts.waiting(transaction, workload.cluster_queue, local, cap.most)
+        if full := next((cap for cap in own if room[cap] <= 0), None):
+            away[workload.id] = QueueFull(
+                f"{workload}: {full.queue} is full: its maxPendingWorkloads is {full.most:,}, and that many are "
+                "Pending or Inactive; submit it again once some have started or been finished",
+                field="maxPendingWorkloads",
+            )
+            continue
+        taken.add(name)
+        for cap in own:
+            room[cap] -= 1
+    return away
+
+
+def _caps(catalog: Catalog, workload: Workload) -> Iterator[_Cap]:
+    local = catalog.local_queue(workload.namespace, workload.queue)
+    if local and local.max_pending_workloads is not None:
+        yield _Cap(Key("LocalQueue", workload.namespace, workload.queue), local.max_pending_workloads)
+    if (most := catalog.queue(workload.cluster_queue).max_pending_workloads) is not None:
+        yield _Cap(Key("ClusterQueue", "", workload.cluster_queue), most)

@@ -1,0 +1,180 @@
+"""When a waiting workload will start: the scheduler is played forward, with nothing new arriving.
+
+Work with a time limit is taken to use all of it. Other work takes the median of those past runs of its queue that
+lasted longer than it has run so far.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from datetime import datetime
+from itertools import count
+from statistics import median
+
+import msgspec
+from msgspec import Struct
+
+from queueing.model.config.budgets import Account, BudgetCharge
+from queueing.model.config.catalog import Catalog
+from queueing.model.node_loads import Loads
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
+from queueing.scheduling.explain.dry_run import FIRST_UNUSED_NUMBER
+from queueing.scheduling.snapshot import QueueState
+from queueing.simulation.engine import Engine
+from queueing.simulation.memory import Memory
+
+MAX_PASSES = 1000
+FEWEST_RUNS = 5
+"""Fewer say too little about a queue."""
+LATEST_RUNS = 200
+"""How many of a queue's past runs callers give."""
+_STEPS_A_PASS = 20
+
+_decode_workloads = msgspec.json.Decoder(list[Workload]).decode
+
+
+class Estimate(Struct, frozen=True):
+    time: datetime
+    basis: str
+    """TimeLimits, or PastRunTimes if work without a limit is taken to end before then."""
+
+
+class NoEstimate(Struct, frozen=True):
+    reason: str
+    message: str
+
+
+TOO_FAR_AHEAD = NoEstimate("TooFarAhead", "More must happen before it starts than an estimate plays through.")
+_NO_RUN_TIMES = NoEstimate(
+    "NoRunTimes", f"Running work has no time limit, and its queue has fewer than {FEWEST_RUNS} recent runs to go by."
+)
+_NEEDS_A_CHANGE = NoEstimate("NeedsAChange", "It would still wait after all running work has ended.")
+
+
+class Scene(Struct, kw_only=True):
+    """A domain at one moment, or the part of it that goes first. An estimate uses it up."""
+
+    catalog: Catalog
+    domain: str
+    now: datetime
+    epoch: int
+    queues: list[QueueState]
+    wakeups: list[Wakeup]
+    workloads: list[Workload]
+    node_usage: Loads
+    accounts: list[tuple[Account, list[BudgetCharge]]]
+    run_times: Mapping[str, Sequence[float]]
+    """By ClusterQueue, in seconds."""
+    settlements_to_come: Sequence[BudgetCharge] = ()
+    """Of work in other domains that holds a part of these accounts."""
+    lacks_holders: bool = False
+    horizon: datetime | None = None
+    """From when on holders that are left out would have ended."""
+    cut_lines: Mapping[str, Sequence[int]] = {}
+    """By ClusterQueue, the ids at the front of each line that goes on beyond the scene."""
+
+
+def scene_of(memory: Memory, domain: str, now: datetime, run_times: Mapping[str, Sequence[float]]) -> Scene:
+    """A copy of a simulation's whole domain. The simulation can go on."""
+    wakeups = dict(memory.wakeups)
+    snapshot = memory.take_snapshot(domain)
+    memory.wakeups.clear()
+    memory.wakeups.update(wakeups)
+    queues = {each.name for each in snapshot.queues}
+    workloads = [each for each in memory.workloads.values() if each.cluster_queue in queues]
+    return Scene(
+        catalog=memory.catalog,
+        domain=domain,
+        now=now,
+        epoch=snapshot.epoch,
+        queues=deepcopy(snapshot.queues),
+        wakeups=deepcopy(snapshot.wakeups),
+        workloads=_decode_workloads(msgspec.json.encode(workloads)),
+        node_usage=snapshot.backlog.node_usage(),
+        accounts=deepcopy([snapshot.backlog.account(name) for name in memory.accounts]),
+        run_times=run_times,
+    )
+
+
+def estimate(
+    scene: Scene, workload_id: int, max_passes: int = MAX_PASSES, give_up: Callable[[], bool] = lambda: False
+) -> Estimate | NoEstimate:
+    """For a workload of the scene that is not running. `give_up` is asked before every step."""
+    memory = Memory(scene.catalog, scene.now)
+    memory.seed(
+        scene.domain,
+        queues=scene.queues,
+        workloads=scene.workloads,
+        epoch=scene.epoch,
+        wakeups=scene.wakeups,
+        node_usage=scene.node_usage,
+        accounts=scene.accounts,
+    )
+    guesses, workload, steps = _Guesses(scene), memory.workloads[workload_id], count()
+    attempt = workload.attempt
+
+    def is_over() -> bool:
+        return workload.attempt > attempt or next(steps) > max_passes * _STEPS_A_PASS or give_up()
+
+    fronts = _fronts(scene, memory, workload)
+    try:
+        engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
+        for settlement in scene.settlements_to_come:
+            engine.expect(settlement)
+        came_to_rest = engine.run(scene.horizon, is_over, max_passes)
+    except OverflowError:  # Time limits of years add up to beyond the calendar.
+        return TOO_FAR_AHEAD
+    if workload.attempt > attempt:
+        # Once all that was played of a line has started, its rest might have taken the room.
+        dry = {queue for queue, front in fronts.items() if _started_between(front, scene.now, engine.now)}
+        if workload.cluster_queue in dry or (dry and _borrows(memory, workload)):
+            return TOO_FAR_AHEAD
+        has_guessed = any(id not in memory.workloads for id in guesses.made)
+        return Estimate(engine.now, "PastRunTimes" if has_guessed else "TimeLimits")
+    running = {id for id, each in memory.workloads.items() if each.running}
+    # A budget's periods set one alarm after another, so a line may never come to rest.
+    only_alarms_left = engine.now > scene.now and running <= guesses.lacking
+    if running & guesses.lacking and (came_to_rest or only_alarms_left):
+        return _NO_RUN_TIMES
+    return _NEEDS_A_CHANGE if came_to_rest and not scene.lacks_holders else TOO_FAR_AHEAD
+
+
+def _fronts(scene: Scene, memory: Memory, workload: Workload) -> dict[str, list[Workload]]:
+    """Of the cut lines that can delay it. Its own cannot while it has the reservation."""
+    booking = memory.queues[workload.cluster_queue].booking
+    is_booked = booking is not None and booking.workload_id == workload.id and booking.at is not None
+    return {
+        queue: [memory.workloads[id] for id in ids if id != workload.id]
+        for queue, ids in scene.cut_lines.items()
+        if not (is_booked and queue == workload.cluster_queue)
+    }
+
+
+def _started_between(workloads: Sequence[Workload], since: datetime, before: datetime) -> bool:
+    return all(each.admitted_at and since <= each.admitted_at < before for each in workloads)
+
+
+def _borrows(memory: Memory, workload: Workload) -> bool:
+    quotas, usage = memory.catalog.queue(workload.cluster_queue).quotas, memory.queues[workload.cluster_queue].usage
+    return any(amount > quotas[pair].nominal for pair, amount in usage.items() if pair in quotas)
+
+
+class _Guesses:
+    def __init__(self, scene: Scene) -> None:
+        self._now = scene.now
+        self._runs = {queue: sorted(runs) for queue, runs in scene.run_times.items() if len(runs) >= FEWEST_RUNS}
+        self.made: set[int] = set()
+        self.lacking: set[int] = set()
+
+    def run_seconds(self, workload: Workload) -> float | None:
+        if workload.terms.maximum_execution_time_seconds is not None or workload.run.eviction:
+            return None
+        if (runs := self._runs.get(workload.cluster_queue)) is None or workload.terms.system_workload:
+            self.lacking.add(workload.id)
+            return None
+        self.made.add(workload.id)
+        so_far = max(0.0, (self._now - (workload.admitted_at or self._now)).total_seconds())
+        longer = runs[bisect_right(runs, so_far) :]
+        # What has outrun every past run is as likely to be in its first half as in its second.
+        return median(longer) if longer else 2 * so_far

@@ -1,0 +1,1 @@
+"""SQL for configuration objects and tokens."""

@@ -1,0 +1,249 @@
+"""Writing configuration, and finding what still uses it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from queueing.model.config.catalog import Body, Catalog
+from queueing.model.config.changes import affected_queues, changed_health, leaving_the_nodes
+from queueing.model.config.manifest import Key
+from queueing.model.errors import Conflict
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.states import Reason
+from queueing.store.database import APPLY_LOCK, CONFIGURATION_GATE, SET_UP, Transaction, as_json
+from queueing.store.rollouts import wakeups
+from queueing.store.scheduling import budget_accounts
+from queueing.store.workloads import journals
+
+_UNFINISHED = "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
+_WORKLOAD = "'workload ' || w.namespace || '/' || w.name"
+
+
+def begin(transaction: Transaction) -> None:
+    """Changes of configuration take turns, because each is judged against all the rest."""
+    transaction.run(f"SELECT {SET_UP}, pg_advisory_xact_lock({APPLY_LOCK})")
+    transaction.observe()
+
+
+def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[str]:
+    """Store the changes, and make the transaction's catalog the new one. Returns the domains that were woken."""
+    before = transaction.catalog
+    after = before.changed(before.revision + 1, changes)
+    affected = affected_queues(before, after, changes)
+    kept = sorted(name for name in affected if after.has_queue(name))
+    woken = {after.scheduling_group_of(name) for name in kept}
+    _lock_domains(
+        transaction, woken | {before.scheduling_group_of(name) for name in affected if before.has_queue(name)}
+    )
+    # Nobody may be halfway through a transition under the old rules, or the pass that follows would miss its result.
+    transaction.run(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
+    transaction.run(
+        """
+        WITH revised AS (UPDATE catalog SET revision = :revision),
+        stored AS (
+            INSERT INTO objects SELECT * FROM json_populate_recordset(NULL::objects, CAST(:objects AS json))
+            ON CONFLICT (kind, namespace, name) DO UPDATE SET body = excluded.body, revision = excluded.revision
+        )
+        INSERT INTO cluster_queues (name, domain, layout)
+        SELECT name, domain, layout FROM json_populate_recordset(NULL::cluster_queues, CAST(:queues AS json))
+        ON CONFLICT (name) DO UPDATE SET domain = excluded.domain,
+            -- Workloads may come to have either layout, so going back to the stored one must not look like no change.
+            layout = CASE WHEN cluster_queues.layout = excluded.layout THEN excluded.layout ELSE 0 END
+        """,
+        revision=after.revision,
+        objects=as_json([key._asdict() | {"body": body, "revision": after.revision} for key, body in changes.items()]),
+        queues=as_json(
+            [
+                {"name": name, "domain": after.scheduling_group_of(name), "layout": after.queue(name).layout}
+                for name in kept
+            ]
+        ),
+    )
+    leaving = leaving_the_nodes(before, after)
+    untended = _take_nodes_from_wakeups(transaction, leaving) if leaving else []
+    if removed := list(affected.difference(kept)):
+        transaction.run(
+            """
+            WITH forgotten AS (DELETE FROM wakeups WHERE cluster_queue = ANY(CAST(:names AS text[]))),
+                 emptied AS (DELETE FROM shapes WHERE cluster_queue = ANY(CAST(:names AS text[])))
+            DELETE FROM cluster_queues WHERE name = ANY(CAST(:names AS text[]))
+            """,
+            names=removed,
+        )
+    transaction.catalog = after
+    for name in sorted(key.name for key in changes if key.kind == "Budget"):
+        budget_accounts.reconfigure(transaction, name, before.budgets.get(name), after.budgets.get(name))
+    journal = Journal(after, transaction.now, transaction.draw)
+    for name in kept:
+        journal.wake(name, Reason.RECONFIGURED)
+    if before.placing_queues:
+        _refuse_to_strand(transaction, leaving)
+        nodes, flavors = changed_health(before, after, changes)
+        if nodes := _nodes_to_tend(transaction, nodes + untended, flavors):
+            journal.wake(after.queues_of(after.placing_group)[0], Reason.RECONFIGURED).nodes.update(nodes)
+    journals.save(transaction, journal)
+    return woken | wakeups.reconfigured(transaction, changes)
+
+
+def _take_nodes_from_wakeups(transaction: Transaction, queues: list[str]) -> list[str]:
+    """Any queue of the domain may carry word of a node, and must not take that along when it leaves."""
+    rows = transaction.rows(
+        """
+        WITH carrying AS (
+            SELECT id, nodes FROM wakeups WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND nodes::text <> '[]'
+        ), emptied AS (UPDATE wakeups SET nodes = '[]' WHERE id IN (SELECT id FROM carrying))
+        SELECT DISTINCT json_array_elements_text(nodes) FROM carrying
+        """,
+        queues=queues,
+    )
+    return [row[0] for row in rows]
+
+
+def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
+    """Only the domain that places can give nodes back, so a queue with pods on them must stay in it."""
+    if found := transaction.rows(
+        f"""
+        SELECT w.cluster_queue, {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id
+        WHERE v.reservation IS NOT NULL AND v.cluster_queue = ANY(CAST(:queues AS text[]))
+          AND EXISTS (SELECT FROM placements WHERE workload_id = w.id) LIMIT 1
+        """,
+        queues=queues,
+    ):
+        raise Conflict(
+            f"ClusterQueue {found[0][0]} would have no flavor with a topology, but {found[0][1]} is still on nodes; "
+            "let such work finish first, or set the stopPolicy to HoldAndDrain"
+        )
+
+
+def _nodes_to_tend(transaction: Transaction, nodes: list[str], flavors: list[str]) -> list[str]:
+    """Those that have pods, or have pods of these flavors."""
+    found = []
+    for condition, names in (
+        ("node = ANY(CAST(:names AS text[]))", nodes),
+        ("flavors && CAST(:names AS text[])", flavors),
+    ):
+        if names:
+            found += transaction.value(
+                f"SELECT ARRAY(SELECT DISTINCT node FROM placements WHERE {condition})", names=names
+            )
+    return found
+
+
+def _lock_domains(transaction: Transaction, names: set[str]) -> None:
+    # An update and not only a lock, so that a pass whose snapshot is older cannot take the domain.
+    transaction.run(
+        """
+        INSERT INTO domains (name) SELECT unnest(CAST(:names AS text[]))
+        ON CONFLICT (name) DO UPDATE SET retry_at = NULL
+        """,
+        names=sorted(names),
+    )
+
+
+def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | None:
+    """Something other than configuration that depends on the object."""
+    holders = (
+        f"SELECT {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id WHERE reservation IS NOT NULL"
+    )
+    match key.kind:
+        case "LocalQueue":
+            local = catalog.local_queue(key.namespace, key.name)
+            user = transaction.value(
+                f"""
+                SELECT {_WORKLOAD} FROM workloads w WHERE cluster_queue = :cluster_queue AND {_UNFINISHED}
+                AND namespace = :namespace AND queue = :name LIMIT 1
+                """,
+                cluster_queue=local and local.cluster_queue,
+                namespace=key.namespace,
+                name=key.name,
+            )
+        case "ResourceFlavor":
+            user = transaction.value(
+                f"""
+                {holders} AND EXISTS (SELECT FROM json_object_keys(v.usage) pair WHERE starts_with(pair, :prefix))
+                LIMIT 1
+                """,
+                prefix=f"{key.name}/",
+            )
+        case "AdmissionCheck":
+            user = transaction.value(
+                f"""
+                ({holders} AND v.checks->CAST(:name AS text)->>'called' IS NOT NULL LIMIT 1) UNION ALL
+                (SELECT 'an undelivered ' || (body->>'action') || ' call for workload ' || (body->>'namespace') || '/'
+                        || (body->>'name') FROM hook_calls WHERE check_name = :name LIMIT 1)
+                """,
+                name=key.name,
+            )
+        case _:
+            user = None
+    return None if user is None else str(user)
+
+
+class Census(NamedTuple):
+    cluster_queue: str
+    namespace: str
+    queue: str
+    state: str
+    workloads: int
+
+
+def census(transaction: Transaction, queues: list[str]) -> list[Census]:
+    rows = transaction.rows(
+        f"""
+        SELECT cluster_queue, namespace, queue, state, count(*) FROM workloads w
+        WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND {_UNFINISHED} GROUP BY 1, 2, 3, 4
+        """,
+        queues=queues,
+    )
+    return [Census(*row) for row in rows]
+
+
+class Holding(NamedTuple):
+    cluster_queue: str
+    pair: str
+    reserved: int
+    """By every holder."""
+    admitted: int
+
+
+def holdings(transaction: Transaction, queues: list[str]) -> list[Holding]:
+    rows = transaction.rows(
+        """
+        SELECT cluster_queue, key, sum(value::numeric),
+               coalesce(sum(value::numeric) FILTER (WHERE state <> 'QuotaReserved'), 0)
+        FROM variants, json_each_text(usage)
+        WHERE reservation IS NOT NULL AND cluster_queue = ANY(CAST(:queues AS text[])) GROUP BY 1, 2
+        """,
+        queues=queues,
+    )
+    return [Holding(row[0], row[1], int(row[2]), int(row[3])) for row in rows]
+
+
+def failing_domains(transaction: Transaction) -> dict[str, tuple[int, str]]:
+    """With how many passes in a row have failed, and the latest error."""
+    rows = transaction.rows("SELECT name, failures, error FROM domains WHERE failures > 0")
+    return {row[0]: (row[1], row[2]) for row in rows}
+
+
+# MERGED: The workloads that depend on the rules by which their queue races.
+
+
+class Dependant(NamedTuple):
+    cluster_queue: str
+    namespace: str
+    name: str
+    holds_quota: bool
+    """Otherwise it is pinned."""
+
+
+def first_dependant(transaction: Transaction, queues: list[str]) -> Dependant | None:
+    rows = transaction.rows(
+        """
+        SELECT cluster_queue, namespace, name, state NOT IN ('Pending', 'Inactive') FROM workloads
+        WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND (
+            state IN ('QuotaReserved', 'Admitted', 'Evicting')
+            OR (state IN ('Pending', 'Inactive') AND pinned_variant IS NOT NULL)
+        ) LIMIT 1
+        """,
+        queues=queues,
+    )
+    return Dependant(*rows[0]) if rows else None

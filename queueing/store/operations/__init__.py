@@ -1,0 +1,1 @@
+"""SQL for running the service: migrations, restores, upkeep and diagnostics."""

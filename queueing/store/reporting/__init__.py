@@ -1,0 +1,1 @@
+"""SQL for figures: the ledger, the overview, samples and counters."""

@@ -1,0 +1,72 @@
+"""The stored counters and histograms.
+
+Those that follow from events are counted from the feed, up to a position that moves in the same transaction. So each
+event counts exactly once, and the transactions that cause events pay nothing for it.
+"""
+
+from queueing.model.counters import ADMISSION_WAIT, AlikeEvents, Cell, Counts
+from queueing.store.database import Transaction, as_json
+
+AT_ONCE = 25_000
+
+# An event names its preemptor, but not that one's queue. The workload knows it, and after its deletion its events do.
+_ALIKE = """
+    SELECT type, "clusterQueue", reason, outcome,
+           CASE WHEN preemptor IS NOT NULL THEN coalesce(
+               (SELECT w.cluster_queue FROM workloads w WHERE w.namespace = preemptor->>'namespace'
+                AND w.name = preemptor->>'name' AND w.uid = (preemptor->>'uid')::uuid),
+               (SELECT own.body->>'clusterQueue' FROM events own WHERE own.uid = (preemptor->>'uid')::uuid LIMIT 1)
+           ) END,
+           CASE WHEN "waitSeconds" IS NOT NULL THEN coalesce(
+               (SELECT min(bound) FROM unnest(CAST(:bounds AS float8[])) bound WHERE bound >= "waitSeconds"), 'Infinity'
+           ) END,
+           count(*), sum("waitSeconds")
+    FROM events, json_to_record(body)
+         AS told (type text, "clusterQueue" text, reason text, outcome text, preemptor json, "waitSeconds" float8)
+    WHERE position > :after AND position <= :until AND type IN ('Admitted', 'Evicted', 'QuotaReleased', 'Finished')
+    GROUP BY 1, 2, 3, 4, 5, 6
+"""
+
+
+def position(transaction: Transaction) -> int:
+    """Events up to this one are counted."""
+    return int(transaction.value("SELECT position FROM tallying"))
+
+
+def count_events(transaction: Transaction, head: int) -> bool:
+    """A batch of those up to the head. True when some are left."""
+    if position(transaction) >= head:
+        return False
+    after = transaction.value("SELECT position FROM tallying FOR NO KEY UPDATE")
+    if (until := min(head, after + AT_ONCE)) <= after:
+        return False
+    tally = Counts()
+    for row in transaction.rows(_ALIKE, after=after, until=until, bounds=list(map(float, ADMISSION_WAIT.bounds))):
+        tally.count_events(AlikeEvents(*row))
+    add(transaction, tally)
+    transaction.run("UPDATE tallying SET position = :until", until=until)
+    return bool(until < head)
+
+
+def add(transaction: Transaction, tally: Counts) -> None:
+    # In one order, so that two workers cannot deadlock. A bound travels as text, because JSON has no infinity.
+    rows = [
+        cell._asdict() | {"bound": str(cell.bound), "count": count, "total": total}
+        for cell, (count, total) in sorted(tally.cells.items())
+    ]
+    if rows:
+        transaction.run(
+            """
+            INSERT INTO tallies SELECT * FROM json_populate_recordset(NULL::tallies, CAST(:rows AS json))
+            ON CONFLICT (metric, labels, bound)
+            DO UPDATE SET count = tallies.count + excluded.count, total = tallies.total + excluded.total
+            """,
+            rows=as_json(rows),
+        )
+
+
+def read(transaction: Transaction) -> Counts:
+    tally = Counts()
+    for metric, labels, bound, *sums in transaction.rows("SELECT metric, labels, bound, count, total FROM tallies"):
+        tally.add(Cell(metric, tuple(labels), bound), *sums)
+    return tally

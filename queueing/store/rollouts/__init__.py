@@ -1,0 +1,1 @@
+"""SQL for the rollouts of SystemWorkloads."""

@@ -1,0 +1,187 @@
+"""Rollouts and their posts. A rollout's row is locked after the configuration gate, and before any workload."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from queueing.model.config.manifest import Key
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.node_loads import Loads
+from queueing.model.views import View
+from queueing.model.workload import Workload
+from queueing.rollouts.planner import Plan
+from queueing.rollouts.state import Phase, Post, Rollout, phase_of
+from queueing.rollouts.steps import Actor
+from queueing.store import locks, tables
+from queueing.store.database import Contended, Transaction, as_json
+from queueing.store.workloads import journals, records
+
+_OURS = "namespace = :namespace AND name = :name"
+_POSTS = "json_populate_recordset(NULL::posts, CAST(:{} AS json))"
+_SAVE_POSTS = f"""
+    INSERT INTO posts SELECT * FROM {_POSTS.format("posts")} ON CONFLICT (namespace, name, node, pod_set)
+    DO UPDATE SET {", ".join(f"{each.name} = excluded.{each.name}" for each in tables.posts.c if not each.primary_key)}
+"""
+_FORGET_POSTS = f"""
+    DELETE FROM posts p USING {_POSTS.format("forgotten")} gone
+    WHERE (p.namespace, p.name, p.node, p.pod_set) = (gone.namespace, gone.name, gone.node, gone.pod_set)
+"""
+# No other workload's terms or document ever change, so `saving` leaves them alone.
+_REVISE = """
+    WITH new AS (SELECT * FROM json_to_recordset(CAST(:revised AS json)) new (id bigint, terms json, document json)),
+    rewritten AS (UPDATE submissions s SET document = new.document FROM new WHERE s.workload_id = new.id),
+    unleased AS (DELETE FROM leases l USING new WHERE l.workload_id = new.id AND new.terms->>'lease_seconds' IS NULL)
+    UPDATE workloads w SET terms = new.terms FROM new WHERE w.id = new.id
+"""
+
+_rollout = msgspec.json.Decoder(Rollout).decode
+_posts = msgspec.json.Decoder(list[Post]).decode
+
+
+def _named(key: Key | Rollout) -> dict[str, str]:
+    return {"namespace": key.namespace, "name": key.name}
+
+
+def find(transaction: Transaction, key: Key) -> Rollout | None:
+    found = transaction.value(f"SELECT rollout::text FROM rollouts WHERE {_OURS}", **_named(key))
+    return found and _rollout(found)
+
+
+def lock(transaction: Transaction, key: Key, *, wait: bool) -> bool:
+    """False if there is none, or someone else has it, who will look for wake-ups again when done."""
+    patience = "" if wait else "SKIP LOCKED"
+    statement = f"SELECT clock_timestamp() FROM (SELECT FROM rollouts WHERE {_OURS} FOR NO KEY UPDATE {patience}) held"
+    if now := transaction.value(statement, **_named(key)):
+        transaction.now = now
+    return now is not None
+
+
+def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, View]:
+    rows = transaction.rows(
+        """
+        SELECT namespace, name, status::text FROM rollouts
+        JOIN json_to_recordset(CAST(:keys AS json)) wanted (namespace text, name text) USING (namespace, name)
+        WHERE status IS NOT NULL
+        """,
+        keys=as_json([_named(key) for key in keys]),
+    )
+    found = {(row[0], row[1]): row[2] for row in rows}
+    return {key: msgspec.json.decode(status) for key in keys if (status := found.get((key.namespace, key.name)))}
+
+
+def posts_of(transaction: Transaction, key: Key) -> tuple[list[Post], dict[int, Phase]]:
+    """With the phases of their instances."""
+    posts, instances = transaction.rows(
+        f"""
+        WITH ours AS (SELECT * FROM posts WHERE {_OURS})
+        SELECT (SELECT json_agg(ours) FROM ours)::text,
+               (SELECT json_agg(json_build_array(id, state, reason, run->>'ready' IS NOT NULL)) FROM workloads
+                WHERE id = ANY(ARRAY(SELECT unnest(ARRAY[workload_id, leaving_id]) FROM ours)))::text
+        """,
+        **_named(key),
+    )[0]
+    return _posts(posts or "[]"), {id: phase_of(*rest) for id, *rest in msgspec.json.decode(instances or "[]")}
+
+
+def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) -> Loads:
+    rows = transaction.rows(
+        f"""
+        SELECT node, key, sum(value::numeric) FROM placements, json_each_text(usage)
+        WHERE node = ANY(CAST(:nodes AS text[])) AND workload_id NOT IN (
+            SELECT id FROM posts, unnest(ARRAY[workload_id, leaving_id]) id WHERE {_OURS} AND id IS NOT NULL
+        ) GROUP BY 1, 2
+        """,
+        nodes=list(nodes),
+        **_named(key),
+    )
+    loads: Loads = {}
+    for node, resource, amount in rows:
+        loads.setdefault(node, {})[resource] = int(amount)
+    return loads
+
+
+def lock_instances(transaction: Transaction, ids: Collection[int]) -> dict[int, Workload]:
+    """All or none, since an instance that is left out would count as gone."""
+    locked, held = locks.lock(transaction, ids, locks.BRIEF_SECONDS)
+    if blocked := records.with_ids(transaction, held):
+        raise locks.locked_error(blocked[0].namespace, blocked[0].name)
+    return {record.workload.id: record.workload for record in records.by_id(transaction, locked)}
+
+
+def save_steps(
+    transaction: Transaction, key: Key, actor: Actor, journal: Journal, arrivals: Journal, origin: int | None
+) -> None:
+    # The posts go first, since saving an instance that has gone looks there for its replacement.
+    for parameter, statement, posts in (
+        ("posts", _SAVE_POSTS, actor.posts),
+        ("forgotten", _FORGET_POSTS, actor.forgotten),
+    ):
+        if posts:
+            rows = as_json([msgspec.structs.asdict(each) | _named(key) for each in posts])
+            transaction.run(statement, **{parameter: rows})
+    if actor.revised:
+        revised = [
+            {"id": each.workload.id, "terms": each.workload.terms, "document": each.document} for each in actor.revised
+        ]
+        transaction.run(_REVISE, revised=as_json(revised))
+    journals.save(transaction, journal, actor.revised, origin=origin)
+    if actor.started:
+        if len(journals.insert_workloads(transaction, arrivals)) < len(actor.started):
+            raise Contended  # Against all odds a name was taken. The next try draws others.
+        journals.save(transaction, arrivals, actor.started, inserted=True, origin=origin)
+
+
+def save(transaction: Transaction, plan: Plan) -> None:
+    """Also tells those who wait for the workers to catch up."""
+    transaction.run(
+        f"""
+        WITH saved AS (
+            INSERT INTO rollouts VALUES (
+                :namespace, :name, CAST(:rollout AS json), CAST(:status AS json), CAST(:nodes AS text[]), :due_at
+            ) ON CONFLICT (namespace, name) DO UPDATE
+            SET rollout = excluded.rollout, status = excluded.status, awaited_nodes = excluded.awaited_nodes,
+                due_at = excluded.due_at
+        ) SELECT pg_notify('{journals.CHANNEL}', '')
+        """,
+        rollout=as_json(plan.rollout),
+        status=plan.status and as_json(plan.status),
+        nodes=plan.awaited_nodes,
+        due_at=plan.due_at,
+        **_named(plan.rollout),
+    )
+
+
+def delete(transaction: Transaction, key: Key) -> None:
+    transaction.run(
+        f"WITH gone AS (DELETE FROM rollouts WHERE {_OURS}) SELECT pg_notify('{journals.CHANNEL}', '')", **_named(key)
+    )
+
+
+def postpone(transaction: Transaction, key: Key, until: datetime, message: str) -> None:
+    transaction.run(
+        f"""
+        UPDATE rollouts SET due_at = :until,
+                            status = (status::jsonb || jsonb_build_object('message', CAST(:message AS text)))::json
+        WHERE {_OURS}
+        """,
+        until=until,
+        message=message,
+        **_named(key),
+    )
+
+
+# MERGED: A rollout's record of the spec that was undone.
+
+
+def forget(transaction: Transaction, key: Key) -> None:
+    """It is read under its lock, because a worker may be advancing it. Its status and its timer stay as they are."""
+    lock(transaction, key, wait=True)
+    if rollout := find(transaction, key):
+        transaction.run(
+            "UPDATE rollouts SET rollout = CAST(:rollout AS json) WHERE namespace = :namespace AND name = :name",
+            rollout=as_json(replace(rollout, applied=None, undone=False)),
+            namespace=key.namespace,
+            name=key.name,
+        )

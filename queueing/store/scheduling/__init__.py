@@ -1,0 +1,1 @@
+"""SQL for the scheduler: snapshots, wake-ups, budgets and what is on nodes."""

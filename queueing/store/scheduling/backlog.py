@@ -1,0 +1,140 @@
+"""The part of a pass's snapshot that is read on demand."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
+from queueing.model.amounts import Amounts
+from queueing.model.config.budgets import Account, BudgetCharge
+from queueing.model.node_loads import Loads, add_loads
+from queueing.model.workload import Workload
+from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
+from queueing.store.database import Transaction, as_json
+from queueing.store.scheduling import budget_accounts
+from queueing.store.workloads import records
+from queueing.store.workloads.records import AGGREGATE, NOT_AMONG, decode
+
+_PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (value, number)"
+
+decode_shapes = msgspec.json.Decoder(list[StoredShape]).decode
+_decode_loads = msgspec.json.Decoder(Loads).decode
+_decode_vacancies = msgspec.json.Decoder(dict[int, Loads]).decode
+
+
+class StoredBacklog:
+    def __init__(self, transaction: Transaction, domain: str) -> None:
+        self._transaction = transaction
+        self._domain = domain
+        self.folded_usage: Loads = {}
+        """Of the nodes that the vacancies name, once they are taken off."""
+        self.vacancies: list[int] = []
+        self.passed_over: list[int] = []
+        """Workloads that the pass cannot change, and so is offered neither as heads nor as victims."""
+
+    def parked_shapes(self) -> list[StoredShape]:
+        found = self._transaction.value(
+            """
+            SELECT json_agg(s)::text FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name AND s.parked
+            WHERE q.domain = :domain
+            """,
+            domain=self._domain,
+        )
+        return decode_shapes(found or "[]")
+
+    def waiting(self, pages: Sequence[ShapePage]) -> Found:
+        return self._read(
+            f"""
+            SELECT page.number, found.name, {AGGREGATE}
+            FROM {_PAGES}, LATERAL (
+                SELECT workload_id, name, queue_number FROM variants
+                WHERE shape = (page.value->>0)::bigint AND queue_number > (page.value->>1)::bigint
+                  AND workload_id {NOT_AMONG}
+                ORDER BY queue_number LIMIT (page.value->>2)::int
+            ) found JOIN workloads w ON w.id = found.workload_id
+            ORDER BY page.number, found.queue_number
+            """,
+            pages,
+        )
+
+    def holding(self, pages: Sequence[HolderPage]) -> Found:
+        return self._read(
+            f"""
+            SELECT page.number, found.name, {AGGREGATE}
+            FROM {_PAGES}, LATERAL (
+                SELECT workload_id, name, priority, reservation FROM variants
+                WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
+                  AND (priority, - reservation) > ((page.value->1->>0)::int, (page.value->1->>1)::bigint)
+                  AND priority <= (page.value->>3)::int AND workload_id {NOT_AMONG}
+                ORDER BY priority, - reservation LIMIT (page.value->>2)::int
+            ) found JOIN workloads w ON w.id = found.workload_id
+            ORDER BY page.number, found.priority, - found.reservation
+            """,
+            pages,
+        )
+
+    def node_usage(self) -> Loads:
+        counted, vacancies = self._transaction.rows(
+            """
+            SELECT (SELECT json_object_agg(node, usage ORDER BY node)::text FROM node_usage),
+                   (SELECT json_object_agg(id, loads ORDER BY id)::text FROM vacancies)
+            """
+        )[0]
+        usage = _decode_loads(counted or "{}")
+        for id, loads in _decode_vacancies(vacancies or "{}").items():
+            add_loads(usage, loads, -1)
+            self.vacancies.append(id)
+            self.folded_usage |= {node: usage[node] for node in loads}
+        return usage
+
+    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
+        return self._placed(f"namespace = :namespace{' AND repels' * only_repelling}", namespace=namespace)
+
+    def placed_on(self, nodes: Sequence[str]) -> list[Workload]:
+        condition = f"node = ANY(CAST(:nodes AS text[])) AND workload_id {NOT_AMONG}"
+        return self._placed(condition, nodes=list(nodes), without=self.passed_over)
+
+    def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
+        rows = self._transaction.rows(
+            f"""
+            SELECT found.name, {AGGREGATE} FROM (
+                SELECT own.* FROM cluster_queues q, LATERAL (
+                    SELECT workload_id, name, ends_by, reservation FROM variants
+                    WHERE cluster_queue = q.name AND ends_by IS NOT NULL AND (ends_by, reservation) > (:moment, :number)
+                    ORDER BY ends_by, reservation LIMIT :limit
+                ) own WHERE q.domain = :domain ORDER BY ends_by, reservation LIMIT :limit
+            ) found JOIN workloads w ON w.id = found.workload_id ORDER BY found.ends_by, found.reservation
+            """,
+            domain=self._domain,
+            moment=after[0],
+            number=after[1],
+            limit=limit,
+        )
+        return [(decode(workload, variants), name) for name, workload, variants in rows]
+
+    def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]:
+        held: dict[str, Amounts] = {}
+        for local, pair, amount in self._transaction.rows(
+            """
+            SELECT w.namespace || '/' || w.queue, key, sum(value::numeric)
+            FROM variants v JOIN workloads w ON w.id = v.workload_id, json_each_text(v.usage)
+            WHERE v.reservation IS NOT NULL AND v.cluster_queue = :queue GROUP BY 1, 2
+            """,
+            queue=cluster_queue,
+        ):
+            held.setdefault(local, {})[pair] = int(amount)
+        return held
+
+    def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
+        return budget_accounts.read(self._transaction, [budget])[budget]
+
+    def _placed(self, condition: str, **parameters: object) -> list[Workload]:
+        placed = f"w.id = ANY(ARRAY(SELECT DISTINCT workload_id FROM placements WHERE {condition}))"
+        return records.where(self._transaction, f"{placed} ORDER BY w.priority DESC, w.id", **parameters)
+
+    def _read(self, statement: str, pages: Sequence[ShapePage | HolderPage]) -> Found:
+        found: Found = [[] for _ in pages]
+        rows = self._transaction.rows(statement, pages=as_json(pages), without=self.passed_over)
+        for number, variant, workload, variants in rows:
+            found[number - 1].append((decode(workload, variants), variant))
+        return found

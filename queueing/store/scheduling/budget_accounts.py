@@ -1,0 +1,75 @@
+"""The budgets' accounts. Only workers enter settlements, so that ending a workload waits for no account's lock."""
+
+from collections.abc import Collection
+
+import msgspec
+
+from queueing.model.config.budgets import Account, Budget, BudgetCharge, needs_new_account
+from queueing.store.database import Transaction
+
+SAVE = """
+    UPDATE accounts a SET period_start = new.period_start, spent = new.spent, held = new.held
+    FROM json_populate_recordset(NULL::accounts, CAST(:accounts AS json)) new WHERE a.budget = new.budget"""
+DROP_SETTLEMENTS = """
+    DELETE FROM settlements WHERE budget = ANY(ARRAY(SELECT json_array_elements_text(CAST(:entered AS json))))"""
+"""Under REPEATABLE READ, exactly those that were read."""
+_OPEN = """
+    INSERT INTO accounts SELECT :name, :start, (
+        SELECT coalesce(json_object_agg(key, cost), '{{}}') FROM (
+            SELECT key, sum(value::numeric * greatest(0, floor(1000 * extract(epoch FROM
+                least(ended_at, admitted_at + hold_seconds * interval '1 second') - greatest(admitted_at, :start)
+            )))) AS cost
+            FROM past_holdings w, jsonb_each_text(usage)
+            WHERE ended_at > :start AND admitted_at IS NOT NULL AND {scope} GROUP BY key
+        ) spent
+    ), (
+        SELECT coalesce(json_object_agg(key, cost), '{{}}') FROM (
+            SELECT key, sum(value::numeric * hold_seconds * 1000) AS cost
+            FROM variants v JOIN workloads w ON w.id = v.workload_id, json_each_text(usage)
+            WHERE reservation IS NOT NULL AND hold_seconds IS NOT NULL AND {scope} GROUP BY key
+        ) held
+    )
+"""
+
+_account = msgspec.json.Decoder(Account).decode
+_settlements = msgspec.json.Decoder(list[BudgetCharge]).decode
+
+
+def read(transaction: Transaction, budgets: Collection[str]) -> dict[str, tuple[Account, list[BudgetCharge]]]:
+    rows = transaction.rows(
+        """
+        SELECT budget, row_to_json(a)::text, (SELECT json_agg(s)::text FROM settlements s WHERE s.budget = a.budget)
+        FROM accounts a WHERE budget = ANY(CAST(:budgets AS text[]))
+        """,
+        budgets=list(budgets),
+    )
+    return {name: (_account(account), _settlements(settlements or "[]")) for name, account, settlements in rows}
+
+
+def lock(transaction: Transaction, budgets: Collection[str], patience: str = "") -> None:
+    """Fails if another pass has changed one since this transaction's snapshot, so no balance is spent twice."""
+    if budgets:
+        transaction.run(
+            f"""
+            SELECT FROM accounts WHERE budget = ANY(CAST(:budgets AS text[]))
+            ORDER BY budget FOR NO KEY UPDATE {patience}
+            """,
+            budgets=list(budgets),
+        )
+
+
+def reconfigure(transaction: Transaction, name: str, before: Budget | None, after: Budget | None) -> None:
+    """A new account starts from the ledger. The caller has stopped every pass and transition that could add to that."""
+    if not needs_new_account(before, after):
+        return
+    transaction.run(
+        "WITH settled AS (DELETE FROM settlements WHERE budget = :name) DELETE FROM accounts WHERE budget = :name",
+        name=name,
+    )
+    if after is not None:
+        transaction.run(
+            _OPEN.format(scope="w.namespace = :scope" if after.namespace else "w.cluster_queue = :scope"),
+            name=name,
+            start=after.period_at(transaction.now)[0],
+            scope=after.namespace or after.cluster_queue,
+        )

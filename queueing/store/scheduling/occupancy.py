@@ -1,0 +1,53 @@
+"""What is on nodes. It is read from `placements`, which is exact at every commit."""
+
+from collections import defaultdict
+
+from queueing.model.access import Namespaces
+from queueing.model.node_loads import Loads
+from queueing.model.workload import Workload
+from queueing.store.database import Transaction
+from queueing.store.workloads import records
+
+_SUMS = "SELECT node, key, sum(value::numeric) FROM placements, json_each_text(usage) {} GROUP BY 1, 2"
+
+
+def loads(transaction: Transaction, node: str | None = None) -> Loads:
+    """Of one node, or of all. An empty node is left out."""
+    if node is None:
+        transaction.allow_scans()
+        rows = transaction.rows(_SUMS.format(""))
+    else:
+        rows = transaction.rows(_SUMS.format("WHERE node = :node"), node=node)
+    found: Loads = defaultdict(dict)
+    for name, resource, amount in rows:
+        found[name][resource] = int(amount)
+    return dict(found)
+
+
+def occupants(transaction: Transaction, node: str, namespaces: Namespaces, limit: int) -> list[Workload]:
+    """The oldest that have pods there."""
+    rows = transaction.rows(
+        """
+        SELECT DISTINCT workload_id FROM placements
+        WHERE node = :node AND (CAST(:namespaces AS text[]) IS NULL OR namespace = ANY(CAST(:namespaces AS text[])))
+        ORDER BY 1 LIMIT :limit
+        """,
+        node=node,
+        namespaces=None if namespaces is None else sorted(namespaces),
+        limit=limit,
+    )
+    return [record.workload for record in records.by_id(transaction, [row[0] for row in rows])]
+
+
+def occupant_ids(transaction: Transaction, node: str, after: int, limit: int) -> list[int]:
+    """The next of those that have pods there."""
+    rows = transaction.rows(
+        """
+        SELECT DISTINCT workload_id FROM placements WHERE node = :node AND workload_id > :after
+        ORDER BY 1 LIMIT :limit
+        """,
+        node=node,
+        after=after,
+        limit=limit,
+    )
+    return [row[0] for row in rows]

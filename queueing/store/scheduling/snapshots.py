@@ -1,0 +1,318 @@
+"""The store's side of a pass: lock the domain, read its snapshot, write its decisions.
+
+A pass runs at REPEATABLE READ, so what the scheduler reads on demand agrees with the counters that it began with. Every
+pass and every apply updates the domain's row, so a snapshot older than either cannot take the lock. Locking a workload
+that has changed since the snapshot fails too, and the pass is then dropped whole.
+
+A workload that another transaction keeps locked is passed over: the scheduler does not see it in line or among the
+victims, and a postponed wake-up brings it back. The quota and the room that it holds still count.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.node_loads import Loads
+from queueing.model.states import Reason, State
+from queueing.model.wakeup import Wakeup
+from queueing.model.workload import Workload
+from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
+from queueing.store import locks
+from queueing.store.database import SET_UP, Contended, Transaction
+from queueing.store.scheduling import budget_accounts
+from queueing.store.scheduling.backlog import StoredBacklog, decode_shapes
+from queueing.store.scheduling.wakeups import POSTPONED
+from queueing.store.workloads import journals, records
+from queueing.store.workloads.records import NOT_AMONG
+
+ISOLATION = "REPEATABLE READ"
+RECONCILE_AT_ONCE = 2000
+LOCK_WAIT_SECONDS = 1.0
+"""Before a locked workload is passed over. An ordinary request must not cost it its place in line."""
+
+_OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
+_WAKEUP = """
+    cluster_queue, causes, shapes, left_shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at
+"""
+_STATE = """
+    WITH queues AS (SELECT name, usage, preemptor, booking, past_use FROM cluster_queues WHERE domain = :domain),
+         consumed AS ({})
+    SELECT (SELECT min(origin) FROM consumed),
+           (SELECT date_part('epoch', clock_timestamp() - min(created_at)) FROM consumed),
+           (SELECT json_agg(consumed) FROM consumed)::text,
+           (SELECT json_agg(queues ORDER BY name) FROM queues)::text,
+           (SELECT json_agg(s) FROM queues q
+            JOIN shapes s ON s.cluster_queue = q.name AND NOT s.parked)::text,
+           ARRAY(SELECT id FROM workloads
+                 WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND (starting OR state = 'Evicting'))
+"""
+_CONSUME = _STATE.format(f"DELETE {_OF_DOMAIN} RETURNING {_WAKEUP}")
+_PREVIEW = _STATE.format(f"SELECT {_WAKEUP} {_OF_DOMAIN}")
+_SAVE_DOMAIN = """
+    UPDATE domains d SET epoch = new.epoch, failures = 0, error = NULL, retry_at = NULL
+    FROM json_populate_record(NULL::domains, CAST(:domain AS json)) new WHERE d.name = new.name"""
+_SAVE_QUEUES = """
+    UPDATE cluster_queues q SET usage = new.usage, preemptor = new.preemptor, booking = new.booking,
+                                past_use = new.past_use
+    FROM json_populate_recordset(NULL::cluster_queues, CAST(:queues AS json)) new WHERE q.name = new.name"""
+_SAVE_SHAPES = """
+    INSERT INTO shapes SELECT * FROM json_populate_recordset(NULL::shapes, CAST(:shapes AS json))
+    ON CONFLICT (key) DO UPDATE SET parked = excluded.parked, outline = excluded.outline"""
+_DROP_SHAPES = """
+    DELETE FROM shapes WHERE key = ANY(ARRAY(SELECT json_array_elements_text(CAST(:emptied AS json))::bigint))"""
+_SAVE_NODES = """
+    INSERT INTO node_usage SELECT * FROM json_each(CAST(:used_nodes AS json))
+    ON CONFLICT (node) DO UPDATE SET usage = excluded.usage"""
+_DROP_NODES = (
+    "DELETE FROM node_usage WHERE node = ANY(ARRAY(SELECT json_array_elements_text(CAST(:empty_nodes AS json))))"
+)
+_DROP_VACANCIES = """
+    DELETE FROM vacancies WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:folded AS json))::bigint))"""
+_COME_BACK = f"""
+    INSERT INTO wakeups (cluster_queue, causes, shapes, released, nodes, created_at)
+    SELECT cluster_queue,
+           json_build_array(CASE WHEN cluster_queue = ANY(CAST(:reconfigured AS text[]))
+                            THEN '{Reason.RECONFIGURED}' ELSE '{Reason.TIME_PASSED}' END),
+           coalesce(json_agg(DISTINCT shape) FILTER (WHERE shape IS NOT NULL), '[]'), '{{}}',
+           coalesce(json_agg(DISTINCT node) FILTER (WHERE node = ANY(CAST(:nodes AS text[]))), '[]'), {POSTPONED}
+    FROM variants v LEFT JOIN placements p ON (p.workload_id, p.variant) = (v.workload_id, v.name)
+    WHERE v.workload_id = ANY(CAST(:ids AS bigint[])) AND state <> 'Finished'
+      AND cluster_queue = ANY(CAST(:queues AS text[]))
+    GROUP BY cluster_queue
+"""
+
+_wakeups = msgspec.json.Decoder(list[Wakeup]).decode
+_queues = msgspec.json.Decoder(list[QueueState]).decode
+
+
+class Blocked(Exception):
+    """Another transaction keeps workloads locked that the pass would change."""
+
+    def __init__(self, ids: set[int]) -> None:
+        super().__init__("another transaction keeps a workload locked that the pass must change")
+        self.ids = ids
+
+
+class Pass:
+    def __init__(self, transaction: Transaction, domain: str) -> None:
+        self._transaction = transaction
+        self._domain = domain
+        self._backlog = StoredBacklog(transaction, domain)
+        self._origin: int | None = None
+        self._epoch = 0
+        self._locked_early = False
+        self._leaving: dict[int, object] = {}
+        self.has_accounts = False
+        """Saving got past the accounts, which another domain's pass may have changed."""
+        self.lag_seconds = 0.0
+        """How long the oldest wake-up that it consumed had waited."""
+
+    def lock(self) -> bool:
+        """False when someone else has the domain, who will look for wake-ups again when done, or it is backing off."""
+        self._epoch = self._transaction.value(
+            f"""
+            SELECT (SELECT epoch FROM domains WHERE name = :domain AND (retry_at IS NULL OR retry_at <= now())
+                    FOR NO KEY UPDATE SKIP LOCKED), {SET_UP}
+            """,
+            domain=self._domain,
+        )
+        return self._epoch is not None
+
+    def lock_early(self, ids: Collection[int], budgets: Collection[str] = ()) -> None:
+        """Hold still what a dropped pass wanted, so that this one is unlikely to go stale too."""
+        self._locked_early = True
+        budget_accounts.lock(self._transaction, budgets)
+        self._lock_workloads(set(ids).difference(self._backlog.passed_over))
+
+    def pass_over(self, ids: Collection[int]) -> set[int]:
+        """Call before the snapshot, with those that blocked an earlier pass. Returns those that are still locked."""
+        _, held = locks.lock(self._transaction, ids)
+        self._backlog.passed_over = list(held)
+        return held
+
+    def snapshot(self) -> Snapshot | None:
+        """Consumes the domain's wake-ups. None when there are none."""
+        self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, domain=self._domain)[0]
+        if self._origin is None:
+            return None
+        self._transaction.observe(numbers=8)
+        snapshot = self._snapshot(*state)
+        if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
+            self._find_affected(snapshot, reconfigured)
+        if passed_over := self._backlog.passed_over:
+            snapshot.locked = set(passed_over)
+            snapshot.workloads = _without(snapshot.locked, snapshot)
+            self._leaving = {each.id: _standing(each) for each in snapshot.workloads if each.state is State.EVICTING}
+            self._transaction.run(
+                _COME_BACK,
+                ids=passed_over,
+                queues=[each.name for each in snapshot.queues],
+                reconfigured=list(reconfigured),
+                nodes=[node for each in snapshot.wakeups for node in each.nodes],
+            )
+        return snapshot
+
+    def preview(self) -> Snapshot:
+        """What a pass would see now. It locks and consumes nothing."""
+        self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :domain", domain=self._domain)
+        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._domain)[0][2:])
+
+    def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
+        transaction = self._transaction
+        states = _queues(queues)
+        wanted = [
+            *in_transit,
+            *(first.workload_id for each in states for first in (each.preemptor, each.booking) if first),
+        ]
+        return Snapshot(
+            catalog=transaction.catalog,
+            domain=self._domain,
+            epoch=self._epoch,
+            queues=states,
+            wakeups=_wakeups(woken or "[]"),
+            open_shapes=decode_shapes(open_shapes or "[]"),
+            workloads=records.with_ids(transaction, wanted),
+            backlog=self._backlog,
+        )
+
+    def save(self, decisions: Decisions) -> None:
+        self._put_off_new_deadlines(decisions.journal)
+        changed, budgets = decisions.journal.changed, [each.budget for each in decisions.accounts]
+        # Locks taken early broke the order of locks, so waiting for more accounts could deadlock.
+        budget_accounts.lock(self._transaction, budgets, "NOWAIT" if self._locked_early else "")
+        self.has_accounts = True
+        versions = self._lock_workloads(changed)
+        if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
+            raise Contended
+        also: dict[str, tuple[str, Any]] = {
+            "domain": (_SAVE_DOMAIN, {"name": self._domain, "epoch": decisions.epoch}),
+            "queues": (_SAVE_QUEUES, decisions.queues),
+            "shapes": (_SAVE_SHAPES, decisions.shapes),
+            "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
+            **node_writes(self._backlog.folded_usage | decisions.node_usage, self._backlog.vacancies),
+            "accounts": (budget_accounts.SAVE, decisions.accounts),
+            "entered": (budget_accounts.DROP_SETTLEMENTS, budgets),
+        }
+        journals.save(self._transaction, decisions.journal, origin=self._origin, also=also)
+
+    def _put_off_new_deadlines(self, journal: Journal) -> None:
+        """No other decision rests on a victim's shorter grace period, so a locked victim gets it from a later pass."""
+        for id in self._leaving.keys() & self._backlog.passed_over & journal.changed.keys():
+            workload = journal.changed[id]
+            if _standing(workload) == self._leaving[id] and all(each.uid != workload.uid for each in journal.events):
+                del journal.changed[id]
+
+    def _lock_workloads(self, ids: Collection[int]) -> dict[int, int]:
+        """Returns their versions."""
+        if not ids:
+            return {}
+        transaction = self._transaction
+        rows = transaction.rows(
+            "SELECT id, version FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) FOR NO KEY UPDATE SKIP LOCKED",
+            ids=list(ids),
+        )
+        versions = {row[0]: row[1] for row in rows}
+        if rest := set(ids).difference(versions):
+            if known := rest.intersection(self._backlog.passed_over):
+                raise Blocked(known)
+            locked, held = locks.lock(transaction, rest, LOCK_WAIT_SECONDS)
+            if held:
+                # All that the holder has are passed over at once, or each of them would cost a wait of its own.
+                raise Blocked(held | locks.held_with(transaction, held, self._domain))
+            versions |= self._lock_workloads(locked)
+        return versions
+
+    def _find_affected(self, snapshot: Snapshot, queues: set[str]) -> None:
+        """Every reservation, and a share of those to be drained or to gain or lose variants."""
+        catalog = snapshot.catalog
+        snapshot.to_reconcile = records.where(
+            self._transaction,
+            f"""
+            w.id IN (SELECT workload_id FROM variants WHERE reservation IS NOT NULL AND state = 'QuotaReserved'
+                     AND cluster_queue = ANY(CAST(:queues AS text[])) AND workload_id {NOT_AMONG}) ORDER BY w.id
+            """,
+            queues=list(queues),
+            without=self._backlog.passed_over,
+        )
+        rows = self._transaction.rows(
+            "SELECT name, layout FROM cluster_queues WHERE domain = :domain", domain=self._domain
+        )
+        for name, layout in rows:
+            if name not in queues:
+                continue
+            rules = catalog.queue(name)
+            if layout != rules.layout:
+                has_more = self._add_share(
+                    snapshot,
+                    name,
+                    "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
+                    " AND w.layout <> :layout",
+                    layout=rules.layout,
+                )
+                if not (has_more or self._backlog.passed_over):
+                    self._transaction.run(
+                        "UPDATE cluster_queues SET layout = :layout WHERE name = :name", layout=rules.layout, name=name
+                    )
+            if rules.stop_policy == "HoldAndDrain":
+                self._add_share(snapshot, name, "w.state = 'Admitted'")
+            elif draining := catalog.draining_local_queues(name):
+                self._add_share(
+                    snapshot,
+                    name,
+                    "w.state = 'Admitted' AND w.namespace || '/' || w.queue = ANY(CAST(:draining AS text[]))",
+                    draining=draining,
+                )
+
+    def _add_share(self, snapshot: Snapshot, queue: str, condition: str, **parameters: object) -> bool:
+        """True when there may be more than this pass takes."""
+        found = records.where(
+            self._transaction,
+            f"w.cluster_queue = :queue AND {condition} AND w.id {NOT_AMONG} LIMIT :limit",
+            without=self._backlog.passed_over,
+            queue=queue,
+            limit=RECONCILE_AT_ONCE,
+            **parameters,
+        )
+        snapshot.to_reconcile += found
+        if more := len(found) == RECONCILE_AT_ONCE:
+            snapshot.behind.add(queue)
+        return more
+
+
+def node_writes(usage: Loads, folded_vacancies: list[int]) -> dict[str, tuple[str, Any]]:
+    """By the name of its parameter, each statement and its rows."""
+    return {
+        "used_nodes": (_SAVE_NODES, {node: load for node, load in usage.items() if load.get("pods")}),
+        "empty_nodes": (_DROP_NODES, [node for node, load in usage.items() if not load.get("pods")]),
+        "folded": (_DROP_VACANCIES, folded_vacancies),
+    }
+
+
+def _standing(workload: Workload) -> object:
+    return [(each.name, each.state, each.reservation, each.shape, sorted(each.checks)) for each in workload.variants]
+
+
+def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:
+    """Keeps those that others must wait for: victims that are leaving, and under blockAdmission one that starts."""
+    policy = snapshot.catalog.configuration.pods_ready
+    blocks = bool(policy and policy.blocks_admission)
+    return [
+        each
+        for each in snapshot.workloads
+        if each.id not in passed_over or each.state is State.EVICTING or (blocks and each.starting)
+    ]
+
+
+def record_failure(transaction: Transaction, domain: str, error: str) -> None:
+    """Back off, from a second to a minute, so that a pass that keeps failing leaves the workers to other domains."""
+    transaction.run(
+        """
+        UPDATE domains SET failures = failures + 1, error = :error,
+                           retry_at = now() + least(2 ^ least(failures, 6), 60) * interval '1 second'
+        WHERE name = :domain
+        """,
+        domain=domain,
+        error=error,
+    )

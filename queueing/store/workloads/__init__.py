@@ -1,0 +1,1 @@
+"""SQL for workloads, their events and their webhook calls."""

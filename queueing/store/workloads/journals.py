@@ -1,0 +1,169 @@
+"""Writing a journal: one statement, however many workloads it holds. The caller holds their row locks."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import msgspec
+from sqlalchemy import Table
+
+from queueing.model.config.compiler import PLAIN_LAYOUT
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.node_loads import load_of
+from queueing.model.record import Record
+from queueing.model.states import RUNNING
+from queueing.model.workload import Variant, Workload
+from queueing.store import tables
+from queueing.store.database import Transaction, as_json
+from queueing.store.rollouts import wakeups
+from queueing.store.workloads import feed
+
+CHANNEL = "queueing"
+
+
+def _rows(table: Table, parameter: str) -> str:
+    return f"json_populate_recordset(NULL::{table.name}, CAST(:{parameter} AS json))"
+
+
+def _assignments(table: Table, source: str, fixed: Collection[str]) -> str:
+    return ", ".join(f"{each.name} = {source}.{each.name}" for each in table.c if each.name not in fixed)
+
+
+_FIXED = ("id", "uid", "namespace", "name", "owner", "queue", "cluster_queue", "terms", "created_at")
+_PAST = ", ".join("s.labels" if each.name == "labels" else f"past.{each.name}" for each in tables.past_holdings.c)
+_WRITES = {
+    "workloads": f"""
+        UPDATE workloads w SET {_assignments(tables.workloads, "new", _FIXED)}
+        FROM {_rows(tables.workloads, "workloads")} new WHERE w.id = new.id""",
+    # An upsert costs about twice as much as either of these, so it is kept for races, whose variants come and go.
+    "new_variants": f"INSERT INTO variants SELECT * FROM {_rows(tables.variants, 'new_variants')}",
+    "plain_variants": f"""
+        UPDATE variants v SET {_assignments(tables.variants, "new", ("workload_id", "name", "cluster_queue"))}
+        FROM {_rows(tables.variants, "plain_variants")} new
+        WHERE (v.workload_id, v.name) = (new.workload_id, new.name)""",
+    "variants": f"""
+        INSERT INTO variants SELECT * FROM {_rows(tables.variants, "variants")}
+        ON CONFLICT (workload_id, name)
+        DO UPDATE SET {_assignments(tables.variants, "excluded", ("workload_id", "name"))}""",
+    "dropped_variants": f"""
+        DELETE FROM variants v USING {_rows(tables.variants, "dropped_variants")} gone
+        WHERE (v.workload_id, v.name) = (gone.workload_id, gone.name)""",
+    "submissions": f"""
+        INSERT INTO submissions SELECT * FROM {_rows(tables.submissions, "submissions")}
+        ON CONFLICT (workload_id) DO UPDATE SET labels = excluded.labels""",
+    "deleted": """
+        DELETE FROM workloads WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:deleted AS json))::bigint))""",
+    "leases": f"""
+        INSERT INTO leases SELECT * FROM {_rows(tables.leases, "leases")}
+        ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at,
+                      alive_at = greatest(leases.alive_at, excluded.alive_at)""",
+    "past_holdings": f"""
+        INSERT INTO past_holdings
+        SELECT {_PAST}
+        FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
+    "corrections": """
+        UPDATE past_holdings p
+        SET ended_at = new.ended_at, reason = 'Finished', preemptor_namespace = NULL, preemptor_name = NULL
+        FROM json_to_recordset(CAST(:corrections AS json))
+             new (reservation bigint, lost_at timestamptz, ended_at timestamptz)
+        WHERE p.ended_at = new.lost_at AND p.reservation = new.reservation""",
+    "wakeups": f"""
+        INSERT INTO wakeups (cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes)
+        SELECT cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes
+        FROM {_rows(tables.wakeups, "wakeups")}""",
+    "placements": f"INSERT INTO placements SELECT * FROM {_rows(tables.placements, 'placements')}",
+    "vacated": "INSERT INTO vacancies (loads) VALUES (CAST(:vacated AS json))",
+    "settlements": f"""
+        INSERT INTO settlements (budget, usage, hold_seconds, admitted_at, ended_at)
+        SELECT budget, usage, hold_seconds, admitted_at, ended_at FROM {_rows(tables.settlements, "settlements")}""",
+    "calls": f"""
+        INSERT INTO hook_calls (reservation, check_name, body)
+        SELECT reservation, check_name, body FROM {_rows(tables.hook_calls, "calls")}""",
+    # Its id is drawn here, after every lock and read, which is what makes the feed's order causal.
+    "events": "INSERT INTO new_events (lines) VALUES (:events)",
+}
+
+
+def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
+    """Insert the journal's workloads, which are new. Returns the ids of those whose names were free."""
+    # ON CONFLICT alone would wait for whoever is updating the workload of that name.
+    inserted = transaction.rows(
+        f"""
+        INSERT INTO workloads SELECT * FROM {_rows(tables.workloads, "workloads")} new
+        WHERE (SELECT id FROM workloads w WHERE (w.namespace, w.name) = (new.namespace, new.name)) IS NULL
+        ORDER BY namespace, name, id
+        ON CONFLICT (namespace, name) DO NOTHING RETURNING id
+        """,
+        workloads=as_json([msgspec.structs.replace(each, variants=[]) for each in journal.changed.values()]),
+    )
+    return {row[0] for row in inserted}
+
+
+def _placements(workload: Workload) -> Iterator[dict[str, Any]]:
+    for variant, pod_set in product(workload.variants, workload.pod_sets):
+        if held := variant.assignment.get(pod_set.name):
+            shared = {
+                "workload_id": workload.id,
+                "variant": variant.name,
+                "pod_set": pod_set.name,
+                "flavors": sorted(set(held.flavors.values())),
+                "namespace": workload.namespace,
+                "repels": any(not term.weight for term in pod_set.anti_affinity),
+            }
+            for node, pods in held.nodes.items():
+                yield shared | {"node": node, "pods": pods, "usage": load_of(pod_set, pods)}
+
+
+def save(
+    transaction: Transaction,
+    journal: Journal,
+    records: Sequence[Record] = (),
+    *,
+    inserted: bool = False,
+    origin: int | None = None,
+    also: dict[str, tuple[str, Any]] | None = None,
+) -> None:
+    """`records` are those that are new or relabelled. `also` adds statements, each with its one JSON parameter."""
+    wakeups.follow(transaction, journal, origin)
+    kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
+    variants: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
+    # When a queue stops racing, its workloads drop their variants and gain a plain one, which has no row yet.
+    replaced = {id for id, _ in journal.dropped_variants}
+    for workload in kept:
+        is_plain = workload.layout == PLAIN_LAYOUT and workload.id not in replaced
+        variants["new_variants" if inserted else "plain_variants" if is_plain else "variants"] += workload.variants
+    # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
+    variants["variants"].sort(key=lambda variant: variant.state in RUNNING)
+    dropped = [{"workload_id": id, "name": name} for id, name in journal.dropped_variants if id not in journal.deleted]
+    if dropped:
+        transaction.run(_WRITES["dropped_variants"], dropped_variants=as_json(dropped))
+    if journal.moved:
+        transaction.run(
+            "DELETE FROM placements WHERE workload_id = ANY(CAST(:ids AS bigint[]))", ids=list(journal.moved)
+        )
+    rows: dict[str, Any] = {
+        "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
+        **variants,
+        "submissions": [
+            {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
+            for each in records
+            if each.workload.id not in journal.deleted
+        ],
+        "deleted": journal.deleted,
+        "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
+        "settlements": journal.settlements,
+        "vacated": journal.vacated,
+        "past_holdings": journal.past_holdings,
+        "corrections": journal.corrections,
+        "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
+        "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],
+        "calls": [{"reservation": each.reservation, "check_name": each.check, "body": each} for each in journal.calls],
+        "events": feed.lines(journal.events),
+    }
+    writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
+    if writes := {name: write for name, write in writes.items() if write[1]}:
+        steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
+        # Notifying commits take turns on a lock of their own, so a mere heartbeat tells nobody.
+        result = f"pg_notify('{CHANNEL}', '')" if journal.events or also else "1"
+        parameters = {name: value if name == "events" else as_json(value) for name, (_, value) in writes.items()}
+        transaction.run(f"WITH {steps} SELECT {result}", **parameters)

@@ -1,0 +1,84 @@
+"""Listing workloads that match a filter, a page at a time."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, literal_column, or_, select, true
+
+from queueing.model.access import Namespaces
+from queueing.model.instances import NODE
+from queueing.model.matching import Requirement
+from queueing.model.record import Record
+from queueing.model.states import Outcome, StateOrOutcome
+from queueing.store import tables
+from queueing.store.database import Transaction
+from queueing.store.workloads.records import by_id
+
+
+class Filter(msgspec.Struct, frozen=True):
+    namespaces: Namespaces = None
+    queue: str | None = None
+    cluster_queue: str | None = None
+    states: frozenset[StateOrOutcome] = frozenset()
+    """Any of these."""
+    owner: str | None = None
+    labels: tuple[Requirement, ...] = ()
+    name_contains: str = ""
+    newest_first: bool = False
+
+
+def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tuple[list[Record], int | None]:
+    """In order of submission. With the id after which the next page starts, if there is one."""
+    workloads, submissions = tables.workloads, tables.submissions
+    id = workloads.c.id
+    query = select(id).order_by(id.desc() if filter.newest_first else id).limit(limit + 1)
+    if after:
+        query = query.where(id < after if filter.newest_first else id > after)
+    if filter.name_contains:  # Names are in lower case.
+        query = query.where(func.strpos(workloads.c.name, filter.name_contains.lower()) > 0)
+    for column in ("queue", "cluster_queue", "owner"):
+        if (wanted := getattr(filter, column)) is not None:
+            query = query.where(workloads.c[column] == wanted)
+    if filter.states:
+        query = query.where(or_(*map(_is_in, sorted(filter.states))))
+    if filter.labels:
+        query = query.join(submissions).where(*map(_matches, filter.labels))
+    if filter.namespaces is not None:
+        query = _within(query, sorted(filter.namespaces), filter.newest_first).limit(limit + 1)
+    ids = [row[0] for row in transaction.rows(query)]
+    records = by_id(transaction, ids[:limit])
+    return records[::-1] if filter.newest_first else records, ids[limit - 1] if len(ids) > limit else None
+
+
+def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Select[Any]:
+    """A page of each namespace from its index, merged, so that the cost does not follow the others' workloads."""
+    if len(namespaces) == 1:
+        return page.where(tables.workloads.c.namespace == namespaces[0])
+    wanted = func.unnest(cast(namespaces, ARRAY(Text))).table_valued("namespace").render_derived("wanted")
+    own = page.where(tables.workloads.c.namespace == wanted.c.namespace).correlate(wanted).lateral("own")
+    return (
+        select(own.c.id).select_from(wanted.join(own, true())).order_by(own.c.id.desc() if newest_first else own.c.id)
+    )
+
+
+def _is_in(state: StateOrOutcome) -> ColumnElement[bool]:
+    return tables.workloads.c["outcome" if state.name in Outcome.__members__ else "state"] == str(state)
+
+
+def _matches(requirement: Requirement) -> ColumnElement[bool]:
+    value: ColumnElement[str] = tables.submissions.c.labels[requirement.key].astext
+    if requirement.key == NODE:  # Every node's agent asks for this one, and its index serves only a literal key.
+        value = literal_column(f"(submissions.labels ->> '{NODE}')", Text)
+    match requirement.operator:
+        case "In":
+            return value.in_(requirement.values)
+        case "NotIn":
+            return value.is_(None) | value.not_in(requirement.values)
+        case "Exists":
+            return value.is_not(None)
+        case "DoesNotExist":
+            return value.is_(None)
+        case _:
+            number = cast(func.substring(value, "^[0-9]+$"), Numeric)
+            bound = int(requirement.values[0])
+            return number > bound if requirement.operator == "Gt" else number < bound

@@ -1,0 +1,137 @@
+"""Where workloads stand in a ClusterQueue's line, as the order is now.
+
+First comes its preemptor. Then, under admission fair sharing, the LocalQueue with the lower past use; then the higher
+priority, as ageing has raised it; then the lower queue number. A workload stands where its foremost variant does.
+"""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from queueing.model.access import Namespaces
+from queueing.model.workload import Workload
+from queueing.scheduling.quota.past_use import weighted
+from queueing.store.database import Transaction, as_json
+from queueing.store.reporting import statuses
+
+# All of a shape's variants are of one LocalQueue, so its first tells the lane.
+_LINE = """
+    WITH keys AS MATERIALIZED (
+        SELECT key, CASE WHEN CAST(:lanes AS jsonb) = '{}' THEN 0 ELSE (
+            SELECT (CAST(:lanes AS jsonb)->>(w.namespace || '/' || w.queue))::int
+            FROM variants v JOIN workloads w ON w.id = v.workload_id WHERE v.shape = key ORDER BY v.queue_number LIMIT 1
+        ) END AS lane FROM (
+            SELECT key FROM shapes WHERE cluster_queue = :queue
+            UNION SELECT json_array_elements_text(shapes)::bigint FROM wakeups WHERE cluster_queue = :queue
+        ) known
+    ), preemptor AS (
+        SELECT v.workload_id, -1 AS lane, v.priority, v.queue_number FROM cluster_queues q
+        JOIN variants v ON v.workload_id = (q.preemptor->>'workload_id')::bigint AND v.name = q.preemptor->>'variant'
+        WHERE q.name = :queue AND v.shape IS NOT NULL
+    )
+"""
+_AHEAD = """
+    SELECT * FROM preemptor UNION ALL
+    SELECT v.workload_id, keys.lane, v.priority, v.queue_number FROM keys JOIN variants v ON v.shape = keys.key
+    WHERE keys.lane <= :lane AND (
+        keys.lane < :lane OR v.priority > :priority OR (v.priority = :priority AND v.queue_number < :number)
+    )
+"""
+_ORDER = "lane, priority DESC, queue_number"
+
+
+class Pending(NamedTuple):
+    namespace: str
+    name: str
+    queue: str
+    priority: int
+    created_at: datetime
+    id: int
+    lane: int
+    aged_priority: int
+    number: int
+
+
+def position(transaction: Transaction, workload: Workload) -> int | None:
+    """From 1. None unless a variant of it waits in line."""
+    waiting = [variant for variant in workload.variants if variant.shape is not None]
+    if not waiting:
+        return None
+    first = min(waiting, key=lambda variant: (-variant.priority, variant.queue_number))
+    lanes = _lanes(transaction, workload.cluster_queue)
+    ahead = transaction.value(
+        f"""
+        {_LINE} SELECT count(DISTINCT workload_id) FROM ({_AHEAD}) ahead
+        WHERE NOT EXISTS (SELECT FROM preemptor WHERE workload_id = :id)
+        """,
+        queue=workload.cluster_queue,
+        id=workload.id,
+        lanes=as_json(lanes),
+        lane=lanes.get(workload.local_queue, 0),
+        priority=first.priority,
+        number=first.queue_number,
+    )
+    return int(ahead) + 1
+
+
+def pending(
+    transaction: Transaction, queue: str, namespaces: Namespaces, local: str | None, offset: int, limit: int
+) -> list[Pending]:
+    """A page of the line, or of the part that some namespaces, or one LocalQueue of one, have in it."""
+    rows = transaction.rows(
+        f"""
+        {_LINE} SELECT w.namespace, w.name, w.queue, w.priority, w.created_at, line.* FROM (
+            SELECT * FROM (
+                SELECT DISTINCT ON (workload_id) * FROM (
+                    SELECT * FROM preemptor UNION ALL
+                    SELECT v.workload_id, keys.lane, v.priority, v.queue_number FROM keys, LATERAL (
+                        SELECT workload_id, priority, queue_number FROM variants WHERE shape = keys.key
+                        ORDER BY queue_number LIMIT :depth
+                    ) v
+                ) waiting ORDER BY workload_id, {_ORDER}
+            ) foremost ORDER BY {_ORDER}
+        ) line JOIN workloads w ON w.id = line.workload_id
+        WHERE coalesce(w.namespace = ANY(CAST(:namespaces AS text[])), true) AND coalesce(w.queue = :local, true)
+        ORDER BY line.lane, line.priority DESC, line.queue_number OFFSET :offset LIMIT :limit
+        """,
+        queue=queue,
+        lanes=as_json(_lanes(transaction, queue)),
+        namespaces=None if namespaces is None else list(namespaces),
+        local=local,
+        depth=offset + limit,
+        offset=offset,
+        limit=limit,
+    )
+    return [Pending(*row) for row in rows]
+
+
+def positions(transaction: Transaction, queue: str, page: list[Pending]) -> list[int]:
+    """Where a page of a part stands in the whole line. Both must be read from one snapshot."""
+    if not page:
+        return []
+    rows = transaction.rows(
+        f"""
+        {_LINE} SELECT workload_id, position FROM (
+            SELECT workload_id, row_number() OVER (ORDER BY {_ORDER}) AS position
+            FROM (SELECT DISTINCT ON (workload_id) * FROM ({_AHEAD}) ahead ORDER BY workload_id, {_ORDER}) foremost
+        ) line WHERE workload_id = ANY(CAST(:ids AS bigint[])) ORDER BY position
+        """,
+        queue=queue,
+        lanes=as_json(_lanes(transaction, queue)),
+        lane=page[-1].lane,
+        priority=page[-1].aged_priority,
+        number=page[-1].number + 1,
+        ids=[each.id for each in page],
+    )
+    return [row[1] for row in rows]
+
+
+def _lanes(transaction: Transaction, queue: str) -> dict[str, int]:
+    """The LocalQueues' ranks by past use, where equals share one. Empty if the queue is not ordered by that."""
+    catalog = transaction.catalog
+    if not (catalog.has_queue(queue) and catalog.queue(queue).by_usage):
+        return {}
+    uses = statuses.past_use(transaction, [queue])[queue]
+    names = [f"{key.namespace}/{key.name}" for key in catalog.users("ClusterQueue", queue, "LocalQueue")]
+    figures = {name: weighted(catalog, name, uses.get(name), transaction.now) for name in names}
+    ranks = {figure: rank for rank, figure in enumerate(sorted(set(figures.values())))}
+    return {name: ranks[figure] for name, figure in figures.items()}

@@ -1,0 +1,79 @@
+"""Every example in the README and the docs is run, and each page starts from an empty service."""
+
+import pytest
+
+from tests.end_to_end.docs.pages import PAGES, blocks_in, blocks_of
+from tests.end_to_end.docs.reader import BrokenExample
+from tests.support.commands import ROOT
+
+_UP = "tests/local/test_up.py::test_up_uses_the_servers_and_token_that_it_is_given"
+_PARTS = "tests/end_to_end/deploy/test_compose.py::test_each_service_runs_with_its_own_command_and_environment"
+_RESTORE = (
+    "tests/service/operations/test_restore.py"
+    "::test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_handed_out_again"
+)
+
+COVERED_BY = {
+    ("README.md", "make demo"): [
+        "tests/cli/test_demo.py::test_the_demo_tells_its_story_on_servers_of_its_own_and_cleans_up",
+        ".ci/run::make test",
+    ],
+    ("README.md", "make install"): [
+        "tests/end_to_end/deploy/test_package.py::test_a_wheel_built_from_what_the_dockerfile_copies_serves_and_admits",
+        _UP,
+    ],
+    ("docs/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
+        "tests/service/reporting/test_login.py::test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_then_works"
+    ],
+    ("docs/dashboards.md", "DO $$ DECLARE name regprocedure; BEGIN"): [
+        "tests/service/operations/test_dashboard_login.py"
+        "::test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statements_are_run"
+    ],
+    ("docs/operations.md", 'pg_dump --format=custom --file=queueing.dump "$QUEUEING_DATABASE_URL"'): [_RESTORE],
+    (
+        "docs/operations.md",
+        """psql "$ADMIN_URL" -c "CREATE ROLE queueing_owner LOGIN CREATEROLE PASSWORD 'PASSWORD'\"""",
+    ): [_RESTORE],
+    ("docs/running.md", "queueing up [--data-dir DIR] [--port 8080] [--workers 2]"): [_UP],
+    ("docs/running.md", "export QUEUEING_DATABASE_URL=postgresql://queueing:PASSWORD@localhost/queueing"): [_PARTS],
+    ("docs/running.md", "make compose-up"): [
+        "tests/end_to_end/deploy/test_compose.py::test_secrets_are_generated_once_and_kept_private",
+        "tests/end_to_end/deploy/test_compose.py::test_docker_compose_accepts_the_file_only_with_every_secret",
+        _PARTS,
+    ],
+}
+"""The blocks that cannot run inside a test, by page and first line, and what runs their commands instead."""
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_on_a_page_work_in_order(page, reader):
+    for block in blocks_of(page):
+        if block.key not in COVERED_BY:
+            reader.follow(block)
+
+
+@pytest.mark.parametrize(("page", "first_line"), COVERED_BY)
+def test_an_exception_names_one_block_and_tests_that_exist(page, first_line):
+    assert [block.key for block in blocks_of(page)].count((page, first_line)) == 1
+    for cover in COVERED_BY[page, first_line]:
+        file, name = cover.split("::")
+        assert (f"def {name}(" if file.endswith(".py") else name) in (ROOT / file).read_text()
+
+
+def test_a_broken_example_is_noticed(reader):
+    broken = {
+        "```sh\nfalse | cat\ntrue\n```": "exit status 1",
+        '```sh\ncurl "$QUEUEING_URL/v1/workloads"\n```': "401",
+        "```sh\nqueueing up\n```": "COVERED_BY",
+        "- In a list:\n\n  ```python\n  1 / 0\n  ```": "ZeroDivisionError",
+        "```yaml\napiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQeue\n```": "did you mean",
+        "```yaml\nspec: {stopPolicy: Halt}\n```": "stopPolicy",
+        '```json\n{"queue": "team", "requests": {"memory": "16GB"}}\n```': "16Gi",
+        "```json\n{...}\n```": "Expecting",
+        "```sql\nSELECT * FROM public.workloads\n```": "permission denied",
+        "```\nqueueing get wl\n```": "mark it",
+    }
+    for text, cause in broken.items():
+        (block,) = blocks_in(text, "page.md")
+        with pytest.raises(BrokenExample, match=cause):
+            reader.follow(block)

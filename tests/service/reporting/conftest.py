@@ -1,0 +1,62 @@
+import pytest
+
+from tests.service.reporting import fleet, timed
+from tests.service.reporting.history import dashboard_of, play
+from tests.support.service import InProcess, service
+
+__all__ = ["service"]
+
+
+@pytest.fixture(scope="session")
+def played(databases):
+    """The service after the history. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def known(played):
+    """The dashboard login, on the history."""
+    with dashboard_of(played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture(scope="session")
+def fleet_played(databases):
+    """A service with nodes. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    fleet.play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def placed(fleet_played):
+    """The dashboard login, on the service with nodes."""
+    with dashboard_of(fleet_played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture(scope="session")
+def time_played(databases):
+    """A service with budgets, a reservation and past use. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    timed.play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def scheduled(time_played):
+    """The dashboard login, on the service that schedules by time."""
+    with dashboard_of(time_played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture
+def dashboard(service):
+    """The dashboard login, on the test's own service."""
+    with dashboard_of(service.database.url) as dashboard:
+        yield dashboard
