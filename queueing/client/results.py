@@ -190,6 +190,7 @@ class Submitted(Workload):
     warnings = _list(str)
     failure = _optional(str)
     """Why a workload that was there already will not run."""
+    retried = _Field(bool)
     created: bool
     """False if it was there already, with the same content; also if a first try, whose answer was lost, made it."""
 
@@ -213,6 +214,7 @@ class ItemResult(Result):
     name = _optional(str)
     uid = _optional(str)
     error = _optional(Problem)
+    retried = _Field(bool)
     failure = _optional(str)
     warnings = _list(str)
 
