@@ -65,9 +65,9 @@ async def report_check(request: Request, namespace: NameInPath, name: NameInPath
     """409 if the variant holds no quota, as when it lost the race, is Evicting, or does not need the check."""
     caller_of(request).require_check(check)
     body = await body_as(CheckReport, request, f"Check {check} of workload {namespace}/{name}")
-    return await _change(
-        request, namespace, name, partial(check_reports.report, report=body.report(check), fence=body.fence)
-    )
+    # `service.workloads.changes` runs it under the workload's row lock. The first variant to be Ready is pinned.
+    transition = partial(check_reports.report, report=body.report(check), fence=body.fence)
+    return await _change(request, namespace, name, transition)
 
 
 @router.post(

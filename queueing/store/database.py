@@ -1,67 +1,28 @@
-"""Connections and transactions.
-
-Locks are taken in one order: the apply lock, domains by name, the configuration gate, workloads by id (new ones by
-name). Every setting is local to its transaction, so a transaction pooler may sit in front of Postgres.
-"""
+"""The pool of connections to Postgres, the kinds of transaction, and what is retried after which failure."""
 
 import logging
 import random
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import datetime
-from functools import cache
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-import msgspec
 import psycopg
-from sqlalchemy import Connection, Engine, Executable, create_engine, exc, text
-from sqlalchemy.dialects.postgresql.psycopg import dialect
+from sqlalchemy import Engine, create_engine, exc
 
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.manifest import Key
 from queueing.model.errors import Unavailable
-from queueing.model.lifecycle.journal import Journal
+from queueing.store import locks
 from queueing.store.operations import statistics
 from queueing.store.postgres.pooling import pooling_of
 from queueing.store.postgres.watchdog import Watchdog
-from queueing.store.tables import REVISION
+from queueing.store.transaction import FROZEN_SECONDS, SET_UP, driver_of
+from queueing.store.transaction import Transaction as Transaction
+from queueing.store.transaction import as_json as as_json
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# Advisory locks are pairs of integers. The first spells "queu".
-APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK = (f"1903519093, {number}" for number in (1, 2, 3))
-
-FROZEN_SECONDS = 10.0
-"""A process that leaves its transaction waiting this long loses it, and with it its locks."""
-
-_SETTINGS = {
-    "lock_timeout": "5s",
-    "statement_timeout": "55s",  # Before the watchdog cuts the connection, which a busy backend would not notice.
-    # This frees the locks of a frozen process that says nothing.
-    "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
-    "timezone": "UTC",
-    # Every statement here has its index. `statistics` sees to it that Postgres plans anew when a table has grown.
-    "plan_cache_mode": "force_generic_plan",
-    "enable_seqscan": "off",
-    "enable_bitmapscan": "off",  # Unlike an index scan, it does not mark dead entries, and so reads them every time.
-    "enable_hashjoin": "off",
-    "enable_mergejoin": "off",
-    "jit": "off",
-}
-# This frees the locks of a frozen process that has stopped reading. Only Linux has the socket option: on macOS and
-# Windows, Postgres would log "not supported" in every transaction. There, `end_frozen_sessions` frees those locks.
-LIMIT_UNREAD_ANSWERS = f"""
-    CASE WHEN strpos(version(), 'linux') > 0 THEN set_config('tcp_user_timeout', '{FROZEN_SECONDS:g}s', true) END"""
-SET_UP = ", ".join(
-    [*(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items()), LIMIT_UNREAD_ANSWERS]
-)
-_MOMENT = """
-    SELECT clock_timestamp(), (SELECT revision FROM catalog), (SELECT version_num FROM alembic_version),
-           ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
-"""
 # A backup may share our URL, but it copies.
 OUR_SESSIONS = """
     pg_stat_activity WHERE datname = current_database() AND usename = session_user AND NOT starts_with(query, 'COPY ')
@@ -90,15 +51,6 @@ _CONTENDED = {"40001", "40P01", _LOCKED}  # and serialization failure, deadlock
 _ATTEMPTS = 4
 _USUAL = "READ COMMITTED"
 
-_encode = msgspec.json.Encoder().encode
-
-
-@cache
-def _for_driver(statement: str) -> tuple[bytes, list[str]]:
-    """With numbered parameters, and their names. Going through SQLAlchemy each time costs as much as Postgres does."""
-    compiled = text(statement).compile(dialect=dialect(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
-    return str(compiled).encode(), compiled.positiontup or []
-
 
 class Contended(Exception):
     """Another transaction got there first. Nothing was stored, and trying again is safe."""
@@ -110,11 +62,6 @@ class Disconnected(Contended):
 
 class StatementFailed(Unavailable):
     """Postgres is there, and gave up on a statement: it was cancelled, say, or memory or disk ran out."""
-
-
-def as_json(value: object) -> str:
-    """Rows travel as one JSON parameter: a single statement whatever their number, and the cheapest to encode."""
-    return _encode(value).decode()
 
 
 def conninfo_for(url: str) -> str:
@@ -140,12 +87,6 @@ def engine_for(url: str, watchdog: Watchdog | None = None, **options: Any) -> En
     return create_engine("postgresql+psycopg://", creator=connect, hide_parameters=True, **options)
 
 
-def driver_of(connection: Connection) -> psycopg.Connection[Any]:
-    driver = connection.connection.driver_connection
-    assert isinstance(driver, psycopg.Connection)
-    return driver
-
-
 def _first_line(error: BaseException | None) -> str:
     return " ".join(str(error).split("\n")[0].split())
 
@@ -156,87 +97,6 @@ def unreachable(error: BaseException | None) -> Unavailable:
     return Unavailable(
         f"Postgres is not reachable ({cause}); {'correct the database URL' if is_refusal else 'try again shortly'}"
     )
-
-
-class Transaction:
-    now: datetime
-    """The database's time, so that all processes agree on it."""
-    catalog: Catalog
-
-    def __init__(self, connection: Connection, database: "Database") -> None:
-        self.connection = connection
-        self._cursor = psycopg.RawCursor(driver_of(connection))
-        self._database = database
-        # Taken before any statement, so that it cannot be newer than what this transaction sees.
-        self._cached = database.catalog
-        self._numbers: list[int] = []
-        self._block = 16
-
-    def rows(self, statement: str | Executable, **parameters: Any) -> Sequence[Sequence[Any]]:
-        if isinstance(statement, str):
-            return self._execute(statement, parameters).fetchall()
-        return self.connection.execute(statement, parameters).all()
-
-    def value(self, statement: str | Executable, **parameters: Any) -> Any:
-        rows = self.rows(statement, **parameters)
-        return rows[0][0] if rows else None
-
-    def run(self, statement: str, **parameters: Any) -> int:
-        return self._execute(statement, parameters).rowcount
-
-    def run_within(self, seconds: float, statement: str, **parameters: Any) -> None:
-        """Gives the statement up, and keeps the transaction, if a lock takes longer than that to get."""
-        usual = self.value("SELECT current_setting('lock_timeout')")
-        set_limit = "SELECT set_config('lock_timeout', :limit, true)"
-        with suppress(psycopg.errors.LockNotAvailable), self._cursor.connection.transaction():
-            self.run(set_limit, limit=f"{seconds * 1000:.0f}ms")
-            self.run(statement, **parameters)
-            self.run(set_limit, limit=usual)
-
-    def observe(self, numbers: int = 0) -> None:
-        """Read the time and the configuration, and draw ahead the numbers that the transaction is known to need."""
-        self.now, revision, schema, drawn = self.rows(_MOMENT, numbers=numbers)[0]
-        if schema != REVISION:
-            remedy = "run `queueing migrate`" if (schema or "") < REVISION else "upgrade this process"
-            raise Unavailable(f"The database has schema {schema}, and this process needs {REVISION}; {remedy}")
-        self._numbers = drawn[::-1]
-        self.catalog = self._cached if revision == self._cached.revision else self._read_catalog(revision)
-
-    def draw(self) -> int:
-        if not self._numbers:
-            self._block *= 4
-            drawn = self.value("SELECT array_agg(nextval('numbers')) FROM generate_series(1, :n)", n=self._block)
-            self._numbers = drawn[::-1]
-        return self._numbers.pop()
-
-    def allow_scans(self) -> None:
-        """For reports, which read much of a table, and are best left to the planner."""
-        names = ("plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
-        self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
-
-    def discard(self) -> None:
-        self._cursor.connection.rollback()
-
-    def journal(self) -> Journal:
-        return Journal(self.catalog, self.now, self.draw)
-
-    def _execute(self, statement: str, parameters: dict[str, Any]) -> psycopg.RawCursor[Any]:
-        compiled, names = _for_driver(statement)
-        values = [parameters[name] for name in names]
-        self._database.bytes_sent += sum(len(value) for value in values if isinstance(value, str))
-        return self._cursor.execute(compiled, values)
-
-    def _read_catalog(self, revision: int) -> Catalog:
-        restored = revision < self._cached.revision
-        base = Catalog() if restored else self._cached
-        rows = self.rows(
-            "SELECT kind, namespace, name, body::text, revision FROM objects WHERE revision > :seen", seen=base.revision
-        )
-        changes = {Key(*row[:3]): row[3] and msgspec.json.decode(row[3]) for row in rows}
-        catalog = base.changed(max([revision, *(row[4] for row in rows)]), changes)
-        if restored or catalog.revision > self._database.catalog.revision:
-            self._database.catalog = catalog
-        return catalog
 
 
 class Database:
@@ -277,7 +137,7 @@ class Database:
         return self.retrying(enter, isolation)
 
     def transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
-        """For work that makes no transition."""
+        """For work that reads or writes anything but the state of a workload."""
 
         def enter(transaction: Transaction) -> T:
             transaction.observe()
@@ -286,10 +146,10 @@ class Database:
         return self.plain_transaction(enter, isolation)
 
     def workload_transaction(self, work: Callable[[Transaction], T], numbers: int = 0) -> T:
-        """For transitions. The configuration cannot change until it ends."""
+        """For work that changes workloads. The configuration cannot change until it ends."""
 
         def enter(transaction: Transaction) -> T:
-            transaction.run(f"SELECT {SET_UP}, pg_advisory_xact_lock_shared({CONFIGURATION_GATE})")
+            transaction.run(f"SELECT {SET_UP}, {locks.SHARE_CONFIGURATION_GATE}")
             transaction.observe(numbers)
             return work(transaction)
 

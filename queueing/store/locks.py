@@ -1,19 +1,150 @@
-"""Locking workloads' rows without letting one that stays locked hold up the others.
+"""Every lock that a transaction may wait for, in the order in which they are taken. Each lasts until the commit.
 
-A transaction that waits for a row keeps its other rows locked, and keeps an apply, and so every write, waiting at the
-configuration gate. So transactions skip locked rows, or wait for them only briefly.
+1. The migration lock: one migration runs at a time.
+2. The apply lock: each change of configuration is judged against all the rest.
+3. Scheduling groups, by name: one writer has a group's quota counters, so quota is never granted twice.
+4. The configuration gate: no workload changes while the rules do.
+5. A rollout: no more than `maxParallel` replacements start.
+6. Capped queues: `maxPendingWorkloads` is exact.
+7. Budget accounts, by name: no balance is spent twice.
+8. Workloads: changes of one workload take turns. This is the lock behind HoldFirstAdmission's pin.
+9. The event counters: each event is counted once. It is never held together with 1 to 8.
+
+Other modules only claim rows of their own tables with SKIP LOCKED, as the webhook outbox does, which waits for nobody.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
+from queueing.model.config.manifest import Key
 from queueing.model.errors import Unavailable
-from queueing.store.database import Transaction
+from queueing.model.fingerprint import fingerprint
+from queueing.store.transaction import SET_UP, Transaction
+
+# Advisory locks are pairs of integers. The first spells "queu".
+APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK = (f"1903519093, {number}" for number in (1, 2, 3))
+# Capped queues share 256 locks, so that no apply can fill Postgres's lock table.
+_CAPPED_QUEUE_CLASS, _CAPPED_QUEUE_LOCKS = 1903519094, 256
+
+# 1. The migration lock. A migration has no Transaction, so it runs these statements itself.
+
+TAKE_MIGRATION_LOCK = f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
+STOP_THE_SERVICE = (
+    f"SELECT pg_advisory_xact_lock({APPLY_LOCK})",
+    # A pass whose snapshot has the old schema revision then cannot take its group.
+    "UPDATE domains SET retry_at = NULL",
+    "LOCK TABLE alembic_version IN ACCESS EXCLUSIVE MODE",
+)
+
+# 2. The apply lock
+
+
+def lock_apply(transaction: Transaction) -> None:
+    """Must be the transaction's first statement, since it also applies the settings."""
+    transaction.run(f"SELECT {SET_UP}, pg_advisory_xact_lock({APPLY_LOCK})")
+
+
+# 3. Scheduling groups, which are stored as `domains`. Whoever takes one also updates its row, so that a pass with an
+# older snapshot fails to take it.
+
+
+def try_lock_group_for_pass(transaction: Transaction, group: str) -> int | None:
+    """Returns the group's epoch, or None if it is taken or backing off. Must be the transaction's first statement."""
+    epoch: int | None = transaction.value(
+        f"""
+        SELECT (SELECT epoch FROM domains WHERE name = :group AND (retry_at IS NULL OR retry_at <= now())
+                FOR NO KEY UPDATE SKIP LOCKED), {SET_UP}
+        """,
+        group=group,
+    )
+    return epoch
+
+
+def try_lock_group(transaction: Transaction, group: str) -> bool:
+    statement = """
+        UPDATE domains SET epoch = epoch
+        WHERE name = (SELECT name FROM domains WHERE name = :group FOR NO KEY UPDATE SKIP LOCKED)
+    """
+    return bool(transaction.run(statement, group=group))
+
+
+def lock_groups(transaction: Transaction, groups: Iterable[str]) -> None:
+    """Also creates those that are new, and ends any back-off."""
+    transaction.run(
+        """
+        INSERT INTO domains (name) SELECT unnest(CAST(:names AS text[]))
+        ON CONFLICT (name) DO UPDATE SET retry_at = NULL
+        """,
+        names=sorted(groups),
+    )
+
+
+# 4. The configuration gate
+
+SHARE_CONFIGURATION_GATE = f"pg_advisory_xact_lock_shared({CONFIGURATION_GATE})"
+"""`Database.workload_transaction` selects this in its first statement."""
+
+
+def close_configuration_gate(transaction: Transaction) -> None:
+    """For changes of configuration. Waits for the changes of workloads that are under way, and keeps new ones out."""
+    transaction.run(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
+
+
+# 5. A rollout
+
+
+def lock_rollout(transaction: Transaction, key: Key, *, wait: bool) -> bool:
+    """Returns false if there is no such rollout, or if it is taken and `wait` is false."""
+    statement = f"""
+        SELECT clock_timestamp() FROM (
+            SELECT FROM rollouts WHERE namespace = :namespace AND name = :name
+            FOR NO KEY UPDATE {"" if wait else "SKIP LOCKED"}
+        ) locked
+    """
+    if now := transaction.value(statement, namespace=key.namespace, name=key.name):
+        transaction.now = now
+    return now is not None
+
+
+# 6. Capped queues
+
+
+def lock_capped_queues(transaction: Transaction, cluster_queues: Iterable[str]) -> None:
+    transaction.run(
+        f"SELECT pg_advisory_xact_lock({_CAPPED_QUEUE_CLASS}, key) FROM unnest(CAST(:keys AS integer[])) key",
+        keys=sorted({fingerprint(name) % _CAPPED_QUEUE_LOCKS for name in cluster_queues}),
+    )
+
+
+# 7. Budget accounts
+
+
+def lock_accounts(transaction: Transaction, budgets: Collection[str], *, wait: bool = True) -> None:
+    """In a pass, this fails if another pass has changed one of them since the snapshot."""
+    if budgets:
+        transaction.run(
+            f"""
+            SELECT FROM accounts WHERE budget = ANY(CAST(:budgets AS text[]))
+            ORDER BY budget FOR NO KEY UPDATE {"" if wait else "NOWAIT"}
+            """,
+            budgets=list(budgets),
+        )
+
+
+def try_lock_accounts(transaction: Transaction, condition: str, /, **parameters: Any) -> list[str]:
+    """Locks the accounts that meet the condition and are free, and returns their budgets."""
+    statement = f"SELECT budget FROM accounts WHERE {condition} FOR NO KEY UPDATE SKIP LOCKED"
+    return [row[0] for row in transaction.rows(statement, **parameters)]
+
+
+# 8. Workloads. A transaction that waits for one keeps its other locks, and through the gate can hold up every write.
+# So transactions skip a locked workload, or wait for it only briefly.
 
 BRIEF_SECONDS = 0.25
 """Long enough for a request that has the row to commit."""
-
-_LOCK = "SELECT id FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) ORDER BY id FOR UPDATE"
+# FOR UPDATE, because the change may delete the row, and must not wait for a weaker lock then.
+_LOCK_WORKLOADS = "SELECT w.id, w.version FROM workloads w {which} FOR UPDATE OF w"
+_WITH_IDS = "WHERE w.id = ANY(CAST(:ids AS bigint[])) ORDER BY w.id"
 
 
 class Locked(Unavailable):
@@ -29,44 +160,64 @@ def locked_error(namespace: str, name: str) -> Locked:
     return Locked(f"Workload {namespace}/{name} is locked by another transaction; nothing was changed, so try again")
 
 
-def take(transaction: Transaction, statement: str, /, **parameters: Any) -> list[int]:
-    """Runs a statement that locks and returns ids.
+def try_lock_workloads(transaction: Transaction, which: str, /, **parameters: Any) -> dict[int, int]:
+    """Locks the selected workloads that are free, and returns the version of each by its id.
 
-    It also reads the time again, so that no change is dated before one that got to the workload first.
+    `which` is the SQL that follows `FROM workloads w`. Read the workloads in a later statement, since a locking
+    statement sees the newest state of the locked row only, and not of its variants.
     """
-    ids, transaction.now = transaction.rows(
-        f"SELECT array_agg(id), clock_timestamp() FROM ({statement}) locked", **parameters
+    statement = _LOCK_WORKLOADS.format(which=which)
+    # The time is read again, so that no change is dated before one that had the workload first.
+    ids, versions, transaction.now = transaction.rows(
+        f"SELECT array_agg(id), array_agg(version), clock_timestamp() FROM ({statement} SKIP LOCKED) locked",
+        **parameters,
     )[0]
-    return ids or []
+    return dict(zip(ids or (), versions or (), strict=True))
 
 
-def lock(transaction: Transaction, ids: Collection[int], seconds: float = 0) -> tuple[set[int], set[int]]:
-    """Returns the ids that it locked, and those that others still hold after that long. Deleted ones are in neither."""
-    if not ids:
-        return set(), set()
-    taken = set(take(transaction, f"{_LOCK} SKIP LOCKED", ids=list(ids)))
-    if not (rest := [id for id in ids if id not in taken]):
-        return taken, set()
+def wait_for_workloads(transaction: Transaction, seconds: float, which: str, /, **parameters: Any) -> None:
+    """Locks all the selected workloads, or none of them if that takes longer than `seconds`."""
+    transaction.run_within(seconds, _LOCK_WORKLOADS.format(which=which), **parameters)
+
+
+def lock_workloads(
+    transaction: Transaction, ids: Collection[int], seconds: float = 0
+) -> tuple[dict[int, int], set[int]]:
+    """Returns the versions of those that it locked, and the ids that others still hold after `seconds`.
+
+    A deleted workload is in neither.
+    """
+    versions = try_lock_workloads(transaction, _WITH_IDS, ids=list(ids)) if ids else {}
+    if not (rest := [id for id in ids if id not in versions]):
+        return versions, set()
     if seconds:
-        transaction.run_within(seconds, _LOCK, ids=rest)
-        taken.update(take(transaction, f"{_LOCK} SKIP LOCKED", ids=rest))
+        wait_for_workloads(transaction, seconds, _WITH_IDS, ids=rest)
+        versions |= try_lock_workloads(transaction, _WITH_IDS, ids=rest)
     existing = transaction.rows("SELECT id FROM workloads WHERE id = ANY(CAST(:ids AS bigint[]))", ids=rest)
-    return taken, {row[0] for row in existing} - taken
+    return versions, {row[0] for row in existing} - versions.keys()
 
 
-def held_with(transaction: Transaction, ids: Collection[int], domain: str) -> set[int]:
-    """The domain's unfinished workloads that the transactions which hold these have locked too."""
+def locked_together_with(transaction: Transaction, ids: Collection[int], group: str) -> set[int]:
+    """Returns the group's other unfinished workloads that the transactions which hold these have locked."""
     # A row's xmax names whoever locked it last.
     rows = transaction.rows(
         """
         SELECT id FROM workloads
-        WHERE cluster_queue = ANY(ARRAY(SELECT name FROM cluster_queues WHERE domain = :domain))
+        WHERE cluster_queue = ANY(ARRAY(SELECT name FROM cluster_queues WHERE domain = :group))
           AND state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')
           AND xmax = ANY(ARRAY(
               SELECT DISTINCT xmax FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) AND xmax <> '0'
           ))
         """,
         ids=list(ids),
-        domain=domain,
+        group=group,
     )
     return {row[0] for row in rows}
+
+
+# 9. The event counters
+
+
+def lock_event_counters(transaction: Transaction) -> int:
+    """Returns the position of the last event that has been counted."""
+    return int(transaction.value("SELECT position FROM tallying FOR NO KEY UPDATE"))

@@ -15,7 +15,7 @@ from queueing.service.reporting import counting
 from queueing.service.scheduling import admission
 from queueing.service.workloads import events, webhooks
 from queueing.store import database, tables
-from queueing.store.database import MIGRATION_LOCK
+from queueing.store.locks import MIGRATION_LOCK
 from queueing.store.operations import migrate as migrating
 from queueing.store.operations.migrate import migrate
 from queueing.store.scheduling import snapshots

@@ -1,8 +1,14 @@
-"""The race between a workload's variants, and the pin.
+"""Concurrent admission: a workload's variants race, the first that is ready is admitted, and the workload is pinned.
 
-`reconcile` is the only way to Admitted.
-Its result is stored only under the workload's row lock, so the pin that it looks
-at is the current one: of two Ready reports at once, the second sees what the first did, and loses.
+Under HoldFirstAdmission, a check's Ready report takes these steps:
+
+1. The route `report_check` in api/routes/lifecycle.py receives it.
+2. `service.workloads.changes` takes the workload's row lock (`store.locks.try_lock_workloads`), and then reads it.
+3. `check_reports.report` records the verdict, and calls `reconcile` below.
+4. `_resolve_race` admits the first ready variant, pins the workload to it, and releases the other variants.
+
+`reconcile` is the only way to Admitted, and its result is stored only under that lock. So of two Ready reports at
+once, the second sees the pin that the first has set, and is refused.
 """
 
 from queueing.model.config.rules import ClusterQueue
@@ -17,7 +23,7 @@ from queueing.model.workload import Eviction, Variant, Workload
 
 
 def reconcile(journal: Journal, workload: Workload) -> None:
-    """Draw every consequence of the workload's holdings, its checks and the configuration. Safe to repeat."""
+    """Brings the workload into line with its quota, its checks and the configuration. Every transition ends with it."""
     if workload.state is State.FINISHED:
         return
     queue = journal.catalog.queue(workload.cluster_queue)
@@ -28,11 +34,7 @@ def reconcile(journal: Journal, workload: Workload) -> None:
     if limit and workload.run.execution_seconds >= limit and workload.running is None:
         run_out_of_time(journal, workload)  # The last of its time went while it was leaving.
     if _reserved(workload):
-        _stop_losers(journal, workload, queue)
-        for variant in _reserved(workload):
-            align_checks(journal, workload, variant, queue)
-        if queue.inactive is None:
-            _admit_first_ready(journal, workload, queue)
+        _resolve_race(journal, workload, queue)
     if queue.race is not None:
         drop_removed_variants(journal, workload, queue)
     if workload.run.ending is not None and workload.running is None:
@@ -40,25 +42,30 @@ def reconcile(journal: Journal, workload: Workload) -> None:
     update_status(journal, workload, queue)
 
 
-def run_out_of_time(journal: Journal, workload: Workload) -> None:
-    message = f"it ran for its limit of {workload.terms.maximum_execution_time_seconds} s"
-    deactivate_and_evict(journal, workload, Eviction(Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, message))
-
-
-def _reserved(workload: Workload) -> list[Variant]:
-    return [variant for variant in workload.variants if variant.state is State.QUOTA_RESERVED]
-
-
-def _admit_first_ready(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    _release_losers(journal, workload, queue)
+    for variant in _reserved(workload):
+        align_checks(journal, workload, variant, queue)
     winner = next((variant for variant in _reserved(workload) if all_ready(variant)), None)
-    if winner is None:
+    if winner is None or queue.inactive is not None:
         return
     if running := workload.running:
         evict(journal, workload, running, Eviction(Reason.MIGRATED, f"moving to {winner.name}"))
         if running.holds_quota:
             return  # The winner stays reserved, so that the workload never runs twice at once.
+    if queue.race is not None and queue.race.holds_first_admission:
+        _pin(workload, winner, queue.race.keeps_flavor)
     _admit(journal, workload, winner, queue)
-    _stop_losers(journal, workload, queue)
+    _release_losers(journal, workload, queue)
+
+
+def _pin(workload: Workload, variant: Variant, for_good: bool) -> None:
+    if workload.pinned_variant is not None:
+        return
+    held = tuple(dict.fromkeys(flavor for each in variant.assignment.values() for flavor in each.flavors.values()))
+    workload.pinned_variant, workload.pinned_flavor = variant.name, variant.flavor or next(iter(held), None)
+    if for_good and held:
+        variant.flavors = held  # A variant of several flavors must come back to those that have its checkpoints.
 
 
 def _admit(journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue) -> None:
@@ -66,8 +73,6 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     workload.attempt += 1
     workload.admitted_at = journal.now
     workload.reason, workload.message = Reason.ADMITTED, None
-    if queue.race is not None and queue.race.holds_first_admission:
-        _pin(workload, variant, queue.race.keeps_flavor)
     if limit := workload.terms.maximum_execution_time_seconds:
         workload.run.must_end_by = journal.after(limit - workload.run.execution_seconds)
     if minimum := queue.preemption.minimum_runtime_seconds:
@@ -81,22 +86,22 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
         event.wait_seconds = max(0.0, (journal.now - workload.created_at).total_seconds())
 
 
-def _pin(workload: Workload, variant: Variant, for_good: bool) -> None:
-    if workload.pinned_variant is not None:
-        return
-    held = tuple(dict.fromkeys(flavor for each in variant.assignment.values() for flavor in each.flavors.values()))
-    workload.pinned_variant, workload.pinned_flavor = variant.name, variant.flavor or next(iter(held), None)
-    if for_good and held:
-        variant.flavors = held  # A variant of several flavors must come back to those that have its checkpoints.
-
-
-def _stop_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+def _release_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     running = workload.running
     if running is None or running.state is State.EVICTING:
         return
     for variant in _reserved(workload):
         if not competes(workload, variant, queue, journal.now):
             release_reservation(journal, workload, variant, Eviction(Reason.LOST_RACE, f"{running.name} was admitted"))
+
+
+def run_out_of_time(journal: Journal, workload: Workload) -> None:
+    message = f"it ran for its limit of {workload.terms.maximum_execution_time_seconds} s"
+    deactivate_and_evict(journal, workload, Eviction(Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED, message))
+
+
+def _reserved(workload: Workload) -> list[Variant]:
+    return [variant for variant in workload.variants if variant.state is State.QUOTA_RESERVED]
 
 
 def _obey_stop_policies(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:

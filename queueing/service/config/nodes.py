@@ -106,7 +106,7 @@ def _drain_some(
     machine = transaction.catalog.fleet.machines.get(node)
     if machine is not None and not machine.cordoned:
         raise Conflict(f"Node {node} was uncordoned while it was being drained; drain it again if it must be empty")
-    locked, held = locks.lock(transaction, ids)
+    locked, held = locks.lock_workloads(transaction, ids)
     journal.now, journal.actor = transaction.now, caller.name
     items = [item for each in records.by_id(transaction, locked) for item in _evict(journal, each.workload, node)]
     journals.save(transaction, journal)

@@ -55,7 +55,7 @@ class DueWork:
         return sum(self._attempt(partial(self._lock_and_act, half), half) for half in halves)
 
     def _lock_and_act(self, ids: list[int], transaction: Transaction, journal: Journal) -> int:
-        locked, _ = locks.lock(transaction, ids)
+        locked, _ = locks.lock_workloads(transaction, ids)
         return self._act_and_save(transaction, journal, locked)
 
     def _act_and_save(self, transaction: Transaction, journal: Journal, locked: Collection[int]) -> int:

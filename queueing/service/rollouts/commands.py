@@ -12,6 +12,7 @@ from queueing.rollouts.state import Rollout
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
+from queueing.store import locks
 from queueing.store.config import objects
 from queueing.store.database import Transaction
 from queueing.store.rollouts import state
@@ -31,7 +32,7 @@ def promote(service: Service, namespace: str, name: str, version: int | None = N
     key = _steered(namespace, name, caller)
 
     def work(transaction: Transaction, journal: Journal) -> View:
-        state.lock(transaction, key, wait=True)
+        locks.lock_rollout(transaction, key, wait=True)
         rollout = _rollout(transaction, key)
         _check_version(key, rollout, version)
         if rollout.promoted_at is None:

@@ -16,6 +16,7 @@ from queueing.rollouts.state import Action, Phase, Rollout, Step
 from queueing.rollouts.status import status_of
 from queueing.rollouts.steps import Actor
 from queueing.service.context import Service
+from queueing.store import locks
 from queueing.store.config import objects
 from queueing.store.database import Contended, StatementFailed, Transaction
 from queueing.store.rollouts import state, wakeups
@@ -31,7 +32,7 @@ def look(service: Service, key: Key) -> bool:
     domain = rollout_group(key.namespace, key.name)
 
     def work(transaction: Transaction, journal: Journal) -> tuple[bool, int | None]:
-        if not state.lock(transaction, key, wait=False) and state.find(transaction, key):
+        if not locks.lock_rollout(transaction, key, wait=False) and state.find(transaction, key):
             return False, None
         origin = wakeups.consume(transaction, domain)
         if origin is None or (rollout := state.find(transaction, key)) is None:

@@ -53,7 +53,7 @@ def _result(
         return repeat
     if isinstance(made, QueueingError):
         raise made
-    if full := pending_limits.over_pending_limit(transaction, [made.workload], locks=False).get(made.workload.id):
+    if full := pending_limits.over_pending_limit(transaction, [made.workload], exact=False).get(made.workload.id):
         raise full
     return submissions.Submitted(made, True, journal.catalog)
 

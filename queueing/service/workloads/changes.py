@@ -1,4 +1,8 @@
-"""Changing workloads by name. Many changes share one transaction, and each has a result of its own."""
+"""Changes workloads by name: lock their rows, run a transition on each, and save the journal.
+
+Many changes share one transaction, and each has a result of its own. A check's report takes this way too, which makes
+HoldFirstAdmission safe: of two Ready reports at once, the second reads the workload after the first has pinned it.
+"""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +24,7 @@ from queueing.service import lock_waits
 from queueing.service.context import Service
 from queueing.store.database import Transaction
 from queueing.store.locks import Locked, locked_error
-from queueing.store.workloads import journals
-from queueing.store.workloads import records as workloads
+from queueing.store.workloads import journals, records
 
 Transition = Callable[[Journal, Workload], None]
 _LEAST_WAIT_SECONDS = 0.01
@@ -60,7 +63,7 @@ def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingE
     while (places := locked_places(results)) and (left := deadline - time.monotonic()) > _LEAST_WAIT_SECONDS:
         again = [changes[place] for place in places]
         names = [(each.namespace, each.name) for each in again]
-        service.database.plain_transaction(partial(workloads.wait_until_free, names=names, seconds=left))
+        service.database.plain_transaction(partial(records.wait_until_free, names=names, seconds=left))
         for place, result in zip(places, try_change(service, again), strict=True):
             results[place] = result
     return results
@@ -71,33 +74,39 @@ def locked_places(results: Sequence[View | QueueingError]) -> list[int]:
 
 
 def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
+    # 1. Lock the workloads' rows, and only then read them.
     allowed = [(each.namespace, each.name) for each in changes if each.caller.covers(each.namespace)]
-    records, held = workloads.try_lock(transaction, journal, allowed)
+    locked, held_by_others = records.try_lock(transaction, journal, allowed)
     journal.now = transaction.now
+    # 2. Run each transition in memory. A refusal is the result of that change alone.
     relabelled: dict[int, Record] = {}
     results: list[View | QueueingError] = []
-    for namespace, name, action, wants_view, caller in changes:
-        record = records.get((namespace, name))
-        journal.actor = caller.name
+    for each in changes:
+        name = each.namespace, each.name
         try:
-            caller.require_namespace(namespace)
-            if (namespace, name) in held:
-                raise locked_error(namespace, name)
-            if record is None or record.workload.id in journal.deleted:
-                raise no_such_workload(namespace, name)
-            if not isinstance(action, Patch):
-                action(journal, record.workload)
-            elif _patch(journal, record, action, caller):
-                relabelled[record.workload.id] = record
+            each.caller.require_namespace(each.namespace)
+            if name in held_by_others:
+                raise locked_error(*name)
+            if name not in locked or locked[name].workload.id in journal.deleted:
+                raise no_such_workload(*name)
+            results.append(_run(journal, locked[name], each, relabelled))
         except QueueingError as error:
             results.append(error)
-            continue
-        if lease := journal.leases.get(record.workload.id):
-            record.lease_expires_at = lease.expires_at
-        # Rendered now, because a later change in this transaction may touch the same workload.
-        results.append(workload_for(caller, workload_view(record, journal.catalog)) if wants_view else {})
+    # 3. Save all that changed. The commit frees the locks.
     journals.save(transaction, journal, list(relabelled.values()))
     return results
+
+
+def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int, Record]) -> View:
+    journal.actor = change.caller.name
+    if not isinstance(change.action, Patch):
+        change.action(journal, record.workload)
+    elif _patch(journal, record, change.action, change.caller):
+        relabelled[record.workload.id] = record
+    if lease := journal.leases.get(record.workload.id):
+        record.lease_expires_at = lease.expires_at
+    # The answer is built now, because a later change in this transaction may touch the same workload.
+    return workload_for(change.caller, workload_view(record, journal.catalog)) if change.wants_view else {}
 
 
 def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:

@@ -11,6 +11,7 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
 from queueing.model.errors import QueueFull
 from queueing.model.workload import Workload
+from queueing.store import locks
 from queueing.store.database import Transaction
 from queueing.store.workloads import pending_counts, records
 
@@ -21,15 +22,15 @@ class _Cap(NamedTuple):
 
 
 def over_pending_limit(
-    transaction: Transaction, arrivals: Sequence[Workload], *, locks: bool = True
+    transaction: Transaction, arrivals: Sequence[Workload], *, exact: bool = True
 ) -> dict[int, QueueFull | None]:
     """By id, those not to insert. None for one whose name is taken, which needs no room. No cap, no statement."""
     caps = {each.id: found for each in arrivals if (found := list(_caps(transaction.catalog, each)))}
     if not caps:
         return {}
     capped = [each for each in arrivals if each.id in caps]
-    if locks:
-        pending_counts.lock(transaction, {each.cluster_queue for each in capped})
+    if exact:
+        locks.lock_capped_queues(transaction, {each.cluster_queue for each in capped})
     taken = set(records.find(transaction, [(each.namespace, each.name) for each in capped]))
     room: dict[_Cap, int] = {}
     away: dict[int, QueueFull | None] = {}

@@ -9,7 +9,8 @@ from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
-from queueing.store.database import APPLY_LOCK, CONFIGURATION_GATE, SET_UP, Transaction, as_json
+from queueing.store import locks
+from queueing.store.database import Transaction, as_json
 from queueing.store.rollouts import wakeups
 from queueing.store.scheduling import budget_accounts
 from queueing.store.workloads import journals
@@ -20,7 +21,7 @@ _WORKLOAD = "'workload ' || w.namespace || '/' || w.name"
 
 def begin(transaction: Transaction) -> None:
     """Changes of configuration take turns, because each is judged against all the rest."""
-    transaction.run(f"SELECT {SET_UP}, pg_advisory_xact_lock({APPLY_LOCK})")
+    locks.lock_apply(transaction)
     transaction.observe()
 
 
@@ -31,11 +32,11 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
     affected = affected_queues(before, after, changes)
     kept = sorted(name for name in affected if after.has_queue(name))
     woken = {after.scheduling_group_of(name) for name in kept}
-    _lock_domains(
+    locks.lock_groups(
         transaction, woken | {before.scheduling_group_of(name) for name in affected if before.has_queue(name)}
     )
     # Nobody may be halfway through a transition under the old rules, or the pass that follows would miss its result.
-    transaction.run(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
+    locks.close_configuration_gate(transaction)
     transaction.run(
         """
         WITH revised AS (UPDATE catalog SET revision = :revision),
@@ -126,17 +127,6 @@ def _nodes_to_tend(transaction: Transaction, nodes: list[str], flavors: list[str
                 f"SELECT ARRAY(SELECT DISTINCT node FROM placements WHERE {condition})", names=names
             )
     return found
-
-
-def _lock_domains(transaction: Transaction, names: set[str]) -> None:
-    # An update and not only a lock, so that a pass whose snapshot is older cannot take the domain.
-    transaction.run(
-        """
-        INSERT INTO domains (name) SELECT unnest(CAST(:names AS text[]))
-        ON CONFLICT (name) DO UPDATE SET retry_at = NULL
-        """,
-        names=sorted(names),
-    )
 
 
 def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | None:

@@ -4,7 +4,8 @@ import psycopg
 from psycopg import sql
 from sqlalchemy import Connection
 
-from queueing.store.database import conninfo_for, driver_of
+from queueing.store.database import conninfo_for
+from queueing.store.transaction import driver_of
 
 ROLE = "queueing_dashboard"
 CONNECTIONS = 20

@@ -7,16 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
-from queueing.store.database import (
-    APPLY_LOCK,
-    CONFIGURATION_GATE,
-    MIGRATION_LOCK,
-    Database,
-    Disconnected,
-    Transaction,
-    conninfo_for,
-    unreachable,
-)
+from queueing.store.database import Database, Disconnected, Transaction, conninfo_for, unreachable
+from queueing.store.locks import APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK
 from queueing.store.operations import dashboard_login
 from queueing.store.postgres.pooling import Pooling, pooling_of
 from queueing.store.workloads import outages

@@ -19,8 +19,10 @@ from psycopg import sql
 from sqlalchemy import Connection, NullPool, exc
 
 from queueing.model.errors import Conflict, Unavailable
-from queueing.store.database import APPLY_LOCK, LIMIT_UNREAD_ANSWERS, MIGRATION_LOCK, engine_for, unreachable
+from queueing.store import locks
+from queueing.store.database import engine_for, unreachable
 from queueing.store.operations import dashboard_login
+from queueing.store.transaction import LIMIT_UNREAD_ANSWERS
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +108,7 @@ def _in_turn(connection: Connection, work: Callable[[], T], failure: str) -> T:
         try:
             with connection.begin():
                 connection.exec_driver_sql(_SET_UP, (f"{LOCK_SECONDS * 1000:.0f}ms",))
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
+                connection.exec_driver_sql(locks.TAKE_MIGRATION_LOCK)
                 return work()
         except exc.DBAPIError as error:
             if getattr(error.orig, "sqlstate", None) not in _LOCKED_OUT:
@@ -142,11 +144,8 @@ def _upgrade(connection: Connection, known: list[str]) -> None:
 
 
 def _hold_the_service(connection: Connection) -> None:
-    """In the order in which the service takes its locks."""
-    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({APPLY_LOCK})")
-    # A pass reads the revision from a snapshot that may be older than this commit. Then it cannot take its domain.
-    connection.exec_driver_sql("UPDATE domains SET retry_at = NULL")
-    connection.exec_driver_sql("LOCK TABLE alembic_version IN ACCESS EXCLUSIVE MODE")
+    for statement in locks.STOP_THE_SERVICE:
+        connection.exec_driver_sql(statement)
 
 
 def create_database(admin_url: str, name: str, template: str | None = None) -> None:

@@ -8,8 +8,9 @@ if the same backup has been restored before. It is also below 2^53, so JavaScrip
 from contextlib import closing
 
 from queueing.model.errors import Conflict
+from queueing.store import locks
 from queueing.store.config import objects
-from queueing.store.database import CONFIGURATION_GATE, Database, Transaction
+from queueing.store.database import Database, Transaction
 from queueing.store.operations import diagnostics
 from queueing.store.workloads import feed, outages
 
@@ -52,7 +53,7 @@ def move_on(database_url: str) -> None:
 
 def _move_on(transaction: Transaction) -> None:
     objects.begin(transaction)
-    transaction.run(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
+    locks.close_configuration_gate(transaction)
     transaction.allow_scans()
     transaction.run("SET LOCAL statement_timeout = 0")
     leap = int(transaction.now.timestamp() * 1_000_000)

@@ -5,6 +5,7 @@ event counts exactly once, and the transactions that cause events pay nothing fo
 """
 
 from queueing.model.counters import ADMISSION_WAIT, AlikeEvents, Cell, Counts
+from queueing.store import locks
 from queueing.store.database import Transaction, as_json
 
 AT_ONCE = 25_000
@@ -37,7 +38,7 @@ def count_events(transaction: Transaction, head: int) -> bool:
     """A batch of those up to the head. True when some are left."""
     if position(transaction) >= head:
         return False
-    after = transaction.value("SELECT position FROM tallying FOR NO KEY UPDATE")
+    after = locks.lock_event_counters(transaction)
     if (until := min(head, after + AT_ONCE)) <= after:
         return False
     tally = Counts()

@@ -49,15 +49,6 @@ def find(transaction: Transaction, key: Key) -> Rollout | None:
     return found and _rollout(found)
 
 
-def lock(transaction: Transaction, key: Key, *, wait: bool) -> bool:
-    """False if there is none, or someone else has it, who will look for wake-ups again when done."""
-    patience = "" if wait else "SKIP LOCKED"
-    statement = f"SELECT clock_timestamp() FROM (SELECT FROM rollouts WHERE {_OURS} FOR NO KEY UPDATE {patience}) held"
-    if now := transaction.value(statement, **_named(key)):
-        transaction.now = now
-    return now is not None
-
-
 def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, View]:
     rows = transaction.rows(
         """
@@ -104,7 +95,7 @@ def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) 
 
 def lock_instances(transaction: Transaction, ids: Collection[int]) -> dict[int, Workload]:
     """All or none, since an instance that is left out would count as gone."""
-    locked, held = locks.lock(transaction, ids, locks.BRIEF_SECONDS)
+    locked, held = locks.lock_workloads(transaction, ids, locks.BRIEF_SECONDS)
     if blocked := records.with_ids(transaction, held):
         raise locks.locked_error(blocked[0].namespace, blocked[0].name)
     return {record.workload.id: record.workload for record in records.by_id(transaction, locked)}
@@ -177,7 +168,7 @@ def postpone(transaction: Transaction, key: Key, until: datetime, message: str) 
 
 def forget(transaction: Transaction, key: Key) -> None:
     """It is read under its lock, because a worker may be advancing it. Its status and its timer stay as they are."""
-    lock(transaction, key, wait=True)
+    locks.lock_rollout(transaction, key, wait=True)
     if rollout := find(transaction, key):
         transaction.run(
             "UPDATE rollouts SET rollout = CAST(:rollout AS json) WHERE namespace = :namespace AND name = :name",

@@ -6,6 +6,7 @@ from queueing.model.config.manifest import Key
 from queueing.model.instances import KIND, rollout_group
 from queueing.model.lifecycle import instances
 from queueing.model.lifecycle.journal import Journal
+from queueing.store import locks
 from queueing.store.database import Transaction
 from queueing.store.scheduling import wakeups
 from queueing.store.workloads import records
@@ -45,15 +46,10 @@ def _hand_over(transaction: Transaction, journal: Journal, gone: list[int]) -> N
 
     Waiting for its lock could deadlock. If it is taken, the rollout lets the replacement in a moment later.
     """
-    locked = transaction.rows(
-        """
-        SELECT w.id FROM posts p JOIN workloads w ON w.id = p.workload_id
-        WHERE p.leaving_id = ANY(CAST(:gone AS bigint[])) FOR NO KEY UPDATE OF w SKIP LOCKED
-        """,
-        gone=gone,
-    )
+    which = "JOIN posts p ON p.workload_id = w.id WHERE p.leaving_id = ANY(CAST(:gone AS bigint[]))"
+    locked = locks.try_lock_workloads(transaction, which, gone=gone)
     journal.actor = None
-    for record in records.by_id(transaction, [row[0] for row in locked if row[0] not in journal.changed]):
+    for record in records.by_id(transaction, locked.keys() - journal.changed.keys()):
         instances.let_in(journal, record.workload)
 
 

@@ -46,18 +46,6 @@ def read(transaction: Transaction, budgets: Collection[str]) -> dict[str, tuple[
     return {name: (_account(account), _settlements(settlements or "[]")) for name, account, settlements in rows}
 
 
-def lock(transaction: Transaction, budgets: Collection[str], patience: str = "") -> None:
-    """Fails if another pass has changed one since this transaction's snapshot, so no balance is spent twice."""
-    if budgets:
-        transaction.run(
-            f"""
-            SELECT FROM accounts WHERE budget = ANY(CAST(:budgets AS text[]))
-            ORDER BY budget FOR NO KEY UPDATE {patience}
-            """,
-            budgets=list(budgets),
-        )
-
-
 def reconfigure(transaction: Transaction, name: str, before: Budget | None, after: Budget | None) -> None:
     """A new account starts from the ledger. The caller has stopped every pass and transition that could add to that."""
     if not needs_new_account(before, after):

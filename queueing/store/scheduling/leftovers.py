@@ -9,6 +9,7 @@ from datetime import datetime
 import msgspec
 
 from queueing.model.config.budgets import BudgetCharge
+from queueing.store import locks
 from queueing.store.database import Transaction, as_json
 from queueing.store.scheduling import budget_accounts, snapshots
 from queueing.store.scheduling.backlog import StoredBacklog
@@ -30,14 +31,7 @@ def domains_with_leftovers(transaction: Transaction) -> list[str]:
 
 
 def clear_domain(transaction: Transaction, domain: str) -> None:
-    # An update and not only a lock, so that a pass whose snapshot is older cannot take the domain.
-    if not transaction.run(
-        """
-        UPDATE domains SET epoch = epoch
-        WHERE name = (SELECT name FROM domains WHERE name = :domain FOR NO KEY UPDATE SKIP LOCKED)
-        """,
-        domain=domain,
-    ):
+    if not locks.try_lock_group(transaction, domain):
         return
     # A variant that joins one of these meanwhile names it in a wake-up, and the next pass stores it again.
     transaction.run(
@@ -56,14 +50,8 @@ def clear_domain(transaction: Transaction, domain: str) -> None:
 
 def enter_settlements(transaction: Transaction, ended_before: datetime) -> None:
     """Of the budgets that have one as old as that. Writing a busy account would make passes stale for nothing."""
-    rows = transaction.rows(
-        """
-        SELECT budget FROM accounts WHERE budget IN (SELECT budget FROM settlements WHERE ended_at < :moment)
-        FOR NO KEY UPDATE SKIP LOCKED
-        """,
-        moment=ended_before,
-    )
-    for (name,) in rows:
+    overdue = "budget IN (SELECT budget FROM settlements WHERE ended_at < :moment)"
+    for name in locks.try_lock_accounts(transaction, overdue, moment=ended_before):
         entered = transaction.value(
             """
             WITH gone AS (DELETE FROM settlements WHERE budget = :name RETURNING *)

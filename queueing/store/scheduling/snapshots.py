@@ -20,7 +20,7 @@ from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.store import locks
-from queueing.store.database import SET_UP, Contended, Transaction
+from queueing.store.database import Contended, Transaction
 from queueing.store.scheduling import budget_accounts
 from queueing.store.scheduling.backlog import StoredBacklog, decode_shapes
 from queueing.store.scheduling.wakeups import POSTPONED
@@ -111,24 +111,19 @@ class Pass:
 
     def lock(self) -> bool:
         """False when someone else has the domain, who will look for wake-ups again when done, or it is backing off."""
-        self._epoch = self._transaction.value(
-            f"""
-            SELECT (SELECT epoch FROM domains WHERE name = :domain AND (retry_at IS NULL OR retry_at <= now())
-                    FOR NO KEY UPDATE SKIP LOCKED), {SET_UP}
-            """,
-            domain=self._domain,
-        )
-        return self._epoch is not None
+        epoch = locks.try_lock_group_for_pass(self._transaction, self._domain)
+        self._epoch = epoch or 0
+        return epoch is not None
 
     def lock_early(self, ids: Collection[int], budgets: Collection[str] = ()) -> None:
         """Hold still what a dropped pass wanted, so that this one is unlikely to go stale too."""
         self._locked_early = True
-        budget_accounts.lock(self._transaction, budgets)
+        locks.lock_accounts(self._transaction, budgets)
         self._lock_workloads(set(ids).difference(self._backlog.passed_over))
 
     def pass_over(self, ids: Collection[int]) -> set[int]:
         """Call before the snapshot, with those that blocked an earlier pass. Returns those that are still locked."""
-        _, held = locks.lock(self._transaction, ids)
+        _, held = locks.lock_workloads(self._transaction, ids)
         self._backlog.passed_over = list(held)
         return held
 
@@ -181,7 +176,7 @@ class Pass:
         self._put_off_new_deadlines(decisions.journal)
         changed, budgets = decisions.journal.changed, [each.budget for each in decisions.accounts]
         # Locks taken early broke the order of locks, so waiting for more accounts could deadlock.
-        budget_accounts.lock(self._transaction, budgets, "NOWAIT" if self._locked_early else "")
+        locks.lock_accounts(self._transaction, budgets, wait=not self._locked_early)
         self.has_accounts = True
         versions = self._lock_workloads(changed)
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
@@ -206,23 +201,15 @@ class Pass:
 
     def _lock_workloads(self, ids: Collection[int]) -> dict[int, int]:
         """Returns their versions."""
-        if not ids:
-            return {}
         transaction = self._transaction
-        rows = transaction.rows(
-            "SELECT id, version FROM workloads WHERE id = ANY(CAST(:ids AS bigint[])) FOR NO KEY UPDATE SKIP LOCKED",
-            ids=list(ids),
-        )
-        versions = {row[0]: row[1] for row in rows}
-        if rest := set(ids).difference(versions):
-            if known := rest.intersection(self._backlog.passed_over):
-                raise Blocked(known)
-            locked, held = locks.lock(transaction, rest, LOCK_WAIT_SECONDS)
-            if held:
-                # All that the holder has are passed over at once, or each of them would cost a wait of its own.
-                raise Blocked(held | locks.held_with(transaction, held, self._domain))
-            versions |= self._lock_workloads(locked)
-        return versions
+        versions, held = locks.lock_workloads(transaction, ids)
+        if known := held.intersection(self._backlog.passed_over):
+            raise Blocked(known)
+        late, held = locks.lock_workloads(transaction, held, LOCK_WAIT_SECONDS)
+        if held:
+            # All that the holder has are passed over at once, or each of them would cost a wait of its own.
+            raise Blocked(held | locks.locked_together_with(transaction, held, self._domain))
+        return versions | late
 
     def _find_affected(self, snapshot: Snapshot, queues: set[str]) -> None:
         """Every reservation, and a share of those to be drained or to gain or lose variants."""

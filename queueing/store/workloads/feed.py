@@ -12,7 +12,8 @@ import msgspec
 
 from queueing.model.access import Namespaces
 from queueing.model.events import Event
-from queueing.store.database import LIMIT_UNREAD_ANSWERS, Transaction, as_json
+from queueing.store.database import Transaction, as_json
+from queueing.store.transaction import LIMIT_UNREAD_ANSWERS
 
 _AT_ONCE = 100
 """Transactions whose events one statement numbers."""

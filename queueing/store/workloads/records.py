@@ -88,30 +88,22 @@ def _rows_by_id(transaction: Transaction, ids: Collection[int]) -> Sequence[Sequ
 def try_lock(
     transaction: Transaction, journal: Journal, names: Iterable[Name]
 ) -> tuple[dict[Name, Record], dict[Name, int]]:
-    """Take the row lock of each workload that is free. Whoever holds it may look at the pin, and set it.
-
-    Also returns the ids of those that another transaction holds.
-    """
+    """Locks and reads the workloads that are free. Also returns the ids of those that another transaction holds."""
     wanted = set(names)
-    # FOR UPDATE, because the change may delete the row, which must not wait for any other lock on it.
-    locked = locks.take(
-        transaction, f"SELECT w.id FROM workloads w {_NAMED} FOR UPDATE OF w SKIP LOCKED", names=as_json(wanted)
-    )
-    # A second statement, because a locking join refreshes only the locked row, and not its variants.
+    locked = locks.try_lock_workloads(transaction, _NAMED, names=as_json(wanted))
     records = _named(for_change(transaction, journal, locked))
     return records, _ids(transaction, wanted - records.keys())
 
 
 def lock(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
     """Waits briefly for those that another transaction holds, and then leaves them out."""
-    locked, _ = locks.lock(transaction, _ids(transaction, set(names)).values(), locks.BRIEF_SECONDS)
+    locked, _ = locks.lock_workloads(transaction, _ids(transaction, set(names)).values(), locks.BRIEF_SECONDS)
     return _named(by_id(transaction, locked))
 
 
 def wait_until_free(transaction: Transaction, names: Iterable[Name], seconds: float) -> None:
     """For a transaction that does nothing else, so that its wait holds nobody up."""
-    statement = f"SELECT FROM workloads w {_NAMED} ORDER BY w.id FOR UPDATE OF w"
-    transaction.run_within(seconds, statement, names=as_json(set(names)))
+    locks.wait_for_workloads(transaction, seconds, f"{_NAMED} ORDER BY w.id", names=as_json(set(names)))
 
 
 def _ids(transaction: Transaction, names: set[Name]) -> dict[Name, int]:
@@ -122,30 +114,16 @@ def _ids(transaction: Transaction, names: set[Name]) -> dict[Name, int]:
 
 
 def lock_due(transaction: Transaction, limit: int, without: Collection[int]) -> list[int]:
-    return locks.take(
-        transaction,
-        f"""
-        SELECT id FROM workloads WHERE due_at <= :now AND id {NOT_AMONG}
-        ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
-        """,
-        now=transaction.now,
-        limit=limit,
-        without=list(without),
-    )
+    which = f"WHERE due_at <= :now AND id {NOT_AMONG} ORDER BY due_at LIMIT :limit"
+    return list(locks.try_lock_workloads(transaction, which, now=transaction.now, limit=limit, without=list(without)))
 
 
 def lock_with_expired_leases(transaction: Transaction, limit: int, without: Collection[int]) -> list[int]:
-    return locks.take(
-        transaction,
-        f"""
-        SELECT w.id FROM leases l JOIN workloads w ON w.id = l.workload_id
-        WHERE l.expires_at <= :now AND l.workload_id {NOT_AMONG}
-        ORDER BY l.expires_at LIMIT :limit FOR UPDATE OF w SKIP LOCKED
-        """,
-        now=transaction.now,
-        limit=limit,
-        without=list(without),
-    )
+    which = f"""
+        JOIN leases l ON l.workload_id = w.id WHERE l.expires_at <= :now AND l.workload_id {NOT_AMONG}
+        ORDER BY l.expires_at LIMIT :limit
+    """
+    return list(locks.try_lock_workloads(transaction, which, now=transaction.now, limit=limit, without=list(without)))
 
 
 def take_expired_leases(
@@ -166,13 +144,6 @@ def take_expired_leases(
 
 
 def delete_finished_before(transaction: Transaction, moment: datetime, limit: int) -> int:
-    return transaction.run(
-        """
-        DELETE FROM workloads WHERE id = ANY(ARRAY(
-            SELECT id FROM workloads WHERE finished_at < :moment ORDER BY finished_at LIMIT :limit
-            FOR UPDATE SKIP LOCKED
-        ))
-        """,
-        moment=moment,
-        limit=limit,
-    )
+    which = "WHERE finished_at < :moment ORDER BY finished_at LIMIT :limit"
+    ids = list(locks.try_lock_workloads(transaction, which, moment=moment, limit=limit))
+    return transaction.run("DELETE FROM workloads WHERE id = ANY(CAST(:ids AS bigint[]))", ids=ids)

@@ -1,7 +1,7 @@
 import psycopg
 
 from queueing.api import schemas
-from queueing.store.database import APPLY_LOCK
+from queueing.store.locks import APPLY_LOCK
 from tests.support.tenant import answer, problem
 from tests.support.waiting import wait_until
 

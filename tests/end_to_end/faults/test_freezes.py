@@ -14,7 +14,7 @@ from queueing.model.errors import Unavailable
 from queueing.service.operations import upkeep
 from queueing.store import database
 from queueing.store.config import objects
-from queueing.store.database import CONFIGURATION_GATE
+from queueing.store.locks import CONFIGURATION_GATE
 from queueing.store.postgres import watchdog
 from queueing.store.scheduling.snapshots import Pass
 from queueing.store.workloads import feed
@@ -158,17 +158,17 @@ def backend(transaction):
 
 def answers(watched):
     with suppress(Unavailable):
-        return watched.read(backend)
+        return watched.transaction(backend)
 
 
 def test_a_frozen_postgres_gets_requests_refused_and_a_thawed_one_is_used_again(watched, postgres, monkeypatch):
-    with stopped(psutil.Process(postgres.pid), watched.read(backend)), monkeypatch.context() as patch:
+    with stopped(psutil.Process(postgres.pid), watched.transaction(backend)), monkeypatch.context() as patch:
         with pytest.raises(Unavailable, match="stopped answering"):
-            watched.read(backend)
+            watched.transaction(backend)
         # The next does not so much as wait for a connection.
         patch.setattr(watched, "engine", None)
         with pytest.raises(Unavailable, match="stopped answering"):
-            watched.read(backend)
+            watched.transaction(backend)
 
     wait_until(lambda: answers(watched))
 
@@ -182,7 +182,7 @@ def test_a_slow_statement_is_no_outage(watched, monkeypatch):
         wait_until(lambda: transaction.run("SELECT pg_sleep(0.02)") and len(probes) > 2)
         return before
 
-    assert watched.once(slow) == watched.read(backend)
+    assert watched.once(slow) == watched.transaction(backend)
     assert all(probes)
 
 
@@ -190,7 +190,7 @@ def test_one_frozen_backend_is_given_up_in_the_end_and_other_transactions_go_on(
     store, halfway = service.database, threads.pause(backend)
     younger = threads.start(store.once, lambda transaction: halfway(transaction) == backend(transaction), until=halfway)
     (spared,) = store.watchdog._under_way
-    with stopped(store.read(backend)):
+    with stopped(store.transaction(backend)):
         older = threads.start(store.once, backend)
         (ticket,) = wait_until(lambda: [each for each in store.watchdog._under_way - {spared} if each.connection])
         ticket.began -= watchdog._LONGEST_SECONDS
@@ -231,7 +231,7 @@ def test_a_full_pooler_is_no_outage_while_transactions_get_through(service, thre
         with pooler.accept()[0] as probe:
             probe.recv(4096)
             if others_get_through:
-                store.read(backend)
+                store.transaction(backend)
             probe.sendall(b"R" + struct.pack("!ii", 8, 0) + b"Z" + struct.pack("!i", 5) + b"I")  # Authenticated; ready.
             while probe.recv(4096):
                 pass

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import Engine, event
 
 from queueing.local.stack import login_url
-from queueing.store.database import CONFIGURATION_GATE
+from queueing.store.locks import CONFIGURATION_GATE
 from queueing.store.operations.dashboard_login import LOCK_FUNCTIONS
 from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
 from tests.support.commands import ROOT

@@ -10,7 +10,7 @@ from queueing.local.ports import free_port
 from queueing.service.operations import health
 from queueing.service.operations.doctor import postgres
 from queueing.service.operations.doctor import redis as messages
-from queueing.store.database import CONFIGURATION_GATE
+from queueing.store.locks import CONFIGURATION_GATE
 from queueing.store.operations import diagnostics
 from tests.support.commands import ROOT
 from tests.support.queues import whole_queue

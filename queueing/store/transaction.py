@@ -1,0 +1,158 @@
+"""One open transaction: its statements, the database's time, and the configuration that it sees.
+
+Every setting is local to its transaction, so a transaction pooler may sit in front of Postgres.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import Any, Protocol
+
+import msgspec
+import psycopg
+from sqlalchemy import Connection, Executable, text
+from sqlalchemy.dialects.postgresql.psycopg import dialect
+
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import Key
+from queueing.model.errors import Unavailable
+from queueing.model.lifecycle.journal import Journal
+from queueing.store.tables import REVISION
+
+FROZEN_SECONDS = 10.0
+"""A process that leaves its transaction waiting this long loses it, and with it its locks."""
+
+_SETTINGS = {
+    "lock_timeout": "5s",
+    "statement_timeout": "55s",  # Before the watchdog cuts the connection, which a busy backend would not notice.
+    # This frees the locks of a frozen process that says nothing.
+    "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
+    "timezone": "UTC",
+    # Every statement here has its index. `statistics` sees to it that Postgres plans anew when a table has grown.
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",  # Unlike an index scan, it does not mark dead entries, and so reads them every time.
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "jit": "off",
+}
+# This frees the locks of a frozen process that has stopped reading. Only Linux has the socket option: on macOS and
+# Windows, Postgres would log "not supported" in every transaction. There, `end_frozen_sessions` frees those locks.
+LIMIT_UNREAD_ANSWERS = f"""
+    CASE WHEN strpos(version(), 'linux') > 0 THEN set_config('tcp_user_timeout', '{FROZEN_SECONDS:g}s', true) END"""
+SET_UP = ", ".join(
+    [*(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items()), LIMIT_UNREAD_ANSWERS]
+)
+_MOMENT = """
+    SELECT clock_timestamp(), (SELECT revision FROM catalog), (SELECT version_num FROM alembic_version),
+           ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
+"""
+
+_encode = msgspec.json.Encoder().encode
+
+
+@cache
+def _for_driver(statement: str) -> tuple[bytes, list[str]]:
+    """With numbered parameters, and their names. Going through SQLAlchemy each time costs as much as Postgres does."""
+    compiled = text(statement).compile(dialect=dialect(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
+    return str(compiled).encode(), compiled.positiontup or []
+
+
+def as_json(value: object) -> str:
+    """Rows travel as one JSON parameter: a single statement whatever their number, and the cheapest to encode."""
+    return _encode(value).decode()
+
+
+def driver_of(connection: Connection) -> psycopg.Connection[Any]:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, psycopg.Connection)
+    return driver
+
+
+class ProcessState(Protocol):
+    """What the transactions of one process share."""
+
+    catalog: Catalog
+    bytes_sent: int
+
+
+class Transaction:
+    now: datetime
+    """The database's time, so that all processes agree on it."""
+    catalog: Catalog
+
+    def __init__(self, connection: Connection, process: ProcessState) -> None:
+        self.connection = connection
+        self._cursor = psycopg.RawCursor(driver_of(connection))
+        self._process = process
+        # Taken before any statement, so that it cannot be newer than what this transaction sees.
+        self._cached = process.catalog
+        self._numbers: list[int] = []
+        self._block = 16
+
+    def rows(self, statement: str | Executable, **parameters: Any) -> Sequence[Sequence[Any]]:
+        if isinstance(statement, str):
+            return self._execute(statement, parameters).fetchall()
+        return self.connection.execute(statement, parameters).all()
+
+    def value(self, statement: str | Executable, **parameters: Any) -> Any:
+        rows = self.rows(statement, **parameters)
+        return rows[0][0] if rows else None
+
+    def run(self, statement: str, **parameters: Any) -> int:
+        return self._execute(statement, parameters).rowcount
+
+    def run_within(self, seconds: float, statement: str, **parameters: Any) -> None:
+        """Gives the statement up, and keeps the transaction, if a lock takes longer than that to get."""
+        usual = self.value("SELECT current_setting('lock_timeout')")
+        set_limit = "SELECT set_config('lock_timeout', :limit, true)"
+        with suppress(psycopg.errors.LockNotAvailable), self._cursor.connection.transaction():
+            self.run(set_limit, limit=f"{seconds * 1000:.0f}ms")
+            self.run(statement, **parameters)
+            self.run(set_limit, limit=usual)
+
+    def observe(self, numbers: int = 0) -> None:
+        """Read the time and the configuration, and draw ahead the numbers that the transaction is known to need."""
+        self.now, revision, schema, drawn = self.rows(_MOMENT, numbers=numbers)[0]
+        if schema != REVISION:
+            remedy = "run `queueing migrate`" if (schema or "") < REVISION else "upgrade this process"
+            raise Unavailable(f"The database has schema {schema}, and this process needs {REVISION}; {remedy}")
+        self._numbers = drawn[::-1]
+        self.catalog = self._cached if revision == self._cached.revision else self._read_catalog(revision)
+
+    def draw(self) -> int:
+        if not self._numbers:
+            self._block *= 4
+            drawn = self.value("SELECT array_agg(nextval('numbers')) FROM generate_series(1, :n)", n=self._block)
+            self._numbers = drawn[::-1]
+        return self._numbers.pop()
+
+    def allow_scans(self) -> None:
+        """For reports, which read much of a table, and are best left to the planner."""
+        names = ("plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
+        self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
+
+    def discard(self) -> None:
+        self._cursor.connection.rollback()
+
+    def journal(self) -> Journal:
+        return Journal(self.catalog, self.now, self.draw)
+
+    def _execute(self, statement: str, parameters: dict[str, Any]) -> psycopg.RawCursor[Any]:
+        compiled, names = _for_driver(statement)
+        values = [parameters[name] for name in names]
+        self._process.bytes_sent += sum(len(value) for value in values if isinstance(value, str))
+        return self._cursor.execute(compiled, values)
+
+    def _read_catalog(self, revision: int) -> Catalog:
+        restored = revision < self._cached.revision
+        base = Catalog() if restored else self._cached
+        rows = self.rows(
+            "SELECT kind, namespace, name, body::text, revision FROM objects WHERE revision > :seen", seen=base.revision
+        )
+        changes = {Key(*row[:3]): row[3] and msgspec.json.decode(row[3]) for row in rows}
+        catalog = base.changed(max([revision, *(row[4] for row in rows)]), changes)
+        if restored or catalog.revision > self._process.catalog.revision:
+            self._process.catalog = catalog
+        return catalog
