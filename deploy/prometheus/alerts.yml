@@ -1,4 +1,4 @@
-# Examples: set the thresholds to what your users expect. See docs/monitoring.md.
+# Examples: set the thresholds to what your users expect. See docs/how-to/monitor.md.
 # Every API process reports the same numbers, so the rules take the max over instances, never the sum.
 groups:
   - name: queueing

@@ -2,7 +2,7 @@
 
     WEBHOOK_SECRET=whsec_... python provisioner.py --port 9000
 
-It needs only the standard library. docs/webhooks.md describes the calls.
+It needs only the standard library. docs/how-to/webhooks.md describes the calls.
 """
 
 import argparse

@@ -101,7 +101,9 @@ class _Startup:
         password = self._given.get(settings.DASHBOARD_PASSWORD) or credentials.dashboard_password
         if url := self._external(settings.DATABASE_URL, credentials.database_password):
             if dump:
-                raise CannotRun("--restore is for the Postgres that `up` runs. For your own, see docs/operations.md.")
+                raise CannotRun(
+                    "--restore is for the Postgres that `up` runs. For your own, see docs/how-to/back-up.md."
+                )
             # The login belongs to the whole server, where others may be using it with a password of their own.
             was_set = migrate(url, password, replace_password=bool(self._given.get(settings.DASHBOARD_PASSWORD)))
             if not (was_set or can_log_in(login_url(url, DASHBOARD_ROLE, password))):

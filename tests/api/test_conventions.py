@@ -104,7 +104,7 @@ def test_answers_hold_no_field_that_the_schemas_lack(tenant):
 
 
 def test_the_api_page_lists_every_route_field_event_type_and_reason(routes):
-    page = (ROOT / "docs" / "api.md").read_text()
+    page = (ROOT / "docs/reference/api.md").read_text()
     quoted = set(re.findall(r"[\w-]+", " ".join(re.findall("`([^`\n]+)`", page))))
     models = [each for each in vars(schemas).values() if isinstance(each, type) and issubclass(each, schemas.Answer)]
     only_wake_ups = {Reason.LINE_CHANGED, Reason.RECONFIGURED, Reason.CONTINUED}

@@ -33,7 +33,7 @@ def test_help_and_the_client_load_no_slow_library(statement, unwanted):
 
 
 def test_every_command_has_help_and_is_documented_with_the_exit_codes(offline):
-    page, overview = (ROOT / "docs/cli.md").read_text(), offline().stdout
+    page, overview = (ROOT / "docs/reference/cli.md").read_text(), offline().stdout
     for command in COMMANDS:
         assert offline(command, "--help").lines[0].startswith(f"Usage: queueing {command} ")
         assert f"\n  {command} " in overview

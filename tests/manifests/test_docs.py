@@ -3,7 +3,7 @@ from pathlib import Path
 
 from queueing.manifests import KINDS, ShortForm, read_bundle, read_documents, read_submission, read_value
 
-PAGE = (Path(__file__).parents[2] / "docs" / "manifests.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/manifests.md").read_text(encoding="utf-8")
 
 
 def test_the_examples_read_without_warnings():

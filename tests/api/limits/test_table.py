@@ -18,7 +18,7 @@ from tests.manifests import builders as make
 from tests.support.commands import ROOT
 from tests.support.tenant import problem
 
-PAGE = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/limits.md").read_text(encoding="utf-8")
 
 
 class Row(NamedTuple):

@@ -22,21 +22,24 @@ COVERED_BY = {
         "tests/end_to_end/deploy/test_package.py::test_a_wheel_built_from_what_the_dockerfile_copies_serves_and_admits",
         _UP,
     ],
-    ("docs/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
+    ("docs/how-to/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
         "tests/service/reporting/test_login.py::test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_then_works"
     ],
-    ("docs/dashboards.md", "DO $$ DECLARE name regprocedure; BEGIN"): [
+    ("docs/how-to/dashboards.md", "DO $$ DECLARE name regprocedure; BEGIN"): [
         "tests/service/operations/test_dashboard_login.py"
         "::test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statements_are_run"
     ],
-    ("docs/operations.md", 'pg_dump --format=custom --file=queueing.dump "$QUEUEING_DATABASE_URL"'): [_RESTORE],
+    ("docs/how-to/back-up.md", 'pg_dump --format=custom --file=queueing.dump "$QUEUEING_DATABASE_URL"'): [_RESTORE],
     (
-        "docs/operations.md",
+        "docs/how-to/back-up.md",
         """psql "$ADMIN_URL" -c "CREATE ROLE queueing_owner LOGIN CREATEROLE PASSWORD 'PASSWORD'\"""",
     ): [_RESTORE],
-    ("docs/running.md", "queueing up [--data-dir DIR] [--port 8080] [--workers 2]"): [_UP],
-    ("docs/running.md", "export QUEUEING_DATABASE_URL=postgresql://queueing:PASSWORD@localhost/queueing"): [_PARTS],
-    ("docs/running.md", "make compose-up"): [
+    ("docs/how-to/run-the-service.md", "queueing up [--data-dir DIR] [--port 8080] [--workers 2]"): [_UP],
+    (
+        "docs/how-to/run-the-service.md",
+        "export QUEUEING_DATABASE_URL=postgresql://queueing:PASSWORD@localhost/queueing",
+    ): [_PARTS],
+    ("docs/how-to/run-the-service.md", "make compose-up"): [
         "tests/end_to_end/deploy/test_compose.py::test_secrets_are_generated_once_and_kept_private",
         "tests/end_to_end/deploy/test_compose.py::test_docker_compose_accepts_the_file_only_with_every_secret",
         _PARTS,

@@ -66,7 +66,7 @@ def test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statemen
     assert "warning: queueing_dashboard can take the service's advisory locks" in report.of("dashboard")
     assert re.search(r"failed: The configuration gate is held by pid \d+ \(user queueing_dashboard", report.of("locks"))
 
-    service.sql(re.findall(r"```plpgsql\n(.*?)```", (ROOT / "docs/dashboards.md").read_text(), re.DOTALL)[1])
+    service.sql(re.findall(r"```plpgsql\n(.*?)```", (ROOT / "docs/how-to/dashboards.md").read_text(), re.DOTALL)[1])
     assert doctor(database_url=url).of("dashboard").startswith("ok")
 
 

@@ -30,7 +30,7 @@ def test_a_sound_service_passes_every_check_that_the_docs_list(stack, doctor, tm
     assert table.code == 0 and re.search(r"^ok +workers +2 alive: 2 for admission, 2 for hooks", table.output, re.M)
     secrets = stack.token, *(re.search(r":(\w+)@", url)[1] for url in (stack.database_url, stack.redis_url))
     assert [each for each in secrets if each in report.output + table.output] == []
-    section = (ROOT / "docs/operations.md").read_text().partition("## queueing doctor")[2]
+    section = (ROOT / "docs/reference/doctor.md").read_text()
     assert re.findall(r"^\| `([a-z]+)` \|", section, re.M) == list(
         dict.fromkeys(each["check"] for each in json.loads(report.output)["findings"])
     )

@@ -1,4 +1,4 @@
-"""The backup and the restore of docs/operations.md, onto a server that has none of the roles."""
+"""The backup and the restore of docs/how-to/back-up.md, onto a server that has none of the roles."""
 
 import os
 import subprocess
@@ -25,7 +25,7 @@ W = "/v1/namespaces/default/workloads"
 
 def follow(first_word, postgres, folder, **variables):
     """Runs the lines of a block of the page that call Postgres's own programs."""
-    (block,) = [each for each in blocks_of("docs/operations.md") if each.text.startswith(first_word)]
+    (block,) = [each for each in blocks_of("docs/how-to/back-up.md") if each.text.startswith(first_word)]
     script = "\n".join(line for line in block.text.splitlines() if not line.startswith("queueing "))
     environment = os.environ | variables | {"PATH": f"{postgres.programs}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(

@@ -16,7 +16,7 @@ from tests.support.quota_builders import Quota, job, queue
 from tests.support.recordings import FAMILIES, perform, scenarios, set_up
 from tests.support.world import World
 
-PAGE = (ROOT / "docs" / "explain.md").read_text()
+PAGE = (ROOT / "docs/reference/blockers.md").read_text()
 
 
 def blockers(world, name):

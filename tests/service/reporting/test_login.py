@@ -10,7 +10,8 @@ from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
 from tests.support.commands import ROOT
 from tests.support.servers import new_postgres, running
 
-PAGE = (ROOT / "docs" / "dashboards.md").read_text()
+PAGE = (ROOT / "docs/reference/sql-views.md").read_text()
+LOGIN_PAGE = (ROOT / "docs/how-to/dashboards.md").read_text()
 RELATIONS = """
     SELECT relnamespace::regnamespace::text, relname, has_table_privilege(oid, 'SELECT'),
            has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE')
@@ -59,7 +60,7 @@ def test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_th
         assert migrate(url, "not-set") is False
 
         with psycopg.connect(postgres.url("hosted"), autocommit=True) as admin:
-            admin.execute(re.search(r"```plpgsql\n(.*?)```", PAGE, re.DOTALL)[1])
+            admin.execute(re.search(r"```plpgsql\n(.*?)```", LOGIN_PAGE, re.DOTALL)[1])
         assert migrate(url, "not-set") is False
         with psycopg.connect(login_url(url, DASHBOARD_ROLE, "PASSWORD")) as login:
             assert login.execute("SELECT count(*) FROM usage_ledger").fetchall() == [(0,)]

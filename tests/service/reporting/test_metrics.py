@@ -116,7 +116,7 @@ def test_the_wait_is_of_first_admissions(history):
 
 
 def test_the_docs_list_every_metric_and_the_alerts_name_no_other(history, time_played):
-    page = (ROOT / "docs" / "monitoring.md").read_text()
+    page = (ROOT / "docs/reference/metrics.md").read_text()
     (group,) = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"]
     names = {sample.name for sample in history.samples + scrape(time_played).samples}
     labels = {label for sample in history.samples for label in sample.labels} | {"job", "instance"}

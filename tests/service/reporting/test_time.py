@@ -145,7 +145,9 @@ def test_gauges_give_each_budget_to_those_who_may_see_it(time_played):
 
 
 def test_the_docs_name_every_column(scheduled):
-    section = (ROOT / "docs/dashboards.md").read_text().partition("## Budgets and time")[2].partition("\n## ")[0]
+    section = (
+        (ROOT / "docs/reference/sql-views.md").read_text().partition("## Budgets and time")[2].partition("\n## ")[0]
+    )
     for view in ("budgets", "backfill_reservations", "local_queue_usage"):
         columns = {each.name for each in scheduled.connection.execute(f"TABLE {view}").description}
         assert columns <= set(re.findall(r"`(\w+)`", section))
