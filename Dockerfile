@@ -3,7 +3,7 @@ RUN python -m venv /opt/queueing
 WORKDIR /source
 COPY requirements.txt ./
 RUN /opt/queueing/bin/pip install --no-cache-dir --requirement requirements.txt
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md LICENSE ./
 COPY queueing queueing
 COPY api api
 COPY workers workers

@@ -1,8 +1,8 @@
-"""The `queueing` command."""
+"""The `queueing` command: registers the subcommands, and turns their errors into messages and exit codes."""
 
 import sys
 
-# Loading takes long enough for a Ctrl-C to land in it.
+# The imports are slow enough for a Ctrl-C to interrupt them.
 try:
     import gc
     import io
@@ -115,7 +115,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        say(f"queueing {version('queueing')}")
+        say(f"queueing {version('queueing' if servers.are_installed() else 'queueing-client')}")
         raise typer.Exit
 
 
@@ -142,7 +142,7 @@ def exit_code_of(arguments: Sequence[str]) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Most of a command's time goes to imports, which leave little garbage to search for, then or on the way out.
+    # Imports take most of a command's time and leave little garbage, so collections are put off, also at the exit.
     gc.set_threshold(100_000)
     try:
         sys.exit(exit_code_of(sys.argv[1:]))

@@ -50,7 +50,7 @@ def one_line_error(result):
 class Up:
     """`queueing up` in the background. `variables` is what `queueing env --server` gives a shell."""
 
-    def __init__(self, folder, *arguments, environment=None):
+    def __init__(self, folder, *arguments, environment=None, cwd="/"):
         self.folder = folder
         self.output = folder.with_suffix(".out")
         with self.output.open("w") as output:
@@ -59,7 +59,7 @@ class Up:
                 env={**os.environ, **(environment or {})},
                 stdout=output,
                 stderr=output,
-                cwd="/",
+                cwd=cwd,
             )
 
     def __enter__(self):

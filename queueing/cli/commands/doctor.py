@@ -1,4 +1,4 @@
-"""`queueing doctor`."""
+"""`queueing doctor`: finds the servers, runs the service's checks on them, and prints the findings."""
 
 import os
 from collections import Counter
@@ -10,6 +10,7 @@ import typer
 
 from queueing import settings
 from queueing.cli import connection
+from queueing.cli.commands.servers import require_servers
 from queueing.cli.exits import Code
 from queueing.cli.options import DataDir, DocumentFormat, DocumentOutput
 from queueing.cli.output.terminal import Format, print_document, say, say_wrapped
@@ -31,11 +32,12 @@ def doctor(
     output: DocumentOutput = DocumentFormat.TABLE,
 ) -> None:
     """Check the servers, the workers and the stored data, and say what to mend."""
+    require_servers()
     from queueing.service.operations.doctor import examine
     from queueing.service.operations.doctor.findings import Status
 
     given = context.get_parameter_source("data_dir")
-    source, servers, api = _find(data_dir, is_named=given is not None and given.name == "COMMANDLINE")
+    source, servers, api = _find_servers(data_dir, is_named=given is not None and given.name == "COMMANDLINE")
     is_table = output is DocumentFormat.TABLE
     if is_table:
         say(f"Checking {source}.")
@@ -64,8 +66,11 @@ def _show(finding: "Finding") -> None:
         say_wrapped(verdict.remedy, _INDENT, _INDENT)
 
 
-def _find(data_dir: "Path | None", *, is_named: bool) -> "tuple[str, Servers, ApiCheck | None]":
-    """From one source or the other, so that the parts of two services are never taken for one."""
+def _find_servers(data_dir: "Path | None", *, is_named: bool) -> "tuple[str, Servers, ApiCheck | None]":
+    """Returns the source in words, the servers' addresses, and a check of the API if its address is known.
+
+    All come from the environment or all from the data folder, so that two services are never checked as one.
+    """
     from queueing.local.errors import CannotRun
     from queueing.local.folder import DataFolder
     from queueing.service.operations.doctor import Servers
@@ -111,7 +116,7 @@ def _check_api(url: str, token: str | None, feed_head: "FeedHead | None") -> "It
     except (Unauthenticated, Forbidden) as error:
         yield warning(f"The API refuses the token: {cause_of(error, url)}.", f"Set {connection.TOKEN} to an admin's.")
     except QueueingError as error:
-        # A URL that the client cannot read is quoted whole.
+        # The client quotes an unreadable URL whole, so any credentials in it are removed here.
         cause = cause_of(error, url).replace(url.rpartition("@")[0] + "@", "")
         remedy = f"Start `queueing api` and read its log, or correct {connection.URL}."
         yield failed(f"The API is not ready: {cause}.", remedy, is_away=isinstance(error, Unavailable))

@@ -1,10 +1,14 @@
-"""Commands that run the service, whole or a part at a time."""
+"""The commands that run the service: `up`, `migrate`, `api` and `worker`, and `env`, which finds a running `up`.
+
+Each imports what it needs when it runs. That keeps other commands fast, and lets the client-only install load this.
+"""
 
 import os
 import shlex
 import sys
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +18,21 @@ from queueing import settings
 from queueing.cli import connection
 from queueing.cli.options import DATA_DIR, DataDir
 from queueing.cli.output.terminal import note, say
+from queueing.local.errors import CannotRun
 from queueing.model.errors import Unavailable
+
+
+def are_installed() -> bool:
+    """Returns whether the servers' code is installed. The package `queueing-client` leaves it out."""
+    return find_spec("queueing.store") is not None
+
+
+def require_servers() -> None:
+    if not are_installed():
+        raise CannotRun(
+            "This command needs the whole service, and only the client is installed. "
+            "In a checkout of queueing, run `pip uninstall queueing-client && pip install .`"
+        )
 
 
 def up(
@@ -27,6 +45,7 @@ def up(
     ] = None,
 ) -> None:
     """Run Postgres, Redis, the API and workers on this machine, until Ctrl-C."""
+    require_servers()
     from queueing.local.folder import DataFolder
     from queueing.local.signals import interrupted_once
     from queueing.local.stack import running_stack
@@ -89,16 +108,17 @@ def migrate(
     ] = False,
 ) -> None:
     """Bring the schema of QUEUEING_DATABASE_URL up to date."""
+    require_servers()
     from queueing.store.operations import migrate as schema
-    from queueing.store.operations import restore as restoring
+    from queueing.store.operations import restore
 
     password = os.environ.get(settings.DASHBOARD_PASSWORD, "").strip()
     url = settings.required(settings.DATABASE_URL)
     if restored:
-        restoring.check_restored(url)
+        restore.check_restored(url)
     schema.migrate(url, password or None)
     if restored:
-        restoring.move_on(url)
+        restore.move_on(url)
         say("Old event cursors are now refused, no reservation number will be used twice, and leases start afresh.")
     say("The database is up to date.")
 
@@ -108,9 +128,10 @@ def api(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8080,
 ) -> None:
     """Run one API process."""
+    require_servers()
     from queueing.local.parts import api_command
 
-    _become(api_command(host, port))
+    _exec(api_command(host, port))
 
 
 def worker(
@@ -122,11 +143,12 @@ def worker(
     ] = None,
 ) -> None:
     """Run one Celery worker process."""
+    require_servers()
     from queueing.local.parts import worker_command
 
-    _become(worker_command(queues, alive_file))
+    _exec(worker_command(queues, alive_file))
 
 
-def _become(command: list[str]) -> None:
-    """Replace this process, so that signals and the exit status need no relaying."""
+def _exec(command: list[str]) -> None:
+    """Replaces this process with the command, so that signals and the exit status need no relaying."""
     os.execv(command[0], command)

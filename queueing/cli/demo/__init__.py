@@ -1,4 +1,4 @@
-"""`queueing demo`."""
+"""`queueing demo`: starts a temporary service, and runs the scripted story or the busy sample on it."""
 
 import shutil
 import tempfile
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from queueing.cli.commands.servers import require_servers
 from queueing.cli.output.terminal import note, say
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1; 0 for any.")] = 0,
 ) -> None:
     """Watch workloads race for flavors, on a temporary stack."""
+    require_servers()
     say("Starting Postgres, Redis, the API and two Celery workers in a temporary folder...")
     if serve:
         _serve(port)

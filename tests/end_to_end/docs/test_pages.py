@@ -8,6 +8,8 @@ from tests.support.commands import ROOT
 
 _UP = "tests/local/test_up.py::test_up_uses_the_servers_and_token_that_it_is_given"
 _PARTS = "tests/end_to_end/deploy/test_compose.py::test_each_service_runs_with_its_own_command_and_environment"
+_PACKAGE = "tests/end_to_end/deploy/test_package.py"
+_WHEEL = f"{_PACKAGE}::test_the_wheel_runs_the_demo_and_the_service_beside_a_users_own_packages"
 _RESTORE = (
     "tests/service/operations/test_restore.py"
     "::test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_handed_out_again"
@@ -19,7 +21,7 @@ COVERED_BY = {
         ".ci/run::make test",
     ],
     ("README.md", "make install"): [
-        "tests/end_to_end/deploy/test_package.py::test_a_wheel_built_from_what_the_dockerfile_copies_serves_and_admits",
+        _WHEEL,
         _UP,
     ],
     ("docs/how-to/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
