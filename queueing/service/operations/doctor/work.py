@@ -79,7 +79,7 @@ def domains(database: Database, seconds: float) -> Iterator[Verdict]:
     failing = diagnostics.look(database, objects.failing_domains, seconds)
     for name, (failures, error) in sorted(failing.items()):
         yield failed(
-            f"PassState {name} admits nothing: its passes fail ({failures} in a row) with {error}",
+            f"Domain {name} admits nothing: its passes fail ({failures} in a row) with {error}",
             "A worker's log has the traceback. Undo the change that it points to, and report the bug.",
         )
     if not failing:
