@@ -96,12 +96,12 @@ def retire_workloads(service: Service) -> int:
 
 
 def clear_leftovers(service: Service) -> None:
-    for domain in service.database.transaction(leftovers.domains_with_leftovers):
-        service.database.workload_transaction(partial(leftovers.clear_domain, domain=domain))
+    for domain in service.database.transaction(leftovers.groups_with_leftovers):
+        service.database.workload_transaction(partial(leftovers.clear_group, group=domain))
         # A worker that found the domain taken has left, trusting this look.
         if service.database.statement(partial(wakeups.has_wakeups, domain=domain)):
             service.nudges.groups([domain])
-    service.database.workload_transaction(lambda each: leftovers.enter_settlements(each, each.now - _SETTLEMENTS_WAIT))
+    service.database.workload_transaction(lambda each: leftovers.apply_charges(each, each.now - _SETTLEMENTS_WAIT))
 
 
 def refresh_statistics(service: Service) -> None:

@@ -1,4 +1,4 @@
-"""Taking webhook calls from the outbox, and recording how they went."""
+"""Takes admission checks' webhook calls from the outbox for a worker to send, and records their results."""
 
 import logging
 import random
@@ -17,15 +17,14 @@ from queueing.model.states import CheckState
 from queueing.model.webhook_calls import HookCall
 from queueing.model.workload import Workload
 from queueing.service.context import Service
-from queueing.store.database import Transaction
 from queueing.store.locks import locked_error
-from queueing.store.workloads import journals, webhook_outbox
-from queueing.store.workloads import records as workloads
+from queueing.store.transaction import Transaction
+from queueing.store.workloads import journals, records, webhook_outbox
 
 log = logging.getLogger(__name__)
 
 _MARGIN_SECONDS = 3
-"""Added to a hook's time limit. A call that has not been recorded by then is taken to have died with its worker."""
+"""Added to a webhook's time-out. If a call has no result by then, its worker is assumed to have died."""
 _LONGEST_PAUSE_SECONDS = 60
 _LONGEST_RETRY_AFTER = timedelta(hours=1)
 """A mistaken header must not put off a release, and with it the end of a machine's bill, for days."""
@@ -33,22 +32,29 @@ _GIVE_UP_ON_RELEASE = timedelta(days=7)
 
 
 class Delivery(NamedTuple):
+    """A claimed call, with all that is needed to send it."""
+
     claimed: webhook_outbox.Claimed
     call: HookCall
     url: str
     secrets: list[str]
-    """Each signs the call. There are several while one is being replaced."""
+    """The call is signed with each of them. There are several while a secret is being rotated."""
     timeout_seconds: int
 
 
 class Failure(NamedTuple):
+    """A call that did not succeed, and will be retried."""
+
     cause: str
     retry_after: timedelta | datetime | None = None
-    """The hook's `Retry-After`."""
+    """The `Retry-After` header of the webhook's response."""
 
 
 def claim(service: Service, busy: Collection[str], limit: int) -> list[Delivery]:
-    """The URL and the secret are those of now, so correcting a check also corrects its calls that are still owed."""
+    """Claims up to `limit` calls that are due, except those to the checks in `busy`.
+
+    They get the check's current URL and secrets, so correcting a check also corrects its undelivered calls.
+    """
 
     def work(transaction: Transaction) -> list[Delivery]:
         specs = transaction.catalog.of_kind("AdmissionCheck").items()
@@ -66,7 +72,7 @@ def claim(service: Service, busy: Collection[str], limit: int) -> list[Delivery]
 
 
 def record(service: Service, delivery: Delivery, result: Verdict | Failure | None) -> None:
-    """None: the hook took the call, and has nothing to say yet. The verdict and the call's end commit together.
+    """Stores a call's verdict and its completion in one transaction. None means accepted, with no verdict yet.
 
     Raises `Locked`, with nothing stored, if another transaction holds the workload that a verdict is about.
     """
@@ -74,25 +80,28 @@ def record(service: Service, delivery: Delivery, result: Verdict | Failure | Non
 
     def work(transaction: Transaction, journal: Journal) -> None:
         if call.action == "provision" and result is not None:
-            records, held = workloads.try_lock(transaction, journal, [(call.namespace, call.name)])
+            locked, held = records.try_lock(transaction, journal, [(call.namespace, call.name)])
             if held and isinstance(result, Verdict):
                 raise locked_error(call.namespace, call.name)
             journal.now = transaction.now
-            found = records.get((call.namespace, call.name))
-            counted = found is not None and _tell(journal, found.workload, call, result)
+            found = locked.get((call.namespace, call.name))
+            counted = found is not None and _apply_result(journal, found.workload, call, result)
             if isinstance(result, Verdict) and result.output and not counted:
                 webhook_outbox.hand_back(transaction, call.reservation, call.check, result.output)
             journals.save(transaction, journal)
         if isinstance(result, Failure):
-            _try_later(transaction, delivery, result)
+            _schedule_retry(transaction, delivery, result)
         else:
             webhook_outbox.complete(transaction, delivery.claimed)
 
     service.workload_transaction(work)
 
 
-def _tell(journal: Journal, workload: Workload, call: HookCall, result: Verdict | Failure) -> bool:
-    """False when the reservation has ended, as when the variant lost the race meanwhile."""
+def _apply_result(journal: Journal, workload: Workload, call: HookCall, result: Verdict | Failure) -> bool:
+    """Reports the verdict to the workload, or shows the failure in its check's message.
+
+    Returns false if the reservation has ended, as when the variant has lost the race meanwhile.
+    """
     variant = workload.variant(call.variant)
     if variant is None or variant.reservation != call.reservation or call.check not in variant.checks:
         return False
@@ -111,7 +120,7 @@ def _tell(journal: Journal, workload: Workload, call: HookCall, result: Verdict 
     return True
 
 
-def _try_later(transaction: Transaction, delivery: Delivery, failure: Failure) -> None:
+def _schedule_retry(transaction: Transaction, delivery: Delivery, failure: Failure) -> None:
     call, claimed = delivery.call, delivery.claimed
     subject = f"The {call.action} call to check {call.check} for reservation {call.reservation}"
     if call.action == "release" and transaction.now - claimed.created_at > _GIVE_UP_ON_RELEASE:

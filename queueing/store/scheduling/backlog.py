@@ -1,4 +1,7 @@
-"""The part of a pass's snapshot that is read on demand."""
+"""Reads what a pass asks for as it goes: pending workloads, possible victims, node usage and budget accounts.
+
+These are read on demand, and workloads a page at a time, so that the cost of a pass does not grow with the backlog.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,8 +13,8 @@ from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.node_loads import Loads, add_loads
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
-from queueing.store.database import Transaction, as_json
 from queueing.store.scheduling import budget_accounts
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import records
 from queueing.store.workloads.records import AGGREGATE, NOT_AMONG, decode
 
@@ -23,22 +26,25 @@ _decode_vacancies = msgspec.json.Decoder(dict[int, Loads]).decode
 
 
 class StoredBacklog:
-    def __init__(self, transaction: Transaction, domain: str) -> None:
+    """The scheduler's `Backlog` for one scheduling group, read from Postgres in the pass's transaction."""
+
+    def __init__(self, transaction: Transaction, group: str) -> None:
         self._transaction = transaction
-        self._domain = domain
+        self._group = group
         self.folded_usage: Loads = {}
-        """Of the nodes that the vacancies name, once they are taken off."""
+        """The usage of the nodes that `vacancies` name, after subtracting what was released there."""
         self.vacancies: list[int] = []
+        """The ids of the released room that `node_usage` has subtracted. Saving the pass deletes those rows."""
         self.passed_over: list[int] = []
-        """Workloads that the pass cannot change, and so is offered neither as heads nor as victims."""
+        """Ids of workloads that another transaction has locked. The pass gets them neither as heads nor as victims."""
 
     def parked_shapes(self) -> list[StoredShape]:
         found = self._transaction.value(
             """
             SELECT json_agg(s)::text FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name AND s.parked
-            WHERE q.domain = :domain
+            WHERE q.domain = :group
             """,
-            domain=self._domain,
+            group=self._group,
         )
         return decode_shapes(found or "[]")
 
@@ -102,10 +108,10 @@ class StoredBacklog:
                     SELECT workload_id, name, ends_by, reservation FROM variants
                     WHERE cluster_queue = q.name AND ends_by IS NOT NULL AND (ends_by, reservation) > (:moment, :number)
                     ORDER BY ends_by, reservation LIMIT :limit
-                ) own WHERE q.domain = :domain ORDER BY ends_by, reservation LIMIT :limit
+                ) own WHERE q.domain = :group ORDER BY ends_by, reservation LIMIT :limit
             ) found JOIN workloads w ON w.id = found.workload_id ORDER BY found.ends_by, found.reservation
             """,
-            domain=self._domain,
+            group=self._group,
             moment=after[0],
             number=after[1],
             limit=limit,
