@@ -1,4 +1,4 @@
-"""Who may do what, and where. A role gives rights; `namespaces` bounds where they hold."""
+"""Authorisation: a caller's role says what it may do, and its namespaces say where."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -9,9 +9,9 @@ from msgspec import Struct
 from queueing.model.errors import Forbidden
 
 Namespaces = frozenset[str] | None
-"""None is all of them."""
+"""None means all namespaces."""
 OWN_NAMESPACE = "-"
-"""In a request, it stands for the caller's default namespace."""
+"""In a request, this stands for the caller's default namespace."""
 
 
 class Role(StrEnum):
@@ -22,7 +22,7 @@ class Role(StrEnum):
 
 
 class Right(StrEnum):
-    """Each value completes "it may not"."""
+    """Each value completes the error message "... may not"."""
 
     IDENTIFY = "ask who it is"
     READ_WORK = "read workloads, events, flavors and checks"
@@ -45,17 +45,19 @@ ROLES: Mapping[Right, tuple[Role, ...]] = {
 
 
 class Caller(Struct, frozen=True):
+    """Whoever makes a request, as their token describes them."""
+
     name: str | None
-    """The token's, which events give as their actor."""
+    """The token's name, which events record as their actor."""
     role: Role
     namespaces: Namespaces = None
     expires_at: datetime | None = None
     checks: frozenset[str] | None = None
-    """The only admission checks that a checker may report. None is all of them."""
+    """The admission checks that a checker may report. None means all of them."""
 
     @property
     def default_namespace(self) -> str:
-        """What it means when it names none."""
+        """The namespace of a request that names none."""
         return min(self.namespaces) if self.namespaces and len(self.namespaces) == 1 else "default"
 
     @property
@@ -73,7 +75,7 @@ class Caller(Struct, frozen=True):
             )
 
     def require_namespace(self, namespace: str) -> None:
-        """The refusal rests on the token alone, so it tells nothing of what exists there."""
+        """The refusal depends only on the token, so it reveals nothing about what exists in the namespace."""
         if self.namespaces is not None and namespace not in self.namespaces:
             own = sorted(self.namespaces)
             listed = ", ".join(own[:5]) + (f" and {len(own) - 5} more" if len(own) > 5 else "")
@@ -91,7 +93,7 @@ class Caller(Struct, frozen=True):
             )
 
     def narrowed(self, namespace: str | None) -> Namespaces:
-        """Where a request looks: in the namespace that it names, or else in all of the caller's."""
+        """Returns the namespaces that a request covers: the one that it names, or else all of the caller's."""
         if namespace is None:
             return self.namespaces
         self.require_namespace(namespace)
@@ -100,6 +102,6 @@ class Caller(Struct, frozen=True):
 
 ADMIN_NAME = "admin"
 ADMIN = Caller(ADMIN_NAME, Role.ADMIN)
-"""Whoever has the token from the environment."""
+"""The caller who has the admin token from the environment."""
 SERVICE = Caller(None, Role.ADMIN)
-"""For use cases that are called without a request."""
+"""The caller of use cases that run without a request."""

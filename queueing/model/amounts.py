@@ -1,4 +1,4 @@
-"""Quota is counted per pair of flavor and resource, written `flavor/resource`."""
+"""Amounts of quota, which are counted per pair of flavor and resource. A pair is written `flavor/resource`."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,7 @@
-"""Counters and histograms. They are kept in Postgres, so every process reports the same and a restart loses nothing."""
+"""The counters and histograms among the Prometheus metrics, and how events add to them.
+
+They are stored in Postgres, so every process reports the same values and a restart loses nothing.
+"""
 
 from bisect import bisect_left
 from math import inf
@@ -13,10 +16,10 @@ class Metric(NamedTuple):
     about: str
     labels: tuple[str, ...] = ()
     bounds: tuple[float, ...] = ()
-    """A histogram's buckets. Stored counts refer to them, so a released bound must stay."""
+    """The upper bounds of a histogram's buckets. Stored counts refer to them, so a released bound must stay."""
 
 
-_BRIEF = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_DURATIONS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 _ROUND_WAITS = (0.01, 0.05, 0.25, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 43200, 86400, 259200)
 _KUEUES_WAITS = (1, *(2.5 * 2**doublings for doublings in range(15)))
 _WAITS = tuple(sorted((*_ROUND_WAITS, *_KUEUES_WAITS)))
@@ -29,12 +32,12 @@ PREEMPTED = Metric(
 )
 ADMISSION_WAIT = Metric("admission_wait_time_seconds", "From submission to first admission", ("cluster_queue",), _WAITS)
 PASSES = Metric("passes_total", "Passes of the scheduler over a domain", ("result",))
-PASS_DURATION = Metric("pass_duration_seconds", "How long a pass took, its commit included", ("result",), _BRIEF)
-WAKEUP_LAG = Metric("wakeup_lag_seconds", "How long a pass's oldest wake-up had waited for it", (), _BRIEF)
+PASS_DURATION = Metric("pass_duration_seconds", "How long a pass took, its commit included", ("result",), _DURATIONS)
+WAKEUP_LAG = Metric("wakeup_lag_seconds", "How long a pass's oldest wake-up had waited for it", (), _DURATIONS)
 METRICS = (ADMITTED, FINISHED, EVICTED, PREEMPTED, ADMISSION_WAIT, PASSES, PASS_DURATION, WAKEUP_LAG)
 PASS_RESULTS = ("ok", "stale", "failed")
 
-# Kueue's `reason` and `underlying_cause` for an event's reason. Any other reason stands as it is, without a cause.
+# Maps an event's reason to Kueue's labels `reason` and `underlying_cause`. Other reasons are published unchanged.
 _KUEUES_EVICTION_LABELS: dict[str, tuple[str, str]] = {
     **dict.fromkeys(PREEMPTIONS, ("Preempted", "")),
     Reason.CHECK_RETRY: ("AdmissionCheck", ""),
@@ -49,7 +52,11 @@ _KUEUES_EVICTION_LABELS: dict[str, tuple[str, str]] = {
 
 
 def published_labels(metric: Metric, stored: tuple[str, ...]) -> tuple[str, ...]:
-    """Evictions are stored by the event's reason. Some rows of release 0.1.0 have a broader reason before that."""
+    """Returns the labels to publish for stored ones. Only evictions differ, which get Kueue's labels.
+
+    Evictions are stored with the event's reason second. Some rows of release 0.1.0 have a broader reason there, and the
+    event's third.
+    """
     if metric is not EVICTED:
         return stored
     queue, reason = stored[0], stored[2] or stored[1]
@@ -57,6 +64,8 @@ def published_labels(metric: Metric, stored: tuple[str, ...]) -> tuple[str, ...]
 
 
 class Cell(NamedTuple):
+    """One bucket of one time series."""
+
     metric: str
     labels: tuple[str, ...]
     bound: float
@@ -64,7 +73,7 @@ class Cell(NamedTuple):
 
 
 class AlikeEvents(NamedTuple):
-    """Events that agree in all that the metrics tell apart."""
+    """A number of events that have the same labels and fall into the same bucket."""
 
     type: str
     cluster_queue: str
@@ -77,9 +86,11 @@ class AlikeEvents(NamedTuple):
 
 
 class Counts:
+    """Values of counters and histograms in memory: those that were read, or increments that are to be stored."""
+
     def __init__(self) -> None:
         self.cells: dict[Cell, tuple[int, float]] = {}
-        """How many observations fell into each, and their sum."""
+        """The number of observations in each bucket, and their sum."""
 
     def add(self, cell: Cell, count: int, total: float = 0) -> None:
         before = self.cells.get(cell, (0, 0))

@@ -1,11 +1,11 @@
-"""Every refusal that the service can give. The message names the object, the field and the remedy."""
+"""The errors that the service returns, with their HTTP statuses. A message names the object, field and remedy."""
 
 
 class QueueingError(Exception):
     status = 500
     title = "Internal error"
     reason: str | None = None
-    """For programs, where the status alone does not tell what to do."""
+    """A code for programs, set where the status alone does not tell them what to do."""
 
     def __init__(self, detail: str, *, field: str | None = None) -> None:
         super().__init__(detail)
@@ -39,7 +39,7 @@ class Conflict(QueueingError):
 
 
 class QueueFull(QueueingError):
-    """Not 429 or 503, which clients repeat by themselves: a queue may stay full for hours."""
+    """Its status is not 429 or 503, which clients retry automatically, because a queue may stay full for hours."""
 
     status = 409
     title = "The queue is full"

@@ -1,4 +1,4 @@
-"""Short, stable names for values."""
+"""A stable 64-bit hash of any value that can be encoded as JSON."""
 
 from hashlib import blake2b
 
@@ -8,5 +8,5 @@ _encode = msgspec.json.Encoder(order="deterministic").encode
 
 
 def fingerprint(value: object) -> int:
-    """A signed 64-bit digest. It is stored, so the same value must give the same digest in every release."""
+    """The result is signed, to fit a bigint. It is stored, so a value must give the same result in every release."""
     return int.from_bytes(blake2b(_encode(value), digest_size=8).digest(), signed=True)

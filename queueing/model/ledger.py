@@ -1,4 +1,4 @@
-"""What is remembered of a holding once it has ended. It outlives the workload, for chargeback."""
+"""Entries of the ledger, which records who held how much quota and when. They outlive the workload, for chargeback."""
 
 from datetime import datetime
 
@@ -10,6 +10,8 @@ from queueing.model.workload import Eviction, Variant, Workload
 
 
 class PastHolding(Struct, kw_only=True):
+    """Quota that a variant held and has released."""
+
     workload_id: int
     uid: str
     namespace: str
@@ -35,11 +37,11 @@ class PastHolding(Struct, kw_only=True):
 
 
 class Correction(Struct, frozen=True):
-    """A past holding whose work turned out to have finished."""
+    """Moves the end of a past holding back, because a late result showed that its work had finished earlier."""
 
     reservation: int
     lost_at: datetime
-    """The end that is stored."""
+    """The end that is stored now, which identifies the row together with the reservation."""
     ended_at: datetime
 
 

@@ -1,4 +1,4 @@
-"""What pods take up on nodes."""
+"""The resources that pods take up on nodes, and sums of them."""
 
 from collections.abc import Iterable, Mapping
 
@@ -6,9 +6,9 @@ from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment
 
 Load = dict[str, int]
-"""By resource, with `pods` for their number."""
+"""Amounts by resource. The key `pods` counts the pods."""
 Loads = dict[str, Load]
-"""By node."""
+"""The load of each node, by its name."""
 
 
 def load_of(pod_set: PodSet, pods: int) -> Load:

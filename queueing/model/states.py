@@ -1,4 +1,4 @@
-"""The words for what a workload is doing, and why."""
+"""The states of workloads, variants and admission checks, and the reasons that events give for changes."""
 
 from enum import StrEnum
 
@@ -13,7 +13,9 @@ class State(StrEnum):
 
 
 HOLDING = frozenset({State.QUOTA_RESERVED, State.ADMITTED, State.EVICTING})
+"""The states in which a variant holds quota."""
 RUNNING = frozenset({State.ADMITTED, State.EVICTING})
+"""The states in which a variant's work may be running."""
 
 VARIANT_TRANSITIONS: dict[State, frozenset[State]] = {
     State.PENDING: frozenset({State.QUOTA_RESERVED, State.INACTIVE, State.FINISHED}),
@@ -23,7 +25,7 @@ VARIANT_TRANSITIONS: dict[State, frozenset[State]] = {
     State.INACTIVE: frozenset({State.PENDING, State.FINISHED}),
     State.FINISHED: frozenset(),
 }
-"""Every way out of holding quota leads through Pending, because only a release takes it there."""
+"""A variant that holds quota can leave only to Pending, which only a release does. So no quota leaks."""
 
 
 class Outcome(StrEnum):
@@ -33,7 +35,7 @@ class Outcome(StrEnum):
 
 
 StateOrOutcome = StrEnum("StateOrOutcome", [(each.name, each.value) for each in (*State, *Outcome)])  # type: ignore[misc]
-"""What lists are filtered by. An outcome stands for the finished workloads that have it."""
+"""A filter for lists of workloads. An outcome selects the finished workloads that have it."""
 
 
 class CheckState(StrEnum):

@@ -1,4 +1,4 @@
-"""What an admission check's webhook is told."""
+"""The body of a call to an admission check's webhook."""
 
 from typing import Any, Literal
 
@@ -19,6 +19,6 @@ class HookCall(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="ca
     reservation: int
     pod_sets: dict[str, Any]
     reason: Reason | None = None
-    """Why the reservation ended."""
+    """In a release call, why the reservation ended."""
     output: dict[str, Any] | None = None
-    """What the hook answered with Ready, handed back on release."""
+    """In a release call, the output that the webhook gave with its verdict."""

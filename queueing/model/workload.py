@@ -1,4 +1,14 @@
-"""A workload with its variants: the unit that is locked, changed and stored. Only `lifecycle` changes it."""
+"""A workload: a batch job that waits in a queue for quota, runs, and finishes.
+
+- A *variant* is one way to place the workload. Normally there is one. Under concurrent admission there are several,
+  usually one per flavor, and they race. Quota is reserved for a variant, which is then a *holder*.
+- A variant is *admitted*, and may run, once all of its admission checks are Ready. Only one is admitted at a time.
+- The *pin* binds the workload to the variant that won, so that it does not move to another.
+- An *attempt* lasts from an admission until its quota is released. The *runner* is the program that does its work.
+
+A workload and its variants are locked, changed and stored together. The transitions are in `lifecycle`. Fields are
+stored under their encoded names, as columns or JSON keys, so those names must stay.
+"""
 
 from datetime import datetime
 from math import ceil
@@ -15,71 +25,86 @@ DEFAULT_GRACE_SECONDS = 30
 
 
 class PodSetAssignment(Struct, frozen=True, omit_defaults=True):
+    """What one pod set was granted: a number of pods, their flavors and, if they are placed, their nodes."""
+
     count: int
     flavors: dict[str, str]
-    """By resource."""
+    """The flavor of each resource."""
     nodes: dict[str, int] = {}
-    """How many pods go on each. Pods that are given back keep their room, since nobody says which they were."""
+    """The number of pods on each node. Reclaimable pods keep their room, since nobody says which pods they were."""
     domain: dict[str, str] = {}
-    """The labels, from the widest level down, of the topology domain that met its request."""
+    """The labels of the topology domain that met the pod set's request, from the widest level down."""
 
 
 Assignment = dict[str, PodSetAssignment]
+"""By the name of the pod set."""
 _nodes = attrgetter("nodes")
 
 
 class Identity(Struct, frozen=True):
+    """Names one workload. The uid tells it from earlier workloads of the same name."""
+
     namespace: str
     name: str
     uid: str
 
 
 class Check(Struct, omit_defaults=True):
+    """The state of one admission check for one reservation."""
+
     state: CheckState = CheckState.PENDING
     message: str | None = None
     output: dict[str, Any] | None = None
     deadline: datetime | None = None
+    """When the check times out if it is still Pending."""
     called: bool = False
-    """Its webhook was asked for this reservation, and so is owed a release call."""
+    """True once its webhook has been asked to provision. It must get a release call when the reservation ends."""
 
 
 class Receipt(Struct, frozen=True):
-    """The checks that were Ready for a reservation which has ended, so that repeating their reports is harmless."""
+    """Remembers which checks were Ready when a reservation ended, so that a repeat of such a report is no error."""
 
     reservation: int
     checks: tuple[str, ...]
 
 
 class Variant(Struct, kw_only=True):
+    """One way to place a workload. It queues, reserves quota and passes admission checks on its own."""
+
     workload_id: int
     name: str
     cluster_queue: str
     priority: int
-    """Its workload's, raised by ageing while it waits in line."""
+    """The workload's priority, raised by ageing while the variant is queued."""
     rank: int
-    """0 is the best."""
+    """Its place in the ClusterQueue's order of preference, where 0 is the most preferred."""
     flavors: tuple[str, ...] | None
-    """Those it may use. None leaves the choice free."""
+    """The flavors that it may use. None allows any."""
     flavor: str | None = None
-    """The one it is bound to under concurrent admission."""
+    """Under concurrent admission, its flavor, if it has exactly one."""
     state: State = State.PENDING
     queue_number: int
+    """Orders variants of equal priority, lowest first. It is the workload's id, unless a retry sent it to the back."""
     shape: int | None = None
-    """Set exactly while it waits in line."""
+    """A hash of what the scheduler reads of it, so variants with one shape fit alike. Set only while it is queued."""
     reservation: int | None = None
+    """The number of its current grant of quota, which is never reused. Set only while it holds quota."""
     reserved_at: datetime | None = None
     assignment: Assignment = {}
     usage: Amounts = {}
+    """The quota that it holds."""
     checks: dict[str, Check] = {}
     receipt: Receipt | None = None
     preempted: bool = False
-    """It was granted as its queue's preemptor."""
+    """True if it preempted other workloads to get its current reservation."""
     rejected: bool = False
+    """True if an admission check rejected it. It stays out of the race until the workload is activated again."""
     not_before: datetime | None = None
+    """It is not queued before this time, because of a check's retry delay or its own creation delay."""
     hold_seconds: int | None = None
-    """The longest that this holding can run, if the workload has a time limit. Budgets hold that much for it."""
+    """The longest that it can run on this reservation, if the workload has a time limit. Budgets hold that much."""
     ends_by: datetime | None = None
-    """When its quota is sure to be free, once it runs with a time limit or is leaving."""
+    """The latest time at which its quota is released. Set while it runs with a time limit, or is Evicting."""
 
     @property
     def holds_quota(self) -> bool:
@@ -87,6 +112,7 @@ class Variant(Struct, kw_only=True):
 
     @property
     def is_placed(self) -> bool:
+        """Whether any of its pods has been assigned a node."""
         return any(map(_nodes, self.assignment.values()))
 
     def move_to(self, state: State) -> None:
@@ -96,16 +122,18 @@ class Variant(Struct, kw_only=True):
 
 
 class Eviction(Struct, frozen=True, omit_defaults=True):
+    """Why a variant must give up its quota and, if it is running, how long it has to stop. See `lifecycle.grace`."""
+
     reason: Reason
     message: str | None = None
     preemptor: Identity | None = None
     grace_seconds: int = 0
-    """How long its runner has to stop, once it has heard."""
+    """How long the runner has to stop, from when it hears of the eviction."""
     grace_ends_at: datetime | None = None
     unheard_until: datetime | None = None
-    """Set while a runner has the attempt and has not heard of the eviction. Its work must have stopped by then."""
+    """Set until the runner hears of the eviction. If it never does, its work must have stopped by this time."""
     cutoff: datetime | None = None
-    """Set by a time limit, or when another team waits for the quota. Hearing late gives no time beyond it."""
+    """The grace period ends by this time, however late the runner hears. A time limit or a waiting team sets it."""
 
     @property
     def quota_held_until(self) -> datetime | None:
@@ -113,13 +141,13 @@ class Eviction(Struct, frozen=True, omit_defaults=True):
 
 
 class LostAttempt(Struct, frozen=True):
-    """A claimed attempt that ended without its runner's word. The runner may still bring its result."""
+    """An attempt that the service ended while its runner was silent. The runner may still report a result."""
 
     attempt: int
     reservation: int
     runner: str | None
     silent_since: datetime
-    """The earliest end that the runner may report."""
+    """When the runner was last known to be alive. A late result cannot be dated earlier."""
     lost_at: datetime
     usage: Amounts
     budgeted_until: datetime
@@ -127,15 +155,15 @@ class LostAttempt(Struct, frozen=True):
 
 
 class NodeFailure(Struct, frozen=True, omit_defaults=True):
-    """What is wrong with a node that a running workload has pods on."""
+    """A problem with a node on which an admitted workload has pods."""
 
     reason: Reason
     pod_sets: tuple[str, ...]
     stops_at: datetime | None = None
-    """When the pods there count as stopped, if their runner has not said so before."""
+    """When the pods there count as stopped, unless the runner reports that sooner."""
     stopped: bool = False
     unheard_until: datetime | None = None
-    """Set while a runner has not heard of it. Until then its pods may still run, whatever `stops_at`."""
+    """Set until the runner hears of the failure. The pods may run until this time, even past `stops_at`."""
 
     @property
     def deadline(self) -> datetime | None:
@@ -143,83 +171,99 @@ class NodeFailure(Struct, frozen=True, omit_defaults=True):
 
 
 class Run(Struct, omit_defaults=True):
-    """How the attempts have gone. Most workloads leave nearly all of it unset."""
+    """The state of a workload's current attempt, and what is kept of earlier ones. Most workloads set little of it."""
 
     claimed: bool = False
-    """The live attempt has had a heartbeat, so something runs it."""
+    """True once the current attempt has had a heartbeat, which shows that a runner is running it."""
     runner: str | None = None
     ready: bool = False
     ready_by: datetime | None = None
+    """Under waitForPodsReady, the attempt is evicted unless it reports ready by this time."""
     must_end_by: datetime | None = None
+    """When the current attempt reaches the workload's maximum execution time."""
     eviction: Eviction | None = None
-    """Set exactly while it is Evicting."""
+    """Set only while the workload is Evicting."""
     ending: Outcome | None = None
-    """It finishes with this outcome once it has stopped."""
+    """Set when the workload is told to finish. It gets this outcome once its work has stopped."""
     deleting: bool = False
+    """True if the workload is to be deleted once it has finished."""
     finished_attempt: int | None = None
-    """The attempt that was live when it finished."""
+    """The attempt that was running when the workload finished."""
     released_attempt: int | None = None
     """The latest attempt that its runner released or requeued."""
     lost: LostAttempt | None = None
-    """Until another attempt is claimed."""
+    """Kept until a runner claims another attempt."""
     stopped_by: str | None = None
-    """The admin who deactivated it. Only an admin may activate it again."""
+    """The admin who deactivated the workload. Only an admin may activate it again."""
     first_admitted_at: datetime | None = None
-    """Once the first attempt has been evicted."""
+    """Set when the first attempt is evicted, since the next admission overwrites `Workload.admitted_at`."""
     execution_seconds: float = 0
-    """Of the attempts that have ended."""
+    """The total running time of the attempts that have ended."""
     requeues: int = 0
+    """How often waitForPodsReady has timed out. After each time, the workload backs off until `requeue_at`."""
     requeue_at: datetime | None = None
     reclaimable_pods: dict[str, int] = {}
+    """By pod set, the number of pods that are no longer needed."""
     labels: dict[str, str] = {}
-    """A copy of the workload's, for its pods to carry."""
+    """A copy of the workload's labels, which its pods carry for pod affinity."""
     repelled: bool = False
-    """Other pods' anti-affinity has stood in its way, so its labels are part of its shape."""
+    """True once other pods' anti-affinity has kept it waiting. Its labels are then part of its shape."""
     protected_until: datetime | None = None
-    """Set while the attempt has not run for its queue's minimum, and so is nobody's victim."""
+    """The attempt cannot be preempted before this time, when it will have run for its queue's minimum."""
     wake_at: datetime | None = None
-    """When time alone may let it in, or the rest of its shape."""
+    """When to run the scheduler again, because by then this workload, or others of its shape, may fit."""
     failing_nodes: dict[str, NodeFailure] = field(default_factory=dict, name="ailing")
-    """By node, while it is Admitted."""
+    """By the name of the node. It is empty unless the workload is Admitted."""
 
 
 class Workload(Struct, kw_only=True):
+    """A submitted job with its variants. Its `state` is derived from theirs, in `lifecycle.status`."""
+
     id: int
-    """Its submission number."""
+    """Increases in order of submission."""
     uid: str
     namespace: str
     name: str
     owner: str
     queue: str
+    """The name of its LocalQueue."""
     cluster_queue: str
     priority: int
     pod_sets: tuple[PodSet, ...]
     """What it still needs: the submitted pod sets, less reclaimable pods."""
     terms: Terms
+    """The options that it was submitted with, such as its time limit, lease and grace period."""
     active: bool = True
+    """False while it is deactivated, which keeps it out of the queue."""
     state: State = State.PENDING
     reason: Reason = Reason.SUBMITTED
     message: str | None = None
     outcome: Outcome | None = None
     attempt: int = 0
+    """How often it has been admitted, which is also the number of the latest attempt."""
     evictions: int = 0
     pinned_variant: str | None = None
+    """While this is set, no other variant can be admitted. See `lifecycle.concurrent_admission`."""
     pinned_flavor: str | None = None
     run: Run
     starting: bool = False
-    """Under waitForPodsReady: it holds quota and has not yet reported ready."""
+    """Under waitForPodsReady, true while it holds quota and has not yet reported ready."""
     strikes: int = 0
+    """How often it has picked new victims to preempt. This is limited, so that cycles of preemption end."""
     strike_epoch: int | None = None
+    """The epoch of that count. A change from outside the scheduler starts a new epoch, which resets the count."""
     layout: int = 0
+    """The `ClusterQueue.layout` that its variants were made for. When the two differ, the variants are updated."""
     created_at: datetime
     admitted_at: datetime | None = None
-    """Of the latest attempt."""
+    """When the latest attempt began."""
     finished_at: datetime | None = None
     due_at: datetime | None = None
-    """Its timer: the earliest of its deadlines, the lease aside."""
+    """The earliest of its deadlines, at which a worker handles it. The lease's expiry is stored separately."""
     version: int = 0
+    """Raised by every transaction that changes it, so that the scheduler can tell that its copy is stale."""
     variants: list[Variant] = []
-    """Best first."""
+    """The most preferred comes first."""
 
     def __str__(self) -> str:
         return f"workload {self.namespace}/{self.name}"
@@ -230,7 +274,7 @@ class Workload(Struct, kw_only=True):
 
     @property
     def running(self) -> Variant | None:
-        """The variant that is admitted or leaving."""
+        """The variant that is Admitted or Evicting, if there is one."""
         for variant in self.variants:
             if variant.state in RUNNING:
                 return variant
@@ -242,21 +286,21 @@ class Workload(Struct, kw_only=True):
 
     @property
     def grace_seconds(self) -> int:
-        """Of the live attempt. By default only work that a runner has claimed needs time to stop."""
+        """The grace period of the current attempt. Unless one was submitted, only claimed work gets time to stop."""
         if (named := self.terms.grace_period_seconds) is not None:
             return named
         return DEFAULT_GRACE_SECONDS if self.run.claimed else 0
 
     @property
     def hold_seconds(self) -> int | None:
-        """What its next attempt is planned to hold quota for: the rest of its time limit, and a named grace period."""
+        """The longest that the next attempt can hold quota: the time left of its limit, plus any grace period set."""
         if (limit := self.terms.maximum_execution_time_seconds) is None:
             return None
         return max(0, ceil(limit - self.run.execution_seconds)) + (self.terms.grace_period_seconds or 0)
 
     @property
     def barred(self) -> bool:
-        """One preemption at a time: while a variant that preempted is still reserved, its siblings may not."""
+        """Whether a variant that preempted is still QuotaReserved. If so, no other variant may preempt."""
         return any(each.preempted and each.state is State.QUOTA_RESERVED for each in self.variants)
 
     def variant(self, name: str) -> Variant | None:

@@ -1,4 +1,4 @@
-"""Reports from admission checks."""
+"""Applies an admission check's report (Ready, Retry or Rejected) to the variant that it is about."""
 
 from typing import Any
 
@@ -35,17 +35,17 @@ def report(journal: Journal, workload: Workload, report: Report, fence: Fence = 
     fence.check_uid(workload)
     if report.state is CheckState.READY and _repeats_an_ended_ready(workload, report, fence):
         return
-    # The configuration may have changed since the last pass; the report is judged by the new one.
+    # The configuration may have changed since the last pass, and the report must be judged by the new one.
     reconcile(journal, workload)
     fence.check(workload)
-    variant = _addressee(workload, report, fence)
-    _refuse_unless_it_counts(journal, workload, variant, report.check)
+    variant = _reported_variant(workload, report, fence)
+    _require_reportable(journal, workload, variant, report.check)
     check = variant.checks.setdefault(report.check, Check())
     if check.state is CheckState.READY and report.state is CheckState.READY:
         return
     check.state, check.message, check.deadline = report.state, report.message, None
     if report.output is not None:
-        # The release call needs it after any verdict. What an earlier Ready gave stands: the work may still run on it.
+        # The release call needs the output after any verdict. Earlier values win, since work may still run on them.
         check.output = report.output | (check.output or {})
     reason = _REASONS[report.state]
     journal.record(workload, EventType.CHECK_REPORTED, reason, variant, report.message).check = report.check
@@ -58,6 +58,7 @@ def report(journal: Journal, workload: Workload, report: Report, fence: Fence = 
 
 
 def retry(journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, delay: int = 0) -> None:
+    """Releases the variant's quota, and sends it to the back of the queue."""
     variant.queue_number = journal.draw()
     if delay:
         variant.not_before = journal.after(delay)
@@ -73,6 +74,7 @@ def _reject(journal: Journal, workload: Workload, variant: Variant, eviction: Ev
 
 
 def _repeats_an_ended_ready(workload: Workload, report: Report, fence: Fence) -> bool:
+    """Whether the check had reported Ready for this reservation, which has ended or is being evicted since."""
     if fence.reservation is None:
         return False
     for variant in workload.variants:
@@ -83,7 +85,7 @@ def _repeats_an_ended_ready(workload: Workload, report: Report, fence: Fence) ->
     return False
 
 
-def _addressee(workload: Workload, report: Report, fence: Fence) -> Variant:
+def _reported_variant(workload: Workload, report: Report, fence: Fence) -> Variant:
     def uses(variant: Variant, flavor: str) -> bool:
         return variant.flavor == flavor or any(flavor in each.flavors.values() for each in variant.assignment.values())
 
@@ -105,7 +107,7 @@ def _addressee(workload: Workload, report: Report, fence: Fence) -> Variant:
     )
 
 
-def _refuse_unless_it_counts(journal: Journal, workload: Workload, variant: Variant, check: str) -> None:
+def _require_reportable(journal: Journal, workload: Workload, variant: Variant, check: str) -> None:
     subject = f"{workload}: variant {variant.name}"
     if variant.state is State.EVICTING:
         raise Conflict(f"{subject} is Evicting, and takes no reports")

@@ -1,4 +1,4 @@
-"""What a workload's owner can do to it."""
+"""What users can do to a workload: finish, delete, deactivate, activate, reprioritise, relabel or shrink it."""
 
 from datetime import datetime
 
@@ -27,7 +27,10 @@ def finish(
     ended_at: datetime | None = None,
     force: bool = False,
 ) -> None:
-    """A fence with an attempt says that the work has stopped. `force` frees the quota whether or not it has."""
+    """Finishes the workload. If it is running, it first gets its grace period.
+
+    There is none if the fence names an attempt, which says that the work has stopped, or with `force`.
+    """
     fence.check_uid(workload)
     run = workload.run
     if workload.state is State.FINISHED:
@@ -59,6 +62,7 @@ def _end(
 
 
 def _repeat_finish(workload: Workload, fence: Fence, outcome: Outcome | None) -> None:
+    """Accepts a repeated finish, unless it comes from another attempt or gives another outcome."""
     if fence.attempt is None:
         return
     if fence.attempt != workload.run.finished_attempt:
@@ -102,10 +106,10 @@ def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, c
         if workload.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED or (
             limit and workload.run.execution_seconds >= limit
         ):
-            # A fresh allowance. What a leaving attempt has run so far is added at its release, so take it off now.
+            # The time limit starts again. An Evicting attempt adds its time when it is released, so subtract that now.
             began = workload.admitted_at if workload.running else None
             workload.run.execution_seconds = -(journal.now - began).total_seconds() if began else 0
-            # It has had its turn. In its old place, two such workloads could keep a queue to themselves for ever.
+            # It goes to the back, or two such workloads could keep a queue to themselves for ever.
             number = journal.draw()
             for variant in workload.variants:
                 variant.queue_number = number
@@ -123,7 +127,7 @@ def set_priority(journal: Journal, workload: Workload, priority: int) -> None:
     _refuse_if_ended(workload, "given another priority")
     journal.record(workload, EventType.UPDATED, Reason.UPDATED, message=f"priority {workload.priority} -> {priority}")
     workload.priority = priority
-    # A holder may have become a possible victim for parked work.
+    # If it holds quota, a waiting workload may now be able to preempt it.
     journal.wake(workload.cluster_queue, Reason.UPDATED)
     reconcile(journal, workload)
 
@@ -132,11 +136,12 @@ def relabel(journal: Journal, workload: Workload, labels: dict[str, str]) -> Non
     journal.record(workload, EventType.UPDATED, Reason.UPDATED, message="labels changed")
     workload.run.labels = labels
     if any(variant.is_placed for variant in workload.variants):
-        journal.wake(workload.cluster_queue, Reason.UPDATED)  # Its pods may now attract, or no longer repel.
+        journal.wake(workload.cluster_queue, Reason.UPDATED)  # Other pods' affinity terms may match differently.
     reconcile(journal, workload)
 
 
 def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
+    """Raises an error unless `reclaim_pods` can accept these counts."""
     _refuse_if_ended(workload, "shrunk")
     pod_sets = {pod_set.name: pod_set for pod_set in workload.pod_sets}
     for name, count in counts.items():
@@ -151,7 +156,7 @@ def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
 
 
 def reclaim_pods(journal: Journal, workload: Workload, counts: dict[str, int]) -> None:
-    """Give back the quota of pods no longer needed. `counts` are totals so far, so a repeat changes nothing."""
+    """Releases the quota of pods that are no longer needed. `counts` are totals, so a repeat changes nothing."""
     check_reclaimable(workload, counts)
     run = workload.run
     more = {name: count - run.reclaimable_pods.get(name, 0) for name, count in counts.items()}

@@ -32,13 +32,13 @@ def reconcile(journal: Journal, workload: Workload) -> None:
     _obey_stop_policies(journal, workload, queue)
     limit = workload.terms.maximum_execution_time_seconds
     if limit and workload.run.execution_seconds >= limit and workload.running is None:
-        run_out_of_time(journal, workload)  # The last of its time went while it was leaving.
+        run_out_of_time(journal, workload)  # It reached its time limit during the grace period.
     if _reserved(workload):
         _resolve_race(journal, workload, queue)
     if queue.race is not None:
         drop_removed_variants(journal, workload, queue)
     if workload.run.ending is not None and workload.running is None:
-        _close(journal, workload)
+        _mark_finished(journal, workload)
     update_status(journal, workload, queue)
 
 
@@ -59,12 +59,12 @@ def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     _release_losers(journal, workload, queue)
 
 
-def _pin(workload: Workload, variant: Variant, for_good: bool) -> None:
+def _pin(workload: Workload, variant: Variant, keep_flavor: bool) -> None:
     if workload.pinned_variant is not None:
         return
     held = tuple(dict.fromkeys(flavor for each in variant.assignment.values() for flavor in each.flavors.values()))
     workload.pinned_variant, workload.pinned_flavor = variant.name, variant.flavor or next(iter(held), None)
-    if for_good and held:
+    if keep_flavor and held:
         variant.flavors = held  # A variant of several flavors must come back to those that have its checkpoints.
 
 
@@ -116,19 +116,20 @@ def _obey_stop_policies(journal: Journal, workload: Workload, queue: ClusterQueu
             continue
         eviction = Eviction(reason, f"stopPolicy is {policy}")
         for variant in _reserved(workload):
-            release_reservation(journal, workload, variant, eviction, _checks_that_outlast_a_hold(variant, queue))
+            release_reservation(journal, workload, variant, eviction, _checks_to_keep(variant, queue))
         if policy == "HoldAndDrain" and (running := workload.running):
             evict(journal, workload, running, eviction)
 
 
-def _checks_that_outlast_a_hold(variant: Variant, queue: ClusterQueue) -> set[str]:
+def _checks_to_keep(variant: Variant, queue: ClusterQueue) -> set[str]:
+    """Returns the Ready checks that stay Ready when a stopped queue releases the reservation."""
     # A webhook is told to give its capacity back, so its Ready no longer stands.
     ready = {name for name, check in variant.checks.items() if check.state is CheckState.READY and not check.called}
     return ready.intersection(rule.name for rule in queue.checks if rule.on_flavors is None)
 
 
-def _close(journal: Journal, workload: Workload) -> None:
-    if workload.outcome is None:  # Otherwise its admission's release has told the feed.
+def _mark_finished(journal: Journal, workload: Workload) -> None:
+    if workload.outcome is None:  # Otherwise `release_admission` has recorded the event.
         workload.outcome = workload.run.ending
         journal.record(workload, EventType.FINISHED, Reason.FINISHED).outcome = workload.outcome
     workload.finished_at = journal.now

@@ -1,4 +1,4 @@
-"""Refusing calls that speak of an attempt, a reservation or a workload that is no longer live."""
+"""Fencing: refuses a request that is about an earlier attempt, reservation or workload of the same name."""
 
 from msgspec import Struct
 
@@ -7,6 +7,8 @@ from queueing.model.workload import Variant, Workload
 
 
 class Fence(Struct, frozen=True):
+    """What the caller believes to be current. A field that is None is not checked."""
+
     uid: str | None = None
     attempt: int | None = None
     reservation: int | None = None
@@ -30,7 +32,7 @@ class Fence(Struct, frozen=True):
             )
 
     def live(self, workload: Workload) -> Variant:
-        """The running variant, if it is the caller's."""
+        """Returns the running variant. Raises Conflict if there is none, or if it is another attempt's or runner's."""
         self.check_uid(workload)
         running = workload.running
         if running is None or self.attempt not in (None, workload.attempt):

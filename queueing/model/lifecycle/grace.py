@@ -1,4 +1,4 @@
-"""How long an evicted attempt keeps its quota.
+"""Grace periods: how long an evicted attempt keeps its quota so that its work can stop.
 
 Quota must not move while the work may still run. So the grace period of a claimed attempt counts from when its runner
 hears of the eviction. A runner that never hears must stop when its lease ends, and keeps the quota until then.
@@ -17,7 +17,7 @@ from queueing.model.workload import Eviction, Workload
 def start_grace_period(
     journal: Journal, workload: Workload, eviction: Eviction, time_is_up: datetime | None
 ) -> Eviction:
-    """`time_is_up` is the end of the attempt's time limit, if it has one."""
+    """Returns the eviction with its deadlines set. `time_is_up` is the end of the attempt's time limit, if any."""
     seconds, queue = workload.grace_seconds, journal.catalog.queue(workload.cluster_queue)
     cap = queue.max_submitter_grace_period_seconds
     if workload.terms.grace_period_seconds is None and cap is not None:
@@ -32,7 +32,7 @@ def start_grace_period(
 
 
 def stopped_unheard_by(journal: Journal, workload: Workload, grace_seconds: int) -> datetime | None:
-    """When the work counts as stopped, if its runner hears nothing from now on. None if no runner has claimed it."""
+    """Returns when the work counts as stopped if its runner hears nothing more, or None if it has no runner."""
     if not workload.run.claimed:
         return None
     # A runner counts its lease from its last answered heartbeat, so the time that an outage gives back adds nothing.
@@ -40,7 +40,7 @@ def stopped_unheard_by(journal: Journal, workload: Workload, grace_seconds: int)
 
 
 def note_heard(journal: Journal, workload: Workload) -> bool:
-    """Starts the grace period of a runner that has just heard of its eviction. Returns whether that was news."""
+    """Starts the grace period when the runner first hears of its eviction. Returns whether this is the first time."""
     eviction = workload.run.eviction
     if eviction is None or eviction.unheard_until is None:
         return False
@@ -53,7 +53,7 @@ def note_heard(journal: Journal, workload: Workload) -> bool:
 
 
 def could_outlast(journal: Journal, eviction: Eviction, grace_seconds: int, wait_seconds: int) -> bool:
-    """Whether `shorten` with these limits would change it."""
+    """Whether the eviction could exceed these limits, so that `shorten` would change it."""
     latest = eviction.quota_held_until
     assert latest is not None
     if eviction.unheard_until is not None:
@@ -70,7 +70,7 @@ def shorten(journal: Journal, workload: Workload, grace_seconds: int, wait_secon
     seconds = min(eviction.grace_seconds, grace_seconds)
     cutoff = min(filter(None, (eviction.cutoff, journal.after(wait_seconds))))
     ends_at = min(eviction.grace_ends_at, journal.after(seconds), cutoff)
-    # The shorter period is news to the runner, which until then goes by the old one.
+    # The runner goes by the old period until it hears of the shorter one.
     unheard_until = stopped_unheard_by(journal, workload, seconds)
     if unheard_until is not None:
         unheard_until = min(unheard_until, eviction.quota_held_until, cutoff)

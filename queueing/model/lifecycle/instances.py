@@ -1,4 +1,4 @@
-"""What a rollout does to the instances of a SystemWorkload."""
+"""The transitions that a rollout applies to the instances of a SystemWorkload, each of which is a workload."""
 
 from queueing.model.events import EventType
 from queueing.model.lifecycle import commands
@@ -11,7 +11,7 @@ from queueing.model.workload import Eviction, Workload
 
 
 def retire(journal: Journal, workload: Workload, message: str, *, at_once: bool = False) -> None:
-    """Delete it, once it has stopped."""
+    """Evicts the instance, and deletes it once it has stopped."""
     if workload.state is State.FINISHED:
         erase(journal, workload)
         return
@@ -24,23 +24,24 @@ def retire(journal: Journal, workload: Workload, message: str, *, at_once: bool 
 
 
 def is_held(workload: Workload) -> bool:
-    """A replacement is made inactive, so that it cannot run beside the instance that is still stopping."""
+    """Whether it is a replacement that was created inactive, so as not to run beside the instance that is stopping."""
     return workload.state is State.INACTIVE and workload.reason is Reason.SUBMITTED
 
 
 def let_in(journal: Journal, workload: Workload) -> None:
+    """Activates a held replacement."""
     if is_held(workload):
         commands.activate(journal, workload)
 
 
 def revise(journal: Journal, workload: Workload, submission: Submission, priority: int, message: str) -> None:
-    """An edit in place. The requests are the same, so what it holds stays as it is."""
+    """Updates the instance in place. Its requests are unchanged, so it keeps its quota and its node."""
     journal.record(workload, EventType.UPDATED, Reason.UPDATED, workload.running, message)
-    had, has = workload.pod_sets[0], submission.pod_sets[0]
-    is_otherwise_picky = (had.tolerations, had.min_availability) != (has.tolerations, has.min_availability)
+    old, new = workload.pod_sets[0], submission.pod_sets[0]
+    node_rules_changed = (old.tolerations, old.min_availability) != (new.tolerations, new.min_availability)
     workload.pod_sets, workload.terms, workload.priority = submission.pod_sets, submission.terms, priority
     workload.run.labels = submission.labels
     wakeup = journal.wake(workload.cluster_queue, Reason.UPDATED)
-    if is_otherwise_picky and any(variant.is_placed for variant in workload.variants):
-        wakeup.nodes.update(filter(None, [has.node_name]))  # Its node may have begun, or ceased, to fail it.
+    if node_rules_changed and any(variant.is_placed for variant in workload.variants):
+        wakeup.nodes.update(filter(None, [new.node_name]))  # Its node may now be unfit for it, or fit again.
     reconcile(journal, workload)

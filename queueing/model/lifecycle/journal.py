@@ -1,4 +1,8 @@
-"""What a transaction's transitions leave to be stored."""
+"""The journal: an in-memory list of all that a transaction's transitions have changed.
+
+It collects changed workloads with their events, wake-ups, leases, webhook calls and ledger entries. The store writes it
+in the same transaction, so a change is never stored without its consequences.
+"""
 
 from collections.abc import Callable, Container
 from datetime import datetime, timedelta
@@ -17,6 +21,8 @@ from queueing.model.workload import Variant, Workload
 
 
 class Lease(Struct, frozen=True):
+    """An attempt is evicted at `expires_at`, unless a heartbeat renews this. `alive_at` is when the last was sent."""
+
     workload_id: int
     attempt: int
     expires_at: datetime
@@ -28,9 +34,9 @@ class Journal:
         self.catalog = catalog
         self.now = now
         self.draw = draw
-        """The next number of the one sequence that orders submissions, grants and retries."""
+        """Returns the next number of the one sequence that orders submissions, grants and retries."""
         self.actor: str | None = None
-        """The token whose request is being carried out. A shared transaction sets it for each."""
+        """The name of the token whose request is being handled. A batch sets it anew for each request."""
         self.changed: dict[int, Workload] = {}
         self.deleted: set[int] = set()
         self.dropped_variants: set[tuple[int, str]] = set()
@@ -38,29 +44,31 @@ class Journal:
         self.wakeups: dict[str, Wakeup] = {}
         self.leases: dict[int, Lease] = {}
         self.alive_at: dict[int, datetime] = {}
-        """By workload, when the live attempt's last heartbeat was sent. Whoever reads the leases fills it in."""
+        """By workload, when its runner's last heartbeat was sent. The store fills this in as it reads leases."""
         self.outage_since: datetime | None = None
-        """The start of an outage that is under way or has just ended. Filled in with `alive_at`."""
+        """The start of an outage that is under way or has just ended. The store fills it in with `alive_at`."""
         self.calls: list[HookCall] = []
         self.past_holdings: list[PastHolding] = []
         self.corrections: list[Correction] = []
         self.moved: set[int] = set()
         """The workloads that have gained or lost room on nodes."""
         self.vacated: Loads = {}
+        """The room that was released on nodes."""
         self.settlements: list[BudgetCharge] = []
         self.rollouts: set[str] = set()
-        """The domains of the rollouts that saving it has woken."""
+        """The scheduling groups of the rollouts that were woken when this journal was saved."""
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)
 
     def touch(self, workload: Workload) -> None:
+        """Marks the workload as changed, so that it is stored."""
         if workload.id not in self.changed:
             workload.version += 1
             self.changed[workload.id] = workload
 
     def keep_only(self, ids: Container[int]) -> None:
-        """Forget the new workloads that turned out to exist already."""
+        """Drops the other new workloads, with their events and wake-ups, because they will not be inserted."""
         forgotten = {self.changed.pop(id).uid for id in list(self.changed) if id not in ids}
         if forgotten:
             self.events = [event for event in self.events if event.uid not in forgotten]
@@ -68,6 +76,7 @@ class Journal:
             self.wakeups = {queue: wakeup for queue, wakeup in self.wakeups.items() if queue in queues}
 
     def wake(self, cluster_queue: str, cause: Reason) -> Wakeup:
+        """Requests a pass for the queue. Returns its wake-up, to which the caller may add details."""
         if (wakeup := self.wakeups.get(cluster_queue)) is None:
             wakeup = self.wakeups[cluster_queue] = Wakeup(cluster_queue)
         wakeup.causes.add(cause)
@@ -87,6 +96,7 @@ class Journal:
         variant: Variant | None = None,
         message: str | None = None,
     ) -> Event:
+        """Adds an event, and marks its workload as changed."""
         self.touch(workload)
         event = Event(
             type=type,

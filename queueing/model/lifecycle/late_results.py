@@ -1,8 +1,8 @@
-"""Results that reach the service after the work has ended, as they do after an outage.
+"""Decides up to when work is charged if its result arrives late, as it does after an outage.
 
-The work is charged up to the end that its runner reports, but at least up to its last heartbeat. A finish is believed
-for one silence, since the service cannot see every outage and a workload finishes only once. Other reports can be
-repeated without end, so they count back only into an outage that the service has recorded.
+The work is charged up to the end that its runner reports, but at least up to its last heartbeat. A finish may be
+backdated that far, since the service cannot see every outage and a workload finishes only once. Other reports can be
+repeated without limit, so they may be backdated only into an outage that the service has recorded.
 """
 
 from datetime import datetime, timedelta
@@ -15,18 +15,18 @@ from queueing.model.lifecycle.quota import charge_budget
 from queueing.model.workload import LostAttempt, Workload
 
 LONGEST_SILENCE_SECONDS = 900
-"""A longer lease would let a runner stay silent for as long as it likes, and then have that time for free."""
+"""The most that an end is backdated under a longer lease. Otherwise a runner could stay silent, and run for free."""
 
 
 def within_outage(journal: Journal, reported: datetime | None) -> datetime | None:
-    """The time, moved up to the start of the outage that has just ended. None if there has been none."""
+    """Clamps the reported time to the outage that has just ended. Returns None if there has been none."""
     if reported is None or journal.outage_since is None:
         return None
     return min(max(reported, journal.outage_since), journal.now)
 
 
 def accepted_end(journal: Journal, workload: Workload, reported: datetime | None) -> datetime:
-    """The time up to which the live attempt is charged."""
+    """Returns the time up to which the current attempt is charged."""
     lease = workload.terms.lease_seconds
     if reported is None or not (lease and workload.run.claimed):
         return journal.now
@@ -37,7 +37,7 @@ def accepted_end(journal: Journal, workload: Workload, reported: datetime | None
 
 
 def note_lost(journal: Journal, workload: Workload, lost_at: datetime) -> None:
-    """Call before the live attempt is ended without its runner's word."""
+    """Remembers the attempt, in case its result arrives later. Call it before ending one whose runner is silent."""
     running, run, admitted_at = workload.running, workload.run, workload.admitted_at
     if not run.claimed:
         return
@@ -68,7 +68,7 @@ def is_for_lost_attempt(workload: Workload, fence: Fence) -> bool:
 
 
 def correct_charges(journal: Journal, workload: Workload, reported: datetime) -> datetime:
-    """Takes back what the lost attempt was charged after its work had ended. Returns that end."""
+    """Refunds what the lost attempt was charged after its work had ended. Returns that end."""
     lost = workload.run.lost
     assert lost is not None
     ended_at = min(max(reported, lost.silent_since), lost.lost_at)

@@ -1,4 +1,4 @@
-"""A node in trouble under a running workload. Its pods there move only once they have stopped, never to run twice."""
+"""Tracks failing nodes under a running workload. Pods move only after they have stopped, so that none runs twice."""
 
 from collections.abc import Mapping
 
@@ -16,46 +16,47 @@ from queueing.model.workload import NodeFailure, PodSetAssignment, Workload
 
 
 def note_node_failures(journal: Journal, workload: Workload, found: Mapping[str, NodeFailure]) -> None:
-    """`found` is all that is wrong now. Trouble that was known keeps its deadline, unless the new one is earlier."""
-    known, ailing = workload.run.failing_nodes, {}
-    for node, ailment in found.items():
+    """Replaces the known failures with `found`. A known one keeps its deadline, unless the new one is earlier."""
+    known, failing = workload.run.failing_nodes, {}
+    for node, failure in found.items():
         if before := known.get(node):
-            stopped = before.stopped or ailment.stopped
-            stops_at = None if stopped else min(filter(None, (before.stops_at, ailment.stops_at)), default=None)
+            stopped = before.stopped or failure.stopped
+            stops_at = None if stopped else min(filter(None, (before.stops_at, failure.stops_at)), default=None)
             # A node that has only a NoSchedule taint left stops nothing.
-            ailment = replace(ailment, stopped=stopped, stops_at=stops_at if ailment.stops_at else None)
+            failure = replace(failure, stopped=stopped, stops_at=stops_at if failure.stops_at else None)
         if before and before.stops_at:
-            ailment = replace(ailment, unheard_until=before.unheard_until if ailment.stops_at else None)
-        elif ailment.stops_at:
+            failure = replace(failure, unheard_until=before.unheard_until if failure.stops_at else None)
+        elif failure.stops_at:
             unheard_until = stopped_unheard_by(journal, workload, workload.grace_seconds)
-            ailment = replace(ailment, unheard_until=unheard_until and max(unheard_until, ailment.stops_at))
-        if before is None or before.reason is not ailment.reason:
-            journal.record(workload, EventType.NODE_FAILING, ailment.reason, workload.running).node = node
-        ailing[node] = ailment
+            failure = replace(failure, unheard_until=unheard_until and max(unheard_until, failure.stops_at))
+        if before is None or before.reason is not failure.reason:
+            journal.record(workload, EventType.NODE_FAILING, failure.reason, workload.running).node = node
+        failing[node] = failure
     for node in sorted(known.keys() - found.keys()):
         if known[node].stopped:
-            ailing[node] = known[node]  # Too late: those pods need a new start, there or elsewhere.
+            failing[node] = known[node]  # Its pods have stopped, and must start again there or elsewhere.
         else:
             journal.record(workload, EventType.UPDATED, Reason.NODE_RECOVERED, workload.running).node = node
-    if ailing != known:
+    if failing != known:
         journal.touch(workload)
-        workload.run.failing_nodes = ailing
+        workload.run.failing_nodes = failing
 
 
 def note_node_failures_heard(journal: Journal, workload: Workload) -> bool:
-    """Gives a runner that has just heard of failing nodes its grace period. Returns whether any was news."""
-    news = {
+    """Starts the grace period on failing nodes that the runner has just heard of. Returns whether there were any."""
+    heard = {
         node: replace(each, stops_at=max(each.stops_at, journal.after(workload.grace_seconds)), unheard_until=None)
         for node, each in workload.run.failing_nodes.items()
         if each.unheard_until and each.stops_at
     }
-    if news:
+    if heard:
         journal.touch(workload)
-        workload.run.failing_nodes |= news
-    return bool(news)
+        workload.run.failing_nodes |= heard
+    return bool(heard)
 
 
 def count_as_stopped(journal: Journal, workload: Workload, node: str) -> None:
+    """Marks the pods on the node as stopped, and requests the pass that places them again."""
     journal.touch(workload)
     workload.run.failing_nodes[node] = replace(
         workload.run.failing_nodes[node], stopped=True, stops_at=None, unheard_until=None
@@ -64,11 +65,11 @@ def count_as_stopped(journal: Journal, workload: Workload, node: str) -> None:
 
 
 def report_stopped(journal: Journal, workload: Workload, fence: Fence, node: str) -> None:
-    """The runner says that its pods on a failing node have stopped."""
+    """Handles the runner's report that its pods on a failing node have stopped."""
     fence.check(workload)
     running = fence.live(workload)
     if running.state is State.EVICTING or not any(node in each.nodes for each in running.assignment.values()):
-        return  # They have been seen to, perhaps after an earlier report.
+        return  # The pods have been moved or evicted already, perhaps after an earlier report.
     if node not in workload.run.failing_nodes:
         raise Conflict(
             f"{workload}: node {node} is not known to be failing; start the pods there again, or requeue the workload",
@@ -80,7 +81,7 @@ def report_stopped(journal: Journal, workload: Workload, fence: Fence, node: str
 
 
 def move_pods(journal: Journal, workload: Workload, node: str, moved: Mapping[str, PodSetAssignment]) -> None:
-    """`moved` has the new assignments of the pod sets that left the node. Only a pass may, as this grants room."""
+    """Gives the pod sets that leave the node their new assignments. This grants room, so only a pass may call it."""
     running = workload.running
     assert running is not None
     left = {name: PodSetAssignment(0, {}, {node: running.assignment[name].nodes[node]}) for name in moved}

@@ -1,4 +1,4 @@
-"""Taking quota and giving it up. Callers finish with `concurrent_admission.reconcile`."""
+"""Reserves quota for a variant, evicts it, and releases its quota. Callers must call `reconcile` afterwards."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -18,7 +18,7 @@ from queueing.model.workload import Assignment, Eviction, Receipt, Variant, Work
 def reserve(
     journal: Journal, workload: Workload, variant: Variant, assignment: Assignment, usage: Amounts, preempted: bool
 ) -> None:
-    """Grant quota. Only a pass may, under its domain's lock."""
+    """Grants quota. Only a pass may call this, under its scheduling group's lock."""
     journal.touch(workload)
     variant.move_to(State.QUOTA_RESERVED)
     variant.reservation, variant.reserved_at = journal.draw(), journal.now
@@ -40,7 +40,7 @@ def reserve(
 def evict(
     journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, *, stopped_at: datetime | None = None
 ) -> None:
-    """Make a holder give up its quota: now, or after its grace period if it is admitted and has one.
+    """Makes a holder give up its quota: at once, or after its grace period if it is admitted and has one.
 
     `stopped_at` says that the work has stopped already, so there is nothing to wait for. It is charged up to then.
     """
@@ -58,7 +58,7 @@ def evict(
         if workload.grace_seconds and stopped_at is None:
             workload.run.eviction = start_grace_period(journal, workload, eviction, time_is_up)
             variant.move_to(State.EVICTING)
-            journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on what is leaving.
+            journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on the quota that it will release.
             event = journal.record(workload, EventType.EVICTING, eviction.reason, variant, eviction.message)
             event.preemptor = eviction.preemptor
             return
@@ -68,7 +68,7 @@ def evict(
 
 
 def evict_all(journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None) -> None:
-    # Reservations go first, so that Finished is the last word about the workload.
+    # Reservations go first, so that Finished is the workload's last event.
     for variant in sorted(workload.variants, key=lambda each: each.state is not State.QUOTA_RESERVED):
         if variant.holds_quota:
             evict(journal, workload, variant, eviction, stopped_at=stopped_at)
@@ -77,7 +77,6 @@ def evict_all(journal: Journal, workload: Workload, eviction: Eviction, *, stopp
 def deactivate_and_evict(
     journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None
 ) -> None:
-    """Deactivate, for whatever reason."""
     if workload.active and workload.run.ending is None:
         workload.active = False
         workload.run.requeue_at = None
@@ -90,6 +89,7 @@ def deactivate_and_evict(
 def release_reservation(
     journal: Journal, workload: Workload, variant: Variant, eviction: Eviction, keep_checks: Collection[str] = ()
 ) -> None:
+    """Releases the quota of a variant that has not been admitted."""
     event = journal.record(workload, EventType.QUOTA_RELEASED, eviction.reason, variant, eviction.message)
     event.preemptor = eviction.preemptor
     _free(journal, workload, variant, eviction, journal.now, keep_checks)
@@ -98,7 +98,7 @@ def release_reservation(
 
 
 def release_admission(journal: Journal, workload: Workload, variant: Variant, stopped_at: datetime) -> None:
-    """The work has stopped, or has had its time to."""
+    """Ends the attempt and releases its quota, once the work has stopped or its grace period is over."""
     run = workload.run
     assert run.eviction is not None and workload.admitted_at is not None
     eviction, run.eviction = run.eviction, None
@@ -119,27 +119,28 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant, st
 
 
 def release_quota(journal: Journal, workload: Workload, past: PastHolding, reason: Reason) -> None:
-    """Tell the next pass, the ledger and the budgets that this quota is no longer held."""
+    """Tells the next pass, the ledger and the budgets that this quota is no longer held."""
     catalog, wakeup = journal.catalog, journal.wake(workload.cluster_queue, reason)
     add_amounts(wakeup.released, past.usage)
     if catalog.queue(workload.cluster_queue).by_usage:
         add_amounts(wakeup.released_by.setdefault(workload.local_queue, {}), past.usage)
     journal.past_holdings.append(past)
     for budget in catalog.budgets_of(workload.cluster_queue, workload.namespace):
-        settlement = BudgetCharge(budget.name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at)
-        charge_budget(journal, settlement, already_woken=workload.cluster_queue)
+        charge = BudgetCharge(budget.name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at)
+        charge_budget(journal, charge, already_woken=workload.cluster_queue)
 
 
-def charge_budget(journal: Journal, settlement: BudgetCharge, already_woken: str | None = None) -> None:
-    journal.settlements.append(settlement)
-    budget = journal.catalog.budgets[settlement.budget]
-    if any(limit.part_of(settlement.usage) for limit in budget.limits):
+def charge_budget(journal: Journal, charge: BudgetCharge, already_woken: str | None = None) -> None:
+    """Records the charge, and wakes the queues under the budget, whose balance may have risen."""
+    journal.settlements.append(charge)
+    budget = journal.catalog.budgets[charge.budget]
+    if any(limit.part_of(charge.usage) for limit in budget.limits):
         for queue in sorted(journal.catalog.queues_under(budget) - {already_woken}):
             journal.wake(queue, Reason.BUDGET_SETTLED)
 
 
 def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None:
-    """Give back the room that these pods have on nodes. The caller wakes their queue."""
+    """Releases the room that these pods have on nodes. The caller must wake their queue."""
     if loads := loads_of(workload.pod_sets, assignment):
         journal.moved.add(workload.id)
         add_loads(journal.vacated, loads)

@@ -1,4 +1,4 @@
-"""Which admission checks a holder needs, and the webhook calls that go with them."""
+"""Works out which admission checks a reservation needs, and queues their webhooks' provision and release calls."""
 
 from collections.abc import Collection
 from typing import Literal
@@ -23,7 +23,7 @@ def all_ready(variant: Variant) -> bool:
 
 
 def align_checks(journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue) -> None:
-    """Give a reservation exactly the checks that it needs now, and start those that are new."""
+    """Gives a reservation exactly the checks that it needs now, and starts those that are new."""
     if not (queue.checks or variant.checks):
         return
     needed = {rule.name: rule for rule in checks_for(queue, variant.assignment)}
@@ -46,6 +46,7 @@ def align_checks(journal: Journal, workload: Workload, variant: Variant, queue: 
 def drop_checks(
     journal: Journal, workload: Workload, variant: Variant, reason: Reason, keep: Collection[str] = ()
 ) -> None:
+    """Removes the checks that are not in `keep`, and queues a release call for each whose webhook was called."""
     for name in [name for name in variant.checks if name not in keep]:
         if variant.checks[name].called:
             _call(journal, workload, variant, name, "release", reason)

@@ -1,4 +1,4 @@
-"""What the runner of an attempt reports."""
+"""Handles what the runner of an attempt reports: heartbeats, readiness, and that its work has stopped."""
 
 from datetime import datetime
 
@@ -19,9 +19,12 @@ from queueing.model.workload import Eviction, Workload
 def heartbeat(
     journal: Journal, workload: Workload, fence: Fence, stopping: bool | None = None, sent_at: datetime | None = None
 ) -> None:
-    """Changes the workload only on a claim or on news, so that steady heartbeats never make a pass stale.
+    """Renews the lease. The first heartbeat claims the attempt for its runner.
 
-    An answer can be lost, so a runner may say whether it is `stopping`. Otherwise it counts as having heard the answer.
+    Steady heartbeats do not change the workload, so they never make a pass stale.
+
+    The answer tells the runner of an eviction, and counts as heard. An answer can be lost, so a runner may prevent that
+    by saying that it is not `stopping`.
     """
     fence.check(workload)
     run = workload.run
@@ -47,8 +50,8 @@ def ready(journal: Journal, workload: Workload, fence: Fence) -> None:
 
 
 def release(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
-    """The attempt has stopped after being told to."""
-    if _is_over(workload, fence):
+    """Releases the quota of an evicted attempt whose work has stopped."""
+    if _was_released(workload, fence):
         return
     fence.check(workload)
     running = fence.live(workload)
@@ -61,8 +64,8 @@ def release(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
 
 
 def requeue(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
-    """The attempt has lost its machine, so there is nothing to wait for."""
-    if _is_over(workload, fence):
+    """Evicts an attempt that has lost its machine. There is no grace period, since nothing is left to stop."""
+    if _was_released(workload, fence):
         return
     fence.check(workload)
     journal.touch(workload)
@@ -73,7 +76,7 @@ def requeue(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
 
 
 def abandon(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
-    """The runner is gone, and nothing of its work is left. The effect is that of a lease that has expired."""
+    """Ends an attempt whose runner and work are gone, as if its lease had expired."""
     if workload.state is State.FINISHED:
         fence.check_uid(workload)
         return
@@ -85,6 +88,6 @@ def abandon(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
     )
 
 
-def _is_over(workload: Workload, fence: Fence) -> bool:
+def _was_released(workload: Workload, fence: Fence) -> bool:
     fence.check_uid(workload)
     return fence.attempt is not None and fence.attempt == workload.run.released_attempt

@@ -1,4 +1,4 @@
-"""What follows from a workload's holdings: which variants compete, which wait in line, its state and its timer."""
+"""Derives a workload's state, which of its variants are queued, their shapes, and its next deadline."""
 
 from datetime import datetime, timedelta
 
@@ -13,12 +13,13 @@ from queueing.model.workload import Variant, Workload
 
 
 def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
-    """Whether the variant goes on competing once its sibling is admitted."""
+    """Whether the workload may migrate from the running variant to this one."""
     rule = queue.variants.get(variant.name)
     return rule is not None and rule.is_migration_target and variant.rank < running.rank
 
 
 def competes(workload: Workload, variant: Variant, queue: ClusterQueue, now: datetime) -> bool:
+    """Whether the variant may queue for quota, or keep a reservation. The pin rules out all variants but one."""
     if not workload.active or workload.run.ending or variant.rejected:
         return False
     if workload.pinned_variant not in (None, variant.name):
@@ -33,7 +34,7 @@ def competes(workload: Workload, variant: Variant, queue: ClusterQueue, now: dat
 
 
 def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
-    """Whether each pod set has a flavor there that meets its minAvailability, or has nodes that may."""
+    """Whether the variant has, for each pod set, a flavor that meets its minAvailability or has nodes that may."""
     for pod_set in workload.pod_sets:
         if pod_set.min_availability is not None and not any(
             flavor in queue.placing or meets(queue.availability.get(flavor), pod_set.min_availability)
@@ -54,7 +55,7 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     for variant in workload.variants:
         variant.priority = workload.priority
         if not variant.holds_quota:
-            _restate_variant(journal, workload, variant, queue, may_wait)
+            _update_variant(journal, workload, variant, queue, may_wait)
     if running is not None:
         grace = timedelta(seconds=workload.grace_seconds)
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
@@ -73,7 +74,7 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         workload.due_at = due_at
 
 
-def _restate_variant(
+def _update_variant(
     journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue, may_wait: bool
 ) -> None:
     if workload.outcome is not None:
@@ -85,7 +86,7 @@ def _restate_variant(
         variant.not_before = None
     waits = state is State.PENDING and may_wait and variant.not_before is None
     if waits and queue.ageing:
-        variant.priority = _aged(workload, queue.ageing, journal.now)
+        variant.priority = _aged_priority(workload, queue.ageing, journal.now)
     shape = _shape(workload, variant, queue) if waits else None
     if state is variant.state and shape == variant.shape:
         return
@@ -94,7 +95,7 @@ def _restate_variant(
     if state is not State.PENDING:
         variant.checks = {}
     if shape != variant.shape:
-        # Leaving the line matters too: the variant may have been the head that others waited behind.
+        # Leaving the queue needs a pass too, since the variant may have been the head that blocked others.
         wakeup = journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)
         if variant.shape is not None:
             wakeup.left_shapes.add(variant.shape)
@@ -103,7 +104,7 @@ def _restate_variant(
             wakeup.shapes.add(shape)
 
 
-def _aged(workload: Workload, ageing: Ageing, now: datetime) -> int:
+def _aged_priority(workload: Workload, ageing: Ageing, now: datetime) -> int:
     steps = (now - workload.created_at) // timedelta(seconds=ageing.interval_seconds)
     return max(workload.priority, min(workload.priority + steps * ageing.step, ageing.max_priority))
 
@@ -116,9 +117,9 @@ def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing | None) ->
 
 
 def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
-    """Variants that agree in all that the scheduler reads: when the first does not fit, none does."""
+    """Hashes all that the scheduler reads of a variant. If the first variant of a shape does not fit, none does."""
     pod_sets, labels = workload.pod_sets, workload.run.labels
-    # Labels are often unique, and a shape for each workload would make every wake read the whole line.
+    # Labels are often unique, and with a shape for each workload every pass would read the whole queue.
     if not (workload.run.repelled or any(each.affinity or each.anti_affinity for each in pod_sets)):
         pod_sets, labels = tuple(replace(each, labels={}) if each.labels else each for each in pod_sets), {}
     return fingerprint(
@@ -154,7 +155,7 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     if run.failing_nodes:
         deadlines += (each.deadline for each in run.failing_nodes.values())
     for variant in workload.variants:
-        if not variant.holds_quota:  # A leaving variant's delay matters only once it has released.
+        if not variant.holds_quota:  # An Evicting variant's delay matters only after its release.
             deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))
         elif variant.state is State.QUOTA_RESERVED:
             deadlines += (check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING)

@@ -1,4 +1,4 @@
-"""What a ClusterQueue lets submitters ask for. Admins are exempt."""
+"""Enforces a ClusterQueue's limits on submitters: priority, grace period and namespace. Admins are exempt."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ def check_priority(caller: Caller, queue: ClusterQueue, subject: str, priority: 
 
 
 def check_served(caller: Caller, catalog: Catalog, queue: ClusterQueue, subject: str, namespace: str) -> None:
-    """Such work could never start, and would take up the queue's room for pending workloads."""
+    """Refuses a namespace that the queue does not select. Its work could never start, but would fill the queue."""
     if not caller.is_admin and not catalog.serves(queue, namespace):
         raise Forbidden(
             f"{subject}: queue: ClusterQueue {queue.name} does not serve namespace {namespace}; use another queue, or "
@@ -45,7 +45,7 @@ def check_grace_period(caller: Caller, queue: ClusterQueue, subject: str, second
 
 
 def reclaim_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
-    """Names the terms that another team's preemption would cut short."""
+    """Warns of a grace period or lease that another team's preemption would cut short."""
     if not catalog.queue(workload.cluster_queue).is_shared:
         return
     terms = {"gracePeriodSeconds": workload.terms.grace_period_seconds, "leaseSeconds": workload.terms.lease_seconds}

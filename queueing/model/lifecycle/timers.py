@@ -1,4 +1,4 @@
-"""What happens when a workload's time runs out."""
+"""Handles a workload's deadlines: grace period, time limit, waitForPodsReady, check time-outs and lease."""
 
 from datetime import datetime
 
@@ -25,7 +25,7 @@ def handle_deadlines(journal: Journal, workload: Workload) -> None:
         elif passed(run.must_end_by):
             run_out_of_time(journal, workload)
         elif passed(run.ready_by):
-            _time_out_start(journal, workload, running)
+            _pods_ready_timed_out(journal, workload, running)
     for field in ("protected_until", "wake_at"):
         if passed(getattr(run, field)):
             journal.touch(workload)
@@ -52,7 +52,7 @@ def expire_lease(journal: Journal, workload: Workload, attempt: int) -> None:
 
 
 def lose_runner(journal: Journal, workload: Workload, message: str, stopped_at: datetime) -> None:
-    """Nobody is left to stop the work, so there is no grace period."""
+    """Evicts or deactivates a workload whose runner is gone. There is no grace period, since nobody would use it."""
     eviction = Eviction(Reason.LEASE_EXPIRED, message)
     if workload.terms.on_lease_expiry == "Deactivate":
         deactivate_and_evict(journal, workload, eviction, stopped_at=stopped_at)
@@ -61,7 +61,7 @@ def lose_runner(journal: Journal, workload: Workload, message: str, stopped_at: 
     reconcile(journal, workload)
 
 
-def _time_out_start(journal: Journal, workload: Workload, running: Variant) -> None:
+def _pods_ready_timed_out(journal: Journal, workload: Workload, running: Variant) -> None:
     run, policy = workload.run, journal.catalog.configuration.pods_ready
     journal.touch(workload)
     if policy is None:

@@ -1,4 +1,7 @@
-"""Keeping a workload's variants in step with the flavors and the concurrentAdmissionPolicy of its queue."""
+"""Creates, updates and drops a workload's variants to match its queue's flavors and concurrentAdmissionPolicy.
+
+In a queue without that policy, a workload has a single variant, which is called *plain*.
+"""
 
 from copy import deepcopy
 from datetime import timedelta
@@ -12,7 +15,7 @@ from queueing.model.states import Reason
 from queueing.model.workload import Eviction, Variant, Workload
 
 _KEPT_RANK = -1
-"""It marks a plain variant that held quota when its queue began to race, and that stays until it has released."""
+"""Marks a plain variant that held quota when its queue began to race. It stays until it releases the quota."""
 
 
 def align_variants(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
@@ -57,7 +60,7 @@ def _follow_rules(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
 
 
 def _keep_holder(workload: Workload, queue: ClusterQueue) -> None:
-    """It keeps its name, which checks report to, and gets no siblings, since a migration would evict it."""
+    """Keeps the plain variant alone. Checks report to its name, and migrating to a new variant would evict it."""
     (holder,) = workload.variants
     held = tuple(dict.fromkeys(flavor for each in holder.assignment.values() for flavor in each.flavors.values()))
     holder.rank, holder.flavors = _KEPT_RANK, held or holder.flavors
@@ -67,7 +70,7 @@ def _keep_holder(workload: Workload, queue: ClusterQueue) -> None:
 
 
 def _replace_variants(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
-    """From the plain variant to those of a race, or back. None of the former ones holds quota."""
+    """Replaces the plain variant with those of a race, or the reverse. None of the old ones may hold quota."""
     former = workload.variants
     workload.variants = []
     for rank, rule in enumerate(queue.variants.values()):
@@ -78,14 +81,14 @@ def _replace_variants(journal: Journal, workload: Workload, queue: ClusterQueue)
     for variant in former:
         _drop(journal, workload, variant)
     if queue.race:
-        _hand_over(journal, workload, former[0], queue)
+        _inherit_from_plain(journal, workload, former[0], queue)
     else:
         # The store only updates a plain workload's variant, unless it hears that the variants were replaced.
         journal.dropped_variants.add((workload.id, PLAIN_VARIANT.name))
 
 
-def _hand_over(journal: Journal, workload: Workload, plain: Variant, queue: ClusterQueue) -> None:
-    """What checks have said of the plain variant's flavors holds for their variants, and so does its pin."""
+def _inherit_from_plain(journal: Journal, workload: Workload, plain: Variant, queue: ClusterQueue) -> None:
+    """Copies the plain variant's check results and its pin to the new variants that have its flavors."""
     flavors = set(plain.flavors or ())
     for variant in workload.variants:
         if not flavors or flavors.intersection(variant.flavors or ()):
@@ -93,13 +96,14 @@ def _hand_over(journal: Journal, workload: Workload, plain: Variant, queue: Clus
             variant.not_before = max(filter(None, (variant.not_before, plain.not_before)), default=None)
     if workload.pinned_variant is None:
         return
-    if heir := next((each for each in workload.variants if flavors.issubset(each.flavors or ())), None):
-        workload.pinned_variant, heir.flavors = heir.name, plain.flavors or heir.flavors
+    if successor := next((each for each in workload.variants if flavors.issubset(each.flavors or ())), None):
+        workload.pinned_variant, successor.flavors = successor.name, plain.flavors or successor.flavors
     else:
         _unpin(journal, workload, plain, f"no variant of ClusterQueue {queue.name} has all the flavors that it ran on")
 
 
 def _too_unreliable(workload: Workload, variant: Variant, queue: ClusterQueue) -> str | None:
+    """Returns a flavor that the variant holds and that no longer meets its minAvailability, if there is one."""
     offered = {flavor for group in queue.groups for flavor in group.flavors} - queue.placing
     for pod_set in workload.pod_sets:
         held = variant.assignment[pod_set.name]
@@ -110,7 +114,7 @@ def _too_unreliable(workload: Workload, variant: Variant, queue: ClusterQueue) -
 
 
 def drop_removed_variants(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
-    """A variant that its queue no longer has stays only until it has released its quota."""
+    """Drops the variants that the queue no longer has, once they have released their quota."""
     if workload.variants and (kept := workload.variants[0]).rank == _KEPT_RANK:
         if not kept.holds_quota and workload.run.ending is None:
             _replace_variants(journal, workload, queue)
