@@ -8,12 +8,12 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from starlette.requests import Request
 
+from queueing import schemas
 from queueing.api.auth.permissions import credential_of
 from queueing.api.auth.tokens import TokenCache
 from queueing.api.batching import Shared
 from queueing.api.long_polling import Watcher
 from queueing.model.errors import QueueingError
-from queueing.model.views import View
 from queueing.service import lock_waits
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
@@ -35,9 +35,9 @@ class Backend:
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
         self.watcher = Watcher(service, threads)
         self.submit = Shared[submissions.Named, submissions.Submitted](partial(submissions.submit, service), threads)
-        self._try_change = Shared[changing.Change, View](partial(changing.try_change, service), threads)
+        self._try_change = Shared[changing.Change, schemas.Workload](partial(changing.try_change, service), threads)
         self._free_frozen_locks = Shared[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
-        self.get = Shared[tuple[str, str], View](partial(lookups.get, service), threads)
+        self.get = Shared[tuple[str, str], schemas.Workload](partial(lookups.get, service), threads)
         self.progress = Shared[None, progress.Progress](
             lambda asked: [progress.progress(service)] * len(asked), threads
         )
@@ -46,7 +46,7 @@ class Backend:
         work = partial(use_case, self.service, *args, **kwargs)
         return await self._when_unlocked(self._in_thread, work)
 
-    async def change(self, change: changing.Change) -> View:
+    async def change(self, change: changing.Change) -> schemas.Workload:
         """A locked workload is left out of the shared transaction, and tried again in a later one."""
         return await self._when_unlocked(self._try_change, change)
 
@@ -91,7 +91,7 @@ async def call(
         return await backend_of(request).call(use_case, *args, **kwargs)
 
 
-async def change_all(request: Request, changes: Sequence[changing.Change]) -> list[View | QueueingError]:
+async def change_all(request: Request, changes: Sequence[changing.Change]) -> list[changing.Result]:
     """The changes of free workloads commit at once. The token's turn is given up while locked ones are waited for."""
     results = await call(request, changing.try_change, changes)
     retries = lock_waits.Retries()

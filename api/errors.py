@@ -1,7 +1,6 @@
 """Every error leaves as an RFC 9457 problem."""
 
 from http import HTTPStatus
-from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
@@ -10,10 +9,11 @@ from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 from starlette.routing import compile_path
 
+from queueing.api.openapi import PROBLEM_MEDIA_TYPE
 from queueing.api.wire import MAX_BODY
 from queueing.model.errors import Invalid, QueueingError
+from queueing.schemas import Problem
 
-MEDIA_TYPE = "application/problem+json"
 FAILED = "The request failed for a reason that the API's log gives"
 TOO_LARGE = f"The body is larger than {MAX_BODY >> 20} MiB; send it in several requests"
 _HEADERS = {
@@ -24,13 +24,17 @@ _HEADERS = {
 }
 
 
-def problem(error: QueueingError) -> dict[str, Any]:
-    described = {"type": "about:blank", "title": error.title, "status": error.status, "detail": error.detail}
-    return described | {name: value for name, value in (("field", error.field), ("reason", error.reason)) if value}
+def problem(error: QueueingError) -> Problem:
+    described = Problem(type="about:blank", title=error.title, status=error.status, detail=error.detail)
+    if error.field:
+        described.field = error.field
+    if error.reason:
+        described.reason = error.reason
+    return described
 
 
 def problem_response(error: QueueingError) -> Response:
-    return Response(msgspec.json.encode(problem(error)), error.status, _HEADERS.get(error.status), MEDIA_TYPE)
+    return Response(msgspec.json.encode(problem(error)), error.status, _HEADERS.get(error.status), PROBLEM_MEDIA_TYPE)
 
 
 def _methods_at(app: FastAPI, path: str) -> set[str]:

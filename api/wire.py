@@ -1,14 +1,13 @@
-"""Bodies in and out.
+"""The limits of a request, and fast ways to read a header and to write a JSON response.
 
-Routes read their own bodies, because a body is JSON or YAML whatever its Content-Type says, and write their own,
-because that is several times faster. `takes` and each route's `response_model` describe them in the OpenAPI document.
+Routes read their own bodies, because a body is JSON or YAML whatever its Content-Type says. They write their own
+responses, because that is several times faster than FastAPI's way.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from fastapi import Path, Response
-from pydantic import BaseModel
 from starlette.types import Scope
 
 MAX_BODY = 16 * 1024 * 1024
@@ -16,8 +15,6 @@ MAX_WAIT_SECONDS = 3600
 NAME_PATTERN = r"^[^\x00]{1,253}$"
 NameInPath = Annotated[str, Path(pattern=NAME_PATTERN)]
 
-BODY_MODELS: dict[str, type[BaseModel]] = {}
-"""Those that the OpenAPI document must describe."""
 _encode = msgspec.json.Encoder().encode
 
 
@@ -31,24 +28,3 @@ def header(scope: Scope, wanted: bytes) -> bytes:
 
 def json_response(content: object, status: int = 200) -> Response:
     return Response(_encode(content), status, media_type="application/json")
-
-
-def takes(model: type[BaseModel], examples: dict[str, Any], required: bool = True) -> dict[str, Any]:
-    BODY_MODELS[model.__name__] = model
-    content = {
-        "schema": {"$ref": f"#/components/schemas/{model.__name__}"},
-        "examples": {title: {"value": value} for title, value in examples.items()},
-    }
-    return {"requestBody": {"required": required, "content": {"application/json": content}}}
-
-
-IDEMPOTENCY_KEY = {
-    "parameters": [
-        {
-            "name": "Idempotency-Key",
-            "in": "header",
-            "schema": {"type": "string"},
-            "description": "Gives workloads without a name the same generated name each time, so a repeat adds none.",
-        }
-    ]
-}

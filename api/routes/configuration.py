@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.datastructures import UploadFile
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import call
+from queueing.api.openapi import IDEMPOTENCY_KEY, returns
 from queueing.api.receiving import body_of, in_a_thread
-from queueing.api.wire import IDEMPOTENCY_KEY, MAX_BODY, NameInPath, json_response
+from queueing.api.wire import MAX_BODY, NameInPath, json_response
 from queueing.manifests import KINDS, read_bundle, read_files
 from queueing.model.access import Right
 from queueing.model.config.manifest import Key
@@ -21,7 +22,7 @@ router = APIRouter(tags=["Configuration"])
 
 _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
-_ANSWERS: dict[str, tuple[type[schemas.Answer], type[schemas.Answer]]] = {
+_ANSWERS: dict[str, tuple[type[schemas.Schema], type[schemas.Schema]]] = {
     "Budget": (schemas.Budget, schemas.BudgetList),
     "Node": (schemas.Node, schemas.NodeList),
     "SystemWorkload": (schemas.SystemWorkload, schemas.SystemWorkloadList),
@@ -59,7 +60,7 @@ _MANIFESTS = {
 
 @router.post(
     "/v1/apply",
-    response_model=schemas.Applied,
+    responses=returns(schemas.Applied),
     openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}} | IDEMPOTENCY_KEY,
 )
 @needs(Right.SUBMIT)
@@ -74,10 +75,10 @@ async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")
     key = request.headers.get("idempotency-key")
     applied = await call(request, applying.apply, bundle, dry_run, key, caller_of(request))
     results = [
-        {"kind": key.kind, "namespace": key.namespace or None, "name": key.name, "action": action}
+        schemas.AppliedObject(kind=key.kind, namespace=key.namespace or None, name=key.name, action=action)
         for key, action in applied.actions
     ]
-    return json_response({"results": results, "warnings": applied.warnings})
+    return json_response(schemas.Applied(results=results, warnings=applied.warnings))
 
 
 async def _files(request: Request) -> list[tuple[bytes, str | None]]:
@@ -104,7 +105,8 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
         items = await call(
             request, describe.describe_all, kind, request.path_params.get("namespace"), caller_of(request)
         )
-        return json_response({"apiVersion": "v1", "kind": "List", "items": items})
+        manifests = [schemas.Manifest.of(each) for each in items]
+        return json_response(schemas.ManifestList(apiVersion="v1", kind="List", items=manifests))
 
     @needs(to_read)
     async def get(request: Request, name: NameInPath) -> Response:
@@ -117,12 +119,12 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
 
     prefix, scope = f"/v1/{plural}", None
     one, many = _ANSWERS.get(kind, (schemas.Manifest, schemas.ManifestList))
-    router.add_api_route(prefix, list_all, name=f"list_{plural}", response_model=many)
+    router.add_api_route(prefix, list_all, name=f"list_{plural}", responses=returns(many))
     if namespaced:
         prefix = f"/v1/namespaces/{{namespace}}/{plural}"
         scope = {"parameters": [{"name": "namespace", "in": "path", "required": True, "schema": {"type": "string"}}]}
         router.add_api_route(
-            prefix, list_all, name=f"list_namespaced_{plural}", response_model=many, openapi_extra=scope
+            prefix, list_all, name=f"list_namespaced_{plural}", responses=returns(many), openapi_extra=scope
         )
     for method, route in (("GET", get), ("DELETE", delete)):
         router.add_api_route(
@@ -130,7 +132,7 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
             route,
             methods=[method],
             name=f"{method.lower()}_{kind.lower()}",
-            response_model=one if method == "GET" else schemas.Manifest,
+            responses=returns(one if method == "GET" else schemas.Manifest),
             openapi_extra=scope,
         )
 

@@ -9,11 +9,12 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse
 from starlette.types import Receive, Scope, Send
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.auth.tokens import Credential
 from queueing.api.backend import backend_of, call
 from queueing.api.long_polling import EVERY_COMMIT, Waiter, Watcher, topics_of
+from queueing.api.openapi import returns
 from queueing.api.routes.workloads import WORKLOAD, NameInQuery
 from queueing.api.wire import MAX_WAIT_SECONDS, NameInPath, json_response
 from queueing.model.access import Caller, Namespaces, Right
@@ -30,7 +31,11 @@ Seconds = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
-@router.get("/v1/events", response_model=schemas.EventPage, responses={200: {"content": {"text/event-stream": {}}}})
+@router.get(
+    "/v1/events",
+    responses=returns(schemas.EventPage),
+    openapi_extra={"responses": {"200": {"content": {"text/event-stream": {}}}}},
+)
 @needs(Right.READ_WORK)
 async def read_events(
     request: Request,
@@ -89,7 +94,7 @@ class _Stream(Response):
                 yield told or f"id: {cursor}\n\n"
 
 
-@router.get(f"{WORKLOAD}/events", response_model=schemas.History)
+@router.get(f"{WORKLOAD}/events", responses=returns(schemas.History))
 @needs(Right.READ_WORK)
 async def read_history(
     request: Request,
@@ -114,7 +119,7 @@ async def read_history(
     return _items(caller_of(request), entries)
 
 
-@router.get("/v1/settled", response_model=schemas.Settled)
+@router.get("/v1/settled", responses=returns(schemas.Settled))
 @needs(Right.READ_QUEUES)
 async def settled(request: Request, namespace: NameInQuery = None, timeout: Seconds = 30) -> Response:
     """Waits until the workers have acted on every change committed before the call, and on all that follows from it."""
@@ -126,7 +131,7 @@ async def settled(request: Request, namespace: NameInQuery = None, timeout: Seco
         while True:
             done = all(progress.has_passed(horizon, each) for each in namespaces or [None])
             if done or not await waiter.wait(deadline):
-                return json_response({"settled": done})
+                return json_response(schemas.Settled(settled=done))
             if rest := progress.rest_seconds:
                 await asyncio.sleep(min(rest, deadline - asyncio.get_running_loop().time()))
             progress = await backend.progress(None)

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, needs
 from queueing.api.backend import backend_of
 from queueing.api.bodies import (
@@ -21,9 +21,10 @@ from queueing.api.bodies import (
     OfAttempt,
     WorkloadPatch,
 )
+from queueing.api.openapi import returns, takes
 from queueing.api.receiving import body_as
 from queueing.api.routes.workloads import WORKLOAD
-from queueing.api.wire import NameInPath, json_response, takes
+from queueing.api.wire import NameInPath, json_response
 from queueing.manifests import Name
 from queueing.model.access import Caller, Right
 from queueing.model.lifecycle import check_reports, commands, node_failures, runner_reports
@@ -45,7 +46,7 @@ async def _change(request: Request, namespace: str, name: str, action: Transitio
 
 @router.post(
     f"{WORKLOAD}/finish",
-    response_model=schemas.WorkloadStatus,
+    responses=returns(schemas.Workload),
     openapi_extra=takes(Finish, {"Done": {"attempt": 1}, "Cancel": {"outcome": "Cancelled"}}, required=False),
 )
 @needs(Right.SUBMIT)
@@ -57,7 +58,7 @@ async def finish(request: Request, namespace: NameInPath, name: NameInPath) -> R
 
 @router.post(
     f"{WORKLOAD}/checks/{{check}}",
-    response_model=schemas.WorkloadStatus,
+    responses=returns(schemas.Workload),
     openapi_extra=takes(CheckReport, {"Ready": {"state": "Ready", "flavor": "spot", "output": {"instance": "i-42"}}}),
 )
 @needs(Right.REPORT)
@@ -72,7 +73,7 @@ async def report_check(request: Request, namespace: NameInPath, name: NameInPath
 
 @router.post(
     f"{WORKLOAD}/stopped",
-    response_model=schemas.WorkloadStatus,
+    responses=returns(schemas.Workload),
     openapi_extra=takes(StoppedOnNode, {"Stopped": {"attempt": 1, "node": "rack-1-a"}}),
 )
 @needs(Right.SUBMIT)
@@ -86,7 +87,7 @@ async def report_stopped(request: Request, namespace: NameInPath, name: NameInPa
 
 @router.patch(
     WORKLOAD,
-    response_model=schemas.WorkloadStatus,
+    responses=returns(schemas.Workload),
     openapi_extra=takes(WorkloadPatch, {"Priority": {"priority": 100}, "Pods": {"reclaimablePods": {"main": 2}}}),
 )
 @needs(Right.SUBMIT)
@@ -96,7 +97,7 @@ async def patch_workload(request: Request, namespace: NameInPath, name: NameInPa
     return await _change(request, namespace, name, Patch(body.fence, body.priority, body.labels, body.reclaimable_pods))
 
 
-@router.delete(WORKLOAD, response_model=schemas.WorkloadStatus, openapi_extra=takes(Forceable, {"Any": {}}, False))
+@router.delete(WORKLOAD, responses=returns(schemas.Workload), openapi_extra=takes(Forceable, {"Any": {}}, False))
 @needs(Right.SUBMIT)
 async def delete_workload(
     request: Request,
@@ -133,7 +134,7 @@ def _add(verb: str, model: type[Body], transition: Callable[[Body, Caller], Tran
         methods=["POST"],
         name=verb,
         description=description,
-        response_model=schemas.WorkloadStatus,
+        responses=returns(schemas.Workload),
         openapi_extra=takes(model, {verb: required}, required=bool(required)),
     )
 

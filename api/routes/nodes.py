@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter, Request, Response
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, needs
 from queueing.api.backend import call
+from queueing.api.openapi import returns, takes
 from queueing.api.receiving import body_as
-from queueing.api.wire import NameInPath, json_response, takes
+from queueing.api.wire import NameInPath, json_response
 from queueing.manifests import Strict
 from queueing.model.access import Right
 from queueing.model.config.manifest import Key
@@ -24,21 +25,21 @@ class Empty(Strict):
 NO_FIELDS = takes(Empty, {"Empty": {}}, required=False)
 
 
-@router.post(f"{_NODE}/cordon", response_model=schemas.Node, openapi_extra=NO_FIELDS)
+@router.post(f"{_NODE}/cordon", responses=returns(schemas.Node), openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def cordon_node(request: Request, name: NameInPath) -> Response:
     """Set `spec.unschedulable`, and change nothing else. Its pods stay, and it gets no more."""
     return await _set(request, name, True)
 
 
-@router.post(f"{_NODE}/uncordon", response_model=schemas.Node, openapi_extra=NO_FIELDS)
+@router.post(f"{_NODE}/uncordon", responses=returns(schemas.Node), openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def uncordon_node(request: Request, name: NameInPath) -> Response:
     """Set `spec.unschedulable` to false, and change nothing else."""
     return await _set(request, name, False)
 
 
-@router.post(f"{_NODE}/drain", response_model=schemas.Drained, openapi_extra=NO_FIELDS)
+@router.post(f"{_NODE}/drain", responses=returns(schemas.Drained), openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def drain_node(request: Request, name: NameInPath) -> Response:
     """Cordon it, and evict every workload with pods there but the instances of SystemWorkloads.

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, needs
 from queueing.api.backend import call
+from queueing.api.openapi import returns
 from queueing.api.receiving import body_as
 from queueing.api.routes.nodes import NO_FIELDS, Empty
 from queueing.api.wire import json_response
@@ -17,7 +18,7 @@ from queueing.service.scheduling import repair as repairing
 router = APIRouter(tags=["Nodes"])
 
 
-@router.post("/v1/repair", response_model=schemas.Repair, openapi_extra=NO_FIELDS)
+@router.post("/v1/repair", responses=returns(schemas.Repair), openapi_extra=NO_FIELDS)
 @needs(Right.ADMINISTER)
 async def repair(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
     """Evict, now, the workloads whose pods violate their own required anti-affinity."""
@@ -25,7 +26,7 @@ async def repair(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
     return json_response(await call(request, repairing.repair, dry_run, caller_of(request)))
 
 
-@router.get("/v1/repair", response_model=schemas.Repair)
+@router.get("/v1/repair", responses=returns(schemas.Repair))
 @needs(Right.ADMINISTER)
 async def latest_repair(request: Request) -> Response:
     """The report of the latest periodic run. 404 if there has been none."""

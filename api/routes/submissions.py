@@ -5,23 +5,21 @@ from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import Field
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, needs
 from queueing.api.backend import backend_of, call, change_all
 from queueing.api.bodies import MAX_BATCH, Batch, NamedFinish
 from queueing.api.errors import problem
+from queueing.api.openapi import IDEMPOTENCY_KEY, returns, takes
 from queueing.api.receiving import parsed
-from queueing.api.routes.explanations import Blocker
-from queueing.api.wire import IDEMPOTENCY_KEY, json_response, takes
+from queueing.api.wire import json_response
 from queueing.manifests import ShortForm, read_model, read_submission, read_value
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
-from queueing.model.views import workload_view
-from queueing.model.visibility import workload_for
-from queueing.service.scheduling import dry_run as rehearsing
+from queueing.service.scheduling.dry_run import preview_submission
 from queueing.service.workloads import changes, submissions
+from queueing.service.workloads.views import workload_for, workload_view
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -38,35 +36,13 @@ _POD_SETS = {
 }
 
 
-class Victim(schemas.Answer):
-    namespace: str
-    name: str
-
-
-class WhatIf(schemas.Answer):
-    namespace: str
-    name: str
-    exists: bool = Field(description="It was submitted before, with the same content")
-    would_admit: bool = Field(description="It would get quota now, or as soon as its victims have left")
-    waits_for: list[str] = Field(description="What would still stand before its start: Victims, Checks")
-    pod_sets: dict[str, schemas.AdmittedPodSet] | None
-    would_evict: list[Victim]
-    would_evict_others: int = Field(description="How many more, in namespaces that the token may not see")
-    blockers: list[Blocker] = Field(description="Why it would wait")
-    warnings: list[str] = Field([])
-    failure: str | None = Field(None, description="Set if it exists, and has failed or will not run")
-
-
 @router.post(
     "/v1/workloads",
     status_code=201,
-    response_model=schemas.WorkloadStatus,
-    responses={
-        200: {
-            "model": schemas.WorkloadStatus | WhatIf,
-            "description": "It exists already, with the same content; or the answer of a dry run",
-        }
-    },
+    responses=returns(schemas.Workload, 201)
+    | returns(
+        schemas.Workload | schemas.DryRun, 200, "It exists already, with the same content; or the answer of a dry run"
+    ),
     openapi_extra=takes(ShortForm, {"One pod set": _SHORT, "Several pod sets": _POD_SETS}) | IDEMPOTENCY_KEY,
 )
 @needs(Right.SUBMIT)
@@ -76,15 +52,16 @@ async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
     caller, key = caller_of(request), request.headers.get("idempotency-key")
     item = submissions.named(submission, key, caller)
     if dry_run:
-        return json_response(await call(request, rehearsing.preview_submission, item))
+        return json_response(await call(request, preview_submission, item))
     result = await backend_of(request).submit(item)
     view = workload_for(caller, workload_view(result.record, result.catalog))
-    return json_response(view | _remarks(item, result), 201 if result.created else 200)
+    _add_remarks(view, item, result)
+    return json_response(view, 201 if result.created else 200)
 
 
 @router.post(
     "/v1/workloads/batch",
-    response_model=schemas.BatchResults,
+    responses=returns(schemas.BatchResults),
     openapi_extra=takes(Batch, {"Two workloads": {"items": [_SHORT, _POD_SETS]}}) | IDEMPOTENCY_KEY,
 )
 @needs(Right.SUBMIT)
@@ -95,19 +72,21 @@ async def submit_batch(request: Request) -> Response:
     def read(index: int, item: Any) -> submissions.Named:
         return submissions.named(read_submission(item), key and f"{key}/{index}", caller)
 
-    def describe(item: submissions.Named, result: submissions.Submitted | QueueingError) -> dict[str, Any]:
-        described: dict[str, Any] = {"namespace": item.submission.namespace, "name": item.name}
+    def describe(item: submissions.Named, result: submissions.Submitted | QueueingError) -> schemas.ItemResult:
+        namespace = item.submission.namespace
         if isinstance(result, QueueingError):
-            return _refusal(result) | described
-        described |= _remarks(item, result)
-        return {"status": 201 if result.created else 200, "uid": result.record.workload.uid} | described
+            return _refusal(result, namespace, item.name)
+        described = schemas.ItemResult(status=201 if result.created else 200, namespace=namespace, name=item.name)
+        described.uid = result.record.workload.uid
+        _add_remarks(described, item, result)
+        return described
 
     return await _batch(request, read, lambda items: call(request, submissions.submit, items), describe)
 
 
 @router.post(
     "/v1/workloads/finish",
-    response_model=schemas.BatchResults,
+    responses=returns(schemas.BatchResults),
     openapi_extra=takes(Batch, {"One": {"items": [{"namespace": "default", "name": "train-7", "attempt": 1}]}}),
 )
 @needs(Right.SUBMIT)
@@ -120,9 +99,10 @@ async def finish_batch(request: Request) -> Response:
         namespace = body.namespace if "namespace" in body.model_fields_set else caller.default_namespace
         return changes.Change(namespace, body.name, body.transition(caller), wants_view=False, caller=caller)
 
-    def describe(item: changes.Change, result: object) -> dict[str, Any]:
-        outcome = _refusal(result) if isinstance(result, QueueingError) else {"status": 200}
-        return outcome | {"namespace": item.namespace, "name": item.name}
+    def describe(item: changes.Change, result: object) -> schemas.ItemResult:
+        if isinstance(result, QueueingError):
+            return _refusal(result, item.namespace, item.name)
+        return schemas.ItemResult(status=200, namespace=item.namespace, name=item.name)
 
     return await _batch(request, read, partial(change_all, request), describe)
 
@@ -131,9 +111,9 @@ async def _batch(
     request: Request,
     read: Callable[[int, Any], T],
     run: Callable[[list[T]], Awaitable[Sequence[R]]],
-    describe: Callable[[T, R], dict[str, Any]],
+    describe: Callable[[T, R], schemas.ItemResult],
 ) -> Response:
-    def read_all(data: bytes) -> tuple[dict[int, T], dict[int, dict[str, Any]]]:
+    def read_all(data: bytes) -> tuple[dict[int, T], dict[int, schemas.ItemResult]]:
         items = read_model(Batch, read_value(data), "The batch").items
         if len(items) > MAX_BATCH:
             raise TooLarge(f"The batch has {len(items):,} items; send at most {MAX_BATCH:,} at a time", field="items")
@@ -142,27 +122,35 @@ async def _batch(
             try:
                 accepted[index] = read(index, item)
             except QueueingError as error:
-                refused[index] = _refusal(error) | _claimed_name(item, caller_of(request).default_namespace)
+                refused[index] = _refusal(error, *_claimed_name(item, caller_of(request).default_namespace))
         return accepted, refused
 
     accepted, results = await parsed(request, read_all)
     if accepted:
         outcomes = await run(list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}
-    return json_response({"results": [results[index] for index in sorted(results)]})
+    return json_response(schemas.BatchResults(results=[results[index] for index in sorted(results)]))
 
 
-def _remarks(item: submissions.Named, result: submissions.Submitted) -> dict[str, Any]:
-    remarks = {"warnings": submissions.warnings_for(item, result), "failure": result.failure, "retried": result.retried}
-    return {field: value for field, value in remarks.items() if value}
+def _add_remarks(
+    view: schemas.Workload | schemas.ItemResult, item: submissions.Named, result: submissions.Submitted
+) -> None:
+    if warnings := submissions.warnings_for(item, result):
+        view.warnings = list(warnings)
+    if failure := result.failure:
+        view.failure = failure
+    if result.retried:
+        view.retried = True
 
 
-def _refusal(error: QueueingError) -> dict[str, Any]:
-    return {"status": error.status, "error": problem(error)}
+def _refusal(error: QueueingError, namespace: str | None, name: str | None) -> schemas.ItemResult:
+    refused = schemas.ItemResult(status=error.status, namespace=namespace, name=name)
+    refused.error = problem(error)
+    return refused
 
 
-def _claimed_name(item: Any, namespace: str) -> dict[str, str | None]:
-    """What an invalid item calls itself, if anything."""
+def _claimed_name(item: Any, namespace: str) -> list[str | None]:
+    """Returns the namespace and the name that an invalid item gives, as far as they can be read."""
     fields = item.get("metadata", item) if isinstance(item, dict) else None
     fields = {"namespace": namespace} | fields if isinstance(fields, dict) else {}
-    return {key: value[:253] if isinstance(value := fields.get(key), str) else None for key in ("namespace", "name")}
+    return [value[:253] if isinstance(value := fields.get(key), str) else None for key in ("namespace", "name")]

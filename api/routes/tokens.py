@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, needs
 from queueing.api.backend import backend_of, call
 from queueing.api.bodies import TokenRequest
+from queueing.api.openapi import returns, takes
 from queueing.api.receiving import body_as
-from queueing.api.wire import NameInPath, json_response, takes
+from queueing.api.wire import NameInPath, json_response
 from queueing.model.access import Right
 from queueing.model.errors import Unavailable
 from queueing.service.config import tokens
@@ -24,7 +24,10 @@ _EXAMPLES = {
 
 
 @router.post(
-    "/v1/tokens", status_code=201, response_model=schemas.NewToken, openapi_extra=takes(TokenRequest, _EXAMPLES)
+    "/v1/tokens",
+    status_code=201,
+    responses=returns(schemas.NewToken, 201),
+    openapi_extra=takes(TokenRequest, _EXAMPLES),
 )
 @needs(Right.ADMINISTER)
 async def create_token(request: Request) -> Response:
@@ -32,19 +35,19 @@ async def create_token(request: Request) -> Response:
     body = await body_as(TokenRequest, request, "The token")
     wanted = tokens.Wanted(body.name, body.role, body.namespaces, body.expiry, body.checks)
     secret, token = await call(request, tokens.create, wanted, caller_of(request))
-    response = json_response({"token": secret} | msgspec.to_builtins(token), 201)
+    response = json_response(schemas.NewToken(token=secret, **token), 201)
     response.headers["Cache-Control"] = "no-store"
     return response
 
 
-@router.get("/v1/tokens", response_model=schemas.TokenList)
+@router.get("/v1/tokens", responses=returns(schemas.TokenList))
 @needs(Right.ADMINISTER)
 async def list_tokens(request: Request) -> Response:
     """By name, expired ones included. The token from the environment is not among them."""
-    return json_response({"items": await call(request, tokens.every)})
+    return json_response(schemas.TokenList(items=await call(request, tokens.every)))
 
 
-@router.delete("/v1/tokens/{name}", response_model=schemas.Token)
+@router.delete("/v1/tokens/{name}", responses=returns(schemas.Token))
 @needs(Right.ADMINISTER)
 async def revoke_token(request: Request, name: NameInPath) -> Response:
     """Within 5 seconds it works on no API process, and its open streams and long polls have ended."""
@@ -54,7 +57,7 @@ async def revoke_token(request: Request, name: NameInPath) -> Response:
     return json_response(token)
 
 
-@router.get("/v1/whoami", response_model=schemas.Identity)
+@router.get("/v1/whoami", responses=returns(schemas.Identity))
 @needs(Right.IDENTIFY)
 async def whoami(request: Request) -> Response:
     """The token that the request carries."""
@@ -62,11 +65,7 @@ async def whoami(request: Request) -> Response:
     namespaces = None if caller.namespaces is None else sorted(caller.namespaces)
     checks = None if caller.checks is None else sorted(caller.checks)
     return json_response(
-        {
-            "name": caller.name,
-            "role": caller.role,
-            "namespaces": namespaces,
-            "checks": checks,
-            "expiresAt": caller.expires_at,
-        }
+        schemas.Identity(
+            name=caller.name or "", role=caller.role, namespaces=namespaces, checks=checks, expiresAt=caller.expires_at
+        )
     )

@@ -1,16 +1,15 @@
 """Chargeback."""
 
 import asyncio
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import Field
 
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import backend_of
+from queueing.api.openapi import returns
 from queueing.api.routes.workloads import NameInQuery
-from queueing.api.schemas import Answer
 from queueing.api.wire import NAME_PATTERN, json_response
 from queueing.manifests.usage_query import read_time
 from queueing.model.access import Right
@@ -23,27 +22,7 @@ _turn = asyncio.Semaphore(1)
 _TIME = "A date or an RFC 3339 time"
 
 
-class Charge(Answer):
-    """It has those of the first five fields that `by` asks for."""
-
-    namespace: str | None = None
-    owner: str | None = None
-    queue: str | None = None
-    cluster_queue: str | None = None
-    label: str | None = Field(None, description="The label's value; null for work without it")
-    flavor: str
-    resource: str
-    hours: float = Field(description="Of one core, byte or device")
-
-
-class Usage(Answer):
-    by: str
-    since: datetime
-    until: datetime
-    items: list[Charge]
-
-
-@router.get("/v1/usage", response_model=Usage)
+@router.get("/v1/usage", responses=returns(schemas.Usage))
 @needs(Right.READ_QUEUES)
 async def read_usage(
     request: Request,

@@ -5,15 +5,16 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import backend_of, call
+from queueing.api.openapi import returns
 from queueing.api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_response
 from queueing.manifests import read_label_selector
 from queueing.model.access import Right
 from queueing.model.states import State, StateOrOutcome
-from queueing.model.visibility import workload_for
 from queueing.service.workloads import lookups
+from queueing.service.workloads.views import workload_for
 from queueing.store.workloads.listing import Filter
 
 router = APIRouter(tags=["Workloads"])
@@ -22,7 +23,7 @@ WORKLOAD = "/v1/namespaces/{namespace}/workloads/{name}"
 NameInQuery = Annotated[str | None, Query(pattern=NAME_PATTERN)]
 
 
-@router.get(WORKLOAD, response_model=schemas.WorkloadStatus)
+@router.get(WORKLOAD, responses=returns(schemas.Workload))
 @needs(Right.READ_WORK)
 async def get_workload(
     request: Request,
@@ -42,15 +43,15 @@ async def get_workload(
     with backend.watcher.watch(credential_of(request), [(namespace, name)], request.receive) as waiter:
         while True:
             view = workload_for(caller, await backend.get((namespace, name)))
-            if view["state"] in (wait_for, State.FINISHED, State.INACTIVE):
+            if view.state in (wait_for, State.FINISHED, State.INACTIVE):
                 return json_response(view)
-            if attempt is not None and (view["admission"] or {}).get("attempt") != attempt:
+            if attempt is not None and (view.admission is None or view.admission.attempt != attempt):
                 return json_response(view)
             if not await waiter.wait(deadline):
                 return json_response(view)
 
 
-@router.get("/v1/workloads", response_model=schemas.WorkloadPage)
+@router.get("/v1/workloads", responses=returns(schemas.WorkloadPage))
 @needs(Right.READ_WORK)
 async def list_workloads(
     request: Request,
@@ -74,4 +75,5 @@ async def list_workloads(
         namespaces, queue, cluster_queue, frozenset(state or ()), owner, labels, name_contains, order == "newest"
     )
     views, last = await call(request, lookups.page, filter, int(after), limit)
-    return json_response({"items": [workload_for(caller, view) for view in views], "next": last and str(last)})
+    items = [workload_for(caller, view) for view in views]
+    return json_response(schemas.WorkloadPage(items=items, next=str(last) if last else None))

@@ -18,7 +18,9 @@ from queueing.client.errors import (
     Unavailable,
     Unreachable,
 )
-from queueing.client.results import (
+from queueing.client.results import EventPage, Submitted, WorkloadPage
+from queueing.client.sync import Client
+from queueing.schemas import (
     Admission,
     Applied,
     AppliedObject,
@@ -30,7 +32,6 @@ from queueing.client.results import (
     DryRun,
     Estimate,
     Event,
-    EventPage,
     Eviction,
     Explanation,
     FailingNode,
@@ -42,15 +43,12 @@ from queueing.client.results import (
     Problem,
     Repair,
     Rollout,
-    Submitted,
     Token,
     Usage,
     Variant,
     Violation,
     Workload,
-    WorkloadPage,
 )
-from queueing.client.sync import Client
 
 __all__ = [
     "Admission",

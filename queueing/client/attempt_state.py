@@ -9,8 +9,8 @@ from queueing.client import operations
 from queueing.client.calls import OUTAGE_SECONDS, Operation, Pause, may_pass, once
 from queueing.client.errors import Conflict, Evicted, Invalid, NotFound, QueueingError
 from queueing.client.lease import Lease, now
-from queueing.client.results import Admission, AttemptFence, Workload
 from queueing.client.waiting import INTERRUPTIONS, label
+from queueing.schemas import Admission, AttemptFence, Workload
 
 _RETRY_SECONDS = 0.5
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from queueing.client.attempt_state import Holding
 from queueing.client.calls import Operation
 from queueing.client.lease import Lease, now
-from queueing.client.results import Workload
+from queueing.schemas import Workload
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx2
 
 from queueing.client.errors import Invalid, QueueingError, Unavailable, Unreachable, refusal
-from queueing.client.results import Json
+from queueing.schemas import Json
 
 T = TypeVar("T")
 

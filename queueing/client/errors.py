@@ -2,7 +2,6 @@
 
 import httpx2
 
-from queueing.client.results import Workload
 from queueing.model.errors import (
     Conflict,
     Forbidden,
@@ -16,6 +15,7 @@ from queueing.model.errors import (
     Unavailable,
     Unreadable,
 )
+from queueing.schemas import Workload
 
 __all__ = [
     "Conflict",

@@ -13,9 +13,9 @@ from math import inf
 from queueing.client.calls import OUTAGE_SECONDS
 from queueing.client.errors import QueueingError
 from queueing.client.placement import Whereabouts
-from queueing.client.results import Workload
 from queueing.model.config.rules import RECLAIM_SECONDS
 from queueing.model.workload import DEFAULT_GRACE_SECONDS
+from queueing.schemas import Workload
 
 LEASE_SECONDS = OUTAGE_SECONDS + 60
 """The extra minute covers the time since the last heartbeat, and the warning before the kill."""

@@ -1,8 +1,8 @@
 """The routes of nodes, repair and rollouts. As in `operations`, each function is a method of both clients."""
 
 from queueing.client.calls import Call, Operation, given, path
-from queueing.client.results import DrainedOccupant, Json, Repair, Rollout
 from queueing.model.access import OWN_NAMESPACE
+from queueing.schemas import DrainedOccupant, Json, Repair, Rollout
 
 
 def cordon(node: str) -> Operation[Json]:
@@ -18,22 +18,24 @@ def uncordon(node: str) -> Operation[Json]:
 def drain(node: str) -> Operation[list[DrainedOccupant]]:
     """Cordon the node, and evict all but the instances of SystemWorkloads. It does not wait for grace periods."""
     answer = yield Call("POST", path(None, "nodes", node, "drain"), body={})
-    return [DrainedOccupant(each) for each in answer.json["items"]]
+    return [DrainedOccupant.of(each) for each in answer.json["items"]]
 
 
 def repair(*, dry_run: bool = False) -> Operation[Repair]:
     """Evict the workloads whose pods violate their own anti-affinity. Never repeated: its caps are for one run."""
-    return Repair((yield Call("POST", "/v1/repair", given(dryRun=dry_run or None), body={}, repeatable=dry_run)).json)
+    return Repair.of(
+        (yield Call("POST", "/v1/repair", given(dryRun=dry_run or None), body={}, repeatable=dry_run)).json
+    )
 
 
 def latest_repair() -> Operation[Repair]:
     """The report of the latest periodic run. Raises `NotFound` if there has been none."""
-    return Repair((yield Call("GET", "/v1/repair")).json)
+    return Repair.of((yield Call("GET", "/v1/repair")).json)
 
 
 def rollout_status(name: str, *, namespace: str = OWN_NAMESPACE) -> Operation[Rollout]:
     """How a SystemWorkload's rollout stands."""
-    return Rollout((yield Call("GET", path(namespace, "systemworkloads", name))).json["status"])
+    return Rollout.of((yield Call("GET", path(namespace, "systemworkloads", name))).json["status"])
 
 
 def promote_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | None = None) -> Operation[Rollout]:
@@ -49,4 +51,4 @@ def undo_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | No
 def _steer(name: str, namespace: str, verb: str, version: int | None) -> Operation[Rollout]:
     # Without a version, a repeat could hit the next one.
     where = path(namespace, "systemworkloads", name, verb)
-    return Rollout((yield Call("POST", where, body=given(version=version), repeatable=version is not None)).json)
+    return Rollout.of((yield Call("POST", where, body=given(version=version), repeatable=version is not None)).json)

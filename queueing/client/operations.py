@@ -9,24 +9,22 @@ from typing import Any, Unpack
 
 from queueing.client.calls import OUTAGE_SECONDS, Call, Operation, given, path, riding_out
 from queueing.client.errors import TimedOut, TooLarge
-from queueing.client.results import (
+from queueing.client.results import EventPage, Submitted, WorkloadPage
+from queueing.model.access import OWN_NAMESPACE
+from queueing.schemas import (
     Applied,
     AttemptFence,
     DryRun,
     Event,
-    EventPage,
     Explanation,
     Fence,
     ItemResult,
     Json,
     NewToken,
-    Submitted,
     Token,
     Usage,
     Workload,
-    WorkloadPage,
 )
-from queueing.model.access import OWN_NAMESPACE
 
 PAGE = 1000
 """The most that the service takes in a batch, or gives in a page."""
@@ -37,7 +35,7 @@ def apply(files: Iterable[tuple[str, bytes]], *, dry_run: bool = False) -> Opera
     """Apply manifests, all or nothing. Each file is a name, for error messages, and YAML or JSON."""
     parts = [("files", file) for file in files]
     answer = yield Call("POST", "/v1/apply", given(dryRun=dry_run or None), files=parts, idempotency_key=_new_key())
-    return Applied(answer.json)
+    return Applied.of(answer.json)
 
 
 def get_object(plural: str, name: str, *, namespace: str | None = None) -> Operation[Json]:
@@ -68,7 +66,7 @@ def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -
     """Takes the short form, or a Workload or Job manifest. Give a key to repeat an unnamed submission yourself."""
     key = idempotency_key or _new_key()
     answer = yield Call("POST", "/v1/workloads", body=dict(workload), idempotency_key=key, rides_out=OUTAGE_SECONDS)
-    submitted = Submitted(answer.json)
+    submitted = Submitted.of(answer.json)
     submitted.created = answer.status == 201
     return submitted
 
@@ -76,7 +74,7 @@ def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -
 def dry_run(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -> Operation[DryRun]:
     """What `submit` would lead to now. Nothing is stored."""
     call = Call("POST", "/v1/workloads", {"dryRun": True}, dict(workload), idempotency_key=idempotency_key)
-    return DryRun((yield call).json)
+    return DryRun.of((yield call).json)
 
 
 def submit_many(
@@ -101,7 +99,7 @@ def get_workload(
 ) -> Operation[Workload]:
     """With `wait_for`, returns when it is in that state, Finished or Inactive, `attempt` is not live, or time is up."""
     query, waits = (given(waitFor=wait_for, attempt=attempt, timeout=timeout), timeout) if wait_for else (None, 0.0)
-    return Workload((yield Call("GET", path(namespace, "workloads", name), query, waits=waits)).json)
+    return Workload.of((yield Call("GET", path(namespace, "workloads", name), query, waits=waits)).json)
 
 
 def wait(
@@ -142,13 +140,13 @@ def workload_page(
         limit=limit,
     )
     page = (yield Call("GET", "/v1/workloads", query)).json
-    return WorkloadPage([Workload(each) for each in page["items"]], page["next"])
+    return WorkloadPage([Workload.of(each) for each in page["items"]], page["next"])
 
 
 def explain(name: str, *, namespace: str = OWN_NAMESPACE, estimate: bool = True) -> Operation[Explanation]:
     """Why it waits, and with `estimate`, which costs the service more, when it may start."""
     query = None if estimate else {"estimate": False}
-    return Explanation((yield Call("GET", path(namespace, "workloads", name, "explain"), query)).json)
+    return Explanation.of((yield Call("GET", path(namespace, "workloads", name, "explain"), query)).json)
 
 
 def pending(
@@ -277,7 +275,7 @@ def history(
     """The workload's newest events, oldest first. If none lies `after` the cursor, waits up to `wait` seconds."""
     query = given(limit=limit, after=after, wait=wait or None)
     answer = yield Call("GET", path(namespace, "workloads", name, "events"), query, waits=wait)
-    return [Event(each) for each in answer.json["items"]]
+    return [Event.of(each) for each in answer.json["items"]]
 
 
 def event_page(
@@ -289,7 +287,7 @@ def event_page(
         after = yield from cursor()
     query = given(after=after, namespace=namespace, wait=wait, limit=limit)
     page = (yield Call("GET", "/v1/events", query, waits=wait, rides_out=OUTAGE_SECONDS if wait else 0)).json
-    return EventPage([Event(each) for each in page["items"]], page["cursor"])
+    return EventPage([Event.of(each) for each in page["items"]], page["cursor"])
 
 
 def cursor() -> Operation[str]:
@@ -317,21 +315,21 @@ def create_token(
     bound = None if checks is None else list(checks)
     scope = None if namespaces is None else list(namespaces)
     body = given(name=name, role=role, namespaces=scope, checks=bound, expiresInSeconds=expires_in_seconds)
-    return NewToken((yield Call("POST", "/v1/tokens", body=body, repeatable=False)).json)
+    return NewToken.of((yield Call("POST", "/v1/tokens", body=body, repeatable=False)).json)
 
 
 def list_tokens() -> Operation[list[Token]]:
-    return [Token(each) for each in (yield Call("GET", "/v1/tokens")).json["items"]]
+    return [Token.of(each) for each in (yield Call("GET", "/v1/tokens")).json["items"]]
 
 
 def revoke_token(name: str) -> Operation[Token]:
     """Every API process refuses it within 5 s."""
-    return Token((yield Call("DELETE", path(None, "tokens", name))).json)
+    return Token.of((yield Call("DELETE", path(None, "tokens", name))).json)
 
 
 def whoami() -> Operation[Token]:
     """What this client's token may do."""
-    return Token((yield Call("GET", "/v1/whoami")).json)
+    return Token.of((yield Call("GET", "/v1/whoami")).json)
 
 
 def _queue_path(name: str, namespace: str | None, verb: str) -> str:
@@ -352,7 +350,7 @@ def _change(
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     body = given(**fence, **fields)
     where = path(body.pop("namespace", OWN_NAMESPACE), "workloads", name, *route)
-    return Workload((yield Call(method, where, body=body, repeatable=repeatable)).json)
+    return Workload.of((yield Call(method, where, body=body, repeatable=repeatable)).json)
 
 
 def _batches(route: str, items: Iterable[Mapping[str, Any]], key: str) -> Operation[list[ItemResult]]:
@@ -373,7 +371,7 @@ def _batch(route: str, items: list[Json], key: str, offset: int) -> Operation[li
             raise
         first = yield from _batch(route, items[:half], key, offset)
         return first + (yield from _batch(route, items[half:], key, offset + half))
-    return [ItemResult(each) for each in answer.json["results"]]
+    return [ItemResult.of(each) for each in answer.json["results"]]
 
 
 def _new_key() -> str:
@@ -397,4 +395,4 @@ def usage(
     """
     start, end = (each.isoformat() if isinstance(each, date) else each for each in (since, until))
     query = given(by=by, since=start, until=end, namespace=namespace, clusterQueue=cluster_queue)
-    return Usage((yield Call("GET", "/v1/usage", query)).json)
+    return Usage.of((yield Call("GET", "/v1/usage", query)).json)

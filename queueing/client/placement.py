@@ -6,7 +6,7 @@ from datetime import datetime
 from math import inf
 from typing import NamedTuple
 
-from queueing.client.results import Admission
+from queueing.schemas import Admission
 
 NODE_FAILED = "NodeFailed"
 """The reason where pods were replaced before any warning was heard, as those of a deleted node are."""

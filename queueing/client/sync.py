@@ -11,8 +11,8 @@ from queueing.client import node_operations, operations
 from queueing.client.attempts import Attempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
-from queueing.client.results import Event, Workload
 from queueing.client.waiting import Wait
+from queueing.schemas import Event, Workload
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from queueing.client import operations
 from queueing.client.calls import Operation, Pause, may_pass, once, riding_out
 from queueing.client.errors import Conflict, NotAdmitted, NotFound, QueueingError, TimedOut
 from queueing.client.lease import GRACE_PERIOD_SECONDS, LEASE_SECONDS, Lease, now
-from queueing.client.results import Workload
+from queueing.schemas import Workload
 
 INTERRUPTIONS = (KeyboardInterrupt, SystemExit, CancelledError)
 _FOR_GOOD = ("MaximumExecutionTimeExceeded", "CheckRejected", "RequeuingLimitExceeded")

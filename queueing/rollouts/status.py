@@ -1,15 +1,13 @@
-"""A rollout as the API shows it."""
+"""Builds the status of a rollout, as the API shows it: its counts, and a message that sums them up."""
 
 from collections.abc import Mapping
 
-import msgspec
-
-from queueing.model.views import View
+from queueing import schemas
 from queueing.rollouts.state import Counts, Rollout, Stage
 from queueing.rollouts.versions import strategy_of
+from queueing.schemas.base import fields_of
 
 _NODES_NAMED = 20
-_SUMMED = ("desiredTotal", "updated", "healthy", "outdated", "desiredCanaries", "canaries", "healthyCanaries", "full")
 
 
 def status_of(
@@ -18,49 +16,57 @@ def status_of(
     hindrance: str | None = None,
     in_line: int = 0,
     quota_shortage: str | None = None,
-) -> View:
-    """Without `counts`, it has not been looked at yet."""
-    pod_sets = {
-        name: msgspec.to_builtins(each)
-        | {"full": len(each.full_nodes), "fullNodes": sorted(each.full_nodes)[:_NODES_NAMED]}
-        for name, each in (counts or {}).items()
-    }
-    totals = {field: sum(each[field] for each in pod_sets.values()) for field in _SUMMED}
+) -> schemas.Rollout:
+    """`counts` is None until the rollout has been reconciled for the first time."""
+    pod_sets = {name: _pod_set_status(each) for name, each in (counts or {}).items()}
+    keys = [field.key for field in fields_of(schemas.RolloutCounts)]
+    totals = schemas.RolloutCounts.of({key: sum(each[key] for each in pod_sets.values()) for key in keys})
     message = _message(rollout, totals) if counts is not None else f"Version {rollout.version} is starting"
     if in_line:
         message += f"; {in_line} {'waits' if in_line == 1 else 'wait'} "
         message += f"for quota, since {quota_shortage}" if quota_shortage else "in line for a node that has room"
     if hindrance:
         message += f"; nothing is started or stopped while {hindrance}"
-    view: View = msgspec.to_builtins(
-        {
-            "namespace": rollout.namespace,
-            "name": rollout.name,
-            "version": rollout.version,
-            "stableVersion": rollout.stable,
-            "revertedFrom": rollout.reverted_from,
-            "state": rollout.stage,
-            "message": message,
-            "startedAt": rollout.started_at,
-            "promotedAt": rollout.promoted_at,
-            "deadlineAt": rollout.deadline_at,
-            "finishedAt": rollout.finished_at,
-            **totals,
-            "podSets": pod_sets,
-        }
+    return schemas.Rollout(
+        namespace=rollout.namespace,
+        name=rollout.name,
+        version=rollout.version,
+        stableVersion=rollout.stable,
+        revertedFrom=rollout.reverted_from,
+        state=rollout.stage,
+        message=message,
+        startedAt=rollout.started_at,
+        promotedAt=rollout.promoted_at,
+        deadlineAt=rollout.deadline_at,
+        finishedAt=rollout.finished_at,
+        **totals,
+        podSets=pod_sets,
     )
-    return view
 
 
-def _message(rollout: Rollout, totals: Mapping[str, int]) -> str:
+def _pod_set_status(counts: Counts) -> schemas.PodSetRollout:
+    return schemas.PodSetRollout(
+        desiredTotal=counts.desired_total,
+        updated=counts.updated,
+        healthy=counts.healthy,
+        outdated=counts.outdated,
+        desiredCanaries=counts.desired_canaries,
+        canaries=counts.canaries,
+        healthyCanaries=counts.healthy_canaries,
+        fullNodes=sorted(counts.full_nodes)[:_NODES_NAMED],
+        full=len(counts.full_nodes),
+    )
+
+
+def _message(rollout: Rollout, totals: schemas.RolloutCounts) -> str:
     subject = f"Version {rollout.version}"
     if rollout.reverted_from:
         subject += f", which undoes version {rollout.reverted_from},"
-    if rollout.promoted or not totals["desiredCanaries"]:
-        health = f"{totals['healthy']} of {totals['desiredTotal']} instances are healthy"
+    if rollout.promoted or not totals.desired_canaries:
+        health = f"{totals.healthy} of {totals.desired_total} instances are healthy"
     else:
-        health = f"{totals['healthyCanaries']} of {totals['desiredCanaries']} canaries are healthy"
-    if full := totals["full"]:
+        health = f"{totals.healthy_canaries} of {totals.desired_canaries} canaries are healthy"
+    if full := totals.full:
         health += f", and {full} {'has no room on its node' if full == 1 else 'have no room on their nodes'}"
     match rollout.stage:
         case Stage.PROGRESSING:

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from queueing.api import schemas
+from queueing import schemas
 from tests.support.queues import cluster_queue, local_queue, manifest
 from tests.support.tenant import answer, problem
 

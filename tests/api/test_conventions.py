@@ -4,12 +4,12 @@ import re
 
 import httpx2
 import pytest
-from pydantic import BaseModel
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.app import create_app
 from queueing.model.events import EventType
 from queueing.model.states import Reason
+from queueing.schemas.base import fields_of
 from tests.support.commands import ROOT
 from tests.support.tenant import problem
 
@@ -89,8 +89,10 @@ def test_a_bad_parameter_is_named(stack, url, field):
 
 def test_answers_hold_no_field_that_the_schemas_lack(tenant):
     def unknown(value):
-        if isinstance(value, BaseModel):
-            return set(value.model_extra) | unknown([getattr(value, name) for name in type(value).model_fields])
+        if isinstance(value, schemas.Schema):
+            fields = fields_of(type(value))
+            inner = [each.__get__(value, type(value)) for each in fields]
+            return value.keys() - {each.key for each in fields} | unknown(inner)
         values = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         return set().union(*map(unknown, values))
 
@@ -99,19 +101,21 @@ def test_answers_hold_no_field_that_the_schemas_lack(tenant):
     workload = tenant.do("a", f"checks/{tenant.check}", state="Ready", message="up", output={"a": 1})
     tenant.do("a", "finish")
 
-    assert unknown(schemas.WorkloadStatus.model_validate(workload)) == {"count", "requests"}, "as submitted"
-    assert unknown(schemas.EventPage.model_validate(tenant.events())) == set()
+    assert unknown(schemas.Workload.of(workload)) == {"count", "requests"}, "as submitted"
+    assert unknown(schemas.EventPage.of(tenant.events())) == set()
 
 
 def test_the_api_page_lists_every_route_field_event_type_and_reason(routes):
     page = (ROOT / "docs/reference/api.md").read_text()
     quoted = set(re.findall(r"[\w-]+", " ".join(re.findall("`([^`\n]+)`", page))))
-    models = [each for each in vars(schemas).values() if isinstance(each, type) and issubclass(each, schemas.Answer)]
+    # These responses have pages of their own.
+    elsewhere = (schemas.explanations.__name__, schemas.reports.__name__)
+    models = [each for each in vars(schemas).values() if isinstance(each, type) and issubclass(each, schemas.Schema)]
     only_wake_ups = {Reason.LINE_CHANGED, Reason.RECONFIGURED, Reason.CONTINUED}
     only_wake_ups |= {Reason.TIME_PASSED, Reason.BUDGET_SETTLED}
 
     words = {part for _, path in routes for part in path.split("/") if part and "{" not in part}
-    words |= {schemas.to_camel(name) for model in models for name in model.model_fields}
+    words |= {each.key for model in models if model.__module__ not in elsewhere for each in fields_of(model)}
     words |= {*EventType, *Reason} - only_wake_ups
 
     assert words - quoted == set()

@@ -1,7 +1,6 @@
 """However a dry run is asked for, it is never taken for a submission."""
 
-from queueing.api.routes.explanations import Explanation
-from queueing.api.routes.submissions import WhatIf
+from queueing.schemas import DryRun, Explanation
 from tests.support.tenant import answer, problem
 
 
@@ -12,7 +11,7 @@ def test_a_dry_run_submits_nothing(tenant):
         return tenant.http.post(f"/v1/workloads?{query}", **options or {"json": tenant.workload("a")})
 
     for query in ("dryRun=true", "dryRun=1", "x=y&dry%52un=True"):
-        assert answer(post(query), WhatIf)["wouldAdmit"]
+        assert answer(post(query), DryRun)["wouldAdmit"]
     for query in ("dryRun", "dryRun=", "dryRun=All", "dry_run=true", "dryRun=true&dryRun=false"):
         problem(post(query), 422, "dryRun")
     assert tenant.names() == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
 from tests.support.racks import RACK, node, racks
 from tests.support.tenant import Tenant, answer, problem
 

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from queueing.api import schemas
+from queueing import schemas
 from tests.support.queues import manifest
 from tests.support.tenant import answer, problem
 
@@ -28,7 +28,7 @@ def test_a_repeat_changes_nothing_and_other_content_conflicts(tenant):
     first = tenant.open().submit("a")
 
     for repeat in (tenant.workload("a", cpu="1000m", priority=0), tenant.wait_for("a", "Admitted")):
-        assert answer(tenant.http.post("/v1/workloads", json=repeat), schemas.WorkloadStatus)["uid"] == first["uid"]
+        assert answer(tenant.http.post("/v1/workloads", json=repeat), schemas.Workload)["uid"] == first["uid"]
     refusal = problem(tenant.http.post("/v1/workloads", json=tenant.workload("a", priority=3)), 409, "other content")
 
     assert refusal["field"] == "priority"
@@ -46,7 +46,7 @@ def test_a_job_in_yaml_is_a_workload_with_the_priority_of_its_class(tenant):
         "spec": {"parallelism": 2, "template": pod},
     }
 
-    submitted = answer(tenant.http.post("/v1/workloads", content=yaml.safe_dump(job)), schemas.WorkloadStatus, 201)
+    submitted = answer(tenant.http.post("/v1/workloads", content=yaml.safe_dump(job)), schemas.Workload, 201)
 
     assert submitted["name"].startswith("job-")
     assert (submitted["count"], submitted["priority"]) == (2, 7)

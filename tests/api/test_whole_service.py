@@ -10,7 +10,7 @@ from collections import defaultdict
 import psycopg
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.store.scheduling.snapshots import RECONCILE_AT_ONCE
 from tests.support import recordings
 from tests.support.ledger import peak_holders

@@ -1,6 +1,6 @@
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
 from tests.support.queues import PREEMPTS, local_queue
 from tests.support.tenant import answer, problem
 
@@ -89,7 +89,7 @@ def test_a_deleted_workload_frees_its_quota_and_its_name(tenant):
     first = tenant.open().submit("a")
     tenant.settle()
 
-    assert answer(tenant.http.delete(tenant.path("a")), schemas.WorkloadStatus)["outcome"] == "Cancelled"
+    assert answer(tenant.http.delete(tenant.path("a")), schemas.Workload)["outcome"] == "Cancelled"
     problem(tenant.http.get(tenant.path("a")), 404, f"{tenant.name}/a")
 
     assert tenant.submit("a")["uid"] != first["uid"]
@@ -126,7 +126,7 @@ def variants(tenant, name):
 def test_the_first_ready_pins_and_the_losers_quota_goes_to_the_next(tenant, race):
     output = {"instance": "i-42", "note": 'it\'s "quoted"\n\\ é 😀', "size": 2**70}
 
-    won = answer(race("Ready", flavor=tenant.spot, output=output), schemas.WorkloadStatus)
+    won = answer(race("Ready", flavor=tenant.spot, output=output), schemas.Workload)
 
     assert (won["state"], won["pinnedVariant"], won["pinnedFlavor"]) == ("Admitted", tenant.spot, tenant.spot)
     assert tenant.get("a")["admission"]["outputs"] == {tenant.check: output}

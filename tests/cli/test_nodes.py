@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
 from tests.cli.test_completion import complete
 from tests.support.racks import POOL, RACK, avoiding, node, racks, system_workload
+from tests.support.tenant import conforming
 
 
 @pytest.fixture
@@ -119,7 +120,7 @@ def test_repair_evicts_only_when_it_is_no_dry_run(stack, pool, name):
     row = [name, "shy", "main", f"{name}-a1", "other/main", f"{name}-a1", "kubernetes.io/hostname"]
 
     assert row in pool("repair", "--dry-run").cells
-    schemas.Repair.model_validate_json(pool("repair", "--dry-run", "-o", "json").stdout, strict=True)
+    conforming(json.loads(pool("repair", "--dry-run", "-o", "json").stdout), schemas.Repair)
     assert "Admitted" in pool("get", "wl", "shy").cells[1]
     assert row in pool("repair").cells
     assert "AntiAffinityViolated" in pool("get", "wl", "shy", "-o", "wide").cells[1]
@@ -146,7 +147,7 @@ def test_a_rollout_is_followed_promoted_and_undone(pool, name):
     assert "Version 2 awaits promotion" in status("--for", "AwaitingPromotion").lines[-1]
     assert pool("get", "sw").cells[1] == ["agent", name, "2", "AwaitingPromotion", "2", "1", "1", "1", "1/1"]
     assert ["main", "2", "1", "1", "1", "1/1"] in pool("describe", "sw", "agent").cells
-    schemas.SystemWorkload.model_validate_json(pool("get", "sw", "agent", "-o", "json").stdout, strict=True)
+    conforming(json.loads(pool("get", "sw", "agent", "-o", "json").stdout), schemas.SystemWorkload)
     assert pool("rollout", "promote", "agent", "--version", 1).returncode == 1
     assert pool("rollout", "promote", "sw/agent").lines == [f"systemworkload/{name}/agent version 2 promoted"]
 

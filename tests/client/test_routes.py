@@ -10,8 +10,7 @@ from itertools import islice
 import pytest
 import yaml
 
-from queueing.api import schemas
-from queueing.client import AsyncClient, Client, Conflict, Invalid, NotFound, TimedOut, Workload, operations, results
+from queueing.client import AsyncClient, Client, Conflict, Invalid, NotFound, TimedOut, Workload, operations
 
 
 @pytest.fixture
@@ -36,26 +35,6 @@ def test_both_clients_have_the_same_methods():
 
     assert surface(Client) == surface(AsyncClient)
     assert list(surface(Client)["wait"])[:3] == ["self", "name", "state"]
-
-
-@pytest.mark.parametrize(
-    ("result", "schema"),
-    [
-        (results.Submitted, schemas.WorkloadStatus),
-        (results.Admission, schemas.Admission),
-        (results.Variant, schemas.Variant),
-        (results.Event, schemas.Event),
-        (results.PodSetAssignment, schemas.AdmittedPodSet),
-        (results.FailingNode, schemas.FailingNode),
-        (results.DrainedOccupant, schemas.DrainedOccupant),
-        (results.Rollout, schemas.Rollout),
-        (results.Repair, schemas.Repair),
-        (results.Violation, schemas.Violation),
-        (results.ItemResult, schemas.ItemResult),
-    ],
-)
-def test_every_documented_field_has_an_attribute(result, schema):
-    assert set(schema.model_fields) <= set(dir(result))
 
 
 def test_a_result_is_its_json_and_tolerates_a_newer_service(team):

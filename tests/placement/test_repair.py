@@ -1,14 +1,15 @@
 """Repair on real Postgres. Pods are placed first, and come to clash when labels change."""
 
-import json
 import logging
 
+import msgspec
 import pytest
 
 from queueing.model.access import Caller, Role
 from queueing.model.errors import Forbidden
 from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
+from queueing.schemas import Repair
 from queueing.service.scheduling import repair as repairing
 from queueing.service.workloads import changes
 from queueing.store.workloads import journals
@@ -16,6 +17,7 @@ from tests.manifests.builders import HOSTNAME, avoiding, node, term, topology
 from tests.support.interleaving import threads
 from tests.support.queues import configuration, manifest, whole_queue
 from tests.support.service import finish
+from tests.support.tenant import conforming
 from tests.support.waiting import wait_until
 
 __all__ = ["threads"]
@@ -71,7 +73,7 @@ def test_an_evictable_pod_that_avoids_a_protected_one_is_evicted(service):
 
     assert outcome(report) == (["a"], {})
     assert report["evicted"][0]["avoids"] == {"name": "s", "podSet": "main", "node": "n1"}
-    assert json.loads(json.dumps(report)) == report
+    conforming(msgspec.to_builtins(report), Repair)
     assert nodes(service, "a", "s") == [None, {"n1": 1}]
     (event,) = service.events("a", "Evicted")
     assert (event["reason"], event["actor"]) == ("AntiAffinityViolated", "ops")

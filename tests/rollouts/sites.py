@@ -8,9 +8,9 @@ from queueing.manifests import read_label_selector
 from queueing.model.instances import NODE
 from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
-from queueing.model.views import workload_view
 from queueing.service.operations import upkeep
 from queueing.service.rollouts import commands
+from queueing.service.workloads.views import workload_view
 from queueing.store.workloads import listing
 from tests.rollouts.systems import machines
 from tests.support.node_builders import placing_queue

@@ -4,7 +4,7 @@ import msgspec
 
 from queueing.manifests import read_submission
 from queueing.model.record import Record
-from queueing.model.views import workload_view
+from queueing.service.workloads.views import workload_view
 from queueing.simulation.json_lines import line_of, read_json_lines
 from tests.support import quota_builders as build
 from tests.support.world import World

@@ -2,10 +2,14 @@
 
 import json
 import secrets
+from functools import cache
 
+import jsonschema_rs
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
+from queueing.api.app import create_app
+from queueing.schemas.base import title_of
 from tests.support.queues import whole_queue
 
 
@@ -34,7 +38,7 @@ class Tenant:
         return {"namespace": self.name, "queue": self.name, "requests": {"cpu": cpu}, **named, **fields}
 
     def submit(self, name, **fields):
-        return answer(self.http.post("/v1/workloads", json=self.workload(name, **fields)), schemas.WorkloadStatus, 201)
+        return answer(self.http.post("/v1/workloads", json=self.workload(name, **fields)), schemas.Workload, 201)
 
     def batch(self, items, route="batch", **options):
         response = self.http.post(f"/v1/workloads/{route}", json={"items": items}, **options)
@@ -44,7 +48,7 @@ class Tenant:
         return f"/v1/namespaces/{self.name}/workloads/{name}"
 
     def get(self, name, **query):
-        return answer(self.http.get(self.path(name), params=query), schemas.WorkloadStatus)
+        return answer(self.http.get(self.path(name), params=query), schemas.Workload)
 
     def wait_for(self, name, state):
         workload = self.get(name, waitFor=state, timeout=30)
@@ -55,7 +59,7 @@ class Tenant:
         return self.http.post(f"{self.path(name)}/{verb}", json=body)
 
     def do(self, name, verb, **body):
-        return answer(self.post(name, verb, **body), schemas.WorkloadStatus)
+        return answer(self.post(name, verb, **body), schemas.Workload)
 
     def page(self, **query):
         return answer(self.http.get("/v1/workloads", params={"namespace": self.name, **query}), schemas.WorkloadPage)
@@ -78,8 +82,24 @@ class Tenant:
 
 def answer(response, schema, status=200):
     assert response.status_code == status, response.text
-    schema.model_validate_json(response.content, strict=True)
-    return response.json()
+    return conforming(response.json(), schema)
+
+
+def conforming(value, schema):
+    """Returns the JSON value, once it has passed the schema that the OpenAPI document publishes for that type."""
+    _validator(title_of(schema)).validate(value)
+    return value
+
+
+@cache
+def published():
+    return create_app(None, "unused").openapi()
+
+
+@cache
+def _validator(title):
+    root = {"$ref": f"#/components/schemas/{title}", "components": published()["components"]}
+    return jsonschema_rs.Draft202012Validator(root, validate_formats=True)
 
 
 def problem(response, status, *words):

@@ -1,4 +1,4 @@
-"""One reason why a workload is not running."""
+"""The parts of an explanation: the blockers that keep a workload from running, and how messages write amounts."""
 
 from datetime import datetime
 from string import ascii_letters
@@ -6,69 +6,15 @@ from string import ascii_letters
 from msgspec import Struct
 
 from queueing.model.quantity import to_quantity
+from queueing.schemas.explanations import Blocker, HeldBy, Limit, UsedBy
 
-
-class HeldBy(Struct, frozen=True, rename="camel"):
-    namespace: str
-    name: str
-    cluster_queue: str
-    priority: int
-    amount: str
-
-
-class UsedBy(Struct, frozen=True, rename="camel"):
-    cluster_queue: str
-    amount: str
-
-
-class Limit(Struct, frozen=True, rename="camel"):
-    """The limit that binds."""
-
-    type: str
-    """NominalQuota, BorrowingLimit or CohortQuota."""
-    kind: str
-    name: str
-    amount: str
-
-
-class Blocker(Struct, omit_defaults=True, rename="camel"):
-    reason: str
-    message: str
-    variant: str | None = None
-    pod_set: str | None = None
-    flavor: str | None = None
-    resource: str | None = None
-    check: str | None = None
-    requested: str | None = None
-    available: str | None = None
-    maximum: str | None = None
-    """The most that its queue could ever have, or that one node has."""
-    limit: Limit | None = None
-    preemption: str | None = None
-    """Why it takes no victims."""
-    used_by: list[UsedBy] = []
-    used_by_others: str | None = None
-    """By the queues that the caller may not see, together."""
-    holders: list[HeldBy] = []
-    nodes: dict[str, int] = {}
-    """How many of the flavor's nodes fail for each reason."""
-    unmet_terms: list[str] = []
-    budget: str | None = None
-    requested_hours: float | None = None
-    available_hours: float | None = None
-    reserved_hours: float | None = None
-    until: datetime | None = None
-    """When a budget's period ends, or a reservation is due."""
-
-    @property
-    def exceeds_every_node(self) -> bool:
-        return self.reason == "InsufficientNodes" and self.maximum is not None
+__all__ = ["Blocker", "Explanation", "HeldBy", "Limit", "UsedBy", "contrasted", "readable", "time_of"]
 
 
 class Explanation(Struct, frozen=True):
     blockers: list[Blocker]
     hopeless: bool = False
-    """No wait will get it admitted. Then the blockers that say so come first."""
+    """True if no wait will get the workload admitted. The blockers that say so then come first."""
 
 
 def time_of(moment: datetime | None) -> str:
@@ -76,7 +22,7 @@ def time_of(moment: datetime | None) -> str:
 
 
 def readable(resource: str, units: int) -> str:
-    """An amount for a message. Fields stay exact."""
+    """Formats an amount for a message, and rounds it if it is long. Fields of a response stay exact."""
     exact = to_quantity(resource, units)
     if resource == "cpu" or units < 2**20 or len(exact.rstrip(ascii_letters)) <= 4:
         return exact
@@ -85,6 +31,6 @@ def readable(resource: str, units: int) -> str:
 
 
 def contrasted(resource: str, one: int, other: int) -> tuple[str, str]:
-    """Two amounts for a message, exact where rounding would hide that they differ."""
+    """Formats two amounts for a message. They stay exact where rounding would hide that they differ."""
     rounded = readable(resource, one), readable(resource, other)
     return rounded if rounded[0] != rounded[1] else (to_quantity(resource, one), to_quantity(resource, other))

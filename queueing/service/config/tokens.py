@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from queueing import schemas
 from queueing.manifests.fields import MAX_SECONDS
 from queueing.model.access import ADMIN, Caller, Role
 from queueing.model.errors import Conflict, Invalid, NotFound
@@ -20,7 +21,7 @@ class Wanted(NamedTuple):
     checks: list[str] | None = None
 
 
-def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, Token]:
+def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, schemas.Token]:
     """The secret, which cannot be had again, and the token."""
     name, role = wanted.name, wanted.role
     if role is Role.SUBMITTER and wanted.namespaces is None:
@@ -45,7 +46,7 @@ def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, Token
             raise Conflict(f"Token {name} already exists; revoke it first, or choose another name", field="name")
         return token
 
-    return secret, service.database.transaction(work)
+    return secret, _view(service.database.transaction(work))
 
 
 def _expires_at(wanted: Wanted, now: datetime) -> datetime | None:
@@ -59,18 +60,30 @@ def _expires_at(wanted: Wanted, now: datetime) -> datetime | None:
     return wanted.expiry.astimezone(UTC)
 
 
-def every(service: Service) -> list[Token]:
+def every(service: Service) -> list[schemas.Token]:
     """Expired ones too, until they are revoked."""
-    return service.database.transaction(tokens.every)
+    return [_view(each) for each in service.database.transaction(tokens.every)]
 
 
-def revoke(service: Service, name: str) -> Token:
+def revoke(service: Service, name: str) -> schemas.Token:
     if name == ADMIN.name:
         raise NotFound(f"Token {name} is not stored; to replace it, restart the API with another QUEUEING_ADMIN_TOKEN")
     if (token := service.database.transaction(lambda transaction: tokens.remove(transaction, name))) is None:
         raise NotFound(f"There is no token {name}; check its name")
-    return token
+    return _view(token)
 
 
 def roll(service: Service, known: int | None) -> tokens.Roll:
     return service.database.statement(lambda transaction: tokens.roll(transaction, known))
+
+
+def _view(token: Token) -> schemas.Token:
+    return schemas.Token(
+        name=token.name,
+        role=token.role,
+        namespaces=token.namespaces,
+        createdAt=token.created_at,
+        createdBy=token.created_by,
+        expiresAt=token.expires_at,
+        checks=token.checks,
+    )

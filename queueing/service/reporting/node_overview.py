@@ -1,17 +1,15 @@
 """How full the nodes are. Amounts are numbers in natural units, as in the dashboard views."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, get_args
+from typing import get_args
 
-from msgspec import Struct
-
+from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
 from queueing.model.config.nodes import flavors_by_node
 from queueing.model.matching import Requirement
 from queueing.model.node_loads import Load, Loads
-from queueing.model.views import View
 from queueing.model.visibility import Visibility
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
@@ -19,50 +17,38 @@ from queueing.store.database import Transaction
 from queueing.store.reporting import overview
 from queueing.store.scheduling import occupancy
 
-NodeState = Literal["Ready", "Cordoned", "NotReady"]
-NODE_STATES: tuple[NodeState, ...] = get_args(NodeState)
+NODE_STATES: tuple[str, ...] = get_args(schemas.NodeState)
 
 
-class Figures(Struct):
-    name: str
-    state: NodeState
-    cordoned: bool
-    flavors: list[str]
-    domain: dict[str, str]
-    pods: int
-    allocatable: dict[str, float]
-    allocated: dict[str, float]
-
-
-def counts(service: Service, caller: Caller = SERVICE) -> View:
-    def read(transaction: Transaction) -> View:
+def counts(service: Service, caller: Caller = SERVICE) -> schemas.OverviewCounts:
+    def read(transaction: Transaction) -> schemas.OverviewCounts:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
-        return {
-            "nodes": len(_seen(catalog, visibility, "Node")),
-            "systemWorkloads": len(_seen(catalog, visibility, "SystemWorkload")),
-        }
+        return schemas.OverviewCounts(
+            nodes=len(_seen(catalog, visibility, "Node")),
+            systemWorkloads=len(_seen(catalog, visibility, "SystemWorkload")),
+        )
 
     return service.database.transaction(read)
 
 
-def of_nodes(service: Service, selector: Sequence[Requirement] = (), caller: Caller = SERVICE) -> View:
-    def read(transaction: Transaction) -> View:
+def of_nodes(service: Service, selector: Sequence[Requirement] = (), caller: Caller = SERVICE) -> schemas.NodesOverview:
+    def read(transaction: Transaction) -> schemas.NodesOverview:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         machines, topologies = catalog.fleet.machines, _seen(catalog, visibility, "Topology")
         seen = _seen(catalog, visibility, "Node")
         names = [name for name in seen if all(each.matches(machines[name].labels) for each in selector)]
         with overview.reporting(transaction):
             loads = occupancy.loads(transaction)
-        return {
-            "topologies": [{"name": name, "levels": catalog.levels(name)} for name in topologies],
-            "nodes": list(figures(catalog, visibility, names, loads)),
-        }
+        return schemas.NodesOverview(
+            topologies=[schemas.TopologyLevels(name=name, levels=list(catalog.levels(name))) for name in topologies],
+            nodes=list(figures(catalog, visibility, names, loads)),
+        )
 
     return service.database.transaction(read)
 
 
-def of_node(service: Service, name: str, caller: Caller = SERVICE) -> Figures:
-    def read(transaction: Transaction) -> Figures:
+def of_node(service: Service, name: str, caller: Caller = SERVICE) -> schemas.NodeFigures:
+    def read(transaction: Transaction) -> schemas.NodeFigures:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         if not (name in catalog.fleet.machines and visibility.sees("Node", name)):
             raise no_such_object(Key("Node", "", name))
@@ -71,12 +57,14 @@ def of_node(service: Service, name: str, caller: Caller = SERVICE) -> Figures:
     return service.database.transaction(read)
 
 
-def figures(catalog: Catalog, visibility: Visibility, names: Sequence[str], loads: Loads) -> Iterator[Figures]:
+def figures(
+    catalog: Catalog, visibility: Visibility, names: Sequence[str], loads: Loads
+) -> Iterator[schemas.NodeFigures]:
     flavors = flavors_by_node(catalog, placing_flavors(catalog, visibility), names)
     levels = dict.fromkeys(level for name in _seen(catalog, visibility, "Topology") for level in catalog.levels(name))
     for name in names:
         machine, load = catalog.fleet.machines[name], loads.get(name, {})
-        yield Figures(
+        yield schemas.NodeFigures(
             name=name,
             state="NotReady" if not machine.ready else "Cordoned" if machine.cordoned else "Ready",
             cordoned=machine.cordoned,

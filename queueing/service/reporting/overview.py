@@ -1,16 +1,15 @@
 """Who uses what and who waits, now and over time. Amounts are numbers in natural units, as in the dashboard views."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Literal
 
+from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.amounts import pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
-from queueing.model.views import View
 from queueing.model.visibility import Visibility
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
@@ -34,10 +33,10 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _ONE_SNAPSHOT = "REPEATABLE READ"
 
 
-def everything(service: Service, caller: Caller = SERVICE) -> View:
+def everything(service: Service, caller: Caller = SERVICE) -> schemas.Overview:
     """Totals only: it names no namespace and no workload."""
 
-    def read(transaction: Transaction) -> View:
+    def read(transaction: Transaction) -> schemas.Overview:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         names = sorted(key.name for key in catalog.of_kind("ClusterQueue") if visibility.sees(key.kind, key.name))
         with overview.reporting(transaction):
@@ -45,40 +44,41 @@ def everything(service: Service, caller: Caller = SERVICE) -> View:
             shared = [
                 each for each in overview.cohort_quotas(transaction) if visibility.sees("ResourceFlavor", each.flavor)
             ]
-        quotas = _by_owner(shared, "effectiveTotal")
+        quotas = defaultdict(list)
+        for quota in shared:
+            quotas[quota.owner].append(schemas.CohortQuotaUse(**_use(quota), effectiveTotal=quota.total))
         named = [key.name for key in catalog.of_kind("Cohort") if visibility.sees(key.kind, key.name)]
-        named += [each["cohort"] for each in queues]
+        named += [each.cohort for each in queues if each.cohort]
         cohorts = sorted({cohort for name in set(named) for cohort in catalog.ancestors(name)[0]})
-        return {
-            "cohorts": [
-                {"name": name, "parent": (catalog.spec("Cohort", name) or {}).get("parentName"), "quotas": quotas[name]}
+        return schemas.Overview(
+            cohorts=[
+                schemas.CohortFigures(
+                    name=name, parent=(catalog.spec("Cohort", name) or {}).get("parentName"), quotas=quotas[name]
+                )
                 for name in cohorts
             ],
-            "clusterQueues": queues,
-        }
+            clusterQueues=queues,
+        )
 
     return service.database.transaction(read, _ONE_SNAPSHOT)
 
 
-def of_queue(service: Service, name: str, caller: Caller = SERVICE) -> View:
-    def read(transaction: Transaction) -> View:
+def of_queue(service: Service, name: str, caller: Caller = SERVICE) -> schemas.ClusterQueueOverview:
+    def read(transaction: Transaction) -> schemas.ClusterQueueOverview:
         _refuse_unless_seen(transaction.catalog, caller, name)
         with overview.reporting(transaction):
             depths = overview.depths(transaction, [name])
             (queue,) = _queues(transaction, [name], [name], depths)
             uses = {(each.namespace, each.queue): each for each in overview.past_uses(transaction, name)}
         own = [each for each in depths if caller.covers(each.namespace)]
-        return queue | {
-            "localQueues": [
-                _local_queue(transaction.catalog, each, uses.get((each.namespace, each.queue))) for each in own
-            ]
-        }
+        local = [_local_queue(transaction.catalog, each, uses.get((each.namespace, each.queue))) for each in own]
+        return schemas.ClusterQueueOverview(**queue, localQueues=local)
 
     return service.database.transaction(read, _ONE_SNAPSHOT)
 
 
-def history(service: Service, period: Period, queue: str | None, caller: Caller = SERVICE) -> View:
-    def read(transaction: Transaction) -> View:
+def history(service: Service, period: Period, queue: str | None, caller: Caller = SERVICE) -> schemas.OverviewHistory:
+    def read(transaction: Transaction) -> schemas.OverviewHistory:
         if queue is not None:
             _refuse_unless_seen(transaction.catalog, caller, queue)
         queues = Visibility(transaction.catalog, caller).queues if queue is None else [queue]
@@ -89,21 +89,22 @@ def history(service: Service, period: Period, queue: str | None, caller: Caller 
             depth = overview.depth_history(transaction, window)
             usage = overview.usage_history(transaction, window)
             whole, *waits = overview.wait_history(transaction, window)
-        return {
-            "start": window.start,
-            "end": window.now,
-            "stepSeconds": int(step.total_seconds()),
-            "depth": [each._asdict() for each in depth],
-            "utilisation": [
-                {
-                    "flavor": flavor,
-                    "resource": resource,
-                    "points": [{"time": each.time, "nominal": each.nominal, "used": each.used} for each in points],
-                }
-                for (flavor, resource), points in groupby(usage, lambda each: (each.flavor, each.resource))
+        points = [schemas.WaitPoint(time=each.time, **_percentiles(each)) for each in waits if each.time]
+        return schemas.OverviewHistory(
+            start=window.start,
+            end=window.now,
+            stepSeconds=int(step.total_seconds()),
+            depth=[schemas.DepthPoint(**each._asdict()) for each in depth],
+            utilisation=[
+                schemas.UsageSeries(
+                    flavor=flavor,
+                    resource=resource,
+                    points=[schemas.UsagePoint(time=each.time, nominal=each.nominal, used=each.used) for each in rows],
+                )
+                for (flavor, resource), rows in groupby(usage, lambda each: (each.flavor, each.resource))
             ],
-            "waits": _waits(whole) | {"points": [{"time": each.time} | _waits(each) for each in waits]},
-        }
+            waits=schemas.Waits(**_percentiles(whole), points=points),
+        )
 
     return service.database.transaction(read)
 
@@ -113,70 +114,65 @@ def _refuse_unless_seen(catalog: Catalog, caller: Caller, name: str) -> None:
         raise no_such_object(Key("ClusterQueue", "", name))
 
 
-def _queues(transaction: Transaction, names: list[str], only: list[str] | None, depths: list[Depth]) -> list[View]:
+def _queues(
+    transaction: Transaction, names: list[str], only: list[str] | None, depths: list[Depth]
+) -> list[schemas.ClusterQueueFigures]:
     catalog, failing = transaction.catalog, objects.failing_domains(transaction)
-    quotas = _by_owner(overview.queue_quotas(transaction, only), "nominal")
+    quotas = defaultdict(list)
+    for quota in overview.queue_quotas(transaction, only):
+        quotas[quota.owner].append(schemas.QueueQuotaUse(**_use(quota), nominal=quota.total))
     members = defaultdict(list)
     for depth in depths:
         members[depth.cluster_queue].append(depth)
 
-    def view(name: str) -> View:
+    def view(name: str) -> schemas.ClusterQueueFigures:
         queue = catalog.queue(name)
         problem = queue.inactive
         if problem is None and (failure := failing.get(catalog.scheduling_group_of(name))):
             problem = "PassFailed", f"its last {failure[0]} passes failed, and it is being retried"
         # The order of a queue's flavors is its preference.
         rank = {each: index for index, each in enumerate(queue.quotas)}
-        return {
-            "name": name,
-            "cohort": queue.cohort,
-            "stopPolicy": queue.stop_policy,
-            "problem": problem and {"reason": problem[0], "message": f"It admits nothing: {problem[1]}."},
-            **_counts(members[name]),
-            "quotas": sorted(quotas[name], key=lambda it: rank.get(pair(it["flavor"], it["resource"]), len(rank))),
-        }
+        return schemas.ClusterQueueFigures(
+            **_counts(name, queue.stop_policy, members[name]),
+            cohort=queue.cohort,
+            problem=problem and schemas.QueueProblem(reason=problem[0], message=f"It admits nothing: {problem[1]}."),
+            quotas=sorted(quotas[name], key=lambda each: rank.get(pair(each.flavor, each.resource), len(rank))),
+        )
 
     return [view(name) for name in names]
 
 
-def _local_queue(catalog: Catalog, depth: Depth, use: PastUse | None) -> View:
+def _local_queue(catalog: Catalog, depth: Depth, use: PastUse | None) -> schemas.LocalQueueFigures:
     local = catalog.local_queue(depth.namespace, depth.queue)
-    policy = local.stop_policy if local else "None"
-    return {
-        "namespace": depth.namespace,
-        "name": depth.queue,
-        "stopPolicy": policy,
-        **_counts([depth]),
-        "pastUse": use and {"weight": use.weight, "average": use.average, "weightedUsage": use.weighted_usage},
-    }
+    return schemas.LocalQueueFigures(
+        namespace=depth.namespace,
+        **_counts(depth.queue, local.stop_policy if local else "None", [depth]),
+        pastUse=use and schemas.PastUse(weight=use.weight, average=use.average, weightedUsage=use.weighted_usage),
+    )
 
 
-def _counts(depths: list[Depth]) -> View:
+def _counts(name: str, stop_policy: str, depths: list[Depth]) -> schemas.QueueCounts:
     states = ("pending", "reserved", "admitted", "evicting", "inactive")
     ages = [each.oldest_pending_seconds for each in depths if each.oldest_pending_seconds is not None]
-    return {
-        "workloads": {state: sum(getattr(each, state) for each in depths) for state in states},
-        "oldestPendingSeconds": max(ages, default=None),
-    }
+    return schemas.QueueCounts(
+        name=name,
+        stopPolicy=stop_policy,
+        workloads=schemas.WorkloadCounts(**{state: sum(getattr(each, state) for each in depths) for state in states}),
+        oldestPendingSeconds=max(ages, default=None),
+    )
 
 
-def _by_owner(quotas: Iterable[Quota], total_field: str) -> dict[str, list[View]]:
-    found = defaultdict(list)
-    for each in quotas:
-        found[each.owner].append(
-            {
-                "flavor": each.flavor,
-                "resource": each.resource,
-                total_field: each.total,
-                "used": each.used,
-                "reserved": each.reserved,
-                "borrowed": each.borrowed,
-                "borrowingLimit": each.borrowing_limit,
-                "lendingLimit": each.lending_limit,
-            }
-        )
-    return found
+def _use(quota: Quota) -> schemas.QuotaUse:
+    return schemas.QuotaUse(
+        flavor=quota.flavor,
+        resource=quota.resource,
+        used=quota.used,
+        reserved=quota.reserved,
+        borrowed=quota.borrowed,
+        borrowingLimit=quota.borrowing_limit,
+        lendingLimit=quota.lending_limit,
+    )
 
 
-def _waits(point: WaitPoint) -> View:
-    return {"workloads": point.workloads, "p50Seconds": point.p50_seconds, "p95Seconds": point.p95_seconds}
+def _percentiles(point: WaitPoint) -> schemas.Percentiles:
+    return schemas.Percentiles(workloads=point.workloads, p50Seconds=point.p50_seconds, p95Seconds=point.p95_seconds)

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
+from queueing import schemas
 from queueing.manifests import usage_query
 from queueing.model.access import Namespaces
 from queueing.model.amounts import split
 from queueing.model.config.budgets import cost_of_an_hour
 from queueing.model.errors import Invalid
-from queueing.model.views import View
 from queueing.service.context import Service
 from queueing.store.database import Transaction
 from queueing.store.reporting.ledger import Charge, charges
@@ -20,7 +20,7 @@ def usage(
     until: datetime | None = None,
     namespaces: Namespaces = None,
     cluster_queue: str | None = None,
-) -> View:
+) -> schemas.Usage:
     grouping = usage_query.read_grouping(by)
 
     def read(transaction: Transaction) -> tuple[usage_query.Window, list[Charge]]:
@@ -34,11 +34,11 @@ def usage(
             "ask for a shorter window, one namespace or ClusterQueue, or a coarser grouping",
             field="by",
         )
-    return {"by": by, "since": window.since, "until": window.until, "items": [_item(grouping, each) for each in found]}
+    return schemas.Usage(by=by, since=window.since, until=window.until, items=[_item(grouping, each) for each in found])
 
 
-def _item(grouping: usage_query.Grouping, charge: Charge) -> View:
+def _item(grouping: usage_query.Grouping, charge: Charge) -> schemas.Charge:
     flavor, resource = split(charge.pair)
     hours = round(charge.unit_seconds * 1000 / cost_of_an_hour(resource), 9)
-    group = dict(zip(grouping.fields, charge.group, strict=True))
-    return {**group, "flavor": flavor, "resource": resource, "hours": hours}
+    group: schemas.Json = dict(zip(grouping.fields, charge.group, strict=True))
+    return schemas.Charge(**group, flavor=flavor, resource=resource, hours=hours)

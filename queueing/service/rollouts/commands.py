@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
+from queueing import schemas
 from queueing.model.access import SERVICE, Caller, Right
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
 from queueing.model.instances import KIND
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.views import View
 from queueing.rollouts.state import Rollout
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
@@ -18,20 +18,23 @@ from queueing.store.database import Transaction
 from queueing.store.rollouts import state
 
 
-def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, View]:
-    return state.statuses(transaction, keys) if keys else {}
+def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, schemas.Rollout]:
+    stored = state.statuses(transaction, keys) if keys else {}
+    return {key: schemas.Rollout.of(each) for key, each in stored.items()}
 
 
-def status(service: Service, namespace: str, name: str, caller: Caller = SERVICE) -> View:
+def status(service: Service, namespace: str, name: str, caller: Caller = SERVICE) -> schemas.Rollout:
     caller.require_namespace(namespace)
     return service.database.transaction(lambda transaction: _status(transaction, Key(KIND, namespace, name)))
 
 
-def promote(service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE) -> View:
+def promote(
+    service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE
+) -> schemas.Rollout:
     """`version` is the one that the caller means. Promoting it again changes nothing."""
     key = _steered(namespace, name, caller)
 
-    def work(transaction: Transaction, journal: Journal) -> View:
+    def work(transaction: Transaction, journal: Journal) -> schemas.Rollout:
         locks.lock_rollout(transaction, key, wait=True)
         rollout = _rollout(transaction, key)
         _check_version(key, rollout, version)
@@ -43,11 +46,13 @@ def promote(service: Service, namespace: str, name: str, version: int | None = N
     return service.workload_transaction(work)
 
 
-def undo(service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE) -> View:
+def undo(
+    service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE
+) -> schemas.Rollout:
     """With the `version` to be undone, it is safe to repeat."""
     key = _steered(namespace, name, caller)
 
-    def work(transaction: Transaction) -> tuple[View, set[str]]:
+    def work(transaction: Transaction) -> tuple[schemas.Rollout, set[str]]:
         objects.begin(transaction)
         rollout, woken = _rollout(transaction, key), set[str]()
         if version is None or version != rollout.reverted_from:
@@ -72,8 +77,8 @@ def _rollout(transaction: Transaction, key: Key) -> Rollout:
     return rollout
 
 
-def _status(transaction: Transaction, key: Key) -> View:
-    if (view := state.statuses(transaction, [key]).get(key)) is None:
+def _status(transaction: Transaction, key: Key) -> schemas.Rollout:
+    if (view := statuses(transaction, [key]).get(key)) is None:
         raise no_such_object(key)
     return view
 

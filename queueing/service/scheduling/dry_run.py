@@ -1,24 +1,25 @@
 """A dry run of a submission. It reads one snapshot, and neither writes nor locks."""
 
+from queueing import schemas
 from queueing.model.errors import QueueingError
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
-from queueing.model.views import View, assignment_view
 from queueing.model.visibility import Visibility
 from queueing.scheduling.explain.blockers import Blocker
 from queueing.scheduling.explain.dry_run import Prospect, arrival_journal, what_if
 from queueing.service.context import Service
 from queueing.service.workloads import pending_limits, submissions
+from queueing.service.workloads.views import assignment_view
 from queueing.store.database import Transaction
 from queueing.store.scheduling import snapshots
 from queueing.store.workloads import records
 
 
-def preview_submission(service: Service, item: submissions.Named) -> View:
+def preview_submission(service: Service, item: submissions.Named) -> schemas.DryRun:
     """Raises what the submission would be refused with."""
     key = item.submission.namespace, item.name
 
-    def read(transaction: Transaction) -> View:
+    def read(transaction: Transaction) -> schemas.DryRun:
         existing = records.find(transaction, [key]).get(key)
         journal = arrival_journal(transaction.catalog, transaction.now)
         result = _result(transaction, journal, item, existing)
@@ -26,19 +27,24 @@ def preview_submission(service: Service, item: submissions.Named) -> View:
         warnings = submissions.warnings_for(item, result)
         prospect = _prospect(transaction, journal, item, result)
         seen = [each for each in prospect.victims if item.caller.covers(each.namespace)]
-        return {
-            "namespace": key[0],
-            "name": key[1],
-            "exists": existing is not None,
-            "wouldAdmit": prospect.would_admit,
-            "waitsFor": prospect.waits_for,
-            "podSets": prospect.assignment and assignment_view(prospect.assignment, transaction.catalog),
-            "wouldEvict": [{"namespace": each.namespace, "name": each.name} for each in seen],
-            "wouldEvictOthers": len(prospect.victims) - len(seen),
-            "blockers": prospect.blockers,
-            **({"warnings": warnings} if warnings else {}),
-            **({"failure": result.failure} if result.failure else {}),
-        }
+        view = schemas.DryRun(
+            namespace=key[0],
+            name=key[1],
+            exists=existing is not None,
+            wouldAdmit=prospect.would_admit,
+            waitsFor=list(prospect.waits_for),
+            podSets=assignment_view(prospect.assignment or {}, transaction.catalog),
+            wouldEvict=[schemas.Victim(namespace=each.namespace, name=each.name) for each in seen],
+            wouldEvictOthers=len(prospect.victims) - len(seen),
+            blockers=list(prospect.blockers),
+        )
+        if prospect.assignment is None:
+            view["podSets"] = None  # The attribute reads this as empty.
+        if warnings:
+            view.warnings = list(warnings)
+        if result.failure:
+            view.failure = result.failure
+        return view
 
     return service.database.transaction(read, snapshots.ISOLATION)
 

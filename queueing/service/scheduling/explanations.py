@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.manifest import Key
 from queueing.model.states import State
-from queueing.model.views import View
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
 from queueing.scheduling.explain import workload as explaining
@@ -37,8 +37,10 @@ _CLOSE_A_FLAVOR = frozenset(
 )
 
 
-def explain(service: Service, namespace: str, name: str, caller: Caller = SERVICE, estimates: bool = True) -> View:
-    def read(transaction: Transaction) -> tuple[View, Callable[[], estimating.Answer] | None]:
+def explain(
+    service: Service, namespace: str, name: str, caller: Caller = SERVICE, estimates: bool = True
+) -> schemas.Explanation:
+    def read(transaction: Transaction) -> tuple[schemas.Explanation, Callable[[], estimating.Answer] | None]:
         if (record := records.find(transaction, [(namespace, name)]).get((namespace, name))) is None:
             raise no_such_workload(namespace, name)
         workload, found, snapshot = record.workload, Explanation([]), None
@@ -50,21 +52,26 @@ def explain(service: Service, namespace: str, name: str, caller: Caller = SERVIC
                 message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
                 found.blockers.insert(len(found.blockers) if found.hopeless else 0, Blocker("PassFailed", message))
         position = lines.position(transaction, workload)
-        view = {
-            "namespace": namespace,
-            "name": name,
-            "state": workload.state,
-            "clusterQueue": workload.cluster_queue,
-            "position": position,
-            "summary": found.blockers[0].message if found.hopeless else _summary(workload, found.blockers),
-            "blockers": found.blockers,
-        }
+        view = schemas.Explanation(
+            namespace=namespace,
+            name=name,
+            state=workload.state,
+            clusterQueue=workload.cluster_queue,
+            position=position,
+            summary=found.blockers[0].message if found.hopeless else _summary(workload, found.blockers),
+            blockers=found.blockers,
+            estimatedStart=None,
+            noEstimate=None,
+        )
         return view, estimating.prepare(transaction, workload, position, found, snapshot) if estimates else None
 
     view, play = service.database.transaction(read, snapshots.ISOLATION)
     answer = play() if play else estimating.NOT_ASKED
-    start, reason = (answer, None) if isinstance(answer, Estimate) else (None, answer)
-    return view | {"estimatedStart": start, "noEstimate": reason}
+    if isinstance(answer, Estimate):
+        view.estimated_start = schemas.Estimate(time=answer.time, basis=answer.basis)
+    else:
+        view.no_estimate = schemas.NoEstimate(reason=answer.reason, message=answer.message)
+    return view
 
 
 def _summary(workload: Workload, blockers: list[Blocker]) -> str:
@@ -83,10 +90,12 @@ def _summary(workload: Workload, blockers: list[Blocker]) -> str:
     return (passing or general or hopeful or lasting)[0].message
 
 
-def pending(service: Service, key: Key, offset: int, limit: int, caller: Caller = SERVICE) -> list[View]:
+def pending(
+    service: Service, key: Key, offset: int, limit: int, caller: Caller = SERVICE
+) -> list[schemas.PendingWorkload]:
     """Of a ClusterQueue or a LocalQueue. Other namespaces' workloads show only as gaps between positions."""
 
-    def read(transaction: Transaction) -> list[View]:
+    def read(transaction: Transaction) -> list[schemas.PendingWorkload]:
         spec = transaction.catalog.spec(key.kind, key.name, key.namespace)
         if spec is None or not Visibility(transaction.catalog, caller).sees(key.kind, key.name, key.namespace):
             raise no_such_object(key)
@@ -96,15 +105,15 @@ def pending(service: Service, key: Key, offset: int, limit: int, caller: Caller 
         if local is None and caller.namespaces is not None:
             positions = lines.positions(transaction, queue, found)
         return [
-            {
-                "position": position,
-                "namespace": each.namespace,
-                "name": each.name,
-                "queue": each.queue,
-                "priority": each.priority,
-                "agedPriority": each.aged_priority if each.aged_priority != each.priority else None,
-                "createdAt": each.created_at,
-            }
+            schemas.PendingWorkload(
+                position=position,
+                namespace=each.namespace,
+                name=each.name,
+                queue=each.queue,
+                priority=each.priority,
+                agedPriority=each.aged_priority if each.aged_priority != each.priority else None,
+                createdAt=each.created_at,
+            )
             for position, each in zip(positions, found, strict=True)
         ]
 

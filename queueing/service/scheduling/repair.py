@@ -8,10 +8,9 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
-
+from queueing import schemas
 from queueing.model.access import SERVICE, Caller, Right
 from queueing.model.config.catalog import Catalog
 from queueing.model.lifecycle.concurrent_admission import reconcile
@@ -28,7 +27,6 @@ from queueing.store.workloads import journals, records
 
 log = logging.getLogger(__name__)
 
-Report = dict[str, Any]
 BATCH = 250
 _MOST_LOGGED = 20
 _WHY = {
@@ -51,7 +49,7 @@ class _Survey(NamedTuple):
     """Read only under nodeFit."""
 
 
-def repair(service: Service, dry_run: bool = False, caller: Caller = SERVICE) -> Report:
+def repair(service: Service, dry_run: bool = False, caller: Caller = SERVICE) -> schemas.Repair:
     """It needs no opt-in, and keeps to the configured caps."""
     caller.require(Right.ADMINISTER)
     return _run(service, _survey(service), dry_run, caller)
@@ -70,9 +68,10 @@ def repair_if_due(service: Service) -> None:
     _log(report)
 
 
-def latest(service: Service) -> Report | None:
+def latest(service: Service) -> schemas.Repair | None:
     """Of the periodic runs."""
-    return service.database.statement(repairs.latest)
+    stored = service.database.statement(repairs.latest)
+    return None if stored is None else schemas.Repair.of(stored)
 
 
 def _survey(service: Service) -> _Survey:
@@ -84,19 +83,19 @@ def _survey(service: Service) -> _Survey:
     return service.database.transaction(read, "REPEATABLE READ")
 
 
-def _run(service: Service, survey: _Survey, dry_run: bool, caller: Caller) -> Report:
+def _run(service: Service, survey: _Survey, dry_run: bool, caller: Caller) -> schemas.Repair:
     policy = policy_of(survey.catalog)
     can_move = Relocation(survey.catalog, survey.usage, survey.workloads).move if policy.node_fit else None
     evictions, unfixable = plan(survey.workloads, survey.catalog.fleet.machines, policy, can_move)
     if not dry_run:
         batches = [evictions[start : start + BATCH] for start in range(0, len(evictions), BATCH)]
         evictions = [done for batch in batches for done in service.workload_transaction(partial(_evict, batch, caller))]
-    return {
-        "ranAt": msgspec.to_builtins(survey.now),
-        "dryRun": dry_run,
-        "evicted": [_entry(each) for each in evictions],
-        "unfixable": [_entry(each) for each in unfixable],
-    }
+    return schemas.Repair(
+        ranAt=survey.now,
+        dryRun=dry_run,
+        evicted=[_entry(each) for each in evictions],
+        unfixable=[_entry(each) for each in unfixable],
+    )
 
 
 def _evict(planned: Sequence[Violation], caller: Caller, transaction: Transaction, journal: Journal) -> list[Violation]:
@@ -125,28 +124,29 @@ def _described(violation: Violation) -> str:
     )
 
 
-def _entry(violation: Violation) -> Report:
+def _entry(violation: Violation) -> schemas.Violation:
     workload, variant, clash, other, obstacle = violation
-    entry = {
-        "namespace": workload.namespace,
-        "name": workload.name,
-        "uid": workload.uid,
-        "variant": variant.name,
-        "podSet": clash.pod_set,
-        "node": clash.node,
-        "topologyKey": clash.topology_key,
-        "avoids": {"name": other.name, "podSet": clash.other.pod_set, "node": clash.other_node},
-        "message": _described(violation),
-    }
+    entry = schemas.Violation(
+        namespace=workload.namespace,
+        name=workload.name,
+        uid=workload.uid,
+        variant=variant.name,
+        podSet=clash.pod_set,
+        node=clash.node,
+        topologyKey=clash.topology_key,
+        avoids=schemas.AvoidedPod(name=other.name, podSet=clash.other.pod_set, node=clash.other_node),
+        message=_described(violation),
+    )
     if obstacle:
-        entry |= {"reason": obstacle.value, "message": f"{entry['message']}, but {_WHY[obstacle]}"}
+        entry.reason = obstacle.value
+        entry.message += f", but {_WHY[obstacle]}"
     return entry
 
 
-def _log(report: Report) -> None:
-    evicted = "would evict" if report["dryRun"] else "evicted"
-    for verb, entries in ((evicted, report["evicted"]), ("left", report["unfixable"])):
+def _log(report: schemas.Repair) -> None:
+    evicted = "would evict" if report.dry_run else "evicted"
+    for verb, entries in ((evicted, report.evicted), ("left", report.unfixable)):
         for each in entries[:_MOST_LOGGED]:
-            log.warning("Anti-affinity repair %s %s/%s: %s", verb, each["namespace"], each["name"], each["message"])
+            log.warning("Anti-affinity repair %s %s/%s: %s", verb, each.namespace, each.name, each.message)
         if len(entries) > _MOST_LOGGED:
             log.warning("Anti-affinity repair %s %d more", verb, len(entries) - _MOST_LOGGED)

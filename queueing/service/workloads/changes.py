@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from queueing import schemas
 from queueing.manifests import read_labels
 from queueing.model.access import SERVICE, Caller
 from queueing.model.errors import Conflict, NotFound, QueueingError
@@ -17,16 +18,17 @@ from queueing.model.lifecycle import commands, submitter_limits
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
-from queueing.model.views import View, workload_view
-from queueing.model.visibility import workload_for
 from queueing.model.workload import Workload
 from queueing.service import lock_waits
 from queueing.service.context import Service
+from queueing.service.workloads.views import workload_for, workload_view
 from queueing.store.database import Transaction
 from queueing.store.locks import Locked, locked_error
 from queueing.store.workloads import journals, records
 
 Transition = Callable[[Journal, Workload], None]
+Result = schemas.Workload | QueueingError
+_NO_VIEW = schemas.Workload.of({})
 _LEAST_WAIT_SECONDS = 0.01
 """Postgres takes a limit that rounds to zero as no limit."""
 
@@ -51,12 +53,12 @@ def no_such_workload(namespace: str, name: str) -> NotFound:
     return NotFound(f"There is no workload {namespace}/{name}; check its namespace and name")
 
 
-def try_change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+def try_change(service: Service, changes: Sequence[Change]) -> list[Result]:
     """Waits for no workload. The result for one that another transaction holds is `Locked`."""
     return service.workload_transaction(partial(_change, changes))
 
 
-def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingError]:
+def change(service: Service, changes: Sequence[Change]) -> list[Result]:
     """Commits the changes of free workloads at once, and then waits for the locked ones in the caller's thread."""
     results = try_change(service, changes)
     deadline = time.monotonic() + lock_waits.PATIENCE_SECONDS
@@ -69,18 +71,18 @@ def change(service: Service, changes: Sequence[Change]) -> list[View | QueueingE
     return results
 
 
-def locked_places(results: Sequence[View | QueueingError]) -> list[int]:
+def locked_places(results: Sequence[Result]) -> list[int]:
     return [place for place, result in enumerate(results) if isinstance(result, Locked)]
 
 
-def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[View | QueueingError]:
+def _change(changes: Sequence[Change], transaction: Transaction, journal: Journal) -> list[Result]:
     # 1. Lock the workloads' rows, and only then read them.
     allowed = [(each.namespace, each.name) for each in changes if each.caller.covers(each.namespace)]
     locked, held_by_others = records.try_lock(transaction, journal, allowed)
     journal.now = transaction.now
     # 2. Run each transition in memory. A refusal is the result of that change alone.
     relabelled: dict[int, Record] = {}
-    results: list[View | QueueingError] = []
+    results: list[Result] = []
     for each in changes:
         name = each.namespace, each.name
         try:
@@ -97,7 +99,7 @@ def _change(changes: Sequence[Change], transaction: Transaction, journal: Journa
     return results
 
 
-def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int, Record]) -> View:
+def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int, Record]) -> schemas.Workload:
     journal.actor = change.caller.name
     if not isinstance(change.action, Patch):
         change.action(journal, record.workload)
@@ -106,7 +108,7 @@ def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int,
     if lease := journal.leases.get(record.workload.id):
         record.lease_expires_at = lease.expires_at
     # The answer is built now, because a later change in this transaction may touch the same workload.
-    return workload_for(change.caller, workload_view(record, journal.catalog)) if change.wants_view else {}
+    return workload_for(change.caller, workload_view(record, journal.catalog)) if change.wants_view else _NO_VIEW
 
 
 def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
+from queueing import schemas
 from queueing.model.errors import QueueingError
-from queueing.model.views import View, workload_view
 from queueing.service.context import Service
 from queueing.service.workloads.changes import no_such_workload
+from queueing.service.workloads.views import workload_view
 from queueing.store.database import Transaction
-from queueing.store.workloads import listing
-from queueing.store.workloads import records as workloads
+from queueing.store.workloads import listing, records
 from queueing.store.workloads.listing import Filter
 from queueing.store.workloads.records import Name
 
 
-def get(service: Service, names: Sequence[Name]) -> list[View | QueueingError]:
-    def read(transaction: Transaction) -> list[View | QueueingError]:
-        found = workloads.find(transaction, names)
+def get(service: Service, names: Sequence[Name]) -> list[schemas.Workload | QueueingError]:
+    def read(transaction: Transaction) -> list[schemas.Workload | QueueingError]:
+        found = records.find(transaction, names)
         return [
             workload_view(found[name], transaction.catalog) if name in found else no_such_workload(*name)
             for name in names
@@ -24,11 +24,11 @@ def get(service: Service, names: Sequence[Name]) -> list[View | QueueingError]:
     return service.database.transaction(read)
 
 
-def page(service: Service, filter: Filter, after: int, limit: int) -> tuple[list[View], int | None]:
+def page(service: Service, filter: Filter, after: int, limit: int) -> tuple[list[schemas.Workload], int | None]:
     """The views, and where the next page starts if there is one."""
 
-    def read(transaction: Transaction) -> tuple[list[View], int | None]:
-        records, last = listing.page(transaction, filter, after, limit)
-        return [workload_view(record, transaction.catalog) for record in records], last
+    def read(transaction: Transaction) -> tuple[list[schemas.Workload], int | None]:
+        found, last = listing.page(transaction, filter, after, limit)
+        return [workload_view(record, transaction.catalog) for record in found], last
 
     return service.database.transaction(read)

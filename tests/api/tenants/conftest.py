@@ -9,7 +9,7 @@ import httpx2
 import pytest
 import uvicorn
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.app import create_app
 from queueing.store.operations.invariants import violations
 from tests.support.service import InProcess

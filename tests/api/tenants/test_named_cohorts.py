@@ -1,6 +1,6 @@
 """A cohort that exists only by being named."""
 
-from queueing.api import schemas
+from queueing import schemas
 from tests.support.queues import manifest
 from tests.support.tenant import answer, problem
 

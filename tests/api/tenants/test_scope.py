@@ -6,14 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth.permissions import rights
-from queueing.api.routes.explanations import Explanation
-from queueing.api.routes.overview import ClusterQueueOverview, Overview
 from queueing.manifests import read_submission
 from queueing.model.access import Caller, Role
 from queueing.model.errors import Forbidden
 from queueing.model.lifecycle import commands
+from queueing.schemas import ClusterQueueOverview, Explanation, Overview
 from queueing.service.workloads import changes, submissions
 from queueing.store.reporting import samples
 from tests.api.tenants.acting import acting, job
@@ -34,6 +33,7 @@ def teams(site):
         cohortName=cohort,
         namespaceSelector={"matchExpressions": [selector]},
         queueingStrategy="StrictFIFO",
+        maxSubmitterPriority=4,
         **PREEMPTS,
     )
     shared[1]["metadata"]["annotations"] = {"shared-with": neighbour.name}
@@ -248,7 +248,7 @@ def test_callers_who_share_a_transaction_keep_their_own_scope_and_name(site):
     attempts = [changes.Change(t.name, "a", commands.finish, caller=c) for t, c in [(tenants[1], callers[0]), *pairs]]
     results = changes.change(site.service, attempts)
 
-    assert [type(each) for each in results] == [Forbidden, dict, dict]
+    assert list(map(isinstance, results, [Forbidden, schemas.Workload, schemas.Workload])) == [True] * 3
     for tenant, caller in pairs:
         assert [each["actor"] for each in tenant.events()["items"]] == 2 * [caller.name]
 

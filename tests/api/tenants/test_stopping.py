@@ -1,6 +1,6 @@
 import psycopg
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.store.locks import APPLY_LOCK
 from tests.support.tenant import answer, problem
 from tests.support.waiting import wait_until

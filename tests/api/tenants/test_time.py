@@ -2,8 +2,8 @@
 
 import pytest
 
-from queueing.api import schemas
-from queueing.api.routes.usage import Usage
+from queueing import schemas
+from queueing.schemas import Usage
 from tests.manifests.builders import QUEUE_LABEL, container, job
 from tests.support.quota_builders import budget, local_queue
 from tests.support.tenant import answer, problem

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from queueing.api import schemas
+from queueing import schemas
 from queueing.api.auth import tokens as keyring
 from queueing.model.tokens import new_secret
 from queueing.service.config import tokens

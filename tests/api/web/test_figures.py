@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from queueing.api.routes.overview import ClusterQueueOverview, Overview, OverviewHistory
 from queueing.model.errors import Unavailable
 from queueing.model.lifecycle import commands
+from queueing.schemas import ClusterQueueOverview, Overview, OverviewHistory
 from queueing.service.reporting import overview
 from queueing.store.reporting import overview as reports
 from tests.support.queues import cluster_queue, local_queue, manifest, whole_queue

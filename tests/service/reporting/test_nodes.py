@@ -6,13 +6,13 @@ from functools import partial
 import msgspec
 import pytest
 
-from queueing.api.routes.overview import NodesOverview
 from queueing.manifests.selectors import read_label_selector
 from queueing.model.access import Caller, Role
 from queueing.model.config.manifest import Key
 from queueing.model.errors import NotFound
 from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
+from queueing.schemas import NodesOverview
 from queueing.service.config import apply as applying
 from queueing.service.reporting import metrics, node_overview
 from queueing.service.rollouts import commands
@@ -22,6 +22,7 @@ from tests.service.reporting.test_metrics import Scraped, scrape
 from tests.support import quota_builders as build
 from tests.support.node_builders import HOST, node, nodes, topology
 from tests.support.service import finish, ready
+from tests.support.tenant import conforming
 
 GIB = 2**30
 TEAM = Caller("team", Role.VIEWER, frozenset({"default"}))
@@ -153,8 +154,9 @@ def test_a_team_gets_the_gauges_of_its_own_flavors_alone(fleet_played):
 
 
 def test_the_figures_agree_with_the_views(fleet_played, placed):
-    found = NodesOverview.model_validate_json(msgspec.json.encode(node_overview.of_nodes(fleet_played)), strict=True)
+    found = node_overview.of_nodes(fleet_played)
 
+    conforming(msgspec.to_builtins(found), NodesOverview)
     assert [(each.name, each.levels) for each in found.topologies] == [("dc", ["block", "rack", HOST])]
     assert [(each.name, each.state, each.cordoned, each.flavors, each.pods) for each in found.nodes] == placed(
         "SELECT node, state, cordoned, flavors, pods FROM nodes ORDER BY node"

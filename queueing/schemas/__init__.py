@@ -1,0 +1,13 @@
+"""One type for each response of the API. The service builds it, OpenAPI describes it, and the client returns it."""
+
+# ruff: noqa: F403
+from queueing.schemas.base import Json as Json
+from queueing.schemas.base import Schema as Schema
+from queueing.schemas.configuration import *
+from queueing.schemas.events import *
+from queueing.schemas.explanations import *
+from queueing.schemas.nodes import *
+from queueing.schemas.reports import *
+from queueing.schemas.rollouts import *
+from queueing.schemas.tokens import *
+from queueing.schemas.workloads import *

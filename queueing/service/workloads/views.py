@@ -1,0 +1,136 @@
+"""Builds the response that shows a workload. The busiest routes run this for every workload that they return."""
+
+from dataclasses import InitVar
+
+from queueing import schemas
+from queueing.model.access import Caller
+from queueing.model.config.catalog import Catalog
+from queueing.model.record import Record
+from queueing.model.visibility import message_for
+from queueing.model.workload import Assignment, Check, Eviction, PodSetAssignment, Variant, Workload
+from queueing.schemas.base import positional
+
+
+class _Workload(schemas.Workload):
+    """Its constructor takes the short form, and then the status as keywords, which mypy checks."""
+
+    short_form: InitVar[schemas.Json] = positional(kw_only=False)
+
+
+def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
+    workload, run = record.workload, record.workload.run
+    running = workload.running
+    return _Workload(
+        {"namespace": workload.namespace, "name": workload.name, **record.document},
+        priority=workload.priority,
+        labels=record.labels,
+        active=workload.active,
+        uid=workload.uid,
+        owner=workload.owner,
+        clusterQueue=workload.cluster_queue,
+        state=workload.state,
+        reason=workload.reason,
+        message=workload.message,
+        outcome=workload.outcome,
+        evictions=workload.evictions,
+        createdAt=workload.created_at,
+        admittedAt=workload.admitted_at,
+        finishedAt=workload.finished_at,
+        pinnedVariant=workload.pinned_variant,
+        pinnedFlavor=workload.pinned_flavor,
+        admission=_admission(workload, running, catalog) if running else None,
+        variants=[_variant(variant, workload.priority) for variant in workload.variants],
+        runner=run.runner,
+        ready=run.ready,
+        leaseExpiresAt=record.lease_expires_at if running else None,
+        graceEndsAt=run.eviction.grace_ends_at if run.eviction else None,
+        eviction=_eviction(run.eviction) if run.eviction else None,
+        stoppedBy=run.stopped_by,
+        requeueAt=run.requeue_at,
+        requeues=run.requeues,
+        reclaimablePods=run.reclaimable_pods,
+        executionSeconds=round(max(0, run.execution_seconds), 3),
+    )
+
+
+def workload_for(caller: Caller, view: schemas.Workload) -> schemas.Workload:
+    """Returns the view as the caller may see it, which is without the name of another tenant's preemptor."""
+    if caller.namespaces is None or (message := message_for(caller, view.reason, view.message)) is view.message:
+        return view
+    redacted = schemas.Workload.of(view)
+    redacted.message = message
+    return redacted
+
+
+def assignment_view(assignment: Assignment, catalog: Catalog) -> dict[str, schemas.AdmittedPodSet]:
+    views = {}
+    for name, pod_set in assignment.items():
+        labels: dict[str, str] = {}
+        for flavor in dict.fromkeys(pod_set.flavors.values()):
+            labels |= catalog.flavor(flavor).node_labels
+        views[name] = schemas.AdmittedPodSet(count=pod_set.count, flavors=pod_set.flavors, nodeLabels=labels)
+        _add_placement(views[name], pod_set)
+    return views
+
+
+def _add_placement(view: schemas.PodSetAssignment, pod_set: PodSetAssignment) -> None:
+    if pod_set.nodes:
+        view.nodes = pod_set.nodes
+    if pod_set.domain:
+        view.domain = pod_set.domain
+
+
+def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> schemas.Admission:
+    return schemas.Admission(
+        attempt=workload.attempt,
+        variant=variant.name,
+        outputs={name: check.output for name, check in variant.checks.items() if check.output is not None},
+        podSets=assignment_view(variant.assignment, catalog),
+        endsAt=workload.run.must_end_by,
+        readyBy=workload.run.ready_by,
+        protectedUntil=workload.run.protected_until,
+        failingNodes={
+            node: schemas.FailingNode(reason=each.reason, podSets=list(each.pod_sets), stopsAt=each.stops_at)
+            for node, each in workload.run.failing_nodes.items()
+        },
+    )
+
+
+def _eviction(eviction: Eviction) -> schemas.Eviction:
+    assert eviction.quota_held_until is not None  # An eviction without a grace period is over at once.
+    return schemas.Eviction(
+        gracePeriodSeconds=eviction.grace_seconds,
+        awaitsRunner=eviction.unheard_until is not None,
+        quotaHeldUntil=eviction.quota_held_until,
+    )
+
+
+def _variant(variant: Variant, priority: int) -> schemas.Variant:
+    pod_sets = {}
+    for name, pod_set in variant.assignment.items():
+        pod_sets[name] = schemas.PodSetAssignment(count=pod_set.count, flavors=pod_set.flavors)
+        _add_placement(pod_sets[name], pod_set)
+    view = schemas.Variant(
+        name=variant.name,
+        flavor=variant.flavor,
+        state=variant.state,
+        reservation=variant.reservation,
+        checks=[_check(name, check) for name, check in variant.checks.items()] if variant.checks else [],
+        podSets=pod_sets,
+    )
+    if variant.rejected:
+        view.rejected = True
+    if variant.priority > priority:
+        view.aged_priority = variant.priority
+    if variant.not_before:
+        view.not_before = variant.not_before
+    return view
+
+
+def _check(name: str, check: Check) -> schemas.Check:
+    view = schemas.Check(name=name, state=check.state)
+    if check.message:
+        view.message = check.message
+    if check.deadline:
+        view.deadline = check.deadline
+    return view
