@@ -1,4 +1,7 @@
-"""Celery as a wake-up channel. A message says only where to look; what to do is in Postgres, so any may be lost."""
+"""Sends *nudges*: Celery tasks that tell a worker to run a pass over a scheduling group, or to call webhooks.
+
+A nudge carries only a name. The work itself is stored in Postgres, so a lost nudge only delays it.
+"""
 
 import logging
 import os
@@ -21,13 +24,13 @@ log = logging.getLogger(__name__)
 ADMIT, CALL_HOOKS = "queueing.admit", "queueing.call_hooks"
 ADMISSION_QUEUE, HOOKS_QUEUE = "admission", "hooks"
 HOOK_CALLS = "hooks/"
-"""Is nudged and marked like a domain, and cannot be the name of one."""
+"""The name under which webhook calls are nudged. No scheduling group can have it."""
 _MARK_MILLISECONDS = 60_000
-"""If a mark lapses before its task has run, a second task joins the first, and takes the mark over."""
+"""If a mark expires before its task has run, a second task is queued, and takes the mark over."""
 _HOOK_MARK_MILLISECONDS = 5000
 _FAILURES = (KombuError, RedisError, OSError)
-# Redis itself can compare and then set or delete only from 8.4 on.
-_HAND_ON = """
+# These are scripts because Redis has commands to compare and then set or delete only from 8.4 on.
+_TRANSFER_MARK = """
     local task = redis.call('GET', KEYS[1])
     if not task or task == ARGV[1] then return redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
 """
@@ -68,22 +71,22 @@ def celery_app(redis_url: str, socket_timeout: float) -> Celery:
 
 
 class Nudger:
-    """Publishes from a thread of its own, so that no request waits for Redis.
+    """Publishes nudges from a thread of its own, so that no request waits for Redis.
 
-    A mark in Redis says that a domain's task is queued or running. The worker looks for wake-ups again after it has
-    removed the mark, so whoever finds one need not publish.
+    To avoid duplicates, a key in Redis, the *mark*, says that a group's task is queued or running. A worker checks for
+    wake-ups again after removing the mark, so whoever finds a mark need not publish.
 
-    The mark is that task's id, and no other task can remove it or hand it on. So any other has no successor, and a
-    busy domain comes back to one task however many it was given.
+    The mark holds that task's id, and only that task can remove it or transfer it to a successor. So a busy group that
+    was given several tasks soon has one again.
     """
 
     def __init__(self, redis_url: str) -> None:
         self._app = celery_app(redis_url, socket_timeout=1)
         self._local = threading.local()
         self._pending: dict[str, bool] = {}
-        """Each name with whether its mark is in doubt."""
-        self._resting: dict[tuple[str, str], float] = {}
-        """By domain and task: which of a domain's tasks has the mark is known only in Redis."""
+        """The names to publish, each with whether its previous task may have been lost."""
+        self._delayed: dict[tuple[str, str], float] = {}
+        """When to publish a successor, by group and task. Only Redis knows which of a group's tasks has the mark."""
         self._changed = threading.Condition()
         self.is_connected = True
         threading.Thread(target=self._run, name="nudger", daemon=True).start()
@@ -95,16 +98,16 @@ class Nudger:
             if self._pending:
                 self._changed.notify()
 
-    def doubt(self, domain: str) -> None:
-        """No task came for it. If none is queued at all, its task was lost, and its mark must not hold others back."""
+    def republish_if_lost(self, group: str) -> None:
+        """Nudges a group whose task never came. If no task is queued at all, it was lost, so the mark is replaced."""
         with self._changed:
-            self._pending[domain] = True
+            self._pending[group] = True
             self._changed.notify()
 
-    def again(self, domain: str, task: str, after: float) -> None:
-        """Keep the mark, and hand it on to a new task in so many seconds, unless it is another's by then."""
+    def publish_later(self, group: str, task: str, after: float) -> None:
+        """Keeps the mark, and transfers it to a new task after `after` seconds, unless another task has it by then."""
         with self._changed:
-            self._resting[domain, task] = time.monotonic() + after
+            self._delayed[group, task] = time.monotonic() + after
             self._changed.notify()
 
     def hooks(self) -> None:
@@ -118,9 +121,9 @@ class Nudger:
 
     def _run(self) -> None:
         while True:
-            rested, pending = self._next()
+            due, pending = self._next()
             try:
-                self._publish(rested, pending)
+                self._publish(due, pending)
             except Exception as error:  # Whatever went wrong, this thread must live to publish the next.
                 self._disconnect(error)
             else:
@@ -131,28 +134,28 @@ class Nudger:
         with self._changed:
             while True:
                 now = time.monotonic()
-                rested = [each for each, until in self._resting.items() if until <= now]
-                if rested or self._pending:
+                due = [each for each, until in self._delayed.items() if until <= now]
+                if due or self._pending:
                     break
-                self._changed.wait(min(self._resting.values()) - now if self._resting else None)
+                self._changed.wait(min(self._delayed.values()) - now if self._delayed else None)
             pending, self._pending = self._pending, {}
-            for each in rested:
-                del self._resting[each]
-            return rested, pending
+            for each in due:
+                del self._delayed[each]
+            return due, pending
 
-    def _publish(self, rested: list[tuple[str, str]], pending: dict[str, bool]) -> None:
+    def _publish(self, due: list[tuple[str, str]], pending: dict[str, bool]) -> None:
         connection = self._connection()
         client = connection.default_channel.client
         none_is_queued = any(pending.values()) and not client.llen(ADMISSION_QUEUE)
         marks, tasks = client.pipeline(transaction=False), []
-        for name, last_task in rested:
+        for name, last_task in due:
             tasks.append((name, task := str(uuid4())))
-            marks.eval(_HAND_ON, 1, _mark(name), last_task, task, _MARK_MILLISECONDS)
-        for name, is_doubted in pending.items():
+            marks.eval(_TRANSFER_MARK, 1, _mark(name), last_task, task, _MARK_MILLISECONDS)
+        for name, may_be_lost in pending.items():
             tasks.append((name, task := str(uuid4())))
-            # A hook's task that was lost has nobody to doubt it, and one name cannot fill a queue.
+            # Nobody republishes a lost webhook task, so its mark is brief. A single name cannot flood the queue.
             lasts = _HOOK_MARK_MILLISECONDS if name == HOOK_CALLS else _MARK_MILLISECONDS
-            marks.set(_mark(name), task, nx=not (is_doubted and none_is_queued), px=lasts)
+            marks.set(_mark(name), task, nx=not (may_be_lost and none_is_queued), px=lasts)
         send = partial(self._app.send_task, connection=connection, ignore_result=True)
         for (name, task), has_mark in zip(tasks, marks.execute(), strict=True):
             if has_mark and name == HOOK_CALLS:

@@ -1,4 +1,4 @@
-"""How the server processes log: a JSON object a line, or plain lines on a terminal. `extra` becomes fields."""
+"""Sets up the servers' logging: JSON lines, or plain lines on a terminal. Secrets are masked."""
 
 import json
 import logging
@@ -17,6 +17,8 @@ _PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(?=@)|(password=)[^\s&]+|\bqtk_[\
 
 
 class JsonLines(logging.Formatter):
+    """Writes one JSON object per record. The values in `extra` become fields."""
+
     def __init__(self, token: str = "") -> None:
         super().__init__()
         self._token = token
@@ -54,7 +56,7 @@ class PlainLines(JsonLines):
 
 
 def _escaped(line: str) -> str:
-    """Not only control characters: an override of the writing direction can also make a line read as another."""
+    """Escapes all unprintable characters, since an override of the writing direction can also disguise a line."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
 
 

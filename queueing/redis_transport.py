@@ -19,7 +19,7 @@ _TCP_ONLY = ("host", "port", "socket_keepalive", "socket_keepalive_options")
 
 
 def connection_options(url: str) -> dict[str, Any]:
-    """The arguments of a redis-py connection pool. An error quotes no part of the URL that may be a password."""
+    """Returns the arguments of a redis-py connection pool. No error quotes a part of the URL that may be a password."""
     if not url.startswith(_SCHEMES):
         raise _invalid("is not a Redis URL; write it like redis://localhost:6379/0, or redis+socket:///PATH")
     try:

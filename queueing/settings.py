@@ -1,4 +1,4 @@
-"""What the server processes read from their environment."""
+"""The environment variables that configure the server processes."""
 
 import os
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _EXAMPLES = {
 
 
 def listen_url() -> str | None:
-    """The database again, for when a transaction pooler would swallow notifications."""
+    """Returns a second URL of the database, for LISTEN, which does not work through a transaction pooler."""
     return os.environ.get(LISTEN_URL, "").strip() or None
 
 

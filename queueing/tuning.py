@@ -1,4 +1,4 @@
-"""Interpreter settings for the server processes, and for a simulation."""
+"""Tunes Python's garbage collector and thread switching for the server processes and for simulations."""
 
 import gc
 import sys
@@ -8,19 +8,16 @@ from contextlib import contextmanager
 
 def tune() -> None:
     """Call once everything is imported."""
-    # A thread back from Postgres waits this long for the interpreter, with its locks held. The default is 5 ms.
+    # A thread that returns from Postgres waits this long for the GIL, with its locks held. The default is 5 ms.
     sys.setswitchinterval(0.0005)
-    # A batch makes thousands of objects that live until its commit, and the default would search them every 700.
+    # A batch makes thousands of objects that live until its commit. By default the collector runs after every 700.
     gc.freeze()
     gc.set_threshold(20_000, 5, 10)
 
 
-# MERGED: Lets a process start sooner.
-
-
 @contextmanager
 def loading() -> Iterator[None]:
-    """For a process's imports. They leave little garbage, and searching for it would take a fifth of their time."""
+    """Pauses the collector during imports. They leave little garbage, and it would take a fifth of their time."""
     gc.disable()
     try:
         yield

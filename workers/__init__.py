@@ -1,1 +1,1 @@
-"""Celery workers: the app, thin tasks and the sweep."""
+"""The worker processes: Celery tasks that run passes and call webhooks, and a sweep that polls for due work."""

@@ -1,4 +1,4 @@
-"""One worker process. Passes are bound by the CPU, so more capacity means more processes."""
+"""Starts one worker process. Passes are bound by the CPU, so more capacity needs more processes."""
 
 import argparse
 from pathlib import Path
@@ -9,8 +9,8 @@ with loading():
     from queueing import broker, logs, settings, tuning
     from queueing.service.context import Service
     from queueing.store.database import Database
-    from queueing.workers.liveness import Presence
-    from queueing.workers.pacing import Passes
+    from queueing.workers.liveness import Liveness
+    from queueing.workers.pacing import PassRunner
     from queueing.workers.sweep import Sweep
     from queueing.workers.tasks import create_app
     from queueing.workers.webhooks import HookCaller
@@ -32,19 +32,19 @@ def main() -> None:
     with settings.exiting_if_unusable():
         nudger = broker.Nudger(redis_url)
         service = Service(Database(settings.required(settings.DATABASE_URL), connections=7), nudger)
-    passes, hooks = Passes(service, nudger), HookCaller(service)
-    presence = Presence(service, queues, arguments.alive_file)
+    passes, hooks = PassRunner(service, nudger), HookCaller(service)
+    liveness = Liveness(service, queues, arguments.alive_file)
     sweep = Sweep(
         service,
         passes if broker.ADMISSION_QUEUE in queues else None,
         hooks if broker.HOOKS_QUEUE in queues else None,
-        presence,
+        liveness,
     )
     worker = create_app(redis_url, nudger, passes, hooks).Worker(
         pool="solo",
         concurrency=1,
         queues=queues,
-        hostname=presence.name,
+        hostname=liveness.name,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

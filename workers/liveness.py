@@ -1,4 +1,4 @@
-"""Showing that a worker is alive: in a file for a container's health check, and in Postgres for `queueing doctor`."""
+"""Reports that a worker is alive: in a file for a container's health check, and in Postgres for `queueing doctor`."""
 
 import os
 import socket
@@ -9,30 +9,30 @@ from pathlib import Path
 
 from queueing.service.context import Service
 from queueing.service.operations import health
-from queueing.store.operations.worker_status import SIGN_EVERY_SECONDS
+from queueing.store.operations.worker_status import REPORT_EVERY_SECONDS
 
 
-class Presence:
+class Liveness:
     def __init__(self, service: Service, queues: Sequence[str], alive_file: Path | None) -> None:
         self.name = f"worker-{os.getpid()}@{socket.gethostname()}"
         self._service = service
         self._queues = queues
         self._version = version("queueing")
         self._alive_file = alive_file
-        self._next_sign = 0.0
+        self._next_report = 0.0
 
-    def show(self) -> None:
-        """A failure of one of the two signs does not keep the other from being given."""
+    def report(self) -> None:
+        """Touches the file even if Postgres cannot be reached."""
         try:
-            self._sign()
+            self._report_to_postgres()
         finally:
             if self._alive_file is not None:
                 self._alive_file.touch()
 
-    def _sign(self) -> None:
-        if time.monotonic() >= self._next_sign:
+    def _report_to_postgres(self) -> None:
+        if time.monotonic() >= self._next_report:
             health.sign(self._service, self.name, self._queues, self._version)
-            self._next_sign = time.monotonic() + SIGN_EVERY_SECONDS
+            self._next_report = time.monotonic() + REPORT_EVERY_SECONDS
 
-    def withdraw(self) -> None:
+    def deregister(self) -> None:
         health.sign_off(self._service, self.name)

@@ -1,4 +1,7 @@
-"""Every worker looks in Postgres for what no message has announced, so the service works without Redis, only later."""
+"""The sweep: each worker polls Postgres for due timers, for upkeep, and for wake-ups whose Celery task was lost.
+
+Because of it, the service keeps working without Redis, only with more delay.
+"""
 
 import logging
 import threading
@@ -13,18 +16,18 @@ from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.reporting import counting
 from queueing.service.scheduling import repair
-from queueing.workers.liveness import Presence
-from queueing.workers.pacing import Passes
+from queueing.workers.liveness import Liveness
+from queueing.workers.pacing import PassRunner
 from queueing.workers.webhooks import HookCaller
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-BRISK_SECONDS, IDLE_SECONDS = 0.25, 1
-"""Between looks. Timers run for whole seconds, so even an idle worker sees one coming."""
-STAY_BRISK_SECONDS = 10
-"""After finding a wake-up whose nudge was lost, since the next may be lost too."""
+FAST_SECONDS, IDLE_SECONDS = 0.25, 1
+"""The pauses between polls. Timers run for whole seconds, so even an idle worker sees one coming."""
+STAY_FAST_SECONDS = 10
+"""How long to poll fast after finding a wake-up whose nudge was lost, since the next may be lost too."""
 PATIENCE_SECONDS = 0.5
 UPKEEP_SECONDS = 2
 CLEAR_EVERY_SECONDS = 60
@@ -34,22 +37,26 @@ _DRAIN_SECONDS = 10
 class Sweep:
     """Timers, overdue passes and upkeep each have a thread, so that nothing slow delays the end of a lease."""
 
-    def __init__(self, service: Service, passes: Passes | None, hooks: HookCaller | None, presence: Presence) -> None:
+    def __init__(
+        self, service: Service, passes: PassRunner | None, hooks: HookCaller | None, liveness: Liveness
+    ) -> None:
         self._service = service
         self._passes = passes
         self._hooks = hooks
-        self._presence = presence
+        self._liveness = liveness
         self._stopping = threading.Event()
         self._overdue: tuple[list[str], float] = [], 0
         self._latest: Iterator[str] = iter(())
         self._found_overdue = threading.Event()
         self._needs_upkeep = False
-        self._brisk_until = 0.0
+        self._fast_until = 0.0
         self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
-        self._complaints: dict[str, str] = {}
-        steps = [self._look] if passes is None else [self._look, self._run_passes, self._keep_up, self._free_locks]
+        self._logged_errors: dict[str, str] = {}
+        steps = {"look": self._poll}
+        if passes is not None:
+            steps |= {"run passes": self._run_passes, "keep up": self._do_upkeep, "free locks": self._free_locks}
         self._threads = [
-            threading.Thread(target=self._repeat, args=(step,), name="sweep", daemon=True) for step in steps
+            threading.Thread(target=self._repeat, args=each, name="sweep", daemon=True) for each in steps.items()
         ]
 
     def start(self) -> None:
@@ -64,41 +71,41 @@ class Sweep:
             thread.join(max(0, deadline - time.monotonic()))
         with suppress(Unavailable):
             counting.store_passes(self._service)
-            self._presence.withdraw()
+            self._liveness.deregister()
 
-    def _repeat(self, step: Callable[[], float]) -> None:
-        """A step returns the seconds until the next."""
+    def _repeat(self, name: str, step: Callable[[], float]) -> None:
+        """The step returns the seconds until its next run. The name is for the log."""
         while not self._stopping.is_set():
-            pause = self._attempt(step.__name__.strip("_").replace("_", " "), step)
-            self._stopping.wait(BRISK_SECONDS if pause is None else pause)
+            pause = self._attempt(name, step)
+            self._stopping.wait(FAST_SECONDS if pause is None else pause)
 
     def _attempt(self, name: str, step: Callable[[], T]) -> T | None:
-        """None if it fails, which must not keep the steps after it from running. A repeated error is logged once."""
+        """Returns None if the step fails, so that later steps still run. A repeated error is logged once."""
         try:
             result = step()
         except Exception as error:
-            if self._complaints.get(name) != (complaint := f"{type(error).__name__}: {error}"):
-                self._complaints[name] = complaint
+            if self._logged_errors.get(name) != (summary := f"{type(error).__name__}: {error}"):
+                self._logged_errors[name] = summary
                 if isinstance(error, Unavailable):
                     log.warning("The sweep is waiting (%s): %s", name, error)
                 else:
                     log.exception("The sweep failed (%s)", name)
             return None
-        self._complaints.pop(name, None)
+        self._logged_errors.pop(name, None)
         return result
 
-    def _look(self) -> float:
+    def _poll(self) -> float:
         service = self._service
         overdue = upkeep.overdue(service, PATIENCE_SECONDS)
         if overdue.hook_calls and self._hooks is not None:
-            self._hooks.look()
+            self._hooks.call_due()
         has_more = False
         if self._passes is not None:
             self._needs_upkeep = overdue.upkeep
-            if overdue.domains:
-                self._overdue = overdue.domains, overdue.waited_seconds
+            if overdue.groups:
+                self._overdue = overdue.groups, overdue.waited_seconds
                 self._latest = iter(overdue.latest)
-                self._brisk_until = time.monotonic() + STAY_BRISK_SECONDS
+                self._fast_until = time.monotonic() + STAY_FAST_SECONDS
                 self._found_overdue.set()
             for name, is_due, step in (
                 ("rollouts", overdue.rollouts, upkeep.wake_rollouts),
@@ -107,31 +114,31 @@ class Sweep:
             ):
                 if is_due:
                     has_more |= self._attempt(name, partial(step, service)) == upkeep.BATCH
-        self._attempt("sign of life", self._presence.show)
+        self._attempt("sign of life", self._liveness.report)
         if has_more:
             return 0
-        if time.monotonic() < self._brisk_until:
-            return BRISK_SECONDS
+        if time.monotonic() < self._fast_until:
+            return FAST_SECONDS
         soon = IDLE_SECONDS if overdue.next_seconds is None else overdue.next_seconds
-        return min(max(soon, BRISK_SECONDS), IDLE_SECONDS)
+        return min(max(soon, FAST_SECONDS), IDLE_SECONDS)
 
     def _run_passes(self) -> float:
         self._found_overdue.wait()
         self._found_overdue.clear()
-        domains, waited = self._overdue
-        for oldest in domains:
-            # A change of the Configuration wakes every domain, so new work gets every other turn.
-            for domain in (next(self._latest, None), oldest):
-                if domain and self._passes is not None and not self._stopping.is_set():
-                    self._attempt("pass", partial(self._passes.for_sweep, domain, waited))
+        groups, waited = self._overdue
+        for oldest in groups:
+            # A change of the Configuration wakes every group, so new work gets every other turn.
+            for group in (next(self._latest, None), oldest):
+                if group and self._passes is not None and not self._stopping.is_set():
+                    self._attempt("pass", partial(self._passes.for_sweep, group, waited))
         return 0
 
     def _free_locks(self) -> float:
-        """Apart from the other steps, any of which may be waiting for such a lock."""
+        """This has a thread of its own, because any other step may be waiting for a frozen session's lock."""
         upkeep.free_frozen_locks(self._service)
         return UPKEEP_SECONDS
 
-    def _keep_up(self) -> float:
+    def _do_upkeep(self) -> float:
         service = self._service
         self._attempt("pass metrics", partial(counting.store_passes, service))
         self._attempt("repair", partial(repair.repair_if_due, service))

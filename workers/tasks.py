@@ -1,4 +1,4 @@
-"""The Celery app and its tasks."""
+"""The Celery app and its two tasks: `admit` runs a pass over a scheduling group, and `call_hooks` calls webhooks."""
 
 import logging
 import time
@@ -9,7 +9,7 @@ from redis import ResponseError
 
 from queueing import broker
 from queueing.model.errors import Unavailable
-from queueing.workers.pacing import Passes
+from queueing.workers.pacing import PassRunner
 from queueing.workers.webhooks import HookCaller
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ _ERROR_REPLY_PAUSE_SECONDS = 2
 
 
 class _PausingConsumer(Consumer):  # type: ignore[misc]
-    """Celery pauses between attempts to connect. After an error reply the connection succeeds, so it would spin."""
+    """Pauses after an error reply from Redis. Celery pauses only when connecting fails, and would otherwise spin."""
 
     def on_connection_error_before_connected(self, exc: Exception) -> None:
         super().on_connection_error_before_connected(exc)
@@ -34,20 +34,20 @@ def _pause_after(error: Exception) -> None:
         time.sleep(_ERROR_REPLY_PAUSE_SECONDS)
 
 
-def create_app(redis_url: str, nudger: broker.Nudger, passes: Passes, hooks: HookCaller) -> Celery:
+def create_app(redis_url: str, nudger: broker.Nudger, passes: PassRunner, hooks: HookCaller) -> Celery:
     app = broker.celery_app(redis_url, socket_timeout=5)
     app.conf.worker_consumer = _PausingConsumer
 
-    def admit(task: Task, domain: str) -> None:
+    def admit(task: Task, group: str) -> None:
         try:
-            passes.for_task(domain, task.request.id)
+            passes.for_task(group, task.request.id)
         except Unavailable as error:
-            nudger.unmark(domain, task.request.id)
-            log.warning("No pass over %s: %s", domain, error)
+            nudger.unmark(group, task.request.id)
+            log.warning("No pass over %s: %s", group, error)
 
     def call_hooks(task: Task) -> None:
         nudger.unmark(broker.HOOK_CALLS, task.request.id)
-        hooks.look()
+        hooks.call_due()
 
     app.task(admit, name=broker.ADMIT, bind=True)
     app.task(call_hooks, name=broker.CALL_HOOKS, bind=True)

@@ -1,4 +1,4 @@
-"""One signed request to a webhook, and what its answer means."""
+"""Sends one signed request to an admission check's webhook, and interprets the response."""
 
 import asyncio
 import base64
@@ -30,10 +30,10 @@ def new_client() -> httpx2.AsyncClient:
 
 
 async def deliver(client: httpx2.AsyncClient, delivery: Delivery) -> Verdict | Failure | None:
-    """None: the hook took the call, and has nothing to say yet."""
+    """Returns None if the webhook accepted the call without giving a verdict."""
     body = delivery.claimed.body.encode()
     try:
-        # One limit for the whole exchange, so that an answer that trickles in cannot outlast it.
+        # One time-out covers the whole exchange, so that a response that trickles in cannot outlast it.
         async with (
             asyncio.timeout(delivery.timeout_seconds),
             client.stream("POST", delivery.url, content=body, headers=_headers(delivery, body)) as response,
@@ -46,7 +46,7 @@ async def deliver(client: httpx2.AsyncClient, delivery: Delivery) -> Verdict | F
     except TimeoutError:
         return Failure(f"did not answer within {delivery.timeout_seconds} s")
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
-        # Only the kind: the text can hold the URL, and submitters see this message.
+        # This names only the error's type, because its text can hold the URL, and submitters see this message.
         return Failure(f"could not be called ({type(error).__name__})")
 
 
@@ -75,7 +75,7 @@ async def _verdict(response: httpx2.Response) -> Verdict | Failure:
 
 
 def _headers(delivery: Delivery, body: bytes) -> dict[str, str]:
-    """As the Standard Webhooks specification has them. The id is the same on every try."""
+    """Follows the Standard Webhooks specification. The id is the same on every try."""
     id, timestamp = f"msg_{delivery.call.uid}_{delivery.claimed.id}", str(int(time.time()))
     signed = f"{id}.{timestamp}.".encode() + body
     return {

@@ -1,4 +1,4 @@
-"""Calling webhooks, many at once, on an event loop of their own: a task hands them over, and never waits for one."""
+"""Delivers webhook calls from the outbox, many at once, on an event loop of its own, so that no task waits for one."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 512
 MOST_FOR_A_CHECK = 64
-"""So that a hook that hangs leaves room for the others."""
+"""This keeps a webhook that hangs from taking all the slots."""
 _CLAIM = 16
 _DRAIN_SECONDS = 5
 
@@ -30,15 +30,15 @@ class HookCaller:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._loop = asyncio.new_event_loop()
-        # Not the loop's default threads, which name lookups can fill.
+        # The loop's default threads are not used, because DNS lookups can fill them.
         self._database = ThreadPoolExecutor(2, "hook-outbox")
         self._wanted = asyncio.Event()
         self._in_flight: dict[asyncio.Task[None], str] = {}
         self._claiming = asyncio.run_coroutine_threadsafe(self._claim_when_wanted(), self._loop)
         threading.Thread(target=self._loop.run_forever, name="hooks", daemon=True).start()
 
-    def look(self) -> None:
-        """Start the calls that are due."""
+    def call_due(self) -> None:
+        """Starts the calls that are due, and returns at once."""
         self._loop.call_soon_threadsafe(self._wanted.set)
 
     def stop(self) -> None:

@@ -1,16 +1,17 @@
-"""What every use case works with."""
+"""`Service`, which every use case receives: the database, and a way to tell workers that there is work."""
 
 from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
 from queueing.model.lifecycle.journal import Journal
-from queueing.store.database import Database, Transaction
+from queueing.store.database import Database
+from queueing.store.transaction import Transaction
 
 T = TypeVar("T")
 
 
 class Nudges(Protocol):
-    """Hints to the workers, sent after a commit. They may be lost: the sweep finds the same work a moment later."""
+    """Messages to the workers, sent after a commit. They may be lost: the sweep finds the same work soon after."""
 
     def groups(self, names: Iterable[str]) -> None: ...
 
@@ -22,14 +23,14 @@ class Service:
         self.database = database
         self.nudges = nudges
         self.passed_over: dict[str, set[int]] = {}
-        """By domain, the locked workloads that this process's last pass left out. The next need not wait for them."""
+        """By scheduling group, the locked workloads that this process's last pass left out. The next skips the wait."""
         self.failed_timers: dict[int, float] = {}
-        """By workload, when this process next tries the timer that raised an error, by the monotonic clock."""
+        """By workload, when this process retries a timer that raised an error, on the monotonic clock."""
         self.failed_leases: dict[int, float] = {}
         """The same for expired leases."""
 
     def workload_transaction(self, work: Callable[[Transaction, Journal], T], numbers: int = 0) -> T:
-        """One transaction that changes workloads. The work saves its journal; this tells the workers."""
+        """Runs the work in a transaction with a new journal, which the work must save. Then it nudges the workers."""
 
         def with_journal(transaction: Transaction) -> tuple[T, Journal]:
             journal = transaction.journal()

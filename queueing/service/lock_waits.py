@@ -1,4 +1,4 @@
-"""Waiting for a locked workload on an event loop, where the wait takes neither a thread nor a connection."""
+"""Paces the retries for a locked workload on an event loop, where waiting takes neither a thread nor a connection."""
 
 import asyncio
 import random
@@ -16,7 +16,7 @@ class Retries:
         self._pause = _FIRST_PAUSE_SECONDS
 
     async def pause(self) -> bool:
-        """False, at once, when the time is up."""
+        """Sleeps until the next try. Returns false at once if the time is up."""
         if time.monotonic() >= self._deadline:
             return False
         await asyncio.sleep(self._pause * random.uniform(0.5, 1))

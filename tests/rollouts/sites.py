@@ -65,7 +65,7 @@ class Site:
         self.service.sql("UPDATE rollouts SET due_at = now() WHERE due_at IS NOT NULL")
         assert upkeep.overdue(self.service, 0).rollouts
         upkeep.wake_rollouts(self.service)
-        assert upkeep.overdue(self.service, 0).domains == [ROLLOUT]
+        assert upkeep.overdue(self.service, 0).groups == [ROLLOUT]
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from queueing.service.operations import health, upkeep
 from queueing.service.reporting import counting, metrics, overview, usage
 from queueing.service.scheduling import dry_run, explanations, repair
 from queueing.service.workloads import changes, events, lookups, webhooks
-from queueing.service.workloads import submissions as submitting
+from queueing.service.workloads.submissions import submit
 from queueing.store.workloads.listing import Filter
 from tests.support import quota_builders as build
 from tests.support.node_builders import affinity, node, placing_queue, system_workload, term
@@ -70,7 +70,7 @@ def work(service, day):
         service.submit("placed", queue="fleet", labels={"app": "web"})
         service.submit("avoiding", queue="fleet", affinity=affinity(avoids=[term("db")]))
     with at(service, start + 1):
-        submitting.submit(service, submissions("leased", leaseSeconds=60))
+        submit(service, submissions("leased", leaseSeconds=60))
         dry_run.preview_submission(service, *submissions("tried"))
         service.submit("preemptor", priority=5)
         service.change("leased", partial(runner_reports.heartbeat, fence=Fence(attempt=1)))

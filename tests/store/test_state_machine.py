@@ -29,7 +29,7 @@ from queueing.model.errors import Conflict
 from queueing.model.lifecycle import timers
 from queueing.model.states import Reason
 from queueing.scheduling.scheduler import run_pass
-from queueing.service.config import apply as applying
+from queueing.service.config.apply import delete
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import admission
 from queueing.service.workloads import events
@@ -61,7 +61,7 @@ class Twins(World):
         super().apply(*manifests)
 
     def remove(self, kind, name):
-        applying.delete(self.service, Key(kind, "", name))
+        delete(self.service, Key(kind, "", name))
         super().remove(kind, name)
 
     def submit(self, document):

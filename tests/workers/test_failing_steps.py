@@ -8,7 +8,7 @@ from queueing.model.errors import Unavailable
 from queueing.service.operations import upkeep
 from queueing.service.reporting import counting
 from queueing.service.scheduling import repair
-from queueing.workers.liveness import Presence
+from queueing.workers.liveness import Liveness
 from queueing.workers.sweep import Sweep
 from tests.end_to_end.faults.locking import locked
 from tests.support.queues import whole_queue
@@ -38,7 +38,7 @@ def stopped(service):
 
 
 def new_sweep(service, alive_file=None, for_sweep=None):
-    return Sweep(service, SimpleNamespace(for_sweep=for_sweep), None, Presence(service, [], alive_file))
+    return Sweep(service, SimpleNamespace(for_sweep=for_sweep), None, Liveness(service, [], alive_file))
 
 
 def fail(*_, **__):
@@ -81,8 +81,8 @@ def test_an_unwritable_alive_file_stops_no_timer_and_is_logged_once(service, tmp
     run_out(service, "leased", leaseSeconds=60)
     sweep = new_sweep(service, tmp_path / "missing" / "alive")
 
-    sweep._look()
-    sweep._look()
+    sweep._poll()
+    sweep._poll()
 
     assert stopped(service) == ["leased", "timed"]
     assert len(caplog.records) == 1 and "missing/alive" in caplog.text
@@ -94,7 +94,7 @@ def test_leases_expire_and_the_worker_shows_life_while_all_timers_fail(service, 
     run_out(service, "leased", leaseSeconds=60)
     monkeypatch.setattr(upkeep, "fire_timers", fail)
 
-    new_sweep(service, tmp_path / "alive")._look()
+    new_sweep(service, tmp_path / "alive")._poll()
 
     assert stopped(service) == ["leased"]
     assert (tmp_path / "alive").exists()
@@ -113,21 +113,21 @@ def test_every_step_of_the_upkeep_runs_though_those_before_it_fail(service, monk
     sweep = new_sweep(service)
     sweep._needs_upkeep, sweep._next_clearing = True, 0
 
-    sweep._keep_up()
+    sweep._do_upkeep()
 
     assert sorted(ran) == sorted(name for names in steps.values() for name in names)
 
 
-def test_a_domain_that_cannot_be_served_keeps_no_later_one_waiting(service):
-    def serve(domain, waited):
-        served.append(domain)
+def test_a_group_that_cannot_be_served_keeps_no_later_one_waiting(service):
+    def serve(group, waited):
+        served.append(group)
         raise Unavailable("locked")
 
     served = []
     service.apply(whole_queue("team", {"spot": 1}) + whole_queue("other", {"spot": 1}))
     service.sql("UPDATE wakeups SET created_at = created_at - interval '5 s'")
     sweep = new_sweep(service, for_sweep=serve)
-    sweep._look()
+    sweep._poll()
 
     sweep._run_passes()
 

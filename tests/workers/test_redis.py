@@ -13,14 +13,14 @@ from queueing.broker import ADMISSION_QUEUE, Nudger
 from queueing.client import Client
 from queueing.local.child import Program
 from queueing.local.ports import free_port
-from queueing.service.operations.doctor import redis as messages
+from queueing.service.operations.doctor.redis import connection, tasks
 from tests.support.commands import ROOT, one_line_error, queueing
 from tests.support.servers import new_redis, running
 from tests.support.waiting import wait_until
 
 
 def verdict(url):
-    (found,) = messages.connection(url)
+    (found,) = connection(url)
     return f"{found.status}: {found.message}"
 
 
@@ -63,7 +63,7 @@ def test_a_worker_outlives_error_replies_and_takes_tasks_again_after_them(new_st
             wait_until(lambda: admin.info("clients")["blocked_clients"] or not worker.is_running)
             assert worker.is_running
 
-    assert [each.status for each in messages.tasks(stack.redis_url, [ADMISSION_QUEUE])] == ["ok"]
+    assert [each.status for each in tasks(stack.redis_url, [ADMISSION_QUEUE])] == ["ok"]
     assert "Traceback" not in worker.log.read_text()
 
 
@@ -107,7 +107,7 @@ def test_an_option_of_redis_py_works(redis, option):
 def test_a_stray_broker_url_does_not_redirect_a_publisher(redis, monkeypatch):
     monkeypatch.setitem(os.environ, "CELERY_BROKER_URL", redis.url(13))
 
-    Nudger(redis.url(14)).domains(["queue/any"])
+    Nudger(redis.url(14)).groups(["queue/any"])
 
     wait_until(lambda: Redis.from_url(redis.url(14)).llen(ADMISSION_QUEUE), timeout=10)
 
@@ -120,7 +120,7 @@ def test_a_socket_is_written_as_celery_or_as_redis_py_does(redis):
             for url in (f"redis+socket://:a;b@{path}?virtual_host=2", f"unix://:a%3Bb@{path}?db=2"):
                 client = Redis(unix_socket_path=str(path), password="a;b", db=2)
                 client.flushall()
-                Nudger(url).domains(["queue/any"])
+                Nudger(url).groups(["queue/any"])
                 wait_until(lambda client=client: client.llen(ADMISSION_QUEUE), timeout=10)
 
 

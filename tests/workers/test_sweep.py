@@ -1,4 +1,4 @@
-"""The sweep's steps, one at a time, when very many domains are woken at once."""
+"""The sweep's steps, one at a time, when very many groups are woken at once."""
 
 from types import SimpleNamespace
 
@@ -6,8 +6,8 @@ import pytest
 
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import admission, progress
-from queueing.workers.liveness import Presence
-from queueing.workers.pacing import Passes
+from queueing.workers.liveness import Liveness
+from queueing.workers.pacing import PassRunner
 from queueing.workers.sweep import Sweep
 from tests.support.queues import whole_queue
 from tests.support.service import NoWorkers, service
@@ -30,15 +30,15 @@ def crowd(service):
 def test_new_work_does_not_wait_for_all_that_a_change_has_woken(service, crowd):
     served = []
 
-    def serve(domain, waited):
-        served.append(domain)
+    def serve(group, waited):
+        served.append(group)
         if len(served) == 100:
             service.submit("new", queue=QUEUES[180])
             make_late(service)
-            sweep._look()
+            sweep._poll()
 
-    sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Presence(service, [], None))
-    sweep._look()
+    sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Liveness(service, [], None))
+    sweep._poll()
     sweep._run_passes()
 
     assert f"queue/{QUEUES[180]}" in served[100:103]
@@ -48,20 +48,20 @@ def test_new_work_does_not_wait_for_all_that_a_change_has_woken(service, crowd):
 def test_a_stream_of_new_work_leaves_the_oldest_every_other_turn(service, crowd):
     served = []
 
-    def serve(domain, waited):
-        served.append(domain)
+    def serve(group, waited):
+        served.append(group)
         if len(served) % 50 == 0:
-            sweep._look()
+            sweep._poll()
 
-    sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Presence(service, [], None))
-    oldest = upkeep.overdue(service, 0).domains
-    sweep._look()
+    sweep = Sweep(service, SimpleNamespace(for_sweep=serve), None, Liveness(service, [], None))
+    oldest = upkeep.overdue(service, 0).groups
+    sweep._poll()
     sweep._run_passes()
 
     assert served[1::2] == oldest
 
 
-def test_a_busy_domain_takes_one_place_among_the_newest_and_one_that_backs_off_none(service, crowd):
+def test_a_busy_group_takes_one_place_among_the_newest_and_one_that_backs_off_none(service, crowd):
     for queue, count in ((QUEUES[180], 1), (QUEUES[1], 60), (QUEUES[2], 1)):
         for number in range(count):
             service.submit(f"{queue}-{number}", queue=queue)
@@ -70,12 +70,12 @@ def test_a_busy_domain_takes_one_place_among_the_newest_and_one_that_backs_off_n
     assert upkeep.overdue(service, 0).latest[:2] == [f"queue/{QUEUES[1]}", f"queue/{QUEUES[180]}"]
 
 
-def test_a_domain_that_was_served_meanwhile_is_not_locked_again(service, monkeypatch):
+def test_a_group_that_was_served_meanwhile_is_not_locked_again(service, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.settle()
     monkeypatch.setattr(admission, "run", lambda *_: pytest.fail("It ran a pass"))
 
-    Passes(service, NoWorkers()).for_sweep("queue/team", waited=3)
+    PassRunner(service, NoWorkers()).for_sweep("queue/team", waited=3)
 
 
 def test_whoever_waits_for_settled_looks_less_often_only_while_many_are_woken(service, crowd):

@@ -1,4 +1,4 @@
-"""Acting on a batch of workloads whose time has come, so that one that raises an error does not stop the others."""
+"""Handles a batch of workloads whose timers or leases are due. One that raises an error does not stop the others."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ from queueing.model.errors import Unavailable
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.store import locks
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals
 
 log = logging.getLogger(__name__)
@@ -24,9 +24,9 @@ class DueWork:
     kind: str
     """What is due, for the log."""
     failed: dict[int, float]
-    """By workload, when to try again. Until then they take no place in a batch."""
+    """By workload, when to retry after an error. Until then it is left out of batches."""
     act: Callable[[Transaction, Journal, Collection[int]], int]
-    """It gets locked workloads, must look whether each is still due, and returns how many it acted on."""
+    """Gets the ids of locked workloads, must check that each is still due, and returns how many it acted on."""
 
     def run(self, lock_due: Callable[[Transaction, int, Collection[int]], list[int]], limit: int) -> int:
         for id in [id for id, retry_at in self.failed.items() if retry_at <= time.monotonic()]:

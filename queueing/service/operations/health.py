@@ -1,4 +1,4 @@
-"""Whether this process can do its work."""
+"""Checks that a process is ready to serve, and records which workers are alive."""
 
 from collections.abc import Sequence
 
@@ -12,8 +12,8 @@ def check_ready(service: Service) -> None:
 
 
 def sign(service: Service, worker: str, queues: Sequence[str], version: str) -> None:
-    service.database.statement(lambda transaction: worker_status.sign(transaction, worker, queues, version))
+    service.database.statement(lambda transaction: worker_status.report_alive(transaction, worker, queues, version))
 
 
 def sign_off(service: Service, worker: str) -> None:
-    service.database.transaction(lambda transaction: worker_status.sign_off(transaction, worker))
+    service.database.transaction(lambda transaction: worker_status.remove(transaction, worker))

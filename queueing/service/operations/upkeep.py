@@ -1,4 +1,4 @@
-"""What no message announces: timers, wake-ups whose nudge was lost, and old rows. Each step is a small batch."""
+"""The background jobs that workers poll for: timers, expired leases, samples and old rows. Each does a small batch."""
 
 import logging
 from collections.abc import Collection
@@ -9,34 +9,34 @@ from queueing.model.lifecycle import timers
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.service.operations.due_work import DueWork
-from queueing.store.database import Transaction
-from queueing.store.operations.overdue import Overdue, look
+from queueing.store.operations.overdue import Overdue, find
 from queueing.store.reporting import samples
 from queueing.store.rollouts import wakeups as rollout_wakeups
 from queueing.store.scheduling import leftovers, wakeups
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import outages, records
 
 log = logging.getLogger(__name__)
 
 BATCH = 500
 COUNT_EVENTS_AT = 50_000
-"""A scrape counts the events itself. The sweep only keeps it from having many to count, so batches can be large."""
+"""A scrape of the metrics counts events itself. Workers only keep its share small, so their batches can be large."""
 _KEEP_EVENTS_SECONDS = 30 * 24 * 3600
-_SETTLEMENTS_WAIT = timedelta(minutes=1)
+_CHARGES_WAIT = timedelta(minutes=1)
 
 
 def overdue(service: Service, patience: float) -> Overdue:
-    """A wake-up younger than `patience` seconds is left to its nudge."""
+    """Finds the work that is due. A wake-up younger than `patience` seconds is left to its Celery task."""
 
     def work(transaction: Transaction) -> Overdue:
         woken_before = transaction.now - timedelta(seconds=patience)
-        return look(transaction, woken_before, _finished_before(transaction), told_before(transaction), COUNT_EVENTS_AT)
+        return find(transaction, woken_before, _finished_before(transaction), told_before(transaction), COUNT_EVENTS_AT)
 
     return service.database.transaction(work)
 
 
 def told_before(transaction: Transaction) -> datetime:
-    """Events older than this are no longer kept."""
+    """Returns the time before which events are no longer kept."""
     seconds = transaction.catalog.configuration.keep_events_seconds
     return transaction.now - timedelta(seconds=_KEEP_EVENTS_SECONDS if seconds is None else seconds)
 
@@ -60,14 +60,14 @@ def fire_timers(service: Service) -> int:
 
 
 def wake_rollouts(service: Service) -> None:
-    """Those whose deadline has passed, or that have an instance to start again."""
+    """Wakes the rollouts whose deadline has passed, or that have an instance to start again."""
     service.nudges.groups(service.database.transaction(rollout_wakeups.wake_due))
 
 
 def note_reachable(service: Service) -> None:
-    """For API processes."""
-    if away := service.database.workload_transaction(outages.note_reachable):
-        log.warning("No heartbeat could be stored for %.0f s, which leases get back", away.total_seconds())
+    """API processes call this regularly, so that an outage can be detected."""
+    if outage := service.database.workload_transaction(outages.note_reachable):
+        log.warning("No heartbeat could be stored for %.0f s, which leases get back", outage.total_seconds())
 
 
 def expire_leases(service: Service) -> int:
@@ -96,12 +96,12 @@ def retire_workloads(service: Service) -> int:
 
 
 def clear_leftovers(service: Service) -> None:
-    for domain in service.database.transaction(leftovers.groups_with_leftovers):
-        service.database.workload_transaction(partial(leftovers.clear_group, group=domain))
-        # A worker that found the domain taken has left, trusting this look.
-        if service.database.statement(partial(wakeups.has_wakeups, domain=domain)):
-            service.nudges.groups([domain])
-    service.database.workload_transaction(lambda each: leftovers.apply_charges(each, each.now - _SETTLEMENTS_WAIT))
+    for group in service.database.transaction(leftovers.groups_with_leftovers):
+        service.database.workload_transaction(partial(leftovers.clear_group, group=group))
+        # A worker that found the group locked has left, and relies on this check.
+        if service.database.statement(partial(wakeups.has_wakeups, group=group)):
+            service.nudges.groups([group])
+    service.database.workload_transaction(lambda each: leftovers.apply_charges(each, each.now - _CHARGES_WAIT))
 
 
 def refresh_statistics(service: Service) -> None:

@@ -1,9 +1,12 @@
-"""A pass over one domain."""
+"""Runs one pass over a scheduling group: locks it, loads a snapshot, calls the scheduler and saves its decisions.
+
+A pass is stored whole or not at all. If it conflicts with another transaction it runs again, and if it raises an error
+the group backs off.
+"""
 
 import logging
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from queueing.model.config.manifest import Key
@@ -14,10 +17,11 @@ from queueing.scheduling.snapshot import Decisions
 from queueing.service.context import Service
 from queueing.service.reporting.counting import meter_of
 from queueing.service.rollouts import reconcile
-from queueing.store.database import Contended, Disconnected, StatementFailed, Transaction
+from queueing.store.database import Contended, Disconnected, StatementFailed
 from queueing.store.locks import Locked
 from queueing.store.rollouts import wakeups as rollout_wakeups
 from queueing.store.scheduling import snapshots, wakeups
+from queueing.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 
@@ -27,24 +31,25 @@ _ATTEMPTS = 6
 
 class Result(NamedTuple):
     had_domain: bool
-    """False when someone else has it, or it is backing off."""
+    """False if another worker holds the group's lock, or the group is backing off."""
     wakeups: int = 0
     cut_short: bool = False
+    """True if the pass left a wake-up for its own group, because it has more to do."""
 
 
-def admit(service: Service, domain: str, scheduler: Scheduler = run_pass) -> bool:
-    """Run a pass, unless another worker has the domain. True when the caller must see to another."""
-    return run(service, domain, scheduler).had_domain and is_woken(service, domain)
+def admit(service: Service, group: str, scheduler: Scheduler = run_pass) -> bool:
+    """Runs a pass, unless another worker holds the group. Returns true if the caller must arrange another pass."""
+    return run(service, group, scheduler).had_domain and is_woken(service, group)
 
 
-def is_woken(service: Service, domain: str) -> bool:
-    """Whoever has had the domain must ask: a worker that found it taken has left, trusting this look."""
-    return service.database.statement(lambda transaction: wakeups.has_wakeups(transaction, domain))
+def is_woken(service: Service, group: str) -> bool:
+    """Whether the group has wake-ups. Whoever held its lock must ask, since workers that found it locked have left."""
+    return service.database.statement(lambda transaction: wakeups.has_wakeups(transaction, group))
 
 
-def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Result:
-    if rollout := rollout_of(domain):
-        return Result(had_domain=_look_at(service, rollout, domain))
+def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result:
+    if rollout := rollout_of(group):
+        return Result(had_domain=_reconcile_rollout(service, rollout, group))
     wanted: list[int] = []
     budgets: list[str] = []
     others: list[str] = []
@@ -53,11 +58,11 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
 
     def work(transaction: Transaction) -> tuple[Result, bool]:
         nonlocal planned, had_accounts
-        stored = snapshots.Pass(transaction, domain)
+        stored = snapshots.Pass(transaction, group)
         if not stored.lock():
             return Result(had_domain=False), False
-        if domain in service.passed_over:
-            service.passed_over[domain] = stored.pass_over(service.passed_over[domain])
+        if group in service.passed_over:
+            service.passed_over[group] = stored.pass_over(service.passed_over[group])
         if wanted or budgets:
             stored.lock_early(wanted, budgets)
         if (snapshot := stored.snapshot()) is None:
@@ -72,8 +77,8 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
         finally:
             had_accounts = stored.has_accounts
         woken = set(map(snapshot.catalog.scheduling_group_of, decisions.journal.wakeups))
-        others[:] = decisions.journal.rollouts | (woken - {domain})
-        return Result(True, len(snapshot.wakeups), domain in woken), bool(decisions.journal.calls)
+        others[:] = decisions.journal.rollouts | (woken - {group})
+        return Result(True, len(snapshot.wakeups), group in woken), bool(decisions.journal.calls)
 
     ended = 0
     for _ in range(_ATTEMPTS):
@@ -82,12 +87,12 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
             result, calls_hooks = service.database.once(work, snapshots.ISOLATION)
         except snapshots.Blocked as error:
             meter.passed("stale", time.monotonic() - began)
-            known = service.passed_over.get(domain, set())
-            if error.ids <= known:  # Not even passing them over has helped.
-                _back_off(service, domain, error)
+            known = service.passed_over.get(group, set())
+            if error.ids <= known:  # They were left out already, and that did not help.
+                _back_off(service, group, error)
                 return Result(had_domain=False)
-            log.warning("Passes over %s leave out %d locked workloads", domain, len(known | error.ids))
-            service.passed_over[domain] = known | error.ids
+            log.warning("Passes over %s leave out %d locked workloads", group, len(known | error.ids))
+            service.passed_over[group] = known | error.ids
             wanted.clear()
             continue
         except Contended as error:
@@ -95,15 +100,15 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
                 meter.passed("stale", time.monotonic() - began)
                 ended += (was_ended := isinstance(error, Disconnected))
                 # Do less if a workload changed meanwhile, or the pass took so long that Postgres ended it. An account
-                # goes stale whatever the size, and a domain that did less each time would fall ever further behind.
+                # goes stale whatever the size, and a group that did less each time would fall ever further behind.
                 if had_accounts or was_ended:
                     max_changes = max(1, min(max_changes, len(wanted) or max_changes) // 2)
             continue
         except Exception as error:
             if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
-                raise  # No fault of this domain's.
+                raise  # The group is not at fault.
             meter.passed("failed", time.monotonic() - began)
-            _back_off(service, domain, error)
+            _back_off(service, group, error)
             return Result(had_domain=False)
         if planned:
             meter.passed("ok", time.monotonic() - began)
@@ -113,22 +118,22 @@ def run(service: Service, domain: str, scheduler: Scheduler = run_pass) -> Resul
             service.nudges.hooks()
         return result
     if ended == _ATTEMPTS:
-        _back_off(service, domain, TimeoutError(f"Postgres ended {ended} passes in a row, each smaller than the last"))
+        _back_off(service, group, TimeoutError(f"Postgres ended {ended} passes in a row, each smaller than the last"))
         return Result(had_domain=False)
     if planned:
-        log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, domain, extra={"domain": domain})
+        log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, group, extra={"domain": group})
     return Result(had_domain=True)
 
 
-def _look_at(service: Service, rollout: Key, domain: str) -> bool:
+def _reconcile_rollout(service: Service, rollout: Key, group: str) -> bool:
     try:
         return reconcile.look(service, rollout)
     except Locked:
-        service.database.plain_transaction(partial(rollout_wakeups.postpone, domain=domain))
+        service.database.plain_transaction(lambda transaction: rollout_wakeups.postpone(transaction, group))
         return True
 
 
-def _back_off(service: Service, domain: str, error: Exception) -> None:
-    log.error("The pass over %s failed", domain, exc_info=error, extra={"domain": domain})
+def _back_off(service: Service, group: str, error: Exception) -> None:
+    log.error("The pass over %s failed", group, exc_info=error, extra={"domain": group})
     summary = f"{type(error).__name__}: {error}".split("\n")[0][:500]
-    service.database.transaction(lambda transaction: snapshots.record_failure(transaction, domain, summary))
+    service.database.transaction(lambda transaction: snapshots.record_failure(transaction, group, summary))

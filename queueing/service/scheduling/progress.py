@@ -1,4 +1,4 @@
-"""Whether the workers have caught up."""
+"""Tells whether the workers have acted on all changes up to some moment, which is what `/v1/settled` waits for."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from queueing.model.instances import rollout_of
 from queueing.service.context import Service
 from queueing.store.scheduling import snapshots, wakeups
 
-_CROWD, _REST_SECONDS, _LONGEST_REST_SECONDS = 50, 0.0002, 0.5
+_MANY_GROUPS, _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 50, 0.0002, 0.5
 
 
 class Progress(NamedTuple):
@@ -16,28 +16,30 @@ class Progress(NamedTuple):
 
     @property
     def horizon(self) -> int:
-        """Every change committed so far has a wake-up at or below it, or has been acted on."""
+        """The newest wake-up's id. Every committed change has a wake-up at or below it, or has been acted on."""
         return self.outstanding.newest
 
     @property
     def rest_seconds(self) -> float:
-        """Before the next look, whose cost grows with the woken domains. Each of their passes would prompt one."""
-        return min(max(0, len(self.outstanding.oldest_by_domain) - _CROWD) * _REST_SECONDS, _LONGEST_REST_SECONDS)
+        """The pause before asking again. With many woken groups the query is costly, and each pass prompts it."""
+        beyond = max(0, len(self.outstanding.oldest_by_domain) - _MANY_GROUPS)
+        return min(beyond * _PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
 
     def has_passed(self, horizon: int, namespace: str | None) -> bool:
-        behind = {domain for domain, origin in self.outstanding.oldest_by_domain.items() if origin <= horizon}
+        """Whether all wake-ups up to the horizon have been handled, or all those that can affect the namespace."""
+        behind = {group for group, origin in self.outstanding.oldest_by_domain.items() if origin <= horizon}
         if not behind or namespace is None:
             return not behind
-        domains = set(map(self.catalog.scheduling_group_of, self.catalog.queues_serving(namespace)))
+        groups = set(map(self.catalog.scheduling_group_of, self.catalog.queues_serving(namespace)))
         for key in filter(None, map(rollout_of, behind)):
             # Any rollout's instances may take or free room that the namespace's workloads want.
-            if key.namespace == namespace or self.catalog.placing_group in domains:
+            if key.namespace == namespace or self.catalog.placing_group in groups:
                 return False
-        return behind.isdisjoint(domains)
+        return behind.isdisjoint(groups)
 
 
 def progress(service: Service) -> Progress:
-    # One snapshot, since both name domains, and an apply can rename them.
+    # Both are read in one snapshot, since both name scheduling groups, and an apply can rename those.
     return service.database.transaction(
         lambda each: Progress(wakeups.outstanding(each), each.catalog), snapshots.ISOLATION
     )

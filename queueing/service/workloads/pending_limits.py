@@ -1,4 +1,4 @@
-"""Holding queues to their `maxPendingWorkloads`.
+"""Enforces the `maxPendingWorkloads` of ClusterQueues and LocalQueues on new submissions.
 
 Inactive workloads count too, or they could be submitted inactive and then activated. The count is taken under a lock,
 so submissions never exceed a cap. Evictions and a lowered cap can, since neither may drop work.
@@ -12,8 +12,8 @@ from queueing.model.config.manifest import Key
 from queueing.model.errors import QueueFull
 from queueing.model.workload import Workload
 from queueing.store import locks
-from queueing.store.database import Transaction
-from queueing.store.workloads import pending_counts, records
+from queueing.store.transaction import Transaction
+from queueing.store.workloads import records
 
 
 class _Cap(NamedTuple):
@@ -24,7 +24,11 @@ class _Cap(NamedTuple):
 def over_pending_limit(
     transaction: Transaction, arrivals: Sequence[Workload], *, exact: bool = True
 ) -> dict[int, QueueFull | None]:
-    """By id, those not to insert. None for one whose name is taken, which needs no room. No cap, no statement."""
+    """Returns the ids of the workloads that must not be inserted, each with its error.
+
+    The error is None if the name is taken, since a repeat needs no room. Queues without a limit cost no statement.
+    Unless `exact`, the count is taken without the lock.
+    """
     caps = {each.id: found for each in arrivals if (found := list(_caps(transaction.catalog, each)))}
     if not caps:
         return {}
@@ -33,18 +37,18 @@ def over_pending_limit(
         locks.lock_capped_queues(transaction, {each.cluster_queue for each in capped})
     taken = set(records.find(transaction, [(each.namespace, each.name) for each in capped]))
     room: dict[_Cap, int] = {}
-    away: dict[int, QueueFull | None] = {}
+    skipped: dict[int, QueueFull | None] = {}
     for workload in arrivals:
         own = caps.get(workload.id, [])
         if (name := (workload.namespace, workload.name)) in taken:
-            away[workload.id] = None
+            skipped[workload.id] = None
             continue
         for cap in own:
             if cap not in room:
                 local = (workload.namespace, workload.queue) if cap.queue.namespace else None
-                room[cap] = cap.most - pending_counts.waiting(transaction, workload.cluster_queue, local, cap.most)
+                room[cap] = cap.most - records.count_pending(transaction, workload.cluster_queue, local, cap.most)
         if full := next((cap for cap in own if room[cap] <= 0), None):
-            away[workload.id] = QueueFull(
+            skipped[workload.id] = QueueFull(
                 f"{workload}: {full.queue} is full: its maxPendingWorkloads is {full.most:,}, and that many are "
                 "Pending or Inactive; submit it again once some have started or been finished",
                 field="maxPendingWorkloads",
@@ -53,7 +57,7 @@ def over_pending_limit(
         taken.add(name)
         for cap in own:
             room[cap] -= 1
-    return away
+    return skipped
 
 
 def _caps(catalog: Catalog, workload: Workload) -> Iterator[_Cap]:

@@ -1,4 +1,7 @@
-"""Submitting workloads. Many share one transaction, and each has a result of its own."""
+"""Submits workloads in batches. A batch is one transaction, and each submission in it has its own result.
+
+Submitting is idempotent: a repeat with the same name and content returns the workload that exists.
+"""
 
 import base64
 import hashlib
@@ -14,19 +17,23 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict, Forbidden, Invalid, QueueingError
 from queueing.model.fingerprint import fingerprint
 from queueing.model.instances import refuse_marks
-from queueing.model.lifecycle import submit as arrival
 from queueing.model.lifecycle import submitter_limits
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.submit import priority_class_of, quota_warnings
+from queueing.model.lifecycle.submit import submit as create_workload
 from queueing.model.record import Record
 from queueing.model.states import State
 from queueing.model.submission import Submission
 from queueing.service.context import Service
 from queueing.service.workloads import pending_limits
-from queueing.store.database import Contended, Transaction
+from queueing.store.database import Contended
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 
 
 class Named(NamedTuple):
+    """A submission whose namespace and name are decided, with its caller."""
+
     submission: Submission
     name: str
     caller: Caller
@@ -40,11 +47,11 @@ class Submitted(NamedTuple):
     created: bool
     catalog: Catalog
     retried: bool = False
-    """An earlier try of this very request made it."""
+    """True if an earlier try of this same request created the workload."""
 
     @property
     def failure(self) -> str | None:
-        """Set if the submission adds nothing, and the work that it names will not be done."""
+        """Explains why the work will not run, if this repeats a workload that has failed or is being deleted."""
         if self.created or not (why := self.record.failure):
             return None
         workload = self.record.workload
@@ -55,7 +62,10 @@ class Submitted(NamedTuple):
 
 
 def named(submission: Submission, idempotency_key: str | None = None, caller: Caller = SERVICE) -> Named:
-    """A generated name is fixed before the transaction, so a retry cannot submit twice. A key always gives the same."""
+    """Decides the namespace and the name before the transaction, so that retrying that cannot submit twice.
+
+    An idempotency key always generates the same name.
+    """
     if not submission.names_namespace and submission.namespace != caller.default_namespace:
         submission = replace(submission, namespace=caller.default_namespace)
     caller.require_namespace(submission.namespace)
@@ -83,7 +93,7 @@ def warnings_for(item: Named, result: Submitted) -> tuple[str, ...]:
     warnings = [*item.submission.warnings]
     # The queue of a finished workload may be gone.
     if workload.state is not State.FINISHED:
-        warnings += (*arrival.quota_warnings(catalog, workload), *submitter_limits.reclaim_warnings(catalog, workload))
+        warnings += (*quota_warnings(catalog, workload), *submitter_limits.reclaim_warnings(catalog, workload))
     if item.submission.terms.program is not None and workload.terms.program is None:
         warnings.append(
             f"{workload} was stored without a digest of what it runs, so only the rest was compared; if you have "
@@ -93,10 +103,11 @@ def warnings_for(item: Named, result: Submitted) -> tuple[str, ...]:
 
 
 def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) -> list[Submitted | QueueingError]:
+    """Stores the submissions in the caller's transaction, and returns a result for each."""
     made = [make(journal, item) for item in items]
-    if away := pending_limits.over_pending_limit(transaction, list(journal.changed.values())):
-        journal.keep_only(journal.changed.keys() - away.keys())
-        made = [(away.get(each.workload.id) or each) if isinstance(each, Record) else each for each in made]
+    if skipped := pending_limits.over_pending_limit(transaction, list(journal.changed.values())):
+        journal.keep_only(journal.changed.keys() - skipped.keys())
+        made = [(skipped.get(each.workload.id) or each) if isinstance(each, Record) else each for each in made]
     inserted = journals.insert_workloads(transaction, journal) if journal.changed else set()
     new = {index: each for index, each in enumerate(made) if isinstance(each, Record) and each.workload.id in inserted}
     journal.keep_only(inserted)
@@ -112,14 +123,15 @@ def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) ->
 
 
 def make(journal: Journal, item: Named) -> Record | QueueingError:
+    """Creates the workload in the journal. A refusal is returned and not raised, so that the batch goes on."""
     journal.actor = item.caller.name
     try:
         refuse_marks(str(item), item.submission.labels)
-        workload = arrival.submit(journal, item.submission, item.name, str(uuid.uuid4()), item.caller)
+        workload = create_workload(journal, item.submission, item.name, str(uuid.uuid4()), item.caller)
     except (Invalid, Forbidden) as error:
         return error
     document = item.submission.document | {"priority": workload.priority}
-    if priority_class := arrival.priority_class_of(journal.catalog, item.submission):
+    if priority_class := priority_class_of(journal.catalog, item.submission):
         document["priorityClass"] = priority_class
     return Record(workload, document, item.submission.labels)
 
@@ -127,11 +139,14 @@ def make(journal: Journal, item: Named) -> Record | QueueingError:
 def judge_repeat(
     item: Named, made: Record | QueueingError, existing: Record | None, catalog: Catalog
 ) -> Submitted | QueueingError:
-    """A repeat has the same owner, content and program. It succeeds even if the workload could not be made today."""
+    """Returns the result of a submission that was not inserted: the existing workload if it is a repeat, or an error.
+
+    A repeat has the same owner, content and program. It succeeds even if the workload could not be created today.
+    """
     if existing is None:
         if isinstance(made, QueueingError):
             return made
-        raise Contended  # Deleted between the two statements.
+        raise Contended  # It was deleted between the two statements.
     if conflict := _conflict(item, existing):
         return made if isinstance(made, QueueingError) else conflict
     request = item.submission.terms.request

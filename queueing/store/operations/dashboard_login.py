@@ -1,4 +1,4 @@
-"""The read-only login for dashboards, and keeping it out of the service's way."""
+"""Creates the read-only Postgres login for dashboards, with limits that keep it from holding up the service."""
 
 import psycopg
 from psycopg import sql
@@ -19,7 +19,7 @@ _SETTINGS = (
     "jit = off",
     "work_mem = '32MB'",
 )
-# Locks with one bigint for a key never meet the service's, whose keys are two integers, and so are left to everyone.
+# Locks with a single bigint key cannot conflict with the service's two-integer keys, so everyone keeps those.
 LOCK_FUNCTIONS = tuple(
     f"pg_{how}advisory_{scope}lock{mode}(integer, integer)"
     for how in ("", "try_")
@@ -56,7 +56,7 @@ def provide(connection: Connection, password: str, *, hashed: bool) -> None:
     if hashed:
         pgconn = driver_of(connection).pgconn
         password = pgconn.encrypt_password(password.encode(), ROLE.encode(), b"scram-sha-256").decode()
-    # Only a new login gets the limit, so that an operator's own stands.
+    # Only a new login gets the connection limit, so that one set by an operator is kept.
     verb = "ALTER ROLE {}" if exists(connection) else f"CREATE ROLE {{}} CONNECTION LIMIT {CONNECTIONS}"
     _run(connection, f"{verb} LOGIN PASSWORD {{}}", role, sql.Literal(password))
     for setting in _SETTINGS:
@@ -69,7 +69,7 @@ def grant_views(connection: Connection) -> None:
     if exists(connection):
         _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", sql.Identifier(ROLE))
         _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", sql.Identifier(ROLE))
-        _confine(connection)
+        _revoke_public_rights(connection)
 
 
 def can_log_in(url: str) -> bool:
@@ -80,9 +80,11 @@ def can_log_in(url: str) -> bool:
     return True
 
 
-def _confine(connection: Connection) -> None:
-    """Postgres gives these rights to everyone, and cannot withhold them from one role. So they go to the owner alone,
-    but only in a database where nobody else would miss them. Other databases are not affected.
+def _revoke_public_rights(connection: Connection) -> None:
+    """Takes temporary tables, new tables and advisory locks away from everyone but the database's owner.
+
+    Postgres gives these rights to everyone, and cannot withhold them from one role. So this is done only if no other
+    role uses the database. Other databases are not affected.
     """
     if connection.exec_driver_sql(_IS_SHARED).scalar():
         return

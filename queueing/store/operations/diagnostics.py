@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 
-from queueing.store.database import Database, Disconnected, Transaction, conninfo_for, unreachable
+from queueing.store.database import Database, Disconnected, conninfo_for, unreachable
 from queueing.store.locks import APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK
 from queueing.store.operations import dashboard_login
 from queueing.store.postgres.pooling import Pooling, pooling_of
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import outages
 
 T = TypeVar("T")
@@ -21,8 +22,8 @@ _SESSION = "concat('pid ', pid, ' (user ', usename, ', application ' || nullif(a
 _AGE = "date_part('epoch', clock_timestamp() - {})"
 
 
-def look(database: Database, reading: Callable[[Transaction], T], seconds: float) -> T:
-    """One snapshot. Only a dead connection gets a second try: raises Contended if a table stays locked."""
+def read(database: Database, reading: Callable[[Transaction], T], seconds: float) -> T:
+    """Runs the reading in one snapshot. It retries only a dead connection, and a locked table raises Contended."""
 
     def work(transaction: Transaction) -> T:
         transaction.run(
@@ -50,7 +51,7 @@ class Server(NamedTuple):
     connections: int
     most_connections: int
     switched_off: list[str]
-    """Of the settings that the service relies on."""
+    """The settings that the service relies on and that are off."""
 
 
 def server(transaction: Transaction) -> Server:
@@ -69,7 +70,7 @@ def server(transaction: Transaction) -> Server:
 
 
 def revision(transaction: Transaction) -> str | None:
-    """None if the database was never migrated."""
+    """Returns the schema's revision, or None if the database was never migrated."""
     if not transaction.value("SELECT to_regclass('alembic_version') IS NOT NULL"):
         return None
     found: str | None = transaction.value("SELECT version_num FROM alembic_version")
@@ -77,7 +78,7 @@ def revision(transaction: Transaction) -> str | None:
 
 
 def notification_arrives(listen_url: str, database_url: str, seconds: float) -> bool:
-    """On a channel of its own, so that no API process is woken."""
+    """Tests NOTIFY on a channel of its own, so that no API process is woken."""
     channel = f"queueing_doctor_{secrets.token_hex(8)}"
     with _connection(listen_url) as listener, _connection(database_url) as sender:
         listener.execute(f"LISTEN {channel}")
@@ -107,7 +108,7 @@ class Late(NamedTuple):
 
 
 def oldest_wakeups(transaction: Transaction) -> list[Late]:
-    """By domain, oldest first. A domain whose passes fail is left to `failing_domains`."""
+    """Returns each scheduling group's longest wait, longest first. Groups whose passes fail are reported elsewhere."""
     rows = transaction.rows(
         f"""
         SELECT d.name, {_AGE.format("min(created_at)")}
@@ -120,7 +121,7 @@ def oldest_wakeups(transaction: Transaction) -> list[Late]:
 
 
 def overdue_timers(transaction: Transaction) -> list[Late]:
-    """The latest of each kind, worst first. A webhook call that waits its turn behind another is not late."""
+    """Returns the most overdue timer of each kind, worst first. A webhook call queued behind another is not late."""
     rows = transaction.rows(
         f"""
         SELECT what, {_AGE.format("due")} FROM (VALUES
@@ -159,16 +160,16 @@ def failing_hooks(transaction: Transaction) -> list[FailingHook]:
     return [FailingHook(*row) for row in rows]
 
 
-class Old(NamedTuple):
+class OldTransaction(NamedTuple):
     subject: str
     seconds: float | None
     """None for a replication slot, and for a session of a user whose activity is hidden from ours."""
     transactions: int
-    """How many have begun since."""
+    """How many transactions have begun since."""
 
 
-def old_transactions(transaction: Transaction, seconds: float, transactions: int) -> list[Old]:
-    """Whatever keeps vacuum from this database's dead rows, oldest first."""
+def old_transactions(transaction: Transaction, seconds: float, transactions: int) -> list[OldTransaction]:
+    """Returns whatever keeps vacuum from removing this database's dead rows, oldest first."""
     rows = transaction.rows(
         f"""
         SELECT * FROM (
@@ -184,7 +185,7 @@ def old_transactions(transaction: Transaction, seconds: float, transactions: int
         seconds=seconds,
         transactions=transactions,
     )
-    return [Old(*row) for row in rows]
+    return [OldTransaction(*row) for row in rows]
 
 
 class LockHolder(NamedTuple):
@@ -193,7 +194,7 @@ class LockHolder(NamedTuple):
 
 
 def lock_holders(transaction: Transaction, seconds: float) -> list[LockHolder]:
-    """Those that hold one of the service's advisory locks for long, outside any transaction, or as a dashboard."""
+    """Returns the sessions that hold one of our advisory locks for long, outside a transaction, or as a dashboard."""
     rows = transaction.rows(
         f"""
         SELECT DISTINCT {_SESSION}, classid || ', ' || objid FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -216,7 +217,7 @@ class Login(NamedTuple):
 
 
 def dashboard_rights(transaction: Transaction) -> Login | None:
-    """None if there is no such login."""
+    """Returns None if the dashboard login does not exist."""
     rows = transaction.rows(
         """
         SELECT has_schema_privilege(r.oid, 'dashboard', 'USAGE') AND (

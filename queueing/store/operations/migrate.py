@@ -1,4 +1,4 @@
-"""Creating a database, and bringing its schema up to date.
+"""Creates a database, and brings its schema up to date.
 
 A migration is one transaction. It begins by waiting for every transaction that has checked the schema's revision, and
 holds new ones at that check, so none that was meant for one schema ends under another.
@@ -30,9 +30,9 @@ T = TypeVar("T")
 
 DASHBOARD_ROLE = dashboard_login.ROLE
 PATIENCE_SECONDS = 60.0
-"""For another migration to end, or for a moment in which the tables are free."""
+"""How long to keep trying while another migration runs or the tables are locked."""
 LOCK_SECONDS = 2.0
-"""Requests queue behind a migration that waits for a lock. So it steps back after this long, and for as long again."""
+"""Requests queue behind a migration that waits for a lock. So it gives up after this long, and pauses as long."""
 
 _LOCKED_OUT = ("55P03", "40P01")  # lock not available, deadlock
 _NOT_PERMITTED = "42501"
@@ -56,10 +56,10 @@ def alembic_config(connection: Connection | None = None) -> Config:
 
 
 def migrate(database_url: str, dashboard_password: str | None = None, *, replace_password: bool = True) -> bool:
-    """All or nothing. Several may run at once: they take turns, and the later ones find nothing to do.
+    """Applies all pending migrations or none. Concurrent calls take turns, and the later ones find nothing to do.
 
-    True when it has set the dashboard login's password, which takes a user who may manage roles. Without
-    `replace_password`, a login that exists stays as it is.
+    Returns true if it has set the dashboard login's password, which needs a user who may manage roles. Without
+    `replace_password`, an existing login stays as it is.
     """
     known = [each.revision for each in ScriptDirectory.from_config(alembic_config()).walk_revisions()]
     with _connected(database_url) as connection:
@@ -68,7 +68,7 @@ def migrate(database_url: str, dashboard_password: str | None = None, *, replace
             _upgrade(connection, known)
             dashboard_login.grant_views(connection)
 
-        _in_turn(connection, upgrade, "Nothing was migrated")
+        _with_migration_lock(connection, upgrade, "Nothing was migrated")
         return dashboard_password is not None and _provide_login(connection, dashboard_password, replace_password)
 
 
@@ -84,7 +84,7 @@ def _provide_login(connection: Connection, password: str, replace: bool) -> bool
     # A hash keeps the password out of the server's log. But a server that checks passwords, as Neon does, takes none.
     for hashed in (True, False):
         try:
-            return _in_turn(connection, partial(provide, hashed), "The dashboard login was not set up")
+            return _with_migration_lock(connection, partial(provide, hashed), "The dashboard login was not set up")
         except exc.DBAPIError as error:
             state, cause = getattr(error.orig, "sqlstate", None), str(error.orig).split("\n")[0]
             if state is None or state.startswith(_SERVER_TROUBLE):
@@ -100,7 +100,7 @@ def _provide_login(connection: Connection, password: str, replace: bool) -> bool
     return False
 
 
-def _in_turn(connection: Connection, work: Callable[[], T], failure: str) -> T:
+def _with_migration_lock(connection: Connection, work: Callable[[], T], failure: str) -> T:
     """Runs the work in one transaction that holds the migration lock, and tries again while it is locked out."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     holders: dict[tuple[object, ...], str] = {}
@@ -139,17 +139,13 @@ def _upgrade(connection: Connection, known: list[str]) -> None:
                 f"The database is of a newer release than this one (it has schema {found}, and this one knows up to "
                 f"{known[0]}); upgrade queueing"
             )
-        _hold_the_service(connection)
+        for statement in locks.STOP_THE_SERVICE:
+            connection.exec_driver_sql(statement)
     command.upgrade(alembic_config(connection), "head")
 
 
-def _hold_the_service(connection: Connection) -> None:
-    for statement in locks.STOP_THE_SERVICE:
-        connection.exec_driver_sql(statement)
-
-
 def create_database(admin_url: str, name: str, template: str | None = None) -> None:
-    """Unless it exists."""
+    """Creates the database unless it exists."""
     with _connected(admin_url) as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
         if not connection.exec_driver_sql("SELECT 1 FROM pg_database WHERE datname = %s", (name,)).first():
@@ -160,7 +156,7 @@ def create_database(admin_url: str, name: str, template: str | None = None) -> N
 
 @contextmanager
 def staged_database(admin_url: str, name: str) -> Iterator[str]:
-    """The name of an empty database to fill. It gets its real name only once that has succeeded."""
+    """Yields the name of an empty database to fill. It is renamed to `name` only if that succeeds."""
     draft = f"{name}_draft"
     with _connected(admin_url) as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
@@ -179,7 +175,7 @@ def staged_database(admin_url: str, name: str) -> Iterator[str]:
 @contextmanager
 def _connected(url: str) -> Iterator[Connection]:
     try:
-        # Whatever the server's default: a migration must see what the one that it waited for has done.
+        # The isolation level is fixed, because a migration must see what the one that it waited for has done.
         with engine_for(url, poolclass=NullPool, isolation_level="READ COMMITTED").connect() as connection:
             yield connection
     except exc.DBAPIError as error:

@@ -1,8 +1,8 @@
-"""Setting a restored database apart from the history that was lost with the original.
+"""Prepares a database that was restored from a backup, so that it never reuses a number that the original gave out.
 
-Clients remember numbers that the backup has never heard of: reservations, webhook ids and feed cursors. All jump to the
-clock's count of microseconds. None is handed out a million times a second, so that lies beyond whatever was lost, even
-if the same backup has been restored before. It is also below 2^53, so JavaScript reads it exactly.
+Clients remember reservations, webhook ids and feed cursors from after the backup. All three jump to the current time in
+microseconds. None is handed out a million times a second, so that lies beyond whatever was lost, even if the same
+backup has been restored before. It is also below 2^53, so JavaScript reads it exactly.
 """
 
 from contextlib import closing
@@ -10,8 +10,9 @@ from contextlib import closing
 from queueing.model.errors import Conflict
 from queueing.store import locks
 from queueing.store.config import objects
-from queueing.store.database import Database, Transaction
+from queueing.store.database import Database
 from queueing.store.operations import diagnostics
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import feed, outages
 
 _SESSIONS = """
@@ -23,7 +24,7 @@ _WATCH_SECONDS = 3
 
 
 def check_restored(database_url: str) -> None:
-    """Before it is migrated, which would make an empty database look like a restored one."""
+    """Refuses a database that is empty or in use. Call it before migrating, which would make an empty one look full."""
     with closing(Database(database_url, connections=1)) as database:
         revision = database.statement(diagnostics.revision)
         users = database.statement(lambda transaction: transaction.value(_SESSIONS))
@@ -46,7 +47,7 @@ def _count_sessions_in_use(transaction: Transaction) -> int:
 
 
 def move_on(database_url: str) -> None:
-    """One transaction, and safe to repeat. No API process or worker may be running."""
+    """Advances the numbers and renews the leases. It is safe to repeat. No API process or worker may be running."""
     with closing(Database(database_url, connections=1)) as database:
         database.retrying(_move_on)
 
@@ -56,10 +57,10 @@ def _move_on(transaction: Transaction) -> None:
     locks.close_configuration_gate(transaction)
     transaction.allow_scans()
     transaction.run("SET LOCAL statement_timeout = 0")
-    leap = int(transaction.now.timestamp() * 1_000_000)
+    floor = int(transaction.now.timestamp() * 1_000_000)
     for sequence in ("'numbers'", "pg_get_serial_sequence('hook_calls', 'id')"):
-        transaction.run(f"SELECT setval({sequence}, greatest(nextval({sequence}), :leap))", leap=leap)
-    _renumber_events(transaction, leap)
+        transaction.run(f"SELECT setval({sequence}, greatest(nextval({sequence}), :floor))", floor=floor)
+    _renumber_events(transaction, floor)
     # The heartbeats since the backup are lost too. Work that has outlived the outage must not lose its quota at once.
     transaction.run(
         f"""
@@ -73,10 +74,10 @@ def _move_on(transaction: Transaction) -> None:
         transaction.run(f"ANALYZE {table}")
 
 
-def _renumber_events(transaction: Transaction, leap: int) -> None:
-    """The events stay, but every older cursor is refused, which tells its reader to list the workloads again."""
+def _renumber_events(transaction: Transaction, floor: int) -> None:
+    """Shifts the events' positions. Every older cursor is then refused, so its reader lists the workloads again."""
     head, trimmed = feed.publish(transaction)
-    shift = max(leap, head + 1) - trimmed
+    shift = max(floor, head + 1) - trimmed
     transaction.run(
         """
         WITH moved AS (UPDATE events SET position = position + :shift),

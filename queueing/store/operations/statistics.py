@@ -1,4 +1,4 @@
-"""Keeping Postgres's statistics in step with tables that grow fast.
+"""Runs ANALYZE on tables that grow fast, so that Postgres does not keep plans that it made while they were small.
 
 For a table that it takes to be nearly empty, Postgres picks any index and any order of joins, and a prepared statement
 keeps that plan until the table is analyzed. Autovacuum may take a minute to do so, in which a table can gain 100,000
@@ -13,15 +13,15 @@ from psycopg import sql
 from queueing.store.tables import metadata
 
 LOOK_AFTER_BYTES = 128 * 1024
-"""Of parameters that a process has sent, which is about 50 submissions."""
-_SETTLED_ROWS = 10_000
+"""A process checks the tables each time that it has sent this much, which is about 50 submissions."""
+_LARGE_ROWS = 10_000
 """A plan that was made for this many rows also suits a larger table."""
 
 # A table's size is exact at once. Its count of live rows comes late, and is slow to read in Postgres 14, but only that
 # shows a table that has been filled again after it was emptied.
 _OUTGROWN = f"""
     SELECT relname FROM unnest(%(tables)s::text[]) name JOIN pg_class ON oid = to_regclass(name)
-    WHERE reltuples < {_SETTLED_ROWS} AND pg_has_role(relowner, 'USAGE') AND (
+    WHERE reltuples < {_LARGE_ROWS} AND pg_has_role(relowner, 'USAGE') AND (
         pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages + 8
         OR CASE WHEN %(counting)s THEN pg_stat_get_live_tuples(oid) > 2 * reltuples + 100 END
     )

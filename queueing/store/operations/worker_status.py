@@ -1,23 +1,23 @@
-"""The workers' signs of life. Nothing is decided by them; they only tell an operator who is there."""
+"""Records which workers are alive. Only `queueing doctor` reports it; no decision depends on it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from queueing.store.database import Transaction
 from queueing.store.tables import REVISION
+from queueing.store.transaction import Transaction
 
-SIGN_EVERY_SECONDS = 5
+REPORT_EVERY_SECONDS = 5
 
 
-class Sign(NamedTuple):
+class WorkerStatus(NamedTuple):
     name: str
     queues: list[str]
     version: str
     seconds_ago: float
 
 
-def sign(transaction: Transaction, name: str, queues: Sequence[str], version: str) -> None:
-    """It runs as a single statement, so it checks the schema itself. A worker of another release stays silent."""
+def report_alive(transaction: Transaction, name: str, queues: Sequence[str], version: str) -> None:
+    """This runs as a single statement, so it checks the schema itself. A worker of another release writes nothing."""
     transaction.run(
         """
         WITH ours AS (SELECT FROM alembic_version WHERE version_num = :revision),
@@ -34,12 +34,12 @@ def sign(transaction: Transaction, name: str, queues: Sequence[str], version: st
     )
 
 
-def sign_off(transaction: Transaction, name: str) -> None:
+def remove(transaction: Transaction, name: str) -> None:
     transaction.run("DELETE FROM workers WHERE name = :name", name=name)
 
 
-def signs(transaction: Transaction) -> list[Sign]:
+def read_all(transaction: Transaction) -> list[WorkerStatus]:
     rows = transaction.rows(
         "SELECT name, queues, version, date_part('epoch', clock_timestamp() - seen_at) FROM workers ORDER BY name"
     )
-    return [Sign(*row) for row in rows]
+    return [WorkerStatus(*row) for row in rows]

@@ -1,4 +1,4 @@
-"""Hearing that a transaction has written events or ended a pass."""
+"""Listens for the Postgres notification that a transaction has written events or ended a pass."""
 
 import asyncio
 import logging
@@ -29,9 +29,9 @@ def check_url(url: str) -> None:
 async def listen(url: str, on_change: Callable[[], None]) -> None:
     """Runs until cancelled, except behind a transaction pooler, where it returns.
 
-    Notifications are lost while it reconnects, so callers also look for themselves.
+    Notifications are lost while it reconnects, so callers must also poll.
     """
-    complaint = None
+    last_logged = None
     while True:
         try:
             async with await _connect(url) as connection:
@@ -40,14 +40,14 @@ async def listen(url: str, on_change: Callable[[], None]) -> None:
                     log.warning("The pooler passes no notifications on, so %s. %s", _EFFECT, remedy)
                     return
                 await connection.execute(f"LISTEN {CHANNEL}")
-                complaint = None
+                last_logged = None
                 on_change()
                 async for _ in connection.notifies():
                     on_change()
         except Exception as error:  # The driver also lets others through, such as UnicodeError for a bad host name.
-            if (cause := str(error).split("\n")[0]) != complaint:
+            if (cause := str(error).split("\n")[0]) != last_logged:
                 log.warning("Not listening to Postgres (%s), so %s. If it is set, check %s", cause, _EFFECT, LISTEN_URL)
-            complaint = cause
+            last_logged = cause
             await asyncio.sleep(1)
 
 
@@ -56,8 +56,10 @@ async def _connect(url: str) -> AsyncConnection[Any]:
 
 
 async def _can_listen(connection: AsyncConnection[Any], url: str) -> bool:
-    """A transaction pooler leaves a LISTEN on a server connection that it then lends to other clients. They would get
-    every notification, and their driver would keep each for ever. So a pooler is tried on a channel that is used once.
+    """Whether notifications arrive on this connection. Behind a pooler, it tests that on a throwaway channel.
+
+    A transaction pooler leaves a LISTEN on a server connection that it then lends to other clients. On the real channel
+    they would get every notification, and their driver would keep each for ever.
     """
     found = await connection.execute("SELECT pg_backend_pid()")
     if await found.fetchone() == (connection.info.backend_pid,):  # A pooler makes up the pid that it tells its client.

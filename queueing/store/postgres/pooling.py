@@ -1,4 +1,4 @@
-"""Telling whether a pooler such as PgBouncer stands in front of Postgres, and what it can do."""
+"""Detects whether a pooler such as PgBouncer is in front of Postgres, and whether it supports prepared statements."""
 
 import secrets
 from typing import Any, NamedTuple

@@ -1,8 +1,8 @@
-"""Noticing that Postgres has stopped answering, which no time-out of its own can tell us.
+"""Detects that Postgres has stopped answering, and cuts the connections so that no thread waits for ever.
 
-A frozen server keeps its sockets open, so whoever waits for it would wait for ever. A slow statement looks the same
-from its own connection. So when a transaction is slow, the watchdog asks on a new one. If that gets no answer either,
-it cuts every connection, and turns transactions away until Postgres answers again.
+A frozen server keeps its sockets open, and its own time-outs do not fire. From one connection it looks like a slow
+statement. So when a transaction is slow, the watchdog probes on a new connection. If that gets no answer either, it
+cuts every connection, and refuses transactions until Postgres answers again.
 """
 
 import logging
@@ -22,17 +22,15 @@ from queueing.model.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 1.0
+_CHECK_SECONDS = 1.0
 _SLOW_SECONDS = 2.0
 _ANSWER_SECONDS = 5
 _LONGEST_SECONDS = 60.0
-"""For any transaction. With a stuck disk, or one frozen backend, a new connection is answered as usual."""
+"""The limit for any transaction. The probe does not notice a stuck disk or a single frozen backend."""
 
 
 @dataclass(eq=False)
-class Ticket:
-    """A transaction that is under way."""
-
+class OpenTransaction:
     began: float
     connection: psycopg.Connection[Any] | None = None
 
@@ -42,7 +40,7 @@ class Watchdog:
         self._conninfo = conninfo
         self._connections: WeakSet[psycopg.Connection[Any]] = WeakSet()
         self._lock = threading.Lock()
-        self._under_way: set[Ticket] = set()
+        self._under_way: set[OpenTransaction] = set()
         self._thread = threading.local()
         self._is_silent = False
         self.answered_at = 0.0
@@ -58,36 +56,37 @@ class Watchdog:
     def adopt(self, connection: psycopg.Connection[Any]) -> None:
         with self._lock:
             self._connections.add(connection)
-        # A new connection is asked things before its transaction gets it.
-        if ticket := getattr(self._thread, "ticket", None):
-            ticket.connection = connection
+        # A new connection runs statements before its transaction gets it, and those may hang too.
+        if watched := getattr(self._thread, "watched", None):
+            watched.connection = connection
 
-    def enter(self) -> Ticket:
-        """Before a transaction. Refusing at once keeps requests from queuing up for threads that all wait."""
+    def enter(self) -> OpenTransaction:
+        """Registers a transaction. While Postgres is silent it refuses at once, so that requests do not pile up."""
         if self._is_silent:
             raise Unavailable("Postgres is not reachable (it has stopped answering); try again shortly")
-        ticket = self._thread.ticket = Ticket(time.monotonic())
-        self._under_way.add(ticket)
-        return ticket
+        watched = self._thread.watched = OpenTransaction(time.monotonic())
+        self._under_way.add(watched)
+        return watched
 
-    def leave(self, ticket: Ticket) -> None:
-        ticket.connection = None
-        self._under_way.remove(ticket)
+    def leave(self, watched: OpenTransaction) -> None:
+        watched.connection = None
+        self._under_way.remove(watched)
 
     def _run(self) -> None:
-        while not self._stopping.wait(_LOOK_SECONDS):
+        while not self._stopping.wait(_CHECK_SECONDS):
             try:
-                self._look()
-            except Exception:  # Such as having no descriptor left. This thread must live to end a silence.
+                self._check()
+            # It may be out of descriptors. This thread must survive, to notice when Postgres is back.
+            except Exception:
                 log.exception("Watching Postgres failed")
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         now = time.monotonic()
-        slow = [ticket for ticket in self._under_way.copy() if now - ticket.began >= _SLOW_SECONDS]
-        for ticket in slow:
-            if now - ticket.began > _LONGEST_SECONDS and (connection := ticket.connection):
-                log.warning("Cutting the connection of a transaction that has run for %.0f s", now - ticket.began)
-                ticket.connection = None
+        slow = [watched for watched in self._under_way.copy() if now - watched.began >= _SLOW_SECONDS]
+        for watched in slow:
+            if now - watched.began > _LONGEST_SECONDS and (connection := watched.connection):
+                log.warning("Cutting the connection of a transaction that has run for %.0f s", now - watched.began)
+                watched.connection = None
                 _cut(connection)
         if not (slow or self._is_silent):
             return
@@ -121,6 +120,6 @@ class Watchdog:
 
 
 def _cut(connection: psycopg.Connection[Any]) -> None:
-    """Only shut down, which wakes the thread that waits on it. Closing is left to that thread."""
+    """Shuts the socket down, which wakes the thread that waits on it. That thread closes it."""
     with suppress(psycopg.Error, OSError), socket.socket(fileno=os.dup(connection.fileno())) as duplicate:
         duplicate.shutdown(socket.SHUT_RDWR)

@@ -1,1 +1,1 @@
-"""SQL for figures: the ledger, the overview, samples and counters."""
+"""SQL for reports: usage from the ledger, the web page's overview, samples over time, and metrics."""

@@ -1,4 +1,4 @@
-"""The stored counters and histograms.
+"""Stores and reads the counters and histograms of the Prometheus metrics.
 
 Those that follow from events are counted from the feed, up to a position that moves in the same transaction. So each
 event counts exactly once, and the transactions that cause events pay nothing for it.
@@ -6,11 +6,11 @@ event counts exactly once, and the transactions that cause events pay nothing fo
 
 from queueing.model.counters import ADMISSION_WAIT, AlikeEvents, Cell, Counts
 from queueing.store import locks
-from queueing.store.database import Transaction, as_json
+from queueing.store.transaction import Transaction, as_json
 
 AT_ONCE = 25_000
 
-# An event names its preemptor, but not that one's queue. The workload knows it, and after its deletion its events do.
+# An event names its preemptor, but not that one's queue. It is read from the preemptor's row, or else its events.
 _ALIKE = """
     SELECT type, "clusterQueue", reason, outcome,
            CASE WHEN preemptor IS NOT NULL THEN coalesce(
@@ -30,30 +30,30 @@ _ALIKE = """
 
 
 def position(transaction: Transaction) -> int:
-    """Events up to this one are counted."""
+    """Returns the position of the last event that has been counted."""
     return int(transaction.value("SELECT position FROM tallying"))
 
 
 def count_events(transaction: Transaction, head: int) -> bool:
-    """A batch of those up to the head. True when some are left."""
+    """Counts one batch of the events up to `head`. Returns whether some are left."""
     if position(transaction) >= head:
         return False
     after = locks.lock_event_counters(transaction)
     if (until := min(head, after + AT_ONCE)) <= after:
         return False
-    tally = Counts()
+    counts = Counts()
     for row in transaction.rows(_ALIKE, after=after, until=until, bounds=list(map(float, ADMISSION_WAIT.bounds))):
-        tally.count_events(AlikeEvents(*row))
-    add(transaction, tally)
+        counts.count_events(AlikeEvents(*row))
+    add(transaction, counts)
     transaction.run("UPDATE tallying SET position = :until", until=until)
     return bool(until < head)
 
 
-def add(transaction: Transaction, tally: Counts) -> None:
-    # In one order, so that two workers cannot deadlock. A bound travels as text, because JSON has no infinity.
+def add(transaction: Transaction, counts: Counts) -> None:
+    # Rows are sorted, so that two workers cannot deadlock. A bound is sent as text, because JSON has no infinity.
     rows = [
         cell._asdict() | {"bound": str(cell.bound), "count": count, "total": total}
-        for cell, (count, total) in sorted(tally.cells.items())
+        for cell, (count, total) in sorted(counts.cells.items())
     ]
     if rows:
         transaction.run(
@@ -67,7 +67,7 @@ def add(transaction: Transaction, tally: Counts) -> None:
 
 
 def read(transaction: Transaction) -> Counts:
-    tally = Counts()
+    counts = Counts()
     for metric, labels, bound, *sums in transaction.rows("SELECT metric, labels, bound, count, total FROM tallies"):
-        tally.add(Cell(metric, tuple(labels), bound), *sums)
-    return tally
+        counts.add(Cell(metric, tuple(labels), bound), *sums)
+    return counts

@@ -1,11 +1,13 @@
-"""What the metrics read of the present moment."""
+"""Reads the current values behind the Prometheus gauges."""
 
 from typing import NamedTuple
 
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 
-class Arrears(NamedTuple):
+class Lag(NamedTuple):
+    """The ages of the oldest wake-up and the oldest webhook call, or 0 if there is none, and the number of calls."""
+
     wakeup_seconds: float
     hook_call_seconds: float
     hook_calls: int
@@ -15,7 +17,7 @@ class BudgetLimit(NamedTuple):
     budget: str
     resource: str
     flavor: str
-    """Empty for all of them together."""
+    """It is empty if the limit covers all flavors together."""
     hours: float
     spent_hours: float
     held_hours: float
@@ -28,8 +30,7 @@ def budget_limits(transaction: Transaction) -> list[BudgetLimit]:
     return [BudgetLimit(*row) for row in rows]
 
 
-def arrears(transaction: Transaction) -> Arrears:
-    """The ages of the oldest, which are 0 when nothing waits."""
+def arrears(transaction: Transaction) -> Lag:
     row = transaction.rows(
         """
         WITH woken AS (SELECT created_at FROM wakeups UNION ALL SELECT created_at FROM rollout_wakeups)
@@ -38,11 +39,11 @@ def arrears(transaction: Transaction) -> Arrears:
         FROM hook_calls
         """
     )[0]
-    return Arrears(*row)
+    return Lag(*row)
 
 
 def unparked(transaction: Transaction) -> dict[tuple[str, str], int]:
-    """By LocalQueue, the pending workloads that no pass has set aside as not fitting."""
+    """Counts, by LocalQueue, the pending workloads that no pass has set aside as not fitting."""
     rows = transaction.rows(
         """
         SELECT namespace, queue, count(*) FROM workloads WHERE state = 'Pending' AND id IN (

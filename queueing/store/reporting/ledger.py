@@ -1,12 +1,12 @@
-"""Sums over the ledger: holdings that have ended, and those that still run."""
+"""Adds up usage for chargeback, from the ledger of past holdings and from the work that is still running."""
 
 from typing import NamedTuple
 
 from queueing.manifests.usage_query import Grouping, Window
 from queueing.model.access import Namespaces
 from queueing.model.amounts import Pair
-from queueing.store.database import Transaction
 from queueing.store.reporting.overview import reporting
+from queueing.store.transaction import Transaction
 
 _COLUMNS = {
     "namespace": "namespace",
@@ -46,7 +46,7 @@ class Charge(NamedTuple):
 def charges(
     transaction: Transaction, grouping: Grouping, window: Window, namespaces: Namespaces, queue: str | None, most: int
 ) -> list[Charge]:
-    """One statement, so that a holding which ends meanwhile is counted once."""
+    """Uses one statement, so that a holding which ends meanwhile is counted once."""
     statement = _SUMS.format(
         columns=", ".join(_COLUMNS[field] for field in grouping.fields),
         names=", ".join(f"by_{field}" for field in grouping.fields),

@@ -1,4 +1,4 @@
-"""The web page's figures, read from the `dashboard` views. `queues` of None means every ClusterQueue."""
+"""Reads the web page's figures from the `dashboard` views. Where `queues` is None, it means every ClusterQueue."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 from psycopg.errors import QueryCanceled
 
 from queueing.model.errors import Unavailable
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 5
 _OF_QUEUES = "(CAST(:queues AS text[]) IS NULL OR cluster_queue = ANY(CAST(:queues AS text[])))"
-# One sample a step, so that the cost follows the number of points and not the length of the period.
+# This reads one sample per step, so the cost grows with the number of points and not with the length of the period.
 _SAMPLED = """
     time = ANY(ARRAY(
         SELECT (SELECT max(time) FROM dashboard.queue_depth_history WHERE time >= tick AND time < tick + :step)
@@ -90,7 +90,7 @@ class WaitPoint(NamedTuple):
 
 @contextmanager
 def reporting(transaction: Transaction) -> Iterator[None]:
-    """The time-out is short because an old snapshot keeps vacuum from the tables that admission depends on."""
+    """Allows scans, with a short time-out, because an old snapshot keeps vacuum from cleaning the busiest tables."""
     transaction.allow_scans()
     transaction.run("SELECT set_config('statement_timeout', :limit, true)", limit=f"{TIMEOUT_SECONDS}s")
     try:
@@ -149,7 +149,7 @@ def usage_history(transaction: Transaction, window: Window) -> list[UsagePoint]:
 
 
 def wait_history(transaction: Transaction, window: Window) -> list[WaitPoint]:
-    """The whole window comes first, then each step that had a first admission."""
+    """Returns the waits of the whole window first, and then those of each step that had a first admission."""
     # The condition on `ended` changes no result, but that is the column with an index.
     statement = f"""
         SELECT tick, count(*), percentile_cont(0.5) WITHIN GROUP (ORDER BY wait_seconds),

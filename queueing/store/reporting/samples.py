@@ -1,11 +1,11 @@
-"""Samples of every queue's depth and usage, and of every cohort's usage, for charts over time."""
+"""Takes regular samples of queues' depth and of queues' and cohorts' usage, for charts, and thins out old ones."""
 
 from datetime import datetime
 
 from sqlalchemy import Table
 
 from queueing.store import tables
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 EVERY, THINNED_EVERY = "15 seconds", "5 minutes"
 THIN_AFTER, DROP_AFTER = "6 hours", "90 days"
@@ -49,7 +49,7 @@ _BEGIN = f"""
 
 
 def take(transaction: Transaction) -> bool:
-    """Unless another worker has taken this interval's. True when this one did."""
+    """Takes this interval's sample, unless another worker has. Returns whether it did."""
     if not (begun := transaction.rows(_BEGIN, now=transaction.now)):
         return False
     time, same_as = begun[0]
@@ -65,7 +65,7 @@ def take(transaction: Transaction) -> bool:
 
 
 def _repeat(transaction: Transaction, table: Table, same_as: datetime, time: datetime) -> None:
-    """Every change is an event or a revision, so an idle service need not count its backlog again."""
+    """Copies the previous sample. Without a new event or revision nothing has changed, so nothing is counted again."""
     columns = ", ".join(each.name for each in table.c if each.name != "time")
     transaction.run(
         f"""

@@ -1,4 +1,4 @@
-"""What passes have stored about time, read for statuses: each ClusterQueue's booking and its LocalQueues' past use."""
+"""Reads what passes have stored for a ClusterQueue's status: its backfill reservation and its LocalQueues' past use."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -6,20 +6,20 @@ from typing import NamedTuple
 import msgspec
 
 from queueing.scheduling.snapshot import Use
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 _uses = msgspec.json.Decoder(dict[str, Use]).decode
 
 
-class Booked(NamedTuple):
+class BackfillReservation(NamedTuple):
     namespace: str
     name: str
     variant: str
     at: datetime | None
 
 
-def booked(transaction: Transaction, queues: list[str]) -> dict[str, Booked]:
-    """By ClusterQueue. A booking whose variant has left the line, and that the next pass will drop, is left out."""
+def booked(transaction: Transaction, queues: list[str]) -> dict[str, BackfillReservation]:
+    """Returns each ClusterQueue's backfill reservation, unless its variant has left the queue since the last pass."""
     rows = transaction.rows(
         """
         SELECT q.name, w.namespace, w.name, v.name, (q.booking->>'at')::timestamptz FROM cluster_queues q
@@ -29,10 +29,10 @@ def booked(transaction: Transaction, queues: list[str]) -> dict[str, Booked]:
         """,
         queues=queues,
     )
-    return {queue: Booked(*rest) for queue, *rest in rows}
+    return {queue: BackfillReservation(*rest) for queue, *rest in rows}
 
 
 def past_use(transaction: Transaction, queues: list[str]) -> dict[str, dict[str, Use]]:
-    """By ClusterQueue, and then by `namespace/name` of the LocalQueue."""
+    """Returns past use by ClusterQueue, and then by `namespace/name` of the LocalQueue."""
     statement = "SELECT name, past_use::text FROM cluster_queues WHERE name = ANY(CAST(:queues AS text[]))"
     return {name: _uses(uses) for name, uses in transaction.rows(statement, queues=queues)}

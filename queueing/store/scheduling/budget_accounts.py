@@ -1,18 +1,22 @@
-"""The budgets' accounts. Only workers enter settlements, so that ending a workload waits for no account's lock."""
+"""Reads and writes budgets' accounts, which say what has been spent and what is held.
+
+A release only inserts a charge into the table `settlements`, and a worker adds it to the account later. So ending a
+workload never waits for an account's lock.
+"""
 
 from collections.abc import Collection
 
 import msgspec
 
 from queueing.model.config.budgets import Account, Budget, BudgetCharge, needs_new_account
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 SAVE = """
     UPDATE accounts a SET period_start = new.period_start, spent = new.spent, held = new.held
     FROM json_populate_recordset(NULL::accounts, CAST(:accounts AS json)) new WHERE a.budget = new.budget"""
 DROP_SETTLEMENTS = """
     DELETE FROM settlements WHERE budget = ANY(ARRAY(SELECT json_array_elements_text(CAST(:entered AS json))))"""
-"""Under REPEATABLE READ, exactly those that were read."""
+"""Under REPEATABLE READ, this deletes exactly the charges that were read."""
 _OPEN = """
     INSERT INTO accounts SELECT :name, :start, (
         SELECT coalesce(json_object_agg(key, cost), '{{}}') FROM (
@@ -32,10 +36,11 @@ _OPEN = """
 """
 
 _account = msgspec.json.Decoder(Account).decode
-_settlements = msgspec.json.Decoder(list[BudgetCharge]).decode
+_charges = msgspec.json.Decoder(list[BudgetCharge]).decode
 
 
 def read(transaction: Transaction, budgets: Collection[str]) -> dict[str, tuple[Account, list[BudgetCharge]]]:
+    """Returns each budget's account, with the charges that have not yet been added to it."""
     rows = transaction.rows(
         """
         SELECT budget, row_to_json(a)::text, (SELECT json_agg(s)::text FROM settlements s WHERE s.budget = a.budget)
@@ -43,11 +48,14 @@ def read(transaction: Transaction, budgets: Collection[str]) -> dict[str, tuple[
         """,
         budgets=list(budgets),
     )
-    return {name: (_account(account), _settlements(settlements or "[]")) for name, account, settlements in rows}
+    return {name: (_account(account), _charges(charges or "[]")) for name, account, charges in rows}
 
 
 def reconfigure(transaction: Transaction, name: str, before: Budget | None, after: Budget | None) -> None:
-    """A new account starts from the ledger. The caller has stopped every pass and transition that could add to that."""
+    """Creates, replaces or deletes the account when its budget changes. A new one is computed from the ledger.
+
+    The caller must have locked out every pass and transition that could add to the ledger.
+    """
     if not needs_new_account(before, after):
         return
     transaction.run(

@@ -1,13 +1,13 @@
-"""What a start estimate reads beside a pass's snapshot. Each read has a limit."""
+"""Reads what an estimate of start times needs in addition to the scheduler's snapshot. Each read has a limit."""
 
 from collections.abc import Collection
 
 from queueing.model.config.budgets import Budget, BudgetCharge
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 
 def oldest_without_an_end(transaction: Transaction, queues: Collection[str], limit: int) -> list[int]:
-    """The ids of holders that have no time limit, or have yet to start."""
+    """Returns the ids of the oldest holders that have no time limit, or have not started."""
     rows = transaction.rows(
         """
         SELECT workload_id FROM variants
@@ -23,7 +23,7 @@ def oldest_without_an_end(transaction: Transaction, queues: Collection[str], lim
 def settlements_to_come(
     transaction: Transaction, budgets: Collection[Budget], queues: Collection[str], limit: int
 ) -> list[BudgetCharge]:
-    """Of namespaces' budgets, if their running work in these queues uses its whole time limit. The earliest first."""
+    """Returns the charges to namespaces' budgets if running work uses its whole time limit, earliest first."""
     rows = transaction.rows(
         """
         SELECT b.name, v.usage, v.hold_seconds, w.admitted_at, v.ends_by
@@ -41,7 +41,7 @@ def settlements_to_come(
 
 
 def run_times(transaction: Transaction, queues: Collection[str], limit: int) -> dict[str, list[float]]:
-    """By ClusterQueue, the seconds of its latest attempts that ran to their finish."""
+    """Returns, by ClusterQueue, the running times in seconds of its latest attempts that finished."""
     rows = transaction.rows(
         """
         SELECT wanted, array_agg(seconds ORDER BY ended_at DESC) FROM unnest(CAST(:queues AS text[])) wanted, LATERAL (

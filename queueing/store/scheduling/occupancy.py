@@ -1,18 +1,18 @@
-"""What is on nodes. It is read from `placements`, which is exact at every commit."""
+"""Reads which workloads and loads are on nodes, from the table `placements`, which is exact at every commit."""
 
 from collections import defaultdict
 
 from queueing.model.access import Namespaces
 from queueing.model.node_loads import Loads
 from queueing.model.workload import Workload
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
 
 _SUMS = "SELECT node, key, sum(value::numeric) FROM placements, json_each_text(usage) {} GROUP BY 1, 2"
 
 
 def loads(transaction: Transaction, node: str | None = None) -> Loads:
-    """Of one node, or of all. An empty node is left out."""
+    """Returns the load of one node, or of all. Empty nodes are left out."""
     if node is None:
         transaction.allow_scans()
         rows = transaction.rows(_SUMS.format(""))
@@ -25,7 +25,7 @@ def loads(transaction: Transaction, node: str | None = None) -> Loads:
 
 
 def occupants(transaction: Transaction, node: str, namespaces: Namespaces, limit: int) -> list[Workload]:
-    """The oldest that have pods there."""
+    """Returns the oldest workloads that have pods on the node."""
     rows = transaction.rows(
         """
         SELECT DISTINCT workload_id FROM placements
@@ -40,7 +40,7 @@ def occupants(transaction: Transaction, node: str, namespaces: Namespaces, limit
 
 
 def occupant_ids(transaction: Transaction, node: str, after: int, limit: int) -> list[int]:
-    """The next of those that have pods there."""
+    """Returns a page of the ids of the workloads that have pods on the node."""
     rows = transaction.rows(
         """
         SELECT DISTINCT workload_id FROM placements WHERE node = :node AND workload_id > :after

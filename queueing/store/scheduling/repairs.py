@@ -1,16 +1,16 @@
-"""What anti-affinity repair reads, and the record of its periodic runs."""
+"""SQL for the repair of anti-affinity violations: the workloads to examine, and the time and report of the last run."""
 
 from typing import Any
 
 import msgspec
 
 from queueing.model.workload import Workload
-from queueing.store.database import Transaction, as_json
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import records
 
 
 def suspects(transaction: Transaction) -> list[Workload]:
-    """Every placed workload of the namespaces in which a placed pod has required anti-affinity."""
+    """Returns all placed workloads of the namespaces in which a placed pod has required anti-affinity."""
     return records.where(
         transaction,
         """
@@ -23,7 +23,7 @@ def suspects(transaction: Transaction) -> list[Workload]:
 
 
 def claim(transaction: Transaction, interval_seconds: int) -> bool:
-    """True for one caller in each interval."""
+    """Returns true to one caller in each interval, which then runs the repair."""
     return bool(
         transaction.run(
             """

@@ -1,9 +1,9 @@
-"""Which work is outstanding."""
+"""Reads which scheduling groups have wake-ups, and so still need a pass."""
 
 from typing import NamedTuple
 
 from queueing.model.instances import rollout_of
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 POSTPONED = "clock_timestamp() + interval '0.5 seconds'"
 """The `created_at` of a wake-up that waits for a locked workload, so that workers pause between their tries."""
@@ -13,7 +13,7 @@ class Outstanding(NamedTuple):
     newest: int
     """The highest id of any wake-up that exists."""
     oldest_by_domain: dict[str, int]
-    """The lowest origin of each domain's wake-ups."""
+    """The lowest origin of each group's wake-ups. That is a wake-up's id, or the id of the one that it continues."""
 
 
 def outstanding(transaction: Transaction) -> Outstanding:
@@ -28,8 +28,8 @@ def outstanding(transaction: Transaction) -> Outstanding:
     return Outstanding(max((row[2] for row in rows), default=0), {row[0]: row[1] for row in rows})
 
 
-def has_wakeups(transaction: Transaction, domain: str) -> bool:
-    """Postponed ones are left to the sweep."""
-    source = "rollout_wakeups" if rollout_of(domain) else "cluster_queues q JOIN wakeups ON cluster_queue = q.name"
-    statement = f"SELECT 1 FROM {source} WHERE domain = :domain AND created_at <= clock_timestamp() LIMIT 1"
-    return bool(transaction.value(statement, domain=domain))
+def has_wakeups(transaction: Transaction, group: str) -> bool:
+    """Ignores postponed wake-ups, which the sweep picks up later."""
+    source = "rollout_wakeups" if rollout_of(group) else "cluster_queues q JOIN wakeups ON cluster_queue = q.name"
+    statement = f"SELECT 1 FROM {source} WHERE domain = :group AND created_at <= clock_timestamp() LIMIT 1"
+    return bool(transaction.value(statement, group=group))

@@ -1,8 +1,9 @@
-"""The event log.
+"""The event feed: numbers committed events without gaps, reads them, and deletes the oldest.
 
-Each transaction writes one row to `new_events`, whose ids are causal but become visible out of order. One holder of
-the feed's lock at a time moves the committed ones to `events`, in id order, numbering them without gaps. A late commit
-is numbered late, but never after an event that rests on it, whose transaction had already seen it committed.
+Each transaction writes one row to `new_events`. Those ids follow cause and effect, but become visible out of order.
+Whoever holds the feed's lock moves the committed rows to `events` in id order, and gives each event its position. A
+late commit gets a late position, but never after an event that depends on it, since that event's transaction had
+already seen it committed.
 """
 
 from datetime import datetime
@@ -12,11 +13,10 @@ import msgspec
 
 from queueing.model.access import Namespaces
 from queueing.model.events import Event
-from queueing.store.database import Transaction, as_json
-from queueing.store.transaction import LIMIT_UNREAD_ANSWERS
+from queueing.store.transaction import LIMIT_UNREAD_ANSWERS, Transaction, as_json
 
 _AT_ONCE = 100
-"""Transactions whose events one statement numbers."""
+"""How many rows of `new_events` are moved in one step."""
 _ENTRY = "SELECT position, body::text FROM events"
 
 
@@ -36,23 +36,28 @@ class Entry(NamedTuple):
 
 
 class Extent(NamedTuple):
+    """The feed holds the positions after `trimmed`, up to and including `head`."""
+
     head: int
     trimmed: int
 
 
 def lines(events: list[Event]) -> str:
-    """As `new_events` holds them. Neither a namespace nor compact JSON can contain a tab or a line break."""
+    """Encodes events for `new_events`. Neither a namespace nor compact JSON can contain a tab or a line break."""
     times = {time: time.isoformat() for time in {each.time for each in events}}
     return "\n".join([f"{each.namespace}\t{each.uid}\t{times[each.time]}\t{as_json(each)}" for each in events])
 
 
 def publish(transaction: Transaction) -> Extent:
-    """Number every event committed so far."""
+    """Gives a position to every event that has been committed so far."""
     return publish_and_read(transaction, None, 0)[0]
 
 
 def publish_and_read(transaction: Transaction, known: int | None, most: int) -> tuple[Extent, list[Entry] | None]:
-    """In one statement. With the events after the known position, unless there are too many or some are gone."""
+    """Publishes, and reads the events after `known` in the same statement.
+
+    The events are None if there are more than `most`, or if some have been trimmed.
+    """
     head, trimmed, news = transaction.rows(
         # The setting frees the lock if this process freezes while the answer is being sent.
         f"""
@@ -80,8 +85,8 @@ def extent(transaction: Transaction) -> Extent:
 def between(transaction: Transaction, after: int, until: int, limit: int, namespaces: Namespaces = None) -> list[Entry]:
     statement = f"{_ENTRY} WHERE position > :after AND position <= :until ORDER BY position LIMIT :limit"
     if namespaces is not None:
-        # Each namespace's first few from its index, so that the cost does not follow the others' events. With a plain
-        # `namespace = wanted`, the planner may walk the whole feed instead.
+        # This reads each namespace's first events from its index, so other namespaces' events cost nothing. With a
+        # plain `namespace = wanted`, the planner may walk the whole feed instead.
         statement = f"""
             {_ENTRY} WHERE position = ANY(ARRAY(
                 SELECT position FROM unnest(CAST(:namespaces AS text[])) wanted, LATERAL (
@@ -96,7 +101,7 @@ def between(transaction: Transaction, after: int, until: int, limit: int, namesp
 
 
 def history(transaction: Transaction, uid: str, limit: int) -> list[Entry]:
-    """A workload's newest events, oldest first."""
+    """Returns a workload's newest events, oldest first."""
     rows = transaction.rows(
         f"SELECT * FROM ({_ENTRY} WHERE uid = CAST(:uid AS uuid) OFFSET 0) own ORDER BY position DESC LIMIT :limit",
         uid=uid,
@@ -106,7 +111,7 @@ def history(transaction: Transaction, uid: str, limit: int) -> list[Entry]:
 
 
 def trim(transaction: Transaction, before: datetime, limit: int) -> int:
-    """Drop the oldest events up to the first that is too young, so that what is kept has no gaps."""
+    """Deletes the oldest events, up to the first that is too recent, so that what is kept has no gaps."""
     until = transaction.value(
         """
         WITH oldest AS (

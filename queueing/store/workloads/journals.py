@@ -1,4 +1,7 @@
-"""Writing a journal: one statement, however many workloads it holds. The caller holds their row locks."""
+"""Writes a journal to Postgres, mostly in a single statement however many workloads it holds.
+
+The caller must hold those workloads' row locks.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
@@ -14,8 +17,8 @@ from queueing.model.record import Record
 from queueing.model.states import RUNNING
 from queueing.model.workload import Variant, Workload
 from queueing.store import tables
-from queueing.store.database import Transaction, as_json
 from queueing.store.rollouts import wakeups
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import feed
 
 CHANNEL = "queueing"
@@ -85,7 +88,7 @@ _WRITES = {
 
 
 def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
-    """Insert the journal's workloads, which are new. Returns the ids of those whose names were free."""
+    """Inserts the journal's new workloads. Returns the ids of those whose names were free."""
     # ON CONFLICT alone would wait for whoever is updating the workload of that name.
     inserted = transaction.rows(
         f"""
@@ -123,7 +126,11 @@ def save(
     origin: int | None = None,
     also: dict[str, tuple[str, Any]] | None = None,
 ) -> None:
-    """`records` are those that are new or relabelled. `also` adds statements, each with its one JSON parameter."""
+    """Writes all that the journal holds.
+
+    `records` are the submissions that are new or relabelled. `inserted` says that `insert_workloads` has written the
+    workloads' rows. `origin` is given to the wake-ups. `also` adds statements, each with its one JSON parameter.
+    """
     wakeups.follow(transaction, journal, origin)
     kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
     variants: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
@@ -163,7 +170,7 @@ def save(
     writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
     if writes := {name: write for name, write in writes.items() if write[1]}:
         steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
-        # Notifying commits take turns on a lock of their own, so a mere heartbeat tells nobody.
+        # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.
         result = f"pg_notify('{CHANNEL}', '')" if journal.events or also else "1"
         parameters = {name: value if name == "events" else as_json(value) for name, (_, value) in writes.items()}
         transaction.run(f"WITH {steps} SELECT {result}", **parameters)

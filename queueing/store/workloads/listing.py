@@ -1,4 +1,4 @@
-"""Listing workloads that match a filter, a page at a time."""
+"""Lists the workloads that match a filter, a page at a time."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from queueing.model.matching import Requirement
 from queueing.model.record import Record
 from queueing.model.states import Outcome, StateOrOutcome
 from queueing.store import tables
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 from queueing.store.workloads.records import by_id
 
 
@@ -20,7 +20,7 @@ class Filter(msgspec.Struct, frozen=True):
     queue: str | None = None
     cluster_queue: str | None = None
     states: frozenset[StateOrOutcome] = frozenset()
-    """Any of these."""
+    """A workload must match one of these. An empty set matches all."""
     owner: str | None = None
     labels: tuple[Requirement, ...] = ()
     name_contains: str = ""
@@ -28,7 +28,7 @@ class Filter(msgspec.Struct, frozen=True):
 
 
 def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tuple[list[Record], int | None]:
-    """In order of submission. With the id after which the next page starts, if there is one."""
+    """Returns a page in order of submission, and the id after which the next page starts, if there is one."""
     workloads, submissions = tables.workloads, tables.submissions
     id = workloads.c.id
     query = select(id).order_by(id.desc() if filter.newest_first else id).limit(limit + 1)
@@ -51,7 +51,7 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
 
 
 def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Select[Any]:
-    """A page of each namespace from its index, merged, so that the cost does not follow the others' workloads."""
+    """Merges a page from each namespace's index, so that other namespaces' workloads cost nothing."""
     if len(namespaces) == 1:
         return page.where(tables.workloads.c.namespace == namespaces[0])
     wanted = func.unnest(cast(namespaces, ARRAY(Text))).table_valued("namespace").render_derived("wanted")

@@ -1,27 +1,28 @@
-"""Leases stand still while no API process could store a heartbeat.
+"""Detects outages of the API, and extends leases by the time in which no heartbeat could be stored.
 
 Otherwise an outage would cost every runner its lease. Worse, workers that outlived the API would admit the whole
-backlog to runners who cannot hear of it, and deactivate it lease by lease.
+backlog to runners that cannot hear of it, and deactivate it lease by lease.
 """
 
 from datetime import timedelta
 
-from queueing.store.database import OUR_SESSIONS, Transaction
+from queueing.store.database import OUR_SESSIONS
+from queueing.store.transaction import Transaction
 
 NOTE_EVERY_SECONDS = 1
 _OUTAGE = timedelta(seconds=3)
 _LONGEST_TRANSACTION = timedelta(seconds=65)
-"""The watchdog has cut ours by then. An older one is somebody else's, and must not stop every lease for ever."""
+"""The watchdog has ended our transactions by then. An older one is not ours, and must not suspend leases for ever."""
 
 LEASE_LENGTH = "(w.terms->>'lease_seconds')::bigint * interval '1 second'"
-"""For a `workloads` row called `w`."""
+"""SQL for the length of the lease of a `workloads` row called `w`."""
 
 RECENT = f"""
     SELECT CASE WHEN outage_until > now() - interval '1 minute' THEN outage_since
                 WHEN reachable_at <= now() - interval '{_OUTAGE.seconds} seconds' THEN reachable_at END
     FROM contact
 """
-"""The start of an outage that is under way, or ended so lately that runners are still reporting what they did in it."""
+"""Selects the start of an outage that is under way, or so recent that runners are still reporting late results."""
 
 # A lease that is locked is being renewed or ended.
 _EXTEND = f"""
@@ -36,21 +37,21 @@ _STRADDLING = f"""
 
 
 def note_reachable(transaction: Transaction) -> timedelta | None:
-    """If that ends an outage, leases get its time back in the same transaction. Returns its length."""
+    """Records that the API is reachable. If that ends an outage, it extends the leases and returns by how much."""
     now = transaction.now
     if not (last := transaction.rows("SELECT reachable_at FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
         return None
     since = last[0][0]
     if since is None or now - since < _OUTAGE:
-        # Not the clock's time: an outage may have come and gone since this transaction looked at it.
+        # This stores the transaction's time, not the clock's, since an outage may have come and gone in between.
         transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, :now)", now=now)
         return None
-    # A transaction from before it may yet store a lease by its old time, or roll back one that it keeps locked.
+    # A transaction from before the outage may still store a lease by its old time, or roll back a locked one.
     if transaction.value(_STRADDLING, began=since + _OUTAGE, oldest=now - _LONGEST_TRANSACTION):
         return None
-    away: timedelta = now - since
-    transaction.run(_EXTEND, since=since, now=now, away=away)
-    # Only now, or a slow extension would look like the next outage, and no lease would ever end.
+    length: timedelta = now - since
+    transaction.run(_EXTEND, since=since, now=now, away=length)
+    # This comes last, or a slow extension would look like another outage, and no lease would ever end.
     transaction.run(
         f"""
         UPDATE contact SET reachable_at = greatest(reachable_at, clock_timestamp()),
@@ -58,7 +59,7 @@ def note_reachable(transaction: Transaction) -> timedelta | None:
         """,
         since=since,
     )
-    return away
+    return length
 
 
 def is_under_way(transaction: Transaction) -> bool:

@@ -1,7 +1,8 @@
-"""Where workloads stand in a ClusterQueue's line, as the order is now.
+"""Computes the position of pending workloads in their ClusterQueue, in the order that the scheduler would use now.
 
-First comes its preemptor. Then, under admission fair sharing, the LocalQueue with the lower past use; then the higher
-priority, as ageing has raised it; then the lower queue number. A workload stands where its foremost variant does.
+The queue's preemptor comes first. Then, under admission fair sharing, comes the LocalQueue with the lower past use,
+whose rank is called its *lane*. Then comes the higher priority, after ageing, and then the lower queue number. A
+workload has the position of its first variant.
 """
 
 from datetime import datetime
@@ -10,10 +11,10 @@ from typing import NamedTuple
 from queueing.model.access import Namespaces
 from queueing.model.workload import Workload
 from queueing.scheduling.quota.past_use import weighted
-from queueing.store.database import Transaction, as_json
 from queueing.store.reporting import statuses
+from queueing.store.transaction import Transaction, as_json
 
-# All of a shape's variants are of one LocalQueue, so its first tells the lane.
+# All variants of a shape belong to one LocalQueue, so the first one gives the shape's lane.
 _LINE = """
     WITH keys AS MATERIALIZED (
         SELECT key, CASE WHEN CAST(:lanes AS jsonb) = '{}' THEN 0 ELSE (
@@ -52,7 +53,7 @@ class Pending(NamedTuple):
 
 
 def position(transaction: Transaction, workload: Workload) -> int | None:
-    """From 1. None unless a variant of it waits in line."""
+    """Counts from 1. Returns None if no variant of the workload is queued."""
     waiting = [variant for variant in workload.variants if variant.shape is not None]
     if not waiting:
         return None
@@ -76,7 +77,7 @@ def position(transaction: Transaction, workload: Workload) -> int | None:
 def pending(
     transaction: Transaction, queue: str, namespaces: Namespaces, local: str | None, offset: int, limit: int
 ) -> list[Pending]:
-    """A page of the line, or of the part that some namespaces, or one LocalQueue of one, have in it."""
+    """Returns a page of the queued workloads in order, optionally only those of some namespaces or one LocalQueue."""
     rows = transaction.rows(
         f"""
         {_LINE} SELECT w.namespace, w.name, w.queue, w.priority, w.created_at, line.* FROM (
@@ -105,7 +106,7 @@ def pending(
 
 
 def positions(transaction: Transaction, queue: str, page: list[Pending]) -> list[int]:
-    """Where a page of a part stands in the whole line. Both must be read from one snapshot."""
+    """Returns where the workloads of a filtered page stand in the whole queue. Both must be read in one snapshot."""
     if not page:
         return []
     rows = transaction.rows(
@@ -126,7 +127,7 @@ def positions(transaction: Transaction, queue: str, page: list[Pending]) -> list
 
 
 def _lanes(transaction: Transaction, queue: str) -> dict[str, int]:
-    """The LocalQueues' ranks by past use, where equals share one. Empty if the queue is not ordered by that."""
+    """Ranks the LocalQueues by past use, with equal ranks for ties. It is empty without admission fair sharing."""
     catalog = transaction.catalog
     if not (catalog.has_queue(queue) and catalog.queue(queue).by_usage):
         return {}

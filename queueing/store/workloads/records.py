@@ -1,4 +1,4 @@
-"""Reading and locking workloads."""
+"""Reads workloads with their variants from Postgres, and locks them first if they are to be changed."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -10,7 +10,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.workload import Variant, Workload
 from queueing.store import locks
-from queueing.store.database import Transaction, as_json
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import outages
 
 Name = tuple[str, str]
@@ -21,7 +21,7 @@ AGGREGATE = """
 """
 """The two columns that `decode` reads, for a `workloads` row called `w`."""
 NOT_AMONG = "NOT IN (SELECT unnest(CAST(:without AS bigint[])))"
-"""Follows an id. Postgres hashes this list, whereas it would search an array anew for every row."""
+"""SQL that follows an id to exclude `:without`. Postgres hashes this list, but would search an array for every row."""
 _RECORD = f"""
     SELECT {AGGREGATE}, s.document::text, s.labels::text,
            (SELECT expires_at FROM leases l WHERE l.workload_id = w.id AND l.attempt = w.attempt),
@@ -71,7 +71,7 @@ def by_id(transaction: Transaction, ids: Collection[int]) -> list[Record]:
 
 
 def for_change(transaction: Transaction, journal: Journal, locked: Collection[int]) -> list[Record]:
-    """Also tells the journal when each runner was last heard of, which limits how early a late result may be dated."""
+    """Reads locked workloads, and gives the journal their last heartbeats, which limit backdating of late results."""
     rows = _rows_by_id(transaction, locked)
     records = [_record(row) for row in rows]
     journal.alive_at |= {each.workload.id: row[5] for each, row in zip(records, rows, strict=True) if row[5]}
@@ -96,13 +96,13 @@ def try_lock(
 
 
 def lock(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
-    """Waits briefly for those that another transaction holds, and then leaves them out."""
+    """Locks and reads the workloads. It waits briefly for those that are locked, and then leaves them out."""
     locked, _ = locks.lock_workloads(transaction, _ids(transaction, set(names)).values(), locks.BRIEF_SECONDS)
     return _named(by_id(transaction, locked))
 
 
 def wait_until_free(transaction: Transaction, names: Iterable[Name], seconds: float) -> None:
-    """For a transaction that does nothing else, so that its wait holds nobody up."""
+    """Call this in a transaction that does nothing else, so that the wait blocks nobody."""
     locks.wait_for_workloads(transaction, seconds, f"{_NAMED} ORDER BY w.id", names=as_json(set(names)))
 
 
@@ -129,9 +129,9 @@ def lock_with_expired_leases(transaction: Transaction, limit: int, without: Coll
 def take_expired_leases(
     transaction: Transaction, journal: Journal, locked: Collection[int]
 ) -> list[tuple[Workload, int]]:
-    """Deletes the leases. Returns each workload with the attempt whose lease it was."""
+    """Deletes the expired leases. Returns each one's workload and attempt."""
     found = {record.workload.id: record.workload for record in for_change(transaction, journal, locked)}
-    # A heartbeat may have come in before the lock, so look again.
+    # A heartbeat may have come in before the lock, so the expiry is checked again.
     expired = transaction.rows(
         """
         DELETE FROM leases WHERE workload_id = ANY(CAST(:ids AS bigint[])) AND expires_at <= :now
@@ -147,3 +147,20 @@ def delete_finished_before(transaction: Transaction, moment: datetime, limit: in
     which = "WHERE finished_at < :moment ORDER BY finished_at LIMIT :limit"
     ids = list(locks.try_lock_workloads(transaction, which, moment=moment, limit=limit))
     return transaction.run("DELETE FROM workloads WHERE id = ANY(CAST(:ids AS bigint[]))", ids=ids)
+
+
+def count_pending(transaction: Transaction, cluster_queue: str, local: tuple[str, str] | None, most: int) -> int:
+    """Counts the Pending and Inactive workloads of a ClusterQueue, or of one of its LocalQueues, up to `most`."""
+    # The concatenation keeps Postgres from using the namespace's index, where it would read more rows.
+    own = "AND (namespace || '/' || queue) = :local" if local else ""
+    counted = transaction.value(
+        f"""
+        SELECT count(*) FROM (
+            SELECT FROM workloads WHERE cluster_queue = :queue AND state IN ('Pending', 'Inactive') {own} LIMIT :most
+        ) waiting
+        """,
+        queue=cluster_queue,
+        local=local and "/".join(local),
+        most=most,
+    )
+    return int(counted)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from queueing.store.database import Transaction, as_json
+from queueing.store.transaction import Transaction, as_json
 
 _SAME = "(other.reservation, other.check_name) = (call.reservation, call.check_name)"
 
@@ -20,7 +20,7 @@ class Claimed(NamedTuple):
 
 
 def claim(transaction: Transaction, seconds: Mapping[str, int], busy: Collection[str], limit: int) -> list[Claimed]:
-    """Take calls that are due, each for its check's number of seconds. After that another worker may."""
+    """Claims calls that are due, each for its check's number of seconds. After that, another worker may claim it."""
     # Once a reservation has ended, it is too late to provision for it.
     transaction.run(
         f"""
@@ -58,7 +58,7 @@ def complete(transaction: Transaction, call: Claimed) -> None:
 
 
 def postpone(transaction: Transaction, call: Claimed, until: datetime, error: str) -> None:
-    """Unless another worker has taken the call over."""
+    """Schedules the next try, unless another worker has claimed the call since."""
     transaction.run(
         """
         UPDATE hook_calls SET in_flight = false, due_at = :until, error = :error WHERE id = :id AND attempts = :attempts
@@ -71,7 +71,7 @@ def postpone(transaction: Transaction, call: Claimed, until: datetime, error: st
 
 
 def hand_back(transaction: Transaction, reservation: int, check: str, output: dict[str, Any]) -> None:
-    """Put the output of a Ready that came too late into the release call that waits behind it."""
+    """Adds the output of a verdict that came too late to the release call that follows it."""
     transaction.run(
         """
         UPDATE hook_calls SET body = (body::jsonb || jsonb_build_object('output', CAST(:output AS jsonb)))::json

@@ -8,7 +8,8 @@ from queueing.api.routes import submissions as routes
 from queueing.client.errors import refusal
 from queueing.model.errors import Conflict, QueueFull
 from queueing.service.workloads import submissions as submitting
-from queueing.store.workloads import pending_counts
+from queueing.store import locks
+from queueing.store.workloads import records
 from tests.api.tenants.acting import acting, job
 from tests.support.queues import local_queue, manifest
 from tests.support.service import submissions
@@ -90,7 +91,7 @@ def test_a_local_queues_cap_keeps_one_team_from_filling_a_shared_queue(site):
 
 def test_the_cap_is_exact_when_transactions_overlap(site, pool, monkeypatch):
     tenant = site.tenant().open(0, maxPendingWorkloads=1)
-    count, second = pending_counts.waiting, []
+    count, second = records.count_pending, []
 
     def submit(name):
         return submitting.submit(site.service, submissions(name, namespace=tenant.name, queue=tenant.name))[0]
@@ -103,15 +104,15 @@ def test_the_cap_is_exact_when_transactions_overlap(site, pool, monkeypatch):
             wait_until(lambda: second[0].done() or site.service.sql(blocked))
         return counted
 
-    monkeypatch.setattr(pending_counts, "waiting", count_then_let_another_in)
+    monkeypatch.setattr(records, "count_pending", count_then_let_another_in)
 
     assert submit("first").created
     assert isinstance(second[0].result(), QueueFull)
 
 
 def test_a_queue_without_a_cap_is_neither_locked_nor_counted(site, monkeypatch):
-    for name in ("lock", "waiting"):
-        monkeypatch.setattr(pending_counts, name, lambda *_: pytest.fail("It has no cap"))
+    for module, name in (locks, "lock_capped_queues"), (records, "count_pending"):
+        monkeypatch.setattr(module, name, lambda *_: pytest.fail("It has no cap"))
 
     tenant = site.tenant().open()
 

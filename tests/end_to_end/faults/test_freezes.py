@@ -118,7 +118,7 @@ def test_a_domain_that_is_stuck_hides_no_other_from_the_sweep(service):
     )
     service.submit("a", queue="other")
 
-    assert upkeep.overdue(service, 0).domains == ["queue/team", "queue/other"]
+    assert upkeep.overdue(service, 0).groups == ["queue/team", "queue/other"]
 
 
 def test_a_request_frees_the_lock_itself_when_no_worker_does(service, monkeypatch):
@@ -134,7 +134,7 @@ def test_a_request_frees_the_lock_itself_when_no_worker_does(service, monkeypatc
 
 @pytest.fixture
 def watched(service, monkeypatch):
-    monkeypatch.setattr(watchdog, "_LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(watchdog, "_CHECK_SECONDS", 0.02)
     monkeypatch.setattr(watchdog, "_SLOW_SECONDS", 0)
     monkeypatch.setattr(watchdog, "_ANSWER_SECONDS", 2)  # The least that libpq takes.
     service.database.watchdog.start()
@@ -195,7 +195,7 @@ def test_one_frozen_backend_is_given_up_in_the_end_and_other_transactions_go_on(
         (ticket,) = wait_until(lambda: [each for each in store.watchdog._under_way - {spared} if each.connection])
         ticket.began -= watchdog._LONGEST_SECONDS
 
-        store.watchdog._look()
+        store.watchdog._check()
 
         assert isinstance(older.exception(30), database.Disconnected)
     halfway.resume()
@@ -244,7 +244,7 @@ def test_a_full_pooler_is_no_outage_while_transactions_get_through(service, thre
         monkeypatch.setattr(watchdog, "_ANSWER_SECONDS", 0.02)
         served, slow = threads.start(let_in_and_leave_waiting), store.watchdog.enter()
 
-        store.watchdog._look()
+        store.watchdog._check()
 
         served.result(30)
     store.watchdog.leave(slow)

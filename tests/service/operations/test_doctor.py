@@ -9,7 +9,6 @@ from queueing.local.folder import Addresses, DataFolder
 from queueing.local.ports import free_port
 from queueing.service.operations import health
 from queueing.service.operations.doctor import postgres
-from queueing.service.operations.doctor import redis as messages
 from queueing.store.locks import CONFIGURATION_GATE
 from queueing.store.operations import diagnostics
 from tests.support.commands import ROOT
@@ -60,7 +59,7 @@ def test_many_faults_at_once_are_each_named_with_a_remedy(database_url, doctor, 
     for module, name in (postgres, "OLD_SECONDS"), (postgres, "HELD_SECONDS"):
         monkeypatch.setattr(module, name, 0)
     monkeypatch.setattr(postgres, "NOTIFY_SECONDS", 0.01)
-    monkeypatch.setattr(messages, "TASK_SECONDS", 0.01)
+    monkeypatch.setattr("queueing.service.operations.doctor.redis.TASK_SECONDS", 0.01)
 
     with psycopg.connect(database_url, application_name="notebook") as other:
         other.execute(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE}), 'a private statement'")
@@ -85,7 +84,7 @@ def test_many_faults_at_once_are_each_named_with_a_remedy(database_url, doctor, 
         ("wakeups", "failed: Domains are waiting for a pass: queue/team for 10 min"),
         ("timers", "failed: Overdue: the end of a lease by 3 h"),
         ("webhooks", "check machine answered 500"),
-        ("domains", "failed: PassState queue/broken admits nothing"),
+        ("domains", "failed: Domain queue/broken admits nothing"),
         ("invariants", "ClusterQueue team, spot/cpu: counted 0, held 1000"),
         ("invariants", "AdmissionCheck machine"),
         ("tasks", "No worker took a task from the queue admission"),

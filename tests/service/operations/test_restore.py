@@ -15,8 +15,7 @@ from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
 from tests.end_to_end.docs.pages import blocks_of
 from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
-from tests.support.servers import new_postgres
-from tests.support.servers import running as serving
+from tests.support.servers import new_postgres, running
 from tests.support.service import InProcess, finish
 from tests.support.stack import Stack
 
@@ -54,7 +53,7 @@ def test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_ha
     lost_cursor = events.catch_up(service, None, 0)[0].head
     ((lost_number, lost_call),) = service.sql("SELECT (SELECT last_value FROM numbers), max(id) FROM hook_calls")
 
-    with serving(new_postgres(tmp_path)) as new:
+    with running(new_postgres(tmp_path)) as new:
         url = login_url(new.url("restored"), "queueing_owner", "PASSWORD")
         follow("psql", new, tmp_path, ADMIN_URL=new.url(), QUEUEING_DATABASE_URL=url)
         with patch.dict(os.environ, QUEUEING_DATABASE_URL=url, QUEUEING_DASHBOARD_PASSWORD="new-password"):

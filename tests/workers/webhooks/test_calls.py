@@ -195,11 +195,11 @@ def test_verdicts_about_locked_workloads_hold_up_no_other_and_count_afterwards(s
     caller = HookCaller(service)
     try:
         with locked(service.database.url, *stuck):
-            caller.look()
+            caller.call_due()
             wait_until(lambda: len(hook.calls) == 3)
             service.submit("a")
             service.settle()
-            caller.look()
+            caller.call_due()
             wait_until(lambda: service.states("a") == ["Admitted"], timeout=4)
 
         wait_until(lambda: service.states(*stuck) == 3 * ["Admitted"])

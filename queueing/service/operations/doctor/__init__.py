@@ -1,4 +1,4 @@
-"""The checks of `queueing doctor`. They change nothing, and take no lock that the service waits for."""
+"""Runs the checks of `queueing doctor`. They change nothing, and take no lock that the service waits for."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -17,8 +17,8 @@ _OF_ROWS = {
     "wakeups": work.wakeups,
     "timers": work.timers,
     "webhooks": work.webhooks,
-    "domains": work.domains,
-    "invariants": work.invariants,
+    "domains": work.passes,
+    "invariants": work.consistency,
     "dashboard": postgres.dashboard,
 }
 
@@ -31,11 +31,11 @@ class Servers(NamedTuple):
 
 FeedHead = Callable[[], int]
 ApiCheck = Callable[[FeedHead | None], Iterator[Verdict]]
-"""Is given a way to read the feed's head from the database, if that can be read."""
+"""It gets a function that reads the feed's head from the database, or None if the database cannot be read."""
 
 
 def examine(servers: Servers, api: ApiCheck | None = None, seconds: float = 60) -> Iterator[Finding]:
-    """Every check has at least one finding. One that cannot be made without another is skipped, and says so."""
+    """Yields at least one finding for every check. A check whose prerequisite has failed is reported as skipped."""
     with ExitStack() as cleanup:
         yield from _examine(servers, api, seconds, cleanup)
 
@@ -54,14 +54,14 @@ def _examine(servers: Servers, api: ApiCheck | None, seconds: float, cleanup: Ex
 
     @cache
     def database() -> Database:
-        # Opened as needed: a check that has timed out keeps its connection.
+        # The pool is large because a check that has timed out keeps its connection. Each is opened only when needed.
         return cleanup.enter_context(closing(Database(url, connections=20)))
 
     def on_database(check: Callable[[Database, float], Iterator[Verdict]]) -> Check:
         return lambda: check(database(), seconds)
 
     def feed_head() -> int:
-        return diagnostics.look(database(), feed.extent, seconds).head
+        return diagnostics.read(database(), feed.extent, seconds).head
 
     def tasks(database: Database, seconds: float) -> Iterator[Verdict]:
         return redis.tasks(redis_url or "", work.served_queues(database, seconds))
@@ -86,6 +86,6 @@ def _examine(servers: Servers, api: ApiCheck | None, seconds: float, cleanup: Ex
 
 
 def damage(database: Database) -> list[str]:
-    """The findings that no load and no outage excuses: a broken invariant, or a pass that raises."""
-    verdicts = (*work.invariants(database, 60), *work.domains(database, 60))
+    """Returns the problems that neither load nor an outage can explain: broken invariants, and passes that raise."""
+    verdicts = (*work.consistency(database, 60), *work.passes(database, 60))
     return [each.message for each in verdicts if each.status is not Status.OK]

@@ -1,4 +1,4 @@
-"""What a check finds, and running one so that neither its failure nor its silence stops the others."""
+"""The results of the doctor's checks, and a way to run a check so that an error or a hang does not stop the others."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +23,7 @@ class Verdict(NamedTuple):
     message: str
     remedy: str | None = None
     is_away: bool = False
-    """Postgres or the API did not answer."""
+    """True if Postgres or the API did not answer."""
 
 
 class Finding(NamedTuple):
@@ -61,7 +61,7 @@ def duration(seconds: float) -> str:
 
 
 def cause_of(error: BaseException, url: str) -> str:
-    """A driver quotes the host and port that it tried. It may have taken those from a password that was not escaped."""
+    """Returns the error's first line, unless the driver may have taken part of an unescaped password for the host."""
     login, at, _ = url.rpartition("@")
     if at and ("://" not in login or set("@/?#[] ") & set(login.partition("://")[2])):
         return "the reason is withheld, as it may quote the password; percent-encode any @ / ? # [ ] in that"
@@ -69,7 +69,7 @@ def cause_of(error: BaseException, url: str) -> str:
 
 
 def run(name: str, check: Check, seconds: float, url: str) -> list[Finding]:
-    """In a thread that can be left behind, because a frozen server keeps its connections open."""
+    """Runs the check in a thread that can be abandoned, because a frozen server keeps its connections open."""
     verdicts: list[Verdict] = []
 
     def collect() -> None:

@@ -1,4 +1,4 @@
-"""Checks of the Postgres server, and of the way to it."""
+"""The doctor's checks of Postgres: connection, settings, pooler, schema, old transactions, locks and logins."""
 
 from collections.abc import Callable, Iterator
 
@@ -26,7 +26,7 @@ _END_IT = "end it in its program, or with SELECT pg_terminate_backend(PID)."
 
 def connection(url: str, database: Callable[[], Database], seconds: float) -> Iterator[Verdict]:
     try:
-        server = diagnostics.look(database(), diagnostics.server, seconds)
+        server = diagnostics.read(database(), diagnostics.server, seconds)
     except (Unavailable, Contended) as error:
         remedy = "Start Postgres, or correct QUEUEING_DATABASE_URL."
         yield failed(f"No connection to Postgres: {cause_of(error.__cause__ or error, url)}.", remedy, is_away=True)
@@ -45,7 +45,7 @@ def connection(url: str, database: Callable[[], Database], seconds: float) -> It
 
 
 def settings(database: Database, seconds: float) -> Iterator[Verdict]:
-    switched_off = diagnostics.look(database, diagnostics.server, seconds).switched_off
+    switched_off = diagnostics.read(database, diagnostics.server, seconds).switched_off
     for name in switched_off:
         remedy = f"Set {name} = on for the server, and for this database and user, and reload Postgres."
         yield warning(f"{name} is off: {_WITHOUT[name]}.", remedy)
@@ -79,7 +79,7 @@ def pooler(url: str) -> Iterator[Verdict]:
 
 
 def schema(database: Database, seconds: float) -> Iterator[Verdict]:
-    found = diagnostics.look(database, diagnostics.revision, seconds)
+    found = diagnostics.read(database, diagnostics.revision, seconds)
     if found == REVISION:
         yield ok(f"Revision {found}, as this release needs.")
     elif found is None:
@@ -90,7 +90,7 @@ def schema(database: Database, seconds: float) -> Iterator[Verdict]:
 
 
 def transactions(database: Database, seconds: float) -> Iterator[Verdict]:
-    found = diagnostics.look(
+    found = diagnostics.read(
         database, lambda each: diagnostics.old_transactions(each, OLD_SECONDS, _OLD_TRANSACTIONS), seconds
     )
     named = [
@@ -105,7 +105,7 @@ def transactions(database: Database, seconds: float) -> Iterator[Verdict]:
 
 
 def locks(database: Database, seconds: float) -> Iterator[Verdict]:
-    holders = diagnostics.look(database, lambda each: diagnostics.lock_holders(each, HELD_SECONDS), seconds)
+    holders = diagnostics.read(database, lambda each: diagnostics.lock_holders(each, HELD_SECONDS), seconds)
     for session, lock in holders:
         yield failed(f"The {lock} is held by {session}, and others wait for it.", f"Unless it is migrating, {_END_IT}")
     if not holders:
@@ -113,7 +113,7 @@ def locks(database: Database, seconds: float) -> Iterator[Verdict]:
 
 
 def dashboard(database: Database, seconds: float) -> Iterator[Verdict]:
-    role, login = dashboard_login.ROLE, diagnostics.look(database, diagnostics.dashboard_rights, seconds)
+    role, login = dashboard_login.ROLE, diagnostics.read(database, diagnostics.dashboard_rights, seconds)
     if login is None:
         yield skipped(f"There is no login {role}.")
         return

@@ -1,4 +1,4 @@
-"""Checks of Redis, and of whether workers take the tasks that are put there."""
+"""The doctor's checks of Redis, and of whether workers take the tasks that are put there."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from queueing.model.errors import Invalid
 from queueing.service.operations.doctor.findings import Verdict, cause_of, failed, ok, skipped, warning
 
 TASK_SECONDS = 5.0
-# Neither does anything that a sweep would not: no domain has this name.
+# These tasks are harmless: no scheduling group has this name, and the sweep would call the webhooks anyway.
 _TASKS = {broker.ADMISSION_QUEUE: (broker.ADMIT, ("doctor/",)), broker.HOOKS_QUEUE: (broker.CALL_HOOKS, ())}
 _EFFECT = "work waits up to 1.5 s for a worker's sweep"
 
@@ -33,7 +33,7 @@ def connection(url: str) -> Iterator[Verdict]:
 
 
 def tasks(url: str, queues: Sequence[str]) -> Iterator[Verdict]:
-    """A worker signs from its sweep, which lives on when its Celery side is stuck, or listens to another Redis."""
+    """Sends a task to each queue. A worker's sweep reports it alive even if Celery is stuck or uses another Redis."""
     if not queues:
         yield skipped("No worker is alive.")
         return

@@ -1,4 +1,4 @@
-"""Checks of the service's own rows: whether work is getting done, and whether the rows agree with each other."""
+"""The doctor's checks of the service's own rows: whether work is getting done, and whether the invariants hold."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,40 +7,39 @@ from queueing.broker import ADMISSION_QUEUE, HOOKS_QUEUE
 from queueing.service.operations.doctor.findings import Verdict, duration, failed, ok, some, warning
 from queueing.store.config import objects
 from queueing.store.database import Database
-from queueing.store.operations import diagnostics, worker_status
-from queueing.store.operations import invariants as rules
+from queueing.store.operations import diagnostics, invariants, worker_status
 
-SILENT_SECONDS = 3 * worker_status.SIGN_EVERY_SECONDS
+SILENT_SECONDS = 3 * worker_status.REPORT_EVERY_SECONDS
 SLOW_SECONDS, STUCK_SECONDS = 5, 30
 _UNSERVED = {ADMISSION_QUEUE: "nothing is admitted, and no timer fires", HOOKS_QUEUE: "no webhook is called"}
 
 
 def served_queues(database: Database, seconds: float) -> list[str]:
-    signs = diagnostics.look(database, worker_status.signs, seconds)
-    return sorted({queue for sign in signs if sign.seconds_ago <= SILENT_SECONDS for queue in sign.queues})
+    workers = diagnostics.read(database, worker_status.read_all, seconds)
+    return sorted({queue for worker in workers if worker.seconds_ago <= SILENT_SECONDS for queue in worker.queues})
 
 
 def liveness(database: Database, seconds: float) -> Iterator[Verdict]:
-    signs = diagnostics.look(database, worker_status.signs, seconds)
-    alive = [sign for sign in signs if sign.seconds_ago <= SILENT_SECONDS]
-    counts = {queue: sum(queue in sign.queues for sign in alive) for queue in _UNSERVED}
+    workers = diagnostics.read(database, worker_status.read_all, seconds)
+    alive = [worker for worker in workers if worker.seconds_ago <= SILENT_SECONDS]
+    counts = {queue: sum(queue in worker.queues for worker in alive) for queue in _UNSERVED}
     if all(counts.values()):
         yield ok(f"{len(alive)} alive: {', '.join(f'{count} for {queue}' for queue, count in counts.items())}.")
     for queue in (queue for queue, count in counts.items() if not count):
-        is_needed = queue == ADMISSION_QUEUE or diagnostics.look(database, diagnostics.has_webhooks, seconds)
+        is_needed = queue == ADMISSION_QUEUE or diagnostics.read(database, diagnostics.has_webhooks, seconds)
         yield (failed if is_needed else warning)(
             f"No live worker serves the queue {queue}, so {_UNSERVED[queue]}.",
             f"Start `queueing worker`, with {queue} among its --queues. If one is running, read its log.",
         )
-    if silent := [f"{sign.name} for {duration(sign.seconds_ago)}" for sign in signs if sign not in alive]:
+    if silent := [f"{worker.name} for {duration(worker.seconds_ago)}" for worker in workers if worker not in alive]:
         remedy = "Restart any that is frozen. One that was killed and replaced is forgotten after an hour."
         yield warning(f"Silent without having signed off: {some(silent)}.", remedy)
-    if len(versions := sorted({sign.version for sign in alive})) > 1:
+    if len(versions := sorted({worker.version for worker in alive})) > 1:
         yield warning(f"Workers run different releases: {some(versions)}.", "Restart the older ones on the newest.")
 
 
 def wakeups(database: Database, seconds: float) -> Iterator[Verdict]:
-    waiting = diagnostics.look(database, diagnostics.oldest_wakeups, seconds)
+    waiting = diagnostics.read(database, diagnostics.oldest_wakeups, seconds)
     if slow := [each for each in waiting if each.seconds >= SLOW_SECONDS]:
         yield (failed if slow[0].seconds >= STUCK_SECONDS else warning)(
             f"Domains are waiting for a pass: {some([f'{name} for {duration(lag)}' for name, lag in slow])}.",
@@ -52,7 +51,7 @@ def wakeups(database: Database, seconds: float) -> Iterator[Verdict]:
 
 def timers(database: Database, seconds: float) -> Iterator[Verdict]:
     late = [
-        each for each in diagnostics.look(database, diagnostics.overdue_timers, seconds) if each.seconds >= SLOW_SECONDS
+        each for each in diagnostics.read(database, diagnostics.overdue_timers, seconds) if each.seconds >= SLOW_SECONDS
     ]
     if late:
         yield (failed if late[0].seconds >= STUCK_SECONDS else warning)(
@@ -64,7 +63,7 @@ def timers(database: Database, seconds: float) -> Iterator[Verdict]:
 
 
 def webhooks(database: Database, seconds: float) -> Iterator[Verdict]:
-    failing = diagnostics.look(database, diagnostics.failing_hooks, seconds)
+    failing = diagnostics.read(database, diagnostics.failing_hooks, seconds)
     for each in failing:
         yield warning(
             f"The webhook of check {each.check} {each.error}. Calls owed: {each.calls}, "
@@ -75,8 +74,8 @@ def webhooks(database: Database, seconds: float) -> Iterator[Verdict]:
         yield ok("No call is failing.")
 
 
-def domains(database: Database, seconds: float) -> Iterator[Verdict]:
-    failing = diagnostics.look(database, objects.failing_domains, seconds)
+def passes(database: Database, seconds: float) -> Iterator[Verdict]:
+    failing = diagnostics.read(database, objects.failing_domains, seconds)
     for name, (failures, error) in sorted(failing.items()):
         yield failed(
             f"Domain {name} admits nothing: its passes fail ({failures} in a row) with {error}",
@@ -86,13 +85,13 @@ def domains(database: Database, seconds: float) -> Iterator[Verdict]:
         yield ok("No pass is failing.")
 
 
-def invariants(database: Database, seconds: float) -> Iterator[Verdict]:
-    found = diagnostics.look(database, rules.check, seconds)
-    for rule, group in groupby(found, lambda each: each.rule):
+def consistency(database: Database, seconds: float) -> Iterator[Verdict]:
+    found = diagnostics.read(database, invariants.check, seconds)
+    for rule, broken in groupby(found, lambda each: each.rule):
         yield failed(
-            f'"{rule}" does not hold for {some([each.subject for each in group], "; ")}.',
+            f'"{rule}" does not hold for {some([each.subject for each in broken], "; ")}.',
             "Rows were changed by hand, restored in part, or damaged by a bug. Stop the queues concerned with "
             "`queueing stop`, keep a dump for a bug report, and restore a backup.",
         )
     if not found:
-        yield ok(f"All {rules.COUNT} hold.")
+        yield ok(f"All {invariants.COUNT} hold.")

@@ -6,29 +6,29 @@ from queueing.model.lifecycle import commands
 from queueing.scheduling.scheduler import run_pass
 from queueing.service.config import describe
 from queueing.service.operations import upkeep
-from queueing.service.scheduling import progress as settling
 from queueing.service.scheduling.admission import admit
+from queueing.service.scheduling.progress import progress
 from queueing.store.scheduling import snapshots, wakeups
 from tests.support.ledger import peak_holders
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.service import finish
 
-DOMAIN = "queue/team"
+GROUP = "queue/team"
 
 
-def start_pass(service, threads, domain=DOMAIN):
+def start_pass(service, threads, group=GROUP):
     """Returns when the pass has decided, and has not yet written."""
     scheduler = threads.pause(run_pass)
-    return scheduler, threads.start(admit, service, domain, scheduler, until=scheduler)
+    return scheduler, threads.start(admit, service, group, scheduler, until=scheduler)
 
 
-def test_a_second_worker_leaves_a_taken_domain_to_the_first(service, threads):
+def test_a_second_worker_leaves_a_taken_group_to_the_first(service, threads):
     service.apply(whole_queue("team", {"spot": 2}))
     service.submit("a")
     scheduler, first = start_pass(service, threads)
     service.submit("b", "c")
 
-    assert admit(service, DOMAIN, scheduler) is False
+    assert admit(service, GROUP, scheduler) is False
     assert scheduler.calls == 1
     scheduler.resume()
 
@@ -42,17 +42,17 @@ def test_a_worker_whose_snapshot_predates_another_pass_does_not_grant_the_same_q
     service.submit("a")
     lock, old_snapshot = snapshots.Pass.lock, threads.pause(lambda stored: stored._transaction.run("SELECT 1"))
     monkeypatch.setattr(snapshots.Pass, "lock", lambda stored: old_snapshot(stored) and lock(stored))
-    slow = threads.start(admit, service, DOMAIN, until=old_snapshot)
+    slow = threads.start(admit, service, GROUP, until=old_snapshot)
 
     service.submit("b", priority=1)
-    admit(service, DOMAIN)
+    admit(service, GROUP)
     old_snapshot.resume()
     slow.result()
 
     assert service.states("a", "b") == ["Pending", "Admitted"]
 
 
-def test_a_pass_holds_up_neither_other_domains_nor_requests(service, threads):
+def test_a_pass_holds_up_neither_other_groups_nor_requests(service, threads):
     service.apply(whole_queue("team", {"spot": 1}) + whole_queue("other", {"on-demand": 1}))
     service.submit("a")
     scheduler, worker = start_pass(service, threads)
@@ -121,7 +121,7 @@ def test_a_pass_waits_for_a_change_in_flight_and_then_decides_again(service, thr
     finishing = threads.pause(finish)
     request = threads.start(service.change, "a", finishing, until=finishing)
 
-    worker = threads.as_far_as_it_gets(admit, service, DOMAIN)
+    worker = threads.as_far_as_it_gets(admit, service, GROUP)
     finishing.resume()
     request.result()
     worker.result()
@@ -140,7 +140,7 @@ def test_a_pass_that_goes_stale_is_rerun_with_its_workloads_held_still(service, 
         requests.append(threads.as_far_as_it_gets(service.change, first.name, finish))
         return decisions
 
-    assert admit(service, DOMAIN, disturbed) is True
+    assert admit(service, GROUP, disturbed) is True
 
     assert [each.result()["admittedAt"] is not None for each in requests] == [False, True]
     service.settle()
@@ -171,9 +171,9 @@ def test_a_failing_pass_backs_off_says_so_and_keeps_its_wakeups(service):
     service.submit("a")
     service.sql("UPDATE domains SET failures = 10")
 
-    assert admit(service, DOMAIN, broken) is False
+    assert admit(service, GROUP, broken) is False
 
-    assert (service.woken(), upkeep.overdue(service, 0).domains) == ([DOMAIN], [])
+    assert (service.woken(), upkeep.overdue(service, 0).groups) == ([GROUP], [])
     (queue,) = describe.describe_all(service, "ClusterQueue")
     assert "ValueError: a bug" in queue["status"]["conditions"][-1]["message"]
     service.sql("UPDATE domains SET retry_at = now()")
@@ -187,15 +187,15 @@ def test_settled_waits_for_what_a_pass_leaves_behind_but_not_for_later_work(serv
 
     service.apply(whole_queue("team", {"spot": 8}))
     service.submit("a", "b", "c")
-    horizon = settling.progress(service).horizon
+    horizon = progress(service).horizon
 
-    assert admit(service, DOMAIN, one_change) is True
-    assert not settling.progress(service).has_passed(horizon, None)
-    assert settling.progress(service).has_passed(horizon, "another-namespace")
+    assert admit(service, GROUP, one_change) is True
+    assert not progress(service).has_passed(horizon, None)
+    assert progress(service).has_passed(horizon, "another-namespace")
 
     service.settle()
     service.submit("later")
-    assert settling.progress(service).has_passed(horizon, None)
+    assert progress(service).has_passed(horizon, None)
 
 
 def test_victims_are_found_at_the_ends_of_the_range_of_priorities(service):
@@ -216,7 +216,7 @@ def test_many_workers_and_finishers_never_exceed_the_quota(service, threads):
     def client(number):
         for index in range(8):
             service.submit(f"w{number}-{index}", priority=index % 3)
-            admit(service, DOMAIN)
+            admit(service, GROUP)
             if index >= 2:
                 service.change(f"w{number}-{index - 2}", finish)
 
@@ -242,7 +242,7 @@ def test_a_pass_that_postgres_ends_is_run_again_smaller(service):
             )
         return run_pass(snapshot, now, draw, max_changes)
 
-    admit(service, DOMAIN, too_slow_at_first)
+    admit(service, GROUP, too_slow_at_first)
 
     assert bounds[1] < bounds[0]
     assert service.states("a") == ["Admitted"]
@@ -256,23 +256,23 @@ def test_a_pass_that_postgres_ends_is_run_again_smaller(service):
         ("SELECT repeat('x', 2000000000)", "ProgramLimitExceeded"),
     ],
 )
-def test_a_pass_that_postgres_always_fails_backs_off_and_blocks_no_other_domain(service, monkeypatch, statement, shown):
+def test_a_pass_that_postgres_always_fails_backs_off_and_blocks_no_other_group(service, monkeypatch, statement, shown):
     service.apply(whole_queue("team", {"spot": 1}) + whole_queue("other", {"on-demand": 1}))
     service.submit("a")
     service.submit("b", queue="other")
-    service.sql("UPDATE domains SET failures = 10 WHERE name = %s", DOMAIN)
+    service.sql("UPDATE domains SET failures = 10 WHERE name = %s", GROUP)
     with monkeypatch.context() as patch:
         patch.setattr(snapshots.Pass, "save", lambda stored, decisions: stored._transaction.run(statement))
-        assert admit(service, DOMAIN) is False
+        assert admit(service, GROUP) is False
 
-    assert upkeep.overdue(service, 0).domains == ["queue/other"]
-    assert shown in service.sql("SELECT error FROM domains WHERE name = %s", DOMAIN)[0][0]
+    assert upkeep.overdue(service, 0).groups == ["queue/other"]
+    assert shown in service.sql("SELECT error FROM domains WHERE name = %s", GROUP)[0][0]
     service.sql("UPDATE domains SET retry_at = now()")
     service.settle()
     assert service.states("a", "b") == ["Admitted", "Admitted"]
 
 
-def test_settled_is_not_fooled_by_a_queue_that_changes_domain_meanwhile(service, monkeypatch):
+def test_settled_is_not_fooled_by_a_queue_that_changes_group_meanwhile(service, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     service.submit("a")
     outstanding = wakeups.outstanding
@@ -282,9 +282,10 @@ def test_settled_is_not_fooled_by_a_queue_that_changes_domain_meanwhile(service,
         return outstanding(transaction)
 
     monkeypatch.setattr(wakeups, "outstanding", after_a_move)
-    progress = settling.progress(service)
 
-    assert not progress.has_passed(progress.horizon, "default")
+    seen = progress(service)
+
+    assert not seen.has_passed(seen.horizon, "default")
 
 
 def test_the_shape_of_a_withdrawn_workload_that_never_fitted_is_dropped(service):

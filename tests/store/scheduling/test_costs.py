@@ -7,7 +7,7 @@ import pytest
 
 from queueing.service.operations import upkeep
 from queueing.service.workloads import changes
-from queueing.service.workloads import submissions as submitting
+from queueing.service.workloads.submissions import submit
 from queueing.store.database import Transaction
 from queueing.store.scheduling import wakeups
 from queueing.store.scheduling.backlog import StoredBacklog
@@ -96,7 +96,7 @@ def test_turnover_costs_the_same_however_full_the_service_is(service, add):
 )
 def test_workloads_that_all_differ_in_size_are_not_all_read(service, spec):
     def add(indexes):
-        submitting.submit(service, [each for i in indexes for each in submissions(f"w-{i}", cpu=4000 - i)])
+        submit(service, [each for i in indexes for each in submissions(f"w-{i}", cpu=4000 - i)])
 
     service.apply(whole_queue("team", {"a": 4000}, **spec))
     add(range(200))
@@ -168,7 +168,7 @@ def crowded_cohort(service, queues, each, already=0):
 
 def cost_of(service, *submitted):
     with counted(service) as cost:
-        submitting.submit(service, [each for some in submitted for each in some])
+        submit(service, [each for some in submitted for each in some])
         service.settle()
     return cost
 

@@ -29,7 +29,7 @@ def counts(service):
 def keep_up(service):
     sweep = Sweep(service, SimpleNamespace(), None, None)
     sweep._next_clearing = 0
-    sweep._keep_up()
+    sweep._do_upkeep()
 
 
 @pytest.mark.parametrize("end", [commands.delete, finish], ids=["deleted", "retired"])
