@@ -3,10 +3,21 @@
 `Site.place` is the call that decides. The rest serves victim searches, failed nodes and explanations.
 """
 
-from queueing.placement.explain import Oversize, why_unplaced
-from queueing.placement.node_failures import tend
-from queueing.placement.preemption import Clearing
+from queueing.placement.explain import Diagnosis, Oversize, why_unplaced
+from queueing.placement.node_failures import handle_node_failures
+from queueing.placement.preemption import PreemptionTrial
 from queueing.placement.request import in_order
-from queueing.placement.snapshot import Ration, Refusal, Site, Survey
+from queueing.placement.snapshot import EffortLimit, NodeReader, NodeSnapshot, NoPlacement
 
-__all__ = ["Clearing", "Oversize", "Ration", "Refusal", "Site", "Survey", "in_order", "tend", "why_unplaced"]
+__all__ = [
+    "Diagnosis",
+    "EffortLimit",
+    "NoPlacement",
+    "NodeReader",
+    "NodeSnapshot",
+    "Oversize",
+    "PreemptionTrial",
+    "handle_node_failures",
+    "in_order",
+    "why_unplaced",
+]

@@ -10,10 +10,10 @@ from queueing.model.matching import PodTerm, Requirement
 from queueing.model.workload import Assignment, Workload
 from queueing.placement.feasibility import Unfit, is_selected, why_unfit
 from queueing.placement.occupancy import Occupancy
-from queueing.placement.placer import Arrangement
+from queueing.placement.placer import Placer
 from queueing.placement.pools import capacity_of
-from queueing.placement.request import Ask, asks_of
-from queueing.placement.snapshot import Refusal, Site
+from queueing.placement.request import PodSetRequest, requests_of
+from queueing.placement.snapshot import NodeSnapshot, NoPlacement
 from queueing.placement.topology import Slots
 
 _WORDS = {
@@ -46,13 +46,14 @@ class Oversize(NamedTuple):
     """If each resource alone fits some node, only the nodes with enough of these were compared."""
 
 
-def oversize(ask: Ask, machines: Sequence[Machine]) -> Oversize | None:
+def oversize(request: PodSetRequest, machines: Sequence[Machine]) -> Oversize | None:
     """None if one of the nodes could hold a pod, or if there are none."""
     if not machines:
         return None
-    is_of_all_nodes = ask.pod_set.node_name is None and len(machines) == len(ask.pool.machines)
+    is_of_all_nodes = request.pod_set.node_name is None and len(machines) == len(request.pool.machines)
     enough = {
-        resource: [capacity_of(each, resource) >= needed for each in machines] for resource, needed in ask.pod.items()
+        resource: [capacity_of(each, resource) >= needed for each in machines]
+        for resource, needed in request.pod.items()
     }
     left, passed = list(range(len(machines))), list[str]()
     # A resource that no node has enough of is the plainest cause, so it goes first.
@@ -60,24 +61,24 @@ def oversize(ask: Ask, machines: Sequence[Machine]) -> Oversize | None:
         if not (fitting := [index for index in left if enough[resource][index]]):
             largest = max((machines[index] for index in left), key=lambda each: capacity_of(each, resource))
             capacity = capacity_of(largest, resource)
-            return Oversize(resource, ask.pod[resource], largest.name, capacity, is_of_all_nodes, tuple(passed))
+            return Oversize(resource, request.pod[resource], largest.name, capacity, is_of_all_nodes, tuple(passed))
         if len(fitting) < len(left):
             passed.append(resource)
         left = fitting
     return None
 
 
-def scarcest(ask: Ask) -> tuple[str, int]:
+def scarcest(request: PodSetRequest) -> tuple[str, int]:
     """The resource that allows the fewest pods on empty feasible nodes, within the required level, and how many."""
     empty = Occupancy({})
     most = {
-        resource: empty.slots(ask.pool, ask.feasible, {resource: needed}).most(ask.request)
-        for resource, needed in ask.pod.items()
+        resource: empty.slots(request.pool, request.feasible, {resource: needed}).most(request.topology)
+        for resource, needed in request.pod.items()
     }
     return min(most.items(), key=lambda each: each[1])
 
 
-class Verdict(NamedTuple):
+class Diagnosis(NamedTuple):
     pod_set: str
     flavor: str
     nodes: dict[str, int]
@@ -90,26 +91,26 @@ class Verdict(NamedTuple):
     """Set if only nodes that it cannot use at present are large enough."""
 
 
-def why_unplaced(site: Site, workload: Workload, assignment: Assignment) -> Verdict | None:
+def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignment) -> Diagnosis | None:
     """None when it can be placed."""
-    if not isinstance(site.place(workload, assignment), Refusal):
+    if not isinstance(snapshot.place(workload, assignment), NoPlacement):
         return None
-    asks = asks_of(site.catalog, workload, assignment)
-    with site.rationed(), site.arrangement(workload, asks) as arrangement:
-        if (ask := site.first_short(asks)) is None:
-            arrangement.run()
-            ask = next(iter(arrangement.left), asks[0])
-        if site.occupancy.is_exhausted or not arrangement.left:
+    requests = requests_of(snapshot.catalog, workload, assignment)
+    with snapshot.limited(), snapshot.placer(workload, requests) as placer:
+        if (request := snapshot.first_short(requests)) is None:
+            placer.run()
+            request = next(iter(placer.left), requests[0])
+        if snapshot.occupancy.is_exhausted or not placer.left:
             message = "Placing it takes more work than one workload may; give it fewer affinity terms or pod sets."
-            return Verdict(ask.pod_set.name, ask.flavors[0].name, {}, [], message)
-        return _verdict(arrangement, ask)
+            return Diagnosis(request.pod_set.name, request.flavors[0].name, {}, [], message)
+        return _diagnose(placer, request)
 
 
-def _verdict(arrangement: Arrangement, ask: Ask) -> Verdict:
-    ties, slots = arrangement.ties[ask], arrangement.slots(ask).of_nodes
+def _diagnose(placer: Placer, request: PodSetRequest) -> Diagnosis:
+    affinity, slots = placer.affinity[request], placer.slots(request).of_nodes
     reasons: list[str | None] = [
-        why_unfit(machine, ask.pod_set, ask.flavors) or (None if room else "InsufficientRoom")
-        for machine, room in zip(ask.pool.machines, slots, strict=True)
+        why_unfit(machine, request.pod_set, request.flavors) or (None if room else "InsufficientRoom")
+        for machine, room in zip(request.pool.machines, slots, strict=True)
     ]
     unmet = []
 
@@ -119,42 +120,46 @@ def _verdict(arrangement: Arrangement, ask: Ask) -> Verdict:
         reasons[:] = [found or (None if room else reason) for found, room in zip(reasons, narrowed, strict=True)]
         return narrowed
 
-    for tie in ties.own:
-        if not tie.term.weight:
-            reason, verb = ("Affinity", "needs") if tie.attracts else ("AntiAffinity", "avoids")
-            slots = rule_out(tie.narrow(ask, slots), reason, f"it {verb} {_described(tie.term)}")
-    slots = rule_out(ties.unbarred(slots), "AntiAffinity", "other pods avoid it")
-    count = arrangement.left[ask]
-    most = 0 if ask.lacks_level else Slots(ask.pool, slots).most(ask.request)
+    for state in affinity.own:
+        if not state.term.weight:
+            reason, verb = ("Affinity", "needs") if state.attracts else ("AntiAffinity", "avoids")
+            slots = rule_out(state.narrow(request, slots), reason, f"it {verb} {_described(state.term)}")
+    slots = rule_out(affinity.unbarred(slots), "AntiAffinity", "other pods avoid it")
+    count = placer.left[request]
+    most = 0 if request.lacks_level else Slots(request.pool, slots).most(request.topology)
     if most >= count:  # Only the terms between its own pods are left to blame.
-        mutual = [tie for tie in ties.own if tie.is_mutual and not tie.term.weight]
-        unmet += [f"its pods must {'share' if tie.attracts else 'differ in'} {tie.term.topology_key}" for tie in mutual]
+        mutual = [state for state in affinity.own if state.is_mutual and not state.term.weight]
+        unmet += [
+            f"its pods must {'share' if state.attracts else 'differ in'} {state.term.topology_key}" for state in mutual
+        ]
     counts = Counter(str(each or "HasRoom") for each in reasons)
     nodes = {str(reason): counts[reason] for reason in _WORDS if counts[reason]}
-    verdict = Verdict(ask.pod_set.name, ask.flavors[0].name, nodes, unmet, _message(ask, count, most, nodes, unmet))
-    return verdict if ask.lacks_level else _with_sizes(verdict, ask)
+    diagnosis = Diagnosis(
+        request.pod_set.name, request.flavors[0].name, nodes, unmet, _message(request, count, most, nodes, unmet)
+    )
+    return diagnosis if request.lacks_level else _with_sizes(diagnosis, request)
 
 
-def _with_sizes(verdict: Verdict, ask: Ask) -> Verdict:
-    machines = ask.pool.machines
-    if found := oversize(ask, [each for each in machines if is_selected(each, ask.pod_set, ask.flavors)]):
-        return verdict._replace(oversize=found)
-    if found := oversize(ask, list(compress(machines, ask.feasible))):
-        return verdict._replace(oversize_in_service=found)
-    if any(ask.feasible) and (scarce := scarcest(ask))[1] < ask.count:
+def _with_sizes(diagnosis: Diagnosis, request: PodSetRequest) -> Diagnosis:
+    machines = request.pool.machines
+    if found := oversize(request, [each for each in machines if is_selected(each, request.pod_set, request.flavors)]):
+        return diagnosis._replace(oversize=found)
+    if found := oversize(request, list(compress(machines, request.feasible))):
+        return diagnosis._replace(oversize_in_service=found)
+    if any(request.feasible) and (scarce := scarcest(request))[1] < request.count:
         limit = "limit of pods" if scarce[0] == "pods" else scarce[0]
         more = f" Even with nothing running, the {limit} there would hold only {scarce[1]}."
-        return verdict._replace(message=verdict.message + more)
-    return verdict
+        return diagnosis._replace(message=diagnosis.message + more)
+    return diagnosis
 
 
-def _message(ask: Ask, count: int, most: int, nodes: dict[str, int], unmet: list[str]) -> str:
-    flavor, pods = ask.flavors[0].name, f"{count} pod{'s' * (count != 1)} of {ask.pod_set.name}"
+def _message(request: PodSetRequest, count: int, most: int, nodes: dict[str, int], unmet: list[str]) -> str:
+    flavor, pods = request.flavors[0].name, f"{count} pod{'s' * (count != 1)} of {request.pod_set.name}"
     if not nodes:
-        if ask.pod_set.node_name:
-            return f"Node {ask.pod_set.node_name} does not exist, or is not one of flavor {flavor}'s."
+        if request.pod_set.node_name:
+            return f"Node {request.pod_set.node_name} does not exist, or is not one of flavor {flavor}'s."
         return f"Flavor {flavor} has no nodes: none has its nodeLabels and every level of its topology."
-    within = f" within one {ask.request.required}" if ask.request.required else ""
+    within = f" within one {request.topology.required}" if request.topology.required else ""
     room = f", and there is room for {most}" if most < count else ""
     counted = ", ".join(f"{number} {_WORDS[reason]}" for reason, number in nodes.items())
     terms = f" Unmet: {'; '.join(unmet)}." if unmet else ""

@@ -18,8 +18,8 @@ from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, Eviction, NodeFailure, Variant, Workload
 from queueing.placement.feasibility import availability_of, untolerated
 from queueing.placement.placed_pods import neighbours_under
-from queueing.placement.request import Ask, asks_of, flavors_of
-from queueing.placement.snapshot import Ration, Site
+from queueing.placement.request import PodSetRequest, flavors_of, requests_of
+from queueing.placement.snapshot import EffortLimit, NodeSnapshot
 from queueing.placement.topology import UNCONSTRAINED
 
 UNREADY_SECONDS = 30
@@ -32,48 +32,46 @@ _WORDS = {
 }
 
 
-def tend(journal: Journal, site: Site, workload: Workload) -> None:
+def handle_node_failures(journal: Journal, snapshot: NodeSnapshot, workload: Workload) -> None:
     """Look at every node that the workload has pods on. Safe to repeat."""
     for variant in workload.variants:
-        if variant.state is State.QUOTA_RESERVED and (found := _ailments(journal, workload, variant)):
+        if variant.state is State.QUOTA_RESERVED and (found := _failures(journal, workload, variant)):
             evict(journal, workload, variant, _eviction(found))  # Nothing has started, so nothing need stop.
         elif variant.state is State.ADMITTED:
-            note_node_failures(journal, workload, _ailments(journal, workload, variant))
+            note_node_failures(journal, workload, _failures(journal, workload, variant))
             failed = {node: each for node, each in workload.run.failing_nodes.items() if each.stopped}
-            if len(failed) > 1 or (failed and not _replace(journal, site, workload, variant, *failed.items())):
+            if len(failed) > 1 or (failed and not _replace(journal, snapshot, workload, variant, *failed.items())):
                 evict(journal, workload, variant, _eviction(failed))
     reconcile(journal, workload)
 
 
 def _eviction(failed: dict[str, NodeFailure]) -> Eviction:
-    node, ailment = min(failed.items())
+    node, failure = min(failed.items())
     more = f", and {len(failed) - 1} more failed" if len(failed) > 1 else ""
-    return Eviction(Reason.NODE_FAILED, f"node {node} {_WORDS[ailment.reason]}{more}")
+    return Eviction(Reason.NODE_FAILED, f"node {node} {_WORDS[failure.reason]}{more}")
 
 
-def _ailments(journal: Journal, workload: Workload, variant: Variant) -> dict[str, NodeFailure]:
+def _failures(journal: Journal, workload: Workload, variant: Variant) -> dict[str, NodeFailure]:
     found: dict[str, list[tuple[str, Reason, datetime | None]]] = {}
     machines, grace = journal.catalog.fleet.machines, workload.grace_seconds
     for pod_set in workload.pod_sets:
         held = variant.assignment[pod_set.name]
         flavors = flavors_of(journal.catalog, held)
         for node in held.nodes:
-            if trouble := _trouble(machines.get(node), pod_set, flavors, grace):
-                stops_at = None if trouble[1] is None else journal.after(trouble[1])
-                found.setdefault(node, []).append((pod_set.name, trouble[0], stops_at))
-    ailments = {}
-    for node, troubles in found.items():
+            if cause := _failure_of(machines.get(node), pod_set, flavors, grace):
+                stops_at = None if cause[1] is None else journal.after(cause[1])
+                found.setdefault(node, []).append((pod_set.name, cause[0], stops_at))
+    failures = {}
+    for node, causes in found.items():
         # Pods that a taint only keeps others from joining stay, when their siblings must leave.
-        troubles = [each for each in troubles if each[2]] or troubles
-        _, reason, stops_at = troubles[0]
+        causes = [each for each in causes if each[2]] or causes
+        _, reason, stops_at = causes[0]
         stopped = stops_at == journal.now
-        ailments[node] = NodeFailure(
-            reason, tuple(each[0] for each in troubles), None if stopped else stops_at, stopped
-        )
-    return ailments
+        failures[node] = NodeFailure(reason, tuple(each[0] for each in causes), None if stopped else stops_at, stopped)
+    return failures
 
 
-def _trouble(
+def _failure_of(
     machine: Machine | None, pod_set: PodSet, flavors: list[Flavor], grace: int
 ) -> tuple[Reason, int | None] | None:
     """With the seconds until the pods count as stopped, if they ever do without their runner's word."""
@@ -89,7 +87,7 @@ def _trouble(
 
 
 def _replace(
-    journal: Journal, site: Site, workload: Workload, variant: Variant, failed: tuple[str, NodeFailure]
+    journal: Journal, snapshot: NodeSnapshot, workload: Workload, variant: Variant, failed: tuple[str, NodeFailure]
 ) -> bool:
     node, assignment = failed[0], variant.assignment
     leaving = {name: assignment[name] for name in failed[1].pod_sets if node in assignment[name].nodes}
@@ -98,50 +96,50 @@ def _replace(
         for name, held in leaving.items()
     }
     wanted = {name: replace(held, count=min(held.nodes[node], held.count)) for name, held in leaving.items()}
-    asks = asks_of(site.catalog, workload, wanted)
-    if len(asks) < len(wanted):
+    requests = requests_of(snapshot.catalog, workload, wanted)
+    if len(requests) < len(wanted):
         return False  # Its flavor has lost its topology.
     old: Loads = {}
-    for ask in asks:
-        add_loads(old, {node: load_of(ask.pod_set, leaving[ask.pod_set.name].nodes[node])})
-    site.occupancy.add(old, -1)  # The node may have recovered since the pods stopped.
-    found = _new_nodes(site, workload, asks, staying)
-    site.occupancy.add(old)
+    for request in requests:
+        add_loads(old, {node: load_of(request.pod_set, leaving[request.pod_set.name].nodes[node])})
+    snapshot.occupancy.add(old, -1)  # The node may have recovered since the pods stopped.
+    found = _new_nodes(snapshot, workload, requests, staying)
+    snapshot.occupancy.add(old)
     if found is None:
         return False
     moved = {}
-    for ask, (nodes, domain) in zip(asks, found, strict=True):
-        held = staying[ask.pod_set.name]
+    for request, (nodes, domain) in zip(requests, found, strict=True):
+        held = staying[request.pod_set.name]
         merged = {name: held.nodes.get(name, 0) + nodes.get(name, 0) for name in sorted({*held.nodes, *nodes})}
-        moved[ask.pod_set.name] = replace(held, nodes=merged, domain=domain)
-        site.settle({name: load_of(ask.pod_set, pods) for name, pods in nodes.items()}, 1)
+        moved[request.pod_set.name] = replace(held, nodes=merged, domain=domain)
+        snapshot.commit({name: load_of(request.pod_set, pods) for name, pods in nodes.items()}, 1)
     move_pods(journal, workload, node, moved)
     return True
 
 
 def _new_nodes(
-    site: Site, workload: Workload, asks: list[Ask], staying: Assignment
+    snapshot: NodeSnapshot, workload: Workload, requests: list[PodSetRequest], staying: Assignment
 ) -> list[tuple[dict[str, int], dict[str, str]]] | None:
     """For each ask, its nodes and the domain that its whole pod set is then in."""
-    own, ration = list(neighbours_under(workload, 0, staying)), Ration()
-    for domains in _widening(asks, staying):
-        confined = [_confined(ask, domain) for ask, domain in zip(asks, domains, strict=True)]
-        with site.rationed(ration), site.arrangement(workload, confined, own) as arrangement:
-            if arrangement.run():
-                return [(arrangement.nodes[ask], domain) for ask, domain in zip(confined, domains, strict=True)]
+    own, limit = list(neighbours_under(workload, 0, staying)), EffortLimit()
+    for domains in _widening(requests, staying):
+        confined = [_confined(request, domain) for request, domain in zip(requests, domains, strict=True)]
+        with snapshot.limited(limit), snapshot.placer(workload, confined, own) as placer:
+            if placer.run():
+                return [(placer.nodes[request], domain) for request, domain in zip(confined, domains, strict=True)]
     return None
 
 
-def _widening(asks: list[Ask], staying: Assignment) -> Iterator[list[dict[str, str]]]:
+def _widening(requests: list[PodSetRequest], staying: Assignment) -> Iterator[list[dict[str, str]]]:
     """A required domain stays. A preferred one gives way a level at a time."""
-    paths = [list(staying[ask.pod_set.name].domain.items()) for ask in asks]
-    yielding = [0 if ask.request.required else len(path) for ask, path in zip(asks, paths, strict=True)]
+    paths = [list(staying[request.pod_set.name].domain.items()) for request in requests]
+    yielding = [0 if request.topology.required else len(path) for request, path in zip(requests, paths, strict=True)]
     for dropped in range(max(yielding, default=0) + 1):
         yield [dict(path[: len(path) - min(dropped, most)]) for path, most in zip(paths, yielding, strict=True)]
 
 
-def _confined(ask: Ask, domain: dict[str, str]) -> Ask:
-    confined = copy(ask)
-    confined.request = UNCONSTRAINED
-    confined.feasible = ask.pool.within(ask.feasible, domain)
+def _confined(request: PodSetRequest, domain: dict[str, str]) -> PodSetRequest:
+    confined = copy(request)
+    confined.topology = UNCONSTRAINED
+    confined.feasible = request.pool.within(request.feasible, domain)
     return confined

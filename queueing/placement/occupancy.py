@@ -8,11 +8,11 @@ from operator import floordiv, sub
 
 from queueing.model.config.rules import Machine
 from queueing.model.node_loads import Load, Loads
-from queueing.placement.pools import Pool, capacity_of, remembered
+from queueing.placement.pools import Pool, cached_value, capacity_of
 from queueing.placement.topology import Slots
 
 
-class _Tally:
+class _CachedSlots:
     """Slots that are brought up to date node by node, so that a run of like pods does not count every node again."""
 
     def __init__(self, slots: Slots, feasible: list[bool], seen: int) -> None:
@@ -26,7 +26,7 @@ class Occupancy:
         self._used: dict[str, dict[str, int]] = defaultdict(dict)
         """By resource, then by node."""
         self._changes: list[str] = []
-        self._tallies: dict[Hashable, _Tally] = {}
+        self._cached: dict[Hashable, _CachedSlots] = {}
         self.effort = 0
         """Roughly how many nodes have been looked at."""
         self.most_effort: float = inf
@@ -62,15 +62,15 @@ class Occupancy:
         now = len(self._changes)
         # The tally keeps the list alive, so its id cannot pass to another.
         key = id(feasible), *pod.items()
-        tally = remembered(self._tallies, key, lambda: _Tally(self._count(pool, feasible, pod), feasible, now))
-        if now - tally.seen > len(feasible) // 2:
-            tally.slots = self._count(pool, feasible, pod)
+        cached = cached_value(self._cached, key, lambda: _CachedSlots(self._count(pool, feasible, pod), feasible, now))
+        if now - cached.seen > len(feasible) // 2:
+            cached.slots = self._count(pool, feasible, pod)
         else:
-            for name in set(self._changes[tally.seen :]):
+            for name in set(self._changes[cached.seen :]):
                 if (node := pool.index.get(name)) is not None and feasible[node]:
-                    tally.slots.set(node, self.room(pool.machines[node], pod))
-        tally.seen = now
-        return tally.slots
+                    cached.slots.set(node, self.room(pool.machines[node], pod))
+        cached.seen = now
+        return cached.slots
 
     def _count(self, pool: Pool, feasible: list[bool], pod: Load) -> Slots:
         self.effort += len(feasible)

@@ -12,7 +12,7 @@ from queueing.model.workload import Assignment, Workload
 
 # MERGED: Pods as affinity sees them.
 
-Spot = tuple[bool, str]
+Domain = tuple[bool, str]
 """A topology domain under some key: a label's value, or by itself a node that lacks the label."""
 
 
@@ -26,17 +26,17 @@ class Neighbour(NamedTuple):
     avoids: tuple[PodTerm, ...]
     """Its required anti-affinity."""
     nodes: Mapping[str, int]
-    is_passing: bool = False
+    is_transient: bool = False
     """They are leaving, or still to come. They repel and are avoided, but attract nobody."""
 
 
-def spot_on(machine: Machine, key: str) -> Spot:
+def domain_on(machine: Machine, key: str) -> Domain:
     return (True, machine.labels[key]) if key in machine.labels else (False, machine.name)
 
 
-def spot_of(machines: Mapping[str, Machine], node: str, key: str) -> Spot:
+def domain_of(machines: Mapping[str, Machine], node: str, key: str) -> Domain:
     """The node may have been deleted."""
-    return spot_on(machines[node], key) if node in machines else (False, node)
+    return domain_on(machines[node], key) if node in machines else (False, node)
 
 
 def labels_of(workload: Workload, pod_set: PodSet) -> dict[str, str]:
@@ -56,15 +56,15 @@ def neighbours_in(workload: Workload) -> Iterator[Neighbour]:
 
 
 def neighbours_under(
-    workload: Workload, reservation: int, assignment: Assignment, is_passing: bool = False
+    workload: Workload, reservation: int, assignment: Assignment, is_transient: bool = False
 ) -> Iterator[Neighbour]:
     for pod_set in workload.pod_sets:
         if nodes := assignment[pod_set.name].nodes:
             labels, avoids = labels_of(workload, pod_set), required(pod_set.anti_affinity)
-            yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes, is_passing)
+            yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes, is_transient)
 
 
-class Company:
+class PlacedPods:
     def __init__(self, placed_in: Callable[[str, bool], list[Workload]]) -> None:
         self._placed_in = placed_in
         self._read: set[tuple[str, bool]] = set()

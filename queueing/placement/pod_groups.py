@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from queueing.model.submission import TopologyRequest
-from queueing.placement.placed_pods import Spot
+from queueing.placement.placed_pods import Domain
 from queueing.placement.pools import Pool
-from queueing.placement.topology import UNCONSTRAINED, Seats, Slots, choose, levels_to_try
+from queueing.placement.topology import UNCONSTRAINED, NodeChoice, Slots, choose, levels_to_try
 
 
 class Grouping:
@@ -15,9 +15,9 @@ class Grouping:
 
     def __init__(self, pool: Pool, together: Sequence[str], apart: Sequence[str], roomy: Sequence[str]) -> None:
         self._pool = pool
-        self._together = [pool.spots(key) for key in together]
-        self._apart = [pool.spots(key) for key in apart]
-        self._roomy = [pool.spots(key) for key in roomy]
+        self._together = [pool.domains(key) for key in together]
+        self._apart = [pool.domains(key) for key in apart]
+        self._roomy = [pool.domains(key) for key in roomy]
 
     def most(self, slots: list[int]) -> int:
         """How many pods could be placed, when they need not all be in one domain."""
@@ -25,7 +25,7 @@ class Grouping:
             return sum(slots)
         return len(self._usable(slots, self._ranked(slots)))
 
-    def choose(self, slots: list[int], count: int, request: TopologyRequest) -> Seats | None:
+    def choose(self, slots: list[int], count: int, request: TopologyRequest) -> NodeChoice | None:
         if not (self._together or self._apart or self._roomy):
             return choose(Slots(self._pool, slots), count, request)
         for group in self._groups(slots, count, request):
@@ -33,7 +33,7 @@ class Grouping:
             if sum(usable.values()) < count:
                 continue
             if request == UNCONSTRAINED and (self._apart or self._roomy):
-                return Seats(_deal(dict(islice(usable.items(), count)), count))
+                return NodeChoice(_spread(dict(islice(usable.items(), count)), count))
             return choose(Slots(self._pool, [usable.get(node, 0) for node in range(len(slots))]), count, request)
         return None
 
@@ -41,12 +41,12 @@ class Grouping:
         """The nodes that have a slot: the tightest first, unless room is to be left."""
         nodes = [node for node, each in enumerate(slots) if each]
         nodes.sort(key=slots.__getitem__, reverse=bool(self._roomy))
-        for spots in self._roomy:
-            totals: Counter[Spot] = Counter()
+        for domains in self._roomy:
+            totals: Counter[Domain] = Counter()
             for node in nodes:
-                totals[spots[node]] += slots[node]
+                totals[domains[node]] += slots[node]
             nodes = [
-                each[1] for each in sorted(((-totals[spots[node]], node) for node in nodes), key=lambda each: each[0])
+                each[1] for each in sorted(((-totals[domains[node]], node) for node in nodes), key=lambda each: each[0])
             ]
         return nodes
 
@@ -66,16 +66,16 @@ class Grouping:
     def _usable(self, slots: list[int], group: list[int]) -> dict[int, int]:
         if not self._apart:
             return {node: slots[node] for node in group}
-        usable, taken = {}, [set[Spot]() for _ in self._apart]
+        usable, taken = {}, [set[Domain]() for _ in self._apart]
         for node in group:
-            if not any(spots[node] in each for spots, each in zip(self._apart, taken, strict=True)):
+            if not any(domains[node] in each for domains, each in zip(self._apart, taken, strict=True)):
                 usable[node] = 1
-                for spots, each in zip(self._apart, taken, strict=True):
-                    each.add(spots[node])
+                for domains, each in zip(self._apart, taken, strict=True):
+                    each.add(domains[node])
         return usable
 
 
-def _deal(slots: dict[int, int], count: int) -> dict[int, int]:
+def _spread(slots: dict[int, int], count: int) -> dict[int, int]:
     """As evenly as the slots allow."""
     taken = {}
     for done, node in enumerate(sorted(slots, key=slots.__getitem__)):

@@ -15,19 +15,19 @@ from queueing.model.config.rules import Flavor, Machine
 from queueing.model.fingerprint import fingerprint
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import why_unfit
-from queueing.placement.placed_pods import Spot, spot_on
+from queueing.placement.placed_pods import Domain, domain_on
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 _ANY_NUMBER_OF_PODS = 2**62
-_REMEMBERED = 64
+_MAX_CACHED = 64
 
 
-def remembered(cache: dict[K, V], key: K, make: Callable[[], V]) -> V:
+def cached_value(cache: dict[K, V], key: K, make: Callable[[], V]) -> V:
     """Keys come from submitters, so a cache starts afresh before it grows large."""
     if (value := cache.get(key)) is None:
-        if len(cache) >= _REMEMBERED:
+        if len(cache) >= _MAX_CACHED:
             cache.clear()
         value = cache[key] = make()
     return value
@@ -52,7 +52,7 @@ class Pool:
             self.spans.append(list(pairwise([*(index for index, each in enumerate(opens) if each), len(paths)])))
             self.owners.append(list(accumulate(opens, initial=-1))[1:])
         self._capacities: dict[str, list[int]] = {}
-        self._spots: dict[str, list[Spot]] = {}
+        self._domains: dict[str, list[Domain]] = {}
         self._feasible: dict[int, list[bool]] = {}
 
     def children(self, level: int, domain: int) -> range:
@@ -64,10 +64,10 @@ class Pool:
         return {key: labels[key] for key in self.levels[: level + 1]}
 
     def capacity(self, resource: str) -> list[int]:
-        return remembered(self._capacities, resource, lambda: [capacity_of(each, resource) for each in self.machines])
+        return cached_value(self._capacities, resource, lambda: [capacity_of(each, resource) for each in self.machines])
 
-    def spots(self, key: str) -> list[Spot]:
-        return remembered(self._spots, key, lambda: [spot_on(each, key) for each in self.machines])
+    def domains(self, key: str) -> list[Domain]:
+        return cached_value(self._domains, key, lambda: [domain_on(each, key) for each in self.machines])
 
     def within(self, feasible: list[bool], domain: dict[str, str]) -> list[bool]:
         if not domain:
@@ -79,7 +79,7 @@ class Pool:
     def feasible(self, pod_set: PodSet, flavors: Sequence[Flavor]) -> list[bool]:
         """The same list for as long as the answer is remembered."""
         asked = pod_set.tolerations, pod_set.node_selector, pod_set.node_affinity, pod_set.min_availability
-        return remembered(
+        return cached_value(
             self._feasible,
             fingerprint((*asked, flavors)),
             lambda: [why_unfit(each, pod_set, flavors) is None for each in self.machines],
@@ -104,4 +104,4 @@ def pool_of(catalog: Catalog, flavor: Flavor, node_name: str | None = None) -> P
     if node_name is not None:
         return gather([machines[node_name]] if node_name in machines else [])
     pools = _pools.setdefault(catalog.fleet, {})
-    return remembered(pools, (levels, *flavor.node_labels.items()), lambda: gather(machines.values()))
+    return cached_value(pools, (levels, *flavor.node_labels.items()), lambda: gather(machines.values()))

@@ -5,71 +5,73 @@ from collections.abc import Iterator
 from queueing.model.node_loads import Loads, loads_of
 from queueing.model.workload import Assignment, Variant, Workload
 from queueing.placement.placed_pods import Neighbour, neighbours_under, required
-from queueing.placement.request import asks_of
-from queueing.placement.snapshot import Refusal, Site
+from queueing.placement.request import requests_of
+from queueing.placement.snapshot import NodeSnapshot, NoPlacement
 
-_LOOKS_AT_EVERY_VICTIM = 4
+_TRIES_BEFORE_BACKOFF = 4
 """A placement with affinity may cost a look at every node. After so many that fail, the gap between them doubles."""
 
 
-class Clearing:
-    def __init__(self, site: Site, workload: Workload, assignment: Assignment, spares_company: bool) -> None:
-        self._site = site
+class PreemptionTrial:
+    def __init__(self, snapshot: NodeSnapshot, workload: Workload, assignment: Assignment, spares_needed: bool) -> None:
+        self._snapshot = snapshot
         self._workload = workload
         self._assignment = assignment
-        self._asks = asks_of(site.catalog, workload, assignment)
-        self._needs = [term for ask in self._asks for term in required(ask.pod_set.affinity)] if spares_company else []
+        self._requests = requests_of(snapshot.catalog, workload, assignment)
+        self._needs = (
+            [term for request in self._requests for term in required(request.pod_set.affinity)] if spares_needed else []
+        )
         self._failures = self._skipped = 0
         self._found: Loads | None = None
         """The latest placement. From the first on, the search only spares victims."""
-        self._lowered: tuple[Workload, Variant] | None = None
+        self._restored: tuple[Workload, Variant] | None = None
         self.is_repelled = False
 
-    def lift(self, workload: Workload, variant: Variant) -> None:
-        self._site.lift(workload, variant)
+    def remove_pods(self, workload: Workload, variant: Variant) -> None:
+        self._snapshot.remove_pods(workload, variant)
 
-    def lower(self, workload: Workload, variant: Variant) -> None:
-        self._site.lower(workload, variant)
-        self._lowered = workload, variant
+    def restore_pods(self, workload: Workload, variant: Variant) -> None:
+        self._snapshot.restore_pods(workload, variant)
+        self._restored = workload, variant
 
     def suffices(self) -> bool:
-        if self._found is not None and self._lowered and not self._is_in_the_way(*self._lowered, self._found):
+        if self._found is not None and self._restored and not self._is_in_the_way(*self._restored, self._found):
             return True
-        if self._site.first_short(self._asks):
+        if self._snapshot.first_short(self._requests):
             return False
-        if self._found is None and self._skipped < 2 ** max(0, self._failures - _LOOKS_AT_EVERY_VICTIM) - 1:
+        if self._found is None and self._skipped < 2 ** max(0, self._failures - _TRIES_BEFORE_BACKOFF) - 1:
             self._skipped += 1
             return False
         self._skipped = 0
-        if isinstance(outcome := self._site.place(self._workload, self._assignment), Refusal):
+        if isinstance(outcome := self._snapshot.place(self._workload, self._assignment), NoPlacement):
             self.is_repelled |= outcome.is_repelled
             self._failures += 1
             return False
         self._found = loads_of(self._workload.pod_sets, outcome)
         return True
 
-    def needs_company_of(self, workload: Workload, variant: Variant) -> bool:
+    def needs_pods_of(self, workload: Workload, variant: Variant) -> bool:
         return bool(self._needs) and any(
             term.matches(each.labels) for each in _pods(workload, variant) for term in self._needs
         )
 
     def gives_up(self) -> bool:
-        return self._site.occupancy.is_exhausted
+        return self._snapshot.occupancy.is_exhausted
 
-    def owes_a_look(self) -> bool:
+    def needs_last_check(self) -> bool:
         """Call when the victims have run out. True if `suffices` has passed over the last, and now will not."""
         owes, self._skipped, self._failures = self._skipped > 0, 0, 0
         return owes
 
     def _is_in_the_way(self, workload: Workload, variant: Variant, found: Loads) -> bool:
-        machines, occupancy = self._site.catalog.fleet.machines, self._site.occupancy
+        machines, occupancy = self._snapshot.catalog.fleet.machines, self._snapshot.occupancy
         for pods in _pods(workload, variant):
             if any(node in found and not occupancy.room(machines[node], found[node]) for node in pods.nodes):
                 return True
-            for ask in self._asks if workload.namespace == self._workload.namespace else ():
-                if any(term.matches(ask.labels) for term in pods.avoids):
+            for request in self._requests if workload.namespace == self._workload.namespace else ():
+                if any(term.matches(request.labels) for term in pods.avoids):
                     return True
-                if any(term.matches(pods.labels) for term in required(ask.pod_set.anti_affinity)):
+                if any(term.matches(pods.labels) for term in required(request.pod_set.anti_affinity)):
                     return True
         return False
 

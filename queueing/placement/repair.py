@@ -16,8 +16,8 @@ from queueing.model.node_loads import Loads
 from queueing.model.states import Reason, State
 from queueing.model.workload import Variant, Workload
 from queueing.placement.placed_pods import Neighbour, neighbours_in
-from queueing.placement.snapshot import Refusal, Site
-from queueing.placement.violations import Census, Clash
+from queueing.placement.snapshot import NodeSnapshot, NoPlacement
+from queueing.placement.violations import Clash, PodIndex
 
 CRITICAL_PRIORITY = 2_000_000_000
 
@@ -97,21 +97,21 @@ def plan(
 ) -> Plan:
     """`only` holds the reservations to visit. The rest are still counted."""
     by_id = {workload.id: workload for workload in workloads}
-    holders = sorted((holder for workload in by_id.values() for holder in _holders_in(workload)), key=_turn)
+    holders = sorted((holder for workload in by_id.values() for holder in _holders_in(workload)), key=_eviction_order)
     pods: dict[str, list[Neighbour]] = defaultdict(list)
     for holder in reversed(holders):
         pods[holder.workload.namespace] += holder.pod_sets
-    censuses = {namespace: Census(neighbours, machines) for namespace, neighbours in pods.items()}
+    indexes = {namespace: PodIndex(neighbours, machines) for namespace, neighbours in pods.items()}
 
     def violation_of(holder: _Holder, obstacle: Obstacle | None = None) -> Violation | None:
-        clash = censuses[holder.workload.namespace].clash_of(holder.pod_sets)
+        clash = indexes[holder.workload.namespace].clash_of(holder.pod_sets)
         return clash and Violation(holder.workload, holder.variant, clash, by_id[clash.other.workload_id], obstacle)
 
     evictions, spared, caps = [], [], _Caps(policy)
     for holder in holders:
         if (only is not None and holder.reservation not in only) or not (violation := violation_of(holder)):
             continue
-        obstacle = _immunity(holder) or caps.reached_by(holder)
+        obstacle = _exemption(holder) or caps.reached_by(holder)
         if not obstacle and can_move and not can_move(holder.workload, holder.variant):
             obstacle = Obstacle.FITS_NOWHERE_ELSE
         if obstacle:
@@ -119,7 +119,7 @@ def plan(
         else:
             evictions.append(violation)
             caps.count(holder)
-            censuses[holder.workload.namespace].remove(holder.reservation)
+            indexes[holder.workload.namespace].remove(holder.reservation)
     # A later eviction may have taken away what a spared pod avoids.
     return Plan(evictions, [left for holder, obstacle in spared if (left := violation_of(holder, obstacle))])
 
@@ -135,11 +135,11 @@ def _holders_in(workload: Workload) -> Iterable[_Holder]:
             yield _Holder(workload, variant, pod_sets)
 
 
-def _turn(holder: _Holder) -> tuple[int, str, str, int]:
+def _eviction_order(holder: _Holder) -> tuple[int, str, str, int]:
     return holder.workload.priority, holder.workload.name, holder.workload.namespace, holder.variant.rank
 
 
-def _immunity(holder: _Holder) -> Obstacle | None:
+def _exemption(holder: _Holder) -> Obstacle | None:
     workload = holder.workload
     if holder.variant.state is State.EVICTING:
         return Obstacle.STOPPING
@@ -185,16 +185,16 @@ class Relocation:
         self._by_namespace: dict[str, list[Workload]] = defaultdict(list)
         for workload in workloads:
             self._by_namespace[workload.namespace].append(workload)
-        self._site = Site(catalog, self)
+        self._snapshot = NodeSnapshot(catalog, self)
 
     def move(self, workload: Workload, variant: Variant) -> bool:
         """If it has somewhere to go, later holders find it there."""
-        self._site.lift(workload, variant)
-        placed = self._site.place(workload, variant.assignment)
-        if isinstance(placed, Refusal):
-            self._site.lower(workload, variant)
+        self._snapshot.remove_pods(workload, variant)
+        placed = self._snapshot.place(workload, variant.assignment)
+        if isinstance(placed, NoPlacement):
+            self._snapshot.restore_pods(workload, variant)
             return False
-        self._site.take(workload, placed)
+        self._snapshot.take(workload, placed)
         return True
 
     def node_usage(self) -> Loads:

@@ -12,7 +12,7 @@ from queueing.placement.pools import pool_of
 from queueing.placement.topology import UNCONSTRAINED
 
 
-class Ask:
+class PodSetRequest:
     def __init__(
         self, catalog: Catalog, workload: Workload, pod_set: PodSet, count: int, flavors: list[Flavor]
     ) -> None:
@@ -21,7 +21,7 @@ class Ask:
         self.flavors = flavors
         self.labels = labels_of(workload, pod_set)
         self.pod = load_of(pod_set, 1)
-        self.request = pod_set.topology or UNCONSTRAINED
+        self.topology = pod_set.topology or UNCONSTRAINED
         self.pool = pool_of(catalog, flavors[0], pod_set.node_name)
         self.feasible = self.pool.feasible(pod_set, flavors)
 
@@ -31,7 +31,7 @@ class Ask:
 
     @property
     def lacks_level(self) -> bool:
-        return (self.request.required or self.request.preferred) not in (None, *self.pool.levels)
+        return (self.topology.required or self.topology.preferred) not in (None, *self.pool.levels)
 
 
 def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
@@ -39,13 +39,13 @@ def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
     return sorted(map(catalog.flavor, set(held.flavors.values())), key=lambda each: (not each.topology, each.name))
 
 
-def asks_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[Ask]:
-    asks = []
+def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[PodSetRequest]:
+    requests = []
     for pod_set in in_order(workload.pod_sets):
         held = assignment.get(pod_set.name)
         if held and held.count and (flavors := flavors_of(catalog, held)) and flavors[0].topology:
-            asks.append(Ask(catalog, workload, pod_set, held.count, flavors))
-    return asks
+            requests.append(PodSetRequest(catalog, workload, pod_set, held.count, flavors))
+    return requests
 
 
 def in_order(pod_sets: Iterable[PodSet]) -> list[PodSet]:

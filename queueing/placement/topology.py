@@ -9,7 +9,7 @@ from queueing.placement.pools import Pool
 UNCONSTRAINED = TopologyRequest()
 
 
-class Seats(NamedTuple):
+class NodeChoice(NamedTuple):
     pods: dict[int, int]
     """By the node's index in its pool."""
     domain: dict[str, str] = {}  # noqa: RUF012 (never changed)
@@ -52,16 +52,16 @@ def levels_to_try(pool: Pool, request: TopologyRequest) -> list[int | None]:
     return [*range(lowest, -1, -1), None]
 
 
-def choose(slots: Slots, count: int, request: TopologyRequest) -> Seats | None:
+def choose(slots: Slots, count: int, request: TopologyRequest) -> NodeChoice | None:
     if slots.total < count:
         return None
     if request == UNCONSTRAINED:
-        return Seats(_pack(slots.of_nodes, count))
+        return NodeChoice(_pack(slots.of_nodes, count))
     for level in levels_to_try(slots.pool, request):
         if level is None:
-            return Seats(_descend(slots, 0, range(len(slots.at(0))), count))
+            return NodeChoice(_descend(slots, 0, range(len(slots.at(0))), count))
         if (domain := _tightest(slots.at(level), count)) is not None:
-            return Seats(_descend(slots, level, [domain], count), slots.pool.path(level, domain))
+            return NodeChoice(_descend(slots, level, [domain], count), slots.pool.path(level, domain))
     return None
 
 

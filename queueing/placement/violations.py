@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from queueing.model.config.rules import Machine
 from queueing.model.matching import PodTerm
-from queueing.placement.placed_pods import Neighbour, Spot, spot_of
+from queueing.placement.placed_pods import Domain, Neighbour, domain_of
 
 Label = tuple[str, str | None] | None
 """A key with a value, a key with any value, or None, which every pod has."""
@@ -32,7 +32,7 @@ class Clash(NamedTuple):
     other_node: str
 
 
-class Census:
+class PodIndex:
     """The placed pods of one namespace. Those that will leave first should be given last."""
 
     def __init__(self, neighbours: Iterable[Neighbour], machines: Mapping[str, Machine]) -> None:
@@ -42,8 +42,8 @@ class Census:
         for each in neighbours:
             for label in (None, *each.labels.items(), *((key, None) for key in each.labels)):
                 self._labelled[label].append(each)
-        self._located: dict[tuple[Label, str], dict[Spot, list[Presence]]] = {}
-        self._searches: dict[tuple[PodTerm, Spot], tuple[list[Presence], Iterator[Presence]]] = {}
+        self._located: dict[tuple[Label, str], dict[Domain, list[Presence]]] = {}
+        self._searches: dict[tuple[PodTerm, Domain], tuple[list[Presence], Iterator[Presence]]] = {}
 
     def remove(self, reservation: int) -> None:
         self._left.add(reservation)
@@ -52,20 +52,20 @@ class Census:
         """The first, if any of them has one."""
         for own in pod_sets:
             for term in own.avoids:
-                for spot, nodes in self._spots_of(own, term.topology_key).items():
-                    for other, other_nodes in self._matches(term, spot):
+                for domain, nodes in self._domains_of(own, term.topology_key).items():
+                    for other, other_nodes in self._matches(term, domain):
                         if other is own and (len(nodes) > 1 or own.nodes[nodes[0]] > 1):
                             return Clash(own.pod_set, nodes[0], term.topology_key, own, nodes[-1])
-                        if other is not own and not _are_rivals(own, other):
+                        if other is not own and not _are_siblings(own, other):
                             return Clash(own.pod_set, nodes[0], term.topology_key, other, other_nodes[0])
         return None
 
-    def _matches(self, term: PodTerm, spot: Spot) -> Iterator[Presence]:
-        if (term, spot) not in self._searches:
-            candidates = (self._by_spot(label, term.topology_key).get(spot, ()) for label in self._rarest(term))
+    def _matches(self, term: PodTerm, domain: Domain) -> Iterator[Presence]:
+        if (term, domain) not in self._searches:
+            candidates = (self._by_domain(label, term.topology_key).get(domain, ()) for label in self._rarest(term))
             matching = (each for each in chain.from_iterable(candidates) if term.matches(each.pods.labels))
-            self._searches[term, spot] = [], matching
-        found, rest = self._searches[term, spot]
+            self._searches[term, domain] = [], matching
+        found, rest = self._searches[term, domain]
         found[:] = [each for each in found if each.pods.reservation not in self._left]
         yield from found
         for each in rest:
@@ -83,21 +83,21 @@ class Census:
                 choices.append([(each.key, None)])
         return min(choices, key=lambda labels: sum(len(self._labelled.get(label, ())) for label in labels))
 
-    def _by_spot(self, label: Label, key: str) -> dict[Spot, list[Presence]]:
+    def _by_domain(self, label: Label, key: str) -> dict[Domain, list[Presence]]:
         if (label, key) not in self._located:
             located = self._located[label, key] = {}
             for each in self._labelled.get(label, ()):
-                for spot, nodes in self._spots_of(each, key).items():
-                    located.setdefault(spot, []).append(Presence(each, nodes))
+                for domain, nodes in self._domains_of(each, key).items():
+                    located.setdefault(domain, []).append(Presence(each, nodes))
         return self._located[label, key]
 
-    def _spots_of(self, pods: Neighbour, key: str) -> dict[Spot, list[str]]:
-        spots: dict[Spot, list[str]] = {}
+    def _domains_of(self, pods: Neighbour, key: str) -> dict[Domain, list[str]]:
+        domains: dict[Domain, list[str]] = {}
         for node in sorted(pods.nodes):
-            spots.setdefault(spot_of(self._machines, node, key), []).append(node)
-        return spots
+            domains.setdefault(domain_of(self._machines, node, key), []).append(node)
+        return domains
 
 
-def _are_rivals(one: Neighbour, other: Neighbour) -> bool:
+def _are_siblings(one: Neighbour, other: Neighbour) -> bool:
     """Variants of one workload, which never run together."""
     return one.workload_id == other.workload_id and one.reservation != other.reservation

@@ -8,8 +8,8 @@ from operator import attrgetter
 
 from queueing.model.states import State
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.quota.tree import Forest, Node
-from queueing.scheduling.snapshot import Backlog, HolderPage, Roster
+from queueing.scheduling.quota.tree import Forest, QuotaNode
+from queueing.scheduling.snapshot import Backlog, HolderPage, LoadedWorkloads
 
 _FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_PAGE = 4, 16, 1024
 _BEFORE_EVERY_HOLDER = (-(2**31), -(2**63))
@@ -21,7 +21,7 @@ _by_order, _by_end = attrgetter("order"), attrgetter("end")
 class Holder:
     __slots__ = ("end", "leaving", "order", "queue", "reservation", "usage", "variant", "workload")
 
-    def __init__(self, workload: Workload, variant: Variant, queue: Node) -> None:
+    def __init__(self, workload: Workload, variant: Variant, queue: QuotaNode) -> None:
         assert variant.reservation is not None
         self.workload = workload
         self.variant = variant
@@ -54,18 +54,18 @@ def _end(highest_priority: float) -> tuple[int, int]:
 
 
 class Holders:
-    def __init__(self, backlog: Backlog, roster: Roster, forest: Forest) -> None:
+    def __init__(self, backlog: Backlog, workloads: LoadedWorkloads, forest: Forest) -> None:
         self._backlog = backlog
-        self._roster = roster
+        self._workloads = workloads
         self._forest = forest
-        self._staying: dict[Node, _Staying] = defaultdict(_Staying)
+        self._staying: dict[QuotaNode, _Staying] = defaultdict(_Staying)
         self._tracked: dict[int, list[Holder]] = {}
-        self.leaving: dict[Node, list[Holder]] = defaultdict(list)
+        self.leaving: dict[QuotaNode, list[Holder]] = defaultdict(list)
         self._ending: list[tuple[Workload, str]] = []
         self._ending_cursor: tuple[datetime, int] | None = _BEFORE_EVERY_END
         """Those up to it have been read. None once all have."""
         self._ending_page = _FIRST_ENDING_PAGE
-        self.likely: Callable[[], Mapping[Node, float]] = dict
+        self.read_ahead: Callable[[], Mapping[QuotaNode, float]] = dict
         """The queues that are likely to be asked about next, with their limits. They join the next read."""
 
     def track(self, workload: Workload) -> None:
@@ -80,11 +80,11 @@ class Holders:
                 holders.append(holder := Holder(workload, variant, queue))
                 insort(self._list_for(holder), holder, key=_by_order)
 
-    def with_any(self, limits: Mapping[Node, float]) -> list[Node]:
+    def with_any(self, limits: Mapping[QuotaNode, float]) -> list[QuotaNode]:
         """The queues that have a leaving holder, or one at or below their limit of priority. All are read at once."""
         ends = {queue: _end(priority) for queue, priority in limits.items()}
         while unknown := self._unknown(ends):
-            likely, self.likely = self.likely(), dict
+            likely, self.read_ahead = self.read_ahead(), dict
             self._read(self._unknown({queue: _end(priority) for queue, priority in likely.items()}) | unknown)
         return [
             queue
@@ -92,7 +92,7 @@ class Holders:
             if self.leaving.get(queue) or ((known := self._staying[queue].known) and known[0].order <= end)
         ]
 
-    def staying(self, queue: Node, highest_priority: float) -> Iterator[Holder]:
+    def staying(self, queue: QuotaNode, highest_priority: float) -> Iterator[Holder]:
         staying, end, index = self._staying[queue], _end(highest_priority), 0
         while True:
             if index < len(staying.known) and (holder := staying.known[index]).order <= min(staying.cursor, end):
@@ -133,18 +133,18 @@ class Holders:
         self._ending += page
         return bool(page)
 
-    def _meet(self, page: list[tuple[Workload, str]]) -> None:
+    def _track_page(self, page: list[tuple[Workload, str]]) -> None:
         for stored, _ in page:
             if stored.id not in self._tracked:
-                self.track(self._roster.current(stored))
+                self.track(self._workloads.current(stored))
 
-    def _unknown(self, ends: dict[Node, tuple[int, int]]) -> dict[Node, tuple[int, int]]:
+    def _unknown(self, ends: dict[QuotaNode, tuple[int, int]]) -> dict[QuotaNode, tuple[int, int]]:
         return {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}
 
     def _list_for(self, holder: Holder) -> list[Holder]:
         return self.leaving[holder.queue] if holder.leaving else self._staying[holder.queue].known
 
-    def _read(self, ends: dict[Node, tuple[int, int]]) -> None:
+    def _read(self, ends: dict[QuotaNode, tuple[int, int]]) -> None:
         states = [(queue, self._staying[queue], end) for queue, end in ends.items()]
         pages = [HolderPage(queue.name, each.cursor, each.page, end[0]) for queue, each, end in states]
         for (_, staying, end), page in zip(states, self._backlog.holding(pages), strict=True):
@@ -155,4 +155,4 @@ class Holders:
                 assert last is not None and last.reservation is not None
                 staying.cursor = (last.priority, -last.reservation)
                 staying.page = min(staying.page * 4, _LARGEST_PAGE)
-            self._meet(page)
+            self._track_page(page)

@@ -1,212 +1,173 @@
-"""A domain as a pass sees it: the snapshot, plus all that the pass has decided so far."""
+"""The state of one pass: the group and its constraints. It passes every change on to both, and plans heads."""
 
 from collections.abc import Container, Iterable
-from functools import cached_property, partial
-from weakref import proxy
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Workload
-from queueing.placement import Site
-from queueing.scheduling.constraints.backfill import Bookings
-from queueing.scheduling.constraints.base import Restraints
-from queueing.scheduling.constraints.budgets import BudgetBalances
-from queueing.scheduling.constraints.node_capacity import plan_head
-from queueing.scheduling.flavors.assignment import Bookmarks, Plan
-from queueing.scheduling.flavors.fit import Grader
-from queueing.scheduling.holders import Holders
-from queueing.scheduling.preemption.candidates import Candidates
-from queueing.scheduling.queues.pending import Lines
-from queueing.scheduling.queues.prefilter import sieve_for
-from queueing.scheduling.queues.shapes import Waiter
-from queueing.scheduling.quota.past_use import PastUse
-from queueing.scheduling.quota.tree import forest_of
+from queueing.scheduling.constraints.base import Constraint
+from queueing.scheduling.constraints.checking import ConstraintCheck, IdleGroup
+from queueing.scheduling.constraints.registry import constraints_for
+from queueing.scheduling.flavors.fit import FitChecker
+from queueing.scheduling.group_state import GroupState
+from queueing.scheduling.plan import FlavorCursors, Plan
+from queueing.scheduling.queues.prefilter import quota_prefilter
+from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
 from queueing.scheduling.quota.usage import Usage
-from queueing.scheduling.snapshot import Decisions, Preemptor, QueueState, Roster, Snapshot
-
-MAX_STRIKES = 3
+from queueing.scheduling.snapshot import Decisions, QueueState, ShapeSummary, Snapshot
 
 
 class PassState:
-    def __init__(self, snapshot: Snapshot, journal: Journal) -> None:
-        self.journal = journal
-        self.catalog = catalog = snapshot.catalog
-        self.forest = forest_of(catalog, snapshot.domain)
-        self.roster = Roster()
-        self.admitting = self.forest.active - snapshot.behind if snapshot.behind else self.forest.active
-        self.past_use = PastUse(catalog, snapshot.queues, journal.now)
-        self.purse = BudgetBalances(catalog, snapshot.backlog, journal.now)
-        # A cycle would leave all that a pass has read to the garbage collector, which makes a pass a third dearer.
-        itself = proxy(self)
-        self.lines = Lines(snapshot, journal, self.roster, self.admitting, partial(sieve_for, itself), self.past_use)
-        self.holders = Holders(snapshot.backlog, self.roster, self.forest)
-        self._backlog = snapshot.backlog
-        self.places = snapshot.domain == catalog.placing_group and bool(catalog.placing_queues)
-        self.held = Usage.empty(self.forest.nodes)
-        """By every holder, leaving or not."""
-        self.preemptors: dict[str, Preemptor] = {}
-        self.locked_preemptors: dict[str, Preemptor] = {}
-        """They cannot be granted in this pass, but the quota that their victims freed stays theirs."""
-        self.bookings = Bookings(itself)
-        self.epoch = snapshot.epoch
-        self.starting: set[int] = set()
-        self.wake_due = False
-        self.wake_at_once = False
-        self.has_new_pods = False
-        self._stored = snapshot.queues
-        self._take_in(snapshot)
+    """Nothing that it holds may refer back to it: collecting such a cycle would slow a pass by a third."""
 
-    def _take_in(self, snapshot: Snapshot) -> None:
-        for state in snapshot.queues:
-            self.held.add(self.forest.queues[state.name], state.usage)
-            if state.preemptor:
-                is_locked = state.preemptor.workload_id in snapshot.locked
-                (self.locked_preemptors if is_locked else self.preemptors)[state.name] = state.preemptor
-            if state.booking:
-                self.bookings.stored[state.name] = state.booking
+    def __init__(self, snapshot: Snapshot, journal: Journal) -> None:
+        self.group = group = GroupState(snapshot, journal)
+        self.constraints = constraints_for(group)
+        self.wake_due = False
+        """Parked shapes must be tried again once the rounds come to rest."""
+        self.wake_at_once = False
+        """Parked shapes must be tried again before the next round."""
+        self._idle: IdleGroup | None = None
         for workload in snapshot.workloads:
-            self.track(self.roster.current(workload))
-        self.absorb(snapshot.wakeups)
+            self.track(group.workloads.current(workload))
+        self._absorb(snapshot.wakeups)
         for wakeup in snapshot.wakeups:
             if wakeup.left_shapes:
-                self.lines.recount(wakeup.cluster_queue, wakeup.left_shapes)
-        if counting := self.past_use.queues.keys():  # A queue may only just have begun to.
-            for queue in counting & {w.cluster_queue for w in snapshot.wakeups if Reason.RECONFIGURED in w.causes}:
-                self.past_use.recount(queue, self._backlog.held_by_local_queue(queue))
-        # When a finish and an arrival reach one pass, the line decides. Were arrivals to go first, a stream of them
+                group.pending.recount(wakeup.cluster_queue, wakeup.left_shapes)
+        if by_past_use := group.past_use.queues.keys():  # A reconfigured queue may have no records of use yet.
+            for queue in by_past_use & {w.cluster_queue for w in snapshot.wakeups if Reason.RECONFIGURED in w.causes}:
+                group.past_use.recount(queue, snapshot.backlog.held_by_local_queue(queue))
+        # When a finish and an arrival reach one pass, queue order decides. If arrivals went first, a stream of them
         # would take all freed quota from parked work of higher priority, often only to be preempted by it.
         if self.wake_due and any(each.shapes for each in snapshot.wakeups):
             self.wake_at_once |= any(Reason.FINISHED in each.causes for each in snapshot.wakeups)
 
-    @cached_property
-    def site(self) -> Site:
-        return Site(self.catalog, self._backlog)
-
-    def is_gated(self, workload: Workload) -> bool:
-        """Under blockAdmission, one workload starts at a time."""
-        policy = self.catalog.configuration.pods_ready
-        return bool(policy and policy.blocks_admission and self.starting and workload.id not in self.starting)
-
     def track(self, workload: Workload) -> None:
-        """Call after every transition."""
-        self.lines.track(workload)
-        self.holders.track(workload)
-        if self.places:
-            self.site.track(workload)
-        (self.starting.add if workload.starting else self.starting.discard)(workload.id)
+        """Brings every index up to date with the workload. Call it after each transition."""
+        group = self.group
+        group.pending.track(workload)
+        group.holders.track(workload)
+        for constraint in self.constraints:
+            constraint.track(workload)
+        (group.starting.add if workload.starting else group.starting.discard)(workload.id)
 
-    def absorb(self, wakeups: Iterable[Wakeup]) -> None:
-        """Stored wake-ups and those of the pass's own transitions take the same way in."""
-        advances_epoch = False
+    def absorb_journal(self) -> None:
+        """Applies what the pass's own transitions have released and woken."""
+        journal, queues = self.group.journal, self.group.forest.queues
+        # A transition may wake other groups too. Their wake-ups stay in the journal, for the store.
+        if journal.wakeups:
+            self._absorb([journal.wakeups.pop(name) for name in list(journal.wakeups) if name in queues])
+        for constraint in self.constraints:
+            constraint.give_back(journal)
+
+    def _absorb(self, wakeups: Iterable[Wakeup]) -> None:
+        group, advances_epoch = self.group, False
         for wakeup in wakeups:
-            queue = self.forest.queues[wakeup.cluster_queue]
+            queue = group.forest.queues[wakeup.cluster_queue]
             if wakeup.released:
-                self.held.remove(queue, wakeup.released)
-                self.bookings.outdate()
+                group.held.remove(queue, wakeup.released)
+                for constraint in self.constraints:
+                    constraint.invalidate()
             for local, amounts in wakeup.released_by.items():
-                self.past_use.release(queue.name, local, amounts)
-            self.lines.open(queue.name, wakeup.shapes)
+                group.past_use.release(queue.name, local, amounts)
+            group.pending.open(queue.name, wakeup.shapes)
             if not wakeup.wakes:
                 continue
             self.wake_due = True
             self.wake_at_once |= wakeup.wakes_at_once
             advances_epoch |= wakeup.advances_epoch
             if Reason.RECONFIGURED in wakeup.causes and queue.queue and queue.queue.strict_fifo:
-                self.lines.wake(queue.name)  # It may have parked shapes under its former strategy.
+                group.pending.wake(self.prefilter, queue.name)  # Its former strategy may have parked shapes.
         if advances_epoch:
-            self.epoch = self.journal.draw()
+            group.epoch = group.journal.draw()
 
-    def absorb_own(self) -> None:
-        journal = self.journal
-        # A budget may span domains. The wake-ups of others are left for the store.
-        if journal.wakeups:
-            self.absorb([journal.wakeups.pop(name) for name in list(journal.wakeups) if name in self.forest.queues])
-        while journal.settlements:
-            self.purse.settle(journal.settlements.pop())
-        if vacated := self.journal.vacated:
-            self.journal.vacated = {}
-            self.site.settle(vacated, -1)
+    def refresh_constraints(self) -> None:
+        for constraint in self.constraints:
+            self.wake_at_once |= constraint.refresh()
 
     @property
     def owes_wake(self) -> bool:
-        return self.wake_due or self.has_new_pods
+        return self.wake_due or self.group.has_new_pods
 
     def wake(self) -> None:
+        """Returns to the line the parked shapes that may fit now."""
         if self.wake_due or self.wake_at_once:
-            self.lines.wake()
+            self.group.pending.wake(self.prefilter)
         else:
-            self.lines.wake_attracted()
-        self.wake_due = self.wake_at_once = self.has_new_pods = False
+            self.group.pending.wake_with_affinity(self.prefilter)
+        self.wake_due = self.wake_at_once = self.group.has_new_pods = False
 
-    def strikes(self, workload: Workload) -> int:
-        return workload.strikes if workload.strike_epoch == self.epoch else 0
+    def heads(self) -> dict[str, PendingVariant]:
+        return self.group.pending.heads(self.prefilter)
 
-    def strike(self, workload: Workload) -> None:
-        """Preemptions can form a cycle, so a workload picks fresh victims only so often between outside changes."""
-        if workload.strike_epoch is None:
-            self.epoch = self.journal.draw()  # A newcomer may rightly set off further preemption.
-        self.journal.touch(workload)
-        workload.strikes, workload.strike_epoch = self.strikes(workload) + 1, self.epoch
+    def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None:
+        """Returns a filter for the queue's line from `first` on. At a wake `first` is None, for the whole line."""
+        rules = self.group.catalog.queue(queue)
+        # At a wake it is too early to tell in a queue that preempts: victims may free more than their preemptor takes.
+        if rules.strict_fifo or (first is None and rules.preemption.is_on):
+            return None
+        if reserving := self.reserving_in(queue):
+            return reserving.prefilter(queue, first)
+        return quota_prefilter(self.group, queue, first)
+
+    def reserving_in(self, queue: str) -> Constraint | None:
+        """Returns the constraint that keeps room for the queue's heads that do not fit, if there is one."""
+        for constraint in self.constraints:
+            if constraint.reserves_in(queue):
+                return constraint
+        return None
 
     def plan(
         self,
-        head: Waiter,
-        bookmarks: Bookmarks,
+        head: PendingVariant,
+        cursors: FlavorCursors,
         usage: Usage | None = None,
         gone: Container[int] = (),
         chosen: Assignment | None = None,
         *,
         is_early: bool = False,
     ) -> Plan:
-        grader, allows = self.grader(head, usage or self.held, gone), self.restraints(head)
-        grader.candidates.spares_protected = not is_early
-        if not grader.candidates.rules.placing:
-            plan = plan_head(self.catalog, None, grader, head, bookmarks, chosen, allows)
-        else:
-            with self.bookings.keeping_nodes(head):
-                plan = plan_head(self.catalog, self.site, grader, head, bookmarks, chosen, allows)
-        plan.has_spared, plan.is_early = grader.candidates.has_spared, is_early
-        plan.objections = allows.objections if allows else ()
+        """Assigns flavors and finds victims. With `is_early`, victims may be within their minimum runtime."""
+        checker = self.fit_checker(head, usage or self.group.held, gone)
+        checker.candidates.spares_protected = not is_early
+        plan = ConstraintCheck(self.constraints, head).plan(self.group.catalog, checker, cursors, chosen)
+        plan.has_spared, plan.is_early = checker.candidates.has_spared, is_early
         return plan
 
-    def restraints(self, head: Waiter) -> Restraints | None:
-        """None when neither a budget nor a booking bears on it."""
-        if not (self.bookings.forecasts or self.catalog.budgets):
-            return None
-        booked = self.bookings.binding(head)
-        return Restraints(self.purse, head, booked) if booked or self.purse.covers(head.workload) else None
+    def fit_checker(self, head: PendingVariant, usage: Usage, gone: Container[int] = ()) -> FitChecker:
+        preempts = self.group.catalog.queue(head.workload.cluster_queue).preemption.is_on
+        return self.group.fit_checker(head, usage, gone, preempts and not self.why_no_preemption(head))
 
-    def grader(self, head: Waiter, usage: Usage, gone: Container[int] = (), *, is_peaceful: bool = False) -> Grader:
-        rules = self.catalog.queue(head.workload.cluster_queue)
-        may_preempt = rules.preemption.is_on and not (is_peaceful or self.bookings.is_behind(head))
-        only_leaving = may_preempt and (self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred)
-        candidates = Candidates(
-            self.forest,
-            self.holders,
-            head.variant,
-            priority=head.workload.priority,
-            gone=gone,
-            only_leaving=only_leaving,
-        )
-        return Grader(candidates, usage, self.catalog.configuration.fair_strategies, may_preempt)
+    def why_no_preemption(self, head: PendingVariant) -> tuple[str, str] | None:
+        for constraint in self.constraints:
+            if found := constraint.forbids_preemption(head):
+                return found
+        return None
+
+    def fits_when_idle(self, head: PendingVariant) -> bool:
+        self._idle = self._idle or IdleGroup(self.group, self.constraints)
+        return self._idle.plan(head) is not None
+
+    @property
+    def effort(self) -> float:
+        """The work done besides planning heads, counted in plans."""
+        total: float = self._idle.effort if self._idle else 0
+        for constraint in self.constraints:
+            total += constraint.effort
+        return total
 
     def decisions(self) -> Decisions:
-        changed = []
-        for stored in self._stored:
-            usage = {pair: used for pair, used in self.held.of(self.forest.queues[stored.name]).items() if used}
-            name = stored.name
-            preemptor = self.preemptors.get(name) or self.locked_preemptors.get(name)
-            state = QueueState(name, usage, preemptor, self.bookings.stored.get(name), self.past_use.stored(name))
-            if state != stored:
-                changed.append(state)
-        shapes, emptied = self.lines.changes()
-        return Decisions(
-            journal=self.journal,
-            epoch=self.epoch,
-            queues=changed,
-            shapes=shapes,
-            emptied_shapes=emptied,
-            node_usage=self.site.changed_usage() if self.places else {},
-            accounts=self.purse.changed(),
+        group, queues = self.group, []
+        for name in (each.name for each in group.snapshot.queues):
+            usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
+            preemptor = group.preemptors.get(name) or group.locked_preemptors.get(name)
+            queues.append(QueueState(name, usage, preemptor, past_use=group.past_use.stored(name)))
+        shapes, emptied = group.pending.changes()
+        decisions = Decisions(
+            journal=group.journal, epoch=group.epoch, queues=queues, shapes=shapes, emptied_shapes=emptied
         )
+        for constraint in self.constraints:
+            constraint.save(decisions)
+        decisions.queues = [new for new, stored in zip(queues, group.snapshot.queues, strict=True) if new != stored]
+        return decisions

@@ -1,106 +1,107 @@
-"""One pass over a domain: rounds to a fixpoint, up to a bound on work."""
+"""The scheduling algorithm. A pass runs rounds over one scheduling group until nothing more can start.
 
-from collections.abc import Callable, Hashable
+A pass is pure: the same snapshot and time give the same decisions. Its work is bounded, and when it stops early it
+leaves a wake-up, so that the next pass goes on from there.
+"""
+
+from collections.abc import Callable
 from datetime import datetime
 
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
-from queueing.placement import tend
-from queueing.scheduling.flavors.assignment import Bookmarks
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.preemption.reclaim_limit import limit_waits
-from queueing.scheduling.queues.shapes import Waiter
-from queueing.scheduling.rounds import Round
+from queueing.scheduling.rounds import Round, RoundHistory
 from queueing.scheduling.snapshot import Decisions, Snapshot
 
 MAX_CHANGES = 1000
-"""Grants and preemptions in one pass."""
+"""The most grants and preemptions in one pass."""
 PLANS_A_CHANGE = 10
 """A pass may plan this many heads for each change that it may make."""
-_NODES_A_PLAN = 200
-"""Looking at this many counts as planning a head."""
-_CHANGES_A_NODE = 16
 
 
 def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_changes: int = MAX_CHANGES) -> Decisions:
+    """`draw` returns the next number of the sequence from which reservations, queue numbers and epochs come."""
+    # 1. Load the snapshot, and apply its wake-ups: released quota and new arrivals.
     journal = Journal(snapshot.catalog, now, draw)
-    domain = PassState(snapshot, journal)
+    state = PassState(snapshot, journal)
+
+    # 2. Bring workloads into line with changed configuration.
     for stored in snapshot.to_reconcile:
-        workload = domain.roster.current(stored)
+        workload = state.group.workloads.current(stored)
         reconcile(journal, workload)
-        domain.track(workload)
-    left = {queue: set(each.left_shapes) for queue, each in journal.wakeups.items() if each.left_shapes}
-    untended = _tend_nodes(domain, snapshot, max_changes) if domain.places else []
-    domain.absorb_own()
-    came_to_rest = _play_rounds(domain, max_changes)
-    limit_waits(domain)
+        state.track(workload)
+    left_shapes = {queue: set(each.left_shapes) for queue, each in journal.wakeups.items() if each.left_shapes}
+
+    # 3. Let the constraints recheck running work, which gets free room before pending work does.
+    _recheck_running(state, max_changes)
+
+    # 4. Admit and preempt, round by round.
+    came_to_rest = _run_rounds(state, max_changes)
+
+    # 5. Shorten the grace periods that would keep a preemptor waiting too long.
+    limit_waits(state)
+
+    # 6. Leave wake-ups for the work that remains.
     if not came_to_rest:
-        if domain.owes_wake:
-            domain.wake()
+        if state.owes_wake:
+            state.wake()
         journal.wake(snapshot.queues[0].name, Reason.CONTINUED)
-    for queue, shapes in left.items():  # Whether these are empty shows only once this pass is stored.
+    for queue, shapes in left_shapes.items():  # Whether these are empty shows only once this pass is stored.
         journal.wake(queue, Reason.CONTINUED).left_shapes.update(shapes)
     for queue in snapshot.behind:
         journal.wake(queue, Reason.RECONFIGURED)
-    if untended:
-        journal.wake(snapshot.queues[0].name, Reason.CONTINUED).nodes.update(untended)
-    return domain.decisions()
+    return state.decisions()
 
 
-def _effort(domain: PassState) -> int:
-    """In plans, the work beside planning heads."""
-    on_nodes = domain.site.effort + domain.bookings.bare.effort if domain.places else 0
-    return on_nodes // _NODES_A_PLAN + domain.bookings.effort
-
-
-def _tend_nodes(domain: PassState, snapshot: Snapshot, max_changes: int) -> list[str]:
-    """Before the rounds, so that running work gets spare nodes first. Returns the nodes that are left for later."""
-    nodes = sorted({node for wakeup in snapshot.wakeups for node in wakeup.nodes})
-    share = max(1, max_changes // _CHANGES_A_NODE)
-    for stored in snapshot.backlog.placed_on(nodes[:share]) if nodes else ():
-        workload = domain.roster.current(stored)
-        tend(domain.journal, domain.site, workload)
-        domain.track(workload)
-        domain.absorb_own()
-        if _effort(domain) >= max_changes * PLANS_A_CHANGE and workload.id in domain.journal.changed:
-            return nodes
-    return nodes[share:]
-
-
-def _play_rounds(domain: PassState, max_changes: int) -> bool:
-    """True when it came to rest, false when the bound on work cut it short."""
+def _run_rounds(state: PassState, max_changes: int) -> bool:
+    """Returns True if the group came to rest, and False if the bound on work stopped it."""
     changes = plans = 0
-    bookmarks: dict[Waiter, Bookmarks] = {}
-    failures: set[Hashable] = set()
-    seen: set[Hashable] = set()
+    history = RoundHistory()
     at_rest = False
     while changes < max_changes:
-        domain.wake_at_once |= domain.bookings.renew()
-        # New arrivals, StrictFIFO heads and fresh victims go before parked work, so most wakes wait for the fixpoint.
-        if domain.wake_at_once or (at_rest and domain.owes_wake):
-            domain.wake()
-            failures, seen = set(), set()
-            if at_rest:
-                bookmarks = {}
+        # 4.1. Unpark shapes that may fit now. New arrivals, StrictFIFO heads and new victims go before parked work,
+        # so most wakes wait until the rounds are at rest.
+        state.refresh_constraints()
+        if state.wake_at_once or (at_rest and state.owes_wake):
+            state.wake()
+            history.note_wake(at_rest)
         elif at_rest:
             return True
-        heads = domain.lines.heads()
-        if at_rest := not (heads or domain.preemptors):
+
+        # 4.2. Take the head of each queue. A preemptor goes before the rest of its queue.
+        heads = state.heads()
+        if at_rest := not (heads or state.group.preemptors):
             continue
-        round = Round(domain, heads, bookmarks, failures)
-        if at_rest := not round.heads or (situation := round.situation()) in seen:
+        round = Round(state, heads, history)
+        if at_rest := not round.heads or history.repeats(round):
             continue
-        seen.add(situation)
-        round.play()
-        bookmarks = round.bookmarks_left
+
+        # 4.3. Plan each head: assign its flavors, and find victims if it needs them.
+        nominated = round.nominate()
+
+        # 4.4. In order of borrowing or fair share, then of priority: grant each plan, preempt for it, or turn it down.
+        for plan in round.in_order(nominated):
+            round.decide(plan)
+
+        # 4.5. Write the grants and evictions to the journal.
+        round.commit()
+
+        # 4.6. Stop at the bound on work, but only after progress, so that the next pass has less to do.
         changes += round.changes
         plans += len(round.heads)
-        if round.changes:
-            failures = set()
-        if round.changes or round.parked:
-            # Only after progress, so that the next pass never has the same work before it.
-            if plans + _effort(domain) >= max_changes * PLANS_A_CHANGE:
-                return False
-            seen = set()
+        history.note_round(round)
+        if round.made_progress and plans + state.effort >= max_changes * PLANS_A_CHANGE:
+            return False
     return False
+
+
+def _recheck_running(state: PassState, max_changes: int) -> None:
+    for constraint in state.constraints:
+        for workload in constraint.recheck(max_changes):
+            state.track(workload)
+            state.absorb_journal()
+            if state.effort >= max_changes * PLANS_A_CHANGE and workload.id in state.group.journal.changed:
+                break
+    state.absorb_journal()

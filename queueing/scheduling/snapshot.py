@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from queueing.model.amounts import Amounts
 from queueing.model.config.budgets import Account, BudgetCharge
@@ -13,7 +13,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import Loads
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Workload
-from queueing.placement import Survey
+from queueing.placement import NodeReader
 
 
 class Preemptor(Struct, frozen=True, omit_defaults=True):
@@ -55,13 +55,13 @@ class QueueState(Struct):
     """By LocalQueue, if it orders them by that."""
 
 
-class Outline(Struct, frozen=True, array_like=True):
+class ShapeSummary(Struct, frozen=True, array_like=True):
     priority: int
     first: int
     """No variant of the shape has a lower queue number."""
     needs: dict[str, int]
     """By resource, the most that one of its pod sets cannot do without."""
-    is_attracted: bool = False
+    has_affinity: bool = False
     """It has affinity, so that other pods' arrival may let it in."""
     local_queue: str | None = None
     """Where each has a line of its own."""
@@ -73,7 +73,7 @@ class StoredShape(Struct, frozen=True):
     key: int
     cluster_queue: str
     parked: bool
-    outline: Outline | None
+    summary: ShapeSummary | None = field(name="outline")
     """None until a pass has read the shape."""
 
 
@@ -96,7 +96,7 @@ Found = list[list[tuple[Workload, str]]]
 """For each page, in order, its workloads, each with the name of the variant that was found."""
 
 
-class Backlog(Survey, Protocol):
+class Backlog(NodeReader, Protocol):
     """The part of a snapshot that is too large to read whole. Every call sees the same moment, and fresh copies."""
 
     def parked_shapes(self) -> list[StoredShape]: ...
@@ -151,10 +151,7 @@ class Decisions(Struct, kw_only=True):
     """Those that changed, with every settlement that was read entered."""
 
 
-# MERGED: The workloads that a pass has read.
-
-
-class Roster(dict[int, Workload]):
+class LoadedWorkloads(dict[int, Workload]):
     def current(self, stored: Workload) -> Workload:
         """The pass's own copy, which may be ahead of the stored one."""
         return self.setdefault(stored.id, stored)

@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from queueing.model.lifecycle import commands
-from queueing.placement.placer import Arrangement
+from queueing.placement.placer import Placer
 from tests.support.node_builders import affinity, group, node, nodes, placing_queue, pods, term
 from tests.support.quota_builders import job, local_queue, queue
 from tests.support.world import World
@@ -33,13 +33,13 @@ def landed(fleet, *pod_sets):
 @pytest.fixture
 def attempts(monkeypatch):
     """Each pod set that is tried, with whether it was then placed."""
-    seen, attempt = [], Arrangement._attempt
+    seen, attempt = [], Placer._attempt
 
-    def watched(self, ask):
-        attempt(self, ask)
-        seen.append((ask.pod_set.name, ask not in self.left))
+    def watched(self, request):
+        attempt(self, request)
+        seen.append((request.pod_set.name, request not in self.left))
 
-    monkeypatch.setattr(Arrangement, "_attempt", watched)
+    monkeypatch.setattr(Placer, "_attempt", watched)
     return seen
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from queueing.placement import snapshot
-from queueing.scheduling import pass_state
+from queueing.scheduling import group_state
 from tests.service.reporting.test_blockers import only
 from tests.support.node_builders import group, node, placing_queue, pods, term
 from tests.support.quota_builders import configuration, job
@@ -13,10 +13,12 @@ NODES = 150
 
 
 @pytest.fixture
-def sites(monkeypatch):
+def snapshots(monkeypatch):
     """Those of all passes from now on."""
     made = []
-    monkeypatch.setattr(pass_state, "Site", lambda *given: made.append(snapshot.Site(*given)) or made[-1])
+    monkeypatch.setattr(
+        group_state, "NodeSnapshot", lambda *given: made.append(snapshot.NodeSnapshot(*given)) or made[-1]
+    )
     return made
 
 
@@ -38,23 +40,23 @@ def test_no_victims_are_sought_for_what_none_could_help(hopeless):
 
 
 @pytest.mark.parametrize("sharing", [{}, {"fairSharing": {}}])
-def test_a_search_that_needs_many_placements_takes_few_and_spares_all_it_can(sites, sharing):
+def test_a_search_that_needs_many_placements_takes_few_and_spares_all_it_can(snapshots, sharing):
     world = full_fleet(configuration(**sharing))
-    sites.clear()
+    snapshots.clear()
     world.submit(group("w", pods("web", 1, NODES, avoids=[term("web")]), priority=1))
     assert (len(world.nodes("w", "web")), len(world.evictions())) == (NODES, NODES)
-    assert sum(each.effort for each in sites) < 2 * snapshot.MAX_EFFORT
+    assert sum(each.effort for each in snapshots) < 2 * snapshot.MAX_EFFORT
 
 
-def test_a_workload_that_takes_too_much_work_waits_and_is_told_so(sites, monkeypatch):
+def test_a_workload_that_takes_too_much_work_waits_and_is_told_so(snapshots, monkeypatch):
     world = full_fleet(node("spare", 9))
     monkeypatch.setattr(snapshot, "MAX_EFFORT", 2000)
-    sites.clear()
+    snapshots.clear()
     wishes = [term("low", key=f"key{number}", weight=1) for number in range(16)]
     with world.at_once():
         world.submit(group("w", pods("web", 1, 9, avoids=wishes, minCount=1), priority=1), job("plain"))
     assert (world["w"].state, world.nodes("plain")) == ("Pending", {"spare": 1})
-    assert sum(each.effort for each in sites) < 5 * 2000
+    assert sum(each.effort for each in snapshots) < 5 * 2000
     only(world, "w", "InsufficientNodes", "more work than one workload may")
 
 

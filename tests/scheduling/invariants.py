@@ -153,8 +153,8 @@ class WatchedWorld(World):
                 if variant.shape is None or not self.is_served(workload):
                     continue
                 assert variant.shape in self.shapes, f"no pass would find {workload}"
-                outline = self.shapes[variant.shape].outline
-                assert outline is None or outline.first <= variant.queue_number, f"{workload} would be read too late"
+                summary = self.shapes[variant.shape].summary
+                assert summary is None or summary.first <= variant.queue_number, f"{workload} would be read too late"
                 if self.shapes[variant.shape].parked:
                     assert not queue.strict_fifo or self.catalog.budgets
                     self.check_parked(workload, variant, queue, ledger)

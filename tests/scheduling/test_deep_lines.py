@@ -5,9 +5,9 @@ import random
 import msgspec
 import pytest
 
-from queueing.scheduling import pass_state
+from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.queues import pending
-from queueing.scheduling.snapshot import Outline
+from queueing.scheduling.snapshot import ShapeSummary
 from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
 from tests.support.world import World
@@ -45,14 +45,14 @@ def history(seed, strategy):
 def test_passing_over_shapes_changes_no_decision(seed, monkeypatch):
     strategy = ["BestEffortFIFO", "Backfill", "BestEffortFIFO", "Backfill", "StrictFIFO"][seed % 5]
     with monkeypatch.context() as patch:
-        patch.setattr(pass_state, "sieve_for", lambda *_: None)
+        patch.setattr(PassState, "prefilter", lambda *_: None)
         events, rows_read = history(seed, strategy)
-    events_sieved, _ = history(seed, strategy)
+    events_filtered, _ = history(seed, strategy)
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 2)
 
     events_in_batches, rows_read_in_batches = history(seed, strategy)
 
-    assert events_sieved == events_in_batches == events
+    assert events_filtered == events_in_batches == events
     assert rows_read_in_batches < rows_read
 
 
@@ -122,13 +122,13 @@ def test_the_shapes_that_a_new_strategy_empties_go():
     assert set(world.shapes) == {each.variants[0].shape for each in world.workloads.values()}
 
 
-def test_an_outline_stored_without_a_time_limit_does_not_keep_brief_work_parked():
+def test_a_summary_stored_without_a_time_limit_does_not_keep_brief_work_parked():
     world = World(build.queue("q", 10, queueingStrategy="Backfill"))
     world.submit(build.job("long", 6, limit=100), build.job("short", 4, limit=50), build.job("large", 8))
     world.submit(build.job("brief", 4, limit=10))
     for key, shape in world.shapes.items():
-        older = msgspec.convert(msgspec.to_builtins(shape.outline)[:5], Outline)
-        world.shapes[key] = msgspec.structs.replace(shape, outline=older)
+        older = msgspec.convert(msgspec.to_builtins(shape.summary)[:5], ShapeSummary)
+        world.shapes[key] = msgspec.structs.replace(shape, summary=older)
 
     world.finish("short")
 

@@ -20,7 +20,9 @@ def left_in_cycles():
         gc.collect()
         kinds = (type(each) for each in gc.garbage)
         # The quota tree lasts as long as its configuration.
-        return Counter(each for each in kinds if each.__module__.startswith(_OF_A_PASS) and each.__name__ != "Node")
+        return Counter(
+            each for each in kinds if each.__module__.startswith(_OF_A_PASS) and each.__name__ != "QuotaNode"
+        )
 
     gc.collect()
     gc.set_debug(gc.DEBUG_SAVEALL)

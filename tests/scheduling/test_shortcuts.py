@@ -44,14 +44,14 @@ def play(random):
             world.release(random.choice(leaving))
 
 
-def test_a_head_that_is_on_its_own_finds_the_victims_of_the_whole_search(monkeypatch):
+def test_a_head_that_is_limited_to_own_queue_finds_the_victims_of_the_whole_search(monkeypatch):
     find_victims, searches = classical.find_victims, Counter()
 
     def both_ways(*question):
         found = find_victims(*question)
-        searches[classical._is_on_its_own(*question), bool(found)] += 1
+        searches[classical._is_limited_to_own_queue(*question), bool(found)] += 1
         with monkeypatch.context() as patch:
-            patch.setattr(classical, "_is_on_its_own", lambda *_: False)
+            patch.setattr(classical, "_is_limited_to_own_queue", lambda *_: False)
             assert find_victims(*question) == found
         return found
 

@@ -1,1 +1,1 @@
-"""Rules besides quota that can keep a workload from starting: budgets, Backfill and room on nodes."""
+"""Rules besides quota that can keep a workload from starting. `base` has the interface, and `registry` lists them."""

@@ -7,51 +7,41 @@ from itertools import islice
 from math import inf
 
 from queueing.model.amounts import Amounts, Pair, split
-from queueing.model.node_loads import Loads
 from queueing.model.workload import Assignment, Workload
-from queueing.placement import Ration, Site
-from queueing.scheduling.flavors.assignment import Plan
+from queueing.placement import EffortLimit, NodeSnapshot
 from queueing.scheduling.holders import Holder, Holders
-from queueing.scheduling.queues.prefilter import least_needs
-from queueing.scheduling.queues.shapes import Waiter
-from queueing.scheduling.quota.tree import Forest, Node
+from queueing.scheduling.plan import Plan
+from queueing.scheduling.queues.shapes import PendingVariant, least_needs
+from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 MAX_ENDINGS = 5000
 """A forecast looks no further ahead than this many holders."""
-_RATIONS = 2
+_EFFORT_LIMITS = 2
 
-Planning = Callable[[Waiter, Usage, Site | None], Plan | None]
+Planning = Callable[[PendingVariant, Usage], Plan | None]
 _Step = tuple[datetime, list[Holder]]
 """A moment, and the holders that end at it."""
-
-
-class BareNodes:
-    """Nodes with nothing on them."""
-
-    def node_usage(self) -> Loads:
-        return {}
-
-    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
-        return []
 
 
 class Forecast:
     at: datetime | None
     """None when work without a time limit stands in the way. All work with one then counts as ended."""
-    is_out_of_visibility: bool
+    is_too_far_ahead: bool
     """It has no time because finding one would take too long."""
     demand: Amounts
     placed: Assignment
 
-    def __init__(self, forest: Forest, held: Usage, site: Site | None, now: datetime, head: Waiter) -> None:
+    def __init__(
+        self, forest: Forest, held: Usage, nodes: NodeSnapshot | None, now: datetime, head: PendingVariant
+    ) -> None:
         self.head = head
-        self.queue: Node = forest.queues[head.workload.cluster_queue]
+        self.queue: QuotaNode = forest.queues[head.workload.cluster_queue]
         self.endings_seen = 0
         self._forest = forest
-        self._site = site
+        self._nodes = nodes
         """In a queue that places."""
-        self._lifts_from: Site | None = None
+        self._its_nodes: NodeSnapshot | None = None
         """The same, if its own pods go on nodes."""
         self._now = now
         self._usage = held.copy()
@@ -60,43 +50,45 @@ class Forecast:
         """As far as they have been read."""
         self._step = 0
 
-    def look_ahead(self, holders: Holders, planning: Planning, on_empty: Callable[[Waiter], Plan | None]) -> bool:
+    def look_ahead(
+        self, holders: Holders, planning: Planning, when_idle: Callable[[PendingVariant], Plan | None]
+    ) -> bool:
         """False for one that could never fit."""
-        if self._site:
-            if (bare := on_empty(self.head)) is None:
+        if self._nodes:
+            if (idle := when_idle(self.head)) is None:
                 return False
-            self._lifts_from = self._site if bare.is_on_nodes else None
+            self._its_nodes = self._nodes if idle.is_on_nodes else None
         unread = self._endings(holders, self._usage.copy())
         self._skip_to_enough_quota(unread)
         soonest, is_too_hard = self._step, False
-        if site := self._lifts_from:
-            with site.rationed(Ration(_RATIONS)):
+        if nodes := self._its_nodes:
+            with nodes.limited(EffortLimit(_EFFORT_LIMITS)):
                 plan = self._first_plan(planning, unread)
-                is_too_hard = plan is None and site.occupancy.is_exhausted
+                is_too_hard = plan is None and nodes.occupancy.is_exhausted
         else:
             plan = self._first_plan(planning, unread)
         if is_too_hard:
             self._move_to(soonest, unread)
         # When it could not look far enough, nothing that ends by the last moment it is sure of can delay it.
-        self.is_out_of_visibility = plan is None and (is_too_hard or self.endings_seen >= MAX_ENDINGS)
+        self.is_too_far_ahead = plan is None and (is_too_hard or self.endings_seen >= MAX_ENDINGS)
         moment = self._steps[self._step][0]
         self.at = moment if plan else None
-        self._seconds_left = (moment - self._now).total_seconds() if plan or self.is_out_of_visibility else inf
-        if site := self._lifts_from:
+        self._seconds_left = (moment - self._now).total_seconds() if plan or self.is_too_far_ahead else inf
+        if nodes := self._its_nodes:
             for holder in self.ended.values():
-                site.lower(holder.workload, holder.variant)
-        if (plan := plan or on_empty(self.head)) is None:
+                nodes.restore_pods(holder.workload, holder.variant)
+        if (plan := plan or when_idle(self.head)) is None:
             return False
-        self.demand, self.placed = plan.demand, plan.assignment if plan.is_on_nodes else {}
+        self.demand, self.placed = plan.demand, plan.placed
         self._usage.add(self.queue, self.demand)
         return True
 
     @cached_property
     def ended(self) -> dict[int, Holder]:
         """By reservation, those that are gone by then."""
-        return {each.reservation: each for _, group in self._steps[: self._step + 1] for each in group}
+        return {each.reservation: each for _, holders in self._steps[: self._step + 1] for each in holders}
 
-    def seconds_left_for(self, queue: Node) -> float:
+    def seconds_left_for(self, queue: QuotaNode) -> float:
         """How long work of that queue may hold quota and be gone in time. With checks, nobody knows when it starts."""
         return -inf if queue.queue and queue.queue.checks else self._seconds_left
 
@@ -119,7 +111,7 @@ class Forecast:
         usage.add(queue, demand, -1)
         return not short
 
-    def note_grant(self, workload: Workload, queue: Node, demand: Amounts) -> None:
+    def note_grant(self, workload: Workload, queue: QuotaNode, demand: Amounts) -> None:
         if self.is_outlasted_by(workload):
             self._usage.add(queue, demand)
 
@@ -156,28 +148,28 @@ class Forecast:
         """Suppose that all up to that step have ended, or as many as there are. False if that changes nothing."""
         self._steps += islice(unread, max(0, step + 1 - len(self._steps)))
         before, self._step = self._step, min(step, len(self._steps) - 1)
-        for _, group in self._steps[min(before, self._step) + 1 : max(before, self._step) + 1]:
-            self._suppose(group, -1 if before < self._step else 1)
+        for _, holders in self._steps[min(before, self._step) + 1 : max(before, self._step) + 1]:
+            self._suppose(holders, -1 if before < self._step else 1)
         return self._step != before
 
     def _suppose(self, holders: list[Holder], sign: int) -> None:
         """That they are gone, or with 1 that they are back."""
         for holder in holders:
             self._usage.add(holder.queue, holder.usage, sign)
-            if site := self._lifts_from:
-                (site.lift if sign < 0 else site.lower)(holder.workload, holder.variant)
+            if nodes := self._its_nodes:
+                (nodes.remove_pods if sign < 0 else nodes.restore_pods)(holder.workload, holder.variant)
 
     def _first_plan(self, planning: Planning, unread: Iterator[_Step]) -> Plan | None:
         """A plan on nodes is dear, so it doubles its stride until one is viable, and then bisects."""
         failed, stride = self._step - 1, 1
-        while (plan := planning(self.head, self._usage, self._site)) is None:
+        while (plan := planning(self.head, self._usage)) is None:
             failed, stride = self._step, stride * 2
             if not self._move_to(self._step + stride // 2, unread):
                 return None
         found = self._step
         while found - failed > 1:
             self._move_to((failed + found) // 2, unread)
-            if earlier := planning(self.head, self._usage, self._site):
+            if earlier := planning(self.head, self._usage):
                 plan, found = earlier, self._step
             else:
                 failed = self._step

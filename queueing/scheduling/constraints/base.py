@@ -1,36 +1,155 @@
-"""What may keep a head from quota that is free: a budget, or the booking of a workload that goes before it."""
+"""The interface of a constraint: a rule besides quota that says whether a head may start, what it takes, and why not.
 
-from collections.abc import Sequence
+To add a rule, subclass `Constraint` in a file of its own and list it in `registry`. Most rules need only `check`,
+which returns a `Refusal` in the rule's own words, and `take`. Every other method has a default that does nothing.
+
+A refusal parks the head's whole shape, so it must depend only on what the workloads of a shape have in common. The
+shape is tried again when quota is released, when the configuration changes, or at the refusal's `retry_at`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from msgspec import Struct
 
 from queueing.model.amounts import Amounts
-from queueing.scheduling.constraints.backfill_forecast import Forecast
-from queueing.scheduling.constraints.budgets import BudgetBalances, Overspend
-from queueing.scheduling.queues.shapes import Waiter
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.workload import Assignment, Workload
+from queueing.scheduling.explain.blockers import Blocker
+from queueing.scheduling.flavors.assignment import FlavorRequest
+from queueing.scheduling.group_state import GroupState
+from queueing.scheduling.holders import Holder
+from queueing.scheduling.plan import Plan, Refusal
+from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
+from queueing.scheduling.snapshot import Decisions, Preemptor, ShapeSummary
 
-Objection = Overspend | Forecast
+
+class Promise(Struct, frozen=True):
+    """What is kept for a waiting workload that goes before the head. Each constraint leaves its own part of it free."""
+
+    workload: Workload
+    demand: Amounts
+    only_borrowers: bool
+    """It binds the head only where the head would borrow."""
+    placed: Assignment
+    """The nodes that are kept, if any."""
+    outgoing: Mapping[int, Holder]
+    """By reservation, the holders that will have left those nodes by then."""
 
 
-class Restraints:
-    def __init__(self, purse: BudgetBalances, head: Waiter, booked: Sequence[Forecast]) -> None:
-        self._purse = purse
-        self._head = head
-        self._booked = booked
-        self.objections: list[Objection] = []
+class Claims(Protocol):
+    """What one constraint keeps for preemptors during one round, while their victims leave."""
 
-    def __call__(self, demand: Amounts, borrows: bool) -> bool:
-        if objection := self.objection(demand, borrows):
-            self.objections.append(objection)
-        return objection is None
+    def claim(self, workload: Workload, preemptor: Preemptor) -> None:
+        """Keeps what the preemptor needs from every other head."""
 
-    def objection(self, demand: Amounts, borrows: bool) -> Objection | None:
-        workload = self._head.workload
-        # Another queue's own quota is its own, whoever has counted on borrowing it.
-        booked = [each for each in self._booked if borrows or each.queue.name == workload.cluster_queue]
-        if self._purse.covers(workload):
-            promised = [(each.head.workload, each.demand) for each in booked]
-            if found := self._purse.overspend(workload, demand, promised):
-                return found
-        for forecast in booked:
-            if not forecast.leaves_room_for(workload, demand):
-                return forecast
+    def withdraw(self, workload: Workload) -> None: ...
+
+    def close(self) -> None:
+        """Withdraws every claim."""
+
+    def is_free(self, workload: Workload, preemptor: Preemptor) -> bool:
+        """Whether the preemptor could start now."""
+
+    def will_be_free(self, workload: Workload, preemptor: Preemptor) -> bool:
+        """Whether the preemptor can start once the outgoing holders have left."""
+
+    def cleared(self, plan: Plan) -> AbstractContextManager[None]:
+        """Returns a context in which, for this plan, the outgoing holders have left and all claims are taken."""
+
+
+class Constraint:
+    """One rule, for the length of one pass or one explanation."""
+
+    def __init__(self, group: GroupState, earlier: Sequence["Constraint"] = ()) -> None:
+        """`earlier` holds the constraints that the registry lists before this one."""
+        self.group = group
+
+    @staticmethod
+    def is_needed(group: GroupState) -> bool:
+        """Whether the rule can apply in this group. If not, the pass does not create it."""
+        return True
+
+    # May this start?
+
+    def check(self, head: PendingVariant, demand: Amounts, promises: Sequence[Promise]) -> Refusal | None:
+        """Refuses a demand that quota would allow. It is asked for each flavor tried, and again before the grant."""
         return None
+
+    def assign(self, request: FlavorRequest, promises: Sequence[Promise]) -> Plan | None:
+        """Takes over flavor assignment, for a rule that needs victims of its own. The first plan returned is used."""
+        return None
+
+    def confirm(self, plan: Plan, promises: Sequence[Promise]) -> bool:
+        """Completes a plan just before it is carried out. If it returns False, the next round plans the head again."""
+        return True
+
+    def forbids_preemption(self, head: PendingVariant) -> tuple[str, str] | None:
+        """Returns a reason and a message if the head may take no victims."""
+        return None
+
+    def when_idle(self) -> "Constraint":
+        """Returns the rule as it would apply if nothing were running."""
+        return self
+
+    # What does it take?
+
+    def take(self, plan: Plan, has_preempted: bool) -> None:
+        """Counts a grant at once, so that the later heads of the same round see it."""
+
+    def track(self, workload: Workload) -> None:
+        """Notes a workload that the pass began with, or has changed."""
+
+    def give_back(self, journal: Journal) -> None:
+        """Takes from the journal what the pass's own transitions have released."""
+
+    def invalidate(self) -> None:
+        """Notes that holders have released quota, or have been chosen as victims."""
+
+    def refresh(self) -> bool:
+        """Runs before each round. Returns True if parked work must be tried again."""
+        return False
+
+    def recheck(self, max_changes: int) -> Iterable[Workload]:
+        """Deals with running work that may no longer meet the rule, and yields each. The pass may stop it early."""
+        return ()
+
+    def save(self, decisions: Decisions) -> None:
+        """Adds what must outlast the pass."""
+
+    @property
+    def effort(self) -> float:
+        """The work done so far, counted in plans. It counts towards the pass's bound."""
+        return 0
+
+    # What does it keep for work that waits?
+
+    def promises(self, head: PendingVariant) -> Iterable[Promise]:
+        """Returns what this rule has promised to workloads that go before the head."""
+        return ()
+
+    def claims(self, outgoing: Mapping[int, Holder]) -> Claims | None:
+        """Starts a round's claims. `outgoing` holds the leaving holders, and grows as the round chooses victims."""
+        return None
+
+    def note_waiting(self, head: PendingVariant) -> None:
+        """Notes a head that was turned down on every flavor."""
+
+    def reserves_in(self, queue: str) -> bool:
+        """Whether this rule, in place of the scheduler, keeps room for the queue's heads that do not fit."""
+        return False
+
+    def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None:
+        """Returns the prefilter of a queue that it reserves in. See `PassState.prefilter`."""
+        return None
+
+    # Why not? A refusal from `check` words itself. Only explanations call these two.
+
+    def why_not(self, head: PendingVariant, assignment: Assignment, promises: Sequence[Promise]) -> Refusal | None:
+        """Says why `assign` refuses these flavors and counts. The assignment may cover only some pod sets."""
+        return None
+
+    def notes(self, head: PendingVariant) -> Iterable[Blocker]:
+        """Says what the rule keeps for a head that does not fit."""
+        return ()

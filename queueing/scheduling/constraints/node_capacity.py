@@ -1,132 +1,221 @@
-"""Planning a head in a queue that has flavors with a topology: a flavor counts only if its nodes can take the pods."""
+"""The node constraint: on a flavor that has a topology, a workload starts only if nodes have room for all its pods.
 
-from collections.abc import Iterator, Sequence
+The rules of placement are in `queueing.placement`. This module joins them to the scheduler.
+"""
 
-from queueing.model.amounts import Pair, split
-from queueing.model.config.catalog import Catalog
-from queueing.model.submission import PodSet
-from queueing.model.workload import Assignment
-from queueing.placement import Clearing, Ration, Refusal, Site, in_order
-from queueing.scheduling.flavors.assignment import Bookmarks, Plan, Planner, Restraint
-from queueing.scheduling.flavors.fit import Grader
-from queueing.scheduling.preemption.candidates import Victim
-from queueing.scheduling.preemption.node_room import RoomOnNodes, without
-from queueing.scheduling.queues.shapes import Waiter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.node_loads import Loads, add_loads, loads_of
+from queueing.model.quantity import to_quantity
+from queueing.model.states import Reason
+from queueing.model.visibility import Visibility
+from queueing.model.workload import Assignment, Workload
+from queueing.placement import Diagnosis, NodeSnapshot, NoPlacement, Oversize, handle_node_failures, why_unplaced
+from queueing.scheduling.constraints.base import Claims, Constraint, Promise
+from queueing.scheduling.constraints.node_assignment import NodeAssigner, without
+from queueing.scheduling.explain.blockers import Blocker, contrasted
+from queueing.scheduling.flavors.assignment import FlavorRequest
+from queueing.scheduling.group_state import GroupState
+from queueing.scheduling.holders import Holder
+from queueing.scheduling.plan import Plan, Refusal
+from queueing.scheduling.queues.shapes import PendingVariant
+from queueing.scheduling.snapshot import Decisions, Preemptor
+
+_NODES_A_PLAN = 200
+"""Looking at this many nodes counts as planning one head."""
+_CHANGES_A_NODE = 16
+"""A pass rechecks one node for every so many changes that it may make."""
 
 
-def plan_head(
-    catalog: Catalog,
-    site: Site | None,
-    grader: Grader,
-    head: Waiter,
-    bookmarks: Bookmarks,
-    chosen: Assignment | None,
-    allows: Restraint | None,
-) -> Plan:
-    """Without a site, quota alone decides."""
-    if site is None:
-        return Planner(catalog, grader, head, bookmarks, chosen, allows).plan()
-    return NodePlanner(site, grader, head, bookmarks, chosen, allows).plan()
+class NodeCapacity(Constraint):
+    def __init__(self, group: GroupState, earlier: Sequence[Constraint] = ()) -> None:
+        super().__init__(group)
+        self._nodes = group.nodes
+        self._idle: NodeCapacity | None = None
+        self._unchecked: list[str] = []
+        """The changed nodes that are left for the next pass."""
+
+    @staticmethod
+    def is_needed(group: GroupState) -> bool:
+        return group.has_nodes
+
+    def assign(self, request: FlavorRequest, promises: Sequence[Promise]) -> Plan | None:
+        if not request.checker.candidates.rules.placing:
+            return None
+        with self._keeping(promises):
+            return NodeAssigner(request, self._nodes).plan()
+
+    def confirm(self, plan: Plan, promises: Sequence[Promise]) -> bool:
+        """Chooses the plan's nodes, with its victims gone."""
+        if plan.is_on_nodes:
+            with without(self._nodes, (each.holder for each in plan.victims)), self._keeping(promises):
+                placed = self._nodes.place(plan.head.workload, plan.assignment)
+            if isinstance(placed, NoPlacement):
+                return False
+            plan.assignment = placed
+        return True
+
+    def when_idle(self) -> Constraint:
+        if self._idle is None:
+            self._idle = NodeCapacity(self.group)
+            self._idle._nodes = NodeSnapshot(self.group.catalog, _EmptyNodes())
+        return self._idle
+
+    def take(self, plan: Plan, has_preempted: bool) -> None:
+        if plan.is_on_nodes:
+            self._nodes.take(plan.head.workload, plan.assignment)
+            self.group.has_new_pods = True
+
+    def track(self, workload: Workload) -> None:
+        self._nodes.track(workload)
+
+    def give_back(self, journal: Journal) -> None:
+        if vacated := journal.vacated:
+            journal.vacated = {}
+            self._nodes.commit(vacated, -1)
+
+    def recheck(self, max_changes: int) -> Iterator[Workload]:
+        """Moves or evicts the work on nodes that have failed."""
+        group, most = self.group, max(1, max_changes // _CHANGES_A_NODE)
+        names = self._unchecked = sorted({node for wakeup in group.snapshot.wakeups for node in wakeup.nodes})
+        for stored in group.snapshot.backlog.placed_on(names[:most]) if names else ():
+            workload = group.workloads.current(stored)
+            handle_node_failures(group.journal, self._nodes, workload)
+            yield workload
+        self._unchecked = names[most:]
+
+    def save(self, decisions: Decisions) -> None:
+        decisions.node_usage = self._nodes.changed_usage()
+        if self._unchecked:
+            decisions.journal.wake(decisions.queues[0].name, Reason.CONTINUED).nodes.update(self._unchecked)
+
+    @property
+    def effort(self) -> float:
+        return (self._nodes.effort + (self._idle._nodes.effort if self._idle else 0)) // _NODES_A_PLAN
+
+    def claims(self, outgoing: Mapping[int, Holder]) -> Claims:
+        return _NodeClaims(self._nodes, outgoing)
+
+    def why_not(self, head: PendingVariant, assignment: Assignment, promises: Sequence[Promise]) -> Refusal | None:
+        with self._keeping(promises):
+            found = why_unplaced(self._nodes, head.workload, assignment)
+        if found is None:
+            return None
+        is_permanent = found.oversize is not None and not found.unmet_terms
+        return Refusal(partial(_describe, found), is_permanent=is_permanent, victims_may_help=True)
+
+    @contextmanager
+    def _keeping(self, promises: Sequence[Promise]) -> Iterator[None]:
+        """Counts the promised room as taken."""
+        kept = [(_NodeClaims(self._nodes, each.outgoing), each) for each in promises if each.placed]
+        for claims, promise in kept:
+            claims.keep(promise.workload, promise.placed)
+        yield
+        for claims, _ in kept:
+            claims.close()
 
 
-class NodePlanner(Planner):
-    def __init__(
-        self,
-        site: Site,
-        grader: Grader,
-        head: Waiter,
-        bookmarks: Bookmarks,
-        chosen: Assignment | None,
-        allows: Restraint | None,
-    ) -> None:
-        super().__init__(site.catalog, grader, head, bookmarks, chosen, allows)
-        self._site = site
-        self._is_repelled = False
-        # Apart, so that a search that was too long leaves the effort to place fewer pods, or on another flavor.
-        self._placing_ration, self._search_ration = Ration(), Ration()
+class _EmptyNodes:
+    def node_usage(self) -> Loads:
+        return {}
 
-    def plan(self) -> Plan:
-        plan = super().plan()
-        plan.is_repelled = self._is_repelled
-        return plan
-
-    def _plan(self, dropped: int) -> Plan:
-        """Victims for the sake of nodes alone are a last resort, unless the queue stops at the first such flavor."""
-        first = preempting = None
-        for plan, lacks_quota in self._plans(dropped):
-            first = first or plan
-            if not plan.viable:
-                continue
-            if not plan.victims:
-                return plan
-            preempting = preempting or plan
-            if lacks_quota or self._rules.fungibility.stops_when_preempting:
-                break
-        assert first is not None
-        return preempting or first
-
-    def _plans(self, dropped: int) -> Iterator[tuple[Plan, bool]]:
-        """Each passes over a flavor whose nodes refused: first for one pod set, then for all, as they may be tied."""
-        pod_sets = [each.name for each in self._head.workload.pod_sets]
-        for for_all in (False, True)[: len(pod_sets)]:
-            barred = self._barred = set[tuple[str, str]]()
-            while True:
-                plan = self._with_flavors(dropped)
-                placing, lacks_quota = self._placing(plan), bool(plan.contested)
-                refused = None if plan.no_fit else self._seek_room(plan, placing)
-                yield plan, lacks_quota
-                if not refused:
-                    break
-                barred.update((name, flavor) for own, flavor in refused for name in (pod_sets if for_all else [own]))
-
-    def _placing(self, plan: Plan) -> set[tuple[str, str]]:
-        return {
-            (name, flavor)
-            for name, held in plan.assignment.items()
-            for flavor in held.flavors.values()
-            if held.count and flavor in self._rules.placing
-        }
-
-    def _seek_room(self, plan: Plan, placing: set[tuple[str, str]]) -> set[tuple[str, str]]:
-        """Completes the plan. Returns the pod sets, with their flavors, that have no room without victims."""
-        if not placing:
-            plan.victims = self._grader.victims(plan.needs, plan.contested) if plan.contested else []
-            return set()
-        plan.is_on_nodes, workload = True, self._head.workload
-        if plan.contested and not self._grader.may_preempt:
-            return placing
-        with self._site.rationed(self._placing_ration):
-            outcome = self._site.place(workload, plan.assignment)
-        contested = plan.contested
-        if isinstance(outcome, Refusal):
-            self._is_repelled |= outcome.is_repelled
-            flavors = {flavor for _, flavor in placing}
-            contested = [each for each in plan.demand if each in contested or split(each)[0] in flavors]
-            placing = {each for each in placing if each[0] == outcome.pod_set} or placing
-        if contested and self._grader.may_preempt and not (isinstance(outcome, Refusal) and outcome.is_final):
-            plan.victims = self._victims(plan, contested)
-        if isinstance(outcome, Refusal) and not plan.victims:
-            plan.no_fit, plan.bookmarks = True, {}
-        return placing if contested else set()
-
-    def _victims(self, plan: Plan, contested: list[Pair]) -> list[Victim]:
-        """First without the pods that it needs beside it, since a search never puts one back to try again."""
-        workload = self._head.workload
-        for spares_company in (True, False) if any(each.affinity for each in workload.pod_sets) else (False,):
-            clearing = Clearing(self._site, workload, plan.assignment, spares_company)
-            with self._site.rationed(self._search_ration):
-                victims = self._grader.victims_on_nodes(plan.needs, contested, RoomOnNodes(clearing))
-            self._is_repelled |= clearing.is_repelled
-            if victims and self._is_confirmed(plan, victims):
-                return victims
+    def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
         return []
 
-    def _is_confirmed(self, plan: Plan, victims: list[Victim]) -> bool:
-        """Placing is greedy, and may not find again what it found with more victims gone."""
-        with without(self._site, (each.holder for each in victims)):
-            return not isinstance(self._site.place(self._head.workload, plan.assignment), Refusal)
 
-    def _pod_sets(self) -> Sequence[PodSet]:
-        """Where pod sets are tied to each other, the order in which they are written must not decide their flavors."""
-        pod_sets = self._head.workload.pod_sets
-        return in_order(pod_sets) if any(each.affinity or each.anti_affinity for each in pod_sets) else pod_sets
+class _NodeClaims:
+    """Until it is closed, the nodes count as taken whatever is free now and part of a claim."""
+
+    def __init__(self, nodes: NodeSnapshot, outgoing: Mapping[int, Holder]) -> None:
+        self._nodes = nodes
+        self._outgoing = outgoing
+        self._claims: dict[int, tuple[Workload, Assignment]] = {}
+        self._kept: Loads = {}
+
+    def claim(self, workload: Workload, preemptor: Preemptor) -> None:
+        if preemptor.placed:
+            self.keep(workload, preemptor.placed)
+
+    def keep(self, workload: Workload, placed: Assignment) -> None:
+        self._claims[workload.id] = workload, placed
+        self._update()
+
+    def withdraw(self, workload: Workload) -> None:
+        if self._claims.pop(workload.id, None):
+            self._update()
+
+    def close(self) -> None:
+        if self._claims:
+            self._claims = {}
+            self._update()
+
+    def is_free(self, workload: Workload, preemptor: Preemptor) -> bool:
+        if not preemptor.placed or self._nodes.has_room(workload, preemptor.placed):
+            return True
+        return not isinstance(self._nodes.place(workload, preemptor.placed), NoPlacement)
+
+    def will_be_free(self, workload: Workload, preemptor: Preemptor) -> bool:
+        if not preemptor.placed:
+            return True
+        with self._cleared():
+            return self._nodes.has_room(workload, preemptor.placed)
+
+    def cleared(self, plan: Plan) -> AbstractContextManager[None]:
+        return self._cleared() if plan.is_on_nodes else nullcontext()
+
+    @contextmanager
+    def _cleared(self) -> Iterator[None]:
+        claimed = self._claimed()
+        add_loads(claimed, self._kept, -1)
+        self._nodes.occupancy.add(claimed)
+        with without(self._nodes, self._outgoing.values()):
+            yield
+        self._nodes.occupancy.add(claimed, -1)
+
+    def _claimed(self) -> Loads:
+        total: Loads = {}
+        for workload, placed in self._claims.values():
+            add_loads(total, loads_of(workload.pod_sets, placed))
+        return total
+
+    def _update(self) -> None:
+        """Keeps only the part of each claim that leaving pods will not free."""
+        self._nodes.expect(self, self._claims.values())
+        kept = self._claimed()
+        for holder in self._outgoing.values() if kept else ():
+            freed = loads_of(holder.workload.pod_sets, holder.variant.assignment)
+            add_loads(kept, {node: load for node, load in freed.items() if node in kept}, -1)
+        self._nodes.occupancy.add(self._kept, -1)
+        self._kept = {node: {name: each for name, each in load.items() if each > 0} for node, load in kept.items()}
+        self._nodes.occupancy.add(self._kept)
+
+
+def _describe(diagnosis: Diagnosis, _: Visibility) -> Blocker:
+    blocker = Blocker(
+        "UnmetAffinity" if diagnosis.unmet_terms else "InsufficientNodes",
+        diagnosis.message,
+        pod_set=diagnosis.pod_set,
+        flavor=diagnosis.flavor,
+        nodes=diagnosis.nodes,
+        unmet_terms=diagnosis.unmet_terms,
+    )
+    if found := diagnosis.oversize:
+        blocker.message = f"It can never fit on {diagnosis.flavor}: each {_too_large(diagnosis.pod_set, found)}."
+        blocker.resource = found.resource
+        blocker.requested = to_quantity(found.resource, found.needed)
+        blocker.maximum = to_quantity(found.resource, found.capacity)
+    elif found := diagnosis.oversize_in_service:
+        blocker.message += f" Each {_too_large(diagnosis.pod_set, found)}."
+    return blocker
+
+
+def _too_large(pod_set: str, found: Oversize) -> str:
+    needs, has = contrasted(found.resource, found.needed, found.capacity)
+    node = "node" if found.is_of_all_nodes else "node that it may use"
+    if found.with_enough:
+        node += f" with enough {' and '.join(found.with_enough)}"
+    largest = f"the largest {node}, {found.largest_node}, has {has}" if found.capacity else f"no {node} has any"
+    return f"pod of {pod_set} needs {needs} {found.resource}, and {largest}"

@@ -20,9 +20,9 @@ from queueing.model.visibility import UNRESTRICTED, Visibility
 from queueing.model.workload import Assignment, Identity, Workload
 from queueing.scheduling.explain.blockers import Blocker
 from queueing.scheduling.explain.workload import explain, waiting_for
-from queueing.scheduling.flavors.assignment import following_bookmarks
+from queueing.scheduling.flavors.assignment import successive_plans
 from queueing.scheduling.pass_state import PassState
-from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.scheduler import run_pass
 from queueing.scheduling.snapshot import Backlog, Found, HolderPage, Preemptor, ShapePage, Snapshot, StoredShape
 
@@ -98,10 +98,10 @@ def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visib
 
 def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor: Preemptor) -> Assignment | None:
     """A pass keeps only a preemptor's amounts. None if they rest on what the same pass did for others."""
-    domain = PassState(snapshot, Journal(snapshot.catalog, arrival.now, arrival.draw))
+    state = PassState(snapshot, Journal(snapshot.catalog, arrival.now, arrival.draw))
     variant = workload.variant(preemptor.variant)
     assert variant is not None
-    plans = following_bookmarks(partial(domain.plan, Waiter.outside_the_line(workload, variant)))
+    plans = successive_plans(partial(state.plan, PendingVariant.as_head(workload, variant)))
     return next((each.assignment for each in plans if each.demand == preemptor.demand), None)
 
 

@@ -13,13 +13,12 @@ from queueing.model.states import CheckState, State
 from queueing.model.visibility import OTHER_TENANT, UNRESTRICTED, Visibility, message_for
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation, readable, time_of
-from queueing.scheduling.explain.constraints import of_own_booking
-from queueing.scheduling.explain.flavors import Shortfalls, within_minimum_runtime
-from queueing.scheduling.flavors.assignment import Plan
+from queueing.scheduling.explain.flavors import FlavorExplainer, within_minimum_runtime
+from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.pass_state import PassState
-from queueing.scheduling.preemption.candidates import count_again
-from queueing.scheduling.preemption.claims import NodeClaims
-from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.plan import Plan
+from queueing.scheduling.preemption.candidates import add_victims
+from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.snapshot import Snapshot
 
 
@@ -34,49 +33,53 @@ def explain(
         why = message_for(visibility.caller, eviction.reason, eviction.message) or eviction.reason
         message = f"It was told to stop ({why}), and keeps its quota until it has"
         return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.quota_held_until)}.")])
-    domain = PassState(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
-    workload = domain.roster.current(workload)
-    queue = domain.catalog.queue(workload.cluster_queue)
-    domain.bookings.renew()
-    _keep_nodes_for_others(domain, workload)
+    state = PassState(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
+    group = state.group
+    workload = group.workloads.current(workload)
+    queue = group.catalog.queue(workload.cluster_queue)
+    state.refresh_constraints()
+    _claim_for_others(state, workload)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
-    general = list(_of_workload(domain, visibility, workload, queue)) if waits else []
-    if not (visibility.is_whole or domain.catalog.serves(queue, workload.namespace)):
+    general = list(_of_workload(state, visibility, workload, queue)) if waits else []
+    if not (visibility.is_whole or group.catalog.serves(queue, workload.namespace)):
         # The queue is out of its namespace's visibility, and so are the queue's amounts.
         return Explanation([each for each in general if each.reason == "NamespaceNotSelected"])
     blockers = general.copy()
     lasting = [each for each in general if each.reason == "FlavorNotAllowed"]
     # What a queue could have is not known while its configuration is incomplete.
-    hope = queue.inactive is not None and queue.inactive[0] != "Stopped"
+    may_start = queue.inactive is not None and queue.inactive[0] != "Stopped"
     for variant in workload.variants:
-        closing: list[Blocker] = []
-        own = list(_of_variant(domain, visibility, workload, variant, queue, closing))
-        lasting += closing
-        hope = hope or not (closing or any(each.reason in ("Rejected", "Pinned") for each in own))
+        permanent: list[Blocker] = []
+        own = list(_of_variant(state, visibility, workload, variant, queue, permanent))
+        lasting += permanent
+        may_start = may_start or not (permanent or any(each.reason in ("Rejected", "Pinned") for each in own))
         if variant.shape is not None and not (own or general or snapshot.wakeups):
-            own = [_passed_over(domain, visibility, snapshot, Waiter.outside_the_line(workload, variant))]
+            own = [_passed_over(state, visibility, snapshot, PendingVariant.as_head(workload, variant))]
         for blocker in own:
             blocker.variant = variant.name if queue.race else None
             blocker.flavor = blocker.flavor or variant.flavor
             blockers.append(blocker)
-    if hope or not lasting:
+    if may_start or not lasting:
         return Explanation(blockers)
     return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
 
 
-def _keep_nodes_for_others(domain: PassState, workload: Workload) -> None:
-    leaving = {each.reservation: each for holders in domain.holders.leaving.values() for each in holders}
-    claims = NodeClaims(domain.site, leaving)
-    for name, preemptor in domain.preemptors.items():
-        waiter = domain.lines.waiter(preemptor.workload_id, preemptor.variant)
-        if preemptor.placed and waiter and preemptor.workload_id != workload.id:
-            claims.claim(name, waiter.workload, preemptor.placed)
+def _claim_for_others(state: PassState, workload: Workload) -> None:
+    """Has the constraints keep what other preemptors wait for, as they would in a round."""
+    group = state.group
+    leaving = {each.reservation: each for holders in group.holders.leaving.values() for each in holders}
+    for claims in filter(None, (each.claims(leaving) for each in state.constraints)):
+        for preemptor in group.preemptors.values():
+            other = group.pending.find(preemptor.workload_id, preemptor.variant)
+            if other and preemptor.workload_id != workload.id:
+                claims.claim(other.workload, preemptor)
 
 
 def _of_workload(
-    domain: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
+    state: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
 ) -> Iterator[Blocker]:
-    local = domain.catalog.local_queue(workload.namespace, workload.queue)
+    group = state.group
+    local = group.catalog.local_queue(workload.namespace, workload.queue)
     if queue.inactive:
         reason = "ClusterQueueStopped" if queue.inactive[0] == "Stopped" else queue.inactive[0]
         yield Blocker(reason, f"ClusterQueue {queue.name} admits nothing: {queue.inactive[1]}.")
@@ -84,37 +87,37 @@ def _of_workload(
         yield Blocker(
             "LocalQueueStopped", f"LocalQueue {workload.queue} is stopped: its stopPolicy is {local.stop_policy}."
         )
-    if not domain.catalog.serves(queue, workload.namespace):
+    if not group.catalog.serves(queue, workload.namespace):
         message = f"The namespaceSelector of ClusterQueue {queue.name} does not match namespace {workload.namespace}."
         yield Blocker("NamespaceNotSelected", message)
     if workload.run.requeue_at:
         yield Blocker("BackingOff", f"It did not start in time, and waits until {time_of(workload.run.requeue_at)}.")
-    if domain.is_gated(workload):
-        starting = visibility.name_of(domain.roster[min(domain.starting)])
+    if group.is_gated(workload):
+        starting = visibility.name_of(group.workloads[min(group.starting)])
         yield Blocker("AdmissionBlocked", f"Under blockAdmission, {starting} must report ready first.")
     if not workload.variants:
         allowed = ", ".join(workload.terms.allowed_flavors or ())
         yield Blocker("FlavorNotAllowed", f"ClusterQueue {queue.name} offers none of its allowedFlavors ({allowed}).")
-    if queue.name in domain.admitting and any(variant.shape is not None for variant in workload.variants):
-        yield from _ahead_in_line(domain, visibility, workload, queue)
+    if queue.name in group.admitting and any(variant.shape is not None for variant in workload.variants):
+        yield from _ahead_in_line(state, visibility, workload, queue)
 
 
 def _ahead_in_line(
-    domain: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
+    state: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
 ) -> Iterator[Blocker]:
-    if (preemptor := domain.preemptors.get(queue.name)) and domain.lines.waiter(
-        preemptor.workload_id, preemptor.variant
-    ):
+    group = state.group
+    preemptor = group.preemptors.get(queue.name)
+    if preemptor and group.pending.find(preemptor.workload_id, preemptor.variant):
         if preemptor.workload_id != workload.id:
-            first = visibility.name_of(domain.roster[preemptor.workload_id])
+            first = visibility.name_of(group.workloads[preemptor.workload_id])
             yield Blocker("BehindPreemptor", f"Its queue admits nothing until the victims of {first} have left.")
-    elif queue.strict_fifo and (head := domain.lines.heads().get(queue.name)) and head.workload.id != workload.id:
+    elif queue.strict_fifo and (head := state.heads().get(queue.name)) and head.workload.id != workload.id:
         first = visibility.name_of(head.workload)
         yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {first} is first in line.")
 
 
 def _of_variant(
-    domain: PassState,
+    state: PassState,
     visibility: Visibility,
     workload: Workload,
     variant: Variant,
@@ -146,7 +149,7 @@ def _of_variant(
             yield Blocker(
                 "MaxReservedVariants", f"It already holds quota for {cap} variants, the most its queue allows."
             )
-        yield from _of_plan(domain, visibility, Waiter.outside_the_line(workload, variant), lasting)
+        yield from _of_plan(state, visibility, PendingVariant.as_head(workload, variant), lasting)
 
 
 def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
@@ -157,37 +160,34 @@ def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
             yield Blocker("WaitingForCheck", message, check=name)
 
 
-def _plan(domain: PassState, head: Waiter) -> Plan:
-    return domain.plan(head, {})
-
-
-def _of_plan(domain: PassState, visibility: Visibility, head: Waiter, lasting: list[Blocker]) -> Iterator[Blocker]:
-    plan = _plan(domain, head)
+def _of_plan(
+    state: PassState, visibility: Visibility, head: PendingVariant, lasting: list[Blocker]
+) -> Iterator[Blocker]:
+    plan = state.plan(head, {})
     if not plan.viable:
-        search = Shortfalls(domain, visibility, head)
-        if not (shortfalls := list(search.of(plan)) or list(search.of_whole(plan))):
+        explainer = FlavorExplainer(state, visibility, head)
+        if not (shortfalls := list(explainer.of(plan)) or explainer.of_whole(plan)):
             message = (
                 "Each part has a flavor with room, but the flavors that are tried first leave no room for the rest."
             )
             shortfalls = [Blocker("InsufficientQuota", message)]
-        lasting += search.lasting
+        lasting += explainer.lasting
         if plan.has_spared:
-            _add_minimum_runtime(domain, head, shortfalls)
-        if (booked := domain.bookings.forecasts.get(plan.queue.name)) and booked.head.workload.id == head.workload.id:
-            yield of_own_booking(booked, domain.catalog)
+            _add_minimum_runtime(state, head, explainer.needing_victims)
+        for constraint in state.constraints:
+            yield from constraint.notes(head)
         yield from shortfalls
-    elif leaving := _awaited_victims(domain, plan):
+    elif leaving := _awaited_victims(state.group, plan):
         yield waiting_for(leaving, visibility)
-    elif claimants := _claimants(domain, plan):
+    elif claimants := _claimants(state.group, plan):
         who = visibility.name_of(claimants[0])
         yield Blocker("QuotaClaimed", f"What is free is being kept for {who}, whose victims are still leaving.")
 
 
-def _add_minimum_runtime(domain: PassState, head: Waiter, shortfalls: list[Blocker]) -> None:
-    """To those about nodes. One about quota says for itself why it takes no victims."""
-    if on_nodes := [each for each in shortfalls if each.reason in ("InsufficientNodes", "UnmetAffinity")]:
-        victims = domain.plan(head, {}, is_early=True).victims
-        for blocker in on_nodes if victims else ():
+def _add_minimum_runtime(state: PassState, head: PendingVariant, blockers: list[Blocker]) -> None:
+    """Adds it to constraints' blockers. A blocker about quota already says why the head takes no victims."""
+    if blockers and (victims := state.plan(head, {}, is_early=True).victims):
+        for blocker in blockers:
             blocker.preemption = "MinimumRuntime"
             blocker.message += f" {within_minimum_runtime(victims)}"
 
@@ -199,43 +199,43 @@ def waiting_for(leaving: list[Workload], visibility: Visibility) -> Blocker:
     return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
 
 
-def _awaited_victims(domain: PassState, plan: Plan) -> list[Workload]:
+def _awaited_victims(group: GroupState, plan: Plan) -> list[Workload]:
     if leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
         return leaving
     # A preemptor keeps to the plan that it preempted for, even if another has become possible since.
-    own = domain.preemptors.get(plan.queue.name)
+    own = group.preemptors.get(plan.queue.name)
     if own is None or (own.workload_id, own.variant) != (plan.head.workload.id, plan.head.variant.name):
         return []
-    if domain.held.fits(plan.queue, own.demand):
+    if group.held.fits(plan.queue, own.demand):
         return []
     return [
         holder.workload
-        for queue, holders in domain.holders.leaving.items()
+        for queue, holders in group.holders.leaving.items()
         for holder in holders
         if queue.root is plan.queue.root and not holder.usage.keys().isdisjoint(own.demand)
     ]
 
 
-def _claimants(domain: PassState, plan: Plan) -> list[Workload]:
+def _claimants(group: GroupState, plan: Plan) -> list[Workload]:
     """The preemptors of other queues, if it is their claims that leave no room."""
-    usage, claimants = domain.held.copy(), []
-    for name, preemptor in domain.preemptors.items():
-        if name != plan.queue.name and (queue := domain.forest.queues[name]).root is plan.queue.root:
+    usage, claimants = group.held.copy(), []
+    for name, preemptor in group.preemptors.items():
+        if name != plan.queue.name and (queue := group.forest.queues[name]).root is plan.queue.root:
             usage.add(queue, preemptor.demand)
-            claimants.append(domain.roster[preemptor.workload_id])
+            claimants.append(group.workloads[preemptor.workload_id])
     if not claimants:
         return []
-    for holder in (each for holders in domain.holders.leaving.values() for each in holders):
+    for holder in (each for holders in group.holders.leaving.values() for each in holders):
         usage.remove(holder.queue, holder.usage)
-    count_again(usage, plan.victims, -1)
+    add_victims(usage, plan.victims, -1)
     return [] if usage.fits(plan.queue, plan.demand) else claimants
 
 
-def _passed_over(domain: PassState, visibility: Visibility, snapshot: Snapshot, head: Waiter) -> Blocker:
+def _passed_over(state: PassState, visibility: Visibility, snapshot: Snapshot, head: PendingVariant) -> Blocker:
     """Why the passes have come to rest without a variant that would fit if it were alone."""
-    plan, heads = _plan(domain, head), domain.lines.heads()
+    plan, heads = state.plan(head, {}), state.heads()
     first = heads.pop(plan.queue.name, None)
-    for rival in (_plan(domain, each) for each in heads.values()):
+    for rival in (state.plan(each, {}) for each in heads.values()):
         shared = [each for each, amount in plan.demand.items() if amount and rival.demand.get(each)]
         if shared and rival.queue.root is plan.queue.root and _holds_capacity(rival):
             flavor, resource = split(shared[0])

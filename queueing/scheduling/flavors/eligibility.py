@@ -35,7 +35,11 @@ def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: Po
 def _is_placed_by_another_group(queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> bool:
     """One of its groups answers for the nodes: one whose flavors all have them, or else the first with some."""
     asked = sorted({queue.group_of[each] for each in (*pod_set.requests, "pods") if each in queue.group_of})
-    placing = [each for each in (queue.groups[group].flavors for group in asked) if not queue.placing.isdisjoint(each)]
+    placing = [
+        each
+        for each in (queue.groups[resource_group].flavors for resource_group in asked)
+        if not queue.placing.isdisjoint(each)
+    ]
     return any(map(queue.placing.issuperset, placing)) or (bool(placing) and flavor.name not in placing[0])
 
 

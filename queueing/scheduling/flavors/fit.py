@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from queueing.model.amounts import Amounts, Pair
 from queueing.scheduling.preemption import classical, fair
-from queueing.scheduling.preemption.candidates import Candidates, Victim, count_again
-from queueing.scheduling.preemption.node_room import ANY_ROOM, Room
+from queueing.scheduling.preemption.candidates import ANY_ROOM, Candidates, Room, Victim, add_victims
 from queueing.scheduling.quota.usage import Usage
 
 
-class Level(IntEnum):
+class FitMode(IntEnum):
     FIT = 0
     RECLAIM = 1
     PREEMPT = 2
@@ -20,16 +19,16 @@ class Level(IntEnum):
     NO_FIT = 4
 
 
-class Grade(Struct, frozen=True):
-    level: Level
+class Fit(Struct, frozen=True):
+    mode: FitMode
     height: int
     """How far up the tree it would have to borrow."""
 
 
-NO_FIT = Grade(Level.NO_FIT, 0)
+NO_FIT = Fit(FitMode.NO_FIT, 0)
 
 
-class Grader:
+class FitChecker:
     """Grades pairs for one head, against one view of the usage."""
 
     def __init__(self, candidates: Candidates, usage: Usage, fair_strategies: Sequence[str], may_preempt: bool) -> None:
@@ -39,10 +38,10 @@ class Grader:
         self._fair_strategies = fair_strategies
         self._searches: dict[object, list[Victim]] = {}
 
-    def grade(self, pair: Pair, amount: int) -> Grade:
+    def fit(self, pair: Pair, amount: int) -> Fit:
         queue, usage, demand = self.candidates.queue, self.usage, {pair: amount}
         if amount <= usage.available(queue, pair) or not amount:
-            return Grade(Level.FIT, usage.source(queue, demand).height)
+            return Fit(FitMode.FIT, usage.source(queue, demand).height)
         if amount > queue.potential(pair):
             return NO_FIT
         source = usage.source(queue, demand)
@@ -55,11 +54,11 @@ class Grader:
         ):
             return NO_FIT
         if not (victims := self.victims(demand, (pair,))):
-            return Grade(Level.BLOCKED, source.height)
-        count_again(usage, victims, -1)
+            return Fit(FitMode.BLOCKED, source.height)
+        add_victims(usage, victims, -1)
         height = usage.source(queue, demand).height
-        count_again(usage, victims)
-        return Grade(Level.PREEMPT if any(each.holder.queue is queue for each in victims) else Level.RECLAIM, height)
+        add_victims(usage, victims)
+        return Fit(FitMode.PREEMPT if any(each.holder.queue is queue for each in victims) else FitMode.RECLAIM, height)
 
     def victims(self, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
         if not self.may_preempt:
@@ -69,7 +68,7 @@ class Grader:
             self._searches[question] = self._search(demand, contested)
         return self._searches[question]
 
-    def victims_on_nodes(self, demand: Amounts, contested: Collection[Pair], room: Room) -> list[Victim]:
+    def victims_with_room(self, demand: Amounts, contested: Collection[Pair], room: Room) -> list[Victim]:
         """Those that free both the quota and the room."""
         self.candidates.room = room
         found = self._search(demand, contested)
@@ -81,10 +80,10 @@ class Grader:
             return fair.find_victims(self.candidates, self.usage, demand, contested, self._fair_strategies)
         return classical.find_victims(self.candidates, self.usage, demand, contested)
 
-    def badness(self, grade: Grade) -> tuple[int, int, int]:
+    def sort_key(self, fit: Fit) -> tuple[int, int, int]:
         """A key that sorts the best grade first."""
-        if grade.level >= Level.BLOCKED:
-            return grade.level, grade.height, 0
+        if fit.mode >= FitMode.BLOCKED:
+            return fit.mode, fit.height, 0
         if self.candidates.rules.fungibility.prefers_preemption:
-            return 0, grade.height, grade.level
-        return 0, grade.level, grade.height
+            return 0, fit.height, fit.mode
+        return 0, fit.mode, fit.height

@@ -9,14 +9,40 @@ from queueing.model.config.rules import ClusterQueue, PreemptionPolicy
 from queueing.model.states import Reason, State
 from queueing.model.workload import Variant
 from queueing.scheduling.holders import Holder, Holders
-from queueing.scheduling.preemption.node_room import ANY_ROOM, Room
-from queueing.scheduling.quota.tree import Forest, Node
+from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 
 class Victim(NamedTuple):
     holder: Holder
     reason: Reason
+
+
+class Room:
+    """What a victim search must free besides quota. This base class needs nothing, and so always suffices."""
+
+    is_on_nodes = False
+
+    def remove_pods(self, holder: Holder) -> None: ...
+
+    def restore_pods(self, holder: Holder) -> None: ...
+
+    def suffices(self) -> bool:
+        return True
+
+    def spares(self, holder: Holder) -> bool:
+        """Whether the holder must not be a victim."""
+        return False
+
+    def gives_up(self) -> bool:
+        return False
+
+    def needs_last_check(self) -> bool:
+        """Whether `suffices` skipped its check after the last candidate. If so, the next call makes it."""
+        return False
+
+
+ANY_ROOM = Room()
 
 
 def highest_victim(policy: PreemptionPolicy, priority: float) -> float:
@@ -53,7 +79,7 @@ class Candidates:
         self.room = ANY_ROOM
         """On nodes, any pod of the head's own queue may be in its way, whatever that pod's flavor."""
 
-    def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[Node]:
+    def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[QuotaNode]:
         """Those whose holders are candidates: its own, and others in its tree that borrow what is contested."""
         policy, root = self.rules.preemption, self.queue.root
         found = [self.queue] if policy.within_queue != "Never" else []
@@ -75,22 +101,22 @@ class Candidates:
         """`leaving` and `staying`, in the order in which they are preempted. Mostly nobody is leaving."""
         return (self.leaving, self.staying) if any(self._holders.leaving.values()) else (self.staying,)
 
-    def leaving(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
+    def leaving(self, queue: QuotaNode, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
         limit = min(highest_priority, self._highest_priority(queue))
         holders = (each for each in self._holders.leaving.get(queue, ()) if each.order[0] <= limit)
         return self._permitted(queue, holders, contested)
 
-    def staying(self, queue: Node, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
+    def staying(self, queue: QuotaNode, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
         if self._only_leaving:
             return iter(())
         limit = min(highest_priority, self._highest_priority(queue))
         return self._permitted(queue, self._holders.staying(queue, limit), contested)
 
-    def _highest_priority(self, queue: Node) -> float:
+    def _highest_priority(self, queue: QuotaNode) -> float:
         policy = self.rules.preemption.within_queue if queue is self.queue else self.rules.preemption.reclaim
         return highest_victim(policy, self.priority)
 
-    def _permitted(self, queue: Node, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
+    def _permitted(self, queue: QuotaNode, holders: Iterator[Holder], contested: Collection[Pair]) -> Iterator[Holder]:
         head, own = self.head, queue is self.queue
         on_nodes = own and self.room.is_on_nodes
         for holder in holders:
@@ -109,13 +135,13 @@ class Candidates:
 
 def take_out(usage: Usage, room: Room, holder: Holder) -> None:
     usage.remove(holder.queue, holder.usage)
-    room.lift(holder)
+    room.remove_pods(holder)
 
 
 def put_back(usage: Usage, room: Room, victims: Iterable[Victim]) -> None:
     for holder, _ in victims:
         usage.add(holder.queue, holder.usage)
-        room.lower(holder)
+        room.restore_pods(holder)
 
 
 def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
@@ -130,6 +156,6 @@ def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[]
     return kept
 
 
-def count_again(usage: Usage, victims: list[Victim], sign: int = 1) -> None:
+def add_victims(usage: Usage, victims: list[Victim], sign: int = 1) -> None:
     for victim in victims:
         usage.add(victim.holder.queue, victim.holder.usage, sign)

@@ -10,13 +10,13 @@ from queueing.model.amounts import Amounts, Pair
 from queueing.model.states import Reason
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.preemption.candidates import Candidates, Victim, fill_back, put_back, take_out
-from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 
 def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
     """Empty when no choice of candidates makes the demand fit. Leaves the usage as it was."""
-    alone = _is_on_its_own(candidates, usage, demand, contested)
+    alone = _is_limited_to_own_queue(candidates, usage, demand, contested)
     queues = candidates.queues(usage, contested, outsiders=not alone)
     if not queues:
         return []
@@ -27,7 +27,9 @@ def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, conteste
     return []
 
 
-def _is_on_its_own(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> bool:
+def _is_limited_to_own_queue(
+    candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]
+) -> bool:
     """True when the head may take nothing from other queues. Finding that out by trying them all is the dear way."""
     queue = candidates.queue
     if queue.parent is None or candidates.rules.preemption.while_borrowing:
@@ -46,13 +48,18 @@ def _is_on_its_own(candidates: Candidates, usage: Usage, demand: Amounts, contes
     return max(excess.values(), default=0) > 0
 
 
-def _is_at_nominal(usage: Usage, queue: Node, contested: Collection[Pair]) -> bool:
+def _is_at_nominal(usage: Usage, queue: QuotaNode, contested: Collection[Pair]) -> bool:
     return any(usage.of(queue).get(pair, 0) >= queue.nominal.get(pair, 0) for pair in contested)
 
 
 class _Search:
     def __init__(
-        self, candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair], queues: list[Node]
+        self,
+        candidates: Candidates,
+        usage: Usage,
+        demand: Amounts,
+        contested: Collection[Pair],
+        queues: list[QuotaNode],
     ) -> None:
         self.candidates, self.usage, self.demand, self.contested = candidates, usage, demand, contested
         self.queue = head = candidates.queue
@@ -60,8 +67,8 @@ class _Search:
         self.branches = {queue: queue.branch(head) for queue in queues if queue is not head}
         # The head is entitled to an outsider's quota when its own branch could cover the demand.
         source_depth = len(usage.source(head, demand).path)
-        self.entitled: list[Node] = []
-        self.rivals: list[Node] = []
+        self.entitled: list[QuotaNode] = []
+        self.rivals: list[QuotaNode] = []
         for queue, branch in self.branches.items():
             if self._is_exposed(queue):
                 shared_depth = len(queue.path) - len(branch)
@@ -94,7 +101,7 @@ class _Search:
             if (found := fits()) or room.gives_up():
                 break
         else:
-            found = room.owes_a_look() and fits()
+            found = room.needs_last_check() and fits()
         if found:
             removed = fill_back(usage, room, removed, fits)
         put_back(usage, room, removed)
@@ -111,15 +118,15 @@ class _Search:
                     if self._is_exposed(holder.queue):
                         yield Victim(holder, self._reason(holder, queues is self.rivals))
 
-    def _while_exposed(self, queue: Node, holders: Iterator[Holder]) -> Iterator[Holder]:
+    def _while_exposed(self, queue: QuotaNode, holders: Iterator[Holder]) -> Iterator[Holder]:
         # Removals only lower usage, so a queue that has stopped being exposed need not be read further.
         while self._is_exposed(queue) and (holder := next(holders, None)):
             yield holder
 
-    def _is_exposed(self, queue: Node) -> bool:
+    def _is_exposed(self, queue: QuotaNode) -> bool:
         return self.usage.all_over(self.branches.get(queue, ()), self.contested)
 
-    def _has_candidates(self, queues: list[Node]) -> bool:
+    def _has_candidates(self, queues: list[QuotaNode]) -> bool:
         among = self.candidates.groups()
         return any(next(each(queue, self.contested), None) for queue in queues for each in among)
 

@@ -9,7 +9,7 @@ from queueing.model.states import Reason
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.preemption.candidates import Candidates, Victim, fill_back, put_back, take_out
 from queueing.scheduling.quota.fair_share import share
-from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 
@@ -31,7 +31,7 @@ def find_victims(
             with usage.adding(head, demand, -1):
                 if (fits := usage.fits(head, demand) and room.suffices()) or room.gives_up():
                     break
-    fits = fits or (room.owes_a_look() and usage.fits(head, demand) and room.suffices())
+    fits = fits or (room.needs_last_check() and usage.fits(head, demand) and room.suffices())
     if fits:
         removed = fill_back(usage, room, removed, lambda: usage.fits(head, demand) and room.suffices())
     put_back(usage, room, removed)
@@ -41,11 +41,11 @@ def find_victims(
 class _Remaining:
     """Each queue's candidates, by rank."""
 
-    def __init__(self, ranked: Iterable[tuple[Node, Iterator[Holder]]]) -> None:
+    def __init__(self, ranked: Iterable[tuple[QuotaNode, Iterator[Holder]]]) -> None:
         self._rest = dict(ranked)
         self.best = {queue: first for queue, rest in self._rest.items() if (first := next(rest, None))}
 
-    def take(self, queue: Node) -> Holder:
+    def take(self, queue: QuotaNode) -> Holder:
         holder = self.best.pop(queue)
         if following := next(self._rest[queue], None):
             self.best[queue] = following
@@ -53,10 +53,10 @@ class _Remaining:
 
 
 def _in_order(
-    usage: Usage, head: Node, remaining: _Remaining, strategies: Sequence[str], within_nominal: bool
+    usage: Usage, head: QuotaNode, remaining: _Remaining, strategies: Sequence[str], within_nominal: bool
 ) -> Iterator[Victim]:
     """The caller removes each victim from the usage before it asks for the next."""
-    set_aside: dict[Node, list[Holder]] = defaultdict(list)
+    set_aside: dict[QuotaNode, list[Holder]] = defaultdict(list)
     while queue := _select(usage, head, head.root, remaining):
         while queue in remaining.best:
             holder = remaining.take(queue)
@@ -77,7 +77,7 @@ def _in_order(
                 yield Victim(holder, Reason.IN_COHORT_FAIR_SHARING)
 
 
-def _passes(usage: Usage, head: Node, holder: Holder, strategy: str) -> bool:
+def _passes(usage: Usage, head: QuotaNode, holder: Holder, strategy: str) -> bool:
     ours, theirs = share(usage, head.branch(holder.queue)[-1]), holder.queue.branch(head)[-1]
     if strategy == "LessThanInitialShare":
         return ours < share(usage, theirs)
@@ -85,7 +85,7 @@ def _passes(usage: Usage, head: Node, holder: Holder, strategy: str) -> bool:
         return ours <= share(usage, theirs)
 
 
-def _select(usage: Usage, head: Node, node: Node, remaining: _Remaining) -> Node | None:
+def _select(usage: Usage, head: QuotaNode, node: QuotaNode, remaining: _Remaining) -> QuotaNode | None:
     """The queue to take from next, at or below the node."""
     if node.queue is not None:
         return node if node in remaining.best else None
@@ -99,7 +99,7 @@ def _select(usage: Usage, head: Node, node: Node, remaining: _Remaining) -> Node
     if not options:
         return None
 
-    def precedence(option: tuple[Node, Node]) -> tuple[object, ...]:
+    def precedence(option: tuple[QuotaNode, QuotaNode]) -> tuple[object, ...]:
         child = option[0]
         weightless, value = share(usage, child)
         if child.queue is None:

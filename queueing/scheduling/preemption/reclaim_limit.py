@@ -10,37 +10,39 @@ from queueing.model.config.rules import RECLAIM_SECONDS
 from queueing.model.lifecycle import grace
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.workload import Workload
+from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.snapshot import Preemptor
 
 
-def limit_waits(domain: PassState) -> None:
-    for name, preemptor in domain.preemptors.items():
-        waiting = domain.roster[preemptor.workload_id]
+def limit_waits(state: PassState) -> None:
+    group = state.group
+    for name, preemptor in group.preemptors.items():
+        waiting = group.workloads[preemptor.workload_id]
         slow: list[tuple[Holder, tuple[int, int]]] = []
         prompt: list[Holder] = []
-        for holder in chain.from_iterable(domain.holders.leaving.values()):
-            limits, eviction = _limits(domain, waiting, holder.workload), holder.workload.run.eviction
-            if limits and eviction and grace.could_outlast(domain.journal, eviction, *limits):
+        for holder in chain.from_iterable(group.holders.leaving.values()):
+            limits, eviction = _limits(group, waiting, holder.workload), holder.workload.run.eviction
+            if limits and eviction and grace.could_outlast(group.journal, eviction, *limits):
                 slow.append((holder, limits))
             else:
                 prompt.append(holder)
         if not slow:
             continue
-        needs_quota = not _fits_without(domain, name, preemptor, prompt)
+        needs_quota = not _fits_without(group, name, preemptor, prompt)
         for holder, limits in slow:
             is_own_victim = (eviction := holder.workload.run.eviction) and eviction.preemptor == waiting.identity
-            has_its_quota = needs_quota and _shares_quota(domain, name, preemptor, holder)
+            has_its_quota = needs_quota and _shares_quota(group, name, preemptor, holder)
             if is_own_victim or has_its_quota or _shares_nodes(preemptor, holder):
-                grace.shorten(domain.journal, holder.workload, *limits)
-                reconcile(domain.journal, holder.workload)
-                domain.track(holder.workload)
+                grace.shorten(group.journal, holder.workload, *limits)
+                reconcile(group.journal, holder.workload)
+                state.track(holder.workload)
 
 
-def _limits(domain: PassState, waiting: Workload, victim: Workload) -> tuple[int, int] | None:
+def _limits(group: GroupState, waiting: Workload, victim: Workload) -> tuple[int, int] | None:
     """The longest grace period, and the longest wait. None if the victim is the preemptor's own."""
-    cap = domain.catalog.queue(waiting.cluster_queue).max_submitter_grace_period_seconds
+    cap = group.catalog.queue(waiting.cluster_queue).max_submitter_grace_period_seconds
     wait = max(RECLAIM_SECONDS, cap or 0)
     if waiting.cluster_queue != victim.cluster_queue:
         return wait if cap is None else cap, wait
@@ -48,18 +50,18 @@ def _limits(domain: PassState, waiting: Workload, victim: Workload) -> tuple[int
     return None if (waiting.namespace, waiting.owner) == (victim.namespace, victim.owner) else (wait, wait)
 
 
-def _fits_without(domain: PassState, queue: str, preemptor: Preemptor, gone: list[Holder]) -> bool:
-    usage = domain.held.copy()
+def _fits_without(group: GroupState, queue: str, preemptor: Preemptor, gone: list[Holder]) -> bool:
+    usage = group.held.copy()
     for holder in gone:
         usage.remove(holder.queue, holder.usage)
-    for other, claim in domain.preemptors.items():
+    for other, claim in group.preemptors.items():
         if other != queue:
-            usage.add(domain.forest.queues[other], claim.demand)
-    return usage.fits(domain.forest.queues[queue], preemptor.demand)
+            usage.add(group.forest.queues[other], claim.demand)
+    return usage.fits(group.forest.queues[queue], preemptor.demand)
 
 
-def _shares_quota(domain: PassState, queue: str, preemptor: Preemptor, holder: Holder) -> bool:
-    is_in_tree = holder.queue.path[-1] is domain.forest.queues[queue].path[-1]
+def _shares_quota(group: GroupState, queue: str, preemptor: Preemptor, holder: Holder) -> bool:
+    is_in_tree = holder.queue.path[-1] is group.forest.queues[queue].path[-1]
     return is_in_tree and not preemptor.demand.keys().isdisjoint(holder.usage)
 
 

@@ -16,44 +16,42 @@ from itertools import count
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.status import competes
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.queues.prefilter import Sieve, outline_of
-from queueing.scheduling.queues.shapes import Shape, Waiter, place_of
+from queueing.scheduling.queues.shapes import PendingVariant, Prefilter, Shape, place_of, summary_of
 from queueing.scheduling.quota.past_use import PastUse
-from queueing.scheduling.snapshot import Outline, Roster, ShapePage, Snapshot, StoredShape
+from queueing.scheduling.snapshot import LoadedWorkloads, ShapePage, ShapeSummary, Snapshot, StoredShape
 
 SHAPES_AT_ONCE = 64
 _FIRST_SHAPES_ALONE = 2
 """A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
 """
-_SHAPES_WITHOUT_A_SIEVE = 8
+_SHAPES_WITHOUT_A_PREFILTER = 8
 _FIRST_PAGE_OPEN, _FIRST_PAGE_FREE, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 2, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
-Entry = tuple[int, int, int, int, Shape, Waiter | None]
+Entry = tuple[int, int, int, int, Shape, PendingVariant | None]
 """A place in line, a tie-breaker, and who stands there: nobody, for a marker."""
+PrefilterFor = Callable[[str, ShapeSummary | None], Prefilter | None]
+"""Returns the prefilter for a queue's line from a shape on, or with None for all of it."""
 
 
-class Lines:
+class PendingQueues:
     def __init__(
         self,
         snapshot: Snapshot,
         journal: Journal,
-        roster: Roster,
+        workloads: LoadedWorkloads,
         queues: frozenset[str],
-        sieve: Callable[[str, Outline | None], Sieve | None],
         past_use: PastUse,
     ) -> None:
         self._backlog = snapshot.backlog
         self._catalog = journal.catalog
         self._now = journal.now
-        self._roster = roster
+        self._workloads = workloads
         self._queues = queues
         """Those that admit. The shapes of the others stand in no line."""
         self._is_alone = len(snapshot.queues) == 1
         self._reads_ahead = snapshot.reads_ahead
         self._first_page = _FIRST_PAGE_OPEN if snapshot.reads_ahead else _FIRST_PAGE_FREE
-        self._sieve = sieve
-        """For a queue, from an outline on, or without one for a wake."""
         self._past_use = past_use
         self._stored_open = {each.key: each for each in snapshot.open_shapes}
         self._shapes: dict[int, Shape] = {}
@@ -72,24 +70,24 @@ class Lines:
         self._aside: dict[Shape, list[Entry]] = defaultdict(list)
         """Entries taken out of the line while their shape is parked."""
         self._lines: dict[str, list[Entry]] = defaultdict(list)
-        self._waiters: dict[int, dict[str, Waiter]] = {}
+        self._members: dict[int, dict[str, PendingVariant]] = {}
         self._ticks = count()
-        self.rivals: dict[str, list[Waiter]] = {}
+        self.rivals: dict[str, list[PendingVariant]] = {}
         """By queue, the firsts of the lanes that the latest heads went before."""
 
-    def heads(self) -> dict[str, Waiter]:
+    def heads(self, prefilter: PrefilterFor) -> dict[str, PendingVariant]:
         """The first of every line that has one."""
         if self._opened:
-            self._sort_opened()
+            self._sort_opened(prefilter)
         while self._lines or self._later or self._unread:
             if self._unread:
                 self._read(self._unread)
                 self._unread = []
-            heads: dict[str, Waiter] = {}
+            heads: dict[str, PendingVariant] = {}
             self.rivals = {}
-            for lane in list(self._lines | self._later):
-                head = self._first(lane)
-                if not self._advance(lane, head) and head:
+            for subqueue in list(self._lines | self._later):
+                head = self._first(subqueue)
+                if not self._advance(subqueue, head, prefilter) and head:
                     if rival := heads.get(queue := head.shape.cluster_queue):
                         head, rival = sorted((rival, head), key=self._rank)
                         self.rivals.setdefault(queue, []).append(rival)
@@ -98,36 +96,36 @@ class Lines:
                 return heads
         return {}
 
-    def _rank(self, waiter: Waiter) -> tuple[float, tuple[int, int, int]]:
+    def _rank(self, member: PendingVariant) -> tuple[float, tuple[int, int, int]]:
         """Within its queue, the lowest goes first."""
-        return self._past_use.of(waiter.workload), waiter.place
+        return self._past_use.of(member.workload), member.place
 
-    def waiter(self, workload_id: int, variant: str) -> Waiter | None:
-        return self._waiters.get(workload_id, {}).get(variant)
+    def find(self, workload_id: int, variant: str) -> PendingVariant | None:
+        return self._members.get(workload_id, {}).get(variant)
 
-    def siblings(self, waiter: Waiter) -> list[Waiter]:
+    def siblings(self, member: PendingVariant) -> list[PendingVariant]:
         """Those that wait, parked or not, best first."""
-        self.track(waiter.workload)
-        others = [each for each in self._waiters[waiter.workload.id].values() if each is not waiter]
+        self.track(member.workload)
+        others = [each for each in self._members[member.workload.id].values() if each is not member]
         return sorted(others, key=lambda each: each.variant.rank)
 
     def track(self, workload: Workload) -> None:
         """Put the workload's variants where they now belong."""
-        known = self._waiters.setdefault(workload.id, {})
-        for name, waiter in list(known.items()) if known else ():
-            if waiter.variant.shape != waiter.shape.key or place_of(waiter.variant) != waiter.place:
-                waiter.waits = False
-                waiter.shape.members -= 1
+        known = self._members.setdefault(workload.id, {})
+        for name, member in list(known.items()) if known else ():
+            if member.variant.shape != member.shape.key or place_of(member.variant) != member.place:
+                member.waits = False
+                member.shape.members -= 1
                 del known[name]
         for variant in workload.variants:
             if variant.shape is None or variant.name in known:
                 continue
-            shape = self._shapes.get(variant.shape) or self._meet(variant.shape, workload.cluster_queue)
-            shape.lane = self.lane(workload)
+            shape = self._shapes.get(variant.shape) or self._add_shape(variant.shape, workload.cluster_queue)
+            shape.subqueue = self.subqueue(workload)
             if self._is_served(workload) and not self._has_lapsed(workload, variant):
-                waiter = known[variant.name] = Waiter(workload, variant, shape)
+                member = known[variant.name] = PendingVariant(workload, variant, shape)
                 shape.members += 1
-                self._insert((*waiter.place, next(self._ticks), shape, waiter))
+                self._insert((*member.place, next(self._ticks), shape, member))
             else:
                 shape.held_back = True
 
@@ -138,26 +136,26 @@ class Lines:
     def open(self, queue: str, keys: Iterable[int]) -> None:
         """A variant of each of these shapes has started waiting."""
         for key in keys:
-            shape = self._shapes.get(key) or self._meet(key, queue)
-            shape.outline = None
+            shape = self._shapes.get(key) or self._add_shape(key, queue)
+            shape.summary = None
             if shape.is_unread and not shape.parked:
                 self._opened.append(key)
             self._unpark(shape)
 
     def recount(self, queue: str, keys: Iterable[int]) -> None:
         """A variant has left each of these shapes. They are read, parked or not, since only that finds one empty."""
-        self._unread += (self._shapes.get(key) or self._meet(key, queue) for key in keys)
+        self._unread += (self._shapes.get(key) or self._add_shape(key, queue) for key in keys)
 
-    def wake(self, queue: str | None = None) -> None:
+    def wake(self, prefilter: PrefilterFor, queue: str | None = None) -> None:
         """Unpark every shape, or every shape of one queue."""
-        self._wake(None if queue is None else lambda shape: shape.cluster_queue == queue)
+        self._wake(prefilter, None if queue is None else lambda shape: shape.cluster_queue == queue)
 
-    def wake_attracted(self) -> None:
+    def wake_with_affinity(self, prefilter: PrefilterFor) -> None:
         """Unpark the shapes that may have waited for other pods."""
-        self._wake(lambda shape: shape.outline is None or shape.outline.is_attracted)
+        self._wake(prefilter, lambda shape: shape.summary is None or shape.summary.has_affinity)
 
-    def _wake(self, is_wanted: Callable[[Shape], bool] | None) -> None:
-        self._sieve_stored()
+    def _wake(self, prefilter: PrefilterFor, is_wanted: Callable[[Shape], bool] | None) -> None:
+        self._load_parked(prefilter)
         self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
@@ -166,49 +164,49 @@ class Lines:
             else:
                 self._parked.append(shape)
 
-    def _sieve_stored(self) -> None:
+    def _load_parked(self, prefilter: PrefilterFor) -> None:
         """Meets the stored parked shapes, but for those that a lone queue can rule out as they are."""
-        unmet = list(self._ruled_out.values()) if self._knows_parked else self._backlog.parked_shapes()
+        unseen = list(self._ruled_out.values()) if self._knows_parked else self._backlog.parked_shapes()
         self._knows_parked, self._ruled_out = True, {}
-        rules_out = self._sieve(unmet[0].cluster_queue, None) if unmet and self._is_alone else None
-        for stored in unmet:
+        rules_out = prefilter(unseen[0].cluster_queue, None) if unseen and self._is_alone else None
+        for stored in unseen:
             if (shape := self._shapes.get(stored.key)) is not None:
                 shape.stored = stored
                 if not (shape.parked and shape.is_unread):
                     continue
-            if rules_out and stored.outline and rules_out(stored.outline):
+            if rules_out and stored.summary and rules_out(stored.summary):
                 self._ruled_out[stored.key] = stored
             elif shape is None:
-                self._meet(stored.key, stored.cluster_queue, stored)
+                self._add_shape(stored.key, stored.cluster_queue, stored)
 
     def changes(self) -> tuple[list[StoredShape], list[int]]:
         """The shapes to store, and the keys of those that are empty."""
-        firsts: dict[Shape, Waiter] = {}
-        for known in self._waiters.values():
-            for waiter in known.values():
-                if waiter.shape not in firsts or waiter.place < firsts[waiter.shape].place:
-                    firsts[waiter.shape] = waiter
+        firsts: dict[Shape, PendingVariant] = {}
+        for known in self._members.values():
+            for member in known.values():
+                if member.shape not in firsts or member.place < firsts[member.shape].place:
+                    firsts[member.shape] = member
         changed, emptied = [], []
         for shape in self._shapes.values():
             if shape.complete and not shape.members and not shape.held_back:
                 emptied.append(shape.key)
                 continue
-            outline, stored = shape.outline, shape.stored
+            summary, stored = shape.summary, shape.stored
             if shape.is_unread:
-                if shape.parked and (stored is None or (stored.parked and outline is stored.outline)):
+                if shape.parked and (stored is None or (stored.parked and summary is stored.summary)):
                     continue  # It was parked before, and nothing has been learnt of it.
             elif shape.held_back:
-                outline = None
+                summary = None
             elif first := firsts.get(shape):
                 number = first.variant.queue_number
                 number = number if shape.complete else min(number, shape.cursor + 1)
                 local = first.workload.local_queue if shape.cluster_queue in self._past_use.queues else None
-                outline = outline_of(first.workload, first.variant.priority, number, local)
-            if (now := StoredShape(shape.key, shape.cluster_queue, shape.parked, outline)) != stored:
+                summary = summary_of(first.workload, first.variant.priority, number, local)
+            if (now := StoredShape(shape.key, shape.cluster_queue, shape.parked, summary)) != stored:
                 changed.append(now)
         return changed, emptied
 
-    def lane(self, workload: Workload) -> str:
+    def subqueue(self, workload: Workload) -> str:
         return workload.local_queue if workload.cluster_queue in self._past_use.queues else workload.cluster_queue
 
     def _is_served(self, workload: Workload) -> bool:
@@ -225,7 +223,7 @@ class Lines:
             return False
         return not competes(workload, variant, self._catalog.queue(workload.cluster_queue), self._now)
 
-    def _meet(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
+    def _add_shape(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
         page = _FIRST_PAGE_PARKED if stored else self._first_page
         shape = self._shapes[key] = Shape(key, queue, stored or self._stored_open.get(key), page)
@@ -247,68 +245,70 @@ class Lines:
         if shape.parked:
             self._aside[shape].append(entry)
         elif shape.cluster_queue in self._queues:
-            heappush(self._lines[shape.lane], entry)
+            heappush(self._lines[shape.subqueue], entry)
 
-    def _sort_opened(self) -> None:
+    def _sort_opened(self, prefilter: PrefilterFor) -> None:
         opened, self._opened, added = self._opened, [], set()
         for key in opened:
             shape = self._shapes.get(key) or self._stored_open[key]
             if (queue := shape.cluster_queue) not in self._queues:
                 continue
-            if (outline := shape.outline) is None or (queue in self._past_use.queues) != bool(outline.local_queue):
-                self._unread.append(self._shapes.get(key) or self._meet(key, queue))
+            if (summary := shape.summary) is None or (queue in self._past_use.queues) != bool(summary.local_queue):
+                self._unread.append(self._shapes.get(key) or self._add_shape(key, queue))
             else:
-                self._later[lane := outline.local_queue or queue].append((-outline.priority, outline.first, key, queue))
-                added.add(lane)
-        for lane in added:
-            self._later[lane].sort(reverse=True)
-            if lane not in self._deep:
-                self._advance(lane, None)
+                self._later[subqueue := summary.local_queue or queue].append(
+                    (-summary.priority, summary.first, key, queue)
+                )
+                added.add(subqueue)
+        for subqueue in added:
+            self._later[subqueue].sort(reverse=True)
+            if subqueue not in self._deep:
+                self._advance(subqueue, None, prefilter)
 
-    def _advance(self, lane: str, head: Waiter | None) -> bool:
+    def _advance(self, subqueue: str, head: PendingVariant | None, prefilter: PrefilterFor) -> bool:
         """Ask for the next batch of shapes, if one of them may stand before the head. True when it did."""
-        later = self._later.get(lane)
+        later = self._later.get(subqueue)
         if not later or (head is not None and head.place[:2] < later[-1][:2]):
             return False
         rules_out, size = None, SHAPES_AT_ONCE
-        if lane in self._deep:
-            rules_out = self._sieve(later[-1][3], Outline(-later[-1][0], later[-1][1], {}))
-            size = size if rules_out else min(size, _SHAPES_WITHOUT_A_SIEVE)
+        if subqueue in self._deep:
+            rules_out = prefilter(later[-1][3], ShapeSummary(-later[-1][0], later[-1][1], {}))
+            size = size if rules_out else min(size, _SHAPES_WITHOUT_A_PREFILTER)
         elif self._is_alone:
             size = min(size, _FIRST_SHAPES_ALONE)
         if self._is_alone and not self._reads_ahead:
             size = 1
-        self._deep.add(lane)
+        self._deep.add(subqueue)
         batch: list[Shape] = []
         while later and len(batch) < size:
             _, _, key, queue = later.pop()
-            shape = self._shapes.get(key) or self._meet(key, queue)
-            if shape.outline is None or shape.parked or not shape.is_unread:
+            shape = self._shapes.get(key) or self._add_shape(key, queue)
+            if shape.summary is None or shape.parked or not shape.is_unread:
                 continue
-            if rules_out and not shape.members and rules_out(shape.outline):
+            if rules_out and not shape.members and rules_out(shape.summary):
                 self.park(shape)
             else:
                 batch.append(shape)
         if not later:
-            del self._later[lane]
+            del self._later[subqueue]
         self._unread += batch
         return bool(batch)
 
-    def _first(self, lane: str) -> Waiter | None:
-        line = self._lines[lane]
+    def _first(self, subqueue: str) -> PendingVariant | None:
+        line = self._lines[subqueue]
         while line:
-            shape, waiter = line[0][4:]
+            shape, member = line[0][4:]
             if shape.parked:
                 self._aside[shape].append(heappop(line))
-            elif waiter is None:
+            elif member is None:
                 heappop(line)
                 self._unread.append(shape)
                 return None
-            elif waiter.waits:
-                return waiter
+            elif member.waits:
+                return member
             else:
                 heappop(line)
-        del self._lines[lane]
+        del self._lines[subqueue]
         return None
 
     def _read(self, shapes: list[Shape]) -> None:
@@ -322,8 +322,8 @@ class Lines:
             if page:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None
-                shape.cursor, shape.lane = last.queue_number, self.lane(page[-1][0])
+                shape.cursor, shape.subqueue = last.queue_number, self.subqueue(page[-1][0])
                 if not shape.complete:
                     self._insert((-last.priority, shape.cursor, _AFTER_EVERY_RANK, next(self._ticks), shape, None))
             for stored, _ in page:
-                self.track(self._roster.current(stored))
+                self.track(self._workloads.current(stored))

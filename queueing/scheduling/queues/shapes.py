@@ -1,21 +1,26 @@
 """Who stands in a line: variants, each of a shape, as far as one pass has read them."""
 
+from collections.abc import Callable
+
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.snapshot import StoredShape
+from queueing.scheduling.snapshot import ShapeSummary, StoredShape
+
+Prefilter = Callable[[ShapeSummary], bool]
+"""Returns True for a shape that is sure not to be granted."""
 
 
 class Shape:
     __slots__ = (
-        "cluster_queue", "complete", "cursor", "held_back", "key", "lane", "members", "outline", "page", "parked",
-        "stored",
+        "cluster_queue", "complete", "cursor", "held_back", "key", "members", "page", "parked", "stored", "subqueue",
+        "summary",
     )  # fmt: skip
 
     def __init__(self, key: int, queue: str, stored: StoredShape | None, page: int) -> None:
         self.key = key
         self.cluster_queue = queue
-        self.lane = queue
+        self.subqueue = queue
         self.stored = stored
-        self.outline = stored.outline if stored else None
+        self.summary = stored.summary if stored else None
         """None once it has gained a variant, which may stand before the rest."""
         self.parked = False
         self.cursor = 0
@@ -31,7 +36,7 @@ class Shape:
         return self.cursor == 0 and not self.complete
 
 
-class Waiter:
+class PendingVariant:
     __slots__ = ("place", "shape", "variant", "waits", "workload")
 
     def __init__(self, workload: Workload, variant: Variant, shape: Shape) -> None:
@@ -42,10 +47,25 @@ class Waiter:
         self.waits = True
 
     @classmethod
-    def outside_the_line(cls, workload: Workload, variant: Variant) -> "Waiter":
+    def as_head(cls, workload: Workload, variant: Variant) -> "PendingVariant":
         """To plan it as if it were its queue's head."""
         return cls(workload, variant, Shape(0, workload.cluster_queue, None, 0))
 
 
 def place_of(variant: Variant) -> tuple[int, int, int]:
     return -variant.priority, variant.queue_number, variant.rank
+
+
+def least_needs(workload: Workload) -> dict[str, int]:
+    """By resource, the most that one of its pod sets cannot do without."""
+    needs: dict[str, int] = {}
+    for pod_set in workload.pod_sets:
+        count = pod_set.count if pod_set.min_count is None else pod_set.min_count
+        for resource, each in pod_set.requests.items():
+            needs[resource] = max(needs.get(resource, 0), each * count)
+    return needs
+
+
+def summary_of(workload: Workload, priority: int, first: int, local_queue: str | None) -> ShapeSummary:
+    has_affinity = any(each.affinity for each in workload.pod_sets)
+    return ShapeSummary(priority, first, least_needs(workload), has_affinity, local_queue, workload.hold_seconds)

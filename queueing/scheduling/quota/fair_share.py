@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from queueing.model.amounts import split
-from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 
@@ -16,7 +16,7 @@ class Share(NamedTuple):
 NO_SHARE = Share(False, 0.0)
 
 
-def share(usage: Usage, node: Node) -> Share:
+def share(usage: Usage, node: QuotaNode) -> Share:
     if node.parent is None:
         return NO_SHARE
     excess: dict[str, int] = {}

@@ -12,13 +12,13 @@ from queueing.model.amounts import Amounts, add_amounts, split
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import UsagePolicy
 from queueing.model.workload import Workload
-from queueing.scheduling.queues.shapes import Waiter
+from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.snapshot import QueueState, Use
 
 _YEAR_SECONDS = 366 * 86400
 
 
-def _natural(amounts: Amounts) -> dict[str, float]:
+def _in_whole_units(amounts: Amounts) -> dict[str, float]:
     found: dict[str, float] = {}
     for pair, amount in amounts.items():
         resource = split(pair)[1]
@@ -26,12 +26,12 @@ def _natural(amounts: Amounts) -> dict[str, float]:
     return found
 
 
-def _remembered(seconds: float, policy: UsagePolicy) -> float:
+def _decay(seconds: float, policy: UsagePolicy) -> float:
     return float(0.5 ** (max(0.0, seconds) / policy.half_life_seconds)) if policy.half_life_seconds else 0
 
 
 def average_at(use: Use, now: datetime, policy: UsagePolicy) -> dict[str, float]:
-    kept, held = _remembered((now - use.at).total_seconds(), policy), _natural(use.held)
+    kept, held = _decay((now - use.at).total_seconds(), policy), _in_whole_units(use.held)
     return {name: use.average.get(name, 0) * kept + held.get(name, 0) * (1 - kept) for name in use.average | held}
 
 
@@ -61,23 +61,25 @@ class PastUse:
             self._weighted[local] = weighted(self._catalog, local, uses.get(local), self._now)
         return self._weighted[local]
 
-    def overtaken_after(self, head: Waiter, rivals: Iterable[Waiter]) -> float | None:
+    def overtaken_after(self, head: PendingVariant, rivals: Iterable[PendingVariant]) -> float | None:
         """The seconds until time alone puts one of them first, or None if it never does.
 
         Every average nears what is held at the same rate, so two cross once at most.
         """
         policy, half_lives = self._catalog.configuration.usage, []
         for rival in rivals if policy.half_life_seconds else ():
-            own, theirs = self._in_the_end(head.workload), self._in_the_end(rival.workload)
+            own, theirs = self._long_run_use(head.workload), self._long_run_use(rival.workload)
             if theirs < own:
                 half_lives.append(log2(1 + max(0, self.of(rival.workload) - self.of(head.workload)) / (own - theirs)))
         if not half_lives:
             return None
         return max(policy.sampling_seconds, min(min(half_lives) * policy.half_life_seconds, _YEAR_SECONDS))
 
-    def _in_the_end(self, workload: Workload) -> float:
+    def _long_run_use(self, workload: Workload) -> float:
         use = self.queues[workload.cluster_queue].get(workload.local_queue)
-        return weighted(self._catalog, workload.local_queue, use and Use(self._now, _natural(use.held)), self._now)
+        return weighted(
+            self._catalog, workload.local_queue, use and Use(self._now, _in_whole_units(use.held)), self._now
+        )
 
     def grant(self, workload: Workload, demand: Amounts) -> None:
         """It counts at once as one sampling interval of use, or one LocalQueue could take all in a single pass."""
@@ -85,10 +87,10 @@ class PastUse:
             policy = self._catalog.configuration.usage
             use, share = (
                 self._advanced(workload.cluster_queue, workload.local_queue),
-                1 - _remembered(policy.sampling_seconds, policy),
+                1 - _decay(policy.sampling_seconds, policy),
             )
             add_amounts(use.held, demand)
-            for resource, amount in _natural(demand).items():
+            for resource, amount in _in_whole_units(demand).items():
                 use.average[resource] = use.average.get(resource, 0) + amount * share
 
     def release(self, queue: str, local: str, amounts: Amounts) -> None:

@@ -9,7 +9,7 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import ClusterQueue, Quota
 
 
-class Node:
+class QuotaNode:
     """A queue or a cohort."""
 
     def __init__(
@@ -19,9 +19,9 @@ class Node:
         self.name = name
         self.queue = queue
         self.weight = weight
-        self.parent: Node | None = None
-        self.children: list[Node] = []
-        self.path: list[Node] = [self]
+        self.parent: QuotaNode | None = None
+        self.children: list[QuotaNode] = []
+        self.path: list[QuotaNode] = [self]
         """From itself up to the root."""
         self.height = 0
         self.nominal: Amounts = {pair: quota.nominal for pair, quota in quotas.items()}
@@ -35,7 +35,7 @@ class Node:
         return f"{'ClusterQueue' if self.queue else 'Cohort'} {self.name}"
 
     @property
-    def root(self) -> "Node":
+    def root(self) -> "QuotaNode":
         return self.path[-1]
 
     def potential(self, pair: Pair) -> int:
@@ -55,7 +55,7 @@ class Node:
             pool[split(pair)[1]] += self.potential(pair)
         return dict(pool)
 
-    def branch(self, other: "Node") -> list["Node"]:
+    def branch(self, other: "QuotaNode") -> list["QuotaNode"]:
         """Its path upward, stopping below the lowest cohort that it shares with the other."""
         if self.parent is other.parent is not None and self is not other:
             return [self]
@@ -68,13 +68,13 @@ class Node:
 class Forest:
     """The trees of one domain: one, unless blockAdmission joins every queue into a single domain."""
 
-    def __init__(self, catalog: Catalog, domain: str) -> None:
-        self.nodes: list[Node] = []
-        self.queues: dict[str, Node] = {}
-        self.cohorts: dict[str, Node] = {}
-        for name in catalog.queues_of(domain):
+    def __init__(self, catalog: Catalog, group: str) -> None:
+        self.nodes: list[QuotaNode] = []
+        self.queues: dict[str, QuotaNode] = {}
+        self.cohorts: dict[str, QuotaNode] = {}
+        for name in catalog.queues_of(group):
             queue = catalog.queue(name)
-            node = self.queues[name] = Node(len(self.nodes), name, queue.quotas, queue.weight, queue)
+            node = self.queues[name] = QuotaNode(len(self.nodes), name, queue.quotas, queue.weight, queue)
             self.nodes.append(node)
             if queue.cohort is not None and not catalog.ancestors(queue.cohort)[1]:
                 self.add_cohort(catalog, queue.cohort)
@@ -88,7 +88,7 @@ class Forest:
         pending = [] if name in self.cohorts else [catalog.ancestors(name)[0][-1]]
         while pending:
             cohort = catalog.cohort(pending.pop())
-            node = self.cohorts[cohort.name] = Node(len(self.nodes), cohort.name, cohort.quotas, cohort.weight)
+            node = self.cohorts[cohort.name] = QuotaNode(len(self.nodes), cohort.name, cohort.quotas, cohort.weight)
             self.nodes.append(node)
             if cohort.parent is not None:
                 _adopt(self.cohorts[cohort.parent], node)
@@ -98,20 +98,20 @@ class Forest:
 _forests: WeakKeyDictionary[Catalog, dict[str, Forest]] = WeakKeyDictionary()
 
 
-def forest_of(catalog: Catalog, domain: str) -> Forest:
+def forest_of(catalog: Catalog, group: str) -> Forest:
     forests = _forests.setdefault(catalog, {})
-    if domain not in forests:
-        forests[domain] = Forest(catalog, domain)
-    return forests[domain]
+    if group not in forests:
+        forests[group] = Forest(catalog, group)
+    return forests[group]
 
 
-def _adopt(parent: Node, child: Node) -> None:
+def _adopt(parent: QuotaNode, child: QuotaNode) -> None:
     child.parent = parent
     child.path = [child, *parent.path]
     parent.children.append(child)
 
 
-def _total(node: Node) -> None:
+def _total(node: QuotaNode) -> None:
     for child in node.children:
         _total(child)
         node.height = max(node.height, child.height + 1)

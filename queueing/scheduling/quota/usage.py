@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from queueing.model.amounts import Amounts, Pair
-from queueing.scheduling.quota.tree import Node
+from queueing.scheduling.quota.tree import QuotaNode
 
 
 class Usage:
@@ -17,16 +17,16 @@ class Usage:
         """By node index. A cohort's is what its children use beyond their guaranteed quota."""
 
     @classmethod
-    def empty(cls, nodes: list[Node]) -> "Usage":
+    def empty(cls, nodes: list[QuotaNode]) -> "Usage":
         return cls([{} for _ in nodes])
 
     def copy(self) -> "Usage":
         return Usage([each.copy() for each in self._used])
 
-    def of(self, node: Node) -> Amounts:
+    def of(self, node: QuotaNode) -> Amounts:
         return self._used[node.index]
 
-    def add(self, queue: Node, amounts: Amounts, sign: int = 1) -> None:
+    def add(self, queue: QuotaNode, amounts: Amounts, sign: int = 1) -> None:
         for pair, amount in amounts.items():
             change = amount * sign
             for node in queue.path:
@@ -36,18 +36,18 @@ class Usage:
                 if guaranteed := node.guaranteed.get(pair):
                     change = max(0, after - guaranteed) - max(0, before - guaranteed)
 
-    def remove(self, queue: Node, amounts: Amounts) -> None:
+    def remove(self, queue: QuotaNode, amounts: Amounts) -> None:
         self.add(queue, amounts, -1)
 
     @contextmanager
-    def adding(self, queue: Node, amounts: Amounts, sign: int = 1) -> Iterator[None]:
+    def adding(self, queue: QuotaNode, amounts: Amounts, sign: int = 1) -> Iterator[None]:
         self.add(queue, amounts, sign)
         try:
             yield
         finally:
             self.add(queue, amounts, -sign)
 
-    def available(self, node: Node, pair: Pair) -> int:
+    def available(self, node: QuotaNode, pair: Pair) -> int:
         """Negative when quota was lowered beneath its use."""
         used = self._used[node.index].get(pair, 0)
         unused = node.subtree_quota.get(pair, 0) - used
@@ -59,39 +59,39 @@ class Usage:
         limit = node.borrowing_limit.get(pair)
         return reachable if limit is None or reachable < unused + limit else unused + limit
 
-    def fits(self, queue: Node, demand: Amounts) -> bool:
+    def fits(self, queue: QuotaNode, demand: Amounts) -> bool:
         for pair, amount in demand.items():
             if amount and amount > self.available(queue, pair):
                 return False
         return True
 
-    def has_in_any(self, queue: Node, pairs: Iterable[Pair], amount: int) -> bool:
+    def has_in_any(self, queue: QuotaNode, pairs: Iterable[Pair], amount: int) -> bool:
         for pair in pairs:
             if amount <= self.available(queue, pair):
                 return True
         return False
 
-    def fits_nominal(self, queue: Node, demand: Amounts) -> bool:
+    def fits_nominal(self, queue: QuotaNode, demand: Amounts) -> bool:
         used = self._used[queue.index]
         for pair, amount in demand.items():
             if used.get(pair, 0) + amount > queue.nominal.get(pair, 0):
                 return False
         return True
 
-    def is_over(self, node: Node, pairs: Iterable[Pair]) -> bool:
+    def is_over(self, node: QuotaNode, pairs: Iterable[Pair]) -> bool:
         used, quota = self._used[node.index], node.subtree_quota
         for pair in pairs:
             if used.get(pair, 0) > quota.get(pair, 0):
                 return True
         return False
 
-    def all_over(self, nodes: Iterable[Node], pairs: Collection[Pair]) -> bool:
+    def all_over(self, nodes: Iterable[QuotaNode], pairs: Collection[Pair]) -> bool:
         for node in nodes:
             if not self.is_over(node, pairs):
                 return False
         return True
 
-    def source(self, queue: Node, demand: Amounts) -> Node:
+    def source(self, queue: QuotaNode, demand: Amounts) -> QuotaNode:
         """The lowest node that can cover the demand without borrowing; failing that, the root."""
         if queue.parent is None:
             return queue

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from queueing.scheduling.constraints import backfill, backfill_forecast
+from queueing.scheduling.constraints import backfill_forecast, checking
 from tests.service.reporting.test_blockers import blockers, only
 from tests.support.node_builders import node, nodes, placing_queue
 from tests.support.quota_builders import budget, check, job, local_queue, queue
@@ -262,10 +262,10 @@ def test_past_use_does_not_take_a_reservation_over():
 def test_on_nodes_the_time_is_found_with_few_placements(monkeypatch):
     world = World(placing_queue(**BACKFILL), [node(f"n{number}") for number in range(64)])
     world.submit(*(job(f"r{number}", limit=100 + number) for number in range(64)))
-    plans, plan = [], backfill.plan_head
-    monkeypatch.setattr(backfill, "plan_head", lambda *given: plans.append(1) or plan(*given))
+    plans, successive = [], checking.successive_plans
+    monkeypatch.setattr(checking, "successive_plans", lambda plan: successive(lambda at: plans.append(1) or plan(at)))
     world.submit(job("large", count=50))
-    assert (due_in(world), len(plans) <= 14) == (("large", 149), True)
+    assert (due_in(world), 0 < len(plans) <= 14) == (("large", 149), True)
 
 
 def test_a_pass_counts_the_work_of_its_forecasts():

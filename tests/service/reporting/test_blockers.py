@@ -8,7 +8,7 @@ import pytest
 from queueing.model.access import Caller, Role
 from queueing.model.visibility import Visibility
 from queueing.scheduling.explain.workload import explain
-from queueing.scheduling.pass_state import MAX_STRIKES
+from queueing.scheduling.group_state import MAX_STRIKES
 from tests.scheduling.histories import History
 from tests.support import quota_builders as build
 from tests.support.commands import ROOT
