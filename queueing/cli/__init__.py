@@ -1,1 +1,1 @@
-"""Thin commands, a file for each group. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The `queueing` command line. Commands import slow libraries only when they run, so that `--help` is quick."""

@@ -1,4 +1,4 @@
-"""Finds the service: by the environment, or else the `queueing up` on this machine."""
+"""Connects commands to the service that the environment names, or else to this machine's `queueing up`."""
 
 import os
 import time
@@ -21,43 +21,44 @@ NAMESPACE = "QUEUEING_NAMESPACE"
 DASHBOARD_URL = "QUEUEING_DASHBOARD_URL"
 
 
-def connect(*, impatient: bool = False) -> "Client":
+def connect(*, fail_fast: bool = False) -> "Client":
+    """Returns a client. With `fail_fast`, each request gets one second and no retry."""
     from queueing.client import Client
     from queueing.client.calls import RETRY_SECONDS
     from queueing.local.errors import CannotRun
     from queueing.local.folder import DataFolder
 
-    patience = {"timeout": 1, "retry_seconds": 0} if impatient else {"retry_seconds": RETRY_SECONDS}
+    timeouts = {"timeout": 1, "retry_seconds": 0} if fail_fast else {"retry_seconds": RETRY_SECONDS}
     url, token = os.environ.get(URL, "").strip().rstrip("/"), os.environ.get(TOKEN, "").strip()
     if url and token:
-        return Client(url, token, **patience)
-    # As after a failed `QUEUEING_TOKEN=$(queueing token create ...)`, which must not fall back on the admin's token.
+        return Client(url, token, **timeouts)
+    # A failed `QUEUEING_TOKEN=$(queueing token create ...)` leaves it empty. That must not select the admin token.
     if TOKEN in os.environ and not token:
         raise Unauthenticated(f"{TOKEN} is set but empty. Give it a token, or unset it.")
     folder = DataFolder(Path(chosen) if (chosen := os.environ.get(DATA_DIR)) else None)
     local = folder.addresses()
     # The local token goes to the local service only.
     if local and url in ("", local.url):
-        return Client(local.url, token or local.token, **patience)
+        return Client(local.url, token or local.token, **timeouts)
     if url:
         raise Unauthenticated(f"{URL} is set but {TOKEN} is not. Set it to a token of that service.")
     raise CannotRun(f"No `queueing up` is running on {folder.path}. Start one, or set {URL} and {TOKEN}.")
 
 
-def default_namespace() -> str:
-    """A token with one namespace need not name it."""
+def default_namespace(*, fail_fast: bool = False) -> str:
+    """Returns the token's namespace if it has exactly one, and otherwise `default`."""
     from queueing.model.tokens import PREFIX
 
-    # The admin token from the environment has them all, which spares most commands a request.
+    # A token without the prefix is the admin token, which has every namespace. This saves most commands a request.
     if not os.environ.get(TOKEN, "").strip().startswith(PREFIX):
         return "default"
-    with connect() as client:
+    with connect(fail_fast=fail_fast) as client:
         namespaces = client.whoami().namespaces or ()
     return namespaces[0] if len(namespaces) == 1 else "default"
 
 
-def persistently(call: Callable[[], T], deadline: float = float("inf")) -> T:
-    """For commands that wait anyway: a service that has answered once is worth waiting for through a restart."""
+def retry_outages(call: Callable[[], T], deadline: float = float("inf")) -> T:
+    """Repeats `call` while the service is unavailable, so that a waiting command survives a restart of the service."""
     warned = False
     while True:
         try:

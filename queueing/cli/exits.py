@@ -1,4 +1,4 @@
-"""How commands end. docs/cli.md lists the codes, and scripts rely on them."""
+"""Exit codes, and the errors that lead to them. Scripts rely on the codes, which docs/cli.md lists."""
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
@@ -22,22 +22,22 @@ class Code(IntEnum):
 
 
 class Usage(typer.BadParameter):
-    """A mistake that belongs to no single option."""
+    """A usage error that belongs to no single option."""
 
     def format_message(self) -> str:
         return self.message
 
 
 def try_each(things: Iterable[T], action: Callable[[T], object]) -> bool:
-    """One refusal does not stop the rest. Returns whether all went well."""
-    well = True
+    """Applies `action` to each thing, printing refusals instead of stopping at them. Returns whether all succeeded."""
+    succeeded = True
     for thing in things:
         try:
             action(thing)
         except (NotFound, Forbidden, Conflict, Invalid) as error:
             complain(error.detail)
-            well = False
-    return well
+            succeeded = False
+    return succeeded
 
 
 def for_each(things: Iterable[T], action: Callable[[T], object]) -> None:

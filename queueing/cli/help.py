@@ -1,4 +1,4 @@
-"""How `--help` is laid out. Plain help starts twice as fast as Rich's, and reads no brackets as markup."""
+"""Lays out `--help` as plain text, which starts twice as fast as Rich's help and reads no brackets as markup."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class Groups(TyperGroup):
 
 
 class Command(TyperCommand):
-    """Arguments appear as their metavars say, without the Python types that Typer would add."""
+    """Shows arguments by their metavars, without the Python types that Typer would add."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(str(each.metavar or each.name).upper() for each in self._arguments())]

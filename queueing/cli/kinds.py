@@ -1,9 +1,9 @@
-"""The kinds that commands can name, and the columns of their tables."""
+"""The kinds of object that commands can name (workloads, queues, nodes, ...), and the columns of their tables."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli.output import cells, node_cells, time_cells
+from queueing.cli.output import cells
 from queueing.cli.output.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
@@ -44,8 +44,8 @@ WORKLOADS = Kind(
         "CLUSTERQUEUE": at("clusterQueue"),
         "REASON": at("reason"),
         "EVICTIONS": at("evictions"),
-        "NODES": node_cells.held_nodes,
-        "FAILING": node_cells.failing_nodes,
+        "NODES": cells.held_nodes,
+        "FAILING": cells.failing_nodes,
         "REQUESTS": cells.requests,
     },
 )
@@ -55,7 +55,7 @@ LOCAL_QUEUES = Kind(
     ("lq", "queue", "queues"),
     namespaced=True,
     columns={"CLUSTERQUEUE": at("spec", "clusterQueue"), "STATUS": cells.queue_status, **_COUNTS},
-    wide_columns={**_RESERVING, "USAGE": time_cells.weighted_usage},
+    wide_columns={**_RESERVING, "USAGE": cells.weighted_usage},
 )
 CLUSTER_QUEUES = Kind(
     "ClusterQueue",
@@ -72,7 +72,7 @@ CLUSTER_QUEUES = Kind(
         "STRATEGY": at("spec", "queueingStrategy"),
         "MIGRATION": at("spec", "concurrentAdmissionPolicy", "migration", "mode"),
         "CHECKS": cells.queue_checks,
-        "RESERVATION": time_cells.reserved_for,
+        "RESERVATION": cells.reserved_for,
     },
 )
 COHORTS = Kind(
@@ -96,12 +96,12 @@ NODES = Kind(
     "nodes",
     ("no",),
     columns={
-        "STATUS": node_cells.status,
-        "AVAILABILITY": node_cells.availability,
-        "PODS": node_cells.pods,
-        "CPU": node_cells.use_of("cpu"),
-        "MEMORY": node_cells.use_of("memory"),
-        "OTHER": node_cells.other_use,
+        "STATUS": cells.node_status,
+        "AVAILABILITY": cells.availability,
+        "PODS": cells.node_pods,
+        "CPU": cells.use_of("cpu"),
+        "MEMORY": cells.use_of("memory"),
+        "OTHER": cells.other_use,
         "FLAVORS": lambda node: ",".join(node["status"]["flavors"]),
     },
     wide_columns={"TAINTS": lambda node: cells.taints(at("spec", "taints")(node))},
@@ -119,22 +119,22 @@ SYSTEM_WORKLOADS = Kind(
         "UPDATED": at("status", "updated"),
         "HEALTHY": at("status", "healthy"),
         "OUTDATED": at("status", "outdated"),
-        "CANARIES": lambda manifest: node_cells.canaries(manifest["status"]),
+        "CANARIES": lambda manifest: cells.canaries(manifest["status"]),
     },
     wide_columns={
         "STABLE": at("status", "stableVersion"),
         "FULL": at("status", "full"),
-        "IMAGES": node_cells.of_pod_sets("image"),
+        "IMAGES": cells.of_pod_sets("image"),
     },
 )
 BUDGETS = Kind(
     "Budget",
     "budgets",
     columns={
-        "SCOPE": time_cells.budget_scope,
+        "SCOPE": cells.budget_scope,
         "PERIOD": at("spec", "period"),
-        "RESETS": time_cells.period_end,
-        "HOURS-LEFT": time_cells.hours_left,
+        "RESETS": cells.period_end,
+        "HOURS-LEFT": cells.hours_left,
     },
 )
 KINDS = (
@@ -152,9 +152,9 @@ KINDS = (
             "NODELABELS": lambda flavor: cells.assignments(at("spec", "nodeLabels")(flavor)),
             "TAINTS": lambda flavor: cells.taints(at("spec", "nodeTaints")(flavor)),
         },
-        wide_columns={"TOPOLOGY": at("spec", "topologyName"), "AVAILABILITY": node_cells.availability},
+        wide_columns={"TOPOLOGY": at("spec", "topologyName"), "AVAILABILITY": cells.availability},
     ),
-    Kind("Topology", "topologies", columns={"LEVELS": node_cells.levels}),
+    Kind("Topology", "topologies", columns={"LEVELS": cells.levels}),
     NODES,
     Kind(
         "AdmissionCheck",
@@ -167,7 +167,7 @@ KINDS = (
     Kind("Namespace", "namespaces", ("ns",)),
     CONFIGURATIONS,
 )
-"""A kind comes before those that it uses, which is the order to delete in."""
+"""Each kind comes before the kinds that it refers to, so objects can be deleted in this order."""
 
 
 def find_kind(text: str) -> Kind | None:

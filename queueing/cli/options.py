@@ -1,5 +1,8 @@
-"""Options that several commands share."""
+"""Options that several commands share, and parsers for option values such as durations and KEY=VALUE pairs."""
 
+import math
+import re
+import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,10 +11,13 @@ import typer
 
 from queueing.cli import connection
 from queueing.cli.commands import completion
+from queueing.cli.exits import Usage
 from queueing.cli.output.terminal import Format
 from queueing.model.states import StateOrOutcome
 
 DATA_DIR = connection.DATA_DIR
+_UNITS = (86400, 3600, 60, 1)
+_DURATION = re.compile(r"(?:{0}d)?(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
 
 
 class DocumentFormat(StrEnum):
@@ -27,7 +33,45 @@ def not_blank(text: str | None) -> str | None:
     return text
 
 
-def _named_or_own(context: typer.Context, namespace: str) -> str:
+def seconds(text: str, option: str) -> float:
+    """Parses a duration such as `90`, `1.5s`, `10m`, `1h30m` or `7d`."""
+    if not (match := _DURATION.fullmatch(text.strip())) or not any(match.groups()):
+        raise typer.BadParameter(f"{text!r} should look like 30s, 10m, 1h30m or 7d.", param_hint=option)
+    return sum(float(amount or 0) * size for amount, size in zip(match.groups(), _UNITS, strict=True))
+
+
+def whole_seconds(text: str, option: str, least: int) -> int:
+    if not (amount := float(seconds(text, option))).is_integer() or amount < least:
+        raise typer.BadParameter(f"{text!r} should be whole seconds, and at least {least}.", param_hint=option)
+    return int(amount)
+
+
+def pairs(texts: list[str], option: str, example: str) -> dict[str, str]:
+    """Parses KEY=VALUE pairs. Each text may hold several, separated by commas."""
+    found: dict[str, str] = {}
+    for pair in ",".join(texts).split(","):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise typer.BadParameter(f"{pair!r} should look like {example}.", param_hint=option)
+        if key in found:
+            raise typer.BadParameter(f"{key!r} is given twice.", param_hint=option)
+        found[key] = value
+    return found
+
+
+def comma_separated(texts: list[str] | None) -> list[str] | None:
+    """Returns the values of a repeatable option, each of which may be a list such as `a,b`."""
+    return [each.strip() for each in ",".join(texts).split(",")] if texts else None
+
+
+def deadline_after(timeout: str | None, *, wait: bool = True) -> float:
+    """Returns the monotonic time at which `--timeout` runs out."""
+    if timeout is not None and not wait:
+        raise Usage("--timeout is for waiting, so it cannot go with --no-wait.")
+    return math.inf if timeout is None else time.monotonic() + seconds(timeout, "--timeout")
+
+
+def _given_or_default_namespace(context: typer.Context, namespace: str) -> str:
     source = context.get_parameter_source("namespace")
     if source is not None and source.name == "DEFAULT" and not context.resilient_parsing:
         return connection.default_namespace()
@@ -50,7 +94,7 @@ Namespace = Annotated[
         "--namespace",
         "-n",
         envvar=connection.NAMESPACE,
-        callback=_named_or_own,
+        callback=_given_or_default_namespace,
         show_default="the token's only one, or default",
         help="The namespace.",
     ),

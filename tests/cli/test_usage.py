@@ -2,7 +2,7 @@ import csv
 import json
 
 from queueing.cli.commands.usage import print_csv
-from queueing.cli.output.time_cells import hours
+from queueing.cli.output.cells import hours
 from tests.support.quota_builders import budget
 
 

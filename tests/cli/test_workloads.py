@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from queueing.cli.connection import persistently
+from queueing.cli.connection import retry_outages
 from queueing.client import Unreachable
 from tests.support.commands import ROOT, one_line_error
 
@@ -46,10 +46,10 @@ def test_wait_returns_once_every_workload_is_there(start, team, submit, name):
 
 def test_waiting_outlasts_an_absent_service_until_its_deadline(capsys):
     answers = Mock(side_effect=[Unreachable("No answer."), "back", Unreachable("No answer.")])
-    assert persistently(answers) == "back"
+    assert retry_outages(answers) == "back"
     assert capsys.readouterr().err == "warning: No answer. Still trying.\n"
     with pytest.raises(Unreachable):
-        persistently(answers, deadline=0)
+        retry_outages(answers, deadline=0)
 
 
 def test_stop_and_resume_workloads_and_queues(team, submit, name):

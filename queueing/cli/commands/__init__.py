@@ -1,1 +1,1 @@
-"""The commands. Each module has one, or a few that belong together."""
+"""The subcommands of `queueing`, which `queueing.cli.main` registers. Related commands share a module."""

@@ -1,4 +1,7 @@
-"""`queueing apply`. Files go to the service as they are, and it does the parsing."""
+"""`queueing apply` creates or updates objects from manifests.
+
+It sends the files as they are, for the service to parse.
+"""
 
 from typing import Annotated
 

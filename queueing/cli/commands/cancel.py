@@ -1,4 +1,4 @@
-"""`queueing cancel`."""
+"""`queueing cancel` ends workloads as Cancelled, chosen by name or by filters."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -12,8 +12,7 @@ from queueing.cli.exits import Usage, for_each
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import AllOwners, Force, InQueue, InState, Mine, Namespace, OfOwner, Selector
 from queueing.cli.output.terminal import note, say
-from queueing.cli.selection import Selection
-from queueing.cli.targets import Target
+from queueing.cli.targets import Selection, Target
 from queueing.model.states import Outcome, State
 
 _UNFINISHED = [str(state) for state in State if state is not State.FINISHED]
@@ -51,7 +50,7 @@ def cancel(
             found = [
                 (each["state"], Target.of(WORKLOADS, each), each["uid"]) for each in selection.items(client, WORKLOADS)
             ]
-            # Waiting work goes first, or the quota that the running work frees would start it.
+            # Pending workloads go first. Otherwise they would be admitted on the quota that running ones free.
             uids = {target: uid for _, target, uid in sorted(found, key=lambda each: each[0] != State.PENDING)}
             if not uids:
                 note(selection.nothing_found(WORKLOADS))

@@ -1,4 +1,7 @@
-"""Shell completion. It offers nothing rather than make the user wait, or print an error into their prompt."""
+"""`queueing completion` prints a shell's completion script, and the other functions here supply the suggestions.
+
+If the service is slow or refuses, they suggest nothing, so that the user neither waits nor gets an error in the prompt.
+"""
 
 from enum import StrEnum
 from itertools import islice
@@ -6,13 +9,13 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli.connection import connect
+from queueing.cli.connection import connect, default_namespace
 from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
 from queueing.cli.output import cells
-from queueing.cli.selection import Selection
+from queueing.cli.targets import Selection
 from queueing.model.errors import QueueingError
 
-_MOST_NAMES = 1000
+_MAX_NAMES = 1000
 
 
 class Shell(StrEnum):
@@ -33,7 +36,7 @@ def completion(shell: Annotated[Shell, typer.Argument(metavar="SHELL", help=f"{'
 
 
 def objects(ctx: typer.Context, incomplete: str) -> list[str]:
-    """A kind, then names of that kind."""
+    """Suggests a kind for the first word, and names of that kind after it."""
     before = _words(ctx)
     if "/" not in incomplete and not before:
         return [kind.plural for kind in KINDS] + (["pending"] if ctx.info_name == "get" else [])
@@ -63,7 +66,7 @@ def system_workloads(ctx: typer.Context, incomplete: str) -> list[str]:
 
 def levels(ctx: typer.Context) -> list[str]:
     try:
-        with connect(impatient=True) as client:
+        with connect(fail_fast=True) as client:
             topologies = client.list_objects("topologies")
     except (QueueingError, OSError):
         return []
@@ -78,6 +81,13 @@ def _words(ctx: typer.Context) -> list[str]:
     return list(ctx.params.get("words") or ())
 
 
+def _namespace(ctx: typer.Context) -> str:
+    """Returns the namespace that the command would use if it ran."""
+    source = ctx.get_parameter_source("namespace")
+    is_given = source is not None and source.name != "DEFAULT"
+    return (is_given and ctx.params.get("namespace")) or default_namespace(fail_fast=True)
+
+
 def _names_in_words(ctx: typer.Context, incomplete: str, kind: Kind | None) -> list[str]:
     prefix, slash, start = incomplete.partition("/")
     if slash:
@@ -89,10 +99,10 @@ def _names(ctx: typer.Context, kind: Kind | None, start: str = "") -> list[str]:
     if kind is None:
         return []
     try:
-        with connect(impatient=True) as client:
-            items = Selection(ctx.params.get("namespace") or "default").items(client, kind)
-            # Workloads come a page at a time. Other kinds come at once, so a late name among thousands is found too.
-            names = (cells.identity(item)[1] for item in islice(items, _MOST_NAMES if kind is WORKLOADS else None))
-            return [name for name in names if name.startswith(start)][:_MOST_NAMES]
+        with connect(fail_fast=True) as client:
+            items = Selection(_namespace(ctx) if kind.namespaced else None).items(client, kind)
+            # Workloads are paged, so only the first are read. Other kinds come in one response, so all are searched.
+            names = (cells.identity(item)[1] for item in islice(items, _MAX_NAMES if kind is WORKLOADS else None))
+            return [name for name in names if name.startswith(start)][:_MAX_NAMES]
     except (QueueingError, OSError):
         return []

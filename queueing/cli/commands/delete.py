@@ -1,4 +1,4 @@
-"""`queueing delete`."""
+"""`queueing delete` deletes workloads and configuration, chosen by name, by filters or by manifest files."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +11,7 @@ from queueing.cli.inputs.files import read_files
 from queueing.cli.kinds import COHORTS, KINDS, NODES, WORKLOADS, find_kind
 from queueing.cli.options import AllOwners, Force, InQueue, InState, Mine, Namespace, OfOwner, Recursive, Selector
 from queueing.cli.output.terminal import note, say
-from queueing.cli.selection import Selection, bulk_owner
-from queueing.cli.targets import Target, kind_named, targets
+from queueing.cli.targets import Selection, Target, bulk_owner, kind_named, targets
 from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound
 
 if TYPE_CHECKING:
@@ -69,20 +68,20 @@ def delete(
             uids = {Target.of(kind, item): item["uid"] for item in selection.items(client, kind)}
             chosen = list(uids)
         elif kind:
-            # Only a cohort that exists just by being named has a status. It has nothing to delete.
+            # Only an implicit cohort, which has no manifest to delete, has a status.
             found = (item for item in selection.items(client, kind) if not (kind is COHORTS and item["status"]))
             chosen = [Target.of(kind, item) for item in found]
         if kind and not chosen:
             note(selection.nothing_found(kind))
-        only_of = bulk_owner(client) if filenames and not all_owners else None
+        required_owner = bulk_owner(client) if filenames and not all_owners else None
         in_use: list[Target] = []
 
         def remove(target: Target) -> None:
-            # The service never refuses a Node, so a file's nodes would go from under the work that keeps its queues.
+            # The service deletes even a Node that is in use, which would evict the work whose queue was just kept.
             if target.kind is NODES and in_use:
                 raise Conflict(f"{target} is kept, because {in_use[0]} is in use. To delete it anyway, name it alone.")
             try:
-                uid = _uid_if_owned(client, target, only_of) if only_of else uids.get(target)
+                uid = _uid_if_owned(client, target, required_owner) if required_owner else uids.get(target)
                 _delete(client, target, uid, force)
             except NotFound:
                 if not ignore_not_found:
@@ -91,11 +90,11 @@ def delete(
                 in_use.append(target)
                 raise
 
-        for_each(_users_first(client, chosen), remove)
+        for_each(_in_deletion_order(client, chosen), remove)
 
 
 def _uid_if_owned(client: "Client", target: Target, owner: str) -> str | None:
-    """Teammates often share a file, and so the names in it."""
+    """Returns a workload's uid, or refuses if it has another owner. Teammates often share a file and its names."""
     if target.kind is not WORKLOADS:
         return None
     workload = client.get_workload(target.name, namespace=target.namespace)
@@ -113,7 +112,7 @@ def _delete(client: "Client", target: Target, uid: str | None, force: bool) -> N
     say(f"{target} deleted")
 
 
-def _users_first(client: "Client", chosen: list[Target]) -> list[Target]:
+def _in_deletion_order(client: "Client", chosen: list[Target]) -> list[Target]:
     cohorts = client.list_objects(COHORTS.plural) if any(each.kind is COHORTS for each in chosen) else []
     parents = {each["metadata"]["name"]: each["spec"].get("parentName") for each in cohorts}
 
@@ -127,7 +126,7 @@ def _users_first(client: "Client", chosen: list[Target]) -> list[Target]:
 
 
 def _defined_in(filenames: list[str], recursive: bool, namespace: str) -> list[Target]:
-    """The objects are those that `apply` or `submit` would make of the same files."""
+    """Returns the objects that `apply` or `submit` would create from the same files."""
     from queueing.manifests import read_bundle, read_documents, read_submission
 
     documents = [each for name, data in read_files(filenames, recursive) for each in read_documents(data, name)]

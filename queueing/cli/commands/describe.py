@@ -1,4 +1,4 @@
-"""`queueing describe`."""
+"""`queueing describe` prints the details of workloads, queues, nodes and other objects."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,13 +10,10 @@ from queueing.cli.exits import for_each
 from queueing.cli.kinds import NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
 from queueing.cli.options import AllNamespaces, Namespace, Selector
 from queueing.cli.output.cells import Item
-from queueing.cli.output.describe_manifest import describe_manifest
-from queueing.cli.output.describe_node import describe_node
-from queueing.cli.output.describe_rollout import describe_system_workload
+from queueing.cli.output.describe_manifest import describe_manifest, describe_node, describe_system_workload
 from queueing.cli.output.describe_workload import describe_workload
 from queueing.cli.output.terminal import note, say
-from queueing.cli.selection import Selection
-from queueing.cli.targets import targets
+from queueing.cli.targets import Selection, targets
 
 if TYPE_CHECKING:
     from queueing.client import Client

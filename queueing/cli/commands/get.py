@@ -1,13 +1,13 @@
-"""`queueing get`."""
+"""`queueing get` lists objects, or one queue's pending workloads in order, as a table, JSON, YAML or names."""
 
 from typing import Annotated
 
 import typer
 
-from queueing.cli.commands import completion
+from queueing.cli.commands import completion, get_watch
 from queueing.cli.connection import connect
 from queueing.cli.exits import Code, Usage, try_each
-from queueing.cli.kinds import KINDS, Kind
+from queueing.cli.kinds import KINDS, WORKLOADS, Kind
 from queueing.cli.options import (
     AllNamespaces,
     InClusterQueue,
@@ -19,14 +19,12 @@ from queueing.cli.options import (
     Output,
     Selector,
 )
-from queueing.cli.output import watch as watching
 from queueing.cli.output.cells import Item
-from queueing.cli.output.objects import print_many, print_one
-from queueing.cli.output.pending import print_pending
-from queueing.cli.output.terminal import Format, note
-from queueing.cli.selection import Selection
-from queueing.cli.targets import Target, targets, whole_kinds
+from queueing.cli.output.objects import PENDING_HEADINGS, pending_row, print_many, print_names, print_one
+from queueing.cli.output.terminal import Format, note, print_document, print_table
+from queueing.cli.targets import Selection, Target, targets, whole_kinds
 
+_PAGE = 1000
 _KINDS = ", ".join(f"{kind.plural} ({kind.short_names[0]})" if kind.short_names else kind.plural for kind in KINDS)
 
 
@@ -54,25 +52,17 @@ def get(
     if words[0] in ("events", "event", "ev"):
         raise Usage("Events have a command of their own: `queueing events`.")
     if words[0] == "pending":
-        if (
-            bool(queue) == bool(cluster_queue)
-            or words[1:]
-            or selector
-            or state
-            or owner
-            or mine
-            or watch
-            or all_namespaces
-        ):
+        other_filters = words[1:], selector, state, owner, mine, watch, all_namespaces
+        if bool(queue) == bool(cluster_queue) or any(other_filters):
             raise Usage("`get pending` takes either --queue or --cluster-queue, and no other filter.")
-        print_pending(namespace, queue, cluster_queue, output)
+        _print_pending(namespace, queue, cluster_queue, output)
         return
     selection = Selection(None if all_namespaces else namespace, selector, state, queue, cluster_queue, owner, mine)
     kinds = whole_kinds(words)
     named = [] if kinds else targets(words, namespace)
     selection.check(kinds)
     if watch:
-        watching.watch(kinds, named, selection, output)
+        get_watch.watch(kinds, named, selection, output)
     elif kinds:
         _list(kinds, selection, output)
     else:
@@ -94,7 +84,27 @@ def _show(named: list[Target], form: Format) -> None:
         if len(named) == 1:
             print_one(named[0].kind, named[0].fetch(client), form)
             return
-        well = try_each(named, lambda target: found[target.kind].append(target.fetch(client)))
+        succeeded = try_each(named, lambda target: found[target.kind].append(target.fetch(client)))
     print_many(found, form, with_namespace=len({target.namespace for target in named}) > 1)
-    if not well:
+    if not succeeded:
         raise typer.Exit(Code.REFUSED)
+
+
+def _print_pending(namespace: str, queue: str | None, cluster_queue: str | None, form: Format) -> None:
+    pending: list[Item] = []
+    with connect() as client:
+        while True:
+            page = client.pending(
+                queue=queue, namespace=namespace, cluster_queue=cluster_queue, offset=len(pending), limit=_PAGE
+            )
+            pending += page
+            if len(page) < _PAGE:
+                break
+    if form is Format.NAME:
+        print_names(WORKLOADS, pending)
+    elif not form.is_table:
+        print_document({"items": pending}, form)
+    elif pending:
+        print_table(PENDING_HEADINGS, map(pending_row, pending))
+    else:
+        note(f"Nothing waits in {cluster_queue or queue}.")

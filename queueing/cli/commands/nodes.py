@@ -1,6 +1,5 @@
-"""`queueing cordon`, `uncordon` and `drain`."""
+"""`queueing cordon`, `uncordon` and `drain` take nodes out of service and put them back."""
 
-import math
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
@@ -8,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from queueing.cli.commands import completion
-from queueing.cli.commands.reports import seconds
-from queueing.cli.connection import connect, persistently
+from queueing.cli.connection import connect, retry_outages
 from queueing.cli.exits import Code, Usage, for_each, try_each
 from queueing.cli.kinds import NODES, WORKLOADS
-from queueing.cli.options import Selector
+from queueing.cli.options import Selector, deadline_after
 from queueing.cli.output.terminal import complain, say
-from queueing.cli.selection import Selection
-from queueing.cli.targets import Target, targets
+from queueing.cli.targets import Selection, Target, targets
 from queueing.model.errors import NotFound
 from queueing.model.states import State
 
@@ -61,38 +58,36 @@ def drain(
     time is up; the evictions go on.
     """
     choose = _chooser(words, selector)
-    if timeout is not None and not wait:
-        raise Usage("--timeout is for waiting, so it cannot go with --no-wait.")
-    deadline = math.inf if timeout is None else time.monotonic() + seconds(timeout, "--timeout")
+    deadline = deadline_after(timeout, wait=wait)
     with connect() as client:
         cordoned: list[Target] = []
         leaving: dict[Target, list[DrainedOccupant]] = {}
         # All are cordoned first, so that work evicted from one does not land on the next.
-        well = try_each(choose(client), lambda node: cordoned.append(_cordon(client, node)))
-        well &= try_each(cordoned, lambda node: leaving.setdefault(node, _evict(client, node)))
-        is_late = False
+        succeeded = try_each(choose(client), lambda node: cordoned.append(_cordon(client, node)))
+        succeeded &= try_each(cordoned, lambda node: leaving.setdefault(node, _evict(client, node)))
+        timed_out = False
         for node, occupants in leaving.items():
             staying = [each for each in occupants if not (wait and _await_leaving(client, each, deadline))]
             if not staying:
                 say(f"{node} drained")
             elif wait:
-                is_late = True
+                timed_out = True
                 complain(f"{node} still has {', '.join(str(_workload(each)) for each in staying)} after {timeout}.")
             else:
                 say(f"{node} is being drained")
-    if is_late or not well:
-        raise typer.Exit(Code.TIMED_OUT if is_late else Code.REFUSED)
+    if timed_out or not succeeded:
+        raise typer.Exit(Code.TIMED_OUT if timed_out else Code.REFUSED)
 
 
 def _chooser(words: list[str] | None, selector: str | None) -> Callable[["Client"], list[Target]]:
-    """Mistakes in the words are found before the service is asked."""
+    """Checks the arguments before connecting, and returns a function that finds the nodes."""
     if bool(words) == bool(selector):
         raise Usage("Give the names of nodes, or else a --selector.")
     named = targets(words, "default", among=[NODES], implied=NODES) if words else []
     selection = Selection(None, selector)
 
     def choose(client: "Client") -> list[Target]:
-        # Whoever goes on to switch the machines off must not take a typing mistake for success.
+        # An empty match is an error, because a script may switch the machines off after a success.
         if not (chosen := named or [Target.of(NODES, item) for item in selection.items(client, NODES)]):
             raise NotFound(selection.nothing_found(NODES))
         return chosen
@@ -107,7 +102,7 @@ def _cordon(client: "Client", node: Target) -> Target:
 
 
 def _evict(client: "Client", node: Target) -> list["DrainedOccupant"]:
-    """Returns those that have yet to leave."""
+    """Drains the node, and returns the workloads that have yet to leave it."""
     occupants = client.drain(node.name)
     for each in occupants:
         if each.action == "kept":
@@ -120,7 +115,7 @@ def _evict(client: "Client", node: Target) -> list["DrainedOccupant"]:
 
 
 def _await_leaving(client: "Client", occupant: "DrainedOccupant", deadline: float) -> bool:
-    """False if time ran out first."""
+    """Waits until the workload's attempt has ended. Returns False if the deadline passes first."""
 
     def is_there() -> bool:
         left = max(0, min(deadline - time.monotonic(), 30))
@@ -131,7 +126,7 @@ def _await_leaving(client: "Client", occupant: "DrainedOccupant", deadline: floa
         return workload.uid == occupant.uid and admission is not None and admission.attempt == occupant.attempt
 
     try:
-        while persistently(is_there, deadline):
+        while retry_outages(is_there, deadline):
             if time.monotonic() >= deadline:
                 return False
     except NotFound:

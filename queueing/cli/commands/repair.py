@@ -1,4 +1,4 @@
-"""`queueing repair`."""
+"""`queueing repair` evicts workloads whose pods violate their anti-affinity, or shows the latest such report."""
 
 from collections.abc import Sequence
 from typing import Annotated

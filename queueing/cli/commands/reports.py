@@ -1,7 +1,6 @@
-"""Commands that report on workloads' behalf."""
+"""`queueing ready`, `finish` and `check` send by hand the reports that a runner or a check's controller would send."""
 
 import math
-import re
 from enum import StrEnum
 from typing import Annotated
 
@@ -11,15 +10,12 @@ from queueing.cli import targets
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
-from queueing.cli.options import Force, Namespace, Workloads
+from queueing.cli.options import Force, Namespace, Workloads, pairs, seconds
 from queueing.cli.output import cells
 from queueing.cli.output.terminal import say
 from queueing.cli.targets import Target
 from queueing.model.errors import Conflict
 from queueing.model.states import Outcome
-
-_UNITS = (86400, 3600, 60, 1)
-_DURATION = re.compile(r"(?:{0}d)?(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
 
 
 class Verdict(StrEnum):
@@ -122,29 +118,3 @@ def check(
         )
     flavors = cells.held_flavors(workload)
     say(f"{target} is {workload.state}{f' on {flavors}' if flavors else ''} after {verdict} from {check_name}")
-
-
-def seconds(text: str, option: str) -> float:
-    """Reads `90`, `1.5s`, `10m`, `1h30m` or `7d`."""
-    if not (match := _DURATION.fullmatch(text.strip())) or not any(match.groups()):
-        raise typer.BadParameter(f"{text!r} should look like 30s, 10m, 1h30m or 7d.", param_hint=option)
-    return sum(float(amount or 0) * size for amount, size in zip(match.groups(), _UNITS, strict=True))
-
-
-def whole_seconds(text: str, option: str, least: int) -> int:
-    if not (amount := float(seconds(text, option))).is_integer() or amount < least:
-        raise typer.BadParameter(f"{text!r} should be whole seconds, and at least {least}.", param_hint=option)
-    return int(amount)
-
-
-def pairs(texts: list[str], option: str, example: str) -> dict[str, str]:
-    """Reads `a=1`, also several with commas between them."""
-    found: dict[str, str] = {}
-    for pair in ",".join(texts).split(","):
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not (key and equals):
-            raise typer.BadParameter(f"{pair!r} should look like {example}.", param_hint=option)
-        if key in found:
-            raise typer.BadParameter(f"{key!r} is given twice.", param_hint=option)
-        found[key] = value
-    return found

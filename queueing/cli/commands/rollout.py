@@ -1,6 +1,5 @@
-"""`queueing rollout`."""
+"""`queueing rollout` follows, promotes or undoes the rollout of a SystemWorkload."""
 
-import math
 import time
 from enum import StrEnum
 from functools import partial
@@ -9,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from queueing.cli.commands import completion
-from queueing.cli.commands.reports import seconds
-from queueing.cli.connection import connect, persistently
+from queueing.cli.connection import connect, retry_outages
 from queueing.cli.exits import Code, Usage
 from queueing.cli.help import Command
 from queueing.cli.kinds import SYSTEM_WORKLOADS
-from queueing.cli.options import DocumentFormat, DocumentOutput, Namespace
+from queueing.cli.options import DocumentFormat, DocumentOutput, Namespace, deadline_after
 from queueing.cli.output.terminal import Format, complain, print_document, say
 from queueing.cli.targets import Target, targets
 
@@ -61,23 +59,21 @@ def status(
     Exits with 4 if it fails or is reverted, and with 124 when time is up.
     """
     target = _target(words, namespace)
-    if timeout is not None and not wait:
-        raise Usage("--timeout is for waiting, so it cannot go with --no-wait.")
-    deadline = math.inf if timeout is None else time.monotonic() + seconds(timeout, "--timeout")
+    deadline = deadline_after(timeout, wait=wait)
     with connect() as client:
-        look = partial(client.rollout_status, target.name, namespace=target.namespace)
-        rollout, said = look(), None
+        fetch = partial(client.rollout_status, target.name, namespace=target.namespace)
+        rollout, last_line = fetch(), None
         watched = version or rollout.version
         while True:
-            if (line := f"{target}: {rollout.message}") != said and output is DocumentFormat.TABLE:
-                say(said := line)
-            failure = _failure(rollout, watched, is_pinned=version is not None)
+            if (line := f"{target}: {rollout.message}") != last_line and output is DocumentFormat.TABLE:
+                say(last_line := line)
+            failure = _failure(rollout, watched, version_given=version is not None)
             is_over = failure is not None or not wait or rollout.state in (goal, Goal.SUCCEEDED)
             if is_over or time.monotonic() >= deadline:
                 break
             watched = rollout.version
             time.sleep(min(_POLL_SECONDS, max(0, deadline - time.monotonic())))
-            rollout = persistently(look, deadline)
+            rollout = retry_outages(fetch, deadline)
     if output is not DocumentFormat.TABLE:
         print_document(rollout, Format(output))
     if failure is not None:
@@ -113,9 +109,9 @@ def _target(words: list[str], namespace: str) -> Target:
     return target
 
 
-def _failure(rollout: "Rollout", watched: int, *, is_pinned: bool) -> str | None:
+def _failure(rollout: "Rollout", watched: int, *, version_given: bool) -> str | None:
     if rollout.reverted_from == watched:
         return f"version {watched} was reverted"
-    if is_pinned and rollout.version != watched:
+    if version_given and rollout.version != watched:
         return f"its version is {rollout.version}, not {watched}"
     return f"the rollout of version {rollout.version} has failed" if rollout.state == "Failed" else None

@@ -1,29 +1,28 @@
-"""`queueing run`. The runner itself is `queueing.execution`."""
+"""`queueing run` runs a local command under quota. This module reads the flags; `queueing.execution` does the rest."""
 
 from typing import Annotated
 
 import typer
 
-from queueing.cli.commands.reports import whole_seconds
 from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.help import Command
-from queueing.cli.inputs import workload_flags as flags
-from queueing.cli.options import not_blank
+from queueing.cli.inputs import workload_flags
+from queueing.cli.options import comma_separated, not_blank, whole_seconds
 from queueing.cli.output.terminal import note
 from queueing.model.errors import QueueingError
 
 
 class RunCommand(Command):
-    # Whatever follows the command's name is the command's, with or without `--`.
+    # Every word after the program's name is that program's argument, with or without `--`.
     allow_interspersed_args = False
 
 
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="Run as it is, without a shell.")],
-    request: Annotated[list[str], flags.REQUEST],
-    queue: flags.Queue = None,
-    name: flags.Name = None,
-    owner: flags.Owner = None,
+    request: Annotated[list[str], workload_flags.REQUEST],
+    queue: workload_flags.Queue = None,
+    name: workload_flags.Name = None,
+    owner: workload_flags.Owner = None,
     namespace: Annotated[
         str | None,
         typer.Option(
@@ -38,22 +37,22 @@ def run(
     count: Annotated[
         int | None, typer.Option(min=1, help="How many pods to charge for. The command runs once.")
     ] = None,
-    priority: flags.Priority = None,
-    priority_class: flags.PriorityClass = None,
-    label: flags.Labels = None,
+    priority: workload_flags.Priority = None,
+    priority_class: workload_flags.PriorityClass = None,
+    label: workload_flags.Labels = None,
     allowed_flavor: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Use no other flavors. Repeatable.")
     ] = None,
-    require_topology: flags.RequireTopology = None,
-    prefer_topology: flags.PreferTopology = None,
-    unconstrained_topology: flags.UnconstrainedTopology = False,
-    node: flags.NodeName = None,
-    min_availability: flags.MinAvailability = None,
+    require_topology: workload_flags.RequireTopology = None,
+    prefer_topology: workload_flags.PreferTopology = None,
+    unconstrained_topology: workload_flags.UnconstrainedTopology = False,
+    node: workload_flags.NodeName = None,
+    min_availability: workload_flags.MinAvailability = None,
     lease: Annotated[
         str, typer.Option(metavar="DURATION", help="How long it may go on while the service cannot be reached.")
     ] = "11m",
     grace_period: Annotated[str, typer.Option(metavar="DURATION", help="From SIGTERM to SIGKILL.")] = "30s",
-    max_time: flags.MaxTime = None,
+    max_time: workload_flags.MaxTime = None,
 ) -> None:
     """Run a command once it is admitted, and again after each eviction.
 
@@ -62,13 +61,14 @@ def run(
     """
     from queueing.execution import runner
 
-    flavors = allowed_flavor and [each.strip() for each in ",".join(allowed_flavor).split(",")]
     fields = {
         "namespace": namespace,
         "generateName": "run-" if name is None else None,
-        **flags.fields(name, owner, queue, request, count, priority, priority_class, label, max_time),
-        **flags.placing_fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
-        "allowedFlavors": flavors or None,
+        **workload_flags.fields(name, owner, queue, request, count, priority, priority_class, label, max_time),
+        **workload_flags.placement_fields(
+            require_topology, prefer_topology, unconstrained_topology, node, min_availability
+        ),
+        "allowedFlavors": comma_separated(allowed_flavor),
         "leaseSeconds": whole_seconds(lease, "--lease", least=1),
         "gracePeriodSeconds": whole_seconds(grace_period, "--grace-period", least=0),
     }
@@ -77,11 +77,11 @@ def run(
         with connect() as client:
             url, token = client.url, client.token
     except QueueingError as error:
-        _tell(f"error: {error.detail}")
+        _print_status(f"error: {error.detail}")
         raise typer.Exit(runner.REFUSED) from None
-    raise typer.Exit(runner.run(url, token, workload, command, _tell))
+    raise typer.Exit(runner.run(url, token, workload, command, _print_status))
 
 
-def _tell(text: str) -> None:
-    """Marked, because the command writes to the same place."""
+def _print_status(text: str) -> None:
+    """Prints with a prefix, because the command writes to the same standard error."""
     note(f"queueing: {text}")

@@ -1,4 +1,7 @@
-"""`queueing simulate`. It asks no service."""
+"""`queueing simulate` replays a trace against manifests in virtual time, and reports waits and utilisation.
+
+It needs no running service.
+"""
 
 from pathlib import Path
 from typing import Annotated
@@ -72,7 +75,7 @@ def simulate(
         raise Usage("Only one of the trace and the manifests can come from standard input.")
     if chart and (chart.suffix.lower() != ".svg" or not chart.parent.is_dir()):
         raise Usage("--chart needs a file that ends in .svg, in a folder that exists.")
-    classifier(by or "class", "")  # A mistake in it must not wait for a long trace.
+    classifier(by or "class", "")  # This checks --by before a long trace is read.
     catalogs = {escaped(",".join(filenames)): read_catalog(filenames, recursive)}
     if against:
         name = escaped(",".join(against))

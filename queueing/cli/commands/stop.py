@@ -1,4 +1,4 @@
-"""`queueing stop` and `queueing resume`."""
+"""`queueing stop` deactivates workloads or stops queues from admitting, and `queueing resume` undoes that."""
 
 from typing import Annotated
 
@@ -40,7 +40,7 @@ def stop(
         raise Usage("--force is for workloads.")
     with connect() as client:
 
-        def hold(target: Target) -> None:
+        def stop_one(target: Target) -> None:
             if target.kind is WORKLOADS:
                 workload = client.deactivate(target.name, namespace=target.namespace, force=force)
                 say(f"{target} {'told to stop' if workload.state == 'Evicting' else 'stopped'}")
@@ -48,7 +48,7 @@ def stop(
                 client.stop_queue(target.name, namespace=target.scope, drain=drain)
                 say(f"{target} stopped, and its admitted work {'is being evicted' if drain else 'goes on'}")
 
-        for_each(chosen, hold)
+        for_each(chosen, stop_one)
 
 
 def resume(words: Stoppable, namespace: Namespace = "default") -> None:
@@ -56,11 +56,11 @@ def resume(words: Stoppable, namespace: Namespace = "default") -> None:
     chosen = targets(words, namespace, among=_STOPPABLE, implied=WORKLOADS)
     with connect() as client:
 
-        def release(target: Target) -> None:
+        def resume_one(target: Target) -> None:
             if target.kind is WORKLOADS:
                 client.activate(target.name, namespace=target.namespace)
             else:
                 client.resume_queue(target.name, namespace=target.scope)
             say(f"{target} resumed")
 
-        for_each(chosen, release)
+        for_each(chosen, resume_one)

@@ -1,4 +1,4 @@
-"""`queueing submit`."""
+"""`queueing submit` submits one workload that flags describe. `submit_file` handles `--filename`."""
 
 from typing import Annotated
 
@@ -6,30 +6,30 @@ import typer
 
 from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.exits import Code, Usage
-from queueing.cli.inputs import workload_flags as flags
+from queueing.cli.inputs import workload_flags
 from queueing.cli.kinds import WORKLOADS
 from queueing.cli.options import Output
-from queueing.cli.output.dry_run import print_prospect
+from queueing.cli.output.explanation import print_dry_run
 from queueing.cli.output.objects import print_one
 from queueing.cli.output.terminal import Format, say, warn
 from queueing.model.errors import Conflict
 
 
 def submit(
-    queue: flags.Queue = None,
-    request: Annotated[list[str] | None, flags.REQUEST] = None,
-    name: flags.Name = None,
-    owner: flags.Owner = None,
+    queue: workload_flags.Queue = None,
+    request: Annotated[list[str] | None, workload_flags.REQUEST] = None,
+    name: workload_flags.Name = None,
+    owner: workload_flags.Owner = None,
     count: Annotated[int | None, typer.Option(help="How many pods; 1 unless given.")] = None,
-    priority: flags.Priority = None,
-    priority_class: flags.PriorityClass = None,
-    label: flags.Labels = None,
-    max_time: flags.MaxTime = None,
-    require_topology: flags.RequireTopology = None,
-    prefer_topology: flags.PreferTopology = None,
-    unconstrained_topology: flags.UnconstrainedTopology = False,
-    node: flags.NodeName = None,
-    min_availability: flags.MinAvailability = None,
+    priority: workload_flags.Priority = None,
+    priority_class: workload_flags.PriorityClass = None,
+    label: workload_flags.Labels = None,
+    max_time: workload_flags.MaxTime = None,
+    require_topology: workload_flags.RequireTopology = None,
+    prefer_topology: workload_flags.PreferTopology = None,
+    unconstrained_topology: workload_flags.UnconstrainedTopology = False,
+    node: workload_flags.NodeName = None,
+    min_availability: workload_flags.MinAvailability = None,
     filename: Annotated[
         list[str] | None,
         typer.Option(
@@ -55,12 +55,14 @@ def submit(
 ) -> None:
     """Submit one workload, or all those in a file."""
     fields = {
-        **flags.fields(name, owner, queue, request, count, priority, priority_class, label, max_time),
-        **flags.placing_fields(require_topology, prefer_topology, unconstrained_topology, node, min_availability),
+        **workload_flags.fields(name, owner, queue, request, count, priority, priority_class, label, max_time),
+        **workload_flags.placement_fields(
+            require_topology, prefer_topology, unconstrained_topology, node, min_availability
+        ),
     }
     given = {field: value for field, value in fields.items() if value is not None}
     if filename:
-        from queueing.cli.inputs.submit_file import submit_files
+        from queueing.cli.commands.submit_file import submit_files
 
         if given.keys() - {"owner"}:
             raise Usage("With --filename, the queue, requests and the like come from the file. Leave those flags out.")
@@ -74,13 +76,13 @@ def submit(
     document = given | ({"namespace": namespace} if namespace else {})
     with connect() as client:
         if dry_run:
-            prospect = client.dry_run(document, idempotency_key=idempotency_key)
-            _refuse_if_failed(prospect.get("failure"), is_named=name is not None)
-            warn(prospect.get("warnings", ()))
-            print_prospect(prospect, output)
+            result = client.dry_run(document, idempotency_key=idempotency_key)
+            _refuse_if_failed(result.get("failure"), is_named=name is not None)
+            warn(result.get("warnings", ()))
+            print_dry_run(result, output)
             return
         workload = client.submit(document, idempotency_key=idempotency_key)
-    # Without the user's key, the client's own makes a repeat of a generated name a retry.
+    # Without --idempotency-key, a workload that already exists may come from the client's own retry, which is new.
     is_new = workload.created or (idempotency_key is None and (name is None or workload.get("retried")))
     if not is_new:
         _refuse_if_failed(workload.get("failure"), is_named=name is not None)

@@ -1,4 +1,4 @@
-"""`queueing token` and `queueing whoami`."""
+"""`queueing token` creates, lists and revokes API tokens, and `queueing whoami` shows the one in use."""
 
 import math
 from enum import StrEnum
@@ -6,11 +6,10 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli.commands.reports import seconds
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
 from queueing.cli.help import Command
-from queueing.cli.options import DocumentFormat, DocumentOutput
+from queueing.cli.options import DocumentFormat, DocumentOutput, comma_separated, seconds
 from queueing.cli.output import cells
 from queueing.cli.output.cells import Item
 from queueing.cli.output.terminal import Format, note, print_document, print_fields, print_table, say
@@ -43,12 +42,14 @@ def create(
     output: DocumentOutput = DocumentFormat.TABLE,
 ) -> None:
     """Make a token, and print it. It cannot be shown again."""
-    scope = _names(namespaces)
+    scope = comma_separated(namespaces)
     if role is Role.SUBMITTER and not scope:
         raise Usage("A submitter needs a --namespace to submit in.")
     lifetime = None if expires_in is None else math.ceil(seconds(expires_in, "--expires-in"))
     with connect() as client:
-        created = client.create_token(name, role, namespaces=scope, checks=_names(checks), expires_in_seconds=lifetime)
+        created = client.create_token(
+            name, role, namespaces=scope, checks=comma_separated(checks), expires_in_seconds=lifetime
+        )
     if output is DocumentFormat.TABLE:
         note(f"token/{created.name} created. Keep it now, since it is not shown again. Clients read QUEUEING_TOKEN.")
         say(created.token)
@@ -106,10 +107,6 @@ def whoami(output: DocumentOutput = DocumentFormat.TABLE) -> None:
         )
     else:
         print_document(token, Format(output))
-
-
-def _names(given: list[str] | None) -> list[str] | None:
-    return [each.strip() for each in ",".join(given).split(",")] if given else None
 
 
 def _checks(token: Item) -> str:

@@ -1,4 +1,4 @@
-"""`queueing trace`."""
+"""`queueing trace` exports finished workloads as a JSON Lines trace for `queueing simulate`."""
 
 from typing import Annotated
 

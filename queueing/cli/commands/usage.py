@@ -1,4 +1,4 @@
-"""`queueing usage`."""
+"""`queueing usage` prints the resource-hours used by each namespace, owner, queue or label, for chargeback."""
 
 import csv
 import re
@@ -9,10 +9,9 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli.commands.reports import seconds
 from queueing.cli.connection import connect
-from queueing.cli.options import InClusterQueue, not_blank
-from queueing.cli.output import cells, time_cells
+from queueing.cli.options import InClusterQueue, not_blank, seconds
+from queueing.cli.output import cells
 from queueing.cli.output.cells import Item
 from queueing.cli.output.terminal import Format, escaped, note, print_document, print_table
 
@@ -33,7 +32,7 @@ class ReportFormat(StrEnum):
 
 
 def _time(option: typer.CallbackParam, text: str | None) -> str | None:
-    """Months and durations are spelt out here. The service reads the rest."""
+    """Turns a month or a duration into a date or a time. The service parses every other form."""
     if (text := not_blank(text)) is None:
         return None
     if re.fullmatch(r"[0-9]{4}-[0-9]{2}", text := text.strip()):
@@ -98,21 +97,21 @@ def _print_table(report: Item, fields: list[str]) -> None:
     note(f"Resource-hours {window}:" if report["items"] else f"Nothing was used {window}.")
     print_table(
         [*map(str.upper, fields), "HOURS"],
-        ([*map(each.get, fields), time_cells.hours(each["resource"], each["hours"])] for each in report["items"]),
+        ([*map(each.get, fields), cells.hours(each["resource"], each["hours"])] for each in report["items"]),
     )
 
 
 def print_csv(report: Item, fields: list[str]) -> None:
-    """Each row has the window, so that the files of several months can be joined."""
+    """Prints the report as CSV. Each row carries the time window, so that several months' files can be joined."""
     window = cells.clock(report["since"]), cells.clock(report["until"])
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow([*fields, "hours", "since", "until"])
     for each in report["items"]:
-        writer.writerow([*(_inert(each[field]) for field in fields), f"{each['hours']:.6f}", *window])
+        writer.writerow([*(_csv_cell(each[field]) for field in fields), f"{each['hours']:.6f}", *window])
     sys.stdout.flush()
 
 
-def _inert(text: str | None) -> str:
-    """No name or label that the service takes can start a formula. This keeps it so, whatever it answers."""
+def _csv_cell(text: str | None) -> str:
+    """Escapes a cell so that no spreadsheet runs it as a formula. The service accepts no such name either."""
     cell = escaped(text or "")
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -1,16 +1,14 @@
-"""`queueing wait`."""
+"""`queueing wait` blocks until workloads reach a state, and tells by its exit code whether they did."""
 
-import math
 import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from queueing.cli import targets
-from queueing.cli.commands.reports import seconds
-from queueing.cli.connection import connect, persistently
+from queueing.cli.connection import connect, retry_outages
 from queueing.cli.exits import Code
-from queueing.cli.options import Namespace, Workloads
+from queueing.cli.options import Namespace, Workloads, deadline_after
 from queueing.cli.output import cells
 from queueing.cli.output.cells import Item
 from queueing.cli.output.terminal import complain, say
@@ -40,7 +38,7 @@ def wait(
     Exits with 4 if one becomes Finished or Inactive instead, and with 124 when time is up.
     """
     chosen, goal = targets.workloads(words, namespace), _goal(goal)
-    deadline = math.inf if timeout is None else time.monotonic() + seconds(timeout, "--timeout")
+    deadline = deadline_after(timeout)
     with connect() as client:
         for target in chosen:
             workload = _wait(client, target, goal, deadline)
@@ -64,7 +62,7 @@ def _goal(text: str) -> str:
 
 
 def _has_reached(workload: Item, goal: str) -> bool:
-    # With no check to wait for, a workload passes through QuotaReserved unseen.
+    # A workload without admission checks goes straight to Admitted, so it is never seen as QuotaReserved.
     passed = goal == State.QUOTA_RESERVED and workload["state"] == State.ADMITTED
     return passed or goal in (workload["state"], workload["outcome"])
 
@@ -79,5 +77,5 @@ def _wait(client: "Client", target: Target, goal: str, deadline: float) -> Item:
 
     workload = target.fetch(client)
     while not _has_reached(workload, goal) and workload["state"] not in _ENDS and time.monotonic() < deadline:
-        workload = persistently(poll, deadline)
+        workload = retry_outages(poll, deadline)
     return workload

@@ -1,1 +1,1 @@
-"""What commands read: files, and the flags that describe a workload."""
+"""Reads the input of commands: manifest files, workload files, traces, and the flags that describe a workload."""

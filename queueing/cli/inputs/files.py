@@ -1,4 +1,4 @@
-"""The files that `-f` names."""
+"""Opens the files, folders or standard input that `-f` names."""
 
 import sys
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def streams(filenames: list[str], recursive: bool) -> Iterator[tuple[str, Buffer
 
 
 def _manifests_in(folder: Path, recursive: bool) -> list[Path]:
-    # Hidden files are editors' and operating systems' litter, such as macOS's ._queues.yaml.
+    # Hidden files are skipped, because editors and operating systems leave them, such as macOS's ._queues.yaml.
     found = [
         path
         for path in (folder.rglob("*") if recursive else folder.iterdir())

@@ -1,4 +1,7 @@
-"""Workloads in a file: JSON Lines of any length, read a line at a time, or else whatever `apply` can read."""
+"""Reads and names the workloads in a file for `queueing submit -f`.
+
+JSON Lines may have any length, and are read a line at a time. Every other format that `apply` accepts is read whole.
+"""
 
 import base64
 import hashlib
@@ -27,7 +30,7 @@ _PLACE = re.compile(r"^(the input)?(, )?(document \d+)?(, )?(line \d+)?[,:]? ?")
 class Entry(NamedTuple):
     place: str
     workload: dict[str, Any]
-    """In the canonical short form, and named."""
+    """The workload is in the canonical short form, and has a name."""
     submission: Submission
 
 
@@ -37,8 +40,8 @@ class Refusal(NamedTuple):
 
 
 @dataclass
-class Sender:
-    """Who submits, and what the flags say about every workload."""
+class Submitter:
+    """The submitter's token, and the flags that apply to every workload."""
 
     token: str
     namespace: str | None
@@ -51,25 +54,27 @@ class Sender:
 
     @cached_property
     def secret(self) -> bytes:
-        """Names are public. Stretching keeps one from being a quick test of guesses at a weak admin token."""
+        """Returns a key derived from the token. Names are public, so it is slow to derive, to protect a weak token."""
         return hashlib.pbkdf2_hmac("sha256", self.token.encode(), b"queueing workload names", 100_000)
 
 
-def workload_files(filenames: Iterable[str], sender: Sender) -> Iterator["WorkloadFile"]:
+def workload_files(filenames: Iterable[str], submitter: Submitter) -> Iterator["WorkloadFile"]:
     for filename in dict.fromkeys(filenames):
         if filename and Path(filename).is_dir():
             raise Invalid(f"{filename} is a folder. Name a file, or use `queueing apply` for a folder of manifests.")
         for source, stream in streams([filename], recursive=False):
-            yield WorkloadFile(source, stream, sender, Path(filename).name if sender.key is None else sender.key)
+            yield WorkloadFile(
+                source, stream, submitter, Path(filename).name if submitter.key is None else submitter.key
+            )
 
 
 class WorkloadFile:
-    def __init__(self, source: str, stream: io.BufferedReader, sender: Sender, key: str) -> None:
+    def __init__(self, source: str, stream: io.BufferedReader, submitter: Submitter, key: str) -> None:
         self.source, self.stream = source, stream
-        self._sender, self._key = sender, key
+        self._submitter, self._key = submitter, key
         self._repeats = Counter[bytes]()
         self._lines = text_lines(stream, source, MOST_BYTES)
-        self._head: list[str] = []
+        self._first_lines: list[str] = []
         self.is_json_lines = self._opens_as_json_lines()
 
     def __iter__(self) -> Iterator[Entry | Refusal]:
@@ -79,7 +84,7 @@ class WorkloadFile:
         return chain([first], entries)
 
     def _entries(self) -> Iterator[Entry | Refusal]:
-        lines = chain(self._head, self._lines)
+        lines = chain(self._first_lines, self._lines)
         if not self.is_json_lines:
             for document in documents_in(self._whole(lines), self.source):
                 yield self._entry(document.where(), document.value)
@@ -94,10 +99,10 @@ class WorkloadFile:
                 yield from (self._entry(place, document.value) for document in documents)
 
     def _opens_as_json_lines(self) -> bool:
-        """The first line is a whole object or, if it is damaged, the second starts another."""
+        """Returns whether the first line is a whole object or, if it is damaged, the second line starts another."""
         written: list[str] = []
         for line in self._lines:
-            self._head.append(line)
+            self._first_lines.append(line)
             if line.strip() and not line.lstrip().startswith("#"):
                 written.append(line)
             if len(written) == 2:
@@ -116,21 +121,21 @@ class WorkloadFile:
         return content.getvalue()
 
     def _entry(self, place: str, value: Any) -> Entry | Refusal:
-        sender = self._sender
+        submitter = self._submitter
         if isinstance(value, dict):
             fields = value.setdefault("metadata", {}) if "kind" in value else value
             if isinstance(fields, dict) and fields.get("namespace") in (None, ""):
-                fields["namespace"] = sender.namespace or sender.own_namespace
+                fields["namespace"] = submitter.namespace or submitter.own_namespace
         try:
             submission = read_submission(value)
         except QueueingError as error:
             return Refusal(place, error.detail)
-        if sender.namespace not in (None, submission.namespace):
-            return Refusal(place, f"its namespace is {submission.namespace}, but --namespace is {sender.namespace}")
-        if sender.owner and submission.owner not in (None, sender.owner):
-            return Refusal(place, f"its owner is {submission.owner}, but --owner is {sender.owner}")
+        if submitter.namespace not in (None, submission.namespace):
+            return Refusal(place, f"its namespace is {submission.namespace}, but --namespace is {submitter.namespace}")
+        if submitter.owner and submission.owner not in (None, submitter.owner):
+            return Refusal(place, f"its owner is {submission.owner}, but --owner is {submitter.owner}")
         workload = {"namespace": submission.namespace, **submission.document}
-        if owner := submission.owner or sender.owner:
+        if owner := submission.owner or submitter.owner:
             workload["owner"] = owner
         if submission.program_digest:
             workload["programDigest"] = submission.program_digest
@@ -140,11 +145,11 @@ class WorkloadFile:
         return Entry(place, workload, submission)
 
     def _suffix(self, workload: dict[str, Any]) -> str:
-        """Follows from the content and not from the line number, so a mended file repeats no workload."""
+        """Returns a name suffix from the content, not the line number, so that a corrected file repeats no work."""
         content = json.dumps([self._key, workload], sort_keys=True).encode()
         if "programDigest" in workload:
             # A plain hash would let whoever sees the name test guesses at a secret in the Job's env.
-            digest = hmac.digest(self._sender.secret, content, "sha256")
+            digest = hmac.digest(self._submitter.secret, content, "sha256")
         else:
             digest = hashlib.sha256(content).digest()
         self._repeats[digest] += 1

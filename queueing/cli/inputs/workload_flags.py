@@ -1,15 +1,14 @@
-"""The flags of `submit` and `run` that describe a workload, and the fields that they stand for."""
+"""The flags of `submit` and `run` that describe a workload, and their translation into a submission's fields."""
 
 from typing import Annotated
 
 import typer
 
 from queueing.cli.commands import completion
-from queueing.cli.commands.reports import pairs, whole_seconds
 from queueing.cli.exits import Usage
-from queueing.cli.options import not_blank
+from queueing.cli.options import not_blank, pairs, whole_seconds
 
-# `run` needs this, and `submit` only without a file.
+# This is not an annotated type, because `run` requires it and `submit` does not.
 REQUEST = typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable.")
 
 Queue = Annotated[
@@ -78,7 +77,7 @@ def fields(
     label: list[str] | None,
     max_time: str | None,
 ) -> dict[str, object]:
-    """Of the short form. Those that were not given are None."""
+    """Returns the fields of the short form. A field whose flag was not given is None."""
     return {
         "name": name,
         "owner": owner,
@@ -92,12 +91,12 @@ def fields(
     }
 
 
-def placing_fields(
+def placement_fields(
     required: str | None, preferred: str | None, unconstrained: bool, node: str | None, min_availability: str | None
 ) -> dict[str, object]:
-    """Those that say where pods may go."""
-    wishes = {"required": required, "preferred": preferred, "unconstrained": unconstrained}
-    request = {field: value for field, value in wishes.items() if value}
+    """Returns the fields that say where pods may be placed."""
+    choices = {"required": required, "preferred": preferred, "unconstrained": unconstrained}
+    request = {field: value for field, value in choices.items() if value}
     if len(request) > 1:
         raise Usage("Give only one of --require-topology, --prefer-topology and --unconstrained-topology.")
     return {"topologyRequest": request or None, "nodeName": node, "minAvailability": min_availability}

@@ -1,1 +1,1 @@
-"""What commands print: tables, documents and descriptions."""
+"""Formats and prints the output of commands: tables, JSON and YAML, descriptions and explanations."""

@@ -1,18 +1,22 @@
-"""A queue or another piece of configuration in full."""
+"""Prints `queueing describe` for every kind but Workload: queues, cohorts, budgets, nodes and so on."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from queueing.cli.kinds import BUDGETS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, Kind
-from queueing.cli.output import cells, pending, time_cells
-from queueing.cli.output.cells import Item, at
+from queueing.cli.kinds import BUDGETS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, NODES, SYSTEM_WORKLOADS, Kind
+from queueing.cli.output import cells
+from queueing.cli.output.cells import Item, assignments, at, moment
+from queueing.cli.output.objects import PENDING_HEADINGS, pending_row
 from queueing.cli.output.terminal import as_yaml, print_fields, print_section, say
+from queueing.model.quantity import to_quantity, to_units
 
 if TYPE_CHECKING:
     from queueing.client import Client
 
-_NEXT = 10
+_PENDING_SHOWN = 10
 _ENVELOPE = ("apiVersion", "kind", "metadata", "status")
+_MAX_INSTANCES = 100
+_INSTANCE_LABEL = "queueing/system-workload"
 
 
 def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
@@ -23,15 +27,15 @@ def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
             "Name": name,
             "Namespace": namespace if kind.namespaced else None,
             "Kind": kind.name,
-            "Labels": cells.assignments(cells.labels(manifest)),
-            "Annotations": cells.assignments(at("metadata", "annotations")(manifest)),
+            "Labels": assignments(cells.labels(manifest)),
+            "Annotations": assignments(at("metadata", "annotations")(manifest)),
             "Status": ". ".join(each["message"] for each in status.get("conditions", ())),
             "Workloads": _counts(status),
-            "Reservation": time_cells.reservation(manifest),
-            "Past use": cells.assignments(at("consumedResources")(time_cells.past_use(manifest))),
-            "Weighted use": time_cells.weighted_usage(manifest),
-            "Period start": cells.moment(status.get("periodStart")),
-            "Period end": cells.moment(status.get("periodEnd")),
+            "Reservation": cells.reservation(manifest),
+            "Past use": assignments(at("consumedResources")(cells.past_use(manifest))),
+            "Weighted use": cells.weighted_usage(manifest),
+            "Period start": moment(status.get("periodStart")),
+            "Period end": moment(status.get("periodEnd")),
         }
     )
     print_section(
@@ -47,26 +51,26 @@ def describe_manifest(client: "Client", kind: Kind, manifest: Item) -> None:
             map(_local_queue, queues),
         )
         print_section(
-            "Next in line", pending.HEADINGS, map(pending.row, client.pending(cluster_queue=name, limit=_NEXT))
+            "Next in line", PENDING_HEADINGS, map(pending_row, client.pending(cluster_queue=name, limit=_PENDING_SHOWN))
         )
     elif kind is LOCAL_QUEUES and status.get("pendingWorkloads"):
-        line = client.pending(queue=name, namespace=namespace, limit=_NEXT)
-        print_section("Next in line", pending.HEADINGS, map(pending.row, line))
+        line = client.pending(queue=name, namespace=namespace, limit=_PENDING_SHOWN)
+        print_section("Next in line", PENDING_HEADINGS, map(pending_row, line))
     elif kind is COHORTS:
         print_section("Members", ["KIND", "NAME"], _members(client, name))
     elif kind is BUDGETS:
         print_section("Hours", ["RESOURCE", "FLAVOR", "LIMIT", "SPENT", "HELD", "LEFT"], map(_limit, status["limits"]))
-    print_settings(manifest)
+    _print_settings(manifest)
 
 
 def _local_queue(queue: Item) -> Sequence[object]:
-    standing = cells.queue_status(queue), _counts(queue["status"]), time_cells.weighted_usage(queue)
-    return [*cells.identity(queue), *standing]
+    summary = cells.queue_status(queue), _counts(queue["status"]), cells.weighted_usage(queue)
+    return [*cells.identity(queue), *summary]
 
 
 def _limit(limit: Item) -> Sequence[object]:
     amounts = (limit[field] for field in ("hours", "spentHours", "heldHours", "leftHours"))
-    return [limit["resource"], limit["flavor"], *(time_cells.hours(limit["resource"], each) for each in amounts)]
+    return [limit["resource"], limit["flavor"], *(cells.hours(limit["resource"], each) for each in amounts)]
 
 
 def _counts(status: Item) -> str | None:
@@ -97,8 +101,8 @@ def _members(client: "Client", cohort: str) -> Iterator[Sequence[object]]:
                 yield [kind.name, cells.identity(each)[1]]
 
 
-def print_settings(manifest: Item) -> None:
-    """Whatever the tables have not shown, so that a new field needs no change here."""
+def _print_settings(manifest: Item) -> None:
+    """Prints as YAML the fields that no table has shown, so that a new field needs no change here."""
     settings = {field: value for field, value in manifest.items() if field not in _ENVELOPE}
     settings |= settings.pop("spec", None) or {}
     for shown in ("resourceGroups", "limits"):
@@ -108,3 +112,110 @@ def print_settings(manifest: Item) -> None:
         say("Settings:")
         for line in as_yaml(settings).splitlines():
             say(f"  {line}")
+
+
+def describe_node(client: "Client", node: Item) -> None:
+    name = cells.identity(node)[1]
+    if "workloads" not in node["status"] and node["status"]["pods"]:  # A node from a list lacks its workloads.
+        node = client.get_object(NODES.plural, name)
+    status = node["status"]
+    print_fields(
+        {
+            "Name": name,
+            "Kind": NODES.name,
+            "Labels": assignments(cells.labels(node)),
+            "Status": cells.node_status(node),
+            "Taints": cells.taints(at("spec", "taints")(node)),
+            "Availability": cells.availability(node),
+            "Flavors": ",".join(status["flavors"]) or "none, so nothing is placed on it",
+            "Pods": cells.node_pods(node),
+        }
+    )
+    print_section("Resources", ["RESOURCE", "ALLOCATABLE", "ALLOCATED", "FREE"], _resources(status))
+    workloads = status.get("workloads", ())
+    print_section(
+        "Workloads",
+        ["NAMESPACE", "NAME", "VARIANT", "STATE", "PRIORITY", "PODS", "ALLOCATED", "INSTANCE OF"],
+        map(_occupant, workloads),
+    )
+    if others := status["pods"] - sum(sum(each["podSets"].values()) for each in workloads):
+        say()
+        say(f"Pods of workloads that are not listed: {others:,}")
+
+
+def _resources(status: Item) -> Iterator[Sequence[object]]:
+    allocatable = status.get("allocatable", {})
+    for resource, allocated in status["allocated"].items():
+        if resource != "pods" or resource in allocatable:
+            has = allocatable.get(resource, "0")
+            free = max(0, to_units(resource, has) - to_units(resource, allocated))
+            yield [resource, has, allocated, to_quantity(resource, free)]
+
+
+def _occupant(each: Item) -> Sequence[object]:
+    return [
+        each["namespace"],
+        each["name"],
+        None if each["variant"] == "default" else each["variant"],
+        each["state"],
+        each["priority"],
+        assignments(each["podSets"]),
+        assignments({resource: amount for resource, amount in each["allocated"].items() if resource != "pods"}),
+        each["systemWorkload"],
+    ]
+
+
+def describe_system_workload(client: "Client", manifest: Item) -> None:
+    (namespace, name), status = cells.identity(manifest), manifest["status"]
+    print_fields(
+        {
+            "Name": name,
+            "Namespace": namespace,
+            "Kind": SYSTEM_WORKLOADS.name,
+            "Labels": assignments(cells.labels(manifest)),
+            "Annotations": assignments(at("metadata", "annotations")(manifest)),
+            "Version": status["version"],
+            "Stable version": status["stableVersion"],
+            "Reverted from": status["revertedFrom"],
+            "State": status["state"],
+            "Message": status["message"],
+            "Started": moment(status["startedAt"]),
+            "Promoted": moment(status["promotedAt"]),
+            "Deadline": moment(status["deadlineAt"]),
+            "Finished": moment(status["finishedAt"]),
+        }
+    )
+    print_section(
+        "Pod sets",
+        ["NAME", "DESIRED", "UPDATED", "HEALTHY", "OUTDATED", "CANARIES", "FULL NODES"],
+        (_pod_set(pod_set, counts) for pod_set, counts in status["podSets"].items()),
+    )
+    instances, more = client.workload_page(
+        namespace=namespace, label_selector=f"{_INSTANCE_LABEL}={name}", limit=_MAX_INSTANCES
+    )
+    print_section(
+        f"Instances (the first {_MAX_INSTANCES})" if more else "Instances",
+        ["NAME", "NODE", "VERSION", "STATE", "READY"],
+        map(_instance, instances),
+    )
+    _print_settings(manifest)
+
+
+def _pod_set(name: str, counts: Item) -> Sequence[object]:
+    unnamed = counts["full"] - len(counts["fullNodes"])
+    return [
+        name,
+        *(counts[field] for field in ("desiredTotal", "updated", "healthy", "outdated")),
+        cells.canaries(counts),
+        ",".join(counts["fullNodes"]) + (f",+{unnamed}" if unnamed else ""),
+    ]
+
+
+def _instance(workload: Item) -> Sequence[object]:
+    return [
+        workload["name"],
+        workload["podSets"][0].get("nodeName"),
+        workload["labels"].get("queueing/version"),
+        cells.state(workload),
+        "yes" if workload["ready"] else "no",
+    ]

@@ -1,13 +1,14 @@
-"""A workload in full."""
+"""Prints `queueing describe` for a workload: its state, pod sets, variants, checks, reasons for waiting and history."""
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from queueing.cli.commands import events, explain
-from queueing.cli.output import cells, node_cells, time_cells
+from queueing.cli.output import cells
 from queueing.cli.output.cells import Item, assignments, moment
+from queueing.cli.output.explanation import position_text, print_estimate, print_reasons
+from queueing.cli.output.objects import EVENT_HEADINGS, event_row
 from queueing.cli.output.terminal import print_fields, print_section, say
 from queueing.model.errors import Forbidden
 from queueing.model.states import State
@@ -20,7 +21,7 @@ _NEWEST_EVENTS = 50
 
 def describe_workload(client: "Client", workload: Item) -> None:
     namespace, name = cells.identity(workload)
-    print_fields(_standing(workload) | _terms(workload) | _times(workload))
+    print_fields(_summary(workload) | _settings(workload) | _times(workload))
     print_section(
         "Pod sets",
         ["NAME", "COUNT", "MIN", "ADMITTED", "GIVEN BACK", "REQUESTS", "FLAVORS", "NODE SELECTOR", "TOLERATES"],
@@ -50,21 +51,21 @@ def describe_workload(client: "Client", workload: Item) -> None:
     )
     print_section("Checks", ["VARIANT", "CHECK", "STATE", "DEADLINE", "OUTPUT", "MESSAGE"], _checks(workload))
     if workload["state"] in (State.PENDING, State.QUOTA_RESERVED, State.INACTIVE):
-        with suppress(Forbidden):  # A checker may read workloads, and not explanations.
+        with suppress(Forbidden):  # A checker may read workloads, but not explanations.
             explanation = client.explain(name, namespace=namespace)
             say()
-            say(f"Why it waits{explain.place(explanation) if explanation.position else ''}:")
-            explain.print_estimate(explanation, "  ")
-            explain.print_reasons(explanation, "  ")
+            say(f"Why it waits{position_text(explanation) if explanation.position else ''}:")
+            print_estimate(explanation, "  ")
+            print_reasons(explanation, "  ")
     history = client.history(name, namespace=namespace, limit=_NEWEST_EVENTS)
     print_section(
         f"History (the last {_NEWEST_EVENTS} events)" if len(history) == _NEWEST_EVENTS else "History",
-        ["TIME", *events.HEADINGS],
-        ([cells.clock(each["time"]), *events.row(each)] for each in history),
+        ["TIME", *EVENT_HEADINGS],
+        ([cells.clock(each["time"]), *event_row(each)] for each in history),
     )
 
 
-def _standing(workload: Item) -> dict[str, object]:
+def _summary(workload: Item) -> dict[str, object]:
     reason = None if workload["reason"] == workload["state"] else workload["reason"]
     return {
         "Name": workload["name"],
@@ -74,7 +75,7 @@ def _standing(workload: Item) -> dict[str, object]:
         "Queue": f"{workload['queue']} (ClusterQueue {workload['clusterQueue']})",
         "Instance of": workload.get("systemWorkload"),
         "Priority": workload["priority"],
-        "Aged priority": time_cells.aged_priority(workload),
+        "Aged priority": cells.aged_priority(workload),
         "Priority class": workload.get("priorityClass"),
         "State": workload["state"],
         "Outcome": workload["outcome"],
@@ -88,7 +89,7 @@ def _standing(workload: Item) -> dict[str, object]:
     }
 
 
-def _terms(workload: Item) -> dict[str, object]:
+def _settings(workload: Item) -> dict[str, object]:
     def seconds(field: str) -> str | None:
         return f"{workload[field]}s" if field in workload else None
 
@@ -136,12 +137,12 @@ def _pod_set(workload: Item, pod_set: Item) -> Sequence[object]:
 def _rules(pod_set: Item) -> Sequence[object]:
     return [
         pod_set["name"],
-        node_cells.topology_request(pod_set),
+        cells.topology_request(pod_set),
         pod_set.get("nodeName"),
         pod_set.get("minAvailability"),
         assignments(pod_set.get("labels")),
-        node_cells.pod_terms(cells.at("affinity", "podAffinity")(pod_set)),
-        node_cells.pod_terms(cells.at("affinity", "podAntiAffinity")(pod_set)),
+        cells.pod_terms(cells.at("affinity", "podAffinity")(pod_set)),
+        cells.pod_terms(cells.at("affinity", "podAntiAffinity")(pod_set)),
     ]
 
 

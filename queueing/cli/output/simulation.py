@@ -1,4 +1,4 @@
-"""A simulation's report in the terminal. The configurations stand side by side, as A and B."""
+"""Prints the report of `queueing simulate`. Two configurations are shown side by side, as A and B."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from queueing.cli.output.terminal import print_fields, print_section, say, say_w
 from queueing.simulation.report import Report, Result, Waits, class_names, duration
 
 _BLOCKS, _PLAIN_BLOCKS = " ▁▂▃▄▅▆▇█", " .:-=+*#@"
-_SLICES_A_COLUMN = 2
+_SLICES_PER_COLUMN = 2
 
 
 @contextmanager
@@ -88,7 +88,7 @@ def _flavors(results: list[Result]) -> Iterator[Sequence[object]]:
 def _print_chart(title: str, series: dict[str, list[float]], top: float | None = None) -> None:
     blocks = _BLOCKS if (sys.stdout.encoding or "utf").lower().startswith("utf") else _PLAIN_BLOCKS
     columns = {
-        letter: [fmean(values[at : at + _SLICES_A_COLUMN]) for at in range(0, len(values), _SLICES_A_COLUMN)]
+        letter: [fmean(values[at : at + _SLICES_PER_COLUMN]) for at in range(0, len(values), _SLICES_PER_COLUMN)]
         for letter, values in series.items()
     }
     full = top or max(1, ceil(max(map(max, columns.values()))))

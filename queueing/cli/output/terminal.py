@@ -1,4 +1,4 @@
-"""Everything that commands print goes through here, so that users' text cannot drive the terminal."""
+"""Prints lines, tables, JSON and YAML. It escapes control characters, so that users' text cannot drive the terminal."""
 
 import json
 import shutil
@@ -34,25 +34,25 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    """For the person, not for the pipe."""
+    """Prints to standard error, so that the text stays out of a pipe."""
     print(escaped(text), file=sys.stderr, flush=True)
 
 
 def complain(text: str) -> None:
-    _print_folded(text, "error: ", "  ", sys.stderr)
+    _print_wrapped(text, "error: ", "  ", sys.stderr)
 
 
 def warn(texts: Iterable[str]) -> None:
     for text in texts:
-        _print_folded(text, "warning: ", "  ", sys.stderr)
+        _print_wrapped(text, "warning: ", "  ", sys.stderr)
 
 
 def say_wrapped(text: str, first: str = "", rest: str = "") -> None:
-    _print_folded(text, first, rest, sys.stdout)
+    _print_wrapped(text, first, rest, sys.stdout)
 
 
-def _print_folded(text: str, first: str, rest: str, stream: TextIO) -> None:
-    """Prose is folded for a terminal, and stays one line in a pipe."""
+def _print_wrapped(text: str, first: str, rest: str, stream: TextIO) -> None:
+    """Wraps the text on a terminal, and keeps it on one line in a pipe."""
     line = first + escaped(text)
     if stream.isatty():
         width = max(shutil.get_terminal_size().columns, len(rest) + 20)
@@ -61,7 +61,7 @@ def _print_folded(text: str, first: str, rest: str, stream: TextIO) -> None:
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
-    """Those that have a value, aligned."""
+    """Prints the fields that have a value, aligned."""
     given = {name: value for name, value in fields.items() if value not in (None, "")}
     width = max(map(len, given)) + 3
     for name, value in given.items():
@@ -69,9 +69,9 @@ def print_fields(fields: Mapping[str, object]) -> None:
 
 
 class Table:
-    """One line a row, never wrapped or cut, and no empty cell: grep and awk can read it.
+    """A table that grep and awk can read: each row is one line, never wrapped or cut, and no cell is empty.
 
-    Rows may come in several lots. Columns only ever widen, and start at the `least` widths given for their headings.
+    Rows may be added in batches. Columns never shrink, and start at the `least` widths given for their headings.
     """
 
     def __init__(self, headings: Sequence[str], indent: str = "", least: Mapping[str, int] | None = None) -> None:
@@ -96,7 +96,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], inden
 
 
 def print_section(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A titled table, without the columns that are empty, or nothing if it has no rows."""
+    """Prints a titled table without its empty columns, or nothing if it has no rows."""
     if lines := list(rows):
         used = [index for index in range(len(headings)) if any(line[index] not in (None, "") for line in lines)]
         say()
@@ -105,7 +105,7 @@ def print_section(title: str, headings: Sequence[str], rows: Iterable[Sequence[o
 
 
 def print_document(document: Any, form: Format, *, streamed: bool = False) -> None:
-    """Both forms escape all that is not printable ASCII. In a stream, JSON takes one line a document."""
+    """Prints JSON or YAML, escaping all but printable ASCII. In a stream, each JSON document takes one line."""
     if form is Format.JSON:
         print(json.dumps(document, indent=None if streamed else 2), flush=True)
     else:
@@ -135,7 +135,7 @@ def print_list(items: Iterable[Any], form: Format) -> bool:
 def as_yaml(document: Any, *, explicit_start: bool = False) -> str:
     import yaml
 
-    # By way of JSON, which leaves plain types and no value shared between two places.
+    # The round trip through JSON leaves plain types and no shared values, so YAML writes no tags or anchors.
     return yaml.dump(
         json.loads(json.dumps(document)), Dumper=yaml.CSafeDumper, sort_keys=False, explicit_start=explicit_start
     )

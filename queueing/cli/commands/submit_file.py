@@ -1,4 +1,4 @@
-"""`queueing submit -f`: sends a file's workloads in batches, and accounts for each."""
+"""`queueing submit -f` sends the workloads of files in batches, and reports what became of each."""
 
 import os
 import stat
@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from queueing.cli.connection import connect
-from queueing.cli.inputs.workload_files import Entry, Refusal, Sender, WorkloadFile, workload_files
+from queueing.cli.inputs.workload_files import Entry, Refusal, Submitter, WorkloadFile, workload_files
 from queueing.cli.kinds import WORKLOADS
-from queueing.cli.output.dry_run import print_prospect
+from queueing.cli.output.explanation import print_dry_run
 from queueing.cli.output.terminal import Format, complain, note, say, warn
 from queueing.cli.targets import Target
 from queueing.client import Client, Conflict, Forbidden, Invalid, QueueFull, Unavailable
@@ -31,33 +31,36 @@ def submit_files(
     """Returns whether every workload was accepted, or would be."""
     report = _Report(has_key=key is not None)
     with connect() as client:
-        for file in workload_files(filenames, Sender(client.token, namespace, owner, key)):
-            (_rehearse if dry_run else _submit)(client, file, report, form)
+        for file in workload_files(filenames, Submitter(client.token, namespace, owner, key)):
+            (_dry_run if dry_run else _submit)(client, file, report, form)
     return report.close()
 
 
 class _Report:
-    """Accounts for the workloads of one command.
+    """Counts and prints the results of one command.
 
-    A `generateName` asks for new work each time, but its name must stay the same while a file is resumed. So a command
-    that finds such a name taken, and has nothing left to submit, is a conflict. Its output waits until that is known.
+    A `generateName` asks for a new workload each time, but gives the same name so that an interrupted file can be
+    resumed. A command that finds such a name taken and has nothing else to submit is therefore a conflict. Output is
+    held back until it is known whether that is the case.
     """
 
     def __init__(self, *, has_key: bool) -> None:
-        self.tally = Counter[str]()
-        """Of the file that is being read."""
+        self.file_counts = Counter[str]()
+        """These counts cover only the current file."""
         self._total = Counter[str]()
         self._has_key = has_key
         self._generated_before: Entry | None = None
-        self._waiting: list[Callable[[], None]] = []
+        self._held_output: list[Callable[[], None]] = []
 
     @property
     def summary(self) -> str:
-        return ", ".join(f"{self.tally[action]:,} {action}" for action in ("submitted", "already there", "refused"))
+        return ", ".join(
+            f"{self.file_counts[action]:,} {action}" for action in ("submitted", "already there", "refused")
+        )
 
     def accept(self, entry: Entry, *, is_new: bool, warnings: Iterable[str]) -> str:
         if own := entry.submission.warnings:
-            # The service has read the short form too, and says some of the same in other words.
+            # The service warns about the short form too, so drop the warnings that would be repeated.
             repeated = read_submission(entry.workload).warnings
             warnings = [*own, *(text for text in warnings if text not in repeated)]
         warn(f"{entry.place}: {text}" for text in warnings)
@@ -77,18 +80,18 @@ class _Report:
             self.count("unnamed and in conflict")
 
     def count(self, what: str) -> str:
-        self.tally[what] += 1
+        self.file_counts[what] += 1
         self._total[what] += 1
         return what
 
     def show(self, output: Callable[[], None]) -> None:
-        self._waiting.append(output)
-        if not self._is_second_use():
+        self._held_output.append(output)
+        if not self._repeats_generated_name():
             self._flush()
 
     def close(self) -> bool:
         total, new_key = self._total, f"--idempotency-key {datetime.now(UTC):%Y%m%d-%H%M%S}"
-        if (entry := self._generated_before) and self._is_second_use():
+        if (entry := self._generated_before) and self._repeats_generated_name():
             complain(
                 f"{entry.place}: generateName {entry.submission.generate_name} was used for this workload before, and "
                 f"gave {entry.workload['name']}, so nothing was submitted; to submit it once more, add {new_key}"
@@ -109,22 +112,22 @@ class _Report:
             )
         return not total["refused"]
 
-    def _is_second_use(self) -> bool:
+    def _repeats_generated_name(self) -> bool:
         return self._generated_before is not None and not (self._total["submitted"] or self._total["refused"])
 
     def _flush(self) -> None:
-        for output in self._waiting:
+        for output in self._held_output:
             output()
-        self._waiting.clear()
+        self._held_output.clear()
 
 
 def _submit(client: Client, file: WorkloadFile, report: _Report, form: Format) -> None:
-    report.tally.clear()
+    report.file_counts.clear()
     try:
         with _progress(file.stream, shown=file.is_json_lines and form.is_table) as advance:
             for batch in _batches(file):
                 _send(client, batch, report, form, quiet=file.is_json_lines)
-                advance(f"{report.tally['submitted'] + report.tally['already there']:,} accepted")
+                advance(f"{report.file_counts['submitted'] + report.file_counts['already there']:,} accepted")
     except (KeyboardInterrupt, Unavailable):
         note(report.summary)
         note("Run the same command again to submit the rest.")
@@ -133,24 +136,24 @@ def _submit(client: Client, file: WorkloadFile, report: _Report, form: Format) -
         report.show(partial(say if form.is_table else note, report.summary))
 
 
-def _rehearse(client: Client, file: WorkloadFile, report: _Report, form: Format) -> None:
-    """Each workload is judged alone."""
+def _dry_run(client: Client, file: WorkloadFile, report: _Report, form: Format) -> None:
+    """Asks the service about each workload separately, as if the others were not submitted."""
     for each in file:
         if isinstance(each, Refusal):
             report.refuse(*each)
             continue
         try:
-            prospect = client.dry_run(each.workload)
+            result = client.dry_run(each.workload)
         except (Invalid, Forbidden, QueueFull) as error:
             report.refuse(each.place, error.detail)
         except Conflict as error:
             report.refuse_repeat(each, error.detail)
         else:
-            if failure := prospect.get("failure"):
+            if failure := result.get("failure"):
                 report.refuse_repeat(each, failure)
                 continue
-            report.accept(each, is_new=not prospect["exists"], warnings=prospect.get("warnings", ()))
-            report.show(partial(print_prospect, prospect, form, streamed=True))
+            report.accept(each, is_new=not result["exists"], warnings=result.get("warnings", ()))
+            report.show(partial(print_dry_run, result, form, streamed=True))
 
 
 def _batches(file: Iterable[Entry | Refusal]) -> Iterator[list[Entry | Refusal]]:
@@ -174,7 +177,7 @@ def _send(client: Client, batch: list[Entry | Refusal], report: _Report, form: F
         is_new = result.status == 201 or bool(result.get("retried"))
         if result.error and result.error.reason == QueueFull.reason:
             report.count("full")
-            if report.tally["full"] == 1:  # Saying it once is enough.
+            if report.file_counts["full"] == 1:  # A full queue is reported only once.
                 complain(f"{each.place}: {result.error.detail}")
             report.count("refused")
         elif result.error and result.status == Conflict.status:
@@ -193,7 +196,7 @@ def _send(client: Client, batch: list[Entry | Refusal], report: _Report, form: F
 
 @contextmanager
 def _progress(stream: BinaryIO, *, shown: bool) -> Iterator[Callable[[str], None]]:
-    """By bytes read, since the number of lines is unknown until the end. A pipe has no size either."""
+    """Shows progress in bytes, because the number of lines is unknown until the end. A pipe has no total."""
     if not (shown and sys.stderr.isatty()):
         yield lambda text: None
         return

@@ -1,26 +1,28 @@
-"""`queueing get --watch`. Workloads are fetched again when an event names them; other kinds have no events."""
+"""`queueing get --watch` prints objects, and then prints them again whenever they change.
+
+A workload is fetched again when an event names it. Other kinds have no events, so they are polled.
+"""
 
 import time
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from queueing.cli.commands.events import lots_after
-from queueing.cli.connection import connect, persistently
+from queueing.cli.commands.events import event_pages
+from queueing.cli.connection import connect, retry_outages
 from queueing.cli.exits import Usage
 from queueing.cli.kinds import WORKLOADS, Kind
 from queueing.cli.output.cells import Item
 from queueing.cli.output.objects import columns, print_names
 from queueing.cli.output.terminal import Format, Table, note, print_document
-from queueing.cli.selection import Selection
-from queueing.cli.targets import Target
+from queueing.cli.targets import Selection, Target
 from queueing.model.errors import NotFound
 
 if TYPE_CHECKING:
     from queueing.client import Client
 
 Changes = dict[Target, Item | None]
-"""None for what has been deleted."""
+"""The value is None for a deleted object."""
 
 _POLL_SECONDS = 1
 
@@ -32,7 +34,7 @@ def watch(kinds: list[Kind], named: list[Target], selection: Selection, form: Fo
     with connect() as client:
         selection = selection.resolved(client)
         printer = _Printer(kind, selection, form)
-        # Taken before the list, so that no change falls between the two.
+        # The cursor is read before the list, so that no change falls between the two.
         cursor = client.cursor()
         items = [target.fetch(client) for target in named] or list(selection.items(client, kind))
         printer.show({Target.of(kind, item): item for item in items})
@@ -46,12 +48,12 @@ def watch(kinds: list[Kind], named: list[Target], selection: Selection, form: Fo
 
 
 def _changed_workloads(client: "Client", cursor: str, namespace: str | None) -> Iterator[list[Target]]:
-    for events in lots_after(client, cursor, namespace, follow=True):
+    for events in event_pages(client, cursor, namespace, follow=True):
         yield list(dict.fromkeys(Target.of(WORKLOADS, event) for event in events))
 
 
 def _list_again(client: "Client", kind: Kind, selection: Selection, printer: "_Printer") -> Changes:
-    items = persistently(partial(client.list_objects, kind.plural, namespace=selection.scope(kind)))
+    items = retry_outages(partial(client.list_objects, kind.plural, namespace=selection.scope(kind)))
     return {**dict.fromkeys(printer.shown), **{Target.of(kind, item): item for item in items}}
 
 
@@ -59,14 +61,14 @@ def _fetch(client: "Client", chosen: list[Target]) -> Changes:
     changes: Changes = {}
     for target in chosen:
         try:
-            changes[target] = persistently(partial(target.fetch, client))
+            changes[target] = retry_outages(partial(target.fetch, client))
         except NotFound:
             changes[target] = None
     return changes
 
 
 class _Printer:
-    """Prints what differs from the last time, and once more what has left the selection."""
+    """Prints the objects that have changed. One that stops matching the selection is printed a last time."""
 
     def __init__(self, kind: Kind, selection: Selection, form: Format) -> None:
         self._kind, self._selection, self._form = kind, selection, form
@@ -75,7 +77,7 @@ class _Printer:
         self.shown: dict[Target, object] = {}
 
     def show(self, changes: Changes) -> None:
-        news = []
+        changed = []
         for target, item in changes.items():
             before = self.shown.pop(target, None)
             if item is None:
@@ -83,18 +85,18 @@ class _Printer:
                     note(f"{target} deleted")
                 continue
             if matches := self._selection.matches(item):
-                self.shown[target] = self._look(item)
-            if (matches or before is not None) and self._look(item) != before:
-                news.append(item)
+                self.shown[target] = self._visible_values(item)
+            if (matches or before is not None) and self._visible_values(item) != before:
+                changed.append(item)
         if self._form.is_table:
-            self._table.add([read(item) for read in self._columns.values()] for item in news)
+            self._table.add([read(item) for read in self._columns.values()] for item in changed)
         elif self._form is Format.NAME:
-            print_names(self._kind, news)
+            print_names(self._kind, changed)
         else:
-            for item in news:
+            for item in changed:
                 print_document(item, self._form, streamed=True)
 
-    def _look(self, item: Item) -> object:
+    def _visible_values(self, item: Item) -> object:
         if not self._form.is_table:
             return item
         return [read(item) for heading, read in self._columns.items() if heading != "AGE"]
