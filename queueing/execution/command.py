@@ -1,4 +1,4 @@
-"""One run of the command, as the runner sees it through its guard."""
+"""The runner's handle on one run of the user's command. It starts the guard process and exchanges messages with it."""
 
 import asyncio
 import os
@@ -22,28 +22,28 @@ class Command:
         self._reporter = reporter
         self.group: int | None = None
         self.status: int | None = None
-        """Of its first process. Negative for a signal."""
+        """The exit status of the command's first process, or the negated number of the signal that ended it."""
         self.errno: int | None = None
-        """Why it could not be started."""
+        """The error that kept the command from starting."""
         self.was_killed = False
-        """By the guard, at its deadline."""
+        """True if the guard killed the command at its deadline."""
         self.is_gone = False
-        """With all that it started."""
+        """True once the command and all its descendants have ended."""
         self.wants_terminal = False
         self.terminal = Terminal()
-        self._deadline, self._unread, self._news = deadline, b"", asyncio.Event()
+        self._deadline, self._unread, self._message_arrived = deadline, b"", asyncio.Event()
         guard.adopt_orphans()
-        # A shell may have left us children, such as the `tee` of a redirection.
-        self._bystanders = set(guard.descendants())
+        # A shell may have left this process children, such as the `tee` of a redirection. They must not be killed.
+        self._inherited_children = set(guard.descendants())
         words = b"\0".join(map(os.fsencode, arguments))
         self._socket, theirs = socket.socketpair()
         with theirs, open(guard.__file__, "rb") as script:
             theirs.set_inheritable(True)
             os.set_inheritable(script.fileno(), True)
             os.set_inheritable(reporter.pipe, True)
-            # The paths of the script and of a virtual environment would match a kill by our name.
+            # `pkill -f queueing` must miss the guard, so its arguments hold no path of this package or its environment.
             python = [os.path.realpath(sys.executable), "-I", "-S", f"/dev/fd/{script.fileno()}"]
-            # In a group of its own, so that it outlives a kill of ours. Files that the shell passed stay open.
+            # The guard has its own process group, so that it survives a kill of ours. The shell's files stay open.
             self._guard = subprocess.Popen(
                 [*python, str(theirs.fileno()), str(reporter.pipe), repr(deadline), str(len(words))],
                 env=environment,
@@ -53,11 +53,11 @@ class Command:
         self._send(words)
 
     def __enter__(self) -> Self:
-        asyncio.get_running_loop().add_reader(self._socket, self._hear)
+        asyncio.get_running_loop().add_reader(self._socket, self._receive)
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Returns only when the command is gone, so that nothing is released under it."""
+        """Waits until the command is gone, so that its quota is never released while it runs."""
         asyncio.get_running_loop().remove_reader(self._socket)
         self._socket.close()
         if self._guard.wait() != 0:
@@ -66,11 +66,11 @@ class Command:
         self.terminal.take_back()
 
     def _kill_orphans(self) -> None:
-        """The guard has died, so its children are ours, and theirs become ours as they die."""
+        """Kills what a dead guard left. Its children are now ours, and so are theirs once they die."""
         if self.group is not None:
             with suppress(OSError):
                 os.killpg(self.group, signal.SIGKILL)
-        while orphans := guard.children().keys() - self._bystanders:
+        while orphans := guard.children().keys() - self._inherited_children:
             for pid in orphans:
                 with suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
@@ -81,46 +81,49 @@ class Command:
     def kill_at(self, deadline: float) -> None:
         if deadline != self._deadline:
             self._deadline = deadline
-            self._order("deadline", deadline)
+            self._instruct("deadline", deadline)
 
     def terminate(self) -> None:
-        self._order("terminate", 0)
+        self._instruct("terminate", 0)
 
     def suspend_with_runner(self, deadline: float) -> None:
-        """Ctrl-Z. Returns when the shell has continued the runner. The command is killed if that is past `deadline`."""
+        """Handles Ctrl-Z, and returns when the shell continues the runner.
+
+        The guard kills the command at `deadline`.
+        """
         self.terminal.take_back()
         self.kill_at(min(deadline, self._deadline))
-        self._order("suspend", 0)
+        self._instruct("suspend", 0)
         handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTSTP)
         signal.signal(signal.SIGTSTP, handler)
-        self._order("resume", 0)
+        self._instruct("resume", 0)
 
     async def wait(self, seconds: float) -> None:
-        """For news, or for that long."""
+        """Waits for a message from the guard, for at most `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._news.wait()
-        self._news.clear()
+                await self._message_arrived.wait()
+        self._message_arrived.clear()
         if self.wants_terminal and self.group is not None and self.terminal.lend(self.group):
             self.wants_terminal = False
-            self._order("resume", 0)
+            self._instruct("resume", 0)
 
-    def _order(self, order: str, value: float) -> None:
-        self._send(f"{order} {value!r}\n".encode())
+    def _instruct(self, instruction: str, value: float) -> None:
+        self._send(f"{instruction} {value!r}\n".encode())
 
     def _send(self, message: bytes) -> None:
-        with suppress(OSError):  # The guard has ended, as `_hear` is about to learn.
+        with suppress(OSError):  # The guard has ended, which `_receive` will notice.
             self._socket.sendall(message)
 
-    def _hear(self) -> None:
-        heard = b""
+    def _receive(self) -> None:
+        received = b""
         with suppress(OSError):
-            heard = self._socket.recv(4096)
-        self.is_gone = not heard
-        *lines, self._unread = (self._unread + heard).split(b"\n")
-        for news, value in map(bytes.split, lines):
-            match news, int(value):
+            received = self._socket.recv(4096)
+        self.is_gone = not received
+        *lines, self._unread = (self._unread + received).split(b"\n")
+        for message, value in map(bytes.split, lines):
+            match message, int(value):
                 case b"started", pid:
                     self.group = pid
                 case b"failed", errno:
@@ -132,5 +135,5 @@ class Command:
                 case b"stopped", signal.SIGTTIN | signal.SIGTTOU:
                     self.wants_terminal = True
                 case b"stopped", signal.SIGTSTP if self.terminal.is_lent:
-                    os.killpg(0, signal.SIGTSTP)  # As the terminal would have, had we kept it.
-        self._news.set()
+                    os.killpg(0, signal.SIGTSTP)  # The terminal would have sent this, had we not lent it.
+        self._message_arrived.set()

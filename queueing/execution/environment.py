@@ -1,4 +1,4 @@
-"""What the command is told about its admission."""
+"""Builds the environment variables and the hostfile that tell a command about its admission."""
 
 import json
 import os
@@ -9,15 +9,15 @@ from tempfile import NamedTemporaryFile
 from queueing.client.results import Admission, Workload
 
 LONGEST_VALUE = 100_000
-"""Linux refuses to start a program if one of its variables passes 128 KiB."""
-_ABOUT_NODES = ("QUEUEING_NODES", "QUEUEING_NODE_PODS", "QUEUEING_HOSTFILE")
+"""Linux refuses to start a program if one of its variables exceeds 128 KiB."""
+_NODE_VARIABLES = ("QUEUEING_NODES", "QUEUEING_NODE_PODS", "QUEUEING_HOSTFILE")
 
 
 @contextmanager
 def environment_for(workload: Workload, admission: Admission, restarts: int) -> Iterator[dict[str, str]]:
-    """The runner's own, and more. A file that it names lasts as long as the block."""
-    # A run within a run must not hand down the outer one's nodes.
-    variables = {name: value for name, value in os.environ.items() if name not in _ABOUT_NODES} | {
+    """Yields the runner's environment plus the QUEUEING_ variables. The hostfile is deleted when the block ends."""
+    # A nested `queueing run` must not pass on the nodes of the outer one.
+    variables = {name: value for name, value in os.environ.items() if name not in _NODE_VARIABLES} | {
         "QUEUEING_NAMESPACE": workload.namespace,
         "QUEUEING_WORKLOAD": workload.name,
         "QUEUEING_ATTEMPT": str(admission.attempt),
@@ -28,7 +28,7 @@ def environment_for(workload: Workload, admission: Admission, restarts: int) -> 
     if not (nodes := admission.nodes):
         yield variables
         return
-    # Both or neither, and never cut: a part of the list would pass for the whole.
+    # Lists that are too long are both left out, because a truncated list would look complete.
     lists = {"QUEUEING_NODES": ",".join(nodes), "QUEUEING_NODE_PODS": ",".join(map(str, nodes.values()))}
     if max(map(len, lists.values())) <= LONGEST_VALUE:
         variables |= lists

@@ -1,8 +1,8 @@
-"""Tells the service what the runner could not: that it was killed, or the result that it held during an outage.
+"""The reporter process: it tells the service if the runner was killed, or exited during an outage with a result.
 
-The reporter is a process of its own, which outlives the runner. It reads lines from a pipe: the report to send, an
-empty line when none is owed, and `running` and `gone` from the command's guard. When the pipe closes, it sends the last
-report. If the command may still run, it sends nothing, and the lease decides.
+It outlives the runner, and reads lines from a pipe: the report to send, an empty line that clears it, and `running` and
+`gone` from the command's guard. When the pipe closes, it sends the last report. If the command may still be running, it
+sends nothing, and the quota is freed when the lease expires.
 """
 
 import json
@@ -18,9 +18,9 @@ from queueing.client.results import Fence, Workload
 from queueing.client.sync import Client
 from queueing.client.waiting import withdraw
 
-KEEPS_TRYING_SECONDS = 24 * 3600
+_RETRY_SECONDS = 24 * 3600
 
-# A shell waits at almost no cost, and its arguments do not match a kill by this package's name.
+# A shell does the waiting, because it costs almost nothing and `pkill -f queueing` does not match it.
 _WAIT = """
 while IFS= read -r line; do
     case $line in running | gone) state=$line ;; *) report=$line ;; esac
@@ -30,7 +30,7 @@ done
 
 
 class Reporter:
-    """The runner's handle on that process."""
+    """The runner's handle on the reporter process."""
 
     def __init__(self, url: str, token: str, runner: str) -> None:
         self._runner = runner
@@ -45,17 +45,17 @@ class Reporter:
             start_new_session=True,
         )
         os.close(theirs)
-        self.is_owed = False
+        self.has_report = False
 
-    def owe_loss(self, workload: Workload, lease: Lease | None = None) -> None:
-        """Should the runner die now, nobody runs the workload."""
-        self._owe(workload, lease)
+    def set_abandoned(self, workload: Workload, lease: Lease | None = None) -> None:
+        """Sets the report that abandons the workload, in case the runner dies."""
+        self._set_report(workload, lease)
 
-    def owe_result(self, lease: Lease, outcome: str) -> None:
-        self._owe(lease.workload, lease, outcome=outcome, attempt=lease.fence["attempt"], ended=now())
+    def set_result(self, lease: Lease, outcome: str) -> None:
+        self._set_report(lease.workload, lease, outcome=outcome, attempt=lease.fence["attempt"], ended=now())
 
-    def owe_nothing(self) -> None:
-        self.is_owed = False
+    def clear(self) -> None:
+        self.has_report = False
         self.write("")
 
     def write(self, line: str) -> None:
@@ -64,11 +64,11 @@ class Reporter:
 
     def close(self) -> None:
         os.close(self.pipe)
-        if not self.is_owed:
+        if not self.has_report:
             self._process.wait()
 
-    def _owe(self, workload: Workload, lease: Lease | None, **more: object) -> None:
-        self.is_owed = True
+    def _set_report(self, workload: Workload, lease: Lease | None, **more: object) -> None:
+        self.has_report = True
         report = {key: workload[key] for key in ("namespace", "name", "uid")} | {"runner": self._runner}
         zero = lease and lease.on_service_clock(0)
         self.write(json.dumps(report | {"zero": zero and zero.isoformat()} | more))
@@ -91,5 +91,5 @@ def _send(client: Client, text: str) -> None:
 
 if __name__ == "__main__":
     address = os.environ["QUEUEING_URL"], os.environ["QUEUEING_TOKEN"]
-    with suppress(QueueingError), Client(*address, timeout=10, retry_seconds=KEEPS_TRYING_SECONDS) as service:
+    with suppress(QueueingError), Client(*address, timeout=10, retry_seconds=_RETRY_SECONDS) as service:
         _send(service, sys.argv[1])

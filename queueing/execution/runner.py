@@ -1,9 +1,11 @@
-"""The runner: wait, run the command, and do both again after each eviction. After a node's failure, run it again.
+"""The runner: it submits a workload, waits for admission, runs the command and reports the result.
+
+After an eviction it waits and runs the command again, and after a node failure it restarts it. It guarantees that:
 
 - The command starts only after a heartbeat has claimed the attempt.
-- It is killed before its lease or its grace period can have ended. The guard sees to that, whatever becomes of us.
-- Its quota is given back only when all that it started is gone.
-- What we cannot tell the service, because it is away or we are killed, the reporter tells it.
+- The command is killed before its lease or its grace period can have ended, even if the runner dies (see `guard`).
+- Its quota is released only when all of its processes are gone.
+- A report that the runner cannot send, because it is killed or the service is down, is sent by the `reporter`.
 """
 
 import asyncio
@@ -27,13 +29,13 @@ from queueing.execution.command import Command
 from queueing.execution.environment import environment_for
 from queueing.execution.reporter import Reporter
 
-# The first is EX_TEMPFAIL. The others are those of timeout(1) and the shells.
-OUT_OF_TOUCH, OUT_OF_TIME, REFUSED, CANNOT_EXECUTE, NOT_FOUND = 75, 124, 125, 126, 127
+# 75 is EX_TEMPFAIL. The other exit codes are those of timeout(1) and the shells.
+UNREACHABLE, TIMED_OUT, REFUSED, CANNOT_EXECUTE, NOT_FOUND = 75, 124, 125, 126, 127
 
 _NODES_NAMED = 8
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _LINGER_SECONDS = 1
-"""For what the command leaves behind to end by itself, as a `tee` does."""
+"""How long the command's leftover processes, such as a `tee`, get to end by themselves."""
 
 
 def run(url: str, token: str, workload: Mapping[str, Any], arguments: Sequence[str], say: Callable[[str], None]) -> int:
@@ -55,18 +57,18 @@ class Runner:
         self._client, self._arguments, self._print = client, arguments, say
         self._name, self._reporter = name, reporter
         self._cancelled_by: int | None = None
-        self._is_hurried = False
+        self._kill_now = False
         self._is_waiting = True
         self._restarts = 0
         self._command: Command | None = None
 
     async def run(self, workload: Mapping[str, Any]) -> int:
-        # Found out now, not after hours in the queue.
+        # A missing program is reported now, not after hours in the queue.
         if shutil.which(program := self._arguments[0]) is None:
             return self._cannot_start(errno.EACCES if "/" in program and os.path.exists(program) else errno.ENOENT)
         loop, task = asyncio.get_running_loop(), asyncio.create_task(self._run_attempts(workload))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP.
                 loop.add_signal_handler(number, self._cancel, number, task)
         try:
             return await task
@@ -75,27 +77,27 @@ class Runner:
         except QueueingError as error:
             self._say(f"error: {error.detail}")
             if not isinstance(error, Unavailable):
-                self._reporter.owe_nothing()
+                self._reporter.clear()
             if isinstance(error, NotAdmitted) and error.workload.state != "Finished":
                 await self._withdraw(error.workload, "Failed")
-                return OUT_OF_TIME if error.workload.reason == "MaximumExecutionTimeExceeded" else REFUSED
-            return OUT_OF_TOUCH if isinstance(error, Unavailable) else REFUSED
+                return TIMED_OUT if error.workload.reason == "MaximumExecutionTimeExceeded" else REFUSED
+            return UNREACHABLE if isinstance(error, Unavailable) else REFUSED
 
     def _cancel(self, number: int, task: asyncio.Task[int]) -> None:
         is_first = self._cancelled_by is None
         self._cancelled_by = self._cancelled_by or number
-        # Only a second Ctrl-C hurries: supervisors send SIGTERM both to a process and to its group.
-        self._is_hurried |= not is_first and number == signal.SIGINT
-        if self._command is None and (self._is_hurried or (is_first and self._is_waiting)):
+        # Only a second Ctrl-C kills at once, because supervisors send SIGTERM both to a process and to its group.
+        self._kill_now |= not is_first and number == signal.SIGINT
+        if self._command is None and (self._kill_now or (is_first and self._is_waiting)):
             task.cancel()
             self._say("interrupted")
 
     async def _run_attempts(self, wanted: Mapping[str, Any]) -> int:
         while True:
-            wait = Wait(self._name, None, self._say, self._reporter.owe_loss)
+            wait = Wait(self._name, None, self._say, self._reporter.set_abandoned)
             async with self._client._admitted(wanted, wait, ready=False) as attempt:
                 self._is_waiting, wanted = False, attempt.workload
-                self._reporter.owe_loss(wanted, attempt._lease)
+                self._reporter.set_abandoned(wanted, attempt._lease)
                 status = await self._run_attempt(attempt)
                 if self._cancelled_by is not None:
                     await self._report(attempt, "Cancelled")
@@ -108,13 +110,16 @@ class Runner:
                 await self._withdraw(wanted, "Cancelled")
                 return 128 + self._cancelled_by
             if workload.reason == "LeaseExpired":
-                self._reporter.owe_nothing()
+                self._reporter.clear()
                 self._say(f"error: The lease of {label(workload)} expired, so the command was stopped.")
-                return OUT_OF_TOUCH
+                return UNREACHABLE
             self._is_waiting = True
 
     async def _run_attempt(self, attempt: AsyncAttempt) -> int | None:
-        """A command cannot learn of new nodes, so it is started again whenever its pods move."""
+        """Runs the command for one attempt, and returns its status, or None if it was stopped.
+
+        A running command cannot learn of new nodes, so it is restarted whenever its pods move.
+        """
         flavors = ", ".join(attempt.admission.flavors) or "no flavor"
         self._say(f"{label(attempt.workload)} is admitted on {flavors} (attempt {attempt.admission.attempt})")
         while True:
@@ -123,7 +128,7 @@ class Runner:
                 goes_on = await attempt.replace_nodes()
                 self._is_waiting = False
                 if not goes_on:
-                    self._say(f"{label(attempt.workload)} cannot go on ({_why_it_stops(attempt)})")
+                    self._say(f"{label(attempt.workload)} cannot go on ({_stop_reason(attempt)})")
                     return None
             if nodes := list(attempt.admission.nodes):
                 more = f" and {len(nodes) - _NODES_NAMED:,} more" if len(nodes) > _NODES_NAMED else ""
@@ -138,12 +143,12 @@ class Runner:
                     return CANNOT_EXECUTE
                 status = await self._run_command(attempt, variables)
             self._restarts += 1
-            # A command that fails while a node is known to be failing is not to blame.
+            # A failure while a node is known to be failing is blamed on the node, so the command runs again.
             if status == 0 or self._cancelled_by is not None or not attempt.failed_nodes:
                 return status
 
     async def _run_command(self, attempt: AsyncAttempt, variables: Mapping[str, str]) -> int | None:
-        """Its status as a shell gives it, or None if it was stopped."""
+        """Runs the command once. Returns its status as a shell would, or None if it was stopped."""
         loop = asyncio.get_running_loop()
         try:
             command = Command(self._arguments, variables, attempt._lease.deadline, self._reporter)
@@ -176,27 +181,27 @@ class Runner:
         return command.status
 
     async def _supervise(self, command: Command, attempt: AsyncAttempt) -> bool:
-        """Until nothing of the command is left. True if it was told to stop before it had ended."""
+        """Watches the command until all its processes are gone. Returns whether it was told to stop before it ended."""
         grace, was_stopped, has_asked = attempt.workload.grace_period_seconds, False, False
-        kill_at = tidy_at = inf
+        kill_at = clean_up_at = inf
         has_warned = False
         ready: asyncio.Task[None] | None = None
         while not command.is_gone:
             if command.group is not None and ready is None:
                 ready = asyncio.create_task(self._report_ready(attempt))
-            if command.status is not None and tidy_at == inf:
-                tidy_at = now() + (0 if was_stopped else _LINGER_SECONDS)
-                kill_at = min(kill_at, tidy_at + grace)
+            if command.status is not None and clean_up_at == inf:
+                clean_up_at = now() + (0 if was_stopped else _LINGER_SECONDS)
+                kill_at = min(kill_at, clean_up_at + grace)
             stops = command.status is None and not was_stopped and bool(self._cancelled_by or attempt.should_stop)
             if stops:
                 was_stopped, kill_at = True, now() + grace
-            if stops or now() >= tidy_at:
+            if stops or now() >= clean_up_at:
                 command.terminate()
-            command.kill_at(-inf if self._is_hurried else min(kill_at, attempt._lease.deadline))
+            command.kill_at(-inf if self._kill_now else min(kill_at, attempt._lease.deadline))
             if stops:
-                why = _why_it_stops(attempt)
+                why = _stop_reason(attempt)
                 self._say(f"stopping the command ({'cancelled; Ctrl-C kills it' if self._cancelled_by else why})")
-            await command.wait(_LOOK_SECONDS)
+            await command.wait(_POLL_SECONDS)
             if (refusal := attempt._lease.refusal) and not (has_warned or was_stopped):
                 has_warned = True
                 self._say(
@@ -211,36 +216,36 @@ class Runner:
         return was_stopped
 
     async def _report_ready(self, attempt: AsyncAttempt) -> None:
-        with suppress(QueueingError):  # The heartbeats meet the same trouble, and act on it.
+        with suppress(QueueingError):  # The heartbeats get the same error, and handle it.
             await attempt.ready()
 
     async def _report(self, attempt: AsyncAttempt, outcome: str) -> None:
-        """The command's status stands, whether or not the service hears of it."""
+        """Reports the outcome. The runner exits with the command's status even if the report fails."""
         subject = label(attempt.workload)
-        self._reporter.owe_result(attempt._lease, outcome)
+        self._reporter.set_result(attempt._lease, outcome)
         self._is_waiting = True
         delay = f"the service is away, so {subject} is not yet reported as {outcome}; still trying"
         notice = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._say, delay)
         try:
-            # Whoever cancels is waiting for us to go.
+            # After a cancellation the user is waiting for us to exit, so the report gets a time limit.
             async with asyncio.timeout(RETRY_SECONDS if self._cancelled_by else None):
                 await attempt.finish(outcome)
         except Evicted:
-            # Evicted as it ended. Nobody will run it again, so it must not be admitted again.
+            # It was evicted just as it ended. No runner is left for it, so it must not be admitted again.
             await self._withdraw(attempt.workload, outcome)
         except (TimeoutError, asyncio.CancelledError, Unavailable):
             self._say(f"a background process will report {subject} as {outcome} once the service is back")
         except QueueingError as error:
             self._say(f"warning: {subject} could not be reported as {outcome}. {error.detail}")
         else:
-            self._reporter.owe_nothing()
+            self._reporter.clear()
         finally:
             notice.cancel()
 
     async def _withdraw(self, workload: Workload, outcome: str) -> None:
         try:
             await self._client._perform(riding_out(withdraw(workload, self._name, outcome), 0))
-            self._reporter.owe_nothing()
+            self._reporter.clear()
         except QueueingError as error:
             self._say(f"warning: {label(workload)} could not be reported as {outcome}. {error.detail}")
 
@@ -253,5 +258,5 @@ class Runner:
             self._print(text)
 
 
-def _why_it_stops(attempt: AsyncAttempt) -> str:
+def _stop_reason(attempt: AsyncAttempt) -> str:
     return ": ".join(filter(None, (attempt.reason, attempt.message)))

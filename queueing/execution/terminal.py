@@ -1,4 +1,4 @@
-"""Lending the terminal to a command that runs in a process group of its own.
+"""Lends the controlling terminal to the command, which runs in its own process group, and takes it back.
 
 The runner keeps the terminal, and with it Ctrl-C, until the kernel stops the command for trying to use it.
 """
@@ -20,7 +20,7 @@ class Terminal:
         return self._settings is not None
 
     def lend(self, group: int) -> bool:
-        """False while the runner itself is in the background."""
+        """Makes `group` the foreground process group. Returns False if the runner itself is in the background."""
         with _controlling() as terminal:
             if os.tcgetpgrp(terminal) == os.getpgrp():
                 settings = termios.tcgetattr(terminal)
@@ -30,7 +30,7 @@ class Terminal:
         return False
 
     def take_back(self) -> None:
-        """With its settings as they were, since a killed program leaves it raw."""
+        """Takes the terminal back and restores its settings, because a killed program may leave it in raw mode."""
         settings, self._settings = self._settings, None
         if settings is not None:
             with _controlling() as terminal:
@@ -40,11 +40,11 @@ class Terminal:
 
 @contextmanager
 def _controlling() -> Iterator[int]:
-    """A terminal that is missing, or has hung up, ends the block quietly."""
+    """Opens the controlling terminal. If it is missing or has hung up, the block ends without an error."""
     terminal = -1
     with suppress(OSError):
         terminal = os.open("/dev/tty", os.O_RDWR)
-    # Otherwise the kernel stops a background process that touches the terminal.
+    # Unless SIGTTOU is blocked, the kernel stops a background process that changes the terminal.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTOU})
     try:
         with suppress(OSError, termios.error):
