@@ -1,4 +1,7 @@
-"""What must not get slower or larger as the service fills up. Each compares turnover before and after."""
+"""Benchmarks that check that the service gets no slower or larger as it fills up.
+
+Most compare turnover before and after.
+"""
 
 import asyncio
 import itertools
@@ -28,7 +31,7 @@ async def pending(service: Service, meter: Meter, count: int) -> Json:
 
 
 async def finished(service: Service, meter: Meter, count: int) -> Json:
-    """They have really run, in the queue that is then measured."""
+    """Measures turnover in a queue in which `count` workloads have really run and finished."""
 
     async def filled() -> Json:
         await service.call(
@@ -47,7 +50,7 @@ async def finished(service: Service, meter: Meter, count: int) -> Json:
 
 
 async def running(service: Service, meter: Meter, count: int) -> Json:
-    """Spread over 50 queues of the measured queue's cohort, and all borrowing. Then a lender takes its quota back."""
+    """Measures turnover while `count` workloads borrow in 50 queues of the cohort, and then a lender's reclaim."""
     preemption = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "LowerPriority"}
     each, names = count // 50, [f"busy-{index}" for index in range(50)]
 
@@ -72,7 +75,7 @@ async def running(service: Service, meter: Meter, count: int) -> Json:
 
 
 async def _reclaim(service: Service, borrower: str, preemption: Json) -> float:
-    """From a submission to its admission, when it must first find a victim among all the borrowers."""
+    """Returns the median time from submission to admission, when a victim must be found among all the borrowers."""
     owner = queue("owner", ["full"], {"nominalQuota": 1}, cohortName="all", preemption=preemption)
     await service.call("POST", "/v1/apply", owner)
     await service.call("POST", "/v1/workloads", workload(borrower, "one-more"))
@@ -91,7 +94,7 @@ async def _reclaim(service: Service, borrower: str, preemption: Json) -> float:
 
 
 async def distinct(service: Service, meter: Meter, count: int) -> Json:
-    """No two of the pending workloads share a shape."""
+    """Measures turnover when no two pending workloads share a shape."""
     quota = {"nominalQuota": f"{4 * count}m"}
     return await _against_empty(
         service,
@@ -101,7 +104,7 @@ async def distinct(service: Service, meter: Meter, count: int) -> Json:
 
 
 async def flooded(service: Service, meter: Meter, scale: float) -> Json:
-    """A quiet queue's turnover, while the large shape takes all that the machine has."""
+    """Measures a quiet queue's turnover while the `large` scenario takes all that the machine has."""
 
     async def filled() -> Json:
         flood = asyncio.ensure_future(throughput(service.another(), "flood", "large", batch=True, scale=scale))
@@ -116,7 +119,7 @@ async def flooded(service: Service, meter: Meter, scale: float) -> Json:
 
 
 async def waiting(service: Service, meter: Meter, count: int) -> Json:
-    """Each client waits for a workload of its own, and all are then admitted at once."""
+    """Measures `count` clients that each wait for their own workload, which are then all admitted at once."""
     stopped = queue("full", ["full"], {"nominalQuota": count}, stopPolicy="Hold")
     await service.call("POST", "/v1/apply", [manifest("ResourceFlavor", "full", {}), *stopped])
     await submit_all(service, "full", count, lambda _: "1")
@@ -141,9 +144,9 @@ async def idle(service: Service, meter: Meter, seconds: float) -> Json:
 
 
 async def soak(service: Service, meter: Meter, seconds: float) -> Json:
-    """A slice of the large shape over and over, with turnover after each lap.
+    """Repeats a fifth of the `large` scenario, and measures turnover after each lap.
 
-    Compares the medians of the second and the last fifth of the laps. In the first, nothing is yet deleted.
+    It compares the medians of the second and the last fifth of the laps, because nothing is deleted yet in the first.
     """
     retention = {"workloads": {"afterFinished": "60s"}, "events": {"after": "60s"}}
     configuration = {

@@ -1,4 +1,4 @@
-"""How long the views, panels, metrics and figures of nodes take over a full fleet: python -m bench.node_views
+"""Times the views, Grafana panels, metrics and overview of nodes on a full fleet: python -m bench.node_views
 
 Every pod is a workload of its own, which makes the most rows. The scheduler places them, on a temporary Postgres.
 """
@@ -14,7 +14,7 @@ import psycopg
 
 from bench import panels
 from bench.manifests import manifest
-from bench.views import PERIOD, settle, temporary_service
+from bench.views import PERIOD, run_pending_passes, temporary_service
 from queueing.manifests import read_bundle, read_documents, read_submission
 from queueing.model.config.rules import HOSTNAME
 from queueing.service.config import apply
@@ -24,9 +24,15 @@ from queueing.service.workloads import submissions
 from queueing.store.database import as_json
 
 BLOCK, RACK = "example.com/block", "example.com/rack"
-PODS_A_NODE = 10
+PODS_PER_NODE = 10
 _POD = {"cpu": "6", "memory": "48Gi", "nvidia.com/gpu": "1"}
-_NODE = {"cpu": "64", "memory": "512Gi", "nvidia.com/gpu": str(PODS_A_NODE), "ephemeral-storage": "2Ti", "pods": "110"}
+_NODE = {
+    "cpu": "64",
+    "memory": "512Gi",
+    "nvidia.com/gpu": str(PODS_PER_NODE),
+    "ephemeral-storage": "2Ti",
+    "pods": "110",
+}
 _BATCH = 1000
 
 
@@ -44,11 +50,11 @@ def fill(service: Service, nodes: int) -> None:
         metadata = {"name": f"node-{number}", "labels": labels | {f"example.com/feature-{n}": "true" for n in range(7)}}
         manifests.append({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": _NODE}})
     apply.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
-    names = [f"job-{number}" for number in range(nodes * PODS_A_NODE)]
+    names = [f"job-{number}" for number in range(nodes * PODS_PER_NODE)]
     for start in range(0, len(names), _BATCH):
         documents = ({"name": name, "queue": "team", "requests": _POD} for name in names[start : start + _BATCH])
         submissions.submit(service, [submissions.named(read_submission(each)) for each in documents])
-    settle(service)
+    run_pending_passes(service)
 
 
 def readings(service: Service, reader: psycopg.Connection) -> dict[str, Callable[[], object]]:

@@ -1,4 +1,4 @@
-"""The SQL of the Grafana dashboards, with variables and macros expanded as Grafana does before it sends it."""
+"""Reads the SQL of the Grafana dashboards, and expands its variables and macros as Grafana does."""
 
 import json
 import re
@@ -15,7 +15,7 @@ def dashboards() -> dict[str, Any]:
 
 
 def queries(dashboard: Any) -> dict[str, str]:
-    """Of its variables and its panels, by title."""
+    """Returns the queries of the dashboard's variables and panels, by title."""
     variables = [each for each in dashboard["templating"]["list"] if each["type"] == "query"]
     return {f"variable {each['name']}": each["query"] for each in variables} | {
         panel["title"]: target["rawSql"] for panel in dashboard["panels"] for target in panel["targets"]
@@ -23,7 +23,7 @@ def queries(dashboard: Any) -> dict[str, str]:
 
 
 def expand(sql: str, variables: Mapping[str, Sequence[str]], period: timedelta, until: datetime | None = None) -> str:
-    """Knows only the safe spelling of a variable, so any other stays in the SQL and fails there."""
+    """Expands only the quoted form `${name:sqlstring}` of a variable, so that an unsafe form fails in Postgres."""
     until = until or datetime.now(UTC)
     since, end = (f"'{moment:%Y-%m-%dT%H:%M:%S.%fZ}'" for moment in (until - period, until))
     sql = sql.replace("$__timeFrom()", since).replace("$__timeTo()", end)

@@ -1,4 +1,4 @@
-"""From the submission of a large workload to its admission on a large, half-full fleet, as a client sees it."""
+"""Times a large workload from submission to admission on a large, half-full fleet, as a client sees it."""
 
 import random
 import time
@@ -46,7 +46,7 @@ def _work(namespace: str, name: str, count: int, **fields: object) -> Json:
 
 
 async def placement(service: Service, meter: Meter, nodes: int) -> Json:
-    """Every node has a workload of its own, of 1 to 7 pods, so that each has some room and few have the same."""
+    """Puts 1 to 7 pods on each node, so that each has some room and the amounts differ, and times placements."""
     await service.call("POST", "/v1/apply", [*_queue(), *map(_node, range(nodes))])
     draw = random.Random(1)
     used = {f"n{index}": draw.randint(1, _GPUS - 1) for index in range(nodes)}
@@ -77,7 +77,7 @@ async def _place(service: Service, name: str, pods: int, fields: Json, used: dic
 
 
 async def _single_pods(service: Service, used: dict[str, int]) -> int:
-    """As many workloads of one pod as there are nodes, in batches."""
+    """Submits as many one-pod workloads as there are nodes, in batches. Returns the admissions per second."""
     events, filled = service.feed(await service.feed_head(), "large", "large"), Counter(used)
     before, waiting = time.monotonic(), len(used)
     for first in range(0, waiting, 1000):

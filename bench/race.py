@@ -1,4 +1,4 @@
-"""HoldFirstAdmission: the checks of three flavors report Ready at the same moment, and exactly one must win."""
+"""Times HoldFirstAdmission races: the checks of three flavors report Ready at once, and exactly one must win."""
 
 import asyncio
 import random
@@ -53,7 +53,7 @@ async def race(service: Service, run: str, scale: float = 1) -> Json:
         holding = [v["flavor"] for v in each["variants"] if v["state"] in ("Admitted", "QuotaReserved")]
         if each["state"] != "Admitted" or not [each["pinnedFlavor"]] == holding == winners[each["name"]]:
             raise ServiceError(f"not pinned to exactly one winner {winners[each['name']]}: {each}")
-    await service.call("POST", f"{workload_path(f'{run}/{names[0]}')}/finish", {})  # marks the end of the feed
+    await service.call("POST", f"{workload_path(f'{run}/{names[0]}')}/finish", {})  # This marks the end of the feed.
     admitted = Counter[str]()
     async for event in service.feed(cursor, run):
         admitted[event["name"]] += event["type"] == "Admitted"

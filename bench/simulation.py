@@ -1,4 +1,4 @@
-"""`python -m bench.simulation`: three strategies on seeded traces, the estimates' error, and a replay's speed."""
+"""Compares three queueing strategies on seeded traces, and measures the error of estimates and a replay's speed."""
 
 import argparse
 import json
@@ -46,7 +46,7 @@ def results(replays):
 
 
 def compare(count, seeds, chart):
-    """Utilisation is the mean of the seeds, and waits are pooled. The chart shows the first seed."""
+    """Prints each strategy's mean utilisation and pooled waits over the seeds. The chart shows the first seed."""
     utilisation, waits = defaultdict(list), defaultdict(list)
     for seed in seeds:
         replays = replays_of(jobs := trace(count, seed))
@@ -66,7 +66,7 @@ def compare(count, seeds, chart):
 
 
 def waits_and_estimates(count, seed, strategy, limited):
-    """Of the sampled workloads that waited. One that starts at once is no test of an estimate."""
+    """Returns the wait and the estimate of each sampled workload that waited. An immediate start tests nothing."""
     replay, guesses = Replay(simulation_trace.catalog(strategy), trace(count, seed, limited=limited)), {}
 
     def ask(job, workload):
@@ -92,7 +92,7 @@ def estimate_errors(count, seeds):
 
 
 def speed(count):
-    """The whole command, from its start to its report."""
+    """Times `queueing simulate` from its start to its report."""
     heading("Strategy", "Workloads finished", "Seconds")
     with TemporaryDirectory() as folder:
         jobs, manifests = Path(folder, "trace.jsonl"), Path(folder, "manifests.json")

@@ -1,4 +1,4 @@
-"""A seeded trace of mixed work for one queue: small and large, short and long, with limits that overestimate."""
+"""Generates a seeded trace for one queue: small and large jobs, short and long, with time limits that overestimate."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""A temporary service for one run, exactly as `queueing up` starts it, and what it costs the machine."""
+"""Starts a temporary service as `queueing up` does, and measures its memory, CPU, tables and connections."""
 
 import tempfile
 from collections.abc import Iterator
@@ -20,11 +20,11 @@ class Meter:
         self._ours = [process for name, process in self._processes.items() if name not in ("postgres", "redis")]
 
     def megabytes(self) -> int:
-        """Resident now, in the largest API or worker process."""
+        """Returns the resident memory of the largest API or worker process."""
         return round(max(process.memory_info().rss for process in self._ours) / 1e6)
 
     def cpu_seconds(self) -> float:
-        """Of everything, Postgres and Redis included."""
+        """Returns the CPU time of all processes, including Postgres and Redis."""
         total = 0.0
         for parent in self._processes.values():
             for process in (parent, *parent.children(recursive=True)):
@@ -33,7 +33,7 @@ class Meter:
         return total
 
     def busy_tables(self) -> int:
-        """Megabytes, with their indexes, of all tables but those whose rows are kept for good."""
+        """Returns the megabytes of all tables and their indexes, except the tables whose rows are kept for good."""
         with psycopg.connect(self.addresses.database_url) as connection:
             sizes = connection.execute(
                 """
@@ -52,7 +52,7 @@ class Meter:
 
 @contextmanager
 def temporary_service(workers: int) -> Iterator[Meter]:
-    """It takes no setting from the environment, so it can never touch a real database."""
+    """Starts a service that takes no setting from the environment, so that it can never touch a real database."""
     with (
         interrupted_once(),
         tempfile.TemporaryDirectory(prefix="queueing-bench-") as folder,

@@ -1,4 +1,7 @@
-"""Kueue's two benchmark shapes. The feed is audited: no quota is over-used, and nothing is lost or run twice."""
+"""Measures admissions per second in Kueue's two benchmark scenarios, `baseline` and `large`.
+
+It audits the feed as it goes: no quota is over-used, and no workload is lost or run twice.
+"""
 
 import asyncio
 import statistics
@@ -23,7 +26,7 @@ class Size(NamedTuple):
     cpu: int
 
 
-SHAPES = {  # cohorts, queues per cohort, what arrives in each queue
+SCENARIOS = {  # Each has its cohorts, its queues per cohort, and what arrives in each queue.
     "baseline": (
         5,
         6,
@@ -71,9 +74,9 @@ class Sender:
 
 
 async def throughput(
-    service: Service, run: str, shape: str, batch: bool = False, scale: float = 1, lap: int = 0
+    service: Service, run: str, scenario: str, batch: bool = False, scale: float = 1, lap: int = 0
 ) -> Json:
-    cohorts, per_cohort, sizes = SHAPES[shape]
+    cohorts, per_cohort, sizes = SCENARIOS[scenario]
     sizes = [size._replace(count=max(1, round(size.count * scale))) for size in sizes]
     by_name = {size.name: size for size in sizes}
     cohort_of = {f"{run}-{c}-{q}": f"{run}-{c}" for c in range(cohorts) for q in range(per_cohort)}

@@ -1,4 +1,4 @@
-"""The time from one workload's finish to the next one's admission, as a client sees it."""
+"""Measures turnover: the time from one workload's finish to the next one's admission, as a client sees it."""
 
 import time
 from collections.abc import Callable

@@ -1,6 +1,6 @@
-"""How long the dashboard views and the Grafana panels take over a large history: python -m bench.views
+"""Times the dashboard views and the Grafana panels over a large history: python -m bench.views
 
-The use cases play a small history on a temporary Postgres. Its rows are then copied, and spread over thirty days.
+The service layer creates a small history on a temporary Postgres. Its rows are then copied and spread over thirty days.
 """
 
 import argparse
@@ -31,8 +31,7 @@ from queueing.service.config import apply
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import admission, progress
-from queueing.service.workloads import changes as changing
-from queueing.service.workloads import submissions
+from queueing.service.workloads import changes, submissions
 from queueing.store import tables
 from queueing.store.database import Database, as_json
 from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
@@ -50,7 +49,7 @@ class NoWorkers:
 
 
 def configure(service: Service) -> None:
-    """Every queue has two flavors of three resources. Of each four, one races and holds, and one migrates."""
+    """Gives every queue two flavors of three resources. Of each four queues, one pins its race and one migrates."""
     resources = [{"name": name, "nominalQuota": amount, "borrowingLimit": "0"} for name, amount in _QUOTA.items()]
     flavors = [{"name": name, "resources": resources} for name in ("reserved", "spot")]
     manifests = [manifest("ResourceFlavor", name, {}) for name in ("reserved", "spot")]
@@ -73,14 +72,14 @@ def configure(service: Service) -> None:
     apply.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
 
 
-def settle(service: Service) -> None:
-    while domains := progress.progress(service).outstanding.oldest_by_domain:
-        for domain in domains:
-            admission.admit(service, domain)
+def run_pending_passes(service: Service) -> None:
+    while groups := progress.progress(service).outstanding.oldest_by_domain:
+        for group in groups:
+            admission.admit(service, group)
 
 
 def play(service: Service, owner: psycopg.Connection) -> None:
-    """Leaves most workloads finished, and some running, racing and pending."""
+    """Runs workloads through the queues, and leaves most finished and some running, racing or pending."""
     random = Random(0)
 
     def change(state: str, share: float) -> None:
@@ -89,12 +88,12 @@ def play(service: Service, owner: psycopg.Connection) -> None:
             "WHERE v.state = %s ORDER BY w.id, v.name",
             (state,),
         ).fetchall()
-        changes = []
+        batch = []
         for namespace, name, variant in random.sample(holders, round(share * len(holders))):
             ready = partial(check_reports.report, report=check_reports.Report("capacity", CheckState.READY, variant))
-            changes.append(changing.Change(namespace, name, commands.finish if state == "Admitted" else ready))
-        changing.change(service, changes)
-        settle(service)
+            batch.append(changes.Change(namespace, name, commands.finish if state == "Admitted" else ready))
+        changes.change(service, batch)
+        run_pending_passes(service)
 
     for step in range(25):
         documents = [
@@ -105,14 +104,14 @@ def play(service: Service, owner: psycopg.Connection) -> None:
             for each in range(2)
         ]
         submissions.submit(service, [submissions.named(read_submission(each)) for each in documents])
-        settle(service)
+        run_pending_passes(service)
         change("QuotaReserved", 0.7)
         change("Admitted", 0.45)
     upkeep.take_sample(service)
 
 
 def multiply(owner: psycopg.Connection, copies: int) -> None:
-    """A copy's times are the original's, stretched so that a workload runs for about an hour, and moved back."""
+    """Copies the history. Each copy's times are stretched, so that a workload runs about an hour, and moved back."""
     started, ended = owner.execute("SELECT min(created_at), now() FROM workloads").fetchall()[0]
     for table in (tables.workloads, tables.variants, tables.submissions, tables.past_holdings):
         columns = []
@@ -163,10 +162,10 @@ def statements(reader: psycopg.Connection) -> Iterator[tuple[str, str]]:
 
 
 def measure(reader: psycopg.Connection, runs: int) -> dict[str, list[tuple[float, float]]]:
-    """Elapsed and CPU seconds. On a busy machine, the second says about what the first would be on an idle one."""
+    """Returns elapsed and CPU seconds. On a busy machine, the CPU time is close to an idle machine's elapsed time."""
     backend = psutil.Process(reader.info.backend_pid)
     timings = defaultdict(list)
-    # Run after run, so that a busy moment spoils one figure of each and not all of one.
+    # The runs are interleaved, so that a busy moment spoils one figure of each statement and not all of one.
     for name, sql in list(statements(reader)) * runs:
         began, used = time.perf_counter(), sum(backend.cpu_times()[:2])
         reader.execute(sql)
@@ -176,7 +175,7 @@ def measure(reader: psycopg.Connection, runs: int) -> dict[str, list[tuple[float
 
 @contextmanager
 def temporary_database() -> Iterator[tuple[str, str]]:
-    """The URLs of its owner and of the dashboard login."""
+    """Starts a Postgres, and yields the URLs of its owner and of the dashboard login."""
     for name in [name for name in os.environ if name.startswith(("QUEUEING_", "PG"))]:
         del os.environ[name]
     password = secrets.token_hex()
@@ -192,7 +191,7 @@ def temporary_database() -> Iterator[tuple[str, str]]:
 
 @contextmanager
 def temporary_service() -> Iterator[tuple[Service, psycopg.Connection, psycopg.Connection]]:
-    """One without workers, and connections to its database as the owner and as the dashboard login."""
+    """Yields a service without workers, and connections to its database as the owner and as the dashboard login."""
     with (
         temporary_database() as (url, dashboard_url),
         psycopg.connect(url, autocommit=True) as owner,
@@ -200,7 +199,7 @@ def temporary_service() -> Iterator[tuple[Service, psycopg.Connection, psycopg.C
         closing(Database(url)) as database,
     ):
         print("Postgres", *owner.execute("SHOW server_version").fetchall()[0])
-        # In one process, so that its CPU time is all there is.
+        # Each query stays in one process, so that the backend's CPU time covers all of it.
         reader.execute("SET max_parallel_workers_per_gather = 0")
         yield Service(database, NoWorkers()), owner, reader
 

@@ -17,22 +17,22 @@ class ServiceError(Exception):
 
 
 class Service:
-    """Every write in the contract is safe to repeat, so outages are retried."""
+    """A client of one API address. Every write in the API is safe to repeat, so it retries through outages."""
 
-    def __init__(self, address: str, token: str, connections: int = 32, patience: float = 60) -> None:
+    def __init__(self, address: str, token: str, connections: int = 32, timeout_seconds: float = 60) -> None:
         self.address, url = address, urlsplit(address)
         if url.hostname not in LOOPBACK:
             raise SystemExit("The service must be on a loopback address: these clients generate load")
         self.host, self.port = url.hostname, url.port or 80
         self.token = token
-        self.patience = patience
+        self.timeout_seconds = timeout_seconds
         self.retries = 0
         self._slots = asyncio.Semaphore(connections)
         self._idle: list[Connection] = []
 
     def another(self, connections: int = 32) -> "Service":
-        """The same service through connections of its own."""
-        return Service(self.address, self.token, connections, self.patience)
+        """Returns a client of the same service with its own connections."""
+        return Service(self.address, self.token, connections, self.timeout_seconds)
 
     async def call(self, method: str, path: str, body: Any = None, ok: tuple[int, ...] = (200, 201)) -> Any:
         status, reply = await self.send(method, path, body)
@@ -47,20 +47,20 @@ class Service:
             f"Authorization: Bearer {self.token}\r\nContent-Length: {len(data)}\r\n\r\n"
         )
         async with self._slots:
-            deadline = time.monotonic() + self.patience
+            deadline = time.monotonic() + self.timeout_seconds
             while True:
                 reused = bool(self._idle)
                 try:
-                    status, reply = await asyncio.wait_for(self._exchange(head.encode() + data), self.patience)
+                    status, reply = await asyncio.wait_for(self._exchange(head.encode() + data), self.timeout_seconds)
                     if status not in (429, 503):
                         return status, reply
                     failure = f"{status} {reply}"
                 except (OSError, asyncio.IncompleteReadError, TimeoutError) as error:
                     if reused and time.monotonic() < deadline:
-                        continue  # an idle connection that the server had closed
+                        continue  # The server had closed this idle connection.
                     failure = repr(error)
                 if time.monotonic() > deadline:
-                    raise ServiceError(f"{method} {path}: no answer in {self.patience:g} s: {failure}")
+                    raise ServiceError(f"{method} {path}: no answer in {self.timeout_seconds:g} s: {failure}")
                 self.retries += 1
                 await asyncio.sleep(0.2)
 
@@ -112,7 +112,7 @@ class Service:
         return str((await self.call("GET", "/v1/events?after=now"))["cursor"])
 
     async def feed(self, cursor: str, prefix: str, namespace: str = "") -> AsyncIterator[Json]:
-        service = self.another(connections=1)  # its own connection, so that writes never delay it
+        service = self.another(connections=1)  # Writes must never delay the feed.
         scope = f"&namespace={namespace}" if namespace else ""
         while True:
             page = await service.call("GET", f"/v1/events?after={cursor}&wait=5&limit=1000{scope}")

@@ -1,1 +1,1 @@
-"""The fault suite: processes die and freeze under load, and an audit then looks for harm. See docs/faults.md."""
+"""The fault suite: it kills and freezes processes under load, then audits the run. See docs/faults.md."""

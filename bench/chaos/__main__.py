@@ -1,4 +1,4 @@
-"""Deal faults to a temporary service under load, audit what happened, and print the time to recover from each."""
+"""Inject faults into a temporary service under load, audit what happened, and print the time to recover from each."""
 
 import argparse
 import shutil
@@ -16,7 +16,7 @@ _PROBLEMS_SHOWN = 20
 say = partial(print, flush=True)
 
 
-def run_and_tell(seed: int, arguments: argparse.Namespace) -> Outcome:
+def run_and_print(seed: int, arguments: argparse.Namespace) -> Outcome:
     say(f"Seed {seed}: fault, admitting again, whole again, proof that it landed")
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="queueing-chaos-") as folder:
@@ -41,7 +41,9 @@ def tabulate(recoveries: list[Recovery]) -> None:
     say("\nSeconds: the median, and the longest.\n\n| Fault | Admitting | Whole |\n|---|---|---|")
     for fault in FAULTS:
         if own := [each for each in recoveries if each.fault == fault]:
-            say(f"| `{fault}` | {spread([each.admitting for each in own])} | {spread([each.whole for each in own])} |")
+            say(
+                f"| `{fault}` | {spread([each.admitting for each in own])} | {spread([each.healthy for each in own])} |"
+            )
 
 
 def main() -> None:
@@ -53,7 +55,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         with interrupted_once():
-            outcomes = [run_and_tell(seed, arguments) for seed in arguments.seeds]
+            outcomes = [run_and_print(seed, arguments) for seed in arguments.seeds]
     except (KeyboardInterrupt, BaseExceptionGroup) as error:
         if isinstance(error, BaseExceptionGroup) and not error.subgroup(KeyboardInterrupt):
             raise

@@ -1,4 +1,4 @@
-"""Whether a history keeps the guarantees."""
+"""Checks the history of a fault run against the guarantees: no lost work, no quota granted twice, no moved pin."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _GRANTS = ("QuotaReserved", "Admitted")
 _RELEASES = ("QuotaReleased", "Evicted", "Finished")
 _PREEMPTED = ("InClusterQueue", "InCohortReclamation")
 _FROZEN_LOCKS_SECONDS = 15
-"""The longest that a frozen process may hold up heartbeats. A shorter lease is not promised to outlast that."""
+"""A frozen process may block heartbeats this long, so a shorter lease is not promised to survive it."""
 EXERCISES = (
     "workloads",
     "edits",
@@ -28,7 +28,7 @@ EXERCISES = (
     "heartbeats",
     "dead runners",
 )
-"""A run in which one of these never happened has proved too little."""
+"""Each of these must happen in a run, or the run has proved too little."""
 
 
 class Verdict(NamedTuple):
@@ -71,14 +71,14 @@ def _feed(history: History) -> Iterator[str]:
 
 def _endings(history: History) -> Iterator[str]:
     listed = {each["name"]: each for each in history.workloads}
-    stories = defaultdict(list)
+    events_of = defaultdict(list)
     for event in history.live:
-        stories[event["name"]].append(event)
+        events_of[event["name"]].append(event)
     for name, uid in history.acknowledged.items():
         if name not in listed or uid not in (None, listed[name]["uid"]):
             yield f"{name} was acknowledged, and is lost"
-    for name in sorted(listed.keys() | stories.keys()):
-        types = [event["type"] for event in stories[name]]
+    for name in sorted(listed.keys() | events_of.keys()):
+        types = [event["type"] for event in events_of[name]]
         if name not in history.sent:
             yield f"{name} was never submitted"
         if (told := (types.count("Submitted"), types.count("Finished"))) != (1, 1):
@@ -88,12 +88,12 @@ def _endings(history: History) -> Iterator[str]:
         elif (state := listed.get(name, {}).get("state")) != "Finished":
             yield f"{name} ended in the feed, and is listed as {state}"
     for name, attempt in history.finishes:
-        if not any((event["type"], event["attempt"]) == ("Finished", attempt) for event in stories[name]):
+        if not any((event["type"], event["attempt"]) == ("Finished", attempt) for event in events_of[name]):
             yield f"The finish of {name}, attempt {attempt}, was acknowledged, and is lost"
 
 
 def _quota(history: History, counts: Counter[str]) -> Iterator[str]:
-    """Each grant must fit the very tree that was in force at its place in the feed. Lowering quota evicts nobody."""
+    """Checks each grant against the quotas in force at its place in the feed. Lowering quota evicts nobody."""
     tree: Tree = {}
     held = Counter[tuple[str, str]]()
     holdings: dict[int, tuple[str, str, int]] = {}
@@ -127,7 +127,7 @@ def _quota(history: History, counts: Counter[str]) -> Iterator[str]:
 
 
 def _budget(history: History, counts: Counter[str]) -> Iterator[str]:
-    """Each cpu that is granted holds an hour, less what its earlier attempts have spent."""
+    """Checks the Budget. Each granted cpu holds an hour of it, less what earlier attempts have spent."""
     holdings: dict[int, int] = {}
     for event in (each for each in history.live if each.get("reservation") and each["name"] in history.sent):
         if event["type"] in _RELEASES:
@@ -158,7 +158,7 @@ def _leases(history: History, counts: Counter[str]) -> Iterator[str]:
     for event in history.live:
         if (event["type"], event["reason"]) != ("Evicted", "LeaseExpired"):
             continue
-        if (seconds := history.tended.get(event["name"])) is None:
+        if (seconds := history.renewed_leases.get(event["name"])) is None:
             counts["dead runners"] += 1
         elif seconds <= _FROZEN_LOCKS_SECONDS and any(
             since <= datetime.fromisoformat(event["time"]) <= until for since, until in history.frozen_locks
@@ -183,13 +183,13 @@ def _pins(history: History, counts: Counter[str]) -> Iterator[str]:
             admitted.add(event["reservation"])
         elif kind in ("Evicted", "Finished"):
             pins.pop(name, None)
-    for name, attempt, shown in history.sightings:
+    for name, attempt, shown in history.observed_pins:
         if shown != (flavor := flavors.get((name, attempt))):
             yield f"A pin moved: attempt {attempt} of {name} was admitted on {flavor}, and shown pinned to {shown}"
     for race in history.races:
         counts["races across processes"] += len({each.api for each in race}) > 1 and any(each.won for each in race)
         for report in race:
-            # A Ready that won unheard may be refused when it is repeated much later.
+            # A Ready that won, but whose answer was lost, may be refused when it is repeated much later.
             if report.won != (report.reservation in admitted) and (report.won or not report.was_repeated):
                 told = "won, and was not admitted" if report.won else "lost, and was admitted"
                 yield f"Reservation {report.reservation} of {report.name} was told that it {told}"

@@ -1,4 +1,4 @@
-"""Spreads requests over the API processes, and repeats elsewhere those that get no answer."""
+"""A load balancer: it spreads requests over the API processes, and retries unanswered ones on another."""
 
 import asyncio
 import itertools
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bench.wire import Service, ServiceError
 
-_PATIENCE_SECONDS = 12
+_TIMEOUT_SECONDS = 12
 
 
 class NoAnswer(Exception):
@@ -41,20 +41,20 @@ class Balancer:
     def __init__(self, addresses: Sequence[str], token: str) -> None:
         self.apis = [_OneTry(address, token, connections=256) for address in addresses]
         self.frozen: set[int] = set()
-        """Left out, as a health check would have them. What was already sent to them stays there."""
+        """The indexes of frozen processes. They get no new requests, as if a health check had removed them."""
         self._turns = itertools.count()
 
     async def once(
-        self, method: str, path: str, body: Any = None, *, api: int | None = None, patience: float = _PATIENCE_SECONDS
+        self, method: str, path: str, body: Any = None, *, api: int | None = None, timeout: float = _TIMEOUT_SECONDS
     ) -> Answer:
         usable = [index for index in range(len(self.apis)) if index not in self.frozen]
         chosen = usable[(next(self._turns) if api is None else api) % len(usable)]
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 status, reply = await self.apis[chosen].send(method, path, body)
         except TimeoutError:
             raise NoAnswer from None
-        # 409 is for whoever comes too late. No fault may lead to any other refusal.
+        # A request that comes too late gets 409. No fault may lead to any other refusal.
         if status not in (200, 201, 409):
             raise ServiceError(f"{method} {path}: {status} {str(reply)[:400]}")
         return Answer(status, reply, chosen, False)
@@ -66,14 +66,14 @@ class Balancer:
         body: Any = None,
         *,
         api: int | None = None,
-        patience: float = _PATIENCE_SECONDS,
+        timeout: float = _TIMEOUT_SECONDS,
         pause: float = 0.5,
     ) -> Answer:
-        """Until it is answered. The pause comes after each process has had a try."""
+        """Repeats the request until it is answered, with a pause after each process has been tried."""
         first = next(self._turns) if api is None else api
         for tries in itertools.count():
             try:
-                answer = await self.once(method, path, body, api=first + tries, patience=patience)
+                answer = await self.once(method, path, body, api=first + tries, timeout=timeout)
             except NoAnswer:
                 await asyncio.sleep(0 if (tries + 1) % len(self.apis) else pause)
             else:

@@ -1,4 +1,4 @@
-"""The service as processes of this run's own, on loopback, restarted by the supervisor of `queueing up`."""
+"""Starts the service's processes on loopback for one run. The supervisor of `queueing up` restarts those that die."""
 
 import os
 import secrets
@@ -32,7 +32,7 @@ class Cluster:
         self.parts: list[Child] = [*self.apis, *self.workers]
         self.children: list[Child] = [*self.parts, self.redis, self.postgres]
         self.reports: list[str] = []
-        """The supervisor's."""
+        """The supervisor's messages about processes that ended."""
 
     def sql(self) -> psycopg.Connection[Any]:
         return psycopg.connect(self.postgres.url(), autocommit=True, application_name="chaos", connect_timeout=5)
@@ -40,8 +40,8 @@ class Cluster:
     def broker(self) -> redis.Redis:
         return redis.Redis.from_url(self.redis.url(), socket_timeout=5, retry=None)
 
-    def is_whole(self, since: float) -> bool:
-        """Every API process is ready, and every worker has looked at Postgres since then and listens to Redis."""
+    def is_healthy(self, since: float) -> bool:
+        """Returns whether each API is ready, and each worker listens to Redis and has reached Postgres since then."""
         with suppress(redis.RedisError, FileNotFoundError):
             if not all(child.is_running and child.is_ready() for child in self.children):
                 return False
@@ -52,7 +52,7 @@ class Cluster:
         return False
 
     def _environment(self, name: str) -> dict[str, str]:
-        """It takes no setting from ours, so it can never touch a real database."""
+        """Returns a process's environment. It inherits no setting, so that it can never touch a real database."""
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("QUEUEING_", "PG"))}
         return inherited | {
             settings.DATABASE_URL: f"{self.postgres.url()}?application_name={session_name(name)}",
@@ -62,7 +62,7 @@ class Cluster:
 
 
 def session_name(process: str) -> str:
-    """Tells whose a session in pg_stat_activity is."""
+    """Returns the application_name that identifies a process's sessions in pg_stat_activity."""
     return f"queueing-{process}"
 
 

@@ -1,4 +1,4 @@
-"""All that the clients sent and were told during a run. The audit reads nothing else."""
+"""The record of all that the clients sent and received during a run. The audit reads nothing else."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,7 +14,7 @@ class Request(NamedTuple):
 
 
 class Report(NamedTuple):
-    """A Ready, and its answer."""
+    """A check's Ready report, and whether it won the race."""
 
     name: str
     reservation: int
@@ -23,8 +23,8 @@ class Report(NamedTuple):
     was_repeated: bool
 
 
-class Sighting(NamedTuple):
-    """A pinned workload, as an answer showed it."""
+class ObservedPin(NamedTuple):
+    """The pin of a workload, as one response showed it."""
 
     name: str
     attempt: int
@@ -35,22 +35,22 @@ class Sighting(NamedTuple):
 class History:
     sent: dict[str, Request] = field(default_factory=dict)
     edits: dict[str, Tree] = field(default_factory=dict)
-    """Every one that was sent, by the name of the workload that marks it."""
+    """Every quota edit that was sent, by the name of the workload that marks it."""
     acknowledged: dict[str, str | None] = field(default_factory=dict)
-    """With the uid, where the answer gives it."""
+    """The workloads that the service accepted, each with its uid if the response gave one."""
     finishes: list[tuple[str, int]] = field(default_factory=list)
-    """Those answered with 200, each with its attempt."""
+    """The name and attempt of each finish that was answered with 200."""
     races: list[list[Report]] = field(default_factory=list)
-    sightings: list[Sighting] = field(default_factory=list)
-    tended: dict[str, int] = field(default_factory=dict)
+    observed_pins: list[ObservedPin] = field(default_factory=list)
+    renewed_leases: dict[str, int] = field(default_factory=dict)
     """The workloads whose runners never stop sending heartbeats, each with the seconds of its lease."""
     heartbeats: int = 0
-    """Those answered with 200."""
+    """The number of heartbeats that were answered with 200."""
     frozen_locks: list[tuple[datetime, datetime]] = field(default_factory=list)
-    """From when a process was about to be frozen with locks, until all had recovered."""
+    """Each period from just before a process was frozen with locks until the cluster had recovered."""
     live: list[Json] = field(default_factory=list)
     """The feed as it was read across the faults."""
     stored: list[Json] = field(default_factory=list)
     """The feed as it was read afterwards."""
     workloads: list[Json] = field(default_factory=list)
-    """As they were listed afterwards."""
+    """The workloads as they were listed afterwards."""

@@ -1,4 +1,4 @@
-"""The clients: submitters, runners, a provisioner and an administrator. All act on what the live feed tells them."""
+"""Simulated clients that load the service: submitters, runners, a provisioner and an admin. They follow the feed."""
 
 import asyncio
 import itertools
@@ -9,20 +9,20 @@ from typing import Any
 
 from bench.chaos import quotas
 from bench.chaos.balancer import Answer, Balancer, NoAnswer
-from bench.chaos.history import History, Report, Request, Sighting
+from bench.chaos.history import History, ObservedPin, Report, Request
 from bench.wire import Json, ServiceError, workload_path
 
 _BACKLOG = 20
 """A queue with fewer unfinished workloads gets more."""
 _SUBMIT_SECONDS, _EDIT_SECONDS, _GATHER_SECONDS = 0.025, 0.3, 0.03
 _LONGEST_RUN_SECONDS = 1.0
-_BRISK_SECONDS = 0.05
-"""Between the tries of whoever measures a recovery."""
+_POLL_SECONDS = 0.05
+"""The pause between retries while a recovery is being timed."""
 _SHORT_LEASE, _LONG_LEASE = 6, 20
-"""The first is shorter than a frozen Postgres takes to sit out, so only stopping the leases' clock can save it."""
-_BEAT_SECONDS, _BEAT_PATIENCE_SECONDS = 0.5, 2
+"""The short lease is shorter than a freeze of Postgres, so it survives only if the outage stops the leases' clock."""
+_HEARTBEAT_SECONDS, _HEARTBEAT_TIMEOUT_SECONDS = 0.5, 2
 _STEADY = {"steady-1": _SHORT_LEASE, "steady-2": _SHORT_LEASE, "steady-3": _LONG_LEASE}
-"""These run through every fault, in the queue that evicts nobody."""
+"""These workloads run through every fault, in the queue that evicts nobody."""
 
 
 class Load:
@@ -50,9 +50,9 @@ class Load:
         self._start(self._keep_editing())
 
     async def probe(self) -> None:
-        """An edit of every queue is stored, its workload's admission is read, and every domain has caught up."""
+        """Edits every queue, and waits until the marker is admitted and every scheduling group has caught up."""
         while not (marker := await self._edit(quotas.random_tree(self._edits))):
-            await asyncio.sleep(_BRISK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
         await self._admitted[marker].wait()
         await self._settle()
 
@@ -61,7 +61,7 @@ class Load:
         self._is_open = False
         while True:
             while self._clients or self.unfinished:
-                await asyncio.sleep(_BRISK_SECONDS)
+                await asyncio.sleep(_POLL_SECONDS)
             await self._settle()
             head = (await self._balancer.send("GET", "/v1/events?after=now")).body["cursor"]
             if not (self._clients or self.unfinished) and head == self.history.live[-1]["cursor"]:
@@ -80,7 +80,7 @@ class Load:
         return task
 
     async def _settle(self) -> None:
-        while not (await self._balancer.send("GET", "/v1/settled?timeout=5", pause=_BRISK_SECONDS)).body["settled"]:
+        while not (await self._balancer.send("GET", "/v1/settled?timeout=5", pause=_POLL_SECONDS)).body["settled"]:
             pass
 
     async def _keep_editing(self) -> None:
@@ -89,7 +89,7 @@ class Load:
             await asyncio.sleep(_EDIT_SECONDS)
 
     async def _edit(self, tree: quotas.Tree) -> str | None:
-        """Never repeated: a second copy that arrived late would change the tree, and leave no mark in the feed."""
+        """Applies an edit once. A late second copy would change the quotas without leaving a mark in the feed."""
         name = f"edit-{len(self.history.edits)}"
         self._tree = self.history.edits[name] = tree
         self.history.sent[name] = Request(quotas.EDITS, 1)
@@ -107,7 +107,7 @@ class Load:
             if queues := [queue for queue in quotas.QUEUES if backlogs[queue] < _BACKLOG]:
                 count = random.randint(2, 20) if random.random() < 0.05 else 1
                 items = [self._workload(random, f"w-{next(numbers)}", random.choice(queues)) for _ in range(count)]
-                # Some clients are too eager, and send it to two processes at once.
+                # Some submissions go to two processes at once, as from a client that retries too soon.
                 for _ in range(2 if random.random() < 0.1 else 1):
                     self._start(self._submit(items))
             await asyncio.sleep(_SUBMIT_SECONDS)
@@ -119,7 +119,7 @@ class Load:
         if self._is_abandoned(name):
             lease = 2
         elif lease := _STEADY.get(name) or random.choice([_SHORT_LEASE, _LONG_LEASE, *8 * [0]]):
-            self.history.tended[name] = lease
+            self.history.renewed_leases[name] = lease
         return {
             "namespace": quotas.NAMESPACE,
             "name": name,
@@ -131,7 +131,7 @@ class Load:
         }
 
     def _is_abandoned(self, name: str) -> bool:
-        """Its first runner dies, so that only its lease can free its quota."""
+        """Returns whether the workload's first runner dies, so that only its lease can free its quota."""
         return name.startswith("w-") and Random(f"{self._seed} {name}").random() < 0.02
 
     async def _submit(self, items: list[Json]) -> None:
@@ -148,13 +148,13 @@ class Load:
         cursor = "0"
         while True:
             path = f"/v1/events?after={cursor}&wait=1&limit=1000"
-            page = (await self._balancer.send("GET", path, patience=2, pause=_BRISK_SECONDS)).body
+            page = (await self._balancer.send("GET", path, timeout=2, pause=_POLL_SECONDS)).body
             cursor = page["cursor"]
             self.history.live += page["items"]
             for event in page["items"]:
-                self._hear(event)
+                self._on_event(event)
 
-    def _hear(self, event: Json) -> None:
+    def _on_event(self, event: Json) -> None:
         name, attempt = event["name"], event["attempt"]
         random = Random(f"{self._seed} {name} {attempt} {event['type']}")
         match event["type"]:
@@ -166,12 +166,12 @@ class Load:
                 self._reserved.setdefault(name, []).append(event["reservation"])
             case "Admitted":
                 self._admitted[name].set()
-                if name in self.history.tended:
-                    self._start(self._keep_beating(name, attempt))
+                if name in self.history.renewed_leases:
+                    self._start(self._send_heartbeats(name, attempt))
                 if attempt > 1 or not self._is_abandoned(name):
                     self._running[name] = self._start(self._run(name, attempt, random))
             case "Evicting" | "Evicted":
-                # One runner in five hears nothing, and reports its end when that may be too late.
+                # One runner in five misses the eviction, and reports its finish when that may be too late.
                 if random.random() < 0.8 and (runner := self._running.pop(name, None)):
                     runner.cancel()
                     if event["type"] == "Evicting":
@@ -179,16 +179,16 @@ class Load:
             case "Finished":
                 self.unfinished.discard(name)
 
-    async def _keep_beating(self, name: str, attempt: int) -> None:
-        """Until it is told that the attempt is over."""
+    async def _send_heartbeats(self, name: str, attempt: int) -> None:
+        """Sends heartbeats until the service answers that the attempt is over."""
         body = {"attempt": attempt, "runner": "chaos"}
-        while (await self._post(name, "heartbeat", body, patience=_BEAT_PATIENCE_SECONDS)).status == 200:
+        while (await self._post(name, "heartbeat", body, timeout=_HEARTBEAT_TIMEOUT_SECONDS)).status == 200:
             self.history.heartbeats += 1
-            await asyncio.sleep(_BEAT_SECONDS)
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
 
     async def _run(self, name: str, attempt: int, random: Random) -> None:
         while name in _STEADY and self._is_open:
-            await asyncio.sleep(_BRISK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
         await asyncio.sleep(random.uniform(0, _LONGEST_RUN_SECONDS if self._is_open else 0.1))
         if self.history.sent[name].queue == quotas.PINNING:
             await self._post(name, "heartbeat", {"attempt": attempt})
@@ -215,7 +215,7 @@ class Load:
         await self._post(name, "release", {"attempt": attempt})
 
     async def _report_ready(self, name: str, random: Random) -> None:
-        """For all the workload's reservations at once, spread over the processes."""
+        """Reports Ready for all the workload's reservations at once, spread over the API processes."""
         await asyncio.sleep(_GATHER_SECONDS)
 
         async def report(api: int, reservation: int) -> Report:
@@ -229,8 +229,8 @@ class Load:
     async def _post(self, name: str, verb: str, body: Json, **how: Any) -> Answer:
         answer = await self._balancer.send("POST", f"{workload_path(f'{quotas.NAMESPACE}/{name}')}/{verb}", body, **how)
         if answer.status == 200 and answer.body["clusterQueue"] == quotas.PINNING and answer.body["admission"]:
-            shown = Sighting(name, answer.body["admission"]["attempt"], answer.body["pinnedFlavor"])
-            self.history.sightings.append(shown)
+            shown = ObservedPin(name, answer.body["admission"]["attempt"], answer.body["pinnedFlavor"])
+            self.history.observed_pins.append(shown)
         return answer
 
 

@@ -1,4 +1,4 @@
-"""The queues and cohorts, random edits of them, and what they allow. It shares no code with the scheduler."""
+"""The suite's queues and cohorts, random edits of them, and a quota model that shares no code with the scheduler."""
 
 from collections.abc import Mapping
 from math import inf
@@ -35,7 +35,7 @@ _QUEUES: dict[str, tuple[list[str], Json]] = {
             "admissionChecksStrategy": {"admissionChecks": [{"name": CHECK}]},
         },
     ),
-    # These two share the Budget, also while they are in different domains.
+    # These two share the Budget, even while they are in different scheduling groups.
     "backfilling": (
         [METERED, "spot"],
         _TIMED | {"queueingStrategy": "Backfill", "priorityAgeing": {"intervalSeconds": 2, "maxPriority": 2}},
@@ -62,14 +62,14 @@ class Node(NamedTuple):
 
     parent: str | None
     quotas: dict[str, Quota]
-    """Of cpu, by flavor."""
+    """The cpu quota of each flavor."""
 
 
 Tree = dict[str, Node]
 
 
 def available(tree: Tree, held: Mapping[tuple[str, str], int], queue: str, flavor: str) -> float:
-    """What the queue may still be granted, given what each queue holds of each flavor."""
+    """Returns how much the queue may still be granted, given what each queue holds of each flavor."""
 
     def quota(name: str) -> Quota:
         return tree[name].quotas.get(flavor, Quota(0))
@@ -101,7 +101,7 @@ def random_tree(random: Random) -> Tree:
 
 
 def edited(random: Random, tree: Tree) -> Tree:
-    """One queue or cohort gets new quotas, and perhaps a new parent."""
+    """Returns the tree with new quotas, and perhaps a new parent, for one queue or cohort."""
     name = random.choice(list(_PARENTS))
     return tree | {name: _random_node(random, name)}
 
@@ -142,7 +142,7 @@ def _flavor(named: tuple[str, Quota]) -> Json:
 
 
 def marker(name: str) -> Json:
-    """A workload to apply with an edit. They commit together, so its Submitted event places the edit in the feed."""
+    """Returns a workload to apply with an edit. They commit together, so its Submitted event dates the edit."""
     container = {"name": "main", "resources": {"requests": {"cpu": 1}}}
     pod_set = {"name": "main", "count": 1, "template": {"spec": {"containers": [container]}}}
     return manifest("Workload", name, {"queueName": EDITS, "podSets": [pod_set]}, NAMESPACE)

@@ -1,4 +1,4 @@
-"""One seed: start a cluster, deal the faults under load, let the work end, and audit."""
+"""Runs the suite for one seed: it starts a cluster, injects the faults under load, lets the work end, and audits."""
 
 import asyncio
 import json
@@ -13,29 +13,29 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from bench.chaos.aiming import Missed
 from bench.chaos.audit import audit, unexercised
 from bench.chaos.balancer import Balancer
 from bench.chaos.cluster import Cluster, running_cluster
-from bench.chaos.faults import FAULTS, Stage
+from bench.chaos.faults import FAULTS, FaultContext
 from bench.chaos.history import History
 from bench.chaos.load import Load
+from bench.chaos.targeting import FaultMissed
 from bench.wire import ServiceError
 from queueing.store.database import Database
 from queueing.store.operations.invariants import violations
 
 _RECOVER_SECONDS, _EXERCISE_SECONDS, _DRAIN_SECONDS = 30, 120, 60
-"""Longer than this counts as never."""
-_CALM_SECONDS = 0.3
+"""A step that takes longer than its limit fails the run."""
+_BETWEEN_FAULTS_SECONDS = 0.3
 _NEXT_SWEEP = timedelta(seconds=1)
 
 
 class Recovery(NamedTuple):
     fault: str
     admitting: float
-    """Seconds until a probe that began after the blow is done. See `Load.probe`."""
-    whole: float
-    """Seconds until every process does its part again, from the blow or from the thaw. See `Cluster.is_whole`."""
+    """Seconds until a probe that began after the fault is done. See `Load.probe`."""
+    healthy: float
+    """Seconds until every process works again, counted from the fault or the end of a freeze. See `is_healthy`."""
     proof: str
 
 
@@ -51,12 +51,12 @@ def run_seed(
     seed: int, faults: Sequence[str], folder: Path, apis: int = 2, workers: int = 2, say: Callable[[str], None] = print
 ) -> Outcome:
     outcome, random = Outcome(), Random(f"{seed} faults")
-    # Leaving the thread waits for a fault that is under way, so nothing is signalled once the cluster has stopped.
+    # The executor waits for a fault that is under way, so nothing is signalled after the cluster has stopped.
     with running_cluster(folder, apis, workers) as cluster, ThreadPoolExecutor(1, "faults") as thread:
-        stage = Stage(cluster, Balancer([api.url for api in cluster.apis], cluster.token), random)
+        context = FaultContext(cluster, Balancer([api.url for api in cluster.apis], cluster.token), random)
         try:
-            asyncio.run(_Run(stage, thread, outcome, say).play(seed, random.sample(faults, len(faults))))
-        except* (Missed, ServiceError) as errors:
+            asyncio.run(_Run(context, thread, outcome, say).play(seed, random.sample(faults, len(faults))))
+        except* (FaultMissed, ServiceError) as errors:
             outcome.problems += map(str, errors.exceptions)
         else:
             outcome.problems, outcome.counts = audit(outcome.history)
@@ -64,59 +64,63 @@ def run_seed(
                 outcome.problems += [f"Broken: {each.rule}: {each.subject}" for each in violations(database)]
     unclean = [part for part in cluster.parts if part.exit_status != 0 and not outcome.problems]
     outcome.problems += [f"At the end, SIGTERM gave {part.name} status {part.exit_status}" for part in unclean]
-    outcome.problems += _logged_faults(cluster)
+    outcome.problems += _logged_errors(cluster)
     return outcome
 
 
 class _Run:
-    def __init__(self, stage: Stage, thread: ThreadPoolExecutor, outcome: Outcome, say: Callable[[str], None]) -> None:
-        self._stage = stage
+    def __init__(
+        self, context: FaultContext, thread: ThreadPoolExecutor, outcome: Outcome, say: Callable[[str], None]
+    ) -> None:
+        self._context = context
         self._thread = thread
         self._outcome = outcome
         self._say = say
 
     async def play(self, seed: int, faults: Sequence[str]) -> None:
-        with closing(self._stage.balancer):
+        with closing(self._context.balancer):
             async with asyncio.TaskGroup() as group:
-                load = Load(seed, self._stage.balancer, group)
+                load = Load(seed, self._context.balancer, group)
                 self._outcome.history = load.history
                 async with _within(_RECOVER_SECONDS, lambda: "Nothing was admitted"):
                     await load.start()
-                    await self._whole(time.monotonic())
+                    await self._wait_until_healthy(time.monotonic())
                 for name in faults:
-                    await asyncio.sleep(_CALM_SECONDS)
-                    self._outcome.recoveries.append(found := await self._suffer(name, load))
-                    self._say(f"  {name:16} {found.admitting:5.1f} s {found.whole:5.1f} s  {found.proof}")
+                    await asyncio.sleep(_BETWEEN_FAULTS_SECONDS)
+                    self._outcome.recoveries.append(found := await self._inject(name, load))
+                    self._say(f"  {name:16} {found.admitting:5.1f} s {found.healthy:5.1f} s  {found.proof}")
                 await _exercised(load.history)
                 async with _within(_DRAIN_SECONDS, lambda: f"Workloads {sorted(load.unfinished)[:10]} did not end"):
                     await load.drain()
 
-    async def _suffer(self, name: str, load: Load) -> Recovery:
-        lifting, began = ExitStack(), datetime.now(UTC)
+    async def _inject(self, name: str, load: Load) -> Recovery:
+        cleanup, began = ExitStack(), datetime.now(UTC)
         try:
-            blow = await asyncio.wrap_future(self._thread.submit(lifting.enter_context, FAULTS[name](self._stage)))
+            injection = await asyncio.wrap_future(
+                self._thread.submit(cleanup.enter_context, FAULTS[name](self._context))
+            )
             async with _within(_RECOVER_SECONDS, lambda: f"After {name}, admission did not go on"):
                 await load.probe()
         except BaseException as error:
-            self._thread.submit(lifting.__exit__, type(error), error, None)
+            self._thread.submit(cleanup.__exit__, type(error), error, None)
             raise
-        admitting = time.monotonic() - blow.at
-        await asyncio.wrap_future(self._thread.submit(lifting.close))
-        since = time.monotonic() if blow.thaws else blow.at
+        admitting = time.monotonic() - injection.at
+        await asyncio.wrap_future(self._thread.submit(cleanup.close))
+        since = time.monotonic() if injection.stays_frozen else injection.at
         async with _within(2 * _RECOVER_SECONDS, lambda: f"After {name}, not every process came back"):
-            await self._whole(since)
-        if blow.keeps_locks:
+            await self._wait_until_healthy(since)
+        if injection.keeps_locks:
             load.history.frozen_locks.append((began, datetime.now(UTC) + _NEXT_SWEEP))
-        return Recovery(name, admitting, time.monotonic() - since, blow.proof)
+        return Recovery(name, admitting, time.monotonic() - since, injection.proof)
 
-    async def _whole(self, since: float) -> None:
+    async def _wait_until_healthy(self, since: float) -> None:
         wall_clock = time.time() - (time.monotonic() - since)
-        while not await asyncio.to_thread(self._stage.cluster.is_whole, wall_clock):
+        while not await asyncio.to_thread(self._context.cluster.is_healthy, wall_clock):
             await asyncio.sleep(0.05)
 
 
 async def _exercised(history: History) -> None:
-    """On a slow machine, the faults may be over before the load has done all that it must."""
+    """Waits until the load has exercised everything. On a slow machine, the faults may end before that."""
     async with _within(_EXERCISE_SECONDS, lambda: f"The load had no {', '.join(missing)}"):
         while missing := unexercised(audit(history).counts):
             await asyncio.sleep(1)
@@ -131,8 +135,8 @@ async def _within(seconds: float, complaint: Callable[[], str]) -> AsyncIterator
         raise ServiceError(f"{complaint()} in {seconds} s") from None
 
 
-def _logged_faults(cluster: Cluster) -> Iterator[str]:
-    """An outage is a warning. An error with a traceback is a fault of ours, even if a retry made up for it."""
+def _logged_errors(cluster: Cluster) -> Iterator[str]:
+    """Yields the logged errors with a traceback. Each is a bug even if a retry hid it; outages log warnings."""
     for part in cluster.parts:
         for line in part.log.read_text(errors="replace").splitlines():
             entry = json.loads(line) if line.startswith("{") and line.endswith("}") else {}

@@ -9,7 +9,7 @@ import pytest
 from bench.chaos import run
 from bench.chaos.audit import audit
 from bench.chaos.balancer import Balancer, NoAnswer
-from bench.chaos.history import History, Report, Request, Sighting
+from bench.chaos.history import History, ObservedPin, Report, Request
 from bench.chaos.quotas import EDITS, METERED, PINNING, Node, Quota, available
 from bench.wire import ServiceError
 
@@ -57,7 +57,7 @@ def history_of(story=STORY):
         acknowledged={name: f"uid-{name}" for name in SENT},
         finishes=[("borrower", 1)],
         races=[[Report("racer", 3, 0, True, False), Report("racer", 4, 1, False, False)]],
-        sightings=[Sighting("racer", 1, "zone-a")],
+        observed_pins=[ObservedPin("racer", 1, "zone-a")],
         live=events,
         stored=deepcopy(events),
         workloads=[{"name": name, "uid": f"uid-{name}", "state": "Finished"} for name in SENT],
@@ -127,7 +127,7 @@ def test_a_doctored_story_fails(story, objection):
         (lambda history: history.workloads[3].update(state="Admitted"), "is listed as Admitted"),
         (lambda history: history.finishes.append(("next", 2)), "The finish of next, attempt 2, was acknowledged"),
         (lambda history: history.live[13].update(reason="Migrated"), "A pin moved: event 14"),
-        (lambda history: history.sightings.append(Sighting("racer", 1, "zone-b")), "shown pinned to zone-b"),
+        (lambda history: history.observed_pins.append(ObservedPin("racer", 1, "zone-b")), "shown pinned to zone-b"),
         (lambda history: history.races[0].append(Report("racer", 4, 0, True, True)), "it won, and was not admitted"),
         (lambda history: history.races[0].append(Report("racer", 3, 0, False, False)), "it lost, and was admitted"),
     ],
@@ -141,15 +141,15 @@ def test_a_doctored_record_fails(doctor, objection):
 
 
 @pytest.mark.parametrize(
-    ("tended", "frozen_until", "objects"),
+    ("renewed_leases", "frozen_until", "objects"),
     [({}, 9, False), ({"next": 6}, 9, True), ({"next": 6}, 11, False), ({"next": 20}, 11, True)],
     ids=["dead runner", "after frozen locks", "short, under frozen locks", "long, under frozen locks"],
 )
-def test_a_runner_that_keeps_trying_must_keep_its_lease(tended, frozen_until, objects):
+def test_a_runner_that_keeps_trying_must_keep_its_lease(renewed_leases, frozen_until, objects):
     history = history_of(STORY.replace("next Finished 1 2 spot", "next Evicted 1 2 spot\nnext Finished 1"))
     for feed in (history.live, history.stored):
         feed[7].update(reason="LeaseExpired", time="2000-01-01T10:00:00Z")
-    history.tended = tended
+    history.renewed_leases = renewed_leases
     history.frozen_locks = [tuple(datetime(2000, 1, 1, hour, tzinfo=UTC) for hour in (8, frozen_until))]
 
     assert ["kept trying: event 8" in each for each in audit(history).problems] == [True] * objects
