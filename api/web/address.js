@@ -1,4 +1,4 @@
-// Addresses. A page and its filters live in the fragment, so they can be shared, and never reach a server's log.
+// Builds and reads page addresses. They live in the URL's fragment, so they can be shared and never reach a log.
 
 import { path, queryOf } from "./api.js";
 
@@ -14,7 +14,7 @@ export function here() {
   return { route, parts: route.split("/").filter(Boolean), query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-/** Adds no entry to the history. An empty value removes its parameter. */
+/** Changes the address's parameters without adding to the history. An empty value removes its parameter. */
 export function changeQuery(changes) {
   const { route, query } = here();
   history.replaceState(null, "", `#${route || "/"}${queryOf({ ...query, ...changes })}`);

@@ -1,8 +1,8 @@
-// Calls to the API. Every failure is a Problem whose message can be shown as it is.
+// Calls the API. Every failure is a Problem whose message can be shown as it is.
 
 import { forget, token } from "./session.js";
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const NO_ANSWER = 0;
 let skew = 0;
 
@@ -12,13 +12,13 @@ export class Problem extends Error {
     this.status = status;
   }
 
-  /** It says nothing about the request, which may well work later. */
+  /** True for an outage, after which the same request may succeed. */
   get isOutage() {
     return this.status === NO_ANSWER || this.status >= 500;
   }
 }
 
-/** The server's time, so that ages are right even if this computer's clock is not. */
+/** Returns the server's time, so that ages are right even if this computer's clock is not. */
 export const now = () => Date.now() + skew;
 
 export const path = (...parts) => parts.map(encodeURIComponent).join("/");
@@ -34,7 +34,7 @@ export const post = (route, body) => call(route, { method: "POST", body: JSON.st
 
 async function call(route, { signal, ...options }) {
   const sent = token();
-  // A header cannot carry anything else, and fetch would fail as if the API were away.
+  // A header cannot carry other characters, and fetch would fail as if the API were down.
   if (!/^[\x20-\x7e]+$/.test(sent)) throw refuseToken(sent);
   let response, answer;
   try {
@@ -42,7 +42,7 @@ async function call(route, { signal, ...options }) {
       ...options,
       cache: "no-store",
       headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json" },
-      signal: AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), signal].filter(Boolean)),
+      signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), signal].filter(Boolean)),
     });
     answer = await response.json();
   } catch {

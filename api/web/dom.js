@@ -1,4 +1,4 @@
-// Building nodes, and bringing those on the page up to date in place, so that focus, selection and scroll survive.
+// Builds DOM nodes and updates the page's nodes in place, so that focus, selection and scroll position survive.
 
 const SVG_TAGS = new Set(["svg", "path", "line"]);
 const HANDLERS = [
@@ -12,7 +12,7 @@ const HANDLERS = [
   "onblur",
 ];
 
-/** h("a.quiet", {href}, ...children). Strings become text. `key` ties a node to its successor in the next drawing. */
+/** Builds an element: h("a.quiet", {href}, ...children). Strings become text; `key` identifies it across redraws. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = SVG_TAGS.has(tag)
@@ -38,7 +38,7 @@ function nodes(children) {
     .map((child) => (child instanceof Node ? child : document.createTextNode(child)));
 }
 
-/** Make the children of `parent` look like these. */
+/** Updates the children of `parent` to match these. */
 export function draw(parent, ...children) {
   const focused = document.activeElement;
   updateChildren(parent, nodes(children));

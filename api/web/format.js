@@ -1,4 +1,4 @@
-// Numbers and times as people read them.
+// Formats numbers, amounts and times for people to read.
 
 import { now } from "./api.js";
 
@@ -22,7 +22,7 @@ export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
 
 const isBytes = (resource) => /^(memory|ephemeral-storage|storage|hugepages-.*)$/.test(resource);
 
-/** "nvidia.com/gpu" is "gpu" where space is short. */
+/** Shortens "nvidia.com/gpu" to "gpu". */
 export const shortName = (resource) => resource.split("/").pop();
 
 /** Devices come first, because they are what is scarce. */
@@ -31,21 +31,21 @@ export function byScarcity(one, other) {
   return rank(one) - rank(other) || one.localeCompare(other);
 }
 
-/** The unit in which amounts of about this size read best. */
+/** Returns the unit in which amounts of about this size read best. */
 export function unitFor(resource, largest) {
   if (!isBytes(resource)) return { size: 1, symbol: "", name: resource === "cpu" ? "cores" : shortName(resource) };
   const power = Math.min(Math.floor(Math.log2(Math.max(largest, 1)) / 10), BYTE_UNITS.length - 1);
   return { size: 1024 ** power, symbol: ` ${BYTE_UNITS[power]}`, name: BYTE_UNITS[power] };
 }
 
-/** One amount, or several in one unit: "12 / 64 GiB". */
+/** Formats one amount, or several in one unit: "12 / 64 GiB". */
 export function amounts(resource, ...values) {
   const { size, symbol } = unitFor(resource, Math.max(...values));
   const write = (value) => (symbol && value < 1000 ? rounded.format(value) : number(value));
   return values.map((value) => write(value / size)).join(" / ") + symbol;
 }
 
-/** In its two largest units. */
+/** Formats a duration in its two largest units. */
 export function duration(seconds) {
   if (seconds < 10) return `${(seconds < 0.1 ? plain : brief).format(Math.max(0, seconds))} s`;
   const whole = Math.round(seconds);
@@ -61,7 +61,7 @@ export function until(time) {
   return seconds > 0 ? `in ${duration(seconds)}` : "now";
 }
 export const moment = (time) => dayAndTime.format(new Date(time));
-/** The server's sentences give times in UTC, and the rest of the page is in the reader's zone. */
+/** Rewrites the UTC times in a server's message in the reader's time zone, like the rest of the page. */
 export const inLocalTime = (text) => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, moment);
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" });
 
@@ -77,6 +77,6 @@ const PHRASES = {
   BelowMinAvailability: "Below minimum availability",
 };
 
-/** "LostRace" is "Lost race". */
+/** Turns "LostRace" into "Lost race". */
 export const words = (name) =>
   PHRASES[name] ?? name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);

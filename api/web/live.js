@@ -1,11 +1,11 @@
-// Keeping a page fresh. The feed only rings the bell: a flood of events costs the same as one.
+// Refreshes a page when something changes. Events only trigger a reload, so a flood of them costs the same as one.
 
 import { get, Problem } from "./api.js";
 
 const LEAST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 30_000;
 const LONGEST_RETRY_MS = 8000;
-// Changes of configuration make no event, so look this often even when all is quiet.
+// Changes of configuration make no event, so the page is also reloaded this often.
 const QUIET_SECONDS = 5;
 
 /** Calls `refresh` after every change until the signal aborts, and `report` with each outage, or null once it ends. */
@@ -13,18 +13,18 @@ export async function keepFresh(refresh, report, signal) {
   let failures = 0;
   while (!signal.aborted) {
     try {
-      // Taken first, so that nothing can happen unnoticed between the reading and the wait.
+      // The cursor is read first, so that no change is missed between the reload and the wait.
       const { cursor } = await unlessRefused(get("events", { after: "now" }, signal));
       const began = performance.now();
       await refresh();
       if (signal.aborted) return;
       failures = 0;
       report(null);
-      // The slower the figures come, the less often they are asked for.
+      // A slow reload lengthens the pause, which spares a busy service.
       await pause(Math.min(Math.max(LEAST_PAUSE_MS, 4 * (performance.now() - began)), LONGEST_PAUSE_MS), signal);
       const query = { after: cursor, wait: QUIET_SECONDS, limit: 1 };
-      const news = cursor && (await unlessRefused(get("events", query, signal)));
-      if (!news?.cursor) await pause(QUIET_SECONDS * 1000, signal);
+      const events = cursor && (await unlessRefused(get("events", query, signal)));
+      if (!events?.cursor) await pause(QUIET_SECONDS * 1000, signal);
     } catch (error) {
       if (signal.aborted) return;
       if (!(error instanceof Problem)) reportError(error);

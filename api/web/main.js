@@ -22,7 +22,7 @@ import { empty } from "./parts/layout.js";
 import { readCounts } from "./sections.js";
 import { takeTokenFromAddress, token, watchSession } from "./session.js";
 
-// By the first part of the address, and the number of parts after it.
+// The pages, by the first part of the address and the number of parts after it.
 const PAGES = {
   " 0": overviewPage,
   "queues 1": queuePage,
@@ -65,7 +65,7 @@ function show(makePage, names, signal) {
     const turn = ++asked;
     const reading = Promise.all([page.load(), readCaller(signal).then(() => readCounts(signal))]);
     const outcome = await reading.then(([data]) => page.render.bind(page, data), refusal);
-    if (turn < shown) return; // A later reading has overtaken this one.
+    if (turn < shown) return; // A later load has already been shown.
     [shown, render] = [turn, outcome];
     redraw();
   }
@@ -77,17 +77,17 @@ function show(makePage, names, signal) {
   keepFresh(refresh, showOutage, signal);
 }
 
-/** An outage leaves the last figures on show. A refusal replaces them. */
+/** An outage leaves the last figures on the page. A refusal replaces them. */
 function refusal(error) {
   if (!(error instanceof Problem) || error.isOutage) throw error;
-  return () => deadEnd(error.status === 404 ? "Not found" : "This cannot be shown", `${error.message}.`);
+  return () => failure(error.status === 404 ? "Not found" : "This cannot be shown", `${error.message}.`);
 }
 
 function noSuchPage() {
-  return { title: "Not found", load: async () => {}, render: () => deadEnd("Not found", "No page has this address.") };
+  return { title: "Not found", load: async () => {}, render: () => failure("Not found", "No page has this address.") };
 }
 
-const deadEnd = (title, text) => h("section.panel", empty(title, text, h("a", { href: "#/" }, "Go to the overview")));
+const failure = (title, text) => h("section.panel", empty(title, text, h("a", { href: "#/" }, "Go to the overview")));
 
 addEventListener("hashchange", () => {
   open();

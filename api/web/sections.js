@@ -1,4 +1,4 @@
-// What the service has beyond queues and workloads. The bar leads only to pages that would show something.
+// Finds out whether there are nodes and rollouts, so that the navigation bar links only to pages with content.
 
 import { get } from "./api.js";
 import { hasRole } from "./caller.js";
@@ -7,10 +7,10 @@ import { token } from "./session.js";
 const KEPT_MS = 5000;
 let known = {};
 
-/** How many `nodes` and `systemWorkloads` the token sees, once that has been read. */
+/** Returns how many `nodes` and `systemWorkloads` the token sees, once that has been read. */
 export const counts = () => (known.token === token() ? known.counts : {});
 
-/** Once for each page that is opened, which has a signal of its own, and then now and again. */
+/** Reads the counts once for each page that is opened (each has its own signal), and then periodically. */
 export async function readCounts(signal) {
   const asked = token();
   if (hasRole("checker") || (known.signal === signal && performance.now() - known.at < KEPT_MS)) return;

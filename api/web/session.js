@@ -1,4 +1,4 @@
-// The token. It is kept for as long as the tab lives, and passed to other tabs of this origin that ask for it.
+// Keeps the token for as long as the tab lives, and passes it to other tabs of this origin that ask for it.
 
 const KEY = "queueing.token";
 const tabs = new BroadcastChannel("queueing.session");
@@ -16,7 +16,7 @@ export function signOut() {
   forget();
 }
 
-/** For this tab alone. */
+/** Forgets the token in this tab only. */
 export function forget(why) {
   sessionStorage.removeItem(KEY);
   changed(why);

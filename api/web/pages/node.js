@@ -1,3 +1,5 @@
+// The page of one node: its load, its pods and its details.
+
 import { nodesAddress } from "../address.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";

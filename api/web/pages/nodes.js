@@ -1,3 +1,5 @@
+// The page that lists nodes by topology, with filters and totals.
+
 import { here } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -22,7 +24,7 @@ export function nodesPage(view) {
   const tree = fleetTree(view);
   let typing;
 
-  /** Only the labels are matched by the API. */
+  /** The API filters by labels only, so the other filters are applied here. */
   function change(changes) {
     view.changeQuery(changes);
     if (!("resource" in changes)) tree.reset();
@@ -60,7 +62,7 @@ export function nodesPage(view) {
     async load() {
       const labelSelector = here().query.labelSelector?.trim();
       const fleet = await get("overview/nodes", { labelSelector }, view.signal).catch((error) => {
-        // A selector that is half typed must not take the form away.
+        // An error about a half-typed selector must not replace the form.
         if (error.status !== 422) throw error;
         return { nodes: [], topologies: [], refusal: error.message };
       });
@@ -69,12 +71,12 @@ export function nodesPage(view) {
     render({ nodes, topologies, refusal, isWhole }) {
       if (isWhole && !nodes.length) return [heading({ title: "Nodes" }), firstSteps()];
       const { query } = here();
-      const topology = topologies.find(({ name }) => name === query.topology) ?? widest(topologies, nodes);
+      const topology = topologies.find(({ name }) => name === query.topology) ?? bestTopology(topologies, nodes);
       const found = nodes.filter(matcher(query));
       const load = addUp(found);
       const resources = resourcesOf(addUp(nodes));
       const resource = resources.find((each) => each === query.resource);
-      const columns = resource ? [resource] : mostTelling(load);
+      const columns = resource ? [resource] : mainResources(load);
       const tools = [
         topologies.length > 1 &&
           choice("Topology", named(topologies.map(({ name }) => name)), topology.name, (name) =>
@@ -108,15 +110,15 @@ function matcher({ find = "", flavor, show = "" }) {
   return (node) => passes(node) && (!flavor || node.flavors.includes(flavor)) && isNamed(node);
 }
 
-/** The topology that says most about these nodes. */
-function widest(topologies, nodes) {
-  const reach = ({ levels }) =>
+/** Returns the topology that covers the most of these nodes and levels. */
+function bestTopology(topologies, nodes) {
+  const coverage = ({ levels }) =>
     levels.length * nodes.filter((node) => levels.every((level) => Object.hasOwn(node.domain, level))).length;
-  return topologies.toSorted((one, other) => reach(other) - reach(one))[0];
+  return topologies.toSorted((one, other) => coverage(other) - coverage(one))[0];
 }
 
-/** Real nodes list many resources that nobody asks for. */
-function mostTelling(load) {
+/** Picks the resources that get a column, because real nodes list many that nobody requests. */
+function mainResources(load) {
   const isIdle = (resource) => Number(resource === "pods" || !load.allocated[resource]);
   return resourcesOf(load)
     .sort((one, other) => isIdle(one) - isIdle(other))

@@ -1,3 +1,5 @@
+// The start page: workload totals, the cohort tree and charts.
+
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { budgetsPanel } from "../parts/budgets.js";

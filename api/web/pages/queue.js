@@ -1,3 +1,5 @@
+// The page of one ClusterQueue: its quota, pending workloads, LocalQueues and policy.
+
 import { here, listAddress } from "../address.js";
 import { get, path, queryOf, workloadPath } from "../api.js";
 import { h } from "../dom.js";
@@ -22,7 +24,7 @@ import {
 import { quotaBars, quotaLegend } from "../parts/quota.js";
 import { badge, queueBadge } from "../parts/states.js";
 import { totals } from "../parts/totals.js";
-import { trialButton } from "../parts/trial.js";
+import { dryRunButton } from "../parts/dry-run.js";
 
 const PAGE = 15;
 const offset = () => Math.max(0, Number.parseInt(here().query.offset) || 0);
@@ -42,7 +44,7 @@ export function queuePage(view, name) {
         read("budgets"),
       ]);
       charts.load();
-      // The first in line may be gone by now, and the page is complete without its reasons.
+      // The first pending workload may be gone by now, and the page can do without its explanation.
       const explain = (workload) => read(`${workloadPath(workload)}/explain`, { estimate: "false" }).catch(() => null);
       const first = items.length && !start ? await explain(items[0]) : null;
       const covers = ({ spec }) =>
@@ -56,7 +58,7 @@ export function queuePage(view, name) {
           trail: [h("a", { href: "#/" }, "Overview"), cohort].filter(Boolean),
           title: name,
           status: queueBadge(queue) ?? badge("Admitting", "good"),
-          actions: [trialButton(queue), queueActions(view, queue)],
+          actions: [dryRunButton(queue), queueActions(view, queue)],
         }),
         queue.problem && notice(queue.stopPolicy === "None" ? "bad" : "warning", queue.problem.message),
         totals([queue], { clusterQueue: name }),

@@ -1,3 +1,5 @@
+// The page of one SystemWorkload's rollout.
+
 import { listAddress } from "../address.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";

@@ -1,3 +1,5 @@
+// The page that lists the rollouts of SystemWorkloads.
+
 import { rolloutAddress } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -19,7 +21,7 @@ export function rolloutsPage(view) {
     title: "Rollouts",
     load: () => get("systemworkloads", {}, view.signal),
     render({ items }) {
-      // Those that may need someone come first.
+      // Rollouts that may need attention come first.
       const isDone = ({ state }) => state === "Succeeded";
       const rollouts = items.map((each) => each.status).sort((one, other) => isDone(one) - isDone(other));
       return [

@@ -1,3 +1,5 @@
+// The page that asks for a token.
+
 import { h } from "../dom.js";
 import { signIn } from "../session.js";
 

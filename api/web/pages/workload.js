@@ -1,3 +1,5 @@
+// The page of one workload: its state, why it waits, its variants and its history.
+
 import { listAddress, rolloutAddress } from "../address.js";
 import { get, workloadPath } from "../api.js";
 import { h } from "../dom.js";

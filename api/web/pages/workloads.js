@@ -1,3 +1,5 @@
+// The page that lists workloads, with filters and paging.
+
 import { here } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -9,7 +11,7 @@ import { workloadBadge } from "../parts/states.js";
 const PAGE = 50;
 const TYPING_MS = 250;
 const STATES = ["Pending", "QuotaReserved", "Admitted", "Evicting", "Inactive", "Finished"];
-// By the parameter of GET /v1/workloads that each sets.
+// The filter fields, by the parameter of GET /v1/workloads that each sets.
 const FIELDS = {
   nameContains: "Search by name",
   namespace: "Namespace",
@@ -34,8 +36,8 @@ const COLUMNS = [
 ];
 
 const filters = () => Object.fromEntries(FILTERS.map((name) => [name, here().query[name]?.trim()]));
-/** Where each page after the first began, so that there is a way back. */
-const trail = () => here().query.pages?.split(".") ?? [];
+/** Returns the cursors at which the pages after the first began, so that the reader can go back. */
+const pageCursors = () => here().query.pages?.split(".") ?? [];
 
 export function workloadsPage(view) {
   let typing;
@@ -72,10 +74,10 @@ export function workloadsPage(view) {
   return {
     title: "Workloads",
     async load() {
-      const [asked, pages] = [filters(), trail()];
+      const [asked, pages] = [filters(), pageCursors()];
       const query = { ...asked, order: "newest", limit: PAGE, after: pages.at(-1) };
       const found = await get("workloads", query, view.signal).catch((error) => {
-        // A selector that is half typed must not take the form away.
+        // An error about a half-typed selector must not replace the form.
         if (error.status !== 422) throw error;
         return { items: [], refusal: error.message };
       });

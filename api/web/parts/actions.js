@@ -1,4 +1,4 @@
-// What a page can do to a workload, a queue, a node or a rollout.
+// The buttons that act on a workload, a queue, a node or a rollout.
 
 import { path, post, workloadPath } from "../api.js";
 import { hasRole } from "../caller.js";
@@ -17,7 +17,7 @@ export function workloadActions(view, workload) {
   // The uid keeps the call from reaching a later workload of the same name.
   const send = (verb, done, body) =>
     perform(view, done, () => post(`${workloadPath(workload)}/${verb}`, { uid, ...body }));
-  // Asked even of a workload that waits, since it may start while the question is open.
+  // A pending workload needs confirmation too, because it may start while the dialog is open.
   const loss = `${workload.admission ? "It is running, and" : "If it has started by then, it"} must stop ${
     claimedGrace ? `within ${duration(claimedGrace)}` : "at once"
   }. Work that it has not saved is lost.`;
@@ -42,7 +42,7 @@ export function workloadActions(view, workload) {
   ];
 }
 
-/** For a ClusterQueue, or a LocalQueue if it has a namespace. */
+/** Returns the buttons for a ClusterQueue, or for a LocalQueue if it has a namespace. */
 export function queueActions(view, queue) {
   if (!hasRole("admin")) return [];
   const { namespace, stopPolicy, workloads } = queue;

@@ -1,10 +1,10 @@
-// Where a chart's ticks go.
+// Chooses the ticks of a chart's axes.
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
 const TIME_STEPS = [5, 15, 120, 360, 2880, 10_080].map((minutes) => minutes * MINUTE);
 
-/** From 0 to the first round number at or above `largest`. */
+/** Returns ticks from 0 to the first round number at or above `largest`. */
 export function valueTicks(largest, leastStep) {
   const rough = Math.max((largest || 1) / 4, leastStep);
   const power = 10 ** Math.floor(Math.log10(rough));
@@ -12,7 +12,7 @@ export function valueTicks(largest, leastStep) {
   return Array.from({ length: Math.ceil((largest || 1) / step) + 1 }, (_, index) => index * step);
 }
 
-/** On round times of the reader's own time zone. */
+/** Returns ticks at round times in the reader's time zone. */
 export function timeTicks(start, end) {
   const step = TIME_STEPS.find((each) => (end - start) / each <= 5) ?? TIME_STEPS.at(-1);
   const style = step >= DAY ? { month: "short", day: "numeric" } : { timeStyle: "short", hourCycle: "h23" };

@@ -1,4 +1,4 @@
-// Budgets: a line for each limit, with a bar of what is spent and held.
+// Draws budgets: a line for each limit, with a bar of the hours spent and held.
 
 import { listAddress } from "../address.js";
 import { h } from "../dom.js";
@@ -10,7 +10,7 @@ const MOST_LINES = 30;
 const hours = (resource, value) => (value ? `${amounts(resource, value)} h`.replace("B h", "B·h") : "0 h");
 const shareLeft = (limit) => limit.leftHours / (limit.hours || 1);
 
-/** Of Budget manifests. Nothing without any. */
+/** Draws the panel for these Budget manifests, or nothing if there are none. */
 export function budgetsPanel(budgets) {
   let lines = budgets.flatMap(({ metadata: { name }, spec, status }) =>
     (status?.limits ?? []).map((limit) => ({ ...spec, name, periodEnd: status.periodEnd, ...limit })),

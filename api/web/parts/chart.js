@@ -1,10 +1,10 @@
-// A chart over time. Its legend gives the values under the pointer or the arrow keys, and otherwise the latest.
+// Draws a chart over time. Its legend gives the values at the pointer or the arrow keys, or else the latest.
 
 import { draw, h } from "../dom.js";
 import { moment, number } from "../format.js";
 import { timeTicks, valueTicks } from "./axes.js";
 
-/** By title, the time that each chart's reader points at. */
+/** The time that the reader points at in each chart, by title. */
 const cursors = new Map();
 
 /**
@@ -97,7 +97,7 @@ function stack(series) {
   });
 }
 
-/** The indexes of the points, split where some are missing. */
+/** Returns the indexes of the points, split where some are missing. */
 function runs(times, gap) {
   const found = [];
   times.forEach((time, index) => (time - times[index - 1] <= gap ? found.at(-1).push(index) : found.push([index])));

@@ -1,8 +1,8 @@
-// Asking before an action. The way out has the focus, so a stray Enter does no harm.
+// Modal dialogs. In a confirmation the button that goes back has the focus, so a stray Enter does no harm.
 
 import { h } from "../dom.js";
 
-/** Each choice is {value, text, destructive}. Gives the value chosen, or "" if none was. */
+/** Asks for confirmation. Each choice is {value, text, destructive}. Resolves to the chosen value, or to "". */
 export function ask(title, paragraphs, choices, wayOut = "Go back") {
   const option = ({ value, text, destructive }) =>
     h("button", { class: destructive ? "destructive" : "primary", onclick: () => dialog.close(value) }, text);
@@ -14,7 +14,7 @@ export function ask(title, paragraphs, choices, wayOut = "Go back") {
   return new Promise((done) => dialog.addEventListener("close", () => done(dialog.returnValue)));
 }
 
-/** It leaves the page when it is closed. */
+/** Opens a dialog, which is removed from the page when it closes. */
 export function show(title, ...content) {
   const dialog = h("dialog", { "aria-label": title }, h("h2", title), content);
   document.body.append(dialog);

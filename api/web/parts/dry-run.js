@@ -1,4 +1,4 @@
-// Asking what would become of a workload, without submitting it.
+// The dry-run dialog, which shows what would happen to a workload without submitting it.
 
 import { post } from "../api.js";
 import { hasRole } from "../caller.js";
@@ -14,7 +14,7 @@ const TITLE = "Try a workload";
 const AWAITED = { Victims: "its victims have stopped", Checks: "its checks have passed" };
 const VICTIMS_SHOWN = 20;
 
-export const trialButton = (queue) =>
+export const dryRunButton = (queue) =>
   hasRole("admin", "submitter") && queue.localQueues.length > 0 && button(TITLE, () => open(queue));
 
 function open({ localQueues, quotas }) {
@@ -27,7 +27,7 @@ function open({ localQueues, quotas }) {
   async function onsubmit(event) {
     event.preventDefault();
     const turn = ++latest;
-    const answer = await post("workloads?dryRun=true", workloadOf(new FormData(event.target))).then(prospect, refusal);
+    const answer = await post("workloads?dryRun=true", workloadOf(new FormData(event.target))).then(verdict, refusal);
     if (turn === latest) draw(outcome, answer);
   }
 
@@ -45,7 +45,7 @@ function open({ localQueues, quotas }) {
     };
   }
 
-  // An answer must not stand beside figures that it is not about.
+  // The answer is cleared when the form changes, because it no longer applies.
   function oninput() {
     latest++;
     draw(outcome);
@@ -80,7 +80,7 @@ function open({ localQueues, quotas }) {
 
 const refusal = (error) => notice("bad", `${error.message}.`);
 
-function prospect({ wouldAdmit, waitsFor, podSets, wouldEvict, wouldEvictOthers, blockers }) {
+function verdict({ wouldAdmit, waitsFor, podSets, wouldEvict, wouldEvictOthers, blockers }) {
   const flavors = podSets && flavorsOf([{ podSets }]);
   const awaited = waitsFor.map((each) => AWAITED[each] ?? each).join(" and ");
   const victims = wouldEvict.length + wouldEvictOthers;

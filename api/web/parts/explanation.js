@@ -1,4 +1,4 @@
-// Why a workload waits.
+// Draws the explanation of why a workload waits.
 
 import { h } from "../dom.js";
 import { inLocalTime, number, words } from "../format.js";
@@ -50,7 +50,7 @@ export function blocker({ reason, message, variant, flavor, budget, usedBy = [],
     h("div", h("strong", words(reason)), h("p.muted", budget ?? flavor ?? variant)),
     h(
       "div",
-      // One sentence of the message says in words what the tally shows.
+      // The message's sentence about nodes is dropped, because the counts below show the same.
       Object.keys(nodes).length
         ? [h("p", message.replace(/ Nodes: [^.]*\./, "")), nodeTally(nodes)]
         : h("p", inLocalTime(message)),
@@ -66,7 +66,7 @@ export function blocker({ reason, message, variant, flavor, budget, usedBy = [],
   );
 }
 
-/** How many nodes fail for which reason. */
+/** Shows how many nodes were ruled out for each reason. */
 function nodeTally(nodes) {
   const entry = ([reason, count]) => badge(`${words(reason)}: ${number(count)}`, reason === "HasRoom" && "good");
   return h("p.tally", h("span.muted", "Nodes"), Object.entries(nodes).map(entry));

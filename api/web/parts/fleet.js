@@ -1,4 +1,4 @@
-// The nodes by topology. A closed domain shows a cell for each of its nodes, and an open one a row for each child.
+// Draws the nodes by topology. A closed domain shows a cell for each node, and an open one a row for each child.
 
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
@@ -32,7 +32,7 @@ export function fleetTree(view) {
 
   /** `columns` are the resources that get a bar. Cells are filled by `resource`, or by each node's fullest. */
   function render(nodes, levels, columns, resource) {
-    const roots = grow(nodes, levels);
+    const roots = buildTree(nodes, levels);
     const isOpen = (domain, isOnly) =>
       toggled.get(domain.path) ?? (nodes.length <= ROWS_AT_A_TIME / 2 || (isOnly && !domain.isLowest));
     const rows = [...flatten(roots, 0, isOpen)];
@@ -67,8 +67,8 @@ export function fleetTree(view) {
   return { render, reset };
 }
 
-/** The top domains. Each has its `nodes`, and `children` that are domains or nodes. */
-function grow(nodes, levels) {
+/** Returns the top domains. Each has its `nodes`, and `children` that are domains or nodes. */
+function buildTree(nodes, levels) {
   const sorted = nodes.toSorted((one, other) => naturally(one.name, other.name));
   const above = levels.filter((level) => level !== HOSTNAME);
   const group = (name, members) => ({ name, path: name, nodes: members, children: members, isLowest: true });

@@ -1,4 +1,4 @@
-// What surrounds every page: the bar, the theme, and word of outages and of actions.
+// Draws what surrounds every page: the navigation bar, the theme switch, the outage banner and toasts.
 
 import { caller } from "../caller.js";
 import { draw, h } from "../dom.js";
@@ -18,7 +18,7 @@ export function drawFrame(newSection) {
   redraw();
 }
 
-/** A Problem, or null when the page has just been read. */
+/** Shows a Problem as an outage. Null clears it, after the page has loaded. */
 export function showOutage(problem) {
   outage = problem;
   if (!problem) freshAt = Date.now();
@@ -52,7 +52,7 @@ function redraw() {
       ),
     h(
       "div.tools",
-      caller() && h("span.muted.caller", { title: reach(caller()) }, `${caller().name} (${caller().role})`),
+      caller() && h("span.muted.caller", { title: visibleNamespaces(caller()) }, `${caller().name} (${caller().role})`),
       token() && h("span.pulse", { class: outage ? "bad" : "good" }, outage ? "Offline" : "Live"),
       h(
         "select",
@@ -66,7 +66,7 @@ function redraw() {
   draw(element("outage"), outage && h("p", h("strong", `${outage.message}. `), since, "Trying again…"));
 }
 
-const reach = ({ namespaces }) => `Sees the workloads of ${namespaces?.join(", ") ?? "every namespace"}`;
+const visibleNamespaces = ({ namespaces }) => `Sees the workloads of ${namespaces?.join(", ") ?? "every namespace"}`;
 
 function chooseTheme(event) {
   localStorage.setItem(THEME, event.target.value);

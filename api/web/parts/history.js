@@ -1,4 +1,4 @@
-// The charts of utilisation, depth and waits, for all queues or for one.
+// Draws the charts of utilisation, queue depth and waits, for all queues or for one.
 
 import { here } from "../address.js";
 import { get } from "../api.js";
@@ -11,7 +11,7 @@ const PERIODS = { "15m": "15 min", "1h": "1 h", "6h": "6 h", "24h": "24 h", "7d"
 const MOST_FLAVORS = 5;
 const NO_SAMPLES = "No samples yet. One is taken every 15 seconds.";
 
-/** It loads on its own, and seldom, so that a long period never holds up the rest of the page. */
+/** The charts load separately and seldom, so that a long period never holds up the rest of the page. */
 export function historyCharts(view, clusterQueue) {
   let history, problem, asked;
   let usual = "1h";

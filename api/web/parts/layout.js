@@ -1,4 +1,4 @@
-// The pieces that pages are made of.
+// The building blocks of pages: headings, panels, tables, buttons and links.
 
 import { nodeAddress, queueAddress, workloadAddress } from "../address.js";
 import { h } from "../dom.js";
@@ -40,13 +40,13 @@ export const empty = (title, ...advice) =>
 
 export const notice = (tone, text) => h("p.notice", { key: "notice", class: tone }, text);
 
-/** Each is [label, value, address]. */
+/** Draws a row of figures. Each is [label, value, address]. */
 export function stats(entries) {
   const stat = ([label, value, href]) => h(href ? "a" : "div", { href }, h("span.muted", label), h("strong", value));
   return h("div.stats", { key: "stats" }, entries.map(stat));
 }
 
-/** Those that have a value. */
+/** Lists the facts that have a value. */
 export function facts(entries) {
   const given = Object.entries(entries).filter(([, value]) => value || value === 0);
   return h(

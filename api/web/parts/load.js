@@ -1,11 +1,11 @@
-// How full nodes are: a bar for a resource, and a cell for a node.
+// Draws how full nodes are: a bar for each resource, and a cell for each node.
 
 import { nodeAddress } from "../address.js";
 import { h } from "../dom.js";
 import { amounts, byScarcity, counted, percent, shortName, words } from "../format.js";
 import { legend } from "./layout.js";
 
-/** The sums over some nodes. Pods count only on the nodes that limit them. */
+/** Sums the load of these nodes. Pods count only on the nodes that limit them. */
 export function addUp(nodes) {
   const [allocatable, allocated] = [Object.create(null), Object.create(null)];
   const states = { Ready: 0, Cordoned: 0, NotReady: 0 };
@@ -28,7 +28,7 @@ export const resourcesOf = ({ allocatable, allocated }) =>
     .filter((resource) => allocatable[resource] > 0 || amountOf(allocated, resource) > 0)
     .sort(byScarcity);
 
-/** From 0 to 1. Without a resource, that of the fullest one. */
+/** Returns the share in use, from 0 to 1, of the resource or else of the fullest resource. */
 export function fullness(load, resource) {
   if (!resource) return Math.max(0, ...Object.keys(load.allocatable).map((each) => fullness(load, each)));
   const allocated = amountOf(load.allocated, resource);
@@ -60,7 +60,7 @@ const MARKS = { Cordoned: "cordoned", NotReady: "unready" };
 export const cellLegend = () =>
   legend({ cell: "Empty", "cell full": "Full", "cell cordoned": "Cordoned", "cell unready": "Not ready" });
 
-/** Thousands of stops would trap the keyboard, which reaches each node by its row instead. */
+/** Draws a node's cell. It is no tab stop, since thousands would trap the keyboard; the node's row is one. */
 export function cell(node, resource) {
   const share = fullness(node, resource);
   return h("a.cell", {
@@ -69,7 +69,7 @@ export function cell(node, resource) {
     tabindex: -1,
     class: MARKS[node.state],
     title: `${node.name}: ${words(node.state).toLowerCase()}, ${percent(share)} full, ${counted(node.pods, "pod")}`,
-    // In so few pixels a little would look like nothing, and most like all.
+    // The scale is compressed, because in so few pixels a little would look empty and most would look full.
     style: { "--full": percent(share === 0 || share === 1 ? share : 0.15 + 0.65 * share) },
   });
 }

@@ -1,4 +1,4 @@
-// Where a workload's pods are, and which of those nodes are failing.
+// Draws the nodes that a workload's pods are on, and marks those that are failing.
 
 import { nodesAddress } from "../address.js";
 import { h } from "../dom.js";
@@ -26,14 +26,14 @@ export function placement(view) {
     );
     const rows = placed
       .flatMap((each) => Object.entries(each.nodes).map(([node, pods]) => ({ ...each, node, pods })))
-      .map((row) => ({ ...row, trouble: failing.get(row.node)?.podSets.includes(row.podSet) && failing.get(row.node) }))
-      .sort((one, other) => Boolean(other.trouble) - Boolean(one.trouble));
+      .map((row) => ({ ...row, failure: failing.get(row.node)?.podSets.includes(row.podSet) && failing.get(row.node) }))
+      .sort((one, other) => Boolean(other.failure) - Boolean(one.failure));
     if (!rows.length) return null;
     const columns = [
       ["Node", (row) => nodeLink(row.node), "name"],
       holders.length > 1 && ["Variant", (row) => row.variant],
       podSets.length > 1 && ["Pod set", (row) => row.podSet],
-      failing.size > 0 && ["Failing", (row) => row.trouble && trouble(row.trouble), "prose"],
+      failing.size > 0 && ["Failing", (row) => row.failure && failureText(row.failure), "prose"],
       ["Pods", (row) => number(row.pods), "number"],
     ].filter(Boolean);
     const pods = rows.reduce((total, row) => total + row.pods, 0);
@@ -54,7 +54,7 @@ export function placement(view) {
   };
 }
 
-const trouble = ({ reason, stopsAt }) => [
+const failureText = ({ reason, stopsAt }) => [
   badge(words(reason), "bad"),
   stopsAt && h("span.muted", ` Counts as stopped at ${clock(stopsAt)}`),
 ];

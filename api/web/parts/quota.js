@@ -1,4 +1,4 @@
-// Quota bars: a line for each flavor, and on it a bar for each resource.
+// Draws quota bars: a line for each flavor, with a bar for each resource.
 
 import { h } from "../dom.js";
 import { amounts, byScarcity, counted, shortName } from "../format.js";
@@ -14,7 +14,7 @@ export const quotaLegend = () =>
     nominal: "Nominal quota",
   });
 
-/** The resources that get a column each, unless there are too many to stand side by side. */
+/** Returns the resources that get a column each, unless there are too many to fit side by side. */
 export function resourceColumns(quotas) {
   const resources = [...new Set(quotas.map((quota) => quota.resource))].sort(byScarcity);
   return resources.length <= MOST_COLUMNS ? resources : null;

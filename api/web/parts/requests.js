@@ -1,8 +1,8 @@
-// What a workload asks for, and what it holds.
+// Formats what a workload requests, and the flavors that it holds.
 
 import { byScarcity, shortName } from "../format.js";
 
-/** "4 × 2 cpu, 8Gi memory". */
+/** Formats a pod set, as in "4 × 2 cpu, 8Gi memory". */
 export function podSetText({ count, requests = {} }) {
   const each = Object.keys(requests)
     .sort(byScarcity)

@@ -1,4 +1,4 @@
-// How far a SystemWorkload's rollout has come.
+// Draws the progress bar of a SystemWorkload's rollout.
 
 import { h } from "../dom.js";
 import { number } from "../format.js";
@@ -7,7 +7,7 @@ import { legend } from "./layout.js";
 export const progressLegend = () =>
   legend({ used: "Healthy", "used awaiting": "Updated, not yet healthy", outdated: "Earlier version" });
 
-/** Of a rollout, or of one of its pod sets. */
+/** Draws the progress of a rollout, or of one of its pod sets. */
 export function progress({ desiredTotal, updated, healthy, outdated }) {
   const whole = Math.max(desiredTotal, updated + outdated) || 1;
   const share = (instances) => `${(100 * instances) / whole}%`;

@@ -1,4 +1,4 @@
-// The badges for the states of workloads, checks, queues, nodes and rollouts.
+// Draws the coloured labels for the states of workloads, checks, queues, nodes and rollouts.
 
 import { h } from "../dom.js";
 import { words } from "../format.js";
@@ -23,7 +23,7 @@ export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const stateBadge = (state, text = words(state)) => badge(text, TONES[state]);
 export const workloadBadge = (workload) => stateBadge(workload.outcome ?? workload.state);
 
-/** Nothing for a queue that is in order. */
+/** Returns nothing for a queue that is neither stopped nor misconfigured. */
 export function queueBadge({ stopPolicy, problem, workloads }) {
   if (stopPolicy === "HoldAndDrain" && workloads.admitted + workloads.evicting > 0) return badge("Draining", "warning");
   if (stopPolicy !== "None") return badge(STOPPED[stopPolicy], "warning");

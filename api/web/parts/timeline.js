@@ -1,9 +1,9 @@
-// The race between a workload's variants, as a lane for each.
+// Draws the race between a workload's variants as a timeline, with a lane for each.
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
 import { duration, words } from "../format.js";
-import { readHoldings } from "./holdings.js";
+import { readIntervals } from "./intervals.js";
 import { empty, legend, panel } from "./layout.js";
 
 const KINDS = {
@@ -19,7 +19,7 @@ const TICK_SPACING = 16;
 export function timeline(workload, events) {
   if (!events.length) return panel("Timeline", {}, empty("Its events are no longer kept"));
   const end = Math.max(workload.finishedAt ? 0 : now(), Date.parse(events.at(-1).time));
-  const { overall, lanes } = readHoldings(workload, events, end);
+  const { overall, lanes } = readIntervals(workload, events, end);
   const { x, marks, shortened } = scale([...events.map((event) => Date.parse(event.time)), end]);
   const between = (from, to) => ({ left: `${x(from)}%`, width: `${x(to) - x(from)}%` });
 
@@ -51,7 +51,7 @@ export function timeline(workload, events) {
     events[0].type !== "Submitted" && "Earlier events are not shown.",
   ];
   const isPlain = lanes.size === 1 && lanes.has("default");
-  const seen = [overall, ...[...lanes.values()].map((each) => each.stretches)].flat().map(({ state }) => state);
+  const seen = [overall, ...[...lanes.values()].map((each) => each.intervals)].flat().map(({ state }) => state);
   const key = Object.entries(KINDS)
     .filter(([state]) => seen.includes(state))
     .map(([state, kind]) => [`phase ${kind}`, words(state)]);
@@ -64,13 +64,13 @@ export function timeline(workload, events) {
       "div.timeline",
       lane("Workload", overall.map(stretch), isPlain && lanes.get("default").reports.map(report)),
       !isPlain &&
-        [...lanes].map(([name, { stretches, reports }]) => lane(name, stretches.map(stretch), reports.map(report))),
+        [...lanes].map(([name, { intervals, reports }]) => lane(name, intervals.map(stretch), reports.map(report))),
       h("div.lane.axis", h("span"), h("div.course", marks.map(tick), shortened.map(cut))),
     ),
   );
 }
 
-/** Linear, except that a race of seconds must stay visible beside a run of days. */
+/** Returns the time scale. Long gaps are shortened, so that a race of seconds stays visible beside a run of days. */
 function scale(moments) {
   const times = [...new Set(moments)].sort((one, other) => one - other);
   const gaps = times.slice(1).map((time, index) => time - times[index]);

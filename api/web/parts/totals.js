@@ -1,4 +1,4 @@
-// How many workloads some queues have in each state. Each count leads to its list.
+// Draws the number of workloads in each state for some queues. Each count links to its list.
 
 import { listAddress } from "../address.js";
 import { duration, number } from "../format.js";

@@ -1,4 +1,4 @@
-// The cohort tree. It draws a bounded number of rows, however many queues there are.
+// Draws the cohort tree, with a bounded number of rows however many queues there are.
 
 import { here } from "../address.js";
 import { h } from "../dom.js";
@@ -40,7 +40,7 @@ export function cohortTree(view) {
   return function render(overview) {
     const { find = "", show = "" } = here().query;
     const [, passes] = Object.hasOwn(FILTERS, show) ? FILTERS[show] : FILTERS[""];
-    const roots = prune(grow(overview), find.trim().toLowerCase(), show ? passes : null);
+    const roots = prune(buildTree(overview), find.trim().toLowerCase(), show ? passes : null);
     // A large tree starts with only its top open, unless the filters have picked what to look at.
     const small = find || show || overview.clusterQueues.length <= ROWS_AT_A_TIME;
     const isOpen = (node, depth) => toggled.get(node.name) ?? Boolean(small || (depth === 0 && roots.length === 1));
@@ -94,8 +94,8 @@ export function cohortTree(view) {
   };
 }
 
-/** The roots. A cohort has `children`, and the totals of all below it. */
-function grow({ cohorts, clusterQueues }) {
+/** Returns the roots. Each cohort has `children`, and the totals of everything below it. */
+function buildTree({ cohorts, clusterQueues }) {
   const nodes = new Map(cohorts.map((cohort) => [cohort.name, { ...cohort, children: [] }]));
   const roots = [];
   for (const node of nodes.values()) {
@@ -123,7 +123,7 @@ function addUp(node) {
   return { ...node, children, workloads, quotas, queues: sum((each) => each.queues) };
 }
 
-/** Keeps what matches, with the cohorts above it. A cohort whose name matches stands for all below it. */
+/** Keeps what matches, with the cohorts above it. A cohort whose name matches keeps everything below it. */
 function prune(nodes, text, passes) {
   return nodes.flatMap((node) => {
     const named = node.name.includes(text);
