@@ -133,3 +133,12 @@ def test_watching_and_following_print_each_change_until_ctrl_c(start, team, subm
         assert command.process.wait(60) == 130
         assert "first" not in command.output
     assert [json.loads(line)["type"] for line in events.output.splitlines()] == ["Submitted", "Admitted"]
+
+
+def test_get_and_describe_show_a_cohort_that_is_only_named(run, name, queues):
+    assert run("apply", "-f", "-", input=queues.replace("spec:\n", f"spec:\n  cohortName: {name}\n")).returncode == 0
+
+    assert name in [row[0] for row in run("get", "cohorts").cells]
+    described = run("describe", "cohort", name)
+    assert "It has no manifest" in described.stdout
+    assert ["ClusterQueue", name] in described.cells

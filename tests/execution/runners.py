@@ -1,4 +1,4 @@
-"""`queueing run` in the background, on a command that tests can steer."""
+"""Starts `queueing run` in the background, on a command that tests can control."""
 
 import os
 import signal
@@ -8,8 +8,8 @@ from pathlib import Path
 from tests.support.commands import COMMAND
 from tests.support.waiting import wait_until
 
-# It notes what befalls it in ./log, and ends when ./NAME.done exists. Told to stop, it first waits for ./NAME.slow to
-# go. It has one helper in its process group and one outside. Nothing of it outlives a test run by long.
+# The job logs to ./log, and ends when ./NAME.done exists. When told to stop, it waits until ./NAME.slow is removed.
+# It has one child in its process group and one outside. All of them end by themselves soon after a test run.
 JOB = """
 name=$QUEUEING_WORKLOAD
 stop() { echo "$name told" >> log; while [ -e $name.slow ]; do sleep 0.1; done; echo "$name stopped" >> log; exit; }
@@ -24,7 +24,7 @@ kill $near $far
 
 
 def state_of(pid):
-    """As ps shows it, or None if it has ended."""
+    """Returns the process's state as ps shows it, or None if it has ended."""
     try:
         state = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
     except OSError:
@@ -75,7 +75,7 @@ class Runner:
         return self.status()
 
     def send(self, number):
-        """To its process group, as a terminal or a supervisor would."""
+        """Signals the runner's process group, as a terminal or a supervisor would."""
         os.killpg(self.process.pid, number)
 
     def status(self):
