@@ -105,7 +105,7 @@ class _Report:
                 "Unnamed workloads get their names from their content and the file's name. To submit all of them anew, "
                 f"add {new_key}. To submit only some, move those to a file of another name."
             )
-        elif repeated := total["unnamed and already there"]:
+        elif (repeated := total["unnamed and already there"]) and not total["full"]:
             note(
                 f"This file has submitted {repeated:,} of its unnamed workloads before. To submit them once more, give "
                 "a new --idempotency-key."
