@@ -1,1 +1,1 @@
-"""The REST API: parse, authorise, call one use case, render."""
+"""The REST API. Each route parses a request, checks the caller's rights, calls one use case and renders the result."""

@@ -1,4 +1,4 @@
-"""The FastAPI app."""
+"""Builds the FastAPI app from its routes, middleware and background tasks."""
 
 import asyncio
 import logging
@@ -11,10 +11,10 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from queueing.api import openapi
-from queueing.api.auth.permissions import Guard, rights
+from queueing.api.auth.permissions import Authentication, rights
 from queueing.api.backend import Backend
 from queueing.api.errors import handle_errors
-from queueing.api.limits import Screen
+from queueing.api.limits import RequestLimits
 from queueing.api.routes import (
     configuration,
     events,
@@ -24,7 +24,6 @@ from queueing.api.routes import (
     metrics,
     nodes,
     overview,
-    repair,
     rollouts,
     stopping,
     submissions,
@@ -49,13 +48,13 @@ submit the one under `POST /v1/workloads`.
 
 class _App(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
-        """Ours stand outside FastAPI's own, so that the busy routes pass none of those."""
+        """Puts our middleware outside FastAPI's own, so that the busy routes pass none of FastAPI's."""
         shortcut = Shortcut(super().build_middleware_stack(), (submissions.router, lifecycle.router))
-        return metrics.UsualPath(Guard(Screen(shortcut)))
+        return metrics.MetricsAlias(Authentication(RequestLimits(shortcut)))
 
 
 def _log_failure(task: asyncio.Task[None]) -> None:
-    """Nothing awaits a background task until the process stops, so its exception would go unseen."""
+    """Logs a background task's exception, which would go unseen because nothing awaits the task until shutdown."""
     if not task.cancelled() and (error := task.exception()):
         log.critical("A background task of the API has ended; restart this process", exc_info=error)
 
@@ -64,13 +63,13 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.backend = backend = Backend(service, admin_token)
-        chores = [asyncio.create_task(each.run()) for each in (backend.watcher, backend.keyring)]
-        for chore in chores:
-            chore.add_done_callback(_log_failure)
+        tasks = [asyncio.create_task(each.run()) for each in (backend.watcher, backend.token_cache)]
+        for task in tasks:
+            task.add_done_callback(_log_failure)
         yield
-        for chore in chores:
-            chore.cancel()
-        await asyncio.gather(*chores, return_exceptions=True)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         backend.close()
 
     app = _App(
@@ -94,7 +93,6 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         configuration,
         stopping,
         nodes,
-        repair,
         rollouts,
         usage,
         tokens,

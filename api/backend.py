@@ -1,4 +1,4 @@
-"""The routes' way to the use cases, which block, from the event loop, which must not."""
+"""Runs the service's blocking use cases in threads, so that routes can await them on the event loop."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -11,15 +11,14 @@ from starlette.requests import Request
 from queueing import schemas
 from queueing.api.auth.permissions import credential_of
 from queueing.api.auth.tokens import TokenCache
-from queueing.api.batching import Shared
+from queueing.api.batching import Batcher
 from queueing.api.long_polling import Watcher
 from queueing.model.errors import QueueingError
 from queueing.service import lock_waits
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import progress
-from queueing.service.workloads import changes as changing
-from queueing.service.workloads import lookups, submissions
+from queueing.service.workloads import changes, lookups, submissions
 from queueing.store.locks import Locked
 
 P = ParamSpec("P")
@@ -29,16 +28,18 @@ CONNECTIONS = 10
 
 
 class Backend:
+    """What all requests of one process share: threads, batchers, the token cache and the event watcher."""
+
     def __init__(self, service: Service, admin_token: str) -> None:
         self.service = service
-        self.keyring = TokenCache(service, admin_token)
+        self.token_cache = TokenCache(service, admin_token)
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
         self.watcher = Watcher(service, threads)
-        self.submit = Shared[submissions.Named, submissions.Submitted](partial(submissions.submit, service), threads)
-        self._try_change = Shared[changing.Change, schemas.Workload](partial(changing.try_change, service), threads)
-        self._free_frozen_locks = Shared[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
-        self.get = Shared[tuple[str, str], schemas.Workload](partial(lookups.get, service), threads)
-        self.progress = Shared[None, progress.Progress](
+        self.submit = Batcher[submissions.Named, submissions.Submitted](partial(submissions.submit, service), threads)
+        self._try_change = Batcher[changes.Change, schemas.Workload](partial(changes.try_change, service), threads)
+        self._free_frozen_locks = Batcher[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
+        self.get = Batcher[tuple[str, str], schemas.Workload](partial(lookups.get, service), threads)
+        self.progress = Batcher[None, progress.Progress](
             lambda asked: [progress.progress(service)] * len(asked), threads
         )
 
@@ -46,8 +47,8 @@ class Backend:
         work = partial(use_case, self.service, *args, **kwargs)
         return await self._when_unlocked(self._in_thread, work)
 
-    async def change(self, change: changing.Change) -> schemas.Workload:
-        """A locked workload is left out of the shared transaction, and tried again in a later one."""
+    async def change(self, change: changes.Change) -> schemas.Workload:
+        """Changes one workload in a shared transaction. If it is locked, a later transaction tries again."""
         return await self._when_unlocked(self._try_change, change)
 
     async def _when_unlocked(self, attempt: Callable[[Any], Awaitable[T]], work: object) -> T:
@@ -57,7 +58,7 @@ class Backend:
                 return await attempt(work)
             except Locked as error:
                 if not await retries.pause():
-                    # Workers see to that too, but the only one may be the process that froze with the lock.
+                    # Workers do this too, but the only worker may be the process that froze with the lock.
                     await self._free_frozen_locks(None)
                     raise
                 work = error.resume or work
@@ -66,7 +67,7 @@ class Backend:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def close(self) -> None:
-        self.keyring.close()
+        self.token_cache.close()
         self._threads.shutdown()
         self.service.database.close()
 
@@ -84,20 +85,23 @@ def backend_of(request: Request) -> Backend:
 async def call(
     request: Request, use_case: Callable[Concatenate[Service, P], T], *args: P.args, **kwargs: P.kwargs
 ) -> T:
-    """In the token's turn, and only if it is still valid then."""
-    badge = credential_of(request)
-    async with badge.turn:
-        badge.caller()
+    """Runs a use case once the token has a free database slot, and only if the token is still valid then."""
+    credential = credential_of(request)
+    async with credential.database_slot:
+        credential.caller()
         return await backend_of(request).call(use_case, *args, **kwargs)
 
 
-async def change_all(request: Request, changes: Sequence[changing.Change]) -> list[changing.Result]:
-    """The changes of free workloads commit at once. The token's turn is given up while locked ones are waited for."""
-    results = await call(request, changing.try_change, changes)
+async def change_all(request: Request, batch: Sequence[changes.Change]) -> list[changes.Result]:
+    """Commits the changes of unlocked workloads at once, and retries the others.
+
+    The token's database slot is free between tries.
+    """
+    results = await call(request, changes.try_change, batch)
     retries = lock_waits.Retries()
-    while (places := changing.locked_places(results)) and await retries.pause():
+    while (places := changes.locked_places(results)) and await retries.pause():
         try:
-            again = await call(request, changing.try_change, [changes[place] for place in places])
+            again = await call(request, changes.try_change, [batch[place] for place in places])
         except QueueingError as error:
             again = [error] * len(places)  # The other items are committed, and their results must reach the caller.
         for place, result in zip(places, again, strict=True):

@@ -1,4 +1,4 @@
-"""Concurrent requests of one kind share a transaction, since that is most of what a request costs."""
+"""Runs concurrent requests of one kind in one transaction, since the transaction is most of a request's cost."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -10,15 +10,16 @@ from queueing.model.errors import QueueingError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LARGEST = 500
+_MAX_BATCH = 500
 _STUCK_SECONDS = 0.25
-_CROWD, _GATHER_TURNS, _GATHER_SECONDS = 8, 4, 0.002
+_GATHER_FROM, _GATHER_TRIES, _GATHER_SECONDS = 8, 4, 0.002
+"""With this many clients, the next batch waits this often, and this long each time, for all of them."""
 
 
-class Shared(Generic[Item, Result]):
-    """Those who arrive while one transaction runs go together in the next. Only a crowd waits for company.
+class Batcher(Generic[Item, Result]):
+    """Collects the requests that arrive while one transaction runs, and runs them together in the next.
 
-    Each is answered from a transaction that began after it arrived, and only once that has committed.
+    Each request is answered from a transaction that began after it arrived, and only once that has committed.
     """
 
     def __init__(
@@ -50,20 +51,23 @@ class Shared(Generic[Item, Result]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
-                batch, self._waiting = self._waiting[:_LARGEST], self._waiting[_LARGEST:]
+                batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
                 if self._overtake is not None:
                     self._overtake.cancel()
                     self._overtake = None
                 await self._answer(batch)
-                if (crowd := len(batch) + len(self._waiting)) >= _CROWD:
-                    await self._gather(crowd)
+                if (clients := len(batch) + len(self._waiting)) >= _GATHER_FROM:
+                    await self._gather(clients)
         finally:
             self._runners.discard(asyncio.current_task())
 
     async def _gather(self, expected: int) -> None:
-        """Clients that have just been answered are about to ask again. Without them the crowd splits into halves."""
-        for _ in range(_GATHER_TURNS):
-            if len(self._waiting) >= min(expected, _LARGEST):
+        """Waits briefly for the clients that were just answered.
+
+        Otherwise they would split into two alternating batches.
+        """
+        for _ in range(_GATHER_TRIES):
+            if len(self._waiting) >= min(expected, _MAX_BATCH):
                 return
             await asyncio.sleep(_GATHER_SECONDS)
 

@@ -1,4 +1,4 @@
-"""What the routes take, manifests aside."""
+"""The request bodies, apart from manifests and workloads, which `queueing.manifests` reads."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -26,7 +26,7 @@ Runner = Annotated[Text, Field(min_length=1, max_length=253)]
 
 
 def _at_most(most: int) -> BeforeValidator:
-    """Pydantic's own bound on a mapping is checked only after every entry."""
+    """Limits a mapping's size before its entries are validated. Pydantic's own limit is checked afterwards."""
 
     def check(value: Any) -> Any:
         if isinstance(value, dict) and len(value) > most:
@@ -37,7 +37,7 @@ def _at_most(most: int) -> BeforeValidator:
 
 
 def _by_pod_set(counts: dict[str, int]) -> dict[str, int]:
-    """Pydantic's own check of a key would add `[key]` to the field that a refusal names."""
+    """Validates the keys as pod set names. Pydantic's own check would add `[key]` to the field in the error."""
     for name in counts:
         with within(name):
             short_name(name)

@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem."""
+"""Turns every error into an RFC 9457 problem response."""
 
 from http import HTTPStatus
 

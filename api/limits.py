@@ -1,4 +1,7 @@
-"""Refusals that hold for every route, made before a body is read."""
+"""Middleware that refuses a request before its body is read.
+
+It refuses one that is too large, has text that Postgres cannot store, or asks for a dry run where there is none.
+"""
 
 import re
 from itertools import pairwise
@@ -14,12 +17,12 @@ from queueing.model.errors import Invalid, QueueingError, TooLarge, Unreadable
 
 _HAVE_A_DRY_RUN = ("/v1/apply", "/v1/repair", "/v1/workloads")
 _DRY_RUN = re.compile("dry[-_]?run", re.IGNORECASE)
-_UNSTORABLE = re.compile(rb"\0|\xed[\xa0-\xbf]")  # NUL, or a surrogate as UTF-8 would have it.
+_UNSTORABLE = re.compile(rb"\0|\xed[\xa0-\xbf]")  # It matches NUL, or a surrogate encoded as UTF-8.
 _LONGEST_NUMBER = 100  # The parser takes any number of leading zeros, and `int` does not.
 _NAMED_AFTER = {b"namespaces": "namespace", b"checks": "check"}
 
 
-class Screen:
+class RequestLimits:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -31,7 +34,10 @@ class Screen:
 
 
 def _too_large(scope: Scope) -> QueueingError | None:
-    """FastAPI counts the bytes as they come. But it would answer in plain text if their number is declared."""
+    """Refuses a Content-Length above the limit, which FastAPI would do in plain text.
+
+    FastAPI itself counts the bytes of a body that declares no length.
+    """
     if len(declared := header(scope, b"content-length")) > _LONGEST_NUMBER:
         return Unreadable("Content-Length has too many digits; leave out its leading zeros")
     return TooLarge(TOO_LARGE) if int(declared or 0) > MAX_BODY else None
@@ -54,7 +60,10 @@ def _unstorable(scope: Scope) -> QueueingError | None:
 
 
 def _false_dry_run(scope: Scope) -> QueueingError | None:
-    """Unknown parameters are ignored, but whoever asks for a rehearsal must never get the real thing."""
+    """Refuses a misspelt or misplaced dryRun.
+
+    Other unknown parameters are ignored, but here that would do the real thing.
+    """
     if scope["method"] == "GET" or not scope["query_string"]:
         return None
     names = [name for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)]

@@ -1,4 +1,8 @@
-"""Waiting clients hold no thread and no connection: one listener a process wakes those whom a change concerns."""
+"""Lets requests wait for events, for long polls and streams.
+
+A waiting request holds no thread and no database connection. Each process has one Postgres listener, which wakes the
+requests that a change concerns.
+"""
 
 import asyncio
 import logging
@@ -11,7 +15,7 @@ from starlette.types import Receive
 
 from queueing import settings
 from queueing.api.auth.tokens import Credential
-from queueing.api.batching import Shared
+from queueing.api.batching import Batcher
 from queueing.model.access import Namespaces
 from queueing.model.errors import Unavailable
 from queueing.service.context import Service
@@ -22,11 +26,12 @@ from queueing.store.workloads.feed import Entry, Extent
 log = logging.getLogger(__name__)
 
 EVERY_EVENT, EVERY_COMMIT = ("events",), ("commits",)
-"""Topics. The others are a namespace, and a namespace with a name."""
+"""The two general topics. Any other topic is a namespace, or a namespace and a workload's name."""
 MAX_WAITING = 10_000
 _RECENT = 5000
-_LOOK_SECONDS = 1
-_CROWD, _REST, _LONGEST_REST_SECONDS = 16, 5, 0.1
+_POLL_SECONDS = 1
+_BUSY_EVENTS, _PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = 16, 5, 0.1
+"""A read that finds this many events is followed by a pause this many times as long as the read, up to the limit."""
 
 
 def topics_of(namespaces: Namespaces) -> Collection[Hashable]:
@@ -36,52 +41,57 @@ def topics_of(namespaces: Namespaces) -> Collection[Hashable]:
 class Waiter:
     """One waiting client."""
 
-    def __init__(self, watcher: "Watcher", badge: Credential, receive: Receive | None) -> None:
-        self.badge = badge
-        self.bell = asyncio.Event()
+    def __init__(self, watcher: "Watcher", credential: Credential, receive: Receive | None) -> None:
+        self.credential = credential
+        self.signal = asyncio.Event()
         self._watcher = watcher
         self._receive = receive
         self._listening: asyncio.Task[None] | None = None
-        self._has_left = False
+        self._is_disconnected = False
 
     async def wait(self, deadline: float) -> bool:
-        """False when time is up, or the client has gone. Raises once its token is no longer valid."""
-        self.badge.caller()
-        if self._watcher.closing or self._has_left or asyncio.get_running_loop().time() >= deadline:
+        """Waits to be woken.
+
+        Returns False if time is up or the client has gone, and raises if its token is no longer valid.
+        """
+        self.credential.caller()
+        if self._watcher.closing or self._is_disconnected or asyncio.get_running_loop().time() >= deadline:
             return False
         if self._receive is not None and self._listening is None:
-            self._listening = asyncio.create_task(self._notice_leaving(self._receive))
+            self._listening = asyncio.create_task(self._wait_for_disconnect(self._receive))
         try:
             async with asyncio.timeout_at(deadline):
-                await self.bell.wait()
+                await self.signal.wait()
         except TimeoutError:
             return False
-        self.bell.clear()
-        self.badge.caller()
-        return not self._has_left
+        self.signal.clear()
+        self.credential.caller()
+        return not self._is_disconnected
 
     def stop_listening(self) -> None:
         if self._listening is not None:
             self._listening.cancel()
 
-    async def _notice_leaving(self, receive: Receive) -> None:
-        with suppress(Exception):  # Such as a body past the limit, which ends the wait just as well.
+    async def _wait_for_disconnect(self, receive: Receive) -> None:
+        with suppress(Exception):  # An error, such as a body past the limit, also ends the wait.
             while (await receive())["type"] != "http.disconnect":
                 pass
-        self._has_left = True
-        self.bell.set()
+        self._is_disconnected = True
+        self.signal.set()
 
 
 class Watcher:
+    """Follows the event feed for this process, keeps the newest events, and wakes the waiters of their topics."""
+
     def __init__(self, service: Service, threads: Executor) -> None:
         self._service = service
         self._threads = threads
-        self._bells: dict[Hashable, set[asyncio.Event]] = defaultdict(set)
+        self._signals: dict[Hashable, set[asyncio.Event]] = defaultdict(set)
         self.waiting = 0
         self._changed = asyncio.Event()
         self._is_behind = False
-        """A notification went unheeded, because nobody was waiting for events."""
-        self._catch_up = Shared[None, Extent](self._read_news, threads, most_at_once=1)
+        """True if a notification was ignored, because nobody was waiting for events."""
+        self._catch_up = Batcher[None, Extent](self._read_new_events, threads, most_at_once=1)
         self._loop = asyncio.get_running_loop()
         self.head: int | None = None
         self._recent: list[Entry] = []
@@ -93,35 +103,35 @@ class Watcher:
             group.create_task(listen(settings.listen_url() or self._service.database.url, self._changed.set))
             while True:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_LOOK_SECONDS):
+                    async with asyncio.timeout(_POLL_SECONDS):
                         await self._changed.wait()
                 self._changed.clear()
-                self._ring(EVERY_COMMIT)
-                self._is_behind = len(self._bells) == (EVERY_COMMIT in self._bells)
+                self._wake(EVERY_COMMIT)
+                self._is_behind = len(self._signals) == (EVERY_COMMIT in self._signals)
                 if not self._is_behind:
-                    await self._look()
+                    await self._poll()
 
     def close(self) -> None:
-        """Send every waiting client home, so that the process can stop."""
+        """Ends every wait, so that the process can stop."""
         self.closing = True
-        for topic in self._bells:
-            self._ring(topic)
+        for topic in self._signals:
+            self._wake(topic)
 
     @contextmanager
     def watch(
-        self, badge: Credential, topics: Collection[Hashable], receive: Receive | None = None
+        self, credential: Credential, topics: Collection[Hashable], receive: Receive | None = None
     ) -> Iterator[Waiter]:
-        """Enter before reading, so that nothing can happen unnoticed between the read and the wait."""
-        # A token gets no more places than it leaves free, so the first can take half, and there is room for the next.
-        if (held := len(badge.bells)) >= MAX_WAITING - self.waiting:
+        """Registers a waiter. Enter it before reading, so that no change is missed between the read and the wait."""
+        # A token may hold no more places than stay free, so the first takes at most half and the next finds room.
+        if (held := len(credential.signals)) >= MAX_WAITING - self.waiting:
             raise Unavailable(
                 f"{self.waiting:,} clients are already waiting on this process, {held:,} of them with this token, "
                 "which is its share; try again shortly"
             )
-        waiter = Waiter(self, badge, receive)
+        waiter = Waiter(self, credential, receive)
         for topic in topics:
-            self._bells[topic].add(waiter.bell)
-        badge.bells.add(waiter.bell)
+            self._signals[topic].add(waiter.signal)
+        credential.signals.add(waiter.signal)
         self.waiting += 1
         if self._is_behind and EVERY_COMMIT not in topics:
             self._changed.set()
@@ -130,18 +140,20 @@ class Watcher:
         finally:
             waiter.stop_listening()
             self.waiting -= 1
-            badge.bells.discard(waiter.bell)
+            credential.signals.discard(waiter.signal)
             for topic in topics:
-                self._bells[topic].discard(waiter.bell)
-                if not self._bells[topic]:
-                    del self._bells[topic]
+                self._signals[topic].discard(waiter.signal)
+                if not self._signals[topic]:
+                    del self._signals[topic]
 
     async def extent(self) -> Extent:
-        """Its head lies after every event committed before the call."""
+        """Returns the feed's extent. Its head lies after every event that was committed before the call."""
         return await self._catch_up(None)
 
-    async def read(self, badge: Credential, after: int, limit: int, namespaces: Namespaces) -> tuple[list[Entry], int]:
-        """Events that this process has caught up with, and the cursor to go on from."""
+    async def read(
+        self, credential: Credential, after: int, limit: int, namespaces: Namespaces
+    ) -> tuple[list[Entry], int]:
+        """Returns the events after the cursor that this process has caught up with, and the next cursor."""
         recent, head = self._recent, self.head or 0
         if after >= head:
             return [], after
@@ -151,7 +163,7 @@ class Watcher:
                 unread = [each for each in unread if each.namespace in namespaces]
             entries = unread[:limit]
         else:
-            async with badge.turn:
+            async with credential.database_slot:
                 entries = await self._loop.run_in_executor(
                     self._threads, events.between, self._service, after, head, limit, namespaces
                 )
@@ -162,41 +174,41 @@ class Watcher:
     ) -> tuple[list[Entry], int]:
         """Like `read`, but waits for an event."""
         while True:
-            entries, after = await self.read(waiter.badge, after, limit, namespaces)
+            entries, after = await self.read(waiter.credential, after, limit, namespaces)
             if entries or not await waiter.wait(deadline):
                 return entries, after
 
-    async def _look(self) -> None:
+    async def _poll(self) -> None:
         try:
             began, known = self._loop.time(), self.head or 0
-            if (await self.extent()).head - known >= _CROWD:
-                # In a flood, fewer and larger reads leave more of the machine to the work itself.
-                await asyncio.sleep(min(_REST * (self._loop.time() - began), _LONGEST_REST_SECONDS))
+            if (await self.extent()).head - known >= _BUSY_EVENTS:
+                # When events come fast, fewer and larger reads leave more of the machine to the work itself.
+                await asyncio.sleep(min(_PAUSE_FACTOR * (self._loop.time() - began), _LONGEST_PAUSE_SECONDS))
         except Unavailable:
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
         except Exception:
             log.exception("Reading the event feed failed")
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
 
-    def _read_news(self, requests: list[None]) -> list[Extent]:
+    def _read_new_events(self, requests: list[None]) -> list[Extent]:
         extent, entries = events.catch_up(self._service, self.head, _RECENT)
-        # Queued ahead of this call's own result, so that whoever asked finds the news in place.
-        self._loop.call_soon_threadsafe(self._take_in, extent.head, entries)
+        # This is queued ahead of the call's own result, so that the caller finds the events in place.
+        self._loop.call_soon_threadsafe(self._add_events, extent.head, entries)
         return [extent] * len(requests)
 
-    def _take_in(self, head: int, entries: list[Entry] | None) -> None:
+    def _add_events(self, head: int, entries: list[Entry] | None) -> None:
         self.head = head
         if entries is None:
             self._recent = []
-            topics: set[Hashable] = set(self._bells)
+            topics: set[Hashable] = set(self._signals)
         else:
             self._recent += entries
             if len(self._recent) > 2 * _RECENT:
                 self._recent = self._recent[-_RECENT:]
             topics = {topic for each in entries for topic in (EVERY_EVENT, each.namespace, (each.namespace, each.name))}
         for topic in topics:
-            self._ring(topic)
+            self._wake(topic)
 
-    def _ring(self, topic: Hashable) -> None:
-        for bell in self._bells.get(topic, ()):
-            bell.set()
+    def _wake(self, topic: Hashable) -> None:
+        for signal in self._signals.get(topic, ()):
+            signal.set()

@@ -1,4 +1,7 @@
-"""Showing that heartbeats can get through. It takes their way: the event loop, a thread, the configuration gate."""
+"""Records regularly that the API is reachable, so that leases do not expire during an outage.
+
+It uses the same event loop, threads and configuration lock as a heartbeat, so it fails whenever heartbeats would.
+"""
 
 import asyncio
 import logging
@@ -14,7 +17,7 @@ _RETRY_SECONDS = 0.5
 
 
 async def keep_contact(backend: Backend) -> None:
-    """Until cancelled."""
+    """Runs until it is cancelled."""
     while True:
         pause = _RETRY_SECONDS
         try:

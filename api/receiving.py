@@ -1,4 +1,7 @@
-"""Reading a request's body. One token reads one large body at a time, so it cannot take all memory or all threads."""
+"""Reads and parses request bodies.
+
+A token may have only one large body in progress, so that it cannot take all memory or all threads.
+"""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -24,7 +27,7 @@ _heavy_thread = ThreadPoolExecutor(1, "parsing")
 
 
 async def body_of(request: Request) -> bytes:
-    """Starlette's own way costs three times as much, for a body that comes in one piece."""
+    """Returns the whole body. Starlette's own method costs three times as much for a body that comes in one piece."""
     pieces = []
     while (message := await request.receive())["type"] == "http.request":
         pieces.append(message.get("body", b""))
@@ -34,7 +37,7 @@ async def body_of(request: Request) -> bytes:
 
 
 async def parsed(request: Request, parse: Callable[[bytes], T]) -> T:
-    """A large body is parsed in a thread, so that other requests go on meanwhile."""
+    """Reads and parses the body. A large one is parsed in a thread, so that other requests go on meanwhile."""
     scope, data = request.scope, None
     if int(header(scope, b"content-length") or 0) <= _SMALL and not header(scope, b"transfer-encoding"):
         data = await body_of(request)
@@ -51,12 +54,12 @@ async def in_a_thread(files: Sequence[bytes], parse: Callable[[], T]) -> T:
 
 
 def _may_have_aliases(data: bytes) -> bool:
-    """With them, a kilobyte of YAML can stand for a million values."""
+    """True if it may be YAML with aliases, with which a kilobyte can stand for a million values."""
     return b"*" in data and b"&" in data and not _is_json(data)
 
 
 def _is_json(data: bytes) -> bool:
-    """It builds nothing. A Job's `sh -c 'a && b *'` must not wait behind other tenants' heavy bodies."""
+    """Checks the syntax only. It keeps a Job's `sh -c 'a && b *'` from waiting behind other tenants' heavy bodies."""
     try:
         msgspec.json.decode(data, type=msgspec.Raw)
     except (msgspec.DecodeError, RecursionError):
@@ -65,5 +68,5 @@ def _is_json(data: bytes) -> bool:
 
 
 async def body_as(model: type[M], request: Request, what: str) -> M:
-    """No body at all counts as an empty one."""
+    """Reads the body as the model. An absent body counts as an empty object."""
     return await parsed(request, lambda data: read_model(model, read_value(data) if data.strip() else {}, what))

@@ -19,7 +19,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def header(scope: Scope, wanted: bytes) -> bytes:
-    """Empty if there is none."""
+    """Returns the header's value, which is empty if the request has no such header."""
     for name, value in scope["headers"]:
         if name == wanted:
             return bytes(value)

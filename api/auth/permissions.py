@@ -1,7 +1,8 @@
-"""Who is asking, and whether they may.
+"""Checks each request's token, and the right that its route needs.
 
-The token is checked in front of the router, so no /v1 route can be left open. The right is checked by a wrapper around
-the route's own function, so it holds on every way there. A route that declares none stops the start.
+Middleware checks the token in front of the router, so no /v1 route can be left open. A wrapper around the route's
+function checks the right, so it holds however the function is reached. The API does not start if a route declares no
+right.
 """
 
 from collections.abc import Awaitable, Callable, Iterator
@@ -20,17 +21,17 @@ from queueing.model.errors import QueueingError, Unauthenticated
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Awaitable[Response]])
 
-_BADGE, _RIGHT = "queueing.badge", "right"
+_CREDENTIAL, _RIGHT = "queueing.credential", "right"
 
 
-class Guard:
+class Authentication:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].startswith("/v1"):
             try:
-                scope[_BADGE] = await scope["app"].state.backend.keyring.badge_for(_token_in(scope))
+                scope[_CREDENTIAL] = await scope["app"].state.backend.token_cache.credential_for(_token_in(scope))
             except QueueingError as refusal:
                 await problem_response(refusal)(scope, receive, send)
                 return
@@ -45,17 +46,17 @@ def _token_in(scope: Scope) -> bytes:
 
 
 def credential_of(request: Request) -> Credential:
-    badge: Credential = request.scope[_BADGE]
-    return badge
+    credential: Credential = request.scope[_CREDENTIAL]
+    return credential
 
 
 def caller_of(request: Request) -> Caller:
-    """Raises if the token has stopped being valid since the request began."""
+    """Returns who is calling. Raises if the token has stopped being valid since the request began."""
     return credential_of(request).caller()
 
 
 def needs(right: Right) -> Callable[[Endpoint], Endpoint]:
-    """The caller must have the right, and any `namespace` in the path or the query must be one of its own."""
+    """Marks a route as needing the right. Any `namespace` in the path or the query must also be one of the caller's."""
 
     def protect(endpoint: Endpoint) -> Endpoint:
         @wraps(endpoint)
@@ -76,13 +77,16 @@ def needs(right: Right) -> Callable[[Endpoint], Endpoint]:
 
 
 def public(endpoint: Endpoint) -> Endpoint:
-    """It needs no token."""
+    """Marks a route as needing no token."""
     setattr(endpoint, _RIGHT, None)
     return endpoint
 
 
 def rights(app: FastAPI) -> Iterator[tuple[RouteContext, Right | None]]:
-    """Every route with its right, which is None if it is public. Raises for one that has not said, or is misplaced."""
+    """Yields every route with its right, or None if it is public.
+
+    Raises if a route declares neither, or the wrong one for its path.
+    """
     for route in iter_route_contexts(app.routes):
         if route.path == app.openapi_url:
             yield route, None

@@ -1,8 +1,8 @@
-"""This process's copy of the tokens, so that checking one costs no statement.
+"""Caches the tokens in this process, so that checking one costs no SQL statement.
 
-The copy is read again every second, and trusted for four: that bounds how long a revoked token works, even when
-Postgres is away. A token that is not in it waits for a reading that began after it arrived, so a new one works at once.
-Readings are shared and spaced, and nothing is kept about a token that does not exist.
+The cache is refreshed every second, and trusted for four. That bounds how long a revoked token works, even when
+Postgres is away. An unknown token waits for a refresh that began after it arrived, so a new token works at once.
+Requests share those refreshes, which are spaced out, and nothing is kept about a token that does not exist.
 """
 
 import asyncio
@@ -34,30 +34,30 @@ _UNCHECKED = "The token cannot be checked, because Postgres does not answer; try
 @dataclass
 class _Freshness:
     trusted_until: float = -inf
-    """By the monotonic clock."""
+    """A time on the monotonic clock."""
     offset: float = 0
     """Added to the monotonic clock, it gives the database's time."""
 
 
 class Credential:
-    """One token, and what it has under way in this process."""
+    """One token, with the limits on what its requests may do at once in this process."""
 
     def __init__(self, caller: Caller, freshness: _Freshness) -> None:
         self._caller = caller
         self._freshness = freshness
         self._ends = caller.expires_at.timestamp() if caller.expires_at else inf
         self.is_revoked = False
-        self.bells: set[asyncio.Event] = set()
-        """Of its waiting clients. They ring when it stops being valid."""
-        self.turn: AbstractAsyncContextManager[object] = (
+        self.signals: set[asyncio.Event] = set()
+        """The signals of its waiting requests. They are set when the token stops being valid."""
+        self.database_slot: AbstractAsyncContextManager[object] = (
             nullcontext() if caller.is_admin else asyncio.Semaphore(CALLS_AT_ONCE)
         )
-        """Held for work that takes a connection to itself, so that one token cannot take them all."""
+        """A request holds this while it has a database connection to itself, so that one token cannot take all."""
         self.large_body: AbstractAsyncContextManager[object] = nullcontext() if caller.is_admin else asyncio.Lock()
-        """Held while one is received and parsed."""
+        """A request holds this while its large body is received and parsed."""
 
     def caller(self) -> Caller:
-        """Raises unless the token is known to be valid now. Ask again after any wait."""
+        """Returns the caller. Raises unless the token is known to be valid now, so call it again after any wait."""
         now = time.monotonic()
         if self.is_revoked:
             raise Unauthenticated(f"The token {self._caller.name} was revoked; ask an admin for a new one")
@@ -67,64 +67,64 @@ class Credential:
             raise Unavailable(_UNCHECKED)
         return self._caller
 
-    def ring_unless_valid(self) -> None:
+    def wake_unless_valid(self) -> None:
         try:
             self.caller()
         except (Unauthenticated, Unavailable):
-            for bell in self.bells:
-                bell.set()
+            for signal in self.signals:
+                signal.set()
 
 
 class TokenCache:
     def __init__(self, service: Service, admin_token: str) -> None:
-        # A connection and a thread of its own, so that busy ones cannot let the copy go stale.
+        # It has its own connection and thread, so that a busy API cannot make the cache go stale.
         self._service = Service(Database(service.database.url, 1), service.nudges)
         self._thread = ThreadPoolExecutor(1, "tokens")
         self._admin_token = admin_token.encode()
         self._admin = Credential(ADMIN, _Freshness(inf))
-        self._badges: dict[bytes, Credential] = {}
+        self._credentials: dict[bytes, Credential] = {}
         self._fingerprint: int | None = None
         self._freshness = _Freshness()
         self._wanted = asyncio.Event()
-        self._askers: set[asyncio.Future[None]] = set()
+        self._waiting: set[asyncio.Future[None]] = set()
         self._going_stale: asyncio.TimerHandle | None = None
 
-    async def badge_for(self, secret: bytes) -> Credential:
+    async def credential_for(self, secret: bytes) -> Credential:
         if hmac.compare_digest(secret, self._admin_token):
             return self._admin
         if not could_be_issued(secret):
             raise Unauthenticated(_NOT_VALID)
         digest = digest_of(secret)
-        if digest not in self._badges or time.monotonic() >= self._freshness.trusted_until:
+        if digest not in self._credentials or time.monotonic() >= self._freshness.trusted_until:
             await self.catch_up()
-        if (badge := self._badges.get(digest)) is None:
+        if (credential := self._credentials.get(digest)) is None:
             raise Unauthenticated(_NOT_VALID)
-        badge.caller()
-        return badge
+        credential.caller()
+        return credential
 
     async def catch_up(self) -> None:
-        """Returns once the copy has every change that was committed before the call."""
+        """Returns once the cache has every change that was committed before the call."""
         answer: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._askers.add(answer)
+        self._waiting.add(answer)
         self._wanted.set()
         try:
             await asyncio.wait_for(answer, TRUSTED_SECONDS)
         except TimeoutError:
             raise Unavailable(_UNCHECKED) from None
         finally:
-            self._askers.discard(answer)
+            self._waiting.discard(answer)
 
     async def run(self) -> None:
         self._service.database.watchdog.start()
         while True:
             with suppress(TimeoutError):
-                # With no token in the copy, there is none whose revocation could be missed.
-                async with asyncio.timeout(READ_EVERY_SECONDS if self._badges else None):
+                # With no token in the cache, there is none whose revocation could be missed.
+                async with asyncio.timeout(READ_EVERY_SECONDS if self._credentials else None):
                     await self._wanted.wait()
             self._wanted.clear()
-            askers, self._askers = self._askers, set()
+            waiting, self._waiting = self._waiting, set()
             succeeded = await self._read()
-            for answer in (each for each in askers if not each.done()):
+            for answer in (each for each in waiting if not each.done()):
                 if succeeded:
                     answer.set_result(None)
                 else:
@@ -144,27 +144,27 @@ class TokenCache:
         except Exception:
             log.exception("Reading the tokens failed")
             return False
-        self._take_in(roll, began)
+        self._update(roll, began)
         if self._going_stale is not None:
             self._going_stale.cancel()
-        # A little late, since a timer may fire a moment early.
-        self._going_stale = loop.call_later(self._freshness.trusted_until - time.monotonic() + 0.05, self._ring)
+        # The timer is set a little late, since it may fire a moment early.
+        self._going_stale = loop.call_later(self._freshness.trusted_until - time.monotonic() + 0.05, self._wake_invalid)
         return True
 
-    def _take_in(self, roll: Roll, began: float) -> None:
+    def _update(self, roll: Roll, began: float) -> None:
         self._freshness.trusted_until = began + TRUSTED_SECONDS
         self._freshness.offset = roll.now.timestamp() - time.monotonic()
         self._fingerprint = roll.fingerprint
         if roll.by_digest is not None:
-            for digest in self._badges.keys() - roll.by_digest.keys():
-                revoked = self._badges.pop(digest)
+            for digest in self._credentials.keys() - roll.by_digest.keys():
+                revoked = self._credentials.pop(digest)
                 revoked.is_revoked = True
-                revoked.ring_unless_valid()
-            for digest in roll.by_digest.keys() - self._badges.keys():
-                self._badges[digest] = Credential(roll.by_digest[digest].caller, self._freshness)
-        self._ring()
+                revoked.wake_unless_valid()
+            for digest in roll.by_digest.keys() - self._credentials.keys():
+                self._credentials[digest] = Credential(roll.by_digest[digest].caller, self._freshness)
+        self._wake_invalid()
 
-    def _ring(self) -> None:
-        for badge in self._badges.values():
-            if badge.bells:
-                badge.ring_unless_valid()
+    def _wake_invalid(self) -> None:
+        for credential in self._credentials.values():
+            if credential.signals:
+                credential.wake_unless_valid()

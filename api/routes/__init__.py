@@ -1,1 +1,1 @@
-"""One file for each group of routes."""
+"""The API's routes, with one module for each subject."""

@@ -1,4 +1,4 @@
-"""Applying, reading and deleting configuration."""
+"""The routes that apply, read and delete configuration objects."""
 
 from typing import Annotated
 
@@ -15,8 +15,7 @@ from queueing.manifests import KINDS, read_bundle, read_files
 from queueing.model.access import Right
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Unreadable
-from queueing.service.config import apply as applying
-from queueing.service.config import describe
+from queueing.service.config import apply, describe
 
 router = APIRouter(tags=["Configuration"])
 
@@ -53,18 +52,19 @@ spec: {clusterQueue: research}
 _FILES = {"type": "object", "properties": {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}}
 _MANIFESTS = {
     "application/yaml": {"schema": {"type": "string"}, "example": _EXAMPLE},
-    "application/json": {"schema": {"type": ["object", "array"]}},
+    "application/json": {"schema": {"type": ["object", "array"], "items": {}}},
     "multipart/form-data": {"schema": _FILES},
 }
 
 
 @router.post(
     "/v1/apply",
+    name="apply",
     responses=returns(schemas.Applied),
     openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}} | IDEMPOTENCY_KEY,
 )
 @needs(Right.SUBMIT)
-async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
+async def apply_manifests(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
     """Manifests in any order, all or nothing: YAML documents, a JSON object, array or List, or several files.
 
     A submitter may apply only Workloads and Jobs of its namespaces.
@@ -73,7 +73,7 @@ async def apply(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")
         files = await _files(request)
         bundle = await in_a_thread([data for data, _ in files], lambda: read_bundle(read_files(files)))
     key = request.headers.get("idempotency-key")
-    applied = await call(request, applying.apply, bundle, dry_run, key, caller_of(request))
+    applied = await call(request, apply.apply, bundle, dry_run, key, caller_of(request))
     results = [
         schemas.AppliedObject(kind=key.kind, namespace=key.namespace or None, name=key.name, action=action)
         for key, action in applied.actions
@@ -94,7 +94,7 @@ async def _files(request: Request) -> list[tuple[bytes, str | None]]:
         ]
 
 
-def _add(kind: str, plural: str, namespaced: bool) -> None:
+def _add_routes(kind: str, plural: str, namespaced: bool) -> None:
     to_read = Right.READ_WORK if kind in _FOR_CHECKERS else Right.READ_QUEUES
 
     def key_in(request: Request) -> Key:
@@ -115,7 +115,7 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
     @needs(Right.ADMINISTER)
     async def delete(request: Request, name: NameInPath) -> Response:
         """409, with the user's name, while it is in use."""
-        return json_response(await call(request, applying.delete, key_in(request)))
+        return json_response(await call(request, apply.delete, key_in(request)))
 
     prefix, scope = f"/v1/{plural}", None
     one, many = _ANSWERS.get(kind, (schemas.Manifest, schemas.ManifestList))
@@ -138,4 +138,4 @@ def _add(kind: str, plural: str, namespaced: bool) -> None:
 
 
 for _kind, _described in KINDS.items():
-    _add(_kind, _described.plural, _described.namespaced)
+    _add_routes(_kind, _described.plural, _described.namespaced)

@@ -1,4 +1,4 @@
-"""The event feed, and waiting for the workers to catch up."""
+"""The routes that read the event feed, and the one that waits for the workers to catch up."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -49,36 +49,39 @@ async def read_events(
 
     Waits up to `wait` seconds for an event. With `Accept: text/event-stream` it streams instead.
     """
-    watcher, badge = backend_of(request).watcher, credential_of(request)
-    namespaces = badge.caller().narrowed(namespace)
+    watcher, credential = backend_of(request).watcher, credential_of(request)
+    namespaces = credential.caller().narrowed(namespace)
     deadline = asyncio.get_running_loop().time() + wait
     start = last_event_id or after
     if wait >= 1 and start == str(watcher.head):
-        cursor = int(start)  # A reader that keeps up: whatever is newer will wake it.
+        cursor = int(start)  # This reader is up to date, and any newer event will wake it.
     else:
         extent = await watcher.extent()
         cursor = extent.head if start == "now" else int(start) if start else extent.trimmed
         events.refuse_if_trimmed(cursor, extent)
     if "text/event-stream" in request.headers.get("accept", ""):
-        return _Stream(watcher, badge, cursor, namespaces)
-    entries, cursor = await watcher.read(badge, cursor, limit, namespaces)
+        return _Stream(watcher, credential, cursor, namespaces)
+    entries, cursor = await watcher.read(credential, cursor, limit, namespaces)
     if not entries and wait:
-        with watcher.watch(badge, topics_of(namespaces), request.receive) as waiter:
+        with watcher.watch(credential, topics_of(namespaces), request.receive) as waiter:
             entries, cursor = await watcher.follow(waiter, cursor, limit, namespaces, deadline)
-    return _items(badge.caller(), entries, f',"cursor":"{cursor}"')
+    return _items(credential.caller(), entries, f',"cursor":"{cursor}"')
 
 
 class _Stream(Response):
-    """It is a waiting client from before its first byte, so that a refusal can still be a problem, until its last."""
+    """A stream of server-sent events.
 
-    def __init__(self, watcher: Watcher, badge: Credential, cursor: int, namespaces: Namespaces) -> None:
+    It registers as a waiter before its first byte, so that a refusal can still be a problem response.
+    """
+
+    def __init__(self, watcher: Watcher, credential: Credential, cursor: int, namespaces: Namespaces) -> None:
         super().__init__()
-        self._watcher, self._badge, self._cursor, self._namespaces = watcher, badge, cursor, namespaces
+        self._watcher, self._credential, self._cursor, self._namespaces = watcher, credential, cursor, namespaces
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         # The response itself listens for the client's leaving.
-        with self._watcher.watch(self._badge, topics_of(self._namespaces)) as waiter:
+        with self._watcher.watch(self._credential, topics_of(self._namespaces)) as waiter:
             await EventSourceResponse(self._chunks(waiter), headers=headers)(scope, receive, send)
 
     async def _chunks(self, waiter: Waiter) -> AsyncIterator[str]:
@@ -89,7 +92,7 @@ class _Stream(Response):
             while not self._watcher.closing:
                 deadline = asyncio.get_running_loop().time() + _KEEP_ALIVE_SECONDS
                 entries, cursor = await self._watcher.follow(waiter, cursor, 1000, self._namespaces, deadline)
-                caller = self._badge.caller()
+                caller = self._credential.caller()
                 told = "".join(f"id: {each.position}\ndata: {_event(caller, each)}\n\n" for each in entries)
                 yield told or f"id: {cursor}\n\n"
 

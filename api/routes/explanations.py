@@ -1,4 +1,4 @@
-"""Why workloads wait."""
+"""The routes that explain why a workload waits, and list the workloads in a queue's line."""
 
 import asyncio
 from contextlib import nullcontext
@@ -19,7 +19,7 @@ from queueing.service.scheduling import explanations
 router = APIRouter(tags=["Explanations"])
 
 # An estimate is all CPU, so several at once end no sooner. They would only take the threads that submissions need.
-_turn = asyncio.Semaphore(1)
+_estimate_slot = asyncio.Semaphore(1)
 
 Offset = Annotated[int, Query(ge=0, le=10_000_000)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -29,7 +29,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 @needs(Right.READ_QUEUES)
 async def explain(request: Request, namespace: NameInPath, name: NameInPath, estimate: bool = True) -> Response:
     """Its place in line, what stands in its way on every flavor and, unless `estimate` is false, when it may start."""
-    async with credential_of(request).turn, _turn if estimate else nullcontext():
+    async with credential_of(request).database_slot, _estimate_slot if estimate else nullcontext():
         view = await backend_of(request).call(explanations.explain, namespace, name, caller_of(request), estimate)
     return json_response(view)
 

@@ -1,4 +1,4 @@
-"""Probes, which need no token."""
+"""The liveness and readiness probes, which need no token."""
 
 from fastapi import APIRouter, Request, Response
 

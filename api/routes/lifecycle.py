@@ -1,4 +1,4 @@
-"""Changing one workload."""
+"""The routes that change one workload: reports from runners and admission checks, and users' commands."""
 
 from collections.abc import Callable
 from functools import partial
@@ -120,7 +120,9 @@ def _deactivation(body: Forceable, caller: Caller) -> Transition:
     return partial(commands.deactivate, fence=body.fence, caller=caller, force=body.force)
 
 
-def _add(verb: str, model: type[Body], transition: Callable[[Body, Caller], Transition], description: str) -> None:
+def _add_route(
+    verb: str, model: type[Body], transition: Callable[[Body, Caller], Transition], description: str
+) -> None:
     @needs(Right.SUBMIT)
     async def route(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
         body = await body_as(model, request, f"The {verb} call on workload {namespace}/{name}")
@@ -139,33 +141,35 @@ def _add(verb: str, model: type[Body], transition: Callable[[Body, Caller], Tran
     )
 
 
-_add(
+_add_route(
     "heartbeat",
     Heartbeat,
     lambda body, _: partial(runner_reports.heartbeat, fence=body.fence, stopping=body.stopping, sent_at=body.sent_at),
     "Renew the lease. An answer that says Evicting means: stop, and release.",
 )
-_add("ready", OfAttempt, lambda body, _: partial(runner_reports.ready, fence=body.fence), "The attempt has started.")
-_add(
+_add_route(
+    "ready", OfAttempt, lambda body, _: partial(runner_reports.ready, fence=body.fence), "The attempt has started."
+)
+_add_route(
     "release",
     Ended,
     lambda body, _: partial(runner_reports.release, fence=body.fence, ended_at=body.ended_at),
     "The attempt has stopped after an eviction, so its quota is free.",
 )
-_add(
+_add_route(
     "requeue",
     Ended,
     lambda body, _: partial(runner_reports.requeue, fence=body.fence, ended_at=body.ended_at),
     "The attempt lost its machine, and the workload must wait again.",
 )
-_add(
+_add_route(
     "abandon",
     Abandon,
     lambda body, _: partial(runner_reports.abandon, fence=body.fence, ended_at=body.ended_at),
     "The runner is gone, and nothing of its work is left. The workload is treated as if its lease had expired.",
 )
-_add("deactivate", Forceable, _deactivation, "Take it out of the queue, evicting it if it runs.")
-_add(
+_add_route("deactivate", Forceable, _deactivation, "Take it out of the queue, evicting it if it runs.")
+_add_route(
     "activate",
     Fenced,
     lambda body, caller: partial(commands.activate, fence=body.fence, caller=caller),

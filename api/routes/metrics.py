@@ -1,4 +1,4 @@
-"""Metrics for Prometheus."""
+"""The route that Prometheus scrapes."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -21,8 +21,11 @@ async def get_metrics(request: Request) -> Response:
     return Response(await call(request, metrics.scrape, caller_of(request)), media_type=metrics.CONTENT_TYPE)
 
 
-class UsualPath:
-    """Prometheus looks at /metrics. In front of the guard, this makes that a /v1 route, which needs the token."""
+class MetricsAlias:
+    """Rewrites /metrics, where Prometheus looks, to the /v1 route.
+
+    It runs before authentication, so that both paths need a token.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -1,4 +1,4 @@
-"""The figures that the web page draws."""
+"""The routes that return the figures that the web page draws."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from queueing.service.reporting import node_overview, overview
 router = APIRouter(tags=["Overview"])
 
 # However many browsers are open, most connections stay free for submissions.
-_turn = asyncio.Semaphore(2)
+_report_slots = asyncio.Semaphore(2)
 
 
 @router.get("/v1/overview", responses=returns(schemas.Overview))
@@ -66,11 +66,11 @@ async def read_node_overview(request: Request, name: NameInPath) -> Response:
 @needs(Right.READ_QUEUES)
 async def read_overview_counts(request: Request) -> Response:
     """How many nodes and SystemWorkloads the token may see."""
-    # It reads only the catalog, so it waits for no turn.
+    # It reads only the catalog, so it needs no slot.
     return json_response(await backend_of(request).call(node_overview.counts, caller_of(request)))
 
 
 async def _figures(request: Request, use_case: Callable[..., object], *arguments: object) -> Response:
-    # The token's turn comes first, so that one token's many requests do not all line up before another's.
-    async with credential_of(request).turn, _turn:
+    # The token's slot is taken first, so that one token's many requests do not all line up before another's.
+    async with credential_of(request).database_slot, _report_slots:
         return json_response(await backend_of(request).call(use_case, *arguments, caller_of(request)))

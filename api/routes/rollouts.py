@@ -1,4 +1,4 @@
-"""Steering a SystemWorkload's rollout. How it stands is the manifest's `status`."""
+"""The routes that promote and undo a SystemWorkload's rollout. Its progress is in the manifest's `status`."""
 
 from collections.abc import Callable
 
@@ -31,17 +31,17 @@ _OF_VERSION = takes(OfVersion, {"Fenced": {"version": 2}}, required=False)
 @needs(Right.ADMINISTER)
 async def promote_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Go on from the canaries to the other nodes. 409 until enough canaries are healthy."""
-    return await _steer(request, namespace, name, "Promoting", commands.promote)
+    return await _command(request, namespace, name, "Promoting", commands.promote)
 
 
 @router.post(f"{_SYSTEM_WORKLOAD}/undo", responses=returns(schemas.Rollout), openapi_extra=_OF_VERSION)
 @needs(Right.ADMINISTER)
 async def undo_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Roll out the last stable version again, under a new number. 409 if there is none."""
-    return await _steer(request, namespace, name, "Undoing", commands.undo)
+    return await _command(request, namespace, name, "Undoing", commands.undo)
 
 
-async def _steer(
+async def _command(
     request: Request, namespace: str, name: str, doing: str, use_case: Callable[..., schemas.Rollout]
 ) -> Response:
     body = await body_as(OfVersion, request, f"{doing} the rollout of SystemWorkload {namespace}/{name}")

@@ -1,4 +1,4 @@
-"""Stopping and resuming queues."""
+"""The routes that stop and resume ClusterQueues and LocalQueues."""
 
 from fastapi import APIRouter, Request, Response
 

@@ -1,4 +1,4 @@
-"""Submitting and finishing, singly and in batches."""
+"""The routes that submit one workload, and that submit or finish a batch of them."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""Making, listing and revoking tokens."""
+"""The routes that make, list and revoke tokens."""
 
 from contextlib import suppress
 
@@ -53,7 +53,7 @@ async def revoke_token(request: Request, name: NameInPath) -> Response:
     """Within 5 seconds it works on no API process, and its open streams and long polls have ended."""
     token = await call(request, tokens.revoke, name)
     with suppress(Unavailable):  # It is revoked all the same.
-        await backend_of(request).keyring.catch_up()
+        await backend_of(request).token_cache.catch_up()
     return json_response(token)
 
 

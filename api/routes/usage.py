@@ -1,4 +1,4 @@
-"""Chargeback."""
+"""The route that reports resource-hours used, for chargeback."""
 
 import asyncio
 from typing import Annotated
@@ -17,8 +17,8 @@ from queueing.service.reporting import usage
 
 router = APIRouter(tags=["Usage"])
 
-# A report may scan the whole ledger, so they take turns, and the other connections stay free for submissions.
-_turn = asyncio.Semaphore(1)
+# A report may scan the whole ledger, so one runs at a time, and the other connections stay free for submissions.
+_report_slot = asyncio.Semaphore(1)
 _TIME = "A date or an RFC 3339 time"
 
 
@@ -36,6 +36,6 @@ async def read_usage(
 ) -> Response:
     """Resource-hours from admission to release, running work included, clipped to the window."""
     asked = by, read_time("since", since), read_time("until", until), caller_of(request).narrowed(namespace)
-    # The token's turn comes first, so that one token's many requests do not all line up before another's.
-    async with credential_of(request).turn, _turn:
+    # The token's slot is taken first, so that one token's many requests do not all line up before another's.
+    async with credential_of(request).database_slot, _report_slot:
         return json_response(await backend_of(request).call(usage.usage, *asked, cluster_queue))

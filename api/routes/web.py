@@ -1,4 +1,4 @@
-"""The web page and the interactive API reference. Neither needs a token to load, nor anything from another host."""
+"""Serves the web page and the interactive API reference. Neither needs a token, nor loads from another host."""
 
 import base64
 import hashlib
@@ -23,13 +23,13 @@ _page_files = StaticFiles(packages=[("queueing.api", "web")])
 _swagger_files = StaticFiles(packages=[("fastapi_offline", "static")])
 
 
-def _guarded(response: Response, policy: str = _PAGE_POLICY) -> Response:
+def _with_security_headers(response: Response, policy: str = _PAGE_POLICY) -> Response:
     response.headers.update(
         {
             "Content-Security-Policy": policy,
             "X-Content-Type-Options": "nosniff",
             "Referrer-Policy": "no-referrer",
-            # Revalidated on every use, so that an upgrade never mixes old modules with new ones.
+            # The browser revalidates on every use, so that an upgrade never mixes old modules with new ones.
             "Cache-Control": "no-cache",
         }
     )
@@ -39,13 +39,13 @@ def _guarded(response: Response, policy: str = _PAGE_POLICY) -> Response:
 @router.api_route("/", methods=["GET", "HEAD"])
 @public
 async def page(request: Request) -> Response:
-    return _guarded(await _page_files.get_response("index.html", request.scope))
+    return _with_security_headers(await _page_files.get_response("index.html", request.scope))
 
 
 @router.get("/static/{path:path}")
 @public
 async def page_file(request: Request, path: str) -> Response:
-    return _guarded(await _page_files.get_response(path, request.scope))
+    return _with_security_headers(await _page_files.get_response(path, request.scope))
 
 
 @router.get("/docs")
@@ -63,7 +63,7 @@ async def reference() -> Response:
     )
     (script,) = re.findall(rb"<script>(.*?)</script>", html, re.DOTALL)
     digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
-    return _guarded(
+    return _with_security_headers(
         HTMLResponse(html),
         f"{_OWN_ORIGIN}; script-src 'self' 'sha256-{digest}'; style-src 'self' 'unsafe-inline'; img-src 'self' data:",
     )
@@ -72,4 +72,4 @@ async def reference() -> Response:
 @router.get("/docs/{name}")
 @public
 async def reference_file(request: Request, name: str) -> Response:
-    return _guarded(await _swagger_files.get_response(name, request.scope))
+    return _with_security_headers(await _swagger_files.get_response(name, request.scope))

@@ -1,4 +1,4 @@
-"""Looking workloads up, and waiting for them."""
+"""The routes that get and list workloads. A get can wait for a state."""
 
 import asyncio
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The asyncio client. Its methods are in `operations`."""
+"""The asyncio client. It sends the calls that `operations` describes."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
@@ -97,7 +97,7 @@ class AsyncClient(Connection):
         owner: str | None = None,
         label_selector: str | None = None,
     ) -> AsyncIterator[Workload]:
-        """All that match, in order of submission, fetched a page at a time."""
+        """Yields all workloads that match, in order of submission. It fetches a page at a time."""
         after, state = None, state if state is None or isinstance(state, str) else list(state)
         while True:
             items, after = await self.workload_page(
@@ -117,7 +117,7 @@ class AsyncClient(Connection):
     async def events(
         self, *, after: str | None = None, namespace: str | None = None, follow: bool = True
     ) -> AsyncIterator[Event]:
-        """The feed after a cursor, or from the oldest event kept. With `follow` it never ends."""
+        """Yields the events after a cursor, or from the oldest one kept. With `follow` it never ends."""
         wait = operations.LONG_POLL_SECONDS if follow else 0
         while True:
             items, after = await self.event_page(after=after, namespace=namespace, wait=wait)
@@ -135,7 +135,7 @@ class AsyncClient(Connection):
         runner: str | None = None,
         on_wait: Callable[[str], None] | None = None,
     ) -> AbstractAsyncContextManager[AsyncAttempt]:
-        """As `Client.admitted`. Heartbeats run on the event loop, so the block must not keep that waiting."""
+        """Works as `Client.admitted` does. Heartbeats run on the event loop, so the block must not hold that up."""
         return self._admitted(workload, Wait(runner, timeout, on_wait), ready)
 
     @asynccontextmanager
@@ -156,7 +156,9 @@ class AsyncClient(Connection):
                         answer = await self._send(step)
                     else:
                         await asyncio.sleep(step.seconds)
-                except BaseException as error:  # Cancellation too: the operation may have something to undo.
+                except (
+                    BaseException
+                ) as error:  # This includes cancellation, since the operation may have something to undo.
                     step = operation.throw(error)
                 else:
                     step = operation.send(answer)
@@ -165,12 +167,12 @@ class AsyncClient(Connection):
             return result
 
     async def _send(self, call: Call) -> Answer:
-        tries = self._tries(call)
+        retries = self._retries(call)
         while True:
             try:
-                outcome = tries.answered(await self._http.request(**self._request(call)))
+                outcome = retries.answered(await self._http.request(**self._request(call)))
             except (httpx2.RequestError, UnicodeEncodeError) as error:
-                outcome = tries.failed(error)
+                outcome = retries.failed(error)
             if isinstance(outcome, Answer):
                 self._has_answered = True
                 return outcome

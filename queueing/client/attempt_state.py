@@ -1,4 +1,7 @@
-"""Keeping a claimed attempt, and leaving it. No I/O: `attempts` drives this from threads or from tasks."""
+"""What a runner does during an attempt: it sends heartbeats, watches for an eviction, and reports the end.
+
+This module does no I/O. `attempts` runs its operations in threads or in asyncio tasks.
+"""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -6,7 +9,7 @@ from functools import partial
 from math import inf
 
 from queueing.client import operations
-from queueing.client.calls import OUTAGE_SECONDS, Operation, Pause, may_pass, once
+from queueing.client.calls import OUTAGE_SECONDS, Operation, Pause, is_transient, once
 from queueing.client.errors import Conflict, Evicted, Invalid, NotFound, QueueingError
 from queueing.client.lease import Lease, now
 from queueing.client.waiting import INTERRUPTIONS, label
@@ -15,7 +18,9 @@ from queueing.schemas import Admission, AttemptFence, Workload
 _RETRY_SECONDS = 0.5
 
 
-class Holding:
+class AttemptState:
+    """What `Attempt` and `AsyncAttempt` share."""
+
     def __init__(self, lease: Lease, on_stop: Callable[[], None]) -> None:
         self._lease, self._on_stop = lease, on_stop
         self._name = lease.workload.name
@@ -23,30 +28,30 @@ class Holding:
 
     @property
     def admission(self) -> Admission:
-        """What the work goes by. Only `replace_nodes` changes it."""
-        return self._lease.whereabouts.admission
+        """The flavors and nodes that the work runs on. Only `replace_nodes` changes them."""
+        return self._lease.placement.admission
 
     @property
     def failed_nodes(self) -> dict[str, str]:
-        """Those that the work must leave, each with the reason."""
-        return {node: each.reason for node, each in self._lease.whereabouts.failed.items()}
+        """The nodes that the work must leave, each with the reason."""
+        return {node: each.reason for node, each in self._lease.placement.failed.items()}
 
     @property
     def workload(self) -> Workload:
-        """As last heard of during this attempt."""
+        """The workload as the service last showed it during this attempt."""
         return self._lease.workload
 
     @property
     def fence(self) -> AttemptFence:
-        """For calls of your own: `client.patch(name, reclaimable_pods=..., **attempt.fence)`."""
+        """The keywords for calls of your own: `client.patch(name, reclaimable_pods=..., **attempt.fence)`."""
         return self._lease.fence.copy()
 
     @property
     def should_stop(self) -> bool:
-        """It is being evicted, has lost its quota or a node, or cannot renew its lease."""
+        """True if the workload is being evicted, has lost its quota or a node, or cannot renew its lease."""
         # Finishing makes the attempt stale, and that is no reason to stop.
         if not (self._saw_stop or self._has_left):
-            self._saw_stop = self._lease.must_stop() or bool(self._lease.whereabouts.failed)
+            self._saw_stop = self._lease.must_stop() or bool(self._lease.placement.failed)
         return self._saw_stop
 
     @property
@@ -62,13 +67,13 @@ class Holding:
 
     @property
     def seconds_left(self) -> float:
-        """Until the work must be gone, unless the lease is renewed."""
+        """The time until the work must be gone, unless the lease is renewed."""
         return max(0, self._lease.deadline - now())
 
-    def _chores(self) -> list[Operation[None]]:
-        return [self._beat(), self._watch()]
+    def _background_operations(self) -> list[Operation[None]]:
+        return [self._send_heartbeats(), self._watch_for_eviction()]
 
-    def _beat(self) -> Operation[None]:
+    def _send_heartbeats(self) -> Operation[None]:
         lease = self._lease
         yield Pause(lease.interval)
         while not self._is_over:
@@ -81,7 +86,7 @@ class Holding:
                 self._name, stopping=lease.reason is not None, sent_at=lease.on_service_clock(sent), **lease.fence
             )
             try:
-                lease.renew((yield from once(heartbeat, lease.patience)), sent)
+                lease.renew((yield from once(heartbeat, lease.timeout)), sent)
             except (Conflict, NotFound) as error:
                 lease.lose(error.detail)
                 self._on_stop()
@@ -94,22 +99,22 @@ class Holding:
                 self._on_stop()
             yield Pause(max(0, sent + lease.interval - now()))
 
-    def _watch(self) -> Operation[None]:
+    def _watch_for_eviction(self) -> Operation[None]:
         lease = self._lease
         namespace, attempt = self.workload.namespace, self.admission.attempt
         is_placed, cursor = bool(self.admission.nodes), None
         while not self._is_over and lease.reason is None:
             try:
                 if is_placed:
-                    # A node's failure changes no state, so any event is worth a look.
+                    # A node's failure changes no state, so the workload is read again after any event.
                     wait = operations.LONG_POLL_SECONDS if cursor else 0
-                    news = operations.history(self._name, namespace=namespace, limit=1, after=cursor, wait=wait)
-                    events = yield from once(news, lease.patience)
-                    yield from self._look()
+                    history = operations.history(self._name, namespace=namespace, limit=1, after=cursor, wait=wait)
+                    events = yield from once(history, lease.timeout)
+                    yield from self._poll()
                     cursor = events[-1].cursor if events else cursor or "0"
                 else:
                     # Without a grace period there is no Evicting: the attempt just ends.
-                    yield from self._look(wait_for="Evicting", attempt=attempt)
+                    yield from self._poll(wait_for="Evicting", attempt=attempt)
             except NotFound:
                 lease.lose("the workload was deleted")
             except QueueingError as error:
@@ -118,12 +123,12 @@ class Holding:
                 yield Pause(_RETRY_SECONDS)
         self._on_stop()
 
-    def _look(self, wait_for: str | None = None, attempt: int | None = None) -> Operation[Workload]:
+    def _poll(self, wait_for: str | None = None, attempt: int | None = None) -> Operation[Workload]:
         poll = operations.get_workload(
             self._name, namespace=self.workload.namespace, wait_for=wait_for, attempt=attempt
         )
         sent = now()
-        workload = yield from once(poll, self._lease.patience)
+        workload = yield from once(poll, self._lease.timeout)
         self._lease.observe(workload, sent)
         return workload
 
@@ -139,7 +144,7 @@ class Holding:
             except NotFound:
                 lease.lose("the workload was deleted")
             except QueueingError as error:
-                if not may_pass(error):
+                if not is_transient(error):
                     raise
             yield Pause(pause)
             pause = min(2 * pause, _RETRY_SECONDS)
@@ -147,41 +152,44 @@ class Holding:
         return False
 
     def _have_moved(self, stopped: Collection[str] | None) -> Operation[bool]:
-        """Reports the nodes that the service still waits for. If there are none, takes up the present placement."""
-        lease, latest = self._lease, (yield from self._look()).admission
+        """Reports the stopped nodes that the service still waits for.
+
+        If there are none, it adopts the new placement and returns True.
+        """
+        lease, latest = self._lease, (yield from self._poll()).admission
         if latest is None or lease.reason is not None:
             return False
         left = [node for node in self.failed_nodes if stopped is None or node in stopped]
         if not (awaited := [node for node in left if node in latest.failing_nodes]):
-            lease.whereabouts.adopt(latest, left, now())
+            lease.placement.adopt(latest, left, now())
             return True
         for node in awaited:
-            with suppress(Conflict):  # The node has recovered, or the attempt is over, as the next look will show.
-                yield from once(operations.report_stopped(self._name, node, **lease.fence), lease.patience)
+            with suppress(Conflict):  # The node has recovered, or the attempt is over, as the next poll will show.
+                yield from once(operations.report_stopped(self._name, node, **lease.fence), lease.timeout)
         return False
 
     def _ready(self) -> Operation[None]:
         # An attempt that is no longer live hears so from its heartbeats.
         with suppress(Conflict, NotFound):
-            yield from self._insist(operations.ready, self._end_of_lease())
+            yield from self._retry_until(operations.ready, self._end_of_lease())
 
     def _finish(self, outcome: str) -> Operation[Workload]:
         try:
-            return (yield from self._leave(partial(operations.finish, outcome=outcome), now() + OUTAGE_SECONDS))
+            return (yield from self._report_end(partial(operations.finish, outcome=outcome), now() + OUTAGE_SECONDS))
         except (Conflict, NotFound) as error:
             raise Evicted(error.detail, self.workload) from error
 
     def _release(self) -> Operation[Workload]:
         try:
             told = self.workload.state == "Evicting"
-            return (yield from self._leave(operations.release if told else operations.requeue))
+            return (yield from self._report_end(operations.release if told else operations.requeue))
         except Conflict:
             return (yield from operations.get_workload(self._name, namespace=self.workload.namespace))
         except NotFound:
             return self.workload
 
     def _conclude(self, error: BaseException | None) -> Operation[None]:
-        """The block has ended, with this error or with none."""
+        """Reports the end of the `admitted` block, which raised this error or none."""
         if self._has_left:
             return
         if error is None and not self._saw_stop:
@@ -198,13 +206,19 @@ class Holding:
             except QueueingError as failure:
                 error.add_note(f"The end of {label(self.workload)} could not be reported: {failure.detail}")
 
-    def _leave(self, call: Callable[..., Operation[Workload]], at_least_until: float = -inf) -> Operation[Workload]:
-        """A result is worth delivering even after the lease has ended. Other reports are not."""
+    def _report_end(
+        self, call: Callable[..., Operation[Workload]], at_least_until: float = -inf
+    ) -> Operation[Workload]:
+        """Reports that the attempt has ended.
+
+        It retries until the lease ends, or until `at_least_until` if that is later, since a result is worth delivering
+        even late.
+        """
         self._has_left = True
         call = partial(call, ended_at=self._lease.on_service_clock(now()))
         try:
-            workload = yield from self._insist(call, max(self._end_of_lease(), at_least_until))
-        except Invalid:  # Such as an unknown outcome. The attempt goes on.
+            workload = yield from self._retry_until(call, max(self._end_of_lease(), at_least_until))
+        except Invalid:  # An unknown outcome is one cause. The attempt goes on.
             self._has_left = False
             raise
         self._is_over = True
@@ -213,12 +227,12 @@ class Holding:
     def _end_of_lease(self) -> float:
         return now() + OUTAGE_SECONDS if self._lease.ends_at == inf else self._lease.ends_at
 
-    def _insist(self, call: Callable[..., Operation[Workload]], give_up_at: float) -> Operation[Workload]:
+    def _retry_until(self, call: Callable[..., Operation[Workload]], give_up_at: float) -> Operation[Workload]:
         lease = self._lease
         while True:
             try:
-                return (yield from once(call(self._name, **lease.fence), lease.patience))
+                return (yield from once(call(self._name, **lease.fence), lease.timeout))
             except QueueingError as error:
-                if not may_pass(error) or now() >= give_up_at:
+                if not is_transient(error) or now() >= give_up_at:
                     raise
             yield Pause(_RETRY_SECONDS)

@@ -1,4 +1,7 @@
-"""What the block of `admitted` is given. Threads keep the blocking one alive, and tasks the async one."""
+"""The attempt that `with client.admitted(...)` yields.
+
+Threads send the blocking one's heartbeats, and asyncio tasks the async one's.
+"""
 
 import asyncio
 import threading
@@ -7,15 +10,15 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from math import inf
 from typing import Any, Protocol, TypeVar
 
-from queueing.client.attempt_state import Holding
+from queueing.client.attempt_state import AttemptState
 from queueing.client.calls import Operation
 from queueing.client.lease import Lease, now
 from queueing.schemas import Workload
 
 T = TypeVar("T")
 
-_LOOK_SECONDS = 0.2
-"""Nothing announces that a lease is running out, so waiters look."""
+_POLL_SECONDS = 0.2
+"""Nothing announces that a lease is running out, so `wait_for_stop` polls."""
 
 
 class _Perform(Protocol):
@@ -26,7 +29,7 @@ class _PerformAsync(Protocol):
     def __call__(self, operation: Operation[T]) -> Coroutine[Any, Any, T]: ...
 
 
-class Attempt(Holding):
+class Attempt(AttemptState):
     def __init__(self, lease: Lease, perform: _Perform) -> None:
         self._perform, self._stopping = perform, threading.Event()
         super().__init__(lease, self._stopping.set)
@@ -35,17 +38,17 @@ class Attempt(Holding):
         """Returns `should_stop`, as soon as that is true or time is up."""
         end = inf if timeout is None else now() + timeout
         while not self.should_stop and not self._has_left and now() < end:
-            self._stopping.wait(min(end - now(), _LOOK_SECONDS))
+            self._stopping.wait(min(end - now(), _POLL_SECONDS))
         return self._saw_stop
 
     def ready(self) -> None:
-        """The work has started. For a block entered with `ready=False`."""
+        """Reports that the work has started. Use it in a block that was entered with `ready=False`."""
         self._perform(self._ready())
 
     def replace_nodes(self, stopped: Collection[str] | None = None) -> bool:
-        """The work has stopped, everywhere or on the `stopped` nodes. Waits until its failed nodes' pods have moved.
+        """Reports that the work has stopped, everywhere or on the `stopped` nodes, and waits for its pods to move.
 
-        True if the attempt goes on, by its new `admission`. False if it must end, as when there is no room for them.
+        Returns True if the attempt goes on, by its new `admission`, and False if it must end, as when there is no room.
         """
         return self._perform(self._replace_nodes(stopped))
 
@@ -54,15 +57,15 @@ class Attempt(Holding):
         return self._perform(self._finish(outcome))
 
     def release(self) -> Workload:
-        """The work has stopped without being done. The workload waits again."""
+        """Reports that the work has stopped without being done. The workload waits again."""
         return self._perform(self._release())
 
     @contextmanager
     def _held(self) -> Iterator[None]:
         over = threading.Event()
         try:
-            for chore in self._chores():
-                threading.Thread(target=self._perform, args=(chore, over.wait), daemon=True).start()
+            for operation in self._background_operations():
+                threading.Thread(target=self._perform, args=(operation, over.wait), daemon=True).start()
             yield
         except BaseException as error:
             self._perform(self._conclude(error))
@@ -74,7 +77,7 @@ class Attempt(Holding):
             over.set()
 
 
-class AsyncAttempt(Holding):
+class AsyncAttempt(AttemptState):
     """`Attempt`, with its methods awaited."""
 
     def __init__(self, lease: Lease, perform: _PerformAsync) -> None:
@@ -85,7 +88,7 @@ class AsyncAttempt(Holding):
         end = inf if timeout is None else now() + timeout
         while not self.should_stop and not self._has_left and now() < end:
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(end - now(), _LOOK_SECONDS)):
+                async with asyncio.timeout(min(end - now(), _POLL_SECONDS)):
                     await self._stopping.wait()
         return self._saw_stop
 
@@ -103,7 +106,7 @@ class AsyncAttempt(Holding):
 
     @asynccontextmanager
     async def _held(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(self._perform(chore)) for chore in self._chores()]
+        tasks = [asyncio.create_task(self._perform(operation)) for operation in self._background_operations()]
         try:
             yield
         except BaseException as error:

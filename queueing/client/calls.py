@@ -1,4 +1,7 @@
-"""A request, and when it may be sent again. No I/O, so that the blocking and the async client share it."""
+"""Describes one HTTP request, and decides when it may be sent again.
+
+This module does no I/O, so the blocking and the async client share it.
+"""
 
 import random
 import time
@@ -16,7 +19,7 @@ from queueing.schemas import Json
 T = TypeVar("T")
 
 RETRY_SECONDS, OUTAGE_SECONDS = 5, 600
-"""By default every call is tried again for the first. Calls that nothing running depends on ride out the second."""
+"""By default a call is retried for the first. Calls that no running work depends on are retried for the second."""
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
 
 
@@ -33,8 +36,8 @@ class Call:
     repeatable: bool = True
     rides_out: float = 0
     """The longest outage that it waits out by default, once the client has had an answer."""
-    patience: float | None = None
-    """If given, there is one try, of this many seconds beyond `waits`: the operation does its own retrying."""
+    timeout: float | None = None
+    """If set, the call is tried once, for this many seconds beyond `waits`. The operation does its own retrying."""
 
 
 class Pause(NamedTuple):
@@ -47,18 +50,18 @@ class Answer(NamedTuple):
 
 
 Operation = Generator[Call | Pause, Answer, T]
-"""Yields its calls, is given their answers or errors, and returns its result. A client drives it."""
+"""A generator that yields calls, is sent their answers or errors, and returns a result. A client drives it."""
 
 NO_ANSWER = Answer({}, 0)
-"""What a `Pause` is given."""
+"""What an operation is sent after a `Pause`."""
 
 
-class Tries:
-    """Judges each try of one call: an answer, a pause before the next try, or the error to give up with."""
+class Retries:
+    """Decides what follows each try of one call: it returns the answer or the seconds to pause, or raises."""
 
     def __init__(self, call: Call, url: str, retry_seconds: float) -> None:
         self._call, self._url = call, url
-        self._retry_seconds = retry_seconds if call.patience is None else 0
+        self._retry_seconds = retry_seconds if call.timeout is None else 0
         self._give_up_at: float | None = None
         self._backoff = 0.1
 
@@ -100,13 +103,13 @@ class Tries:
         return pause
 
 
-def once(operation: Operation[T], patience: float) -> Operation[T]:
-    """The same operation, with one short try for each of its calls."""
-    return _with_calls(operation, patience=patience)
+def once(operation: Operation[T], timeout: float) -> Operation[T]:
+    """Returns the same operation, with one short try for each of its calls."""
+    return _with_calls(operation, timeout=timeout)
 
 
 def riding_out(operation: Operation[T], seconds: float) -> Operation[T]:
-    """The same operation, with calls that wait out an outage of at most that length."""
+    """Returns the same operation, with calls that wait out an outage of at most that length."""
     return _with_calls(operation, rides_out=min(seconds, OUTAGE_SECONDS))
 
 
@@ -125,8 +128,8 @@ def _with_calls(operation: Operation[T], **changes: Any) -> Operation[T]:
         return result
 
 
-def may_pass(error: QueueingError) -> bool:
-    """Whether it says nothing about the request, only about the service."""
+def is_transient(error: QueueingError) -> bool:
+    """True if the error is about the service and not about the request, so that a later try may succeed."""
     return isinstance(error, Unavailable) or error.status >= 500
 
 
@@ -141,4 +144,5 @@ def path(namespace: str | None, *segments: str) -> str:
 
 
 def given(**values: Any) -> Json:
+    """Returns the keywords that are not None."""
     return {name: value for name, value in values.items() if value is not None}

@@ -1,4 +1,4 @@
-"""What the blocking and the async client have in common: an address, a token and their patience."""
+"""What the blocking and the async client share: the URL, the token, TLS settings, time-outs and retry limits."""
 
 import copy
 import inspect
@@ -10,7 +10,7 @@ from typing import Any, Self, get_args
 
 import httpx2
 
-from queueing.client.calls import RETRY_SECONDS, Call, Tries
+from queueing.client.calls import RETRY_SECONDS, Call, Retries
 from queueing.client.errors import Invalid
 
 CA_FILE = "QUEUEING_CA_FILE"
@@ -39,24 +39,24 @@ class Connection:
         }
 
     def with_options(self, *, timeout: float | None = None, retry_seconds: float | None = None) -> Self:
-        """A client with other limits, on the same connections. Close only the original."""
+        """Returns a client with other limits, on the same connections. Close only the original."""
         other = copy.copy(self)
         other._timeout = self._timeout if timeout is None else timeout
         other._retry_seconds = self._retry_seconds if retry_seconds is None else retry_seconds
         return other
 
-    def _tries(self, call: Call) -> Tries:
+    def _retries(self, call: Call) -> Retries:
         seconds = self._retry_seconds
         if seconds is None:
             # Before the first answer, a wrong URL is likelier than an outage.
             seconds = max(RETRY_SECONDS, call.rides_out if self._has_answered else 0)
-        return Tries(call, self._shown_url, seconds)
+        return Retries(call, self._shown_url, seconds)
 
     def _request(self, call: Call) -> dict[str, Any]:
         key = call.idempotency_key
         if key is not None and not (key.isascii() and key.isprintable() and key == key.strip()):
             raise Invalid(f"The idempotency key {key!r} must be printable ASCII, with no space at either end.")
-        timeout = call.patience or self._timeout
+        timeout = call.timeout or self._timeout
         return {
             "method": call.method,
             "url": call.path,

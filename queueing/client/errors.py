@@ -1,4 +1,4 @@
-"""The service's problem responses, raised as the errors that the service itself raised."""
+"""The client's exceptions. A problem response is raised as the same class of error that the service raised."""
 
 import httpx2
 
@@ -45,7 +45,7 @@ class Unreachable(Unavailable):
 
 
 class TimedOut(QueueingError):
-    """The workload did not get there in the time allowed."""
+    """The workload did not reach the state in the time allowed."""
 
 
 class _AboutWorkload(QueueingError):
@@ -68,6 +68,7 @@ class Evicted(_AboutWorkload):
 
 
 def refusal(response: httpx2.Response) -> QueueingError:
+    """Returns the exception for a failed response."""
     kind = _BY_STATUS.get(response.status_code, QueueingError)
     try:
         problem = response.json()

@@ -1,4 +1,4 @@
-"""How long an attempt's work may go on, judged on this machine's clock alone. No I/O.
+"""Works out how long an attempt's work may go on, by this machine's clock alone. It does no I/O.
 
 The service renews a lease some time after the heartbeat was sent, so counting from the sending errs on the safe side.
 The same answer says when the lease ends on the service's clock. That places the end of a grace period on ours, however
@@ -21,13 +21,13 @@ LEASE_SECONDS = OUTAGE_SECONDS + 60
 """The extra minute covers the time since the last heartbeat, and the warning before the kill."""
 GRACE_PERIOD_SECONDS = DEFAULT_GRACE_SECONDS
 UNREACHABLE, LOST = "Unreachable", "Lost"
-"""The reasons to stop that the service does not give."""
-_NEWS_SECONDS = 1
-"""By then a service that can be reached has said so itself."""
+"""The reasons to stop that the client gives itself."""
+_NOTICE_SECONDS = 1
+"""How long after the time limit a service that can be reached has reported the eviction itself."""
 
 
 def now() -> float:
-    """Monotonic, and on Linux it counts the time that the machine slept, as the lease does."""
+    """Returns a monotonic time. On Linux it counts the time that the machine slept, as the lease does."""
     return time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
 
 
@@ -37,11 +37,11 @@ class Lease:
         self.workload = claimed
         self.fence = claimed.fence(runner)
         assert claimed.admission is not None
-        self.whereabouts = Whereabouts(claimed.admission)
+        self.placement = Whereabouts(claimed.admission)
         self.reason: str | None = None
         self.message = ""
         self.refusal: str | None = None
-        """Why the token was turned away, if it has been since the last renewal."""
+        """Why the token was refused, if it has been since the last renewal."""
         self._seconds = claimed.lease_seconds or inf
         self._grace = claimed.grace_period_seconds
         self._evict_by = inf
@@ -50,12 +50,12 @@ class Lease:
 
     @property
     def interval(self) -> float:
-        """Between heartbeats. They must also notice an eviction in time, should the long poll hang."""
+        """The seconds between heartbeats. They must also notice an eviction in time, should the long poll hang."""
         return min(self._seconds / 6, max(self._grace / 3, 1), 10)
 
     @property
-    def patience(self) -> float:
-        """For one heartbeat: one that hangs must leave time for others."""
+    def timeout(self) -> float:
+        """The time-out of one heartbeat. One that hangs must leave time for others."""
         return min(max(self._seconds / 4, 1), 10)
 
     @property
@@ -66,42 +66,42 @@ class Lease:
     def deadline(self) -> float:
         """The work must be killed at this time, so that it is gone before its quota can be somebody else's."""
         out_of_time = self._time_is_up + self._grace - _margin(self._grace)
-        return min(self.ends_at - _margin(self._seconds), out_of_time, self._evict_by, self.whereabouts.deadline)
+        return min(self.ends_at - _margin(self._seconds), out_of_time, self._evict_by, self.placement.deadline)
 
     @property
     def _time_is_up(self) -> float:
-        """The service waits for no silent runner beyond the time limit and the grace period."""
-        ends_at = self.whereabouts.admission.ends_at
+        """When the time limit is reached. The service waits for no silent runner beyond that and the grace period."""
+        ends_at = self.placement.admission.ends_at
         return self._on_our_clock(ends_at) if ends_at and self._grace and self._seconds < inf else inf
 
     @property
     def unattended_deadline(self) -> float:
-        """The deadline for one who stops listening now, and so would miss an eviction that began at once."""
+        """The deadline for a runner that is suspended now, and so would miss an eviction that began at once."""
         # The service waits for a silent runner until its lease ends, but only so long if another team needs the quota.
         waited = self._grace if self._grace == 0 or self._seconds == inf else RECLAIM_SECONDS
         return min(self.deadline, now() + min(waited, RECLAIM_SECONDS) - _margin(waited))
 
     @property
     def is_running_out(self) -> bool:
-        """Only a short warning's worth is left."""
+        """True once the lease has only enough time left to warn the work and stop it."""
         return now() >= self.ends_at - _margin(self._seconds) - min(self._grace, self._seconds / 5)
 
     def on_service_clock(self, moment: float) -> datetime | None:
-        """None without a lease, since nothing then relates the two clocks."""
+        """Converts a local time to the service's. Returns None without a lease, since nothing then relates the two."""
         sent, expires_at = self._renewal
         return expires_at and expires_at + timedelta(seconds=moment - sent - self._seconds)
 
     def must_stop(self) -> bool:
-        """Once true, it stays so."""
+        """True if the work must stop. Once true, it stays so."""
         if self.reason is None and self.is_running_out:
             why = f" ({self.refusal})" if self.refusal else ""
             self._stop(UNREACHABLE, f"no heartbeat gets through{why}, and the lease is running out")
-        elif self.reason is None and now() >= self._time_is_up + _NEWS_SECONDS:
+        elif self.reason is None and now() >= self._time_is_up + _NOTICE_SECONDS:
             self._stop("MaximumExecutionTimeExceeded", "it has run for its time limit")
         return self.reason is not None
 
     def renew(self, workload: Workload, sent: float) -> None:
-        # One assignment, because another thread reads both.
+        # This is one assignment, because another thread reads both.
         self._renewal = sent, workload.lease_expires_at
         self.refusal = None
         self.observe(workload, sent)
@@ -119,7 +119,7 @@ class Lease:
             self._stop(workload.reason, workload.message or "")
         elif self._evict_by == inf:
             self.workload = workload
-            self.whereabouts.observe(admission, sent, self._leave_node_by)
+            self.placement.observe(admission, sent, self._leave_node_by)
             self._admitted_at_least_until = max(sent, self._admitted_at_least_until)
 
     def note_failure(self, error: QueueingError) -> None:
@@ -127,12 +127,15 @@ class Lease:
             self.refusal = error.detail
 
     def lose(self, message: str) -> None:
-        """The quota is gone already."""
+        """Notes that the quota is gone already, so the work must be killed at once."""
         self._evict_by = -inf
         self._stop(LOST, message)
 
     def _leave_node_by(self, stops_at: datetime | None) -> float:
-        """Without a deadline, the service has stopped waiting, and the work may as well end in good order."""
+        """Returns when the work must be off a failing node.
+
+        Without `stops_at` the service has stopped waiting, so the work gets its grace period.
+        """
         return (now() + self._grace if stops_at is None else self._on_our_clock(stops_at)) - _margin(self._grace)
 
     def _on_our_clock(self, grace_ends_at: datetime | None) -> float:
@@ -147,5 +150,5 @@ class Lease:
 
 
 def _margin(period: float) -> float:
-    """For the kill to take effect."""
+    """Returns the seconds that are set aside for a kill to take effect."""
     return min(period / 5, 2)

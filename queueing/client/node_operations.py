@@ -1,4 +1,4 @@
-"""The routes of nodes, repair and rollouts. As in `operations`, each function is a method of both clients."""
+"""The client's calls for nodes, repair and rollouts. As in `operations`, each is a method of both clients."""
 
 from queueing.client.calls import Call, Operation, given, path
 from queueing.model.access import OWN_NAMESPACE
@@ -6,7 +6,7 @@ from queueing.schemas import DrainedOccupant, Json, Repair, Rollout
 
 
 def cordon(node: str) -> Operation[Json]:
-    """The node keeps its pods, and gets no more. Returns its manifest."""
+    """Keep new pods off the node, and leave those that it has. Returns its manifest."""
     return (yield Call("POST", path(None, "nodes", node, "cordon"), body={})).json
 
 
@@ -29,26 +29,26 @@ def repair(*, dry_run: bool = False) -> Operation[Repair]:
 
 
 def latest_repair() -> Operation[Repair]:
-    """The report of the latest periodic run. Raises `NotFound` if there has been none."""
+    """Returns the report of the latest periodic run. Raises `NotFound` if there has been none."""
     return Repair.of((yield Call("GET", "/v1/repair")).json)
 
 
 def rollout_status(name: str, *, namespace: str = OWN_NAMESPACE) -> Operation[Rollout]:
-    """How a SystemWorkload's rollout stands."""
+    """Returns the status of a SystemWorkload's rollout."""
     return Rollout.of((yield Call("GET", path(namespace, "systemworkloads", name))).json["status"])
 
 
 def promote_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | None = None) -> Operation[Rollout]:
     """Go on from the canaries. Raises `Conflict` until enough are healthy, or if `version` is not the current one."""
-    return _steer(name, namespace, "promote", version)
+    return _rollout_command(name, namespace, "promote", version)
 
 
 def undo_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | None = None) -> Operation[Rollout]:
     """Roll out the last stable version again. Raises `Conflict` if `version` is not the current one."""
-    return _steer(name, namespace, "undo", version)
+    return _rollout_command(name, namespace, "undo", version)
 
 
-def _steer(name: str, namespace: str, verb: str, version: int | None) -> Operation[Rollout]:
+def _rollout_command(name: str, namespace: str, verb: str, version: int | None) -> Operation[Rollout]:
     # Without a version, a repeat could hit the next one.
     where = path(namespace, "systemworkloads", name, verb)
     return Rollout.of((yield Call("POST", where, body=given(version=version), repeatable=version is not None)).json)

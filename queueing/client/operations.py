@@ -1,4 +1,4 @@
-"""Every route, written once. Each function here and in `node_operations` is a method of both clients."""
+"""The client's calls, written once as generators without I/O. Each public function is a method of both clients."""
 
 import time
 import uuid
@@ -39,7 +39,7 @@ def apply(files: Iterable[tuple[str, bytes]], *, dry_run: bool = False) -> Opera
 
 
 def get_object(plural: str, name: str, *, namespace: str | None = None) -> Operation[Json]:
-    """A manifest with its status. `plural` is as in the route: "clusterqueues"."""
+    """Returns a manifest with its status. `plural` is as in the route: "clusterqueues"."""
     return (yield Call("GET", path(namespace, plural, name))).json
 
 
@@ -72,7 +72,7 @@ def submit(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -
 
 
 def dry_run(workload: Mapping[str, Any], *, idempotency_key: str | None = None) -> Operation[DryRun]:
-    """What `submit` would lead to now. Nothing is stored."""
+    """Returns what `submit` would lead to now. Nothing is stored."""
     call = Call("POST", "/v1/workloads", {"dryRun": True}, dict(workload), idempotency_key=idempotency_key)
     return DryRun.of((yield call).json)
 
@@ -80,12 +80,12 @@ def dry_run(workload: Mapping[str, Any], *, idempotency_key: str | None = None) 
 def submit_many(
     workloads: Iterable[Mapping[str, Any]], *, idempotency_key: str | None = None
 ) -> Operation[list[ItemResult]]:
-    """Any number, in queue order. Each has a result of its own, with an `error` if it was refused."""
+    """Submit any number of workloads, in queue order. Each has a result of its own, with an `error` if refused."""
     return _batches("/v1/workloads/batch", workloads, idempotency_key or _new_key())
 
 
 def finish_many(items: Iterable[Mapping[str, Any]]) -> Operation[list[ItemResult]]:
-    """Each item has a `name`, and any of the keywords of `finish`."""
+    """Finish any number of workloads. Each item has a `name`, and any of the keywords of `finish`."""
     return _batches("/v1/workloads/finish", items, _new_key())
 
 
@@ -144,7 +144,7 @@ def workload_page(
 
 
 def explain(name: str, *, namespace: str = OWN_NAMESPACE, estimate: bool = True) -> Operation[Explanation]:
-    """Why it waits, and with `estimate`, which costs the service more, when it may start."""
+    """Returns why the workload waits. With `estimate`, which costs the service more, it also says when it may start."""
     query = None if estimate else {"estimate": False}
     return Explanation.of((yield Call("GET", path(namespace, "workloads", name, "explain"), query)).json)
 
@@ -157,7 +157,7 @@ def pending(
     offset: int = 0,
     limit: int = PAGE,
 ) -> Operation[list[Json]]:
-    """The workloads that wait in a LocalQueue's or a ClusterQueue's line, in order."""
+    """Returns the workloads that wait in a LocalQueue's or a ClusterQueue's line, in order."""
     if queue is not None and cluster_queue is None:
         where = path(namespace, "localqueues", queue, "pending")
     elif cluster_queue is not None and queue is None:
@@ -217,17 +217,17 @@ def heartbeat(
 
 
 def ready(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
-    """The attempt has started."""
+    """Report that the attempt has started."""
     return _change("POST", name, ["ready"], fence)
 
 
 def release(name: str, *, ended_at: datetime | None = None, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
-    """The attempt has stopped after an eviction."""
+    """Report that the attempt has stopped after an eviction."""
     return _report_end(name, "release", fence, ended_at)
 
 
 def requeue(name: str, *, ended_at: datetime | None = None, **fence: Unpack[AttemptFence]) -> Operation[Workload]:
-    """The attempt has lost its machine, and the workload must wait again."""
+    """Report that the attempt has lost its machine. The workload waits again."""
     return _report_end(name, "requeue", fence, ended_at)
 
 
@@ -283,7 +283,7 @@ def event_page(
 ) -> Operation[EventPage]:
     """One page of `events`. If there is no event yet, waits up to `wait` seconds for one."""
     if after == "now":
-        # Fixed first, so that a retry skips nothing.
+        # The cursor is fixed first, so that a retry skips nothing.
         after = yield from cursor()
     query = given(after=after, namespace=namespace, wait=wait, limit=limit)
     page = (yield Call("GET", "/v1/events", query, waits=wait, rides_out=OUTAGE_SECONDS if wait else 0)).json
@@ -291,7 +291,7 @@ def event_page(
 
 
 def cursor() -> Operation[str]:
-    """The place in the event feed that lies after every event so far."""
+    """Returns the place in the event feed that lies after every event so far."""
     return str((yield Call("GET", "/v1/events", {"after": "now"})).json["cursor"])
 
 
@@ -323,13 +323,30 @@ def list_tokens() -> Operation[list[Token]]:
 
 
 def revoke_token(name: str) -> Operation[Token]:
-    """Every API process refuses it within 5 s."""
+    """Revoke a token. Every API process refuses it within 5 s."""
     return Token.of((yield Call("DELETE", path(None, "tokens", name))).json)
 
 
 def whoami() -> Operation[Token]:
-    """What this client's token may do."""
+    """Returns this client's token, which says what it may do."""
     return Token.of((yield Call("GET", "/v1/whoami")).json)
+
+
+def usage(
+    *,
+    by: str = "namespace",
+    since: date | str | None = None,
+    until: date | str | None = None,
+    namespace: str | None = None,
+    cluster_queue: str | None = None,
+) -> Operation[Usage]:
+    """Resource-hours by namespace, owner, queue, cluster-queue or label=KEY; of this month by default.
+
+    A date or a time without a zone is in UTC, and `until` is left out.
+    """
+    start, end = (each.isoformat() if isinstance(each, date) else each for each in (since, until))
+    query = given(by=by, since=start, until=end, namespace=namespace, clusterQueue=cluster_queue)
+    return Usage.of((yield Call("GET", "/v1/usage", query)).json)
 
 
 def _queue_path(name: str, namespace: str | None, verb: str) -> str:
@@ -376,23 +393,3 @@ def _batch(route: str, items: list[Json], key: str, offset: int) -> Operation[li
 
 def _new_key() -> str:
     return uuid.uuid4().hex
-
-
-# MERGED: The routes that report on the past. As in `operations`, each function is a method of both clients.
-
-
-def usage(
-    *,
-    by: str = "namespace",
-    since: date | str | None = None,
-    until: date | str | None = None,
-    namespace: str | None = None,
-    cluster_queue: str | None = None,
-) -> Operation[Usage]:
-    """Resource-hours by namespace, owner, queue, cluster-queue or label=KEY; of this month by default.
-
-    A date or a time without a zone is in UTC, and `until` is left out.
-    """
-    start, end = (each.isoformat() if isinstance(each, date) else each for each in (since, until))
-    query = given(by=by, since=start, until=end, namespace=namespace, clusterQueue=cluster_queue)
-    return Usage.of((yield Call("GET", "/v1/usage", query)).json)

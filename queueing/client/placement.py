@@ -1,4 +1,4 @@
-"""Where an attempt's work was started, and which of those nodes it must leave. No I/O."""
+"""Tracks the nodes that an attempt's work was started on, and which of them it must leave. It does no I/O."""
 
 import threading
 from collections.abc import Callable, Collection
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from queueing.schemas import Admission
 
 NODE_FAILED = "NodeFailed"
-"""The reason where pods were replaced before any warning was heard, as those of a deleted node are."""
+"""The reason that is given if pods were replaced without a warning, as those of a deleted node are."""
 
 
 class Failure(NamedTuple):
@@ -21,7 +21,7 @@ class Failure(NamedTuple):
 class Whereabouts:
     def __init__(self, admission: Admission) -> None:
         self.admission = admission
-        """The placement that the work goes by, whatever the service has made of it since."""
+        """The admission that the work was started with. The service may have moved pods since."""
         self.failed: dict[str, Failure] = {}
         """A node stays here even if it recovers, because the work there may have been stopped by then."""
         self._adopted_at = -inf
@@ -43,7 +43,7 @@ class Whereabouts:
                 self.failed = found | self.failed
 
     def adopt(self, latest: Admission, stopped: Collection[str], now: float) -> None:
-        """The work on the `stopped` nodes is gone, and starts again by this placement."""
+        """Takes up a new placement. The work on the `stopped` nodes is gone, and starts again where that says."""
         with self._lock:
             self.admission, self._adopted_at = latest, now
             self.failed = {node: each for node, each in self.failed.items() if node not in stopped}

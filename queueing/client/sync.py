@@ -1,4 +1,4 @@
-"""The blocking client. Its methods are in `operations`."""
+"""The blocking client. It sends the calls that `operations` describes."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -27,7 +27,7 @@ def _method(operation: Callable[P, Operation[T]]) -> Callable[Concatenate["Clien
 
 
 class Client(Connection):
-    """Raises a `QueueingError` whose `detail` says what was wrong. Threads may share one.
+    """A client of the API, which threads may share. A call that fails raises a `QueueingError` that says why.
 
     `timeout` limits one try, beyond any wait that was asked for. While the service is away, a call that is safe to
     repeat is tried again for `retry_seconds`. By default that is 5 s. Once the service has answered, it is ten minutes
@@ -102,7 +102,7 @@ class Client(Connection):
         owner: str | None = None,
         label_selector: str | None = None,
     ) -> Iterator[Workload]:
-        """All that match, in order of submission, fetched a page at a time."""
+        """Yields all workloads that match, in order of submission. It fetches a page at a time."""
         after, state = None, state if state is None or isinstance(state, str) else list(state)
         while True:
             items, after = self.workload_page(
@@ -119,7 +119,7 @@ class Client(Connection):
                 return
 
     def events(self, *, after: str | None = None, namespace: str | None = None, follow: bool = True) -> Iterator[Event]:
-        """The feed after a cursor, or from the oldest event kept. With `follow` it never ends."""
+        """Yields the events after a cursor, or from the oldest one kept. With `follow` it never ends."""
         wait = operations.LONG_POLL_SECONDS if follow else 0
         while True:
             items, after = self.event_page(after=after, namespace=namespace, wait=wait)
@@ -158,7 +158,7 @@ class Client(Connection):
                         answer = self._send(step)
                     else:
                         sleep(step.seconds)
-                except BaseException as error:  # Ctrl-C too: the operation may have something to undo.
+                except BaseException as error:  # This includes Ctrl-C, since the operation may have something to undo.
                     step = operation.throw(error)
                 else:
                     step = operation.send(answer)
@@ -167,12 +167,12 @@ class Client(Connection):
             return result
 
     def _send(self, call: Call) -> Answer:
-        tries = self._tries(call)
+        retries = self._retries(call)
         while True:
             try:
-                outcome = tries.answered(self._http.request(**self._request(call)))
+                outcome = retries.answered(self._http.request(**self._request(call)))
             except (httpx2.RequestError, UnicodeEncodeError) as error:
-                outcome = tries.failed(error)
+                outcome = retries.failed(error)
             if isinstance(outcome, Answer):
                 self._has_answered = True
                 return outcome

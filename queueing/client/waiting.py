@@ -1,4 +1,7 @@
-"""From a submission to a claimed attempt. No I/O, so that the blocking and the async client share it."""
+"""Submits a workload, waits for its admission, and claims the attempt with a first heartbeat.
+
+This module does no I/O, so the blocking and the async client share it.
+"""
 
 import os
 import secrets
@@ -10,15 +13,15 @@ from math import inf
 from typing import Any
 
 from queueing.client import operations
-from queueing.client.calls import Operation, Pause, may_pass, once, riding_out
+from queueing.client.calls import Operation, Pause, is_transient, once, riding_out
 from queueing.client.errors import Conflict, NotAdmitted, NotFound, QueueingError, TimedOut
 from queueing.client.lease import GRACE_PERIOD_SECONDS, LEASE_SECONDS, Lease, now
 from queueing.schemas import Workload
 
 INTERRUPTIONS = (KeyboardInterrupt, SystemExit, CancelledError)
-_FOR_GOOD = ("MaximumExecutionTimeExceeded", "CheckRejected", "RequeuingLimitExceeded")
-"""Why the service deactivates a workload of its own accord. One that a person stopped may well be resumed."""
-_PATIENCE_SECONDS = 10
+_FINAL_REASONS = ("MaximumExecutionTimeExceeded", "CheckRejected", "RequeuingLimitExceeded")
+"""The reasons for which the service itself deactivates a workload. One that a person stopped may be resumed."""
+_TIMEOUT_SECONDS = 10
 
 
 def new_runner() -> str:
@@ -41,10 +44,13 @@ class Wait:
         self._on_wait = on_wait
         self._said = ""
         self._is_ours = True
-        """Unless the submission finds it there already: then somebody else may be waiting for it."""
+        """False if the submission found the workload there already, since somebody else may be waiting for it."""
 
     def for_admission(self, wanted: Mapping[str, Any]) -> Operation[Lease]:
-        """A caller who stops waiting cancels its own workload, or it would be admitted with nobody to run it."""
+        """Returns the lease of the claimed attempt.
+
+        A caller who stops waiting cancels its own workload, or that would be admitted with nobody to run it.
+        """
         workload = wanted if isinstance(wanted, Workload) else (yield from self._submit(wanted))
         try:
             return (yield from self._wait(workload))
@@ -93,23 +99,23 @@ class Wait:
         seconds = 0.5
         while True:
             try:
-                if lease := (yield from self._look(workload, max(0, min(seconds, self._deadline - now())))):
+                if lease := (yield from self._poll(workload, max(0, min(seconds, self._deadline - now())))):
                     return lease
                 # An explanation costs the service a snapshot, so a long wait asks less often.
                 seconds = min(2 * seconds, 15)
             except NotFound:
                 raise NotFound(f"Workload {label(workload)} was deleted.") from None
             except QueueingError as error:
-                if not may_pass(error):
+                if not is_transient(error):
                     raise
                 self._say(f"{label(workload)} keeps trying. {error.detail}")
                 yield Pause(1)
             if now() >= self._deadline:
                 raise TimedOut(f"Workload {label(workload)} was not admitted within {self._timeout:g} s.")
 
-    def _look(self, ours: Workload, seconds: float) -> Operation[Lease | None]:
+    def _poll(self, ours: Workload, seconds: float) -> Operation[Lease | None]:
         poll = operations.get_workload(ours.name, namespace=ours.namespace, wait_for="Admitted", timeout=seconds)
-        workload = yield from once(poll, _PATIENCE_SECONDS)
+        workload = yield from once(poll, _TIMEOUT_SECONDS)
         if workload.uid != ours.uid:
             raise NotFound("Another workload has its name now.")
         if workload.state == "Finished":
@@ -120,7 +126,7 @@ class Wait:
         if workload.admission is not None:
             return (yield from self._claim(workload))
         if workload.state == "Inactive":
-            yield from self._sit_out(workload)
+            yield from self._wait_while_inactive(workload)
         elif _is_rejected(workload):
             why = f" ({workload.message})" if workload.message else ""
             raise NotAdmitted(f"Workload {label(ours)} was rejected on every variant that it may use{why}.", workload)
@@ -131,7 +137,7 @@ class Wait:
     def _claim(self, workload: Workload) -> Operation[Lease | None]:
         fence, sent = workload.fence(self._runner), now()
         try:
-            claimed = yield from once(operations.heartbeat(workload.name, **fence), _PATIENCE_SECONDS)
+            claimed = yield from once(operations.heartbeat(workload.name, **fence), _TIMEOUT_SECONDS)
             self._own(claimed)
             if claimed.state == "Evicting":
                 yield from operations.release(workload.name, **fence)
@@ -143,8 +149,8 @@ class Wait:
         lease = Lease(claimed, sent, self._runner)
         return None if lease.is_running_out else lease
 
-    def _sit_out(self, workload: Workload) -> Operation[None]:
-        if workload.reason in _FOR_GOOD:
+    def _wait_while_inactive(self, workload: Workload) -> Operation[None]:
+        if workload.reason in _FINAL_REASONS:
             why = ": ".join(filter(None, (workload.reason, workload.message)))
             raise NotAdmitted(f"Workload {label(workload)} was deactivated ({why}).", workload)
         if workload.reason == "LeaseExpired" and not workload.stopped_by:
@@ -182,7 +188,10 @@ def _with_lease(wanted: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _is_rejected(workload: Workload) -> bool:
-    """Such a workload stays Pending. A pin that outlasts eviction leaves it only one variant."""
+    """True if every usable variant is rejected.
+
+    Such a workload stays Pending. A pin that outlasts eviction leaves only one variant usable.
+    """
     usable = [each for each in workload.variants if workload.pinned_variant in (None, each.name)]
     return bool(usable) and all(each.rejected for each in usable)
 

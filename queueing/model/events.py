@@ -1,4 +1,4 @@
-"""What the event feed tells."""
+"""An event in a workload's life, as it is stored. The event feed sends the same JSON."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Tokens. Only a digest of each is stored."""
+"""API tokens, and how their secrets are made and hashed. Only a digest of each secret is stored."""
 
 import hashlib
 import re
@@ -10,12 +10,12 @@ from msgspec import Struct
 from queueing.model.access import Caller, Role
 
 PREFIX = "qtk_"
-"""Lets scanners and log filters recognise one."""
+"""The prefix lets secret scanners and log filters recognise a token."""
 _FORM = re.compile(rf"{PREFIX}[A-Za-z0-9_-]{{43}}".encode())
 
 
 class Token(Struct, frozen=True, rename="camel"):
-    """All that is ever shown of one again."""
+    """A stored token, without its secret."""
 
     name: str
     role: Role
@@ -41,5 +41,5 @@ def could_be_issued(secret: bytes) -> bool:
 
 
 def digest_of(secret: bytes) -> bytes:
-    """256 random bits cannot be guessed, so a slow or salted hash would add nothing."""
+    """Returns the SHA-256 digest. 256 random bits cannot be guessed, so a slow or salted hash would add nothing."""
     return hashlib.sha256(secret).digest()

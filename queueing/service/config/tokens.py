@@ -1,4 +1,4 @@
-"""Making, listing and revoking tokens."""
+"""Makes, lists and revokes API tokens."""
 
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class Wanted(NamedTuple):
 
 
 def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, schemas.Token]:
-    """The secret, which cannot be had again, and the token."""
+    """Returns the secret, which cannot be had again, and the token."""
     name, role = wanted.name, wanted.role
     if role is Role.SUBMITTER and wanted.namespaces is None:
         raise Invalid(f"Token {name}: namespaces is required for a submitter; list its own", field="namespaces")
@@ -61,7 +61,7 @@ def _expires_at(wanted: Wanted, now: datetime) -> datetime | None:
 
 
 def every(service: Service) -> list[schemas.Token]:
-    """Expired ones too, until they are revoked."""
+    """Returns all tokens. Expired ones are listed until they are revoked."""
     return [_view(each) for each in service.database.transaction(tokens.every)]
 
 

@@ -1,4 +1,4 @@
-"""Keeping the counters and histograms up to date, away from the transactions that admit and finish workloads."""
+"""Updates the stored counters and histograms, outside the transactions that admit and finish workloads."""
 
 import threading
 from weakref import WeakKeyDictionary
@@ -12,30 +12,30 @@ from queueing.store.workloads import feed
 
 
 class PassMeter:
-    """What a worker has measured and not yet stored."""
+    """The metrics of passes that a worker has measured and not yet stored."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._tally = Counts()
+        self._counts = Counts()
 
     def passed(self, result: str, seconds: float) -> None:
         with self._lock:
-            self._tally.count(PASSES, result)
-            self._tally.observe(PASS_DURATION, seconds, result)
+            self._counts.count(PASSES, result)
+            self._counts.observe(PASS_DURATION, seconds, result)
 
     def lagged(self, seconds: float) -> None:
         with self._lock:
-            self._tally.observe(WAKEUP_LAG, max(0, seconds))
+            self._counts.observe(WAKEUP_LAG, max(0, seconds))
 
     def take(self) -> Counts:
         with self._lock:
-            taken, self._tally = self._tally, Counts()
+            taken, self._counts = self._counts, Counts()
         return taken
 
     def put_back(self, taken: Counts) -> None:
         with self._lock:
             for cell, sums in taken.cells.items():
-                self._tally.add(cell, *sums)
+                self._counts.add(cell, *sums)
 
 
 _meters: WeakKeyDictionary[Service, PassMeter] = WeakKeyDictionary()
@@ -56,7 +56,7 @@ def store_passes(service: Service) -> None:
 
 
 def count_events(service: Service, at_least: int = 0) -> None:
-    """Number all that were committed before the call, and count them unless they are fewer than `at_least`."""
+    """Numbers the events committed before the call, and counts them unless fewer than `at_least` are new."""
     head = service.database.statement(feed.publish).head
     if at_least and head - service.database.statement(counters.position) < at_least:
         return

@@ -1,4 +1,7 @@
-"""The metrics in Prometheus' text format, under Kueue's names where it has them. Every one is read from Postgres."""
+"""Renders the metrics in Prometheus' text format, under Kueue's names where it has them.
+
+All are read from Postgres, so every API process gives the same.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -45,23 +48,23 @@ def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
     def read(transaction: Transaction) -> list[Family]:
         transaction.allow_scans()
         queues = sorted(key.name for key in transaction.catalog.of_kind("ClusterQueue"))
-        tally, visibility = counters.read(transaction), Visibility(transaction.catalog, caller)
+        stored, visibility = counters.read(transaction), Visibility(transaction.catalog, caller)
         families = [
             *_workloads(transaction, queues),
             *_quotas(transaction, queues),
             *_budgets(transaction),
             *_nodes(transaction, visibility),
             *_health(transaction, queues),
-            *(_tallied(metric, tally, queues) for metric in METRICS),
+            *(_counter_family(metric, stored, queues) for metric in METRICS),
         ]
-        return families if visibility.is_whole else list(_in_visibility(families, visibility))
+        return families if visibility.is_whole else list(_only_visible(families, visibility))
 
     counting.count_events(service)
     return generate_latest(_Scrape(service.database.transaction(read, snapshots.ISOLATION)))
 
 
-def _in_visibility(families: list[Family], visibility: Visibility) -> Iterator[Family]:
-    """Only the series that are about a Budget, a ClusterQueue, a cohort or a flavor that it sees."""
+def _only_visible(families: list[Family], visibility: Visibility) -> Iterator[Family]:
+    """Keeps only the series about a Budget, a ClusterQueue, a cohort or a flavor that the caller may see."""
 
     def is_seen(labels: Mapping[str, str]) -> bool:
         if budget := labels.get("budget"):
@@ -140,8 +143,8 @@ def _quotas(transaction: Transaction, queues: list[str]) -> Iterator[Family]:
 def _shares(catalog: Catalog, reserved: dict[str, Amounts]) -> Iterator[Family]:
     of_queues: dict[Labels, float] = {}
     of_cohorts: dict[Labels, float] = {}
-    for domain in catalog.domains:
-        forest = forest_of(catalog, domain)
+    for group in catalog.domains:
+        forest = forest_of(catalog, group)
         usage = Usage.empty(forest.nodes)
         for name, node in forest.queues.items():
             usage.add(node, reserved[name])
@@ -210,7 +213,7 @@ def _health(transaction: Transaction, queues: list[str]) -> Iterator[Family]:
         yield _gauge(name, about, (), {(): value})
 
 
-def _tallied(metric: Metric, tally: Counts, queues: list[str]) -> Family:
+def _counter_family(metric: Metric, stored: Counts, queues: list[str]) -> Family:
     # A series that starts at 0 lets `increase` see its first event.
     from_the_start: dict[Labels, list[Labels]] = {
         (): [()],
@@ -220,7 +223,7 @@ def _tallied(metric: Metric, tally: Counts, queues: list[str]) -> Family:
     }
     series: dict[Labels, dict[float, tuple[int, float]]] = {each: {} for each in from_the_start.get(metric.labels, ())}
     by_queue, known = bool(metric.labels) and metric.labels[0].endswith("cluster_queue"), {"", *queues}
-    for cell, sums in tally.cells.items():
+    for cell, sums in stored.cells.items():
         if cell.metric == metric.name and (not by_queue or cell.labels[0] in known):
             cells = series.setdefault(published_labels(metric, cell.labels), {})
             count, total = cells.get(cell.bound, (0, 0))

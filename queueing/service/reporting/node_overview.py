@@ -1,4 +1,4 @@
-"""How full the nodes are. Amounts are numbers in natural units, as in the dashboard views."""
+"""Reports how full the nodes are. Amounts are in cores, bytes and devices, as in the dashboard views."""
 
 from collections.abc import Iterator, Sequence
 from typing import get_args
@@ -24,8 +24,8 @@ def counts(service: Service, caller: Caller = SERVICE) -> schemas.OverviewCounts
     def read(transaction: Transaction) -> schemas.OverviewCounts:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         return schemas.OverviewCounts(
-            nodes=len(_seen(catalog, visibility, "Node")),
-            systemWorkloads=len(_seen(catalog, visibility, "SystemWorkload")),
+            nodes=len(_visible_names(catalog, visibility, "Node")),
+            systemWorkloads=len(_visible_names(catalog, visibility, "SystemWorkload")),
         )
 
     return service.database.transaction(read)
@@ -34,8 +34,8 @@ def counts(service: Service, caller: Caller = SERVICE) -> schemas.OverviewCounts
 def of_nodes(service: Service, selector: Sequence[Requirement] = (), caller: Caller = SERVICE) -> schemas.NodesOverview:
     def read(transaction: Transaction) -> schemas.NodesOverview:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
-        machines, topologies = catalog.fleet.machines, _seen(catalog, visibility, "Topology")
-        seen = _seen(catalog, visibility, "Node")
+        machines, topologies = catalog.fleet.machines, _visible_names(catalog, visibility, "Topology")
+        seen = _visible_names(catalog, visibility, "Node")
         names = [name for name in seen if all(each.matches(machines[name].labels) for each in selector)]
         with overview.reporting(transaction):
             loads = occupancy.loads(transaction)
@@ -61,7 +61,9 @@ def figures(
     catalog: Catalog, visibility: Visibility, names: Sequence[str], loads: Loads
 ) -> Iterator[schemas.NodeFigures]:
     flavors = flavors_by_node(catalog, placing_flavors(catalog, visibility), names)
-    levels = dict.fromkeys(level for name in _seen(catalog, visibility, "Topology") for level in catalog.levels(name))
+    levels = dict.fromkeys(
+        level for name in _visible_names(catalog, visibility, "Topology") for level in catalog.levels(name)
+    )
     for name in names:
         machine, load = catalog.fleet.machines[name], loads.get(name, {})
         yield schemas.NodeFigures(
@@ -77,10 +79,10 @@ def figures(
 
 
 def placing_flavors(catalog: Catalog, visibility: Visibility) -> list[str]:
-    return [name for name in _seen(catalog, visibility, "ResourceFlavor") if catalog.flavor(name).topology]
+    return [name for name in _visible_names(catalog, visibility, "ResourceFlavor") if catalog.flavor(name).topology]
 
 
-def _seen(catalog: Catalog, visibility: Visibility, kind: str) -> list[str]:
+def _visible_names(catalog: Catalog, visibility: Visibility, kind: str) -> list[str]:
     return sorted(key.name for key in catalog.of_kind(kind) if visibility.sees(kind, key.name, key.namespace))
 
 

@@ -1,4 +1,7 @@
-"""Who uses what and who waits, now and over time. Amounts are numbers in natural units, as in the dashboard views."""
+"""Reports each queue's quota, use and waiting workloads, now and over time, for the web page.
+
+Amounts are in cores, bytes and devices, as in the dashboard views.
+"""
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
@@ -34,7 +37,7 @@ _ONE_SNAPSHOT = "REPEATABLE READ"
 
 
 def everything(service: Service, caller: Caller = SERVICE) -> schemas.Overview:
-    """Totals only: it names no namespace and no workload."""
+    """Returns the totals of every cohort and ClusterQueue that the caller sees. It names no namespace or workload."""
 
     def read(transaction: Transaction) -> schemas.Overview:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)

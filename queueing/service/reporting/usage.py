@@ -1,4 +1,4 @@
-"""Chargeback: who used how many resource-hours."""
+"""Reports who used how many resource-hours, for chargeback."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Following and steering the rollout of a SystemWorkload."""
+"""Reads the status of a SystemWorkload's rollout, promotes it and undoes it."""
 
 from collections.abc import Collection
 
@@ -31,8 +31,8 @@ def status(service: Service, namespace: str, name: str, caller: Caller = SERVICE
 def promote(
     service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE
 ) -> schemas.Rollout:
-    """`version` is the one that the caller means. Promoting it again changes nothing."""
-    key = _steered(namespace, name, caller)
+    """Goes on from the canaries. `version` is the one that the caller means, and promoting it again changes nothing."""
+    key = _authorised_key(namespace, name, caller)
 
     def work(transaction: Transaction, journal: Journal) -> schemas.Rollout:
         locks.lock_rollout(transaction, key, wait=True)
@@ -49,8 +49,8 @@ def promote(
 def undo(
     service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE
 ) -> schemas.Rollout:
-    """With the `version` to be undone, it is safe to repeat."""
-    key = _steered(namespace, name, caller)
+    """Goes back to the last stable version. A call that names the `version` to be undone is safe to repeat."""
+    key = _authorised_key(namespace, name, caller)
 
     def work(transaction: Transaction) -> tuple[schemas.Rollout, set[str]]:
         objects.begin(transaction)
@@ -65,7 +65,7 @@ def undo(
     return view
 
 
-def _steered(namespace: str, name: str, caller: Caller) -> Key:
+def _authorised_key(namespace: str, name: str, caller: Caller) -> Key:
     caller.require(Right.ADMINISTER)
     caller.require_namespace(namespace)
     return Key(KIND, namespace, name)

@@ -1,4 +1,4 @@
-"""A dry run of a submission. It reads one snapshot, and neither writes nor locks."""
+"""Works out what a submission would lead to. It reads one snapshot, and neither writes nor locks."""
 
 from queueing import schemas
 from queueing.model.errors import QueueingError
@@ -16,7 +16,7 @@ from queueing.store.workloads import records
 
 
 def preview_submission(service: Service, item: submissions.Named) -> schemas.DryRun:
-    """Raises what the submission would be refused with."""
+    """Raises the error that the submission would be refused with, if there is one."""
     key = item.submission.namespace, item.name
 
     def read(transaction: Transaction) -> schemas.DryRun:

@@ -1,4 +1,8 @@
-"""Start estimates for the live service: a bounded part of the domain is read, and played after the transaction."""
+"""Estimates when a waiting workload will start.
+
+It reads a bounded part of the workload's scheduling group, and simulates the scheduler on that after the transaction
+has ended. Results are cached for a few seconds.
+"""
 
 import time
 from collections.abc import Callable, Hashable
@@ -17,22 +21,22 @@ from queueing.store.workloads import positions
 from queueing.store.workloads.records import with_ids
 
 MAX_WAITING = 500
-"""Up to the workload in its own line, and again of the domain's other lines together."""
+"""The most workloads that are read ahead of it in its own line, and again of the group's other lines together."""
 MAX_HOLDERS = 1000
-"""With a time limit, and again without."""
+"""The most holders that are read with a time limit, and again without one."""
 MAX_CPU_SECONDS = 0.5
 FRESH_FOR = timedelta(seconds=10)
 _BEHIND = 100
-"""Those behind it may pass it."""
-_MOST_KEPT = 1000
+"""This many workloads behind it are read too, since they may pass it."""
+_CACHE_SIZE = 1000
 
 Answer = Estimate | NoEstimate
 
 NOT_ASKED = NoEstimate("NotAsked", "No estimate was asked for.")
 _NEED_A_PERSON = frozenset({"ClusterQueueStopped", "LocalQueueStopped", "NamespaceNotSelected", "PassFailed"})
 
-_kept: dict[Hashable, tuple[datetime, Answer]] = {}
-_keeping = Lock()
+_cache: dict[Hashable, tuple[datetime, Answer]] = {}
+_cache_lock = Lock()
 
 
 def prepare(
@@ -42,28 +46,28 @@ def prepare(
 
     `snapshot` is the one that `found` came from. Only a finished workload has none.
     """
-    if plain := _without_playing(transaction.catalog, workload, position, found):
+    if plain := _without_simulating(transaction.catalog, workload, position, found):
         return lambda: plain
     key, now = (workload.uid, workload.version, position, transaction.catalog.revision), transaction.now
-    if (kept := _kept.get(key)) and kept[0] <= now < kept[0] + FRESH_FOR:
-        return lambda: kept[1]
+    if (cached := _cache.get(key)) and cached[0] <= now < cached[0] + FRESH_FOR:
+        return lambda: cached[1]
     assert snapshot is not None
     scene = _scene(transaction, snapshot, workload, position)
 
-    def play() -> Answer:
+    def simulate() -> Answer:
         deadline = time.thread_time() + MAX_CPU_SECONDS
         answer = estimate(scene, workload.id, give_up=lambda: time.thread_time() > deadline)
-        with _keeping:
-            _kept.pop(key, None)
-            _kept[key] = now, answer
-            if len(_kept) > _MOST_KEPT:
-                del _kept[next(iter(_kept))]
+        with _cache_lock:
+            _cache.pop(key, None)
+            _cache[key] = now, answer
+            if len(_cache) > _CACHE_SIZE:
+                del _cache[next(iter(_cache))]
         return answer
 
-    return play
+    return simulate
 
 
-def _without_playing(
+def _without_simulating(
     catalog: Catalog, workload: Workload, position: int | None, found: Explanation
 ) -> NoEstimate | None:
     if workload.state is State.QUOTA_RESERVED:

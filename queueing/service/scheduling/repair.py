@@ -1,7 +1,7 @@
-"""Anti-affinity repair, on request and periodically.
+"""Evicts workloads whose pods violate their own required anti-affinity, on request and periodically.
 
-A run is planned without locks. Each eviction is then judged again with both sides of its pair locked, so what has
-changed meanwhile is respected, and of two runs at once the second sees whom the first has evicted.
+A run is planned without locks. Each eviction is then checked again with both workloads locked. So it respects what has
+changed meanwhile, and the second of two runs at once sees whom the first has evicted.
 """
 
 import logging
@@ -41,57 +41,60 @@ _WHY = {
 }
 
 
-class _Survey(NamedTuple):
+class _Snapshot(NamedTuple):
     now: datetime
     catalog: Catalog
     workloads: list[Workload]
     usage: Loads
-    """Read only under nodeFit."""
+    """The load of each node. It is read only under nodeFit."""
 
 
 def repair(service: Service, dry_run: bool = False, caller: Caller = SERVICE) -> schemas.Repair:
-    """It needs no opt-in, and keeps to the configured caps."""
+    """Runs a repair now. It works without the periodic repair being turned on, and keeps to the configured caps."""
     caller.require(Right.ADMINISTER)
-    return _run(service, _survey(service), dry_run, caller)
+    return _run(service, _read_snapshot(service), dry_run, caller)
 
 
 def repair_if_due(service: Service) -> None:
-    """Goes by the configuration that this process last saw, so that it costs no statement while repair is off."""
+    """Runs the periodic repair if it is due.
+
+    It goes by the configuration that this process last saw, so that it costs no statement while repair is off.
+    """
     interval = policy_of(service.database.catalog).interval_seconds
     if interval is None or not service.database.statement(partial(repairs.claim, interval_seconds=interval)):
         return
-    survey = _survey(service)
-    if (policy := policy_of(survey.catalog)).interval_seconds is None:
+    snapshot = _read_snapshot(service)
+    if (policy := policy_of(snapshot.catalog)).interval_seconds is None:
         return
-    report = _run(service, survey, policy.dry_run, SERVICE)
+    report = _run(service, snapshot, policy.dry_run, SERVICE)
     service.database.statement(partial(repairs.keep, report=report))
     _log(report)
 
 
 def latest(service: Service) -> schemas.Repair | None:
-    """Of the periodic runs."""
+    """Returns the report of the latest periodic run."""
     stored = service.database.statement(repairs.latest)
     return None if stored is None else schemas.Repair.of(stored)
 
 
-def _survey(service: Service) -> _Survey:
-    def read(transaction: Transaction) -> _Survey:
+def _read_snapshot(service: Service) -> _Snapshot:
+    def read(transaction: Transaction) -> _Snapshot:
         suspects = repairs.suspects(transaction)
         usage = occupancy.loads(transaction) if suspects and policy_of(transaction.catalog).node_fit else {}
-        return _Survey(transaction.now, transaction.catalog, suspects, usage)
+        return _Snapshot(transaction.now, transaction.catalog, suspects, usage)
 
     return service.database.transaction(read, "REPEATABLE READ")
 
 
-def _run(service: Service, survey: _Survey, dry_run: bool, caller: Caller) -> schemas.Repair:
-    policy = policy_of(survey.catalog)
-    can_move = Relocation(survey.catalog, survey.usage, survey.workloads).move if policy.node_fit else None
-    evictions, unfixable = plan(survey.workloads, survey.catalog.fleet.machines, policy, can_move)
+def _run(service: Service, snapshot: _Snapshot, dry_run: bool, caller: Caller) -> schemas.Repair:
+    policy = policy_of(snapshot.catalog)
+    can_move = Relocation(snapshot.catalog, snapshot.usage, snapshot.workloads).move if policy.node_fit else None
+    evictions, unfixable = plan(snapshot.workloads, snapshot.catalog.fleet.machines, policy, can_move)
     if not dry_run:
         batches = [evictions[start : start + BATCH] for start in range(0, len(evictions), BATCH)]
         evictions = [done for batch in batches for done in service.workload_transaction(partial(_evict, batch, caller))]
     return schemas.Repair(
-        ranAt=survey.now,
+        ranAt=snapshot.now,
         dryRun=dry_run,
         evicted=[_entry(each) for each in evictions],
         unfixable=[_entry(each) for each in unfixable],
@@ -107,7 +110,7 @@ def _evict(planned: Sequence[Violation], caller: Caller, transaction: Transactio
     confirmed = plan(locked, journal.catalog.fleet.machines, Policy(), only=reservations).evictions
     for each in confirmed:
         evict(journal, each.workload, each.variant, Eviction(Reason.ANTI_AFFINITY_VIOLATED, _described(each)))
-    # Only now, or settling one variant could admit another that is about to go.
+    # This comes last, or reconciling after one eviction could admit a variant that is about to be evicted.
     for workload in {each.workload.id: each.workload for each in confirmed}.values():
         reconcile(journal, workload)
     journals.save(transaction, journal)

@@ -37,7 +37,7 @@ class Patch(NamedTuple):
     fence: Fence
     priority: int | None
     labels: Mapping[str, str | None]
-    """Merged into the present ones. None removes a label."""
+    """These are merged into the present labels. None removes a label."""
     reclaimable_pods: dict[str, int]
 
 
@@ -54,7 +54,7 @@ def no_such_workload(namespace: str, name: str) -> NotFound:
 
 
 def try_change(service: Service, changes: Sequence[Change]) -> list[Result]:
-    """Waits for no workload. The result for one that another transaction holds is `Locked`."""
+    """Applies the changes without waiting. The result for a workload that another transaction holds is `Locked`."""
     return service.workload_transaction(partial(_change, changes))
 
 
@@ -112,7 +112,7 @@ def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int,
 
 
 def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:
-    """All of it or none. True when the labels changed."""
+    """Applies the whole patch or none of it. Returns True if the labels changed."""
     workload = record.workload
     patch.fence.check(workload)
     labels = read_labels({key: value for key, value in {**record.labels, **patch.labels}.items() if value is not None})

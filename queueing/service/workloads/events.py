@@ -1,4 +1,4 @@
-"""Reading the event feed."""
+"""Reads the event feed, and the history of one workload."""
 
 from queueing.model.access import Namespaces
 from queueing.model.errors import Gone
@@ -17,7 +17,7 @@ def catch_up(service: Service, known: int | None, limit: int) -> tuple[Extent, l
 def between(service: Service, after: int, until: int, limit: int, namespaces: Namespaces) -> list[Entry]:
     def work(transaction: Transaction) -> list[Entry]:
         entries = feed.between(transaction, after, until, limit, namespaces)
-        # Checked afterwards, so that a trim in between cannot leave a silent gap.
+        # This is checked afterwards, so that a trim in between cannot leave a silent gap.
         refuse_if_trimmed(after, feed.extent(transaction))
         return entries
 

@@ -1,4 +1,4 @@
-"""Looking workloads up."""
+"""Gets workloads by name, and lists them a page at a time."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def get(service: Service, names: Sequence[Name]) -> list[schemas.Workload | Queu
 
 
 def page(service: Service, filter: Filter, after: int, limit: int) -> tuple[list[schemas.Workload], int | None]:
-    """The views, and where the next page starts if there is one."""
+    """Returns the page's workloads, and where the next page starts if there is one."""
 
     def read(transaction: Transaction) -> tuple[list[schemas.Workload], int | None]:
         found, last = listing.page(transaction, filter, after, limit)

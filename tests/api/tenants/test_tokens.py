@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from queueing import schemas
-from queueing.api.auth import tokens as keyring
+from queueing.api.auth import tokens as cache
 from queueing.model.tokens import new_secret
 from queueing.service.config import tokens
 from tests.api.tenants.acting import acting, waiting_clients
@@ -120,7 +120,7 @@ def test_revoking_ends_what_is_open_on_another_process(site, second_site, pool):
         assert slow.recv(4096).startswith(b"HTTP/1.1 401")
     problem(http.get("/v1/whoami"), 401)
     assert tenant.get("a")["state"] == "Pending"
-    assert keyring.READ_EVERY_SECONDS < keyring.TRUSTED_SECONDS < 5
+    assert cache.READ_EVERY_SECONDS < cache.TRUSTED_SECONDS < 5
 
 
 def test_a_token_expires_even_while_it_waits(site):
@@ -135,25 +135,25 @@ def test_a_token_expires_even_while_it_waits(site):
 
 
 def test_known_tokens_cost_no_reading_and_unknown_ones_share_spaced_readings(own_site, readings, pool, monkeypatch):
-    monkeypatch.setattr(keyring, "READ_EVERY_SECONDS", 3600)
-    monkeypatch.setattr(keyring, "TRUSTED_SECONDS", 3600)
+    monkeypatch.setattr(cache, "READ_EVERY_SECONDS", 3600)
+    monkeypatch.setattr(cache, "TRUSTED_SECONDS", 3600)
     site = own_site()
     http = site.token("viewer")
 
     assert {http.get("/v1/whoami").status_code for _ in range(20)} == {200}
     problem(site.client("not-even-the-right-form").get("/v1/whoami"), 401)
-    times = readings[site.backend.keyring._service]
+    times = readings[site.backend.token_cache._service]
     assert len(times) == 1
 
     strangers = [site.client(new_secret()) for _ in range(48)]
     assert {each.status_code for each in pool.map(lambda it: it.get("/v1/whoami"), strangers)} == {401}
-    assert len(times) - 2 <= (times[-1] - times[1]) / (0.9 * keyring.LEAST_PAUSE_SECONDS)
-    assert len(site.backend.keyring._badges) == 1
+    assert len(times) - 2 <= (times[-1] - times[1]) / (0.9 * cache.LEAST_PAUSE_SECONDS)
+    assert len(site.backend.token_cache._credentials) == 1
 
 
 def test_without_postgres_no_token_is_called_wrong_and_none_is_trusted_for_long(own_site, postgres, pool, monkeypatch):
-    monkeypatch.setattr(keyring, "READ_EVERY_SECONDS", 0.1)
-    monkeypatch.setattr(keyring, "TRUSTED_SECONDS", 1)
+    monkeypatch.setattr(cache, "READ_EVERY_SECONDS", 0.1)
+    monkeypatch.setattr(cache, "TRUSTED_SECONDS", 1)
     site = own_site()
     tenant = site.tenant().open(0)
     known, unseen = acting(tenant, site.token("submitter", tenant)), site.client(new_secret())

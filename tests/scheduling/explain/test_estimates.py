@@ -41,7 +41,7 @@ def test_time_limits_of_running_work_and_of_work_ahead_give_the_start(service, m
         assert [start(service, name) for name in "cd"] == [(100, "TimeLimits"), (155, "TimeLimits")]
         assert start(service, "tomorrow") == (86400, "TimeLimits")
         assert [start(service, name) for name in ("a", "huge", "dear")] == ["NotWaiting", "NeverFits", "NeverFits"]
-        assert start(service, "c", estimates=False) == "NotAsked"
+        assert start(service, "c", with_estimate=False) == "NotAsked"
         monkeypatch.setattr(estimates, "MAX_HOLDERS", 1)
         assert start(service, "c") == (100, "TimeLimits")  # It is still fresh.
     with at(service, 30):
@@ -144,14 +144,14 @@ def test_an_api_process_makes_one_estimate_at_a_time_and_answers_the_rest_meanwh
     service.submit("a", "b", "c", **{LIMIT: 100})
     service.settle()
     # A semaphore that has had to wait stays bound to that event loop.
-    monkeypatch.setattr(explanations, "_turn", turn := copy(explanations._turn))
+    monkeypatch.setattr(explanations, "_estimate_slot", slot := copy(explanations._estimate_slot))
     monkeypatch.setattr(estimates, "estimate", playing := threads.pause(estimates.estimate))
     path = "/v1/namespaces/default/workloads/{}/explain".format
     app = create_app(InProcess(service.database.url), "token")
     with TestClient(app, headers={"Authorization": "Bearer token"}) as http:
         first = threads.start(http.get, path("b"), until=playing)
         second = threads.start(http.get, path("c"))
-        wait_until(lambda: second.done() or "waiters:1" in repr(turn))
+        wait_until(lambda: second.done() or "waiters:1" in repr(slot))
         assert http.get(path("c"), params={"estimate": False}).json()["position"] == 2
         assert http.post("/v1/workloads", json={"queue": "team", "requests": {"cpu": 1}}).status_code == 201
         started = playing.calls
@@ -164,7 +164,7 @@ def line(service, name):
     """The list, which each workload's own position and a tenant's view must agree with."""
     names = [each["name"] for each in pending(service, Key("ClusterQueue", "", name), 0, 100)]
     places = list(range(1, len(names) + 1))
-    assert [explain(service, "default", each, estimates=False)["position"] for each in names] == places
+    assert [explain(service, "default", each, with_estimate=False)["position"] for each in names] == places
     read = service.database.transaction
     assert (
         read(lambda t: positions.positions(t, name, positions.pending(t, name, ("default",), None, 0, 100))) == places
