@@ -1,1 +1,1 @@
-"""What `queueing up` needs: embedded servers, and a supervisor for them, the API and the workers."""
+"""Runs the whole service on one machine, for `queueing up`: Postgres, Redis, the API and the workers as processes."""

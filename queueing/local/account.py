@@ -1,4 +1,4 @@
-"""The user that the embedded servers run as. Postgres refuses root, so root borrows an unprivileged account."""
+"""Chooses the Unix user that runs Postgres and Redis. Postgres refuses root, so root uses an unprivileged account."""
 
 import os
 import pwd
@@ -10,7 +10,7 @@ from typing import Any
 
 from queueing.local.errors import CannotRun
 
-_BORROWED = ("queueing", "postgres", "nobody")
+_UNPRIVILEGED_USERS = ("queueing", "postgres", "nobody")
 
 
 @dataclass(frozen=True)
@@ -19,30 +19,30 @@ class Account:
     gid: int
 
     @property
-    def is_borrowed(self) -> bool:
+    def is_other_user(self) -> bool:
         return self.uid != os.geteuid()
 
     def spawn_options(self) -> dict[str, Any]:
-        """Arguments for `subprocess`. The environment is bare, so that no secret or PG* setting leaks in."""
+        """Returns arguments for `subprocess`. The environment is minimal, so that no secret or PG* setting leaks in."""
         options = {"cwd": "/", "env": {"PATH": os.defpath, "LC_ALL": "C"}}
-        return options | {"user": self.uid, "group": self.gid, "extra_groups": []} if self.is_borrowed else options
+        return options | {"user": self.uid, "group": self.gid, "extra_groups": []} if self.is_other_user else options
 
-    def own(self, path: Path) -> None:
-        """Hand over a file, or a folder with all that is in it."""
-        if self.is_borrowed and path.stat().st_uid != self.uid:
+    def take_ownership(self, path: Path) -> None:
+        """Makes this account the owner of a file, or of a folder and its contents."""
+        if self.is_other_user and path.stat().st_uid != self.uid:
             for entry in (*path.rglob("*"), path):
                 os.chown(entry, self.uid, self.gid, follow_symlinks=False)
 
     @contextmanager
-    def reach(self, path: Path) -> Iterator[tuple[str, int]]:
-        """A name by which this account's process can open `path`, and a descriptor that it must inherit for that.
+    def accessible_path(self, path: Path) -> Iterator[tuple[str, int]]:
+        """Yields a name by which this account's process can open `path`, and a descriptor that it must inherit.
 
-        A borrowed account cannot walk through root's private folders, and they should stay private. A descriptor's
-        entry in /proc leads straight to the file.
+        Another user cannot enter root's private folders, which should stay private. The descriptor's entry in /proc
+        leads to the file without passing through them.
         """
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            yield (f"/proc/self/fd/{descriptor}" if self.is_borrowed else str(path.absolute())), descriptor
+            yield (f"/proc/self/fd/{descriptor}" if self.is_other_user else str(path.absolute())), descriptor
         finally:
             os.close(descriptor)
 
@@ -51,7 +51,7 @@ def server_account() -> Account:
     if os.geteuid() != 0:
         return Account(os.geteuid(), os.getegid())
     if Path("/proc/self/fd").is_dir():
-        for name in _BORROWED:
+        for name in _UNPRIVILEGED_USERS:
             with suppress(KeyError):
                 entry = pwd.getpwnam(name)
                 return Account(entry.pw_uid, entry.pw_gid)

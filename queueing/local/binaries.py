@@ -1,4 +1,4 @@
-"""Finds the Postgres and Redis programs: the machine's own where they will do, conda-forge's otherwise."""
+"""Finds the Postgres and Redis programs: the machine's own if their versions fit, and otherwise conda-forge's."""
 
 import glob
 import os
@@ -26,7 +26,7 @@ _POSTGRES_FOLDERS = (
 
 
 def postgres_folder(account: Account, major: int | None = None) -> Path:
-    """The folder with `postgres` and `initdb`. Existing data needs the major version that made it."""
+    """Returns the folder with `postgres` and `initdb`. Existing data needs the major version that made it."""
     for folder in _postgres_folders():
         found = _major_version(folder / "postgres", account)
         if (found == major if major else found >= _OLDEST_POSTGRES) and (folder / "initdb").exists():
@@ -51,7 +51,7 @@ def _postgres_folders() -> Iterator[Path]:
 
 
 def _major_version(program: Path, account: Account) -> int:
-    """0 if the account cannot run the program."""
+    """Returns the program's major version, or 0 if the account cannot run it."""
     try:
         answer = subprocess.run(
             [program, "--version"], capture_output=True, timeout=30, check=True, **account.spawn_options()

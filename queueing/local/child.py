@@ -1,7 +1,8 @@
-"""A process that we start, stop and start again.
+"""Starts, stops and restarts one child process of `queueing up`, and keeps its log and pid file.
 
 Each child inherits the lock on its own pid file, and so do its forks. The lock is free exactly when all of them are
-gone. So a later run can end what a killed one left behind, and never signals a stranger who was given the same pid.
+gone. So a later `up` can stop what a killed one left running, and never signals an unrelated process that
+has been given the same pid.
 """
 
 import os
@@ -18,13 +19,13 @@ from queueing.local.errors import CannotRun
 from queueing.local.files import is_locked, lock_holders, open_private, try_lock
 from queueing.local.waiting import eventually
 
-_STOP_SECONDS = 20  # the API gives open requests 15
+_STOP_SECONDS = 20  # The API gives open requests 15 s.
 _START_SECONDS = 120
 _LOG_BYTES = 16 * 1024 * 1024
 
 
 class Child:
-    """Subclasses say how to launch it. By itself, it can stop the child of that name from an earlier run."""
+    """A named child process. Subclasses launch it; the base class alone can stop one that an earlier run left."""
 
     _popen: type[subprocess.Popen[bytes]] = subprocess.Popen
 
@@ -39,7 +40,7 @@ class Child:
             parent.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def launch(self) -> None:
-        """Start the process, and do not wait for it."""
+        """Starts the process, and does not wait until it is ready."""
         raise NotImplementedError
 
     def is_ready(self) -> bool:
@@ -47,7 +48,7 @@ class Child:
 
     @property
     def pid(self) -> int | None:
-        """Of the last process started, in this run or an earlier one."""
+        """The pid of the last process that was started, in this run or an earlier one."""
         with suppress(FileNotFoundError, ValueError):
             return int(self.pid_file.read_text())
         return None
@@ -63,7 +64,7 @@ class Child:
 
     @property
     def exit_status(self) -> int | None:
-        """Negative for a signal."""
+        """The exit status, which is negative if a signal ended the process."""
         return self._process.poll() if self._process else None
 
     def start(self) -> None:
@@ -74,7 +75,7 @@ class Child:
         in_time = eventually(lambda: not self.is_running or self.is_ready(), _START_SECONDS)
         if not (in_time and self.is_running):
             what = "did not start" if in_time else f"was not ready after {_START_SECONDS} s"
-            raise CannotRun(f"{self.name} {what}: {self._last_words()}. See {self.log}.")
+            raise CannotRun(f"{self.name} {what}: {self._last_logged_error()}. See {self.log}.")
 
     def send(self, number: signal.Signals) -> None:
         if (pid := self.pid) and self.has_processes:
@@ -103,7 +104,7 @@ class Child:
                     os.kill(pid, signal.SIGKILL)
 
     def trim_log(self) -> None:
-        """Keep one older log. The process appends, so it carries on at the start of the emptied file."""
+        """Copies a large log to `.log.1` and empties it. The process appends, so it needs no signal to go on."""
         if self.log.exists() and self.log.stat().st_size > _LOG_BYTES:
             shutil.copy(self.log, self.log.with_suffix(".log.1"))
             os.truncate(self.log, 0)
@@ -114,7 +115,7 @@ class Child:
                 raise CannotRun(f"Processes of an earlier {self.name} still hold {self.pid_file}. End them first.")
             self._log_start = log.tell()
             pid_file.truncate(0)
-            # In its own session, a terminal's Ctrl-C does not reach it: we stop the children in order.
+            # A session of its own keeps the terminal's Ctrl-C away, so that `up` can stop the children in order.
             self._process = self._popen(
                 command,
                 stdout=log,
@@ -128,7 +129,7 @@ class Child:
     def _is_gone(self) -> bool:
         return not self.is_running and not self.has_processes
 
-    def _last_words(self) -> str:
+    def _last_logged_error(self) -> str:
         with self.log.open("rb") as log:
             log.seek(self._log_start)
             lines = log.read().decode(errors="replace").strip().splitlines()
@@ -137,7 +138,7 @@ class Child:
 
 
 class Program(Child):
-    """A child that is no more than a command."""
+    """A child that is defined by a command, an environment and a test for readiness."""
 
     def __init__(
         self, name: str, folder: Path, command: Sequence[str], environment: Mapping[str, str], ready: Callable[[], bool]

@@ -24,9 +24,9 @@ def cache_folder() -> Path:
 
 
 def installed(package: str, major: int, remedy: str) -> Path:
-    """The folder of the package's programs, installing them first if need be."""
+    """Returns the folder of the package's programs, and installs them first if they are missing."""
     prefix = cache_folder() / f"{package}-{major}"
-    # A prefix cannot move, so it is installed in place and counts only once this marker is there.
+    # A conda prefix cannot be renamed, so it is installed in place, and this marker says that it is complete.
     marker = prefix / ".complete"
     if marker.exists():
         return prefix / "bin"
@@ -52,7 +52,7 @@ def _install(package: str, major: int, prefix: Path, remedy: str, lock: int) -> 
     print(f"Installing {package} {major} into {prefix} (once)", file=sys.stderr, flush=True)
     channel = os.environ.get(CHANNEL) or "conda-forge"
     command = [sys.executable, "-P", "-m", "queueing.local.download", channel, f"{package} {major}.*", str(prefix)]
-    # It shares the lock, so that a download which outlives us is not raced by the next.
+    # The download inherits the lock, so that no second one starts beside it if this process is killed.
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True, pass_fds=[lock])
     if result.returncode:
         cause = result.stdout.strip().partition("\n")[0].rstrip(".") or f"exit status {result.returncode}"

@@ -1,4 +1,4 @@
-"""Solves and installs one conda package: CHANNEL SPEC PREFIX. On failure it prints the cause and exits with 1.
+"""A program that installs one conda package, given CHANNEL SPEC PREFIX. On failure it prints why and exits with 1.
 
 This is a process of its own because rattler's threads cannot be cancelled, and panic if Python shuts down under them.
 """
@@ -23,7 +23,7 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         asyncio.run(download(sys.argv[1], sys.argv[2], Path(sys.argv[3])))
-    except Exception as error:  # rattler's errors share no root
+    except Exception as error:  # rattler's errors have no common base class.
         print(error, flush=True)
         os._exit(1)
     os._exit(0)

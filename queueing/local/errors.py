@@ -1,5 +1,7 @@
+"""The error for a service that cannot be started or found on this machine."""
+
 from queueing.model.errors import QueueingError
 
 
 class CannotRun(QueueingError):
-    """Something on this machine is in the way. The message is one line: the cause, then the remedy."""
+    """A problem on this machine stops the command. The message is one line: the cause, then the remedy."""

@@ -1,4 +1,4 @@
-"""Private files and locks."""
+"""Writes files that only their owner may read, and takes and inspects `flock` locks on them."""
 
 import fcntl
 import glob
@@ -10,12 +10,12 @@ from typing import BinaryIO
 
 
 def open_private(path: Path) -> BinaryIO:
-    """Open for reading and appending, creating the file for its owner alone."""
+    """Opens the file for reading and appending. A new one gets mode 0600."""
     return open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replace the file whole and durably: a reader, or a crash, never meets half of it."""
+    """Replaces the file atomically, so that neither a reader nor a crash finds it half written."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
         draft.write(text)
         draft.flush()
@@ -24,7 +24,7 @@ def write_private(path: Path, text: str) -> None:
 
 
 def try_lock(file: BinaryIO, kind: int = fcntl.LOCK_EX) -> bool:
-    """The lock lasts until every process that shares this open file has closed it or died."""
+    """Returns whether it got the lock, which lasts until every process that shares this open file has closed it."""
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -41,11 +41,11 @@ def is_locked(path: Path) -> bool:
 
 
 def lock_holders(path: Path) -> set[int]:
-    """The other processes that share the file's exclusive lock. Only Linux tells, so elsewhere there are none."""
+    """Returns the other processes that share the file's exclusive lock. It needs Linux, and finds none elsewhere."""
     name, holders = os.path.realpath(path), set()
     for descriptor in glob.iglob("/proc/[0-9]*/fd/*"):
         with suppress(OSError):
-            # One that merely has the file open shows no lock.
+            # A process that only has the file open shows no lock in fdinfo.
             if (
                 os.readlink(descriptor) == name
                 and " WRITE " in Path(descriptor.replace("/fd/", "/fdinfo/")).read_text()

@@ -23,7 +23,7 @@ def _secret() -> str:
 
 @dataclass
 class Credentials:
-    """Made once and kept, so that tokens and URLs outlive a restart."""
+    """The secrets and ports of a data folder. They are generated once, so that tokens and URLs outlive a restart."""
 
     token: str = field(default_factory=_secret)
     database_password: str = field(default_factory=_secret)
@@ -43,7 +43,7 @@ class Addresses:
 
     @property
     def sign_in_link(self) -> str:
-        """The token is in the fragment, which browsers send to no server."""
+        """A link to the web page. The token is in the fragment, which browsers send to no server."""
         return f"{self.url}/#token={quote(self.token, safe='')}"
 
 
@@ -75,7 +75,7 @@ class DataFolder:
                     f"Another `queueing up` (pid {self._lock.read_text().strip()}) is using {self.path}. "
                     "Stop it, or choose another --data-dir."
                 )
-            self.withdraw()
+            self.unpublish()
             lock.truncate(0)
             lock.write(b"%d\n" % os.getpid())
             yield
@@ -86,17 +86,17 @@ class DataFolder:
     def credentials(self) -> Credentials:
         return _read(self._credentials, Credentials) or Credentials()
 
-    def keep(self, credentials: Credentials) -> None:
+    def save_credentials(self, credentials: Credentials) -> None:
         write_private(self._credentials, json.dumps(asdict(credentials), indent=2))
 
     def publish(self, addresses: Addresses) -> None:
         write_private(self._addresses, json.dumps(asdict(addresses), indent=2))
 
-    def withdraw(self) -> None:
+    def unpublish(self) -> None:
         self._addresses.unlink(missing_ok=True)
 
     def addresses(self) -> Addresses | None:
-        """Of the `up` that runs here, if one does. Waits for one that is still starting."""
+        """Returns the addresses of the `up` that uses this folder, if any. Waits for one that is still starting."""
         eventually(lambda: not self.is_in_use() or self._addresses.exists(), 600)
         return _read(self._addresses, Addresses) if self.is_in_use() else None
 

@@ -1,4 +1,4 @@
-"""The API and the workers as processes. They are started by name: this package may not import them."""
+"""Runs the API and the Celery workers as child processes, by module name, because this layer may not import them."""
 
 import http.client
 import sys
@@ -11,7 +11,7 @@ from queueing.local.ports import HOST
 
 
 def api_command(host: str, port: int) -> list[str]:
-    # -P keeps a user's own ./api or ./workers from being run instead.
+    # -P keeps the current folder off the import path, where a user's modules could hide the service's.
     return [sys.executable, "-P", "-m", "queueing.api", "--host", host, "--port", str(port)]
 
 

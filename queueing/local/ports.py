@@ -1,4 +1,4 @@
-"""Loopback ports."""
+"""Finds free TCP ports on the loopback interface."""
 
 import random
 import socket
@@ -7,7 +7,7 @@ from queueing.local.errors import CannotRun
 
 HOST = "127.0.0.1"
 
-# Below the range that the kernel gives to outgoing connections, so that none takes a server's port during a restart.
+# These are below the kernel's range for outgoing connections, so none takes a server's port during a restart.
 _CANDIDATES = range(20000, 32000)
 
 

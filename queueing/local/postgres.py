@@ -1,4 +1,4 @@
-"""An embedded Postgres. It listens on loopback only, and every login needs a password."""
+"""Creates and runs the Postgres of `queueing up`. It listens on loopback only, and every login needs a password."""
 
 import shutil
 import signal
@@ -27,7 +27,7 @@ class Postgres(Child):
         self._password = password
         self._durable = durable
         self._account = server_account()
-        # The folder between keeps out a borrowed account's other programs.
+        # The private parent folder keeps out other programs that run as the server's user.
         self._data = folder / "postgres" / "data"
         self._data.parent.mkdir(mode=0o700, exist_ok=True)
         major = int((self._data / "PG_VERSION").read_text()) if self._data.exists() else None
@@ -39,8 +39,8 @@ class Postgres(Child):
     def launch(self) -> None:
         if not self._data.exists():
             self._initialise()
-        self._account.own(self._data)
-        # Postgres would take any process with the old pid for a live server. Our lock knows better.
+        self._account.take_ownership(self._data)
+        # Postgres would take any process with the old pid for a live server. The free lock shows that none is left.
         if self._status()[:1] == [str(self.pid)] and not self.has_processes:
             (self._data / "postmaster.pid").unlink()
         options = {
@@ -54,7 +54,7 @@ class Postgres(Child):
             "jit": "off",
             "fsync": "on" if self._durable else "off",
         }
-        with self._account.reach(self._data) as (data, descriptor):
+        with self._account.accessible_path(self._data) as (data, descriptor):
             self._spawn(
                 [self.programs / "postgres", "-D", data, *(f"--{name}={value}" for name, value in options.items())],
                 [descriptor],
@@ -76,22 +76,25 @@ class Postgres(Child):
         return status[:1] == [str(self.pid)] and status[7:8] == ["ready"]
 
     def _status(self) -> list[str]:
-        """The lines of postmaster.pid, which is how pg_ctl too learns that the server is ready."""
+        """Returns the lines of postmaster.pid, from which pg_ctl too learns that the server is ready."""
         with suppress(FileNotFoundError):
             return [line.strip() for line in (self._data / "postmaster.pid").read_text(errors="replace").splitlines()]
         return []
 
     def _initialise(self) -> None:
-        """Build the data aside and rename it, so that an interrupted first start leaves no half of a database."""
+        """Runs initdb in a temporary folder and renames it, so that an interruption leaves no partial database."""
         for abandoned in self._data.parent.glob("new-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         with tempfile.TemporaryDirectory(prefix="new-", dir=self._data.parent, ignore_cleanup_errors=True) as scratch:
             draft, secret = Path(scratch, "data"), Path(scratch, "password")
             draft.mkdir(mode=0o700)
             write_private(secret, self._password)
-            self._account.own(draft)
-            self._account.own(secret)
-            with self._account.reach(draft) as (data, data_fd), self._account.reach(secret) as (password, password_fd):
+            self._account.take_ownership(draft)
+            self._account.take_ownership(secret)
+            with (
+                self._account.accessible_path(draft) as (data, data_fd),
+                self._account.accessible_path(secret) as (password, password_fd),
+            ):
                 command = [str(self.programs / "initdb"), "-D", data, "-U", OWNER, f"--pwfile={password}"]
                 command += ["--auth=scram-sha-256", "-E", "UTF8", "--locale=C", *([] if self._durable else ["-N"])]
                 result = subprocess.run(

@@ -1,4 +1,4 @@
-"""An embedded Redis. It carries only wake-up calls, so it keeps nothing on disk."""
+"""Runs the Redis of `queueing up`. It only carries Celery's messages, so it keeps nothing on disk."""
 
 import socket
 from pathlib import Path
@@ -22,7 +22,7 @@ class Redis(Child):
         return f"redis://:{self._password}@{HOST}:{self.port}/{database}"
 
     def launch(self) -> None:
-        # On standard input, because any user can read a command line.
+        # The configuration goes to standard input, because any user can read a command line.
         path = self.pid_file.with_suffix(".conf")
         write_private(path, f'bind {HOST}\nport {self.port}\nrequirepass {self._password}\nsave ""\nappendonly no\n')
         with path.open("rb") as configuration:

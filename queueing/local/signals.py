@@ -1,3 +1,5 @@
+"""Turns SIGINT, SIGTERM and SIGHUP into one KeyboardInterrupt, so that a command can stop its servers in order."""
+
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +9,7 @@ from contextlib import contextmanager
 def interrupted_once() -> Iterator[None]:
     """The first request to stop raises KeyboardInterrupt. Later ones are ignored, so that the cleanup completes."""
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it.
         numbers.append(signal.SIGHUP)
 
     def interrupt(*_: object) -> None:

@@ -1,4 +1,4 @@
-"""Brings the whole service up on one machine, in order, and takes it down again."""
+"""Starts Redis, Postgres, the API and the workers on one machine, in that order, and stops them in reverse."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,13 +40,13 @@ def running_stack(
     report: Callable[[str], None],
     dump: Path | None = None,
 ) -> Iterator[Stack]:
-    """Yields once the service admits. `given` has the QUEUEING_* settings to honour; port 0 takes any free port."""
+    """Yields once the service is ready. `given` has the QUEUEING_* settings to honour; port 0 takes any free port."""
     with folder.locked(), ExitStack() as cleanup:
         startup = _Startup(folder, given, report, cleanup)
-        startup.end_leftovers()
+        startup.stop_orphans()
         addresses = startup.start(_usable(port), workers, dump)
         folder.publish(addresses)
-        cleanup.callback(folder.withdraw)
+        cleanup.callback(folder.unpublish)
         yield Stack(addresses, startup.children)
 
 
@@ -60,8 +60,8 @@ class _Startup:
         self._report = report
         self._cleanup = cleanup
 
-    def end_leftovers(self) -> None:
-        """A run that was killed could not stop its children."""
+    def stop_orphans(self) -> None:
+        """Stops the children that an earlier `up` left running when it was killed."""
         path = self._folder.path
         names = {pid_file.stem for pid_file in path.glob("run/*.pid")}
         parts = [Child(name, path) for name in sorted(names - {"postgres", "redis"})]
@@ -75,11 +75,13 @@ class _Startup:
         credentials = self._folder.credentials()
         credentials.database_port = free_port(credentials.database_port)
         credentials.redis_port = free_port(credentials.redis_port)
-        self._folder.keep(credentials)
+        self._folder.save_credentials(credentials)
 
-        redis_url = self._external(settings.REDIS_URL, credentials.redis_password)
+        redis_url = self._external_url(settings.REDIS_URL, credentials.redis_password)
         if not redis_url:
-            redis_url = self._serve(Redis(self._folder.path, credentials.redis_port, credentials.redis_password)).url()
+            redis_url = self._start_server(
+                Redis(self._folder.path, credentials.redis_port, credentials.redis_password)
+            ).url()
         database_url, dashboard_url = self._database(credentials, credentials.database_port, dump)
         token = self._given.get(settings.ADMIN_TOKEN) or credentials.token
 
@@ -97,9 +99,9 @@ class _Startup:
         return Addresses(api.url, token, dashboard_url, database_url, redis_url)
 
     def _database(self, credentials: Credentials, port: int, dump: Path | None) -> tuple[str, str | None]:
-        """The URLs of a migrated database, for its owner and for dashboards."""
+        """Starts or finds the database and migrates it. Returns its URLs for the owner and for dashboards."""
         password = self._given.get(settings.DASHBOARD_PASSWORD) or credentials.dashboard_password
-        if url := self._external(settings.DATABASE_URL, credentials.database_password):
+        if url := self._external_url(settings.DATABASE_URL, credentials.database_password):
             if dump:
                 raise CannotRun(
                     "--restore is for the Postgres that `up` runs. For your own, see docs/how-to/back-up.md."
@@ -113,7 +115,7 @@ class _Startup:
                 )
                 return url, None
         else:
-            postgres = self._serve(Postgres(self._folder.path, port, credentials.database_password))
+            postgres = self._start_server(Postgres(self._folder.path, port, credentials.database_password))
             url = postgres.url(_DATABASE)
             if dump:
                 with staged_database(postgres.url(), _DATABASE) as draft:
@@ -126,12 +128,12 @@ class _Startup:
             migrate(url, password)
         return url, login_url(url, DASHBOARD_ROLE, password)
 
-    def _external(self, name: str, own_password: str) -> str | None:
-        # A shell that has evaluated `queueing env --server` hands us our own URLs back.
+    def _external_url(self, name: str, own_password: str) -> str | None:
+        # A shell that has evaluated `queueing env --server` passes in the embedded servers' own URLs.
         url = self._given.get(name)
         return url if url and own_password not in url else None
 
-    def _serve(self, server: _Server) -> _Server:
+    def _start_server(self, server: _Server) -> _Server:
         self.children.append(server)
         self._cleanup.callback(server.stop)
         server.start()
@@ -139,7 +141,7 @@ class _Startup:
 
 
 def login_url(url: str, user: str, password: str) -> str:
-    """The same database under another login."""
+    """Returns the URL of the same database for another login."""
     parts = urlsplit(url)
     kept = [pair for pair in parts.query.split("&") if pair and pair.partition("=")[0] not in ("user", "password")]
     # Without a name, libpq opens the database that is named after the user.

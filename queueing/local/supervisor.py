@@ -31,17 +31,17 @@ class Supervisor:
 
     def run(self, stopping: threading.Event) -> None:
         while not stopping.wait(0.1):
-            self.look(time.monotonic())
+            self.poll(time.monotonic())
 
-    def look(self, now: float) -> None:
+    def poll(self, now: float) -> None:
         for watched in self._watched:
             try:
-                self._tend(watched, now)
+                self._restart_if_dead(watched, now)
             except (CannotRun, OSError) as error:
-                # Such as a full disk. It may pass, and the other children still need tending.
+                # The cause, such as a full disk, may pass, and the other children must still be checked.
                 self._report(f"Cannot look after {watched.child.name}: {error}")
 
-    def _tend(self, watched: _Watched, now: float) -> None:
+    def _restart_if_dead(self, watched: _Watched, now: float) -> None:
         child = watched.child
         if child.is_running:
             child.trim_log()

@@ -1,9 +1,11 @@
+"""Polls for a condition, such as a process being ready or gone."""
+
 import time
 from collections.abc import Callable
 
 
 def eventually(condition: Callable[[], object], seconds: float) -> bool:
-    """Whether the condition came to hold in time."""
+    """Waits up to `seconds` for the condition, and returns whether it became true."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() >= deadline:

@@ -19,7 +19,7 @@ def test_restarts_slow_down_while_a_child_keeps_dying_and_speed_up_once_it_has_l
     def restarted_at(now):
         wait_until(lambda: not child.is_running)
         earlier = child.pid
-        supervisor.look(now)
+        supervisor.poll(now)
         return child.pid != earlier
 
     assert [now for now in (0, 0.25, 0.5, 0.75, 1, 1.75, 2, 3, 4, 5, 100) if restarted_at(now)] == [0, 0.75, 2, 5, 100]
@@ -31,7 +31,7 @@ def test_restarts_slow_down_while_a_child_keeps_dying_and_speed_up_once_it_has_l
 def test_a_child_that_cannot_be_launched_does_not_end_the_supervisor(tmp_path):
     reports = []
     child = Program("api", tmp_path, [str(tmp_path / "missing")], os.environ, lambda: True)
-    Supervisor([child], reports.append, now=0).look(0)
+    Supervisor([child], reports.append, now=0).poll(0)
     assert reports[-1].startswith("Cannot look after api: [Errno 2]")
 
 
@@ -45,7 +45,7 @@ def test_a_backend_that_outlives_the_postmaster_is_killed_and_a_stranger_with_th
             psutil.Process(server.pid).kill()
             wait_until(lambda: not server.is_running)
 
-            Supervisor([server], print, now=0).look(0)
+            Supervisor([server], print, now=0).poll(0)
 
             server.wait_ready()
         assert stranger.returncode == 0

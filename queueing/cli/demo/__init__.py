@@ -72,7 +72,7 @@ def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client"]]:
 
 @contextmanager
 def _scratch_folder() -> Iterator[Path]:
-    """The folder is removed at the end. After a failure its logs stay, because the error may refer to them."""
+    """Yields a temporary folder. After a failure its logs are kept, because the error may refer to them."""
     folder = Path(tempfile.mkdtemp(prefix="queueing-demo-"))
     logs, keeps_logs = folder / "logs", False
     try:

@@ -1,4 +1,4 @@
-"""Plays the submitters, runners and provisioner of a small company, through the public API."""
+"""The load of `queueing demo --serve`: four teams' submitters and runners and a provisioner, using the public API."""
 
 import json
 import math
@@ -21,7 +21,7 @@ class Team(NamedTuple):
     pod_counts: tuple[int, ...]
     run_steps: tuple[int, int]
     arrivals: float
-    """On average, in one step."""
+    """The mean number of submissions in one step."""
     topology_request: dict[str, str] | None = None
 
 
@@ -40,7 +40,7 @@ _STEPS_IN_A_WAVE = 240
 
 
 def _node(block: str, rack: str, number: int) -> dict[str, Any]:
-    """Of the flavor `standard`. One is cordoned, and one is not ready."""
+    """Returns a Node of the flavor `standard`. One of the nodes is cordoned, and one is not ready."""
     name = f"{block}-{rack}{number}"
     return {
         "apiVersion": "v1",
@@ -55,7 +55,7 @@ def _node(block: str, rack: str, number: int) -> dict[str, Any]:
 
 
 class Sample:
-    """Its time passes in steps, which are meant to be about a second apart."""
+    """Submits, provisions and finishes workloads at random. Call `step` about once a second."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -133,7 +133,7 @@ class Sample:
                 )
 
     def _is_due(self, task: Hashable, least_steps: int, most_steps: int) -> bool:
-        """A task that a step does not ask about is forgotten."""
+        """Returns whether the task's random delay is over. A task is forgotten after a step that does not ask."""
         due = self._due.get(task) or self._step + self._random.randint(least_steps, most_steps)
         self._still_due[task] = due
         return due <= self._step

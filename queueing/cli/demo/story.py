@@ -1,4 +1,4 @@
-"""The demo's story. It speaks only to the public API, and stops if the service does other than it says."""
+"""The script of `queueing demo`: a race, a pin and a migration. It uses the public API, and checks every step."""
 
 import textwrap
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class StoryBroken(QueueingError):
     """The service did not do what the demo says that it does."""
 
 
-class Seen(NamedTuple):
+class Summary(NamedTuple):
     state: str
     runs_on: str | None = None
     reserved: tuple[str, ...] = ()
@@ -27,10 +27,10 @@ class Seen(NamedTuple):
     evictions: int = 0
 
 
-_PENDING = Seen("Pending")
-_PINNED_TO_SPOT = Seen("Admitted", runs_on="spot", pinned="spot")
-_PINNED_TO_ON_DEMAND = Seen("Admitted", runs_on="on-demand", pinned="on-demand")
-_PINNED_TO_RESERVATION = Seen("Admitted", runs_on="reservation", pinned="reservation")
+_PENDING = Summary("Pending")
+_PINNED_TO_SPOT = Summary("Admitted", runs_on="spot", pinned="spot")
+_PINNED_TO_ON_DEMAND = Summary("Admitted", runs_on="on-demand", pinned="on-demand")
+_PINNED_TO_RESERVATION = Summary("Admitted", runs_on="reservation", pinned="reservation")
 
 
 class Story:
@@ -63,13 +63,13 @@ class Story:
         self._narrate("'train' holds quota on both other flavors while their checks run. 'tune' has to wait.")
         self._submit("train", "training")
         self._submit("tune", "training")
-        self._show({"train": Seen("QuotaReserved", reserved=("on-demand", "spot")), "tune": _PENDING})
+        self._show({"train": Summary("QuotaReserved", reserved=("on-demand", "spot")), "tune": _PENDING})
 
     def _win(self) -> None:
         self._narrate("Spot reports Ready first. One transaction admits 'train', pins it, and releases on-demand.")
         racing = self._client.get_workload("train")
         self._report_ready(racing, "spot")
-        self._show({"train": _PINNED_TO_SPOT, "tune": Seen("QuotaReserved", reserved=("on-demand",))})
+        self._show({"train": _PINNED_TO_SPOT, "tune": Summary("QuotaReserved", reserved=("on-demand",))})
         try:
             self._report_ready(racing, "on-demand")
         except Conflict:
@@ -84,26 +84,26 @@ class Story:
     def _stay(self) -> None:
         self._narrate("'nightly' finishes. The best flavor is free, but running work is not restarted to get it.")
         self._client.finish("nightly")
-        self._show({"nightly": Seen("Finished"), "train": _PINNED_TO_SPOT, "tune": _PINNED_TO_ON_DEMAND})
+        self._show({"nightly": Summary("Finished"), "train": _PINNED_TO_SPOT, "tune": _PINNED_TO_ON_DEMAND})
 
     def _migrate(self) -> None:
         self._narrate("The queue 'rendering' has a reservation and spot. 'preview' takes one, and 'film' the other.")
         self._submit("preview", "rendering")
         self._submit("film", "rendering")
-        self._show({"preview": Seen("Admitted", runs_on="reservation"), "film": Seen("Admitted", runs_on="spot")})
+        self._show({"preview": Summary("Admitted", runs_on="reservation"), "film": Summary("Admitted", runs_on="spot")})
         self._narrate("'preview' finishes, so 'film' is evicted from spot and admitted on the reservation.")
         self._client.finish("preview")
-        self._show({"film": Seen("Admitted", runs_on="reservation", evictions=1), "train": _PINNED_TO_SPOT})
+        self._show({"film": Summary("Admitted", runs_on="reservation", evictions=1), "train": _PINNED_TO_SPOT})
 
     def _submit(self, name: str, queue: str) -> None:
         self._client.submit({"name": name, "queue": queue, "requests": _GPUS})
-        self._settle()
+        self._wait_until_settled()
 
     def _report_ready(self, workload: dict[str, Any], flavor: str) -> None:
         reservation = next(variant["reservation"] for variant in workload["variants"] if variant["name"] == flavor)
         self._client.report_check(workload["name"], _CHECK, "Ready", variant=flavor, reservation=reservation)
 
-    def _settle(self) -> None:
+    def _wait_until_settled(self) -> None:
         if not self._client.settled():
             raise StoryBroken("The workers did not act within 30 s.")
 
@@ -111,9 +111,9 @@ class Story:
         lines = textwrap.wrap(text, min(self._console.width, 100) - 3)
         print("", *(f"   {line}" for line in lines), sep="\n", end="\n\n")
 
-    def _show(self, expected: dict[str, Seen]) -> None:
-        self._settle()
-        seen = {name: _seen(self._client.get_workload(name)) for name in expected}
+    def _show(self, expected: dict[str, Summary]) -> None:
+        self._wait_until_settled()
+        seen = {name: _summarise(self._client.get_workload(name)) for name in expected}
         print_table(
             ["WORKLOAD", "STATE", "RUNS ON", "RESERVED", "PINNED TO", "EVICTIONS"],
             ([name, it.state, it.runs_on, ",".join(it.reserved), it.pinned, it.evictions] for name, it in seen.items()),
@@ -124,8 +124,8 @@ class Story:
                 raise StoryBroken(f"Workload {name} should be {expected[name]}, but is {seen[name]}.")
 
 
-def _seen(workload: dict[str, Any]) -> Seen:
-    return Seen(
+def _summarise(workload: dict[str, Any]) -> Summary:
+    return Summary(
         workload["state"],
         workload["admission"]["variant"] if workload["admission"] else None,
         tuple(variant["name"] for variant in workload["variants"] if variant["state"] == "QuotaReserved"),
