@@ -13,7 +13,7 @@ from tests.api.limits.standalone import own_stack
 from tests.support.commands import ROOT
 from tests.support.queues import manifest, whole_queue
 
-# Of the other checks, most hold that the schema is the whole truth. But a queue must exist, and a count may be "2".
+# Most other checks assume that the schema alone decides what is valid. But a queue must exist, and a count may be "2".
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,"
     "unsupported_method,allow_header_conformance"
