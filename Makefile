@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-peers bench chaos lint format pins compose-up compose-down
+.PHONY: help install demo test test-quick test-peers bench chaos lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -20,6 +20,11 @@ demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
 test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery workers and Chromium
 	@$(BIN)/python tests/api/web/chromium.py
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+
+test-quick: .venv/.installed-dev ## In under a minute, test the code that does no I/O, and the pin and the API on real servers
+	$(BIN)/python -m pytest -n 2 -m 'not servers' --ignore-glob='*/test_properties.py' --ignore-glob='*/test_fuzzing.py' \
+		$(addprefix tests/,model manifests scheduling placement rollouts simulation) $(ARGS)
+	$(BIN)/python -m pytest tests/store/test_pin.py tests/api/test_workloads.py $(ARGS)
 
 test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test` skips without them
 	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/end_to_end/peers $(ARGS)

@@ -17,6 +17,7 @@ _STACKS = pytest.StashKey[list]()
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "leaves_damage: its stack ends with a failing pass, broken rows or no database")
+    config.addinivalue_line("markers", "servers: it uses Postgres or Redis; set from the fixtures that it asks for")
     # Tests must never find a real service or database.
     for name in [name for name in os.environ if name.startswith(("QUEUEING_", "PG", "CELERY_"))]:
         del os.environ[name]
@@ -30,7 +31,11 @@ def pytest_collection():
         return (yield)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if {"postgres", "redis"} & set(item.fixturenames):
+            item.add_marker("servers")
     if hasattr(config, "workerinput"):
         slow_first(items)
 

@@ -37,6 +37,7 @@ class Reader:
         self._service, self._folder = service, folder
         self._environment = None
         self._groups = []
+        self._output = ""
 
     def __enter__(self):
         return self
@@ -49,13 +50,19 @@ class Reader:
     def follow(self, block):
         try:
             if not hasattr(self, f"_{block.language}_block"):
-                raise ValueError("mark it as sh, python, yaml, json or sql, or as text if it is only shown")
+                raise ValueError("mark it as sh, python, yaml, json, sql or output, or as text if it is only shown")
             getattr(self, f"_{block.language}_block")(block.text)
         except Exception as error:
             raise BrokenExample(f"The example at {block} fails: {error}\n\n{block.text}") from None
 
     def _text_block(self, text):
-        """Output or a drawing, so there is nothing to run."""
+        """A sample or a drawing, so there is nothing to run."""
+
+    def _output_block(self, text):
+        """The last commands must have printed this. Spacing may differ, and `...` stands for anything."""
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in text.split("..."))
+        if not re.search(pattern, " ".join(self._output.split())):
+            raise ValueError(f"the commands printed something else\n{self._output}")
 
     def _sh_block(self, text):
         variables = self._folder / "variables"
@@ -110,9 +117,10 @@ class Reader:
             self._groups.append(process.pid)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_LONGEST_SECONDS)
+            self._output = Path(output.name).read_text(errors="replace")
             if process.returncode != 0:
                 ending = "it did not end" if process.returncode is None else f"exit status {process.returncode}"
-                raise ValueError(f"{ending}\n{Path(output.name).read_text(errors='replace')[-4000:]}")
+                raise ValueError(f"{ending}\n{self._output[-4000:]}")
 
     def _move_in(self):
         """Links stand for the repository's root, so that the files that an example writes do not land in it."""

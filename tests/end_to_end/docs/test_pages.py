@@ -24,6 +24,11 @@ COVERED_BY = {
         _WHEEL,
         _UP,
     ],
+    ("docs/tutorial.md", "make install"): [_WHEEL, _UP],
+    ("docs/how-to/install.md", "make install"): [_WHEEL],
+    ("docs/how-to/install.md", "python3 -m venv ~/.venvs/queueing"): [
+        f"{_PACKAGE}::test_the_client_alone_applies_submits_and_runs"
+    ],
     ("docs/how-to/dashboards.md", "CREATE ROLE queueing_dashboard LOGIN PASSWORD 'PASSWORD';"): [
         "tests/service/reporting/test_login.py::test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_then_works"
     ],
@@ -76,6 +81,7 @@ def test_a_broken_example_is_noticed(reader):
         '```json\n{"queue": "team", "requests": {"memory": "16GB"}}\n```': "16Gi",
         "```json\n{...}\n```": "Expecting",
         "```sql\nSELECT * FROM public.workloads\n```": "permission denied",
+        "```output\nnever ... printed\n```": "something else",
         "```\nqueueing get wl\n```": "mark it",
     }
     for text, cause in broken.items():
