@@ -1,6 +1,6 @@
-"""Which node each pod goes on. Pure, like the scheduler, which knows no rule of placement and imports only these.
+"""Placement decides which node each pod goes on. It is pure, and the scheduler imports only the names below.
 
-`Site.place` is the call that decides. The rest serves victim searches, failed nodes and explanations.
+`NodeSnapshot.place` makes the decision. The rest serves victim searches, failed nodes and explanations.
 """
 
 from queueing.placement.explain import Diagnosis, Oversize, why_unplaced

@@ -1,4 +1,4 @@
-"""Why a workload's pods find no nodes, counted node by node."""
+"""Explains why a workload's pods find no nodes, by counting the nodes that fail for each reason."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,11 +30,8 @@ _WORDS = {
 _SIGNS = {"In": "in", "NotIn": "notin"}
 
 
-# MERGED: What a pod set lacks even on nodes with nothing on them.
-
-
 class Oversize(NamedTuple):
-    """One pod needs more of a resource than any of some nodes has."""
+    """Says that one pod needs more of a resource than any of the compared nodes has."""
 
     resource: str
     needed: int
@@ -47,7 +44,7 @@ class Oversize(NamedTuple):
 
 
 def oversize(request: PodSetRequest, machines: Sequence[Machine]) -> Oversize | None:
-    """None if one of the nodes could hold a pod, or if there are none."""
+    """Returns None if one of the nodes could hold a pod when empty, or if there are no nodes."""
     if not machines:
         return None
     is_of_all_nodes = request.pod_set.node_name is None and len(machines) == len(request.pool.machines)
@@ -69,7 +66,7 @@ def oversize(request: PodSetRequest, machines: Sequence[Machine]) -> Oversize | 
 
 
 def scarcest(request: PodSetRequest) -> tuple[str, int]:
-    """The resource that allows the fewest pods on empty feasible nodes, within the required level, and how many."""
+    """Returns the resource that allows the fewest pods on empty nodes within the required level, and that number."""
     empty = Occupancy({})
     most = {
         resource: empty.slots(request.pool, request.feasible, {resource: needed}).most(request.topology)
@@ -86,13 +83,13 @@ class Diagnosis(NamedTuple):
     unmet_terms: list[str]
     message: str
     oversize: Oversize | None = None
-    """Set if none of the nodes that it selects is large enough, so that no wait helps."""
+    """It is set if none of the nodes that the pod set selects is large enough, so that no wait helps."""
     oversize_in_service: Oversize | None = None
-    """Set if only nodes that it cannot use at present are large enough."""
+    """It is set if only nodes that the pod set cannot use at present are large enough."""
 
 
 def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignment) -> Diagnosis | None:
-    """None when it can be placed."""
+    """Returns None if the workload can be placed."""
     if not isinstance(snapshot.place(workload, assignment), NoPlacement):
         return None
     requests = requests_of(snapshot.catalog, workload, assignment)

@@ -1,4 +1,4 @@
-"""Which nodes a pod may use, whatever is on them."""
+"""Decides whether a pod may use a node, by its labels, taints, health and availability. Free room plays no part."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -18,7 +18,7 @@ class Unfit(StrEnum):
 
 
 def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> Unfit | None:
-    """`flavors` are those of the pod set's resources, the one that places it first."""
+    """`flavors` holds the flavors of the pod set's resources. The first is the one that places it."""
     if not is_selected(machine, pod_set, flavors):
         return Unfit.NOT_SELECTED
     if not machine.ready:

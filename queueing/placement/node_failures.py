@@ -1,4 +1,7 @@
-"""Nodes that fail under placed pods: who must stop, where they go, and when the whole workload must."""
+"""Handles nodes that fail under placed pods: it moves those pods to other nodes, or evicts the whole workload.
+
+Pods are placed again only after they have stopped, so that none runs twice.
+"""
 
 from collections.abc import Iterator
 from copy import copy
@@ -33,7 +36,7 @@ _WORDS = {
 
 
 def handle_node_failures(journal: Journal, snapshot: NodeSnapshot, workload: Workload) -> None:
-    """Look at every node that the workload has pods on. Safe to repeat."""
+    """Checks every node that the workload has pods on. It is safe to repeat."""
     for variant in workload.variants:
         if variant.state is State.QUOTA_RESERVED and (found := _failures(journal, workload, variant)):
             evict(journal, workload, variant, _eviction(found))  # Nothing has started, so nothing need stop.
@@ -63,7 +66,7 @@ def _failures(journal: Journal, workload: Workload, variant: Variant) -> dict[st
                 found.setdefault(node, []).append((pod_set.name, cause[0], stops_at))
     failures = {}
     for node, causes in found.items():
-        # Pods that a taint only keeps others from joining stay, when their siblings must leave.
+        # If some pods must leave, those that are only under a NoSchedule taint stay.
         causes = [each for each in causes if each[2]] or causes
         _, reason, stops_at = causes[0]
         stopped = stops_at == journal.now
@@ -74,7 +77,10 @@ def _failures(journal: Journal, workload: Workload, variant: Variant) -> dict[st
 def _failure_of(
     machine: Machine | None, pod_set: PodSet, flavors: list[Flavor], grace: int
 ) -> tuple[Reason, int | None] | None:
-    """With the seconds until the pods count as stopped, if they ever do without their runner's word."""
+    """Returns why the node fails the pods, and the seconds until they count as stopped.
+
+    The seconds are None if only their runner's report can say so.
+    """
     if machine is None:
         return Reason.NODE_DELETED, 0
     if not machine.ready:
@@ -89,6 +95,7 @@ def _failure_of(
 def _replace(
     journal: Journal, snapshot: NodeSnapshot, workload: Workload, variant: Variant, failed: tuple[str, NodeFailure]
 ) -> bool:
+    """Moves the pods of one failed node. Returns False if there is no room for them."""
     node, assignment = failed[0], variant.assignment
     leaving = {name: assignment[name] for name in failed[1].pod_sets if node in assignment[name].nodes}
     staying = assignment | {
@@ -120,7 +127,7 @@ def _replace(
 def _new_nodes(
     snapshot: NodeSnapshot, workload: Workload, requests: list[PodSetRequest], staying: Assignment
 ) -> list[tuple[dict[str, int], dict[str, str]]] | None:
-    """For each ask, its nodes and the domain that its whole pod set is then in."""
+    """Returns, for each request, its new nodes and the domain that its whole pod set is then in."""
     own, limit = list(neighbours_under(workload, 0, staying)), EffortLimit()
     for domains in _widening(requests, staying):
         confined = [_confined(request, domain) for request, domain in zip(requests, domains, strict=True)]
@@ -131,7 +138,7 @@ def _new_nodes(
 
 
 def _widening(requests: list[PodSetRequest], staying: Assignment) -> Iterator[list[dict[str, str]]]:
-    """A required domain stays. A preferred one gives way a level at a time."""
+    """Yields the domains to try. A required domain stays, and a preferred one widens a level at a time."""
     paths = [list(staying[request.pod_set.name].domain.items()) for request in requests]
     yielding = [0 if request.topology.required else len(path) for request, path in zip(requests, paths, strict=True)]
     for dropped in range(max(yielding, default=0) + 1):

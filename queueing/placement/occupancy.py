@@ -1,4 +1,4 @@
-"""What is on each node, and the slots that this leaves."""
+"""Tracks what is in use on each node, and counts slots: how many more pods of one size each node can take."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -13,7 +13,7 @@ from queueing.placement.topology import Slots
 
 
 class _CachedSlots:
-    """Slots that are brought up to date node by node, so that a run of like pods does not count every node again."""
+    """Slots that are updated node by node, so that a run of like pods does not count every node again."""
 
     def __init__(self, slots: Slots, feasible: list[bool], seen: int) -> None:
         self.slots = slots
@@ -24,7 +24,7 @@ class _CachedSlots:
 class Occupancy:
     def __init__(self, used: Loads) -> None:
         self._used: dict[str, dict[str, int]] = defaultdict(dict)
-        """By resource, then by node."""
+        """The amounts by resource, then by node."""
         self._changes: list[str] = []
         self._cached: dict[Hashable, _CachedSlots] = {}
         self.effort = 0
@@ -48,7 +48,7 @@ class Occupancy:
         return {node: {name: used[node] for name, used in self._used.items() if used.get(node)} for node in nodes}
 
     def room(self, machine: Machine, load: Load) -> int:
-        """How many times the load fits. A node whose capacity fell below its use has none."""
+        """Returns how many times the load fits. A node whose capacity fell below its use has no room."""
         free = (
             (capacity_of(machine, resource) - self._used[resource].get(machine.name, 0)) // amount
             for resource, amount in load.items()
@@ -56,11 +56,11 @@ class Occupancy:
         return max(0, min(free))
 
     def slots(self, pool: Pool, feasible: list[bool], pod: Load) -> Slots:
-        """Valid until the next change. The caller must not alter it."""
+        """The result is valid until the next change, and the caller must not alter it."""
         if len(feasible) == 1:
             return self._count(pool, feasible, pod)
         now = len(self._changes)
-        # The tally keeps the list alive, so its id cannot pass to another.
+        # The cache keeps the list alive, so its id cannot pass to another.
         key = id(feasible), *pod.items()
         cached = cached_value(self._cached, key, lambda: _CachedSlots(self._count(pool, feasible, pod), feasible, now))
         if now - cached.seen > len(feasible) // 2:

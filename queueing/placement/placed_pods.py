@@ -1,4 +1,4 @@
-"""The placed pods of each namespace, read when affinity first asks about them."""
+"""An index of each namespace's placed pods, for pod affinity. A namespace is read when it is first asked about."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -10,14 +10,12 @@ from queueing.model.states import State
 from queueing.model.submission import PodSet
 from queueing.model.workload import Assignment, Workload
 
-# MERGED: Pods as affinity sees them.
-
 Domain = tuple[bool, str]
-"""A topology domain under some key: a label's value, or by itself a node that lacks the label."""
+"""A topology domain under one key: True and the label's value, or False and the name of a node that lacks the label."""
 
 
 class Neighbour(NamedTuple):
-    """The placed pods of one pod set."""
+    """The placed pods of one pod set, as affinity sees them."""
 
     workload_id: int
     reservation: int
@@ -27,7 +25,7 @@ class Neighbour(NamedTuple):
     """Its required anti-affinity."""
     nodes: Mapping[str, int]
     is_transient: bool = False
-    """They are leaving, or still to come. They repel and are avoided, but attract nobody."""
+    """The pods are leaving or have yet to start. They count for anti-affinity, but satisfy no affinity."""
 
 
 def domain_on(machine: Machine, key: str) -> Domain:
@@ -35,7 +33,7 @@ def domain_on(machine: Machine, key: str) -> Domain:
 
 
 def domain_of(machines: Mapping[str, Machine], node: str, key: str) -> Domain:
-    """The node may have been deleted."""
+    """Returns the domain of a node, which may have been deleted."""
     return domain_on(machines[node], key) if node in machines else (False, node)
 
 
@@ -73,10 +71,10 @@ class PlacedPods:
         self.absent: set[int] = set()
         """The reservations whose pods count as gone."""
         self.expected: dict[Hashable, list[tuple[str, Neighbour]]] = {}
-        """By who keeps room for them, and with their namespaces."""
+        """The pods that claims keep room for, with their namespaces, by the owner of the claims."""
 
     def track(self, workload: Workload, also: Iterable[Neighbour] = ()) -> None:
-        """What the pass knows of a workload goes before what is stored."""
+        """Records the workload's pods as the pass knows them, which overrides what is stored."""
         neighbours = self._all[workload.namespace][workload.id] = [*neighbours_in(workload), *also]
         if repelling := [each for each in neighbours if each.avoids]:
             self._repelling[workload.namespace][workload.id] = repelling
@@ -84,7 +82,7 @@ class PlacedPods:
             self._repelling[workload.namespace].pop(workload.id, None)
 
     def around(self, workload: Workload, only_repelling: bool) -> Iterator[Neighbour]:
-        """Its own other variants are left out, since they never run at the same time."""
+        """Yields the other pods in the workload's namespace. It omits its own variants, which never run together."""
         namespace = workload.namespace
         if self._read.isdisjoint([(namespace, False), (namespace, only_repelling)]):
             self._read.add((namespace, only_repelling))

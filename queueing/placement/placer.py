@@ -1,6 +1,6 @@
-"""Placing a workload's pod sets: pass after pass over those that remain, until one places nothing.
+"""Places all pod sets of one workload, greedily. It goes over those that remain until it can place no more.
 
-Nothing that is placed is taken back while the passes last. If pods remain, all of it is.
+It never moves a pod that it has placed. If any pod is left over, the whole placement fails.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ from queueing.placement.topology import UNCONSTRAINED, NodeChoice, Slots, choose
 
 
 class Placer:
-    """A context, at whose end the occupancy is as it was."""
+    """One try at a placement. It is a context manager, and leaves the occupancy as it found it."""
 
     def __init__(
         self,
@@ -44,7 +44,7 @@ class Placer:
             for affinity in self.affinity.values():
                 affinity.add_neighbour(neighbour)
         self.is_repelled = any(affinity.barred for affinity in self.affinity.values())
-        """Other workloads' anti-affinity bears on it."""
+        """Other workloads' anti-affinity rules out some of its nodes."""
 
     def __enter__(self) -> "Placer":
         return self
@@ -53,11 +53,12 @@ class Placer:
         self.occupancy.add(self._tentative, -1)
 
     def run(self) -> bool:
+        """Returns True if every pod was placed."""
         while self.left:
             before = dict(self.left)
             for request in before:
                 self._attempt(request)
-                # Only what waits for other pods can do better in a later pass.
+                # Only a pod set that waits for other pods can do better on a later try.
                 if request in self.left and not required(request.pod_set.affinity):
                     self.left = {request: self.left[request]} | self.left
                     return False
@@ -100,7 +101,7 @@ class Placer:
         return grouping.choose(slots, count, request.topology) if count else None
 
     def _needed_under(self, request: PodSetRequest) -> list[str]:
-        """The keys of the terms by which its siblings need its pods."""
+        """Returns the topology keys of the terms by which its siblings need its pods."""
         terms = (term for other in self.left if other is not request for term in required(other.pod_set.affinity))
         return sorted({term.topology_key for term in terms if term.matches(request.labels)})
 

@@ -1,4 +1,4 @@
-"""What affinity and anti-affinity leave of one pod set's nodes, given the pods that are placed."""
+"""Applies pod affinity and anti-affinity: it narrows one pod set's nodes, given the pods that are already placed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,22 +10,23 @@ from queueing.placement.request import PodSetRequest
 
 
 class TermState:
-    """One of the pod set's own terms."""
+    """One of the pod set's own terms, with the domains in which it has a match."""
 
     def __init__(self, term: PodTerm, attracts: bool, own_labels: Mapping[str, str]) -> None:
         self.term = term
         self.attracts = attracts
         self.is_mutual = term.matches(own_labels)
-        """It also holds between the pod set's own pods."""
+        """The term also matches the pod set's own pods."""
         self.domains: set[Domain] = set()
-        """Those that have a matching pod."""
+        """The domains that have a matching pod."""
 
     @property
     def is_first_match(self) -> bool:
-        """No pod matches yet, so one that matches its own term may go first."""
+        """Whether no pod matches yet, so that a pod which matches its own term may go anywhere."""
         return self.attracts and self.is_mutual and not self.domains
 
     def narrow(self, request: PodSetRequest, slots: list[int]) -> list[int]:
+        """Returns the slots, with 0 for each node that the term rules out."""
         nodes = zip(slots, request.pool.domains(self.term.topology_key), strict=True)
         if self.is_first_match:
             return [each if domain[0] else 0 for each, domain in nodes]
@@ -39,10 +40,10 @@ class PodAffinity:
         self.own = [TermState(term, True, request.labels) for term in request.pod_set.affinity]
         self.own += [TermState(term, False, request.labels) for term in request.pod_set.anti_affinity]
         self.barred: dict[str, set[Domain]] = defaultdict(set)
-        """By key, where other pods' anti-affinity keeps it out."""
+        """By topology key, the domains from which other pods' anti-affinity excludes it."""
 
     def add_neighbour(self, neighbour: Neighbour) -> None:
-        """Take account of pods that are placed, for good or tentatively."""
+        """Takes account of pods that are placed, for good or tentatively."""
         nodes = neighbour.nodes
         for state in self.own:
             if state.term.matches(neighbour.labels) and not (state.attracts and neighbour.is_transient):
@@ -55,7 +56,7 @@ class PodAffinity:
                 )
 
     def missing(self) -> list[PodTerm]:
-        """The required affinity that no pod meets anywhere."""
+        """Returns the required affinity terms that no pod meets anywhere."""
         return [
             state.term
             for state in self.own
@@ -63,7 +64,7 @@ class PodAffinity:
         ]
 
     def relaxations(self) -> Iterator[list[TermState]]:
-        """All its terms, and then with one preference fewer each time, the lightest going first."""
+        """Yields all its terms, and then one preference fewer each time. The lightest is dropped first."""
         if self.missing():
             return
         # A term that no pod matches is either sure to hold or, as a preference, sure to be dropped.

@@ -1,4 +1,4 @@
-"""Choosing nodes for a pod set whose pods must keep together, or apart, or leave room for those that need them."""
+"""Chooses nodes for a pod set whose pods must share a domain, stay apart, or leave room for pods that need them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from queueing.placement.topology import UNCONSTRAINED, NodeChoice, Slots, choose
 
 
 class Grouping:
-    """Each of the three is a list of topology keys."""
+    """`together`, `apart` and `roomy` list the topology keys for those three needs."""
 
     def __init__(self, pool: Pool, together: Sequence[str], apart: Sequence[str], roomy: Sequence[str]) -> None:
         self._pool = pool
@@ -20,7 +20,7 @@ class Grouping:
         self._roomy = [pool.domains(key) for key in roomy]
 
     def most(self, slots: list[int]) -> int:
-        """How many pods could be placed, when they need not all be in one domain."""
+        """Returns how many pods could be placed, if they need not all be in one domain."""
         if not self._apart:
             return sum(slots)
         return len(self._usable(slots, self._ranked(slots)))
@@ -38,7 +38,7 @@ class Grouping:
         return None
 
     def _ranked(self, slots: list[int]) -> list[int]:
-        """The nodes that have a slot: the tightest first, unless room is to be left."""
+        """Returns the nodes that have a slot, tightest first unless room is to be left."""
         nodes = [node for node, each in enumerate(slots) if each]
         nodes.sort(key=slots.__getitem__, reverse=bool(self._roomy))
         for domains in self._roomy:
@@ -51,7 +51,7 @@ class Grouping:
         return nodes
 
     def _groups(self, slots: list[int], count: int, request: TopologyRequest) -> Iterator[list[int]]:
-        """Sets of nodes that could take the whole pod set, in the order in which they are tried."""
+        """Yields the sets of nodes that could take the whole pod set, in the order in which to try them."""
         ranked, sign = self._ranked(slots), -1 if self._roomy else 1
         for level in levels_to_try(self._pool, request):
             columns: list[Sequence[object]] = [*self._together, *([] if level is None else [self._pool.owners[level]])]
@@ -76,7 +76,7 @@ class Grouping:
 
 
 def _spread(slots: dict[int, int], count: int) -> dict[int, int]:
-    """As evenly as the slots allow."""
+    """Spreads the pods as evenly as the slots allow."""
     taken = {}
     for done, node in enumerate(sorted(slots, key=slots.__getitem__)):
         taken[node] = min(slots[node], -(-count // (len(slots) - done)))

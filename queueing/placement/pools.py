@@ -1,7 +1,7 @@
-"""A flavor's nodes in the order of their label paths, so that every topology domain is a run of neighbours.
+"""A pool holds a flavor's nodes, sorted by their topology labels, so that each domain is a contiguous range.
 
-A pool depends on configuration alone, and is kept for as long as no node changes. What is asked of all its nodes is
-held in columns, which Python goes through many times faster than it does objects.
+A pool is kept for as long as no node changes. Values for all its nodes are held in lists, which Python scans many times
+faster than objects.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -25,7 +25,7 @@ _MAX_CACHED = 64
 
 
 def cached_value(cache: dict[K, V], key: K, make: Callable[[], V]) -> V:
-    """Keys come from submitters, so a cache starts afresh before it grows large."""
+    """Returns the cached value, or makes it. Keys come from submitters, so a cache is cleared before it grows large."""
     if (value := cache.get(key)) is None:
         if len(cache) >= _MAX_CACHED:
             cache.clear()
@@ -77,7 +77,7 @@ class Pool:
         ]
 
     def feasible(self, pod_set: PodSet, flavors: Sequence[Flavor]) -> list[bool]:
-        """The same list for as long as the answer is remembered."""
+        """Returns whether the pod set may use each node. It is the same list for as long as it is cached."""
         asked = pod_set.tolerations, pod_set.node_selector, pod_set.node_affinity, pod_set.min_availability
         return cached_value(
             self._feasible,
@@ -94,7 +94,7 @@ _pools: WeakKeyDictionary[Fleet, dict[Hashable, Pool]] = WeakKeyDictionary()
 
 
 def pool_of(catalog: Catalog, flavor: Flavor, node_name: str | None = None) -> Pool:
-    """With a name, of that node alone."""
+    """Returns the flavor's pool, or a pool of the one node that is named."""
     assert flavor.topology is not None
     machines, levels = catalog.fleet.machines, catalog.levels(flavor.topology)
 

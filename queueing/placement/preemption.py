@@ -1,4 +1,4 @@
-"""Making room on nodes for one workload, by supposing that one victim after another were gone."""
+"""Tells a victim search whether a workload's pods would fit on the nodes, as victims are removed and put back."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from queueing.placement.request import requests_of
 from queueing.placement.snapshot import NodeSnapshot, NoPlacement
 
 _TRIES_BEFORE_BACKOFF = 4
-"""A placement with affinity may cost a look at every node. After so many that fail, the gap between them doubles."""
+"""A placement with affinity may examine every node. After this many fail, the gap between tries doubles."""
 
 
 class PreemptionTrial:
@@ -23,7 +23,7 @@ class PreemptionTrial:
         )
         self._failures = self._skipped = 0
         self._found: Loads | None = None
-        """The latest placement. From the first on, the search only spares victims."""
+        """The latest placement. Once there is one, the search only puts victims back."""
         self._restored: tuple[Workload, Variant] | None = None
         self.is_repelled = False
 
@@ -35,6 +35,7 @@ class PreemptionTrial:
         self._restored = workload, variant
 
     def suffices(self) -> bool:
+        """Whether the workload can be placed now. While it backs off, it says False without trying."""
         if self._found is not None and self._restored and not self._is_in_the_way(*self._restored, self._found):
             return True
         if self._snapshot.first_short(self._requests):
@@ -51,6 +52,7 @@ class PreemptionTrial:
         return True
 
     def needs_pods_of(self, workload: Workload, variant: Variant) -> bool:
+        """Whether the holder has pods that the workload's affinity needs, and that are to be spared."""
         return bool(self._needs) and any(
             term.matches(each.labels) for each in _pods(workload, variant) for term in self._needs
         )
@@ -59,7 +61,7 @@ class PreemptionTrial:
         return self._snapshot.occupancy.is_exhausted
 
     def needs_last_check(self) -> bool:
-        """Call when the victims have run out. True if `suffices` has passed over the last, and now will not."""
+        """Whether `suffices` skipped its try after the last victim. If so, the next call makes it."""
         owes, self._skipped, self._failures = self._skipped > 0, 0, 0
         return owes
 

@@ -1,6 +1,6 @@
-"""Anti-affinity repair: whom to evict, once labels have changed under pods that were already placed.
+"""Plans anti-affinity repair: which workloads to evict when labels have changed under pods that are already placed.
 
-Every pod is counted, and only a violator is asked whether it may be evicted. So a pod that can never be evicted
+Every pod is counted, and only a violator is checked for whether it may be evicted. So a pod that can never be evicted
 still drives away those that avoid it.
 """
 
@@ -95,7 +95,7 @@ def plan(
     can_move: Mover | None = None,
     only: Container[int | None] | None = None,
 ) -> Plan:
-    """`only` holds the reservations to visit. The rest are still counted."""
+    """Chooses the evictions. If `only` is given, just those reservations may be evicted, but all are counted."""
     by_id = {workload.id: workload for workload in workloads}
     holders = sorted((holder for workload in by_id.values() for holder in _holders_in(workload)), key=_eviction_order)
     pods: dict[str, list[Neighbour]] = defaultdict(list)
@@ -128,7 +128,7 @@ def _holders_in(workload: Workload) -> Iterable[_Holder]:
     neighbours = list(neighbours_in(workload))
     eviction = workload.run.eviction
     for variant in workload.variants:
-        # Counted during its grace period, an earlier run's victim would get the other side of its pair evicted too.
+        # An earlier repair's victim is skipped. Otherwise the other side of its pair would be evicted too.
         if variant.state is State.EVICTING and eviction and eviction.reason is Reason.ANTI_AFFINITY_VIOLATED:
             continue
         if pod_sets := [each for each in neighbours if each.reservation == variant.reservation]:
@@ -151,7 +151,7 @@ def _exemption(holder: _Holder) -> Obstacle | None:
 
 
 class _Caps:
-    """They count workloads, since one that is larger than a cap in pods could never be repaired."""
+    """The limits on evictions. They count workloads, since one with more pods than a limit could never be repaired."""
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
@@ -175,12 +175,11 @@ class _Caps:
         self._nodes.update(holder.nodes)
 
 
-# MERGED: Whether a holder would find nodes again if it were evicted, by the rules that the scheduler places it with.
-
-
 class Relocation:
+    """Checks whether a holder would find nodes again if it were evicted, by the scheduler's own placement rules."""
+
     def __init__(self, catalog: Catalog, usage: Loads, workloads: Iterable[Workload]) -> None:
-        """`workloads` are all that are placed in the namespaces of those that will be asked about."""
+        """`workloads` holds all that are placed in the namespaces that will be asked about."""
         self._usage = usage
         self._by_namespace: dict[str, list[Workload]] = defaultdict(list)
         for workload in workloads:
@@ -188,7 +187,7 @@ class Relocation:
         self._snapshot = NodeSnapshot(catalog, self)
 
     def move(self, workload: Workload, variant: Variant) -> bool:
-        """If it has somewhere to go, later holders find it there."""
+        """Returns whether it has somewhere to go. If so, later holders find it there."""
         self._snapshot.remove_pods(workload, variant)
         placed = self._snapshot.place(workload, variant.assignment)
         if isinstance(placed, NoPlacement):

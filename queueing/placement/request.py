@@ -1,4 +1,4 @@
-"""A pod set that is to be placed, with the flavors that it was given."""
+"""A request to place one pod set: its pods, the flavors that it was given, and the nodes that it may use."""
 
 from collections.abc import Iterable
 
@@ -35,11 +35,12 @@ class PodSetRequest:
 
 
 def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
-    """Those with a topology first. The first places the pods, on nodes that have the labels of all."""
+    """Returns its flavors, those with a topology first. The first places the pods, on nodes with the labels of all."""
     return sorted(map(catalog.flavor, set(held.flavors.values())), key=lambda each: (not each.topology, each.name))
 
 
 def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[PodSetRequest]:
+    """Returns a request for each pod set that needs nodes."""
     requests = []
     for pod_set in in_order(workload.pod_sets):
         held = assignment.get(pod_set.name)
@@ -49,5 +50,5 @@ def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) ->
 
 
 def in_order(pod_sets: Iterable[PodSet]) -> list[PodSet]:
-    """Largest pods first. The order in which pod sets were written plays no part."""
+    """Sorts pod sets with the largest pods first. The order in which they were written plays no part."""
     return sorted(pod_sets, key=lambda each: (-each.requests.get("cpu", 0), -each.requests.get("memory", 0), each.name))

@@ -1,4 +1,4 @@
-"""The nodes as one pass sees them, and all that the scheduler may ask of them. Nothing is read until it is needed."""
+"""The nodes as one pass sees them. This is the scheduler's entry to placement, and it reads nothing until needed."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,28 +15,31 @@ from queueing.placement.placer import Placer
 from queueing.placement.request import PodSetRequest, requests_of
 
 MAX_EFFORT = 400_000
-"""In looks at a node or a pod set, of about a microsecond each."""
+"""The bound on one placement, counted in examinations of a node or a pod set. Each takes about a microsecond."""
 _NOT_YET_RESERVED = 0
 _EFFORT_OF_A_REMOVAL = 20
 
 
 class NodeReader(Protocol):
+    """Reads what is on the nodes from the store."""
+
     def node_usage(self) -> Loads: ...
 
     def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
-        """The workloads that have pods on nodes, or those of them with required anti-affinity."""
+        """Returns the workloads that have pods on nodes, or only those with required anti-affinity."""
 
 
 class NoPlacement(NamedTuple):
     pod_set: str
-    """The one that found no room."""
+    """The pod set that found no room."""
     is_repelled: bool = False
+    """Other workloads' anti-affinity ruled out some nodes."""
     is_final: bool = False
-    """No victim would change it."""
+    """No victim would change the outcome."""
 
 
 class EffortLimit:
-    """The effort that is left for some work. Without a bound, one workload could hold up every pass."""
+    """The effort that is left for some work. Without a limit, one workload could hold up every pass."""
 
     def __init__(self, times: int = 1) -> None:
         self.left = times * MAX_EFFORT
@@ -63,7 +66,7 @@ class NodeSnapshot:
 
     @contextmanager
     def limited(self, limit: EffortLimit | None = None) -> Iterator[None]:
-        """Once it is used up, every placement is refused."""
+        """Counts the effort inside against the limit. Once that is used up, every placement fails."""
         occupancy, limit = self.occupancy, limit or EffortLimit()
         began, outer = occupancy.effort, occupancy.most_effort
         occupancy.most_effort = min(outer, began + limit.left)
@@ -72,7 +75,7 @@ class NodeSnapshot:
         limit.left -= occupancy.effort - began
 
     def place(self, workload: Workload, assignment: Assignment) -> Assignment | NoPlacement:
-        """The assignment with nodes for each pod set whose flavor has a topology. It takes nothing."""
+        """Returns the assignment with nodes for each pod set whose flavor has a topology. It reserves nothing."""
         with self.limited():
             return self._place(workload, assignment)
 
@@ -103,7 +106,7 @@ class NodeSnapshot:
         )
 
     def first_short(self, requests: Sequence[PodSetRequest]) -> PodSetRequest | None:
-        """One that has too few slots even by itself, which is quick to see."""
+        """Returns a request that has too few slots even by itself. This check is cheap."""
         return _first_short(self.occupancy, requests)
 
     def placer(
@@ -114,7 +117,7 @@ class NodeSnapshot:
         *,
         leaves_room: bool = False,
     ) -> Placer:
-        """`own` are those of its pods that stay where they are."""
+        """`own` holds the workload's pods that stay where they are."""
         others = (
             self._pods.around(workload, only_repelling=not any(request.has_terms for request in requests))
             if requests
@@ -123,7 +126,7 @@ class NodeSnapshot:
         return Placer(self.catalog.fleet.machines, self.occupancy, requests, [*others, *own], leaves_room=leaves_room)
 
     def has_room(self, workload: Workload, placed: Assignment) -> bool:
-        """Whether those very nodes are still feasible, and have the capacity."""
+        """Whether exactly those nodes are still feasible, and have the capacity."""
         for request in requests_of(self.catalog, workload, placed):
             nodes = map(request.pool.index.get, placed[request.pod_set.name].nodes)
             if not all(node is not None and request.feasible[node] for node in nodes):
@@ -136,7 +139,7 @@ class NodeSnapshot:
         self._pods.track(workload, neighbours_under(workload, _NOT_YET_RESERVED, placed))
 
     def expect(self, owner: Hashable, claims: Iterable[tuple[Workload, Assignment]]) -> None:
-        """Keep out the pods that these could not be placed beside. They replace the keeper's earlier ones."""
+        """Makes anti-affinity count the claimed pods. The claims replace the owner's earlier ones."""
         self._pods.expected[owner] = [
             (workload.namespace, each)
             for workload, placed in claims
@@ -146,7 +149,7 @@ class NodeSnapshot:
             del self._pods.expected[owner]
 
     def commit(self, loads: Loads, sign: int) -> None:
-        """A change that is to be stored."""
+        """Adds or removes load, as a change that is to be stored."""
         self.occupancy.add(loads, sign)
         self._changed.update(loads)
 
@@ -154,7 +157,7 @@ class NodeSnapshot:
         self._pods.track(workload)
 
     def remove_pods(self, workload: Workload, variant: Variant) -> None:
-        """Suppose that a holder's pods were gone, until `lower`."""
+        """Counts a holder's pods as gone, until `restore_pods`. The change is not stored."""
         assert variant.reservation is not None
         self.occupancy.add(loads_of(workload.pod_sets, variant.assignment), -1)
         self.occupancy.effort += _EFFORT_OF_A_REMOVAL

@@ -1,4 +1,7 @@
-"""From each node's slots to the nodes that a pod set gets. Ties go to the first path, which is the lowest index."""
+"""Topology-aware packing: given each node's slots, it chooses the tightest domain and nodes for a pod set.
+
+Ties go to the first label path, which has the lowest index.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,7 +14,7 @@ UNCONSTRAINED = TopologyRequest()
 
 class NodeChoice(NamedTuple):
     pods: dict[int, int]
-    """By the node's index in its pool."""
+    """The number of pods, by the node's index in its pool."""
     domain: dict[str, str] = {}  # noqa: RUF012 (never changed)
 
 
@@ -38,14 +41,14 @@ class Slots:
             sums[self.pool.owners[level][node]] += change
 
     def most(self, request: TopologyRequest) -> int:
-        """The largest pod set that could be placed."""
+        """Returns the size of the largest pod set that could be placed."""
         if request.required is None:
             return self.total
         return max(self.at(self.pool.levels.index(request.required)), default=0)
 
 
 def levels_to_try(pool: Pool, request: TopologyRequest) -> list[int | None]:
-    """None stands for the whole pool."""
+    """Returns the levels from the narrowest up. None stands for the whole pool."""
     if request.required is not None:
         return [pool.levels.index(request.required)]
     lowest = -1 if request.preferred is None else pool.levels.index(request.preferred)
@@ -91,7 +94,7 @@ def _descend(slots: Slots, level: int, candidates: Iterable[int], count: int) ->
 
 
 def _fill(slots: list[int], candidates: Iterable[int], count: int) -> dict[int, int]:
-    """The roomiest whole, until the remainder fits in one. Together they have room."""
+    """Fills the roomiest candidates until the remainder fits in one. Together they must have room."""
     taken = {}
     remaining = iter(sorted(candidates, key=lambda each: -slots[each]))
     while slots[roomiest := next(remaining)] < count:

@@ -1,7 +1,7 @@
-"""Finding the pods that are next to one which their own required anti-affinity rules out.
+"""Finds placed pods that share a domain with a pod which their own required anti-affinity rules out.
 
-No pod is compared with every other. A term is looked up by one of its labels and by domain, and each search is
-resumed where it stopped for the pod before.
+No pod is compared with every other. A term is looked up by one of its labels and by domain, and each search resumes
+where it stopped for the pod before.
 """
 
 from collections import defaultdict
@@ -33,7 +33,7 @@ class Clash(NamedTuple):
 
 
 class PodIndex:
-    """The placed pods of one namespace. Those that will leave first should be given last."""
+    """Indexes the placed pods of one namespace. Those that will leave first should be given last."""
 
     def __init__(self, neighbours: Iterable[Neighbour], machines: Mapping[str, Machine]) -> None:
         self._machines = machines
@@ -49,7 +49,7 @@ class PodIndex:
         self._left.add(reservation)
 
     def clash_of(self, pod_sets: Sequence[Neighbour]) -> Clash | None:
-        """The first, if any of them has one."""
+        """Returns the first clash of any of the pod sets."""
         for own in pod_sets:
             for term in own.avoids:
                 for domain, nodes in self._domains_of(own, term.topology_key).items():
@@ -74,7 +74,7 @@ class PodIndex:
                 yield each
 
     def _rarest(self, term: PodTerm) -> list[Label]:
-        """Every pod that the term matches has one of these."""
+        """Returns the rarest labels of which every pod that the term matches has one."""
         choices: list[list[Label]] = [[None]]
         for each in term.selector:
             if each.operator == "In":
@@ -99,5 +99,5 @@ class PodIndex:
 
 
 def _are_siblings(one: Neighbour, other: Neighbour) -> bool:
-    """Variants of one workload, which never run together."""
+    """Whether they are variants of one workload, which never run together."""
     return one.workload_id == other.workload_id and one.reservation != other.reservation

@@ -1,1 +1,1 @@
-"""The scheduler: a snapshot and a time in, decisions out. No I/O, no SQL, no clock. Start at `passes`."""
+"""The scheduler: it takes a snapshot and a time, and returns decisions. It does no I/O. Start at `scheduler`."""

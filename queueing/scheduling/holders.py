@@ -1,4 +1,4 @@
-"""The holders of a domain's quota, in the order in which they are preempted, read only as far as a search needs."""
+"""An index of the variants that hold a group's quota, in preemption order. It reads only as many as a search needs."""
 
 from bisect import bisect_left, insort
 from collections import defaultdict
@@ -19,6 +19,8 @@ _by_order, _by_end = attrgetter("order"), attrgetter("end")
 
 
 class Holder:
+    """A variant that holds quota. It is `leaving` once it has been told to stop."""
+
     __slots__ = ("end", "leaving", "order", "queue", "reservation", "usage", "variant", "workload")
 
     def __init__(self, workload: Workload, variant: Variant, queue: QuotaNode) -> None:
@@ -30,12 +32,12 @@ class Holder:
         self.usage = variant.usage
         self.leaving = variant.state is State.EVICTING
         self.order = (workload.priority, -variant.reservation)
-        """Lower priority first, then the later grant."""
+        """The preemption order: lower priority first, then the later grant."""
         self.end = (variant.ends_by, variant.reservation) if variant.ends_by else None
 
 
 class _Staying:
-    """One queue's holders that are not leaving. Those up to the cursor are all known."""
+    """One queue's holders that are not leaving. All those up to the cursor have been read."""
 
     __slots__ = ("cursor", "known", "page")
 
@@ -49,7 +51,7 @@ class _Staying:
 
 
 def _end(highest_priority: float) -> tuple[int, int]:
-    """An order that lies after every holder of that priority."""
+    """Returns an order that sorts after every holder of that priority."""
     return int(min(highest_priority, _HIGHEST_PRIORITY)), 0
 
 
@@ -63,13 +65,16 @@ class Holders:
         self.leaving: dict[QuotaNode, list[Holder]] = defaultdict(list)
         self._ending: list[tuple[Workload, str]] = []
         self._ending_cursor: tuple[datetime, int] | None = _BEFORE_EVERY_END
-        """Those up to it have been read. None once all have."""
+        """The holders up to it have been read. It is None once all have."""
         self._ending_page = _FIRST_ENDING_PAGE
         self.read_ahead: Callable[[], Mapping[QuotaNode, float]] = dict
-        """The queues that are likely to be asked about next, with their limits. They join the next read."""
+        """Returns the queues that are likely to be asked about next, with their priority limits.
+
+        They join the next read.
+        """
 
     def track(self, workload: Workload) -> None:
-        """Put the workload's holdings where they now belong."""
+        """Updates the index after the workload has changed."""
         for holder in self._tracked.get(workload.id, ()):
             known = self._list_for(holder)
             del known[bisect_left(known, holder.order, key=_by_order)]
@@ -81,7 +86,7 @@ class Holders:
                 insort(self._list_for(holder), holder, key=_by_order)
 
     def with_any(self, limits: Mapping[QuotaNode, float]) -> list[QuotaNode]:
-        """The queues that have a leaving holder, or one at or below their limit of priority. All are read at once."""
+        """Returns the queues that have a leaving holder, or one within their priority limit. It reads all at once."""
         ends = {queue: _end(priority) for queue, priority in limits.items()}
         while unknown := self._unknown(ends):
             likely, self.read_ahead = self.read_ahead(), dict
@@ -93,6 +98,7 @@ class Holders:
         ]
 
     def staying(self, queue: QuotaNode, highest_priority: float) -> Iterator[Holder]:
+        """Yields the queue's holders that are not leaving, in preemption order, up to that priority."""
         staying, end, index = self._staying[queue], _end(highest_priority), 0
         while True:
             if index < len(staying.known) and (holder := staying.known[index]).order <= min(staying.cursor, end):
@@ -104,7 +110,7 @@ class Holders:
                 return
 
     def ending(self) -> Iterator[Holder]:
-        """Those of the whole domain that are sure to end, the earliest first. It tracks none that it reads."""
+        """Yields the group's holders that are sure to end, earliest first. It does not track those that it reads."""
         tracked = [each for holders in self._tracked.values() for each in holders if each.end]
         tracked.sort(key=_by_end, reverse=True)
         index, stored = 0, self._ending
@@ -121,7 +127,7 @@ class Holders:
         yield from reversed(tracked)
 
     def _read_ending(self) -> bool:
-        """False when there are no more."""
+        """Reads the next page. Returns False when there are no more."""
         if self._ending_cursor is None:
             return False
         page, self._ending_cursor = self._backlog.ending(self._ending_cursor, self._ending_page), None

@@ -1,4 +1,4 @@
-"""What a pass reads, and what it decides."""
+"""The scheduler's input and output: the snapshot that a pass reads, and the decisions that it returns."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,13 +17,13 @@ from queueing.placement import NodeReader
 
 
 class Preemptor(Struct, frozen=True, omit_defaults=True):
-    """The variant that last waited for victims."""
+    """A variant that has chosen victims and waits for them to leave. A queue has at most one."""
 
     workload_id: int
     variant: str
     demand: Amounts
     placed: Assignment = {}
-    """Where its pods are to go, if on nodes."""
+    """The nodes that its pods are to get, if they need any."""
 
 
 class BackfillReservation(Struct, frozen=True):
@@ -32,52 +32,60 @@ class BackfillReservation(Struct, frozen=True):
     workload_id: int
     variant: str
     at: datetime | None = None
-    """When time limits guarantee it room. None while work without a limit stands in its way."""
+    """When time limits guarantee it room. It is None while work without a limit is in the way."""
     demand: Amounts = {}
 
 
 class Use(Struct, frozen=True):
-    """A LocalQueue's use of its ClusterQueue. Amounts are by resource, in cores, bytes and devices."""
+    """A LocalQueue's past use of its ClusterQueue. Averages are by resource, in cores, bytes and devices."""
 
     at: datetime
     average: dict[str, float] = {}
-    """As of then."""
+    """The decaying average at the time `at`."""
     held: Amounts = {}
-    """Since then."""
+    """What it has held since then."""
 
 
 class QueueState(Struct):
+    """What the scheduler stores for one ClusterQueue. The fields are named after their columns."""
+
     name: str
     usage: Amounts = {}
     preemptor: Preemptor | None = None
     booking: BackfillReservation | None = None
     past_use: dict[str, Use] = {}
-    """By LocalQueue, if it orders them by that."""
+    """By LocalQueue, if the queue orders its LocalQueues by past use."""
 
 
 class ShapeSummary(Struct, frozen=True, array_like=True):
+    """What the prefilter needs to know of a shape. It is stored as an array, so new fields go last."""
+
     priority: int
     first: int
     """No variant of the shape has a lower queue number."""
     needs: dict[str, int]
-    """By resource, the most that one of its pod sets cannot do without."""
+    """By resource, the largest minimum request among its pod sets."""
     has_affinity: bool = False
-    """It has affinity, so that other pods' arrival may let it in."""
+    """It has pod affinity, so the arrival of other pods may let it in."""
     local_queue: str | None = None
-    """Where each has a line of its own."""
+    """It is set only where each LocalQueue has its own line."""
     hold_seconds: int | None = 0
-    """The same for the whole shape wherever it matters. The default, for older rows, rules nothing out."""
+    """The whole shape shares it wherever it matters. The default, for older rows, rules nothing out."""
 
 
 class StoredShape(Struct, frozen=True):
+    """The row of a shape: pending variants that the scheduler cannot tell apart, so that all fit or none does."""
+
     key: int
     cluster_queue: str
     parked: bool
     summary: ShapeSummary | None = field(name="outline")
-    """None until a pass has read the shape."""
+    """It is None until a pass has read the shape."""
 
 
 class ShapePage(NamedTuple):
+    """A request for the next pending variants of a shape."""
+
     shape: int
     after: int
     """A queue number."""
@@ -85,9 +93,11 @@ class ShapePage(NamedTuple):
 
 
 class HolderPage(NamedTuple):
+    """A request for the next holders of a queue."""
+
     cluster_queue: str
     after: tuple[int, int]
-    """A priority and a negated reservation: the order in which holders are preempted."""
+    """A priority and a negated reservation. Holders are preempted in that order."""
     limit: int
     highest_priority: int
 
@@ -97,7 +107,10 @@ Found = list[list[tuple[Workload, str]]]
 
 
 class Backlog(NodeReader, Protocol):
-    """The part of a snapshot that is too large to read whole. Every call sees the same moment, and fresh copies."""
+    """Reads the parts of a snapshot that are too large to load whole.
+
+    Every call sees the same moment, and returns fresh copies.
+    """
 
     def parked_shapes(self) -> list[StoredShape]: ...
 
@@ -108,50 +121,58 @@ class Backlog(NodeReader, Protocol):
     def placed_on(self, nodes: Sequence[str]) -> list[Workload]: ...
 
     def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
-        """The domain's holders that have an `ends_by`, in the order of that and their reservation."""
+        """Returns the group's holders that have an `ends_by`, ordered by that and by reservation."""
 
     def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]: ...
 
     def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
-        """As stored, and what has yet to be entered in it."""
+        """Returns the stored account, and the charges that have yet to be entered in it."""
 
 
 class Snapshot(Struct, kw_only=True):
+    """One scheduling group at one moment."""
+
     catalog: Catalog
     domain: str
     epoch: int
+    """It changes with each outside change, which resets the strikes of preemptors."""
     queues: list[QueueState]
     wakeups: list[Wakeup]
     open_shapes: list[StoredShape]
+    """The shapes that are not parked."""
     workloads: list[Workload]
-    """At least those that are leaving, starting, a preemptor or booked."""
+    """It includes all that are leaving or starting, are a preemptor, or have a Backfill reservation."""
     to_reconcile: list[Workload] = []
-    """Those that a change of configuration may affect."""
+    """The workloads that a change of configuration may affect."""
     behind: set[str] = set()
-    """Queues with more such workloads than one pass takes. They admit nothing until all are done."""
+    """The queues with more such workloads than one pass takes. They admit nothing until all are done."""
     locked: set[int] = set()
-    """Workloads that another transaction holds. The pass leaves them out, and keeps what they have claimed."""
+    """The workloads that another transaction has locked. The pass skips them, and keeps their claims."""
     backlog: Backlog
     reads_ahead: bool = True
-    """Worth it where each call to the backlog is a round trip. It changes no decision."""
+    """Whether to read larger pages, which pays where each read is a round trip. It changes no decision."""
 
 
 class Decisions(Struct, kw_only=True):
+    """All that the store must save after a pass."""
+
     journal: Journal
     """Its wake-ups are those that the pass leaves behind."""
     epoch: int
     queues: list[QueueState]
-    """Those that changed."""
+    """The queues that changed."""
     shapes: list[StoredShape]
-    """Those that may have changed."""
+    """The shapes that may have changed."""
     emptied_shapes: list[int]
     node_usage: Loads = {}
-    """Of the nodes on which it changed."""
+    """The new usage of each node on which it changed."""
     accounts: list[Account] = []
-    """Those that changed, with every settlement that was read entered."""
+    """The accounts that changed. Every charge that the pass read is entered in them."""
 
 
 class LoadedWorkloads(dict[int, Workload]):
+    """The workloads that a pass has read, by id."""
+
     def current(self, stored: Workload) -> Workload:
-        """The pass's own copy, which may be ahead of the stored one."""
+        """Returns the pass's own copy, which may be newer than the stored one."""
         return self.setdefault(stored.id, stored)

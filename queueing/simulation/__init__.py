@@ -1,1 +1,1 @@
-"""The real scheduler and transitions in virtual time. No I/O, no SQL, no clock. Start at `engine`."""
+"""Runs the real scheduler and transitions in virtual time, for replays and estimates. Start at `engine`."""

@@ -1,4 +1,4 @@
-"""A report as one SVG picture: utilisation and the length of the line over time, and waits by class."""
+"""Draws a report as one SVG picture: utilisation and waiting workloads over time, and waits by class."""
 
 from collections.abc import Callable, Sequence
 from math import ceil
@@ -12,7 +12,7 @@ _WIDTH, _LEFT, _RIGHT, _PLOT_HEIGHT, _BAR = 860, 130, 790, 130, 14
 
 
 class _Picture:
-    """Drawn from the top down."""
+    """An SVG document that is drawn from the top down."""
 
     def __init__(self) -> None:
         self.root = ElementTree.Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "font-family": "sans-serif"})

@@ -1,8 +1,8 @@
-"""A virtual clock over the real transitions, timers and passes.
+"""The simulation engine: it drives the real transitions, timers and passes with a virtual clock.
 
 It stands in for everyone outside the service. Checks answer Ready at once. Runners report ready at once, never miss a
-heartbeat, and use their whole grace period unless the work ends within it. All that falls on one moment reaches the
-same pass, and work that ends on the very moment of a deadline has ended in time.
+heartbeat, and use their whole grace period unless the work ends within it. All that happens at one moment reaches the
+same pass, and work that ends exactly at a deadline has ended in time.
 """
 
 from collections.abc import Callable
@@ -21,18 +21,18 @@ from queueing.model.states import CheckState, State
 from queueing.model.submission import Submission
 from queueing.model.workload import Workload
 from queueing.scheduling.scheduler import run_pass
-from queueing.simulation.memory import Memory
+from queueing.simulation.memory import MemoryStore
 
 RunSeconds = Callable[[Workload], float | None]
-"""How long the attempt that began at `admitted_at` takes. With None, only its time limit or an eviction ends it."""
+"""Returns how long the attempt that began at `admitted_at` takes. None means until its limit or an eviction."""
 
-_END, _SETTLEMENT, _DEADLINE = range(3)
+_END, _CHARGE, _DEADLINE = range(3)
 
 
 class Engine:
     def __init__(
         self,
-        memory: Memory,
+        memory: MemoryStore,
         now: datetime,
         run_seconds: RunSeconds,
         watch: Callable[[Journal], None] = lambda journal: None,
@@ -46,33 +46,33 @@ class Engine:
         self._watch = watch
         self._draw = count(first_number).__next__
         self._timers: list[tuple[datetime, int, int, int]] = []
-        """A moment, what happens, a workload and its attempt. Those that no longer apply are dropped when reached."""
+        """Each has a moment, a kind, a workload and its attempt. One that no longer applies is dropped when reached."""
         self._attempts: dict[int, int] = {}
         """By workload, the latest attempt whose end has been asked for."""
         self._to_answer: dict[int, Workload] = {}
         self._expected: list[BudgetCharge] = []
-        """Their timers have an index in place of a workload."""
+        """The charges to come. Their timers hold an index into this list in place of a workload."""
         for workload in memory.workloads.values():
             self._follow(workload)
 
     def submit(self, submission: Submission, name: str, uid: str) -> Workload:
-        """Raises what the service would refuse it with. No pass runs before the next `run`."""
+        """Raises the error that the service would refuse it with. No pass runs before the next `run`."""
         journal = self._journal()
         workload = arrival.submit(journal, submission, name, uid)
         self._save(journal)
         return workload
 
-    def expect(self, settlement: BudgetCharge) -> None:
-        """From work that is not played. It arrives when that work ends."""
-        heappush(self._timers, (settlement.ended_at, _SETTLEMENT, len(self._expected), 0))
-        self._expected.append(settlement)
+    def expect(self, charge: BudgetCharge) -> None:
+        """Schedules a budget charge from work that is not simulated. It arrives when that work ends."""
+        heappush(self._timers, (charge.ended_at, _CHARGE, len(self._expected), 0))
+        self._expected.append(charge)
 
     def run(
         self, until: datetime | None = None, stop: Callable[[], bool] | None = None, max_passes: int | None = None
     ) -> bool:
-        """Plays all that comes before `until`, and moves the clock there. Without it, plays until nothing is left.
+        """Simulates all that comes before `until`, and moves the clock there. Without it, runs until nothing is left.
 
-        False when it was cut short, by `stop`, which is asked before every step, or by `max_passes` more passes.
+        Returns False if it was cut short by `max_passes`, or by `stop`, which is asked before every step.
         """
         last_pass = None if max_passes is None else self.passes + max_passes
         timers, wakeups = self._timers, self.memory.wakeups
@@ -97,14 +97,14 @@ class Engine:
                 self.now = until
         return True
 
-    def _pass(self, domain: str) -> None:
+    def _pass(self, group: str) -> None:
         self.passes += 1
-        decisions = run_pass(self.memory.take_snapshot(domain), self.now, self._draw)
-        self.memory.save_pass(domain, decisions)
+        decisions = run_pass(self.memory.take_snapshot(group), self.now, self._draw)
+        self.memory.save_pass(group, decisions)
         self._save(decisions.journal)
 
     def _applies(self, moment: datetime, kind: int, id: int, attempt: int) -> bool:
-        if kind == _SETTLEMENT:
+        if kind == _CHARGE:
             return True
         if (workload := self.memory.workloads.get(id)) is None:
             return False
@@ -121,11 +121,11 @@ class Engine:
         elif kind == _DEADLINE:
             deadlines.handle_deadlines(journal, self.memory.workloads[id])
         else:
-            _settle(journal, self._expected[id])
+            _charge(journal, self._expected[id])
         self._save(journal)
 
     def _answer(self, workload: Workload) -> None:
-        """One answer. Saving it brings the workload back if it needs another."""
+        """Gives one check's or runner's report. Saving it queues the workload again if it needs another."""
         journal = self._journal()
         if report := _next_report(workload):
             check_reports.report(journal, workload, report)
@@ -159,8 +159,11 @@ class Engine:
             self._to_answer[id] = workload
 
 
-def _settle(journal: Journal, ended: BudgetCharge) -> None:
-    """Work that uses all it held gives back only what an earlier period saw, so mostly no pass is needed."""
+def _charge(journal: Journal, ended: BudgetCharge) -> None:
+    """Charges a budget.
+
+    Work that uses all it held frees only what an earlier period saw, so mostly no pass is needed.
+    """
     if ended.admitted_at and ended.admitted_at < journal.catalog.budgets[ended.budget].period_at(journal.now)[0]:
         charge_budget(journal, ended)
     else:

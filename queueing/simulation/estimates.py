@@ -1,4 +1,4 @@
-"""When a waiting workload will start: the scheduler is played forward, with nothing new arriving.
+"""Estimates when a waiting workload will start, by running the scheduler forward with no new arrivals.
 
 Work with a time limit is taken to use all of it. Other work takes the median of those past runs of its queue that
 lasted longer than it has run so far.
@@ -22,11 +22,11 @@ from queueing.model.workload import Workload
 from queueing.scheduling.explain.dry_run import FIRST_UNUSED_NUMBER
 from queueing.scheduling.snapshot import QueueState
 from queueing.simulation.engine import Engine
-from queueing.simulation.memory import Memory
+from queueing.simulation.memory import MemoryStore
 
 MAX_PASSES = 1000
 FEWEST_RUNS = 5
-"""Fewer say too little about a queue."""
+"""Fewer past runs say too little about a queue."""
 LATEST_RUNS = 200
 """How many of a queue's past runs callers give."""
 _STEPS_A_PASS = 20
@@ -53,7 +53,7 @@ _NEEDS_A_CHANGE = NoEstimate("NeedsAChange", "It would still wait after all runn
 
 
 class Scene(Struct, kw_only=True):
-    """A domain at one moment, or the part of it that goes first. An estimate uses it up."""
+    """The input of an estimate: a scheduling group at one moment, or its front part. The estimate changes it."""
 
     catalog: Catalog
     domain: str
@@ -65,27 +65,27 @@ class Scene(Struct, kw_only=True):
     node_usage: Loads
     accounts: list[tuple[Account, list[BudgetCharge]]]
     run_times: Mapping[str, Sequence[float]]
-    """By ClusterQueue, in seconds."""
+    """The seconds that past runs took, by ClusterQueue."""
     settlements_to_come: Sequence[BudgetCharge] = ()
-    """Of work in other domains that holds a part of these accounts."""
+    """The charges of work in other groups that holds a part of these accounts."""
     lacks_holders: bool = False
     horizon: datetime | None = None
-    """From when on holders that are left out would have ended."""
+    """The time from which holders that are left out would have ended."""
     cut_lines: Mapping[str, Sequence[int]] = {}
-    """By ClusterQueue, the ids at the front of each line that goes on beyond the scene."""
+    """By ClusterQueue, the ids at the front of each line whose rest is left out."""
 
 
-def scene_of(memory: Memory, domain: str, now: datetime, run_times: Mapping[str, Sequence[float]]) -> Scene:
-    """A copy of a simulation's whole domain. The simulation can go on."""
+def scene_of(memory: MemoryStore, group: str, now: datetime, run_times: Mapping[str, Sequence[float]]) -> Scene:
+    """Copies a whole scheduling group of a simulation, which can then go on."""
     wakeups = dict(memory.wakeups)
-    snapshot = memory.take_snapshot(domain)
+    snapshot = memory.take_snapshot(group)
     memory.wakeups.clear()
     memory.wakeups.update(wakeups)
     queues = {each.name for each in snapshot.queues}
     workloads = [each for each in memory.workloads.values() if each.cluster_queue in queues]
     return Scene(
         catalog=memory.catalog,
-        domain=domain,
+        domain=group,
         now=now,
         epoch=snapshot.epoch,
         queues=deepcopy(snapshot.queues),
@@ -100,8 +100,8 @@ def scene_of(memory: Memory, domain: str, now: datetime, run_times: Mapping[str,
 def estimate(
     scene: Scene, workload_id: int, max_passes: int = MAX_PASSES, give_up: Callable[[], bool] = lambda: False
 ) -> Estimate | NoEstimate:
-    """For a workload of the scene that is not running. `give_up` is asked before every step."""
-    memory = Memory(scene.catalog, scene.now)
+    """Estimates the start of a workload that is not running. `give_up` is asked before every step."""
+    memory = MemoryStore(scene.catalog, scene.now)
     memory.seed(
         scene.domain,
         queues=scene.queues,
@@ -120,34 +120,34 @@ def estimate(
     fronts = _fronts(scene, memory, workload)
     try:
         engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
-        for settlement in scene.settlements_to_come:
-            engine.expect(settlement)
+        for charge in scene.settlements_to_come:
+            engine.expect(charge)
         came_to_rest = engine.run(scene.horizon, is_over, max_passes)
     except OverflowError:  # Time limits of years add up to beyond the calendar.
         return TOO_FAR_AHEAD
     if workload.attempt > attempt:
-        # Once all that was played of a line has started, its rest might have taken the room.
-        dry = {queue for queue, front in fronts.items() if _started_between(front, scene.now, engine.now)}
-        if workload.cluster_queue in dry or (dry and _borrows(memory, workload)):
+        # Once the simulated front of a line has all started, the rest of that line might have taken the room.
+        used_up = {queue for queue, front in fronts.items() if _started_between(front, scene.now, engine.now)}
+        if workload.cluster_queue in used_up or (used_up and _borrows(memory, workload)):
             return TOO_FAR_AHEAD
         has_guessed = any(id not in memory.workloads for id in guesses.made)
         return Estimate(engine.now, "PastRunTimes" if has_guessed else "TimeLimits")
     running = {id for id, each in memory.workloads.items() if each.running}
-    # A budget's periods set one alarm after another, so a line may never come to rest.
-    only_alarms_left = engine.now > scene.now and running <= guesses.lacking
-    if running & guesses.lacking and (came_to_rest or only_alarms_left):
+    # A budget's periods set one timer after another, so a line may never come to rest.
+    only_timers_left = engine.now > scene.now and running <= guesses.lacking
+    if running & guesses.lacking and (came_to_rest or only_timers_left):
         return _NO_RUN_TIMES
     return _NEEDS_A_CHANGE if came_to_rest and not scene.lacks_holders else TOO_FAR_AHEAD
 
 
-def _fronts(scene: Scene, memory: Memory, workload: Workload) -> dict[str, list[Workload]]:
-    """Of the cut lines that can delay it. Its own cannot while it has the reservation."""
+def _fronts(scene: Scene, memory: MemoryStore, workload: Workload) -> dict[str, list[Workload]]:
+    """Returns the fronts of the cut lines that can delay it. Its own cannot while it has the Backfill reservation."""
     booking = memory.queues[workload.cluster_queue].booking
-    is_booked = booking is not None and booking.workload_id == workload.id and booking.at is not None
+    is_reserved = booking is not None and booking.workload_id == workload.id and booking.at is not None
     return {
         queue: [memory.workloads[id] for id in ids if id != workload.id]
         for queue, ids in scene.cut_lines.items()
-        if not (is_booked and queue == workload.cluster_queue)
+        if not (is_reserved and queue == workload.cluster_queue)
     }
 
 
@@ -155,12 +155,14 @@ def _started_between(workloads: Sequence[Workload], since: datetime, before: dat
     return all(each.admitted_at and since <= each.admitted_at < before for each in workloads)
 
 
-def _borrows(memory: Memory, workload: Workload) -> bool:
+def _borrows(memory: MemoryStore, workload: Workload) -> bool:
     quotas, usage = memory.catalog.queue(workload.cluster_queue).quotas, memory.queues[workload.cluster_queue].usage
     return any(amount > quotas[pair].nominal for pair, amount in usage.items() if pair in quotas)
 
 
 class _Guesses:
+    """Guesses the run times of work that has no time limit."""
+
     def __init__(self, scene: Scene) -> None:
         self._now = scene.now
         self._runs = {queue: sorted(runs) for queue, runs in scene.run_times.items() if len(runs) >= FEWEST_RUNS}

@@ -1,7 +1,7 @@
-"""One domain's workloads in the orders in which a pass reads them.
+"""In-memory indexes of one scheduling group's workloads, in the orders in which a pass reads them.
 
-A pass gets the workloads themselves, not copies, and changes them in place. It must still see one moment throughout,
-so the indexes hold each variant as it was filed, and show those for a workload that has changed since.
+A pass gets the workloads themselves, not copies, and changes them in place. It must still see one moment throughout, so
+the indexes keep each variant as it was when indexed, and return those for a workload that has changed since.
 """
 
 from bisect import bisect_left, bisect_right, insort
@@ -22,7 +22,7 @@ from queueing.scheduling.snapshot import Found, HolderPage, ShapePage
 _key = itemgetter(0)
 
 
-class _Filed:
+class _Indexed:
     __slots__ = ("variants", "version", "workload")
 
     def __init__(self, workload: Workload) -> None:
@@ -30,13 +30,13 @@ class _Filed:
         self.version = workload.version
         self.variants = [replace(each) for each in workload.variants]
 
-    def as_filed(self) -> Workload:
+    def as_indexed(self) -> Workload:
         workload = self.workload
         return workload if workload.version == self.version else replace(workload, variants=self.variants)
 
 
-_Row = tuple[Any, _Filed, str]
-"""What it is ordered by, the workload, and the variant's name."""
+_Row = tuple[Any, _Indexed, str]
+"""The sort key, the workload, and the variant's name."""
 
 
 def _page(rows: Sequence[_Row], after: object, limit: int) -> Sequence[_Row]:
@@ -47,29 +47,29 @@ def _page(rows: Sequence[_Row], after: object, limit: int) -> Sequence[_Row]:
 class Indexes:
     def __init__(self) -> None:
         self.in_transit: dict[int, Workload] = {}
-        """Those that are starting or leaving."""
-        self._filed: dict[int, _Filed] = {}
+        """The workloads that are starting or leaving."""
+        self._indexed: dict[int, _Indexed] = {}
         self._waiting: dict[int, list[_Row]] = defaultdict(list)
         self._holding: dict[str, list[_Row]] = defaultdict(list)
         self._ending: list[_Row] = []
-        self._placed: dict[str, dict[int, _Filed]] = defaultdict(dict)
+        self._placed: dict[str, dict[int, _Indexed]] = defaultdict(dict)
         """By namespace."""
 
-    def file(self, workload: Workload) -> None:
+    def add(self, workload: Workload) -> None:
         self.remove(workload)
-        filed = self._filed[workload.id] = _Filed(workload)
-        for variant in filed.variants:
+        indexed = self._indexed[workload.id] = _Indexed(workload)
+        for variant in indexed.variants:
             for rows, key in self._places_of(variant):
-                insort(rows, (key, filed, variant.name), key=_key)
+                insort(rows, (key, indexed, variant.name), key=_key)
             if variant.reservation is not None and variant.is_placed:
-                self._placed[workload.namespace][workload.id] = filed
+                self._placed[workload.namespace][workload.id] = indexed
         if workload.starting or workload.state is State.EVICTING:
             self.in_transit[workload.id] = workload
 
     def remove(self, workload: Workload) -> None:
-        if (filed := self._filed.pop(workload.id, None)) is None:
+        if (indexed := self._indexed.pop(workload.id, None)) is None:
             return
-        for variant in filed.variants:
+        for variant in indexed.variants:
             for rows, key in self._places_of(variant):
                 del rows[bisect_left(rows, key, key=_key)]
             if variant.shape is not None and not self._waiting[variant.shape]:
@@ -79,38 +79,38 @@ class Indexes:
 
     def waiting(self, pages: Sequence[ShapePage]) -> Found:
         return [
-            [(filed.as_filed(), name) for _, filed, name in _page(self._waiting.get(shape, ()), after, limit)]
+            [(indexed.as_indexed(), name) for _, indexed, name in _page(self._waiting.get(shape, ()), after, limit)]
             for shape, after, limit in pages
         ]
 
     def holding(self, pages: Sequence[HolderPage]) -> Found:
         return [
             [
-                (filed.as_filed(), name)
-                for key, filed, name in _page(self._holding[queue], after, limit)
+                (indexed.as_indexed(), name)
+                for key, indexed, name in _page(self._holding[queue], after, limit)
                 if key[0] <= top
             ]
             for queue, after, limit, top in pages
         ]
 
     def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
-        return [(filed.as_filed(), name) for _, filed, name in _page(self._ending, after, limit)]
+        return [(indexed.as_indexed(), name) for _, indexed, name in _page(self._ending, after, limit)]
 
     def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
-        placed = (each.as_filed() for _, each in sorted(self._placed[namespace].items()))
+        placed = (each.as_indexed() for _, each in sorted(self._placed[namespace].items()))
         return [each for each in placed if not only_repelling or any(pods.avoids for pods in neighbours_in(each))]
 
     def placed_on(self, nodes: Sequence[str]) -> list[Workload]:
         wanted = set(nodes)
-        placed = (each.as_filed() for namespace in self._placed.values() for each in namespace.values())
+        placed = (each.as_indexed() for namespace in self._placed.values() for each in namespace.values())
         found = [each for each in placed if any(not wanted.isdisjoint(pods.nodes) for pods in neighbours_in(each))]
         return sorted(found, key=lambda each: (-each.priority, each.id))
 
     def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]:
         held: dict[str, Amounts] = {}
-        for _, filed, name in self._holding[cluster_queue]:
-            usage = next(each.usage for each in filed.variants if each.name == name)
-            add_amounts(held.setdefault(filed.workload.local_queue, {}), usage)
+        for _, indexed, name in self._holding[cluster_queue]:
+            usage = next(each.usage for each in indexed.variants if each.name == name)
+            add_amounts(held.setdefault(indexed.workload.local_queue, {}), usage)
         return held
 
     def _places_of(self, variant: Variant) -> Iterator[tuple[list[_Row], Any]]:

@@ -1,4 +1,4 @@
-"""Traces as JSON Lines: a workload a line, with its submit time and its run time."""
+"""Reads and writes traces as JSON Lines. Each line has one workload, with its submit time and its run time."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -25,7 +25,7 @@ _SHORT_FORM = frozenset(each.alias or name for name, each in ShortForm.model_fie
 
 
 def read_json_lines(lines: Iterable[tuple[int, str]], source: str) -> Trace:
-    """Lines come with their numbers, and are not blank."""
+    """Reads lines that come with their numbers and are not blank."""
     trace, kinds_of_time, known = Trace(), set(), dict[str, Submission]()
     for number, line in lines:
         place = f"{source}, line {number}"
@@ -47,7 +47,10 @@ def read_json_lines(lines: Iterable[tuple[int, str]], source: str) -> Trace:
 def line_of(
     view: Mapping[str, Any], priorities: Mapping[str, int], *, all_attempts: bool = False
 ) -> dict[str, Any] | None:
-    """From a workload as the API shows it. None unless it has run and is done. `priorities` are the classes' values."""
+    """Makes a trace line of a workload as the API shows it, or returns None unless it has run and is done.
+
+    `priorities` holds the values of the priority classes.
+    """
     out_of_time = view["state"] == "Inactive" and view["reason"] == "MaximumExecutionTimeExceeded"
     if not view["admittedAt"] or not (view["state"] == "Finished" or out_of_time):
         return None
@@ -79,7 +82,7 @@ def _object(line: str, place: str) -> dict[str, Any]:
 
 
 def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Job:
-    """Reading a submission is most of the work, and traces without names repeat a few. `known` holds those."""
+    """Parses one line. `known` caches submissions, since parsing them is most of the work and traces repeat a few."""
     submit_time = _moment(value.pop("submitTime", None))
     run_seconds = _seconds(value.pop("runSeconds", None), "runSeconds", MAX_RUN_SECONDS)
     name = value.pop("class", None)

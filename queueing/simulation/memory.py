@@ -1,4 +1,4 @@
-"""What the store does for the scheduler, in memory, under one catalog that never changes."""
+"""An in-memory store for simulations: it makes snapshots and saves decisions, under a catalog that never changes."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,10 +17,10 @@ from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot, Stored
 from queueing.simulation.indexes import Indexes
 
 
-class _Domain(Indexes):
-    """A pass's Backlog."""
+class _Group(Indexes):
+    """One scheduling group. It is the Backlog of that group's passes."""
 
-    def __init__(self, memory: "Memory", name: str) -> None:
+    def __init__(self, memory: "MemoryStore", name: str) -> None:
         super().__init__()
         self._memory = memory
         self.queues = memory.catalog.queues_of(name)
@@ -44,28 +44,28 @@ class _Domain(Indexes):
 
     def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         account = self._memory.accounts[budget]
-        return replace(account, spent=dict(account.spent), held=dict(account.held)), self._memory.settlements[budget]
+        return replace(account, spent=dict(account.spent), held=dict(account.held)), self._memory.charges[budget]
 
 
-class Memory:
-    """It starts empty. To start from a live domain, call `seed`. It owns, and changes, whatever it is given."""
+class MemoryStore:
+    """It starts empty, and `seed` fills it from a live group. It owns, and changes, whatever it is given."""
 
     def __init__(self, catalog: Catalog, now: datetime) -> None:
         self.catalog = catalog
         self.workloads: dict[int, Workload] = {}
-        """Finished ones are forgotten."""
+        """It drops a workload once that has finished."""
         self.queues: dict[str, QueueState] = {}
         self.node_usage: Loads = {}
         self.accounts = {name: Account(name, each.period_at(now)[0]) for name, each in catalog.budgets.items()}
-        self.settlements: dict[str, list[BudgetCharge]] = defaultdict(list)
+        self.charges: dict[str, list[BudgetCharge]] = defaultdict(list)
         self.wakeups: dict[str, list[Wakeup]] = {}
-        """By domain, the one that was woken first in front."""
-        self._domains: dict[str, _Domain] = {}
+        """The wake-ups by group. The group that was woken first is in front."""
+        self._groups: dict[str, _Group] = {}
         self._seeded: str | None = None
 
     def seed(
         self,
-        domain: str,
+        group: str,
         *,
         queues: Iterable[QueueState],
         workloads: Iterable[Workload],
@@ -75,40 +75,40 @@ class Memory:
         node_usage: Loads | None = None,
         accounts: Iterable[tuple[Account, list[BudgetCharge]]] = (),
     ) -> None:
-        """A queue's usage still counts what its wake-ups release. A shape that is not given counts as open.
+        """Loads one group. A queue's usage still counts what its wake-ups release, and a shape not given is open.
 
-        Holders that are left out keep their quota for ever, and waiting workloads that are left out do not exist.
-        Nor do other domains, which a shared budget would wake.
+        Holders that are left out keep their quota for ever. Waiting workloads that are left out do not exist, and nor
+        do other groups, which a shared budget would wake.
         """
-        kept, self._seeded = self._domain(domain), domain
+        kept, self._seeded = self._group(group), group
         kept.epoch = epoch
         kept.keep(shapes)
         self.queues |= {each.name: each for each in queues}
         self.node_usage |= node_usage or {}
-        for account, settlements in accounts:
-            self.accounts[account.budget], self.settlements[account.budget] = account, settlements
+        for account, charges in accounts:
+            self.accounts[account.budget], self.charges[account.budget] = account, charges
         for workload in workloads:
-            self._file(workload)
+            self._index(workload)
             for key in (each.shape for each in workload.variants):
                 if key is not None and key not in kept.parked and key not in kept.open:
                     kept.open[key] = StoredShape(key, workload.cluster_queue, False, None)
-        self.wakeups.setdefault(domain, []).extend(wakeups)
+        self.wakeups.setdefault(group, []).extend(wakeups)
 
     def save(self, journal: Journal) -> None:
         for workload in journal.changed.values():
-            self._file(workload)
+            self._index(workload)
         for wakeup in journal.wakeups.values():
-            domain = self.catalog.scheduling_group_of(wakeup.cluster_queue)
-            if self._seeded in (None, domain):
-                self.wakeups.setdefault(domain, []).append(wakeup)
-        for settlement in journal.settlements:
-            self.settlements[settlement.budget].append(settlement)
+            group = self.catalog.scheduling_group_of(wakeup.cluster_queue)
+            if self._seeded in (None, group):
+                self.wakeups.setdefault(group, []).append(wakeup)
+        for charge in journal.settlements:
+            self.charges[charge.budget].append(charge)
         if journal.vacated:
             add_loads(self.node_usage, journal.vacated, -1)
 
-    def take_snapshot(self, domain: str) -> Snapshot:
-        """Consumes the domain's wake-ups."""
-        kept = self._domain(domain)
+    def take_snapshot(self, group: str) -> Snapshot:
+        """Returns the group's snapshot, and consumes its wake-ups."""
+        kept = self._group(group)
         queues, workloads = [self.queues[name] for name in kept.queues], dict(kept.in_transit)
         for state in queues:
             for first in (state.preemptor, state.booking):
@@ -116,39 +116,39 @@ class Memory:
                     workloads[first.workload_id] = self.workloads[first.workload_id]
         return Snapshot(
             catalog=self.catalog,
-            domain=domain,
+            domain=group,
             epoch=kept.epoch,
             queues=queues,
-            wakeups=self.wakeups.pop(domain, []),
+            wakeups=self.wakeups.pop(group, []),
             open_shapes=list(kept.open.values()),
             workloads=[workloads[id] for id in sorted(workloads)],
             backlog=kept,
             reads_ahead=False,
         )
 
-    def save_pass(self, domain: str, decisions: Decisions) -> None:
-        """All but its journal, which goes to `save`."""
-        kept = self._domains[domain]
+    def save_pass(self, group: str, decisions: Decisions) -> None:
+        """Saves all of the decisions but their journal, which goes to `save`."""
+        kept = self._groups[group]
         kept.epoch = decisions.epoch
         kept.keep(decisions.shapes, decisions.emptied_shapes)
         for state in decisions.queues:
             self.queues[state.name] = state
         for account in decisions.accounts:
-            self.accounts[account.budget], self.settlements[account.budget] = account, []
+            self.accounts[account.budget], self.charges[account.budget] = account, []
         self.node_usage |= decisions.node_usage
 
-    def _file(self, workload: Workload) -> None:
-        kept = self._domain(self.catalog.scheduling_group_of(workload.cluster_queue))
+    def _index(self, workload: Workload) -> None:
+        kept = self._group(self.catalog.scheduling_group_of(workload.cluster_queue))
         if workload.state is State.FINISHED:
             self.workloads.pop(workload.id, None)
             kept.remove(workload)
         else:
             self.workloads[workload.id] = workload
-            kept.file(workload)
+            kept.add(workload)
 
-    def _domain(self, name: str) -> _Domain:
-        if (kept := self._domains.get(name)) is None:
-            kept = self._domains[name] = _Domain(self, name)
+    def _group(self, name: str) -> _Group:
+        if (kept := self._groups.get(name)) is None:
+            kept = self._groups[name] = _Group(self, name)
             for queue in kept.queues:
                 self.queues.setdefault(queue, QueueState(queue))
         return kept

@@ -1,4 +1,4 @@
-"""One trace played against one configuration, and the record of what happened."""
+"""Replays one trace against one configuration, and records what happened."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,11 +14,11 @@ from queueing.model.states import Reason
 from queueing.model.workload import Workload
 from queueing.scheduling.explain.workload import explain
 from queueing.simulation.engine import Engine
-from queueing.simulation.memory import Memory
+from queueing.simulation.memory import MemoryStore
 from queueing.simulation.trace import Job
 
-_PATIENCE = timedelta(days=32)
-"""Longer than any budget's period. Some timers recur for ever, so a replay ends once nothing has ended for so long."""
+_QUIET_PERIOD = timedelta(days=32)
+"""Some timers recur for ever, so a replay ends once nothing has ended for this long. It exceeds any budget's period."""
 
 
 class Holding(NamedTuple):
@@ -42,11 +42,11 @@ class Replay:
         self.catalog = catalog
         self.jobs = jobs
         self.start = min(job.submit_time for job in jobs)
-        self.engine = Engine(Memory(catalog, self.start), self.start, self._run_seconds, self._watch)
+        self.engine = Engine(MemoryStore(catalog, self.start), self.start, self._run_seconds, self._watch)
         self.priorities: dict[int, int] = {}
-        """Of those that were accepted."""
+        """The priority of each job that was accepted."""
         self.waits: dict[int, float] = {}
-        """Until the first admission."""
+        """The seconds from each job's submission to its first admission."""
         self.holdings: list[Holding] = []
         self.evictions = Counter[str]()
         self.leftovers: list[Leftover] = []
@@ -77,10 +77,10 @@ class Replay:
 
     def _drain(self) -> None:
         engine = self.engine
-        patience = _PATIENCE + timedelta(seconds=max(job.run_seconds for job in self.jobs))
+        quiet_period = _QUIET_PERIOD + timedelta(seconds=max(job.run_seconds for job in self.jobs))
         left = None
         while left != (left := (len(engine.memory.workloads), len(self.leftovers))):
-            engine.run(until=engine.now + patience)
+            engine.run(until=engine.now + quiet_period)
 
     def _run_seconds(self, workload: Workload) -> float:
         done = workload.run.execution_seconds if self._resumes else 0

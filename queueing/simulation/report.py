@@ -1,4 +1,4 @@
-"""A replay in figures. As JSON, this is what `queueing simulate -o json` prints."""
+"""Computes the figures of a replay: waits, utilisation and evictions. `queueing simulate -o json` prints them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ EVERY_CLASS = "(all)"
 
 
 class Waits(Struct, rename="camel"):
-    """From submission to the first admission, of those that started."""
+    """The times from submission to first admission, of the workloads that started."""
 
     name: str
     workloads: int
@@ -30,7 +30,7 @@ class Waits(Struct, rename="camel"):
 
 class FlavorUse(Struct, rename="camel"):
     share: float
-    """Of all use of the resource."""
+    """Its part of all use of the resource."""
     utilisation: float
 
 
@@ -71,7 +71,7 @@ class Report(Struct, rename="camel"):
     skipped: dict[str, int]
     by: str
     resource: str
-    """The one that sizes and timelines are in."""
+    """The resource in which sizes and timelines are measured."""
     results: list[Result]
 
 
@@ -82,7 +82,7 @@ class _Span(NamedTuple):
 
 
 def quota_of(catalog: Catalog) -> Amounts:
-    """All nominal quota, of queues and of cohorts."""
+    """Returns all nominal quota, of queues and of cohorts."""
     total: Amounts = {}
     owners = [catalog.queue(key.name).quotas for key in catalog.of_kind("ClusterQueue")]
     for quotas in owners + [catalog.cohort(key.name).quotas for key in catalog.of_kind("Cohort")]:
@@ -108,7 +108,7 @@ def duration(seconds: float | None) -> str:
 
 
 def scarcest_resource(catalog: Catalog, jobs: Iterable[Job]) -> str:
-    """The one of which the trace asks most, for the quota that there is."""
+    """Returns the resource of which the trace asks most, relative to its quota."""
     quota, asked = Counter[str](), defaultdict[str, float](float)
     for pair, amount in quota_of(catalog).items():
         quota[split(pair)[1]] += amount
@@ -120,12 +120,12 @@ def scarcest_resource(catalog: Catalog, jobs: Iterable[Job]) -> str:
 
 
 def percentile(ordered: Sequence[float], fraction: float) -> float | None:
-    """By nearest rank, so that it is a value that occurred."""
+    """Uses the nearest rank, so that the result is a value that occurred."""
     return ordered[max(0, ceil(fraction * len(ordered)) - 1)] if ordered else None
 
 
 def results_of(replays: dict[str, Replay], classify: Classifier, resource: str) -> list[Result]:
-    """Their timelines share one scale."""
+    """Returns a result for each replay. Their timelines share one scale."""
     longest = max(map(_makespan, replays.values()))
     return [
         Result(
@@ -209,7 +209,7 @@ def _timeline(replay: Replay, resource: str, seconds: float) -> Timeline:
 
 
 def _averages(spans: Iterable[_Span], seconds: float) -> list[float]:
-    """A step counts in part for the slice that it falls in, and wholly for all later ones."""
+    """Averages the spans over each slice. A step counts in part for its own slice, and wholly for later ones."""
     steps = [0.0] * (SLICES + 2)
     for start, end, height in spans:
         for moment, change in ((start, height), (end, -height)):

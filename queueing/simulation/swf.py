@@ -1,4 +1,4 @@
-"""Traces in the Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, -1 where unknown."""
+"""Reads traces in the Standard Workload Format of the Parallel Workloads Archive: 18 numbers a job, -1 if unknown."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""A trace: what was submitted, when, and how long it had to run."""
+"""A trace lists jobs: what was submitted, when, and how long it ran. A classifier groups them for the report."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -14,9 +14,9 @@ from queueing.model.submission import Submission
 MAX_WORKLOADS = 1_000_000
 MAX_RUN_SECONDS = 10 * 365 * 86400
 MAX_SUBMIT_SECONDS = 10**10
-"""Low enough to catch a Unix time in milliseconds."""
+"""It is low enough to catch a Unix time in milliseconds."""
 ORIGIN = datetime(1970, 1, 1, tzinfo=UTC)
-"""Of times that are given in seconds."""
+"""Times that are given in seconds count from here."""
 
 
 class Job(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Job(Struct, frozen=True):
 class Trace:
     jobs: list[Job] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
-    """Lines that hold no work to replay, by reason."""
+    """The number of lines that hold no work to replay, by reason."""
     warnings: list[str] = field(default_factory=list)
 
     def add(self, job: Job) -> None:
@@ -41,13 +41,13 @@ class Trace:
 
 
 Classifier = Callable[[Job, int | None, Catalog], tuple[int, str]]
-"""From a job, the priority that it got if it was accepted, and the configuration, to a rank to sort by and a name."""
+"""Returns a job's class, as a rank to sort by and a name. The priority is None if the job was refused."""
 
 _NO_CLASS = "(none)"
 
 
 def classifier(by: str, resource: str) -> Classifier:
-    """`resource` is the one that sizes are measured in."""
+    """Returns the classifier that `by` names. Sizes are measured in `resource`."""
     kind, _, key = by.partition("=")
     match kind, key:
         case "class", "":
@@ -75,7 +75,7 @@ def _cluster_queue(job: Job, catalog: Catalog) -> str:
 
 
 def _size_class(job: Job, resource: str) -> tuple[int, str]:
-    """By powers of four."""
+    """Classes sizes by powers of four."""
     units = sum(each.count * (each.requests | {"pods": 1}).get(resource, 0) for each in job.submission.pod_sets)
     is_bytes = resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
     unit, suffix = (2**30, "Gi") if is_bytes else (1000 if resource == "cpu" else 1, "")

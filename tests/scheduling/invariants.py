@@ -180,7 +180,7 @@ class WatchedWorld(World):
 
 
 def only_possible_demand(workload, variant, queue):
-    """None when it has a choice of flavors: then a bookmark may have taken it past one that fits."""
+    """None when it has a choice of flavors: then a flavor cursor may have taken it past one that fits."""
     demand = Counter()
     for pod_set in workload.pod_sets:
         for resource, each in pod_set.requests.items():

@@ -1,4 +1,4 @@
-"""What a pass has read must be freed when it ends. Left to the garbage collector, it makes passes a third dearer."""
+"""What a pass has read must be freed when it ends. Left to the garbage collector, it slows passes by a third."""
 
 import gc
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Bookmarks, claims, replanning and the preemptor's place."""
+"""Flavor cursors, claims, replanning and the preemptor's place."""
 
 import pytest
 
@@ -15,12 +15,12 @@ def outrun_once():
     return world
 
 
-def test_an_outrun_head_goes_on_from_its_bookmark():
+def test_an_outrun_head_goes_on_from_its_cursor():
     world = outrun_once()
     assert (world.flavor("squatter"), world.flavor("outrun")) == ("x", "y")
 
 
-def test_a_bookmark_does_not_outlive_its_round():
+def test_a_cursor_does_not_outlive_its_round():
     world = outrun_once()
     world.requeue("outrun")
     assert world.flavor("outrun") == "x"
@@ -31,14 +31,14 @@ def two_pod_sets(first, second):
     return {"name": "w", "queue": "q", "podSets": pod_sets}
 
 
-def test_a_failed_plan_with_bookmarks_gets_another_round():
+def test_a_failed_plan_with_cursors_gets_another_round():
     world = World(queue("q", {"x": 3, "y": 1}))
     world.submit(two_pod_sets(1, 3))
     assert (world.flavor("w", pod_set="first"), world.flavor("w", pod_set="second")) == ("y", "x")
 
 
-def test_bookmarks_that_go_round_in_a_circle_end_in_parking():
-    """The two small pod sets take turns to leave a bookmark, so the plan is never without one."""
+def test_cursors_that_go_round_in_a_circle_end_in_parking():
+    """The two small pod sets take turns to leave a cursor, so the plan is never without one."""
     world = World(queue("q", {"x": 1, "y": 2, "z": 1}))
     sizes = {"first": 1, "second": 2, "third": 9}
     pod_sets = [{"name": name, "requests": {"cpu": cpu}} for name, cpu in sizes.items()]

@@ -6,7 +6,7 @@ import pytest
 from queueing.manifests import read_submission
 from queueing.simulation.engine import Engine
 from queueing.simulation.json_lines import read_json_lines
-from queueing.simulation.memory import Memory
+from queueing.simulation.memory import MemoryStore
 from queueing.simulation.replay import Replay
 from tests.simulation.traces import lines
 from tests.support import node_builders as fleet
@@ -22,7 +22,9 @@ def test_the_engine_decides_as_the_plain_world_does(strategy, on_nodes):
     if on_nodes:
         own = [*fleet.placing_queue("q", 8, "team", **policy), *fleet.nodes(a=4, b=4)]
     world = World(own, build.queue("other", {"spare" if on_nodes else "std": 4}, "team"))
-    engine = Engine(Memory(world.catalog, world.now), world.now, lambda _: None, lambda each: seen.extend(each.events))
+    engine = Engine(
+        MemoryStore(world.catalog, world.now), world.now, lambda _: None, lambda each: seen.extend(each.events)
+    )
     for number in range(60):
         # No two things fall on one moment, since the world would give each its own pass.
         gap, terms = 1 + random.random(), {"limit": random.randint(3, 30), "grace": random.choice([0, 0, 2])}

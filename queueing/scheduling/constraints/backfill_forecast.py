@@ -1,4 +1,4 @@
-"""When time limits guarantee room for a workload that does not fit, and what is then left for others."""
+"""Forecasts when time limits guarantee room for a workload that does not fit, and what that leaves for others."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -26,9 +26,9 @@ _Step = tuple[datetime, list[Holder]]
 
 class Forecast:
     at: datetime | None
-    """None when work without a time limit stands in the way. All work with one then counts as ended."""
+    """It is None when work without a time limit is in the way. All work that has a limit then counts as ended."""
     is_too_far_ahead: bool
-    """It has no time because finding one would take too long."""
+    """It has no time, because finding one would take too long."""
     demand: Amounts
     placed: Assignment
 
@@ -40,20 +40,20 @@ class Forecast:
         self.endings_seen = 0
         self._forest = forest
         self._nodes = nodes
-        """In a queue that places."""
+        """It is set if the queue places pods on nodes."""
         self._its_nodes: NodeSnapshot | None = None
-        """The same, if its own pods go on nodes."""
+        """It is set if this workload's pods go on nodes."""
         self._now = now
         self._usage = held.copy()
-        """As it will be then, with its own demand."""
+        """The usage at the forecast time, including this workload's demand."""
         self._steps: list[_Step] = [(now, [])]
-        """As far as they have been read."""
+        """The steps that have been read so far."""
         self._step = 0
 
     def look_ahead(
         self, holders: Holders, planning: Planning, when_idle: Callable[[PendingVariant], Plan | None]
     ) -> bool:
-        """False for one that could never fit."""
+        """Computes the forecast. Returns False if the workload could never fit."""
         if self._nodes:
             if (idle := when_idle(self.head)) is None:
                 return False
@@ -69,7 +69,7 @@ class Forecast:
             plan = self._first_plan(planning, unread)
         if is_too_hard:
             self._move_to(soonest, unread)
-        # When it could not look far enough, nothing that ends by the last moment it is sure of can delay it.
+        # If it could not look far enough, work that ends by the last moment examined still cannot delay it.
         self.is_too_far_ahead = plan is None and (is_too_hard or self.endings_seen >= MAX_ENDINGS)
         moment = self._steps[self._step][0]
         self.at = moment if plan else None
@@ -85,11 +85,14 @@ class Forecast:
 
     @cached_property
     def ended(self) -> dict[int, Holder]:
-        """By reservation, those that are gone by then."""
+        """By reservation, the holders that will have ended by the forecast time."""
         return {each.reservation: each for _, holders in self._steps[: self._step + 1] for each in holders}
 
     def seconds_left_for(self, queue: QuotaNode) -> float:
-        """How long work of that queue may hold quota and be gone in time. With checks, nobody knows when it starts."""
+        """Returns how long work of that queue may hold quota and still be gone in time.
+
+        In a queue with checks no work is sure to be, since nobody knows when it starts.
+        """
         return -inf if queue.queue and queue.queue.checks else self._seconds_left
 
     def is_outlasted_by(self, workload: Workload) -> bool:
@@ -97,7 +100,7 @@ class Forecast:
         return seconds is None or seconds > self.seconds_left_for(self._forest.queues[workload.cluster_queue])
 
     def spare(self, pair: Pair) -> int:
-        """The most that work of its own queue may keep beyond its time."""
+        """Returns the most that work of its own queue may keep beyond the forecast time."""
         return self._usage.available(self.queue, pair) if self.demand.get(pair) else self.queue.potential(pair)
 
     def leaves_room_for(self, workload: Workload, demand: Amounts) -> bool:
@@ -116,7 +119,7 @@ class Forecast:
             self._usage.add(queue, demand)
 
     def _skip_to_enough_quota(self, unread: Iterator[_Step]) -> None:
-        """To where each resource has a flavor with enough, which is many times cheaper to see than a plan."""
+        """Advances until each resource has a flavor with enough quota. That is far cheaper than planning."""
         for resource, amount in least_needs(self.head.workload).items():
             pairs = [pair for pair in self.queue.nominal if split(pair)[1] == resource]
             while amount and not self._usage.has_in_any(self.queue, pairs, amount):
@@ -127,7 +130,10 @@ class Forecast:
                 self._suppose(step[1], -1)
 
     def _endings(self, holders: Holders, usage: Usage) -> Iterator[_Step]:
-        """What a neighbour uses of its own quota it may take again, so that does not count as ending."""
+        """Yields the moments at which holders end.
+
+        Another queue may take its own nominal quota again, so only what it borrows counts as ending.
+        """
         moment, counted = None, list[Holder]()
         for holder in islice(holders.ending(), MAX_ENDINGS):
             if holder.variant.ends_by != moment:
@@ -145,7 +151,7 @@ class Forecast:
             yield max(moment, self._now), counted
 
     def _move_to(self, step: int, unread: Iterator[_Step]) -> bool:
-        """Suppose that all up to that step have ended, or as many as there are. False if that changes nothing."""
+        """Counts the holders up to that step, or the last, as ended. Returns False if that changes nothing."""
         self._steps += islice(unread, max(0, step + 1 - len(self._steps)))
         before, self._step = self._step, min(step, len(self._steps) - 1)
         for _, holders in self._steps[min(before, self._step) + 1 : max(before, self._step) + 1]:
@@ -153,14 +159,14 @@ class Forecast:
         return self._step != before
 
     def _suppose(self, holders: list[Holder], sign: int) -> None:
-        """That they are gone, or with 1 that they are back."""
+        """Counts the holders as gone if `sign` is -1, and as back if it is 1."""
         for holder in holders:
             self._usage.add(holder.queue, holder.usage, sign)
             if nodes := self._its_nodes:
                 (nodes.remove_pods if sign < 0 else nodes.restore_pods)(holder.workload, holder.variant)
 
     def _first_plan(self, planning: Planning, unread: Iterator[_Step]) -> Plan | None:
-        """A plan on nodes is dear, so it doubles its stride until one is viable, and then bisects."""
+        """Finds the earliest viable plan. Plans on nodes are costly, so it doubles its stride and then bisects."""
         failed, stride = self._step - 1, 1
         while (plan := planning(self.head, self._usage)) is None:
             failed, stride = self._step, stride * 2

@@ -1,1 +1,1 @@
-"""Why a workload waits, and what a submission would lead to."""
+"""Explains why a workload waits, and predicts what a submission would lead to."""

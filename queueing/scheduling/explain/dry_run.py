@@ -1,4 +1,4 @@
-"""What the next pass would do with a workload that has not been stored."""
+"""Dry runs: predicts what the next pass would do with a workload, without storing it."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -27,27 +27,29 @@ from queueing.scheduling.scheduler import run_pass
 from queueing.scheduling.snapshot import Backlog, Found, HolderPage, Preemptor, ShapePage, Snapshot, StoredShape
 
 FIRST_UNUSED_NUMBER = 1 << 62
-"""Above all that the store's sequence will ever draw."""
+"""It is above every number that the store's sequence will draw."""
 
 _decode = msgspec.json.Decoder(Workload).decode
 
 
 class Prospect(Struct, frozen=True):
+    """The result of a dry run."""
+
     assignment: Assignment | None = None
     would_admit: bool = False
     waits_for: list[str] = []
-    """What would still stand between it and its start: Victims, Checks."""
+    """What it would still wait for before it starts: Victims, Checks or both."""
     victims: list[Identity] = []
     blockers: list[Blocker] = []
 
 
 def arrival_journal(catalog: Catalog, now: datetime) -> Journal:
-    """For a submission that is never saved. Its numbers put it behind all that is stored."""
+    """Returns a journal for a submission that is never saved. Its numbers put it behind all stored work."""
     return Journal(catalog, now, count(FIRST_UNUSED_NUMBER).__next__)
 
 
 def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRESTRICTED) -> Prospect:
-    """`arrival` holds one submission. Neither it nor the snapshot is changed."""
+    """Runs a pass with the one submission in `arrival`. It changes neither that nor the snapshot."""
     (newcomer,) = arrival.changed.values()
 
     def with_newcomer() -> Snapshot:
@@ -86,7 +88,7 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
 
 
 def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visibility) -> list[Blocker]:
-    """Those that the same pass evicts. Explain sees the moment before it, when they still run."""
+    """Names the victims that the same pass evicts for others. `explain` cannot, as it sees them still running."""
     leaving = [
         workload
         for workload in journal.changed.values()
@@ -97,7 +99,10 @@ def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visib
 
 
 def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor: Preemptor) -> Assignment | None:
-    """A pass keeps only a preemptor's amounts. None if they rest on what the same pass did for others."""
+    """Finds the preemptor's flavors again, since a pass keeps only its amounts.
+
+    Returns None if they depend on what the same pass did for others.
+    """
     state = PassState(snapshot, Journal(snapshot.catalog, arrival.now, arrival.draw))
     variant = workload.variant(preemptor.variant)
     assert variant is not None

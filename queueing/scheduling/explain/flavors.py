@@ -1,4 +1,4 @@
-"""Why no flavor takes a variant, with numbers. Every verdict is the scheduler's own; this only puts it in words."""
+"""Explains, with numbers, why a variant fits no flavor. It asks the scheduler's own code, and adds only the words."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -31,7 +31,7 @@ class _Share(NamedTuple):
     pod_set: str
     amount: int
     bound: bool
-    """It could never use another flavor."""
+    """The pod set could never use another flavor."""
 
 
 class _Obstacle(NamedTuple):
@@ -51,12 +51,12 @@ class FlavorExplainer:
         self._rules = self._checker.candidates.rules
         self._earlier: dict[Pair, list[_Share]] = {}
         self.lasting: list[Blocker] = []
-        """Those of the blockers found that leave some pod set no flavor, however long it waits."""
+        """The blockers that leave some pod set without a flavor, however long it waits."""
         self.needing_victims: list[Blocker] = []
         """The constraints' blockers that preemption might lift."""
 
     def of(self, plan: Plan) -> Iterator[Blocker]:
-        """For a plan that is not viable. A resource group in which some flavor fits is no obstacle, and is left out."""
+        """Explains a plan that is not viable. It omits each resource group in which some flavor fits."""
         for pod_set in self._head.workload.pod_sets:
             for resource in pod_set.over_limit:
                 message = f"Pod set {pod_set.name} requests more {resource} than its own limit allows; submit it anew."
@@ -168,6 +168,7 @@ class FlavorExplainer:
         return blocker
 
     def _binding_limit(self, pair: Pair) -> tuple[QuotaNode, Limit, str]:
+        """Returns the quota node whose limit binds, that limit, and words for it."""
         usage, resource = self._group.held, split(pair)[1]
         for node in self._queue.path[:-1]:
             limit, quota = node.borrowing_limit.get(pair), node.subtree_quota.get(pair, 0)
@@ -222,7 +223,10 @@ class FlavorExplainer:
         )
 
     def _users(self, top: QuotaNode, pair: Pair) -> tuple[list[UsedBy], str | None, list[HeldBy]]:
-        """The queues that use the most, what those out of sight use, and the largest of the least protected holders."""
+        """Returns the queues that use the most, the total of those hidden from the caller, and some holders.
+
+        The holders are the largest among those that would be preempted first.
+        """
         usage, holders, resource = self._group.held, self._group.holders, split(pair)[1]
         queues = [each for each in self._group.forest.queues.values() if top in each.path and usage.of(each).get(pair)]
         seen = [each for each in queues if self._visibility.sees("ClusterQueue", each.name)]

@@ -1,4 +1,4 @@
-"""Why a workload waits. It is planned as if it were its queue's head, so the answer holds at any depth of the line."""
+"""Explains why a workload waits. It is planned as if it were its queue's head, so its place in line does not matter."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -25,7 +25,7 @@ from queueing.scheduling.snapshot import Snapshot
 def explain(
     snapshot: Snapshot, workload: Workload, now: datetime, visibility: Visibility = UNRESTRICTED
 ) -> Explanation:
-    """For an admitted workload, what keeps it from a better flavor. Decides nothing."""
+    """Returns what blocks the workload, or what keeps an admitted one from a better flavor. It decides nothing."""
     if not workload.active:
         why = message_for(visibility.caller, workload.reason, workload.message) or workload.reason
         return Explanation([Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")])
@@ -42,7 +42,7 @@ def explain(
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(state, visibility, workload, queue)) if waits else []
     if not (visibility.is_whole or group.catalog.serves(queue, workload.namespace)):
-        # The queue is out of its namespace's visibility, and so are the queue's amounts.
+        # Its namespace may not see the queue, and so may not see the queue's amounts either.
         return Explanation([each for each in general if each.reason == "NamespaceNotSelected"])
     blockers = general.copy()
     lasting = [each for each in general if each.reason == "FlavorNotAllowed"]
@@ -124,7 +124,7 @@ def _of_variant(
     queue: ClusterQueue,
     lasting: list[Blocker],
 ) -> Iterator[Blocker]:
-    """Those that rule the variant out for good are also added to `lasting`."""
+    """Yields the variant's blockers, and adds to `lasting` those that rule it out for good."""
     if variant.state is State.QUOTA_RESERVED:
         yield from _awaited_checks(variant)
     elif variant.state is State.INACTIVE and workload.running is None:
@@ -217,7 +217,7 @@ def _awaited_victims(group: GroupState, plan: Plan) -> list[Workload]:
 
 
 def _claimants(group: GroupState, plan: Plan) -> list[Workload]:
-    """The preemptors of other queues, if it is their claims that leave no room."""
+    """Returns the preemptors of other queues, if their claims are what leaves the plan no room."""
     usage, claimants = group.held.copy(), []
     for name, preemptor in group.preemptors.items():
         if name != plan.queue.name and (queue := group.forest.queues[name]).root is plan.queue.root:
@@ -232,7 +232,7 @@ def _claimants(group: GroupState, plan: Plan) -> list[Workload]:
 
 
 def _passed_over(state: PassState, visibility: Visibility, snapshot: Snapshot, head: PendingVariant) -> Blocker:
-    """Why the passes have come to rest without a variant that would fit if it were alone."""
+    """Explains why the passes came to rest without a variant that would fit if it were alone."""
     plan, heads = state.plan(head, {}), state.heads()
     first = heads.pop(plan.queue.name, None)
     for rival in (state.plan(each, {}) for each in heads.values()):
@@ -259,6 +259,6 @@ def _passed_over(state: PassState, visibility: Visibility, snapshot: Snapshot, h
 
 
 def _holds_capacity(plan: Plan) -> bool:
-    """A head that does not fit keeps others from borrowing what it could not take back."""
+    """Whether the head does not fit, and keeps others from borrowing what it could not reclaim."""
     rules = plan.queue.queue
     return not (plan.viable or plan.no_fit) and rules is not None and rules.preemption.reclaim != "Any"

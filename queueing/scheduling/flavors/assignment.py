@@ -1,4 +1,4 @@
-"""Planning a head: its flavors, its counts and its victims."""
+"""The flavor assigner: it chooses a head's flavors and pod counts, and asks for victims where quota is short."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 
@@ -31,16 +31,18 @@ class FlavorRequest(Struct):
 
 
 class _Choice(Struct):
+    """A flavor for one pod set's resource group."""
+
     flavor: str
     fits: dict[Pair, Fit]
     amounts: Amounts
-    """With what earlier pod sets take of the same pairs."""
+    """They include what earlier pod sets take of the same pairs."""
     height: int
     cursor: int | None = None
 
 
 def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[int | None, dict[str, int]]:
-    """What that many pods ask of each resource group. Under None are the requests that the queue does not cover."""
+    """Returns what that many pods ask of each resource group. The key None holds what the queue does not cover."""
     grouped: dict[int | None, dict[str, int]] = {}
     for resource, each in pod_set.requests.items():
         if (resource_group := queue.group_of.get(resource)) is not None or each * count:
@@ -56,7 +58,7 @@ def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[
 
 
 def successive_plans(plan_from: Callable[[FlavorCursors], Plan]) -> Iterator[Plan]:
-    """The plans that one round after another would make of a head that stays in line."""
+    """Yields the plans that successive rounds would make for a head that stays in line."""
     tried: list[FlavorCursors] = [{}]
     while True:
         yield (plan := plan_from(tried[-1]))
@@ -75,7 +77,7 @@ class FlavorAssigner:
         self._chosen = request.chosen
         self._allows = request.allows
         self._barred: Container[tuple[str, str]] = ()
-        """Pod sets, each with a flavor that it must pass over."""
+        """The flavors to skip, each with the pod set that must skip it."""
 
     def plan(self) -> Plan:
         droppable = 0
@@ -87,7 +89,7 @@ class FlavorAssigner:
         best = self._plan(dropped=0)
         if not droppable or best.viable:
             return best
-        # Partial admission: bisect for the fewest pods dropped.
+        # For partial admission, a bisection finds the fewest pods to drop.
         low, high = 0, droppable + 1
         while low < high and high > 1:
             middle = (low + high) // 2
@@ -98,6 +100,7 @@ class FlavorAssigner:
         return best
 
     def _plan(self, dropped: int) -> Plan:
+        """Plans the head with that many pods dropped from its pod set that has a minCount."""
         plan = self._with_flavors(dropped)
         if plan.contested and not plan.no_fit:
             plan.victims = self._checker.victims(plan.needs, plan.contested)
@@ -135,6 +138,7 @@ class FlavorAssigner:
         return True
 
     def _choose(self, plan: Plan, pod_set: PodSet, resource_group: int, requests: dict[str, int]) -> _Choice | None:
+        """Scans the resource group's flavors from the cursor, as far as flavorFungibility says."""
         flavors = self._flavors(pod_set, resource_group, requests)
         best: tuple[tuple[int, int, int], _Choice] | None = None
         for index in range(self._cursors.get((pod_set.name, resource_group), 0), len(flavors)):

@@ -1,4 +1,4 @@
-"""Which flavors a pod set may use."""
+"""Decides whether a pod set may use a flavor, by its taints, labels, topology and availability."""
 
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import ClusterQueue, Flavor
@@ -7,7 +7,7 @@ from queueing.model.submission import PodSet
 
 
 def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet) -> tuple[str, str] | None:
-    """The reason and a message, if the flavor is not eligible."""
+    """Returns a reason and a message if the pod set may not use the flavor."""
     flavor = catalog.flavor(name)
     if pod_set.topology or pod_set.node_name or pod_set.min_availability is not None:
         return _by_labels(flavor, pod_set) or _by_nodes(catalog, queue, flavor, pod_set)
@@ -33,7 +33,10 @@ def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: Po
 
 
 def _is_placed_by_another_group(queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> bool:
-    """One of its groups answers for the nodes: one whose flavors all have them, or else the first with some."""
+    """Whether another resource group gives the pod set its nodes.
+
+    That is a group whose flavors all have a topology, or else the first group with some that do.
+    """
     asked = sorted({queue.group_of[each] for each in (*pod_set.requests, "pods") if each in queue.group_of})
     placing = [
         each

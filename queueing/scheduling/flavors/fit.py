@@ -1,4 +1,4 @@
-"""How well an amount of one resource would do on one flavor."""
+"""Rates how an amount of one resource fits on one flavor: at once, by reclaiming, by preempting, or not at all."""
 
 from collections.abc import Collection, Sequence
 from enum import IntEnum
@@ -12,6 +12,8 @@ from queueing.scheduling.quota.usage import Usage
 
 
 class FitMode(IntEnum):
+    """The modes, best first. BLOCKED means that it could fit, but there are not enough victims."""
+
     FIT = 0
     RECLAIM = 1
     PREEMPT = 2
@@ -22,14 +24,14 @@ class FitMode(IntEnum):
 class Fit(Struct, frozen=True):
     mode: FitMode
     height: int
-    """How far up the tree it would have to borrow."""
+    """How far up the quota tree it would have to borrow."""
 
 
 NO_FIT = Fit(FitMode.NO_FIT, 0)
 
 
 class FitChecker:
-    """Grades pairs for one head, against one view of the usage."""
+    """Checks amounts for one head against one view of the usage, and remembers its victim searches."""
 
     def __init__(self, candidates: Candidates, usage: Usage, fair_strategies: Sequence[str], may_preempt: bool) -> None:
         self.may_preempt = may_preempt
@@ -69,7 +71,7 @@ class FitChecker:
         return self._searches[question]
 
     def victims_with_room(self, demand: Amounts, contested: Collection[Pair], room: Room) -> list[Victim]:
-        """Those that free both the quota and the room."""
+        """Returns victims that free both the quota and the room."""
         self.candidates.room = room
         found = self._search(demand, contested)
         self.candidates.room = ANY_ROOM
@@ -81,7 +83,7 @@ class FitChecker:
         return classical.find_victims(self.candidates, self.usage, demand, contested)
 
     def sort_key(self, fit: Fit) -> tuple[int, int, int]:
-        """A key that sorts the best grade first."""
+        """Returns a key that sorts the best fit first."""
         if fit.mode >= FitMode.BLOCKED:
             return fit.mode, fit.height, 0
         if self.candidates.rules.fungibility.prefers_preemption:

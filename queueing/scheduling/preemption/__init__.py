@@ -1,1 +1,1 @@
-"""Preemption: choosing victims, and keeping their quota for the preemptor."""
+"""Preemption: the search for victims, and the quota that is kept for their preemptor."""

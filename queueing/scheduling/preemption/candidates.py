@@ -1,4 +1,4 @@
-"""Who may be preempted for a head, and what the two victim searches share."""
+"""Lists the holders that a head may preempt, and has the steps that both victim searches share."""
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from math import inf
@@ -46,7 +46,7 @@ ANY_ROOM = Room()
 
 
 def highest_victim(policy: PreemptionPolicy, priority: float) -> float:
-    """The highest priority that a head of this priority may preempt."""
+    """Returns the highest priority that a head of this priority may preempt."""
     return inf if policy == "Any" else priority - (policy == "LowerPriority")
 
 
@@ -65,8 +65,9 @@ class Candidates:
     ) -> None:
         self.head = head
         self.priority = priority
-        """Its workload's own. Ageing moves it up the line, and gives it no victims."""
+        """The workload's own priority. Ageing moves a workload up the line, but gives it no victims."""
         self.spares_protected = True
+        """Whether to skip holders that are within their minimum runtime."""
         self.has_spared = False
         self.queue = forest.queues[head.cluster_queue]
         assert self.queue.queue is not None
@@ -74,13 +75,13 @@ class Candidates:
         self._forest = forest
         self._holders = holders
         self._gone = gone
-        """Reservations that the plan already counts as released."""
+        """The reservations that the plan already counts as released."""
         self._only_leaving = only_leaving
         self.room = ANY_ROOM
         """On nodes, any pod of the head's own queue may be in its way, whatever that pod's flavor."""
 
     def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[QuotaNode]:
-        """Those whose holders are candidates: its own, and others in its tree that borrow what is contested."""
+        """Returns the queues to search: its own, and those in its tree that borrow what is contested."""
         policy, root = self.rules.preemption, self.queue.root
         found = [self.queue] if policy.within_queue != "Never" else []
         if outsiders and policy.reclaim != "Never" and root is not self.queue:
@@ -97,8 +98,8 @@ class Candidates:
             return found
         return self._holders.with_any({queue: self._highest_priority(queue) for queue in found})
 
-    def groups(self) -> tuple[Callable[..., Iterator[Holder]], ...]:
-        """`leaving` and `staying`, in the order in which they are preempted. Mostly nobody is leaving."""
+    def sources(self) -> tuple[Callable[..., Iterator[Holder]], ...]:
+        """Returns the methods `leaving` and `staying`, in preemption order. It omits the first if nobody is leaving."""
         return (self.leaving, self.staying) if any(self._holders.leaving.values()) else (self.staying,)
 
     def leaving(self, queue: QuotaNode, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
@@ -145,7 +146,10 @@ def put_back(usage: Usage, room: Room, victims: Iterable[Victim]) -> None:
 
 
 def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
-    """Spare those that turn out not to be needed. The last one removed is, if it made the demand fit."""
+    """Puts back the victims that are not needed, and returns the rest.
+
+    Where only quota counts, the last one removed is needed, since it made the demand fit.
+    """
     kept = [] if room.is_on_nodes else removed[-1:]
     for victim in reversed(removed[: len(removed) - len(kept)]):
         put_back(usage, room, (victim,))
@@ -157,5 +161,6 @@ def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[]
 
 
 def add_victims(usage: Usage, victims: list[Victim], sign: int = 1) -> None:
+    """Adds the victims' quota to the usage, or removes it if `sign` is -1."""
     for victim in victims:
         usage.add(victim.holder.queue, victim.holder.usage, sign)

@@ -1,4 +1,4 @@
-"""What one round has promised and taken away so far."""
+"""Tracks the quota that one round has granted, has claimed for waiting heads, and expects victims to release."""
 
 from collections.abc import Iterable
 
@@ -9,19 +9,19 @@ from queueing.scheduling.quota.usage import Usage
 
 
 class QuotaClaims:
-    """Three views of the usage. Most rounds need only the first, so the others are made on demand."""
+    """Keeps three views of the usage. Most rounds need only `held`, so the other two are made on demand."""
 
     def __init__(self, held: Usage, leaving: Iterable[Holder]) -> None:
         self.held = held
-        """Every holder, and no claims: what is really free."""
+        """The usage of all holders, without claims. It shows what is really free."""
         self.outgoing = {holder.reservation: holder for holder in leaving}
-        """The leaving holders, and the victims chosen so far."""
+        """By reservation, the leaving holders and the victims chosen so far."""
         self._claims: list[tuple[QuotaNode, Amounts]] = []
         self._counted: Usage | None = None
         self._cleared: Usage | None = None
 
     def counted(self) -> Usage:
-        """Every holder and every claim."""
+        """Returns the usage of all holders and all claims."""
         if self._counted is None:
             if not self._claims:
                 return self.held
@@ -31,7 +31,7 @@ class QuotaClaims:
         return self._counted
 
     def cleared(self) -> Usage:
-        """Every claim, with the outgoing gone."""
+        """Returns the same usage as it will be once the outgoing holders have left."""
         if self._cleared is None:
             if not self.outgoing:
                 return self.counted()

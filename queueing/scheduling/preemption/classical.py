@@ -1,4 +1,4 @@
-"""The victim search when fair sharing is off."""
+"""Classical preemption, used when fair sharing is off: it removes candidates until the head fits, then spares some."""
 
 from collections.abc import Collection, Iterator
 from heapq import merge
@@ -15,7 +15,7 @@ from queueing.scheduling.quota.usage import Usage
 
 
 def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
-    """Empty when no choice of candidates makes the demand fit. Leaves the usage as it was."""
+    """Returns no victims if no choice of candidates makes the demand fit. It leaves the usage as it was."""
     alone = _is_limited_to_own_queue(candidates, usage, demand, contested)
     queues = candidates.queues(usage, contested, outsiders=not alone)
     if not queues:
@@ -30,7 +30,7 @@ def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, conteste
 def _is_limited_to_own_queue(
     candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair]
 ) -> bool:
-    """True when the head may take nothing from other queues. Finding that out by trying them all is the dear way."""
+    """Whether the head may take nothing from other queues. This shortcut saves searching them all."""
     queue = candidates.queue
     if queue.parent is None or candidates.rules.preemption.while_borrowing:
         return False
@@ -41,7 +41,7 @@ def _is_limited_to_own_queue(
     used = usage.of(queue)
     excess = {pair: used.get(pair, 0) + amount - queue.nominal.get(pair, 0) for pair, amount in demand.items()}
     if candidates.queues(usage, contested, outsiders=False):
-        for holder in chain.from_iterable(each(queue, contested) for each in candidates.groups()):
+        for holder in chain.from_iterable(each(queue, contested) for each in candidates.sources()):
             excess = {pair: amount - holder.usage.get(pair, 0) for pair, amount in excess.items() if amount > 0}
             if max(excess.values(), default=0) <= 0:
                 break
@@ -69,6 +69,7 @@ class _Search:
         source_depth = len(usage.source(head, demand).path)
         self.entitled: list[QuotaNode] = []
         self.rivals: list[QuotaNode] = []
+        """The other borrowers. The head is not entitled to their quota, since it would borrow it too."""
         for queue, branch in self.branches.items():
             if self._is_exposed(queue):
                 shared_depth = len(queue.path) - len(branch)
@@ -79,7 +80,7 @@ class _Search:
         """The highest priority of a rival that may be preempted in order to borrow."""
 
     def attempts(self) -> tuple[bool, ...]:
-        """For each, whether it may borrow."""
+        """Returns, for each attempt to make, whether the head may borrow in it."""
         any_entitled = self._has_candidates(self.entitled)
         if not self.candidates.rules.preemption.while_borrowing:
             if _is_at_nominal(self.usage, self.queue, self.contested):
@@ -109,7 +110,7 @@ class _Search:
 
     def _in_order(self, borrowing: bool) -> Iterator[Victim]:
         classes = (self.entitled, inf), (self.rivals, self.rival_limit if borrowing else inf), (self.own, inf)
-        for among in self.candidates.groups():
+        for among in self.candidates.sources():
             for queues, limit in classes:
                 if not queues or limit == -inf:
                     continue
@@ -124,10 +125,11 @@ class _Search:
             yield holder
 
     def _is_exposed(self, queue: QuotaNode) -> bool:
+        """Whether the queue, and each cohort above it that the head is not in, borrows what is contested."""
         return self.usage.all_over(self.branches.get(queue, ()), self.contested)
 
     def _has_candidates(self, queues: list[QuotaNode]) -> bool:
-        among = self.candidates.groups()
+        among = self.candidates.sources()
         return any(next(each(queue, self.contested), None) for queue in queues for each in among)
 
     def _reason(self, holder: Holder, is_rival: bool) -> Reason:

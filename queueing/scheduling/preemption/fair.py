@@ -1,4 +1,4 @@
-"""The victim search under fair sharing: take from whoever has the highest share."""
+"""Preemption under fair sharing: it takes victims from the queue or cohort with the highest share first."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from queueing.scheduling.quota.usage import Usage
 def find_victims(
     candidates: Candidates, usage: Usage, demand: Amounts, contested: Collection[Pair], strategies: Sequence[str]
 ) -> list[Victim]:
-    """Empty when no choice of candidates makes the demand fit. Leaves the usage as it was."""
+    """Returns no victims if no choice of candidates makes the demand fit. It leaves the usage as it was."""
     head, room = candidates.queue, candidates.room
     remaining = _Remaining(
         (queue, chain(candidates.leaving(queue, contested), candidates.staying(queue, contested)))
@@ -39,7 +39,7 @@ def find_victims(
 
 
 class _Remaining:
-    """Each queue's candidates, by rank."""
+    """The candidates that each queue has left, in preemption order."""
 
     def __init__(self, ranked: Iterable[tuple[QuotaNode, Iterator[Holder]]]) -> None:
         self._rest = dict(ranked)
@@ -55,7 +55,7 @@ class _Remaining:
 def _in_order(
     usage: Usage, head: QuotaNode, remaining: _Remaining, strategies: Sequence[str], within_nominal: bool
 ) -> Iterator[Victim]:
-    """The caller removes each victim from the usage before it asks for the next."""
+    """Yields victims. The caller removes each from the usage before it asks for the next."""
     set_aside: dict[QuotaNode, list[Holder]] = defaultdict(list)
     while queue := _select(usage, head, head.root, remaining):
         while queue in remaining.best:
@@ -78,6 +78,7 @@ def _in_order(
 
 
 def _passes(usage: Usage, head: QuotaNode, holder: Holder, strategy: str) -> bool:
+    """Whether the preemption strategy allows taking the holder."""
     ours, theirs = share(usage, head.branch(holder.queue)[-1]), holder.queue.branch(head)[-1]
     if strategy == "LessThanInitialShare":
         return ours < share(usage, theirs)
@@ -86,7 +87,7 @@ def _passes(usage: Usage, head: QuotaNode, holder: Holder, strategy: str) -> boo
 
 
 def _select(usage: Usage, head: QuotaNode, node: QuotaNode, remaining: _Remaining) -> QuotaNode | None:
-    """The queue to take from next, at or below the node."""
+    """Returns the queue to take from next, at or below the node."""
     if node.queue is not None:
         return node if node in remaining.best else None
     options = [

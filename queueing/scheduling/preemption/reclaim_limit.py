@@ -17,6 +17,7 @@ from queueing.scheduling.snapshot import Preemptor
 
 
 def limit_waits(state: PassState) -> None:
+    """Shortens the grace period of each leaving holder that a preemptor would wait for too long."""
     group = state.group
     for name, preemptor in group.preemptors.items():
         waiting = group.workloads[preemptor.workload_id]
@@ -41,7 +42,7 @@ def limit_waits(state: PassState) -> None:
 
 
 def _limits(group: GroupState, waiting: Workload, victim: Workload) -> tuple[int, int] | None:
-    """The longest grace period, and the longest wait. None if the victim is the preemptor's own."""
+    """Returns the longest grace period and the longest wait, or None if both have the same queue and owner."""
     cap = group.catalog.queue(waiting.cluster_queue).max_submitter_grace_period_seconds
     wait = max(RECLAIM_SECONDS, cap or 0)
     if waiting.cluster_queue != victim.cluster_queue:

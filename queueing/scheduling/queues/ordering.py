@@ -1,4 +1,4 @@
-"""The order in which a round handles its plans."""
+"""Orders the plans of a round: by borrowing and then priority, or by fair share."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -15,7 +15,7 @@ def classical_order(plans: list[Plan]) -> Iterator[Plan]:
 
 
 def fair_order(plans: list[Plan], usage: Callable[[], Usage]) -> Iterator[Plan]:
-    """A fresh tournament for each pick, since handling a plan changes the shares."""
+    """Holds a new tournament up the quota tree for each pick, since deciding a plan changes the shares."""
     # A queue's own usage changes only when its plan is handled.
     unhandled = {plan.queue: (_sort_key(usage(), plan.queue, plan), plan) for plan in plans}
     while unhandled:

@@ -1,11 +1,11 @@
-"""The waiting lines of a domain's queues.
+"""The pending workloads of a group's queues, in queueing order. It gives each round the head of each queue.
 
-A line is read only as far as it is needed. Each shape's variants arrive in pages, and a marker in the line stands where
-the unread ones would begin; reaching it reads the next page. Shapes too are read a batch at a time, in the order of
-their outlines, and after the first batch those that cannot fit are parked again unread. In a queue that has its domain
-to itself, a wake mostly leaves those parked in the first place.
+A line is read only as far as needed. Each shape's variants arrive in pages. A marker in the line stands where the
+unread ones would begin, and reaching it reads the next page. Shapes are read in batches too, in the order of their
+summaries. After the first batch, the prefilter parks those that cannot fit without reading them. If the group has only
+one queue, a wake mostly leaves those parked in the first place.
 
-A queue that orders its LocalQueues by their past use has a lane for each. Any other queue is one lane.
+A queue that orders its LocalQueues by past use has a subqueue for each. Any other queue is a single subqueue.
 """
 
 from collections import defaultdict
@@ -22,14 +22,16 @@ from queueing.scheduling.snapshot import LoadedWorkloads, ShapePage, ShapeSummar
 
 SHAPES_AT_ONCE = 64
 _FIRST_SHAPES_ALONE = 2
-"""A head that fails takes up its queue's turn in a round. That matters only in a cohort, where others have turns too.
+"""The first batch of a group's only queue.
+
+A head that fails uses up its queue's turn in a round, but that matters only where other queues have turns too.
 """
 _SHAPES_WITHOUT_A_PREFILTER = 8
 _FIRST_PAGE_OPEN, _FIRST_PAGE_FREE, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 2, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
 Entry = tuple[int, int, int, int, Shape, PendingVariant | None]
-"""A place in line, a tie-breaker, and who stands there: nobody, for a marker."""
+"""A place in line, a tie-breaker, a shape, and its variant. A marker has no variant."""
 PrefilterFor = Callable[[str, ShapeSummary | None], Prefilter | None]
 """Returns the prefilter for a queue's line from a shape on, or with None for all of it."""
 
@@ -48,35 +50,38 @@ class PendingQueues:
         self._now = journal.now
         self._workloads = workloads
         self._queues = queues
-        """Those that admit. The shapes of the others stand in no line."""
+        """The queues that admit. The shapes of the others stand in no line."""
         self._is_alone = len(snapshot.queues) == 1
         self._reads_ahead = snapshot.reads_ahead
         self._first_page = _FIRST_PAGE_OPEN if snapshot.reads_ahead else _FIRST_PAGE_FREE
         self._past_use = past_use
         self._stored_open = {each.key: each for each in snapshot.open_shapes}
         self._shapes: dict[int, Shape] = {}
-        """Those that the pass has met. Of a blocked line's many open shapes, it meets the first few."""
+        """The shapes that the pass has reached. Of a blocked line's many open shapes, it reaches only a few."""
         self._opened = list(self._stored_open)
-        """The keys of unread shapes that have yet to be sorted into the next two."""
+        """The keys of unread shapes that have yet to be sorted into `_unread` or `_later`."""
         self._unread: list[Shape] = []
         self._later: dict[str, list[tuple[int, int, int, str]]] = defaultdict(list)
-        """Per lane, the place, key and queue of shapes that can wait until the line reaches them. The first is last."""
+        """By subqueue, the shapes that can wait until the line reaches them.
+
+        Each has its place, key and queue, and the first in line is last in the list.
+        """
         self._deep: set[str] = set()
-        """Lanes whose first batch of shapes has been read since the last wake."""
+        """The subqueues whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
         self._knows_parked = False
         self._ruled_out: dict[int, StoredShape] = {}
         """The stored parked shapes that every wake so far has left parked."""
         self._aside: dict[Shape, list[Entry]] = defaultdict(list)
-        """Entries taken out of the line while their shape is parked."""
+        """The entries that are out of the line while their shape is parked."""
         self._lines: dict[str, list[Entry]] = defaultdict(list)
         self._members: dict[int, dict[str, PendingVariant]] = {}
         self._ticks = count()
         self.rivals: dict[str, list[PendingVariant]] = {}
-        """By queue, the firsts of the lanes that the latest heads went before."""
+        """By queue, the first variants of the subqueues that the latest head went before."""
 
     def heads(self, prefilter: PrefilterFor) -> dict[str, PendingVariant]:
-        """The first of every line that has one."""
+        """Returns the first variant of every queue that has one."""
         if self._opened:
             self._sort_opened(prefilter)
         while self._lines or self._later or self._unread:
@@ -97,20 +102,20 @@ class PendingQueues:
         return {}
 
     def _rank(self, member: PendingVariant) -> tuple[float, tuple[int, int, int]]:
-        """Within its queue, the lowest goes first."""
+        """Returns a key that orders the first variants of a queue's subqueues."""
         return self._past_use.of(member.workload), member.place
 
     def find(self, workload_id: int, variant: str) -> PendingVariant | None:
         return self._members.get(workload_id, {}).get(variant)
 
     def siblings(self, member: PendingVariant) -> list[PendingVariant]:
-        """Those that wait, parked or not, best first."""
+        """Returns the workload's other pending variants, parked or not, best first."""
         self.track(member.workload)
         others = [each for each in self._members[member.workload.id].values() if each is not member]
         return sorted(others, key=lambda each: each.variant.rank)
 
     def track(self, workload: Workload) -> None:
-        """Put the workload's variants where they now belong."""
+        """Updates the lines after the workload has changed."""
         known = self._members.setdefault(workload.id, {})
         for name, member in list(known.items()) if known else ():
             if member.variant.shape != member.shape.key or place_of(member.variant) != member.place:
@@ -130,11 +135,12 @@ class PendingQueues:
                 shape.held_back = True
 
     def park(self, shape: Shape) -> None:
+        """Takes a shape that does not fit out of the line until the next wake."""
         shape.parked = True
         self._parked.append(shape)
 
     def open(self, queue: str, keys: Iterable[int]) -> None:
-        """A variant of each of these shapes has started waiting."""
+        """Unparks shapes that have gained a variant."""
         for key in keys:
             shape = self._shapes.get(key) or self._add_shape(key, queue)
             shape.summary = None
@@ -143,15 +149,15 @@ class PendingQueues:
             self._unpark(shape)
 
     def recount(self, queue: str, keys: Iterable[int]) -> None:
-        """A variant has left each of these shapes. They are read, parked or not, since only that finds one empty."""
+        """Asks to read shapes that have lost a variant, parked or not. Only reading a shape finds it empty."""
         self._unread += (self._shapes.get(key) or self._add_shape(key, queue) for key in keys)
 
     def wake(self, prefilter: PrefilterFor, queue: str | None = None) -> None:
-        """Unpark every shape, or every shape of one queue."""
+        """Unparks every shape, or every shape of one queue."""
         self._wake(prefilter, None if queue is None else lambda shape: shape.cluster_queue == queue)
 
     def wake_with_affinity(self, prefilter: PrefilterFor) -> None:
-        """Unpark the shapes that may have waited for other pods."""
+        """Unparks the shapes that may have waited for other pods."""
         self._wake(prefilter, lambda shape: shape.summary is None or shape.summary.has_affinity)
 
     def _wake(self, prefilter: PrefilterFor, is_wanted: Callable[[Shape], bool] | None) -> None:
@@ -165,7 +171,7 @@ class PendingQueues:
                 self._parked.append(shape)
 
     def _load_parked(self, prefilter: PrefilterFor) -> None:
-        """Meets the stored parked shapes, but for those that a lone queue can rule out as they are."""
+        """Adds the stored parked shapes, except those that the prefilter of a group's only queue rules out."""
         unseen = list(self._ruled_out.values()) if self._knows_parked else self._backlog.parked_shapes()
         self._knows_parked, self._ruled_out = True, {}
         rules_out = prefilter(unseen[0].cluster_queue, None) if unseen and self._is_alone else None
@@ -180,7 +186,7 @@ class PendingQueues:
                 self._add_shape(stored.key, stored.cluster_queue, stored)
 
     def changes(self) -> tuple[list[StoredShape], list[int]]:
-        """The shapes to store, and the keys of those that are empty."""
+        """Returns the shapes to store, and the keys of those that are empty."""
         firsts: dict[Shape, PendingVariant] = {}
         for known in self._members.values():
             for member in known.values():
@@ -218,13 +224,13 @@ class PendingQueues:
         )
 
     def _has_lapsed(self, workload: Workload, variant: Variant) -> bool:
-        """Its time as a migration target is over, but its timer has not yet taken it out of the line."""
+        """Whether its time as a migration target is over, though its timer has not yet taken it out of line."""
         if workload.due_at is None or workload.due_at > self._now:
             return False
         return not competes(workload, variant, self._catalog.queue(workload.cluster_queue), self._now)
 
     def _add_shape(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
-        """A shape that is not among the open ones is parked, until a wake-up says that it has a new member."""
+        """A shape that is not stored as open starts parked, until a wake-up says that it has a new member."""
         page = _FIRST_PAGE_PARKED if stored else self._first_page
         shape = self._shapes[key] = Shape(key, queue, stored or self._stored_open.get(key), page)
         if key not in self._stored_open:
@@ -266,7 +272,7 @@ class PendingQueues:
                 self._advance(subqueue, None, prefilter)
 
     def _advance(self, subqueue: str, head: PendingVariant | None, prefilter: PrefilterFor) -> bool:
-        """Ask for the next batch of shapes, if one of them may stand before the head. True when it did."""
+        """Asks for the next batch of shapes, if one of them may stand before the head. Returns True if it did."""
         later = self._later.get(subqueue)
         if not later or (head is not None and head.place[:2] < later[-1][:2]):
             return False

@@ -1,6 +1,7 @@
-"""In a line of many shapes, most cannot fit. Their outlines are enough to see that.
+"""Skips shapes that cannot fit, by their stored summaries, without loading their workloads.
 
-A sieve stands in for planning a shape and turning it down, so it must go by the room that the shape would find then.
+It must never skip a shape that flavor assignment would accept. So it goes by the most room that the shape could find
+when its turn came.
 """
 
 from collections import defaultdict
@@ -38,6 +39,7 @@ def exceeds(summary: ShapeSummary, ceiling: _Ceiling) -> bool:
 
 
 def ceiling_of(room: Mapping[Pair, int]) -> _Ceiling:
+    """Returns, for each resource, the room on its roomiest flavor."""
     ceiling: _Ceiling = {}
     for pair, amount in room.items():
         resource = split(pair)[1]
@@ -46,7 +48,7 @@ def ceiling_of(room: Mapping[Pair, int]) -> _Ceiling:
 
 
 def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> dict[Pair, int]:
-    """All that heads of this priority or less might preempt."""
+    """Returns all the quota that heads of this priority or less might preempt."""
     assert queue.queue is not None
     policy, usage, holders = queue.queue.preemption, group.held, group.holders
     preemptible: dict[Pair, int] = defaultdict(int)

@@ -1,4 +1,7 @@
-"""Who stands in a line: variants, each of a shape, as far as one pass has read them."""
+"""Pending variants and their shapes.
+
+The variants of a shape look alike to the scheduler: if one does not fit, none does.
+"""
 
 from collections.abc import Callable
 
@@ -10,6 +13,8 @@ Prefilter = Callable[[ShapeSummary], bool]
 
 
 class Shape:
+    """A shape, as far as one pass has read it."""
+
     __slots__ = (
         "cluster_queue", "complete", "cursor", "held_back", "key", "members", "page", "parked", "stored", "subqueue",
         "summary",
@@ -21,11 +26,12 @@ class Shape:
         self.subqueue = queue
         self.stored = stored
         self.summary = stored.summary if stored else None
-        """None once it has gained a variant, which may stand before the rest."""
+        """It is None once the shape has gained a variant, which may stand before the rest."""
         self.parked = False
         self.cursor = 0
+        """The queue number of the last variant that was read."""
         self.page = page
-        """How many to read next."""
+        """How many variants to read next."""
         self.complete = False
         self.members = 0
         self.held_back = False
@@ -37,6 +43,8 @@ class Shape:
 
 
 class PendingVariant:
+    """A variant that stands in line. The first of a queue is its head."""
+
     __slots__ = ("place", "shape", "variant", "waits", "workload")
 
     def __init__(self, workload: Workload, variant: Variant, shape: Shape) -> None:
@@ -48,16 +56,17 @@ class PendingVariant:
 
     @classmethod
     def as_head(cls, workload: Workload, variant: Variant) -> "PendingVariant":
-        """To plan it as if it were its queue's head."""
+        """Returns one that is in no line, to plan the variant as if it were its queue's head."""
         return cls(workload, variant, Shape(0, workload.cluster_queue, None, 0))
 
 
 def place_of(variant: Variant) -> tuple[int, int, int]:
+    """Returns a key that sorts variants in queueing order."""
     return -variant.priority, variant.queue_number, variant.rank
 
 
 def least_needs(workload: Workload) -> dict[str, int]:
-    """By resource, the most that one of its pod sets cannot do without."""
+    """Returns, by resource, the largest minimum request among the workload's pod sets."""
     needs: dict[str, int] = {}
     for pod_set in workload.pod_sets:
         count = pod_set.count if pod_set.min_count is None else pod_set.min_count

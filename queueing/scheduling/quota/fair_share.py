@@ -1,4 +1,4 @@
-"""Fair sharing: how much of what it could borrow a node does borrow."""
+"""Computes a queue's or cohort's share for fair sharing: the weighted part of the lendable quota that it borrows."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ def share(usage: Usage, node: QuotaNode) -> Share:
             resource = split(pair)[1]
             excess[resource] = excess.get(resource, 0) + used - quota
     pool = node.parent.pool
-    # Doubles, in Kueue's order of operations, so that ties fall as they do there.
+    # This uses doubles, in Kueue's order of operations, so that ties fall as they do there.
     ratio = max((float(each) * 1000.0 / float(pool[name]) for name, each in excess.items() if pool[name]), default=0.0)
     if ratio == 0:
         return NO_SHARE

@@ -1,6 +1,6 @@
-"""Admission fair sharing: each LocalQueue's use of its ClusterQueue, as an average that forgets by halves.
+"""Admission fair sharing: tracks each LocalQueue's use of its ClusterQueue, as an average that decays with a half-life.
 
-Between two changes a LocalQueue holds a constant amount, so the average at any moment follows from the last change, and
+A LocalQueue holds a constant amount between two changes. So the average at any moment follows from the last change, and
 nothing needs sampling.
 """
 
@@ -36,7 +36,7 @@ def average_at(use: Use, now: datetime, policy: UsagePolicy) -> dict[str, float]
 
 
 def weighted(catalog: Catalog, local_queue: str, use: Use | None, now: datetime) -> float:
-    """What LocalQueues are ordered by, the lowest first."""
+    """Returns the value by which LocalQueues are ordered. The lowest goes first."""
     policy, rules = catalog.configuration.usage, catalog.local_queue(*local_queue.split("/"))
     if rules is not None and not rules.weight:
         return inf
@@ -51,7 +51,7 @@ class PastUse:
         self._catalog = catalog
         self._now = now
         self.queues = {each.name: dict(each.past_use) for each in queues if catalog.queue(each.name).by_usage}
-        """Those that go by it, each with the use of its LocalQueues."""
+        """The queues that order by past use, each with the use of its LocalQueues."""
         self._weighted: dict[str, float] = {}
 
     def of(self, workload: Workload) -> float:
@@ -62,9 +62,9 @@ class PastUse:
         return self._weighted[local]
 
     def overtaken_after(self, head: PendingVariant, rivals: Iterable[PendingVariant]) -> float | None:
-        """The seconds until time alone puts one of them first, or None if it never does.
+        """Returns the seconds until time alone puts a rival first, or None if it never does.
 
-        Every average nears what is held at the same rate, so two cross once at most.
+        Every average nears what is held at the same rate, so two averages cross at most once.
         """
         policy, half_lives = self._catalog.configuration.usage, []
         for rival in rivals if policy.half_life_seconds else ():
@@ -82,7 +82,10 @@ class PastUse:
         )
 
     def grant(self, workload: Workload, demand: Amounts) -> None:
-        """It counts at once as one sampling interval of use, or one LocalQueue could take all in a single pass."""
+        """Counts a grant at once as one sampling interval of use.
+
+        Otherwise one LocalQueue could take all in a single pass.
+        """
         if workload.cluster_queue in self.queues:
             policy = self._catalog.configuration.usage
             use, share = (
@@ -113,7 +116,7 @@ class PastUse:
         return self.queues.get(queue, {})
 
     def _advanced(self, queue: str, local: str) -> Use:
-        """A copy, as of now, that takes its place and may be changed."""
+        """Replaces the record with a copy that is advanced to now, and returns it for the caller to change."""
         use = self.queues[queue].get(local) or Use(self._now)
         average = average_at(use, self._now, self._catalog.configuration.usage)
         self._weighted.pop(local, None)

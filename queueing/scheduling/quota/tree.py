@@ -1,4 +1,4 @@
-"""The quota tree: what each queue and cohort owns, lends and may borrow. It depends on configuration alone."""
+"""The quota tree: what each queue and cohort owns, lends and may borrow. It depends only on the configuration."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -22,7 +22,7 @@ class QuotaNode:
         self.parent: QuotaNode | None = None
         self.children: list[QuotaNode] = []
         self.path: list[QuotaNode] = [self]
-        """From itself up to the root."""
+        """The nodes from this one up to the root."""
         self.height = 0
         self.nominal: Amounts = {pair: quota.nominal for pair, quota in quotas.items()}
         self.borrowing_limit = {pair: q.borrowing_limit for pair, q in quotas.items() if q.borrowing_limit is not None}
@@ -39,7 +39,7 @@ class QuotaNode:
         return self.path[-1]
 
     def potential(self, pair: Pair) -> int:
-        """What would be available to it if nobody used anything."""
+        """Returns what would be available to it if nobody used anything."""
         own = self.subtree_quota.get(pair, 0)
         if self.parent is None:
             return own
@@ -49,14 +49,14 @@ class QuotaNode:
 
     @cached_property
     def pool(self) -> dict[str, int]:
-        """Per resource, over all flavors, what its children could borrow from."""
+        """What its children could borrow from, by resource and over all flavors."""
         pool: dict[str, int] = defaultdict(int)
         for pair in self.root.subtree_quota:
             pool[split(pair)[1]] += self.potential(pair)
         return dict(pool)
 
     def branch(self, other: "QuotaNode") -> list["QuotaNode"]:
-        """Its path upward, stopping below the lowest cohort that it shares with the other."""
+        """Returns its path upward, ending below the lowest cohort that it shares with the other."""
         if self.parent is other.parent is not None and self is not other:
             return [self]
         shared = 1
@@ -66,7 +66,7 @@ class QuotaNode:
 
 
 class Forest:
-    """The trees of one domain: one, unless blockAdmission joins every queue into a single domain."""
+    """The quota trees of one scheduling group. There are several if blockAdmission or nodes join their queues."""
 
     def __init__(self, catalog: Catalog, group: str) -> None:
         self.nodes: list[QuotaNode] = []
@@ -84,7 +84,7 @@ class Forest:
         self.active = frozenset(name for name in self.queues if catalog.queue(name).inactive is None)
 
     def add_cohort(self, catalog: Catalog, name: str) -> None:
-        """With its whole tree: a cohort that has no queues still lends its quota."""
+        """Adds the cohort's whole tree, since a cohort that has no queues still lends its quota."""
         pending = [] if name in self.cohorts else [catalog.ancestors(name)[0][-1]]
         while pending:
             cohort = catalog.cohort(pending.pop())

@@ -1,4 +1,4 @@
-"""Usage on the quota tree, and what is left."""
+"""Tracks usage on the quota tree, and computes what is still available to each queue."""
 
 # ruff: noqa: SIM110 (these are the hottest lines of a victim search, where a generator costs too much)
 
@@ -14,7 +14,7 @@ class Usage:
 
     def __init__(self, used: list[Amounts]) -> None:
         self._used = used
-        """By node index. A cohort's is what its children use beyond their guaranteed quota."""
+        """The usage by node index. A cohort's is what its children use beyond their guaranteed quota."""
 
     @classmethod
     def empty(cls, nodes: list[QuotaNode]) -> "Usage":
@@ -48,7 +48,7 @@ class Usage:
             self.add(queue, amounts, -sign)
 
     def available(self, node: QuotaNode, pair: Pair) -> int:
-        """Negative when quota was lowered beneath its use."""
+        """Returns what the node could still take, with borrowing. It is negative if quota was lowered below its use."""
         used = self._used[node.index].get(pair, 0)
         unused = node.subtree_quota.get(pair, 0) - used
         if node.parent is None:
@@ -79,6 +79,7 @@ class Usage:
         return True
 
     def is_over(self, node: QuotaNode, pairs: Iterable[Pair]) -> bool:
+        """Whether the node borrows any of the pairs."""
         used, quota = self._used[node.index], node.subtree_quota
         for pair in pairs:
             if used.get(pair, 0) > quota.get(pair, 0):
@@ -92,7 +93,7 @@ class Usage:
         return True
 
     def source(self, queue: QuotaNode, demand: Amounts) -> QuotaNode:
-        """The lowest node that can cover the demand without borrowing; failing that, the root."""
+        """Returns the lowest node that can cover the demand without borrowing, or else the root."""
         if queue.parent is None:
             return queue
         self.add(queue, demand)

@@ -11,14 +11,14 @@ from tests.support import quota_builders as build
 
 class WatchedClock(invariants.WatchedWorld):
     def check_rest(self):
-        # Another domain may have spent the budget of a head that is never parked. Its own learns so at its next pass.
+        # Another group may have spent the budget of a head that is never parked. Its own learns so at its next pass.
         self.settle()
         unparked = [name for name, each in self.queues.items() if each.booking or self.catalog.queue(name).strict_fifo]
         self.wakeups += [Wakeup(name, {Reason.CONTINUED}) for name in unparked]
         super().check_rest()
 
     def check_parked(self, workload, variant, queue, ledger):
-        """Work that fits may wait for a budget, or behind a booking."""
+        """Work that fits may wait for a budget, or behind a Backfill reservation."""
         demand = invariants.only_possible_demand(workload, variant, queue)
         if demand is None or not ledger.fits(queue.name, demand) or any(each.booking for each in self.queues.values()):
             return

@@ -14,7 +14,7 @@ BACKFILL = {"queueingStrategy": "Backfill"}
 
 
 def due_in(world, name="q"):
-    """Who is booked, and in how many seconds."""
+    """Returns who has the reservation, and in how many seconds it is due."""
     booking = world.queues[name].booking
     return booking and (
         world.workloads[booking.workload_id].name,

@@ -1,4 +1,4 @@
-"""Admission holds the cost of the time limit, and the end settles it to real use."""
+"""Admission holds the cost of the time limit, and the end charges the real use."""
 
 from datetime import UTC, datetime
 

@@ -1,4 +1,4 @@
-"""Bookings, past use and accounts on real Postgres, and budgets under real workers."""
+"""Backfill reservations, past use and accounts on real Postgres, and budgets under real workers."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial

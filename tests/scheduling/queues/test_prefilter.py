@@ -1,4 +1,4 @@
-"""Shapes that cannot fit are passed over unread. That must change no decision."""
+"""The prefilter skips shapes that cannot fit, without reading them. That must change no decision."""
 
 import random
 
