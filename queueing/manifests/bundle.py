@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from queueing.manifests.compiler import from_body
 from queueing.manifests.formats.documents import read_documents, within_limit
 from queueing.manifests.formats.values import Document
 from queueing.manifests.kinds import v1beta1
@@ -68,7 +69,7 @@ def read_bundle(documents: list[Document]) -> Bundle:
             kind, is_v1beta1 = kind_of(value)
             if kind in KINDS:
                 manifest, manifest_notes = _manifest(kind, is_v1beta1, value)
-                if is_new(manifest.key, manifest.body, document):
+                if is_new(manifest.key, manifest, document):
                     bundle.manifests.append(manifest)
                     notes = manifest_notes
             elif model := workload_model(kind, is_v1beta1):
@@ -107,7 +108,7 @@ def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manif
         if not kind.namespaced:
             del metadata["namespace"]
         key = Key(name, metadata.get("namespace", ""), metadata["name"])
-    return Manifest(key, body), first_notes(chain(notes, notes_in(model)))
+    return from_body(key, body), first_notes(chain(notes, notes_in(model)))
 
 
 def _unwrapped(documents: list[Document]) -> Iterator[Document]:

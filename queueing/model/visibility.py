@@ -1,15 +1,13 @@
 """What a caller may see. One with `namespaces` sees those, and the configuration of the queues that serve them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 
 import msgspec
 
 from queueing.model.access import SERVICE, Caller
-from queueing.model.config import compiler
-from queueing.model.config.catalog import Body, Catalog
-from queueing.model.config.changes import without_secrets
-from queueing.model.config.manifest import Key
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.manifest import Body, Key
 from queueing.model.config.nodes import flavors_by_node
 from queueing.model.states import PREEMPTIONS
 from queueing.model.views import View
@@ -58,10 +56,6 @@ class Visibility:
     @cached_property
     def _reached(self) -> dict[str, set[str]]:
         catalog = self._catalog
-
-        def specs(kind: str, names: Iterable[str]) -> list[Body]:
-            return [catalog.spec(kind, name) or {} for name in names]
-
         queues = {
             name
             for namespace in self.caller.namespaces or ()
@@ -69,8 +63,8 @@ class Visibility:
             if catalog.serves(catalog.queue(name), namespace)
         }
         cohorts = {name for name in queues for name in catalog.ancestors(catalog.queue(name).cohort)[0]}
-        holders = specs("ClusterQueue", queues) + specs("Cohort", cohorts)
-        flavors = {name for spec in holders for name in compiler.flavors_named(spec)}
+        owners = [catalog.queue(name).flavors for name in queues] + [catalog.cohort(name).flavors for name in cohorts]
+        flavors = {name for each in owners for name in each}
         budgets = {
             name
             for name, budget in catalog.budgets.items()
@@ -82,11 +76,17 @@ class Visibility:
             "Cohort": cohorts,
             "ResourceFlavor": flavors,
             "Topology": {topology for name in flavors if (topology := catalog.flavor(name).topology)},
-            "AdmissionCheck": {name for spec in holders for name in compiler.check_names(spec)},
+            "AdmissionCheck": {each.name for name in queues for each in catalog.queue(name).checks},
         }
 
 
 UNRESTRICTED = Visibility(Catalog(), SERVICE)
+
+
+def without_secrets(key: Key, body: Body) -> Body:
+    if key.kind != "AdmissionCheck" or "webhook" not in body["spec"]:
+        return body
+    return body | {"spec": _without(body["spec"], "webhook", "secret")}
 
 
 def _without(body: Body, part: str, *fields: str) -> Body:

@@ -1,4 +1,4 @@
-"""Which nodes a SystemWorkload may use, and which have room."""
+"""Finds the nodes that a SystemWorkload may use, and those that have room for an instance."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -9,26 +9,25 @@ from msgspec.structs import replace
 from queueing.model.amounts import pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.nodes import belongs
-from queueing.model.config.rules import ClusterQueue, Flavor
+from queueing.model.config.rules import ClusterQueue, Flavor, SystemWorkload
 from queueing.model.matching import Toleration
 from queueing.model.node_loads import Loads, add_loads, load_of
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
-from queueing.rollouts.state import Spec
 from queueing.scheduling.explain.blockers import contrasted
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.quota.tree import forest_of
 
 LoadsOn = Callable[[Collection[str]], Loads]
-"""What other workloads take up on these nodes."""
+"""Returns what other workloads take up on these nodes."""
 _MOST_CHOICES = 256
 
 
-def hindrance(catalog: Catalog, namespace: str, spec: Spec) -> str | None:
-    """Why no new instance could be admitted. Then none is stopped either, so that a slip of the pen does no harm."""
-    if (local := catalog.local_queue(namespace, spec["queue"])) is None:
-        return f"namespace {namespace} has no LocalQueue {spec['queue']}"
+def why_blocked(catalog: Catalog, namespace: str, spec: SystemWorkload) -> str | None:
+    """Returns why no new instance could be admitted. Then none is stopped either, so that a typo does no harm."""
+    if (local := catalog.local_queue(namespace, spec.queue)) is None:
+        return f"namespace {namespace} has no LocalQueue {spec.queue}"
     if not catalog.has_queue(local.cluster_queue):
         return f"ClusterQueue {local.cluster_queue} does not exist"
     queue = catalog.queue(local.cluster_queue)
@@ -37,20 +36,19 @@ def hindrance(catalog: Catalog, namespace: str, spec: Spec) -> str | None:
     if queue.inactive:
         return f"ClusterQueue {queue.name} admits nothing ({queue.inactive[1]})"
     if local.stop_policy != "None":
-        return f"the stopPolicy of LocalQueue {spec['queue']} is {local.stop_policy}"
+        return f"the stopPolicy of LocalQueue {spec.queue} is {local.stop_policy}"
     if not catalog.serves(queue, namespace):
         return f"the namespaceSelector of ClusterQueue {queue.name} does not match {namespace}"
-    if "priority" not in spec and (named := spec.get("priorityClass")) and catalog.priority_of(named) is None:
-        return f"WorkloadPriorityClass {named} does not exist"
-    for pod_set in spec["podSets"]:
-        for resource, amount in pod_set["requests"].items():
-            if amount != "0" and resource not in queue.group_of:
-                return f"ClusterQueue {queue.name} has no quota of {resource}"
+    if spec.priority is None and spec.priority_class and catalog.priority_of(spec.priority_class) is None:
+        return f"WorkloadPriorityClass {spec.priority_class} does not exist"
+    for resource in spec.resources:
+        if resource not in queue.group_of:
+            return f"ClusterQueue {queue.name} has no quota of {resource}"
     return None
 
 
 def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str, Unfit | None]:
-    """Of the nodes that the pod set selects. None for those that are feasible."""
+    """Returns, for each node that the pod set selects, why it cannot run there, or None if it can."""
     found: dict[str, Unfit | None] = {}
     for flavors in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES):
         levels = catalog.levels(flavors[0].topology or "")
@@ -64,7 +62,7 @@ def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str,
 
 
 def quota_shortage(catalog: Catalog, queue: ClusterQueue, wanted: Iterable[tuple[PodSet, int]]) -> str | None:
-    """Why so many instances of each pod set could not all have quota, even if nobody else used any."""
+    """Returns why so many instances of each pod set could not all have quota, even if nobody else used any."""
     needs, flavors = Counter[str](), set[str]()
     for pod_set, count in wanted:
         needs.update(load_of(pod_set, count))
@@ -86,12 +84,12 @@ def _is_kept_off(pod_set: PodSet, flavor: Flavor) -> bool:
 
 
 def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
-    """A flavor from each resource group that it draws on, with one that places it first."""
+    """Yields each choice of a flavor for every resource group that it uses. The first flavor has a topology."""
     groups = sorted({queue.group_of[resource] for resource in load_of(pod_set, 1) if resource in queue.group_of})
-    # Every instance is pinned, which excludes flavors without nodes. A flavor's taints count as its nodes' do.
-    pinned = replace(pod_set, node_name="any", tolerations=(Toleration(operator="Exists"),))
+    # Every instance names its node, which excludes flavors without nodes. A flavor's taints count as its nodes' do.
+    on_a_node = replace(pod_set, node_name="any", tolerations=(Toleration(operator="Exists"),))
     offered = [
-        [catalog.flavor(name) for name in queue.groups[group].flavors if not exclusion(catalog, queue, name, pinned)]
+        [catalog.flavor(name) for name in queue.groups[group].flavors if not exclusion(catalog, queue, name, on_a_node)]
         for group in groups
     ]
     for index, flavors in enumerate(offered):
@@ -99,7 +97,7 @@ def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator
 
 
 class Room:
-    """Others' pods as they are, and the SystemWorkload's own as they are about to be."""
+    """The room on nodes. It counts others' pods as they are, and the SystemWorkload's own as they are about to be."""
 
     def __init__(self, catalog: Catalog, others: Loads) -> None:
         self._machines = catalog.fleet.machines
@@ -107,7 +105,7 @@ class Room:
         self._own: dict[str, dict[str, PodSet]] = {}
 
     def claim(self, node: str, pod_set: PodSet) -> None:
-        """In place of what that pod set had there."""
+        """Replaces what that pod set had claimed there."""
         self._own.setdefault(node, {})[pod_set.name] = pod_set
 
     def fits(self, node: str, pod_set: PodSet) -> bool:

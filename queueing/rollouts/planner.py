@@ -1,4 +1,4 @@
-"""One look at a SystemWorkload: its steps, and whether its rollout is promoted, has succeeded or has failed."""
+"""Plans a rollout: its next steps, and whether it is promoted, has succeeded or has failed."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -9,20 +9,20 @@ from msgspec.structs import replace
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict
 from queueing.model.views import View
-from queueing.rollouts.node_steps import Survey
+from queueing.rollouts.node_steps import NodeSteps
 from queueing.rollouts.nodes import LoadsOn
-from queueing.rollouts.state import Action, Phase, Post, Rollout, Stage, Step
+from queueing.rollouts.state import Action, Phase, Rollout, Slot, Stage, Step
 from queueing.rollouts.status import status_of
 from queueing.rollouts.versions import strategy_of, succeed
 
 RETRY_FULL_NODES = timedelta(seconds=30)
-"""Freed room wakes the rollout. This is for room that was freed while it was looking."""
+"""Freed room wakes the rollout. This is for room that was freed while it was being planned."""
 
 
 class Plan(Struct, frozen=True):
     rollout: Rollout
     steps: list[Step]
-    """Any first part of them is safe to take alone."""
+    """It is safe to take only the first few."""
     status: View | None
     awaited_nodes: list[str]
     due_at: datetime | None
@@ -30,7 +30,7 @@ class Plan(Struct, frozen=True):
 
 def plan(
     rollout: Rollout,
-    posts: Sequence[Post],
+    slots: Sequence[Slot],
     phases: Mapping[int, Phase],
     catalog: Catalog,
     loads_on: LoadsOn,
@@ -38,42 +38,42 @@ def plan(
     promoting: bool = False,
 ) -> Plan:
     """`phases` are those of the instances that exist. Raises Conflict if it is `promoting`, and may not."""
-    used = {rollout.version, rollout.stable, rollout.earlier_stable, *(post.version for post in posts)}
+    used = {rollout.version, rollout.stable, rollout.earlier_stable, *(slot.version for slot in slots)}
     rollout = replace(rollout, specs={version: spec for version, spec in rollout.specs.items() if version in used})
     strategy = strategy_of(rollout.specs[rollout.version])
-    survey = Survey(rollout, posts, phases, catalog, loads_on, now)
+    found = NodeSteps(rollout, slots, phases, catalog, loads_on, now)
     if rollout.deleted:
-        return Plan(rollout, list(survey.steps.values()), None, [], None)
-    refusal = _why_not_promotable(rollout, survey)
+        return Plan(rollout, list(found.steps.values()), None, [], None)
+    refusal = _why_not_promotable(rollout, found)
     if promoting and refusal:
         raise Conflict(f"SystemWorkload {rollout.namespace}/{rollout.name} cannot be promoted: {refusal}")
     if (promoting or strategy.auto_promote) and not refusal:
         rollout = replace(rollout, promoted=True, promoted_at=now, deadline_at=strategy.deadline_after(now))
-        survey = Survey(rollout, posts, phases, catalog, loads_on, now)
-    elif not (rollout.promoted or survey.on_trial or survey.hindrance):
+        found = NodeSteps(rollout, slots, phases, catalog, loads_on, now)
+    elif not (rollout.promoted or found.on_trial or found.blocked_by):
         rollout = replace(rollout, promoted=True)  # Nothing is left that a canary would stand in for.
-    stage, rollout = rollout.stage, _judged(rollout, survey, now)
+    stage, rollout = rollout.stage, _with_stage(rollout, found, now)
     if rollout.stage is Stage.FAILED and stage is not Stage.FAILED:
-        survey = Survey(rollout, posts, phases, catalog, loads_on, now)  # Without the replacements.
-    timers = (rollout.deadline_at, survey.restart_at, now + RETRY_FULL_NODES if survey.awaited_nodes else None)
+        found = NodeSteps(rollout, slots, phases, catalog, loads_on, now)  # A failed rollout replaces nothing.
+    timers = (rollout.deadline_at, found.restart_at, now + RETRY_FULL_NODES if found.awaited_nodes else None)
     return Plan(
         rollout,
-        list(survey.steps.values()),
-        status_of(rollout, survey.counts, survey.hindrance, survey.in_line, survey.quota_shortage()),
-        sorted(survey.awaited_nodes),
+        list(found.steps.values()),
+        status_of(rollout, found.counts, found.blocked_by, found.in_line, found.quota_shortage()),
+        sorted(found.awaited_nodes),
         min(filter(None, timers), default=None),
     )
 
 
-def _why_not_promotable(rollout: Rollout, survey: Survey) -> str | None:
+def _why_not_promotable(rollout: Rollout, found: NodeSteps) -> str | None:
     if rollout.stage is Stage.FAILED:
         return f"version {rollout.version} has failed; undo it, or apply a new one"
-    if survey.hindrance:
-        return survey.hindrance
-    if not survey.on_trial:
+    if found.blocked_by:
+        return found.blocked_by
+    if not found.on_trial:
         return f"version {rollout.version} has no canaries"
-    for name in sorted(survey.on_trial):
-        counts = survey.counts[name]
+    for name in sorted(found.on_trial):
+        counts = found.counts[name]
         if not counts.desired_canaries:
             return f"no node has room for a canary of pod set {name}; make room, or undo the rollout"
         if counts.healthy_canaries < counts.desired_canaries:
@@ -84,31 +84,31 @@ def _why_not_promotable(rollout: Rollout, survey: Survey) -> str | None:
     return None
 
 
-def _judged(rollout: Rollout, survey: Survey, now: datetime) -> Rollout:
+def _with_stage(rollout: Rollout, found: NodeSteps, now: datetime) -> Rollout:
     if rollout.stage is Stage.SUCCEEDED:
         return rollout
     if rollout.stage is Stage.FAILED:
         # With nothing left to replace, health that comes late is as good as any.
-        recovered = _is_complete(rollout, survey) and not any(each.outdated for each in survey.counts.values())
+        recovered = _is_complete(rollout, found) and not any(each.outdated for each in found.counts.values())
         return succeed(rollout, now) if recovered else rollout
-    if _is_complete(rollout, survey):
+    if _is_complete(rollout, found):
         return succeed(rollout, now)
-    if not _why_not_promotable(rollout, survey) or (survey.hindrance and rollout.stage is Stage.AWAITING_PROMOTION):
+    if not _why_not_promotable(rollout, found) or (found.blocked_by and rollout.stage is Stage.AWAITING_PROMOTION):
         return replace(rollout, stage=Stage.AWAITING_PROMOTION, deadline_at=None)
     deadline_at = rollout.deadline_at
-    if survey.progressed or deadline_at is None:
+    if found.progressed or deadline_at is None:
         deadline_at = strategy_of(rollout.specs[rollout.version]).deadline_after(now)
     if deadline_at is not None and deadline_at <= now:
         return replace(rollout, stage=Stage.FAILED, deadline_at=None, finished_at=now)
     return replace(rollout, stage=Stage.PROGRESSING, deadline_at=deadline_at)
 
 
-def _is_complete(rollout: Rollout, survey: Survey) -> bool:
-    if survey.hindrance or not rollout.promoted or any(each.action is Action.REVISE for each in survey.steps.values()):
+def _is_complete(rollout: Rollout, found: NodeSteps) -> bool:
+    if found.blocked_by or not rollout.promoted or any(each.action is Action.REVISE for each in found.steps.values()):
         return False
     # A version that has room nowhere, or may have taken its nodes down, is healthy wherever it runs but no success.
     return all(
         each.healthy >= each.desired_total
-        and (each.healthy or not (each.outdated or each.full_nodes or survey.has_unready_nodes(name)))
-        for name, each in survey.counts.items()
+        and (each.healthy or not (each.outdated or each.full_nodes or found.has_unready_nodes(name)))
+        for name, each in found.counts.items()
     )

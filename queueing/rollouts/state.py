@@ -1,4 +1,4 @@
-"""What a rollout remembers, and what it sees."""
+"""The types of a rollout: its stored state, its slots on nodes, and the steps that it takes."""
 
 from datetime import datetime
 from enum import Enum, StrEnum, auto
@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from queueing.model.states import HOLDING, Reason, State
 
 Spec = dict[str, Any]
+"""A SystemWorkload's spec as it is stored. `versions.fields_of` reads it."""
 
 
 class Stage(StrEnum):
@@ -19,18 +20,18 @@ class Stage(StrEnum):
 
 
 class Rollout(Struct, frozen=True, kw_only=True):
-    """Of the newest version."""
+    """The rollout of a SystemWorkload's newest version."""
 
     namespace: str
     name: str
     version: int
     specs: dict[int, Spec]
-    """Of the versions that are in use, or that it may go back to."""
+    """The specs of the versions that are in use, or that it may go back to."""
     deleted: bool = False
     stable: int | None = None
     """The latest version that succeeded."""
     earlier_stable: int | None = None
-    """The latest before that with another spec."""
+    """The latest version that succeeded before that with another spec."""
     reverted_from: int | None = None
     applied: Spec | None = None
     """The spec that was applied last, if the rollout has since gone back to another."""
@@ -38,14 +39,14 @@ class Rollout(Struct, frozen=True, kw_only=True):
     """An operator went back, so applying that spec again changes nothing."""
     stage: Stage = Stage.PROGRESSING
     promoted: bool
-    """It has no canaries to wait for, or no longer."""
+    """It does not wait for canaries, because it has none or they have passed."""
     started_at: datetime
     promoted_at: datetime | None = None
     deadline_at: datetime | None = None
     finished_at: datetime | None = None
 
 
-class Post(Struct, frozen=True, kw_only=True):
+class Slot(Struct, frozen=True, kw_only=True):
     """A pod set's place on a node. It outlives the instances that fill it, whoever deletes them."""
 
     node: str
@@ -53,7 +54,7 @@ class Post(Struct, frozen=True, kw_only=True):
     version: int
     workload_id: int | None = None
     leaving_id: int | None = None
-    """The instance before, which may still be stopping."""
+    """The previous instance, which may still be stopping."""
     place: int | None = None
     """The queue number that its instances inherit."""
     canary: bool = False
@@ -67,7 +68,10 @@ class Post(Struct, frozen=True, kw_only=True):
 
 
 class Phase(Enum):
+    """An instance's state, as far as a rollout cares."""
+
     HELD = auto()
+    """It stays inactive until the previous instance has stopped."""
     WAITING = auto()
     UNHEALTHY = auto()
     HEALTHY = auto()
@@ -88,23 +92,26 @@ def phase_of(state: str, reason: str, ready: bool) -> Phase:
 
 class Action(Enum):
     NOTE = auto()
-    """Only the post changes."""
+    """Only the slot changes."""
     START = auto()
-    """A new instance of the post's version, in place of any that it has."""
+    """Starts an instance of the slot's version, in place of any that it has."""
     LET_IN = auto()
+    """Activates a held instance."""
     REVISE = auto()
+    """Updates the instance in place."""
     STOP = auto()
     FORGET = auto()
+    """Deletes the slot."""
 
 
 class Step(Struct, frozen=True):
     action: Action
-    post: Post
+    slot: Slot
     why: str = ""
 
 
 class Counts(Struct, rename="camel"):
-    """Of one pod set."""
+    """The numbers of one pod set's instances."""
 
     desired_total: int = 0
     updated: int = 0

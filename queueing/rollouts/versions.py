@@ -1,11 +1,13 @@
-"""Each change of a SystemWorkload's spec is a version, and going back to an earlier spec is one too."""
+"""The versions of a SystemWorkload. Each change of its spec is one, and so is going back to an earlier spec."""
 
 from datetime import datetime, timedelta
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from queueing.manifests.kinds.system_workloads import WHAT_RUNS, instance_of
+from queueing.manifests.kinds.system_workloads import SystemWorkloadSpec, instance_of
+from queueing.manifests.unvalidated import decoder_for
 from queueing.model.errors import Conflict
 from queueing.model.submission import PodSet, Submission
 from queueing.rollouts.state import Rollout, Spec, Stage
@@ -15,8 +17,8 @@ class Template(Struct, frozen=True):
     """A pod set in one version."""
 
     submission: Submission
-    essence: tuple[object, ...]
-    """What no running instance can change."""
+    immutable: tuple[object, ...]
+    """The fields that cannot change in a running instance. If they differ, it must be replaced."""
 
     @property
     def pod_set(self) -> PodSet:
@@ -34,32 +36,42 @@ class Strategy(Struct, frozen=True):
         return now + timedelta(seconds=self.deadline_seconds) if self.max_parallel else None
 
 
+def fields_of(spec: Spec) -> SystemWorkloadSpec:
+    return decoder_for(SystemWorkloadSpec)(msgspec.json.encode(spec))
+
+
 def strategy_of(spec: Spec) -> Strategy:
-    fields = ("maxParallel", "canaryPercent", "autoPromote", "autoRevert", "progressDeadlineSeconds")
-    return Strategy(*(spec["update"][each] for each in fields))
+    each = fields_of(spec).update
+    return Strategy(
+        each.max_parallel, each.canary_percent, each.auto_promote, each.auto_revert, each.progress_deadline_seconds
+    )
 
 
 def templates_of(spec: Spec) -> dict[str, Template]:
-    return {each["name"]: Template(instance_of(spec, each), _essence(spec, each)) for each in spec["podSets"]}
+    fields = _immutable_fields(spec).items()
+    return {name: Template(instance_of(spec, index), each) for index, (name, each) in enumerate(fields)}
 
 
-def _essence(spec: Spec, pod_set: Spec) -> tuple[object, ...]:
-    return spec["queue"], *(pod_set.get(field) for field in ("requests", "limits", *WHAT_RUNS))
+def _immutable_fields(spec: Spec) -> dict[str, tuple[object, ...]]:
+    """Returns them for each pod set, by its name."""
+    fields = fields_of(spec)
+    return {
+        each.name: (fields.queue, each.requests, each.limits, each.image, each.command, each.env)
+        for each in fields.pod_sets
+    }
 
 
-def _essences(spec: Spec) -> dict[str, tuple[object, ...]]:
-    return {each["name"]: _essence(spec, each) for each in spec["podSets"]}
-
-
-def _is_tried(spec: Spec, before: Rollout) -> bool:
+def _has_passed_canaries(spec: Spec, before: Rollout) -> bool:
     """What has passed its canaries once need not pass them again. A pod set that is new has nothing to replace."""
-    wanted, present = _essences(spec), _essences(before.specs[before.version])
-    tried = [_essences(before.specs[each]) for each in (before.stable, before.promoted and before.version) if each]
+    wanted, present = _immutable_fields(spec), _immutable_fields(before.specs[before.version])
+    tried = [
+        _immutable_fields(before.specs[each]) for each in (before.stable, before.promoted and before.version) if each
+    ]
     return any(all(each.get(name) == wanted[name] for name in wanted.keys() & present.keys()) for each in tried)
 
 
 def begin(before: Rollout | None, namespace: str, name: str, spec: Spec, now: datetime) -> Rollout:
-    """The next version, which cancels any rollout that is under way. Its deadline starts with the first look."""
+    """Starts the next version, which cancels any rollout under way. Its deadline is set when it is first planned."""
     strategy, version = strategy_of(spec), before.version + 1 if before else 1
     rollout = Rollout(
         namespace=namespace,
@@ -71,7 +83,7 @@ def begin(before: Rollout | None, namespace: str, name: str, spec: Spec, now: da
     )
     if before is None or before.deleted:
         return rollout
-    promoted = not strategy.canary_percent or _is_tried(spec, before)
+    promoted = not strategy.canary_percent or _has_passed_canaries(spec, before)
     return replace(rollout, stable=before.stable, earlier_stable=before.earlier_stable, promoted=promoted)
 
 
@@ -101,7 +113,7 @@ def must_revert(rollout: Rollout) -> bool:
 
 
 def go_back(rollout: Rollout, now: datetime, *, by_operator: bool = False) -> Rollout:
-    """To the last stable spec, or from that to the one before. It has run well, so it needs no canaries."""
+    """Starts a version with the last stable spec, or from that with the one before. It needs no canaries."""
     subject = f"SystemWorkload {rollout.namespace}/{rollout.name}"
     target = rollout.earlier_stable if rollout.stable == rollout.version else rollout.stable
     if target is None:
@@ -119,5 +131,5 @@ def go_back(rollout: Rollout, now: datetime, *, by_operator: bool = False) -> Ro
 
 
 def stays_undone(rollout: Rollout, spec: Spec) -> bool:
-    """Whether the spec is that of the unchanged file, from which an operator has gone back."""
+    """Returns whether an operator has undone this spec, so that applying its file again changes nothing."""
     return rollout.undone and not rollout.deleted and rollout.applied == spec != rollout.specs[rollout.version]

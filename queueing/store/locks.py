@@ -4,11 +4,12 @@
 2. The apply lock: each change of configuration is judged against all the rest.
 3. Scheduling groups, by name: one writer has a group's quota counters, so quota is never granted twice.
 4. The configuration gate: no workload changes while the rules do.
-5. A rollout: no more than `maxParallel` replacements start.
-6. Capped queues: `maxPendingWorkloads` is exact.
-7. Budget accounts, by name: no balance is spent twice.
-8. Workloads: changes of one workload take turns. This is the lock behind HoldFirstAdmission's pin.
-9. The event counters: each event is counted once. It is never held together with 1 to 8.
+5. The status lock: nodes' statuses commit in the order of their versions, and never beside a change of configuration.
+6. A rollout: no more than `maxParallel` replacements start.
+7. Capped queues: `maxPendingWorkloads` is exact.
+8. Budget accounts, by name: no balance is spent twice.
+9. Workloads: changes of one workload take turns. This is the lock behind HoldFirstAdmission's pin.
+10. The event counters: each event is counted once. It is never held together with 1 to 9.
 
 Other modules only claim rows of their own tables with SKIP LOCKED, as the webhook outbox does, which waits for nobody.
 """
@@ -22,7 +23,7 @@ from queueing.model.fingerprint import fingerprint
 from queueing.store.transaction import SET_UP, Transaction
 
 # Advisory locks are pairs of integers. The first spells "queu".
-APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK = (f"1903519093, {number}" for number in (1, 2, 3))
+APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK, STATUS_LOCK = (f"1903519093, {number}" for number in (1, 2, 3, 4))
 # Capped queues share 256 locks, so that no apply can fill Postgres's lock table.
 _CAPPED_QUEUE_CLASS, _CAPPED_QUEUE_LOCKS = 1903519094, 256
 
@@ -90,7 +91,15 @@ def close_configuration_gate(transaction: Transaction) -> None:
     transaction.run(f"SELECT pg_advisory_xact_lock({CONFIGURATION_GATE})")
 
 
-# 5. A rollout
+# 5. The status lock. A change of a node's status takes no other. A change of configuration takes it only once it has
+# the groups and the gate, so a status never waits for a pass or a request.
+
+
+def lock_node_statuses(transaction: Transaction) -> None:
+    transaction.run(f"SELECT pg_advisory_xact_lock({STATUS_LOCK})")
+
+
+# 6. A rollout
 
 
 def lock_rollout(transaction: Transaction, key: Key, *, wait: bool) -> bool:
@@ -106,7 +115,7 @@ def lock_rollout(transaction: Transaction, key: Key, *, wait: bool) -> bool:
     return now is not None
 
 
-# 6. Capped queues
+# 7. Capped queues
 
 
 def lock_capped_queues(transaction: Transaction, cluster_queues: Iterable[str]) -> None:
@@ -116,7 +125,7 @@ def lock_capped_queues(transaction: Transaction, cluster_queues: Iterable[str]) 
     )
 
 
-# 7. Budget accounts
+# 8. Budget accounts
 
 
 def lock_accounts(transaction: Transaction, budgets: Collection[str], *, wait: bool = True) -> None:
@@ -137,7 +146,7 @@ def try_lock_accounts(transaction: Transaction, condition: str, /, **parameters:
     return [row[0] for row in transaction.rows(statement, **parameters)]
 
 
-# 8. Workloads. A transaction that waits for one keeps its other locks, and through the gate can hold up every write.
+# 9. Workloads. A transaction that waits for one keeps its other locks, and through the gate can hold up every write.
 # So transactions skip a locked workload, or wait for it only briefly.
 
 BRIEF_SECONDS = 0.25
@@ -215,7 +224,7 @@ def locked_together_with(transaction: Transaction, ids: Collection[int], group: 
     return {row[0] for row in rows}
 
 
-# 9. The event counters
+# 10. The event counters
 
 
 def lock_event_counters(transaction: Transaction) -> int:

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0012"
+REVISION = "0013"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -61,6 +61,16 @@ objects = Table(
     Index("objects_by_revision", "revision"),
 )
 
+node_statuses = Table(
+    "node_statuses",
+    metadata,
+    Column("node", Name, primary_key=True),
+    Column("status", JSON),  # Null once the Node is deleted. The row stays, so that the highest version never falls.
+    required("version", BigInteger),  # Versions commit in order, so a cached catalog reads only the higher ones.
+    Index("node_statuses_by_version", "version"),
+)
+
+# A row for each scheduling group.
 domains = Table(
     "domains",
     metadata,
@@ -215,7 +225,7 @@ placements = Table(
     Index("placements_by_namespace", "namespace", "repels"),
 )
 
-# Written only under the lock of the domain that places. A row outlives its Node for as long as pods are on it.
+# Written only under the lock of the placing group. A row outlives its Node for as long as pods are on it.
 node_usage = Table(
     "node_usage",
     metadata,
@@ -246,7 +256,7 @@ rollouts = Table(
     Index("rollouts_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
 )
 
-# Written only under the lock of their rollout. No foreign keys, because a post outlives its instances.
+# The slots of rollouts, written under their rollout's lock. No foreign keys, because a slot outlives its instances.
 posts = Table(
     "posts",
     metadata,

@@ -14,6 +14,7 @@ import psycopg
 from sqlalchemy import Connection, Executable, text
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
+from queueing.manifests import compiler
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Unavailable
@@ -45,8 +46,14 @@ SET_UP = ", ".join(
     [*(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items()), LIMIT_UNREAD_ANSWERS]
 )
 _MOMENT = """
-    SELECT clock_timestamp(), (SELECT revision FROM catalog), (SELECT version_num FROM alembic_version),
+    SELECT clock_timestamp(), (SELECT version_num FROM alembic_version),
+           (SELECT revision FROM catalog), (SELECT coalesce(max(version), 0) FROM node_statuses),
            ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
+"""
+# One statement, so that the objects and the statuses are of the same moment. A status has no kind.
+_CATALOG_CHANGES = """
+    SELECT kind, namespace, name, body::text, revision FROM objects WHERE revision > :revision
+    UNION ALL SELECT NULL, NULL, node, status::text, version FROM node_statuses WHERE version > :status_version
 """
 
 _encode = msgspec.json.Encoder().encode
@@ -114,12 +121,14 @@ class Transaction:
 
     def observe(self, numbers: int = 0) -> None:
         """Read the time and the configuration, and draw ahead the numbers that the transaction is known to need."""
-        self.now, revision, schema, drawn = self.rows(_MOMENT, numbers=numbers)[0]
+        self.now, schema, revision, status_version, drawn = self.rows(_MOMENT, numbers=numbers)[0]
         if schema != REVISION:
             remedy = "run `queueing migrate`" if (schema or "") < REVISION else "upgrade this process"
             raise Unavailable(f"The database has schema {schema}, and this process needs {REVISION}; {remedy}")
         self._numbers = drawn[::-1]
-        self.catalog = self._cached if revision == self._cached.revision else self._read_catalog(revision)
+        if (revision, status_version) != _versions(self._cached):
+            self._cached = self._read_catalog(revision, status_version)
+        self.catalog = self._cached
 
     def draw(self) -> int:
         if not self._numbers:
@@ -145,14 +154,27 @@ class Transaction:
         self._process.bytes_sent += sum(len(value) for value in values if isinstance(value, str))
         return self._cursor.execute(compiled, values)
 
-    def _read_catalog(self, revision: int) -> Catalog:
-        restored = revision < self._cached.revision
-        base = Catalog() if restored else self._cached
-        rows = self.rows(
-            "SELECT kind, namespace, name, body::text, revision FROM objects WHERE revision > :seen", seen=base.revision
-        )
-        changes = {Key(*row[:3]): row[3] and msgspec.json.decode(row[3]) for row in rows}
-        catalog = base.changed(max([revision, *(row[4] for row in rows)]), changes)
-        if restored or catalog.revision > self._process.catalog.revision:
+    def _read_catalog(self, revision: int, status_version: int) -> Catalog:
+        """Reads only what has changed since the cached catalog, unless the database was restored from a backup."""
+        restored = revision < self._cached.revision or status_version < self._cached.status_version
+        catalog = Catalog() if restored else self._cached
+        changes, statuses = {}, {}
+        rows = self.rows(_CATALOG_CHANGES, revision=catalog.revision, status_version=catalog.status_version)
+        for kind, namespace, name, json, version in rows:
+            if kind:
+                key, revision = Key(kind, namespace, name), max(revision, version)
+                changes[key] = compiler.manifest(key, json) if json else None
+            else:
+                status_version = max(status_version, version)
+                if json:
+                    statuses[name] = compiler.node_status(json)
+        if revision != catalog.revision:
+            catalog = catalog.changed(revision, changes)
+        catalog = catalog.with_statuses(status_version, statuses)
+        if restored or _versions(catalog) > _versions(self._process.catalog):
             self._process.catalog = catalog
         return catalog
+
+
+def _versions(catalog: Catalog) -> tuple[int, int]:
+    return catalog.revision, catalog.status_version

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from queueing.manifests import read_bundle, read_documents, read_submission, read_value
-from queueing.model.config import compiler
+from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import Machine
 from queueing.model.matching import Taint
 from tests.manifests.builders import HOSTNAME, KUEUE, OLD_KUEUE, body, bundle, manifest, node, refusal, short, topology
@@ -57,7 +57,8 @@ def exported(time):
 
 
 def machine(value):
-    return compiler.machine("one", body(value))
+    (stored,) = bundle(body(value)).manifests
+    return Catalog().changed(1, {stored.key: stored}).fleet.machines[stored.key.name]
 
 
 def conditions(*each):
@@ -68,7 +69,7 @@ def test_an_export_is_read_without_warnings():
     read = exported("1")
     (stored,) = read.manifests
     assert read.warnings == []
-    assert compiler.machine(stored.key.name, stored.body) == Machine(
+    assert machine(stored.body) == Machine(
         name="gpu-1.example.internal",
         labels={HOSTNAME: "gpu-1", "node-role.kubernetes.io/worker": ""},
         taints=(Taint("example.com/gpu", "NoSchedule", "present"),),
@@ -147,8 +148,7 @@ def test_a_topology_is_the_same_in_every_version(version):
 
 
 def test_a_flavor_with_a_topology_needs_no_node_labels():
-    spec = body(manifest("ResourceFlavor", topologyName="racks", failureProbability=0.1))["spec"]
-    flavor = compiler.flavor("one", spec)
+    flavor = bundle(manifest("ResourceFlavor", topologyName="racks", failureProbability=0.1)).manifests[0].rules
     assert (flavor.topology, flavor.availability) == ("racks", Decimal("0.9"))
 
 

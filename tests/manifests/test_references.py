@@ -1,11 +1,11 @@
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.changes import warnings_about
+from queueing.model.config.warnings import warnings_about
 from tests.manifests.builders import bundle, group, manifest
 
 
 def warnings(*objects):
     manifests = bundle(*objects).manifests
-    catalog = Catalog().changed(1, {each.key: each.body for each in manifests})
+    catalog = Catalog().changed(1, {each.key: each for each in manifests})
     return [warning for each in manifests for warning in warnings_about(catalog, each.key)]
 
 

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from queueing.model.config import compiler
-from queueing.model.config.rules import HOSTNAME
+from queueing.model.config.rules import HOSTNAME, Machine
 from queueing.model.matching import PodTerm, Requirement
 from queueing.model.states import Reason, State
 from queueing.model.submission import PodSet, Terms
@@ -18,8 +17,7 @@ from queueing.placement.repair import Policy, plan
 
 RACKS = {"n1": "r1", "n2": "r1", "n3": "r2", "n4": None, "n5": None}
 MACHINES = {
-    name: compiler.machine(name, {"metadata": {"labels": {"rack": rack} if rack else {}}})
-    for name, rack in RACKS.items()
+    name: Machine(name, {HOSTNAME: name} | ({"rack": rack} if rack else {}), ready=True) for name, rack in RACKS.items()
 }
 _numbers = itertools.count(1)
 

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from datetime import timedelta
 
+from queueing.manifests.edits import with_spec
 from queueing.model.config.manifest import Key
 from queueing.model.instances import KIND, NODE, POD_SET, VERSION
 from queueing.model.lifecycle import instances
@@ -10,7 +11,7 @@ from queueing.model.node_loads import add_loads, loads_of
 from queueing.model.states import State
 from queueing.rollouts import planner, versions
 from queueing.rollouts.state import phase_of
-from queueing.rollouts.steps import Actor
+from queueing.rollouts.steps import StepExecutor
 from tests.support.node_builders import node, placing_queue
 from tests.support.world import World
 
@@ -37,7 +38,7 @@ class Cluster(World):
 
     def __init__(self, names=TEN, *manifests, quota=1000, **queue):
         self.rollout, self.status, self.due_at = None, None, None
-        self.posts, self.documents = {}, {}
+        self.slots, self.documents = {}, {}
         self.steps_at_once, self.is_attended = None, True
         super().__init__(placing_queue(quota=quota, **queue), machines(*names), *manifests)
 
@@ -127,17 +128,17 @@ class Cluster(World):
         if self.rollout is None or not self.is_attended:
             return False
         phases = {id: phase_of(each.state, each.reason, each.run.ready) for id, each in self.workloads.items()}
-        posts = list(self.posts.values())
-        plan = planner.plan(self.rollout, posts, phases, self.catalog, self._loads_on, self.now, promoting)
+        slots = list(self.slots.values())
+        plan = planner.plan(self.rollout, slots, phases, self.catalog, self._loads_on, self.now, promoting)
         self.rollout, self.status, self.due_at = plan.rollout, plan.status, plan.due_at
         journal, arrivals = self._journal(), self._journal()
-        actor = Actor(self.rollout, self.workloads, journal, arrivals, lambda: f"{self.draw():08d}")
+        executor = StepExecutor(self.rollout, self.workloads, journal, arrivals, lambda: f"{self.draw():08d}")
         for step in plan.steps[: self.steps_at_once]:
-            actor.take(step)
-        self.posts |= {(each.node, each.pod_set): each for each in actor.posts}
-        for each in actor.forgotten:
-            del self.posts[each.node, each.pod_set]
-        for record in actor.started + actor.revised:
+            executor.take(step)
+        self.slots |= {(each.node, each.pod_set): each for each in executor.slots}
+        for each in executor.forgotten:
+            del self.slots[each.node, each.pod_set]
+        for record in executor.started + executor.revised:
             self.ids[f"default/{record.workload.name}"] = record.workload.id
             self.documents[record.workload.id] = record.document
         self._store(journal)
@@ -147,16 +148,16 @@ class Cluster(World):
         return bool(plan.steps) or reverts
 
     def _note_version(self):
-        body, before = self.catalog.get(AGENT), self.rollout
-        if body is None:
+        manifest, before = self.catalog.manifest(AGENT), self.rollout
+        if manifest is None:
             self.rollout = before and versions.end(before)
-        elif before is None or before.deleted or before.specs[before.version] != body["spec"]:
-            self.rollout = versions.begin(before, "default", "agent", body["spec"], self.now)
+        elif before is None or before.deleted or before.specs[before.version] != manifest.body["spec"]:
+            self.rollout = versions.begin(before, "default", "agent", manifest.body["spec"], self.now)
 
     def _go_back(self):
         self.rollout = versions.go_back(self.rollout, self.now)
-        body = self.catalog.get(AGENT) | {"spec": self.rollout.specs[self.rollout.version]}
-        self.catalog = self.catalog.changed(self.catalog.revision + 1, {AGENT: body})
+        manifest = with_spec(self.catalog.manifest(AGENT), self.rollout.specs[self.rollout.version])
+        self.catalog = self.catalog.changed(self.catalog.revision + 1, {AGENT: manifest})
 
     def _loads_on(self, nodes):
         loads = {}
@@ -166,7 +167,7 @@ class Cluster(World):
         return {name: load for name, load in loads.items() if name in nodes}
 
     def _store(self, journal):
-        for post in self.posts.values():
-            if post.leaving_id in journal.deleted and (successor := self.workloads.get(post.workload_id)):
+        for slot in self.slots.values():
+            if slot.leaving_id in journal.deleted and (successor := self.workloads.get(slot.workload_id)):
                 instances.let_in(journal, successor)
         super()._store(journal)

@@ -41,12 +41,12 @@ def test_an_instance_that_keeps_coming_back_is_no_progress(cluster):
 
 def test_a_revert_restores_the_manifest_and_needs_no_promotion():
     cluster = Cluster(NODES).roll_out(agent("v1", canaryPercent=50))
-    stable, broken = cluster.catalog.get(AGENT), agent("v2", canaryPercent=50, maxParallel=2, autoRevert=True)
+    stable, broken = cluster.catalog.manifest(AGENT).body, agent("v2", canaryPercent=50, maxParallel=2, autoRevert=True)
     untouched = cluster.on("d").uid
     cluster.apply(broken)
     cluster.wait(600)
     assert cluster.shows("version", "revertedFrom", "state") == (3, 2, "Progressing")
-    assert (cluster.running(), cluster.catalog.get(AGENT)) == ({"v1": ["a", "c", "d"], "v2": ["b"]}, stable)
+    assert (cluster.running(), cluster.catalog.manifest(AGENT).body) == ({"v1": ["a", "c", "d"], "v2": ["b"]}, stable)
     cluster.start("a")
     cluster.start("b")
     assert (cluster.running(), cluster.status["state"]) == ({"v1": NODES}, "Succeeded")

@@ -106,4 +106,4 @@ def test_no_node_runs_two_instances_and_every_rollout_can_end_and_then_rests(upd
             break
     assert cluster.running() == {manifest["spec"]["podSets"][0]["image"]: sorted(cluster.catalog.fleet.machines)}
     assert (cluster.status["state"], cluster.due_at, cluster.look()) == ("Succeeded", None, False)
-    assert len(cluster.instances()) == len(cluster.posts) == len(cluster.catalog.fleet.machines)
+    assert len(cluster.instances()) == len(cluster.slots) == len(cluster.catalog.fleet.machines)

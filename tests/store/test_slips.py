@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.warnings import likely_slips
+from queueing.model.config.warnings import likely_mistakes
 from queueing.service.config import apply
 from tests.support.node_builders import flavor, node, topology
 from tests.support.queues import cluster_queue, local_queue, whole_queue
@@ -17,9 +17,9 @@ def slips(*applies):
     """The warnings of the last."""
     catalog = Catalog()
     for manifests in applies:
-        changes = {each.key: each.body for each in bundle(manifests).manifests}
+        changes = {each.key: each for each in bundle(manifests).manifests}
         before, catalog = catalog, catalog.changed(catalog.revision + 1, changes)
-    return list(likely_slips(before, catalog, changes))
+    return list(likely_mistakes(before, catalog, changes))
 
 
 def in_any_order(*manifests):

@@ -14,7 +14,13 @@ from queueing.manifests import read_bundle, read_documents, read_submission
 from queueing.model.amounts import add_amounts
 from queueing.model.config.budgets import Account, BudgetCharge, needs_new_account
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.changes import affected_queues, changed_health, leaving_the_nodes
+from queueing.model.config.changes import (
+    affected_queues,
+    changed_health,
+    changed_statuses,
+    leaving_the_nodes,
+    status_wakeup,
+)
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle import check_reports, commands, runner_reports
@@ -129,7 +135,17 @@ class World:
     def apply(self, *manifests):
         flat = [each for item in manifests for each in (item if isinstance(item, list) else [item])]
         bundle = read_bundle(read_documents(json.dumps(flat).encode()))
-        self._change({each.key: each.body for each in bundle.manifests if self.catalog.get(each.key) != each.body})
+        statuses = changed_statuses(self.catalog, bundle.manifests)
+        changes = {
+            each.key: each
+            for each in bundle.manifests
+            if not ((stored := self.catalog.manifest(each.key)) and each.has_same_configuration(stored))
+        }
+        with self.at_once():
+            self._change(changes)
+            self.catalog = self.catalog.with_statuses(self.catalog.status_version + 1, statuses)
+            if statuses and (wakeup := status_wakeup(self.catalog, statuses)):
+                self.wakeups.append(wakeup)
 
     def remove(self, kind, *names):
         self._change({Key(kind, "", name): None for name in names})
@@ -182,8 +198,10 @@ class World:
     def at_once(self):
         """No pass runs between the actions inside."""
         auto, self.auto = self.auto, False
-        yield
-        self.auto = auto
+        try:
+            yield
+        finally:
+            self.auto = auto
         self._after_action()
 
     def act(self, key, transition, *arguments):

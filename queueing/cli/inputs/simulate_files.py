@@ -11,11 +11,12 @@ from pathlib import Path
 from queueing.cli.inputs import files
 from queueing.cli.output.terminal import warn
 from queueing.manifests import Bundle, read_bundle, read_files
+from queueing.manifests.edits import merged
 from queueing.manifests.formats.decoding import require_decoded, text_lines
 from queueing.manifests.problems import shown
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.changes import check_depth, revised_body, warnings_about
-from queueing.model.config.warnings import likely_slips
+from queueing.model.config.changes import check_depth
+from queueing.model.config.warnings import likely_mistakes, warnings_about
 from queueing.model.errors import Invalid, TooLarge
 from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.swf import read_swf
@@ -30,14 +31,14 @@ _GZIP = b"\x1f\x8b"
 def read_catalog(filenames: list[str], recursive: bool) -> Catalog:
     documents = read_files((content, name) for name, content in files.read_files(filenames, recursive))
     bundle = read_bundle(documents) if documents else Bundle()
-    bodies = {each.key: revised_body(each, None) for each in bundle.manifests}
-    catalog = Catalog().changed(1, bodies)
+    manifests = {each.key: merged(each, None) for each in bundle.manifests}
+    catalog = Catalog().changed(1, manifests)
     names = ", ".join(files.STANDARD_INPUT if each == "-" else each for each in filenames)
-    check_depth(catalog, bodies)
+    check_depth(catalog, manifests)
     if not catalog.of_kind("ClusterQueue"):
         raise Invalid(f"There is no ClusterQueue in {names}. Name the whole configuration, as for `queueing apply`.")
-    warn(chain(bundle.warnings, *(warnings_about(catalog, key) for key in bodies)))
-    warn(likely_slips(Catalog(), catalog, list(bodies)))
+    warn(chain(bundle.warnings, *(warnings_about(catalog, key) for key in manifests)))
+    warn(likely_mistakes(Catalog(), catalog, list(manifests)))
     if bundle.submissions or catalog.of_kind("SystemWorkload"):
         warn([f"The workloads in {names} are left out. Only those of the trace are replayed."])
     return catalog

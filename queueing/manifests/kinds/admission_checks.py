@@ -12,8 +12,8 @@ from queueing.manifests.fields import Name, PositiveSeconds, text, whole
 from queueing.manifests.metadata import Named
 from queueing.manifests.problems import Problem, shown
 from queueing.manifests.strict import Note, Part
-from queueing.model.config.compiler import WEBHOOK_CONTROLLER
 
+WEBHOOK_CONTROLLER = "queueing/webhook"
 _KUEUE_CONTROLLERS = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
 _SECRET = re.compile(r"whsec_((?:[A-Za-z0-9+/]{4}){0,63}[A-Za-z0-9+/]{2}(?:[A-Za-z0-9+/]{2}|[A-Za-z0-9+/]=|==))")
 _STRONG_SECRET_BYTES = 24

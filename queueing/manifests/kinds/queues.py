@@ -12,9 +12,9 @@ from queueing.manifests.metadata import Named
 from queueing.manifests.problems import Problem, require_unique, within
 from queueing.manifests.selectors import LabelSelector
 from queueing.manifests.strict import Note, Part
+from queueing.model.config.rules import StopPolicy
 from queueing.model.quantity import exact
 
-StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 Search = Literal["MayStopSearch", "TryNextFlavor"]
 
 

@@ -11,6 +11,7 @@ from queueing.manifests.fields import LabelKey, Name, OptionalName, Quantity
 from queueing.manifests.metadata import Named
 from queueing.manifests.problems import Path, Problem, require_unique, within
 from queueing.manifests.strict import Part
+from queueing.model.config.rules import DEFAULT_WEIGHT
 from queueing.model.quantity import exact, to_quantity, to_units
 
 _DIGITS = Context(prec=100)  # more than any quantity has, so that dividing is exact
@@ -64,7 +65,7 @@ def decimal_weight(weight: str) -> str:
 
 
 class FairSharing(Part):
-    weight: Quantity = "1"
+    weight: Quantity = str(DEFAULT_WEIGHT)
 
     @field_validator("weight")
     @classmethod

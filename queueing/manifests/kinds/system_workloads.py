@@ -99,7 +99,7 @@ class SystemWorkloadSpec(Strict):
         for index, each in enumerate(self.pod_sets):
             with within("podSets", index):
                 _check_labels(each.labels)
-                written = _checked(instance_of(spec, spec["podSets"][index], literal_requests=False))
+                written = _checked(instance_of(spec, index, literal_requests=False))
             each.requests, each.limits = written["requests"], written.get("limits")
         return self
 
@@ -120,8 +120,9 @@ def _checked(instance: Submission) -> dict[str, Any]:
     return dict(written)
 
 
-def instance_of(spec: Mapping[str, Any], pod_set: Mapping[str, Any], *, literal_requests: bool = True) -> Submission:
-    """What all instances of a stored pod set have in common. Its requests were judged when it was applied."""
+def instance_of(spec: Mapping[str, Any], index: int, *, literal_requests: bool = True) -> Submission:
+    """Returns what all instances of a stored pod set have in common. Its requests were judged when it was applied."""
+    pod_set = spec["podSets"][index]
     shared = {field: value for field, value in spec.items() if field not in ("podSets", "update")}
     pods = {field: value for field, value in pod_set.items() if field not in WHAT_RUNS}
     try:

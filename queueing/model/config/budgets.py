@@ -1,25 +1,24 @@
 """Budgets and their accounts. A cost is in accounting units times milliseconds, so that sums are exact.
 
-A grant holds the cost of its whole time limit, and only if the balance covers that. Its end settles the hold to the
-real use, which is never more. A new period forgets what was spent and keeps what is held. So spent and held together
-never pass the limit.
+A grant holds the cost of its whole time limit, and only if the balance covers that. When it ends, the hold is released
+and the real use is charged, which is never more. A new period forgets what was spent and keeps what is held. So spent
+and held together never pass the limit.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from queueing.model.amounts import Amounts, Pair, add_amounts, split
-from queueing.model.quantity import exact
 
 _MILLISECOND = timedelta(milliseconds=1)
 _BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def cost_of_an_hour(resource: str) -> int:
-    """Of one core, byte or device."""
+    """Returns the cost of using one core, byte or device for an hour."""
     return 3_600_000 * (1000 if resource == "cpu" else 1)
 
 
@@ -43,6 +42,8 @@ class Limit(Struct, frozen=True):
 
 
 class Budget(Struct, frozen=True):
+    kind: ClassVar = "Budget"
+
     name: str
     cluster_queue: str | None
     namespace: str | None
@@ -50,7 +51,7 @@ class Budget(Struct, frozen=True):
     limits: tuple[Limit, ...]
 
     def period_at(self, moment: datetime) -> tuple[datetime, datetime | None]:
-        """Its start and its end, by the calendar in UTC. A week starts on Monday."""
+        """Returns the start and the end of the period, by the calendar in UTC. A week starts on Monday."""
         day = moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         match self.period:
             case "Day":
@@ -64,22 +65,14 @@ class Budget(Struct, frozen=True):
                 return _BEGINNING, None
 
 
-def budget_from(name: str, spec: Mapping[str, Any]) -> Budget:
-    limits = tuple(
-        Limit(each["resource"], each.get("flavor"), int(exact(each["hours"]) * cost_of_an_hour(each["resource"])))
-        for each in spec["limits"]
-    )
-    return Budget(name, spec.get("clusterQueue"), spec.get("namespace"), spec["period"], limits)
-
-
 def needs_new_account(before: Budget | None, after: Budget | None) -> bool:
-    """An account counts every pair, so it outlasts a change of the limits."""
+    """An account counts every flavor and resource, so only a new scope or period needs a new one."""
     terms = [each and (each.cluster_queue, each.namespace, each.period) for each in (before, after)]
     return terms[0] != terms[1]
 
 
 class BudgetCharge(Struct, frozen=True):
-    """A holding, or a part of one, that has ended."""
+    """Quota that a workload has released, and that is yet to be charged to a budget."""
 
     budget: str
     usage: Amounts
@@ -94,14 +87,14 @@ class Account(Struct):
     spent: Amounts = {}
     held: Amounts = {}
 
-    def bring_up_to_date(self, budget: Budget, now: datetime, settlements: Iterable[BudgetCharge]) -> None:
+    def bring_up_to_date(self, budget: Budget, now: datetime, charges: Iterable[BudgetCharge]) -> None:
         if (start := budget.period_at(now)[0]) > self.period_start:
             self.period_start, self.spent = start, {}
-        for settlement in settlements:
-            self.settle(settlement)
+        for each in charges:
+            self.settle(each)
 
     def balance(self, limit: Limit) -> int:
-        """Negative when the limit was set below what is already used."""
+        """It is negative when the limit was set below what is already used."""
         return limit.cost - limit.part_of(self.spent) - limit.part_of(self.held)
 
     def hold(self, usage: Amounts, seconds: int | None) -> None:
@@ -113,7 +106,7 @@ class Account(Struct):
         if ended.admitted_at is None:
             return
         end = ended.ended_at
-        if ended.hold_seconds is not None:  # A timer that fires late is not the workload's doing.
+        if ended.hold_seconds is not None:  # A workload does not pay for a timer that fires late.
             end = min(end, ended.admitted_at + timedelta(seconds=ended.hold_seconds))
         if (milliseconds := (end - max(ended.admitted_at, self.period_start)) // _MILLISECOND) > 0:
             add_amounts(self.spent, ended.usage, milliseconds)

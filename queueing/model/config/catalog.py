@@ -1,135 +1,171 @@
-"""All configuration at one revision. A catalog never changes, so threads share it and its compiled rules."""
+"""The catalog: all configuration at one revision, with the nodes' statuses at one version.
+
+A catalog never changes, so threads share it. A change makes a new one, which shares all that is unchanged.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
-from queueing.model.config import compiler, rules
-from queueing.model.config.budgets import Budget, budget_from
-from queueing.model.config.manifest import CONFIGURATION, Key
-from queueing.model.config.rules import Machine
+from queueing.model.config import rules
+from queueing.model.config.budgets import Budget
+from queueing.model.config.manifest import CONFIGURATION, Body, Key, Manifest
+from queueing.model.config.rules import Machine, NodeStatus
 
-Body = dict[str, Any]
+R = TypeVar("R", bound=rules.Rules)
+
 EVERY_QUEUE = "all"
-"""The one domain there is under waitForPodsReady.blockAdmission, where every queue waits for every other."""
+"""The only scheduling group under waitForPodsReady.blockAdmission, where every queue waits for every other."""
 ON_NODES = "nodes"
-"""The one domain of every cohort tree that has a flavor with a topology. Its lock is what protects the nodes."""
+"""The scheduling group of all cohort trees that have a flavor with a topology. Its lock protects the nodes' room."""
 _BACKFILL = Key("Strategy", "", "Backfill")
-"""No object, but its users are indexed like one's."""
-
-
-# MERGED: The registered nodes. There may be thousands, so each is compiled once, and carried from catalog to catalog.
+"""The queues that backfill are indexed as users of this key, which names no object."""
 
 
 class Fleet:
-    def __init__(self, machines: Mapping[str, Machine]) -> None:
-        self.machines = machines
+    """The registered nodes, each with its status."""
 
-    def changed(self, bodies: Mapping[str, Mapping[str, Any] | None]) -> "Fleet":
-        """None deletes."""
-        if not bodies:
+    def __init__(self, machines: dict[str, Machine], statuses: dict[str, NodeStatus]) -> None:
+        self.machines = machines
+        self.statuses = statuses
+
+    def changed(self, nodes: Mapping[str, Machine | None], statuses: Mapping[str, NodeStatus]) -> "Fleet":
+        """Returns the fleet with these nodes and statuses. None deletes a node."""
+        if not (nodes or statuses):
             return self
-        kept = {name: machine for name, machine in self.machines.items() if name not in bodies}
-        return Fleet(kept | {name: compiler.machine(name, body) for name, body in bodies.items() if body})
+        fleet = Fleet(self.machines.copy(), self.statuses.copy())
+        for name in {**nodes, **statuses}:
+            if (node := nodes.get(name, self.machines.get(name))) is None:
+                fleet.machines.pop(name, None)
+                fleet.statuses.pop(name, None)
+            elif status := statuses.get(name) or self.statuses.get(name):
+                fleet.machines[name] = replace(node, allocatable=status.allocatable, ready=status.ready)
+                fleet.statuses[name] = status
+            else:
+                fleet.machines[name] = node
+        return fleet
 
 
 class Catalog:
-    def __init__(
-        self,
-        revision: int = 0,
-        bodies: dict[str, dict[Key, Body]] | None = None,
-        users: dict[Key, frozenset[Key]] | None = None,
-        fleet: Fleet | None = None,
-    ) -> None:
-        self.revision = revision
-        self._bodies = bodies or {}
-        self._users = users or {}
-        """Carried from each catalog to the next, so that a change costs what it touches and not all that there is."""
-        self.fleet = fleet or Fleet({})
-        """The same object for as long as no node changes."""
+    def __init__(self) -> None:
+        self.revision = 0
+        self.status_version = 0
+        """It counts the changes of nodes' statuses, as `revision` counts those of the configuration."""
+        self.fleet = Fleet({}, {})
+        """It stays the same object for as long as no node changes."""
+        self._manifests: dict[str, dict[Key, Manifest]] = {}
+        self._users: dict[Key, frozenset[Key]] = {}
+        """The objects that name each key. Each catalog hands it to the next, so that no change rebuilds it."""
         self._queues: dict[str, rules.ClusterQueue] = {}
-        self._local_queues: dict[tuple[str, str], rules.LocalQueue] = {}
-        self._flavors: dict[str, rules.Flavor] = {}
-        self._domains: dict[str, str] = {}
+        self._groups: dict[str, str] = {}
 
-    def changed(self, revision: int, changes: Mapping[Key, Body | None]) -> "Catalog":
-        """A later catalog. None deletes."""
-        bodies = self._bodies | {kind: dict(self.of_kind(kind)) for kind in {key.kind for key in changes}}
+    def changed(self, revision: int, changes: Mapping[Key, Manifest | None]) -> "Catalog":
+        """Returns a later catalog. None deletes an object, and a Node without a status keeps the one that it has."""
+        manifests = self._manifests | {kind: dict(self.of_kind(kind)) for kind in {key.kind for key in changes}}
         users: dict[Key, set[Key]] = {}
-        for key, body in changes.items():
-            for version, update in ((self.get(key), set.discard), (body, set.add)):
-                for used in _uses(key, version) if version else ():
+        nodes: dict[str, Machine | None] = {}
+        statuses: dict[str, NodeStatus] = {}
+        for key, manifest in changes.items():
+            before = manifests[key.kind].pop(key, None) if manifest is None else manifests[key.kind].get(key)
+            if manifest is not None:
+                manifests[key.kind][key] = manifest
+            if key.kind == Machine.kind:
+                nodes[key.name] = cast(Machine, manifest.rules) if manifest else None
+                if manifest and manifest.status:
+                    statuses[key.name] = manifest.status
+                continue
+            for version, update in ((before, set.discard), (manifest, set.add)):
+                for used in _uses(version) if version else ():
                     if used not in users:
                         users[used] = set(self._users.get(used, ()))
                     update(users[used], key)
-            if body is None:
-                bodies[key.kind].pop(key, None)
-            else:
-                bodies[key.kind][key] = body
-        fleet = self.fleet.changed({key.name: body for key, body in changes.items() if key.kind == "Node"})
-        return Catalog(revision, bodies, self._users | {used: frozenset(keys) for used, keys in users.items()}, fleet)
+        later = Catalog()
+        later.revision, later.status_version = revision, self.status_version
+        later.fleet, later._manifests = self.fleet.changed(nodes, statuses), manifests
+        later._users = self._users | {used: frozenset(keys) for used, keys in users.items()}
+        return later
 
-    def of_kind(self, kind: str) -> Mapping[Key, Body]:
-        return self._bodies.get(kind, {})
+    def with_statuses(self, version: int, statuses: Mapping[str, NodeStatus]) -> "Catalog":
+        """Returns this configuration with newer statuses of nodes. No cached value depends on those, so all is kept."""
+        later = copy(self)
+        later.status_version, later.fleet = version, self.fleet.changed({}, statuses)
+        return later
+
+    def of_kind(self, kind: str) -> Mapping[Key, Manifest]:
+        """A Node's status here may be outdated. `manifest` and `fleet` have the current one."""
+        return self._manifests.get(kind, {})
+
+    def manifest(self, key: Key) -> Manifest | None:
+        """Returns the stored object. A Node comes with its current status."""
+        found = self.of_kind(key.kind).get(key)
+        return replace(found, status=self.fleet.statuses.get(key.name)) if found and key.kind == Machine.kind else found
+
+    def find(self, type: type[R], name: str, namespace: str = "") -> R | None:
+        """Returns the rules of one object by itself. `queue` and `fleet` add what depends on other objects."""
+        found = self.of_kind(type.kind).get(Key(type.kind, namespace, name))
+        return cast(R, found.rules) if found else None
+
+    def every(self, type: type[R]) -> dict[Key, R]:
+        """Returns what `find` would, for each object of a kind."""
+        return {key: cast(R, each.rules) for key, each in self.of_kind(type.kind).items()}
 
     def get(self, key: Key) -> Body | None:
-        return self.of_kind(key.kind).get(key)
-
-    def users(self, kind: str, name: str, of_kind: str | None = None) -> list[Key]:
-        """The objects that name this one, which need not exist. A namespace's users are its LocalQueues and Budgets."""
-        return sorted(key for key in self._users.get(Key(kind, "", name), ()) if of_kind in (None, key.kind))
+        return found.body if (found := self.manifest(key)) else None
 
     def spec(self, kind: str, name: str, namespace: str = "") -> Body | None:
-        body = self.get(Key(kind, namespace, name))
-        return None if body is None else body.get("spec", {})
+        return found.body.get("spec", {}) if (found := self.manifest(Key(kind, namespace, name))) else None
+
+    def users(self, kind: str, name: str, of_kind: str | None = None) -> list[Key]:
+        """Returns the objects that name this one, which need not exist. LocalQueues and Budgets name a Namespace."""
+        return sorted(key for key in self._users.get(Key(kind, "", name), ()) if of_kind in (None, key.kind))
 
     @cached_property
     def configuration(self) -> rules.Configuration:
-        return compiler.configuration(self.get(CONFIGURATION) or {})
+        return self.find(rules.Configuration, CONFIGURATION.name) or rules.Configuration()
 
     def has_queue(self, name: str) -> bool:
-        return name in self._queues or self.spec("ClusterQueue", name) is not None
+        return name in self._queues or self.find(rules.ClusterQueue, name) is not None
 
     def queue(self, name: str) -> rules.ClusterQueue:
         if name not in self._queues:
-            spec = self.of_kind("ClusterQueue")[Key("ClusterQueue", "", name)]["spec"]
-            named = {check: self.spec("AdmissionCheck", check) for check in compiler.check_names(spec)}
-            checks = {check: found for check, found in named.items() if found is not None}
-            offered = [self.flavor(each) for each in compiler.flavors_named(spec)]
-            self._queues[name] = self._with_sharing(
-                compiler.cluster_queue(name, spec, checks, offered, name in self.timed_queues, self._why_inactive(spec))
-            )
+            if (declared := self.find(rules.ClusterQueue, name)) is None:
+                raise KeyError(name)
+            self._queues[name] = self._with_sharing(self._resolved(declared))
         return self._queues[name]
 
     def local_queue(self, namespace: str, name: str) -> rules.LocalQueue | None:
-        if (namespace, name) not in self._local_queues:
-            if (spec := self.spec("LocalQueue", name, namespace)) is None:
-                return None
-            self._local_queues[namespace, name] = compiler.local_queue(spec)
-        return self._local_queues[namespace, name]
+        return self.find(rules.LocalQueue, name, namespace)
 
     def flavor(self, name: str) -> rules.Flavor:
-        if name not in self._flavors:
-            self._flavors[name] = compiler.flavor(name, self.spec("ResourceFlavor", name) or {})
-        return self._flavors[name]
+        return self._flavors.get(name) or rules.Flavor(name)
+
+    @cached_property
+    def _flavors(self) -> dict[str, rules.Flavor]:
+        return {key.name: each for key, each in self.every(rules.Flavor).items()}
 
     def levels(self, topology: str) -> tuple[str, ...]:
-        """Its node labels, from the widest down."""
-        return tuple(each["nodeLabel"] for each in (self.spec("Topology", topology) or {}).get("levels", ()))
+        """Returns the Topology's node labels, from the widest down."""
+        return found.levels if (found := self.find(rules.Topology, topology)) else ()
 
     def cohort(self, name: str) -> rules.Cohort:
         """A cohort that is named but never defined exists with no quota."""
-        return compiler.cohort(name, self.spec("Cohort", name) or {})
+        return self.find(rules.Cohort, name) or rules.Cohort(name)
 
     @cached_property
     def budgets(self) -> Mapping[str, Budget]:
-        return {key.name: budget_from(key.name, body["spec"]) for key, body in self.of_kind("Budget").items()}
+        return {key.name: each for key, each in self.every(Budget).items()}
+
+    @cached_property
+    def webhooks(self) -> Mapping[str, rules.Webhook]:
+        """The webhooks, by the name of their AdmissionCheck."""
+        return {key.name: each.webhook for key, each in self.every(rules.AdmissionCheck).items() if each.webhook}
 
     def budgets_of(self, cluster_queue: str, namespace: str) -> Sequence[Budget]:
-        """Those that a workload of this queue and namespace is charged to."""
+        """Returns the budgets that a workload of this queue and namespace is charged to."""
         if not self.budgets:
             return ()
         keys = self.users("ClusterQueue", cluster_queue, "Budget") + self.users("Namespace", namespace, "Budget")
@@ -146,20 +182,40 @@ class Catalog:
         return frozenset(chain(*map(self._queues_in, trees), *map(self.queues_under, self.budgets.values())))
 
     def priority_of(self, priority_class: str) -> int | None:
-        body = self.get(Key("WorkloadPriorityClass", "", priority_class))
-        return None if body is None else int(body["value"])
+        return found.value if (found := self.find(rules.PriorityClass, priority_class)) else None
+
+    def _resolved(self, queue: rules.ClusterQueue) -> rules.ClusterQueue:
+        """Fills in what the queue takes from its flavors, its checks and its budgets."""
+        offered, is_timed = [self.flavor(each) for each in queue.flavors], queue.name in self.timed_queues
+        availability = {
+            each.name: each.availability for each in offered if each.availability is not None and not each.topology
+        }
+        return replace(
+            queue,
+            checks=tuple(map(self._resolved_check, queue.checks)),
+            is_timed=is_timed,
+            placing=frozenset(each.name for each in offered if each.topology),
+            availability=availability,
+            layout=rules.layout_of(queue.variants.values(), availability, queue.ageing, is_timed),
+            inactive=self._why_inactive(queue),
+        )
+
+    def _resolved_check(self, rule: rules.CheckRule) -> rules.CheckRule:
+        if (check := self.find(rules.AdmissionCheck, rule.name)) is None:
+            return rule
+        return replace(rule, timeout_seconds=check.timeout_seconds, calls_webhook=check.webhook is not None)
 
     def _with_sharing(self, queue: rules.ClusterQueue) -> rules.ClusterQueue:
-        """Where one team could pass another, submitters get no higher priority than the classes give."""
+        """Caps submitters at the highest priority class, if one team could otherwise pass another."""
         local_queues = self.users("ClusterQueue", queue.name, "LocalQueue")
         if queue.cohort is None and len({key.namespace for key in local_queues}) < 2:
             return queue
-        highest = max([0, *(int(body["value"]) for body in self.of_kind("WorkloadPriorityClass").values())])
+        highest = max([0, *(each.value for each in self.every(rules.PriorityClass).values())])
         return replace(queue, is_shared=True, default_submitter_priority=highest)
 
     def namespace_labels(self, namespace: str) -> dict[str, str]:
-        body = self.get(Key("Namespace", "", namespace))
-        return {**(body["metadata"].get("labels", {}) if body else {}), "kubernetes.io/metadata.name": namespace}
+        found = self.find(rules.Namespace, namespace)
+        return {**(found.labels if found else {}), "kubernetes.io/metadata.name": namespace}
 
     def serves(self, queue: rules.ClusterQueue, namespace: str) -> bool:
         if not queue.namespace_selector:
@@ -168,39 +224,39 @@ class Catalog:
         return all(requirement.matches(labels) for requirement in queue.namespace_selector)
 
     def ancestors(self, cohort: str | None) -> tuple[list[str], list[str]]:
-        """The cohort and those above it, and those of them that form a cycle."""
+        """Returns the cohort and those above it, and those of them that form a cycle."""
         path: list[str] = []
         while cohort is not None and cohort not in path:
             path.append(cohort)
-            cohort = (self.spec("Cohort", cohort) or {}).get("parentName")
+            cohort = self.cohort(cohort).parent
         return path, [] if cohort is None else path[path.index(cohort) :]
 
     def cycle_above(self, cohort: str | None) -> str:
-        """Written out, as in `a -> b -> a`. Empty when there is none."""
+        """Returns the cycle of parents, as in `a -> b -> a`, or an empty string."""
         cycle = self.ancestors(cohort)[1]
         return " -> ".join(cycle + cycle[:1])
 
     def scheduling_group_of(self, queue: str) -> str:
-        """The name of the set of queues that this one competes with."""
-        if queue not in self._domains:
-            self._domains[queue] = self._domain_of_tree(self._tree_of(queue))
-        return self._domains[queue]
+        """Returns the name of the set of queues that this one competes with."""
+        if queue not in self._groups:
+            self._groups[queue] = self._group_of_tree(self._tree_of(queue))
+        return self._groups[queue]
 
     def scheduling_group_of_cohort(self, cohort: str) -> str:
-        return self._domain_of_tree(self._tree_of_cohort(cohort))
+        return self._group_of_tree(self._tree_of_cohort(cohort))
 
     @property
     def placing_group(self) -> str:
-        """The only one that may place pods on nodes."""
+        """The only scheduling group that may place pods on nodes."""
         pods_ready = self.configuration.pods_ready
         return EVERY_QUEUE if pods_ready and pods_ready.blocks_admission else ON_NODES
 
-    def _domain_of_tree(self, tree: str) -> str:
+    def _group_of_tree(self, tree: str) -> str:
         placing = self.placing_group
         return placing if placing == EVERY_QUEUE or tree in self._placing_trees else tree
 
     def _tree_of(self, queue: str) -> str:
-        cohort = (self.spec("ClusterQueue", queue) or {}).get("cohortName")
+        cohort = found.cohort if (found := self.find(rules.ClusterQueue, queue)) else None
         return self._tree_of_cohort(cohort) if cohort else f"queue/{queue}"
 
     def _tree_of_cohort(self, cohort: str) -> str:
@@ -209,15 +265,13 @@ class Catalog:
 
     @cached_property
     def placing_queues(self) -> list[str]:
-        """Those that have a flavor with a topology."""
-        flavors = [
-            key for key, body in self.of_kind("ResourceFlavor").items() if "topologyName" in body.get("spec", ())
-        ]
-        return sorted({user.name for key in flavors for user in self.users(key.kind, key.name, "ClusterQueue")})
+        """The ClusterQueues that have a flavor with a topology."""
+        flavors = [name for name, each in self._flavors.items() if each.topology]
+        return sorted({user.name for name in flavors for user in self.users("ResourceFlavor", name, "ClusterQueue")})
 
     @cached_property
     def queues_on_nodes(self) -> list[str]:
-        """Those, and the others in their trees."""
+        """The placing queues, and the other queues of their cohort trees."""
         return [queue for tree in self._placing_trees for queue in self._queues_in(tree)]
 
     @cached_property
@@ -226,16 +280,16 @@ class Catalog:
 
     @cached_property
     def domains(self) -> Mapping[str, list[str]]:
-        """All of them, with their queues. For one, `queues_of` is cheaper."""
+        """All scheduling groups, with their queues. For one group, `queues_of` is cheaper."""
         names = dict.fromkeys(self.scheduling_group_of(key.name) for key in self.of_kind("ClusterQueue"))
         return {name: self.queues_of(name) for name in names}
 
-    def queues_of(self, domain: str) -> list[str]:
-        if domain == EVERY_QUEUE:
+    def queues_of(self, group: str) -> list[str]:
+        if group == EVERY_QUEUE:
             found = [key.name for key in self.of_kind("ClusterQueue")]
         else:
-            found = self.queues_on_nodes if domain == ON_NODES else self._queues_in(domain)
-        return sorted(queue for queue in found if self.scheduling_group_of(queue) == domain)
+            found = self.queues_on_nodes if group == ON_NODES else self._queues_in(group)
+        return sorted(queue for queue in found if self.scheduling_group_of(queue) == group)
 
     def _queues_in(self, tree: str) -> list[str]:
         kind, _, name = tree.partition("/")
@@ -247,61 +301,60 @@ class Catalog:
         return [key.name for cohort in cohorts for key in self.users("Cohort", cohort, "ClusterQueue")]
 
     def draining_local_queues(self, queue: str) -> list[str]:
-        """Each as `namespace/name`."""
-        keys = self.users("ClusterQueue", queue, "LocalQueue")
-        bodies = self.of_kind("LocalQueue")
+        """Returns the queue's LocalQueues that are being drained, each as `namespace/name`."""
         return [
-            f"{key.namespace}/{key.name}" for key in keys if bodies[key]["spec"].get("stopPolicy") == "HoldAndDrain"
+            f"{key.namespace}/{key.name}"
+            for key in self.users("ClusterQueue", queue, "LocalQueue")
+            if (local := self.local_queue(key.namespace, key.name)) and local.stop_policy == "HoldAndDrain"
         ]
 
     def queues_serving(self, namespace: str) -> set[str]:
-        """The ClusterQueues that the namespace's LocalQueues lead to."""
-        local = self.users("Namespace", namespace, "LocalQueue")
-        named = {self.of_kind("LocalQueue")[key]["spec"]["clusterQueue"] for key in local}
-        return set(filter(self.has_queue, named))
+        """Returns the ClusterQueues that the namespace's LocalQueues lead to."""
+        found = (self.local_queue(namespace, key.name) for key in self.users("Namespace", namespace, "LocalQueue"))
+        return {each.cluster_queue for each in found if each and self.has_queue(each.cluster_queue)}
 
-    def _why_inactive(self, spec: Body) -> tuple[str, str] | None:
-        if (policy := spec.get("stopPolicy", "None")) != "None":
-            return "Stopped", f"its stopPolicy is {policy}"
-        for name in compiler.flavors_named(spec):
-            if self.spec("ResourceFlavor", name) is None:
+    def _why_inactive(self, queue: rules.ClusterQueue) -> tuple[str, str] | None:
+        if queue.stop_policy != "None":
+            return "Stopped", f"its stopPolicy is {queue.stop_policy}"
+        for name in queue.flavors:
+            if (flavor := self._flavors.get(name)) is None:
                 return "FlavorNotFound", f"ResourceFlavor {name} does not exist"
-            if (topology := self.flavor(name).topology) and self.spec("Topology", topology) is None:
-                return "TopologyNotFound", f"Topology {topology} of ResourceFlavor {name} does not exist"
-        for name in compiler.check_names(spec):
-            if self.spec("AdmissionCheck", name) is None:
-                return "AdmissionCheckNotFound", f"AdmissionCheck {name} does not exist"
-        if cycle := self.cycle_above(spec.get("cohortName")):
+            if flavor.topology and not self.levels(flavor.topology):
+                return "TopologyNotFound", f"Topology {flavor.topology} of ResourceFlavor {name} does not exist"
+        for check in queue.checks:
+            if self.find(rules.AdmissionCheck, check.name) is None:
+                return "AdmissionCheckNotFound", f"AdmissionCheck {check.name} does not exist"
+        if cycle := self.cycle_above(queue.cohort):
             return "CohortCycle", f"its cohorts form a cycle ({cycle})"
         return None
 
 
-def _uses(key: Key, body: Body) -> Iterator[Key]:
-    spec = body.get("spec", {})
-    if key.kind == "LocalQueue":
-        yield from (Key("ClusterQueue", "", spec["clusterQueue"]), Key("Namespace", "", key.namespace))
-    elif key.kind == "Budget":
-        yield (
-            Key("Namespace", "", spec["namespace"])
-            if "namespace" in spec
-            else Key("ClusterQueue", "", spec["clusterQueue"])
-        )
-    elif key.kind == "ResourceFlavor" and "topologyName" in spec:
-        yield Key("Topology", "", spec["topologyName"])
-    elif key.kind in ("ClusterQueue", "Cohort"):
-        yield from (Key("ResourceFlavor", "", name) for name in compiler.flavors_named(spec))
-        yield from (Key("AdmissionCheck", "", name) for name in compiler.check_names(spec))
-        if spec.get("queueingStrategy") == "Backfill":
-            yield _BACKFILL
-        if parent := spec.get("cohortName") or spec.get("parentName"):
-            yield Key("Cohort", "", parent)
-
-
-# MERGED: A cohort exists as soon as a ClusterQueue or another Cohort names it, with or without a manifest.
+def _uses(manifest: Manifest) -> Iterator[Key]:
+    """Yields the objects that this one names."""
+    match manifest.rules:
+        case rules.LocalQueue(cluster_queue=name):
+            yield from (Key("ClusterQueue", "", name), Key("Namespace", "", manifest.key.namespace))
+        case rules.ClusterQueue() as queue:
+            yield from [Key("ResourceFlavor", "", name) for name in queue.flavors]
+            yield from [Key("AdmissionCheck", "", each.name) for each in queue.checks]
+            if queue.backfills:
+                yield _BACKFILL
+            if queue.cohort:
+                yield Key("Cohort", "", queue.cohort)
+        case rules.Cohort() as cohort:
+            yield from [Key("ResourceFlavor", "", name) for name in cohort.flavors]
+            if cohort.parent:
+                yield Key("Cohort", "", cohort.parent)
+        case Budget(namespace=str(name)):
+            yield Key("Namespace", "", name)
+        case Budget(cluster_queue=str(name)):
+            yield Key("ClusterQueue", "", name)
+        case rules.Flavor(topology=str(name)):
+            yield Key("Topology", "", name)
 
 
 def cohort_names(catalog: Catalog) -> set[str]:
-    cohorts = catalog.of_kind("Cohort")
-    parents = (body["spec"].get("parentName") for body in cohorts.values())
-    named = (body["spec"].get("cohortName") for body in catalog.of_kind("ClusterQueue").values())
-    return {*(key.name for key in cohorts), *filter(None, parents), *filter(None, named)}
+    """A cohort exists as soon as a ClusterQueue or another Cohort names it, with or without a manifest."""
+    cohorts = catalog.every(rules.Cohort).values()
+    named = [*(each.parent for each in cohorts), *(each.cohort for each in catalog.every(rules.ClusterQueue).values())]
+    return {*(each.name for each in cohorts), *filter(None, named)}

@@ -1,44 +1,26 @@
-"""The rules for changing configuration that depend on what is already there."""
+"""What a change of configuration affects, and the checks on it that depend on the other objects."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from queueing.model.config import compiler
-from queueing.model.config.catalog import Body, Catalog
+from msgspec.structs import replace
+
+from queueing.model.config import rules
+from queueing.model.config.budgets import Budget
+from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key, Manifest
-from queueing.model.config.stops import with_stop
 from queueing.model.errors import Invalid
+from queueing.model.states import Reason
+from queueing.model.wakeup import Wakeup
 
 MAX_COHORT_DEPTH = 32
-"""The scheduler walks a queue's whole path for every amount, and recursively."""
+"""The scheduler walks a queue's whole path recursively, for every amount."""
 
 
-def revised_body(manifest: Manifest, stored: Body | None) -> Body:
-    """What to store for the manifest."""
-    key, body = manifest.key, with_stop(manifest, stored)
-    if stored is not None and (fixed := _fixed(key.kind, stored)) != _fixed(key.kind, body):
-        raise Invalid(
-            f"{key}: {fixed[0]} cannot change once the object exists; delete it and apply it anew, or use another name",
-            field=fixed[0],
-        )
-    webhook = body["spec"].get("webhook") if key.kind == "AdmissionCheck" else None
-    if webhook is None or "secret" in webhook:
-        return body
-    # GET leaves the secret out, and what it returns must apply again.
-    if stored is None:
-        raise Invalid(
-            f"{key}: spec.webhook.secret is required for a new check; make one with "
-            '`echo "whsec_$(openssl rand -base64 32)"`',
-            field="spec.webhook.secret",
-        )
-    return body | {"spec": body["spec"] | {"webhook": webhook | {"secret": stored["spec"]["webhook"]["secret"]}}}
-
-
-def check_depth(catalog: Catalog, changes: Mapping[Key, Body]) -> None:
-    """A new parent deepens all that is below it, so every cohort is looked at."""
-    if not (changed := {key: body for key, body in changes.items() if key.kind == "Cohort"}):
+def check_depth(catalog: Catalog, changes: Mapping[Key, Manifest]) -> None:
+    """Refuses a cohort tree that is too deep. A new parent deepens all that is below it, so every cohort is checked."""
+    if not (changed := {key: each.rules for key, each in changes.items() if isinstance(each.rules, rules.Cohort)}):
         return
-    cohorts = {**catalog.of_kind("Cohort"), **changed}
-    parents = {key.name: body["spec"].get("parentName") for key, body in cohorts.items()}
+    parents = {key.name: cohort.parent for key, cohort in (catalog.every(rules.Cohort) | changed).items()}
     for name, parent in parents.items():
         path = {name}
         while parent is not None and parent not in path:
@@ -52,78 +34,27 @@ def check_depth(catalog: Catalog, changes: Mapping[Key, Body]) -> None:
             parent = parents.get(parent)
 
 
-def without_secrets(key: Key, body: Body) -> Body:
-    if key.kind != "AdmissionCheck" or "webhook" not in body["spec"]:
-        return body
-    webhook = {field: value for field, value in body["spec"]["webhook"].items() if field != "secret"}
-    return body | {"spec": body["spec"] | {"webhook": webhook}}
+def changed_races(catalog: Catalog, changes: Mapping[Key, Manifest]) -> list[str]:
+    """Returns the ClusterQueues with concurrent admission whose `migration` would change or go."""
 
-
-def _fixed(kind: str, body: Body) -> tuple[str, object]:
-    spec = body.get("spec", {})
-    match kind:
-        case "LocalQueue":
-            return "spec.clusterQueue", spec["clusterQueue"]
-        case "AdmissionCheck":
-            return "spec.controllerName", spec["controllerName"]
-        case _:
-            return "", None
-
-
-def changed_races(catalog: Catalog, changes: Mapping[Key, Body]) -> list[str]:
-    """The ClusterQueues that race, and would stop or would race by other rules."""
-
-    def migration(body: Body | None) -> object:
-        return body and body["spec"].get("concurrentAdmissionPolicy", {}).get("migration")
+    def migration(queue: rules.ClusterQueue | None) -> rules.RacePolicy | None:
+        return replace(queue.race, max_reserved_variants=None) if queue and queue.race else None
 
     return [
         key.name
-        for key, body in changes.items()
-        if key.kind == "ClusterQueue" and migration(catalog.get(key)) not in (None, migration(body))
+        for key, each in changes.items()
+        if isinstance(each.rules, rules.ClusterQueue)
+        and migration(catalog.find(rules.ClusterQueue, key.name)) not in (None, migration(each.rules))
     ]
 
 
-def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
-    """An object may name one that is yet to come, but then does nothing, which its author should hear."""
-    spec = catalog.spec(key.kind, key.name, key.namespace) or {}
-    if key.kind == "ClusterQueue":
-        if (inactive := catalog.queue(key.name).inactive) and inactive[0] != "Stopped":
-            yield f"{key} admits nothing while {inactive[1]}"
-    elif key.kind == "LocalQueue" and not catalog.has_queue(spec["clusterQueue"]):
-        yield f"{key} takes no workloads until ClusterQueue {spec['clusterQueue']} exists"
-    elif key.kind == "Budget":
-        yield from _idle_limits(catalog, key)
-    elif key.kind == "ResourceFlavor":
-        if (topology := spec.get("topologyName")) and catalog.spec("Topology", topology) is None:
-            yield f"{key}: the queues that offer it admit nothing while Topology {topology} does not exist"
-    elif key.kind == "Cohort":
-        for flavor in compiler.flavors_named(spec):
-            if catalog.spec("ResourceFlavor", flavor) is None:
-                yield f"{key}: no queue can use its quota of {flavor} while ResourceFlavor {flavor} does not exist"
-        if cycle := catalog.cycle_above(key.name):
-            yield f"{key}: the queues below it admit nothing while its parents form a cycle ({cycle})"
-
-
-def _idle_limits(catalog: Catalog, key: Key) -> Iterator[str]:
-    budget = catalog.budgets[key.name]
-    if not (queues := catalog.queues_under(budget)):
-        missing = (
-            f"ClusterQueue {budget.cluster_queue}" if budget.cluster_queue else f"a LocalQueue in {budget.namespace}"
-        )
-        yield f"{key} limits nothing until {missing} exists"
-        return
-    for limit in budget.limits:
-        if not any(limit.covers(pair) for queue in queues for pair in catalog.queue(queue).quotas):
-            yield f"{key}: no queue under it has quota for {limit}, so that limit holds nothing back"
-
-
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
-    """The ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
+    """Returns the ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
-    # A whole tree joins or leaves the domain of the nodes with its first or last flavor that has a topology.
+    # A whole tree joins or leaves the placing group with its first or last flavor that has a topology.
     affected |= set(before.queues_on_nodes) ^ set(after.queues_on_nodes)
     affected |= before.timed_queues ^ after.timed_queues
-    # The tree that a queue leaves must hear of it too.
+    # The scheduling group that a queue leaves is affected too.
     left = {
         before.scheduling_group_of(name)
         for name in filter(before.has_queue, affected)
@@ -133,18 +64,18 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
 
 
 def leaving_the_nodes(before: Catalog, after: Catalog) -> list[str]:
-    """The ClusterQueues that were in a tree with a topology, and no longer are."""
+    """Returns the ClusterQueues that were in a cohort tree with a topology, and no longer are."""
     return sorted(set(before.queues_on_nodes) - set(after.queues_on_nodes))
 
 
 def changed_health(before: Catalog, after: Catalog, changed: Collection[Key]) -> tuple[list[str], list[str]]:
-    """The nodes, and the flavors, that have changed in a way that can fail placed pods, or save them."""
+    """Returns the nodes and the flavors whose change can make placed pods fail or recover."""
 
     def health(catalog: Catalog, key: Key) -> object:
         if key.kind == "ResourceFlavor":
             return catalog.flavor(key.name).tolerations, catalog.flavor(key.name).availability
         machine = catalog.fleet.machines.get(key.name)
-        return machine and (machine.ready, machine.taints, machine.availability)
+        return machine and (machine.taints, machine.availability)
 
     def of_kind(kind: str) -> list[str]:
         return [key.name for key in changed if key.kind == kind and health(before, key) != health(after, key)]
@@ -152,26 +83,45 @@ def changed_health(before: Catalog, after: Catalog, changed: Collection[Key]) ->
     return of_kind("Node"), of_kind("ResourceFlavor")
 
 
+def changed_statuses(catalog: Catalog, manifests: Iterable[Manifest]) -> dict[str, rules.NodeStatus]:
+    """Returns the statuses that these manifests change, of nodes that are already registered."""
+    stored = catalog.fleet.statuses
+    return {
+        each.key.name: each.status
+        for each in manifests
+        if each.status and each.status != stored.get(each.key.name, each.status)
+    }
+
+
+def status_wakeup(catalog: Catalog, statuses: Mapping[str, rules.NodeStatus]) -> Wakeup | None:
+    """Returns the wake-up for new statuses. It names nodes without pods too, since a pass may be placing some there."""
+    if not catalog.placing_queues:
+        return None
+    causes = {Reason.NODE_RECOVERED if each.ready else Reason.NODE_NOT_READY for each in statuses.values()}
+    return Wakeup(catalog.placing_queues[0], causes, nodes=set(statuses))
+
+
 def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
-    for domain in {catalog.scheduling_group_of_cohort(key.name) for key in changed if key.kind == "Cohort"}:
-        yield from catalog.queues_of(domain)
+    for group in {catalog.scheduling_group_of_cohort(key.name) for key in changed if key.kind == "Cohort"}:
+        yield from catalog.queues_of(group)
     for key in changed:
-        match key.kind, catalog.spec(key.kind, key.name, key.namespace):
-            case "ClusterQueue", dict():
+        found = catalog.of_kind(key.kind).get(key)
+        match key.kind, found.rules if found else None:
+            case _, rules.ClusterQueue():
                 yield key.name
-            case "LocalQueue", {"clusterQueue": name} if catalog.has_queue(name):
+            case _, rules.LocalQueue(cluster_queue=name) if catalog.has_queue(name):
                 yield name
                 # A pass wakes all queues under a budget, so none may be under way while one of them drops out.
                 if catalog.users("Namespace", key.namespace, "Budget"):
                     yield from catalog.queues_serving(key.namespace)
-            case "Budget", dict():
-                yield from catalog.queues_under(catalog.budgets[key.name])
+            case _, Budget() as budget:
+                yield from catalog.queues_under(budget)
             case "ResourceFlavor" | "AdmissionCheck", _:
                 yield from (each.name for each in catalog.users(key.kind, key.name, "ClusterQueue"))
             case "Topology", _:
                 yield from _users(catalog, catalog.users(key.kind, key.name))
             case "Node", _:
-                yield from catalog.placing_queues[:1]  # One wakes their whole domain.
+                yield from catalog.placing_queues[:1]  # One queue wakes the whole placing group.
             case "Namespace", _:
                 yield from catalog.queues_serving(key.name)
             case "Configuration", _:
@@ -179,6 +129,13 @@ def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
 
 
 def configured_user(catalog: Catalog, key: Key) -> Key | None:
-    """Another object that needs this one. A Namespace is only its labels, which nothing needs."""
+    """Returns another object that needs this one, so that it cannot be deleted."""
+    # A Namespace is only its labels, which nothing needs.
     users = [] if key.kind == "Namespace" else catalog.users(key.kind, key.name)
+    # A SystemWorkload needs its queue and its class even while it has no instance, since it may make one any time.
+    users += [
+        user
+        for user, each in sorted(catalog.every(rules.SystemWorkload).items())
+        if key in (("LocalQueue", user.namespace, each.queue), ("WorkloadPriorityClass", "", each.priority_class))
+    ]
     return next((user for user in users if user != key), None)

@@ -1,14 +1,20 @@
-"""A configuration object, validated and in its stored form."""
+"""One configuration object: its key, the JSON that is stored for it, and the rules that it stands for."""
 
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec import Struct
+
+from queueing.model.config.rules import NodeStatus, Rules
+
+Body = dict[str, Any]
+"""A manifest, or a part of one, as the API shows it."""
 
 
 class Key(NamedTuple):
     kind: str
     namespace: str
-    """Empty for kinds that have none."""
+    """It is empty for kinds that have none."""
     name: str
 
     def __str__(self) -> str:
@@ -20,5 +26,21 @@ CONFIGURATION = Key("Configuration", "", "default")
 
 class Manifest(Struct, frozen=True):
     key: Key
-    body: dict[str, Any]
-    """The whole manifest in its newest version, with defaults filled in, canonical quantities and no status."""
+    json: str
+    """The stored form: the newest version, with defaults filled in, canonical quantities and no status."""
+    rules: Rules
+    status: NodeStatus | None = None
+    """Only a Node has one, and it is stored apart from the rest."""
+
+    @property
+    def body(self) -> Body:
+        """The whole manifest as JSON values, for showing or editing it. Decisions read `rules` instead."""
+        body: Body = msgspec.json.decode(self.json)
+        return body | {"status": msgspec.json.decode(self.status.json)} if self.status else body
+
+    def has_same_configuration(self, other: "Manifest") -> bool:
+        """Compares all but the status. The order of fields does not count."""
+        return self.json == other.json or msgspec.json.decode(self.json) == msgspec.json.decode(other.json)
+
+    def __getitem__(self, field: str) -> Any:
+        return self.body[field]

@@ -1,4 +1,4 @@
-"""Which nodes are a flavor's."""
+"""Matches nodes to the flavors that place pods on them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ from queueing.model.config.rules import Flavor, Machine
 
 
 def belongs(machine: Machine, flavor: Flavor, levels: Sequence[str]) -> bool:
-    """Whether it is one of the flavor's nodes, given the levels of the flavor's topology."""
+    """A node belongs to a flavor if it has the flavor's labels, and a label for each level of its topology."""
     labels = machine.labels
     return flavor.node_labels.items() <= labels.items() and all(level in labels for level in levels)
 
@@ -15,7 +15,7 @@ def belongs(machine: Machine, flavor: Flavor, levels: Sequence[str]) -> bool:
 def flavors_by_node(
     catalog: Catalog, flavors: Iterable[str] | None = None, nodes: Iterable[str] | None = None
 ) -> dict[str, list[str]]:
-    """Among these flavors and nodes, or among all. A node of no flavor is left out."""
+    """Returns the flavors of each node that has any. `flavors` and `nodes` narrow the search."""
     fleet = catalog.fleet.machines
     machines = fleet.values() if nodes is None else [fleet[name] for name in nodes if name in fleet]
     names = (key.name for key in catalog.of_kind("ResourceFlavor")) if flavors is None else flavors

@@ -1,44 +1,70 @@
-"""Configuration in the form that decisions read. `compiling` builds it from stored manifests."""
+"""Configuration in the form that decisions read. `queueing.manifests.compiler` builds it from manifests."""
 
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from queueing.model.amounts import Pair
+from queueing.model.config.budgets import Budget
+from queueing.model.fingerprint import fingerprint
 from queueing.model.matching import Requirement, Taint, Toleration
 
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
 PreemptionPolicy = Literal["Never", "LowerPriority", "LowerOrNewerEqualPriority", "Any"]
 HOSTNAME = "kubernetes.io/hostname"
+DEFAULT_WEIGHT = 1
 HALF_LIFE_SECONDS, SAMPLING_SECONDS = 168 * 3600, 300
 RECLAIM_SECONDS = 900
 """The longest that a preemptor waits for another team's victim, unless its queue allows longer grace periods."""
+WEBHOOK_CHECK_TIMEOUT_SECONDS = 900
+"""The timeout of a webhook's check that names none. It is not stored, so checks of earlier releases get it too."""
 
 
 class Flavor(Struct, frozen=True):
+    kind: ClassVar = "ResourceFlavor"
+
     name: str
-    node_labels: dict[str, str]
-    taints: tuple[Taint, ...]
-    """Only those that keep work away: NoSchedule and NoExecute."""
-    tolerations: tuple[Toleration, ...]
-    topology: str | None
-    """With one, its pods are placed on nodes."""
-    availability: Decimal | None
+    node_labels: dict[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    """Only the taints that keep work away are here: NoSchedule and NoExecute."""
+    tolerations: tuple[Toleration, ...] = ()
+    topology: str | None = None
+    """If it has a topology, its pods are placed on nodes."""
+    availability: Decimal | None = None
+
+
+class Topology(Struct, frozen=True):
+    kind: ClassVar = "Topology"
+
+    levels: tuple[str, ...]
+    """The node labels, from the widest down."""
+
+
+class NodeStatus(Struct, frozen=True):
+    """What a node reports about itself. It is not configuration, and changes without a new revision."""
+
+    json: str
+    allocatable: dict[str, int]
+    ready: bool
 
 
 class Machine(Struct, frozen=True):
-    """A Node manifest. The quota tree has nodes too, hence the other word."""
+    """A Node as placement sees it."""
+
+    kind: ClassVar = "Node"
 
     name: str
     labels: dict[str, str]
-    """Always with HOSTNAME."""
-    taints: tuple[Taint, ...]
-    """Only those that keep work away."""
-    allocatable: dict[str, int]
-    ready: bool
-    cordoned: bool
-    availability: Decimal | None
+    """They always include HOSTNAME."""
+    taints: tuple[Taint, ...] = ()
+    """Only the taints that keep work away are here."""
+    cordoned: bool = False
+    availability: Decimal | None = None
+    # The fleet fills these in from the node's status.
+    allocatable: dict[str, int] = {}
+    ready: bool = False
 
 
 class Quota(Struct, frozen=True):
@@ -48,10 +74,13 @@ class Quota(Struct, frozen=True):
 
 
 class Cohort(Struct, frozen=True):
+    kind: ClassVar = "Cohort"
+
     name: str
     parent: str | None = None
     quotas: dict[Pair, Quota] = {}
-    weight: float = 1.0
+    weight: float = float(DEFAULT_WEIGHT)
+    flavors: tuple[str, ...] = ()
 
 
 class ResourceGroup(Struct, frozen=True):
@@ -59,30 +88,58 @@ class ResourceGroup(Struct, frozen=True):
     flavors: tuple[str, ...]
 
 
+class Webhook(Struct, frozen=True):
+    url: str
+    secrets: list[str]
+    timeout_seconds: int
+
+
+class AdmissionCheck(Struct, frozen=True):
+    kind: ClassVar = "AdmissionCheck"
+
+    controller: str
+    timeout_seconds: int | None
+    webhook: Webhook | None = None
+
+
 class CheckRule(Struct, frozen=True):
+    """An admission check as one ClusterQueue requires it."""
+
     name: str
     on_flavors: frozenset[str] | None
-    """None when it covers every flavor of its queue."""
-    timeout_seconds: int | None
-    calls_webhook: bool
+    """It is None when the check covers every flavor of the queue."""
+    # The catalog fills these in from the AdmissionCheck.
+    timeout_seconds: int | None = None
+    calls_webhook: bool = False
 
 
 class VariantRule(Struct, frozen=True):
     name: str
     flavors: tuple[str, ...] | None
-    """None leaves the choice free."""
+    """None allows every flavor."""
     is_migration_target: bool = False
     create_delay_seconds: int = 0
     max_delete_delay_seconds: int | None = None
 
 
+def layout_of(variants: Iterable[VariantRule], availability: Mapping[str, Decimal], *more: object) -> int:
+    named = [(variant.name, variant.flavors) for variant in variants]
+    return fingerprint([*named, *sorted(availability.items()), *filter(None, more)])
+
+
 PLAIN_VARIANT = VariantRule("default", None)
+PLAIN_LAYOUT = layout_of([PLAIN_VARIANT], {})
+"""Only a queue without concurrent admission has this layout, and a workload there never gains a variant."""
 
 
 class RacePolicy(Struct, frozen=True):
+    """A ClusterQueue's concurrentAdmissionPolicy."""
+
     holds_first_admission: bool
     keeps_flavor: bool
     max_reserved_variants: int | None
+    last_acceptable_flavor: str | None
+    explicit_variants: tuple[VariantRule, ...]
 
 
 class Preemption(Struct, frozen=True):
@@ -91,7 +148,7 @@ class Preemption(Struct, frozen=True):
     while_borrowing: bool
     max_priority_threshold: int | None
     minimum_runtime_seconds: int
-    """Of the queue's own workloads, before anyone may preempt them."""
+    """The queue's own workloads run this long before anyone may preempt them."""
 
     @property
     def is_on(self) -> bool:
@@ -111,17 +168,18 @@ class Fungibility(Struct, frozen=True):
 
 
 class ClusterQueue(Struct, frozen=True, kw_only=True):
+    kind: ClassVar = "ClusterQueue"
+
     name: str
     cohort: str | None
     groups: tuple[ResourceGroup, ...]
     group_of: dict[str, int]
-    """The index of the group that covers each resource."""
+    """The index of the resource group that covers each resource."""
+    flavors: tuple[str, ...]
     quotas: dict[Pair, Quota]
     weight: float
     strict_fifo: bool
     backfills: bool
-    is_timed: bool
-    """Time limits bear on its decisions: it is under a Budget, or a queue of its tree backfills."""
     ageing: Ageing | None
     by_usage: bool
     """Its LocalQueues go in the order of their past use."""
@@ -132,19 +190,23 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     checks: tuple[CheckRule, ...]
     race: RacePolicy | None
     variants: dict[str, VariantRule]
-    """Best first."""
-    placing: frozenset[str]
-    """Its flavors that have a topology."""
-    availability: dict[str, Decimal]
-    """Of its other flavors, where they declare one."""
-    layout: int
-    """A fingerprint of what its workloads' variants and shapes rest on. One made under another needs a new look."""
+    """The most preferred comes first."""
     default_execution_seconds: int | None
     maximum_execution_seconds: int | None
     max_submitter_priority: int | None
     max_submitter_grace_period_seconds: int | None
     max_pending_workloads: int | None
-    inactive: tuple[str, str] | None
+
+    # The rest depends on other objects, so `Catalog.queue` fills it in.
+    is_timed: bool = False
+    """Time limits bear on its decisions: it is under a Budget, or a queue of its cohort tree backfills."""
+    placing: frozenset[str] = frozenset()
+    """Its flavors that have a topology."""
+    availability: dict[str, Decimal] = {}
+    """The availability that its other flavors declare."""
+    layout: int = 0
+    """A fingerprint of what its workloads' variants and shapes depend on. A workload with another is reconciled."""
+    inactive: tuple[str, str] | None = None
     """The reason and a message, when it admits nothing."""
     is_shared: bool = False
     """Its workloads compete with those of another queue or another namespace."""
@@ -153,10 +215,36 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
 
 
 class LocalQueue(Struct, frozen=True):
+    kind: ClassVar = "LocalQueue"
+
     cluster_queue: str
     weight: float
     stop_policy: StopPolicy
     max_pending_workloads: int | None
+
+
+class PriorityClass(Struct, frozen=True):
+    kind: ClassVar = "WorkloadPriorityClass"
+
+    value: int
+
+
+class Namespace(Struct, frozen=True):
+    kind: ClassVar = "Namespace"
+
+    labels: dict[str, str]
+
+
+class SystemWorkload(Struct, frozen=True):
+    """What a SystemWorkload needs from the rest of the configuration. Its rollout has the whole spec."""
+
+    kind: ClassVar = "SystemWorkload"
+
+    queue: str
+    priority: int | None
+    priority_class: str | None
+    resources: tuple[str, ...]
+    """The resources that its pod sets request."""
 
 
 class PodsReadyPolicy(Struct, frozen=True):
@@ -169,15 +257,45 @@ class PodsReadyPolicy(Struct, frozen=True):
 
 
 class UsagePolicy(Struct, frozen=True):
-    half_life_seconds: float
-    sampling_seconds: float
-    weights: dict[str, float]
+    half_life_seconds: float = float(HALF_LIFE_SECONDS)
+    sampling_seconds: float = float(SAMPLING_SECONDS)
+    weights: dict[str, float] = {}
+
+
+class RepairPolicy(Struct, frozen=True):
+    interval_seconds: int | None = None
+    """It is None when anti-affinity repair runs only on request."""
+    dry_run: bool = False
+    per_node: int | None = None
+    per_namespace: int | None = None
+    per_run: int | None = None
+    node_fit: bool = False
 
 
 class Configuration(Struct, frozen=True):
-    usage: UsagePolicy
-    fair_strategies: tuple[str, ...]
-    """Empty when fair sharing is off."""
-    pods_ready: PodsReadyPolicy | None
-    keep_finished_seconds: float | None
-    keep_events_seconds: float | None
+    kind: ClassVar = "Configuration"
+
+    usage: UsagePolicy = UsagePolicy()
+    fair_strategies: tuple[str, ...] = ()
+    """It is empty when fair sharing is off."""
+    pods_ready: PodsReadyPolicy | None = None
+    keep_finished_seconds: float | None = None
+    keep_events_seconds: float | None = None
+    repair: RepairPolicy = RepairPolicy()
+
+
+Rules = (
+    AdmissionCheck
+    | Budget
+    | ClusterQueue
+    | Cohort
+    | Configuration
+    | Flavor
+    | LocalQueue
+    | Machine
+    | Namespace
+    | PriorityClass
+    | SystemWorkload
+    | Topology
+)
+"""What one manifest compiles to."""

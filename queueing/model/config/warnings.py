@@ -1,4 +1,4 @@
-"""Configuration that is valid but probably not meant. Each slip is named whichever of its objects is applied last."""
+"""Warnings about configuration that is valid, but does nothing yet or is probably a mistake."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,17 +6,51 @@ from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 from string import digits
 
+from queueing.model.config import rules
+from queueing.model.config.budgets import Budget
 from queueing.model.config.catalog import Catalog, cohort_names
 from queueing.model.config.manifest import Key
 from queueing.model.config.nodes import belongs, flavors_by_node
-from queueing.model.config.rules import Flavor
 
 _MOST_COMPARISONS = 50_000
-"""Of cohorts' names, in one apply. Their number grows with the square of the cohorts."""
+"""One apply compares at most this many pairs of cohorts' names, since their number grows quadratically."""
 _NO_DIGITS = str.maketrans("", "", digits)
 
 
-def likely_slips(before: Catalog, after: Catalog, applied: Collection[Key]) -> Iterator[str]:
+def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
+    """Warns of an object that does nothing, because another that it names does not exist yet."""
+    match catalog.of_kind(key.kind)[key].rules:
+        case rules.ClusterQueue():
+            if (inactive := catalog.queue(key.name).inactive) and inactive[0] != "Stopped":
+                yield f"{key} admits nothing while {inactive[1]}"
+        case rules.LocalQueue(cluster_queue=name) if not catalog.has_queue(name):
+            yield f"{key} takes no workloads until ClusterQueue {name} exists"
+        case Budget() as budget:
+            yield from _idle_limits(catalog, key, budget)
+        case rules.Flavor(topology=str(name)) if not catalog.levels(name):
+            yield f"{key}: the queues that offer it admit nothing while Topology {name} does not exist"
+        case rules.Cohort(flavors=flavors):
+            for flavor in flavors:
+                if catalog.find(rules.Flavor, flavor) is None:
+                    yield f"{key}: no queue can use its quota of {flavor} while ResourceFlavor {flavor} does not exist"
+            if cycle := catalog.cycle_above(key.name):
+                yield f"{key}: the queues below it admit nothing while its parents form a cycle ({cycle})"
+
+
+def _idle_limits(catalog: Catalog, key: Key, budget: Budget) -> Iterator[str]:
+    if not (queues := catalog.queues_under(budget)):
+        missing = (
+            f"ClusterQueue {budget.cluster_queue}" if budget.cluster_queue else f"a LocalQueue in {budget.namespace}"
+        )
+        yield f"{key} limits nothing until {missing} exists"
+        return
+    for limit in budget.limits:
+        if not any(limit.covers(pair) for queue in queues for pair in catalog.queue(queue).quotas):
+            yield f"{key}: no queue under it has quota for {limit}, so that limit holds nothing back"
+
+
+def likely_mistakes(before: Catalog, after: Catalog, applied: Collection[Key]) -> Iterator[str]:
+    """Warns of objects that do not fit together, whichever of them is applied last."""
     yield from _misspelt_cohorts(after, applied)
     yield from _flavors_without_nodes(before, after, applied)
     yield from _excluded_local_queues(after, applied)
@@ -24,9 +58,10 @@ def likely_slips(before: Catalog, after: Catalog, applied: Collection[Key]) -> I
 
 def _misspelt_cohorts(catalog: Catalog, applied: Collection[Key]) -> Iterator[str]:
     touched = {key.name for key in applied if key.kind == "Cohort"}
-    for key in (each for each in applied if each.kind in ("ClusterQueue", "Cohort")):
-        spec = catalog.spec(key.kind, key.name) or {}
-        touched.update(filter(None, (spec.get("cohortName"), spec.get("parentName"))))
+    for key in applied:
+        match catalog.of_kind(key.kind)[key].rules:
+            case rules.ClusterQueue(cohort=str(name)) | rules.Cohort(parent=str(name)):
+                touched.add(name)
     if not touched:
         return
     names = sorted(cohort_names(catalog))
@@ -50,7 +85,7 @@ def _misspelt_cohorts(catalog: Catalog, applied: Collection[Key]) -> Iterator[st
 
 
 def _is_nearly(one: str, other: str) -> bool:
-    """Only the words that differ are compared, so that team-a and team-b, or pool1 and pool2, are not alike."""
+    """Compares only the words that differ, so that team-a and team-b, or pool1 and pool2, are not alike."""
     if (stem := one.translate(_NO_DIGITS)) == other.translate(_NO_DIGITS):
         return one != other and stem in (one, other)
     ours, theirs = re.split(r"[-.]", one), re.split(r"[-.]", other)
@@ -82,7 +117,7 @@ def _flavors_without_nodes(before: Catalog, after: Catalog, applied: Collection[
             )
 
 
-def _why_no_node(catalog: Catalog, flavor: Flavor, levels: tuple[str, ...]) -> str:
+def _why_no_node(catalog: Catalog, flavor: rules.Flavor, levels: tuple[str, ...]) -> str:
     labels = [machine.labels for machine in catalog.fleet.machines.values()]
     for key, value in flavor.node_labels.items():
         if value not in (values := {each[key] for each in labels if key in each}):
@@ -100,7 +135,8 @@ def _excluded_local_queues(catalog: Catalog, applied: Collection[Key]) -> Iterat
         if key.kind in ("ClusterQueue", "Namespace"):
             keys.update(catalog.users(key.kind, key.name, "LocalQueue"))
     for key in sorted(keys):
-        if not catalog.has_queue(name := catalog.of_kind(key.kind)[key]["spec"]["clusterQueue"]):
+        local = catalog.local_queue(key.namespace, key.name)
+        if local is None or not catalog.has_queue(name := local.cluster_queue):
             continue
         labels = catalog.namespace_labels(key.namespace)
         if unmet := next((each.key for each in catalog.queue(name).namespace_selector if not each.matches(labels)), ""):

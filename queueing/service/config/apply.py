@@ -1,40 +1,54 @@
-"""Applying and deleting configuration."""
+"""Applies manifests, stops queues, cordons nodes, and deletes configuration objects.
+
+An apply is all or nothing. One that changes only the statuses of nodes takes no lock of the configuration.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from queueing.manifests import Bundle
+from msgspec import Struct
+
+from queueing.manifests import Bundle, edits
 from queueing.manifests.bundle import capped
 from queueing.model.access import SERVICE, Caller
-from queueing.model.config.catalog import Body, Catalog
-from queueing.model.config.changes import (
-    changed_races,
-    check_depth,
-    configured_user,
-    revised_body,
-    warnings_about,
-    without_secrets,
-)
-from queueing.model.config.manifest import Key, Manifest
-from queueing.model.config.rules import StopPolicy
-from queueing.model.config.stops import stop_warnings
-from queueing.model.config.warnings import likely_slips
+from queueing.model.config import rules
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.changes import changed_races, changed_statuses, check_depth, configured_user
+from queueing.model.config.manifest import Body, Key, Manifest
+from queueing.model.config.warnings import likely_mistakes, warnings_about
 from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound, QueueingError
-from queueing.model.instances import KIND as SYSTEM_WORKLOAD
 from queueing.model.lifecycle import submit
 from queueing.model.lifecycle.journal import Journal
-from queueing.rollouts.nodes import hindrance
+from queueing.model.visibility import without_secrets
+from queueing.rollouts.nodes import why_blocked
 from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
 from queueing.service.workloads import submissions
-from queueing.store.config import objects
+from queueing.store.config import node_statuses, objects
 from queueing.store.database import Transaction
 
 
 class Applied(NamedTuple):
     actions: list[tuple[Key, str]]
     warnings: list[str]
+
+
+class _Diff(Struct):
+    """How the applied manifests differ from the stored ones."""
+
+    statuses: dict[str, rules.NodeStatus]
+    changes: dict[Key, Manifest] = {}
+    actions: list[tuple[Key, str]] = []
+    warnings: list[str] = []
+
+
+class _Outcome(NamedTuple):
+    applied: Applied
+    woken: set[str]
+    before: Catalog
+    journal: Journal
 
 
 def no_such_object(key: Key) -> NotFound:
@@ -48,7 +62,6 @@ def apply(
     idempotency_key: str | None = None,
     caller: Caller = SERVICE,
 ) -> Applied:
-    """All or nothing. Configuration goes first, so that workloads may come with their queues."""
     if bundle.manifests and not caller.is_admin:
         raise Forbidden(
             f"Token {caller.name} is a {caller.role}, and may apply only Workloads and Jobs, so nothing was done; "
@@ -59,66 +72,83 @@ def apply(
         submissions.named(submission, idempotency_key and f"{idempotency_key}/{index}", caller)
         for index, submission in enumerate(bundle.submissions)
     ]
-
-    def work(transaction: Transaction) -> tuple[Applied, set[str], Journal, Catalog]:
-        if bundle.manifests:
-            objects.begin(transaction)
-        before = transaction.catalog
-        actions, changes, warnings = _revise(transaction, bundle.manifests)
-        races, woken = changed_races(before, changes), set[str]()
-        check_depth(before, changes)
-        if dry_run:
-            transaction.catalog = before.changed(before.revision, changes)
-        elif changes:
-            woken = objects.change(transaction, changes)
-            reconcile.note_changes(transaction, changes)
-        # Only now is it certain that no pass is about to grant quota under the old rules.
-        _refuse_to_change_races(transaction, races)
-        if not dry_run:
-            reconcile.note_applied(transaction, bundle.manifests)
-        journal = transaction.journal()
-        _refuse_misnamed_resources(transaction.catalog, changes)
-        submitted, remarks = _submit(transaction, journal, named)
-        actions += submitted
-        warnings += [text for each in bundle.manifests for text in _warnings(transaction.catalog, each.key)]
-        if dry_run:
-            transaction.discard()
-        return Applied(actions, [*capped(chain(bundle.warnings, remarks)), *warnings]), woken, journal, before
-
+    database, outcome = service.database, None
+    if not named and any(each.status for each in bundle.manifests):
+        outcome = database.transaction(partial(_apply_statuses, bundle, dry_run))
     # Workloads alone do not take the apply lock, so that no submitter can keep it from the admins.
-    run = service.database.retrying if bundle.manifests else service.database.workload_transaction
-    applied, woken, journal, before = run(work)
+    run = database.retrying if bundle.manifests else database.workload_transaction
+    applied, woken, before, journal = outcome or run(partial(_apply_all, bundle, named, dry_run))
     if not dry_run:
         service.nudges.groups(woken)
         service.announce(journal)
-    # This looks at every node and cohort, so it waits until the locks are free.
-    applied.warnings.extend(likely_slips(before, journal.catalog, [each.key for each in bundle.manifests]))
+    # This may read every node and cohort, so it waits until the locks are free.
+    applied.warnings.extend(likely_mistakes(before, journal.catalog, [each.key for each in bundle.manifests]))
     return applied
 
 
-def _revise(
-    transaction: Transaction, manifests: Sequence[Manifest]
-) -> tuple[list[tuple[Key, str]], dict[Key, Body], list[str]]:
-    """The action for each manifest, the bodies to store, and warnings about what operators have set by command."""
-    actions, changes, warnings = [], {}, list[str]()
-    for manifest in manifests:
-        key, stored = manifest.key, transaction.catalog.get(manifest.key)
-        body = revised_body(manifest, stored)
-        warnings += stop_warnings(manifest, stored)
-        if stored and (version := reconcile.undone_version(transaction, manifest)):
-            body = body | {"spec": stored["spec"]}
-            warnings.append(
+def _apply_statuses(bundle: Bundle, dry_run: bool, transaction: Transaction) -> _Outcome | None:
+    """Stores nothing and returns None if the bundle changes more than the statuses of nodes."""
+    seen, diff = transaction.catalog, _diff(transaction, bundle.manifests)
+    if diff.statuses and not (diff.changes or dry_run):
+        node_statuses.begin(transaction)
+        if transaction.catalog is not seen:
+            diff = _diff(transaction, bundle.manifests)
+    if diff.changes or reconcile.corrected(transaction, bundle.manifests):
+        return None
+    before = transaction.catalog
+    woken = node_statuses.change(transaction, diff.statuses) if diff.statuses and not dry_run else set()
+    warnings = [*capped(bundle.warnings), *diff.warnings, *_warnings(before, bundle.manifests)]
+    return _Outcome(Applied(diff.actions, warnings), woken, before, transaction.journal())
+
+
+def _apply_all(bundle: Bundle, named: Sequence[submissions.Named], dry_run: bool, transaction: Transaction) -> _Outcome:
+    """Stores the configuration first, so that workloads may come with their queues."""
+    if bundle.manifests:
+        objects.begin(transaction)
+    before, diff = transaction.catalog, _diff(transaction, bundle.manifests)
+    races, woken = changed_races(before, diff.changes), set[str]()
+    check_depth(before, diff.changes)
+    if dry_run:
+        transaction.catalog = before.changed(before.revision, diff.changes)
+    elif diff.changes:
+        woken = objects.change(transaction, diff.changes)
+        reconcile.note_changes(transaction, diff.changes)
+    # Only now is it certain that no pass is about to grant quota under the old rules.
+    _refuse_to_change_races(transaction, races)
+    if not dry_run:
+        if diff.statuses:
+            woken |= node_statuses.change(transaction, diff.statuses)
+        reconcile.note_applied(transaction, bundle.manifests)
+    journal = transaction.journal()
+    _refuse_misnamed_resources(transaction.catalog, diff.changes)
+    submitted, remarks = _submit(transaction, journal, named)
+    warnings = [*capped(chain(bundle.warnings, remarks)), *diff.warnings, *_warnings(journal.catalog, bundle.manifests)]
+    if dry_run:
+        transaction.discard()
+    return _Outcome(Applied(diff.actions + submitted, warnings), woken, before, journal)
+
+
+def _diff(transaction: Transaction, manifests: Sequence[Manifest]) -> _Diff:
+    diff = _Diff(changed_statuses(transaction.catalog, manifests))
+    for applied in manifests:
+        key, stored = applied.key, transaction.catalog.manifest(applied.key)
+        manifest = edits.merged(applied, stored)
+        diff.warnings += edits.stop_warnings(applied, stored)
+        if stored and (version := reconcile.undone_version(transaction, applied)):
+            manifest = edits.with_spec(manifest, stored.body["spec"])
+            diff.warnings.append(
                 f"{key} keeps the spec of version {version}, since this one was undone; "
                 "to roll it out again, change something in it, such as spec.labels"
             )
-        if body != stored:
-            changes[key] = body
-        actions.append((key, "created" if stored is None else "unchanged" if body == stored else "configured"))
-    return actions, changes, warnings
+        if stored is None or not manifest.has_same_configuration(stored):
+            diff.changes[key] = manifest
+        is_changed = key in diff.changes or (applied.status and key.name in diff.statuses)
+        diff.actions.append((key, "created" if stored is None else "configured" if is_changed else "unchanged"))
+    return diff
 
 
 def _refuse_to_change_races(transaction: Transaction, queues: list[str]) -> None:
-    """Reservations and pins rest on the rules that they were made under. Waiting work can take any."""
+    """Reservations and pins depend on the policy that they were made under, which pending work does not."""
     if not queues or (found := objects.first_dependant(transaction, queues)) is None:
         return
     why = (
@@ -133,27 +163,26 @@ def _refuse_to_change_races(transaction: Transaction, queues: list[str]) -> None
     )
 
 
-def _warnings(catalog: Catalog, key: Key) -> Iterator[str]:
-    yield from warnings_about(catalog, key)
-    if key.kind == SYSTEM_WORKLOAD and (
-        why := hindrance(catalog, key.namespace, catalog.of_kind(key.kind)[key]["spec"])
-    ):
-        yield f"{key} starts and stops no instance while {why}"
+def _warnings(catalog: Catalog, manifests: Sequence[Manifest]) -> Iterator[str]:
+    for key in (each.key for each in manifests):
+        yield from warnings_about(catalog, key)
+        found = catalog.of_kind(key.kind)[key].rules
+        if isinstance(found, rules.SystemWorkload) and (why := why_blocked(catalog, key.namespace, found)):
+            yield f"{key} starts and stops no instance while {why}"
 
 
-def _refuse_misnamed_resources(catalog: Catalog, changes: Mapping[Key, Body]) -> None:
-    for key, body in changes.items():
-        local = catalog.local_queue(key.namespace, body["spec"]["queue"]) if key.kind == SYSTEM_WORKLOAD else None
-        if local and catalog.has_queue(local.cluster_queue):
-            requests = (each for pod_set in body["spec"]["podSets"] for each in pod_set["requests"].items())
-            resources = (name for name, amount in requests if amount != "0")
-            submit.refuse_misnamed(catalog.queue(local.cluster_queue), resources, str(key))
+def _refuse_misnamed_resources(catalog: Catalog, changes: Mapping[Key, Manifest]) -> None:
+    for key, each in changes.items():
+        if isinstance(each.rules, rules.SystemWorkload):
+            local = catalog.local_queue(key.namespace, each.rules.queue)
+            if local and catalog.has_queue(local.cluster_queue):
+                submit.refuse_misnamed(catalog.queue(local.cluster_queue), each.rules.resources, str(key))
 
 
 def _submit(
     transaction: Transaction, journal: Journal, named: Sequence[submissions.Named]
 ) -> tuple[list[tuple[Key, str]], list[str]]:
-    """The action for each workload, and warnings."""
+    """Returns the action for each workload, and warnings."""
     actions, warnings = [], list[str]()
     for item, result in zip(named, submissions.enter(transaction, journal, named), strict=True):
         if isinstance(result, QueueingError):
@@ -168,15 +197,15 @@ def _submit(
     return actions, warnings
 
 
-def set_stop_policy(service: Service, key: Key, policy: StopPolicy) -> None:
-    """Read and written under the apply lock, so that it undoes no apply."""
+def set_stop_policy(service: Service, key: Key, policy: rules.StopPolicy | bool) -> None:
+    """Stops or resumes a queue. For a Node, `policy` says whether it is cordoned."""
 
     def work(transaction: Transaction) -> set[str]:
-        objects.begin(transaction)
-        if (body := transaction.catalog.get(key)) is None:
+        objects.begin(transaction)  # The object is read under the apply lock, so that this undoes no apply.
+        if (stored := transaction.catalog.manifest(key)) is None:
             raise no_such_object(key)
-        revised = body | {"spec": body["spec"] | {"stopPolicy": policy}}
-        return set() if revised == body else objects.change(transaction, {key: revised})
+        edited = edits.with_stop(stored, policy)
+        return set() if edited.has_same_configuration(stored) else objects.change(transaction, {key: edited})
 
     service.nudges.groups(service.database.retrying(work))
 
@@ -185,29 +214,20 @@ def delete(service: Service, key: Key) -> Body:
     def work(transaction: Transaction) -> tuple[Body, set[str]]:
         objects.begin(transaction)
         before = transaction.catalog
-        if (body := before.get(key)) is None:
+        if (stored := before.manifest(key)) is None:
             if key.kind == "Cohort":  # It exists without a manifest for as long as it is named.
                 _refuse_if_used(key, configured_user(before, key))
             raise no_such_object(key)
-        _refuse_if_used(key, configured_user(before, key) or _system_user(before, key))
+        _refuse_if_used(key, configured_user(before, key))
         woken = objects.change(transaction, {key: None})
         reconcile.note_changes(transaction, [key])
         # Only now is it certain that no pass or submission is about to add a user.
         _refuse_if_used(key, objects.stored_user(transaction, key, before))
-        return without_secrets(key, body), woken
+        return without_secrets(key, stored.body), woken
 
     body, woken = service.database.retrying(work)
     service.nudges.groups(woken)
     return body
-
-
-def _system_user(catalog: Catalog, key: Key) -> Key | None:
-    """A SystemWorkload needs its queue and its class even while it has no instance, since it may make one any time."""
-    for user, body in sorted(catalog.of_kind(SYSTEM_WORKLOAD).items()):
-        queue, priority_class = body["spec"]["queue"], body["spec"].get("priorityClass")
-        if key in (("LocalQueue", user.namespace, queue), ("WorkloadPriorityClass", "", priority_class)):
-            return user
-    return None
 
 
 def _refuse_if_used(key: Key, user: object) -> None:

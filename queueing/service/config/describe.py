@@ -1,13 +1,14 @@
-"""Configuration objects with their status."""
+"""Reads configuration objects, and adds the status that the API shows for each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from queueing.manifests import KINDS
 from queueing.model.access import SERVICE, Caller
 from queueing.model.amounts import split
-from queueing.model.config.catalog import Body, Catalog, cohort_names
-from queueing.model.config.manifest import CONFIGURATION, Key
+from queueing.model.config import rules
+from queueing.model.config.catalog import Catalog, cohort_names
+from queueing.model.config.manifest import CONFIGURATION, Body, Key
 from queueing.model.quantity import to_quantity
 from queueing.model.states import State
 from queueing.model.visibility import Visibility
@@ -19,7 +20,6 @@ from queueing.store.config import objects
 from queueing.store.database import Transaction
 from queueing.store.scheduling import snapshots
 
-_DEFAULT_CONFIGURATION = {"apiVersion": KINDS["Configuration"].api_version, "kind": "Configuration"}
 _ONLY_NAMED = {
     "type": "Applied",
     "status": "False",
@@ -30,13 +30,13 @@ _ONLY_NAMED = {
 
 def describe_all(service: Service, kind: str, namespace: str | None = None, caller: Caller = SERVICE) -> list[Body]:
     def read(transaction: Transaction) -> list[Body]:
-        bodies, visibility = _bodies(transaction.catalog, kind), Visibility(transaction.catalog, caller)
+        catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         keys = [
             key
-            for key in bodies
+            for key in _keys(catalog, kind)
             if namespace in (None, key.namespace) and visibility.sees(kind, key.name, key.namespace)
         ]
-        return _with_status(transaction, visibility, kind, {key: bodies[key] for key in sorted(keys)})
+        return _with_status(transaction, visibility, kind, {key: _body(catalog, key) for key in sorted(keys)})
 
     # A Budget's account must be of the same moment as the Budget.
     return (
@@ -52,25 +52,29 @@ def describe(service: Service, key: Key, caller: Caller = SERVICE) -> Body:
         caller.require_namespace(key.name)
 
     def read(transaction: Transaction) -> Body:
-        body, visibility = _bodies(transaction.catalog, key.kind).get(key), Visibility(transaction.catalog, caller)
-        if body is None or not visibility.sees(key.kind, key.name, key.namespace):
+        catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
+        if key not in _keys(catalog, key.kind) or not visibility.sees(key.kind, key.name, key.namespace):
             raise no_such_object(key)
-        return _with_status(transaction, visibility, key.kind, {key: body}, in_full=True)[0]
+        return _with_status(transaction, visibility, key.kind, {key: _body(catalog, key)}, in_full=True)[0]
 
-    # One snapshot, so that a node's workloads add up to its totals.
+    # It reads one snapshot, so that a node's workloads add up to its totals.
     return service.database.transaction(read, snapshots.ISOLATION)
 
 
-def _bodies(catalog: Catalog, kind: str) -> Mapping[Key, Body]:
-    stored = catalog.of_kind(kind)
+def _keys(catalog: Catalog, kind: str) -> Collection[Key]:
+    """The Configuration, and a Cohort that is only named, exist without a manifest."""
     if kind == "Cohort":
-        return {Key(kind, "", name): _empty_cohort(name) for name in cohort_names(catalog)} | dict(stored)
-    return stored or ({CONFIGURATION: _DEFAULT_CONFIGURATION} if kind == CONFIGURATION.kind else {})
+        return {Key(kind, "", name) for name in cohort_names(catalog)}
+    return [CONFIGURATION] if kind == CONFIGURATION.kind else catalog.of_kind(kind)
 
 
-def _empty_cohort(name: str) -> Body:
-    spec = {"fairSharing": {"weight": "1"}}
-    return {"apiVersion": KINDS["Cohort"].api_version, "kind": "Cohort", "metadata": {"name": name}, "spec": spec}
+def _body(catalog: Catalog, key: Key) -> Body:
+    if stored := catalog.manifest(key):
+        return stored.body
+    body: Body = {"apiVersion": KINDS[key.kind].api_version, "kind": key.kind}
+    if key.kind == "Cohort":
+        body |= {"metadata": {"name": key.name}, "spec": {"fairSharing": {"weight": str(rules.DEFAULT_WEIGHT)}}}
+    return body
 
 
 def _with_status(
@@ -80,9 +84,9 @@ def _with_status(
     if kind == "ClusterQueue":
         statuses = _cluster_queue_statuses(transaction, visibility, list(bodies))
     elif kind == "LocalQueue":
-        statuses = _local_queue_statuses(transaction, bodies)
+        statuses = _local_queue_statuses(transaction, list(bodies))
     elif kind == "Cohort":
-        statuses = {key: {"conditions": [_ONLY_NAMED]} for key in bodies if transaction.catalog.get(key) is None}
+        statuses = {key: {"conditions": [_ONLY_NAMED]} for key in bodies if transaction.catalog.manifest(key) is None}
     elif kind == "Node":
         statuses = nodes.statuses(transaction, visibility, bodies, in_full)
     elif kind == "SystemWorkload":
@@ -124,25 +128,26 @@ def _cluster_queue_statuses(transaction: Transaction, visibility: Visibility, ke
     return statuses
 
 
-def _local_queue_statuses(transaction: Transaction, bodies: dict[Key, Body]) -> dict[Key, Body]:
+def _local_queue_statuses(transaction: Transaction, keys: list[Key]) -> dict[Key, Body]:
+    queues = {key: found for key in keys if (found := transaction.catalog.local_queue(key.namespace, key.name))}
     counts: dict[Key, Counter[str]] = defaultdict(Counter)
-    for row in objects.census(transaction, list({body["spec"]["clusterQueue"] for body in bodies.values()})):
+    for row in objects.census(transaction, list({each.cluster_queue for each in queues.values()})):
         counts[Key("LocalQueue", row.namespace, row.queue)][row.state] += row.workloads
-    past_use = time_statuses.fair_sharing(transaction, bodies)
+    past_use = time_statuses.fair_sharing(transaction, queues)
     return {
         key: {
-            "conditions": [_active(_why_idle(transaction.catalog, key, body))],
+            "conditions": [_active(_why_idle(transaction.catalog, key, local))],
             **_workload_counts(counts[key]),
             **past_use.get(key, {}),
         }
-        for key, body in bodies.items()
+        for key, local in queues.items()
     }
 
 
-def _why_idle(catalog: Catalog, key: Key, body: Body) -> tuple[str, str] | None:
-    name = body["spec"]["clusterQueue"]
-    if (policy := body["spec"].get("stopPolicy", "None")) != "None":
-        return "Stopped", f"its stopPolicy is {policy}"
+def _why_idle(catalog: Catalog, key: Key, local: rules.LocalQueue) -> tuple[str, str] | None:
+    name = local.cluster_queue
+    if local.stop_policy != "None":
+        return "Stopped", f"its stopPolicy is {local.stop_policy}"
     if not catalog.has_queue(name):
         return "ClusterQueueDoesNotExist", f"ClusterQueue {name} does not exist"
     if inactive := catalog.queue(name).inactive:

@@ -1,11 +1,10 @@
-"""What is on nodes, and taking nodes out of service."""
+"""Shows what runs on nodes, and cordons and drains them."""
 
 from collections.abc import Mapping
 from functools import partial
 
 from queueing.model.access import SERVICE, Caller
-from queueing.model.config.catalog import Body
-from queueing.model.config.manifest import Key
+from queueing.model.config.manifest import Body, Key
 from queueing.model.config.nodes import flavors_by_node
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle.concurrent_admission import reconcile
@@ -17,10 +16,9 @@ from queueing.model.states import Reason, State
 from queueing.model.views import View
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Eviction, Variant, Workload
-from queueing.service.config.apply import no_such_object
+from queueing.service.config.apply import set_stop_policy
 from queueing.service.context import Service
 from queueing.store import locks
-from queueing.store.config import objects
 from queueing.store.database import Transaction
 from queueing.store.locks import Locked
 from queueing.store.scheduling import occupancy
@@ -33,7 +31,7 @@ DRAIN_BATCH = 200
 def statuses(
     transaction: Transaction, visibility: Visibility, bodies: Mapping[Key, Body], in_full: bool
 ) -> dict[Key, Body]:
-    """What each has declared, and what is on it. Pods that the caller may not see count in the totals."""
+    """Returns what each node reports and what is on it. Pods that the caller may not see count in the totals."""
     names = [key.name for key in bodies]
     loads = occupancy.loads(transaction, names[0] if len(names) == 1 else None)
     seen = [key.name for key in transaction.catalog.of_kind("ResourceFlavor") if visibility.sees(key.kind, key.name)]
@@ -55,22 +53,13 @@ def statuses(
 
 
 def set_cordoned(service: Service, name: str, cordoned: bool) -> None:
-    """Read and written under the apply lock, so that it undoes no apply."""
-    key = Key("Node", "", name)
-
-    def work(transaction: Transaction) -> set[str]:
-        objects.begin(transaction)
-        if (body := transaction.catalog.get(key)) is None:
-            raise no_such_object(key)
-        revised = body | {"spec": body["spec"] | {"unschedulable": cordoned}}
-        return set() if revised == body else objects.change(transaction, {key: revised})
-
-    service.nudges.groups(service.database.retrying(work))
+    set_stop_policy(service, Key("Node", "", name), cordoned)
 
 
 def drain(service: Service, name: str, caller: Caller = SERVICE) -> View:
-    """Once the cordon has committed no pass puts anything there, so one walk through the occupants finds them all.
+    """Cordons the node, and evicts the workloads on it.
 
+    No pass places anything there once the cordon has committed, so one walk through the workloads finds them all.
     If some are locked, it evicts the others and raises `Locked`, which can resume the drain.
     """
     set_cordoned(service, name, True)
@@ -102,7 +91,7 @@ def _drain(service: Service, node: str, caller: Caller, ids: list[int], done: li
 def _drain_some(
     node: str, ids: list[int], caller: Caller, transaction: Transaction, journal: Journal
 ) -> tuple[list[View], list[Workload]]:
-    """Also returns those that are locked."""
+    """Returns what became of each workload that it could lock, and the workloads that it could not."""
     machine = transaction.catalog.fleet.machines.get(node)
     if machine is not None and not machine.cordoned:
         raise Conflict(f"Node {node} was uncordoned while it was being drained; drain it again if it must be empty")

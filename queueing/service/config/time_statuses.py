@@ -1,23 +1,23 @@
-"""The parts of statuses that are about time: a Budget's balance, a reservation, and a LocalQueue's past use."""
+"""Builds three parts of statuses: a Budget's balance, a Backfill reservation, and a LocalQueue's past use."""
 
 from collections.abc import Mapping
 from math import isfinite
 
 from queueing.model.access import Caller
-from queueing.model.config.catalog import Body
-from queueing.model.config.manifest import Key
+from queueing.model.config.manifest import Body, Key
+from queueing.model.config.rules import LocalQueue
 from queueing.model.quantity import to_quantity
 from queueing.scheduling.quota import past_use
 from queueing.store.database import Transaction
-from queueing.store.reporting import statuses as standings
+from queueing.store.reporting import statuses
 from queueing.store.scheduling import budget_accounts
 
 
 def of_budgets(transaction: Transaction, keys: list[Key]) -> dict[Key, Body]:
-    stored, statuses = budget_accounts.read(transaction, [key.name for key in keys]), {}
+    stored, found = budget_accounts.read(transaction, [key.name for key in keys]), {}
     for key in keys:
-        budget, (account, settlements) = transaction.catalog.budgets[key.name], stored[key.name]
-        account.bring_up_to_date(budget, transaction.now, settlements)
+        budget, (account, charges) = transaction.catalog.budgets[key.name], stored[key.name]
+        account.bring_up_to_date(budget, transaction.now, charges)
         start, end = budget.period_at(transaction.now)
         limits = [
             {
@@ -30,26 +30,26 @@ def of_budgets(transaction: Transaction, keys: list[Key]) -> dict[Key, Body]:
             }
             for limit in budget.limits
         ]
-        statuses[key] = {"periodStart": start if end else None, "periodEnd": end, "limits": limits}
-    return statuses
+        found[key] = {"periodStart": start if end else None, "periodEnd": end, "limits": limits}
+    return found
 
 
 def reservations(transaction: Transaction, caller: Caller, queues: list[str]) -> dict[str, Body]:
-    """What each ClusterQueue that has one adds to its status. Another tenant's workload is not named."""
+    """Returns the Backfill reservation of each ClusterQueue that has one. Another tenant's workload is not named."""
     parts = {}
-    for queue, each in standings.booked(transaction, queues).items():
+    for queue, each in statuses.booked(transaction, queues).items():
         who = {"namespace": each.namespace, "name": each.name, "variant": each.variant}
         shown = who if caller.covers(each.namespace) else dict.fromkeys(who)
         parts[queue] = {"reservation": {**shown, "startsBy": each.at}}
     return parts
 
 
-def fair_sharing(transaction: Transaction, local_queues: Mapping[Key, Body]) -> dict[Key, Body]:
-    """What each LocalQueue that is ordered by its past use adds to its status."""
+def fair_sharing(transaction: Transaction, local_queues: Mapping[Key, LocalQueue]) -> dict[Key, Body]:
+    """Returns the past use of each LocalQueue that is ordered by it."""
     catalog, now = transaction.catalog, transaction.now
-    leads_to = {key: body["spec"]["clusterQueue"] for key, body in local_queues.items()}
+    leads_to = {key: each.cluster_queue for key, each in local_queues.items()}
     ordered = {key: name for key, name in leads_to.items() if catalog.has_queue(name) and catalog.queue(name).by_usage}
-    stored = standings.past_use(transaction, list(set(ordered.values()))) if ordered else {}
+    stored = statuses.past_use(transaction, list(set(ordered.values()))) if ordered else {}
     parts = {}
     for key, queue in ordered.items():
         local = f"{key.namespace}/{key.name}"
@@ -66,7 +66,7 @@ def fair_sharing(transaction: Transaction, local_queues: Mapping[Key, Body]) -> 
 
 
 def _quantity(resource: str, amount: float) -> str:
-    """To a thousandth whatever the resource, since an average of whole devices is rarely whole."""
+    """Rounds to a thousandth whatever the resource, since an average of whole devices is rarely whole."""
     thousandths = round(amount * 1000)
     if resource == "cpu" or (thousandths % 1000 and amount < 1000):
         return to_quantity("cpu", thousandths)

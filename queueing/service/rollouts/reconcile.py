@@ -1,4 +1,4 @@
-"""A look at one SystemWorkload, under the lock of its rollout."""
+"""Reconciles one SystemWorkload: plans its rollout and stores the steps, under the rollout's lock."""
 
 import logging
 import uuid
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache, partial
 
+from queueing.manifests.edits import with_spec
 from queueing.model.config.manifest import Key, Manifest
 from queueing.model.errors import Unavailable
 from queueing.model.instances import KIND, rollout_group
@@ -14,7 +15,7 @@ from queueing.model.states import HOLDING
 from queueing.rollouts import planner, versions
 from queueing.rollouts.state import Action, Phase, Rollout, Step
 from queueing.rollouts.status import status_of
-from queueing.rollouts.steps import Actor
+from queueing.rollouts.steps import StepExecutor
 from queueing.service.context import Service
 from queueing.store import locks
 from queueing.store.config import objects
@@ -28,19 +29,21 @@ _AFTER_A_FAULT = timedelta(seconds=30)
 
 
 def look(service: Service, key: Key) -> bool:
-    """If it has been woken. False when someone else has it, who will look for wake-ups again when done."""
-    domain = rollout_group(key.namespace, key.name)
+    """Reconciles the rollout if it has wake-ups. Returns False if another worker has it, which then checks again."""
+    group = rollout_group(key.namespace, key.name)
 
     def work(transaction: Transaction, journal: Journal) -> tuple[bool, int | None]:
         if not locks.lock_rollout(transaction, key, wait=False) and state.find(transaction, key):
             return False, None
-        origin = wakeups.consume(transaction, domain)
+        origin = wakeups.consume(transaction, group)
         if origin is None or (rollout := state.find(transaction, key)) is None:
             return True, None
+        # The gate does not keep nodes' statuses still, and a consumed wake-up may announce a newer one.
+        transaction.observe()
         if not versions.must_revert(advance(transaction, journal, key, rollout, origin).rollout):
             return True, None
         # Going back changes the configuration, whose locks come first. This wake-up covers a crash before then.
-        wakeups.wake(transaction, [domain], origin)
+        wakeups.wake(transaction, [group], origin)
         return True, origin
 
     try:
@@ -49,8 +52,8 @@ def look(service: Service, key: Key) -> bool:
             service.nudges.groups(service.database.retrying(partial(_revert, key)))
     except Exception as error:
         if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
-            raise  # No fault of this rollout's.
-        log.exception("The look at %s failed", key, extra={"domain": domain})
+            raise  # It is no fault of this rollout's.
+        log.exception("The look at %s failed", key, extra={"domain": group})
         service.database.transaction(partial(_postpone, key, error))
         return True
     return had_it
@@ -64,19 +67,19 @@ def advance(
     origin: int | None = None,
     promoting: bool = False,
 ) -> planner.Plan:
-    """The caller holds the rollout's lock."""
-    posts, phases = state.posts_of(transaction, key)
+    """Plans the rollout, and takes the first steps. The caller holds the rollout's lock."""
+    slots, phases = state.slots_of(transaction, key)
     loads_on = cache(partial(state.loads_of_others, transaction, key))
     plan = planner.plan(
         rollout,
-        posts,
+        slots,
         phases,
         transaction.catalog,
         lambda nodes: loads_on(frozenset(nodes)),
         transaction.now,
         promoting,
     )
-    if rollout.deleted and not posts:
+    if rollout.deleted and not slots:
         state.delete(transaction, key)
         return plan
     if steps := plan.steps[:STEPS_AT_ONCE]:
@@ -97,55 +100,64 @@ def _take(
     phases: dict[int, Phase],
     origin: int | None,
 ) -> None:
-    touched = [step.post for step in steps if step.action is not Action.NOTE]
-    ids = {id for post in touched for id in (post.workload_id, post.leaving_id) if id in phases and id}
+    touched = [step.slot for step in steps if step.action is not Action.NOTE]
+    ids = {id for slot in touched for id in (slot.workload_id, slot.leaving_id) if id in phases and id}
     locked = state.lock_instances(transaction, ids)
     for step in steps:
-        found = locked.get(step.post.workload_id or 0)
+        found = locked.get(step.slot.workload_id or 0)
         if found and found.state in HOLDING and step.action is Action.START and not phases[found.id].holds_room:
             raise Contended  # It was admitted meanwhile, so stopping it is no longer free.
     journal.now, arrivals = transaction.now, transaction.journal()
-    actor = Actor(rollout, locked, journal, arrivals, lambda: str(uuid.uuid4()))
+    executor = StepExecutor(rollout, locked, journal, arrivals, lambda: str(uuid.uuid4()))
     for step in steps:
-        actor.take(step)
-    state.save_steps(transaction, key, actor, journal, arrivals, origin)
+        executor.take(step)
+    state.save_steps(transaction, key, executor, journal, arrivals, origin)
     # Both are stored, and only the first is announced.
     journal.wakeups |= arrivals.wakeups
     journal.rollouts |= arrivals.rollouts
 
 
 def undone_version(transaction: Transaction, manifest: Manifest) -> int | None:
-    """The version that runs instead, if an operator has undone this manifest's spec. Needs the apply lock."""
+    """Returns the version that runs instead, if an operator has undone this manifest's spec."""
     rollout = state.find(transaction, manifest.key) if manifest.key.kind == KIND else None
     return rollout.version if rollout and versions.stays_undone(rollout, manifest.body["spec"]) else None
 
 
+def corrected(transaction: Transaction, manifests: Iterable[Manifest]) -> list[Key]:
+    """Returns the SystemWorkloads that have gone back to an earlier spec, and whose manifest now has that spec."""
+    return [
+        each.key
+        for each in manifests
+        if each.key.kind == KIND
+        and (rollout := state.find(transaction, each.key))
+        and rollout.applied
+        and rollout.specs[rollout.version] == each.body["spec"]
+    ]
+
+
 def note_applied(transaction: Transaction, manifests: Iterable[Manifest]) -> None:
-    """A file that now has the spec that runs has been corrected, so the undone spec is a change if it comes again."""
-    for each in manifests:
-        rollout = state.find(transaction, each.key) if each.key.kind == KIND else None
-        if rollout and rollout.applied and rollout.specs[rollout.version] == each.body["spec"]:
-            state.forget(transaction, each.key)
+    """Forgets the undone spec of each corrected file, so that it counts as a change if it is applied again."""
+    for key in corrected(transaction, manifests):
+        state.forget(transaction, key)
 
 
 def note_changes(transaction: Transaction, changed: Iterable[Key]) -> None:
-    """After manifests have been stored or deleted. That took the configuration gate, so no look is under way."""
+    """Starts or ends the rollouts of changed manifests. The caller has the gate, so none is being reconciled."""
     for key in (each for each in changed if each.kind == KIND):
-        before, body = state.find(transaction, key), transaction.catalog.get(key)
-        if body is None:
+        before, manifest = state.find(transaction, key), transaction.catalog.manifest(key)
+        if manifest is None:
             assert before is not None
             _store(transaction, versions.end(before))
-        elif before is None or before.deleted or before.specs[before.version] != body["spec"]:
-            _store(transaction, versions.begin(before, key.namespace, key.name, body["spec"], transaction.now))
+        elif before is None or before.deleted or before.specs[before.version] != manifest.body["spec"]:
+            _store(transaction, versions.begin(before, key.namespace, key.name, manifest.body["spec"], transaction.now))
 
 
 def go_back(transaction: Transaction, key: Key, rollout: Rollout, *, by_operator: bool = False) -> set[str]:
-    """Rewrites the manifest's spec, so that it says what runs. Needs the apply lock. Returns the domains woken."""
+    """Rewrites the manifest's spec, so that it says what runs. Needs the apply lock. Returns the groups woken."""
     earlier = versions.go_back(rollout, transaction.now, by_operator=by_operator)
-    body = transaction.catalog.get(key)
-    assert body is not None
-    woken = objects.change(transaction, {key: body | {"spec": earlier.specs[earlier.version]}})
-    # Only now are the looks kept out, and one may just have found that the version succeeded.
+    manifest = transaction.catalog.of_kind(KIND)[key]
+    woken = objects.change(transaction, {key: with_spec(manifest, earlier.specs[earlier.version])})
+    # Only now are the workers kept out, and one may just have found that the version succeeded.
     if (latest := state.find(transaction, key)) is None or latest.stable != rollout.stable:
         raise Contended
     _store(transaction, earlier)
@@ -163,7 +175,7 @@ def _store(transaction: Transaction, rollout: Rollout) -> None:
 
 
 def _postpone(key: Key, error: Exception, transaction: Transaction) -> None:
-    """So that a look that keeps failing leaves the workers to others."""
+    """Puts off a rollout that keeps failing, so that it leaves the workers to others."""
     message = f"The last look at it failed with {type(error).__name__}, and it is being retried; see the workers' logs"
     state.postpone(transaction, key, transaction.now + _AFTER_A_FAULT, message)
     wakeups.consume(transaction, rollout_group(key.namespace, key.name))

@@ -1,15 +1,18 @@
-"""Writing configuration, and finding what still uses it."""
+"""Stores changes of configuration, and reads the workloads and quota that depend on an object."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from queueing.model.config.catalog import Body, Catalog
+import msgspec
+
+from queueing.model.config.catalog import Catalog
 from queueing.model.config.changes import affected_queues, changed_health, leaving_the_nodes
-from queueing.model.config.manifest import Key
+from queueing.model.config.manifest import Key, Manifest
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.store import locks
+from queueing.store.config import node_statuses
 from queueing.store.database import Transaction, as_json
 from queueing.store.rollouts import wakeups
 from queueing.store.scheduling import budget_accounts
@@ -20,13 +23,16 @@ _WORKLOAD = "'workload ' || w.namespace || '/' || w.name"
 
 
 def begin(transaction: Transaction) -> None:
-    """Changes of configuration take turns, because each is judged against all the rest."""
+    """Takes the apply lock and reads the catalog. Changes take turns, because each is judged against all the rest."""
     locks.lock_apply(transaction)
     transaction.observe()
 
 
-def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[str]:
-    """Store the changes, and make the transaction's catalog the new one. Returns the domains that were woken."""
+def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> set[str]:
+    """Stores a new revision, makes it the transaction's catalog, and returns the scheduling groups that it woke.
+
+    A Node's status is stored here only when the Node is new. `node_statuses.change` stores any later one.
+    """
     before = transaction.catalog
     after = before.changed(before.revision + 1, changes)
     affected = affected_queues(before, after, changes)
@@ -37,6 +43,8 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
     )
     # Nobody may be halfway through a transition under the old rules, or the pass that follows would miss its result.
     locks.close_configuration_gate(transaction)
+    # A change of status picks the queue for its wake-up by the catalog, which must not change under it.
+    locks.lock_node_statuses(transaction)
     transaction.run(
         """
         WITH revised AS (UPDATE catalog SET revision = :revision),
@@ -51,7 +59,12 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
             layout = CASE WHEN cluster_queues.layout = excluded.layout THEN excluded.layout ELSE 0 END
         """,
         revision=after.revision,
-        objects=as_json([key._asdict() | {"body": body, "revision": after.revision} for key, body in changes.items()]),
+        objects=as_json(
+            [
+                key._asdict() | {"body": each and msgspec.Raw(each.json), "revision": after.revision}
+                for key, each in changes.items()
+            ]
+        ),
         queues=as_json(
             [
                 {"name": name, "domain": after.scheduling_group_of(name), "layout": after.queue(name).layout}
@@ -59,8 +72,14 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
             ]
         ),
     )
+    if added_or_deleted := {
+        key.name: each.status if each else None
+        for key, each in changes.items()
+        if key.kind == "Node" and not (each and key.name in before.fleet.machines)
+    }:
+        node_statuses.save(transaction, added_or_deleted)
     leaving = leaving_the_nodes(before, after)
-    untended = _take_nodes_from_wakeups(transaction, leaving) if leaving else []
+    unchecked = _take_nodes_from_wakeups(transaction, leaving) if leaving else []
     if removed := list(affected.difference(kept)):
         transaction.run(
             """
@@ -79,14 +98,14 @@ def change(transaction: Transaction, changes: Mapping[Key, Body | None]) -> set[
     if before.placing_queues:
         _refuse_to_strand(transaction, leaving)
         nodes, flavors = changed_health(before, after, changes)
-        if nodes := _nodes_to_tend(transaction, nodes + untended, flavors):
+        if nodes := _nodes_with_pods(transaction, nodes + unchecked, flavors):
             journal.wake(after.queues_of(after.placing_group)[0], Reason.RECONFIGURED).nodes.update(nodes)
     journals.save(transaction, journal)
     return woken | wakeups.reconfigured(transaction, changes)
 
 
 def _take_nodes_from_wakeups(transaction: Transaction, queues: list[str]) -> list[str]:
-    """Any queue of the domain may carry word of a node, and must not take that along when it leaves."""
+    """Removes and returns the nodes that these queues' wake-ups name, since only the placing group can check them."""
     rows = transaction.rows(
         """
         WITH carrying AS (
@@ -100,7 +119,7 @@ def _take_nodes_from_wakeups(transaction: Transaction, queues: list[str]) -> lis
 
 
 def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
-    """Only the domain that places can give nodes back, so a queue with pods on them must stay in it."""
+    """Only the placing group can free room on nodes, so a queue with pods on them must stay in it."""
     if found := transaction.rows(
         f"""
         SELECT w.cluster_queue, {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id
@@ -115,8 +134,8 @@ def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
         )
 
 
-def _nodes_to_tend(transaction: Transaction, nodes: list[str], flavors: list[str]) -> list[str]:
-    """Those that have pods, or have pods of these flavors."""
+def _nodes_with_pods(transaction: Transaction, nodes: list[str], flavors: list[str]) -> list[str]:
+    """Returns those of the nodes that have pods, and all nodes that have pods of these flavors."""
     found = []
     for condition, names in (
         ("node = ANY(CAST(:names AS text[]))", nodes),
@@ -130,7 +149,7 @@ def _nodes_to_tend(transaction: Transaction, nodes: list[str], flavors: list[str
 
 
 def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | None:
-    """Something other than configuration that depends on the object."""
+    """Describes a workload or a webhook call that depends on the object, if there is one."""
     holders = (
         f"SELECT {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id WHERE reservation IS NOT NULL"
     )
@@ -169,6 +188,8 @@ def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | N
 
 
 class Census(NamedTuple):
+    """The number of unfinished workloads of one LocalQueue in one state."""
+
     cluster_queue: str
     namespace: str
     queue: str
@@ -191,7 +212,7 @@ class Holding(NamedTuple):
     cluster_queue: str
     pair: str
     reserved: int
-    """By every holder."""
+    """It includes what is admitted."""
     admitted: int
 
 
@@ -209,15 +230,14 @@ def holdings(transaction: Transaction, queues: list[str]) -> list[Holding]:
 
 
 def failing_domains(transaction: Transaction) -> dict[str, tuple[int, str]]:
-    """With how many passes in a row have failed, and the latest error."""
+    """Returns the scheduling groups whose passes fail, each with the number of failures and the latest error."""
     rows = transaction.rows("SELECT name, failures, error FROM domains WHERE failures > 0")
     return {row[0]: (row[1], row[2]) for row in rows}
 
 
-# MERGED: The workloads that depend on the rules by which their queue races.
-
-
 class Dependant(NamedTuple):
+    """A workload that depends on its queue's concurrentAdmissionPolicy."""
+
     cluster_queue: str
     namespace: str
     name: str

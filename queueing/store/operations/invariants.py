@@ -1,4 +1,4 @@
-"""What must be true of the rows after every commit, recomputed from the rows alone.
+"""Checks the invariants of the stored rows, which must hold after every commit.
 
 The check reads one snapshot and takes no lock, so it may run beside a busy service. What a constraint or an index
 already enforces is not repeated here. That usage is within quota is no invariant: a quota may be lowered below it.
@@ -74,6 +74,11 @@ _RULES = {
             SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL
             UNION ALL SELECT json_array_elements_text(nodes) FROM wakeups
         )""",
+    "Each Node has a status, and no deleted one has": """
+        SELECT 'Node ' || name FROM (
+            SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL
+            UNION ALL SELECT node FROM node_statuses WHERE status IS NOT NULL
+        ) named GROUP BY name HAVING count(*) <> 2""",
     "Each SystemWorkload has a rollout, and only a deleted one's has no status": """
         SELECT 'SystemWorkload ' || namespace || '/' || name FROM (
             SELECT namespace, name FROM objects WHERE kind = 'SystemWorkload' AND body IS NOT NULL
@@ -223,12 +228,12 @@ class Violation(NamedTuple):
 
 
 def violations(database: Database) -> list[Violation]:
-    """Empty when all is well. Gives the first few violations of each rule."""
+    """Returns the first few violations of each rule."""
     return database.once(check, "REPEATABLE READ")
 
 
 def check(transaction: Transaction) -> list[Violation]:
-    # Without the usual planner settings, which suit statements that follow an index; these read whole tables.
+    # These statements read whole tables, so the usual planner settings, which force index scans, are left out.
     transaction.observe()
     catalog = transaction.catalog
     queues = as_json(

@@ -1,4 +1,4 @@
-"""Rollouts and their posts. A rollout's row is locked after the configuration gate, and before any workload."""
+"""Reads and writes rollouts and their slots. Writers hold the rollout's lock, or the configuration gate alone."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -12,23 +12,23 @@ from queueing.model.node_loads import Loads
 from queueing.model.views import View
 from queueing.model.workload import Workload
 from queueing.rollouts.planner import Plan
-from queueing.rollouts.state import Phase, Post, Rollout, phase_of
-from queueing.rollouts.steps import Actor
+from queueing.rollouts.state import Phase, Rollout, Slot, phase_of
+from queueing.rollouts.steps import StepExecutor
 from queueing.store import locks, tables
 from queueing.store.database import Contended, Transaction, as_json
 from queueing.store.workloads import journals, records
 
 _OURS = "namespace = :namespace AND name = :name"
-_POSTS = "json_populate_recordset(NULL::posts, CAST(:{} AS json))"
-_SAVE_POSTS = f"""
-    INSERT INTO posts SELECT * FROM {_POSTS.format("posts")} ON CONFLICT (namespace, name, node, pod_set)
+_SLOTS = "json_populate_recordset(NULL::posts, CAST(:{} AS json))"
+_SAVE_SLOTS = f"""
+    INSERT INTO posts SELECT * FROM {_SLOTS.format("slots")} ON CONFLICT (namespace, name, node, pod_set)
     DO UPDATE SET {", ".join(f"{each.name} = excluded.{each.name}" for each in tables.posts.c if not each.primary_key)}
 """
-_FORGET_POSTS = f"""
-    DELETE FROM posts p USING {_POSTS.format("forgotten")} gone
+_FORGET_SLOTS = f"""
+    DELETE FROM posts p USING {_SLOTS.format("forgotten")} gone
     WHERE (p.namespace, p.name, p.node, p.pod_set) = (gone.namespace, gone.name, gone.node, gone.pod_set)
 """
-# No other workload's terms or document ever change, so `saving` leaves them alone.
+# No other workload's terms or document ever change, so `journals.save` leaves them alone.
 _REVISE = """
     WITH new AS (SELECT * FROM json_to_recordset(CAST(:revised AS json)) new (id bigint, terms json, document json)),
     rewritten AS (UPDATE submissions s SET document = new.document FROM new WHERE s.workload_id = new.id),
@@ -37,7 +37,7 @@ _REVISE = """
 """
 
 _rollout = msgspec.json.Decoder(Rollout).decode
-_posts = msgspec.json.Decoder(list[Post]).decode
+_slots = msgspec.json.Decoder(list[Slot]).decode
 
 
 def _named(key: Key | Rollout) -> dict[str, str]:
@@ -62,9 +62,9 @@ def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, View]
     return {key: msgspec.json.decode(status) for key in keys if (status := found.get((key.namespace, key.name)))}
 
 
-def posts_of(transaction: Transaction, key: Key) -> tuple[list[Post], dict[int, Phase]]:
-    """With the phases of their instances."""
-    posts, instances = transaction.rows(
+def slots_of(transaction: Transaction, key: Key) -> tuple[list[Slot], dict[int, Phase]]:
+    """Returns the rollout's slots, and the phases of their instances."""
+    slots, instances = transaction.rows(
         f"""
         WITH ours AS (SELECT * FROM posts WHERE {_OURS})
         SELECT (SELECT json_agg(ours) FROM ours)::text,
@@ -73,7 +73,7 @@ def posts_of(transaction: Transaction, key: Key) -> tuple[list[Post], dict[int, 
         """,
         **_named(key),
     )[0]
-    return _posts(posts or "[]"), {id: phase_of(*rest) for id, *rest in msgspec.json.decode(instances or "[]")}
+    return _slots(slots or "[]"), {id: phase_of(*rest) for id, *rest in msgspec.json.decode(instances or "[]")}
 
 
 def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) -> Loads:
@@ -94,7 +94,7 @@ def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) 
 
 
 def lock_instances(transaction: Transaction, ids: Collection[int]) -> dict[int, Workload]:
-    """All or none, since an instance that is left out would count as gone."""
+    """Locks all or none, since an instance that is left out would count as gone."""
     locked, held = locks.lock_workloads(transaction, ids, locks.BRIEF_SECONDS)
     if blocked := records.with_ids(transaction, held):
         raise locks.locked_error(blocked[0].namespace, blocked[0].name)
@@ -102,30 +102,31 @@ def lock_instances(transaction: Transaction, ids: Collection[int]) -> dict[int, 
 
 
 def save_steps(
-    transaction: Transaction, key: Key, actor: Actor, journal: Journal, arrivals: Journal, origin: int | None
+    transaction: Transaction, key: Key, executor: StepExecutor, journal: Journal, arrivals: Journal, origin: int | None
 ) -> None:
-    # The posts go first, since saving an instance that has gone looks there for its replacement.
-    for parameter, statement, posts in (
-        ("posts", _SAVE_POSTS, actor.posts),
-        ("forgotten", _FORGET_POSTS, actor.forgotten),
+    # The slots go first, since saving an instance that has gone looks there for its replacement.
+    for parameter, statement, slots in (
+        ("slots", _SAVE_SLOTS, executor.slots),
+        ("forgotten", _FORGET_SLOTS, executor.forgotten),
     ):
-        if posts:
-            rows = as_json([msgspec.structs.asdict(each) | _named(key) for each in posts])
+        if slots:
+            rows = as_json([msgspec.structs.asdict(each) | _named(key) for each in slots])
             transaction.run(statement, **{parameter: rows})
-    if actor.revised:
+    if executor.revised:
         revised = [
-            {"id": each.workload.id, "terms": each.workload.terms, "document": each.document} for each in actor.revised
+            {"id": each.workload.id, "terms": each.workload.terms, "document": each.document}
+            for each in executor.revised
         ]
         transaction.run(_REVISE, revised=as_json(revised))
-    journals.save(transaction, journal, actor.revised, origin=origin)
-    if actor.started:
-        if len(journals.insert_workloads(transaction, arrivals)) < len(actor.started):
-            raise Contended  # Against all odds a name was taken. The next try draws others.
-        journals.save(transaction, arrivals, actor.started, inserted=True, origin=origin)
+    journals.save(transaction, journal, executor.revised, origin=origin)
+    if executor.started:
+        if len(journals.insert_workloads(transaction, arrivals)) < len(executor.started):
+            raise Contended  # A random name was taken. The next try draws others.
+        journals.save(transaction, arrivals, executor.started, inserted=True, origin=origin)
 
 
 def save(transaction: Transaction, plan: Plan) -> None:
-    """Also tells those who wait for the workers to catch up."""
+    """Stores the rollout and its status, and notifies those who wait for `/v1/settled`."""
     transaction.run(
         f"""
         WITH saved AS (
@@ -163,11 +164,8 @@ def postpone(transaction: Transaction, key: Key, until: datetime, message: str) 
     )
 
 
-# MERGED: A rollout's record of the spec that was undone.
-
-
 def forget(transaction: Transaction, key: Key) -> None:
-    """It is read under its lock, because a worker may be advancing it. Its status and its timer stay as they are."""
+    """Forgets the spec that was undone. The rollout is read under its lock, because a worker may be advancing it."""
     locks.lock_rollout(transaction, key, wait=True)
     if rollout := find(transaction, key):
         transaction.run(

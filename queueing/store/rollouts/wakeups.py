@@ -1,6 +1,6 @@
-"""Waking rollouts, in the transaction of whatever concerns them. Without SystemWorkloads, nothing here runs any SQL."""
+"""The wake-ups of rollouts, which commit with their cause. Without SystemWorkloads, a change runs no SQL here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from queueing.model.config.manifest import Key
 from queueing.model.instances import KIND, rollout_group
@@ -16,16 +16,16 @@ _WAKE = """
     INSERT INTO rollout_wakeups (id, domain, origin)
     SELECT nextval('wakeups_id_seq'), domain, CAST(:origin AS bigint) FROM ({}) woken (domain) RETURNING domain
 """
-_NAMED = "SELECT unnest(CAST(:domains AS text[]))"
-_DOMAIN = "'system/' || namespace || '/' || name"
+_NAMED = "SELECT unnest(CAST(:groups AS text[]))"
+_GROUP = "'system/' || namespace || '/' || name"
 
 
-def wake(transaction: Transaction, domains: Collection[str], origin: int | None = None) -> None:
-    transaction.run(_WAKE.format(_NAMED), domains=list(domains), origin=origin)
+def wake(transaction: Transaction, groups: Collection[str], origin: int | None = None) -> None:
+    transaction.run(_WAKE.format(_NAMED), groups=list(groups), origin=origin)
 
 
 def follow(transaction: Transaction, journal: Journal, origin: int | None) -> None:
-    """Call before the journal is saved, since this may add to it."""
+    """Wakes the rollouts that the journal concerns. Call it before the journal is saved, since it may add to it."""
     changed = [each for each in journal.changed.values() if each.terms.system_workload]
     vacated = list(journal.vacated) if journal.vacated and journal.catalog.of_kind(KIND) else []
     if not changed and not vacated:
@@ -33,8 +33,8 @@ def follow(transaction: Transaction, journal: Journal, origin: int | None) -> No
     if gone := [each.id for each in changed if each.id in journal.deleted]:
         _hand_over(transaction, journal, gone)
     woken = transaction.rows(
-        _WAKE.format(f"{_NAMED} UNION SELECT {_DOMAIN} FROM rollouts WHERE awaited_nodes && CAST(:nodes AS text[])"),
-        domains=list({rollout_group(each.namespace, each.terms.system_workload or "") for each in changed}),
+        _WAKE.format(f"{_NAMED} UNION SELECT {_GROUP} FROM rollouts WHERE awaited_nodes && CAST(:nodes AS text[])"),
+        groups=list({rollout_group(each.namespace, each.terms.system_workload or "") for each in changed}),
         nodes=vacated,
         origin=origin,
     )
@@ -42,7 +42,7 @@ def follow(transaction: Transaction, journal: Journal, origin: int | None) -> No
 
 
 def _hand_over(transaction: Transaction, journal: Journal, gone: list[int]) -> None:
-    """A replacement joins the line as its room is freed, so that no pass gives that away without having seen it.
+    """Activates a replacement as its room is freed, so that no pass gives the room away without having seen it.
 
     Waiting for its lock could deadlock. If it is taken, the rollout lets the replacement in a moment later.
     """
@@ -54,23 +54,27 @@ def _hand_over(transaction: Transaction, journal: Journal, gone: list[int]) -> N
 
 
 def reconfigured(transaction: Transaction, changed: Collection[Key]) -> set[str]:
-    """Returns the domains of the rollouts that it woke."""
+    """Wakes the SystemWorkloads that changed, or all of them if anything else did. Returns their groups."""
     keys = {key for key in changed if key.kind == KIND}
     if any(key.kind != KIND for key in changed):
         keys.update(transaction.catalog.of_kind(KIND))
-    if domains := {rollout_group(key.namespace, key.name) for key in keys}:
-        wake(transaction, domains)
-    return domains
+    return wake_all(transaction, keys)
+
+
+def wake_all(transaction: Transaction, keys: Iterable[Key]) -> set[str]:
+    if groups := {rollout_group(key.namespace, key.name) for key in keys}:
+        wake(transaction, groups)
+    return groups
 
 
 def wake_due(transaction: Transaction) -> list[str]:
-    """Turns timers into wake-ups. Returns their domains."""
+    """Turns timers into wake-ups. Returns their groups."""
     woken = transaction.rows(
         f"""
         WITH due AS (
             UPDATE rollouts SET due_at = NULL WHERE (namespace, name) IN (
                 SELECT namespace, name FROM rollouts WHERE due_at <= :now FOR NO KEY UPDATE SKIP LOCKED
-            ) RETURNING {_DOMAIN}
+            ) RETURNING {_GROUP}
         ) {_WAKE.format("SELECT * FROM due")}
         """,
         now=transaction.now,
@@ -80,7 +84,7 @@ def wake_due(transaction: Transaction) -> list[str]:
 
 
 def postpone(transaction: Transaction, domain: str) -> None:
-    """Its wake-ups give way to one new one, which whoever waits for the workers to catch up does not wait for."""
+    """Replaces the rollout's wake-ups with a later one, which `/v1/settled` does not wait for."""
     if consume(transaction, domain) is not None:
         transaction.run(
             f"""
@@ -91,13 +95,13 @@ def postpone(transaction: Transaction, domain: str) -> None:
         )
 
 
-def consume(transaction: Transaction, domain: str) -> int | None:
-    """Returns their oldest origin, if there were any."""
+def consume(transaction: Transaction, group: str) -> int | None:
+    """Deletes the rollout's wake-ups, and returns their oldest origin if there were any."""
     origin: int | None = transaction.value(
         """
-        WITH consumed AS (DELETE FROM rollout_wakeups WHERE domain = :domain RETURNING coalesce(origin, id) AS origin)
+        WITH consumed AS (DELETE FROM rollout_wakeups WHERE domain = :group RETURNING coalesce(origin, id) AS origin)
         SELECT min(origin) FROM consumed
         """,
-        domain=domain,
+        group=group,
     )
     return origin

@@ -134,6 +134,7 @@ class Pass:
             return None
         self._transaction.observe(numbers=8)
         snapshot = self._snapshot(*state)
+        self._drop_empty_nodes(snapshot.wakeups)
         if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
             self._find_affected(snapshot, reconfigured)
         if passed_over := self._backlog.passed_over:
@@ -148,6 +149,14 @@ class Pass:
                 nodes=[node for each in snapshot.wakeups for node in each.nodes],
             )
         return snapshot
+
+    def _drop_empty_nodes(self, wakeups: list[Wakeup]) -> None:
+        """A pass checks only so many nodes before it admits, so those without pods must not take up that number."""
+        if named := [node for each in wakeups for node in each.nodes]:
+            statement = "SELECT ARRAY(SELECT DISTINCT node FROM placements WHERE node = ANY(CAST(:named AS text[])))"
+            occupied = set(self._transaction.value(statement, named=named))
+            for each in wakeups:
+                each.nodes &= occupied
 
     def preview(self) -> Snapshot:
         """What a pass would see now. It locks and consumes nothing."""
