@@ -10,7 +10,6 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Body, Key
 from queueing.model.config.nodes import flavors_by_node
 from queueing.model.states import PREEMPTIONS
-from queueing.model.views import View
 from queueing.model.workload import Workload
 
 OTHER_TENANT = "a workload of another namespace"
@@ -101,11 +100,6 @@ def message_for(caller: Caller, reason: str, message: str | None) -> str | None:
         return message
     namespace = message.removeprefix("preempted by workload ").partition("/")[0]
     return message if namespace in caller.namespaces else f"preempted by {OTHER_TENANT}"
-
-
-def workload_for(caller: Caller, view: View) -> View:
-    message = message_for(caller, view["reason"], view["message"])
-    return view if message is view["message"] else view | {"message": message}
 
 
 def event_for(caller: Caller, json: str) -> str:

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from queueing import schemas
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict
-from queueing.model.views import View
 from queueing.rollouts.node_steps import NodeSteps
 from queueing.rollouts.nodes import LoadsOn
 from queueing.rollouts.state import Action, Phase, Rollout, Slot, Stage, Step
@@ -23,7 +23,7 @@ class Plan(Struct, frozen=True):
     rollout: Rollout
     steps: list[Step]
     """It is safe to take only the first few."""
-    status: View | None
+    status: schemas.Rollout | None
     awaited_nodes: list[str]
     due_at: datetime | None
 

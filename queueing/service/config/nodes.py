@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.manifest import Body, Key
 from queueing.model.config.nodes import flavors_by_node
@@ -13,7 +14,6 @@ from queueing.model.lifecycle.quota import evict
 from queueing.model.node_loads import loads_of
 from queueing.model.quantity import to_quantity
 from queueing.model.states import Reason, State
-from queueing.model.views import View
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Eviction, Variant, Workload
 from queueing.service.config.apply import set_stop_policy
@@ -30,7 +30,7 @@ DRAIN_BATCH = 200
 
 def statuses(
     transaction: Transaction, visibility: Visibility, bodies: Mapping[Key, Body], in_full: bool
-) -> dict[Key, Body]:
+) -> dict[Key, schemas.NodeStatus]:
     """Returns what each node reports and what is on it. Pods that the caller may not see count in the totals."""
     names = [key.name for key in bodies]
     loads = occupancy.loads(transaction, names[0] if len(names) == 1 else None)
@@ -39,14 +39,15 @@ def statuses(
     found = {}
     for key, body in bodies.items():
         declared, load = body.get("status", {}), loads.get(key.name, {})
-        found[key] = declared | {
-            "allocated": _quantities(dict.fromkeys(declared.get("allocatable", ()), 0) | load),
-            "pods": load.get("pods", 0),
-            "flavors": flavors.get(key.name, []),
-        }
+        found[key] = schemas.NodeStatus(
+            **declared,
+            allocated=_quantities(dict.fromkeys(declared.get("allocatable", ()), 0) | load),
+            pods=load.get("pods", 0),
+            flavors=flavors.get(key.name, []),
+        )
         if in_full:
             there = occupancy.occupants(transaction, key.name, visibility.caller.namespaces, MOST_LISTED)
-            found[key]["workloads"] = [
+            found[key].workloads = [
                 _occupant(each, variant, key.name) for each in there for variant in _variants_on(each, key.name)
             ]
     return found
@@ -56,7 +57,7 @@ def set_cordoned(service: Service, name: str, cordoned: bool) -> None:
     set_stop_policy(service, Key("Node", "", name), cordoned)
 
 
-def drain(service: Service, name: str, caller: Caller = SERVICE) -> View:
+def drain(service: Service, name: str, caller: Caller = SERVICE) -> schemas.Drained:
     """Cordons the node, and evicts the workloads on it.
 
     No pass places anything there once the cordon has committed, so one walk through the workloads finds them all.
@@ -71,7 +72,9 @@ def drain(service: Service, name: str, caller: Caller = SERVICE) -> View:
     return _drain(service, name, caller, ids, [])
 
 
-def _drain(service: Service, node: str, caller: Caller, ids: list[int], done: list[View]) -> View:
+def _drain(
+    service: Service, node: str, caller: Caller, ids: list[int], done: list[schemas.DrainedOccupant]
+) -> schemas.Drained:
     items, held = list(done), list[Workload]()
     for start in range(0, len(ids), DRAIN_BATCH):
         batch, skipped = service.workload_transaction(
@@ -85,12 +88,12 @@ def _drain(service: Service, node: str, caller: Caller, ids: list[int], done: li
             f"Node {node} is drained except for {held[0]}{more}, which another transaction has locked; drain it again",
             resume=partial(_drain, service, node, caller, [each.id for each in held], items),
         )
-    return {"node": node, "items": items}
+    return schemas.Drained(node=node, items=items)
 
 
 def _drain_some(
     node: str, ids: list[int], caller: Caller, transaction: Transaction, journal: Journal
-) -> tuple[list[View], list[Workload]]:
+) -> tuple[list[schemas.DrainedOccupant], list[Workload]]:
     """Returns what became of each workload that it could lock, and the workloads that it could not."""
     machine = transaction.catalog.fleet.machines.get(node)
     if machine is not None and not machine.cordoned:
@@ -102,15 +105,15 @@ def _drain_some(
     return items, records.with_ids(transaction, held)
 
 
-def _evict(journal: Journal, workload: Workload, node: str) -> list[View]:
+def _evict(journal: Journal, workload: Workload, node: str) -> list[schemas.DrainedOccupant]:
     variants = _variants_on(workload, node)
-    items = [_occupant(workload, variant, node) for variant in variants]
+    items = [schemas.DrainedOccupant(**_occupant(workload, variant, node), action="kept") for variant in variants]
     if workload.terms.system_workload:
-        return [item | {"action": "kept"} for item in items]
+        return items
     for variant, item in zip(variants, items, strict=True):
-        item["action"] = "leaving" if variant.state is State.EVICTING else "evicted"
+        item.action = "leaving" if variant.state is State.EVICTING else "evicted"
         evict(journal, workload, variant, Eviction(Reason.NODE_DRAINED, f"node {node} is being drained"))
-        item["state"] = variant.state
+        item.state = variant.state
     if variants:
         reconcile(journal, workload)
     return items
@@ -120,20 +123,20 @@ def _variants_on(workload: Workload, node: str) -> list[Variant]:
     return [variant for variant in workload.variants if any(node in each.nodes for each in variant.assignment.values())]
 
 
-def _occupant(workload: Workload, variant: Variant, node: str) -> View:
+def _occupant(workload: Workload, variant: Variant, node: str) -> schemas.Occupant:
     load = loads_of(workload.pod_sets, variant.assignment)[node]
-    return {
-        "namespace": workload.namespace,
-        "name": workload.name,
-        "uid": workload.uid,
-        "priority": workload.priority,
-        "variant": variant.name,
-        "state": variant.state,
-        "attempt": workload.attempt if variant is workload.running else None,
-        "systemWorkload": workload.terms.system_workload,
-        "podSets": {name: each.nodes[node] for name, each in variant.assignment.items() if node in each.nodes},
-        "allocated": _quantities(load),
-    }
+    return schemas.Occupant(
+        namespace=workload.namespace,
+        name=workload.name,
+        uid=workload.uid,
+        priority=workload.priority,
+        variant=variant.name,
+        state=variant.state,
+        attempt=workload.attempt if variant is workload.running else None,
+        systemWorkload=workload.terms.system_workload,
+        podSets={name: each.nodes[node] for name, each in variant.assignment.items() if node in each.nodes},
+        allocated=_quantities(load),
+    )
 
 
 def _quantities(load: Mapping[str, int]) -> dict[str, str]:

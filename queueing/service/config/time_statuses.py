@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from math import isfinite
 
+from queueing import schemas
 from queueing.model.access import Caller
 from queueing.model.config.manifest import Body, Key
 from queueing.model.config.rules import LocalQueue
@@ -13,24 +14,24 @@ from queueing.store.reporting import statuses
 from queueing.store.scheduling import budget_accounts
 
 
-def of_budgets(transaction: Transaction, keys: list[Key]) -> dict[Key, Body]:
+def of_budgets(transaction: Transaction, keys: list[Key]) -> dict[Key, schemas.BudgetStatus]:
     stored, found = budget_accounts.read(transaction, [key.name for key in keys]), {}
     for key in keys:
         budget, (account, charges) = transaction.catalog.budgets[key.name], stored[key.name]
         account.bring_up_to_date(budget, transaction.now, charges)
         start, end = budget.period_at(transaction.now)
         limits = [
-            {
-                "resource": limit.resource,
-                "flavor": limit.flavor,
-                "hours": limit.hours(limit.cost),
-                "spentHours": limit.hours(limit.part_of(account.spent)),
-                "heldHours": limit.hours(limit.part_of(account.held)),
-                "leftHours": limit.hours(max(0, account.balance(limit))),
-            }
+            schemas.LimitStatus(
+                resource=limit.resource,
+                flavor=limit.flavor,
+                hours=limit.hours(limit.cost),
+                spentHours=limit.hours(limit.part_of(account.spent)),
+                heldHours=limit.hours(limit.part_of(account.held)),
+                leftHours=limit.hours(max(0, account.balance(limit))),
+            )
             for limit in budget.limits
         ]
-        found[key] = {"periodStart": start if end else None, "periodEnd": end, "limits": limits}
+        found[key] = schemas.BudgetStatus(periodStart=start if end else None, periodEnd=end, limits=limits)
     return found
 
 

@@ -6,10 +6,9 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 
-from queueing.model.config.manifest import Key
+from queueing.model.config.manifest import Body, Key
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import Loads
-from queueing.model.views import View
 from queueing.model.workload import Workload
 from queueing.rollouts.planner import Plan
 from queueing.rollouts.state import Phase, Rollout, Slot, phase_of
@@ -49,7 +48,7 @@ def find(transaction: Transaction, key: Key) -> Rollout | None:
     return found and _rollout(found)
 
 
-def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, View]:
+def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, Body]:
     rows = transaction.rows(
         """
         SELECT namespace, name, status::text FROM rollouts
