@@ -1,4 +1,4 @@
-"""Declared reliability. Figures are kept as text, so that 0.999 is never anything but 0.999."""
+"""The `availability` and `failureProbability` of nodes and flavors. They are kept as text, so that they stay exact."""
 
 import re
 from decimal import Decimal
@@ -10,7 +10,7 @@ from queueing.manifests.problems import Problem, shown
 from queueing.manifests.strict import Part
 
 MAX_PLACES = 24
-"""Within Decimal's 28 digits, so that 1 less a figure is exact."""
+"""It is within Decimal's 28 digits, so that 1 minus a probability is exact."""
 
 _NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 

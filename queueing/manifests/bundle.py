@@ -1,4 +1,4 @@
-"""Everything that one apply holds."""
+"""Reads the documents of one apply into a bundle: its manifests, its workloads and their warnings."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from queueing.manifests.kinds import v1beta1
 from queueing.manifests.kinds.registry import KINDS, effect_of_passing_over, is_other_work, kind_of, workload_model
 from queueing.manifests.problems import Problem, sentence
 from queueing.manifests.strict import Note, first_notes, notes_in, stored, validated
-from queueing.manifests.workloads.exports import Ownership
+from queueing.manifests.workloads.exports import ExportedWorkloads
 from queueing.manifests.workloads.submissions import read_workload, title
 from queueing.model.config.manifest import CONFIGURATION, Key, Manifest
 from queueing.model.errors import Invalid
@@ -30,7 +30,7 @@ class Bundle:
     manifests: list[Manifest] = field(default_factory=list)
     submissions: list[Submission] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """About every object, the submissions included."""
+    """They are about every object, the submissions included."""
 
     def warn(self, warnings: Iterable[str]) -> None:
         if len(self.warnings) <= MAX_WARNINGS:
@@ -62,7 +62,7 @@ def read_bundle(documents: list[Document]) -> Bundle:
         return False
 
     documents = within_limit(list(_unwrapped(documents)))
-    ownership = Ownership([document.value for document in documents])
+    exported = ExportedWorkloads([document.value for document in documents])
     for document in documents:
         value, notes = document.value, list[Note]()
         try:
@@ -73,7 +73,7 @@ def read_bundle(documents: list[Document]) -> Bundle:
                     bundle.manifests.append(manifest)
                     notes = manifest_notes
             elif model := workload_model(kind, is_v1beta1):
-                if why := ownership.why_passed_over(value):
+                if why := exported.why_passed_over(value):
                     notes = [((), why)]
                 else:
                     work = read_workload(model, value)
@@ -82,7 +82,7 @@ def read_bundle(documents: list[Document]) -> Bundle:
                         bundle.submissions.append(replace(work, warnings=()))
                         bundle.warn(work.warnings)
             elif is_other_work(kind, value):
-                if not (why := ownership.why_passed_over(value)):
+                if not (why := exported.why_passed_over(value)):
                     raise Problem(
                         "is work of a kind that is not read, so it would never run; write it as a Job or a Workload, "
                         "or leave it out",
@@ -112,7 +112,7 @@ def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manif
 
 
 def _unwrapped(documents: list[Document]) -> Iterator[Document]:
-    """Kueue's Configuration is usually found inside its ConfigMap."""
+    """Yields the documents, with Kueue's Configuration taken out of the ConfigMap that usually holds it."""
     opened: str | None = None
     for document in documents:
         match document.value:

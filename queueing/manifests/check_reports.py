@@ -1,4 +1,4 @@
-"""What an admission check says, whether in a report or in its webhook's answer."""
+"""Validates the result of an admission check, whether it comes in a report or in its webhook's answer."""
 
 from typing import Annotated, Any, Literal
 

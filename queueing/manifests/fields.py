@@ -1,4 +1,4 @@
-"""The types of single fields: names, labels, numbers, quantities and durations."""
+"""Validates single fields of users' input: names, labels, numbers, quantities and durations."""
 
 import math
 import re
@@ -40,7 +40,7 @@ _DURATION = re.compile(rf"(?:{_DURATION_PART.pattern})+|0")
 
 
 def text(value: object) -> str:
-    """Text, also where it was not quoted: numbers keep the spelling that they were written in."""
+    """Accepts unquoted values too. Numbers keep the spelling that they were written in."""
     if isinstance(value, str):
         return value
     if isinstance(value, int | float):
@@ -194,7 +194,7 @@ Duration = Annotated[str, _as_text(_duration)]
 """A Go duration, rounded up to whole seconds and written as "<seconds>s"."""
 
 Quantity = Annotated[str, PlainValidator(checked_quantity, json_schema_input_type=str | float)]
-"""Checked, but still as it was written: rounding depends on the resource."""
+"""A quantity that is checked but kept as it was written, because rounding depends on the resource."""
 Resources = Annotated[dict[str, str], PlainValidator(_resources, json_schema_input_type=dict[str, str | float])]
 
 FreeForm = Annotated[dict[str, Any], AfterValidator(plain)]

@@ -1,4 +1,4 @@
-"""What every manifest has around its spec, less the bookkeeping that Kubernetes adds."""
+"""Validates what every manifest has around its spec, and drops the bookkeeping that Kubernetes adds."""
 
 from typing import ClassVar, Self
 
@@ -65,7 +65,7 @@ class WorkloadMetadata(Metadata):
 
 
 class Envelope(Part):
-    # The version and the kind have chosen the model by now.
+    # This is the base of every kind's model. The version and the kind have chosen the model by now.
     dropped = frozenset({"apiVersion", "kind", "status"})
 
 

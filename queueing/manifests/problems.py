@@ -1,4 +1,4 @@
-"""What is wrong with a value, and how it is put to the user: the object, the field path and the remedy."""
+"""Words the errors in users' input. Each message names the object, the field's path and the remedy."""
 
 import difflib
 import re
@@ -12,7 +12,7 @@ _SECRET = re.compile(r"whsec_[A-Za-z0-9+/=]+")
 
 
 class Problem(ValueError):
-    """Raised where the value is read, and turned into `Invalid` where the object is known.
+    """An error in one field. It becomes an `Invalid` where the object is known.
 
     The message reads on from the field's name ("is required"), or opens with the quoted value.
     """
@@ -29,7 +29,7 @@ class Problem(ValueError):
 
 @contextmanager
 def within(*path: str | int) -> Iterator[None]:
-    """Places the problems of a part inside the whole."""
+    """Puts `path` before the path of any problem that the block raises."""
     try:
         yield
     except Problem as problem:
@@ -54,7 +54,7 @@ def field_path(path: Path) -> str:
 
 
 def printable(text: str) -> str:
-    """Users' text, cut short and with control characters escaped."""
+    """Returns users' text, cut short and with control characters escaped."""
     text = text if len(text) <= 320 else text[:80] + "..."
     return text if text.isprintable() else repr(text)[1:-1]
 

@@ -1,4 +1,4 @@
-"""Label selectors, taints and tolerations as they are written."""
+"""Validates label selectors, taints and tolerations."""
 
 import re
 from typing import Any, Literal, Self
@@ -122,7 +122,7 @@ def read_labels(value: Any) -> dict[str, str]:
 
 
 def read_label_selector(text: str) -> tuple[matching.Requirement, ...]:
-    """A selector in the syntax of `kubectl -l`, such as `team=ml,tier in (a, b),!draft`."""
+    """Reads a selector in the syntax of `kubectl -l`, such as `team=ml,tier in (a, b),!draft`."""
     try:
         if len(text) > MAX_SELECTOR_LENGTH:
             raise Problem(f"is too long; write at most {MAX_SELECTOR_LENGTH:,} characters")

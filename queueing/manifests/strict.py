@@ -1,4 +1,4 @@
-"""The base of every model that reads users' input, and the wording of its refusals."""
+"""The base classes of the models that validate users' input, and the wording of Pydantic's errors."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
@@ -37,7 +37,7 @@ _EXPECTED = {
 
 class Strict(BaseModel):
     # Fields are camelCase, null means absent, and an unknown field is refused with the nearest name.
-    # (Not a docstring, which every model without its own would show in the OpenAPI document.)
+    # This is no docstring, because every model without its own would show it in the OpenAPI document.
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", hide_input_in_errors=True, defer_build=True)
 
     dropped: ClassVar[frozenset[str]] = frozenset()
@@ -62,11 +62,11 @@ class Strict(BaseModel):
 
 
 class Part(Strict):
-    # A part of a manifest, which may hold fields that Kueue acts on and this service does not.
+    # A part of a manifest may hold fields that Kueue acts on and this service does not.
     model_config = ConfigDict(extra="allow", defer_build=True)
 
     passed_over: ClassVar[Mapping[str, str]] = {}
-    """Fields that are left out with a warning, and what follows from that."""
+    """Fields that are ignored with a warning, each with what follows from that."""
 
     @classmethod
     def _check_unknown(cls, name: str) -> None:
@@ -74,7 +74,7 @@ class Part(Strict):
             raise Problem(f"is not a known field; {suggestion(name, sorted({*_fields(cls), *cls.passed_over}))}", name)
 
     def notes(self) -> Iterator[Note]:
-        """Warnings about this part's own fields."""
+        """Yields warnings about this part's own fields."""
         return iter(())
 
 
@@ -107,7 +107,7 @@ def _stored_aliases(model: type[BaseModel]) -> tuple[tuple[str, str], ...]:
 
 
 def notes_in(value: object, path: Path = ()) -> Iterator[Note]:
-    """The warnings about a validated value and everything in it."""
+    """Yields the warnings about a validated value and everything in it."""
     if isinstance(value, Part):
         for name, item in (value.model_extra or {}).items():
             if item not in ({}, [], ""):
@@ -125,7 +125,7 @@ def notes_in(value: object, path: Path = ()) -> Iterator[Note]:
 
 
 def first_notes(notes: Iterable[Note]) -> list[Note]:
-    """Each repeats its object's name and its path, so that all of them could be many times the size of the input."""
+    """Caps the warnings. Each repeats its object's name, so together they could be many times the input's size."""
     first = list(islice(notes, MAX_NOTES + 1))
     if len(first) > MAX_NOTES:
         first[-1] = (), f"has more than {MAX_NOTES} warnings; see to these, and the rest are shown"
@@ -133,7 +133,7 @@ def first_notes(notes: Iterable[Note]) -> list[Note]:
 
 
 def stored(value: Any) -> Any:
-    """A validated value as JSON, without what was passed over and without empty fields."""
+    """Returns a validated value as JSON, without ignored and empty fields."""
     if isinstance(value, BaseModel):
         fields = ((alias, getattr(value, name)) for name, alias in _stored_aliases(type(value)))
         return {alias: stored(item) for alias, item in fields if item or isinstance(item, int)}

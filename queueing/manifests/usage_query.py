@@ -1,4 +1,4 @@
-"""What a usage report is asked for: how to group the ledger, and over which window."""
+"""Validates the query of a usage report: how its rows are grouped, and its window of time."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -15,7 +15,7 @@ GROUPINGS = {
     "queue": ("namespace", "queue"),
     "cluster-queue": ("clusterQueue",),
 }
-"""With the fields that name a group."""
+"""Each way to group, with the fields that name a group."""
 
 
 class Grouping(Struct, frozen=True):
@@ -41,7 +41,7 @@ def read_grouping(by: str) -> Grouping:
 
 
 def read_time(field: str, text: str | None) -> datetime | None:
-    """In UTC, unless it says otherwise."""
+    """A time without a zone is in UTC."""
     if text is None:
         return None
     try:
@@ -58,7 +58,7 @@ def read_time(field: str, text: str | None) -> datetime | None:
 
 
 def window_of(since: datetime | None, until: datetime | None, now: datetime) -> Window:
-    """By default it ends now, and starts with the month that it ends in."""
+    """By default the window ends now, and starts with the month that it ends in."""
     end = until or now
     last = end - timedelta(microseconds=1)
     start = since or last.astimezone(UTC).replace(day=1, hour=0, minute=0, second=0, microsecond=0)

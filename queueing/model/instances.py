@@ -1,4 +1,4 @@
-"""What marks the instances of a SystemWorkload, and what its rollout is called among the domains."""
+"""The labels of a SystemWorkload's instances, and the name under which its rollout is woken."""
 
 import hashlib
 from collections.abc import Mapping
@@ -14,11 +14,11 @@ SYSTEM_WORKLOAD, POD_SET, VERSION, NODE = LABELS = (
     "queueing/node",
 )
 _LONGEST_LABEL = 63
-_DOMAIN = "system/"
+_GROUP_PREFIX = "system/"
 
 
 def node_label(node: str) -> str:
-    """A node's name may be longer than a label's value."""
+    """Shortens a node's name, which may be longer than a label's value."""
     if len(node) <= _LONGEST_LABEL:
         return node
     return f"{node[:54]}-{hashlib.sha256(node.encode()).hexdigest()[:8]}"
@@ -36,9 +36,9 @@ def refuse_marks(subject: str, labels: Mapping[str, str], had: Mapping[str, str]
 
 
 def rollout_group(namespace: str, name: str) -> str:
-    """Workers are nudged about a rollout, and callers wait for it, just as for a domain of queues."""
-    return f"{_DOMAIN}{namespace}/{name}"
+    """Names a rollout as a scheduling group, so that workers are nudged about it and callers wait for it alike."""
+    return f"{_GROUP_PREFIX}{namespace}/{name}"
 
 
-def rollout_of(domain: str) -> Key | None:
-    return Key(KIND, *domain.removeprefix(_DOMAIN).split("/", 1)) if domain.startswith(_DOMAIN) else None
+def rollout_of(group: str) -> Key | None:
+    return Key(KIND, *group.removeprefix(_GROUP_PREFIX).split("/", 1)) if group.startswith(_GROUP_PREFIX) else None

@@ -19,7 +19,7 @@ def _ordered(operator: str, value: str, bound: str) -> bool:
 
 
 def meets(availability: Decimal | None, minimum: Decimal | None) -> bool:
-    """What declares no availability fails every minimum."""
+    """A node or flavor that declares no availability fails every minimum."""
     return minimum is None or (availability is not None and availability >= minimum)
 
 
@@ -44,13 +44,13 @@ class Requirement(Struct, frozen=True, omit_defaults=True):
 
 
 class PodTerm(Struct, frozen=True, omit_defaults=True):
-    """About the pods of the same namespace that match the selector, on nodes with the same value for the key."""
+    """An affinity term. It concerns the namespace's matching pods, on nodes with the same `topology_key` value."""
 
     selector: tuple[Requirement, ...]
-    """Empty matches every pod."""
+    """An empty selector matches every pod."""
     topology_key: str
     weight: int = 0
-    """From 1 to 100 for a preference. A term without one is required."""
+    """A preference has a weight from 1 to 100. A term without one is required."""
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(requirement.matches(labels) for requirement in self.selector)

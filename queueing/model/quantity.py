@@ -1,4 +1,4 @@
-"""Kubernetes quantities: parsed exactly, accounted as integers, and written in one canonical form."""
+"""Parses Kubernetes quantities exactly, counts them as integers, and writes them in one canonical form."""
 
 import math
 import re
@@ -29,13 +29,13 @@ _EXAMPLES = "write a number with an optional suffix, such as 2, 500m, 1.5Gi or 1
 
 
 def to_units(resource: str, quantity: str | int | float) -> int:
-    """The amount that is accounted: thousandths for cpu, whole units otherwise, rounded up."""
+    """Returns the amount that is accounted: thousandths for cpu, whole units otherwise, rounded up."""
     return _units(resource == "cpu", spelling(quantity))
 
 
 @lru_cache(maxsize=4096)
 def to_quantity(resource: str, units: int) -> str:
-    """The canonical spelling of an accounted amount."""
+    """Returns the canonical spelling of an accounted amount."""
     if resource == "cpu":
         return f"{units}m" if units % 1000 else str(units // 1000)
     counts_bytes = resource.endswith(("memory", "storage")) or resource.startswith("hugepages-")
@@ -47,7 +47,7 @@ def to_quantity(resource: str, units: int) -> str:
 
 
 def spelling(quantity: object) -> str:
-    """A quantity as text. A float stands for the decimal that it prints as, so 0.1 is exactly a tenth."""
+    """Returns a quantity as text. A float stands for the decimal that it prints as, so 0.1 is exactly a tenth."""
     if isinstance(quantity, str):
         return quantity
     if isinstance(quantity, bool) or not isinstance(quantity, int | float):
@@ -59,7 +59,7 @@ def spelling(quantity: object) -> str:
 
 @lru_cache(maxsize=4096)
 def exact(text: str) -> Fraction:
-    """The value of a quantity before rounding, for sums that are rounded once."""
+    """Returns the value of a quantity before rounding, for sums that are rounded once."""
     if len(text) > _MAX_LENGTH:
         raise Invalid(f"is too long for a quantity; write at most {_MAX_LENGTH} characters")
     text = text.strip()

@@ -1,4 +1,4 @@
-"""A workload together with what was submitted for it."""
+"""A workload together with its submitted document, as the API shows it and compares it with a repeat."""
 
 from datetime import datetime
 from typing import Any
@@ -10,13 +10,12 @@ from queueing.model.submission import DEFAULT_PRIORITY_CLASS, Submission
 from queueing.model.workload import Workload
 
 _GRACE = "gracePeriodSeconds"
-_GIVEN_UP = (
+_DEACTIVATED_BY_SERVICE = (
     Reason.CHECK_REJECTED,
     Reason.LEASE_EXPIRED,
     Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED,
     Reason.REQUEUING_LIMIT_EXCEEDED,
 )
-"""Why the service deactivates a workload."""
 
 
 class Record(Struct):
@@ -27,7 +26,7 @@ class Record(Struct):
     lease_expires_at: datetime | None = None
 
     def differing_field(self, submission: Submission) -> str | None:
-        """None if the submission has the same content. Priority classes may have come, gone or changed since."""
+        """Returns the first field in which a repeat differs, if any. Priority classes may have changed meanwhile."""
         given = submission.document
         if submission.priority is None:
             if not submission.priority_class and self.document.get("priorityClass") == DEFAULT_PRIORITY_CLASS:
@@ -49,6 +48,6 @@ class Record(Struct):
         if (outcome := workload.outcome or workload.run.ending) in (Outcome.FAILED, Outcome.CANCELLED):
             return "has failed" if outcome is Outcome.FAILED else "was cancelled"
         reason = workload.run.eviction.reason if workload.run.eviction else workload.reason
-        if not workload.active and workload.state is not State.FINISHED and reason in _GIVEN_UP:
+        if not workload.active and workload.state is not State.FINISHED and reason in _DEACTIVATED_BY_SERVICE:
             return f"was deactivated ({reason})"
         return None

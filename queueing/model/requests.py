@@ -1,4 +1,4 @@
-"""Requests that are valid in Kubernetes, but are almost surely not what a person meant."""
+"""Spots resource requests that are valid in Kubernetes, but almost surely mistakes, such as `memory: 4096`."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _USUAL_NAMES = {
 
 @lru_cache(maxsize=4096)
 def amount_mistake(resource: str, quantity: str) -> str | None:
-    """What is wrong with a valid quantity, and its likely spelling."""
+    """Returns what is wrong with a valid quantity, with its likely spelling."""
     amount = exact(quantity)
     number, suffix = _SUFFIX.fullmatch(quantity.strip()).groups()  # type: ignore[union-attr]
     if resource == "cpu":
@@ -45,7 +45,7 @@ def amount_mistake(resource: str, quantity: str) -> str | None:
 
 
 def likely_resources(resource: str, covered: Collection[str]) -> list[str]:
-    """The covered resources that an uncovered one is probably meant as."""
+    """Returns the covered resources that an uncovered one is probably meant as."""
     words = get_close_matches(_word(resource), {_word(each) for each in covered}, n=1, cutoff=0.8)
     return [each for each in covered if _word(each) in words]
 

@@ -1,4 +1,4 @@
-"""What a user asks for, whichever form it came in."""
+"""A validated submission: what a user asks for, whichever form it came in."""
 
 from decimal import Decimal
 from typing import Any, Literal
@@ -23,14 +23,14 @@ class PodSet(Struct, frozen=True, omit_defaults=True):
     name: str
     count: int
     requests: dict[str, int]
-    """Of one pod, in accounting units: thousandths for cpu, whole units otherwise."""
+    """What one pod requests, in accounting units: thousandths for cpu, whole units otherwise."""
     min_count: int | None = None
     over_limit: tuple[str, ...] = ()
     """Resources whose request exceeds their limit. Such a workload is accepted, but never planned."""
     tolerations: tuple[Toleration, ...] = ()
     node_selector: dict[str, str] = {}
     node_affinity: tuple[tuple[Requirement, ...], ...] = ()
-    """Required terms. One term must hold, with all of its requirements."""
+    """The required terms, of which one must hold with all of its requirements."""
     node_name: str | None = None
     min_availability: Decimal | None = None
     topology: TopologyRequest | None = None
@@ -52,7 +52,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     protected: bool = False
     """Anti-affinity repair never evicts it."""
     system_workload: str | None = None
-    """The one whose instance it is. No submission can set this."""
+    """The SystemWorkload whose instance it is. No submission can set this."""
     program: int | None = None
     """A fingerprint of what it runs. It is never shown, since it would confirm a guess at a secret in a Job's env."""
     request: int | None = None

@@ -1,4 +1,4 @@
-"""What a caller may see. One with `namespaces` sees those, and the configuration of the queues that serve them."""
+"""Decides what a caller may see. One limited to namespaces sees those, and the configuration that serves them."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -23,7 +23,7 @@ class Visibility:
         self.is_whole = caller.namespaces is None
 
     def sees(self, kind: str, name: str, namespace: str = "") -> bool:
-        """A kind that is not provided for here is hidden."""
+        """A kind that is not listed here is hidden."""
         if self.is_whole or kind in _FOR_ALL:
             return True
         if namespace or kind == "Namespace":
@@ -32,14 +32,14 @@ class Visibility:
 
     @property
     def queues(self) -> list[str] | None:
-        """The ClusterQueues. None for all."""
+        """The ClusterQueues that the caller sees, or None for all."""
         return None if self.is_whole else sorted(self._reached["ClusterQueue"])
 
     def name_of(self, workload: Workload) -> str:
         return str(workload) if self.caller.covers(workload.namespace) else OTHER_TENANT
 
     def manifest(self, key: Key, body: Body) -> Body:
-        """Of an object that it sees."""
+        """Returns a manifest without the fields that the caller may not see."""
         body = without_secrets(key, body)
         if key.kind == "AdmissionCheck" and not self.caller.is_admin:
             body = _without(body, "spec", "webhook")  # A URL's path or query may itself be a key.
@@ -54,6 +54,7 @@ class Visibility:
 
     @cached_property
     def _reached(self) -> dict[str, set[str]]:
+        """The names, by kind, of the objects that the caller's LocalQueues lead to."""
         catalog = self._catalog
         queues = {
             name
@@ -95,7 +96,7 @@ def _without(body: Body, part: str, *fields: str) -> Body:
 
 
 def message_for(caller: Caller, reason: str, message: str | None) -> str | None:
-    """A preemption's message names the preemptor. It is kept only if that is plainly one of the caller's own."""
+    """Hides the preemptor's name in a message, unless that is plainly one of the caller's own workloads."""
     if caller.namespaces is None or message is None or reason not in PREEMPTIONS:
         return message
     namespace = message.removeprefix("preempted by workload ").partition("/")[0]
@@ -103,7 +104,7 @@ def message_for(caller: Caller, reason: str, message: str | None) -> str | None:
 
 
 def event_for(caller: Caller, json: str) -> str:
-    """Only the few events that have a preemptor are parsed."""
+    """Hides another tenant's preemptor in an event. Only the few events that have a preemptor are parsed."""
     if caller.namespaces is None or '"preemptor"' not in json:
         return json
     event = msgspec.json.decode(json)

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# A backup may share our URL, but it copies.
+# A backup may share our URL, so sessions that run COPY are left out.
 OUR_SESSIONS = """
     pg_stat_activity WHERE datname = current_database() AND usename = session_user AND NOT starts_with(query, 'COPY ')
       AND (starts_with(application_name, 'queueing')
@@ -47,7 +47,7 @@ _CLIENT: dict[str, Any] = {
     "tcp_user_timeout": 15_000,  # libpq ignores it outside Linux, where the watchdog has to notice instead.
 }
 _LOCKED, _READ_ONLY = "55P03", "25006"
-_CONTENDED = {"40001", "40P01", _LOCKED}  # and serialization failure, deadlock
+_CONTENDED = {"40001", "40P01", _LOCKED}  # The others are a serialization failure and a deadlock.
 _ATTEMPTS = 4
 _USUAL = "READ COMMITTED"
 
@@ -107,28 +107,28 @@ class Database:
         pool = {"pool_size": connections, "max_overflow": 0, "pool_timeout": 10, "pool_use_lifo": True}
         self.engine = engine_for(url, self.watchdog, isolation_level=_USUAL, **pool)
         self.catalog = Catalog()
-        """The newest that this process has seen."""
+        """The newest catalog that this process has seen."""
         self.bytes_sent = 0
-        """Since the last look at the statistics. Rows travel as text, so it follows the growth of the tables."""
+        """The bytes sent since the statistics were last checked. They follow the growth of the tables."""
 
     def close(self) -> None:
         self.watchdog.stop()
         self.engine.dispose()
 
     def end_frozen_sessions(self) -> None:
-        """Free the locks of any process of ours that froze halfway through a statement."""
+        """Frees the locks of any process of ours that froze halfway through a statement."""
         for pid, name, _ in self.statement(lambda transaction: transaction.rows(_END_FROZEN, seconds=FROZEN_SECONDS)):
             log.warning("Ended session %d (%s), whose process has left it waiting for %g s", pid, name, FROZEN_SECONDS)
 
     def statement(self, work: Callable[[Transaction], T]) -> T:
-        """For a single statement that needs no settings. It commits by itself, in one round trip.
+        """Runs a single statement that needs no settings. It commits by itself, in one round trip.
 
         It must be safe to run twice, because it is run again if its answer is lost.
         """
         return self.retrying(work, "AUTOCOMMIT")
 
     def plain_transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
-        """For work that needs neither the time nor the configuration."""
+        """Runs work that needs neither the time nor the configuration."""
 
         def enter(transaction: Transaction) -> T:
             transaction.run(f"SELECT {SET_UP}")
@@ -137,7 +137,7 @@ class Database:
         return self.retrying(enter, isolation)
 
     def transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
-        """For work that reads or writes anything but the state of a workload."""
+        """Runs work that reads or writes anything but the state of a workload."""
 
         def enter(transaction: Transaction) -> T:
             transaction.observe()
@@ -146,7 +146,7 @@ class Database:
         return self.plain_transaction(enter, isolation)
 
     def workload_transaction(self, work: Callable[[Transaction], T], numbers: int = 0) -> T:
-        """For work that changes workloads. The configuration cannot change until it ends."""
+        """Runs work that changes workloads. The configuration cannot change until it ends."""
 
         def enter(transaction: Transaction) -> T:
             transaction.run(f"SELECT {SET_UP}, {locks.SHARE_CONFIGURATION_GATE}")
@@ -216,7 +216,7 @@ class Database:
     def _meaning_of(
         self, cause: BaseException | None, driver: psycopg.Connection[Any] | None, committing: bool
     ) -> Exception | None:
-        """None when it is no passing trouble, and so a fault of ours."""
+        """Translates a passing failure of Postgres. Returns None for any other, which is a bug of ours."""
         state = getattr(cause, "sqlstate", None) or ""
         if driver is None:
             return unreachable(cause)

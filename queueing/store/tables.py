@@ -1,4 +1,4 @@
-"""The schema. The columns of `workloads` and `variants` are the fields of their model classes, name for name."""
+"""The database's tables. The columns of `workloads` and `variants` are the fields of their model classes."""
 
 from typing import Any
 
@@ -46,7 +46,7 @@ def of_workload() -> Column[int]:
 
 
 numbers = Sequence("numbers", metadata=metadata)
-"""Orders submissions, grants and retries, since timestamps tie within a transaction."""
+"""It orders submissions, grants and retries, since timestamps tie within a transaction."""
 
 catalog = Table("catalog", metadata, required("revision", BigInteger, primary_key=True, autoincrement=False))
 
@@ -94,6 +94,7 @@ cluster_queues = Table(
     Index("cluster_queues_by_domain", "domain"),
 )
 
+# Groups of pending variants that the scheduler treats alike.
 shapes = Table(
     "shapes",
     metadata,
@@ -104,6 +105,7 @@ shapes = Table(
     Index("shapes_by_queue", "cluster_queue", "parked"),
 )
 
+# Notes for the next pass, which commit with their cause.
 wakeups = Table(
     "wakeups",
     metadata,
@@ -233,6 +235,7 @@ node_usage = Table(
     required("usage", JSON),  # Includes releases that still wait in vacancies.
 )
 
+# Room on nodes that has been released, and that no pass has yet taken out of node_usage.
 vacancies = Table(
     "vacancies",
     metadata,
@@ -290,6 +293,7 @@ accounts = Table(
     required("held", JSON),  # Includes holdings whose end still waits in settlements.
 )
 
+# Budget charges that no pass has yet entered in their account.
 settlements = Table(
     "settlements",
     metadata,
@@ -326,6 +330,7 @@ leases = Table(
     Index("leases_by_expiry", "expires_at"),
 )
 
+# The outbox of calls to admission checks' webhooks.
 hook_calls = Table(
     "hook_calls",
     metadata,
@@ -342,6 +347,7 @@ hook_calls = Table(
     Index("hook_calls_by_reservation", "reservation", "check_name"),
 )
 
+# Events that have committed, but have no position in the feed yet.
 new_events = Table(
     "new_events",
     metadata,
@@ -368,6 +374,7 @@ feed = Table(
     required("trimmed", BigInteger),  # Events up to this position are no longer kept.
 )
 
+# The usage ledger: a row for each reservation that has ended.
 past_holdings = Table(
     "past_holdings",
     metadata,
@@ -434,6 +441,7 @@ sampling = Table(
     Column("saw", ARRAY(BigInteger)),  # The catalog's revision and the feed's head, if no event awaited its number.
 )
 
+# The counters and histograms of the metrics.
 tallies = Table(
     "tallies",
     metadata,

@@ -50,7 +50,7 @@ _MOMENT = """
            (SELECT revision FROM catalog), (SELECT coalesce(max(version), 0) FROM node_statuses),
            ARRAY(SELECT nextval('numbers') FROM generate_series(1, :numbers))
 """
-# One statement, so that the objects and the statuses are of the same moment. A status has no kind.
+# It is one statement, so that the objects and the statuses are of the same moment. A status has no kind.
 _CATALOG_CHANGES = """
     SELECT kind, namespace, name, body::text, revision FROM objects WHERE revision > :revision
     UNION ALL SELECT NULL, NULL, node, status::text, version FROM node_statuses WHERE version > :status_version
@@ -61,7 +61,7 @@ _encode = msgspec.json.Encoder().encode
 
 @cache
 def _for_driver(statement: str) -> tuple[bytes, list[str]]:
-    """With numbered parameters, and their names. Going through SQLAlchemy each time costs as much as Postgres does."""
+    """Returns it with numbered parameters, and their names. SQLAlchemy would cost as much each time as Postgres."""
     compiled = text(statement).compile(dialect=dialect(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
     return str(compiled).encode(), compiled.positiontup or []
 
@@ -93,7 +93,7 @@ class Transaction:
         self.connection = connection
         self._cursor = psycopg.RawCursor(driver_of(connection))
         self._process = process
-        # Taken before any statement, so that it cannot be newer than what this transaction sees.
+        # It is taken before any statement, so that it cannot be newer than what this transaction sees.
         self._cached = process.catalog
         self._numbers: list[int] = []
         self._block = 16
@@ -120,7 +120,7 @@ class Transaction:
             self.run(set_limit, limit=usual)
 
     def observe(self, numbers: int = 0) -> None:
-        """Read the time and the configuration, and draw ahead the numbers that the transaction is known to need."""
+        """Reads the time and the catalog, and draws ahead the numbers that the transaction is known to need."""
         self.now, schema, revision, status_version, drawn = self.rows(_MOMENT, numbers=numbers)[0]
         if schema != REVISION:
             remedy = "run `queueing migrate`" if (schema or "") < REVISION else "upgrade this process"
@@ -138,7 +138,7 @@ class Transaction:
         return self._numbers.pop()
 
     def allow_scans(self) -> None:
-        """For reports, which read much of a table, and are best left to the planner."""
+        """Restores the planner's defaults, for reports that read much of a table."""
         names = ("plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
         self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
 

@@ -1,4 +1,4 @@
-"""The manifests and the trace that `queueing simulate` names."""
+"""Reads the manifests and the trace that `queueing simulate` is given."""
 
 import gzip
 import io
@@ -74,7 +74,7 @@ def read_trace(filename: str, catalog: Catalog, swf_queue: str | None, swf_resou
 
 
 def _lines(source: str, stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
-    """Numbered and stripped, without blank ones and comments, but with the header of an SWF log."""
+    """Yields the numbered, stripped lines. It skips blank ones and comments, but not the header of an SWF log."""
     # A pipe has no name, and browsers unpack a download without renaming it.
     data = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
     characters = workloads = 0

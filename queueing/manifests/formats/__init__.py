@@ -1,1 +1,1 @@
-"""Reading JSON and YAML within fixed limits."""
+"""Reads JSON and YAML within fixed limits."""

@@ -1,4 +1,4 @@
-"""The one place where users' bytes become text."""
+"""Decodes users' bytes as text. No other module does."""
 
 import codecs
 import gzip
@@ -11,7 +11,7 @@ from queueing.manifests.problems import printable
 from queueing.model.errors import TooLarge, Unreadable
 
 _UNDECODED = "\udcff"
-"""Stands for bytes that do not decode, so that they spoil only their own line. No valid text holds it."""
+"""It stands for bytes that do not decode, so that they spoil only their own line. No valid text holds it."""
 codecs.register_error("queueing.mark", lambda error: (_UNDECODED, error.end))
 
 Stream = io.BufferedReader | gzip.GzipFile

@@ -1,4 +1,4 @@
-"""Bytes to documents. The content says whether it is JSON or YAML; the Content-Type is never asked."""
+"""Splits a file or a request body into its objects. The content, not the Content-Type, says if it is JSON or YAML."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -21,17 +21,17 @@ from queueing.model.errors import Invalid, TooLarge, Unreadable
 
 
 def read_documents(data: bytes, source: str | None = None) -> list[Document]:
-    """Every object in a file or a body, with arrays and Lists flattened and empty documents left out."""
+    """Returns every object in a file or a body, with arrays and Lists flattened and empty documents left out."""
     return _documents(_text(data, source), source, Spent())
 
 
 def documents_in(text: str, source: str | None = None) -> list[Document]:
-    """The same for text from `decoding`."""
+    """Works like `read_documents`, on text that is already decoded."""
     return _documents(text, source, Spent())
 
 
 def read_files(files: Iterable[tuple[bytes, str | None]]) -> list[Document]:
-    """The same for several files, each with its name. The limits hold for all of them together."""
+    """Works like `read_documents`, on several named files. The limits hold for all of them together."""
     spent = Spent()
     documents = (document for data, source in files for document in _documents(_text(data, source), source, spent))
     return within_limit(list(islice(documents, MAX_OBJECTS + 1)))
@@ -48,7 +48,7 @@ def _documents(text: str, source: str | None, spent: Spent) -> list[Document]:
 
 
 def read_value(data: bytes) -> Any:
-    """A body that must be exactly one value."""
+    """Reads a body that must be exactly one value."""
     text = _text(data, None)
     _require_storable(text, None)
     try:

@@ -1,4 +1,4 @@
-"""JSON: one value, or several in a row as jq and JSON Lines give them."""
+"""Reads JSON: one value, or several in a row as jq and JSON Lines give them."""
 
 import json
 import re
@@ -33,7 +33,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=values.read_d
 
 
 def read_json(text: str, source: str | None, spent: values.Spent) -> list[tuple[Any, int]]:
-    """Each value with its first line. Text that is not JSON raises `json.JSONDecodeError`."""
+    """Returns each value with its first line. Text that is not JSON raises `json.JSONDecodeError`."""
     try:
         return _read(text, spent)
     except json.JSONDecodeError:
@@ -44,7 +44,7 @@ def read_json(text: str, source: str | None, spent: values.Spent) -> list[tuple[
         raise problem.about(_name(source)) from None
     except Invalid as error:
         raise type(error)(without_secrets(f"{_name(source)}: {error.detail}")) from None
-    except ValueError:  # Python's own bound on the digits of an integer
+    except ValueError:  # Python limits the digits of an integer.
         raise Problem("holds a number with too many digits; shorten it").about(_name(source)) from None
 
 
@@ -56,7 +56,7 @@ def _read(text: str, spent: values.Spent) -> list[tuple[Any, int]]:
     containers = text.count("{") + text.count("[")
     found: list[tuple[Any, int]] = []
     line, counted, start = 1, 0, len(text) - len(text.lstrip(" \t\r\n"))
-    # An estimate, made before any memory is spent: a value follows each comma and each opening bracket.
+    # This estimates the count before any memory is spent: a value follows each comma and each opening bracket.
     count = containers + text.count(",")
     if spent.values + count > values.MAX_VALUES and text.startswith(("{", "["), start):
         raise TooLarge(values.TOO_MANY_VALUES)

@@ -1,4 +1,4 @@
-"""What JSON and YAML are read into, and the limits that hold for both."""
+"""The values that JSON and YAML are read into, and the limits that hold for both formats."""
 
 import math
 import re
@@ -21,7 +21,7 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 UNSTORABLE_REMEDY = "contains NUL or half of a surrogate pair, which cannot be stored; remove it"
 
 Lines = dict[int, tuple[Any, dict[str | int, int]]]
-"""By its `id`, a YAML mapping or list with the line of each key or index. Kept here, its `id` cannot be reused."""
+"""Each YAML mapping or list by its `id`, with the line of each entry. It is kept so that its `id` is not reused."""
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ def read_decimal(text: str) -> float:
 
 
 def plain(value: Any) -> Any:
-    """The same value in built-in types alone, which every encoder takes."""
+    """Returns the same value in built-in types alone, which every encoder takes."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -85,7 +85,7 @@ class Document:
         return self.lines.get(id(value), (value, {}))[1]
 
     def line_of(self, path: Path) -> int | None:
-        """The line of a field, or of the nearest thing around it that was written."""
+        """Returns the line of a field, or of the nearest thing around it that was written."""
         value, line = self.value, self.line
         for step in path:
             if step not in (lines := self.lines_in(value)):

@@ -1,4 +1,4 @@
-"""YAML, built from the parser's events so that every limit is checked before memory is spent.
+"""Reads YAML from the parser's events, so that every limit is checked before memory is spent.
 
 Only what JSON would also take for a number, a boolean or null is read as one. `no`, `010`, `1:30` and dates
 stay text, and the field that receives them decides what they mean.
@@ -184,12 +184,12 @@ def _scalar(event: Any) -> Any:
 
 
 def read_yaml(text: str, source: str | None, spent: values.Spent) -> Iterator[Document]:
-    # libyaml compares each with all before it, in one call, during which no other thread runs.
+    # libyaml compares each directive with all before it, in one call, during which no other thread runs.
     if text.count("%TAG ") + text.count("%TAG\t") > MAX_TAG_DIRECTIVES:
         raise Invalid(
             f"{printable(source or 'the input')} has more than {MAX_TAG_DIRECTIVES} %TAG directives; remove them"
         )
-    text = text.replace("\n\ufeff", "\n")  # files joined with cat keep their byte-order marks
+    text = text.replace("\n\ufeff", "\n")  # Files that were joined with cat keep their byte-order marks.
     reader = _Reader(text, source, spent)
     try:
         yield from reader.documents()
@@ -201,7 +201,7 @@ def read_yaml(text: str, source: str | None, spent: values.Spent) -> Iterator[Do
         raise Unreadable(
             f"{printable(source or 'the input')}, line {line}: YAML allows no control characters; remove it"
         ) from None
-    except UnicodeDecodeError:  # libyaml decodes the %XX in a tag, and lets through what is not UTF-8
+    except UnicodeDecodeError:  # libyaml decodes the %XX in a tag, and lets through what is not UTF-8.
         raise Invalid(
             f"{place(source, max(reader.number, 1), reader.line)}: a tag from here on is not valid text; remove it"
         ) from None
@@ -212,11 +212,11 @@ def read_yaml(text: str, source: str | None, spent: values.Spent) -> Iterator[Do
 def _syntax_error(error: yaml.MarkedYAMLError, text: str, source: str | None, number: int) -> Invalid | Unreadable:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     where = place(source, number, line)
-    if "nesting depth" in str(error.problem):  # the scanner looks ahead, and can meet its own bound first
+    if "nesting depth" in str(error.problem):  # The scanner looks ahead, and can meet its own limit first.
         return Invalid(f"{where}: the document {values.TOO_DEEP}")
     if "invalid Unicode character escape" in str(error.problem):
         return Invalid(f"{where}: an escape names half of a surrogate pair, or no character; write the character")
-    if re.match(_COMMENT, text[:1000]):  # YAML reads on, as if the comment and the next lines were one text
+    if re.match(_COMMENT, text[:1000]):  # YAML reads on, as if the comment and the next lines were one text.
         return Unreadable(f"{place(source, number, 1)}: {_NO_COMMENTS}")
     for written in text.split("\n", line)[max(line - 2, 0) : line] if line <= _MOST_WITH_LINES else ():
         for pattern, cause in _USUAL_CAUSES:

@@ -1,1 +1,1 @@
-"""The kinds of configuration, each validated by a Pydantic model."""
+"""The kinds of configuration. Their Pydantic models declare every field, its default and its validation."""

@@ -1,4 +1,4 @@
-"""AdmissionCheck. No message here repeats a URL or a secret."""
+"""The AdmissionCheck manifest. No error message here repeats a URL or a secret."""
 
 import base64
 import re
@@ -68,7 +68,7 @@ class Parameters(Part):
 
 
 class AdmissionCheckSpec(Part):
-    dropped = frozenset({"retryDelayMinutes"})  # Kueue never acted on it
+    dropped = frozenset({"retryDelayMinutes"})  # Kueue never acted on it.
 
     controller_name: Word
     parameters: Parameters | None = None

@@ -1,4 +1,4 @@
-"""Budget: how many resource-hours a queue or a namespace may use in a period."""
+"""The Budget manifest, which limits the resource-hours that a queue or a namespace may use in a period."""
 
 from typing import Literal, Self
 

@@ -1,4 +1,4 @@
-"""A ClusterQueue's concurrentAdmissionPolicy."""
+"""The concurrentAdmissionPolicy of a ClusterQueue manifest, under which a workload tries several flavors at once."""
 
 from typing import Any, Literal, Self
 

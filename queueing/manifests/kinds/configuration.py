@@ -1,4 +1,4 @@
-"""Configuration: the one object that holds for the whole service."""
+"""The Configuration manifest, which holds the settings of the whole service."""
 
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, Self

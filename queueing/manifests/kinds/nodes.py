@@ -1,4 +1,4 @@
-"""Node and Topology.
+"""The Node and Topology manifests.
 
 A stored change of a node wakes the scheduler, so only what decides placement is kept: exports that differ in nothing
 else are equal.

@@ -1,4 +1,4 @@
-"""ClusterQueue and LocalQueue."""
+"""The ClusterQueue and LocalQueue manifests."""
 
 from collections.abc import Iterator
 from typing import Literal, Self
@@ -150,9 +150,9 @@ class ClusterQueueSpec(QuotaSpec):
         listed = set(self.flavor_names())
         rules = self.admission_checks_strategy.admission_checks if self.admission_checks_strategy else []
         for index, rule in enumerate(rules):
-            if strangers := [flavor for flavor in rule.on_flavors if flavor not in listed]:
+            if unlisted := [flavor for flavor in rule.on_flavors if flavor not in listed]:
                 path = ("admissionChecksStrategy", "admissionChecks", index, "onFlavors")
-                yield path, f"names {', '.join(strangers)}, which this queue does not list, so no check runs there"
+                yield path, f"names {', '.join(unlisted)}, which this queue does not list, so no check runs there"
 
 
 class ClusterQueue(Named):

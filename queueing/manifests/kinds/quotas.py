@@ -1,4 +1,4 @@
-"""Resource groups and weights, which ClusterQueues and Cohorts share."""
+"""The Cohort manifest, and the resource groups and weights that it has in common with a ClusterQueue."""
 
 from collections.abc import Iterator
 from decimal import Context
@@ -14,7 +14,7 @@ from queueing.manifests.strict import Part
 from queueing.model.config.rules import DEFAULT_WEIGHT
 from queueing.model.quantity import exact, to_quantity, to_units
 
-_DIGITS = Context(prec=100)  # more than any quantity has, so that dividing is exact
+_DIGITS = Context(prec=100)  # No quantity has as many digits, so dividing is exact.
 
 
 class Quota(Part):

@@ -1,4 +1,4 @@
-"""Which kinds exist, in which versions, and what becomes of the others."""
+"""Lists the kinds and versions that are read, and decides whether any other is ignored or refused."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ KINDS: Mapping[str, Kind] = {
 
 _NEWEST = {name: kind.api_version for name, kind in KINDS.items()} | {"Workload": _KUEUE, "Job": "batch/v1"}
 _ALPHA = ("Topology", "kueue.x-k8s.io/v1alpha1")
-"""It has had the same fields in every version."""
+"""Topology has had the same fields in every version."""
 _OF_SHORT_FORM = {"queue", "requests", "podSets"}
 _NO_OTHER_CLUSTERS = "workloads are not sent to other clusters"
 _PASSED_OVER = {
@@ -83,11 +83,11 @@ _HARMLESS = {
 _JOB_KINDS = {"AppWrapper", "RayCluster", "RayService", "ScheduledSparkApplication", "SparkApplication", "Workflow"}
 """Kinds of work whose name does not end in Job or JobSet, and which need not have a pod template."""
 _SYSTEM_NAMESPACES = ("kube-system", "kueue-system")
-"""Kueue leaves these alone, and its own controller runs in one."""
+"""Kueue leaves these namespaces alone, and its own controller runs in one."""
 
 
 def kind_of(value: Any) -> tuple[str, bool]:
-    """A manifest's kind, and whether it is in a version before the newest."""
+    """Returns a manifest's kind, and whether it is in a version before the newest."""
     if not isinstance(value, dict):
         raise Problem(f"must be a mapping with an apiVersion and a kind, not {shown(value)}")
     kind, version = value.get("kind"), value.get("apiVersion")
@@ -121,14 +121,14 @@ def workload_model(kind: str, is_v1beta1: bool) -> type[Submitted] | None:
 
 
 def effect_of_passing_over(kind: str) -> str | None:
-    """What follows from leaving out an object of a kind that is not read, if anything does."""
+    """Returns what follows from leaving out an object of a kind that is not read, if anything does."""
     if kind in _HARMLESS:
         return None
     return _PASSED_OVER.get(kind, "this kind is not read; if it is work that needs quota, submit a Job or a Workload")
 
 
 def is_other_work(kind: str, value: dict[str, Any]) -> bool:
-    """Whether an object of a kind that is not read describes pods to run."""
+    """Returns whether an object of a kind that is not read describes pods to run."""
     if kind in _HARMLESS or kind in _PASSED_OVER or kind.endswith(("Template", "Runtime")):
         return False
     metadata = value["metadata"] if isinstance(value.get("metadata"), dict) else {}

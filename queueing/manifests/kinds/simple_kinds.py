@@ -1,4 +1,4 @@
-"""ResourceFlavor, WorkloadPriorityClass and Namespace."""
+"""The ResourceFlavor, WorkloadPriorityClass and Namespace manifests."""
 
 from typing import Annotated, Self
 
@@ -35,6 +35,6 @@ class WorkloadPriorityClass(Named):
 
 
 class Namespace(Named):
-    dropped = Envelope.dropped | {"spec"}  # it holds only finalizers
+    dropped = Envelope.dropped | {"spec"}  # Its spec holds only finalizers.
 
     metadata: NamespaceMetadata

@@ -1,4 +1,4 @@
-"""SystemWorkload. Each of its pod sets is checked as the short form that its instances will have."""
+"""The SystemWorkload manifest. Each of its pod sets is validated as the short form that its instances will have."""
 
 import re
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from queueing.model.submission import DEFAULT_QUEUE, Submission
 
 WHAT_RUNS = ("image", "command", "env")
 MAX_PROGRAM_BYTES = 16 * 1024
-"""Of a pod set's image, command and environment. Every instance has a copy."""
+"""It limits a pod set's image, command and environment, because every instance has a copy."""
 _MAX_LABELS = fields.MAX_LABELS - len(instances.LABELS)
 _VARIABLE = re.compile(r"[-._A-Za-z][-._A-Za-z0-9]*")
 _NOT_PER_NODE = {
@@ -105,7 +105,7 @@ class SystemWorkloadSpec(Strict):
 
 
 def _checked(instance: Submission) -> dict[str, Any]:
-    """Returns its pod set as it is written."""
+    """Refuses what no instance may have, and returns the pod set in its canonical form."""
     pod_set, written = instance.pod_sets[0], instance.document["podSets"][0]
     if not any(pod_set.requests.values()):
         raise Problem('must ask for something, such as {"cpu": "100m"}, since that gives it a flavor', "requests")

@@ -1,4 +1,4 @@
-"""Rewrites Kueue's v1beta1 spellings as v1beta2. What is moved is checked first, so errors name it as written."""
+"""Rewrites Kueue's v1beta1 manifests as v1beta2. A field is checked before it moves, so errors name it as written."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from queueing.manifests.strict import Note, Strict, validated
 Json = dict[str, Any]
 _OLD_WORDS = (("whenCanBorrow", "Borrow"), ("whenCanPreempt", "Preempt"))
 _FEATURES: dict[str, Json] = {"fairSharing": {}, "waitForPodsReady": {"timeout": "5m", "blockAdmission": True}}
-"""What v1beta1 switches on with `enable`, with the defaults that v1beta2 does not share."""
+"""The features that v1beta1 switches on with `enable`, with the defaults that v1beta2 does not share."""
 
 
 class _Moved(Strict):

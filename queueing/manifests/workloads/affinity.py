@@ -1,4 +1,4 @@
-"""A pod's `affinity`: the nodes that it may use, and the pods that it seeks or avoids."""
+"""Validates a pod's `affinity`: the nodes that it may use, and the pods that it seeks or avoids."""
 
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
@@ -13,11 +13,11 @@ from queueing.model.config.rules import HOSTNAME
 from queueing.model.matching import PodTerm, Requirement
 
 MAX_POD_TERMS = 16
-"""In each list. Placing a pod set may try again for every preference."""
+"""It limits each list, because placing a pod set may try again for every preference."""
 MAX_LABEL_KEYS = 16
 
 _NO_POD = (Requirement("", "Exists"),)
-"""No label has an empty key."""
+"""This selector matches nothing, because no label has an empty key."""
 _OWN_NAMESPACE = "is passed over: the term is about the pods of the workload's own namespace"
 
 
@@ -124,6 +124,6 @@ class Affinity(Part):
         return tuple(tuple(each.requirement() for each in term.match_expressions) for term in terms)
 
     def pod_terms(self) -> list[tuple[Path, PodAffinityTerm]]:
-        """Each with the part that it is in."""
+        """Returns each term with its path."""
         parts = {"podAffinity": self.pod_affinity, "podAntiAffinity": self.pod_anti_affinity}
         return [((name,), term) for name, part in parts.items() if part for term in part.written()]

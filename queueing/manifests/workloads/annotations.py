@@ -1,4 +1,4 @@
-"""The labels and annotations through which a Job or a Workload manifest says things that have no field."""
+"""Reads the labels and annotations that set, on a Job or a Workload manifest, what has no field there."""
 
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -28,7 +28,7 @@ TERMS = {
 MIN_AVAILABILITY = "queueing/min-availability"
 _TOPOLOGY = {field: f"kueue.x-k8s.io/podset-{field}-topology" for field in ("required", "preferred", "unconstrained")}
 OF_PODS = (MIN_AVAILABILITY, *_TOPOLOGY.values())
-"""Annotations of a pod template. On the Job or Workload itself, they hold for each template that does not say."""
+"""The annotations of a pod template. On the Job or Workload itself, they hold for each template that lacks them."""
 OF_WORKLOADS = (*TERMS, *OF_PODS)
 
 _BY_WORD = {key.rpartition("/")[2]: key for key in (*OF_JOBS, *OF_WORKLOADS)}
@@ -48,7 +48,7 @@ _HARMLESS = {
 }
 
 Found = dict[str, tuple[Any, Path]]
-"""For fields of the short form, the value and where it was written."""
+"""Fields of the short form, each with its value and where it was written."""
 
 
 def terms_in(annotations: dict[str, str]) -> Found:
@@ -64,7 +64,7 @@ def terms_in(annotations: dict[str, str]) -> Found:
 
 
 def pod_demands_in(annotations: dict[str, str] | None) -> dict[str, Any]:
-    """Fields of a pod set in the short form."""
+    """Returns the fields that the annotations give a pod set in the short form."""
     demands: dict[str, Any] = {}
     if not annotations:
         return demands
@@ -79,15 +79,15 @@ def pod_demands_in(annotations: dict[str, str] | None) -> dict[str, Any]:
     return demands
 
 
-def marker_notes(entries: dict[str, str] | None, *path: str, read: Collection[str] = ()) -> Iterator[Note]:
-    """Warnings for the markers that were not `read`."""
+def ignored_key_notes(entries: dict[str, str] | None, *path: str, read: Collection[str] = ()) -> Iterator[Note]:
+    """Warns of labels or annotations that look as if they set something, but are not among those `read`."""
     for key in entries or ():
         if key not in read and key not in _HARMLESS and (effect := _effect(key)):
             yield (*path, key), f"is passed over: {effect}"
 
 
-def queue_marker_in(*places: dict[str, str] | None) -> str | None:
-    """The first key that is the queue label, or a misspelling of it."""
+def queue_key_in(*places: dict[str, str] | None) -> str | None:
+    """Returns the first key that is the queue label, or a misspelling of it."""
     keys = (key for entries in places for key in entries or () if key not in _HARMLESS)
     return next((key for key in keys if key == QUEUE or _meant(*key.rpartition("/")[::2]) == QUEUE), None)
 
@@ -115,7 +115,7 @@ def _effect(key: str) -> str | None:
 
 
 def _meant(prefix: str, word: str) -> str | None:
-    """The marker that a key is a slip for. Under another project's prefix, the same word is that project's own."""
+    """Returns the known key that this one misspells. Under another project's prefix, a word is that project's own."""
     if not prefix:
         # The prefix was left out, or its slash was mistyped.
         near = word.lower() if word.lower() in _BY_WORD else nearest(word, _BY_WORD.values(), cutoff=0.9)

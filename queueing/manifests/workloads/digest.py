@@ -1,4 +1,4 @@
-"""What a Job or a Workload manifest runs, as a digest. The service stores no image, command or environment."""
+"""Digests what a Job or a Workload manifest runs, since the service stores no image, command or environment."""
 
 import hashlib
 import json
@@ -71,7 +71,7 @@ def _container(container: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _amounts(resources: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The short form has only the pod's total, and no limit that is kept."""
+    """Returns requests and limits, which the digest needs because the short form keeps only the pod's total."""
     requests, limits = (
         {name: exact(str(amount)) for name, amount in ((resources or {}).get(field) or {}).items()}
         for field in ("requests", "limits")
@@ -80,7 +80,7 @@ def _amounts(resources: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def _normal(value: Any) -> Any:
-    """Quotes, empty fields and defaults make no difference."""
+    """Normalizes a value, so that quotes, empty fields and defaults make no difference."""
     if isinstance(value, dict):
         fields = ((str(key), _normal(item)) for key, item in value.items())
         return {key: item for key, item in fields if item not in (None, "", [], {}, _DEFAULTS.get(key))}

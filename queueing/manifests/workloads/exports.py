@@ -1,4 +1,4 @@
-"""An export from a cluster describes one piece of work several times. One Workload stands for it."""
+"""Finds the duplicates in a cluster's export, which has a Job and its Workload. Only the Workload is submitted."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ _PREBUILT = "kueue.x-k8s.io/prebuilt-workload-name"
 
 
 class _Reference(NamedTuple):
-    """Parts may be empty: exports are often stripped of their uids."""
+    """A reference to an object. Parts may be empty: exports are often stripped of their uids."""
 
     namespace: str
     kind: str
@@ -34,8 +34,8 @@ class _Reference(NamedTuple):
             yield self.namespace, self.kind, self.name
 
 
-class Ownership:
-    """Reads objects before they are validated, so it takes whatever is malformed for absent."""
+class ExportedWorkloads:
+    """An index of the Workloads by their owners. Objects are not yet validated, so a malformed field is ignored."""
 
     def __init__(self, values: list[Any]) -> None:
         self._workloads: dict[tuple[str, ...], dict[str, Any]] = {}
@@ -50,7 +50,7 @@ class Ownership:
                             self._workloads.setdefault(key, value)
 
     def why_passed_over(self, value: dict[str, Any]) -> str | None:
-        """For work of any kind, a warning if another Workload stands for it."""
+        """Returns a warning if another Workload stands for this work, whatever its kind."""
         itself, owners = _references(value)
         if itself.kind != "Workload":
             prebuilt = _text(_metadata(value, "labels"), _PREBUILT) or _text(_metadata(value, "annotations"), _PREBUILT)
@@ -69,7 +69,7 @@ class Ownership:
 
 
 def _references(value: dict[str, Any]) -> tuple[_Reference, list[_Reference]]:
-    """To the object, and to its owners."""
+    """Returns references to the object and to its owners."""
     metadata = _mapping(value.get("metadata"))
     namespace = _text(metadata, "namespace") or "default"
 

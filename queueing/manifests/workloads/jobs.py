@@ -1,4 +1,4 @@
-"""Workload manifests and Jobs, rewritten into the short form."""
+"""Validates Workload and Job manifests, and rewrites them into the short form."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from queueing.manifests.metadata import Envelope, WorkloadMetadata
 from queueing.manifests.problems import Path, Problem, within
 from queueing.manifests.strict import KubernetesPart, Note, Part, validated
 from queueing.manifests.workloads import annotations
-from queueing.manifests.workloads.annotations import Found, marker_notes
+from queueing.manifests.workloads.annotations import Found, ignored_key_notes
 from queueing.manifests.workloads.short_form import MAX_POD_SETS, ShortForm, submission_of
 from queueing.manifests.workloads.templates import (
     PodTemplate,
@@ -40,7 +40,7 @@ class Submitted(Envelope):
 
     @abstractmethod
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
-        """Progress is not honoured: a later export of the same work would then conflict with the first."""
+        """Warns that progress is ignored. Otherwise a later export of the same work would conflict with the first."""
 
     def notes(self) -> Iterator[Note]:
         conditions = (self.status or {}).get("conditions")
@@ -77,7 +77,7 @@ class Submitted(Envelope):
 
 
 def _grace_period(templates: dict[Path, PodTemplate]) -> Found:
-    """The workload has stopped only when its slowest pod has."""
+    """Returns the longest grace period, since a workload has stopped only when its slowest pod has."""
     given = [
         (seconds, (*path, "template", "spec", "terminationGracePeriodSeconds"))
         for path, template in templates.items()
@@ -93,7 +93,7 @@ def _grace_period(templates: dict[Path, PodTemplate]) -> Found:
 
 
 def _pods(value: Any) -> int:
-    """A count in a status, which is never a reason to refuse the object."""
+    """Reads a count in a status, which is never a reason to refuse the object."""
     try:
         return fields.whole(value)
     except Problem:
@@ -185,7 +185,7 @@ class Workload(Submitted):
 
     def submission(self) -> Submission:
         spec = self.spec
-        if not spec.queue_name and annotations.queue_marker_in(self.metadata.labels, self.metadata.annotations):
+        if not spec.queue_name and annotations.queue_key_in(self.metadata.labels, self.metadata.annotations):
             raise Problem("is required, since a Workload's queue is not read from a label; add it", "spec", "queueName")
         given = {
             "queue": spec.queue_name,
@@ -211,8 +211,10 @@ class Workload(Submitted):
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
         # A queue label copied from the owning Job says nothing that spec.queueName does not.
-        yield from marker_notes(self.metadata.labels, "metadata", "labels", read=[annotations.QUEUE])
-        yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=annotations.OF_WORKLOADS)
+        yield from ignored_key_notes(self.metadata.labels, "metadata", "labels", read=[annotations.QUEUE])
+        yield from ignored_key_notes(
+            self.metadata.annotations, "metadata", "annotations", read=annotations.OF_WORKLOADS
+        )
 
 
 class WorkloadV1beta1(Workload):
@@ -245,7 +247,7 @@ class JobSpec(KubernetesPart):
     template: PodTemplate
 
     def count(self, succeeded: int = 0) -> int:
-        """How many pods can run at once."""
+        """Returns how many pods can run at once."""
         wanted = self.parallelism if self.completions is None else self.completions
         return max(0, min(self.parallelism, wanted - succeeded))
 
@@ -254,15 +256,15 @@ class Job(Submitted):
     spec: JobSpec
 
     def submission(self) -> Submission:
-        found = self._marked(queue=annotations.QUEUE, priorityClass=annotations.PRIORITY_CLASS)
-        found |= self._marked(maximumExecutionTimeSeconds=annotations.MAX_EXECUTION_TIME)
+        found = self._from_metadata(queue=annotations.QUEUE, priorityClass=annotations.PRIORITY_CLASS)
+        found |= self._from_metadata(maximumExecutionTimeSeconds=annotations.MAX_EXECUTION_TIME)
         spec = self.spec
         if "queue" not in found:
             self._refuse_stray_queue()
         elif not found["queue"][0]:  # Kueue takes an empty label for an absent one.
             del found["queue"]
         count = spec.count()
-        fewest, where = self._marked(minCount=annotations.MIN_PARALLELISM).get("minCount", (None, ()))
+        fewest, where = self._from_metadata(minCount=annotations.MIN_PARALLELISM).get("minCount", (None, ()))
         with within(*where):
             # Fewer completions than the minimum parallelism leave nothing to shrink.
             if fewest is not None and 0 < count < fields.whole(fewest) <= spec.parallelism:
@@ -281,14 +283,14 @@ class Job(Submitted):
     def _refuse_stray_queue(self) -> None:
         """A Job that tries to name its queue must not end up in the default one."""
         pod = self.spec.template.metadata or TemplateMetadata()
-        if key := annotations.queue_marker_in(
+        if key := annotations.queue_key_in(
             self.metadata.labels, self.metadata.annotations, pod.labels, pod.annotations
         ):
             where = "the pod template's is not read" if key == annotations.QUEUE else f"{key} is not read"
             raise Problem(f"is required to name a queue, and {where}; add it", "metadata", "labels", annotations.QUEUE)
 
-    def _marked(self, **keys: str) -> Found:
-        """A marker counts as a label or as an annotation, since people mix them up. The label wins."""
+    def _from_metadata(self, **keys: str) -> Found:
+        """Reads each key from the labels or the annotations, since people mix them up. The label wins."""
         places = (("annotations", self.metadata.annotations or {}), ("labels", self.metadata.labels or {}))
         return {
             field: (entries[key], ("metadata", place, key))
@@ -299,10 +301,12 @@ class Job(Submitted):
 
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
-        yield from marker_notes(self.metadata.labels, "metadata", "labels", read=annotations.OF_JOBS)
+        yield from ignored_key_notes(self.metadata.labels, "metadata", "labels", read=annotations.OF_JOBS)
         read = [*annotations.OF_JOBS, *annotations.OF_WORKLOADS]
-        yield from marker_notes(self.metadata.annotations, "metadata", "annotations", read=read)
+        yield from ignored_key_notes(self.metadata.annotations, "metadata", "annotations", read=read)
         yield from generated_label_notes(self.spec.template, "spec", job_name=self.metadata.name)
-        if self.spec.template.spec.priority_class_name and not self._marked(priorityClass=annotations.PRIORITY_CLASS):
+        if self.spec.template.spec.priority_class_name and not self._from_metadata(
+            priorityClass=annotations.PRIORITY_CLASS
+        ):
             path = ("spec", "template", "spec", "priorityClassName")
             yield path, f"{_NO_POD_PRIORITY}; name a WorkloadPriorityClass in the label {annotations.PRIORITY_CLASS}"

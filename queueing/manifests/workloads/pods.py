@@ -1,4 +1,4 @@
-"""A pod's spec, and the request of one pod that follows from it."""
+"""Validates a pod's spec, and works out what the pod requests."""
 
 import math
 from collections import defaultdict
@@ -81,7 +81,7 @@ class PodSpec(KubernetesPart):
             yield ("resources",), f"is passed over for {', '.join(others)}: request that in a container"
 
     def requests(self) -> dict[str, int]:
-        """What one pod is charged, in accounting units."""
+        """Returns what one pod is charged, in accounting units."""
         running: Amounts = defaultdict(Fraction)
         starting: Amounts = defaultdict(Fraction)
         for container in self.init_containers:
@@ -106,7 +106,7 @@ class PodSpec(KubernetesPart):
         return units
 
     def broken_limits(self, requests: dict[str, int]) -> dict[str, int]:
-        """For each resource with a request above its limit, a limit for the pod that falls as far short."""
+        """For each resource with a request above its limit, returns a limit for the pod that falls as far short."""
         limits: dict[str, int] = {}
         for each in (self.resources, *(container.resources for container in self.init_containers + self.containers)):
             for name, excess in each.excess().items():

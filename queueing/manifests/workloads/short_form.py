@@ -1,4 +1,4 @@
-"""The short form of a workload. Manifests are rewritten into it, so every rule about workloads is here."""
+"""Validates a workload in the short form. Manifests are rewritten into it, so every rule about workloads is here."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -21,7 +21,7 @@ from queueing.model.submission import DEFAULT_QUEUE, PodSet, Submission, Terms
 
 MAX_POD_SETS = 18
 MAX_WORKLOAD_BYTES = 64 * 1024
-"""Of the canonical short form. Passes and lists read workloads by the thousand."""
+"""It limits the canonical short form, because passes and lists read workloads by the thousand."""
 _STATUS = (
     "admission admittedAt clusterQueue createdAt eviction evictions executionSeconds failure finishedAt graceEndsAt "
     "leaseExpiresAt message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner "
@@ -270,7 +270,7 @@ def _pod_set(pods: Pods, name: str, workload_labels: dict[str, str], literal: bo
 
 
 def _with_placement(pod_set: PodSet, document: dict[str, Any], pods: Pods, workload_labels: dict[str, str]) -> PodSet:
-    """Also adds to the document."""
+    """Returns the pod set with its placement fields, and adds those to `document`."""
     affinity, topology = pods.affinity or Affinity(), pods.topology_request
     # At the top level, `labels` are the workload's.
     labels = (pods.labels or {}) if type(pods) is ShortPodSet else {}

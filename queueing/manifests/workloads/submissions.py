@@ -1,4 +1,4 @@
-"""One workload, in any of its three forms."""
+"""Reads one submitted workload, in any of its three forms."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,7 +15,7 @@ from queueing.model.submission import Submission
 
 
 def read_submission(value: Any) -> Submission:
-    """The short form, a Workload manifest or a Job."""
+    """Reads the short form, a Workload manifest or a Job."""
     try:
         if not (isinstance(value, dict) and ("kind" in value or "apiVersion" in value)):
             form = validated(ShortForm, value)
@@ -45,7 +45,7 @@ def _with_warnings(submission: Submission, found: Iterable[Note], value: dict[st
 
 
 def title(value: Any, default_kind: str) -> str:
-    """What to call an object in a message, however little of it is valid."""
+    """Returns what to call an object in a message, however little of it is valid."""
     if not isinstance(value, dict):
         return default_kind
     kind = value["kind"] if value.get("kind") and isinstance(value["kind"], str) else default_kind

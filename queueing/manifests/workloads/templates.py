@@ -1,4 +1,4 @@
-"""A pod template, rewritten as a pod set of the short form."""
+"""Rewrites a pod template as a pod set of the short form."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 from queueing.manifests import fields
 from queueing.manifests.problems import Problem, within
 from queueing.manifests.strict import KubernetesPart, Note, Part, stored
-from queueing.manifests.workloads import annotations as markers
-from queueing.manifests.workloads.annotations import marker_notes
+from queueing.manifests.workloads.annotations import OF_PODS, PREFIXES, ignored_key_notes, pod_demands_in
 from queueing.manifests.workloads.pods import PodSpec
 from queueing.model.quantity import to_quantity
 
@@ -21,7 +20,7 @@ _GENERATED = frozenset(
 class TemplateMetadata(KubernetesPart):
     dropped = frozenset({"creationTimestamp", "finalizers", "generateName", "name", "namespace", "ownerReferences"})
 
-    # A value that is no label's, such as a placeholder, costs a warning and not the workload.
+    # An invalid label value, such as a placeholder, gets a warning and does not fail the workload.
     labels: fields.Annotations | None = None
     annotations: fields.Annotations | None = None
 
@@ -29,12 +28,12 @@ class TemplateMetadata(KubernetesPart):
         return {
             key: value
             for key, value in (self.labels or {}).items()
-            if key not in _GENERATED and not key.startswith(markers.PREFIXES) and fields.is_label_value(value)
+            if key not in _GENERATED and not key.startswith(PREFIXES) and fields.is_label_value(value)
         }
 
     def notes(self) -> Iterator[Note]:
-        yield from marker_notes(self.labels, "labels")
-        yield from marker_notes(self.annotations, "annotations", read=markers.OF_PODS)
+        yield from ignored_key_notes(self.labels, "labels")
+        yield from ignored_key_notes(self.annotations, "annotations", read=OF_PODS)
         for key, value in (self.labels or {}).items():
             if not fields.is_label_value(value):
                 yield ("labels", key), "is passed over: its value is not valid for a label, so no term matches it"
@@ -46,7 +45,7 @@ class PodTemplate(Part):
 
 
 def pod_set_fields(template: PodTemplate, *path: str | int, job_name: str | None = None) -> dict[str, Any]:
-    """All but the name and the counts. `path` leads to what holds the template."""
+    """Returns all fields but the name and the counts. `path` leads to what holds the template."""
     pod = template.spec
     with within(*path, "template", "spec"):
         requests = pod.requests()
@@ -69,11 +68,11 @@ def pod_set_fields(template: PodTemplate, *path: str | int, job_name: str | None
 
 
 def annotated_demands(template: PodTemplate) -> dict[str, Any]:
-    return markers.pod_demands_in(template.metadata.annotations if template.metadata else None)
+    return pod_demands_in(template.metadata.annotations if template.metadata else None)
 
 
 def named_job(template: PodTemplate) -> str | None:
-    """The Job that an exported Workload's template was taken from."""
+    """Returns the Job that an exported Workload's template was taken from."""
     labels = (template.metadata and template.metadata.labels) or {}
     return next((labels[key] for key in _JOB_NAMES if key in labels), None)
 
@@ -87,7 +86,7 @@ def _pod_labels(template: PodTemplate, job_name: str | None) -> dict[str, str]:
 
 
 def generated_label_notes(template: PodTemplate, *path: str | int, job_name: str | None) -> Iterator[Note]:
-    """Warnings for terms that count on a label which Kubernetes would add to the pods."""
+    """Warns of terms that count on a label which Kubernetes would add to the pods."""
     if not (affinity := template.spec.affinity):
         return
     own = _pod_labels(template, job_name)

@@ -1,4 +1,4 @@
-"""How close together a pod set's pods must be."""
+"""Validates a topology request, which says how close together a pod set's pods must be."""
 
 from typing import Self
 
@@ -32,7 +32,7 @@ class TopologyRequest(Part):
         return self
 
     def written(self) -> dict[str, str | bool]:
-        """Empty if it asks for nothing."""
+        """Returns the canonical form, which is empty if it asks for nothing."""
         given = {"required": self.required, "preferred": self.preferred, "unconstrained": self.unconstrained}
         return {field: value for field, value in given.items() if value}
 

@@ -1,1 +1,1 @@
-"""Configuration: what has been applied, and the rules that decisions read from it."""
+"""The configuration as typed rules, and the catalog that holds them."""

@@ -1,4 +1,4 @@
-"""From a submission to a workload that waits in line."""
+"""Checks a submission against its queue and its caller's limits, and makes it a pending workload."""
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -21,7 +21,7 @@ from queueing.model.submission import DEFAULT_PRIORITY_CLASS, DEFAULT_QUEUE, Pod
 from queueing.model.workload import Run, Workload
 
 _MOST_UNCOVERED = 5
-"""Each is compared with all of the queue's resources, inside a transaction."""
+"""Only so many resources without quota are checked for typos, because that happens inside a transaction."""
 
 
 def submit(journal: Journal, submission: Submission, name: str, uid: str, caller: Caller = SERVICE) -> Workload:
@@ -93,7 +93,7 @@ def refuse_misnamed(queue: ClusterQueue, resources: Iterable[str], subject: str)
 
 
 def quota_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
-    """As in Kueue, such work waits, because an admin may yet add the quota."""
+    """Warns of resources without quota. As in Kueue, such work waits, because an admin may yet add the quota."""
     queue = catalog.queue(workload.cluster_queue)
     for resource in _uncovered(queue, _requested(workload.pod_sets)):
         likely = likely_resources(resource, queue.group_of)

@@ -1,1 +1,1 @@
-"""SQL for configuration objects and tokens."""
+"""SQL for configuration objects, the statuses of nodes, and tokens."""

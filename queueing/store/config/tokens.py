@@ -1,4 +1,4 @@
-"""The tokens that admins have made."""
+"""Stores the API tokens that admins have made. Only a digest of each secret is kept."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -18,14 +18,16 @@ _by_digest = msgspec.json.Decoder(dict[str, Token]).decode
 
 
 class Roll(NamedTuple):
+    """All tokens at one moment, for an API process to cache."""
+
     now: datetime
     fingerprint: int
     by_digest: dict[bytes, Token] | None
-    """None if the fingerprint is the one that the reader knew."""
+    """It is None if the fingerprint is the one that the reader knew."""
 
 
 def roll(transaction: Transaction, known: int | None) -> Roll:
-    """In one statement. A token never changes, so the digests tell whether there is news."""
+    """Reads the tokens unless they are those `known`. A token never changes, so the digests tell whether they are."""
     now, fingerprint, found = transaction.rows(
         f"""
         SELECT clock_timestamp(), fingerprint, CASE WHEN fingerprint IS DISTINCT FROM CAST(:known AS bigint) THEN
@@ -41,7 +43,7 @@ def roll(transaction: Transaction, known: int | None) -> Roll:
 
 
 def add(transaction: Transaction, token: Token, digest: bytes) -> bool:
-    """False when the name is taken."""
+    """Returns False when the name is taken."""
     return bool(
         transaction.run(
             """

@@ -1,7 +1,7 @@
-"""The store's side of a pass: lock the domain, read its snapshot, write its decisions.
+"""The store's side of a pass: it locks the scheduling group, reads its snapshot, and writes the decisions.
 
 A pass runs at REPEATABLE READ, so what the scheduler reads on demand agrees with the counters that it began with. Every
-pass and every apply updates the domain's row, so a snapshot older than either cannot take the lock. Locking a workload
+pass and every apply updates the group's row, so a snapshot older than either cannot take the lock. Locking a workload
 that has changed since the snapshot fails too, and the pass is then dropped whole.
 
 A workload that another transaction keeps locked is passed over: the scheduler does not see it in line or among the
@@ -30,9 +30,9 @@ from queueing.store.workloads.records import NOT_AMONG
 ISOLATION = "REPEATABLE READ"
 RECONCILE_AT_ONCE = 2000
 LOCK_WAIT_SECONDS = 1.0
-"""Before a locked workload is passed over. An ordinary request must not cost it its place in line."""
+"""A pass waits this long for a locked workload, so that an ordinary request does not cost it its place in line."""
 
-_OF_DOMAIN = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
+_OF_GROUP = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
 _WAKEUP = """
     cluster_queue, causes, shapes, left_shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at
 """
@@ -48,9 +48,9 @@ _STATE = """
            ARRAY(SELECT id FROM workloads
                  WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND (starting OR state = 'Evicting'))
 """
-_CONSUME = _STATE.format(f"DELETE {_OF_DOMAIN} RETURNING {_WAKEUP}")
-_PREVIEW = _STATE.format(f"SELECT {_WAKEUP} {_OF_DOMAIN}")
-_SAVE_DOMAIN = """
+_CONSUME = _STATE.format(f"DELETE {_OF_GROUP} RETURNING {_WAKEUP}")
+_PREVIEW = _STATE.format(f"SELECT {_WAKEUP} {_OF_GROUP}")
+_SAVE_GROUP = """
     UPDATE domains d SET epoch = new.epoch, failures = 0, error = NULL, retry_at = NULL
     FROM json_populate_record(NULL::domains, CAST(:domain AS json)) new WHERE d.name = new.name"""
 _SAVE_QUEUES = """
@@ -70,7 +70,7 @@ _DROP_NODES = (
 )
 _DROP_VACANCIES = """
     DELETE FROM vacancies WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:folded AS json))::bigint))"""
-_COME_BACK = f"""
+_POSTPONE = f"""
     INSERT INTO wakeups (cluster_queue, causes, shapes, released, nodes, created_at)
     SELECT cluster_queue,
            json_build_array(CASE WHEN cluster_queue = ANY(CAST(:reconfigured AS text[]))
@@ -96,40 +96,45 @@ class Blocked(Exception):
 
 
 class Pass:
-    def __init__(self, transaction: Transaction, domain: str) -> None:
+    """The reads and writes of one pass, in one transaction."""
+
+    def __init__(self, transaction: Transaction, group: str) -> None:
         self._transaction = transaction
-        self._domain = domain
-        self._backlog = StoredBacklog(transaction, domain)
+        self._group = group
+        self._backlog = StoredBacklog(transaction, group)
         self._origin: int | None = None
         self._epoch = 0
         self._locked_early = False
         self._leaving: dict[int, object] = {}
         self.has_accounts = False
-        """Saving got past the accounts, which another domain's pass may have changed."""
+        """`save` has locked the budget accounts, which another group's pass may have changed."""
         self.lag_seconds = 0.0
         """How long the oldest wake-up that it consumed had waited."""
 
     def lock(self) -> bool:
-        """False when someone else has the domain, who will look for wake-ups again when done, or it is backing off."""
-        epoch = locks.try_lock_group_for_pass(self._transaction, self._domain)
+        """Returns False if the group is backing off, or another worker has it, which checks for wake-ups when done."""
+        epoch = locks.try_lock_group_for_pass(self._transaction, self._group)
         self._epoch = epoch or 0
         return epoch is not None
 
     def lock_early(self, ids: Collection[int], budgets: Collection[str] = ()) -> None:
-        """Hold still what a dropped pass wanted, so that this one is unlikely to go stale too."""
+        """Locks what a dropped pass wanted, so that this one is unlikely to go stale too."""
         self._locked_early = True
         locks.lock_accounts(self._transaction, budgets)
         self._lock_workloads(set(ids).difference(self._backlog.passed_over))
 
     def pass_over(self, ids: Collection[int]) -> set[int]:
-        """Call before the snapshot, with those that blocked an earlier pass. Returns those that are still locked."""
+        """Leaves out the workloads that blocked an earlier pass and are still locked, and returns them.
+
+        Call it before `snapshot`.
+        """
         _, held = locks.lock_workloads(self._transaction, ids)
         self._backlog.passed_over = list(held)
         return held
 
     def snapshot(self) -> Snapshot | None:
-        """Consumes the domain's wake-ups. None when there are none."""
-        self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, domain=self._domain)[0]
+        """Consumes the group's wake-ups. Returns None when there are none."""
+        self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, domain=self._group)[0]
         if self._origin is None:
             return None
         self._transaction.observe(numbers=8)
@@ -140,9 +145,11 @@ class Pass:
         if passed_over := self._backlog.passed_over:
             snapshot.locked = set(passed_over)
             snapshot.workloads = _without(snapshot.locked, snapshot)
-            self._leaving = {each.id: _standing(each) for each in snapshot.workloads if each.state is State.EVICTING}
+            self._leaving = {
+                each.id: _variant_states(each) for each in snapshot.workloads if each.state is State.EVICTING
+            }
             self._transaction.run(
-                _COME_BACK,
+                _POSTPONE,
                 ids=passed_over,
                 queues=[each.name for each in snapshot.queues],
                 reconfigured=list(reconfigured),
@@ -159,9 +166,9 @@ class Pass:
                 each.nodes &= occupied
 
     def preview(self) -> Snapshot:
-        """What a pass would see now. It locks and consumes nothing."""
-        self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :domain", domain=self._domain)
-        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._domain)[0][2:])
+        """Returns what a pass would see now. It locks and consumes nothing."""
+        self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :domain", domain=self._group)
+        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._group)[0][2:])
 
     def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
         transaction = self._transaction
@@ -172,7 +179,7 @@ class Pass:
         ]
         return Snapshot(
             catalog=transaction.catalog,
-            domain=self._domain,
+            domain=self._group,
             epoch=self._epoch,
             queues=states,
             wakeups=_wakeups(woken or "[]"),
@@ -191,7 +198,7 @@ class Pass:
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
         also: dict[str, tuple[str, Any]] = {
-            "domain": (_SAVE_DOMAIN, {"name": self._domain, "epoch": decisions.epoch}),
+            "domain": (_SAVE_GROUP, {"name": self._group, "epoch": decisions.epoch}),
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),
             "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
@@ -205,11 +212,13 @@ class Pass:
         """No other decision rests on a victim's shorter grace period, so a locked victim gets it from a later pass."""
         for id in self._leaving.keys() & self._backlog.passed_over & journal.changed.keys():
             workload = journal.changed[id]
-            if _standing(workload) == self._leaving[id] and all(each.uid != workload.uid for each in journal.events):
+            if _variant_states(workload) == self._leaving[id] and all(
+                each.uid != workload.uid for each in journal.events
+            ):
                 del journal.changed[id]
 
     def _lock_workloads(self, ids: Collection[int]) -> dict[int, int]:
-        """Returns their versions."""
+        """Returns the versions of the workloads, or raises `Blocked`."""
         transaction = self._transaction
         versions, held = locks.lock_workloads(transaction, ids)
         if known := held.intersection(self._backlog.passed_over):
@@ -217,11 +226,11 @@ class Pass:
         late, held = locks.lock_workloads(transaction, held, LOCK_WAIT_SECONDS)
         if held:
             # All that the holder has are passed over at once, or each of them would cost a wait of its own.
-            raise Blocked(held | locks.locked_together_with(transaction, held, self._domain))
+            raise Blocked(held | locks.locked_together_with(transaction, held, self._group))
         return versions | late
 
     def _find_affected(self, snapshot: Snapshot, queues: set[str]) -> None:
-        """Every reservation, and a share of those to be drained or to gain or lose variants."""
+        """Finds the workloads to reconcile: every reservation, and a batch of those to drain or with other variants."""
         catalog = snapshot.catalog
         snapshot.to_reconcile = records.where(
             self._transaction,
@@ -233,14 +242,14 @@ class Pass:
             without=self._backlog.passed_over,
         )
         rows = self._transaction.rows(
-            "SELECT name, layout FROM cluster_queues WHERE domain = :domain", domain=self._domain
+            "SELECT name, layout FROM cluster_queues WHERE domain = :domain", domain=self._group
         )
         for name, layout in rows:
             if name not in queues:
                 continue
             rules = catalog.queue(name)
             if layout != rules.layout:
-                has_more = self._add_share(
+                has_more = self._add_batch(
                     snapshot,
                     name,
                     "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
@@ -252,17 +261,17 @@ class Pass:
                         "UPDATE cluster_queues SET layout = :layout WHERE name = :name", layout=rules.layout, name=name
                     )
             if rules.stop_policy == "HoldAndDrain":
-                self._add_share(snapshot, name, "w.state = 'Admitted'")
+                self._add_batch(snapshot, name, "w.state = 'Admitted'")
             elif draining := catalog.draining_local_queues(name):
-                self._add_share(
+                self._add_batch(
                     snapshot,
                     name,
                     "w.state = 'Admitted' AND w.namespace || '/' || w.queue = ANY(CAST(:draining AS text[]))",
                     draining=draining,
                 )
 
-    def _add_share(self, snapshot: Snapshot, queue: str, condition: str, **parameters: object) -> bool:
-        """True when there may be more than this pass takes."""
+    def _add_batch(self, snapshot: Snapshot, queue: str, condition: str, **parameters: object) -> bool:
+        """Returns True when there may be more than this pass takes."""
         found = records.where(
             self._transaction,
             f"w.cluster_queue = :queue AND {condition} AND w.id {NOT_AMONG} LIMIT :limit",
@@ -278,7 +287,7 @@ class Pass:
 
 
 def node_writes(usage: Loads, folded_vacancies: list[int]) -> dict[str, tuple[str, Any]]:
-    """By the name of its parameter, each statement and its rows."""
+    """Returns each statement that saves nodes' usage, with its rows, by the name of its parameter."""
     return {
         "used_nodes": (_SAVE_NODES, {node: load for node, load in usage.items() if load.get("pods")}),
         "empty_nodes": (_DROP_NODES, [node for node, load in usage.items() if not load.get("pods")]),
@@ -286,12 +295,12 @@ def node_writes(usage: Loads, folded_vacancies: list[int]) -> dict[str, tuple[st
     }
 
 
-def _standing(workload: Workload) -> object:
+def _variant_states(workload: Workload) -> object:
     return [(each.name, each.state, each.reservation, each.shape, sorted(each.checks)) for each in workload.variants]
 
 
 def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:
-    """Keeps those that others must wait for: victims that are leaving, and under blockAdmission one that starts."""
+    """Drops locked workloads, except those that others wait for: leaving victims, and one that blocks admission."""
     policy = snapshot.catalog.configuration.pods_ready
     blocks = bool(policy and policy.blocks_admission)
     return [
@@ -302,7 +311,7 @@ def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:
 
 
 def record_failure(transaction: Transaction, domain: str, error: str) -> None:
-    """Back off, from a second to a minute, so that a pass that keeps failing leaves the workers to other domains."""
+    """Backs off, from a second to a minute, so that a pass that keeps failing leaves the workers to other groups."""
     transaction.run(
         """
         UPDATE domains SET failures = failures + 1, error = :error,

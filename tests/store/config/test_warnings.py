@@ -1,4 +1,4 @@
-"""An apply names likely slips, whichever of the objects comes last."""
+"""An apply names likely mistakes, whichever of the objects comes last."""
 
 from itertools import permutations
 
@@ -13,7 +13,7 @@ from tests.support.quota_builders import cohort, namespace
 from tests.support.service import bundle
 
 
-def slips(*applies):
+def mistakes(*applies):
     """The warnings of the last."""
     catalog = Catalog()
     for manifests in applies:
@@ -24,9 +24,9 @@ def slips(*applies):
 
 def in_any_order(*manifests):
     """The one warning that they draw, applied together or one by one."""
-    (warning,) = slips(list(manifests))
+    (warning,) = mistakes(list(manifests))
     for order in permutations(manifests):
-        assert slips(*order) == [warning]
+        assert mistakes(*order) == [warning]
     return warning
 
 
@@ -63,13 +63,13 @@ def test_a_misspelt_parent_and_a_misspelt_cohort_manifest():
 @pytest.mark.parametrize(
     "names", [("team-a", "team-b"), ("pool1", "pool2"), ("us-east", "us-west"), ("gpu", "cpu"), ("lab", "lab-2")]
 )
-def test_cohorts_of_one_series_are_no_slip(names):
-    assert slips([member(name, name) for name in names]) == []
+def test_cohorts_of_one_series_are_no_mistake(names):
+    assert mistakes([member(name, name) for name in names]) == []
 
 
 def test_a_cohort_that_has_a_manifest_or_a_second_member_is_meant():
     others = [member("a", "labs"), member("b", "labs"), member("c", "lab")]
-    assert slips([*others, cohort("lab")]) == slips([*others, member("d", "lab")]) == []
+    assert mistakes([*others, cohort("lab")]) == mistakes([*others, member("d", "lab")]) == []
 
 
 def test_a_flavor_that_matches_no_node():
@@ -85,13 +85,13 @@ def test_a_flavor_that_matches_no_node():
 
 def test_the_first_nodes_and_a_relabelled_one_show_it_even_if_they_have_another_flavor():
     flavors = [topology(), flavor("any", topologyName="dc"), flavor("ib", topologyName="dc", nodeLabels={"net": "ib"})]
-    assert slips(flavors) == []
-    assert len(slips(flavors, node("n"))) == len(slips(flavors, node("n", labels={"net": "ib"}), node("n"))) == 1
-    assert slips(flavors, node("n"), node("another")) == []
+    assert mistakes(flavors) == []
+    assert len(mistakes(flavors, node("n"))) == len(mistakes(flavors, node("n", labels={"net": "ib"}), node("n"))) == 1
+    assert mistakes(flavors, node("n"), node("another")) == []
 
 
 def test_a_flavor_that_counts_quota_alone_needs_no_nodes():
-    assert slips([node("n"), flavor("cloud", nodeLabels={"pool": "cloud"})]) == []
+    assert mistakes([node("n"), flavor("cloud", nodeLabels={"pool": "cloud"})]) == []
 
 
 def test_a_selector_that_excludes_a_local_queues_namespace():
@@ -103,4 +103,4 @@ def test_a_selector_that_excludes_a_local_queues_namespace():
         "which has the label team=nl; change the selector, or apply Namespace lab with labels that match"
     )
     assert "which has no label team" in in_any_order(selective, local)
-    assert slips([selective, local, namespace("lab", team="ml")]) == []
+    assert mistakes([selective, local, namespace("lab", team="ml")]) == []
