@@ -20,8 +20,11 @@ Json = dict[str, Any]
 class Field:
     """One key of a response, and the attribute that reads and writes it."""
 
-    def __init__(self, description: str | None = None, alias: str | None = None, is_required: bool = True) -> None:
+    def __init__(
+        self, description: str | None = None, alias: str | None = None, *, is_required: bool = True, init: bool = True
+    ) -> None:
         self.description, self.key, self.is_required = description, alias or "", is_required
+        self.keyword_is_name = init and alias is None
 
     def bind(self, name: str, annotation: Any) -> None:
         first, *others = name.split("_")
@@ -37,7 +40,7 @@ class Field:
 
 def required(description: str | None = None, *, alias: str | None = None, init: bool = True) -> Any:
     """Declares a field that is always present. `alias` is its JSON key, which mypy needs where the two names differ."""
-    return Field(description, alias)
+    return Field(description, alias, init=init)
 
 
 def optional(description: str | None = None, *, init: bool = True, default: None = None) -> Any:
@@ -46,7 +49,7 @@ def optional(description: str | None = None, *, init: bool = True, default: None
     The keywords are for mypy: `init=False` in a `Schema`, whose constructor would send a None as null, and
     `default=None` in a `SparseSchema`.
     """
-    return Field(description, is_required=False)
+    return Field(description, is_required=False, init=init)
 
 
 def positional(*, kw_only: bool) -> Any:
@@ -70,6 +73,8 @@ class Schema(dict[str, Any]):
             field = cls._fields[name] = vars(cls).get(name) or Field()
             field.bind(name, annotation)
             setattr(cls, name, field)
+            if field.keyword_is_name and field.key != name and not issubclass(cls, SparseSchema):
+                raise TypeError(f"{cls.__name__}.{name} needs alias={field.key!r}, or it is sent under the wrong key")
 
     @classmethod
     def of(cls, json: Mapping[str, Any]) -> Self:

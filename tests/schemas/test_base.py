@@ -41,5 +41,12 @@ def test_a_sparse_response_leaves_out_what_is_none_or_empty_but_not_zero():
         blocker.flavour = "spot"
 
 
+def test_a_field_whose_keyword_would_not_be_its_key_is_refused():
+    with pytest.raises(TypeError, match="alias='clusterQueue'"):
+
+        class Forgetful(schemas.Schema):
+            cluster_queue: str
+
+
 def test_a_stored_event_has_the_fields_of_the_response():
     assert {each.key for each in fields_of(schemas.Event)} == {"cursor", *Event.__struct_encode_fields__}
