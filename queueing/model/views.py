@@ -1,5 +1,0 @@
-"""The type of JSON that has no schema of its own."""
-
-from typing import Any
-
-View = dict[str, Any]
