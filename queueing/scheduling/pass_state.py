@@ -159,7 +159,8 @@ class PassState:
 
     def decisions(self) -> Decisions:
         group, queues = self.group, []
-        for name in (each.name for each in group.snapshot.queues):
+        for stored in group.snapshot.queues:
+            name = stored.name
             usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
             preemptor = group.preemptors.get(name) or group.locked_preemptors.get(name)
             queues.append(QueueState(name, usage, preemptor, past_use=group.past_use.stored(name)))

@@ -13,6 +13,7 @@ from queueing.model.lifecycle.quota import evict, reserve
 from queueing.model.lifecycle.required_checks import checks_for
 from queueing.model.lifecycle.status import could_replace
 from queueing.model.workload import Eviction, Run, Workload
+from queueing.scheduling.constraints.base import Claims
 from queueing.scheduling.constraints.checking import ConstraintCheck
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
@@ -61,8 +62,11 @@ class Round:
         self._group = group = state.group
         self._history = history
         self._quota = QuotaClaims(group.held, chain.from_iterable(group.holders.leaving.values()))
-        self._claims = [claims for each in state.constraints if (claims := each.claims(self._quota.outgoing))]
+        self._claims: list[Claims] = []
         """What the constraints keep for preemptors."""
+        for constraint in state.constraints:
+            if claims := constraint.claims(self._quota.outgoing):
+                self._claims.append(claims)
         self._grants: list[tuple[Plan, bool]] = []
         self._victims: list[tuple[Victim, PendingVariant]] = []
         self._marked: dict[int, Workload] = {}
@@ -90,7 +94,8 @@ class Round:
         """Plans every head, and claims what the preemptors that have no turn in this round wait for."""
         group = self._group
         group.holders.read_ahead = self._own_victim_limits
-        self._claim(self._blocked_queues)
+        if self._blocked_queues:
+            self._claim(self._blocked_queues)
         plans = [self._plan(head) for head in self.heads.values() if not group.is_gated(head.workload)]
         for queue in self._blocked_queues:
             self._quota.claim(group.forest.queues[queue], group.preemptors[queue].demand)

@@ -53,7 +53,10 @@ class ConstraintCheck:
         return plan
 
     def confirm(self, plan: Plan) -> bool:
-        return not self._constraints or all(each.confirm(plan, self._promises) for each in self._constraints)
+        for constraint in self._constraints:  # noqa: SIM110 (it runs for every grant, where a generator costs too much)
+            if not constraint.confirm(plan, self._promises):
+                return False
+        return True
 
     def why_not(self, assignment: Assignment) -> list[Refusal]:
         return [found for each in self._constraints if (found := each.why_not(self._head, assignment, self._promises))]
@@ -82,7 +85,7 @@ class IdleGroup:
         self._group = group
         self._constraints = [each.when_idle() for each in constraints]
         # A constraint that applies to an idle group as it is may change its answer during the pass.
-        self._may_change = any(each in constraints for each in self._constraints)
+        self._may_change = not set(constraints).isdisjoint(self._constraints)
         self._plans: dict[PendingVariant, Plan | None] = {}
         self.effort = 0
 
