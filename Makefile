@@ -24,7 +24,7 @@ test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery wor
 test-quick: .venv/.installed-dev ## In under a minute, test the code that does no I/O, and the pin and the API on real servers
 	$(BIN)/python -m pytest -n 2 -m 'not servers' --ignore-glob='*/test_properties.py' --ignore-glob='*/test_fuzzing.py' \
 		$(addprefix tests/,model manifests scheduling placement rollouts simulation) $(ARGS)
-	$(BIN)/python -m pytest tests/store/test_pin.py tests/api/test_workloads.py $(ARGS)
+	$(BIN)/python -m pytest tests/store/workloads/test_pin.py tests/api/test_workloads.py $(ARGS)
 
 test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test` skips without them
 	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/end_to_end/peers $(ARGS)

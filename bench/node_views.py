@@ -21,7 +21,7 @@ from queueing.service.config import apply
 from queueing.service.context import Service
 from queueing.service.reporting import metrics, node_overview
 from queueing.service.workloads import submissions
-from queueing.store.database import as_json
+from queueing.store.transaction import as_json
 
 BLOCK, RACK = "example.com/block", "example.com/rack"
 PODS_PER_NODE = 10

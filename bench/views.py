@@ -33,8 +33,9 @@ from queueing.service.operations import upkeep
 from queueing.service.scheduling import admission, progress
 from queueing.service.workloads import changes, submissions
 from queueing.store import tables
-from queueing.store.database import Database, as_json
+from queueing.store.database import Database
 from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
+from queueing.store.transaction import as_json
 
 QUEUES = [f"team-{number}" for number in range(20)]
 PLAYED = 50 * len(QUEUES)

@@ -66,7 +66,7 @@ class PassRunner:
             return
         # Nudges were dropped while the mark was set, so wake-ups are checked again once it is gone.
         self._nudger.unmark(group, task)
-        if not result.had_domain:
+        if not result.had_lock:
             self._admit(group)
         elif admission.is_woken(self._service, group):
             self._nudger.groups([group])

@@ -27,14 +27,14 @@ class GroupState:
         self.snapshot = snapshot
         self.journal = journal
         self.catalog = catalog = snapshot.catalog
-        self.forest = forest_of(catalog, snapshot.domain)
+        self.forest = forest_of(catalog, snapshot.group)
         self.workloads = LoadedWorkloads()
         self.admitting = self.forest.active - snapshot.behind if snapshot.behind else self.forest.active
         """The names of the queues that may admit in this pass."""
         self.past_use = PastUse(catalog, snapshot.queues, journal.now)
         self.pending = PendingQueues(snapshot, journal, self.workloads, self.admitting, self.past_use)
         self.holders = Holders(snapshot.backlog, self.workloads, self.forest)
-        self.has_nodes = snapshot.domain == catalog.placing_group and bool(catalog.placing_queues)
+        self.has_nodes = snapshot.group == catalog.placing_group and bool(catalog.placing_queues)
         self.held = Usage.empty(self.forest.nodes)
         """The quota of every holder, including those that are leaving."""
         self.preemptors: dict[str, Preemptor] = {}

@@ -133,7 +133,7 @@ class Snapshot(Struct, kw_only=True):
     """One scheduling group at one moment."""
 
     catalog: Catalog
-    domain: str
+    group: str
     epoch: int
     """It changes with each outside change, which resets the strikes of preemptors."""
     queues: list[QueueState]

@@ -11,12 +11,11 @@ from heapq import heappop, heappush
 from itertools import count
 
 from queueing.model.config.budgets import BudgetCharge
-from queueing.model.lifecycle import check_reports, commands, runner_reports
-from queueing.model.lifecycle import submit as arrival
-from queueing.model.lifecycle import timers as deadlines
+from queueing.model.lifecycle import check_reports, commands, runner_reports, timers
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import charge_budget
+from queueing.model.lifecycle.submit import submit
 from queueing.model.states import CheckState, State
 from queueing.model.submission import Submission
 from queueing.model.workload import Workload
@@ -58,7 +57,7 @@ class Engine:
     def submit(self, submission: Submission, name: str, uid: str) -> Workload:
         """Raises the error that the service would refuse it with. No pass runs before the next `run`."""
         journal = self._journal()
-        workload = arrival.submit(journal, submission, name, uid)
+        workload = submit(journal, submission, name, uid)
         self._save(journal)
         return workload
 
@@ -119,7 +118,7 @@ class Engine:
         if kind == _END:
             commands.finish(journal, self.memory.workloads[id], Fence(attempt=attempt))
         elif kind == _DEADLINE:
-            deadlines.handle_deadlines(journal, self.memory.workloads[id])
+            timers.handle_deadlines(journal, self.memory.workloads[id])
         else:
             _charge(journal, self._expected[id])
         self._save(journal)
@@ -167,7 +166,7 @@ def _charge(journal: Journal, ended: BudgetCharge) -> None:
     if ended.admitted_at and ended.admitted_at < journal.catalog.budgets[ended.budget].period_at(journal.now)[0]:
         charge_budget(journal, ended)
     else:
-        journal.settlements.append(ended)
+        journal.charges.append(ended)
 
 
 def _next_report(workload: Workload) -> check_reports.Report | None:

@@ -56,7 +56,7 @@ class Scene(Struct, kw_only=True):
     """The input of an estimate: a scheduling group at one moment, or its front part. The estimate changes it."""
 
     catalog: Catalog
-    domain: str
+    group: str
     now: datetime
     epoch: int
     queues: list[QueueState]
@@ -66,7 +66,7 @@ class Scene(Struct, kw_only=True):
     accounts: list[tuple[Account, list[BudgetCharge]]]
     run_times: Mapping[str, Sequence[float]]
     """The seconds that past runs took, by ClusterQueue."""
-    settlements_to_come: Sequence[BudgetCharge] = ()
+    charges_to_come: Sequence[BudgetCharge] = ()
     """The charges of work in other groups that holds a part of these accounts."""
     lacks_holders: bool = False
     horizon: datetime | None = None
@@ -85,7 +85,7 @@ def scene_of(memory: MemoryStore, group: str, now: datetime, run_times: Mapping[
     workloads = [each for each in memory.workloads.values() if each.cluster_queue in queues]
     return Scene(
         catalog=memory.catalog,
-        domain=group,
+        group=group,
         now=now,
         epoch=snapshot.epoch,
         queues=deepcopy(snapshot.queues),
@@ -103,7 +103,7 @@ def estimate(
     """Estimates the start of a workload that is not running. `give_up` is asked before every step."""
     memory = MemoryStore(scene.catalog, scene.now)
     memory.seed(
-        scene.domain,
+        scene.group,
         queues=scene.queues,
         workloads=scene.workloads,
         epoch=scene.epoch,
@@ -120,7 +120,7 @@ def estimate(
     fronts = _fronts(scene, memory, workload)
     try:
         engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
-        for charge in scene.settlements_to_come:
+        for charge in scene.charges_to_come:
             engine.expect(charge)
         came_to_rest = engine.run(scene.horizon, is_over, max_passes)
     except OverflowError:  # Time limits of years add up to beyond the calendar.

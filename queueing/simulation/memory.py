@@ -101,7 +101,7 @@ class MemoryStore:
             group = self.catalog.scheduling_group_of(wakeup.cluster_queue)
             if self._seeded in (None, group):
                 self.wakeups.setdefault(group, []).append(wakeup)
-        for charge in journal.settlements:
+        for charge in journal.charges:
             self.charges[charge.budget].append(charge)
         if journal.vacated:
             add_loads(self.node_usage, journal.vacated, -1)
@@ -116,7 +116,7 @@ class MemoryStore:
                     workloads[first.workload_id] = self.workloads[first.workload_id]
         return Snapshot(
             catalog=self.catalog,
-            domain=group,
+            group=group,
             epoch=kept.epoch,
             queues=queues,
             wakeups=self.wakeups.pop(group, []),

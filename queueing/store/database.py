@@ -15,9 +15,7 @@ from queueing.store import locks
 from queueing.store.operations import statistics
 from queueing.store.postgres.pooling import pooling_of
 from queueing.store.postgres.watchdog import Watchdog
-from queueing.store.transaction import FROZEN_SECONDS, SET_UP, driver_of
-from queueing.store.transaction import Transaction as Transaction
-from queueing.store.transaction import as_json as as_json
+from queueing.store.transaction import FROZEN_SECONDS, SET_UP, Transaction, driver_of
 
 log = logging.getLogger(__name__)
 

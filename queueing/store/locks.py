@@ -11,6 +11,8 @@
 9. Workloads: changes of one workload take turns. This is the lock behind HoldFirstAdmission's pin.
 10. The event counters: each event is counted once. It is never held together with 1 to 9.
 
+The feed has a lock of its own, which a SQL function takes to number new events. See `store.workloads.feed`.
+
 Other modules only claim rows of their own tables with SKIP LOCKED, as the webhook outbox does, which waits for nobody.
 """
 

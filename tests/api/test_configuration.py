@@ -56,11 +56,11 @@ def test_a_workload_that_is_refused_takes_the_configuration_with_it(tenant):
 def test_a_dry_run_answers_as_the_real_one_and_stores_nothing(tenant):
     manifests = [*tenant.manifests(), workload_manifest(tenant), local_queue("orphan", "nowhere", tenant.name)]
 
-    rehearsed = tenant.apply(manifests, dryRun=True)
+    tried = tenant.apply(manifests, dryRun=True)
 
     assert_nothing_stored(tenant)
-    assert "ClusterQueue nowhere" in rehearsed["warnings"][0]
-    assert tenant.apply(manifests) == rehearsed
+    assert "ClusterQueue nowhere" in tried["warnings"][0]
+    assert tenant.apply(manifests) == tried
 
 
 @pytest.mark.parametrize("kind", ["ClusterQueue", "LocalQueue"])
@@ -72,11 +72,11 @@ def test_an_apply_keeps_a_stop_and_says_so(tenant, kind, policy):
     stopped = answer(tenant.http.post(f"{url}/stop", json={"drain": policy == "HoldAndDrain"}), schemas.Manifest)
     assert tenant.apply([stopped | {"metadata": stopped["metadata"] | {"labels": {"still": "held"}}}])["warnings"] == []
 
-    rehearsed = tenant.apply(manifests, dryRun=True)
+    tried = tenant.apply(manifests, dryRun=True)
 
-    (warning,) = rehearsed["warnings"]
+    (warning,) = tried["warnings"]
     assert warning.startswith(f"{kind} {name if kind == 'ClusterQueue' else f'{name}/{name}'} is still stopped")
-    assert tenant.apply(manifests) == rehearsed
+    assert tenant.apply(manifests) == tried
     assert tenant.http.get(url).json()["spec"]["stopPolicy"] == policy
     tenant.apply([stopped | {"spec": stopped["spec"] | {"stopPolicy": "None"}}])
     assert tenant.http.get(url).json()["spec"]["stopPolicy"] == "None"

@@ -66,11 +66,11 @@ def test_an_apply_keeps_a_cordon_and_says_so(tenant, verb):
     cordoned = get_node(tenant, "a1")
     assert tenant.apply([cordoned | {"spec": cordoned["spec"] | {"availability": "0.9"}}])["warnings"] == []
 
-    rehearsed = tenant.apply(manifests, dryRun=True)
+    tried = tenant.apply(manifests, dryRun=True)
 
-    (warning,) = rehearsed["warnings"]
+    (warning,) = tried["warnings"]
     assert warning.startswith(f"Node {tenant.name}-a1 is still cordoned")
-    assert tenant.apply(manifests) == rehearsed
+    assert tenant.apply(manifests) == tried
     assert get_node(tenant, "a1")["spec"]["unschedulable"]
     tenant.apply([cordoned | {"spec": {"unschedulable": False}}])
     assert not get_node(tenant, "a1")["spec"]["unschedulable"]

@@ -10,7 +10,7 @@ from queueing.model.errors import Forbidden
 from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
 from queueing.schemas import Repair
-from queueing.service.scheduling import repair as repairing
+from queueing.service.scheduling import repair
 from queueing.service.workloads import changes
 from queueing.store.workloads import journals
 from tests.manifests.builders import HOSTNAME, avoiding, node, term, topology
@@ -69,7 +69,7 @@ def test_an_evictable_pod_that_avoids_a_protected_one_is_evicted(service):
     label(service, "s")
     assert nodes(service, "a", "s") == [{"n1": 1}, {"n1": 1}]
 
-    report = repairing.repair(service, caller=Caller("ops", Role.ADMIN))
+    report = repair.repair(service, caller=Caller("ops", Role.ADMIN))
 
     assert outcome(report) == (["a"], {})
     assert report["evicted"][0]["avoids"] == {"name": "s", "podSet": "main", "node": "n1"}
@@ -87,7 +87,7 @@ def test_a_term_that_only_a_protected_pod_has_is_reported(service):
     place(service, "a")
     label(service, "a")
 
-    assert outcome(repairing.repair(service)) == ([], {"s": "Protected"})
+    assert outcome(repair.repair(service)) == ([], {"s": "Protected"})
     assert nodes(service, "a", "s") == [{"n1": 1}, {"n1": 1}]
 
 
@@ -95,9 +95,9 @@ def test_of_two_that_avoid_each_other_only_the_lower_priority_goes(service):
     start(service)
     clashing_pair(service)
 
-    assert outcome(repairing.repair(service, dry_run=True)) == (["a"], {})
+    assert outcome(repair.repair(service, dry_run=True)) == (["a"], {})
     assert nodes(service, "a", "b") == [{"n1": 1}, {"n1": 1}]
-    assert outcome(repairing.repair(service)) == (["a"], {})
+    assert outcome(repair.repair(service)) == (["a"], {})
     assert nodes(service, "a", "b") == [None, {"n1": 1}]
 
 
@@ -105,11 +105,11 @@ def test_a_relabelled_node_brings_pods_into_one_domain(service):
     start(service, machine("n1"), machine("n2", "r2"), machine("n3", "r3"))
     place(service, "s", labels={"app": "s"})
     place(service, "a", avoids="s", key="rack")
-    assert (nodes(service, "a", "s"), outcome(repairing.repair(service))) == ([{"n2": 1}, {"n1": 1}], ([], {}))
+    assert (nodes(service, "a", "s"), outcome(repair.repair(service))) == ([{"n2": 1}, {"n1": 1}], ([], {}))
 
     service.apply([machine("n2", "r1")])
 
-    (evicted,) = repairing.repair(service)["evicted"]
+    (evicted,) = repair.repair(service)["evicted"]
     assert evicted["message"].endswith("on n2 avoids pod set main of workload default/s on n1, with the same rack")
     assert nodes(service, "a", "s") == [{"n3": 1}, {"n1": 1}]
 
@@ -118,7 +118,7 @@ def test_a_victim_has_its_grace_period_and_the_next_run_spares_the_other_side(se
     start(service)
     clashing_pair(service, gracePeriodSeconds=600)
 
-    assert [outcome(repairing.repair(service)) for _ in range(2)] == [(["a"], {}), ([], {})]
+    assert [outcome(repair.repair(service)) for _ in range(2)] == [(["a"], {}), ([], {})]
     assert service.states("a", "b") == ["Evicting", "Admitted"]
     service.change("a", lambda journal, workload: runner_reports.release(journal, workload, Fence(attempt=1)))
     assert nodes(service, "a", "b") == [None, {"n1": 1}]
@@ -130,11 +130,11 @@ def test_node_fit_gives_a_free_slot_to_one_victim_only(service):
     for name in "ab":
         place(service, name, avoids="s")
     label(service, "s")
-    assert outcome(repairing.repair(service)) == ([], dict.fromkeys("ab", "FitsNowhereElse"))
+    assert outcome(repair.repair(service)) == ([], dict.fromkeys("ab", "FitsNowhereElse"))
 
     service.apply([machine("n2", cpu=1)])
 
-    assert outcome(repairing.repair(service)) == (["a"], {"b": "FitsNowhereElse"})
+    assert outcome(repair.repair(service)) == (["a"], {"b": "FitsNowhereElse"})
     assert nodes(service, "a", "b", "s") == [{"n2": 1}, {"n1": 1}, {"n1": 1}]
 
 
@@ -149,8 +149,8 @@ def test_node_fit_gives_a_free_slot_to_one_victim_only(service):
 def test_what_changes_after_the_plan_is_respected(service, threads, monkeypatch, name, change):
     start(service)
     clashing_pair(service)
-    monkeypatch.setattr(repairing, "plan", planned := threads.pause(repairing.plan))
-    run = threads.start(repairing.repair, service, until=planned)
+    monkeypatch.setattr(repair, "plan", planned := threads.pause(repair.plan))
+    run = threads.start(repair.repair, service, until=planned)
 
     service.change(name, change)
     planned.resume()
@@ -162,11 +162,11 @@ def test_what_changes_after_the_plan_is_respected(service, threads, monkeypatch,
 def test_two_runs_that_chose_opposite_sides_evict_one(service, threads, monkeypatch):
     start(service)
     clashing_pair(service, gracePeriodSeconds=600)
-    monkeypatch.setattr(repairing, "plan", planned := threads.pause(repairing.plan))
-    against_a = threads.start(repairing.repair, service, until=planned)
+    monkeypatch.setattr(repair, "plan", planned := threads.pause(repair.plan))
+    against_a = threads.start(repair.repair, service, until=planned)
     service.change("a", changes.Patch(Fence(), 200, {}, {}))
     monkeypatch.setattr(journals, "save", saved := threads.pause(journals.save))
-    against_b = threads.start(repairing.repair, service, until=saved)
+    against_b = threads.start(repair.repair, service, until=saved)
 
     threads.as_far_as_it_gets(lambda: (planned.resume(), against_a.result()))
     saved.resume()
@@ -181,9 +181,9 @@ def test_periodic_repair_costs_nothing_until_it_is_turned_on(service, monkeypatc
 
     with monkeypatch.context() as patched:
         patched.setattr(service.database, "engine", None)
-        repairing.repair_if_due(service)
+        repair.repair_if_due(service)
 
-    assert (repairing.latest(service), service.states("a")) == (None, ["Admitted"])
+    assert (repair.latest(service), service.states("a")) == (None, ["Admitted"])
 
 
 def test_periodic_repair_runs_once_an_interval_and_keeps_its_report(service, threads, caplog):
@@ -191,20 +191,20 @@ def test_periodic_repair_runs_once_an_interval_and_keeps_its_report(service, thr
     clashing_pair(service)
 
     with caplog.at_level(logging.WARNING):
-        for worker in [threads.start(repairing.repair_if_due, service) for _ in range(4)]:
+        for worker in [threads.start(repair.repair_if_due, service) for _ in range(4)]:
             worker.result()
 
     assert [each.split(":")[0] for each in caplog.messages] == ["Anti-affinity repair would evict default/a"]
-    assert (repairing.latest(service)["dryRun"], outcome(repairing.latest(service))) == (True, (["a"], {}))
+    assert (repair.latest(service)["dryRun"], outcome(repair.latest(service))) == (True, (["a"], {}))
     service.apply([configuration(antiAffinityRepair={"interval": "1h"})])
     assert nodes(service, "a") == [{"n1": 1}]
-    repairing.repair_if_due(service)
+    repair.repair_if_due(service)
     assert nodes(service, "a") == [{"n1": 1}]
 
     service.sql("UPDATE repairs SET ran_at = ran_at - interval '1 hour'")
-    repairing.repair_if_due(service)
+    repair.repair_if_due(service)
 
-    assert (repairing.latest(service)["dryRun"], nodes(service, "a", "b")) == (False, [None, {"n1": 1}])
+    assert (repair.latest(service)["dryRun"], nodes(service, "a", "b")) == (False, [None, {"n1": 1}])
 
 
 def test_a_worker_repairs_by_itself(service, new_stack):
@@ -214,8 +214,8 @@ def test_a_worker_repairs_by_itself(service, new_stack):
 
     new_stack(apis=0, database_url=service.database.url)
 
-    wait_until(lambda: repairing.latest(service) and service.states("a") == ["Admitted"])
-    assert outcome(repairing.latest(service)) == (["a"], {})
+    wait_until(lambda: repair.latest(service) and service.states("a") == ["Admitted"])
+    assert outcome(repair.latest(service)) == (["a"], {})
     assert [service.get(name)["admission"]["podSets"]["main"]["nodes"] for name in "ab"] == [{"n2": 1}, {"n1": 1}]
 
 
@@ -223,6 +223,6 @@ def test_an_operators_run_keeps_to_the_caps_and_is_for_admins(service):
     start(service, maxEvictionsPerRun=0)
     clashing_pair(service)
 
-    assert outcome(repairing.repair(service)) == ([], dict.fromkeys("ab", "RunLimit"))
+    assert outcome(repair.repair(service)) == ([], dict.fromkeys("ab", "RunLimit"))
     with pytest.raises(Forbidden):
-        repairing.repair(service, True, Caller("ci", Role.SUBMITTER))
+        repair.repair(service, True, Caller("ci", Role.SUBMITTER))

@@ -14,7 +14,7 @@ from queueing.scheduling.scheduler import run_pass
 from queueing.service.config import apply
 from queueing.service.operations import upkeep
 from queueing.service.operations.doctor import damage
-from queueing.service.scheduling import admission as admitting
+from queueing.service.scheduling import admission
 from tests.support.node_builders import HOST, affinity, flavor, node, nodes, placing_queue, term
 from tests.support.quota_builders import queue
 from tests.support.service import finish
@@ -150,10 +150,10 @@ def test_while_one_pass_holds_the_nodes_no_other_can_grant_them(service):
     def with_a_rival(*arguments):
         decisions = run_pass(*arguments)
         service.submit("second", queue="y", cpu=4)
-        others.extend(admitting.run(service, domain).had_domain for domain in service.woken())
+        others.extend(admission.run(service, domain).had_lock for domain in service.woken())
         return decisions
 
-    admitting.run(service, "nodes", with_a_rival)
+    admission.run(service, "nodes", with_a_rival)
     service.settle()
     assert (others, service.states("first", "second")) == ([False], ["Admitted", "Pending"])
 

@@ -36,7 +36,7 @@ def test_a_second_worker_leaves_and_the_first_sees_to_what_came_meanwhile(site, 
     report_ready(site, "a")
     end = looking()
     report_ready(site, "b")
-    assert not admission.run(service, ROLLOUT).had_domain
+    assert not admission.run(service, ROLLOUT).had_lock
     assert end() and site.shows("healthy") == (1,)
     service.settle()
     assert site.shows("healthy") == (2,)

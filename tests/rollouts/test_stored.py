@@ -14,8 +14,7 @@ from queueing.rollouts import planner
 from queueing.service.config import apply, describe
 from queueing.service.rollouts import commands as rollouts
 from queueing.service.rollouts import reconcile
-from queueing.service.scheduling import admission
-from queueing.service.scheduling import progress as settling
+from queueing.service.scheduling import admission, progress
 from queueing.service.workloads.changes import Patch
 from tests.rollouts.sites import GRACEFUL, ROLLOUT
 from tests.rollouts.systems import AGENT, agent
@@ -36,7 +35,7 @@ def test_canaries_promotion_and_undo(site, service):
     site.roll_out(agent("v1"))
     service.apply([agent("v2", canaryPercent=10)])
     assert site.shows("version", "state") == (2, "Progressing")
-    assert not (progress := settling.progress(service)).has_passed(progress.horizon, "default")
+    assert not (progress := progress.progress(service)).has_passed(progress.horizon, "default")
     service.settle()
     with pytest.raises(Conflict, match="0 of 1 canaries"):
         rollouts.promote(service, "default", "agent")
@@ -183,11 +182,11 @@ def test_a_promotion_and_an_undo_outlast_the_unchanged_file(site, service):
     assert site.shows("version", "promotedAt") == (2, promoted_at)
     undo(site, "b", "a")
 
-    rehearsed = apply.apply(service, bundle([file]), dry_run=True)
+    tried = apply.apply(service, bundle([file]), dry_run=True)
 
-    assert site.apply(file) == rehearsed
-    assert rehearsed.actions == [(AGENT, "unchanged")]
-    assert rehearsed.warnings[0].startswith(f"{AGENT} keeps the spec of version 3, since this one was undone")
+    assert site.apply(file) == tried
+    assert tried.actions == [(AGENT, "unchanged")]
+    assert tried.warnings[0].startswith(f"{AGENT} keeps the spec of version 3, since this one was undone")
     assert (site.running(), site.shows("version")) == (dict.fromkeys("abc", "v1"), (3,))
     site.apply(file | {"metadata": {"name": "agent", "annotations": {"commit": "f00"}}})
     assert image(service) == "v1"

@@ -85,7 +85,7 @@ class WatchedWorld(World):
         self._check_lines(ledger)
         self._check_feed()
         self._check_calls()
-        for domain, queues in self.catalog.domains.items():
+        for domain, queues in self.catalog.scheduling_groups.items():
             epoch = self.epochs.get(domain, 0)
             self.wakeups.append(Wakeup(queues[0], {Reason.CONTINUED}))
             again = self.run_pass(domain)
@@ -126,7 +126,7 @@ class WatchedWorld(World):
 
     def _preemptor_whose_victims_have_left(self, domain, ledger):
         """Only when nothing else has changed, and no other preemptor competes with it."""
-        queues = self.catalog.domains[domain]
+        queues = self.catalog.scheduling_groups[domain]
         causes = {cause for each in self.wakeups if each.cluster_queue in queues for cause in each.causes}
         preemptors = [self.queues[name].preemptor for name in queues if self.queues[name].preemptor]
         if len(preemptors) != 1 or causes - PREEMPTIONS - {Reason.LINE_CHANGED, Reason.CONTINUED} or self.is_gated():

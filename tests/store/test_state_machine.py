@@ -33,8 +33,8 @@ from queueing.service.config.apply import delete
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import admission
 from queueing.service.workloads import events
-from queueing.store.database import Transaction
 from queueing.store.operations.invariants import violations
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
 from tests.placement.histories import FleetHistory
 from tests.scheduling.constraints.histories import TimedHistory

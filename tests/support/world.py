@@ -23,9 +23,8 @@ from queueing.model.config.changes import (
 )
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
-from queueing.model.lifecycle import check_reports, commands, runner_reports
+from queueing.model.lifecycle import check_reports, commands, runner_reports, timers
 from queueing.model.lifecycle import submit as arrival
-from queueing.model.lifecycle import timers as deadlines
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import add_loads
@@ -178,7 +177,7 @@ class World:
             for past in self.past_holdings:
                 if budget in self.catalog.budgets_of(past.cluster_queue, past.namespace):
                     account.hold(past.usage, past.hold_seconds)
-                    account.settle(BudgetCharge(name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at))
+                    account.charge(BudgetCharge(name, past.usage, past.hold_seconds, past.admitted_at, past.ended_at))
             for workload in self.workloads.values():
                 for variant in workload.variants:
                     if budget in self.catalog.budgets_of(workload.cluster_queue, workload.namespace):
@@ -250,10 +249,8 @@ class World:
         """Lets time pass, firing each timer at its moment."""
         end, fired = self.now + timedelta(seconds=seconds), set()
         while True:
-            timers = [(w.due_at, w.id, deadlines.handle_deadlines, ()) for w in self.workloads.values() if w.due_at]
-            timers += [
-                (each.expires_at, id, deadlines.expire_lease, (each.attempt,)) for id, each in self.leases.items()
-            ]
+            timers = [(w.due_at, w.id, timers.handle_deadlines, ()) for w in self.workloads.values() if w.due_at]
+            timers += [(each.expires_at, id, timers.expire_lease, (each.attempt,)) for id, each in self.leases.items()]
             if not timers or (timer := min(timers, key=lambda each: each[:2]))[0] > end:
                 break
             self.now, workload = max(self.now, timer[0]), self.workloads[timer[1]]
@@ -300,7 +297,7 @@ class World:
         workloads = [each for each in self.workloads.values() if each.cluster_queue in queues]
         return Snapshot(
             catalog=self.catalog,
-            domain=domain,
+            group=domain,
             epoch=self.epochs.get(domain, 0),
             queues=[self.queues[name] for name in queues],
             wakeups=wakeups,
@@ -375,7 +372,7 @@ class World:
         self.wakeups += journal.wakeups.values()
         self.events += journal.events
         self.calls += journal.calls
-        self.settlements += journal.settlements
+        self.settlements += journal.charges
         self.past_holdings += journal.past_holdings
         self.vacancies += [journal.vacated] if journal.vacated else []
 

@@ -15,7 +15,7 @@ from queueing.service.config import apply, tokens
 from queueing.service.operations import health, upkeep
 from queueing.service.reporting import counting
 from queueing.service.workloads import webhooks
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 from tests.support import quota_builders as build
 from tests.support.node_builders import affinity, node, nodes, placing_queue, system_workload, term
 from tests.support.service import finish

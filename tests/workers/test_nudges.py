@@ -101,7 +101,7 @@ def test_two_tasks_of_a_busy_group_have_one_successor(redis, nudger, published, 
         nudger.groups([GROUP])
         assert published() == [GROUP]
         queued.append(tasks[GROUP])
-    monkeypatch.setattr(admission, "run", lambda *_: admission.Result(had_domain=True, wakeups=100 * rests))
+    monkeypatch.setattr(admission, "run", lambda *_: admission.Result(had_lock=True, wakeups=100 * rests))
     monkeypatch.setattr(admission, "is_woken", lambda *_: True)
     for name, value in {"_BUSY_SHARE": 0, "_SMALL_PASS_SECONDS": -1, "_LONGEST_DELAY_SECONDS": 0}.items():
         monkeypatch.setattr(pacing, name, value)
@@ -176,7 +176,7 @@ def test_only_a_worker_that_has_been_busy_lets_a_group_rest(nudger, monkeypatch)
 
     def slow_and_crowded(*_):
         clock.now += 0.5
-        return admission.Result(had_domain=True, wakeups=100)
+        return admission.Result(had_lock=True, wakeups=100)
 
     monkeypatch.setattr(admission, "run", slow_and_crowded)
     monkeypatch.setattr(admission, "is_woken", lambda *_: False)

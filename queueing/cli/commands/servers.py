@@ -109,14 +109,14 @@ def migrate(
 ) -> None:
     """Bring the schema of QUEUEING_DATABASE_URL up to date."""
     require_servers()
-    from queueing.store.operations import migrate as schema
     from queueing.store.operations import restore
+    from queueing.store.operations.migrate import migrate as migrate_schema
 
     password = os.environ.get(settings.DASHBOARD_PASSWORD, "").strip()
     url = settings.required(settings.DATABASE_URL)
     if restored:
         restore.check_restored(url)
-    schema.migrate(url, password or None)
+    migrate_schema(url, password or None)
     if restored:
         restore.move_on(url)
         say("Old event cursors are now refused, no reservation number will be used twice, and leases start afresh.")

@@ -91,7 +91,7 @@ class Account(Struct):
         if (start := budget.period_at(now)[0]) > self.period_start:
             self.period_start, self.spent = start, {}
         for each in charges:
-            self.settle(each)
+            self.charge(each)
 
     def balance(self, limit: Limit) -> int:
         """It is negative when the limit was set below what is already used."""
@@ -101,7 +101,7 @@ class Account(Struct):
         if seconds:
             add_amounts(self.held, usage, seconds * 1000)
 
-    def settle(self, ended: BudgetCharge) -> None:
+    def charge(self, ended: BudgetCharge) -> None:
         self.hold(ended.usage, -(ended.hold_seconds or 0))
         if ended.admitted_at is None:
             return

@@ -279,7 +279,7 @@ class Catalog:
         return frozenset(map(self._tree_of, self.placing_queues))
 
     @cached_property
-    def domains(self) -> Mapping[str, list[str]]:
+    def scheduling_groups(self) -> Mapping[str, list[str]]:
         """All scheduling groups, with their queues. For one group, `queues_of` is cheaper."""
         names = dict.fromkeys(self.scheduling_group_of(key.name) for key in self.of_kind("ClusterQueue"))
         return {name: self.queues_of(name) for name in names}

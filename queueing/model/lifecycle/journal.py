@@ -54,7 +54,7 @@ class Journal:
         """The workloads that have gained or lost room on nodes."""
         self.vacated: Loads = {}
         """The room that was released on nodes."""
-        self.settlements: list[BudgetCharge] = []
+        self.charges: list[BudgetCharge] = []
         self.rollouts: set[str] = set()
         """The scheduling groups of the rollouts that were woken when this journal was saved."""
 

@@ -132,7 +132,7 @@ def release_quota(journal: Journal, workload: Workload, past: PastHolding, reaso
 
 def charge_budget(journal: Journal, charge: BudgetCharge, already_woken: str | None = None) -> None:
     """Records the charge, and wakes the queues under the budget, whose balance may have risen."""
-    journal.settlements.append(charge)
+    journal.charges.append(charge)
     budget = journal.catalog.budgets[charge.budget]
     if any(limit.part_of(charge.usage) for limit in budget.limits):
         for queue in sorted(journal.catalog.queues_under(budget) - {already_woken}):

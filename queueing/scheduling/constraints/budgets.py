@@ -63,9 +63,9 @@ class Budgets(Constraint):
             self._changed.add(budget.name)
 
     def give_back(self, journal: Journal) -> None:
-        while journal.settlements:
-            charge = journal.settlements.pop()
-            self._account(self.group.catalog.budgets[charge.budget]).settle(charge)
+        while journal.charges:
+            charge = journal.charges.pop()
+            self._account(self.group.catalog.budgets[charge.budget]).charge(charge)
             self._changed.add(charge.budget)
 
     def save(self, decisions: Decisions) -> None:

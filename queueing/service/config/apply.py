@@ -27,7 +27,7 @@ from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
 from queueing.service.workloads import submissions
 from queueing.store.config import node_statuses, objects
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 
 class Applied(NamedTuple):

@@ -17,8 +17,8 @@ from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
 from queueing.service.rollouts import commands
 from queueing.store.config import objects
-from queueing.store.database import Transaction
 from queueing.store.scheduling import snapshots
+from queueing.store.transaction import Transaction
 
 _ONLY_NAMED = {
     "type": "Applied",
@@ -106,7 +106,7 @@ def _cluster_queue_statuses(transaction: Transaction, visibility: Visibility, ke
     for holding in objects.holdings(transaction, names):
         reserved[holding.cluster_queue][holding.pair] = holding.reserved
         admitted[holding.cluster_queue][holding.pair] = holding.admitted
-    failing = objects.failing_domains(transaction)
+    failing = objects.failing_groups(transaction)
     reservations = time_statuses.reservations(transaction, visibility.caller, names)
     statuses = {}
     for key in keys:

@@ -19,9 +19,9 @@ from queueing.model.workload import Eviction, Variant, Workload
 from queueing.service.config.apply import set_stop_policy
 from queueing.service.context import Service
 from queueing.store import locks
-from queueing.store.database import Transaction
 from queueing.store.locks import Locked
 from queueing.store.scheduling import occupancy
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 
 MOST_LISTED = 1000

@@ -9,9 +9,9 @@ from queueing.model.config.manifest import Body, Key
 from queueing.model.config.rules import LocalQueue
 from queueing.model.quantity import to_quantity
 from queueing.scheduling.quota import past_use
-from queueing.store.database import Transaction
 from queueing.store.reporting import statuses
 from queueing.store.scheduling import budget_accounts
+from queueing.store.transaction import Transaction
 
 
 def of_budgets(transaction: Transaction, keys: list[Key]) -> dict[Key, schemas.BudgetStatus]:

@@ -10,7 +10,7 @@ from queueing.model.errors import Conflict, Invalid, NotFound
 from queueing.model.tokens import Token, digest_of, new_secret
 from queueing.service.context import Service
 from queueing.store.config import tokens
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 
 class Wanted(NamedTuple):

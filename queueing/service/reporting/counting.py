@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 from queueing.model.counters import PASS_DURATION, PASSES, WAKEUP_LAG, Counts
 from queueing.service.context import Service
 from queueing.service.operations.upkeep import BATCH, told_before
-from queueing.store.database import Transaction
 from queueing.store.reporting import counters
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import feed
 
 

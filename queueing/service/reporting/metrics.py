@@ -26,9 +26,9 @@ from queueing.scheduling.quota.usage import Usage
 from queueing.service.context import Service
 from queueing.service.reporting import counting, node_overview
 from queueing.store.config import objects
-from queueing.store.database import Transaction
 from queueing.store.reporting import counters, gauges
 from queueing.store.scheduling import occupancy, snapshots
+from queueing.store.transaction import Transaction
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 _PREFIX = "queueing_"
@@ -143,7 +143,7 @@ def _quotas(transaction: Transaction, queues: list[str]) -> Iterator[Family]:
 def _shares(catalog: Catalog, reserved: dict[str, Amounts]) -> Iterator[Family]:
     of_queues: dict[Labels, float] = {}
     of_cohorts: dict[Labels, float] = {}
-    for group in catalog.domains:
+    for group in catalog.scheduling_groups:
         forest = forest_of(catalog, group)
         usage = Usage.empty(forest.nodes)
         for name, node in forest.queues.items():

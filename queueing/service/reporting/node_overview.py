@@ -13,9 +13,9 @@ from queueing.model.node_loads import Load, Loads
 from queueing.model.visibility import Visibility
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
-from queueing.store.database import Transaction
 from queueing.store.reporting import overview
 from queueing.store.scheduling import occupancy
+from queueing.store.transaction import Transaction
 
 NODE_STATES: tuple[str, ...] = get_args(schemas.NodeState)
 

@@ -17,9 +17,9 @@ from queueing.model.visibility import Visibility
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
 from queueing.store.config import objects
-from queueing.store.database import Transaction
 from queueing.store.reporting import overview
 from queueing.store.reporting.overview import Depth, PastUse, Quota, WaitPoint, Window
+from queueing.store.transaction import Transaction
 
 Period = Literal["15m", "1h", "6h", "24h", "7d", "30d"]
 
@@ -120,7 +120,7 @@ def _refuse_unless_seen(catalog: Catalog, caller: Caller, name: str) -> None:
 def _queues(
     transaction: Transaction, names: list[str], only: list[str] | None, depths: list[Depth]
 ) -> list[schemas.ClusterQueueFigures]:
-    catalog, failing = transaction.catalog, objects.failing_domains(transaction)
+    catalog, failing = transaction.catalog, objects.failing_groups(transaction)
     quotas = defaultdict(list)
     for quota in overview.queue_quotas(transaction, only):
         quotas[quota.owner].append(schemas.QueueQuotaUse(**_use(quota), nominal=quota.total))

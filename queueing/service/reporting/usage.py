@@ -9,8 +9,8 @@ from queueing.model.amounts import split
 from queueing.model.config.budgets import cost_of_an_hour
 from queueing.model.errors import Invalid
 from queueing.service.context import Service
-from queueing.store.database import Transaction
 from queueing.store.reporting.ledger import Charge, charges
+from queueing.store.transaction import Transaction
 
 
 def usage(

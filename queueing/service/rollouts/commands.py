@@ -14,8 +14,8 @@ from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
 from queueing.store import locks
 from queueing.store.config import objects
-from queueing.store.database import Transaction
 from queueing.store.rollouts import state
+from queueing.store.transaction import Transaction
 
 
 def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, schemas.Rollout]:

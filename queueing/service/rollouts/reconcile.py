@@ -19,8 +19,9 @@ from queueing.rollouts.steps import StepExecutor
 from queueing.service.context import Service
 from queueing.store import locks
 from queueing.store.config import objects
-from queueing.store.database import Contended, StatementFailed, Transaction
+from queueing.store.database import Contended, StatementFailed
 from queueing.store.rollouts import state, wakeups
+from queueing.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

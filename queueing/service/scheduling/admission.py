@@ -30,7 +30,7 @@ _ATTEMPTS = 6
 
 
 class Result(NamedTuple):
-    had_domain: bool
+    had_lock: bool
     """False if another worker holds the group's lock, or the group is backing off."""
     wakeups: int = 0
     cut_short: bool = False
@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 def admit(service: Service, group: str, scheduler: Scheduler = run_pass) -> bool:
     """Runs a pass, unless another worker holds the group. Returns true if the caller must arrange another pass."""
-    return run(service, group, scheduler).had_domain and is_woken(service, group)
+    return run(service, group, scheduler).had_lock and is_woken(service, group)
 
 
 def is_woken(service: Service, group: str) -> bool:
@@ -49,7 +49,7 @@ def is_woken(service: Service, group: str) -> bool:
 
 def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result:
     if rollout := rollout_of(group):
-        return Result(had_domain=_reconcile_rollout(service, rollout, group))
+        return Result(had_lock=_reconcile_rollout(service, rollout, group))
     wanted: list[int] = []
     budgets: list[str] = []
     others: list[str] = []
@@ -60,13 +60,13 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
         nonlocal planned, had_accounts
         stored = snapshots.Pass(transaction, group)
         if not stored.lock():
-            return Result(had_domain=False), False
+            return Result(had_lock=False), False
         if group in service.passed_over:
             service.passed_over[group] = stored.pass_over(service.passed_over[group])
         if wanted or budgets:
             stored.lock_early(wanted, budgets)
         if (snapshot := stored.snapshot()) is None:
-            return Result(had_domain=True), False
+            return Result(had_lock=True), False
         planned = True
         meter.lagged(stored.lag_seconds)
         decisions = scheduler(snapshot, transaction.now, transaction.draw, max_changes)
@@ -90,7 +90,7 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
             known = service.passed_over.get(group, set())
             if error.ids <= known:  # They were left out already, and that did not help.
                 _back_off(service, group, error)
-                return Result(had_domain=False)
+                return Result(had_lock=False)
             log.warning("Passes over %s leave out %d locked workloads", group, len(known | error.ids))
             service.passed_over[group] = known | error.ids
             wanted.clear()
@@ -109,7 +109,7 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
                 raise  # The group is not at fault.
             meter.passed("failed", time.monotonic() - began)
             _back_off(service, group, error)
-            return Result(had_domain=False)
+            return Result(had_lock=False)
         if planned:
             meter.passed("ok", time.monotonic() - began)
         if others:
@@ -119,10 +119,10 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
         return result
     if ended == _ATTEMPTS:
         _back_off(service, group, TimeoutError(f"Postgres ended {ended} passes in a row, each smaller than the last"))
-        return Result(had_domain=False)
+        return Result(had_lock=False)
     if planned:
         log.warning("%d passes over %s in a row were dropped", _ATTEMPTS, group, extra={"domain": group})
-    return Result(had_domain=True)
+    return Result(had_lock=True)
 
 
 def _reconcile_rollout(service: Service, rollout: Key, group: str) -> bool:

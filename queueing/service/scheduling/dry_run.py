@@ -10,8 +10,8 @@ from queueing.scheduling.explain.dry_run import Prospect, arrival_journal, what_
 from queueing.service.context import Service
 from queueing.service.workloads import pending_limits, submissions
 from queueing.service.workloads.views import assignment_view
-from queueing.store.database import Transaction
 from queueing.store.scheduling import snapshots
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
 
 

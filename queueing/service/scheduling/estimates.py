@@ -15,8 +15,8 @@ from queueing.model.workload import Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation
 from queueing.scheduling.snapshot import Snapshot
 from queueing.simulation.estimates import LATEST_RUNS, TOO_FAR_AHEAD, Estimate, NoEstimate, Scene, estimate
-from queueing.store.database import Transaction
 from queueing.store.scheduling import budget_accounts, estimates
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import positions
 from queueing.store.workloads.records import with_ids
 
@@ -112,19 +112,19 @@ def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
     budgets = {budget.name for each in workloads for budget in catalog.budgets_of(each.cluster_queue, each.namespace)}
     shared = [catalog.budgets[name] for name in sorted(budgets) if catalog.budgets[name].namespace]
     elsewhere = {queue for budget in shared for queue in catalog.queues_under(budget)}.difference(queues)
-    to_come = estimates.settlements_to_come(transaction, shared, elsewhere, MAX_HOLDERS) if elsewhere else []
+    to_come = estimates.charges_to_come(transaction, shared, elsewhere, MAX_HOLDERS) if elsewhere else []
     last = ending[-1][0].variant(ending[-1][1]) if len(ending) == MAX_HOLDERS else None
     return Scene(
         catalog=catalog,
-        domain=snapshot.domain,
+        group=snapshot.group,
         now=transaction.now,
         epoch=snapshot.epoch,
         queues=snapshot.queues,
         wakeups=snapshot.wakeups,
         workloads=workloads,
-        node_usage=snapshot.backlog.node_usage() if snapshot.domain == catalog.placing_group else {},
+        node_usage=snapshot.backlog.node_usage() if snapshot.group == catalog.placing_group else {},
         accounts=list(budget_accounts.read(transaction, budgets).values()) if budgets else [],
-        settlements_to_come=to_come,
+        charges_to_come=to_come,
         run_times=estimates.run_times(transaction, unlimited, LATEST_RUNS) if unlimited else {},
         lacks_holders=MAX_HOLDERS in (len(ending), len(endless), len(to_come)),
         horizon=max(last.ends_by, transaction.now) + timedelta.resolution if last and last.ends_by else None,

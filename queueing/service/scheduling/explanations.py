@@ -16,8 +16,8 @@ from queueing.service.scheduling import estimates
 from queueing.service.workloads.changes import no_such_workload
 from queueing.simulation.estimates import Estimate
 from queueing.store.config import objects
-from queueing.store.database import Transaction
 from queueing.store.scheduling import snapshots
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import positions, records
 
 _RULE_OUT_A_FLAVOR = frozenset(
@@ -47,7 +47,7 @@ def explain(
             group = transaction.catalog.scheduling_group_of(workload.cluster_queue)
             snapshot = snapshots.Pass(transaction, group).preview()
             found = find_blockers(snapshot, workload, transaction.now, Visibility(transaction.catalog, caller))
-            if workload.state is State.PENDING and (failure := objects.failing_domains(transaction).get(group)):
+            if workload.state is State.PENDING and (failure := objects.failing_groups(transaction).get(group)):
                 message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
                 found.blockers.insert(len(found.blockers) if found.hopeless else 0, Blocker("PassFailed", message))
         position = positions.position(transaction, workload)

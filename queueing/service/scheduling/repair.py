@@ -21,8 +21,8 @@ from queueing.model.states import Reason
 from queueing.model.workload import Eviction, Workload
 from queueing.placement.repair import Obstacle, Policy, Relocation, Violation, plan, policy_of
 from queueing.service.context import Service
-from queueing.store.database import Transaction
 from queueing.store.scheduling import occupancy, repairs
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 
 log = logging.getLogger(__name__)

@@ -22,8 +22,8 @@ from queueing.model.workload import Workload
 from queueing.service import lock_waits
 from queueing.service.context import Service
 from queueing.service.workloads.views import workload_for, workload_view
-from queueing.store.database import Transaction
 from queueing.store.locks import Locked, locked_error
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 
 Transition = Callable[[Journal, Workload], None]

@@ -4,7 +4,7 @@ from queueing.model.access import Namespaces
 from queueing.model.errors import Gone
 from queueing.service.context import Service
 from queueing.service.workloads.changes import no_such_workload
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import feed, records
 from queueing.store.workloads.feed import Entry, Extent
 

@@ -7,7 +7,7 @@ from queueing.model.errors import QueueingError
 from queueing.service.context import Service
 from queueing.service.workloads.changes import no_such_workload
 from queueing.service.workloads.views import workload_view
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import listing, records
 from queueing.store.workloads.listing import Filter
 from queueing.store.workloads.records import Name

@@ -13,8 +13,8 @@ from queueing.model.config.changes import status_wakeup
 from queueing.model.config.rules import NodeStatus
 from queueing.model.instances import KIND
 from queueing.store import locks
-from queueing.store.database import Transaction, as_json
 from queueing.store.rollouts import wakeups
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import journals
 
 

@@ -13,9 +13,9 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.store import locks
 from queueing.store.config import node_statuses
-from queueing.store.database import Transaction, as_json
 from queueing.store.rollouts import wakeups
 from queueing.store.scheduling import budget_accounts
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import journals
 
 _UNFINISHED = "w.state IN ('Pending', 'QuotaReserved', 'Admitted', 'Evicting', 'Inactive')"
@@ -229,7 +229,7 @@ def holdings(transaction: Transaction, queues: list[str]) -> list[Holding]:
     return [Holding(row[0], row[1], int(row[2]), int(row[3])) for row in rows]
 
 
-def failing_domains(transaction: Transaction) -> dict[str, tuple[int, str]]:
+def failing_groups(transaction: Transaction) -> dict[str, tuple[int, str]]:
     """Returns the scheduling groups whose passes fail, each with the number of failures and the latest error."""
     rows = transaction.rows("SELECT name, failures, error FROM domains WHERE failures > 0")
     return {row[0]: (row[1], row[2]) for row in rows}

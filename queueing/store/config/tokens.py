@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from queueing.model.tokens import Token
-from queueing.store.database import Transaction
+from queueing.store.transaction import Transaction
 
 _TOKEN = """
     json_build_object('name', name, 'role', role, 'namespaces', namespaces, 'checks', checks, 'createdBy', created_by,

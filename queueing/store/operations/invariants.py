@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import psycopg
 
-from queueing.store.database import Database, Transaction, as_json
+from queueing.store.database import Database
+from queueing.store.transaction import Transaction, as_json
 
 _EXAMPLES = 20
 _WORKLOAD = "'workload ' || w.namespace || '/' || w.name"

@@ -14,7 +14,8 @@ from queueing.rollouts.planner import Plan
 from queueing.rollouts.state import Phase, Rollout, Slot, phase_of
 from queueing.rollouts.steps import StepExecutor
 from queueing.store import locks, tables
-from queueing.store.database import Contended, Transaction, as_json
+from queueing.store.database import Contended
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import journals, records
 
 _OURS = "namespace = :namespace AND name = :name"

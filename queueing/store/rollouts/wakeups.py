@@ -7,8 +7,8 @@ from queueing.model.instances import KIND, rollout_group
 from queueing.model.lifecycle import instances
 from queueing.model.lifecycle.journal import Journal
 from queueing.store import locks
-from queueing.store.database import Transaction
 from queueing.store.scheduling import wakeups
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
 
 # One sequence numbers both kinds of wake-up, so that one horizon covers them.
@@ -83,15 +83,15 @@ def wake_due(transaction: Transaction) -> list[str]:
     return [row[0] for row in woken]
 
 
-def postpone(transaction: Transaction, domain: str) -> None:
+def postpone(transaction: Transaction, group: str) -> None:
     """Replaces the rollout's wake-ups with a later one, which `/v1/settled` does not wait for."""
-    if consume(transaction, domain) is not None:
+    if consume(transaction, group) is not None:
         transaction.run(
             f"""
             INSERT INTO rollout_wakeups (id, domain, created_at)
-            VALUES (nextval('wakeups_id_seq'), :domain, {wakeups.POSTPONED})
+            VALUES (nextval('wakeups_id_seq'), :group, {wakeups.POSTPONED})
             """,
-            domain=domain,
+            group=group,
         )
 
 

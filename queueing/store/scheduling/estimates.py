@@ -20,7 +20,7 @@ def oldest_without_an_end(transaction: Transaction, queues: Collection[str], lim
     return [row[0] for row in rows]
 
 
-def settlements_to_come(
+def charges_to_come(
     transaction: Transaction, budgets: Collection[Budget], queues: Collection[str], limit: int
 ) -> list[BudgetCharge]:
     """Returns the charges to namespaces' budgets if running work uses its whole time limit, earliest first."""

@@ -20,10 +20,11 @@ from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.store import locks
-from queueing.store.database import Contended, Transaction
+from queueing.store.database import Contended
 from queueing.store.scheduling import budget_accounts
 from queueing.store.scheduling.backlog import StoredBacklog, decode_shapes
 from queueing.store.scheduling.wakeups import POSTPONED
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 from queueing.store.workloads.records import NOT_AMONG
 
@@ -37,7 +38,7 @@ _WAKEUP = """
     cluster_queue, causes, shapes, left_shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at
 """
 _STATE = """
-    WITH queues AS (SELECT name, usage, preemptor, booking, past_use FROM cluster_queues WHERE domain = :domain),
+    WITH queues AS (SELECT name, usage, preemptor, booking, past_use FROM cluster_queues WHERE domain = :group),
          consumed AS ({})
     SELECT (SELECT min(origin) FROM consumed),
            (SELECT date_part('epoch', clock_timestamp() - min(created_at)) FROM consumed),
@@ -134,7 +135,7 @@ class Pass:
 
     def snapshot(self) -> Snapshot | None:
         """Consumes the group's wake-ups. Returns None when there are none."""
-        self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, domain=self._group)[0]
+        self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, group=self._group)[0]
         if self._origin is None:
             return None
         self._transaction.observe(numbers=8)
@@ -167,8 +168,8 @@ class Pass:
 
     def preview(self) -> Snapshot:
         """Returns what a pass would see now. It locks and consumes nothing."""
-        self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :domain", domain=self._group)
-        return self._snapshot(*self._transaction.rows(_PREVIEW, domain=self._group)[0][2:])
+        self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :group", group=self._group)
+        return self._snapshot(*self._transaction.rows(_PREVIEW, group=self._group)[0][2:])
 
     def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
         transaction = self._transaction
@@ -179,7 +180,7 @@ class Pass:
         ]
         return Snapshot(
             catalog=transaction.catalog,
-            domain=self._group,
+            group=self._group,
             epoch=self._epoch,
             queues=states,
             wakeups=_wakeups(woken or "[]"),
@@ -242,7 +243,7 @@ class Pass:
             without=self._backlog.passed_over,
         )
         rows = self._transaction.rows(
-            "SELECT name, layout FROM cluster_queues WHERE domain = :domain", domain=self._group
+            "SELECT name, layout FROM cluster_queues WHERE domain = :group", group=self._group
         )
         for name, layout in rows:
             if name not in queues:
@@ -310,14 +311,14 @@ def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:
     ]
 
 
-def record_failure(transaction: Transaction, domain: str, error: str) -> None:
+def record_failure(transaction: Transaction, group: str, error: str) -> None:
     """Backs off, from a second to a minute, so that a pass that keeps failing leaves the workers to other groups."""
     transaction.run(
         """
         UPDATE domains SET failures = failures + 1, error = :error,
                            retry_at = now() + least(2 ^ least(failures, 6), 60) * interval '1 second'
-        WHERE name = :domain
+        WHERE name = :group
         """,
-        domain=domain,
+        group=group,
         error=error,
     )

@@ -158,7 +158,7 @@ def save(
         ],
         "deleted": journal.deleted,
         "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
-        "settlements": journal.settlements,
+        "settlements": journal.charges,
         "vacated": journal.vacated,
         "past_holdings": journal.past_holdings,
         "corrections": journal.corrections,

@@ -9,7 +9,7 @@ from queueing.model.lifecycle.fencing import Fence
 from queueing.scheduling.scheduler import run_pass
 from queueing.service.operations.doctor import damage
 from queueing.service.scheduling import admission, progress
-from queueing.service.workloads import changes as changing
+from queueing.service.workloads import changes
 from queueing.store.locks import Locked
 from queueing.store.scheduling import snapshots
 from tests.end_to_end.faults.locking import LOCK, locked
@@ -188,7 +188,7 @@ def test_a_locked_preemptor_keeps_the_quota_that_its_victim_freed(service):
 def test_deleting_a_workload_whose_key_is_locked_holds_up_no_other_change(service):
     service.apply(whole_queue("team", {"spot": 0}))
     service.submit("stuck", "other")
-    changes = [changing.Change("default", name, commands.delete) for name in ("stuck", "other")]
+    changes = [changes.Change("default", name, commands.delete) for name in ("stuck", "other")]
     with locked(service.database.url, "stuck", how=LOCK.replace("UPDATE", "KEY SHARE")):
-        stuck, other = changing.try_change(service, changes)
+        stuck, other = changes.try_change(service, changes)
     assert isinstance(stuck, Locked) and other["state"] == "Finished"

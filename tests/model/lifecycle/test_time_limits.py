@@ -107,7 +107,7 @@ def test_block_admission_starts_one_workload_at_a_time_across_all_queues(unblock
     world = World(pods_ready(60, block=True), *(queue(name, 1) for name in "abc"))
     with world.at_once():
         world.submit(job("first", 1, "a"), job("second", 1, "b"), job("third", 1, "c"))
-    assert (world.admitted, len(world.catalog.domains)) == (["first"], 1)
+    assert (world.admitted, len(world.catalog.scheduling_groups)) == (["first"], 1)
     unblock(world)
     assert (world["second"].state, world["third"].state) == ("Admitted", "Pending")
 

@@ -23,7 +23,7 @@ from tests.support.world import World
 
 def foresee(world, document):
     journal = arrival_journal(world.catalog, world.now)
-    newcomer = arrival.submit(journal, read_submission(document), document["name"], "rehearsed")
+    newcomer = arrival.submit(journal, read_submission(document), document["name"], "tried")
     before = msgspec.json.encode([world.workloads, world.queues, world.wakeups, world.accounts])
     prospect = what_if(world.snapshot(world.catalog.scheduling_group_of(newcomer.cluster_queue)), journal)
     assert msgspec.json.encode([world.workloads, world.queues, world.wakeups, world.accounts]) == before

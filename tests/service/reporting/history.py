@@ -10,8 +10,8 @@ import pytest
 from queueing.local.stack import login_url
 from queueing.model.lifecycle import commands
 from queueing.service.operations import upkeep
-from queueing.store.database import Transaction
 from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
+from queueing.store.transaction import Transaction
 from tests.support import quota_builders as build
 from tests.support.quota_builders import Quota
 from tests.support.service import finish, ready

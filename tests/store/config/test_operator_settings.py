@@ -28,10 +28,10 @@ def test_a_stop_outlasts_every_manifest_that_does_not_mention_it(service, key):
     null = [each | {"spec": each["spec"] | {"stopPolicy": None}} for each in file[1:]]
 
     for same in (file, old_version, null):
-        rehearsed = apply.apply(service, bundle(same), dry_run=True)
-        assert service.apply(same) == rehearsed
-        assert actions(rehearsed) == {"unchanged"}
-        assert rehearsed.warnings == [
+        tried = apply.apply(service, bundle(same), dry_run=True)
+        assert service.apply(same) == tried
+        assert actions(tried) == {"unchanged"}
+        assert tried.warnings == [
             f"{key} is still stopped (HoldAndDrain); to lift that, resume it, or apply it with spec.stopPolicy: None"
         ]
     edited = [each | {"spec": each["spec"] | {"maxPendingWorkloads": 5}} for each in file[1:]]

@@ -40,10 +40,10 @@ def test_an_apply_and_its_dry_run_name_all_three(service):
         member("b", "reserch"),
         *(topology(), node("n"), flavor("gpus", topologyName="dc", nodeLabels={"pool": "gpus"})),
     ]
-    rehearsed = apply.apply(service, bundle(manifests), dry_run=True)
+    tried = apply.apply(service, bundle(manifests), dry_run=True)
 
-    assert service.apply(manifests) == rehearsed
-    assert [each.split()[0] for each in rehearsed.warnings] == ["Cohort", "ResourceFlavor", "LocalQueue"]
+    assert service.apply(manifests) == tried
+    assert [each.split()[0] for each in tried.warnings] == ["Cohort", "ResourceFlavor", "LocalQueue"]
 
 
 @pytest.mark.parametrize("typo", ["reserch", "reserach", "researchs", "re-search", "research1"])

@@ -8,10 +8,9 @@ import pytest
 from queueing.service.operations import upkeep
 from queueing.service.workloads import changes
 from queueing.service.workloads.submissions import submit
-from queueing.store.database import Transaction
 from queueing.store.scheduling import wakeups
 from queueing.store.scheduling.backlog import StoredBacklog
-from queueing.store.transaction import driver_of
+from queueing.store.transaction import Transaction, driver_of
 from queueing.store.workloads import feed
 from tests.support.node_builders import nodes, placing_queue
 from tests.support.queues import PREEMPTS, whole_queue

@@ -75,7 +75,7 @@ def webhooks(database: Database, seconds: float) -> Iterator[Verdict]:
 
 
 def passes(database: Database, seconds: float) -> Iterator[Verdict]:
-    failing = diagnostics.read(database, objects.failing_domains, seconds)
+    failing = diagnostics.read(database, objects.failing_groups, seconds)
     for name, (failures, error) in sorted(failing.items()):
         yield failed(
             f"Domain {name} admits nothing: its passes fail ({failures} in a row) with {error}",
