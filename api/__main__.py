@@ -13,7 +13,7 @@ with loading():
     from queueing import broker, logs, settings, tuning
     from queueing.api.app import create_app
     from queueing.api.backend import CONNECTIONS
-    from queueing.api.corking import CorkedProtocol
+    from queueing.api.heads import BoundedHeads
     from queueing.api.reachability import keep_contact
     from queueing.service.context import Service
     from queueing.store.database import Database
@@ -49,7 +49,7 @@ def main() -> None:
         app,
         host=arguments.host,
         port=arguments.port,
-        http=CorkedProtocol,
+        http=BoundedHeads,
         log_config=None,
         access_log=False,
         server_header=False,

@@ -1,4 +1,4 @@
-"""A request's line and headers.
+"""Limits a request's line and headers, and ignores offers of another protocol. No setting of uvicorn does either.
 
 Uvicorn has no limit on them, and would collect them before any token is checked. It also drops the body of a request
 that offers another protocol, as `curl --http2` and Java's client do, and to many routes an empty body is a valid one.

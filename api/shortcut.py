@@ -1,7 +1,8 @@
-"""A short way to the routes that take nothing but a body and names from the path, which are the busy ones.
+"""Calls the busiest routes directly: those that take only a body and names from the path.
 
-FastAPI's routing and parameter handling cost more than all the rest of such a request. This calls the same route
-functions, behind the same guard. Whatever is unusual about a request sends it the long way, which words the refusal.
+FastAPI's routing and parameter handling cost more than all the rest of such a request, and skipping them is worth over
+a tenth of the benchmark `large`. The route functions and their permission checks are the same. Any unusual request
+goes through FastAPI, which words the refusal.
 """
 
 import re
@@ -32,7 +33,7 @@ class Shortcut:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # No query is read here, so a dry run must go the long way.
+        # No query is read here, so a dry run must go through FastAPI.
         if scope.get("method") == "POST" and not scope["query_string"] and header(scope, b"content-length"):
             for pattern, endpoint in self._routes:
                 if found := pattern.fullmatch(scope["path"]):

@@ -18,7 +18,7 @@ _context = multiprocessing.get_context("forkserver")
 # Whatever is missing here is imported by each fork.
 _context.set_forkserver_preload(
     [
-        *("queueing.api.app", "queueing.api.corking", "uvloop"),
+        *("queueing.api.app", "queueing.api.heads", "uvloop"),
         *(
             "queueing.workers.tasks",
             "queueing.workers.sweep",

@@ -1,4 +1,4 @@
-"""Each row of the table in docs/limits.md is true: the service takes that much, and refuses one more as it says."""
+"""Each row of docs/reference/limits.md is true: the service takes that much, and refuses one more as it says."""
 
 import json
 import re
