@@ -1,4 +1,4 @@
-# `make compose-up` writes the secrets to .env and starts this. See docs/running.md.
+# `make compose-up` writes the secrets to .env and starts this. See docs/how-to/run-the-service.md.
 name: queueing
 
 x-queueing: &queueing

@@ -1,1 +1,1 @@
-"""Benchmarks. `make bench` runs them; docs/performance.md has the method and the figures."""
+"""Benchmarks. `make bench` runs them; docs/internals/performance.md has the method and the figures."""

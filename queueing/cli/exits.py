@@ -1,4 +1,4 @@
-"""Exit codes, and the errors that lead to them. Scripts rely on the codes, which docs/cli.md lists."""
+"""Exit codes, and the errors that lead to them. Scripts rely on the codes, which docs/reference/cli.md lists."""
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""Turns users' bytes into validated values, with no I/O. docs/manifests.md describes what is accepted.
+"""Turns users' bytes into validated values, with no I/O. docs/reference/manifests.md has what is accepted.
 
 Whatever the input, only a `QueueingError` is raised. Nothing that affects admission is left out without a warning.
 """

@@ -185,7 +185,8 @@ class Database:
             statistics.analyze_outgrown(connection, counting=counting)
 
         self.bytes_sent = 0
-        self._transact(work, _USUAL)
+        # Only the workers count, and they can wait for a retry. A request cannot.
+        (self.retrying if counting else self._transact)(work, _USUAL)
 
     def _transact(self, work: Callable[[Transaction], T], isolation: str) -> T:
         driver, committing = None, False

@@ -35,7 +35,7 @@ def test_canaries_promotion_and_undo(site, service):
     site.roll_out(agent("v1"))
     service.apply([agent("v2", canaryPercent=10)])
     assert site.shows("version", "state") == (2, "Progressing")
-    assert not (progress := progress.progress(service)).has_passed(progress.horizon, "default")
+    assert not (found := progress.progress(service)).has_passed(found.horizon, "default")
     service.settle()
     with pytest.raises(Conflict, match="0 of 1 canaries"):
         rollouts.promote(service, "default", "agent")

@@ -1,4 +1,4 @@
-"""The examples in docs/scheduling.md that no other scenario runs."""
+"""The examples in docs/concepts/scheduling.md that no other scenario runs."""
 
 import pytest
 

@@ -249,9 +249,9 @@ class World:
         """Lets time pass, firing each timer at its moment."""
         end, fired = self.now + timedelta(seconds=seconds), set()
         while True:
-            timers = [(w.due_at, w.id, timers.handle_deadlines, ()) for w in self.workloads.values() if w.due_at]
-            timers += [(each.expires_at, id, timers.expire_lease, (each.attempt,)) for id, each in self.leases.items()]
-            if not timers or (timer := min(timers, key=lambda each: each[:2]))[0] > end:
+            due = [(w.due_at, w.id, timers.handle_deadlines, ()) for w in self.workloads.values() if w.due_at]
+            due += [(each.expires_at, id, timers.expire_lease, (each.attempt,)) for id, each in self.leases.items()]
+            if not due or (timer := min(due, key=lambda each: each[:2]))[0] > end:
                 break
             self.now, workload = max(self.now, timer[0]), self.workloads[timer[1]]
             if timer[3]:

@@ -93,7 +93,7 @@ def _provide_login(connection: Connection, password: str, replace: bool) -> bool
             if state == _NOT_PERMITTED:
                 break
     log.warning(
-        "Postgres refused to set up the login %s (%s); docs/dashboards.md has the statements for an administrator",
+        "Postgres refused to set up the login %s (%s); docs/how-to/dashboards.md has the statements to run",
         DASHBOARD_ROLE,
         cause.replace(password, "***"),
     )

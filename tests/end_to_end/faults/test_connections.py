@@ -6,6 +6,8 @@ import psycopg
 import pytest
 
 from queueing.model.errors import Unavailable
+from queueing.service.operations import upkeep
+from queueing.store.operations import statistics
 from tests.support.queues import whole_queue
 from tests.support.waiting import wait_until
 
@@ -100,3 +102,18 @@ def test_a_deadlock_or_a_lock_time_out_is_retried(service, threads, setting):
 
     first.result()
     assert len(tries) == 2
+
+
+def test_the_workers_statistics_go_on_over_a_connection_that_was_cut(service, monkeypatch):
+    analyze, calls = statistics.analyze_outgrown, []
+
+    def cut_once(connection, counting):
+        calls.append(counting)
+        if len(calls) == 1:
+            connection.execute(END_OWN_SESSION)
+        analyze(connection, counting=counting)
+
+    monkeypatch.setattr(statistics, "analyze_outgrown", cut_once)
+    upkeep.refresh_statistics(service)
+
+    assert calls == [True, True]

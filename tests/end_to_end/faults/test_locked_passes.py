@@ -188,7 +188,7 @@ def test_a_locked_preemptor_keeps_the_quota_that_its_victim_freed(service):
 def test_deleting_a_workload_whose_key_is_locked_holds_up_no_other_change(service):
     service.apply(whole_queue("team", {"spot": 0}))
     service.submit("stuck", "other")
-    changes = [changes.Change("default", name, commands.delete) for name in ("stuck", "other")]
+    deletions = [changes.Change("default", name, commands.delete) for name in ("stuck", "other")]
     with locked(service.database.url, "stuck", how=LOCK.replace("UPDATE", "KEY SHARE")):
-        stuck, other = changes.try_change(service, changes)
+        stuck, other = changes.try_change(service, deletions)
     assert isinstance(stuck, Locked) and other["state"] == "Finished"

@@ -122,7 +122,7 @@ def dashboard(database: Database, seconds: float) -> Iterator[Verdict]:
     if login.reads_tables:
         yield failed(f"{role} can read the tables, which hold webhooks' secrets.", "Revoke its rights on them.")
     if login.may_lock:
-        remedy = "Give the login only to operators, or withdraw the right as docs/dashboards.md describes."
+        remedy = "Give the login only to operators, or withdraw the right as docs/how-to/dashboards.md describes."
         yield warning(f"{role} can take the service's advisory locks, and so stall it.", remedy)
     if login == (True, False, False):
         yield ok(f"{role} reads the views, and cannot take the service's advisory locks.")
