@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from bench import simulation_trace
 from queueing.simulation.chart import as_svg
-from queueing.simulation.estimates import LATEST_RUNS, Estimate, estimate, scene_of
+from queueing.simulation.estimates import LATEST_RUNS, Estimate, estimate, input_of
 from queueing.simulation.json_lines import read_json_lines
 from queueing.simulation.replay import Replay
 from queueing.simulation.report import Report, duration, percentile, results_of
@@ -72,7 +72,7 @@ def waits_and_estimates(count, seed, strategy, limited):
     def ask(job, workload):
         if job % SAMPLED_EVERY == 0:
             runs = {"batch": [(each.end - each.start).total_seconds() for each in replay.holdings[-LATEST_RUNS:]]}
-            scene = scene_of(replay.engine.memory, replay.catalog.scheduling_group_of("batch"), replay.engine.now, runs)
+            scene = input_of(replay.engine.memory, replay.catalog.scheduling_group_of("batch"), replay.engine.now, runs)
             if isinstance(found := estimate(scene, workload.id), Estimate):
                 guesses[job] = (found.time - workload.created_at).total_seconds()
 

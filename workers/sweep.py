@@ -52,9 +52,9 @@ class Sweep:
         self._fast_until = 0.0
         self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
         self._logged_errors: dict[str, str] = {}
-        steps = {"look": self._poll}
+        steps = {"poll": self._poll}
         if passes is not None:
-            steps |= {"run passes": self._run_passes, "keep up": self._do_upkeep, "free locks": self._free_locks}
+            steps |= {"run passes": self._run_passes, "upkeep": self._do_upkeep, "free locks": self._free_locks}
         self._threads = [
             threading.Thread(target=self._repeat, args=each, name="sweep", daemon=True) for each in steps.items()
         ]

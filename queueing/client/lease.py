@@ -12,7 +12,7 @@ from math import inf
 
 from queueing.client.calls import OUTAGE_SECONDS
 from queueing.client.errors import QueueingError
-from queueing.client.placement import Whereabouts
+from queueing.client.placement import PlacementTracker
 from queueing.model.config.rules import RECLAIM_SECONDS
 from queueing.model.workload import DEFAULT_GRACE_SECONDS
 from queueing.schemas import Workload
@@ -37,7 +37,7 @@ class Lease:
         self.workload = claimed
         self.fence = claimed.fence(runner)
         assert claimed.admission is not None
-        self.placement = Whereabouts(claimed.admission)
+        self.placement = PlacementTracker(claimed.admission)
         self.reason: str | None = None
         self.message = ""
         self.refusal: str | None = None

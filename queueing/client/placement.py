@@ -18,7 +18,7 @@ class Failure(NamedTuple):
     """By when the work there must be gone, on this machine's clock."""
 
 
-class Whereabouts:
+class PlacementTracker:
     def __init__(self, admission: Admission) -> None:
         self.admission = admission
         """The admission that the work was started with. The service may have moved pods since."""

@@ -4,10 +4,7 @@ from typing import NamedTuple
 
 import yaml
 
-from queueing.schemas import Admission as Admission
-from queueing.schemas import Event, Schema
-from queueing.schemas import Fence as Fence
-from queueing.schemas import Workload as Workload
+from queueing.schemas import Event, Schema, Workload
 
 # PyYAML, unlike json, refuses a subclass of dict that it has not been told of.
 yaml.SafeDumper.add_multi_representer(Schema, yaml.SafeDumper.represent_dict)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import NamedTemporaryFile
 
-from queueing.client.results import Admission, Workload
+from queueing.schemas import Admission, Workload
 
 LONGEST_VALUE = 100_000
 """Linux refuses to start a program if one of its variables exceeds 128 KiB."""

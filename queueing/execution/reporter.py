@@ -14,9 +14,9 @@ from datetime import datetime, timedelta
 
 from queueing.client.errors import Conflict, QueueingError
 from queueing.client.lease import Lease, now
-from queueing.client.results import Fence, Workload
 from queueing.client.sync import Client
 from queueing.client.waiting import withdraw
+from queueing.schemas import Fence, Workload
 
 _RETRY_SECONDS = 24 * 3600
 

@@ -23,11 +23,11 @@ from queueing.client.attempts import AsyncAttempt
 from queueing.client.calls import RETRY_SECONDS, riding_out
 from queueing.client.errors import Evicted, NotAdmitted, QueueingError, Unavailable
 from queueing.client.lease import now
-from queueing.client.results import Workload
 from queueing.client.waiting import Wait, label, new_runner, withdraw
 from queueing.execution.command import Command
 from queueing.execution.environment import environment_for
 from queueing.execution.reporter import Reporter
+from queueing.schemas import Workload
 
 # 75 is EX_TEMPFAIL. The other exit codes are those of timeout(1) and the shells.
 UNREACHABLE, TIMED_OUT, REFUSED, CANNOT_EXECUTE, NOT_FOUND = 75, 124, 125, 126, 127

@@ -299,7 +299,7 @@ class Workload(Struct, kw_only=True):
         return max(0, ceil(limit - self.run.execution_seconds)) + (self.terms.grace_period_seconds or 0)
 
     @property
-    def barred(self) -> bool:
+    def has_preempting_variant(self) -> bool:
         """Whether a variant that preempted is still QuotaReserved. If so, no other variant may preempt."""
         return any(each.preempted and each.state is State.QUOTA_RESERVED for each in self.variants)
 

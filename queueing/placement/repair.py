@@ -7,46 +7,21 @@ still drives away those that avoid it.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.manifest import CONFIGURATION
-from queueing.model.config.rules import Machine
+from queueing.model.config.rules import Machine, RepairPolicy
 from queueing.model.node_loads import Loads
 from queueing.model.states import Reason, State
 from queueing.model.workload import Variant, Workload
 from queueing.placement.placed_pods import Neighbour, neighbours_in
 from queueing.placement.snapshot import NodeSnapshot, NoPlacement
-from queueing.placement.violations import Clash, PodIndex
+from queueing.placement.violations import AntiAffinityConflict, PodIndex
 
 CRITICAL_PRIORITY = 2_000_000_000
 
 Mover = Callable[[Workload, Variant], bool]
 """Whether a holder has somewhere else to go. If so, that room is promised to it."""
-
-
-class Policy(NamedTuple):
-    interval_seconds: int | None = None
-    """None when repair runs only on request."""
-    dry_run: bool = False
-    per_node: int | None = None
-    per_namespace: int | None = None
-    per_run: int | None = None
-    node_fit: bool = False
-
-
-def policy_of(catalog: Catalog) -> Policy:
-    spec: dict[str, Any] | None = (catalog.get(CONFIGURATION) or {}).get("antiAffinityRepair")
-    if spec is None:
-        return Policy()
-    return Policy(
-        int(spec["interval"].removesuffix("s")),
-        spec["dryRun"],
-        spec.get("maxEvictionsPerNode"),
-        spec.get("maxEvictionsPerNamespace"),
-        spec.get("maxEvictionsPerRun"),
-        spec["nodeFit"],
-    )
 
 
 class Obstacle(StrEnum):
@@ -63,7 +38,7 @@ class Obstacle(StrEnum):
 class Violation(NamedTuple):
     workload: Workload
     variant: Variant
-    clash: Clash
+    conflict: AntiAffinityConflict
     other: Workload
     obstacle: Obstacle | None = None
     """Why it is not evicted."""
@@ -91,7 +66,7 @@ class _Holder(NamedTuple):
 def plan(
     workloads: Iterable[Workload],
     machines: Mapping[str, Machine],
-    policy: Policy,
+    policy: RepairPolicy,
     can_move: Mover | None = None,
     only: Container[int | None] | None = None,
 ) -> Plan:
@@ -104,8 +79,10 @@ def plan(
     indexes = {namespace: PodIndex(neighbours, machines) for namespace, neighbours in pods.items()}
 
     def violation_of(holder: _Holder, obstacle: Obstacle | None = None) -> Violation | None:
-        clash = indexes[holder.workload.namespace].clash_of(holder.pod_sets)
-        return clash and Violation(holder.workload, holder.variant, clash, by_id[clash.other.workload_id], obstacle)
+        conflict = indexes[holder.workload.namespace].conflict_of(holder.pod_sets)
+        return conflict and Violation(
+            holder.workload, holder.variant, conflict, by_id[conflict.other.workload_id], obstacle
+        )
 
     evictions, spared, caps = [], [], _Caps(policy)
     for holder in holders:
@@ -153,7 +130,7 @@ def _exemption(holder: _Holder) -> Obstacle | None:
 class _Caps:
     """The limits on evictions. They count workloads, since one with more pods than a limit could never be repaired."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: RepairPolicy) -> None:
         self._policy = policy
         self._total = 0
         self._namespaces: Counter[str] = Counter()

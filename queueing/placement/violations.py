@@ -17,14 +17,14 @@ Label = tuple[str, str | None] | None
 """A key with a value, a key with any value, or None, which every pod has."""
 
 
-class Presence(NamedTuple):
+class PodsOnNodes(NamedTuple):
     """The pods of one pod set in one domain."""
 
     pods: Neighbour
     nodes: list[str]
 
 
-class Clash(NamedTuple):
+class AntiAffinityConflict(NamedTuple):
     pod_set: str
     node: str
     topology_key: str
@@ -42,25 +42,25 @@ class PodIndex:
         for each in neighbours:
             for label in (None, *each.labels.items(), *((key, None) for key in each.labels)):
                 self._labelled[label].append(each)
-        self._located: dict[tuple[Label, str], dict[Domain, list[Presence]]] = {}
-        self._searches: dict[tuple[PodTerm, Domain], tuple[list[Presence], Iterator[Presence]]] = {}
+        self._located: dict[tuple[Label, str], dict[Domain, list[PodsOnNodes]]] = {}
+        self._searches: dict[tuple[PodTerm, Domain], tuple[list[PodsOnNodes], Iterator[PodsOnNodes]]] = {}
 
     def remove(self, reservation: int) -> None:
         self._left.add(reservation)
 
-    def clash_of(self, pod_sets: Sequence[Neighbour]) -> Clash | None:
-        """Returns the first clash of any of the pod sets."""
+    def conflict_of(self, pod_sets: Sequence[Neighbour]) -> AntiAffinityConflict | None:
+        """Returns the first conflict of any of the pod sets."""
         for own in pod_sets:
             for term in own.avoids:
                 for domain, nodes in self._domains_of(own, term.topology_key).items():
                     for other, other_nodes in self._matches(term, domain):
                         if other is own and (len(nodes) > 1 or own.nodes[nodes[0]] > 1):
-                            return Clash(own.pod_set, nodes[0], term.topology_key, own, nodes[-1])
+                            return AntiAffinityConflict(own.pod_set, nodes[0], term.topology_key, own, nodes[-1])
                         if other is not own and not _are_siblings(own, other):
-                            return Clash(own.pod_set, nodes[0], term.topology_key, other, other_nodes[0])
+                            return AntiAffinityConflict(own.pod_set, nodes[0], term.topology_key, other, other_nodes[0])
         return None
 
-    def _matches(self, term: PodTerm, domain: Domain) -> Iterator[Presence]:
+    def _matches(self, term: PodTerm, domain: Domain) -> Iterator[PodsOnNodes]:
         if (term, domain) not in self._searches:
             candidates = (self._by_domain(label, term.topology_key).get(domain, ()) for label in self._rarest(term))
             matching = (each for each in chain.from_iterable(candidates) if term.matches(each.pods.labels))
@@ -83,12 +83,12 @@ class PodIndex:
                 choices.append([(each.key, None)])
         return min(choices, key=lambda labels: sum(len(self._labelled.get(label, ())) for label in labels))
 
-    def _by_domain(self, label: Label, key: str) -> dict[Domain, list[Presence]]:
+    def _by_domain(self, label: Label, key: str) -> dict[Domain, list[PodsOnNodes]]:
         if (label, key) not in self._located:
             located = self._located[label, key] = {}
             for each in self._labelled.get(label, ()):
                 for domain, nodes in self._domains_of(each, key).items():
-                    located.setdefault(domain, []).append(Presence(each, nodes))
+                    located.setdefault(domain, []).append(PodsOnNodes(each, nodes))
         return self._located[label, key]
 
     def _domains_of(self, pods: Neighbour, key: str) -> dict[Domain, list[str]]:

@@ -48,7 +48,7 @@ class StepExecutor:
         elif step.action is Action.START:
             slot = self._start(self._stop(slot, workload, step.why))
         elif workload and step.action is Action.LET_IN:
-            instances.let_in(self._journal, workload)
+            instances.activate_replacement(self._journal, workload)
         elif workload and step.action is Action.REVISE and workload.state is not State.FINISHED:
             self._revise(slot, workload)
         self.slots.append(slot)

@@ -73,7 +73,9 @@ class GroupState:
 
     def fit_checker(self, head: PendingVariant, usage: Usage, gone: Container[int], may_preempt: bool) -> FitChecker:
         """`gone` holds the reservations that `usage` already counts as released."""
-        only_leaving = may_preempt and (self.strikes(head.workload) >= MAX_STRIKES or head.workload.barred)
+        only_leaving = may_preempt and (
+            self.strikes(head.workload) >= MAX_STRIKES or head.workload.has_preempting_variant
+        )
         candidates = Candidates(
             self.forest,
             self.holders,

@@ -52,7 +52,7 @@ _NO_RUN_TIMES = NoEstimate(
 _NEEDS_A_CHANGE = NoEstimate("NeedsAChange", "It would still wait after all running work has ended.")
 
 
-class Scene(Struct, kw_only=True):
+class EstimateInput(Struct, kw_only=True):
     """The input of an estimate: a scheduling group at one moment, or its front part. The estimate changes it."""
 
     catalog: Catalog
@@ -75,7 +75,7 @@ class Scene(Struct, kw_only=True):
     """By ClusterQueue, the ids at the front of each line whose rest is left out."""
 
 
-def scene_of(memory: MemoryStore, group: str, now: datetime, run_times: Mapping[str, Sequence[float]]) -> Scene:
+def input_of(memory: MemoryStore, group: str, now: datetime, run_times: Mapping[str, Sequence[float]]) -> EstimateInput:
     """Copies a whole scheduling group of a simulation, which can then go on."""
     wakeups = dict(memory.wakeups)
     snapshot = memory.take_snapshot(group)
@@ -83,7 +83,7 @@ def scene_of(memory: MemoryStore, group: str, now: datetime, run_times: Mapping[
     memory.wakeups.update(wakeups)
     queues = {each.name for each in snapshot.queues}
     workloads = [each for each in memory.workloads.values() if each.cluster_queue in queues]
-    return Scene(
+    return EstimateInput(
         catalog=memory.catalog,
         group=group,
         now=now,
@@ -98,55 +98,55 @@ def scene_of(memory: MemoryStore, group: str, now: datetime, run_times: Mapping[
 
 
 def estimate(
-    scene: Scene, workload_id: int, max_passes: int = MAX_PASSES, give_up: Callable[[], bool] = lambda: False
+    given: EstimateInput, workload_id: int, max_passes: int = MAX_PASSES, give_up: Callable[[], bool] = lambda: False
 ) -> Estimate | NoEstimate:
     """Estimates the start of a workload that is not running. `give_up` is asked before every step."""
-    memory = MemoryStore(scene.catalog, scene.now)
+    memory = MemoryStore(given.catalog, given.now)
     memory.seed(
-        scene.group,
-        queues=scene.queues,
-        workloads=scene.workloads,
-        epoch=scene.epoch,
-        wakeups=scene.wakeups,
-        node_usage=scene.node_usage,
-        accounts=scene.accounts,
+        given.group,
+        queues=given.queues,
+        workloads=given.workloads,
+        epoch=given.epoch,
+        wakeups=given.wakeups,
+        node_usage=given.node_usage,
+        accounts=given.accounts,
     )
-    guesses, workload, steps = _Guesses(scene), memory.workloads[workload_id], count()
+    guesses, workload, steps = _RunTimes(given), memory.workloads[workload_id], count()
     attempt = workload.attempt
 
     def is_over() -> bool:
         return workload.attempt > attempt or next(steps) > max_passes * _STEPS_A_PASS or give_up()
 
-    fronts = _fronts(scene, memory, workload)
+    fronts = _fronts(given, memory, workload)
     try:
-        engine = Engine(memory, scene.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
-        for charge in scene.charges_to_come:
+        engine = Engine(memory, given.now, guesses.run_seconds, first_number=FIRST_UNUSED_NUMBER)
+        for charge in given.charges_to_come:
             engine.expect(charge)
-        came_to_rest = engine.run(scene.horizon, is_over, max_passes)
+        came_to_rest = engine.run(given.horizon, is_over, max_passes)
     except OverflowError:  # Time limits of years add up to beyond the calendar.
         return TOO_FAR_AHEAD
     if workload.attempt > attempt:
         # Once the simulated front of a line has all started, the rest of that line might have taken the room.
-        used_up = {queue for queue, front in fronts.items() if _started_between(front, scene.now, engine.now)}
+        used_up = {queue for queue, front in fronts.items() if _started_between(front, given.now, engine.now)}
         if workload.cluster_queue in used_up or (used_up and _borrows(memory, workload)):
             return TOO_FAR_AHEAD
         has_guessed = any(id not in memory.workloads for id in guesses.made)
         return Estimate(engine.now, "PastRunTimes" if has_guessed else "TimeLimits")
     running = {id for id, each in memory.workloads.items() if each.running}
     # A budget's periods set one timer after another, so a line may never come to rest.
-    only_timers_left = engine.now > scene.now and running <= guesses.lacking
+    only_timers_left = engine.now > given.now and running <= guesses.lacking
     if running & guesses.lacking and (came_to_rest or only_timers_left):
         return _NO_RUN_TIMES
-    return _NEEDS_A_CHANGE if came_to_rest and not scene.lacks_holders else TOO_FAR_AHEAD
+    return _NEEDS_A_CHANGE if came_to_rest and not given.lacks_holders else TOO_FAR_AHEAD
 
 
-def _fronts(scene: Scene, memory: MemoryStore, workload: Workload) -> dict[str, list[Workload]]:
+def _fronts(given: EstimateInput, memory: MemoryStore, workload: Workload) -> dict[str, list[Workload]]:
     """Returns the fronts of the cut lines that can delay it. Its own cannot while it has the Backfill reservation."""
     booking = memory.queues[workload.cluster_queue].booking
     is_reserved = booking is not None and booking.workload_id == workload.id and booking.at is not None
     return {
         queue: [memory.workloads[id] for id in ids if id != workload.id]
-        for queue, ids in scene.cut_lines.items()
+        for queue, ids in given.cut_lines.items()
         if not (is_reserved and queue == workload.cluster_queue)
     }
 
@@ -160,12 +160,12 @@ def _borrows(memory: MemoryStore, workload: Workload) -> bool:
     return any(amount > quotas[pair].nominal for pair, amount in usage.items() if pair in quotas)
 
 
-class _Guesses:
+class _RunTimes:
     """Guesses the run times of work that has no time limit."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._now = scene.now
-        self._runs = {queue: sorted(runs) for queue, runs in scene.run_times.items() if len(runs) >= FEWEST_RUNS}
+    def __init__(self, given: EstimateInput) -> None:
+        self._now = given.now
+        self._runs = {queue: sorted(runs) for queue, runs in given.run_times.items() if len(runs) >= FEWEST_RUNS}
         self.made: set[int] = set()
         self.lacking: set[int] = set()
 

@@ -94,7 +94,7 @@ def close_configuration_gate(transaction: Transaction) -> None:
 
 
 # 5. The status lock. A change of a node's status takes no other. A change of configuration takes it only once it has
-# the groups and the gate, so a status never waits for a pass or a request.
+# the groups and the gate, so a status waits only for other statuses and for an apply.
 
 
 def lock_node_statuses(transaction: Transaction) -> None:

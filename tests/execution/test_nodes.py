@@ -8,7 +8,7 @@ import pytest
 
 from queueing.client import Admission, Evicted, Workload
 from queueing.client.lease import Lease
-from queueing.client.placement import Whereabouts
+from queueing.client.placement import PlacementTracker
 from queueing.execution.environment import environment_for
 from tests.execution.runners import JOB
 from tests.support.racks import RACK, node, racks
@@ -106,12 +106,12 @@ def test_work_that_stopped_for_a_node_which_has_since_recovered_starts_there_aga
     ids=["a NoSchedule taint", "about to be replaced", "replaced", "given back", "an answer from before the move"],
 )
 def test_what_counts_as_a_failed_node(latest, sent, failed):
-    whereabouts = Whereabouts(admission({"a": 1, "b": 2}))
-    whereabouts.adopt(admission({"b": 2, "c": 1}), ["a"], 10)
+    tracker = PlacementTracker(admission({"a": 1, "b": 2}))
+    tracker.adopt(admission({"b": 2, "c": 1}), ["a"], 10)
 
-    whereabouts.observe(latest, sent, lambda stops_at: 20)
+    tracker.observe(latest, sent, lambda stops_at: 20)
 
-    assert list(whereabouts.failed) == failed
+    assert list(tracker.failed) == failed
 
 
 def test_the_environment_names_the_nodes_and_never_an_outer_runs(monkeypatch):

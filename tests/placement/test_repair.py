@@ -1,4 +1,4 @@
-"""Repair on real Postgres. Pods are placed first, and come to clash when labels change."""
+"""Repair on real Postgres. Pods are placed first, and come to conflict when labels change."""
 
 import logging
 

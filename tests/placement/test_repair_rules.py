@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from queueing.model.config.rules import HOSTNAME, Machine
+from queueing.model.config.rules import HOSTNAME, Machine, RepairPolicy
 from queueing.model.matching import PodTerm, Requirement
 from queueing.model.states import Reason, State
 from queueing.model.submission import PodSet, Terms
 from queueing.model.workload import Eviction, PodSetAssignment, Run, Variant, Workload
-from queueing.placement.repair import Policy, plan
+from queueing.placement.repair import plan
 
 RACKS = {"n1": "r1", "n2": "r1", "n3": "r2", "n4": None, "n5": None}
 MACHINES = {
@@ -55,7 +55,7 @@ def pods(name, *avoids, on=("n1",), labels=None, namespace="default", priority=0
 
 
 def outcome(*workloads, **caps):
-    evictions, unfixable = plan(workloads, MACHINES, Policy(**caps))
+    evictions, unfixable = plan(workloads, MACHINES, RepairPolicy(**caps))
     return [each.workload.name for each in evictions], {each.workload.name: each.obstacle for each in unfixable}
 
 

@@ -169,5 +169,5 @@ class Cluster(World):
     def _store(self, journal):
         for slot in self.slots.values():
             if slot.leaving_id in journal.deleted and (successor := self.workloads.get(slot.workload_id)):
-                instances.let_in(journal, successor)
+                instances.activate_replacement(journal, successor)
         super()._store(journal)

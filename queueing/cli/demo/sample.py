@@ -11,7 +11,7 @@ from itertools import count, product
 from typing import Any, NamedTuple
 
 from queueing.client import Client, Conflict, NotFound
-from queueing.client.results import Workload
+from queueing.schemas import Workload
 
 
 class Team(NamedTuple):

@@ -107,7 +107,7 @@ def taints(entries: Iterable[Item] | None) -> str:
 
 
 def check_timeout(check: Item) -> object:
-    from queueing.model.config.compiler import WEBHOOK_CHECK_TIMEOUT_SECONDS
+    from queueing.model.config.rules import WEBHOOK_CHECK_TIMEOUT_SECONDS
 
     is_webhook = check["spec"]["controllerName"] == "queueing/webhook"
     return check["spec"].get("timeoutSeconds", WEBHOOK_CHECK_TIMEOUT_SECONDS if is_webhook else None)

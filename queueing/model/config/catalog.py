@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from queueing.model.config import rules
 from queueing.model.config.budgets import Budget
-from queueing.model.config.manifest import CONFIGURATION, Body, Key, Manifest
+from queueing.model.config.manifest import CONFIGURATION, Key, Manifest
 from queueing.model.config.rules import Machine, NodeStatus
 
 R = TypeVar("R", bound=rules.Rules)
@@ -112,12 +112,6 @@ class Catalog:
     def every(self, type: type[R]) -> dict[Key, R]:
         """Returns what `find` would, for each object of a kind."""
         return {key: cast(R, each.rules) for key, each in self.of_kind(type.kind).items()}
-
-    def get(self, key: Key) -> Body | None:
-        return found.body if (found := self.manifest(key)) else None
-
-    def spec(self, kind: str, name: str, namespace: str = "") -> Body | None:
-        return found.body.get("spec", {}) if (found := self.manifest(Key(kind, namespace, name))) else None
 
     def users(self, kind: str, name: str, of_kind: str | None = None) -> list[Key]:
         """Returns the objects that name this one, which need not exist. LocalQueues and Budgets name a Namespace."""

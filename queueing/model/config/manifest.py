@@ -41,6 +41,3 @@ class Manifest(Struct, frozen=True):
     def has_same_configuration(self, other: "Manifest") -> bool:
         """Compares all but the status. The order of fields does not count."""
         return self.json == other.json or msgspec.json.decode(self.json) == msgspec.json.decode(other.json)
-
-    def __getitem__(self, field: str) -> Any:
-        return self.body[field]

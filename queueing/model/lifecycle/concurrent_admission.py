@@ -3,7 +3,8 @@
 Under HoldFirstAdmission, a check's Ready report takes these steps:
 
 1. The route `report_check` in api/routes/lifecycle.py receives it.
-2. `service.workloads.changes` takes the workload's row lock (`store.locks.try_lock_workloads`), and then reads it.
+2. `service.workloads.changes` calls `records.try_lock`, which takes the workload's row lock
+   (`store.locks.try_lock_workloads`), and then reads it.
 3. `check_reports.report` records the verdict, and calls `reconcile` below.
 4. `_resolve_race` admits the first ready variant, pins the workload to it, and releases the other variants.
 

@@ -28,7 +28,7 @@ def is_held(workload: Workload) -> bool:
     return workload.state is State.INACTIVE and workload.reason is Reason.SUBMITTED
 
 
-def let_in(journal: Journal, workload: Workload) -> None:
+def activate_replacement(journal: Journal, workload: Workload) -> None:
     """Activates a held replacement."""
     if is_held(workload):
         commands.activate(journal, workload)

@@ -134,7 +134,7 @@ def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
             labels,
             variant.name,
             variant.flavors,
-            workload.barred,
+            workload.has_preempting_variant,
         )
     )
 

@@ -2,6 +2,7 @@
 
 To add a rule, subclass `Constraint` in a file of its own and list it in `registry`. Most rules need only `check`,
 which returns a `Refusal` in the rule's own words, and `take`. Every other method has a default that does nothing.
+A rule with a manifest or stored state of its own also needs those, in `manifests` and `store`.
 
 A refusal parks the head's whole shape, so it must depend only on what the workloads of a shape have in common. The
 shape is tried again when quota is released, when the configuration changes, or at the refusal's `retry_at`.

@@ -205,7 +205,7 @@ class FlavorExplainer:
             return "NotEnough", "Preemption could free this, but not all else that it needs."
         if mode is FitMode.NO_FIT:
             return "WouldBorrow", "It needs more than its queue's nominalQuota, and may not preempt in order to borrow."
-        if workload.barred:
+        if workload.has_preempting_variant:
             return "SiblingPreempted", "Another of its variants has preempted, and still waits for its checks."
         if self._group.strikes(workload) >= MAX_STRIKES:
             return (

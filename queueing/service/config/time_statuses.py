@@ -38,7 +38,7 @@ def of_budgets(transaction: Transaction, keys: list[Key]) -> dict[Key, schemas.B
 def reservations(transaction: Transaction, caller: Caller, queues: list[str]) -> dict[str, Body]:
     """Returns the Backfill reservation of each ClusterQueue that has one. Another tenant's workload is not named."""
     parts = {}
-    for queue, each in statuses.booked(transaction, queues).items():
+    for queue, each in statuses.backfill_reservations(transaction, queues).items():
         who = {"namespace": each.namespace, "name": each.name, "variant": each.variant}
         shown = who if caller.covers(each.namespace) else dict.fromkeys(who)
         parts[queue] = {"reservation": {**shown, "startsBy": each.at}}

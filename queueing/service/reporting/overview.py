@@ -55,9 +55,7 @@ def everything(service: Service, caller: Caller = SERVICE) -> schemas.Overview:
         cohorts = sorted({cohort for name in set(named) for cohort in catalog.ancestors(name)[0]})
         return schemas.Overview(
             cohorts=[
-                schemas.CohortFigures(
-                    name=name, parent=(catalog.spec("Cohort", name) or {}).get("parentName"), quotas=quotas[name]
-                )
+                schemas.CohortFigures(name=name, parent=catalog.cohort(name).parent, quotas=quotas[name])
                 for name in cohorts
             ],
             clusterQueues=queues,

@@ -29,7 +29,7 @@ STEPS_AT_ONCE = 500
 _AFTER_A_FAULT = timedelta(seconds=30)
 
 
-def look(service: Service, key: Key) -> bool:
+def reconcile_if_woken(service: Service, key: Key) -> bool:
     """Reconciles the rollout if it has wake-ups. Returns False if another worker has it, which then checks again."""
     group = rollout_group(key.namespace, key.name)
 
@@ -54,7 +54,7 @@ def look(service: Service, key: Key) -> bool:
     except Exception as error:
         if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
             raise  # It is no fault of this rollout's.
-        log.exception("The look at %s failed", key, extra={"domain": group})
+        log.exception("Reconciling %s failed", key, extra={"domain": group})
         service.database.transaction(partial(_postpone, key, error))
         return True
     return had_it
@@ -177,6 +177,6 @@ def _store(transaction: Transaction, rollout: Rollout) -> None:
 
 def _postpone(key: Key, error: Exception, transaction: Transaction) -> None:
     """Puts off a rollout that keeps failing, so that it leaves the workers to others."""
-    message = f"The last look at it failed with {type(error).__name__}, and it is being retried; see the workers' logs"
+    message = f"Reconciling it failed with {type(error).__name__}, and it is being retried; see the workers' logs"
     state.postpone(transaction, key, transaction.now + _AFTER_A_FAULT, message)
     wakeups.consume(transaction, rollout_group(key.namespace, key.name))

@@ -127,7 +127,7 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
 
 def _reconcile_rollout(service: Service, rollout: Key, group: str) -> bool:
     try:
-        return reconcile.look(service, rollout)
+        return reconcile.reconcile_if_woken(service, rollout)
     except Locked:
         service.database.plain_transaction(lambda transaction: rollout_wakeups.postpone(transaction, group))
         return True

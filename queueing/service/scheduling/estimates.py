@@ -14,7 +14,7 @@ from queueing.model.states import State
 from queueing.model.workload import Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation
 from queueing.scheduling.snapshot import Snapshot
-from queueing.simulation.estimates import LATEST_RUNS, TOO_FAR_AHEAD, Estimate, NoEstimate, Scene, estimate
+from queueing.simulation.estimates import LATEST_RUNS, TOO_FAR_AHEAD, Estimate, EstimateInput, NoEstimate, estimate
 from queueing.store.scheduling import budget_accounts, estimates
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import positions
@@ -52,11 +52,11 @@ def prepare(
     if (cached := _cache.get(key)) and cached[0] <= now < cached[0] + FRESH_FOR:
         return lambda: cached[1]
     assert snapshot is not None
-    scene = _scene(transaction, snapshot, workload, position)
+    given = _input(transaction, snapshot, workload, position)
 
     def simulate() -> Answer:
         deadline = time.thread_time() + MAX_CPU_SECONDS
-        answer = estimate(scene, workload.id, give_up=lambda: time.thread_time() > deadline)
+        answer = estimate(given, workload.id, give_up=lambda: time.thread_time() > deadline)
         with _cache_lock:
             _cache.pop(key, None)
             _cache[key] = now, answer
@@ -88,7 +88,7 @@ def _exceeds_any_period(catalog: Catalog, blocker: Blocker) -> bool:
     return all(blocker.requested_hours > each.hours(each.cost) for each in limits)
 
 
-def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, position: int | None) -> Scene:
+def _input(transaction: Transaction, snapshot: Snapshot, workload: Workload, position: int | None) -> EstimateInput:
     catalog = transaction.catalog
     queues = [each.name for each in snapshot.queues]
     ending = snapshot.backlog.ending((datetime.min.replace(tzinfo=transaction.now.tzinfo), 0), MAX_HOLDERS)
@@ -114,7 +114,7 @@ def _scene(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
     elsewhere = {queue for budget in shared for queue in catalog.queues_under(budget)}.difference(queues)
     to_come = estimates.charges_to_come(transaction, shared, elsewhere, MAX_HOLDERS) if elsewhere else []
     last = ending[-1][0].variant(ending[-1][1]) if len(ending) == MAX_HOLDERS else None
-    return Scene(
+    return EstimateInput(
         catalog=catalog,
         group=snapshot.group,
         now=transaction.now,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.manifest import Key
+from queueing.model.config.rules import LocalQueue
 from queueing.model.states import State
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
@@ -96,10 +97,12 @@ def pending(
     """Lists a ClusterQueue's or a LocalQueue's line. Other namespaces' workloads show only as gaps in positions."""
 
     def read(transaction: Transaction) -> list[schemas.PendingWorkload]:
-        spec = transaction.catalog.spec(key.kind, key.name, key.namespace)
-        if spec is None or not Visibility(transaction.catalog, caller).sees(key.kind, key.name, key.namespace):
+        stored = transaction.catalog.manifest(key)
+        if stored is None or not Visibility(transaction.catalog, caller).sees(key.kind, key.name, key.namespace):
             raise no_such_object(key)
-        queue, local = (spec["clusterQueue"], key.name) if key.namespace else (key.name, None)
+        queue, local = (
+            (stored.rules.cluster_queue, key.name) if isinstance(stored.rules, LocalQueue) else (key.name, None)
+        )
         found = positions.pending(transaction, queue, caller.narrowed(key.namespace or None), local, offset, limit)
         places: Sequence[int] = range(offset + 1, offset + 1 + len(found))
         if local is None and caller.namespaces is not None:

@@ -13,13 +13,14 @@ from typing import NamedTuple
 from queueing import schemas
 from queueing.model.access import SERVICE, Caller, Right
 from queueing.model.config.catalog import Catalog
+from queueing.model.config.rules import RepairPolicy
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import evict
 from queueing.model.node_loads import Loads
 from queueing.model.states import Reason
 from queueing.model.workload import Eviction, Workload
-from queueing.placement.repair import Obstacle, Policy, Relocation, Violation, plan, policy_of
+from queueing.placement.repair import Obstacle, Relocation, Violation, plan
 from queueing.service.context import Service
 from queueing.store.scheduling import occupancy, repairs
 from queueing.store.transaction import Transaction
@@ -60,11 +61,11 @@ def repair_if_due(service: Service) -> None:
 
     It goes by the configuration that this process last saw, so that it costs no statement while repair is off.
     """
-    interval = policy_of(service.database.catalog).interval_seconds
+    interval = service.database.catalog.configuration.repair.interval_seconds
     if interval is None or not service.database.statement(partial(repairs.claim, interval_seconds=interval)):
         return
     snapshot = _read_snapshot(service)
-    if (policy := policy_of(snapshot.catalog)).interval_seconds is None:
+    if (policy := snapshot.catalog.configuration.repair).interval_seconds is None:
         return
     report = _run(service, snapshot, policy.dry_run, SERVICE)
     service.database.statement(partial(repairs.keep, report=report))
@@ -80,14 +81,14 @@ def latest(service: Service) -> schemas.Repair | None:
 def _read_snapshot(service: Service) -> _Snapshot:
     def read(transaction: Transaction) -> _Snapshot:
         suspects = repairs.suspects(transaction)
-        usage = occupancy.loads(transaction) if suspects and policy_of(transaction.catalog).node_fit else {}
+        usage = occupancy.loads(transaction) if suspects and transaction.catalog.configuration.repair.node_fit else {}
         return _Snapshot(transaction.now, transaction.catalog, suspects, usage)
 
     return service.database.transaction(read, "REPEATABLE READ")
 
 
 def _run(service: Service, snapshot: _Snapshot, dry_run: bool, caller: Caller) -> schemas.Repair:
-    policy = policy_of(snapshot.catalog)
+    policy = snapshot.catalog.configuration.repair
     can_move = Relocation(snapshot.catalog, snapshot.usage, snapshot.workloads).move if policy.node_fit else None
     evictions, unfixable = plan(snapshot.workloads, snapshot.catalog.fleet.machines, policy, can_move)
     if not dry_run:
@@ -107,7 +108,7 @@ def _evict(planned: Sequence[Violation], caller: Caller, transaction: Transactio
     journal.now, journal.actor = transaction.now, caller.name
     # Any part of a plan is within its caps.
     reservations = {each.variant.reservation for each in planned}
-    confirmed = plan(locked, journal.catalog.fleet.machines, Policy(), only=reservations).evictions
+    confirmed = plan(locked, journal.catalog.fleet.machines, RepairPolicy(), only=reservations).evictions
     for each in confirmed:
         evict(journal, each.workload, each.variant, Eviction(Reason.ANTI_AFFINITY_VIOLATED, _described(each)))
     # This comes last, or reconciling after one eviction could admit a variant that is about to be evicted.
@@ -118,26 +119,27 @@ def _evict(planned: Sequence[Violation], caller: Caller, transaction: Transactio
 
 
 def _described(violation: Violation) -> str:
-    clash = violation.clash
+    conflict = violation.conflict
     place = (
-        "the same node" if clash.other_node == clash.node else f"{clash.other_node}, with the same {clash.topology_key}"
+        "the same node"
+        if conflict.other_node == conflict.node
+        else f"{conflict.other_node}, with the same {conflict.topology_key}"
     )
-    return (
-        f"pod set {clash.pod_set} on {clash.node} avoids pod set {clash.other.pod_set} of {violation.other} on {place}"
-    )
+    avoided = f"pod set {conflict.other.pod_set} of {violation.other}"
+    return f"pod set {conflict.pod_set} on {conflict.node} avoids {avoided} on {place}"
 
 
 def _entry(violation: Violation) -> schemas.Violation:
-    workload, variant, clash, other, obstacle = violation
+    workload, variant, conflict, other, obstacle = violation
     entry = schemas.Violation(
         namespace=workload.namespace,
         name=workload.name,
         uid=workload.uid,
         variant=variant.name,
-        podSet=clash.pod_set,
-        node=clash.node,
-        topologyKey=clash.topology_key,
-        avoids=schemas.AvoidedPod(name=other.name, podSet=clash.other.pod_set, node=clash.other_node),
+        podSet=conflict.pod_set,
+        node=conflict.node,
+        topologyKey=conflict.topology_key,
+        avoids=schemas.AvoidedPod(name=other.name, podSet=conflict.other.pod_set, node=conflict.other_node),
         message=_described(violation),
     )
     if obstacle:

@@ -57,15 +57,13 @@ def claim(service: Service, busy: Collection[str], limit: int) -> list[Delivery]
     """
 
     def work(transaction: Transaction) -> list[Delivery]:
-        specs = transaction.catalog.of_kind("AdmissionCheck").items()
-        hooks = {key.name: body["spec"]["webhook"] for key, body in specs if "webhook" in body["spec"]}
-        seconds = {name: hook["timeoutSeconds"] + _MARGIN_SECONDS for name, hook in hooks.items()}
+        hooks = transaction.catalog.webhooks
+        seconds = {name: hook.timeout_seconds + _MARGIN_SECONDS for name, hook in hooks.items()}
         deliveries = []
         for claimed in webhook_outbox.claim(transaction, seconds, busy, limit):
             call = msgspec.json.decode(claimed.body, type=HookCall)
             if hook := hooks.get(call.check):
-                secrets = [hook["secret"]] if isinstance(hook["secret"], str) else hook["secret"]
-                deliveries.append(Delivery(claimed, call, hook["url"], secrets, hook["timeoutSeconds"]))
+                deliveries.append(Delivery(claimed, call, hook.url, hook.secrets, hook.timeout_seconds))
         return deliveries
 
     return service.database.transaction(work)

@@ -18,7 +18,7 @@ class BackfillReservation(NamedTuple):
     at: datetime | None
 
 
-def booked(transaction: Transaction, queues: list[str]) -> dict[str, BackfillReservation]:
+def backfill_reservations(transaction: Transaction, queues: list[str]) -> dict[str, BackfillReservation]:
     """Returns each ClusterQueue's backfill reservation, unless its variant has left the queue since the last pass."""
     rows = transaction.rows(
         """

@@ -50,7 +50,7 @@ def _hand_over(transaction: Transaction, journal: Journal, gone: list[int]) -> N
     locked = locks.try_lock_workloads(transaction, which, gone=gone)
     journal.actor = None
     for record in records.by_id(transaction, locked.keys() - journal.changed.keys()):
-        instances.let_in(journal, record.workload)
+        instances.activate_replacement(journal, record.workload)
 
 
 def reconfigured(transaction: Transaction, changed: Collection[Key]) -> set[str]:

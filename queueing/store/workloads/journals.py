@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Table
 
-from queueing.model.config.compiler import PLAIN_LAYOUT
+from queueing.model.config.rules import PLAIN_LAYOUT
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import load_of
 from queueing.model.record import Record
