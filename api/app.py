@@ -16,11 +16,13 @@ from queueing.api.backend import Backend
 from queueing.api.errors import handle_errors
 from queueing.api.limits import RequestLimits
 from queueing.api.routes import (
+    agents,
     configuration,
     events,
     explanations,
     health,
     lifecycle,
+    logs,
     metrics,
     nodes,
     overview,
@@ -93,6 +95,8 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         configuration,
         stopping,
         nodes,
+        agents,
+        logs,
         rollouts,
         usage,
         tokens,

@@ -15,6 +15,7 @@ from queueing.api.batching import Batcher
 from queueing.api.long_polling import Watcher
 from queueing.model.errors import QueueingError
 from queueing.service import lock_waits
+from queueing.service.agents import assignments
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import progress
@@ -39,6 +40,9 @@ class Backend:
         self._try_change = Batcher[changes.Change, schemas.Workload](partial(changes.try_change, service), threads)
         self._free_frozen_locks = Batcher[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
         self.get = Batcher[tuple[str, str], schemas.Workload](partial(lookups.get, service), threads)
+        self.assigned_pods = Batcher[assignments.Question, schemas.AssignedPods](
+            partial(assignments.answer, service), threads
+        )
         self.progress = Batcher[None, progress.Progress](
             lambda asked: [progress.progress(service)] * len(asked), threads
         )

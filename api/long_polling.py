@@ -16,6 +16,7 @@ from starlette.types import Receive
 from queueing import settings
 from queueing.api.auth.tokens import Credential
 from queueing.api.batching import Batcher
+from queueing.model import notices
 from queueing.model.access import Namespaces
 from queueing.model.errors import Unavailable
 from queueing.service.context import Service
@@ -26,12 +27,22 @@ from queueing.store.workloads.feed import Entry, Extent
 log = logging.getLogger(__name__)
 
 EVERY_EVENT, EVERY_COMMIT = ("events",), ("commits",)
-"""The two general topics. Any other topic is a namespace, or a namespace and a workload's name."""
+"""The two general topics. Any other is a namespace, a namespace and a workload's name, or that of a notice."""
+_NOTICE = "notices:"
+"""No namespace has this name."""
 MAX_WAITING = 10_000
 _RECENT = 5000
 _POLL_SECONDS = 1
 _BUSY_EVENTS, _PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = 16, 5, 0.1
 """A read that finds this many events is followed by a pause this many times as long as the read, up to the limit."""
+
+
+def notice_topics(topic: str) -> list[Hashable]:
+    return [(_NOTICE, topic), (_NOTICE, notices.EVERYTHING)]
+
+
+def _needs_events(topics: Collection[Hashable]) -> bool:
+    return any(each != EVERY_COMMIT and not (isinstance(each, tuple) and each[0] == _NOTICE) for each in topics)
 
 
 def topics_of(namespaces: Namespaces) -> Collection[Hashable]:
@@ -87,7 +98,7 @@ class Watcher:
         self._service = service
         self._threads = threads
         self._signals: dict[Hashable, set[asyncio.Event]] = defaultdict(set)
-        self.waiting = 0
+        self.waiting = self._waiting_for_events = 0
         self._changed = asyncio.Event()
         self._is_behind = False
         """True if a notification was ignored, because nobody was waiting for events."""
@@ -100,16 +111,23 @@ class Watcher:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(listen(settings.listen_url() or self._service.database.url, self._changed.set))
+            listening = group.create_task(listen(settings.listen_url() or self._service.database.url, self._hear))
             while True:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_POLL_SECONDS):
                         await self._changed.wait()
                 self._changed.clear()
                 self._wake(EVERY_COMMIT)
-                self._is_behind = len(self._signals) == (EVERY_COMMIT in self._signals)
+                if listening.done():  # Behind a pooler no notice arrives, so those who wait for one look again.
+                    self._wake((_NOTICE, notices.EVERYTHING))
+                self._is_behind = not self._waiting_for_events
                 if not self._is_behind:
                     await self._poll()
+
+    def _hear(self, topics: str) -> None:
+        self._changed.set()
+        for topic in topics.split():
+            self._wake((_NOTICE, topic))
 
     def close(self) -> None:
         """Ends every wait, so that the process can stop."""
@@ -133,13 +151,15 @@ class Watcher:
             self._signals[topic].add(waiter.signal)
         credential.signals.add(waiter.signal)
         self.waiting += 1
-        if self._is_behind and EVERY_COMMIT not in topics:
+        self._waiting_for_events += (needs_events := _needs_events(topics))
+        if self._is_behind and needs_events:
             self._changed.set()
         try:
             yield waiter
         finally:
             waiter.stop_listening()
             self.waiting -= 1
+            self._waiting_for_events -= needs_events
             credential.signals.discard(waiter.signal)
             for topic in topics:
                 self._signals[topic].discard(waiter.signal)

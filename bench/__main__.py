@@ -7,6 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable
 
 from bench import growth
+from bench.commands import commands
 from bench.placement import placement
 from bench.race import race
 from bench.stack import Meter, temporary_service
@@ -21,6 +22,7 @@ SPEED: dict[str, Benchmark] = {
     "backlog": lambda service, meter, scale: growth.pending(service, meter, round(200_000 * scale)),
     "race": lambda service, meter, scale: race(service, "run", scale),
     "placement": lambda service, meter, scale: placement(service, meter, round(5000 * scale)),
+    "commands": lambda service, meter, scale: commands(service, round(2000 * scale)),
     "baseline": lambda service, meter, scale: throughput(service, "run", "baseline", scale=scale),
     "large-batch": lambda service, meter, scale: throughput(service, "run", "large", batch=True, scale=scale),
     "large": lambda service, meter, scale: throughput(service, "run", "large", scale=scale),

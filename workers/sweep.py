@@ -12,6 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from queueing.model.errors import Unavailable
+from queueing.service.agents import logs, registration
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.reporting import counting
@@ -141,10 +142,13 @@ class Sweep:
     def _do_upkeep(self) -> float:
         service = self._service
         self._attempt("pass metrics", partial(counting.store_passes, service))
+        self._attempt("silent agents", partial(registration.notice_silent_agents, service))
         self._attempt("repair", partial(repair.repair_if_due, service))
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
             self._attempt("leftovers", partial(upkeep.clear_leftovers, service))
+            if self._attempt("old logs", partial(logs.retire, service)):
+                self._next_clearing = time.monotonic()
         if not self._needs_upkeep:
             return UPKEEP_SECONDS
         self._attempt("sample", partial(upkeep.take_sample, service))

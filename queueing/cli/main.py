@@ -15,6 +15,7 @@ try:
 
     from queueing.cli import demo
     from queueing.cli.commands import (
+        agent,
         apply,
         cancel,
         completion,
@@ -93,6 +94,7 @@ app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
 app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.stop)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.resume)
+app.command(cls=Command, rich_help_panel=_NODES)(agent.agent)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.cordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)

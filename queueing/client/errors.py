@@ -7,7 +7,9 @@ from queueing.model.errors import (
     Forbidden,
     Gone,
     Invalid,
+    NodeTaken,
     NotFound,
+    NotRegistered,
     QueueFull,
     QueueingError,
     TooLarge,
@@ -37,6 +39,9 @@ __all__ = [
 _BY_STATUS = {
     kind.status: kind
     for kind in (Unreadable, Unauthenticated, Forbidden, NotFound, Conflict, Gone, TooLarge, Invalid, Unavailable)
+}
+_BY_REASON: dict[str | None, type[QueueingError]] = {
+    kind.reason: kind for kind in (QueueFull, NodeTaken, NotRegistered)
 }
 
 
@@ -73,7 +78,7 @@ def refusal(response: httpx2.Response) -> QueueingError:
     try:
         problem = response.json()
         detail = str(problem["detail"])
-        error = (QueueFull if problem.get("reason") == QueueFull.reason else kind)(detail, field=problem.get("field"))
+        error = _BY_REASON.get(str(problem.get("reason")), kind)(detail, field=problem.get("field"))
     except (ValueError, LookupError, TypeError):
         # These three are what a proxy answers while the service behind it is away.
         error = (Unreachable if response.status_code in (502, 503, 504) else QueueingError)(

@@ -4,13 +4,11 @@ import asyncio
 import os
 import signal
 import socket
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
-from queueing.execution import guard
+from queueing.execution import bare_python, guard, process_tree
 from queueing.execution.reporter import Reporter
 from queueing.execution.terminal import Terminal
 
@@ -32,20 +30,18 @@ class Command:
         self.wants_terminal = False
         self.terminal = Terminal()
         self._deadline, self._unread, self._message_arrived = deadline, b"", asyncio.Event()
-        guard.adopt_orphans()
+        process_tree.adopt_orphans()
         # A shell may have left this process children, such as the `tee` of a redirection. They must not be killed.
-        self._inherited_children = set(guard.descendants())
+        self._inherited_children = set(process_tree.descendants())
         words = b"\0".join(map(os.fsencode, arguments))
         self._socket, theirs = socket.socketpair()
-        with theirs, open(guard.__file__, "rb") as script:
+        with theirs:
             theirs.set_inheritable(True)
-            os.set_inheritable(script.fileno(), True)
             os.set_inheritable(reporter.pipe, True)
-            # `pkill -f queueing` must miss the guard, so its arguments hold no path of this package or its environment.
-            python = [os.path.realpath(sys.executable), "-I", "-S", f"/dev/fd/{script.fileno()}"]
             # The guard has its own process group, so that it survives a kill of ours. The shell's files stay open.
-            self._guard = subprocess.Popen(
-                [*python, str(theirs.fileno()), str(reporter.pipe), repr(deadline), str(len(words))],
+            self._guard = bare_python.start(
+                guard.__name__,
+                [str(theirs.fileno()), str(reporter.pipe), repr(deadline), str(len(words))],
                 env=environment,
                 close_fds=False,
                 process_group=0,
@@ -70,7 +66,7 @@ class Command:
         if self.group is not None:
             with suppress(OSError):
                 os.killpg(self.group, signal.SIGKILL)
-        while orphans := guard.children().keys() - self._inherited_children:
+        while orphans := process_tree.children().keys() - self._inherited_children:
             for pid in orphans:
                 with suppress(OSError):
                     os.kill(pid, signal.SIGKILL)

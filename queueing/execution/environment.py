@@ -17,25 +17,35 @@ _NODE_VARIABLES = ("QUEUEING_NODES", "QUEUEING_NODE_PODS", "QUEUEING_HOSTFILE")
 def environment_for(workload: Workload, admission: Admission, restarts: int) -> Iterator[dict[str, str]]:
     """Yields the runner's environment plus the QUEUEING_ variables. The hostfile is deleted when the block ends."""
     # A nested `queueing run` must not pass on the nodes of the outer one.
-    variables = {name: value for name, value in os.environ.items() if name not in _NODE_VARIABLES} | {
-        "QUEUEING_NAMESPACE": workload.namespace,
-        "QUEUEING_WORKLOAD": workload.name,
+    variables = {name: value for name, value in os.environ.items() if name not in _NODE_VARIABLES}
+    variables |= admission_variables(workload.namespace, workload.name, admission, restarts)
+    if not admission.nodes:
+        yield variables
+        return
+    with NamedTemporaryFile("w", prefix="hosts-") as hostfile:
+        hostfile.write(hosts_of(admission))
+        hostfile.flush()
+        yield variables | {"QUEUEING_HOSTFILE": hostfile.name}
+
+
+def admission_variables(namespace: str, name: str, admission: Admission, restarts: int) -> dict[str, str]:
+    variables = {
+        "QUEUEING_NAMESPACE": namespace,
+        "QUEUEING_WORKLOAD": name,
         "QUEUEING_ATTEMPT": str(admission.attempt),
         "QUEUEING_RESTARTS": str(restarts),
         "QUEUEING_FLAVOR": ",".join(admission.flavors),
         "QUEUEING_ASSIGNMENT": _assignment(admission),
     }
-    if not (nodes := admission.nodes):
-        yield variables
-        return
-    # Lists that are too long are both left out, because a truncated list would look complete.
+    nodes = admission.nodes
     lists = {"QUEUEING_NODES": ",".join(nodes), "QUEUEING_NODE_PODS": ",".join(map(str, nodes.values()))}
-    if max(map(len, lists.values())) <= LONGEST_VALUE:
-        variables |= lists
-    with NamedTemporaryFile("w", prefix="hosts-") as hostfile:
-        hostfile.writelines(f"{node} slots={pods}\n" for node, pods in nodes.items())
-        hostfile.flush()
-        yield variables | {"QUEUEING_HOSTFILE": hostfile.name}
+    # Lists that are too long are both left out, because a truncated list would look complete.
+    return variables | lists if nodes and max(map(len, lists.values())) <= LONGEST_VALUE else variables
+
+
+def hosts_of(admission: Admission) -> str:
+    """Returns a hostfile, as MPI and DeepSpeed read it."""
+    return "".join(f"{node} slots={pods}\n" for node, pods in admission.nodes.items())
 
 
 def _assignment(admission: Admission) -> str:

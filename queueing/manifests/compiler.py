@@ -5,10 +5,12 @@ loads, even if it would be refused as new input.
 """
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from queueing.manifests import selectors
 from queueing.manifests.availability import Reliability
@@ -24,9 +26,15 @@ from queueing.model.config.manifest import Body, Key, Manifest
 from queueing.model.matching import Requirement, Taint, Toleration
 from queueing.model.quantity import exact, to_units
 
+_json = msgspec.json.decode
+
 
 def manifest(key: Key, json: str, status: rules.NodeStatus | None = None) -> Manifest:
-    return Manifest(key, json, _COMPILERS[key.kind](decoder_for(KINDS[key.kind].model)(json)), status)
+    compiled = _COMPILERS[key.kind](decoder_for(KINDS[key.kind].model)(json))
+    # The model lacks the agent's fields, so that no manifest can set them.
+    if isinstance(compiled, rules.Machine) and '"agent"' in json:
+        compiled = replace(compiled, agent=msgspec.convert(_json(json)["spec"].get("agent"), rules.Agent | None))
+    return Manifest(key, json, compiled, status)
 
 
 def from_body(key: Key, body: Body) -> Manifest:
@@ -39,7 +47,9 @@ def from_body(key: Key, body: Body) -> Manifest:
 def node_status(json: str) -> rules.NodeStatus:
     status = decoder_for(nodes.NodeStatus)(json)
     allocatable = {each: to_units(each, amount) for each, amount in (status.allocatable or {}).items()}
-    return rules.NodeStatus(json, allocatable, all(each.status == "True" for each in status.conditions))
+    is_ready = all(each.status == "True" for each in status.conditions)
+    since = None if is_ready else _json(json).get("agent", {}).get("silentSince")
+    return rules.NodeStatus(json, allocatable, is_ready, since and datetime.fromisoformat(since))
 
 
 def _node(node: nodes.Node) -> rules.Machine:
@@ -225,12 +235,15 @@ def _configuration(spec: configuration.Configuration) -> rules.Configuration:
     retention = spec.object_retention_policies
     finished = retention.workloads.after_finished if retention and retention.workloads else None
     events = retention.events.after if retention and retention.events else None
+    logs, usual = retention.logs if retention else None, rules.Configuration()
     return rules.Configuration(
         usage=_usage(spec.admission_fair_sharing) if spec.admission_fair_sharing else rules.UsagePolicy(),
         fair_strategies=tuple(spec.fair_sharing.preemption_strategies) if spec.fair_sharing else (),
         pods_ready=_pods_ready(spec.wait_for_pods_ready) if spec.wait_for_pods_ready else None,
         keep_finished_seconds=_seconds(finished) if finished else None,
         keep_events_seconds=_seconds(events) if events else None,
+        keep_logs_seconds=_seconds(logs.after) if logs and logs.after else usual.keep_logs_seconds,
+        max_log_bytes=to_units("memory", size) if logs and (size := logs.max_per_namespace) else usual.max_log_bytes,
         repair=_repair(spec.anti_affinity_repair) if spec.anti_affinity_repair else rules.RepairPolicy(),
     )
 

@@ -6,6 +6,7 @@ Commands stop queues and cordon nodes, so a manifest changes a stop or a cordon 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from queueing.manifests import agent_nodes
 from queueing.manifests.compiler import from_body
 from queueing.model.config import rules
 from queueing.model.config.manifest import Body, Manifest
@@ -40,13 +41,15 @@ def with_stop(manifest: Manifest, value: rules.StopPolicy | bool) -> Manifest:
 
 
 def merged(manifest: Manifest, stored: Manifest | None) -> Manifest:
-    """Returns what to store for an applied manifest. A stop or a secret that it leaves out stays as it is."""
+    """Returns what to store for an applied manifest. A stop, a secret or an agent that it leaves out stays."""
     key = manifest.key
     if stored and (field := _changed_immutable_field(stored.rules, manifest.rules)):
         raise Invalid(
             f"{key}: {field} cannot change once the object exists; delete it and apply it anew, or use another name",
             field=field,
         )
+    if stored and isinstance(stored.rules, rules.Machine) and stored.rules.agent:
+        manifest = agent_nodes.keeping_agent(manifest, stored)
     if (stop := _STOPS.get(key.kind)) and stop.field not in manifest.body["spec"]:
         return with_stop(manifest, _stop_of(stored, stop))
     check = manifest.rules

@@ -19,6 +19,7 @@ class Role(StrEnum):
     SUBMITTER = "submitter"
     CHECKER = "checker"
     VIEWER = "viewer"
+    AGENT = "agent"
 
 
 class Right(StrEnum):
@@ -27,18 +28,22 @@ class Right(StrEnum):
     IDENTIFY = "ask who it is"
     READ_WORK = "read workloads, events, flavors and checks"
     READ_QUEUES = "read queues and their figures"
+    READ_LOGS = "read what commands print"
     SUBMIT = "submit or change workloads"
     REPORT = "report admission checks"
+    RUN_PODS = "register a node and run its pods"
     FORCE = "end a workload without its grace period"
     ADMINISTER = "change configuration or manage tokens"
 
 
 ROLES: Mapping[Right, tuple[Role, ...]] = {
     Right.IDENTIFY: tuple(Role),
-    Right.READ_WORK: tuple(Role),
+    Right.READ_WORK: (Role.ADMIN, Role.SUBMITTER, Role.CHECKER, Role.VIEWER),
     Right.READ_QUEUES: (Role.ADMIN, Role.SUBMITTER, Role.VIEWER),
+    Right.READ_LOGS: (Role.ADMIN, Role.SUBMITTER, Role.VIEWER),
     Right.SUBMIT: (Role.ADMIN, Role.SUBMITTER),
     Right.REPORT: (Role.ADMIN, Role.CHECKER),
+    Right.RUN_PODS: (Role.ADMIN, Role.AGENT),
     Right.FORCE: (Role.ADMIN,),
     Right.ADMINISTER: (Role.ADMIN,),
 }
@@ -70,7 +75,7 @@ class Caller(Struct, frozen=True):
     def require(self, right: Right) -> None:
         if self.role not in ROLES[right]:
             raise Forbidden(
-                f"Token {self.name} is a {self.role}, and may not {right}; "
+                f"Token {self.name} is {'an' if self.role is Role.AGENT else 'a'} {self.role}, and may not {right}; "
                 f"use a token whose role is {' or '.join(ROLES[right])}"
             )
 

@@ -46,6 +46,14 @@ class QueueFull(QueueingError):
     reason = "QueueFull"
 
 
+class NodeTaken(Conflict):
+    reason = "NodeTaken"
+
+
+class NotRegistered(Conflict):
+    reason = "NotRegistered"
+
+
 class Gone(QueueingError):
     status = 410
     title = "No longer kept"

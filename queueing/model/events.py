@@ -45,5 +45,6 @@ class Event(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     node: str | None = None
     wait_seconds: float | None = None
     outcome: Outcome | None = None
+    exit_code: int | None = None
     preemptor: Identity | None = None
     actor: str | None = None

@@ -82,6 +82,9 @@ class Reason(StrEnum):
     NODE_FAILED = "NodeFailed"
     NODE_DRAINED = "NodeDrained"
     ANTI_AFFINITY_VIOLATED = "AntiAffinityViolated"
+    POD_FAILED = "PodFailed"
+    OOM_KILLED = "OOMKilled"
+    START_FAILED = "StartFailed"
     # The rest only cause wake-ups.
     LINE_CHANGED = "LineChanged"
     RECONFIGURED = "Reconfigured"

@@ -38,6 +38,8 @@ class PodSet(Struct, frozen=True, omit_defaults=True):
     """Its pods carry these over their workload's."""
     affinity: tuple[PodTerm, ...] = ()
     anti_affinity: tuple[PodTerm, ...] = ()
+    agent_namespace: str | None = None
+    """Set if agents run its command. It is the workload's namespace, which those agents must serve."""
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):

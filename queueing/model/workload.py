@@ -18,6 +18,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from queueing.model.amounts import Amounts
+from queueing.model.pods import LEASE_SECONDS, Pods
 from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckState, Outcome, Reason, State
 from queueing.model.submission import PodSet, Terms
 
@@ -174,7 +175,7 @@ class Run(Struct, omit_defaults=True):
     """The state of a workload's current attempt, and what is kept of earlier ones. Most workloads set little of it."""
 
     claimed: bool = False
-    """True once the current attempt has had a heartbeat, which shows that a runner is running it."""
+    """True once the current attempt has had a heartbeat, or is given to agents. Its work may then be running."""
     runner: str | None = None
     ready: bool = False
     ready_by: datetime | None = None
@@ -214,6 +215,10 @@ class Run(Struct, omit_defaults=True):
     """When to run the scheduler again, because by then this workload, or others of its shape, may fit."""
     failing_nodes: dict[str, NodeFailure] = field(default_factory=dict, name="ailing")
     """By the name of the node. It is empty unless the workload is Admitted."""
+    pods: Pods | None = None
+    """If agents run the workload, the pods of its latest attempt."""
+    exit_code: int | None = None
+    """That of the latest attempt, once its pods have ended."""
 
 
 class Workload(Struct, kw_only=True):
@@ -283,6 +288,15 @@ class Workload(Struct, kw_only=True):
     @property
     def local_queue(self) -> str:
         return f"{self.namespace}/{self.queue}"
+
+    @property
+    def runs_on_agents(self) -> bool:
+        return self.pod_sets[0].agent_namespace is not None
+
+    @property
+    def pod_lease_seconds(self) -> int:
+        """How long an agent that gets no answer lets the workload's pods run."""
+        return self.terms.lease_seconds or LEASE_SECONDS
 
     @property
     def grace_seconds(self) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from queueing.model.config.rules import Machine
 from queueing.model.matching import PodTerm, Requirement
 from queueing.model.workload import Assignment, Workload
-from queueing.placement.feasibility import Unfit, is_selected, why_unfit
+from queueing.placement.feasibility import Unfit, has_agent_for, is_selected, why_unfit
 from queueing.placement.occupancy import Occupancy
 from queueing.placement.placer import Placer
 from queueing.placement.pools import capacity_of
@@ -18,6 +18,7 @@ from queueing.placement.topology import Slots
 
 _WORDS = {
     Unfit.NOT_SELECTED: "not selected",
+    Unfit.NO_AGENT: "without an agent for its namespace",
     Unfit.NOT_READY: "not ready",
     Unfit.CORDONED: "cordoned",
     Unfit.TAINTED: "with a taint that is not tolerated",
@@ -86,6 +87,8 @@ class Diagnosis(NamedTuple):
     """It is set if none of the nodes that the pod set selects is large enough, so that no wait helps."""
     oversize_in_service: Oversize | None = None
     """It is set if only nodes that the pod set cannot use at present are large enough."""
+    lacks_agent: bool = False
+    """The pod set has a command, and none of the flavor's nodes has an agent that would run it."""
 
 
 def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignment) -> Diagnosis | None:
@@ -104,6 +107,11 @@ def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignm
 
 
 def _diagnose(placer: Placer, request: PodSetRequest) -> Diagnosis:
+    if (
+        not any(has_agent_for(each, request.pod_set) for each in request.pool.machines)
+        and request.pod_set.agent_namespace
+    ):
+        return _without_agent(request)
     affinity, slots = placer.affinity[request], placer.slots(request).of_nodes
     reasons: list[str | None] = [
         why_unfit(machine, request.pod_set, request.flavors) or (None if room else "InsufficientRoom")
@@ -135,6 +143,18 @@ def _diagnose(placer: Placer, request: PodSetRequest) -> Diagnosis:
         request.pod_set.name, request.flavors[0].name, nodes, unmet, _message(request, count, most, nodes, unmet)
     )
     return diagnosis if request.lacks_level else _with_sizes(diagnosis, request)
+
+
+def _without_agent(request: PodSetRequest) -> Diagnosis:
+    pod_set, flavor = request.pod_set, request.flavors[0]
+    labels = ", ".join(f"{key}={value}" for key, value in flavor.node_labels.items())
+    agent = f"No agent named {pod_set.node_name}" if pod_set.node_name else "No agent"
+    message = (
+        f"{agent} serves namespace {pod_set.agent_namespace} on flavor {flavor.name}"
+        f"{f', whose nodes have the labels {labels}' if labels else ''}. Start one with `queueing agent`."
+    )
+    nodes = {str(Unfit.NO_AGENT): count} if (count := len(request.pool.machines)) else {}
+    return Diagnosis(pod_set.name, flavor.name, nodes, [], message, lacks_agent=True)
 
 
 def _with_sizes(diagnosis: Diagnosis, request: PodSetRequest) -> Diagnosis:

@@ -11,6 +11,7 @@ from queueing.model.submission import PodSet
 
 class Unfit(StrEnum):
     NOT_SELECTED = "NotSelected"
+    NO_AGENT = "NoAgent"
     NOT_READY = "NotReady"
     CORDONED = "Cordoned"
     TAINTED = "UntoleratedTaint"
@@ -21,6 +22,8 @@ def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> U
     """`flavors` holds the flavors of the pod set's resources. The first is the one that places it."""
     if not is_selected(machine, pod_set, flavors):
         return Unfit.NOT_SELECTED
+    if not has_agent_for(machine, pod_set):
+        return Unfit.NO_AGENT
     if not machine.ready:
         return Unfit.NOT_READY
     if machine.cordoned:
@@ -30,6 +33,13 @@ def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> U
     if not meets(availability_of(machine, flavors), pod_set.min_availability):
         return Unfit.UNRELIABLE
     return None
+
+
+def has_agent_for(machine: Machine, pod_set: PodSet) -> bool:
+    """Whether the node's agent would run the pod set's command. One without a command needs no agent."""
+    return pod_set.agent_namespace is None or bool(
+        machine.agent and pod_set.agent_namespace in machine.agent.namespaces
+    )
 
 
 def is_selected(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> bool:

@@ -1,6 +1,7 @@
 """Handles nodes that fail under placed pods: it moves those pods to other nodes, or evicts the whole workload.
 
-Pods are placed again only after they have stopped, so that none runs twice.
+Pods are placed again only after they have stopped, so that none runs twice. Pods that agents run never move by
+themselves, since their peers could not find them.
 """
 
 from collections.abc import Iterator
@@ -11,8 +12,10 @@ from msgspec.structs import replace
 
 from queueing.model.config.rules import Flavor, Machine
 from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.grace import pods_stopped_by
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.node_failures import move_pods, note_node_failures
+from queueing.model.lifecycle.pod_reports import lose_pods
 from queueing.model.lifecycle.quota import evict
 from queueing.model.matching import meets
 from queueing.model.node_loads import Loads, add_loads, load_of
@@ -40,12 +43,35 @@ def handle_node_failures(journal: Journal, snapshot: NodeSnapshot, workload: Wor
     for variant in workload.variants:
         if variant.state is State.QUOTA_RESERVED and (found := _failures(journal, workload, variant)):
             evict(journal, workload, variant, _eviction(found))  # Nothing has started, so nothing need stop.
+        elif variant.state is State.ADMITTED and workload.runs_on_agents:
+            _check_agents(journal, workload, variant)
         elif variant.state is State.ADMITTED:
             note_node_failures(journal, workload, _failures(journal, workload, variant))
             failed = {node: each for node, each in workload.run.failing_nodes.items() if each.stopped}
             if len(failed) > 1 or (failed and not _replace(journal, snapshot, workload, variant, *failed.items())):
                 evict(journal, workload, variant, _eviction(failed))
     reconcile(journal, workload)
+
+
+def _check_agents(journal: Journal, workload: Workload, variant: Variant) -> None:
+    """Waits out the lease of pods whose agent is silent. An agent that answers can stop its pods itself."""
+    assert workload.run.pods is not None
+    live = workload.run.pods.live_nodes
+    found = {node: each for node, each in _failures(journal, workload, variant).items() if node in live}
+    silent = {
+        node: replace(each, stops_at=pods_stopped_by(journal, workload, node))
+        for node, each in found.items()
+        if each.reason is Reason.NODE_NOT_READY
+    }
+    deleted = {node: each for node, each in found.items() if each.reason is Reason.NODE_DELETED}
+    note_node_failures(journal, workload, silent | deleted)
+    if lost := {node: each for node, each in workload.run.failing_nodes.items() if each.stopped}:
+        for node in lost:
+            lose_pods(journal, workload, node, _eviction(lost))
+    elif unfit := {
+        node: each for node, each in found.items() if node not in silent and (each.stops_at or each.stopped)
+    }:
+        evict(journal, workload, variant, _eviction(unfit))
 
 
 def _eviction(failed: dict[str, NodeFailure]) -> Eviction:

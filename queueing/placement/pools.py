@@ -81,7 +81,7 @@ class Pool:
         asked = pod_set.tolerations, pod_set.node_selector, pod_set.node_affinity, pod_set.min_availability
         return cached_value(
             self._feasible,
-            fingerprint((*asked, flavors)),
+            fingerprint((*asked, pod_set.agent_namespace, flavors)),
             lambda: [why_unfit(each, pod_set, flavors) is None for each in self.machines],
         )
 
@@ -95,8 +95,7 @@ _pools: WeakKeyDictionary[Fleet, dict[Hashable, Pool]] = WeakKeyDictionary()
 
 def pool_of(catalog: Catalog, flavor: Flavor, node_name: str | None = None) -> Pool:
     """Returns the flavor's pool, or a pool of the one node that is named."""
-    assert flavor.topology is not None
-    machines, levels = catalog.fleet.machines, catalog.levels(flavor.topology)
+    machines, levels = catalog.fleet.machines, catalog.levels_of(flavor)
 
     def gather(among: Iterable[Machine]) -> Pool:
         return Pool((each for each in among if belongs(each, flavor, levels)), levels)
@@ -104,4 +103,5 @@ def pool_of(catalog: Catalog, flavor: Flavor, node_name: str | None = None) -> P
     if node_name is not None:
         return gather([machines[node_name]] if node_name in machines else [])
     pools = _pools.setdefault(catalog.fleet, {})
-    return cached_value(pools, (levels, *flavor.node_labels.items()), lambda: gather(machines.values()))
+    key = flavor.topology is None, levels, *flavor.node_labels.items()
+    return cached_value(pools, key, lambda: gather(machines.values()))

@@ -40,11 +40,12 @@ def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
 
 
 def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[PodSetRequest]:
-    """Returns a request for each pod set that needs nodes."""
+    """Returns a request for each pod set that needs nodes: it has a command, or a flavor with a topology."""
     requests = []
     for pod_set in in_order(workload.pod_sets):
         held = assignment.get(pod_set.name)
-        if held and held.count and (flavors := flavors_of(catalog, held)) and flavors[0].topology:
+        flavors = flavors_of(catalog, held) if held and held.count else []
+        if held and flavors and (flavors[0].topology or pod_set.agent_namespace):
             requests.append(PodSetRequest(catalog, workload, pod_set, held.count, flavors))
     return requests
 

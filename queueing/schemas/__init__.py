@@ -1,6 +1,7 @@
 """One type for each response of the API. The service builds it, OpenAPI describes it, and the client returns it."""
 
 # ruff: noqa: F403
+from queueing.schemas.agents import *
 from queueing.schemas.base import Json as Json
 from queueing.schemas.base import Schema as Schema
 from queueing.schemas.configuration import *

@@ -23,12 +23,19 @@ class Occupant(Schema):
     allocated: dict[str, str]
 
 
+class AgentStatus(Schema):
+    version: str
+    limits_enforced: bool = required("Whether it holds pods to their cpu and memory", alias="limitsEnforced")
+    silent_since: datetime | None = optional("While the node is not ready: its agent's last call", init=False)
+
+
 class NodeStatus(Schema):
     allocatable: dict[str, str] = optional(init=False)
     conditions: list[Json] = optional(init=False)
+    agent: AgentStatus | None = optional("If an agent has registered the node", init=False)
     allocated: dict[str, str] = required("The requests of all pods there, whoever's they are")
     pods: int
-    flavors: list[str] = required("Those with a topology that it is a node of")
+    flavors: list[str] = required("Those that place pods on it")
     workloads: list[Occupant] = optional("Not in lists. The oldest 1,000 that the token may see", init=False)
 
 

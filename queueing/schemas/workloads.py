@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Annotated, Required, TypedDict
+from typing import Annotated, Literal, Required, TypedDict
 
 from queueing.model.states import CheckState, Outcome, State
 from queueing.model.workload import DEFAULT_GRACE_SECONDS
@@ -36,7 +36,9 @@ class PodSetAssignment(Schema):
     count: int
     flavors: dict[str, str] = required("By resource")
     node_labels: dict[str, str] = optional("The node labels of its flavors. Only in an admission", init=False)
-    nodes: dict[str, int] = optional("On a flavor with a topology: how many pods go on each node", init=False)
+    nodes: dict[str, int] = optional(
+        "For a command, or on a flavor with a topology: how many pods go on each node", init=False
+    )
     domain: dict[str, str] = optional("The labels of the topology domain that met its request", init=False)
 
 
@@ -107,6 +109,17 @@ class Eviction(Schema):
     quota_held_until: datetime = required("When its quota is taken, unless it releases before", alias="quotaHeldUntil")
 
 
+class Pod(Schema):
+    """One run of a command on a node."""
+
+    rank: int
+    pod_set: str = required(alias="podSet")
+    node: str
+    state: Annotated[str, Literal["Starting", "Running", "Exited", "OOMKilled", "StartFailed", "Stopped", "Lost"]]
+    exit_code: int | None = required(alias="exitCode")
+    message: str | None
+
+
 class Workload(Schema, title="WorkloadStatus", init=False):
     """What was submitted, in the short form, and its status."""
 
@@ -125,6 +138,7 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     reason: str = required("The cause of its latest change of state")
     message: str | None
     outcome: Annotated[str, Outcome] | None
+    exit_code: int | None = required("That of its command in the latest attempt, once that has ended", alias="exitCode")
     evictions: int
     created_at: datetime = required(alias="createdAt")
     admitted_at: datetime | None = required(alias="admittedAt")
@@ -145,6 +159,7 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     requeues: int
     reclaimable_pods: dict[str, int] = required(alias="reclaimablePods")
     execution_seconds: float = required("Summed over the attempts that have ended", alias="executionSeconds")
+    pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
     warnings: list[str] = optional("On submission only", init=False)
     failure: str | None = optional(_FAILURE, init=False)
     retried: bool = optional(_RETRIED, init=False)

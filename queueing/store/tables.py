@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0013"
+REVISION = "0014"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -241,6 +241,32 @@ vacancies = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     required("loads", JSON),
+)
+
+# A row for each Node that an agent has registered.
+agents = Table(
+    "agents",
+    metadata,
+    Column("node", Name, primary_key=True),
+    required("id", Name),  # It tells the agent from another one that was given the same name.
+    Column("token", Name),  # Null if an admin's token registered it.
+    required("seen_at", Time),  # When it was last answered, which is when its pods' leases last began.
+    required("silent", Boolean),  # Then its Node is not ready, and it is answered only after it has registered again.
+    UniqueConstraint("token", name="agents_one_of_a_token"),
+)
+
+# What pods have printed, in pieces. A piece that is missing was dropped.
+pod_logs = Table(
+    "pod_logs",
+    metadata,
+    of_workload(),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("rank", Integer, primary_key=True, autoincrement=False),
+    Column("end_offset", BigInteger, primary_key=True, autoincrement=False),  # In all that the pod has printed.
+    required("data", LargeBinary),
+    required("namespace", Name),
+    required("written_at", Time),
+    Index("pod_logs_by_age", "written_at"),
 )
 
 # One row: the latest periodic anti-affinity repair.

@@ -9,6 +9,7 @@ _SLOW = (
     "tests/api/web/",
     "tests/end_to_end/docs/",
     "tests/execution/",
+    "tests/agent/",
     "tests/end_to_end/faults/",
     "tests/local/",
     "tests/workers/webhooks/",

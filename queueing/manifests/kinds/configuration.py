@@ -5,12 +5,13 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from queueing.manifests.fields import MAX_RESOURCES, Count, Duration, Seconds, checked_quantity, mapping
+from queueing.manifests.fields import MAX_RESOURCES, Count, Duration, Quantity, Seconds, checked_quantity, mapping
 from queueing.manifests.kinds.quotas import decimal_weight
 from queueing.manifests.metadata import Envelope
-from queueing.manifests.problems import Problem
+from queueing.manifests.problems import Problem, within
 from queueing.manifests.strict import Note, Part
 from queueing.model.config.rules import HALF_LIFE_SECONDS, SAMPLING_SECONDS
+from queueing.model.quantity import to_units
 
 Strategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
 _BOTH: list[Strategy] = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
@@ -96,9 +97,22 @@ class EventRetention(Part):
     after: Duration | None = None
 
 
+class LogRetention(Part):
+    after: Duration | None = None
+    max_per_namespace: Quantity | None = None
+
+    @model_validator(mode="after")
+    def _is_a_size(self) -> Self:
+        with within("maxPerNamespace"):
+            if self.max_per_namespace and to_units("memory", self.max_per_namespace) < 2**20:
+                raise Problem("must be 1Mi at least; write a size such as 2Gi")
+        return self
+
+
 class Retention(Part):
     workloads: WorkloadRetention | None = None
     events: EventRetention | None = None
+    logs: LogRetention | None = None
 
 
 class AntiAffinityRepair(Part):

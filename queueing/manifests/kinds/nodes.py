@@ -45,6 +45,9 @@ def _capitalized(value: object) -> str:
     return fields.text(value).capitalize()
 
 
+Allocatable = Annotated[dict[str, str], PlainValidator(_amounts, json_schema_input_type=dict[str, str | float])]
+
+
 class NodeMetadata(ObjectMetadata):
     dropped = ObjectMetadata.dropped | {"annotations"}
 
@@ -52,7 +55,7 @@ class NodeMetadata(ObjectMetadata):
 
 
 class NodeSpec(Reliability, KubernetesPart):
-    dropped = frozenset({"configSource", "externalID", "podCIDR", "podCIDRs", "providerID"})
+    dropped = frozenset({"agent", "configSource", "externalID", "podCIDR", "podCIDRs", "providerID"})
 
     unschedulable: bool | None = None
     taints: list[Taint] = Field(default_factory=list, max_length=MAX_TAINTS, fail_fast=True)
@@ -79,12 +82,12 @@ class NodeStatus(KubernetesPart):
         {
             *("addresses", "config", "daemonEndpoints", "declaredFeatures", "features", "images", "nodeInfo"),
             *("phase", "runtimeHandlers", "volumesAttached", "volumesInUse"),
-            *("allocated", "flavors", "pods", "workloads"),  # What GET adds.
+            *("agent", "allocated", "flavors", "pods", "workloads"),  # What GET adds.
         }
     )
 
-    allocatable: Annotated[dict[str, str], PlainValidator(_amounts)] | None = None
-    capacity: Annotated[dict[str, str], PlainValidator(_amounts)] | None = Field(None, exclude=True)
+    allocatable: Allocatable | None = None
+    capacity: Allocatable | None = Field(None, exclude=True)
     conditions: list[Condition] = Field(default_factory=list, max_length=MAX_CONDITIONS, fail_fast=True)
 
     @model_validator(mode="after")

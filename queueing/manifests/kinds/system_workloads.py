@@ -1,46 +1,30 @@
 """The SystemWorkload manifest. Each of its pod sets is validated as the short form that its instances will have."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec.structs import replace
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from queueing.manifests import fields
 from queueing.manifests.metadata import Envelope, ObjectMetadata
-from queueing.manifests.problems import Problem, require_unique, shown, within
+from queueing.manifests.problems import Problem, require_unique, within
 from queueing.manifests.strict import Strict, stored, validated
 from queueing.manifests.workloads.short_form import MAX_POD_SETS, ShortForm, ShortPodSet, submission_of
 from queueing.model import instances
 from queueing.model.submission import DEFAULT_QUEUE, Submission
 
-WHAT_RUNS = ("image", "command", "env")
+WHAT_RUNS = ("image", "command", "env", "workingDir")
 MAX_PROGRAM_BYTES = 16 * 1024
 """It limits a pod set's image, command and environment, because every instance has a copy."""
 _MAX_LABELS = fields.MAX_LABELS - len(instances.LABELS)
-_VARIABLE = re.compile(r"[-._A-Za-z][-._A-Za-z0-9]*")
 _NOT_PER_NODE = {
     "count": "each node runs one instance",
     "minCount": "each node runs one instance",
     "nodeName": "nodeSelector and node affinity choose the nodes",
     "topologyRequest": "nodeSelector and node affinity choose the nodes",
 }
-
-
-def _environment(value: object) -> dict[str, str]:
-    if not isinstance(value, dict):
-        raise Problem(f"must be a mapping from names to values, as in {{LEVEL: debug}}, not {shown(value)}")
-    variables = {}
-    for key, item in value.items():
-        if not _VARIABLE.fullmatch(name := fields.text(key)):
-            raise Problem(
-                f"{shown(name)} cannot name a variable; use letters, digits, '_', '-' and '.', but no digit first"
-            )
-        with within(name):
-            variables[name] = "" if item is None else fields.text(item)
-    return dict(sorted(variables.items()))
 
 
 def _check_labels(labels: Mapping[str, str] | None) -> None:
@@ -52,7 +36,6 @@ class SystemPodSet(ShortPodSet):
     count: fields.Count = Field(1, exclude=True)
     image: fields.Text | None = None
     command: list[fields.Text] | None = Field(None, max_length=256)
-    env: Annotated[dict[str, str], PlainValidator(_environment, json_schema_input_type=dict[str, str])] | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -13,8 +13,10 @@ from queueing.manifests.problems import Problem, require_unique, within
 from queueing.manifests.selectors import Toleration
 from queueing.manifests.strict import Note, Strict, notes_in, stored
 from queueing.manifests.workloads.affinity import Affinity
+from queueing.manifests.workloads.commands import Program, written_program
 from queueing.manifests.workloads.topology_requests import TopologyRequest
 from queueing.model.errors import Invalid
+from queueing.model.pods import MAX_PODS
 from queueing.model.quantity import MAX_UNITS, to_quantity, to_units
 from queueing.model.requests import amount_mistake
 from queueing.model.submission import DEFAULT_QUEUE, PodSet, Submission, Terms
@@ -23,9 +25,9 @@ MAX_POD_SETS = 18
 MAX_WORKLOAD_BYTES = 64 * 1024
 """It limits the canonical short form, because passes and lists read workloads by the thousand."""
 _STATUS = (
-    "admission admittedAt clusterQueue createdAt eviction evictions executionSeconds failure finishedAt graceEndsAt "
-    "leaseExpiresAt message outcome pinnedFlavor pinnedVariant ready reason reclaimablePods requeueAt requeues runner "
-    "retried state stoppedBy uid variants warnings"
+    "admission admittedAt clusterQueue createdAt eviction evictions executionSeconds exitCode failure finishedAt "
+    "graceEndsAt leaseExpiresAt message outcome pinnedFlavor pinnedVariant pods ready reason reclaimablePods "
+    "requeueAt requeues runner retried state stoppedBy uid variants warnings"
 )
 
 
@@ -54,14 +56,14 @@ class Pods(Strict):
     node_name: fields.OptionalName = Field(None, description="The only node that its pods may go on.")
 
 
-class ShortPodSet(Pods):
+class ShortPodSet(Program, Pods):
     """Pods that ask for the same things."""
 
     name: fields.ShortName = Field("main", description="Unique within the workload.")
     labels: fields.Labels | None = Field(None, description="Its pods carry these over the workload's labels.")
 
 
-class ShortForm(Pods):
+class ShortForm(Program, Pods):
     """A workload. One pod set can be written at the top level; `podSets` gives several."""
 
     model_config = ConfigDict(
@@ -104,10 +106,10 @@ class ShortForm(Pods):
         None, description="How long it has to stop. By default 30 once a heartbeat has claimed it, and 0 before."
     )
     lease_seconds: fields.PositiveSeconds | None = Field(
-        None, description="It is evicted after this long without a heartbeat."
+        None, description="It is evicted after this long without a heartbeat. For a command, 660 by default."
     )
-    on_lease_expiry: Literal["Deactivate", "Requeue"] = Field(
-        "Deactivate", description="What becomes of it when its lease expires."
+    on_lease_expiry: Literal["Deactivate", "Requeue"] | None = Field(
+        None, description="What becomes of it when its lease expires. By default Deactivate, or Requeue for a command."
     )
     maximum_execution_time_seconds: fields.PositiveSeconds | None = Field(
         None, description="The longest it may be admitted, summed over its attempts."
@@ -125,6 +127,7 @@ class ShortForm(Pods):
 
 
 _POD_FIELDS = frozenset(Pods.model_fields)
+_PROGRAM_FIELDS = frozenset(Program.model_fields)
 _PLACING_FIELDS = frozenset({"affinity", "min_availability", "node_name", "topology_request"})
 _TERM_FIELDS = {
     name: ShortForm.model_fields[name].alias or name
@@ -142,6 +145,9 @@ def submission_of(form: ShortForm) -> Submission:
         pod_sets, documents = [pod_set], [written]
     else:
         pod_sets, documents = _several(form, form.pod_sets, labels)
+    if form.pod_sets or not _PROGRAM_FIELDS.isdisjoint(form.model_fields_set):
+        pod_sets = _with_commands(form, pod_sets, documents)
+    has_command = pod_sets[0].agent_namespace is not None
     document: dict[str, Any] = {"queue": form.queue, "labels": dict(labels)}
     if form.priority is not None:
         document["priority"] = form.priority
@@ -152,11 +158,12 @@ def submission_of(form: ShortForm) -> Submission:
     if len(pod_sets) == 1 and pod_sets[0].name == "main":
         document["count"], document["requests"] = pod_sets[0].count, dict(documents[0]["requests"])
     document["podSets"] = documents
-    terms = _USUAL_TERMS if form.model_fields_set.isdisjoint(_TERM_FIELDS) else _terms(form, document)
+    is_usual = form.model_fields_set.isdisjoint(_TERM_FIELDS) and not has_command
+    terms = _USUAL_TERMS if is_usual else _terms(form, document, has_command)
     if (size := len(msgspec.json.encode(document))) > MAX_WORKLOAD_BYTES:
         raise Problem(
             f"would be stored as {size:,} bytes, and may take {MAX_WORKLOAD_BYTES >> 10} KiB; "
-            "shorten its affinity, tolerations, labels or list of resources"
+            "shorten its command, env, affinity, tolerations, labels or list of resources"
         )
     return Submission(
         namespace=form.namespace,
@@ -190,12 +197,27 @@ def limit_notes(submission: Submission) -> list[Note]:
     ]
 
 
-def _terms(form: ShortForm, document: dict[str, Any]) -> Terms:
+def _with_commands(form: ShortForm, pod_sets: list[PodSet], documents: list[dict[str, Any]]) -> list[PodSet]:
+    """Adds each pod set's command to its document, and marks the pod sets for agents if they have one."""
+    for index, own in enumerate(form.pod_sets or [form]):
+        with within(*(("podSets", index) if form.pod_sets and _PROGRAM_FIELDS & own.model_fields_set else ())):
+            documents[index] |= written_program(own, form)
+    lacking = [index for index, each in enumerate(documents) if "command" not in each]
+    if len(lacking) == len(documents):
+        return pod_sets
+    if lacking:
+        raise Problem("is required, since agents run all of a workload or none of it", "podSets", lacking[0], "command")
+    if not 1 <= (count := sum(each.count for each in pod_sets)) <= MAX_PODS:
+        raise Problem(f"gives {count:,} pods, and a workload with a command has 1 to {MAX_PODS:,}", "count")
+    return [msgspec.structs.replace(each, agent_namespace=form.namespace) for each in pod_sets]
+
+
+def _terms(form: ShortForm, document: dict[str, Any], has_command: bool) -> Terms:
     flavors = form.allowed_flavors and sorted(set(form.allowed_flavors))
     terms = Terms(
         form.grace_period_seconds,
         form.lease_seconds,
-        form.on_lease_expiry,
+        form.on_lease_expiry or ("Requeue" if has_command else "Deactivate"),
         form.maximum_execution_time_seconds,
         tuple(flavors) if flavors else None,
         form.protected,
@@ -203,6 +225,8 @@ def _terms(form: ShortForm, document: dict[str, Any]) -> Terms:
     for name, alias in _TERM_FIELDS.items():
         if (value := getattr(terms, name)) != getattr(_USUAL_TERMS, name):
             document[alias] = list(value) if isinstance(value, tuple) else value
+    if has_command:
+        document["onLeaseExpiry"] = terms.on_lease_expiry
     return terms
 
 

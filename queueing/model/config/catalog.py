@@ -21,7 +21,7 @@ R = TypeVar("R", bound=rules.Rules)
 EVERY_QUEUE = "all"
 """The only scheduling group under waitForPodsReady.blockAdmission, where every queue waits for every other."""
 ON_NODES = "nodes"
-"""The scheduling group of all cohort trees that have a flavor with a topology. Its lock protects the nodes' room."""
+"""The scheduling group of all cohort trees that place pods on nodes. Its lock protects the nodes' room."""
 _BACKFILL = Key("Strategy", "", "Backfill")
 """The queues that backfill are indexed as users of this key, which names no object."""
 
@@ -145,6 +145,10 @@ class Catalog:
         """Returns the Topology's node labels, from the widest down."""
         return found.levels if (found := self.find(rules.Topology, topology)) else ()
 
+    def levels_of(self, flavor: rules.Flavor) -> tuple[str, ...]:
+        """A flavor without a topology places only commands, and knows no level above the node."""
+        return self.levels(flavor.topology) if flavor.topology else (rules.HOSTNAME,)
+
     def cohort(self, name: str) -> rules.Cohort:
         """A cohort that is named but never defined exists with no quota."""
         return self.find(rules.Cohort, name) or rules.Cohort(name)
@@ -189,6 +193,7 @@ class Catalog:
             checks=tuple(map(self._resolved_check, queue.checks)),
             is_timed=is_timed,
             placing=frozenset(each.name for each in offered if each.topology),
+            has_agents=queue.name in self._queues_with_agents,
             availability=availability,
             layout=rules.layout_of(queue.variants.values(), availability, queue.ageing, is_timed),
             inactive=self._why_inactive(queue),
@@ -259,9 +264,15 @@ class Catalog:
 
     @cached_property
     def placing_queues(self) -> list[str]:
-        """The ClusterQueues that have a flavor with a topology."""
+        """The ClusterQueues that have a flavor with a topology, or an agent for one of their namespaces."""
         flavors = [name for name, each in self._flavors.items() if each.topology]
-        return sorted({user.name for name in flavors for user in self.users("ResourceFlavor", name, "ClusterQueue")})
+        users = {user.name for name in flavors for user in self.users("ResourceFlavor", name, "ClusterQueue")}
+        return sorted(users | self._queues_with_agents)
+
+    @cached_property
+    def _queues_with_agents(self) -> frozenset[str]:
+        served = {name for each in self.fleet.machines.values() if each.agent for name in each.agent.namespaces}
+        return frozenset(chain.from_iterable(map(self.queues_serving, served)))
 
     @cached_property
     def queues_on_nodes(self) -> list[str]:

@@ -51,7 +51,7 @@ def changed_races(catalog: Catalog, changes: Mapping[Key, Manifest]) -> list[str
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
     """Returns the ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
-    # A whole tree joins or leaves the placing group with its first or last flavor that has a topology.
+    # A whole tree joins or leaves the placing group with its first or last topology or agent.
     affected |= set(before.queues_on_nodes) ^ set(after.queues_on_nodes)
     affected |= before.timed_queues ^ after.timed_queues
     # The scheduling group that a queue leaves is affected too.
@@ -64,7 +64,7 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
 
 
 def leaving_the_nodes(before: Catalog, after: Catalog) -> list[str]:
-    """Returns the ClusterQueues that were in a cohort tree with a topology, and no longer are."""
+    """Returns the ClusterQueues that were in a cohort tree that places pods, and no longer are."""
     return sorted(set(before.queues_on_nodes) - set(after.queues_on_nodes))
 
 
@@ -84,12 +84,12 @@ def changed_health(before: Catalog, after: Catalog, changed: Collection[Key]) ->
 
 
 def changed_statuses(catalog: Catalog, manifests: Iterable[Manifest]) -> dict[str, rules.NodeStatus]:
-    """Returns the statuses that these manifests change, of nodes that are already registered."""
-    stored = catalog.fleet.statuses
+    """Returns the statuses that these manifests change, of nodes that are already registered and have no agent."""
+    stored, machines = catalog.fleet.statuses, catalog.fleet.machines
     return {
         each.key.name: each.status
         for each in manifests
-        if each.status and each.status != stored.get(each.key.name, each.status)
+        if each.status and each.status != stored.get(each.key.name, each.status) and not machines[each.key.name].agent
     }
 
 

@@ -1,6 +1,7 @@
 """Configuration in the form that decisions read. `queueing.manifests.compiler` builds it from manifests."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from decimal import Decimal
 from typing import ClassVar, Literal
 
@@ -48,6 +49,16 @@ class NodeStatus(Struct, frozen=True):
     json: str
     allocatable: dict[str, int]
     ready: bool
+    silent_since: datetime | None = None
+    """If it is not ready because its agent is silent, when that was last answered."""
+
+
+class Agent(Struct, frozen=True):
+    """What a node's agent has registered. No manifest can set it."""
+
+    namespaces: frozenset[str]
+    """It runs the commands of these only."""
+    labels: dict[str, str] = {}
 
 
 class Machine(Struct, frozen=True):
@@ -62,6 +73,7 @@ class Machine(Struct, frozen=True):
     """Only the taints that keep work away are here."""
     cordoned: bool = False
     availability: Decimal | None = None
+    agent: Agent | None = None
     # The fleet fills these in from the node's status.
     allocatable: dict[str, int] = {}
     ready: bool = False
@@ -202,6 +214,8 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     """Time limits bear on its decisions: it is under a Budget, or a queue of its cohort tree backfills."""
     placing: frozenset[str] = frozenset()
     """Its flavors that have a topology."""
+    has_agents: bool = False
+    """An agent serves the namespace of one of its LocalQueues, so any of its flavors may place pods."""
     availability: dict[str, Decimal] = {}
     """The availability that its other flavors declare."""
     layout: int = 0
@@ -281,6 +295,9 @@ class Configuration(Struct, frozen=True):
     pods_ready: PodsReadyPolicy | None = None
     keep_finished_seconds: float | None = None
     keep_events_seconds: float | None = None
+    keep_logs_seconds: float = 30 * 24 * 3600
+    max_log_bytes: int = 2 * 2**30
+    """For each namespace."""
     repair: RepairPolicy = RepairPolicy()
 
 

@@ -29,27 +29,38 @@ def finish(
 ) -> None:
     """Finishes the workload. If it is running, it first gets its grace period.
 
-    There is none if the fence names an attempt, which says that the work has stopped, or with `force`.
+    There is none with `force`, or if a runner names its attempt, which says that the work has stopped.
     """
     fence.check_uid(workload)
-    run = workload.run
+    run, is_from_runner = workload.run, fence.attempt is not None and not workload.runs_on_agents
     if workload.state is State.FINISHED:
         _repeat_finish(workload, fence, outcome)
-    elif ended_at is not None and late_results.is_for_lost_attempt(workload, fence):
-        ended_at = late_results.correct_charges(journal, workload, ended_at)
-        # No runner has claimed a later attempt, so there is nothing to wait for.
-        _end(journal, workload, outcome or Outcome.SUCCEEDED, fence.attempt, journal.now)
-        workload.finished_at = ended_at
-    elif fence.attempt is not None:
+    elif is_from_runner and ended_at is not None and late_results.is_for_lost_attempt(workload, fence):
+        finish_lost_attempt(journal, workload, outcome or Outcome.SUCCEEDED, ended_at)
+    elif is_from_runner:
         fence.check(workload)
-        ended_at = late_results.accepted_end(journal, workload, ended_at)
-        _end(journal, workload, outcome or run.ending or Outcome.SUCCEEDED, fence.attempt, ended_at)
-        workload.finished_at = ended_at
+        finish_attempt(journal, workload, outcome or run.ending or Outcome.SUCCEEDED, ended_at)
     else:
         fence.check(workload)
         if run.ending is None or force:
             attempt = workload.attempt if workload.running else None
             _end(journal, workload, run.ending or outcome or Outcome.SUCCEEDED, attempt, journal.now if force else None)
+
+
+def finish_attempt(journal: Journal, workload: Workload, outcome: Outcome, ended_at: datetime | None) -> None:
+    """Finishes the workload, because the work of its live attempt has ended."""
+    ended_at = late_results.accepted_end(journal, workload, ended_at)
+    _end(journal, workload, outcome, workload.attempt, ended_at)
+    workload.finished_at = ended_at
+
+
+def finish_lost_attempt(journal: Journal, workload: Workload, outcome: Outcome, ended_at: datetime) -> None:
+    """Finishes the workload with the late result of an attempt that the service had given up."""
+    assert workload.run.lost is not None
+    attempt, ended_at = workload.run.lost.attempt, late_results.correct_charges(journal, workload, ended_at)
+    # No runner has claimed a later attempt, so there is nothing to wait for.
+    _end(journal, workload, outcome, attempt, journal.now)
+    workload.finished_at = ended_at
 
 
 def _end(
@@ -143,6 +154,10 @@ def relabel(journal: Journal, workload: Workload, labels: dict[str, str]) -> Non
 def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
     """Raises an error unless `reclaim_pods` can accept these counts."""
     _refuse_if_ended(workload, "shrunk")
+    if workload.runs_on_agents:
+        raise Conflict(
+            f"{workload} has a command, so all its pods keep their quota until it ends", field="reclaimablePods"
+        )
     pod_sets = {pod_set.name: pod_set for pod_set in workload.pod_sets}
     for name, count in counts.items():
         field = f"reclaimablePods.{name}"

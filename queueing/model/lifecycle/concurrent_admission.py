@@ -15,10 +15,17 @@ once, the second sees the pin that the first has set, and is refused.
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.quota import deactivate_and_evict, evict, release_reservation
+from queueing.model.lifecycle.quota import (
+    deactivate_and_evict,
+    evict,
+    how_it_finished,
+    record_finish,
+    release_reservation,
+)
 from queueing.model.lifecycle.required_checks import align_checks, all_ready
 from queueing.model.lifecycle.status import competes, update_status
 from queueing.model.lifecycle.variants import align_variants, drop_removed_variants
+from queueing.model.pods import Place, Pods
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.workload import Eviction, Variant, Workload
 
@@ -81,10 +88,24 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     pods_ready = journal.catalog.configuration.pods_ready
     workload.starting = pods_ready is not None
     workload.run.ready_by = journal.after(pods_ready.timeout_seconds) if pods_ready else None
+    if workload.runs_on_agents:
+        _give_to_agents(workload, variant)
     journal.renew_lease(workload)
     event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
     if workload.attempt == 1:
         event.wait_seconds = max(0.0, (journal.now - workload.created_at).total_seconds())
+
+
+def _give_to_agents(workload: Workload, variant: Variant) -> None:
+    """The attempt counts as claimed at once, because an agent may start a pod as soon as it reads of it."""
+    places = tuple(
+        Place(pod_set.name, node)
+        for pod_set in workload.pod_sets
+        for node, count in sorted(variant.assignment[pod_set.name].nodes.items())
+        for _ in range(count)
+    )
+    run = workload.run
+    run.pods, run.claimed, run.lost, run.exit_code = Pods(places), True, None, None
 
 
 def _release_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
@@ -131,10 +152,9 @@ def _checks_to_keep(variant: Variant, queue: ClusterQueue) -> set[str]:
 
 def _mark_finished(journal: Journal, workload: Workload) -> None:
     if workload.outcome is None:  # Otherwise `release_admission` has recorded the event.
-        workload.outcome = workload.run.ending
-        journal.record(workload, EventType.FINISHED, Reason.FINISHED).outcome = workload.outcome
+        record_finish(journal, workload, None)
     workload.finished_at = journal.now
-    workload.reason, workload.message = Reason.FINISHED, None
+    workload.reason, workload.message = how_it_finished(workload)
     workload.pinned_variant = workload.pinned_flavor = None
     journal.wake(workload.cluster_queue, Reason.FINISHED)
     if workload.run.deleting:

@@ -48,3 +48,9 @@ class Fence(Struct, frozen=True):
 
 
 UNFENCED = Fence()
+
+
+def refuse_if_on_agents(workload: Workload) -> None:
+    """Only its agents know whether its pods run, so no runner may speak for it."""
+    if workload.runs_on_agents:
+        raise Conflict(f"{workload} has a command, so agents run it and report on it; to stop it, cancel or requeue it")

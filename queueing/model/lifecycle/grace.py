@@ -3,6 +3,8 @@
 Quota must not move while the work may still run. So the grace period of a claimed attempt counts from when its runner
 hears of the eviction. A runner that never hears must stop when its lease ends, and keeps the quota until then.
 The time limit bounds both, and so does another team that waits for the quota.
+
+An attempt that agents run keeps its quota until they report its pods' ends, or until those pods must have stopped.
 """
 
 from datetime import datetime, timedelta
@@ -12,6 +14,9 @@ from msgspec.structs import replace
 from queueing.model.config.rules import RECLAIM_SECONDS
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.workload import Eviction, Workload
+
+_MARGIN_SECONDS = 5
+"""It covers the way from an agent's deadline to the end of the pod's last process."""
 
 
 def start_grace_period(
@@ -35,8 +40,21 @@ def stopped_unheard_by(journal: Journal, workload: Workload, grace_seconds: int)
     """Returns when the work counts as stopped if its runner hears nothing more, or None if it has no runner."""
     if not workload.run.claimed:
         return None
+    if pods := workload.run.pods:
+        ends = (pods_stopped_by(journal, workload, node) for node in pods.live_nodes)
+        return max([journal.after(grace_seconds + _MARGIN_SECONDS), *ends])
     # A runner counts its lease from its last answered heartbeat, so the time that an outage gives back adds nothing.
     return journal.after(max(grace_seconds, workload.terms.lease_seconds or RECLAIM_SECONDS))
+
+
+def pods_stopped_by(journal: Journal, workload: Workload, node: str) -> datetime:
+    """Returns when the pods on the node must have stopped, if their agent gets no further answer."""
+    assert workload.run.pods is not None and workload.admitted_at is not None
+    status = journal.catalog.fleet.statuses.get(node)
+    answered_at = (status and status.silent_since) or journal.now
+    may_run = answered_at >= workload.admitted_at and workload.run.pods.may_start
+    lease_ends_at = answered_at + timedelta(seconds=workload.pod_lease_seconds if may_run else 0)
+    return max(lease_ends_at, journal.now) + timedelta(seconds=_MARGIN_SECONDS)
 
 
 def note_heard(journal: Journal, workload: Workload) -> bool:
@@ -77,6 +95,7 @@ def shorten(journal: Journal, workload: Workload, grace_seconds: int, wait_secon
         if eviction.unheard_until is None:
             cutoff = min(cutoff, eviction.grace_ends_at)
     journal.touch(workload)
+    journal.tell_agents(workload)
     workload.run.eviction = replace(
         eviction, grace_seconds=seconds, grace_ends_at=ends_at, unheard_until=unheard_until, cutoff=cutoff
     )

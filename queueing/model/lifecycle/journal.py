@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from queueing.model import notices
 from queueing.model.config.budgets import BudgetCharge
 from queueing.model.config.catalog import Catalog
 from queueing.model.events import Event, EventType
@@ -55,6 +56,8 @@ class Journal:
         self.vacated: Loads = {}
         """The room that was released on nodes."""
         self.charges: list[BudgetCharge] = []
+        self.notices: set[str] = set()
+        """The topics on which waiting requests are woken at the commit. See `model.notices`."""
         self.rollouts: set[str] = set()
         """The scheduling groups of the rollouts that were woken when this journal was saved."""
 
@@ -83,10 +86,16 @@ class Journal:
         return wakeup
 
     def renew_lease(self, workload: Workload, alive_at: datetime | None = None) -> None:
-        if seconds := workload.terms.lease_seconds:
+        # Agents have no lease for each attempt, since one call of theirs speaks for all their pods.
+        if (seconds := workload.terms.lease_seconds) and not workload.runs_on_agents:
             alive_at = max(alive_at or self.now, self.alive_at.get(workload.id, alive_at or self.now))
             self.leases[workload.id] = Lease(workload.id, workload.attempt, self.after(seconds), alive_at)
             self.alive_at[workload.id] = alive_at
+
+    def tell_agents(self, workload: Workload) -> None:
+        """Wakes the agents that have a live pod of the workload."""
+        if pods := workload.run.pods:
+            self.notices.update(map(notices.of_node, pods.live_nodes))
 
     def record(
         self,
@@ -113,5 +122,7 @@ class Journal:
         if variant is not None:
             event.variant, event.reservation = variant.name, variant.reservation
             event.pod_sets = variant.assignment or None
+            if type is not EventType.READY:
+                self.tell_agents(workload)
         self.events.append(event)
         return event

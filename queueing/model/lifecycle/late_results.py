@@ -27,6 +27,8 @@ def within_outage(journal: Journal, reported: datetime | None) -> datetime | Non
 
 def accepted_end(journal: Journal, workload: Workload, reported: datetime | None) -> datetime:
     """Returns the time up to which the current attempt is charged."""
+    if reported is not None and workload.runs_on_agents:  # An agent gains nothing by an early end, so it is believed.
+        return min(max(reported, workload.admitted_at or reported), journal.now)
     lease = workload.terms.lease_seconds
     if reported is None or not (lease and workload.run.claimed):
         return journal.now

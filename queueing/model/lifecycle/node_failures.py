@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from queueing.model.errors import Conflict
 from queueing.model.events import EventType
 from queueing.model.lifecycle.concurrent_admission import reconcile
-from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.fencing import Fence, refuse_if_on_agents
 from queueing.model.lifecycle.grace import stopped_unheard_by
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import vacate
 from queueing.model.states import Reason, State
-from queueing.model.workload import NodeFailure, PodSetAssignment, Workload
+from queueing.model.workload import Eviction, NodeFailure, PodSetAssignment, Workload
 
 
 def note_node_failures(journal: Journal, workload: Workload, found: Mapping[str, NodeFailure]) -> None:
@@ -26,7 +26,7 @@ def note_node_failures(journal: Journal, workload: Workload, found: Mapping[str,
             failure = replace(failure, stopped=stopped, stops_at=stops_at if failure.stops_at else None)
         if before and before.stops_at:
             failure = replace(failure, unheard_until=before.unheard_until if failure.stops_at else None)
-        elif failure.stops_at:
+        elif failure.stops_at and not workload.runs_on_agents:
             unheard_until = stopped_unheard_by(journal, workload, workload.grace_seconds)
             failure = replace(failure, unheard_until=unheard_until and max(unheard_until, failure.stops_at))
         if before is None or before.reason is not failure.reason:
@@ -39,6 +39,7 @@ def note_node_failures(journal: Journal, workload: Workload, found: Mapping[str,
             journal.record(workload, EventType.UPDATED, Reason.NODE_RECOVERED, workload.running).node = node
     if failing != known:
         journal.touch(workload)
+        journal.tell_agents(workload)
         workload.run.failing_nodes = failing
 
 
@@ -64,8 +65,19 @@ def count_as_stopped(journal: Journal, workload: Workload, node: str) -> None:
     journal.wake(workload.cluster_queue, Reason.NODE_FAILED).nodes.add(node)
 
 
+def blame_node(workload: Workload, eviction: Eviction) -> None:
+    """Turns a pod's failure into an eviction, because a pod fails when its peer's machine dies."""
+    run = workload.run
+    if run.pods and run.eviction and run.eviction.reason is Reason.POD_FAILED and run.ending is None:
+        run.pods.failure = None
+        run.eviction = replace(run.eviction, reason=eviction.reason, message=eviction.message)
+        workload.reason, workload.message = eviction.reason, eviction.message
+        workload.evictions += 1
+
+
 def report_stopped(journal: Journal, workload: Workload, fence: Fence, node: str) -> None:
     """Handles the runner's report that its pods on a failing node have stopped."""
+    refuse_if_on_agents(workload)
     fence.check(workload)
     running = fence.live(workload)
     if running.state is State.EVICTING or not any(node in each.nodes for each in running.assignment.values()):

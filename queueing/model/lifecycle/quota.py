@@ -32,7 +32,7 @@ def reserve(
     if running is None:
         workload.reason, workload.message = Reason.QUOTA_RESERVED, None
         workload.starting = journal.catalog.configuration.pods_ready is not None
-    waits_for_release = running is not None and workload.grace_seconds > 0
+    waits_for_release = running is not None and _needs_time_to_stop(workload)
     if waits_for_release or not all_ready(variant):
         journal.record(workload, EventType.QUOTA_RESERVED, Reason.QUOTA_RESERVED, variant)
 
@@ -48,14 +48,14 @@ def evict(
         release_reservation(journal, workload, variant, eviction)
         return
     if variant.state is State.ADMITTED:
-        if workload.run.ending is None:
+        if workload.run.ending is None and eviction.reason is not Reason.POD_FAILED:
             workload.evictions += 1
         workload.reason, workload.message = eviction.reason, eviction.message
         time_is_up = workload.run.must_end_by
         workload.run.ready_by = workload.run.must_end_by = workload.run.protected_until = None
         workload.run.failing_nodes = {}
         workload.run.eviction = eviction
-        if workload.grace_seconds and stopped_at is None:
+        if _needs_time_to_stop(workload) and stopped_at is None:
             workload.run.eviction = start_grace_period(journal, workload, eviction, time_is_up)
             variant.move_to(State.EVICTING)
             journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)  # Heads count on the quota that it will release.
@@ -65,6 +65,11 @@ def evict(
     elif stopped_at is None:
         return
     release_admission(journal, workload, variant, stopped_at or journal.now)
+
+
+def _needs_time_to_stop(workload: Workload) -> bool:
+    """Even without a grace period, a pod has stopped only when its agent says so."""
+    return workload.grace_seconds > 0 or workload.runs_on_agents
 
 
 def evict_all(journal: Journal, workload: Workload, eviction: Eviction, *, stopped_at: datetime | None = None) -> None:
@@ -106,8 +111,7 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant, st
         event = journal.record(workload, EventType.EVICTED, eviction.reason, variant, eviction.message)
         event.preemptor = eviction.preemptor
     else:
-        journal.record(workload, EventType.FINISHED, Reason.FINISHED, variant).outcome = run.ending
-        workload.outcome = run.ending
+        record_finish(journal, workload, variant)
     run.execution_seconds += max(0.0, (stopped_at - workload.admitted_at).total_seconds())
     run.claimed, run.runner, run.ready = False, None, False
     if run.ending is None and workload.attempt == 1:
@@ -116,6 +120,20 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant, st
     if not (race and race.keeps_flavor):
         workload.pinned_variant = workload.pinned_flavor = None
     _free(journal, workload, variant, eviction, stopped_at)
+
+
+def record_finish(journal: Journal, workload: Workload, variant: Variant | None) -> None:
+    workload.outcome = workload.run.ending
+    reason, message = how_it_finished(workload)
+    event = journal.record(workload, EventType.FINISHED, reason, variant, message)
+    event.outcome, event.exit_code = workload.outcome, workload.run.exit_code
+
+
+def how_it_finished(workload: Workload) -> tuple[Reason, str | None]:
+    pods = workload.run.pods
+    if pods and pods.failure and workload.outcome is Outcome.FAILED:
+        return pods.failure.reason, pods.failure.message
+    return Reason.FINISHED, None
 
 
 def release_quota(journal: Journal, workload: Workload, past: PastHolding, reason: Reason) -> None:

@@ -37,7 +37,9 @@ def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue
     """Whether the variant has, for each pod set, a flavor that meets its minAvailability or has nodes that may."""
     for pod_set in workload.pod_sets:
         if pod_set.min_availability is not None and not any(
-            flavor in queue.placing or meets(queue.availability.get(flavor), pod_set.min_availability)
+            pod_set.agent_namespace
+            or flavor in queue.placing
+            or meets(queue.availability.get(flavor), pod_set.min_availability)
             for flavor in variant.flavors or ()
         ):
             return False

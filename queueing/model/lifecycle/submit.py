@@ -54,7 +54,7 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
         queue=submission.queue,
         cluster_queue=queue.name,
         priority=priority,
-        pod_sets=submission.pod_sets,
+        pod_sets=pod_sets_of(submission),
         terms=terms,
         active=submission.active,
         run=Run(labels=submission.labels),
@@ -63,6 +63,13 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
     journal.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)
     reconcile(journal, workload)
     return workload
+
+
+def pod_sets_of(submission: Submission) -> tuple[PodSet, ...]:
+    """The namespace is known only now, since a submission may leave it to its token."""
+    if submission.pod_sets[0].agent_namespace is None:
+        return submission.pod_sets
+    return tuple(replace(each, agent_namespace=submission.namespace) for each in submission.pod_sets)
 
 
 def owner_of(submission: Submission, caller: Caller, subject: str) -> str:
@@ -93,8 +100,10 @@ def refuse_misnamed(queue: ClusterQueue, resources: Iterable[str], subject: str)
 
 
 def quota_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
-    """Warns of resources without quota. As in Kueue, such work waits, because an admin may yet add the quota."""
+    """Warns of missing quota or agents. As in Kueue, such work waits, because an admin may yet add them."""
     queue = catalog.queue(workload.cluster_queue)
+    if workload.runs_on_agents and not queue.has_agents:
+        yield f"{workload} waits until an agent serves namespace {workload.namespace}; start one with `queueing agent`"
     for resource in _uncovered(queue, _requested(workload.pod_sets)):
         likely = likely_resources(resource, queue.group_of)
         hint = f"; did you mean {' or '.join(likely)}?" if likely else ""

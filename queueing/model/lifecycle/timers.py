@@ -6,7 +6,7 @@ from queueing.model.lifecycle.check_reports import retry
 from queueing.model.lifecycle.concurrent_admission import reconcile, run_out_of_time
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.late_results import note_lost
-from queueing.model.lifecycle.node_failures import count_as_stopped
+from queueing.model.lifecycle.node_failures import blame_node, count_as_stopped
 from queueing.model.lifecycle.quota import deactivate_and_evict, evict, release_admission
 from queueing.model.states import CheckState, Reason, State
 from queueing.model.workload import Eviction, Variant, Workload
@@ -21,6 +21,8 @@ def handle_deadlines(journal: Journal, workload: Workload) -> None:
         if run.eviction is not None and (held_until := run.eviction.quota_held_until) and passed(held_until):
             # After an outage this timer is late, and the work was not allowed to run meanwhile.
             note_lost(journal, workload, held_until)
+            if run.pods:
+                blame_node(workload, Eviction(Reason.NODE_FAILED, f"node {min(run.pods.live_nodes)} did not answer"))
             release_admission(journal, workload, running, held_until)
         elif passed(run.must_end_by):
             run_out_of_time(journal, workload)

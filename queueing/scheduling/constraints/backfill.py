@@ -171,7 +171,11 @@ class Backfill(Constraint):
         head = group.pending.find(reservation.workload_id, reservation.variant)
         if head is None or queue not in group.admitting or not self.reserves_in(queue):
             return None
-        nodes = group.nodes if group.catalog.queue(queue).placing else None
+        nodes = (
+            group.nodes
+            if group.catalog.queue(queue).placing or (group.has_nodes and head.workload.runs_on_agents)
+            else None
+        )
         forecast = Forecast(group.forest, group.held, nodes, group.journal.now, head)
         planning = partial(plan_without_preemption, group, self._earlier)
         could_fit = forecast.look_ahead(group.holders, planning, self._idle.plan)

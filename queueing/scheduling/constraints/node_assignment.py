@@ -74,7 +74,7 @@ class NodeAssigner(FlavorAssigner):
             (name, flavor)
             for name, held in plan.assignment.items()
             for flavor in held.flavors.values()
-            if held.count and flavor in self._rules.placing
+            if held.count and (flavor in self._rules.placing or self._head.workload.runs_on_agents)
         }
 
     def _seek_room(self, plan: Plan, placing: set[tuple[str, str]]) -> set[tuple[str, str]]:

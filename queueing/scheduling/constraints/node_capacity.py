@@ -1,6 +1,7 @@
-"""The node constraint: on a flavor that has a topology, a workload starts only if nodes have room for all its pods.
+"""The node constraint: a workload that needs nodes starts only if they have room for all its pods.
 
-The rules of placement are in `queueing.placement`. This module joins them to the scheduler.
+It needs them if it has a command, or on a flavor with a topology. The rules of placement are in `queueing.placement`.
+This module joins them to the scheduler.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +44,7 @@ class NodeCapacity(Constraint):
         return group.has_nodes
 
     def assign(self, request: FlavorRequest, promises: Sequence[Promise]) -> Plan | None:
-        if not request.checker.candidates.rules.placing:
+        if not (request.checker.candidates.rules.placing or request.head.workload.runs_on_agents):
             return None
         with self._keeping(promises):
             return NodeAssigner(request, self._nodes).plan()
@@ -195,7 +196,7 @@ class _NodeClaims:
 
 def _describe(diagnosis: Diagnosis, _: Visibility) -> Blocker:
     blocker = Blocker(
-        "UnmetAffinity" if diagnosis.unmet_terms else "InsufficientNodes",
+        "NoAgent" if diagnosis.lacks_agent else "UnmetAffinity" if diagnosis.unmet_terms else "InsufficientNodes",
         diagnosis.message,
         pod_set=diagnosis.pod_set,
         flavor=diagnosis.flavor,

@@ -1,7 +1,7 @@
 """Decides whether a pod set may use a flavor, by its taints, labels, topology and availability."""
 
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.rules import ClusterQueue, Flavor
+from queueing.model.config.rules import HOSTNAME, ClusterQueue, Flavor
 from queueing.model.matching import meets
 from queueing.model.submission import PodSet
 
@@ -9,6 +9,8 @@ from queueing.model.submission import PodSet
 def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet) -> tuple[str, str] | None:
     """Returns a reason and a message if the pod set may not use the flavor."""
     flavor = catalog.flavor(name)
+    if pod_set.agent_namespace and not queue.has_agents:
+        return "NoAgent", f"no agent serves namespace {pod_set.agent_namespace}; start one with `queueing agent`"
     if pod_set.topology or pod_set.node_name or pod_set.min_availability is not None:
         return _by_labels(flavor, pod_set) or _by_nodes(catalog, queue, flavor, pod_set)
     return _by_labels(flavor, pod_set) if flavor.taints or pod_set.node_selector or pod_set.node_affinity else None
@@ -23,6 +25,10 @@ def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: Po
         return None
     if _is_placed_by_another_group(queue, flavor, pod_set):
         return None
+    if pod_set.agent_namespace and (request is None or (request.required or request.preferred) in (None, HOSTNAME)):
+        return None
+    if pod_set.agent_namespace:
+        return "NoTopology", f"it has no topology, so the only level of its agents' nodes is {HOSTNAME}"
     # A mere preference does not keep work out of a queue that has no nodes at all.
     if pod_set.node_name or (request and (request.required or queue.placing)):
         return "NoTopology", "it has no topology, and so no nodes to place the pods on"

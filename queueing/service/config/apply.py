@@ -23,6 +23,7 @@ from queueing.model.lifecycle import submit
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.visibility import without_secrets
 from queueing.rollouts.nodes import why_blocked
+from queueing.service.agents.reports import give_up_pods
 from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
 from queueing.service.workloads import submissions
@@ -225,6 +226,8 @@ def delete(service: Service, key: Key) -> Body:
         _refuse_if_used(key, objects.stored_user(transaction, key, before))
         return without_secrets(key, stored.body), woken
 
+    if key.kind == "Node":
+        give_up_pods(service, key.name)
     body, woken = service.database.retrying(work)
     service.nudges.groups(woken)
     return body

@@ -159,7 +159,8 @@ def _conflict(item: Named, existing: Record) -> Conflict | None:
     submission, workload, own = item.submission, existing.workload, item.caller.name or ADMIN_NAME
     remedy = "rename this one" if submission.name else "give another idempotency key"
     # Programs are compared only for the owner and for admins, or a teammate could test guesses at a secret.
-    may_compare = submission.terms.program is None or item.caller.is_admin or own == workload.owner
+    has_secrets = submission.terms.program is not None or workload.runs_on_agents
+    may_compare = not has_secrets or item.caller.is_admin or own == workload.owner
     if (submission.owner or own) != workload.owner or not may_compare:
         return Conflict(f"{workload} already exists, and belongs to {workload.owner}; {remedy}", field="owner")
     if field := existing.differing_field(submission):

@@ -3,8 +3,9 @@
 from dataclasses import InitVar
 
 from queueing import schemas
-from queueing.model.access import Caller
+from queueing.model.access import Caller, Role
 from queueing.model.config.catalog import Catalog
+from queueing.model.pods import Pods
 from queueing.model.record import Record
 from queueing.model.visibility import message_for
 from queueing.model.workload import Assignment, Check, Eviction, PodSetAssignment, Variant, Workload
@@ -17,10 +18,18 @@ class _Workload(schemas.Workload):
     short_form: InitVar[schemas.Json] = positional(kw_only=False)
 
 
+class _WithEnv(_Workload):
+    """It keeps the pod sets with their `env` outside its JSON, so that only `workload_for` can show them."""
+
+    def hide_env(self) -> None:
+        self.whole_pod_sets = self.pod_sets
+        self.pod_sets = [{key: value for key, value in each.items() if key != "env"} for each in self.pod_sets]
+
+
 def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
     workload, run = record.workload, record.workload.run
     running = workload.running
-    return _Workload(
+    view = (_WithEnv if workload.runs_on_agents else _Workload)(
         {"namespace": workload.namespace, "name": workload.name, **record.document},
         priority=workload.priority,
         labels=record.labels,
@@ -32,13 +41,14 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         reason=workload.reason,
         message=workload.message,
         outcome=workload.outcome,
+        exitCode=run.exit_code,
         evictions=workload.evictions,
         createdAt=workload.created_at,
         admittedAt=workload.admitted_at,
         finishedAt=workload.finished_at,
         pinnedVariant=workload.pinned_variant,
         pinnedFlavor=workload.pinned_flavor,
-        admission=_admission(workload, running, catalog) if running else None,
+        admission=admission_view(workload, running, catalog) if running else None,
         variants=[_variant(variant, workload.priority) for variant in workload.variants],
         runner=run.runner,
         ready=run.ready,
@@ -51,15 +61,39 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         reclaimablePods=run.reclaimable_pods,
         executionSeconds=round(max(0, run.execution_seconds), 3),
     )
+    if isinstance(view, _WithEnv):
+        view.hide_env()
+        view.pods = _pods(run.pods, is_live=running is not None) if run.pods else []
+    return view
 
 
 def workload_for(caller: Caller, view: schemas.Workload) -> schemas.Workload:
-    """Returns the view as the caller may see it, which is without the name of another tenant's preemptor."""
+    """Returns the view as the caller may see it: with `env` for its owner, and without another tenant's preemptor."""
+    if isinstance(view, _WithEnv) and (
+        caller.is_admin or (caller.role is Role.SUBMITTER and caller.name == view.owner)
+    ):
+        view = schemas.Workload.of(view | {"podSets": view.whole_pod_sets})
     if caller.namespaces is None or (message := message_for(caller, view.reason, view.message)) is view.message:
         return view
-    redacted = schemas.Workload.of(view)
-    redacted.message = message
-    return redacted
+    return schemas.Workload.of(view | {"message": message})
+
+
+def _pods(pods: Pods, is_live: bool) -> list[schemas.Pod]:
+    views = []
+    for rank, place in enumerate(pods.places):
+        end = pods.ended.get(rank)
+        state = "Stopped" if not is_live else "Running" if rank in pods.started else "Starting"
+        views.append(
+            schemas.Pod(
+                rank=rank,
+                podSet=place.pod_set,
+                node=place.node,
+                state=end.ending if end else state,
+                exitCode=end.exit_code if end else None,
+                message=end.message if end else None,
+            )
+        )
+    return views
 
 
 def assignment_view(assignment: Assignment, catalog: Catalog) -> dict[str, schemas.AdmittedPodSet]:
@@ -80,7 +114,7 @@ def _add_placement(view: schemas.PodSetAssignment, pod_set: PodSetAssignment) ->
         view.domain = pod_set.domain
 
 
-def _admission(workload: Workload, variant: Variant, catalog: Catalog) -> schemas.Admission:
+def admission_view(workload: Workload, variant: Variant, catalog: Catalog) -> schemas.Admission:
     return schemas.Admission(
         attempt=workload.attempt,
         variant=variant.name,

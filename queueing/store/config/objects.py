@@ -12,6 +12,7 @@ from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.store import locks
+from queueing.store.agents import presence
 from queueing.store.config import node_statuses
 from queueing.store.rollouts import wakeups
 from queueing.store.scheduling import budget_accounts
@@ -78,6 +79,7 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
         if key.kind == "Node" and not (each and key.name in before.fleet.machines)
     }:
         node_statuses.save(transaction, added_or_deleted)
+        presence.delete(transaction, [name for name, status in added_or_deleted.items() if status is None])
     leaving = leaving_the_nodes(before, after)
     unchecked = _take_nodes_from_wakeups(transaction, leaving) if leaving else []
     if removed := list(affected.difference(kept)):
@@ -129,8 +131,8 @@ def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
         queues=queues,
     ):
         raise Conflict(
-            f"ClusterQueue {found[0][0]} would have no flavor with a topology, but {found[0][1]} is still on nodes; "
-            "let such work finish first, or set the stopPolicy to HoldAndDrain"
+            f"ClusterQueue {found[0][0]} would have no agent and no flavor with a topology, but {found[0][1]} is "
+            "still on nodes; let such work finish first, or set the stopPolicy to HoldAndDrain"
         )
 
 

@@ -160,8 +160,12 @@ _RULES = {
         )""",
     "A running attempt has the lease that its terms ask for": f"""
         SELECT {_WORKLOAD} FROM workloads w
-        WHERE state IN ('Admitted', 'Evicting') AND (terms->>'lease_seconds')::bigint > 0
+        WHERE state IN ('Admitted', 'Evicting') AND (terms->>'lease_seconds')::bigint > 0 AND run->'pods' IS NULL
           AND NOT EXISTS (SELECT FROM leases l WHERE (l.workload_id, l.attempt) = (w.id, w.attempt))""",
+    "A node is silent exactly while its agent is": """
+        SELECT 'node ' || node FROM agents
+        FULL JOIN (SELECT * FROM node_statuses WHERE status->'agent' IS NOT NULL) s USING (node)
+        WHERE silent IS DISTINCT FROM (status->'agent'->'silentSince' IS NOT NULL) OR status IS NULL""",
     "Only a holder can be starting": f"""
         SELECT {_WORKLOAD} FROM workloads w
         WHERE starting AND state NOT IN ('QuotaReserved', 'Admitted', 'Evicting')""",

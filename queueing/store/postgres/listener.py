@@ -9,6 +9,7 @@ from typing import Any
 from psycopg import AsyncConnection
 
 from queueing.model.errors import Invalid, Unavailable
+from queueing.model.notices import EVERYTHING
 from queueing.settings import LISTEN_URL
 from queueing.store.database import conninfo_for
 from queueing.store.workloads.journals import CHANNEL
@@ -26,10 +27,11 @@ def check_url(url: str) -> None:
         raise Invalid(f"{LISTEN_URL} cannot be read; write it as postgresql://USER:PASSWORD@HOST/NAME") from None
 
 
-async def listen(url: str, on_change: Callable[[], None]) -> None:
+async def listen(url: str, on_change: Callable[[str], None]) -> None:
     """Runs until cancelled, except behind a transaction pooler, where it returns.
 
-    Notifications are lost while it reconnects, so callers must also poll.
+    `on_change` gets the topics of the notices, with spaces between them. Notifications are lost while it reconnects, so
+    callers must also poll.
     """
     last_logged = None
     while True:
@@ -41,9 +43,9 @@ async def listen(url: str, on_change: Callable[[], None]) -> None:
                     return
                 await connection.execute(f"LISTEN {CHANNEL}")
                 last_logged = None
-                on_change()
-                async for _ in connection.notifies():
-                    on_change()
+                on_change(EVERYTHING)
+                async for each in connection.notifies():
+                    on_change(each.payload)
         except Exception as error:  # The driver also lets others through, such as UnicodeError for a bad host name.
             if (cause := str(error).split("\n")[0]) != last_logged:
                 log.warning("Not listening to Postgres (%s), so %s. If it is set, check %s", cause, _EFFECT, LISTEN_URL)

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Table
 
+from queueing.model import notices
 from queueing.model.config.rules import PLAIN_LAYOUT
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import load_of
@@ -22,6 +23,8 @@ from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import feed
 
 CHANNEL = "queueing"
+_NOTIFY = f"pg_notify('{CHANNEL}', :notices)"
+_LONGEST_PAYLOAD = 8000
 
 
 def _rows(table: Table, parameter: str) -> str:
@@ -171,6 +174,12 @@ def save(
     if writes := {name: write for name, write in writes.items() if write[1]}:
         steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
         # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.
-        result = f"pg_notify('{CHANNEL}', '')" if journal.events or also else "1"
+        result = _NOTIFY if journal.events or journal.notices or also else "1"
         parameters = {name: value if name == "events" else as_json(value) for name, (_, value) in writes.items()}
-        transaction.run(f"WITH {steps} SELECT {result}", **parameters)
+        transaction.run(f"WITH {steps} SELECT {result}", notices=_payload(journal.notices), **parameters)
+    elif journal.notices:
+        transaction.run(f"SELECT {_NOTIFY}", notices=_payload(journal.notices))
+
+
+def _payload(topics: set[str]) -> str:
+    return payload if len(payload := " ".join(topics)) < _LONGEST_PAYLOAD else notices.EVERYTHING

@@ -4,7 +4,7 @@ Otherwise an outage would cost every runner its lease. Worse, workers that outli
 backlog to runners that cannot hear of it, and deactivate it lease by lease.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from queueing.store.database import OUR_SESSIONS
 from queueing.store.transaction import Transaction
@@ -60,6 +60,16 @@ def note_reachable(transaction: Transaction) -> timedelta | None:
         since=since,
     )
     return length
+
+
+def reachable_since(transaction: Transaction) -> datetime | None:
+    """Returns the end of the latest outage, which is now if one is under way."""
+    since: datetime | None = transaction.value(
+        "SELECT CASE WHEN :now - reachable_at >= :outage THEN :now ELSE outage_until END FROM contact",
+        now=transaction.now,
+        outage=_OUTAGE,
+    )
+    return since
 
 
 def is_under_way(transaction: Transaction) -> bool:

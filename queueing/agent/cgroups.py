@@ -1,0 +1,123 @@
+"""Holds a pod to its CPU and memory with cgroups, version 1 or 2. It imports only the standard library."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+_CONTROLLERS = ("cpu", "memory")
+_PERIOD_MICROSECONDS, _LEAST_QUOTA_MICROSECONDS = 100_000, 1000
+
+
+class Parents(NamedTuple):
+    """The folders in which an agent makes its pods' groups. Under version 2, they are the same."""
+
+    cpu: str
+    memory: str
+
+    @property
+    def is_unified(self) -> bool:
+        return self.cpu == self.memory and os.path.exists(f"{self.cpu}/cgroup.controllers")
+
+
+def prepare(name: str, proc: str = "/proc/self") -> Parents:
+    """Makes the agent's own folders. Raises OSError if it may not."""
+    mounts = [line.split() for line in _read(f"{proc}/mountinfo").splitlines()]
+    own = {
+        controller: path
+        for _, controllers, path in (line.split(":", 2) for line in _read(f"{proc}/cgroup").splitlines())
+        for controller in controllers.split(",")
+    }
+    folders = {
+        # In a container, the mount's root is already a part of the path.
+        controller: os.path.normpath(f"{point}/{os.path.relpath(own[controller], root)}/{name}")
+        for *_, root, point in (each[:5] for each in mounts)
+        for controller in _CONTROLLERS
+        if controller in own and _is_mounted_at(mounts, point, controller)
+    }
+    if len(folders) == len(_CONTROLLERS):
+        for folder in folders.values():
+            os.makedirs(folder, exist_ok=True)
+        return _writable(Parents(**folders))
+    for each in mounts:
+        if each[-3] == "cgroup2" and set(_CONTROLLERS) <= set(_read(f"{each[4]}/cgroup.controllers").split()):
+            # A group with processes cannot hand controllers down, so this one is beside the agent's own.
+            os.makedirs(folder := f"{each[4]}/{name}", exist_ok=True)
+            for parent in (each[4], folder):
+                _write(f"{parent}/cgroup.subtree_control", " ".join(f"+{each}" for each in _CONTROLLERS))
+            return _writable(Parents(folder, folder))
+    raise OSError("the cpu and memory controllers are not mounted")
+
+
+def _is_mounted_at(mounts: list[list[str]], point: str, controller: str) -> bool:
+    return any(each[4] == point and each[-3] == "cgroup" and controller in each[-1].split(",") for each in mounts)
+
+
+def _writable(parents: Parents) -> Parents:
+    if not all(os.access(each, os.W_OK) for each in parents):
+        raise PermissionError(f"{parents.cpu} cannot be written")
+    return parents
+
+
+def release(parents: Parents) -> None:
+    """Removes the agent's folders, unless pods are still in them."""
+    for folder in parents:
+        with suppress(OSError):
+            os.rmdir(folder)
+
+
+class PodGroup:
+    def __init__(self, parents: Parents, pod: str) -> None:
+        self._cpu, self._memory = (f"{each}/{pod}" for each in parents)
+        self._is_unified = parents.is_unified
+        self._folders = [self._cpu]
+
+    def create(self, millicores: int, memory: int) -> None:
+        """An amount of 0 is not limited."""
+        os.makedirs(self._cpu, exist_ok=True)
+        quota = max(millicores * _PERIOD_MICROSECONDS // 1000, _LEAST_QUOTA_MICROSECONDS)
+        if millicores and self._is_unified:
+            _write(f"{self._cpu}/cpu.max", f"{quota} {_PERIOD_MICROSECONDS}")
+        elif millicores:
+            # Version 1 refuses a quota above that of a parent, which then limits the pod anyway.
+            with suppress(OSError):
+                _write(f"{self._cpu}/cpu.cfs_quota_us", quota)
+        if not memory:
+            return
+        os.makedirs(self._memory, exist_ok=True)
+        self._folders = list({self._cpu: None, self._memory: None})
+        _write(f"{self._memory}/{'memory.max' if self._is_unified else 'memory.limit_in_bytes'}", memory)
+        # Otherwise the pod would go on into swap. Without swap accounting, the file is missing.
+        swap, amount = ("memory.swap.max", 0) if self._is_unified else ("memory.memsw.limit_in_bytes", memory)
+        if os.path.exists(f"{self._memory}/{swap}"):
+            _write(f"{self._memory}/{swap}", amount)
+
+    def enter(self) -> None:
+        """Moves the calling process, which has one thread. Under version 1, moving a thread is much quicker."""
+        for folder in self._folders:
+            _write(f"{folder}/{'cgroup.procs' if self._is_unified else 'tasks'}", 0)
+
+    def ran_out_of_memory(self) -> bool:
+        with suppress(FileNotFoundError):
+            counters = _read(f"{self._memory}/{'memory.events' if self._is_unified else 'memory.oom_control'}")
+            return dict(map(str.split, counters.splitlines())).get("oom_kill", "0") != "0"
+        return False
+
+    def processes(self) -> list[int]:
+        with suppress(FileNotFoundError):
+            return list(map(int, _read(f"{self._cpu}/cgroup.procs").split()))
+        return []
+
+    def remove(self) -> None:
+        for folder in {self._cpu, self._memory}:
+            with suppress(OSError):
+                os.rmdir(folder)
+
+
+def _read(path: str) -> str:
+    with open(path) as file:
+        return file.read()
+
+
+def _write(path: str, value: object) -> None:
+    with open(path, "wb", buffering=0) as file:
+        file.write(str(value).encode())

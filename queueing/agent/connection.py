@@ -1,0 +1,181 @@
+"""The agent's two conversations with the service: it asks for the node's pods, and it reports on them.
+
+Both go on through any outage. Meanwhile the supervisors hold the pods to the deadlines of the last answer.
+"""
+
+import asyncio
+import logging
+import random
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+
+from queueing.agent.pod import Pod
+from queueing.agent.pods import Pods
+from queueing.agent.settings import Settings
+from queueing.client import agent_operations
+from queueing.client.asynchronous import AsyncClient
+from queueing.client.calls import is_transient
+from queueing.execution.process_tree import now
+from queueing.model.errors import NodeTaken, NotRegistered, QueueingError
+from queueing.model.pods import MAX_REPORTED_BYTES, MAX_REPORTS, POLL_SECONDS, SILENT_SECONDS
+from queueing.schemas import Json
+
+log = logging.getLogger(__name__)
+
+_LONGEST_PAUSE_SECONDS = 2
+_YOUNG_SECONDS, _YOUNG_TICK_SECONDS, _TICK_SECONDS = 10, 0.2, 1
+"""Output is collected more often while a pod is new, since someone is probably watching."""
+
+
+class Connection:
+    def __init__(self, client: AsyncClient, settings: Settings, id: str) -> None:
+        self._client, self._settings, self._id = client, settings, id
+        self._news = asyncio.Event()
+        self._registered = asyncio.Event()
+        self._pods = Pods(settings, self._news.set)
+        self._trouble: dict[str, str] = {}
+
+    async def run(self) -> None:
+        """Returns only by an error: the service refuses the first registration, or has given the node to another."""
+        self._pods.take_up()
+        reporting = asyncio.create_task(self._keep_reporting())
+        asking = asyncio.create_task(self._keep_asking())
+        try:
+            for ended in (await asyncio.wait([reporting, asking], return_when=asyncio.FIRST_COMPLETED))[0]:
+                ended.result()
+        finally:
+            reporting.cancel()
+            asking.cancel()
+
+    async def leave(self) -> None:
+        """Tells the service to place nothing more here. The pods run on."""
+        if running := [pod for pod in self._pods if pod.control is not None]:
+            log.warning("%d pods run on until their lease ends. Start the agent again to take them up.", len(running))
+        if self._registered.is_set():
+            with suppress(QueueingError):
+                await self._client._perform(agent_operations.leave(self._settings.node, self._id))
+
+    async def _keep_asking(self) -> None:
+        began, has_registered, failures, wait = now(), False, 0, 0.0
+        while True:
+            try:
+                if not self._registered.is_set():
+                    await self._register()
+                    has_registered = True
+                asked_at, known = now(), self._pods.known()
+                assigned = await self._client._perform(
+                    agent_operations.assigned_pods(self._settings.node, self._id, known, wait)
+                )
+            except NotRegistered:
+                self._registered.clear()
+                await _pause(failures)
+                failures, wait = failures + 1, 0
+            except QueueingError as error:
+                if isinstance(error, NodeTaken):
+                    self._pods.follow([], (), now())  # What is left of an earlier time has no quota.
+                if _is_final(error, has_registered, now() - began):
+                    raise
+                self._note_trouble("asking", error)
+                await _pause(failures)
+                failures, wait = failures + 1, 0
+            else:
+                self._note_trouble("asking", None)
+                self._pods.follow(assigned, known, asked_at)
+                # An answer may be as old as the wait, and the next one comes a wait later.
+                failures, wait = 0, min([POLL_SECONDS, *(each.lease_seconds / 4 for each in assigned)])
+
+    async def _register(self) -> None:
+        settings = self._settings
+        registration = {
+            "agent": self._id,
+            "namespaces": sorted(settings.accounts),
+            "labels": settings.labels,
+            "allocatable": settings.hardware.allocatable,
+            "limitsEnforced": settings.cgroups is not None,
+            "version": _version(),
+        }
+        answer = await self._client._perform(agent_operations.register(settings.node, registration))
+        self._registered.set()
+        amounts = ", ".join(f"{name}={amount}" for name, amount in settings.hardware.allocatable.items())
+        log.info("Node %s is ready, with %s, for %s", settings.node, amounts, ", ".join(settings.accounts))
+        if not answer.flavors:
+            log.warning("No flavor's nodeLabels match this node, so it gets no work yet. Check its --label.")
+        if answer.cordoned:
+            log.warning("The node is cordoned, so it gets no work until `queueing uncordon %s`.", settings.node)
+
+    async def _keep_reporting(self) -> None:
+        failures = 0
+        while True:
+            await self._registered.wait()
+            self._news.clear()
+            if not (batch := self._batch()):
+                await self._wait_for_news()
+                continue
+            try:
+                operation = agent_operations.report_pods(self._settings.node, self._id, list(batch.values()))
+                locked = await self._client._perform(operation)
+            except QueueingError as error:
+                if not (is_transient(error) or isinstance(error, NotRegistered)):  # The asking tells of those.
+                    self._note_trouble("reporting", error)
+                await _pause(failures)
+                failures += 1
+                continue
+            self._trouble.pop("reporting", None)
+            for pod, report in batch.items():
+                if pod.id not in locked:
+                    pod.note_taken(report)
+            failures = 0
+            if len(locked) == len(batch):
+                await asyncio.sleep(0.02)
+            elif not (locked or self._has_backlog(batch)):
+                await self._wait_for_news()
+
+    def _batch(self) -> dict[Pod, Json]:
+        """Pods that have ended go first, because their quota waits for it."""
+        batch: dict[Pod, Json] = {}
+        room = MAX_REPORTED_BYTES
+        for pod in sorted(self._pods, key=lambda each: (each.end is None, random.random())):
+            if len(batch) < MAX_REPORTS and (report := pod.news(room)):
+                batch[pod] = report
+                room = max(0, room - len(report.get("output", {}).get("data", "")))
+        return batch
+
+    def _has_backlog(self, batch: dict[Pod, Json]) -> bool:
+        sent = sum(len(each.get("output", {}).get("data", "")) for each in batch.values())
+        is_full = len(batch) == MAX_REPORTS or sent >= MAX_REPORTED_BYTES
+        return is_full or any(pod.end is not None and not pod.is_delivered for pod in self._pods)
+
+    async def _wait_for_news(self) -> None:
+        ages = [now() - pod.launched_at for pod in self._pods if pod.launched_at is not None and pod.end is None]
+        seconds = None if not ages else _YOUNG_TICK_SECONDS if min(ages) < _YOUNG_SECONDS else _TICK_SECONDS
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._news.wait()
+
+    def _note_trouble(self, conversation: str, error: QueueingError | None) -> None:
+        """Logs a trouble when it begins and when it ends."""
+        if error is None and self._trouble.pop(conversation, ""):
+            log.info("The service answers again")
+        elif error is not None and self._trouble.get(conversation) != error.detail:
+            self._trouble[conversation] = error.detail
+            log.warning("%s. The agent keeps trying.", error.detail.rstrip("."))
+
+
+def _is_final(error: QueueingError, has_registered: bool, seconds: float) -> bool:
+    """A refusal at the start is a mistake in the set-up. Later the agent holds on, to deliver its pods' results."""
+    if isinstance(error, NodeTaken):
+        # An agent that was killed counts as alive for a while, and its pods until their lease ends.
+        return has_registered or (error.field == "name" and seconds > 1.5 * SILENT_SECONDS)
+    return not has_registered and (not is_transient(error) or "is not trusted" in error.detail)
+
+
+async def _pause(failures: int) -> None:
+    """Jitter keeps a fleet of agents from coming back all at once."""
+    await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1))
+
+
+def _version() -> str:
+    for distribution in ("queueing", "queueing-client"):
+        with suppress(PackageNotFoundError):
+            return version(distribution)
+    return ""

@@ -1,0 +1,98 @@
+"""Finds what this machine has: its name, its address, and its CPUs, memory and GPUs."""
+
+import logging
+import os
+import re
+import socket
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import pynvml
+
+from queueing.model.errors import Invalid
+from queueing.model.quantity import to_quantity, to_units
+from queueing.model.requests import amount_mistake
+
+log = logging.getLogger(__name__)
+
+GPU = "nvidia.com/gpu"
+_MOST_GPUS = 1024
+
+
+class Hardware(NamedTuple):
+    allocatable: dict[str, str]
+    gpus: list[str]
+    """Each as CUDA_VISIBLE_DEVICES names it, when devices are counted in the order of their bus."""
+
+
+def node_name() -> str:
+    return re.sub(r"[^a-z0-9.]+", "-", socket.gethostname().lower()).strip("-.")
+
+
+def hardware(given: Mapping[str, str]) -> Hardware:
+    """What is given goes before what is found."""
+    units = {}
+    for resource, amount in given.items():
+        try:
+            units[resource] = to_units(resource, amount)
+        except Invalid as error:
+            raise Invalid(f"--resource {resource}: {error.detail}") from None
+        if mistake := amount_mistake(resource, amount):
+            raise Invalid(f"--resource {resource}: {mistake}")
+    gpus = _gpus() if units.get(GPU) != 0 else []
+    if (count := units.get(GPU, len(gpus))) > _MOST_GPUS:
+        raise Invalid(f"--resource {GPU} may be {_MOST_GPUS} at most.")
+    if count > len(gpus):
+        log.warning("The agent offers %d GPUs, and found %d. It numbers them from 0.", count, len(gpus))
+        gpus = [str(index) for index in range(count)]
+    found = {
+        "cpu": 1000 * len(os.sched_getaffinity(0)),
+        "memory": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20 << 20,
+        GPU: count,
+    }
+    return Hardware({name: to_quantity(name, each) for name, each in (found | units).items() if each}, gpus[:count])
+
+
+def _gpus() -> list[str]:
+    """Returns those that the agent's own CUDA_VISIBLE_DEVICES allows, which NVIDIA's library does not heed."""
+    try:
+        pynvml.nvmlInit()
+    except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
+        return []
+    except pynvml.NVMLError as error:
+        log.warning("The agent offers no GPUs, because NVIDIA's library says: %s", error)
+        return []
+    allowed, found = os.environ.get("CUDA_VISIBLE_DEVICES"), []
+    words = [word for each in (allowed or "").split(",") if (word := each.strip())]
+    for index in range(pynvml.nvmlDeviceGetCount()):
+        try:
+            handle = pynvml.nvmlDeviceGetHandleByIndex(index)
+            uuid = pynvml.nvmlDeviceGetUUID(handle)
+        except pynvml.NVMLError as error:
+            log.warning("GPU %d is left out, because NVIDIA's library says: %s", index, error)
+            continue
+        if _is_partitioned(handle):
+            log.warning("GPU %d is left out, because it is split into MIG devices.", index)
+        elif allowed is None or any(
+            word == str(index) or (word.startswith("GPU-") and uuid.startswith(word)) for word in words
+        ):
+            found.append(str(index))
+    pynvml.nvmlShutdown()
+    return found
+
+
+def _is_partitioned(handle: object) -> bool:
+    with suppress(pynvml.NVMLError):  # Most GPUs have no such mode.
+        return bool(pynvml.nvmlDeviceGetMigMode(handle)[0] == pynvml.NVML_DEVICE_MIG_ENABLE)
+    return False
+
+
+def address_towards(host: str) -> str:
+    """Returns the address from which this machine reaches that host. No packet is sent."""
+    with suppress(OSError):
+        for family, kind, _, _, target in socket.getaddrinfo(host, 9, type=socket.SOCK_DGRAM):
+            with suppress(OSError), socket.socket(family, kind) as probe:
+                probe.connect(target)
+                return str(probe.getsockname()[0])
+    return socket.gethostname()

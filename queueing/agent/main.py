@@ -1,0 +1,67 @@
+"""Starts an agent, and stops it on SIGTERM or Ctrl-C. Its pods run on."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import httpx2
+
+from queueing.agent import accounts, cgroups, data_folder, machine
+from queueing.agent.connection import Connection
+from queueing.agent.settings import Settings
+from queueing.client.asynchronous import AsyncClient
+from queueing.model.errors import Invalid
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    url: str,
+    token: str,
+    *,
+    node: str,
+    labels: Mapping[str, str],
+    resources: Mapping[str, str],
+    namespaces: Sequence[str],
+    data_dir: Path | None,
+    address: str | None,
+) -> None:
+    """It takes over the process's signals, so call it from the main thread."""
+    if sys.platform != "linux":
+        raise Invalid("The agent needs Linux, to find all the processes of a pod. Elsewhere, use `queueing run`.")
+    served, hardware = accounts.accounts_for(namespaces), machine.hardware(resources)
+    folder = (data_dir or data_folder.default_for(node)).expanduser().absolute()
+    with data_folder.locked(folder, node) as id:
+        for caution in accounts.cautions(served):
+            log.warning("%s", caution)
+        parents = _cgroups(id)
+        host = httpx2.URL(url).host
+        try:
+            settings = Settings(node, url, host, address, dict(labels), hardware, served, folder, parents)
+            asyncio.run(_serve(settings, token, id))
+        finally:
+            if parents is not None:
+                cgroups.release(parents)
+
+
+def _cgroups(id: str) -> cgroups.Parents | None:
+    try:
+        return cgroups.prepare(f"queueing-{id[:12]}")
+    except OSError as error:
+        log.warning("Pods are not held to their CPU and memory, since the agent cannot use cgroups: %s", error)
+        return None
+
+
+async def _serve(settings: Settings, token: str, id: str) -> None:
+    async with AsyncClient(settings.url, token) as client:
+        connection = Connection(client, settings, id)
+        running = asyncio.create_task(connection.run())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        with suppress(asyncio.CancelledError):
+            await running
+        await connection.leave()

@@ -1,0 +1,130 @@
+"""A pod's folder, through which the agent and the supervisor talk, and from which a new agent takes the pod up.
+
+| File | Written by | Holds |
+|---|---|---|
+| `pod.json` | The agent, first | Which pod it is, and its devices |
+| `control` | The agent | A FIFO for deadlines. The supervisor has it open for reading until the pod is gone |
+| `result` | The supervisor | Blanks, then `started` before the command is, then how it ended |
+| `output.N` | The supervisor | What the command printed, from byte N on |
+
+The agent opens the FIFO's reading end itself and passes it on, so there is no moment at which a supervisor could still
+start the command while the folder looks abandoned. This module imports only the standard library.
+"""
+
+import errno
+import json
+import os
+from contextlib import suppress
+from typing import Any
+
+_RESULT_BYTES = 4096
+"""The file has this size from the start, so that a result can be written to a disk that has since filled up."""
+_STARTED = b"started"
+_SEGMENT_BYTES, _SEGMENTS = 4 * 2**20, 3
+_OUTPUT = "output."
+
+
+class PodFolder:
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def create(self, description: dict[str, Any]) -> None:
+        os.mkdir(self.path, 0o700)
+        for name, content in (("result", b" " * _RESULT_BYTES), ("pod.json", json.dumps(description).encode())):
+            with open(f"{self.path}/{name}", "xb") as file:
+                file.write(content)
+        os.mkfifo(f"{self.path}/control", 0o600)
+
+    def remove(self) -> None:
+        """The description goes first, so that what a crash leaves behind is never taken for a pod."""
+        with suppress(FileNotFoundError):
+            for name in sorted(os.listdir(self.path), key=lambda name: name != "pod.json"):
+                os.unlink(f"{self.path}/{name}")
+            os.rmdir(self.path)
+
+    def description(self) -> dict[str, Any] | None:
+        with suppress(FileNotFoundError, ValueError), open(f"{self.path}/pod.json", "rb") as file:
+            return dict(json.load(file))
+        return None
+
+    def open_for_supervisor(self) -> int:
+        """It is open for writing too, so that the supervisor never reads an end of file."""
+        return os.open(f"{self.path}/control", os.O_RDWR | os.O_NONBLOCK)
+
+    def open_for_agent(self) -> int | None:
+        """Returns None if no supervisor has the pod. Otherwise the file polls as broken once the pod is gone."""
+        try:
+            return os.open(f"{self.path}/control", os.O_WRONLY | os.O_NONBLOCK)
+        except OSError as error:
+            if error.errno in (errno.ENXIO, errno.ENOENT):
+                return None
+            raise
+
+    def mark_started(self) -> None:
+        self._write_result(_STARTED)
+
+    def write_result(self, result: dict[str, Any]) -> None:
+        self._write_result(json.dumps(result).encode())
+
+    def _write_result(self, content: bytes) -> None:
+        with open(f"{self.path}/result", "r+b") as file:
+            file.write(content.ljust(_RESULT_BYTES))
+
+    def outcome(self) -> tuple[bool, dict[str, Any] | None]:
+        """Returns whether the command may have started, and its result if there is one."""
+        content = b""
+        with suppress(FileNotFoundError), open(f"{self.path}/result", "rb") as file:
+            content = file.read().strip()
+        with suppress(ValueError):
+            return True, dict(json.loads(content))
+        return bool(content), None
+
+    def segments(self) -> list[int]:
+        """Returns the offsets at which the files of output start, in order."""
+        return sorted(int(name.removeprefix(_OUTPUT)) for name in os.listdir(self.path) if name.startswith(_OUTPUT))
+
+    def segment(self, start: int) -> str:
+        return f"{self.path}/{_OUTPUT}{start}"
+
+    def read_output(self, offset: int, most: int, kept: int) -> tuple[int, bytes]:
+        """Returns the next bytes from the offset on, and where they start. It skips all but the last `kept`."""
+        with suppress(FileNotFoundError):  # The supervisor has just dropped a file. The next read goes on.
+            spans = [(start, start + os.stat(self.segment(start)).st_size) for start in self.segments()]
+            offset = max(offset, spans[-1][1] - kept) if spans else offset
+            for start, end in spans:
+                if end > max(offset, start):
+                    with open(self.segment(start), "rb") as file:
+                        file.seek(max(0, offset - start))
+                        return max(offset, start), file.read(most)
+        return offset, b""
+
+
+class OutputWriter:
+    """Keeps the newest output in a few files. What the disk refuses is dropped, so that the command goes on."""
+
+    def __init__(self, folder: PodFolder) -> None:
+        self.size = 0
+        self._folder = folder
+        self._file: int | None = None
+        self._start = 0
+
+    def write(self, data: bytes) -> None:
+        is_whole = False
+        with suppress(OSError):
+            if self._file is None:
+                self._file = self._open_next()
+            is_whole = os.write(self._file, data) == len(data)
+        self.size += len(data)
+        if not is_whole or self.size - self._start >= _SEGMENT_BYTES:
+            self.close()
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+    def _open_next(self) -> int:
+        for start in self._folder.segments()[: 1 - _SEGMENTS] if self.size else ():
+            os.unlink(self._folder.segment(start))
+        self._start = self.size
+        return os.open(self._folder.segment(self.size), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

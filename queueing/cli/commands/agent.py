@@ -1,0 +1,68 @@
+"""`queueing agent` runs commands on this machine. This module reads the flags; `queueing.agent` does the rest."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from queueing.cli.connection import connect
+from queueing.cli.options import not_blank, pairs
+
+
+def agent(
+    name: Annotated[
+        str | None,
+        typer.Option(
+            envvar="QUEUEING_AGENT_NAME", callback=not_blank, show_default="the host's name", help="The Node's name."
+        ),
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="For flavors' nodeLabels to match. Repeatable.")
+    ] = None,
+    resource: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=AMOUNT", help="Offer this, in place of what the machine has. Repeatable."),
+    ] = None,
+    namespace: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMESPACE[=ACCOUNT]",
+            show_default="default",
+            help="Run this namespace's commands. Under root they run as the account, by default nobody. Repeatable.",
+        ),
+    ] = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", show_default="~/.local/state/queueing-agent/NAME", help="Where it keeps its pods."),
+    ] = None,
+    address: Annotated[
+        str | None,
+        typer.Option(
+            callback=not_blank,
+            show_default="the one that leads to the service",
+            help="Where pods on other machines reach this one.",
+        ),
+    ] = None,
+) -> None:
+    """Register this machine as a Node, and run the commands that are placed on it.
+
+    Commands run on when the agent stops, and it takes them up again when it starts.
+    """
+    from queueing import logs
+    from queueing.agent import machine, main
+
+    logs.configure()
+    labels = pairs(label, "--label", "pool=a100") if label else {}
+    resources = pairs(resource, "--resource", "cpu=8") if resource else {}
+    with connect() as client:
+        url, token = client.url, client.token
+    main.run(
+        url,
+        token,
+        node=name or machine.node_name(),
+        labels=labels,
+        resources=resources,
+        namespaces=namespace or [],
+        data_dir=data_dir,
+        address=address,
+    )

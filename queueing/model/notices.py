@@ -1,0 +1,16 @@
+"""The topics of notices. A notice wakes waiting requests at a commit, without going through the event feed.
+
+Notices travel in Postgres's notifications, so they can be lost. Whoever waits for one must also look by itself.
+"""
+
+EVERYTHING = "*"
+
+
+def of_node(name: str) -> str:
+    """The node's agent has a pod to start or to stop."""
+    return f"node/{name}"
+
+
+def of_logs(namespace: str, name: str) -> str:
+    """One of the workload's pods has printed, or has ended."""
+    return f"logs/{namespace}/{name}"

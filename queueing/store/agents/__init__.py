@@ -1,0 +1,1 @@
+"""Stores the agents that have registered nodes, and what their pods print."""
