@@ -21,6 +21,7 @@ _HEADERS = {
     "Queueing-Attempt": "The attempt that was read",
     "Queueing-Offset": "The `after` of the next read",
     "Queueing-Complete": "`true` once the pod will print no more",
+    "Queueing-Uid": "The workload's `uid`, which tells it from an earlier one of that name",
 }
 
 
@@ -56,7 +57,7 @@ async def read_logs(
                 if log.offset > after or log.is_complete or not await waiter.wait(deadline):
                     break
                 query = query._replace(attempt=log.attempt)
-    values = str(log.attempt), str(log.offset), str(log.is_complete).lower()
+    values = str(log.attempt), str(log.offset), str(log.is_complete).lower(), log.uid
     # The bytes are the command's own, so a browser must never take them for anything but text.
     headers = dict(zip(_HEADERS, values, strict=True)) | {
         "X-Content-Type-Options": "nosniff",

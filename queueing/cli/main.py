@@ -25,6 +25,7 @@ try:
         events,
         explain,
         get,
+        logs,
         nodes,
         repair,
         reports,
@@ -78,7 +79,8 @@ app = typer.Typer(
 _WORK, _LOOK, _CHANGE, _NODES, _SERVE = "Run work", "Look", "Change", "Look after nodes", "Run the service"
 
 app.command(cls=run.RunCommand, rich_help_panel=_WORK)(run.run)
-app.command(cls=Command, rich_help_panel=_WORK)(submit.submit)
+app.command(cls=submit.SubmitCommand, rich_help_panel=_WORK)(submit.submit)
+app.command(cls=Command, rich_help_panel=_WORK)(logs.logs)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
 app.command(cls=Command, rich_help_panel=_WORK)(cancel.cancel)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.ready)

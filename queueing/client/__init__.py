@@ -18,7 +18,7 @@ from queueing.client.errors import (
     Unavailable,
     Unreachable,
 )
-from queueing.client.results import EventPage, Submitted, WorkloadPage
+from queueing.client.results import EventPage, Log, Submitted, WorkloadPage
 from queueing.client.sync import Client
 from queueing.schemas import (
     Admission,
@@ -39,6 +39,7 @@ from queueing.schemas import (
     ItemResult,
     NewToken,
     NoEstimate,
+    Pod,
     PodSetAssignment,
     Problem,
     Repair,
@@ -77,10 +78,12 @@ __all__ = [
     "Gone",
     "Invalid",
     "ItemResult",
+    "Log",
     "NewToken",
     "NoEstimate",
     "NotAdmitted",
     "NotFound",
+    "Pod",
     "PodSetAssignment",
     "Problem",
     "QueueFull",

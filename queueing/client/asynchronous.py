@@ -7,11 +7,13 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import node_operations, operations
+from queueing.client import logs, node_operations, operations
 from queueing.client.attempts import AsyncAttempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
+from queueing.client.results import Log
 from queueing.client.waiting import Wait
+from queueing.model.access import OWN_NAMESPACE
 from queueing.schemas import Event, Workload
 
 P = ParamSpec("P")
@@ -77,6 +79,7 @@ class AsyncClient(Connection):
     abandon = _method(operations.abandon)
     report_stopped = _method(operations.report_stopped)
     report_check = _method(operations.report_check)
+    logs = _method(logs.logs)
     history = _method(operations.history)
     event_page = _method(operations.event_page)
     cursor = _method(operations.cursor)
@@ -125,6 +128,21 @@ class AsyncClient(Connection):
                 yield item
             if not follow and len(items) < operations.PAGE:
                 return
+
+    async def follow_logs(
+        self,
+        name: str,
+        *,
+        namespace: str = OWN_NAMESPACE,
+        pod: int = 0,
+        attempt: int | None = None,
+        tail: int | None = None,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> AsyncIterator[Log]:
+        """Works as `Client.follow_logs` does."""
+        follower = logs.Follower(name, namespace, pod, attempt, tail, on_wait)
+        while log := await self._perform(follower.next_output()):
+            yield log
 
     def admitted(
         self,

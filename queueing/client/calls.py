@@ -38,6 +38,8 @@ class Call:
     """The longest outage that it waits out by default, once the client has had an answer."""
     timeout: float | None = None
     """If set, the call is tried once, for this many seconds beyond `waits`. The operation does its own retrying."""
+    marked_by: str | None = None
+    """If set, the answer is not JSON, and this header tells it from the page of a proxy."""
 
 
 class Pause(NamedTuple):
@@ -47,6 +49,9 @@ class Pause(NamedTuple):
 class Answer(NamedTuple):
     json: Json
     status: int
+    content: bytes = b""
+    headers: Mapping[str, str] = {}
+    """These two are filled only for a call with `marked_by`."""
 
 
 Operation = Generator[Call | Pause, Answer, T]
@@ -66,8 +71,11 @@ class Retries:
         self._backoff = 0.1
 
     def answered(self, response: httpx2.Response) -> Answer | float:
+        mark = self._call.marked_by
+        if response.is_success and mark and mark in response.headers:
+            return Answer({}, response.status_code, response.content, response.headers)
         with suppress(ValueError):
-            if response.is_success and isinstance(json := response.json(), dict):
+            if response.is_success and not mark and isinstance(json := response.json(), dict):
                 return Answer(json, response.status_code)
         error, asked = refusal(response), response.headers.get("retry-after", "")
         if not (isinstance(error, Unavailable) and self._call.repeatable):

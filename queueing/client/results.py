@@ -15,6 +15,24 @@ class Submitted(Workload):
     """False if it was there already with the same content, also if a first try, whose answer was lost, made it."""
 
 
+class Log(NamedTuple):
+    """What one pod has printed, or a part of that."""
+
+    data: bytes
+    attempt: int
+    offset: int
+    """The `after` of the next read."""
+    is_complete: bool
+    """The pod will print no more."""
+    uid: str
+    """That of the workload."""
+
+    @property
+    def text(self) -> str:
+        """The data as UTF-8, with U+FFFD for what is not. A part may end in the middle of a character."""
+        return self.data.decode(errors="replace")
+
+
 class WorkloadPage(NamedTuple):
     items: list[Workload]
     next: str | None

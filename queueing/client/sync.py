@@ -7,11 +7,13 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import node_operations, operations
+from queueing.client import logs, node_operations, operations
 from queueing.client.attempts import Attempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
+from queueing.client.results import Log
 from queueing.client.waiting import Wait
+from queueing.model.access import OWN_NAMESPACE
 from queueing.schemas import Event, Workload
 
 P = ParamSpec("P")
@@ -82,6 +84,7 @@ class Client(Connection):
     abandon = _method(operations.abandon)
     report_stopped = _method(operations.report_stopped)
     report_check = _method(operations.report_check)
+    logs = _method(logs.logs)
     history = _method(operations.history)
     event_page = _method(operations.event_page)
     cursor = _method(operations.cursor)
@@ -126,6 +129,25 @@ class Client(Connection):
             yield from items
             if not follow and len(items) < operations.PAGE:
                 return
+
+    def follow_logs(
+        self,
+        name: str,
+        *,
+        namespace: str = OWN_NAMESPACE,
+        pod: int = 0,
+        attempt: int | None = None,
+        tail: int | None = None,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> Iterator[Log]:
+        """Yields a pod's output as it comes, each byte once, until the workload is Finished or Inactive.
+
+        It waits for the workload to start, rides out any outage, and goes on into later attempts unless `attempt` names
+        one. `on_wait` is told what it waits for, and of each new attempt.
+        """
+        follower = logs.Follower(name, namespace, pod, attempt, tail, on_wait)
+        while log := self._perform(follower.next_output()):
+            yield log
 
     @contextmanager
     def admitted(

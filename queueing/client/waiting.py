@@ -14,7 +14,7 @@ from typing import Any
 
 from queueing.client import operations
 from queueing.client.calls import Operation, Pause, is_transient, once, riding_out
-from queueing.client.errors import Conflict, NotAdmitted, NotFound, QueueingError, TimedOut
+from queueing.client.errors import Conflict, Invalid, NotAdmitted, NotFound, QueueingError, TimedOut
 from queueing.client.lease import GRACE_PERIOD_SECONDS, LEASE_SECONDS, Lease, now
 from queueing.schemas import Workload
 
@@ -51,6 +51,12 @@ class Wait:
 
         A caller who stops waiting cancels its own workload, or that would be admitted with nobody to run it.
         """
+        if _is_for_agents(wanted):
+            raise Invalid(
+                "This workload has a command, so an agent runs it, and the caller cannot. Use `submit`, and then "
+                "`wait` or `follow_logs`; or leave the command out, to do the work in this process.",
+                field="command",
+            )
         workload = wanted if isinstance(wanted, Workload) else (yield from self._submit(wanted))
         try:
             return (yield from self._wait(workload))
@@ -177,6 +183,14 @@ class Wait:
         if self._on_wait is not None and text != self._said:
             self._said = text
             self._on_wait(text)
+
+
+def _is_for_agents(wanted: Mapping[str, Any]) -> bool:
+    if "kind" in wanted:
+        return ((wanted.get("metadata") or {}).get("annotations") or {}).get("queueing/run") == "agent"
+    pod_sets = wanted.get("podSets")
+    parts = [wanted, *(pod_sets if isinstance(pod_sets, list | tuple) else ())]
+    return any(isinstance(each, Mapping) and each.get("command") for each in parts)
 
 
 def _with_lease(wanted: Mapping[str, Any]) -> Mapping[str, Any]:

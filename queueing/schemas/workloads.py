@@ -159,6 +159,7 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     requeues: int
     reclaimable_pods: dict[str, int] = required(alias="reclaimablePods")
     execution_seconds: float = required("Summed over the attempts that have ended", alias="executionSeconds")
+    attempts: int = optional("If agents run it: how many attempts have started", init=False)
     pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
     warnings: list[str] = optional("On submission only", init=False)
     failure: str | None = optional(_FAILURE, init=False)

@@ -4,13 +4,14 @@ import re
 import subprocess
 import sys
 import uuid
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout
 from typing import NamedTuple
 from unittest.mock import patch
 
 import pytest
 
 from queueing.cli.main import exit_code_of
+from tests.support.agents import Lab
 from tests.support.commands import COMMAND
 from tests.support.waiting import wait_until
 
@@ -72,14 +73,14 @@ def offline():
     """Runs a command in this process."""
 
     def run(*arguments, input=""):
-        out, err = io.StringIO(), io.StringIO()
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True), io.StringIO()
         stdin = io.TextIOWrapper(io.BufferedReader(io.BytesIO(input.encode() if isinstance(input, str) else input)))
         with redirect_stdout(out), redirect_stderr(err), patch.object(sys, "stdin", stdin):
             try:
                 code = exit_code_of([str(each) for each in arguments])
             except SystemExit as end:
                 code = end.code
-        return Ran(code, out.getvalue(), err.getvalue())
+        return Ran(code, out.buffer.getvalue().decode(errors="surrogateescape"), err.getvalue())
 
     return run
 
@@ -124,6 +125,21 @@ def team(stack, run, name, queues):
         return run(*arguments, "-n", name, **options)
 
     return in_namespace
+
+
+@pytest.fixture(scope="module")
+def shared_lab(stack, tmp_path_factory):
+    with closing(Lab(stack, tmp_path_factory.mktemp("agent")).open()) as lab:
+        lab.agent(cpu=8).start()
+        yield lab
+
+
+@pytest.fixture
+def lab(shared_lab, run, monkeypatch):
+    """A team with an agent. Commands are given in its namespace, and in a folder that its pods can enter."""
+    monkeypatch.setenv("QUEUEING_NAMESPACE", shared_lab.name)
+    monkeypatch.chdir(shared_lab.shared)
+    return shared_lab
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ def test_commands_kinds_and_names_are_completed(run, submit, name, monkeypatch):
         f"get cq {name[:-1]}": [name],
         f"describe -n {name} wl/t": ["wl/train"],
         f"finish -n {name} ": ["train"],
+        f"logs -n {name} -f t": ["train"],
         f"stop -n {name} lq ": ["team"],
         f"submit -n {name} --queue ": ["team"],
         "wait train --for Su": ["Succeeded"],

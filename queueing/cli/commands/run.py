@@ -7,7 +7,7 @@ import typer
 from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.help import Command
 from queueing.cli.inputs import workload_flags
-from queueing.cli.options import comma_separated, not_blank, whole_seconds
+from queueing.cli.options import not_blank
 from queueing.cli.output.terminal import note
 from queueing.model.errors import QueueingError
 
@@ -40,9 +40,7 @@ def run(
     priority: workload_flags.Priority = None,
     priority_class: workload_flags.PriorityClass = None,
     label: workload_flags.Labels = None,
-    allowed_flavor: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Use no other flavors. Repeatable.")
-    ] = None,
+    allowed_flavor: workload_flags.AllowedFlavors = None,
     require_topology: workload_flags.RequireTopology = None,
     prefer_topology: workload_flags.PreferTopology = None,
     unconstrained_topology: workload_flags.UnconstrainedTopology = False,
@@ -54,7 +52,7 @@ def run(
     grace_period: Annotated[str, typer.Option(metavar="DURATION", help="From SIGTERM to SIGKILL.")] = "30s",
     max_time: workload_flags.MaxTime = None,
 ) -> None:
-    """Run a command once it is admitted, and again after each eviction.
+    """Run a command on this machine once it is admitted, and again after each eviction.
 
     Exits with the command's status. Its own are 75 (out of touch with the service), 124 (out of time), 125 (refused,
     or ended by someone else), and 126 or 127 (the command cannot be started).
@@ -68,9 +66,7 @@ def run(
         **workload_flags.placement_fields(
             require_topology, prefer_topology, unconstrained_topology, node, min_availability
         ),
-        "allowedFlavors": comma_separated(allowed_flavor),
-        "leaseSeconds": whole_seconds(lease, "--lease", least=1),
-        "gracePeriodSeconds": whole_seconds(grace_period, "--grace-period", least=0),
+        **workload_flags.running_fields(allowed_flavor, lease, grace_period),
     }
     workload = {field: value for field, value in fields.items() if value is not None}
     try:

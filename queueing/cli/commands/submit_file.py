@@ -26,12 +26,19 @@ _BATCH = 500
 
 
 def submit_files(
-    filenames: list[str], namespace: str | None, owner: str | None, key: str | None, form: Format, *, dry_run: bool
+    filenames: list[str],
+    namespace: str | None,
+    owner: str | None,
+    key: str | None,
+    folder: str | None,
+    form: Format,
+    *,
+    dry_run: bool,
 ) -> bool:
     """Returns whether every workload was accepted, or would be."""
     report = _Report(has_key=key is not None)
     with connect() as client:
-        for file in workload_files(filenames, Submitter(client.token, namespace, owner, key)):
+        for file in workload_files(filenames, Submitter(client.token, namespace, owner, key, folder)):
             (_dry_run if dry_run else _submit)(client, file, report, form)
     return report.close()
 

@@ -22,6 +22,7 @@ class Role(StrEnum):
     SUBMITTER = "submitter"
     CHECKER = "checker"
     VIEWER = "viewer"
+    AGENT = "agent"
 
 
 @app.command(cls=Command)

@@ -43,11 +43,9 @@ def wait(
         for target in chosen:
             workload = _wait(client, target, goal, deadline)
             if _has_reached(workload, goal):
-                say(f"{target} is {cells.state(workload)}")
+                say(f"{target} is {cells.state_with_cause(workload)}")
             elif workload["state"] in _ENDS:
-                why = ": ".join(filter(None, (workload["reason"], workload["message"])))
-                detail = f" ({why})" if workload["state"] == State.INACTIVE else ""
-                complain(f"{target} is {cells.state(workload)}{detail}, not {goal}.")
+                complain(f"{target} is {cells.state_with_cause(workload)}, not {goal}.")
                 raise typer.Exit(Code.ENDED_OTHERWISE)
             else:
                 complain(f"{target} is still {workload['state']} after {timeout}, not {goal}.")

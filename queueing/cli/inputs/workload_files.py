@@ -47,6 +47,8 @@ class Submitter:
     namespace: str | None
     owner: str | None
     key: str | None
+    folder: str | None = None
+    """For commands that name none. It is never the current one by default, or a repeat elsewhere would be new work."""
 
     @cached_property
     def own_namespace(self) -> str:
@@ -135,6 +137,10 @@ class WorkloadFile:
         if submitter.owner and submission.owner not in (None, submitter.owner):
             return Refusal(place, f"its owner is {submission.owner}, but --owner is {submitter.owner}")
         workload = {"namespace": submission.namespace, **submission.document}
+        if submitter.folder:
+            workload["podSets"] = [
+                {"workingDir": submitter.folder} | each if "command" in each else each for each in workload["podSets"]
+            ]
         if owner := submission.owner or submitter.owner:
             workload["owner"] = owner
         if submission.program_digest:
@@ -147,8 +153,8 @@ class WorkloadFile:
     def _suffix(self, workload: dict[str, Any]) -> str:
         """Returns a name suffix from the content, not the line number, so that a corrected file repeats no work."""
         content = json.dumps([self._key, workload], sort_keys=True).encode()
-        if "programDigest" in workload:
-            # A plain hash would let whoever sees the name test guesses at a secret in the Job's env.
+        if "programDigest" in workload or any("env" in each for each in workload["podSets"]):
+            # A plain hash would let whoever sees the name test guesses at a secret in its env.
             digest = hmac.digest(self._submitter.secret, content, "sha256")
         else:
             digest = hashlib.sha256(content).digest()

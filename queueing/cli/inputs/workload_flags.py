@@ -6,7 +6,7 @@ import typer
 
 from queueing.cli.commands import completion
 from queueing.cli.exits import Usage
-from queueing.cli.options import not_blank, pairs, whole_seconds
+from queueing.cli.options import comma_separated, not_blank, pairs, whole_seconds
 
 # This is not an annotated type, because `run` requires it and `submit` does not.
 REQUEST = typer.Option("--request", "-r", metavar="NAME=AMOUNT", help="Of each pod, as cpu=2. Repeatable.")
@@ -31,6 +31,7 @@ PriorityClass = Annotated[
 ]
 Labels = Annotated[list[str] | None, typer.Option("--label", "-l", metavar="KEY=VALUE", help="Repeatable.")]
 MaxTime = Annotated[str | None, typer.Option(metavar="DURATION", help="The longest it may run, summed over attempts.")]
+AllowedFlavors = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Use no other flavors. Repeatable.")]
 RequireTopology = Annotated[
     str | None,
     typer.Option(
@@ -88,6 +89,15 @@ def fields(
         "priorityClass": priority_class,
         "labels": pairs(label, "--label", "team=vision") if label else None,
         "maximumExecutionTimeSeconds": None if max_time is None else whole_seconds(max_time, "--max-time", least=1),
+    }
+
+
+def running_fields(flavors: list[str] | None, lease: str | None, grace_period: str | None) -> dict[str, object]:
+    """Returns the fields that say on which flavors the work may run, and how it is stopped."""
+    return {
+        "allowedFlavors": comma_separated(flavors),
+        "leaseSeconds": None if lease is None else whole_seconds(lease, "--lease", least=1),
+        "gracePeriodSeconds": None if grace_period is None else whole_seconds(grace_period, "--grace-period", least=0),
     }
 
 

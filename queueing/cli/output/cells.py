@@ -69,6 +69,14 @@ def state(workload: Item) -> str:
     return str(workload["state"] if outcome in (None, "Succeeded") else f"{workload['state']}:{outcome}")
 
 
+def state_with_cause(workload: Item) -> str:
+    """Returns the state, and why the workload has failed or was deactivated."""
+    cause = workload["message"] if workload["outcome"] == "Failed" else None
+    if workload["state"] == "Inactive":
+        cause = ": ".join(filter(None, (workload["reason"], workload["message"])))
+    return f"{state(workload)} ({cause})" if cause else state(workload)
+
+
 def flavors(*sources: Item) -> str:
     """Lists the flavors that admissions, variants or events name."""
     pod_sets = [pod_set for source in sources for pod_set in (source.get("podSets") or {}).values()]

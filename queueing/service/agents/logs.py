@@ -32,6 +32,7 @@ class Log(NamedTuple):
     """Where the next read goes on."""
     is_complete: bool
     """The pod will print no more."""
+    uid: str
 
 
 def read(service: Service, namespace: str, name: str, query: Query) -> Log:
@@ -49,7 +50,8 @@ def read(service: Service, namespace: str, name: str, query: Query) -> Log:
             is_complete = workload.state in (State.FINISHED, State.INACTIVE)
         else:
             is_complete = pods is None or end is not None or workload.running is None
-        return Log(text if query.tail is None else _last_lines(text, query.tail), attempt, offset, is_complete)
+        text = text if query.tail is None else _last_lines(text, query.tail)
+        return Log(text, attempt, offset, is_complete, workload.uid)
 
     # One snapshot, so that a log is never called complete without its end.
     return service.database.transaction(work, snapshots.ISOLATION)

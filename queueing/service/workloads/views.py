@@ -63,6 +63,7 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
     )
     if isinstance(view, _WithEnv):
         view.hide_env()
+        view.attempts = workload.attempt
         view.pods = _pods(run.pods, is_live=running is not None) if run.pods else []
     return view
 
