@@ -51,7 +51,7 @@ submit the one under `POST /v1/workloads`.
 class _App(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
         """Puts our middleware outside FastAPI's own, so that the busy routes pass none of FastAPI's."""
-        shortcut = Shortcut(super().build_middleware_stack(), (submissions.router, lifecycle.router))
+        shortcut = Shortcut(super().build_middleware_stack(), (submissions.router, lifecycle.router, agents.router))
         return metrics.MetricsAlias(Authentication(RequestLimits(shortcut)))
 
 

@@ -73,7 +73,7 @@ class PodGroup:
 
     def create(self, millicores: int, memory: int) -> None:
         """An amount of 0 is not limited."""
-        os.makedirs(self._cpu, exist_ok=True)
+        _make(self._cpu)
         quota = max(millicores * _PERIOD_MICROSECONDS // 1000, _LEAST_QUOTA_MICROSECONDS)
         if millicores and self._is_unified:
             _write(f"{self._cpu}/cpu.max", f"{quota} {_PERIOD_MICROSECONDS}")
@@ -83,7 +83,7 @@ class PodGroup:
                 _write(f"{self._cpu}/cpu.cfs_quota_us", quota)
         if not memory:
             return
-        os.makedirs(self._memory, exist_ok=True)
+        _make(self._memory)
         self._folders = list({self._cpu: None, self._memory: None})
         _write(f"{self._memory}/{'memory.max' if self._is_unified else 'memory.limit_in_bytes'}", memory)
         # Otherwise the pod would go on into swap. Without swap accounting, the file is missing.
@@ -91,10 +91,11 @@ class PodGroup:
         if os.path.exists(f"{self._memory}/{swap}"):
             _write(f"{self._memory}/{swap}", amount)
 
-    def enter(self) -> None:
-        """Moves the calling process, which has one thread. Under version 1, moving a thread is much quicker."""
-        for folder in self._folders:
-            _write(f"{folder}/{'cgroup.procs' if self._is_unified else 'tasks'}", 0)
+    def entrances(self) -> list[int]:
+        """Opens the files to which a process with one thread writes `0`, to move itself into the group."""
+        # Under version 1, moving a thread is much quicker than moving a process.
+        name = "cgroup.procs" if self._is_unified else "tasks"
+        return [os.open(f"{folder}/{name}", os.O_WRONLY) for folder in self._folders]
 
     def ran_out_of_memory(self) -> bool:
         with suppress(FileNotFoundError):
@@ -111,6 +112,11 @@ class PodGroup:
         for folder in {self._cpu, self._memory}:
             with suppress(OSError):
                 os.rmdir(folder)
+
+
+def _make(folder: str) -> None:
+    with suppress(FileExistsError):
+        os.mkdir(folder)
 
 
 def _read(path: str) -> str:

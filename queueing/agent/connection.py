@@ -23,6 +23,7 @@ from queueing.schemas import Json
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 2
+_GATHER_SECONDS = 0.05
 _YOUNG_SECONDS, _YOUNG_TICK_SECONDS, _TICK_SECONDS = 10, 0.2, 1
 """Output is collected more often while a pod is new, since someone is probably watching."""
 
@@ -107,9 +108,10 @@ class Connection:
         failures = 0
         while True:
             await self._registered.wait()
+            await self._gather()
             self._news.clear()
             if not (batch := self._batch()):
-                await self._wait_for_news()
+                await self._wait_for_news(self._tick())
                 continue
             try:
                 operation = agent_operations.report_pods(self._settings.node, self._id, list(batch.values()))
@@ -128,7 +130,16 @@ class Connection:
             if len(locked) == len(batch):
                 await asyncio.sleep(0.02)
             elif not (locked or self._has_backlog(batch)):
-                await self._wait_for_news()
+                await self._wait_for_news(self._tick())
+
+    async def _gather(self) -> None:
+        """Lets very short pods that began together end together, since most of a report's cost is fixed."""
+        deadline = now() + _GATHER_SECONDS
+        while launches := [pod.launched_at for pod in self._pods if pod.launched_at and pod.end is None]:
+            if (left := min(deadline, max(launches) + _GATHER_SECONDS) - now()) <= 0:
+                return
+            self._news.clear()
+            await self._wait_for_news(left)
 
     def _batch(self) -> dict[Pod, Json]:
         """Pods that have ended go first, because their quota waits for it."""
@@ -145,9 +156,11 @@ class Connection:
         is_full = len(batch) == MAX_REPORTS or sent >= MAX_REPORTED_BYTES
         return is_full or any(pod.end is not None and not pod.is_delivered for pod in self._pods)
 
-    async def _wait_for_news(self) -> None:
+    def _tick(self) -> float | None:
         ages = [now() - pod.launched_at for pod in self._pods if pod.launched_at is not None and pod.end is None]
-        seconds = None if not ages else _YOUNG_TICK_SECONDS if min(ages) < _YOUNG_SECONDS else _TICK_SECONDS
+        return None if not ages else _YOUNG_TICK_SECONDS if min(ages) < _YOUNG_SECONDS else _TICK_SECONDS
+
+    async def _wait_for_news(self, seconds: float | None) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._news.wait()

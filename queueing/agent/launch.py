@@ -2,7 +2,6 @@
 
 import errno
 import os
-import signal
 from typing import NamedTuple, NoReturn
 
 from queueing.agent.cgroups import PodGroup
@@ -37,54 +36,85 @@ def start(launch: Launch, group: PodGroup | None, output: int) -> int:
     """Returns the command's process id, once it has been executed."""
     if launch.ids is not None:
         os.fchown(output, *launch.ids[:2])  # Otherwise it could not open /dev/stdout.
+    # Each page that the forked child touches is copied, so as much as possible is done before.
+    paths, entrances = _paths(launch), group.entrances() if group else []
     ours, theirs = os.pipe()
-    with open(ours, "rb", buffering=0) as failures:
+    try:
         try:
             if (pid := os.fork()) == 0:
-                _become_command(launch, group, output, theirs)
+                _become_command(launch, paths, entrances, output, theirs)
         finally:
-            os.close(theirs)
-        failure = failures.readall()
+            for file in (theirs, *entrances):
+                os.close(file)
+        failure = os.read(ours, 4096)
+    finally:
+        os.close(ours)
     if failure:
-        raise StartFailed(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), failure.decode(errors="replace"))
+        os.waitpid(pid, 0)
+        raise _failure(launch, *failure.decode().split())
     return pid
 
 
-def _become_command(launch: Launch, group: PodGroup | None, output: int, failures: int) -> NoReturn:
+def _paths(launch: Launch) -> list[str]:
+    """Returns where the program may be. Only the account itself can tell whether it may run one."""
+    if "/" in (program := launch.command[0]):
+        return [program]
+    paths = []
+    for folder in launch.environment["PATH"].split(":"):
+        path = f"{folder or '.'}/{program}"
+        try:
+            if folder.startswith("/"):
+                os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            pass
+        paths.append(path)
+    return paths
+
+
+def _become_command(launch: Launch, paths: list[str], entrances: list[int], output: int, failures: int) -> NoReturn:
     """`subprocess` would enter the folder while it is still root, past what the account may reach."""
-    exit_code, step = CANNOT_EXECUTE, "its limits cannot be set"
+    step, number = "limits", errno.ENOENT
     try:
         os.setsid()
-        if group is not None:
-            group.enter()
-        step = f"it cannot become {launch.account}"
+        for entrance in entrances:
+            os.write(entrance, b"0")
+        step = "account"
         if launch.ids is not None:
-            user, primary, others = launch.ids
-            os.setgroups(others)
-            os.setgid(primary)
-            os.setuid(user)
+            os.setgroups(launch.ids[2])
+            os.setgid(launch.ids[1])
+            os.setuid(launch.ids[0])
         die_with_parent()
-        step = f"{launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}"
+        step = "folder"
         os.chdir(launch.working_dir)
-        step = f"{launch.account} cannot run the program {launch.command[0][:_LONGEST_NAME]}"
+        step = "program"
         os.dup2(output, 1)
         os.dup2(output, 2)
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
-            signal.signal(number, signal.SIG_DFL)
-        try:
-            os.execvpe(launch.command[0], launch.command, launch.environment)
-        except OSError as error:
-            # A folder of PATH that the account may not search must not hide that the program is missing.
-            if error.errno == errno.ENOENT or not _is_on_path(launch):
-                exit_code = NOT_FOUND
-                raise FileNotFoundError(errno.ENOENT, "it was not found") from None
-            raise
-    except BaseException as error:
-        os.write(failures, f"{step}: {getattr(error, 'strerror', None) or error}".encode(errors="replace"))
+        for path in paths:
+            try:
+                os.execve(path, launch.command, launch.environment)
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+                    number = error.errno or number
+    except OSError as error:
+        number = error.errno or number
+    except ValueError:
+        number = errno.EINVAL
     finally:
-        os._exit(exit_code)
+        try:
+            os.write(failures, f"{step} {number}".encode())
+        finally:
+            os._exit(CANNOT_EXECUTE)
 
 
-def _is_on_path(launch: Launch) -> bool:
-    program = launch.command[0]
-    return "/" in program or any(os.path.exists(f"{each}/{program}") for each in os.get_exec_path(launch.environment))
+def _failure(launch: Launch, step: str, number: str) -> StartFailed:
+    what = {
+        "limits": "its limits cannot be set",
+        "account": f"it cannot become {launch.account}",
+        "folder": f"{launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}",
+        "program": f"{launch.account} cannot run the program {launch.command[0][:_LONGEST_NAME]}",
+    }[step]
+    if step == "program" and int(number) == errno.ENOENT:
+        return StartFailed(NOT_FOUND, f"{what}: it was not found")
+    return StartFailed(CANNOT_EXECUTE, f"{what}: {os.strerror(int(number))}")

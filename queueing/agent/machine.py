@@ -1,14 +1,15 @@
 """Finds what this machine has: its name, its address, and its CPUs, memory and GPUs."""
 
+import json
 import logging
 import os
 import re
 import socket
+import subprocess
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
-
-import pynvml
 
 from queueing.model.errors import Invalid
 from queueing.model.quantity import to_quantity, to_units
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 GPU = "nvidia.com/gpu"
 _MOST_GPUS = 1024
+_DRIVER_SECONDS = 120
 
 
 class Hardware(NamedTuple):
@@ -55,37 +57,14 @@ def hardware(given: Mapping[str, str]) -> Hardware:
 
 
 def _gpus() -> list[str]:
-    """Returns those that the agent's own CUDA_VISIBLE_DEVICES allows, which NVIDIA's library does not heed."""
+    command = [sys.executable, "-P", "-m", "queueing.agent.gpus"]
     try:
-        pynvml.nvmlInit()
-    except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
-        return []
-    except pynvml.NVMLError as error:
-        log.warning("The agent offers no GPUs, because NVIDIA's library says: %s", error)
-        return []
-    allowed, found = os.environ.get("CUDA_VISIBLE_DEVICES"), []
-    words = [word for each in (allowed or "").split(",") if (word := each.strip())]
-    for index in range(pynvml.nvmlDeviceGetCount()):
-        try:
-            handle = pynvml.nvmlDeviceGetHandleByIndex(index)
-            uuid = pynvml.nvmlDeviceGetUUID(handle)
-        except pynvml.NVMLError as error:
-            log.warning("GPU %d is left out, because NVIDIA's library says: %s", index, error)
-            continue
-        if _is_partitioned(handle):
-            log.warning("GPU %d is left out, because it is split into MIG devices.", index)
-        elif allowed is None or any(
-            word == str(index) or (word.startswith("GPU-") and uuid.startswith(word)) for word in words
-        ):
-            found.append(str(index))
-    pynvml.nvmlShutdown()
-    return found
-
-
-def _is_partitioned(handle: object) -> bool:
-    with suppress(pynvml.NVMLError):  # Most GPUs have no such mode.
-        return bool(pynvml.nvmlDeviceGetMigMode(handle)[0] == pynvml.NVML_DEVICE_MIG_ENABLE)
-    return False
+        found, warnings = json.loads(subprocess.check_output(command, timeout=_DRIVER_SECONDS))
+    except subprocess.SubprocessError as error:
+        found, warnings = [], [f"The agent offers no GPUs, because it could not list them: {error}"]
+    for warning in warnings:
+        log.warning("%s", warning)
+    return list(found)
 
 
 def address_towards(host: str) -> str:

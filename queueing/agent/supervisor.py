@@ -148,6 +148,8 @@ def main() -> None:
     # The agent may have been started with some ignored, which the command must not inherit.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_DFL)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
+        signal.signal(number, lambda *_: None)
     woken = wake_on_signals(signals.add)
     adopt_orphans()
     with socket.socket(fileno=int(sys.argv[1])) as agent:

@@ -14,6 +14,8 @@ from contextlib import suppress
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+if _prctl is not None:
+    _prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
 
 
 def now() -> float:
@@ -23,7 +25,7 @@ def now() -> float:
 
 def _set(option: int, value: int) -> None:
     if _prctl is not None:
-        _prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+        _prctl(option, value, 0, 0, 0)
 
 
 def adopt_orphans() -> None:

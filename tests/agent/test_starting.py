@@ -6,7 +6,7 @@ import pwd
 import pynvml
 import pytest
 
-from queueing.agent import accounts, cgroups, machine
+from queueing.agent import accounts, cgroups, gpus, machine
 from queueing.model.errors import Invalid
 from tests.support.agents import GPU
 from tests.support.commands import one_line_error, queueing
@@ -97,13 +97,20 @@ def four_gpus(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 
-@pytest.mark.parametrize(
-    ("visible", "given", "expected"),
-    [(None, {}, ["0", "2"]), ("2,3", {}, ["2"]), ("GPU-2a", {}, ["2"]), ("", {}, []), (None, {GPU: "1"}, ["0"])],
-)
-def test_it_offers_the_usable_gpus_that_it_may_see(four_gpus, monkeypatch, visible, given, expected):
+@pytest.mark.parametrize(("visible", "expected"), [(None, ["0", "2"]), ("2, 3", ["2"]), ("GPU-2a", ["2"]), ("", [])])
+def test_it_finds_the_usable_gpus_that_it_may_see(four_gpus, monkeypatch, visible, expected):
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+
+    found, warnings = gpus.find()
+
+    assert found == expected
+    assert [each.split()[1] for each in warnings] == ["1", "3"]
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, ["2", "5"]), ({GPU: "1"}, ["2"]), ({GPU: "0"}, [])])
+def test_a_given_number_of_gpus_goes_before_what_is_found(monkeypatch, given, expected):
+    monkeypatch.setattr(machine, "_gpus", lambda: ["2", "5"])
 
     found = machine.hardware(given)
 
@@ -122,7 +129,10 @@ def test_under_version_2_a_pod_gets_a_group_beside_the_agents(tmp_path):
 
     group = cgroups.PodGroup(cgroups.prepare("ours", str(proc)), "pod")
     group.create(1500, 2**30)
-    group.enter()
+    (root / "ours/pod/cgroup.procs").touch()
+    for entrance in group.entrances():
+        os.write(entrance, b"0")
+        os.close(entrance)
     (root / "ours/pod/memory.events").write_text("low 0\noom 1\noom_kill 1\n")
 
     written = {
