@@ -29,6 +29,7 @@ router = APIRouter(tags=["Agents"])
 
 _AGENT = "/v1/nodes/{name}/agent"
 _ID = "k3f9x2"
+_LONGEST_BASE64 = (MAX_REPORTED_BYTES + 2) // 3 * 4
 NodeName = Annotated[str, Path(pattern=r"^[a-z0-9][-a-z0-9.]{0,252}$")]
 Offset = Annotated[int, Field(ge=0, lt=2**62)]
 
@@ -51,13 +52,13 @@ class PodRendezvous(Strict):
 
 class PodOutput(Strict):
     offset: Offset = Field(description="How many bytes the pod printed before these")
-    data: Base64Bytes = Field(max_length=(MAX_REPORTED_BYTES + 2) // 3 * 4, description="Base64 of at most 512 KiB")
+    data: Base64Bytes = Field(max_length=_LONGEST_BASE64, description="At most 512 KiB")
 
 
 class PodEnding(Strict):
     ending: Ending
     exit_code: int | None = Field(None, ge=0, le=255)
-    message: Text | None = Field(None, max_length=1000, description="Words that follow the pod's name")
+    message: Text | None = Field(None, max_length=1024, description="Words that follow the pod's name")
     output_bytes: Offset = 0
     seconds_ago: float = Field(0, ge=0, le=fields.MAX_SECONDS)
 

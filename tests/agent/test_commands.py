@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import signal
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_a_command_inherits_no_file_no_ignored_signal_and_no_right_of_root(lab):
 
     assert int(user) == (pwd.getpwnam("nobody").pw_uid if IS_ROOT else os.geteuid())
     assert not (IS_ROOT and "0" in groups.split())
-    assert int(ignored.split()[1], 16) == 0
+    assert [each for each in signal.valid_signals() if int(ignored.split()[1], 16) >> (each - 1) & 1] == []
     assert files == ["0", "1", "2"]
 
 

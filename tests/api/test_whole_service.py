@@ -162,6 +162,8 @@ def test_the_examples_in_the_interactive_docs_work(own):
     # What some routes' examples need to find, beyond the admitted workload of the first example.
     special = {"report_check": {"queue": "racing"}, "release": {"gracePeriodSeconds": 600}}
 
+    registration = paths["/v1/nodes/{name}/agent"]["put"]["requestBody"]["content"]["application/json"]["examples"]
+
     tried = 0
     for path, operations in paths.items():
         for method, operation in operations.items():
@@ -178,6 +180,10 @@ def test_the_examples_in_the_interactive_docs_work(own):
 
                 if url.endswith("/promote"):
                     await_promotion(own.http, "train-7")
+
+                if "/agent" in url:
+                    url = url.replace("train-7", "lab-1")
+                    own.http.put("/v1/nodes/lab-1/agent", json=registration["Register"]["value"])
 
                 response = own.http.request(method, url, json=example["value"])
 

@@ -6,18 +6,26 @@ from functools import partial
 
 import pytest
 
+from queueing.manifests import read_model
+from queueing.manifests.agent_nodes import Registration
 from queueing.model.access import ADMIN, Role
 from queueing.model.config.manifest import Key
 from queueing.model.lifecycle import check_reports, commands, runner_reports
 from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.pod_reports import PodReport
+from queueing.model.pods import Ending, PodEnd
 from queueing.model.states import CheckState, Outcome
+from queueing.service.agents import reports
+from queueing.service.agents.registration import register
 from queueing.service.config import apply, tokens
 from queueing.service.operations import health, upkeep
 from queueing.service.reporting import counting
-from queueing.service.workloads import webhooks
+from queueing.service.workloads import lookups, webhooks
+from queueing.store.agents.logs import Piece
 from queueing.store.transaction import Transaction
 from tests.support import quota_builders as build
 from tests.support.node_builders import affinity, node, nodes, placing_queue, system_workload, term
+from tests.support.queues import local_queue
 from tests.support.service import finish
 
 START = datetime(2025, 6, 1, tzinfo=UTC)
@@ -52,6 +60,8 @@ def populate(service):
         system_workload("agent", "fleet", update={"maxParallel": 0}),
         *build.queue("timed", {"clock": 2}, minimum=10**8, **TIMED),
         build.budget("hours", 10**6, "Total", clusterQueue="timed"),
+        *build.queue("lab", {"bench": 2})[:-1],
+        local_queue("lab", "lab", "lab"),
         build.cohort("org", quota={"std": {"cpu": 1}}),
         build.check("capacity", timeoutSeconds=600),
         build.check("retired"),
@@ -99,6 +109,7 @@ def populate(service):
         service.submit("parked", cpu=5, priority=-1)
         service.sql("UPDATE hook_calls SET due_at = %s, created_at = %s", START, START)
         webhooks.record(service, webhooks.claim(service, [], 9)[0], webhooks.Failure("answered 500"))
+        _run_commands(service)
     with at(service, 45):
         counting.count_events(service)
         counting.store_passes(service)
@@ -118,6 +129,21 @@ def populate(service):
     service.sql("UPDATE rollout_wakeups SET created_at = %s", START)
     service.sql("UPDATE workers SET started_at = %s, seen_at = %s", START, START)
     return secret
+
+
+def _run_commands(service):
+    """One has failed, and one still runs."""
+    registration = {"agent": "k3f9x2", "namespaces": ["lab"], "allocatable": {"cpu": 2}, "version": "0.1.0"}
+    register(service, "lab-1", read_model(Registration, registration, "the agent"), ADMIN)
+    service.submit("crashed", "training", namespace="lab", queue="lab", command=["train", "é"], env={"KEY": "secret"})
+    service.settle()
+    for view in lookups.get(service, [("lab", "crashed"), ("lab", "training")]):
+        end = PodEnd(Ending.EXITED, 3, output_bytes=3) if view.name == "crashed" else None
+        report = reports.Report(
+            "lab", view.name, view.uid, PodReport(1, 0, started=True, end=end), 0, Piece(0, b"a\xff\n")
+        )
+        reports.take(service, "lab-1", "k3f9x2", [report], ADMIN)
+    service.sql("UPDATE agents SET seen_at = %s", START + timedelta(seconds=30))
 
 
 def _report(state, flavor, **fields):

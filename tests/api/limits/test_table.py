@@ -63,6 +63,17 @@ def reporting(**fields):
     return "POST", "/v1/namespaces/absent/workloads/absent/checks/c", {"json": {"state": "Ready", **fields}}
 
 
+def registering(**fields):
+    """Its node is no flavor's, and has nothing to offer."""
+    body = {"agent": "id", "namespaces": ["absent"], "allocatable": {}, **fields}
+    return "PUT", "/v1/nodes/at-the-limit/agent", {"json": body}
+
+
+def pod_reporting(count=1, **fields):
+    item = {"namespace": "absent", "name": "absent", "uid": "u", "attempt": 1, "rank": 0, **fields}
+    return "POST", "/v1/nodes/at-the-limit/agent/reports", {"json": {"agent": "id", "items": [item] * count}}
+
+
 def patching(**fields):
     return "PATCH", "/v1/namespaces/absent/workloads/absent", {"json": fields}
 
@@ -238,6 +249,16 @@ REQUESTS = {
     "Digits of a whole number in `output`": [lambda n: reporting(output={"a": 1 - 10**n})],
     "Characters of `runner`": [lambda n: reporting(runner="a" * n)],
     "Characters of `uid`": [lambda n: reporting(uid="a" * n)],
+    "Pods of one with a `command`": [lambda n: submitting(command=["true"], count=n)],
+    "Words of `command`": [lambda n: submitting(command=["a"] * n)],
+    "Entries of `env`": [lambda n: submitting(command=["a"], env=dict.fromkeys(names(n), ""))],
+    "Its `namespaces`": [lambda n: registering(namespaces=names(n))],
+    "Characters of its `version`": [lambda n: registering(version="1" * n)],
+    "`items` of its report": [lambda n: pod_reporting(n)],
+    "Characters of an output's `data`, which is 512 KiB in base64": [
+        lambda n: pod_reporting(output={"offset": 0, "data": "A" * (-(-n // 4) * 4)})
+    ],
+    "Characters of an end's `message`": [lambda n: pod_reporting(end={"ending": "Lost", "message": "é" * n})],
     "`resourceGroups`": [lambda n: quotas([1] * n, [1] * n)],
     "`flavors` of a group": [lambda n: quotas([n], [1])],
     "`coveredResources` of a group, and `resources` of a flavor": [lambda n: quotas([1], [n])],
@@ -333,6 +354,8 @@ def send(stack, method, path, options):
 def test_the_limit_is_taken_and_one_more_is_refused(stack, what):
     most, status = ROWS[what]
     for request in REQUESTS[what]:
+        if request(1)[1].endswith("/agent/reports"):
+            send(stack, *registering())
         taken = send(stack, *request(most))
         assert taken.status_code in (200, 404) or "has no LocalQueue absent" in taken.text, taken.text[:500]
 

@@ -15,14 +15,16 @@ PUBLIC = {"/", "/static/{path:path}", "/docs", "/docs/{name}", "/openapi.json", 
 W = "/v1/namespaces/{namespace}/workloads/{name}"
 # Written out apart from the routes' own declarations. Whatever is not here is for admins alone.
 ALLOWED = {
+    "submitter checker viewer agent": ["GET /v1/whoami"],
+    "agent": ["PUT /v1/nodes/{name}/agent", "POST /v1/nodes/{name}/agent/(pods|reports|leave)"],
     "submitter checker viewer": [
-        "GET /v1/(whoami|workloads|events)",
+        "GET /v1/(workloads|events)",
         f"GET {W}(/events)?",
         "GET /v1/(admissionchecks|resourceflavors)(/{name})?",
     ],
     "submitter viewer": [
         "GET /v1/(settled|usage|metrics|overview|overview/history|localqueues)",
-        f"GET {W}/explain",
+        f"GET {W}/(explain|logs)",
         "GET /v1/(budgets|clusterqueues|cohorts|workloadpriorityclasses|namespaces|configurations)(/{name})?",
         "GET /v1/clusterqueues/{name}/(pending|overview)",
         "GET /v1/(overview/nodes|overview/counts|nodes/{name}/overview)",
@@ -48,8 +50,8 @@ def test_every_route_with_every_role_in_and_out_of_scope_and_without_a_token(sit
     own, other = site.tenant().open(), site.tenant().open()
     other.submit("nothing")
     before = other.get("nothing")
-    callers = [(role, True, site.token(role, own)) for role in ("submitter", "checker", "viewer")]
-    callers += [(role, False, site.token(role)) for role in ("admin", "checker", "viewer")]
+    callers = [(role, True, site.token(role, own)) for role in ("submitter", "checker", "viewer", "agent")]
+    callers += [(role, False, site.token(role)) for role in ("admin", "checker", "viewer", "agent")]
     table = [(method, route.path) for route, _ in rights(site.app) for method in route.methods]
     assert {path for _, path in table if not path.startswith("/v1/")} == PUBLIC
     table = [each for each in table if each[1] not in PUBLIC]

@@ -44,6 +44,7 @@ DAMAGE = {
     "DELETE FROM placements": "The placements",
     "DELETE FROM node_usage": "A node's usage",
     """INSERT INTO vacancies (loads) VALUES ('{"a": {"pods": 1}}')""": "A node's usage",
+    "INSERT INTO agents VALUES ('a', 'id', NULL, now(), true)": "A node is silent",
     "DELETE FROM node_statuses": "Each Node has a status",
     "DELETE FROM objects WHERE kind = 'Node'": "Pods on a deleted node",
     """UPDATE submissions SET labels = '{"a": "b"}'""": "An unfinished workload's pods",
