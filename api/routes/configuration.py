@@ -78,7 +78,10 @@ async def apply_manifests(request: Request, dry_run: Annotated[bool, Query(alias
         schemas.AppliedObject(kind=key.kind, namespace=key.namespace or None, name=key.name, action=action)
         for key, action in applied.actions
     ]
-    return json_response(schemas.Applied(results=results, warnings=applied.warnings))
+    view = schemas.Applied(results=results, warnings=applied.warnings)
+    if notices := sorted({each.notice for each in bundle.submissions if each.notice}):
+        view.notices = notices
+    return json_response(view)
 
 
 async def _files(request: Request) -> list[tuple[bytes, str | None]]:

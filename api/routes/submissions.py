@@ -137,6 +137,8 @@ def _add_remarks(
 ) -> None:
     if warnings := submissions.warnings_for(item, result):
         view.warnings = list(warnings)
+    if notice := item.submission.notice:
+        view.notice = notice
     if failure := result.failure:
         view.failure = failure
     if result.retried:

@@ -83,3 +83,5 @@ class Submission(Struct, frozen=True, kw_only=True):
     document: dict[str, Any] = {}
     """The canonical short form, as it is shown. Namespace, name, owner and the two fields above are not in it."""
     warnings: tuple[str, ...] = ()
+    notice: str | None = None
+    """For a manifest, who will run it. It names no workload, so that it can be said once for a whole file."""

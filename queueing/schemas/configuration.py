@@ -16,6 +16,7 @@ class AppliedObject(Schema):
 class Applied(Schema):
     results: list[AppliedObject]
     warnings: list[str]
+    notices: list[str] = optional("Who will run the Jobs. Each text appears once", init=False)
 
 
 class Manifest(Schema):

@@ -117,4 +117,5 @@ class DryRun(Schema, title="WhatIf"):
     )
     blockers: list[Blocker] = required("Why it would wait")
     warnings: list[str] = optional(init=False)
+    notice: str | None = optional("For a manifest: who would run it", init=False)
     failure: str | None = optional("Set if it exists, and has failed or will not run", init=False)

@@ -162,6 +162,7 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     attempts: int = optional("If agents run it: how many attempts have started", init=False)
     pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
     warnings: list[str] = optional("On submission only", init=False)
+    notice: str | None = optional("On submission of a manifest only: who will run it", init=False)
     failure: str | None = optional(_FAILURE, init=False)
     retried: bool = optional(_RETRIED, init=False)
 
@@ -207,6 +208,7 @@ class ItemResult(Schema):
     uid: str | None = optional(init=False)
     error: Problem | None = optional(init=False)
     warnings: list[str] = optional(init=False)
+    notice: str | None = optional("For a manifest: who will run it", init=False)
     failure: str | None = optional(_FAILURE, init=False)
     retried: bool = optional(_RETRIED, init=False)
 

@@ -7,10 +7,10 @@ PAGE = (Path(__file__).parents[2] / "docs/reference/manifests.md").read_text(enc
 
 
 def test_the_examples_read_without_warnings():
-    manifests, short_form = (block.encode() for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
+    manifests, short_form, job = (block.encode() for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
     bundle = read_bundle(read_documents(manifests))
     assert (len(bundle.manifests), bundle.warnings) == (3, [])
-    assert read_submission(read_value(short_form)).warnings == ()
+    assert [read_submission(read_value(each)).warnings for each in (short_form, job)] == [(), ()]
 
 
 def test_every_kind_and_every_field_of_the_short_form_is_described():

@@ -10,7 +10,7 @@ import typer
 from queueing.cli.connection import connect
 from queueing.cli.inputs.files import read_files
 from queueing.cli.options import Recursive
-from queueing.cli.output.terminal import say, warn
+from queueing.cli.output.terminal import note, say, warn
 
 
 def apply(
@@ -29,3 +29,5 @@ def apply(
     for result in answer["results"]:
         name = "/".join(filter(None, (result["kind"].lower(), result.get("namespace"), result.get("name"))))
         say(f"{name} {result['action']}{' (dry run)' if dry_run else ''}")
+    for notice in answer.notices:
+        note(notice)

@@ -56,6 +56,7 @@ class _Report:
         """These counts cover only the current file."""
         self._total = Counter[str]()
         self._has_key = has_key
+        self._notices: set[str | None] = set()
         self._generated_before: Entry | None = None
         self._held_output: list[Callable[[], None]] = []
 
@@ -71,6 +72,7 @@ class _Report:
             repeated = read_submission(entry.workload).warnings
             warnings = [*own, *(text for text in warnings if text not in repeated)]
         warn(f"{entry.place}: {text}" for text in warnings)
+        self._notices.add(entry.submission.notice)
         if not is_new and not entry.submission.name:
             self.count("unnamed and already there")
             if entry.submission.generate_name and not self._has_key:
@@ -105,6 +107,8 @@ class _Report:
             )
             return False
         self._flush()
+        for notice in sorted(filter(None, self._notices)):
+            note(notice)
         if total["full"]:
             note("Once the queue has room, run the same command again to submit the rest.")
         if total["unnamed and in conflict"]:

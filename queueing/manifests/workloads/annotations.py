@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from queueing.manifests.availability import probability
-from queueing.manifests.problems import Path, Problem, nearest, suggestion, within
+from queueing.manifests.problems import Path, Problem, nearest, shown, suggestion, within
 from queueing.manifests.strict import Note, validated
 from queueing.manifests.workloads.topology_requests import NO_GROUPS, NO_SLICES, TopologyRequest
 
@@ -25,11 +25,13 @@ TERMS = {
 }
 """Each annotation, with the field of the short form that it stands for."""
 
+RUN = "queueing/run"
+_RUNNERS = ("agent",)
 MIN_AVAILABILITY = "queueing/min-availability"
 _TOPOLOGY = {field: f"kueue.x-k8s.io/podset-{field}-topology" for field in ("required", "preferred", "unconstrained")}
 OF_PODS = (MIN_AVAILABILITY, *_TOPOLOGY.values())
 """The annotations of a pod template. On the Job or Workload itself, they hold for each template that lacks them."""
-OF_WORKLOADS = (*TERMS, *OF_PODS)
+OF_WORKLOADS = (*TERMS, RUN, *OF_PODS)
 
 _BY_WORD = {key.rpartition("/")[2]: key for key in (*OF_JOBS, *OF_WORKLOADS)}
 _HARMLESS = {
@@ -57,10 +59,18 @@ def terms_in(annotations: dict[str, str]) -> Found:
         if key in TERMS:
             written = [name.strip() for name in value.split(",")] if TERMS[key] == "allowedFlavors" else value
             found[TERMS[key]] = written, ("metadata", "annotations", key)
-        elif key.startswith("queueing/") and key != MIN_AVAILABILITY:
-            remedy = suggestion(key, [*TERMS, MIN_AVAILABILITY])
+        elif key.startswith("queueing/") and key not in (RUN, MIN_AVAILABILITY):
+            remedy = suggestion(key, [*TERMS, RUN, MIN_AVAILABILITY])
             raise Problem(f"is not a known annotation; {remedy}", "metadata", "annotations", key)
     return found
+
+
+def runner_in(annotations: dict[str, str] | None) -> str | None:
+    """Returns who is asked to run the work. None leaves it to the user."""
+    if (runner := (annotations or {}).get(RUN)) is None or runner in _RUNNERS:
+        return runner
+    remedy = f"write {' or '.join(_RUNNERS)}, or remove it to start the work yourself"
+    raise Problem(f"cannot be {shown(runner)}; {remedy}", "metadata", "annotations", RUN)
 
 
 def pod_demands_in(annotations: dict[str, str] | None) -> dict[str, Any]:
@@ -95,7 +105,7 @@ def queue_key_in(*places: dict[str, str] | None) -> str | None:
 @lru_cache(maxsize=4096)
 def _effect(key: str) -> str | None:
     prefix, _, word = key.rpartition("/")
-    if key in TERMS:
+    if key in TERMS or key == RUN:
         return "it counts only among the annotations of the Job or Workload itself"
     if key in OF_JOBS:
         return "it counts only in the metadata of a Job itself"
@@ -118,6 +128,8 @@ def _meant(prefix: str, word: str) -> str | None:
     """Returns the known key that this one misspells. Under another project's prefix, a word is that project's own."""
     if not prefix:
         # The prefix was left out, or its slash was mistyped.
+        if word.lower() == "run":  # A common label, which `kubectl run` sets.
+            return None
         near = word.lower() if word.lower() in _BY_WORD else nearest(word, _BY_WORD.values(), cutoff=0.9)
     elif any(nearest(part, ("kueue", "queueing"), cutoff=0.75) for part in prefix.replace("-", ".").split(".")[:3]):
         near = nearest(word, _BY_WORD, cutoff=0.8)

@@ -10,7 +10,7 @@ from queueing.manifests import fields
 from queueing.manifests.metadata import Envelope, WorkloadMetadata
 from queueing.manifests.problems import Path, Problem, within
 from queueing.manifests.strict import KubernetesPart, Note, Part, validated
-from queueing.manifests.workloads import annotations
+from queueing.manifests.workloads import agent_jobs, annotations
 from queueing.manifests.workloads.annotations import Found, ignored_key_notes
 from queueing.manifests.workloads.short_form import MAX_POD_SETS, ShortForm, submission_of
 from queueing.manifests.workloads.templates import (
@@ -36,7 +36,20 @@ class Submitted(Envelope):
     status: dict[str, Any] | None = None
 
     @abstractmethod
-    def submission(self) -> Submission: ...
+    def submission(self, written: dict[str, Any]) -> Submission:
+        """`written` is the spec as it was written. The models leave out what runs, which only agents need."""
+
+    @abstractmethod
+    def agent_notes(self, written: dict[str, Any]) -> Iterator[Note]:
+        """Warns of what agents do without."""
+
+    @property
+    def is_for_agents(self) -> bool:
+        return annotations.runner_in(self.metadata.annotations) == "agent"
+
+    def notice(self) -> str | None:
+        """Says who will run it."""
+        return agent_jobs.AGENTS_RUN_IT if self.is_for_agents else None
 
     @abstractmethod
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
@@ -183,7 +196,7 @@ class WorkloadSpecV1beta1(WorkloadSpec):
 class Workload(Submitted):
     spec: WorkloadSpec
 
-    def submission(self) -> Submission:
+    def submission(self, written: dict[str, Any]) -> Submission:
         spec = self.spec
         if not spec.queue_name and annotations.queue_key_in(self.metadata.labels, self.metadata.annotations):
             raise Problem("is required, since a Workload's queue is not read from a label; add it", "spec", "queueName")
@@ -195,11 +208,20 @@ class Workload(Submitted):
             "maximumExecutionTimeSeconds": spec.maximum_execution_time_seconds,
         }
         pod_sets = [each.short_form("spec", "podSets", index) for index, each in enumerate(spec.pod_sets)]
+        paths: dict[Path, Path] = {}
+        if self.is_for_agents:
+            for index, each in enumerate(written["podSets"]):
+                pod_sets[index] |= agent_jobs.pod_set_fields(each, "spec", "podSets", index)
+            paths["count",] = ("spec", "podSets")
         found: Found = {field: (value, ("spec", field)) for field, value in given.items()}
         templates: dict[Path, PodTemplate] = {
             ("spec", "podSets", index): each.template for index, each in enumerate(spec.pod_sets)
         }
-        return self._rewritten(found | _grace_period(templates), pod_sets, {})
+        return self._rewritten(found | _grace_period(templates), pod_sets, paths)
+
+    def agent_notes(self, written: dict[str, Any]) -> Iterator[Note]:
+        for index, each in enumerate(written["podSets"]):
+            yield from agent_jobs.template_notes(each, "spec", "podSets", index)
 
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
         entries = status.get("reclaimablePods") or []
@@ -255,7 +277,7 @@ class JobSpec(KubernetesPart):
 class Job(Submitted):
     spec: JobSpec
 
-    def submission(self) -> Submission:
+    def submission(self, written: dict[str, Any]) -> Submission:
         found = self._from_metadata(queue=annotations.QUEUE, priorityClass=annotations.PRIORITY_CLASS)
         found |= self._from_metadata(maximumExecutionTimeSeconds=annotations.MAX_EXECUTION_TIME)
         spec = self.spec
@@ -272,7 +294,19 @@ class Job(Submitted):
         pod_set = pod_set_fields(spec.template, "spec", job_name=self.metadata.name)
         pod_set |= {"count": count, "minCount": fewest}
         paths: dict[Path, Path] = {("podSets", 0, "minCount"): where, ("podSets", 0, "count"): ("spec", "parallelism")}
+        if self.is_for_agents:
+            agent_jobs.check_job(written, spec.parallelism, spec.completions)
+            if spec.completions is not None and fewest is not None and fields.whole(fewest) < count:
+                raise Problem("would let agents run fewer pods than spec.completions; remove one of them", *where)
+            pod_set |= agent_jobs.pod_set_fields(written, "spec")
+            paths["count",] = ("spec", "parallelism" if count == spec.parallelism else "completions")
         return self._rewritten(found | _grace_period({("spec",): spec.template}), [pod_set], paths)
+
+    def agent_notes(self, written: dict[str, Any]) -> Iterator[Note]:
+        return agent_jobs.job_notes(written)
+
+    def notice(self) -> str:
+        return super().notice() or agent_jobs.NOTHING_STARTS_IT
 
     def _progress_notes(self, status: dict[str, Any]) -> Iterator[Note]:
         needed, count = self.spec.count(_pods(status.get("succeeded"))), self.spec.count()

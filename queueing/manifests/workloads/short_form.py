@@ -26,7 +26,7 @@ MAX_WORKLOAD_BYTES = 64 * 1024
 """It limits the canonical short form, because passes and lists read workloads by the thousand."""
 _STATUS = (
     "admission admittedAt attempts clusterQueue createdAt eviction evictions executionSeconds exitCode failure "
-    "finishedAt graceEndsAt leaseExpiresAt message outcome pinnedFlavor pinnedVariant pods ready reason "
+    "finishedAt graceEndsAt leaseExpiresAt message notice outcome pinnedFlavor pinnedVariant pods ready reason "
     "reclaimablePods requeueAt requeues runner retried state stoppedBy uid variants warnings"
 )
 

@@ -1,6 +1,7 @@
 """Reads one submitted workload, in any of its three forms."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -33,8 +34,10 @@ def read_submission(value: Any) -> Submission:
 
 def read_workload(model: type[Submitted], value: dict[str, Any]) -> Submission:
     manifest = validated(model, value)
-    submission = replace(manifest.submission(), program_digest=program_digest(value))
-    return _with_warnings(submission, notes_in(manifest), value)
+    submission = manifest.submission(value["spec"])
+    submission = replace(submission, program_digest=program_digest(value), notice=manifest.notice())
+    unused = manifest.agent_notes(value["spec"]) if manifest.is_for_agents else ()
+    return _with_warnings(submission, chain(notes_in(manifest), unused), value)
 
 
 def _with_warnings(submission: Submission, found: Iterable[Note], value: dict[str, Any]) -> Submission:

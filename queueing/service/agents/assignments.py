@@ -16,6 +16,7 @@ from queueing.model.config.manifest import Body
 from queueing.model.errors import QueueingError
 from queueing.model.fingerprint import fingerprint
 from queueing.model.pods import pod_id
+from queueing.model.variable_references import command_of
 from queueing.model.workload import Workload
 from queueing.service.agents.registration import not_registered, require_agent
 from queueing.service.context import Service
@@ -132,7 +133,7 @@ def _program(workload: Workload, rank: int, written: dict[str, Body], catalog: C
     name = places[rank].pod_set
     return schemas.PodProgram(
         podSet=name,
-        command=written[name]["command"],
+        command=command_of(written[name]),
         env=written[name].get("env", {}),
         workingDir=written[name].get("workingDir"),
         requests=next(each.requests for each in workload.pod_sets if each.name == name),

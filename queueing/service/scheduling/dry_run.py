@@ -42,6 +42,8 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
             view["podSets"] = None  # The attribute reads this as empty.
         if warnings:
             view.warnings = list(warnings)
+        if item.submission.notice:
+            view.notice = item.submission.notice
         if result.failure:
             view.failure = result.failure
         return view

@@ -1,0 +1,36 @@
+"""Expands `$(NAME)` as Kubernetes does in a container's command and variables.
+
+`$$` becomes `$`. A reference to an unknown name stays as it is, and what was put in is not expanded again.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+# A reference that is never closed is consumed whole, or each further `$(` would search the rest of the text again.
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)(\))?")
+
+
+def pieces(text: str, variables: Mapping[str, str]) -> Iterator[str]:
+    """Yields the expanded text in pieces, so that its size can be known before it is built."""
+    position = 0
+    for match in _REFERENCE.finditer(text):
+        yield text[position : match.start()]
+        yield variables.get(match[1], match[0]) if match[2] else match[0].replace("$$", "$")
+        position = match.end()
+    yield text[position:]
+
+
+def expanded(text: str, variables: Mapping[str, str]) -> str:
+    return "".join(pieces(text, variables))
+
+
+def refers_to_any(text: str, variables: Mapping[str, str]) -> bool:
+    return any(match[2] and match[1] in variables for match in _REFERENCE.finditer(text))
+
+
+def command_of(pod_set: Mapping[str, Any]) -> list[str]:
+    """Returns the words that a stored pod set runs. They may hold values of its `env`, so only its agent gets them."""
+    if not pod_set.get("expandEnv"):
+        return list(pod_set["command"])
+    return [expanded(word, pod_set.get("env", {})) for word in pod_set["command"]]
