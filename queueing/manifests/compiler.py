@@ -17,7 +17,7 @@ from queueing.manifests.availability import Reliability
 from queueing.manifests.kinds import admission_checks, budgets, configuration, nodes, queues, quotas, simple_kinds
 from queueing.manifests.kinds.concurrent_admission import ConcurrentAdmissionPolicy
 from queueing.manifests.kinds.registry import KINDS
-from queueing.manifests.kinds.system_workloads import SystemWorkload, SystemWorkloadSpec
+from queueing.manifests.kinds.system_workloads import SystemWorkload, SystemWorkloadSpec, is_for_agents
 from queueing.manifests.unvalidated import decoder_for
 from queueing.model.amounts import Pair, pair
 from queueing.model.config import rules
@@ -228,7 +228,8 @@ def _budget(budget: budgets.Budget) -> Budget:
 
 def system_workload(spec: SystemWorkloadSpec) -> rules.SystemWorkload:
     resources = [name for each in spec.pod_sets for name, amount in (each.requests or {}).items() if amount != "0"]
-    return rules.SystemWorkload(spec.queue, spec.priority, spec.priority_class, tuple(dict.fromkeys(resources)))
+    requested, for_agents = tuple(dict.fromkeys(resources)), all(map(is_for_agents, spec.pod_sets))
+    return rules.SystemWorkload(spec.queue, spec.priority, spec.priority_class, requested, for_agents)
 
 
 def _configuration(spec: configuration.Configuration) -> rules.Configuration:

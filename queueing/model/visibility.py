@@ -38,9 +38,18 @@ class Visibility:
     def name_of(self, workload: Workload) -> str:
         return str(workload) if self.caller.covers(workload.namespace) else OTHER_TENANT
 
-    def manifest(self, key: Key, body: Body) -> Body:
-        """Returns a manifest without the fields that the caller may not see."""
+    def manifest(self, key: Key, body: Body, left_to_runners: Collection[str] = ()) -> Body:
+        """Returns a manifest without the fields that the caller may not see.
+
+        `left_to_runners` names the pod sets of a SystemWorkload whose instances show their `env` anyway.
+        """
         body = without_secrets(key, body)
+        if key.kind == "SystemWorkload" and not self.caller.is_admin:
+            pod_sets = [
+                each if each["name"] in left_to_runners else {field: each[field] for field in each if field != "env"}
+                for each in body["spec"]["podSets"]
+            ]
+            body = body | {"spec": body["spec"] | {"podSets": pod_sets}}
         if key.kind == "AdmissionCheck" and not self.caller.is_admin:
             body = _without(body, "spec", "webhook")  # A URL's path or query may itself be a key.
         if not (self.is_whole or key.namespace or key.kind in ("Namespace", "Node")):

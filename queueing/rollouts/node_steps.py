@@ -4,7 +4,7 @@ It decides from the present state alone, never from what has just happened, so p
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from queueing.rollouts.versions import Template, fields_of, strategy_of, templat
 
 LONGEST_BACK_OFF_SECONDS = 300
 BACK_OFF_RESETS_AFTER = timedelta(minutes=10)
+_AGENT_IS_GONE = "its node no longer has an agent for its namespace"
 _WHY_STOPPED = {
     Unfit.NOT_SELECTED: "its node no longer matches",
     Unfit.NOT_READY: "its node is not ready",
@@ -34,7 +35,7 @@ class NodeSteps:
     def __init__(
         self,
         rollout: Rollout,
-        slots: Iterable[Slot],
+        slots: Sequence[Slot],
         phases: Mapping[int, Phase],
         catalog: Catalog,
         loads_on: nodes.LoadsOn,
@@ -47,6 +48,8 @@ class NodeSteps:
         self._wanted = {} if rollout.deleted else self._templates[rollout.version]
         self._slots: dict[str, dict[str, Slot]] = defaultdict(dict)
         """The slots, by pod set and node."""
+        self._taken_over: set[int | None] = set()
+        """The instances that stop because an agent has come to their node. Their health no longer counts."""
         self.steps: dict[tuple[str, str], Step] = {}
         self.counts = {name: Counts() for name in self._wanted}
         self.on_trial: set[str] = set()
@@ -60,9 +63,7 @@ class NodeSteps:
         if self.blocked_by:
             self._only_count(slots)
             return
-        self._fitness = {
-            name: nodes.fitness(catalog, self._queue(), each.pod_set) for name, each in self._wanted.items()
-        }
+        self._fitness = {name: self._fitness_of(name, slots) for name in self._wanted}
         for slot in slots:
             self._keep_or_stop(slot)
         self._room = self._measure_room(loads_on)
@@ -78,7 +79,14 @@ class NodeSteps:
         """Returns why quota is short, but only while instances wait for it."""
         if not self.in_line:
             return None
-        wanted = [(each.pod_set, self.counts[name].desired_total) for name, each in self._wanted.items()]
+        namespace = self._rollout.namespace if self._queue().has_agents else None
+        wanted = [
+            (
+                replace(each.pod_set, agent_namespace=namespace if each.is_for_agents else None),
+                self.counts[name].desired_total,
+            )
+            for name, each in self._wanted.items()
+        ]
         return nodes.quota_shortage(self._catalog, self._queue(), wanted)
 
     def _queue(self) -> ClusterQueue:
@@ -86,8 +94,18 @@ class NodeSteps:
         assert local is not None
         return self._catalog.queue(local.cluster_queue)
 
+    def _fitness_of(self, name: str, slots: Iterable[Slot]) -> dict[str, Unfit | None]:
+        with_runner = {each.node for each in slots if each.pod_set == name and each.workload_id and not each.on_agent}
+        return nodes.fitness(self._catalog, self._queue(), self._rollout.namespace, self._wanted[name], with_runner)
+
+    def _agent_runs(self, slot: Slot) -> bool:
+        """Whether an instance that starts now is for the node's agent."""
+        machine = self._catalog.fleet.machines.get(slot.node)
+        return self._template(slot).is_for_agents and nodes.serves(machine, self._rollout.namespace)
+
     def _phase(self, slot: Slot) -> Phase:
-        return self._phases.get(slot.workload_id or 0, Phase.ENDED)
+        is_over = slot.workload_id in self._taken_over
+        return Phase.ENDED if is_over else self._phases.get(slot.workload_id or 0, Phase.ENDED)
 
     def _is_leaving(self, slot: Slot) -> bool:
         return slot.leaving_id is not None and self._phases.get(slot.leaving_id, Phase.ENDED).holds_room
@@ -103,7 +121,11 @@ class NodeSteps:
 
     def _only_count(self, slots: Iterable[Slot]) -> None:
         for slot in slots:
-            if slot.workload_id and (counts := self.counts.get(slot.pod_set)):
+            if slot.workload_id and slot.on_agent and not self._agent_runs(slot):
+                self._step(Action.STOP, slot, _AGENT_IS_GONE)  # The last agent may be what the queue now lacks.
+            elif self._is_spent(slot):
+                self._step(Action.FORGET, slot)
+            elif slot.workload_id and (counts := self.counts.get(slot.pod_set)):
                 is_current = self._is_current(slot)
                 counts.desired_total += 1
                 counts.updated += is_current
@@ -113,14 +135,21 @@ class NodeSteps:
     def _keep_or_stop(self, slot: Slot) -> None:
         if slot.workload_id is not None and (why := self._why_stop(slot)):
             self._step(Action.STOP, slot, why)
-        elif slot.workload_id is None and not self._is_leaving(slot):
+        elif self._is_spent(slot):
             self._step(Action.FORGET, slot)
         else:
             self._slots[slot.pod_set][slot.node] = slot
 
+    def _is_spent(self, slot: Slot) -> bool:
+        """An ended instance stays even if its pod set has gone, since that is what a revert may do."""
+        keeps = slot.ended_id in self._phases and slot.node in self._catalog.fleet.machines
+        return slot.workload_id is None and not self._is_leaving(slot) and (self._rollout.deleted or not keeps)
+
     def _why_stop(self, slot: Slot) -> str | None:
         if slot.pod_set not in self._wanted:
             return "its SystemWorkload was deleted" if self._rollout.deleted else "its pod set was removed"
+        if slot.on_agent and not self._agent_runs(slot):
+            return _AGENT_IS_GONE
         if (unfit := self._fitness[slot.pod_set].get(slot.node, Unfit.NOT_SELECTED)) is None:
             return None
         if unfit is Unfit.NOT_SELECTED or not self._phase(slot).holds_room:
@@ -188,11 +217,16 @@ class NodeSteps:
     def _start(self, slot: Slot, *, replacing: bool, canary: bool = False) -> None:
         version = self._rollout.version
         fresh = replace(slot, version=version, canary=canary, replacing=replacing, proven=False, failures=0)
-        self._step(Action.START, fresh, f"version {version} replaces it")
+        self._step(Action.START, replace(fresh, on_agent=self._agent_runs(fresh)), f"version {version} replaces it")
 
     def _keep_running(self, slot: Slot, is_current: bool) -> Slot:
         """Keeps an instance going, in its own version unless the newest differs only in what can change in place."""
         phase, action, before = self._phase(slot), Action.NOTE, slot
+        if not slot.on_agent and self._agent_runs(slot) and self._fitness[slot.pod_set][slot.node] is None:
+            slot = replace(slot, version=self._rollout.version if is_current else slot.version, on_agent=True)
+            self._step(Action.START, slot, "the node's agent takes it over")
+            self._taken_over.add(slot.workload_id)
+            return slot
         if slot.canary and self._rollout.promoted:
             slot = replace(slot, canary=False)
         if phase is Phase.HEALTHY and not slot.proven:

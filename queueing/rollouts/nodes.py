@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from queueing.model.amounts import pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.nodes import belongs
-from queueing.model.config.rules import ClusterQueue, Flavor, SystemWorkload
+from queueing.model.config.rules import ClusterQueue, Flavor, Machine, SystemWorkload
 from queueing.model.matching import Toleration
 from queueing.model.node_loads import Loads, add_loads, load_of
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
+from queueing.rollouts.state import Spec
+from queueing.rollouts.versions import Template, fields_of, templates_of
 from queueing.scheduling.explain.blockers import contrasted
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.quota.tree import forest_of
@@ -31,8 +33,10 @@ def why_blocked(catalog: Catalog, namespace: str, spec: SystemWorkload) -> str |
     if not catalog.has_queue(local.cluster_queue):
         return f"ClusterQueue {local.cluster_queue} does not exist"
     queue = catalog.queue(local.cluster_queue)
-    if not queue.placing:
+    if not (queue.placing or spec.is_for_agents):
         return f"ClusterQueue {queue.name} has no flavor with a topology"
+    if not (queue.placing or any(serves(each, namespace) for each in catalog.fleet.machines.values())):
+        return f"no agent serves namespace {namespace}, and ClusterQueue {queue.name} has no flavor with a topology"
     if queue.inactive:
         return f"ClusterQueue {queue.name} admits nothing ({queue.inactive[1]})"
     if local.stop_policy != "None":
@@ -47,18 +51,57 @@ def why_blocked(catalog: Catalog, namespace: str, spec: SystemWorkload) -> str |
     return None
 
 
-def fitness(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> dict[str, Unfit | None]:
-    """Returns, for each node that the pod set selects, why it cannot run there, or None if it can."""
+def serves(machine: Machine | None, namespace: str) -> bool:
+    """Whether the node has an agent that runs the namespace's commands."""
+    return bool(machine and machine.agent and namespace in machine.agent.namespaces)
+
+
+def fitness(
+    catalog: Catalog, queue: ClusterQueue, namespace: str, template: Template, with_runner: Collection[str] = ()
+) -> dict[str, Unfit | None]:
+    """Returns, for each node that the pod set selects, why it cannot run there, or None if it can.
+
+    An agent of other namespaces would never start the command, so its node is left out, unless it is among those
+    `with_runner`, where the user's own runner has an instance already.
+    """
+    machines, pod_set = catalog.fleet.machines.values(), template.pod_set
+    if not template.is_for_agents:
+        return _fitness(catalog, queue, pod_set, machines)
+    agents = [each for each in machines if serves(each, namespace)]
+    others = [each for each in machines if not each.agent or (each.name in with_runner and not serves(each, namespace))]
+    on_agents = _fitness(catalog, queue, replace(pod_set, agent_namespace=namespace), agents)
+    return on_agents | _fitness(catalog, queue, pod_set, others)
+
+
+def _fitness(
+    catalog: Catalog, queue: ClusterQueue, pod_set: PodSet, machines: Collection[Machine]
+) -> dict[str, Unfit | None]:
     found: dict[str, Unfit | None] = {}
     for flavors in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES):
-        levels = catalog.levels(flavors[0].topology or "")
+        levels = catalog.levels_of(flavors[0])
         is_tainted = any(_is_kept_off(pod_set, each) for each in flavors)
-        for name, machine in catalog.fleet.machines.items():
+        for machine in machines:
+            name = machine.name
             if found.get(name, Unfit.NOT_SELECTED) is None or not belongs(machine, flavors[0], levels):
                 continue
             if (unfit := why_unfit(machine, pod_set, flavors)) is not Unfit.NOT_SELECTED:
                 found[name] = unfit or (Unfit.TAINTED if is_tainted else None)
     return found
+
+
+def left_to_runners(catalog: Catalog, namespace: str, spec: Spec) -> list[str]:
+    """Returns the pod sets that agents cannot run, or whose nodes all lack one.
+
+    One that has no nodes is not among them, so its `env` stays secret before the first agent and after the last.
+    """
+    local = catalog.local_queue(namespace, fields_of(spec).queue)
+    queue = catalog.queue(local.cluster_queue) if local and catalog.has_queue(local.cluster_queue) else None
+
+    def has_only_runners(template: Template) -> bool:
+        selected = fitness(catalog, queue, namespace, template) if queue else {}
+        return bool(selected) and not any(catalog.fleet.machines[name].agent for name in selected)
+
+    return [name for name, each in templates_of(spec).items() if not each.is_for_agents or has_only_runners(each)]
 
 
 def quota_shortage(catalog: Catalog, queue: ClusterQueue, wanted: Iterable[tuple[PodSet, int]]) -> str | None:
@@ -84,7 +127,7 @@ def _is_kept_off(pod_set: PodSet, flavor: Flavor) -> bool:
 
 
 def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
-    """Yields each choice of a flavor for every resource group that it uses. The first flavor has a topology."""
+    """Yields each choice of a flavor for every resource group that it uses. The first flavor places the pod."""
     groups = sorted({queue.group_of[resource] for resource in load_of(pod_set, 1) if resource in queue.group_of})
     # Every instance names its node, which excludes flavors without nodes. A flavor's taints count as its nodes' do.
     on_a_node = replace(pod_set, node_name="any", tolerations=(Toleration(operator="Exists"),))
@@ -92,6 +135,10 @@ def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator
         [catalog.flavor(name) for name in queue.groups[group].flavors if not exclusion(catalog, queue, name, on_a_node)]
         for group in groups
     ]
+    if pod_set.agent_namespace:
+        for choice in product(*offered) if offered else ():
+            yield tuple(sorted(choice, key=lambda each: (not each.topology, each.name)))
+        return
     for index, flavors in enumerate(offered):
         yield from product([each for each in flavors if each.topology], *offered[:index], *offered[index + 1 :])
 

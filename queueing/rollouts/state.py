@@ -55,6 +55,10 @@ class Slot(Struct, frozen=True, kw_only=True):
     workload_id: int | None = None
     leaving_id: int | None = None
     """The previous instance, which may still be stopping."""
+    ended_id: int | None = None
+    """The latest instance whose command ended on the agent. It is kept, so that its output can be read."""
+    on_agent: bool = False
+    """The node's agent runs its instance. Otherwise that is left to the user's own runner."""
     place: int | None = None
     """The queue number that its instances inherit."""
     canary: bool = False
@@ -101,7 +105,7 @@ class Action(Enum):
     """Updates the instance in place."""
     STOP = auto()
     FORGET = auto()
-    """Deletes the slot."""
+    """Deletes the slot, and the ended instance that it keeps."""
 
 
 class Step(Struct, frozen=True):

@@ -41,6 +41,7 @@ class StepExecutor:
     def take(self, step: Step) -> None:
         slot, workload = step.slot, self._workloads.get(step.slot.workload_id or 0)
         if step.action is Action.FORGET:
+            self._delete_ended(slot)
             self.forgotten.append(slot)
             return
         if step.action is Action.STOP:
@@ -54,13 +55,20 @@ class StepExecutor:
         self.slots.append(slot)
 
     def _stop(self, slot: Slot, workload: Workload | None, why: str) -> Slot:
-        if workload is not None:
+        if workload is not None and instances.has_output_to_keep(workload):
+            self._delete_ended(slot)
+            slot = replace(slot, ended_id=workload.id)
+        elif workload is not None:
             node_is_gone = slot.node not in self._journal.catalog.fleet.machines
             instances.retire(self._journal, workload, why, at_once=node_is_gone)
         for each in (workload, self._workloads.get(slot.leaving_id or 0)):
             if each is not None and each.state in HOLDING:
                 return replace(slot, workload_id=None, leaving_id=each.id)
         return replace(slot, workload_id=None, leaving_id=None)
+
+    def _delete_ended(self, slot: Slot) -> None:
+        if ended := self._workloads.get(slot.ended_id or 0):
+            instances.retire(self._journal, ended, "")
 
     def _start(self, slot: Slot) -> Slot:
         submission, uid = replace(self._submission(slot), active=slot.leaving_id is None), self._new_uid()
@@ -97,11 +105,12 @@ class StepExecutor:
         values = (name, slot.pod_set, str(slot.version), node_label(slot.node))
         labels = shared.labels | dict(zip(LABELS, values, strict=True))
         written = shared.document["podSets"][0] | {"nodeName": slot.node}
+        agent_namespace = self._rollout.namespace if slot.on_agent else None
         return replace(
             shared,
             namespace=self._rollout.namespace,
             labels=labels,
-            pod_sets=(replace(shared.pod_sets[0], node_name=slot.node),),
+            pod_sets=(replace(shared.pod_sets[0], node_name=slot.node, agent_namespace=agent_namespace),),
             terms=replace(shared.terms, system_workload=name),
             document=shared.document | {"labels": labels, "podSets": [written], "systemWorkload": name},
         )

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from queueing.manifests.kinds.system_workloads import SystemWorkloadSpec, instance_of
+from queueing.manifests.kinds.system_workloads import SystemWorkloadSpec, instance_of, is_for_agents
 from queueing.manifests.unvalidated import decoder_for
 from queueing.model.errors import Conflict
 from queueing.model.submission import PodSet, Submission
@@ -19,6 +19,7 @@ class Template(Struct, frozen=True):
     submission: Submission
     immutable: tuple[object, ...]
     """The fields that cannot change in a running instance. If they differ, it must be replaced."""
+    is_for_agents: bool
 
     @property
     def pod_set(self) -> PodSet:
@@ -48,15 +49,21 @@ def strategy_of(spec: Spec) -> Strategy:
 
 
 def templates_of(spec: Spec) -> dict[str, Template]:
-    fields = _immutable_fields(spec).items()
-    return {name: Template(instance_of(spec, index), each) for index, (name, each) in enumerate(fields)}
+    immutable = _immutable_fields(spec)
+    return {
+        each.name: Template(instance_of(spec, index), immutable[each.name], is_for_agents(each))
+        for index, each in enumerate(fields_of(spec).pod_sets)
+    }
 
 
 def _immutable_fields(spec: Spec) -> dict[str, tuple[object, ...]]:
     """Returns them for each pod set, by its name."""
     fields = fields_of(spec)
     return {
-        each.name: (fields.queue, each.requests, each.limits, each.image, each.command, each.env)
+        each.name: (
+            *(fields.queue, each.requests, each.limits),
+            *(each.image, each.command, each.env, each.working_dir, bool(each.expand_env)),
+        )
         for each in fields.pod_sets
     }
 

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0014"
+REVISION = "0015"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -296,6 +296,8 @@ posts = Table(
     required("failures", Integer),
     Column("started_at", Time),
     Column("restart_at", Time),
+    Column("ended_id", BigInteger),
+    required("on_agent", Boolean, server_default=text("false")),
     Index("posts_by_leaving", "leaving_id", postgresql_where=text("leaving_id IS NOT NULL")),
 )
 

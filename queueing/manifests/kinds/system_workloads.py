@@ -1,6 +1,6 @@
 """The SystemWorkload manifest. Each of its pod sets is validated as the short form that its instances will have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -10,12 +10,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from queueing.manifests import fields
 from queueing.manifests.metadata import Envelope, ObjectMetadata
 from queueing.manifests.problems import Problem, require_unique, within
-from queueing.manifests.strict import Strict, stored, validated
+from queueing.manifests.strict import Note, Strict, stored, validated
+from queueing.manifests.workloads.commands import SET_BY_AGENTS, expanded_length
 from queueing.manifests.workloads.short_form import MAX_POD_SETS, ShortForm, ShortPodSet, submission_of
 from queueing.model import instances
 from queueing.model.submission import DEFAULT_QUEUE, Submission
 
-WHAT_RUNS = ("image", "command", "env", "workingDir")
+WHAT_RUNS = ("image", "command", "env", "workingDir", "expandEnv")
 MAX_PROGRAM_BYTES = 16 * 1024
 """It limits a pod set's image, command and environment, because every instance has a copy."""
 _MAX_LABELS = fields.MAX_LABELS - len(instances.LABELS)
@@ -35,7 +36,6 @@ def _check_labels(labels: Mapping[str, str] | None) -> None:
 class SystemPodSet(ShortPodSet):
     count: fields.Count = Field(1, exclude=True)
     image: fields.Text | None = None
-    command: list[fields.Text] | None = Field(None, max_length=256)
 
     @model_validator(mode="before")
     @classmethod
@@ -44,6 +44,20 @@ class SystemPodSet(ShortPodSet):
             if isinstance(value, dict) and value.get(field) is not None:
                 raise Problem(f"has no meaning here, since {reason}; remove it", field)
         return value
+
+    @model_validator(mode="after")
+    def _has_something_to_run(self) -> Self:
+        if self.working_dir and not (self.command or self.image):
+            raise Problem("is for a command, and there is none; add a command, or remove it", "workingDir")
+        if self.expand_env:
+            with within("command"):
+                expanded_length(self.command or (), self.env or {})
+        return self
+
+
+def is_for_agents(pod_set: SystemPodSet) -> bool:
+    """Whether agents can run it. They start no containers. A stored command may have an empty program."""
+    return bool(pod_set.command and pod_set.command[0] and not pod_set.image)
 
 
 class Update(Strict):
@@ -125,3 +139,9 @@ class SystemWorkloadMetadata(ObjectMetadata):
 class SystemWorkload(Envelope):
     metadata: SystemWorkloadMetadata
     spec: SystemWorkloadSpec
+
+    def notes(self) -> Iterator[Note]:
+        # These are not refused as in the short form, because a user's own runner may need them.
+        for index, each in enumerate(self.spec.pod_sets):
+            for name in sorted(SET_BY_AGENTS.intersection(each.env or ())) if is_for_agents(each) else ():
+                yield ("spec", "podSets", index, "env", name), "is passed over where an agent runs it, which sets it"

@@ -259,6 +259,8 @@ class SystemWorkload(Struct, frozen=True):
     priority_class: str | None
     resources: tuple[str, ...]
     """The resources that its pod sets request."""
+    is_for_agents: bool
+    """Agents can run every pod set, so it needs no topology."""
 
 
 class PodsReadyPolicy(Struct, frozen=True):

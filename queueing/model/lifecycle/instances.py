@@ -23,6 +23,11 @@ def retire(journal: Journal, workload: Workload, message: str, *, at_once: bool 
     reconcile(journal, workload)
 
 
+def has_output_to_keep(workload: Workload) -> bool:
+    """Whether an agent ran it, and it has finished. Deleting it would delete the output that says why."""
+    return workload.state is State.FINISHED and workload.run.pods is not None
+
+
 def is_held(workload: Workload) -> bool:
     """Whether it is a replacement that was created inactive, so as not to run beside the instance that is stopping."""
     return workload.state is State.INACTIVE and workload.reason is Reason.SUBMITTED
@@ -41,6 +46,7 @@ def revise(journal: Journal, workload: Workload, submission: Submission, priorit
     node_rules_changed = (old.tolerations, old.min_availability) != (new.tolerations, new.min_availability)
     workload.pod_sets, workload.terms, workload.priority = submission.pod_sets, submission.terms, priority
     workload.run.labels = submission.labels
+    journal.tell_agents(workload)  # Its grace period or its lease may have changed.
     wakeup = journal.wake(workload.cluster_queue, Reason.UPDATED)
     if node_rules_changed and any(variant.is_placed for variant in workload.variants):
         wakeup.nodes.update(filter(None, [new.node_name]))  # Its node may now be unfit for it, or fit again.

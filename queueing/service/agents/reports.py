@@ -76,7 +76,10 @@ def give_up_pods(service: Service, node: str) -> None:
         if machine is None or machine.agent is None or not (there := pods.running_on(transaction, [node])):
             return
         if machine.ready:
-            raise Conflict(f"Node {node} runs {there[0]}, and its agent is alive; drain the node first")
+            # A drain leaves the instances of SystemWorkloads running.
+            first = min(there, key=lambda each: each.terms.system_workload is not None)
+            remedy = "stop that agent" if first.terms.system_workload else "drain the node"
+            raise Conflict(f"Node {node} runs {first}, and its agent is alive; {remedy} first")
         locked, held_by_others = locks.lock_workloads(transaction, [each.id for each in there])
         if held_by_others:
             raise locks.Locked(f"A workload on node {node} is locked by another transaction; try again")

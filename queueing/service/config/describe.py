@@ -12,6 +12,7 @@ from queueing.model.config.manifest import CONFIGURATION, Body, Key
 from queueing.model.quantity import to_quantity
 from queueing.model.states import State
 from queueing.model.visibility import Visibility
+from queueing.rollouts.nodes import left_to_runners
 from queueing.service.config import nodes, time_statuses
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
@@ -93,7 +94,13 @@ def _with_status(
         statuses = commands.statuses(transaction, list(bodies))
     elif kind == "Budget":
         statuses = time_statuses.of_budgets(transaction, list(bodies))
-    return [visibility.manifest(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
+
+    def seen(key: Key, body: Body) -> Body:
+        if kind == "SystemWorkload" and not visibility.caller.is_admin:
+            return visibility.manifest(key, body, left_to_runners(transaction.catalog, key.namespace, body["spec"]))
+        return visibility.manifest(key, body)
+
+    return [seen(key, body) | {"status": statuses.get(key, {})} for key, body in bodies.items()]
 
 
 def _cluster_queue_statuses(transaction: Transaction, visibility: Visibility, keys: list[Key]) -> dict[Key, Body]:

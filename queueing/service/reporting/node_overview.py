@@ -7,7 +7,7 @@ from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
-from queueing.model.config.nodes import flavors_by_node
+from queueing.model.config.nodes import belongs, flavors_by_node
 from queueing.model.matching import Requirement
 from queueing.model.node_loads import Load, Loads
 from queueing.model.visibility import Visibility
@@ -79,7 +79,16 @@ def figures(
 
 
 def placing_flavors(catalog: Catalog, visibility: Visibility) -> list[str]:
-    return [name for name in _visible_names(catalog, visibility, "ResourceFlavor") if catalog.flavor(name).topology]
+    """Returns the flavors that have a topology, or an agent's node."""
+    names, agents = (
+        _visible_names(catalog, visibility, "ResourceFlavor"),
+        [each for each in catalog.fleet.machines.values() if each.agent],
+    )
+    return [
+        flavor.name
+        for flavor in map(catalog.flavor, names)
+        if flavor.topology or any(belongs(each, flavor, ()) for each in agents)
+    ]
 
 
 def _visible_names(catalog: Catalog, visibility: Visibility, kind: str) -> list[str]:

@@ -102,7 +102,7 @@ def _take(
     origin: int | None,
 ) -> None:
     touched = [step.slot for step in steps if step.action is not Action.NOTE]
-    ids = {id for slot in touched for id in (slot.workload_id, slot.leaving_id) if id in phases and id}
+    ids = {id for slot in touched for id in (slot.workload_id, slot.leaving_id, slot.ended_id) if id in phases and id}
     locked = state.lock_instances(transaction, ids)
     for step in steps:
         found = locked.get(step.slot.workload_id or 0)

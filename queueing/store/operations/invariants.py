@@ -87,7 +87,7 @@ _RULES = {
         ) named GROUP BY namespace, name HAVING count(*) <> 2""",
     "Each instance belongs to a post, and each post to a rollout": f"""
         SELECT {_WORKLOAD} FROM workloads w WHERE terms->>'system_workload' IS NOT NULL AND run->>'deleting' IS NULL
-        AND id NOT IN (SELECT id FROM posts, unnest(ARRAY[workload_id, leaving_id]) id WHERE id IS NOT NULL)
+        AND id NOT IN (SELECT id FROM posts, unnest(ARRAY[workload_id, leaving_id, ended_id]) id WHERE id IS NOT NULL)
         UNION ALL SELECT 'SystemWorkload ' || namespace || '/' || name || ', node ' || node FROM posts p
         WHERE NOT EXISTS (SELECT FROM rollouts r WHERE (r.namespace, r.name) = (p.namespace, p.name))""",
     "What a budget holds, less the settlements still to be entered, is the cost of its holders' time limits": """

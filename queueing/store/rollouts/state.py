@@ -69,7 +69,7 @@ def slots_of(transaction: Transaction, key: Key) -> tuple[list[Slot], dict[int, 
         WITH ours AS (SELECT * FROM posts WHERE {_OURS})
         SELECT (SELECT json_agg(ours) FROM ours)::text,
                (SELECT json_agg(json_build_array(id, state, reason, run->>'ready' IS NOT NULL)) FROM workloads
-                WHERE id = ANY(ARRAY(SELECT unnest(ARRAY[workload_id, leaving_id]) FROM ours)))::text
+                WHERE id = ANY(ARRAY(SELECT unnest(ARRAY[workload_id, leaving_id, ended_id]) FROM ours)))::text
         """,
         **_named(key),
     )[0]

@@ -6,21 +6,24 @@ from functools import partial
 import msgspec
 import pytest
 
+from queueing.manifests.agent_nodes import Registration
 from queueing.manifests.selectors import read_label_selector
-from queueing.model.access import Caller, Role
+from queueing.model.access import ADMIN, Caller, Role
 from queueing.model.config.manifest import Key
 from queueing.model.errors import NotFound
 from queueing.model.lifecycle import runner_reports
 from queueing.model.lifecycle.fencing import Fence
 from queueing.schemas import NodesOverview
+from queueing.service.agents import registration
 from queueing.service.config import apply as applying
+from queueing.service.config import describe
 from queueing.service.reporting import metrics, node_overview
 from queueing.service.rollouts import commands
 from tests.service.reporting.fleet import GPUS, agent, placing_queue
 from tests.service.reporting.history import GPU, apply
 from tests.service.reporting.test_metrics import Scraped, scrape
 from tests.support import quota_builders as build
-from tests.support.node_builders import HOST, node, nodes, topology
+from tests.support.node_builders import HOST, flavor, node, nodes, topology
 from tests.support.service import finish, ready
 from tests.support.tenant import conforming
 
@@ -183,3 +186,18 @@ def test_the_figures_are_narrowed_by_labels_and_by_what_the_token_sees(fleet_pla
     assert node_overview.of_node(fleet_played, "a1", TEAM).flavors == ["gpus"]
     with pytest.raises(NotFound):
         node_overview.of_node(fleet_played, "c1", TEAM)
+
+
+def test_a_flavor_without_a_topology_has_the_nodes_of_agents_everywhere(service):
+    flavors = [flavor("all"), flavor("gpus", nodeLabels={"pool": "gpu"}), flavor("racks", topologyName="dc")]
+    service.apply([topology(), *flavors, flavor("gone"), flavor("orphan", topologyName="missing"), node("plain")])
+    applying.delete(service, Key("ResourceFlavor", "", "gone"))
+    for name, labels in (("cpu", {}), ("gpu", {"pool": "gpu", "block": "b1", "rack": "r1"})):
+        fields = Registration(agent="one", namespaces=["default"], labels=labels, allocatable={"cpu": 1})
+        registration.register(service, name, fields, ADMIN)
+
+    expected = {"cpu": ["all"], "gpu": ["all", "gpus", "racks"], "plain": ["racks"]}
+    assert dict(service.sql("SELECT node, flavors FROM dashboard.nodes")) == expected
+    for name, listed in expected.items():
+        assert describe.describe(service, Key("Node", "", name))["status"]["flavors"] == listed
+        assert node_overview.of_node(service, name, ADMIN)["flavors"] == listed
