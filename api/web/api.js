@@ -30,9 +30,17 @@ export function queryOf(values) {
 }
 
 export const get = (route, query = {}, signal) => call(route + queryOf(query), { signal });
+/** Returns the `bytes` and `headers` of an answer that is not JSON. */
+export const getBytes = (route, query, signal) => call(route + queryOf(query), { signal, read: readBytes });
 export const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
 
-async function call(route, { signal, ...options }) {
+const readJson = (response) => response.json();
+const readBytes = async (response) => ({
+  bytes: new Uint8Array(await response.arrayBuffer()),
+  headers: response.headers,
+});
+
+async function call(route, { signal, read = readJson, ...options }) {
   const sent = token();
   // A header cannot carry other characters, and fetch would fail as if the API were down.
   if (!/^[\x20-\x7e]+$/.test(sent)) throw refuseToken(sent);
@@ -44,7 +52,7 @@ async function call(route, { signal, ...options }) {
       headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json" },
       signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), signal].filter(Boolean)),
     });
-    answer = await response.json();
+    answer = await (response.ok ? read : readJson)(response);
   } catch {
     const message = response && !response.ok ? `The server answered ${response.status}` : "The API does not answer";
     throw new Problem(NO_ANSWER, message);

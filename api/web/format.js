@@ -74,6 +74,7 @@ const PHRASES = {
   BehindReservation: "Behind a reservation",
   AntiAffinity: "Anti-affinity",
   AntiAffinityViolated: "Anti-affinity violated",
+  OOMKilled: "Out of memory",
   BelowMinAvailability: "Below minimum availability",
 };
 

@@ -31,7 +31,7 @@ export async function keepFresh(refresh, report, signal) {
       report(error);
       await pause(Math.min(500 * 2 ** failures++, LONGEST_RETRY_MS), signal);
     }
-    if (document.hidden) await next(document, "visibilitychange", signal);
+    await untilVisible(signal);
   }
 }
 
@@ -48,4 +48,6 @@ async function unlessRefused(request) {
 const next = (target, type, signal) =>
   new Promise((done) => target.addEventListener(type, done, { once: true, signal }));
 
-const pause = (milliseconds, signal) => next(AbortSignal.timeout(milliseconds), "abort", signal);
+export const pause = (milliseconds, signal) => next(AbortSignal.timeout(milliseconds), "abort", signal);
+
+export const untilVisible = (signal) => document.hidden && next(document, "visibilitychange", signal);

@@ -47,6 +47,8 @@ WORKLOADS = Kind(
         "NODES": cells.held_nodes,
         "FAILING": cells.failing_nodes,
         "REQUESTS": cells.requests,
+        "EXIT": at("exitCode"),
+        "COMMAND": cells.commands,
     },
 )
 LOCAL_QUEUES = Kind(
@@ -104,7 +106,13 @@ NODES = Kind(
         "OTHER": cells.other_use,
         "FLAVORS": lambda node: ",".join(node["status"]["flavors"]),
     },
-    wide_columns={"TAINTS": lambda node: cells.taints(at("spec", "taints")(node))},
+    wide_columns={
+        "TAINTS": lambda node: cells.taints(at("spec", "taints")(node)),
+        "AGENT": at("status", "agent", "version"),
+        "NAMESPACES": cells.agent_namespaces,
+        "LIMITS": cells.agent_limits,
+        "SILENT": lambda node: (since := at("status", "agent", "silentSince")(node)) and cells.age(since),
+    },
 )
 SYSTEM_WORKLOADS = Kind(
     "SystemWorkload",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
+from queueing.model.agent_advice import agent_command
 from queueing.model.config.rules import Machine
 from queueing.model.matching import PodTerm, Requirement
 from queueing.model.workload import Assignment, Workload
@@ -147,12 +148,9 @@ def _diagnose(placer: Placer, request: PodSetRequest) -> Diagnosis:
 
 def _without_agent(request: PodSetRequest) -> Diagnosis:
     pod_set, flavor = request.pod_set, request.flavors[0]
-    labels = ", ".join(f"{key}={value}" for key, value in flavor.node_labels.items())
     agent = f"No agent named {pod_set.node_name}" if pod_set.node_name else "No agent"
-    message = (
-        f"{agent} serves namespace {pod_set.agent_namespace} on flavor {flavor.name}"
-        f"{f', whose nodes have the labels {labels}' if labels else ''}. Start one with `queueing agent`."
-    )
+    command = agent_command(pod_set.agent_namespace, flavor.node_labels, pod_set.node_name)
+    message = f"{agent} serves namespace {pod_set.agent_namespace} on flavor {flavor.name}. Start one with {command}."
     nodes = {str(Unfit.NO_AGENT): count} if (count := len(request.pool.machines)) else {}
     return Diagnosis(pod_set.name, flavor.name, nodes, [], message, lacks_agent=True)
 

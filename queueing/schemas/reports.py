@@ -146,6 +146,11 @@ class OverviewHistory(Schema):
     waits: Waits
 
 
+class AgentFigures(Schema):
+    namespaces: list[str] = required("Those whose commands it runs, as far as the token has them")
+    limits_enforced: bool = required("Whether it holds pods to their cpu and memory", alias="limitsEnforced")
+
+
 class NodeFigures(Schema):
     """Numbers by resource, in natural units: cores, bytes, devices."""
 
@@ -157,6 +162,7 @@ class NodeFigures(Schema):
     pods: int
     allocatable: dict[str, float]
     allocated: dict[str, float]
+    agent: AgentFigures | None = optional("If an agent has registered the node", init=False)
 
 
 class TopologyLevels(Schema):

@@ -61,10 +61,17 @@ def line_of(
     form = {key: value for key, value in view.items() if key in _SHORT_FORM and key != "active" and value != {}}
     if priorities.get(form.get("priorityClass", "")) == form["priority"]:
         del form["priority"]  # It would overrule the class, whose value a replay may be meant to change.
+    form["podSets"] = [_without_secrets(each) for each in view["podSets"]]
     amounts = (each.get(field, {}) for each in view["podSets"] for field in ("requests", "limits"))
     if any(amount_mistake(*request) for each in amounts for request in each.items()):
         form["literalRequests"] = True
     return {"submitTime": view["createdAt"], "runSeconds": seconds, **form}
+
+
+def _without_secrets(pod_set: Mapping[str, Any]) -> dict[str, Any]:
+    """Traces get passed around, so of a command only its program stays."""
+    kept = {key: value for key, value in pod_set.items() if key not in ("env", "workingDir")}
+    return kept | {"command": kept["command"][:1]} if "command" in kept else kept
 
 
 def _object(line: str, place: str) -> dict[str, Any]:

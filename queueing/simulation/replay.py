@@ -5,13 +5,16 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from queueing.model.amounts import Amounts
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
-from queueing.model.workload import Workload
+from queueing.model.submission import Submission
+from queueing.model.workload import DEFAULT_GRACE_SECONDS, Workload
 from queueing.scheduling.explain.workload import explain
 from queueing.simulation.engine import Engine
 from queueing.simulation.memory import MemoryStore
@@ -33,6 +36,23 @@ class Leftover(NamedTuple):
     job: int
     reason: str
     message: str
+
+
+def _without_agents(submission: Submission, catalog: Catalog) -> Submission:
+    """No manifest gives a node an agent, so a command is replayed as work that its own runner starts.
+
+    If its queue places no pods, what it asked of the agents' nodes is dropped too.
+    """
+    if submission.pod_sets[0].agent_namespace is None:
+        return submission
+    local = catalog.local_queue(submission.namespace, submission.queue)
+    places = local is not None and local.cluster_queue in catalog.placing_queues
+    dropped = {} if places else {"node_name": None, "topology": None, "min_availability": None}
+    terms = submission.terms
+    if terms.grace_period_seconds is None:
+        terms = replace(terms, grace_period_seconds=DEFAULT_GRACE_SECONDS)
+    pod_sets = tuple(replace(each, agent_namespace=None, **dropped) for each in submission.pod_sets)
+    return replace(submission, pod_sets=pod_sets, terms=terms)
 
 
 class Replay:
@@ -68,7 +88,7 @@ class Replay:
         job = self.jobs[index]
         self.engine.run(until=job.submit_time)
         try:
-            workload = self.engine.submit(job.submission, job.name, str(index))
+            workload = self.engine.submit(_without_agents(job.submission, self.catalog), job.name, str(index))
         except QueueingError as error:
             self.leftovers.append(Leftover(index, "Refused", error.detail))
             return None

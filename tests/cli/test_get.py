@@ -43,8 +43,8 @@ def test_every_kind_has_a_table_and_a_description_and_applies_again(run, team, n
     tables = team("get", *objects, "configuration/default", "-o", "wide").cells
     assert sum(row[0] == "NAME" for row in tables) == len(KINDS) - 1
     assert [f"workloadpriorityclass/{name}", "7", "-"] in tables
-    node = [f"node/{name}", "Ready", "-", "0/110", "0/1500m", "-", "example.com/gpu=0/8", "-", "old:NoSchedule", "-"]
-    assert node in tables
+    node = [f"node/{name}", "Ready", "-", "0/110", "0/1500m", "-", "example.com/gpu=0/8", "-", "old:NoSchedule"]
+    assert [*node, *"-----"] in tables
     described = team("describe", *objects, "configuration/default")
     assert sum(row[0] == "Kind:" for row in described.cells) == len(KINDS) - 1
     assert "[red]" in described.stdout
@@ -76,7 +76,7 @@ def test_workloads_are_filtered_and_printed_in_each_form(run, team, submit, name
     assert run("get", "wl", "-A", "--cluster-queue", name).cells[1][:2] == [name, "first"]
     (full_name,) = run("get", "wl", "-A", "-l", f"test={name}", "-o", "name").lines
     assert json.loads(run("get", full_name, "-o", "json").stdout)["name"] == long
-    assert team("get", "wl/first", "-o", "wide").cells[1][-2:] == ["1x(cpu=4)", "-"]
+    assert team("get", "wl/first", "-o", "wide").cells[1][-4:] == ["1x(cpu=4)", "-", "-", "-"]
     assert team("get", "wl", "-q", "other") == (0, "", f"No matching workloads found in namespace {name}.\n")
     assert "unknown" in one_line_error(team("get", "wl", "first", "unknown"))
     again = team("submit", "-f", "-", input=team("get", "wl", "-o", "yaml").stdout)

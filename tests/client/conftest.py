@@ -33,11 +33,15 @@ class _Relaying(BaseHTTPRequestHandler):
         self.server.seen.append((self.path, body))
         mishap = self.server.mishaps.pop(0) if self.server.mishaps else None
         status, content = mishap, b'{"detail": "Postgres is away"}' if mishap == 503 else b"<h1>Bad</h1>"
+        headers = {}
         if not isinstance(mishap, int):
             answer = self.server.api.request(self.command, self.path, content=body, headers=dict(self.headers))
             status, content = answer.status_code, answer.content
+            headers = {name: value for name, value in answer.headers.items() if name.startswith("queueing-")}
         if mishap != "lost answer":
             self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
             self.send_header("Retry-After", "1" if status == 503 else "0")
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()

@@ -5,10 +5,10 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { nodeActions } from "../parts/actions.js";
-import { empty, facts, fullName, heading, notice, panel, table, workloadLink } from "../parts/layout.js";
+import { empty, facts, fullName, heading, notice, panel, since, table, workloadLink } from "../parts/layout.js";
 import { loadBars, resourcesOf } from "../parts/load.js";
 import { podSetText } from "../parts/requests.js";
-import { badge, nodeBadges, stateBadge } from "../parts/states.js";
+import { agentBadges, badge, nodeBadges, stateBadge } from "../parts/states.js";
 
 const HOSTNAME = "kubernetes.io/hostname";
 
@@ -21,13 +21,15 @@ export function nodePage(view, name) {
       heading({
         trail: [h("a", { href: nodesAddress({}) }, "Nodes"), ...domains(node)],
         title: name,
-        status: nodeBadges(node),
+        status: [nodeBadges(node), agentBadges(node)],
         actions: nodeActions(view, node, manifest.status.workloads),
       }),
       !node.flavors.length &&
         notice(
           "warning",
-          "No flavor places pods on it. It needs a flavor's nodeLabels, and a label for each level of its topology.",
+          node.agent
+            ? "No flavor places pods on it. Give its agent a flavor's nodeLabels, with --label."
+            : "No flavor places pods on it. It needs a flavor's nodeLabels, and a label for each level of its topology.",
         ),
       h(
         "div.columns",
@@ -41,7 +43,7 @@ export function nodePage(view, name) {
           ),
           pods(manifest.status),
         ),
-        details(manifest, node),
+        h("div.stack", agent(manifest.status.agent, node.agent), details(manifest, node)),
       ),
     ],
   };
@@ -73,6 +75,20 @@ function pods({ workloads, pods: total }) {
     workloads.length
       ? table(columns, workloads, (each) => `${each.uid} ${each.variant}`)
       : empty(total ? "None of them is yours" : "Nothing is placed here"),
+  );
+}
+
+function agent(status, figures) {
+  if (!status || !figures) return null;
+  return panel(
+    "Agent",
+    {},
+    facts({
+      State: status.silentSince ? ["Silent for ", since(status.silentSince)] : "In touch",
+      Namespaces: figures.namespaces.join(", ") || "None of yours",
+      "CPU and memory": status.limitsEnforced ? "Limits enforced" : "Not enforced: pods can use more than they request",
+      Version: status.version,
+    }),
   );
 }
 

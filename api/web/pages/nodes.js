@@ -150,6 +150,8 @@ function firstSteps() {
     "section.panel",
     empty(
       "No nodes",
+      "An agent registers its machine as a node, and runs the commands that are submitted:",
+      h("code", "queueing agent"),
       "With Node manifests, and a flavor that names a Topology, admission also says where each pod goes. " +
         "A Kubernetes cluster's nodes apply as they are:",
       h("code", "kubectl get nodes -o yaml | queueing apply -f -"),

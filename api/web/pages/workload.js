@@ -1,10 +1,11 @@
-// The page of one workload: its state, why it waits, its variants and its history.
+// The page of one workload: its state, why it waits, its command and output, its variants and its history.
 
 import { listAddress, rolloutAddress } from "../address.js";
 import { get, workloadPath } from "../api.js";
 import { h } from "../dom.js";
 import { clock, duration, moment, number, words } from "../format.js";
 import { workloadActions } from "../parts/actions.js";
+import { command, pods } from "../parts/command.js";
 import { explanation } from "../parts/explanation.js";
 import {
   ahead,
@@ -18,6 +19,7 @@ import {
   table,
   workloadLink,
 } from "../parts/layout.js";
+import { output } from "../parts/output.js";
 import { placement } from "../parts/placement.js";
 import { flavorsOf, placeWanted, podSetText } from "../parts/requests.js";
 import { badge, stateBadge, workloadBadge } from "../parts/states.js";
@@ -28,7 +30,7 @@ const LISTED_EVENTS = 100;
 export function workloadPage(view, namespace, name) {
   const route = workloadPath({ namespace, name });
   const read = (suffix, query) => get(route + suffix, query, view.signal);
-  const nodes = placement(view);
+  const [nodes, program, podTable, printed] = [placement, command, pods, output].map((part) => part(view));
   return {
     title: name,
     load: () => Promise.all([read(""), read("/explain"), read("/events")]),
@@ -42,22 +44,24 @@ export function workloadPage(view, namespace, name) {
         status: [workloadBadge(workload), workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`)],
         actions: workloadActions(view, workload),
       }),
-      workload.message && notice("warning", latestChange(workload)),
+      workload.message && notice(workload.outcome === "Failed" ? "bad" : "warning", latestChange(workload)),
       failing(workload),
       explanation(reasons),
+      printed(workload),
       timeline(workload, events),
       h(
         "div.columns",
         { key: "columns" },
-        h("div.stack", variants(workload), nodes(workload), history(events)),
-        details(workload),
+        h("div.stack", podTable(workload), variants(workload), nodes(workload), history(events)),
+        h("div.stack", program(workload), details(workload)),
       ),
     ],
   };
 }
 
 /** The reason already says that it was preempted, so the message only adds for whom. */
-function latestChange({ reason, message }) {
+function latestChange({ reason, message, outcome }) {
+  if (reason === "Finished") return `${outcome ?? reason}: ${message}`;
   const preemptor = reason.match(/^In(ClusterQueue|Cohort)/) && message.match(/^preempted by (.+)/)?.[1];
   return preemptor ? `${words(reason)}, to make room for ${preemptor}` : `${words(reason)}: ${message}`;
 }
@@ -156,7 +160,8 @@ function details(workload) {
       "Aged priority": workload.variants.find((each) => Number.isInteger(each.agedPriority))?.agedPriority,
       Requests: podSets.map(podSet),
       "Runs on": admission && flavorsOf([admission]),
-      Attempt: admission?.attempt,
+      Attempt: admission?.attempt ?? (workload.attempts || null),
+      "Exit code": workload.exitCode,
       Runner: workload.runner,
       Evictions: workload.evictions,
       Submitted: at(workload.createdAt),

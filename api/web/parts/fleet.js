@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { counted, number } from "../format.js";
 import { button, count, nodeLink } from "./layout.js";
 import { addUp, cell, cellLegend, loadBars } from "./load.js";
-import { badge, nodeBadges } from "./states.js";
+import { agentBadges, badge, nodeBadges } from "./states.js";
 
 const HOSTNAME = "kubernetes.io/hostname";
 const ROWS_AT_A_TIME = 50;
@@ -142,7 +142,12 @@ function domainRow({ entry: domain, depth, open }, look) {
 }
 
 function nodeRow({ entry: node, depth }, { columns }) {
-  const name = [nodeLink(node.name), node.state !== "Ready" && nodeBadges(node)];
+  const name = [
+    nodeLink(node.name),
+    node.state !== "Ready" && nodeBadges(node),
+    agentBadges(node),
+    node.agent?.namespaces.length > 0 && h("span.muted", `for ${node.agent.namespaces.join(", ")}`),
+  ];
   return h(
     "tr",
     { key: `node ${node.name}` },

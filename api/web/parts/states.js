@@ -1,4 +1,4 @@
-// Draws the coloured labels for the states of workloads, checks, queues, nodes and rollouts.
+// Draws the coloured labels for the states of workloads, pods, checks, queues, nodes and rollouts.
 
 import { h } from "../dom.js";
 import { words } from "../format.js";
@@ -13,6 +13,11 @@ const TONES = {
   Succeeded: "good",
   Failed: "bad",
   Rejected: "bad",
+  Starting: "reserved",
+  Running: "running",
+  OOMKilled: "bad",
+  StartFailed: "bad",
+  Lost: "warning",
   Progressing: "running",
   AwaitingPromotion: "warning",
 };
@@ -29,6 +34,9 @@ export function queueBadge({ stopPolicy, problem, workloads }) {
   if (stopPolicy !== "None") return badge(STOPPED[stopPolicy], "warning");
   return problem && badge(words(problem.reason), "bad");
 }
+
+export const agentBadges = ({ agent }) =>
+  agent && [badge("Agent"), !agent.limitsEnforced && badge("Limits not enforced", "warning")];
 
 export const nodeBadges = ({ state, cordoned }) => [
   state === "Ready" && badge("Ready", "good"),

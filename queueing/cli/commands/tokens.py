@@ -27,11 +27,21 @@ class Role(StrEnum):
 
 @app.command(cls=Command)
 def create(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="It owns the workloads that it submits.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="It owns the workloads that it submits. For an agent, use its node's name."
+        ),
+    ],
     role: Annotated[Role, typer.Option("--role", case_sensitive=False, metavar="ROLE", help=f"{', '.join(Role)}.")],
     namespaces: Annotated[
         list[str] | None,
-        typer.Option("--namespace", "-n", metavar="NAME", help="Only in these. Repeatable; a submitter needs one."),
+        typer.Option(
+            "--namespace",
+            "-n",
+            metavar="NAME",
+            help="Only in these. Repeatable; a submitter needs one. An agent may serve only these.",
+        ),
     ] = None,
     checks: Annotated[
         list[str] | None,
@@ -53,6 +63,8 @@ def create(
         )
     if output is DocumentFormat.TABLE:
         note(f"token/{created.name} created. Keep it now, since it is not shown again. Clients read QUEUEING_TOKEN.")
+        if role is Role.AGENT:
+            note("It serves one machine: it belongs to the first node that `queueing agent` registers with it.")
         say(created.token)
     else:
         print_document(created, Format(output))

@@ -1,5 +1,6 @@
 """Formats parts of the API's responses as short text, for table cells and the fields of `describe`."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ Item = Mapping[str, Any]
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"), (1, "s"))
 _MAX_NODES = 8
+_MAX_COMMAND = 60
 _OWN_COLUMN = ("cpu", "memory", "pods")
 _BINARY = [(1024**power, f"{letter}i") for power, letter in reversed(list(enumerate("KMGTPE", 1)))]
 
@@ -92,6 +94,12 @@ def requests(workload: Item) -> str:
     return "+".join(f"{each['count']}x({assignments(each['requests'])})" for each in workload["podSets"])
 
 
+def commands(workload: Item) -> str:
+    """Lists the pod sets' commands. Only the start is shown, or one long script would widen every row."""
+    text = "; ".join(dict.fromkeys(shlex.join(each["command"]) for each in workload["podSets"] if "command" in each))
+    return text if len(text) <= _MAX_COMMAND else f"{text[: _MAX_COMMAND - 3]}..."
+
+
 def quota_flavors(manifest: Item) -> str:
     groups = at("spec", "resourceGroups")(manifest) or ()
     return ",".join(flavor["name"] for group in groups for flavor in group["flavors"])
@@ -126,6 +134,15 @@ def node_status(node: Item) -> str:
     conditions = at("status", "conditions")(node) or ()
     is_ready = all(each["status"] == "True" for each in conditions if each["type"] == "Ready")
     return ("Ready" if is_ready else "NotReady") + (",SchedulingDisabled" if at("spec", "unschedulable")(node) else "")
+
+
+def agent_namespaces(node: Item) -> str:
+    return ",".join(at("spec", "agent", "namespaces")(node) or ())
+
+
+def agent_limits(node: Item) -> str | None:
+    agent = at("status", "agent")(node)
+    return agent and ("Enforced" if agent["limitsEnforced"] else "NotEnforced")
 
 
 def availability(manifest: Item) -> str | None:
@@ -172,7 +189,9 @@ def nodes(*sources: Item) -> str:
 
 
 def held_nodes(workload: Item) -> str:
-    """Lists the nodes that the workload is admitted on, or else those that it has reserved."""
+    """Lists the nodes that the workload is admitted on, or has reserved, or that its command ended on."""
+    if workload["state"] == "Finished":
+        return nodes({"podSets": {"all": {"nodes": [each["node"] for each in workload.get("pods", ())]}}})
     return nodes(workload["admission"]) if workload["admission"] else nodes(*workload["variants"])
 
 

@@ -129,6 +129,7 @@ def describe_node(client: "Client", node: Item) -> None:
             "Availability": cells.availability(node),
             "Flavors": ",".join(status["flavors"]) or "none, so nothing is placed on it",
             "Pods": cells.node_pods(node),
+            **_agent(node),
         }
     )
     print_section("Resources", ["RESOURCE", "ALLOCATABLE", "ALLOCATED", "FREE"], _resources(status))
@@ -141,6 +142,17 @@ def describe_node(client: "Client", node: Item) -> None:
     if others := status["pods"] - sum(sum(each["podSets"].values()) for each in workloads):
         say()
         say(f"Pods of workloads that are not listed: {others:,}")
+
+
+def _agent(node: Item) -> dict[str, object]:
+    if not (agent := node["status"].get("agent")):
+        return {}
+    return {
+        "Agent": f"version {agent['version'] or 'unknown'}",
+        "Namespaces": cells.agent_namespaces(node),
+        "Limits": "enforced" if agent["limitsEnforced"] else "not enforced, so pods can use more than they request",
+        "Silent since": moment(agent.get("silentSince")),
+    }
 
 
 def _resources(status: Item) -> Iterator[Sequence[object]]:

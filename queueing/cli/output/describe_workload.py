@@ -1,6 +1,7 @@
-"""Prints `queueing describe` for a workload: its state, pod sets, variants, checks, reasons for waiting and history."""
+"""Prints `queueing describe` for a workload: its state, command, pods, variants, checks, why it waits, and history."""
 
 import json
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -26,6 +27,24 @@ def describe_workload(client: "Client", workload: Item) -> None:
         "Pod sets",
         ["NAME", "COUNT", "MIN", "ADMITTED", "GIVEN BACK", "REQUESTS", "FLAVORS", "NODE SELECTOR", "TOLERATES"],
         (_pod_set(workload, each) for each in workload["podSets"]),
+    )
+    print_section(
+        "Commands",
+        ["POD SET", "FOLDER", "VARIABLES", "COMMAND"],
+        (
+            # The values may be secrets, and this output gets pasted. `get -o yaml` has them.
+            [each["name"], each.get("workingDir"), ",".join(each.get("env", ())), shlex.join(each["command"])]
+            for each in workload["podSets"]
+            if "command" in each
+        ),
+    )
+    print_section(
+        "Pods",
+        ["RANK", "POD SET", "NODE", "STATE", "EXIT CODE", "MESSAGE"],
+        (
+            [each[field] for field in ("rank", "podSet", "node", "state", "exitCode", "message")]
+            for each in workload.get("pods", ())
+        ),
     )
     print_section(
         "Placement rules",
@@ -79,9 +98,10 @@ def _summary(workload: Item) -> dict[str, object]:
         "Priority class": workload.get("priorityClass"),
         "State": workload["state"],
         "Outcome": workload["outcome"],
+        "Exit code": workload["exitCode"],
         "Reason": reason,
         "Message": workload["message"],
-        "Attempt": cells.at("admission", "attempt")(workload),
+        "Attempt": cells.at("admission", "attempt")(workload) or workload.get("attempts") or None,
         "Runner": workload["runner"],
         "Stopped by": workload["stoppedBy"],
         "Pinned to": workload["pinnedVariant"],

@@ -1,5 +1,6 @@
 """Decides whether a pod set may use a flavor, by its taints, labels, topology and availability."""
 
+from queueing.model.agent_advice import agent_command
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import HOSTNAME, ClusterQueue, Flavor
 from queueing.model.matching import meets
@@ -10,7 +11,8 @@ def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet)
     """Returns a reason and a message if the pod set may not use the flavor."""
     flavor = catalog.flavor(name)
     if pod_set.agent_namespace and not queue.has_agents:
-        return "NoAgent", f"no agent serves namespace {pod_set.agent_namespace}; start one with `queueing agent`"
+        command = agent_command(pod_set.agent_namespace, flavor.node_labels, pod_set.node_name)
+        return "NoAgent", f"no agent serves namespace {pod_set.agent_namespace}; start one with {command}"
     if pod_set.topology or pod_set.node_name or pod_set.min_availability is not None:
         return _by_labels(flavor, pod_set) or _by_nodes(catalog, queue, flavor, pod_set)
     return _by_labels(flavor, pod_set) if flavor.taints or pod_set.node_selector or pod_set.node_affinity else None

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+import msgspec
+
 from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
-from queueing.model.config.nodes import belongs, flavors_by_node
+from queueing.model.config.nodes import flavors_by_node
 from queueing.model.matching import Requirement
 from queueing.model.node_loads import Load, Loads
 from queueing.model.visibility import Visibility
+from queueing.schemas.reports import AgentFigures
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
 from queueing.store.reporting import overview
@@ -60,13 +63,13 @@ def of_node(service: Service, name: str, caller: Caller = SERVICE) -> schemas.No
 def figures(
     catalog: Catalog, visibility: Visibility, names: Sequence[str], loads: Loads
 ) -> Iterator[schemas.NodeFigures]:
-    flavors = flavors_by_node(catalog, placing_flavors(catalog, visibility), names)
+    flavors = flavors_by_node(catalog, _visible_names(catalog, visibility, "ResourceFlavor"), names)
     levels = dict.fromkeys(
         level for name in _visible_names(catalog, visibility, "Topology") for level in catalog.levels(name)
     )
     for name in names:
         machine, load = catalog.fleet.machines[name], loads.get(name, {})
-        yield schemas.NodeFigures(
+        node = schemas.NodeFigures(
             name=name,
             state="NotReady" if not machine.ready else "Cordoned" if machine.cordoned else "Ready",
             cordoned=machine.cordoned,
@@ -76,19 +79,21 @@ def figures(
             allocatable=_natural(machine.allocatable),
             allocated=_natural(load),
         )
+        if machine.agent:
+            status = msgspec.json.decode(catalog.fleet.statuses[name].json)
+            node.agent = AgentFigures(
+                namespaces=sorted(filter(visibility.caller.covers, machine.agent.namespaces)),
+                limitsEnforced=status["agent"]["limitsEnforced"],
+            )
+        yield node
 
 
 def placing_flavors(catalog: Catalog, visibility: Visibility) -> list[str]:
-    """Returns the flavors that have a topology, or an agent's node."""
-    names, agents = (
-        _visible_names(catalog, visibility, "ResourceFlavor"),
-        [each for each in catalog.fleet.machines.values() if each.agent],
-    )
-    return [
-        flavor.name
-        for flavor in map(catalog.flavor, names)
-        if flavor.topology or any(belongs(each, flavor, ()) for each in agents)
-    ]
+    """Returns the flavors that have a topology, or the node of an agent."""
+    names = _visible_names(catalog, visibility, "ResourceFlavor")
+    agents = [name for name, machine in catalog.fleet.machines.items() if machine.agent]
+    with_agents = set().union(*flavors_by_node(catalog, names, agents).values())
+    return [name for name in names if catalog.flavor(name).topology or name in with_agents]
 
 
 def _visible_names(catalog: Catalog, visibility: Visibility, kind: str) -> list[str]:

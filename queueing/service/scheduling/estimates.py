@@ -78,6 +78,8 @@ def _without_simulating(
         return NoEstimate("NeverFits", "No wait will get it admitted.")
     if any(each.reason in _NEED_A_PERSON for each in found.blockers):
         return NoEstimate("NeedsAChange", "Its queue does not admit it at present.")
+    if {each.reason for each in found.blockers} == {"NoAgent"}:
+        return NoEstimate("NeedsAChange", "It starts once an agent can take it.")
     return TOO_FAR_AHEAD if position and position > MAX_WAITING else None
 
 
