@@ -7,10 +7,10 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-quick test-peers bench chaos lint format pins compose-up compose-down
+.PHONY: help install demo test test-quick test-peers test-torchrun bench chaos lint format pins compose-up compose-down
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
 
 install: .venv/.installed ## Install the command as .venv/bin/queueing
 
@@ -28,6 +28,9 @@ test-quick: .venv/.installed-dev ## In under a minute, test the code that does n
 
 test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test` skips without them
 	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/end_to_end/peers $(ARGS)
+
+test-torchrun: .venv/.installed-dev ## Run a torchrun job across two agents; it installs PyTorch in a temporary folder, unless TORCHRUN names one
+	$(BIN)/python -m pytest -rP tests/end_to_end/torchrun/check_torchrun.py $(ARGS)
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)
@@ -61,7 +64,7 @@ compose-up: ## Put secrets in .env if it lacks them, start the containers, and w
 	set -x; $(COMPOSE) up --build --wait "$$@" $(ARGS)
 
 compose-down: ## Stop the containers, and keep the data
-	$(COMPOSE) down
+	$(COMPOSE) --profile agent down
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.11")'

@@ -63,11 +63,20 @@ services:
 
   api:
     <<: *queueing
-    command: [queueing, api, --host, 0.0.0.0, --port, "8080"]
+    command: [queueing, api, --host, 0.0.0.0, --port, "8080", --local-port, "8081"]
     stop_grace_period: 20s # It drains for up to 15 s.
     environment:
       <<: [*database, *redis]
       QUEUEING_ADMIN_TOKEN: ${QUEUEING_ADMIN_TOKEN:?run make compose-up}
+      QUEUEING_TLS_CERT: ${QUEUEING_TLS_CERT:+/etc/queueing/tls.crt}
+      QUEUEING_TLS_KEY: ${QUEUEING_TLS_KEY:+/etc/queueing/tls.key}
+    volumes:
+      - ${QUEUEING_TLS_CERT:-/dev/null}:/etc/queueing/tls.crt:ro
+      - ${QUEUEING_TLS_KEY:-/dev/null}:/etc/queueing/tls.key:ro
+    networks:
+      default: {}
+      agents:
+        aliases: ["${QUEUEING_TLS_NAME:-api}"]
     ports:
       - ${QUEUEING_BIND:-127.0.0.1}:${QUEUEING_PORT:-8080}:8080
     depends_on: *after-migration
@@ -78,7 +87,7 @@ services:
         - python
         - -c
         - >-
-          import http.client; api = http.client.HTTPConnection('127.0.0.1', 8080);
+          import http.client; api = http.client.HTTPConnection('127.0.0.1', 8081);
           api.request('GET', '/readyz'); raise SystemExit(api.getresponse().status != 200)
     restart: unless-stopped
 
@@ -93,6 +102,28 @@ services:
     healthcheck:
       <<: *health
       test: [CMD-SHELL, find /tmp/worker-alive -mmin -1 | grep -q .]
+    restart: unless-stopped
+
+  # It runs submitted commands, and is off unless .env has COMPOSE_PROFILES=agent and QUEUEING_AGENT_TOKEN.
+  agent:
+    <<: *queueing
+    profiles: [agent]
+    command: [queueing, agent, --data-dir, /var/lib/queueing-agent, --label, "${QUEUEING_AGENT_LABELS:-pool=compose}"]
+    # Only root can run commands as another account, nobody, who cannot read the token and has no capabilities.
+    user: "0"
+    cap_add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETUID, SYS_PTRACE]
+    environment:
+      QUEUEING_URL: http${QUEUEING_TLS_CERT:+s}://${QUEUEING_TLS_NAME:-api}:8080
+      QUEUEING_CA_FILE: ${QUEUEING_CA_FILE:+/etc/queueing/ca.crt}
+      QUEUEING_TOKEN: ${QUEUEING_AGENT_TOKEN:-}
+      QUEUEING_AGENT_NAME: ${QUEUEING_AGENT_NAME:-compose}
+    volumes:
+      - agent:/var/lib/queueing-agent
+      - ${QUEUEING_CA_FILE:-/dev/null}:/etc/queueing/ca.crt:ro
+    # Postgres, Redis and Grafana are not on this network.
+    networks: [agents]
+    depends_on:
+      api: {condition: service_healthy}
     restart: unless-stopped
 
   grafana:
@@ -116,6 +147,10 @@ services:
       migrate: {condition: service_completed_successfully}
     restart: unless-stopped
 
+networks:
+  agents:
+
 volumes:
+  agent:
   grafana:
   postgres:

@@ -2,19 +2,25 @@
 
 import argparse
 import asyncio
+import logging
+import os
 import signal
 import socket
+from functools import partial
+from pathlib import Path
 
 from queueing.tuning import loading
 
 with loading():
     import uvicorn
 
-    from queueing import broker, logs, settings, tuning
+    from queueing import broker, logs, settings, tls, tuning
     from queueing.api.app import create_app
     from queueing.api.backend import CONNECTIONS
+    from queueing.api.closing import keep_ending_closed
     from queueing.api.heads import BoundedHeads
     from queueing.api.reachability import keep_contact
+    from queueing.listening import LOOPBACK, Listening
     from queueing.service.context import Service
     from queueing.store.database import Database
     from queueing.store.postgres import listener
@@ -22,19 +28,35 @@ with loading():
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="queueing api")
-    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--host", default=LOOPBACK)
     parser.add_argument("--port", type=int, default=8080)
+    parser.add_argument("--local-port", type=int)
+    parser.add_argument("--tls-cert", type=Path)
+    parser.add_argument("--tls-key", type=Path)
     arguments = parser.parse_args()
 
     logs.configure()
     with settings.exiting_if_unusable():
+        certificate = tls.Files(arguments.tls_cert, arguments.tls_key).load()
         database = Database(settings.required(settings.DATABASE_URL), CONNECTIONS)
         service = Service(database, broker.Nudger(settings.required(settings.REDIS_URL)))
         if listen_url := settings.listen_url():
             listener.check_url(listen_url)
     app = create_app(service, settings.required(settings.ADMIN_TOKEN))
 
+    for caution in Listening(arguments.host, certificate).cautions():
+        logging.getLogger("queueing.api").warning("%s", caution)
+    local = _bound(arguments.local_port) if arguments.local_port else None
+
     class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            if local and self.started:
+                # Uvicorn has TLS on all of its sockets or on none. It does close this one with the others.
+                protocol = partial(BoundedHeads, self.config, self.server_state, self.lifespan.state)
+                loop = asyncio.get_running_loop()
+                self.servers.append(await loop.create_server(protocol, sock=local, backlog=self.config.backlog))
+
         async def main_loop(self) -> None:
             # Only for as long as it accepts requests.
             contact = asyncio.create_task(keep_contact(app.state.backend))
@@ -43,13 +65,16 @@ def main() -> None:
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.state.backend.watcher.close()
+            ending = asyncio.create_task(keep_ending_closed(self.server_state.connections if certificate else ()))
             await super().shutdown(sockets)
+            ending.cancel()
 
     config = uvicorn.Config(
         app,
         host=arguments.host,
         port=arguments.port,
         http=BoundedHeads,
+        ssl_context_factory=(lambda *_: certificate.context) if certificate else None,
         log_config=None,
         access_log=False,
         server_header=False,
@@ -64,6 +89,15 @@ def main() -> None:
     database.watchdog.start()
     tuning.tune()
     server.run()
+
+
+def _bound(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise SystemExit(
+            f"Cannot listen on {LOOPBACK}:{port}: {os.strerror(error.errno or 0)}. Choose another --local-port."
+        ) from None
 
 
 main()

@@ -9,6 +9,7 @@ from http import HTTPStatus
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from queueing.api.closing import cut_off
 from queueing.api.errors import problem_response
 from queueing.model.errors import Invalid, QueueingError, TooLarge, Unreadable
 
@@ -38,8 +39,9 @@ class BoundedHeads(HttpToolsProtocol):
             self._refuse(Unreadable("The request is not valid HTTP/1.1; check the URL's scheme, and the headers"))
 
     def on_headers_complete(self) -> None:
-        # What was received may include some of the body.
-        if self._outside_body > MAX_HEAD and self._head_is_too_large():
+        # The count of bytes is not exact: a head can arrive together with its own body, or with the one before it.
+        if self._head_is_too_large():
+            self._outside_body = MAX_HEAD + 1
             raise _HeadTooLarge  # It stops the parser, and counts as malformed.
         self._outside_body = 0
         super().on_headers_complete()
@@ -83,4 +85,4 @@ class BoundedHeads(HttpToolsProtocol):
         status = f"HTTP/1.1 {error.status} {HTTPStatus(error.status).phrase}".encode()
         headers = (b": ".join(each) for each in response.raw_headers)
         self.transport.write(b"\r\n".join([status, *headers, b"connection: close", b"", bytes(response.body)]))
-        self.transport.close()
+        cut_off(self.transport)

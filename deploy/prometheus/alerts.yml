@@ -52,6 +52,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Of all nodes, {{ $value | humanizePercentage }} are not ready.
+      - alert: QueueingAgentsSilent
+        expr: sum(max without (instance) (queueing_agents{state="Silent"})) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Silent agents: {{ $value }}. Their commands stop when the lease ends. `queueing doctor` names them."
       - alert: QueueingBudgetNearlySpent
         expr: max without (instance) (queueing_budget_spent_seconds / (queueing_budget_limit_seconds > 0)) > 0.9
         for: 15m

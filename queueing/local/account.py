@@ -10,7 +10,8 @@ from typing import Any
 
 from queueing.local.errors import CannotRun
 
-_UNPRIVILEGED_USERS = ("queueing", "postgres", "nobody")
+_UNPRIVILEGED_USERS = ("queueing", "postgres", "daemon", "nobody")
+"""`nobody` is the last resort, because an agent runs commands as that."""
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,16 @@ class Child:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
 
+    def logged(self) -> str:
+        """Returns what it has logged since its latest start."""
+        with self.log.open("rb") as log:
+            log.seek(self._log_start)
+            return log.read().decode(errors="replace")
+
+    def warnings(self) -> list[str]:
+        """Returns what the user should see of its log, since the last call."""
+        return []
+
     def trim_log(self) -> None:
         """Copies a large log to `.log.1` and empties it. The process appends, so it needs no signal to go on."""
         if self.log.exists() and self.log.stat().st_size > _LOG_BYTES:
@@ -130,11 +140,9 @@ class Child:
         return not self.is_running and not self.has_processes
 
     def _last_logged_error(self) -> str:
-        with self.log.open("rb") as log:
-            log.seek(self._log_start)
-            lines = log.read().decode(errors="replace").strip().splitlines()
+        lines = self.logged().strip().splitlines()
         fatal = [line for line in lines if "FATAL" in line]
-        return (fatal or lines or ["it said nothing"])[-1].rstrip(".")
+        return (fatal or lines or ["it said nothing"])[-1].removeprefix("error: ").rstrip(".")
 
 
 class Program(Child):

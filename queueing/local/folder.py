@@ -31,15 +31,23 @@ class Credentials:
     redis_password: str = field(default_factory=_secret)
     database_port: int | None = None
     redis_port: int | None = None
+    local_port: int | None = None
+    agent_token: str | None = None
 
 
 @dataclass(frozen=True)
 class Addresses:
     url: str
+    """It is plain HTTP on loopback, for this machine."""
     token: str
     dashboard_url: str | None
     database_url: str
     redis_url: str
+    public_url: str | None = None
+    """It is set if the API has TLS, or listens on another address."""
+    needs_ca_file: bool = False
+    ca_file: str | None = None
+    """A file that verifies the certificate, if one is needed and known."""
 
     @property
     def sign_in_link(self) -> str:

@@ -6,13 +6,19 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
+from queueing.listening import Listening
 from queueing.local.child import Program
 from queueing.local.ports import HOST
 
 
-def api_command(host: str, port: int) -> list[str]:
+def api_command(listening: Listening, port: int, local_port: int | None = None) -> list[str]:
     # -P keeps the current folder off the import path, where a user's modules could hide the service's.
-    return [sys.executable, "-P", "-m", "queueing.api", "--host", host, "--port", str(port)]
+    command = [sys.executable, "-P", "-m", "queueing.api", "--host", listening.host, "--port", str(port)]
+    if certificate := listening.certificate:
+        command += ["--tls-cert", str(certificate.file), "--tls-key", str(certificate.key_file)]
+    if local_port:
+        command += ["--local-port", str(local_port)]
+    return command
 
 
 def worker_command(queues: str | None = None, alive_file: Path | None = None) -> list[str]:
@@ -25,9 +31,18 @@ def worker_command(queues: str | None = None, alive_file: Path | None = None) ->
 
 
 class Api(Program):
-    def __init__(self, name: str, folder: Path, port: int, environment: Mapping[str, str]) -> None:
-        super().__init__(name, folder, api_command(HOST, port), environment, lambda: _answers_ready(port))
-        self.url = f"http://{HOST}:{port}"
+    def __init__(
+        self,
+        name: str,
+        folder: Path,
+        port: int,
+        environment: Mapping[str, str],
+        listening: Listening | None = None,
+        local_port: int | None = None,
+    ) -> None:
+        command, plain_port = api_command(listening or Listening(), port, local_port), local_port or port
+        super().__init__(name, folder, command, environment, lambda: _answers_ready(plain_port))
+        self.url = f"http://{HOST}:{plain_port}"
 
 
 class Worker(Program):

@@ -3,17 +3,21 @@
 import random
 import socket
 
+from queueing.listening import LOOPBACK
 from queueing.local.errors import CannotRun
 
-HOST = "127.0.0.1"
+HOST = LOOPBACK
 
 # These are below the kernel's range for outgoing connections, so none takes a server's port during a restart.
 _CANDIDATES = range(20000, 32000)
 
 
-def why_unusable(port: int) -> str | None:
+def why_unusable(port: int, host: str = HOST) -> str | None:
     try:
-        socket.create_server((HOST, port)).close()
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except UnicodeError:
+        return "that is not a host name"
     except OSError as error:
         return str(error.strerror).partition(" (")[0].lower()
     return None

@@ -1,21 +1,26 @@
-"""Starts Redis, Postgres, the API and the workers on one machine, in that order, and stops them in reverse."""
+"""Starts Redis, Postgres, the API, the workers and perhaps an agent in that order, and stops them in reverse."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 from queueing import settings
+from queueing.client.connection import CA_FILE
+from queueing.listening import Listening
+from queueing.local import agent as local_agent
+from queueing.local.agent import Agent, AgentOptions
 from queueing.local.child import Child
 from queueing.local.errors import CannotRun
 from queueing.local.folder import Addresses, Credentials, DataFolder
 from queueing.local.parts import Api, Worker
-from queueing.local.ports import HOST, free_port, why_unusable
+from queueing.local.ports import free_port, why_unusable
 from queueing.local.postgres import Postgres
 from queueing.local.redis import Redis
+from queueing.local.supervisor import pass_on_warnings
 from queueing.store.operations.dashboard_login import can_log_in
 from queueing.store.operations.migrate import DASHBOARD_ROLE, create_database, migrate, staged_database
 from queueing.store.operations.restore import check_restored, move_on
@@ -39,12 +44,20 @@ def running_stack(
     given: Mapping[str, str],
     report: Callable[[str], None],
     dump: Path | None = None,
+    *,
+    listening: Listening | None = None,
+    agent: AgentOptions | None = None,
 ) -> Iterator[Stack]:
     """Yields once the service is ready. `given` has the QUEUEING_* settings to honour; port 0 takes any free port."""
+    listening = listening or Listening()
+    if agent:
+        agent.check()
     with folder.locked(), ExitStack() as cleanup:
         startup = _Startup(folder, given, report, cleanup)
         startup.stop_orphans()
-        addresses = startup.start(_usable(port), workers, dump)
+        addresses = startup.start(listening, _usable(listening.host, port), workers, dump)
+        if agent:
+            startup.start_agent(agent, addresses)
         folder.publish(addresses)
         cleanup.callback(folder.unpublish)
         yield Stack(addresses, startup.children)
@@ -64,17 +77,23 @@ class _Startup:
         """Stops the children that an earlier `up` left running when it was killed."""
         path = self._folder.path
         names = {pid_file.stem for pid_file in path.glob("run/*.pid")}
-        parts = [Child(name, path) for name in sorted(names - {"postgres", "redis"})]
+        agents = [Child(name, path) for name in names & {local_agent.NAME}]
+        parts = [Child(name, path) for name in sorted(names - {"postgres", "redis", local_agent.NAME})]
         servers = [Child("redis", path), Child("postgres", path, Postgres.STOP_SIGNAL)]
-        if left := [child.name for child in parts + servers if child.has_processes]:
+        if left := [child.name for child in agents + parts + servers if child.has_processes]:
             self._report(f"Stopping what an earlier run left behind: {', '.join(left)}")
+            _stop(agents)
             _stop(parts)
             _stop(servers)
 
-    def start(self, port: int, workers: int, dump: Path | None) -> Addresses:
+    def start(self, listening: Listening, port: int, workers: int, dump: Path | None) -> Addresses:
         credentials = self._folder.credentials()
         credentials.database_port = free_port(credentials.database_port)
         credentials.redis_port = free_port(credentials.redis_port)
+        # This machine's commands must not depend on the certificate's names, or on how those resolve here.
+        local_port = None
+        if not listening.is_plain_on_loopback:
+            local_port = credentials.local_port = free_port(credentials.local_port)
         self._folder.save_credentials(credentials)
 
         redis_url = self._external_url(settings.REDIS_URL, credentials.redis_password)
@@ -88,7 +107,7 @@ class _Startup:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("QUEUEING_")}
         environment |= self._given
         environment |= {settings.DATABASE_URL: database_url, settings.REDIS_URL: redis_url, settings.ADMIN_TOKEN: token}
-        api = Api("api", self._folder.path, port, environment)
+        api = Api("api", self._folder.path, port, environment, listening, local_port)
         parts = [api, *(Worker(f"worker-{n + 1}", self._folder.path, environment) for n in range(workers))]
         self.children += parts
         self._cleanup.callback(_stop, parts)
@@ -96,7 +115,33 @@ class _Startup:
             part.launch()
         for part in parts:
             part.wait_ready()
-        return Addresses(api.url, token, dashboard_url, database_url, redis_url)
+        addresses = Addresses(api.url, token, dashboard_url, database_url, redis_url)
+        return addresses if listening == Listening() else self._with_public(addresses, listening, port)
+
+    def _with_public(self, addresses: Addresses, listening: Listening, port: int) -> Addresses:
+        addresses, certificate = replace(addresses, public_url=listening.url(port)), listening.certificate
+        if certificate is None or certificate.is_trusted_by(None):
+            return addresses
+        files = [Path(given).expanduser().absolute()] if (given := self._given.get(CA_FILE)) else []
+        # Users hand this file out, so it must not hold the key.
+        files += [certificate.file] if b"PRIVATE KEY" not in certificate.file.read_bytes() else []
+        ca_file = next((str(each) for each in files if certificate.is_trusted_by(each)), None)
+        return replace(addresses, needs_ca_file=True, ca_file=ca_file)
+
+    def start_agent(self, options: AgentOptions, addresses: Addresses) -> None:
+        credentials = self._folder.credentials()
+        token = local_agent.token_for(options, addresses.url, addresses.token, credentials.agent_token)
+        self._folder.save_credentials(replace(credentials, agent_token=token))
+        agent = Agent(self._folder.path, options, addresses.url, token)
+        self.children.append(agent)
+        with ExitStack() as if_it_fails:
+            if_it_fails.callback(agent.stop)
+            agent.start()
+            if_it_fails.pop_all()
+        # As it stops, it says how many pods run on.
+        self._cleanup.callback(pass_on_warnings, agent, self._report)
+        self._cleanup.callback(agent.stop)
+        pass_on_warnings(agent, self._report)
 
     def _database(self, credentials: Credentials, port: int, dump: Path | None) -> tuple[str, str | None]:
         """Starts or finds the database and migrates it. Returns its URLs for the owner and for dashboards."""
@@ -150,9 +195,13 @@ def login_url(url: str, user: str, password: str) -> str:
     return f"postgresql://{user}:{quote(password, safe='')}@{parts.netloc.rpartition('@')[2]}/{path}{query}"
 
 
-def _usable(port: int) -> int:
-    if port and (cause := why_unusable(port)):
-        raise CannotRun(f"Cannot listen on {HOST}:{port}: {cause}. Choose another port with --port.")
+def _usable(host: str, port: int) -> int:
+    if cause := why_unusable(0, host):
+        raise CannotRun(
+            f"Cannot listen on {host}: {cause}. Give --host an address of this machine, or 0.0.0.0 for all."
+        )
+    if port and (cause := why_unusable(port, host)):
+        raise CannotRun(f"Cannot listen on {host}:{port}: {cause}. Choose another port with --port.")
     return port or free_port()
 
 

@@ -36,6 +36,7 @@ class Supervisor:
     def poll(self, now: float) -> None:
         for watched in self._watched:
             try:
+                pass_on_warnings(watched.child, self._report)
                 self._restart_if_dead(watched, now)
             except (CannotRun, OSError) as error:
                 # The cause, such as a full disk, may pass, and the other children must still be checked.
@@ -56,6 +57,11 @@ class Supervisor:
             watched.started_at, watched.restart_at = now, None
             child.kill()  # Whatever it left behind would keep a new one from starting.
             child.launch()
+
+
+def pass_on_warnings(child: Child, report: Callable[[str], None]) -> None:
+    for warning in child.warnings():
+        report(f"{child.name}: {warning}")
 
 
 def _how_it_ended(child: Child) -> str:

@@ -87,7 +87,7 @@ def _find_servers(data_dir: "Path | None", *, is_named: bool) -> "tuple[str, Ser
     remedy = f"Set {settings.DATABASE_URL} and {settings.REDIS_URL}, or name a running `queueing up` with --data-dir."
     if not (local := folder.addresses()):
         raise CannotRun(f"No `queueing up` is running on {folder.path}. {remedy}")
-    if not is_named and url not in ("", local.url):
+    if not is_named and url not in ("", local.url, local.public_url):
         raise CannotRun(f"{connection.URL} is not the address of the `queueing up` on {folder.path}. {remedy}")
     servers = Servers(local.database_url, local.redis_url, settings.listen_url())
     return f"the `queueing up` on {folder.path}", servers, partial(_check_api, local.url, local.token)

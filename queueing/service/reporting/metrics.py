@@ -24,7 +24,7 @@ from queueing.scheduling.quota.fair_share import share
 from queueing.scheduling.quota.tree import forest_of
 from queueing.scheduling.quota.usage import Usage
 from queueing.service.context import Service
-from queueing.service.reporting import counting, node_overview
+from queueing.service.reporting import agent_states, counting, node_overview
 from queueing.store.config import objects
 from queueing.store.reporting import counters, gauges
 from queueing.store.scheduling import occupancy, snapshots
@@ -54,6 +54,7 @@ def scrape(service: Service, caller: Caller = SERVICE) -> bytes:
             *_quotas(transaction, queues),
             *_budgets(transaction),
             *_nodes(transaction, visibility),
+            _agents(transaction),
             *_health(transaction, queues),
             *(_counter_family(metric, stored, queues) for metric in METRICS),
         ]
@@ -195,6 +196,12 @@ def _nodes(transaction: Transaction, visibility: Visibility) -> Iterator[Family]
         ("flavor_nodes_allocated", "What is placed on a flavor's nodes, through any flavor", allocated),
     ):
         yield _gauge(metric, about, ("flavor", "resource", "state"), {each: sums[each] for each in series})
+
+
+def _agents(transaction: Transaction) -> Family:
+    counts = Counter((each.state, str(each.limits_enforced).lower()) for each in agent_states.of(transaction.catalog))
+    values: dict[Labels, float] = {each: counts[each] for each in product(agent_states.STATES, ("true", "false"))}
+    return _gauge("agents", "Nodes that have an agent", ("state", "limits_enforced"), values)
 
 
 def _health(transaction: Transaction, queues: list[str]) -> Iterator[Family]:

@@ -39,6 +39,12 @@ def test_the_limit_holds_for_each_request_of_a_connection(connection):
     assert status == 431 and "64 KiB" in detail
 
 
+def test_a_head_that_arrives_with_the_body_before_it_counts(connection):
+    assert exchange(connection, LINE + b"content-length: 1\r\n\r\n") == (200, None)
+
+    assert exchange(connection, b"a" + head(MAX_HEAD + 1))[0] == 431
+
+
 def test_a_body_that_arrives_with_its_head_does_not_count(connection):
     request = LINE + b"content-length: 200000\r\n\r\n" + b"a" * 200_000
 

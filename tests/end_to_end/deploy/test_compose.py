@@ -1,5 +1,6 @@
 """docker-compose.yml without a Docker engine: its commands, variables and health checks run as local processes."""
 
+import json
 import os
 import re
 import shutil
@@ -20,7 +21,9 @@ from queueing.local.errors import CannotRun
 from queueing.local.ports import free_port
 from queueing.local.postgres import OWNER, Postgres
 from queueing.store.operations.migrate import create_database
-from tests.support.commands import ROOT
+from tests.support.agents import IS_ROOT
+from tests.support.certificates import issue
+from tests.support.commands import ROOT, queueing
 from tests.support.servers import running
 from tests.support.waiting import wait_until
 
@@ -30,6 +33,16 @@ COMPOSE = ROOT / "docker-compose.yml"
 def write_env(path):
     subprocess.run([sys.executable, ROOT / "deploy/write_env.py", path], check=True)
     return dict(line.split("=", 1) for line in path.read_text().splitlines())
+
+
+def interpolated(text, variables):
+    """Fills in the three forms of variable that the file uses."""
+
+    def value(match):
+        given, (operator, other) = variables.get(match[1], ""), match.group(2, 3)
+        return variables[match[1]] if operator == "?" else (given or other) if operator == "-" else given and other
+
+    return re.sub(r"\$\{(\w+):([?+-])([^}]*)\}", value, text)
 
 
 def test_secrets_are_generated_once_and_kept_private(tmp_path):
@@ -52,10 +65,25 @@ def test_docker_compose_accepts_the_file_only_with_every_secret(tmp_path):
     secrets = write_env(tmp_path / ".env")
 
     def config(variables):
-        command = [program, "--file", COMPOSE, "--env-file", os.devnull, "config", "--quiet"]
+        command = [program, "--file", COMPOSE, "--env-file", os.devnull, "config", "--format", "json"]
         return subprocess.run(command, env={"HOME": str(tmp_path), **variables}, capture_output=True, text=True)
 
-    assert config(secrets).returncode == 0
+    plain = json.loads(config(secrets).stdout)["services"]
+    assert "agent" not in plain and not plain["api"]["environment"]["QUEUEING_TLS_CERT"]
+    lab = {"COMPOSE_PROFILES": "agent", "QUEUEING_AGENT_TOKEN": "its-own", "QUEUEING_TLS_NAME": "head.example"}
+    services = json.loads(config(secrets | lab | {"QUEUEING_TLS_CERT": "/c", "QUEUEING_TLS_KEY": "/k"}).stdout)[
+        "services"
+    ]
+    agent, api = services["agent"], services["api"]
+    assert (
+        agent["environment"].items()
+        >= {"QUEUEING_URL": "https://head.example:8080", "QUEUEING_TOKEN": "its-own"}.items()
+    )
+    assert [each for each in secrets.values() if each in json.dumps(agent)] == []
+    assert [name for name, each in services.items() if each["networks"].keys() & agent["networks"]] == ["agent", "api"]
+    assert agent["init"] and agent["volumes"][0]["target"] in agent["command"]
+    mounted = {each["target"]: each["source"] for each in api["volumes"]}
+    assert [mounted[api["environment"][f"QUEUEING_TLS_{each}"]] for each in ("CERT", "KEY")] == ["/c", "/k"]
     for missing in secrets:
         refused = config({**secrets, missing: ""})
         assert refused.returncode != 0
@@ -88,13 +116,22 @@ def test_compose_up_waits_for_health_and_keeps_the_number_of_containers(tmp_path
     assert (tmp_path / "called").read_text().split() == ["up", "--build", "--wait", *scales, "--quiet-pull"]
 
 
-def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis):
-    secrets = write_env(tmp_path / ".env")
-    ports = {port: str(free_port()) for port in ("5432", "6379", "8080")}
-    text = re.sub(r"\b(5432|6379|8080)\b", lambda match: ports[match[0]], COMPOSE.read_text())
+def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis, monkeypatch):
+    """With TLS, and a certificate that does not name 127.0.0.1."""
+    pair = issue(tmp_path, "tls", "DNS:localhost")
+    monkeypatch.setenv("QUEUEING_CA_FILE", str(pair.certificate))
+    secrets = write_env(tmp_path / ".env") | pair.variables
+    secrets |= {"QUEUEING_TLS_NAME": "localhost", "QUEUEING_CA_FILE": str(pair.certificate)}
+    secrets["QUEUEING_AGENT_LABELS"] = "capacity-type=reservation"
+    ports = {port: str(free_port()) for port in ("5432", "6379", "8080", "8081")}
+    text = re.sub(r"\b(5432|6379|8080|8081)\b", lambda match: ports[match[0]], COMPOSE.read_text())
     text = re.sub(r"@(postgres|redis):", "@127.0.0.1:", text).replace("0.0.0.0", "127.0.0.1")
     text = text.replace("/tmp/worker-alive", str(tmp_path / "worker-alive"))
-    services = yaml.safe_load(re.sub(r"\$\{(\w+):\?[^}]*\}", lambda match: secrets[match[1]], text))["services"]
+    text = re.sub(r"/etc/queueing/\w+\.crt", str(pair.certificate), text).replace(
+        "/etc/queueing/tls.key", str(pair.key)
+    )
+    text = text.replace("/var/lib/queueing-agent", str(tmp_path / "agent"))
+    services = yaml.safe_load(interpolated(text, secrets))["services"]
     services["redis"]["command"] += ["--bind", "127.0.0.1"]
 
     # This stands in for the image's entry point, which makes the user and the database.
@@ -104,7 +141,7 @@ def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis)
     path = os.pathsep.join(map(str, (Path(sys.executable).parent, postgres.programs, redis.program.parent, os.defpath)))
 
     def environment(name):
-        return {"PATH": path, **services[name]["environment"]}
+        return {"PATH": path, **{key: value or "" for key, value in services[name]["environment"].items()}}
 
     def healthy(name):
         kind, *command = services[name]["healthcheck"]["test"]
@@ -128,7 +165,33 @@ def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis)
         subprocess.run(services["migrate"]["command"], env=environment("migrate"), check=True)
         started.enter_context(service("worker"))
         started.enter_context(service("api"))
-        with Client(f"http://127.0.0.1:{ports['8080']}", secrets["QUEUEING_ADMIN_TOKEN"]) as client:
+        with Client(f"https://localhost:{ports['8080']}", secrets["QUEUEING_ADMIN_TOKEN"]) as client:
             client.apply([("quickstart.yaml", (ROOT / "examples/quickstart.yaml").read_bytes())])
             client.submit({"name": "first", "queue": "team", "requests": {"cpu": 1}})
             assert client.get_workload("first", wait_for="Admitted")["state"] == "Admitted"
+            if sys.platform != "linux":
+                return
+
+            secrets["QUEUEING_AGENT_TOKEN"] = client.create_token("compose", "agent").token
+            services = yaml.safe_load(interpolated(text, secrets))["services"]
+            command = [*with_only(services["agent"]["cap_add"]), *services["agent"]["command"]]
+            agent = Program("agent", tmp_path, command, environment("agent"), lambda: "is ready" in agent.logged())
+            started.enter_context(running(agent))
+            script = "id -u > /dev/stdout; grep CapEff /proc/self/status; exec sleep 120"
+            client.submit({"name": "second", "queue": "team", "requests": {"cpu": 1}, "command": ["sh", "-c", script]})
+            wait_until(lambda: "CapEff" in output_of(client, "logs", "second"))
+            user, _, capabilities = output_of(client, "logs", "second").split()
+            output_of(client, "cancel", "second")
+            assert client.get_workload("second", wait_for="Finished", timeout=20)["state"] == "Finished"
+            assert (user != "0", int(capabilities, 16)) == (True, 0)
+
+
+def with_only(capabilities):
+    """A prefix that leaves root's command no more rights than its container has."""
+    bounds = ",".join(["-all", *(f"+{each.lower()}" for each in capabilities)])
+    return ["setpriv", "--no-new-privs", f"--bounding-set={bounds}"] if IS_ROOT else []
+
+
+def output_of(client, *arguments):
+    variables = {"QUEUEING_URL": client.url, "QUEUEING_TOKEN": client.token}
+    return queueing(*arguments, environment=variables).stdout

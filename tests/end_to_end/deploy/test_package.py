@@ -9,6 +9,7 @@ import sys
 import tomllib
 import uuid
 import zipfile
+from contextlib import closing
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tests.support.agents import Lab
 from tests.support.commands import COMMAND, ROOT, Up, queueing
 from tests.support.queues import whole_queue
 from tests.support.waiting import wait_until
@@ -140,7 +142,7 @@ def test_with_the_client_alone_every_module_of_the_commands_imports(client_venv)
     script = """
 import importlib, pkgutil, queueing
 for module in pkgutil.walk_packages(queueing.__path__, "queueing."):
-    if module.name.split(".")[1] in ("cli", "client", "execution"):
+    if module.name.split(".")[1] in ("agent", "cli", "client", "execution"):
         print(importlib.import_module(module.name).__name__)
 """
     ran = subprocess.run([client_venv / "bin/python", "-P", "-c", script], capture_output=True, text=True)
@@ -163,6 +165,18 @@ def test_the_client_alone_applies_submits_and_runs(client_venv, stack, tmp_path)
     assert output_of("submit", "-f", tmp_path / "work.yaml").startswith("1 submitted")
     assert output_of("run", "--queue", name, "--request", "cpu=1", "--", "printenv", "QUEUEING_FLAVOR") == f"{name}\n"
     assert name in output_of("delete", "-f", tmp_path / "work.yaml")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The agent needs Linux")
+def test_the_client_alone_is_an_agent(client_venv, stack, tmp_path):
+    with closing(Lab(stack, tmp_path).open()) as lab:
+        agent = lab.agent(token=lab.token(lab.name, "agent"))
+        agent._command[0] = client_venv / "bin/python"
+        agent.start()
+        lab.run("hello", "echo hello")
+
+        assert (lab.finished("hello")["exitCode"], lab.logs("hello")) == (0, "hello\n")
+        assert lab.node(agent)["status"]["agent"]["version"] == project_in(CLIENT)["version"]
 
 
 @pytest.mark.parametrize("command", ["up", "migrate", "api", "worker", "doctor", "demo"])

@@ -7,6 +7,8 @@ from markdown_it import MarkdownIt
 from tests.support.commands import ROOT
 
 PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in (ROOT / "docs").rglob("*.md"))]
+LAB = "docs/tutorial-lab.md"
+"""It starts a service of its own, so test_lab.py follows it."""
 
 
 class Block(NamedTuple):

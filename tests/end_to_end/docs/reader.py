@@ -33,6 +33,8 @@ class BrokenExample(AssertionError):
 class Reader:
     """Variables and background processes last from one block to the next. `service` is started only if it is called."""
 
+    _refused = _NOT_FOR_A_TEST
+
     def __init__(self, service, folder):
         self._service, self._folder = service, folder
         self._environment = None
@@ -100,7 +102,7 @@ class Reader:
             client.apply([("the block", text.encode())], dry_run=dry_run)
 
     def _execute(self, text, command):
-        if found := _NOT_FOR_A_TEST.search(text):
+        if found := self._refused.search(text):
             raise ValueError(f"a test cannot run {found[0].strip()!r}; name the test that covers it in COVERED_BY")
         self._environment = self._environment or self._move_in()
         # A file and not a pipe, which a background process would hold open.

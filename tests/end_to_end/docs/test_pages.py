@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.end_to_end.docs.pages import PAGES, blocks_in, blocks_of
+from tests.end_to_end.docs.pages import LAB, PAGES, blocks_in, blocks_of
 from tests.end_to_end.docs.reader import BrokenExample
 from tests.support.commands import ROOT
 
@@ -14,8 +14,22 @@ _RESTORE = (
     "tests/service/operations/test_restore.py"
     "::test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_handed_out_again"
 )
+_UNITS = "tests/end_to_end/deploy/test_systemd.py::test_systemd_has_no_objection"
 
 COVERED_BY = {
+    (
+        LAB,
+        "queueing submit --name sum --count 2 --request nvidia.com/gpu=2 --env PATH -- \\",
+    ): ["tests/end_to_end/torchrun/check_torchrun.py::test_an_all_reduce_finishes_across_two_agents"],
+    (LAB, "sudo python3 -m venv /opt/queueing && sudo /opt/queueing/bin/pip install ."): [_WHEEL, _UNITS],
+    (LAB, "sudo python3 -m venv /opt/queueing && sudo /opt/queueing/bin/pip install ./deploy/client"): [
+        f"{_PACKAGE}::test_the_client_alone_is_an_agent",
+        _UNITS,
+    ],
+    (
+        "docs/how-to/run-the-service.md",
+        'echo "QUEUEING_AGENT_TOKEN=$(queueing token create compose --role agent)" >> .env',
+    ): [_PARTS],
     ("README.md", "make demo"): [
         "tests/cli/test_demo.py::test_the_demo_tells_its_story_on_servers_of_its_own_and_cleans_up",
         ".ci/run::make test",
@@ -41,7 +55,10 @@ COVERED_BY = {
         "docs/how-to/back-up.md",
         """psql "$ADMIN_URL" -c "CREATE ROLE queueing_owner LOGIN CREATEROLE PASSWORD 'PASSWORD'\"""",
     ): [_RESTORE],
-    ("docs/how-to/run-the-service.md", "queueing up [--data-dir DIR] [--port 8080] [--workers 2]"): [_UP],
+    (
+        "docs/how-to/run-the-service.md",
+        "queueing up [--data-dir DIR] [--host 127.0.0.1] [--port 8080] [--tls-cert FILE --tls-key FILE] [--workers 2] [--agent]",
+    ): [_UP],
     (
         "docs/how-to/run-the-service.md",
         "export QUEUEING_DATABASE_URL=postgresql://queueing:PASSWORD@localhost/queueing",
@@ -55,7 +72,7 @@ COVERED_BY = {
 """The blocks that cannot run inside a test, by page and first line, and what runs their commands instead."""
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != LAB])
 def test_the_examples_on_a_page_work_in_order(page, reader):
     for block in blocks_of(page):
         if block.key not in COVERED_BY:

@@ -22,7 +22,7 @@ def test_promtool_has_no_objection_to_the_metrics(installed, request):
         assert objections(promtool, "check", "metrics", input=metrics.scrape(request.getfixturevalue(history))) == ""
 
 
-def test_the_alerts_are_valid_and_a_spent_budget_fires_one(installed, tmp_path):
+def test_the_alerts_are_valid_and_a_spent_budget_and_silent_agents_fire(installed, tmp_path):
     promtool, labels = installed("promtool"), {"budget": "ours", "resource": "cpu"}
     series = [
         {"series": f'queueing_budget_{name}_seconds{{budget="ours", resource="cpu"}}', "values": f"{value}+0x30"}
@@ -33,7 +33,11 @@ def test_the_alerts_are_valid_and_a_spent_budget_fires_one(installed, tmp_path):
         "exp_annotations": {"summary": "Budget ours has spent 95% of its cpu."},
     }
     expected = {"eval_time": "20m", "alertname": "QueueingBudgetNearlySpent", "exp_alerts": [alert]}
-    case = {"interval": "1m", "input_series": series, "alert_rule_test": [expected]}
+    series += [{"series": f'queueing_agents{{state="Silent", instance="{each}"}}', "values": "2+0x30"} for each in "ab"]
+    summary = "Silent agents: 2. Their commands stop when the lease ends. `queueing doctor` names them."
+    alert = {"exp_labels": {"severity": "warning"}, "exp_annotations": {"summary": summary}}
+    silent = {"eval_time": "20m", "alertname": "QueueingAgentsSilent", "exp_alerts": [alert]}
+    case = {"interval": "1m", "input_series": series, "alert_rule_test": [expected, silent]}
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "tests": [case]}))
 
     assert objections(promtool, "check", "rules", ALERTS) == ""
