@@ -27,6 +27,7 @@ try:
         get,
         logs,
         nodes,
+        provisioner,
         repair,
         reports,
         rollout,
@@ -97,6 +98,7 @@ app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.stop)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.resume)
 app.command(cls=Command, rich_help_panel=_NODES)(agent.agent)
+app.command(cls=Command, rich_help_panel=_NODES)(provisioner.provisioner)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.cordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)

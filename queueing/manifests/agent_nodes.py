@@ -11,6 +11,7 @@ from queueing.manifests.kinds.nodes import Allocatable
 from queueing.manifests.strict import Strict
 from queueing.model.config.manifest import Body, Key, Manifest
 from queueing.model.config.rules import NodeStatus
+from queueing.model.provisioning import ProvisionedMachine
 
 MAX_NAMESPACES = 256
 
@@ -26,14 +27,19 @@ class Registration(Strict):
     version: fields.Text = Field("", max_length=64)
 
 
-def registered(name: str, registration: Registration, stored: Manifest | None) -> Manifest:
-    """Returns the Node as it is once this agent has it."""
+def registered(
+    name: str, registration: Registration, stored: Manifest | None, provisioned: ProvisionedMachine | None = None
+) -> Manifest:
+    """Returns the Node as it is once this agent has it. A provisioned one gets its flavors' labels."""
     new: Body = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "spec": {"unschedulable": False}}
     body = stored.body if stored else new
     earlier = body["spec"].get("agent", {}).get("labels", {})
     labels = {key: value for key, value in body["metadata"].get("labels", {}).items() if key not in earlier}
-    _set_labels(body, labels | registration.labels)
-    body["spec"]["agent"] = {"namespaces": sorted(set(registration.namespaces)), "labels": registration.labels}
+    own = registration.labels | (provisioned.order.labels if provisioned else {})
+    _set_labels(body, labels | own)
+    body["spec"]["agent"] = {"namespaces": sorted(set(registration.namespaces)), "labels": own}
+    if provisioned:
+        body["spec"]["agent"]["dedication"] = msgspec.to_builtins(provisioned.dedication)
     body["status"] = {
         "allocatable": registration.allocatable,
         "conditions": [{"type": "Ready", "status": "True"}],

@@ -210,6 +210,8 @@ def _variants(race: rules.RacePolicy, flavors: tuple[str, ...]) -> Iterable[rule
 
 def _admission_check(check: admission_checks.AdmissionCheck) -> rules.AdmissionCheck:
     spec, hook = check.spec, check.spec.webhook
+    if spec.controller_name == rules.PROVISIONER:
+        return rules.AdmissionCheck(rules.PROVISIONER, spec.timeout_seconds or rules.PROVISIONER_CHECK_TIMEOUT_SECONDS)
     if hook is None:
         return rules.AdmissionCheck(spec.controller_name, spec.timeout_seconds)
     secrets = [hook.secret] if isinstance(hook.secret, str) else hook.secret or []

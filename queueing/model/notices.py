@@ -11,6 +11,11 @@ def of_node(name: str) -> str:
     return f"node/{name}"
 
 
+def of_check(name: str) -> str:
+    """The check's provisioner has a machine to create, to report or to destroy."""
+    return f"check/{name}"
+
+
 def of_logs(namespace: str, name: str) -> str:
     """One of the workload's pods has printed, or has ended."""
     return f"logs/{namespace}/{name}"

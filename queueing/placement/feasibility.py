@@ -38,11 +38,13 @@ def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> U
 def has_agent_for(machine: Machine, pod_set: PodSet) -> bool:
     """Whether the node's agent would run the pod set's command. One without a command needs no agent."""
     return pod_set.agent_namespace is None or bool(
-        machine.agent and pod_set.agent_namespace in machine.agent.namespaces
+        machine.agent and pod_set.agent_namespace in machine.agent.namespaces and not machine.agent.dedication
     )
 
 
 def is_selected(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> bool:
+    if machine.agent and machine.agent.dedication:  # Its own pod is bound to it without placement.
+        return False
     labels = machine.labels
     if pod_set.node_name not in (None, machine.name) or not pod_set.node_selector.items() <= labels.items():
         return False
@@ -59,4 +61,7 @@ def untolerated(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) ->
 
 
 def availability_of(machine: Machine, flavors: Sequence[Flavor]) -> Decimal | None:
-    return flavors[0].availability if machine.availability is None else machine.availability
+    if machine.availability is not None:
+        return machine.availability
+    own = machine.agent.dedication.flavor if machine.agent and machine.agent.dedication else None
+    return next((each for each in flavors if each.name == own), flavors[0]).availability

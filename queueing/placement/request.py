@@ -40,10 +40,16 @@ def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
 
 
 def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[PodSetRequest]:
-    """Returns a request for each pod set that needs nodes: it has a command, or a flavor with a topology."""
+    """Returns a request for each pod set that needs nodes: it has a command, or a flavor with a topology.
+
+    A command on a provisioned flavor has none, since it gets its nodes with its check's Ready.
+    """
     requests = []
+    provisioned = catalog.queue(workload.cluster_queue).provisioned if workload.runs_on_agents else None
     for pod_set in in_order(workload.pod_sets):
         held = assignment.get(pod_set.name)
+        if held and provisioned and not provisioned.isdisjoint(held.flavors.values()):
+            continue
         flavors = flavors_of(catalog, held) if held and held.count else []
         if held and flavors and (flavors[0].topology or pod_set.agent_namespace):
             requests.append(PodSetRequest(catalog, workload, pod_set, held.count, flavors))

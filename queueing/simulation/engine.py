@@ -174,5 +174,5 @@ def _next_report(workload: Workload) -> check_reports.Report | None:
         if variant.state is State.QUOTA_RESERVED:
             for name, check in variant.checks.items():
                 if check.state is CheckState.PENDING:
-                    return check_reports.Report(name, CheckState.READY, variant.name)
+                    return check_reports.Report(name, CheckState.READY, variant.name, is_simulated=True)
     return None

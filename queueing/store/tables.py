@@ -255,6 +255,25 @@ agents = Table(
     UniqueConstraint("token", name="agents_one_of_a_token"),
 )
 
+# A row for each machine that a provisioner may have made: from before its creation until after its destruction.
+# It has no foreign key, because it outlives its workload.
+machines = Table(
+    "machines",
+    metadata,
+    Column("name", Name, primary_key=True),
+    required("check_name", Name),
+    required("namespace", Name),
+    required("workload_id", BigInteger),
+    required("reservation", BigInteger),
+    required("pod_set", Name),
+    required("pod", Integer),
+    required("body", JSON),  # What was ordered, which never changes.
+    required("provisioner", Name),
+    required("creation", Name),
+    required("creation_ends_by", Time),
+    UniqueConstraint("check_name", "reservation", "pod_set", "pod", name="machines_one_of_a_pod"),
+)
+
 # What pods have printed, in pieces. A piece that is missing was dropped.
 pod_logs = Table(
     "pod_logs",

@@ -12,6 +12,7 @@ from queueing.manifests.fields import Name, PositiveSeconds, text, whole
 from queueing.manifests.metadata import Named
 from queueing.manifests.problems import Problem, shown
 from queueing.manifests.strict import Note, Part
+from queueing.model.config.rules import PROVISIONER
 
 WEBHOOK_CONTROLLER = "queueing/webhook"
 _KUEUE_CONTROLLERS = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
@@ -84,15 +85,16 @@ class AdmissionCheckSpec(Part):
             raise Problem(f"is required with {WEBHOOK_CONTROLLER}; add it, with a url and a secret", "webhook")
         if controller != WEBHOOK_CONTROLLER and self.webhook:
             raise Problem(f"is called only with controllerName {WEBHOOK_CONTROLLER}; set that, or remove it", "webhook")
-        if controller != WEBHOOK_CONTROLLER and controller.startswith("queueing/"):
-            raise Problem(f"cannot be {shown(controller)}; did you mean {WEBHOOK_CONTROLLER}?", "controllerName")
+        if controller not in (WEBHOOK_CONTROLLER, PROVISIONER) and controller.startswith("queueing/"):
+            hint = f"did you mean {WEBHOOK_CONTROLLER} or {PROVISIONER}?"
+            raise Problem(f"cannot be {shown(controller)}; {hint}", "controllerName")
         return self
 
     def notes(self) -> Iterator[Note]:
         if self.controller_name in _KUEUE_CONTROLLERS:
             message = (
                 "names a controller of Kueue's, which does not run here: workloads wait until something reports "
-                f"this check through the API; report it yourself, or use {WEBHOOK_CONTROLLER}"
+                f"this check through the API; report it yourself, or use {WEBHOOK_CONTROLLER} or {PROVISIONER}"
             )
             yield ("controllerName",), message
 

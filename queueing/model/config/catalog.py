@@ -162,6 +162,11 @@ class Catalog:
         """The webhooks, by the name of their AdmissionCheck."""
         return {key.name: each.webhook for key, each in self.every(rules.AdmissionCheck).items() if each.webhook}
 
+    @cached_property
+    def provisioner_checks(self) -> frozenset[str]:
+        checks = self.every(rules.AdmissionCheck).items()
+        return frozenset(key.name for key, each in checks if each.controller == rules.PROVISIONER)
+
     def budgets_of(self, cluster_queue: str, namespace: str) -> Sequence[Budget]:
         """Returns the budgets that a workload of this queue and namespace is charged to."""
         if not self.budgets:
@@ -188,9 +193,11 @@ class Catalog:
         availability = {
             each.name: each.availability for each in offered if each.availability is not None and not each.topology
         }
+        checks = tuple(map(self._resolved_check, queue.checks))
         return replace(
             queue,
-            checks=tuple(map(self._resolved_check, queue.checks)),
+            checks=checks,
+            provisioned=frozenset(chain(*(each.on_flavors or queue.flavors for each in checks if each.provisions))),
             is_timed=is_timed,
             placing=frozenset(each.name for each in offered if each.topology),
             has_agents=queue.name in self._queues_with_agents,
@@ -202,7 +209,12 @@ class Catalog:
     def _resolved_check(self, rule: rules.CheckRule) -> rules.CheckRule:
         if (check := self.find(rules.AdmissionCheck, rule.name)) is None:
             return rule
-        return replace(rule, timeout_seconds=check.timeout_seconds, calls_webhook=check.webhook is not None)
+        return replace(
+            rule,
+            timeout_seconds=check.timeout_seconds,
+            calls_webhook=check.webhook is not None,
+            provisions=check.controller == rules.PROVISIONER,
+        )
 
     def _with_sharing(self, queue: rules.ClusterQueue) -> rules.ClusterQueue:
         """Caps submitters at the highest priority class, if one team could otherwise pass another."""
@@ -264,14 +276,16 @@ class Catalog:
 
     @cached_property
     def placing_queues(self) -> list[str]:
-        """The ClusterQueues that have a flavor with a topology, or an agent for one of their namespaces."""
+        """The ClusterQueues that have a flavor with a topology, a provisioner, or an agent for a namespace."""
         flavors = [name for name, each in self._flavors.items() if each.topology]
         users = {user.name for name in flavors for user in self.users("ResourceFlavor", name, "ClusterQueue")}
+        users.update(user.name for name in self.provisioner_checks for user in self.users("AdmissionCheck", name))
         return sorted(users | self._queues_with_agents)
 
     @cached_property
     def _queues_with_agents(self) -> frozenset[str]:
-        served = {name for each in self.fleet.machines.values() if each.agent for name in each.agent.namespaces}
+        agents = [each.agent for each in self.fleet.machines.values() if each.agent and not each.agent.dedication]
+        served = {name for each in agents for name in each.namespaces}
         return frozenset(chain.from_iterable(map(self.queues_serving, served)))
 
     @cached_property

@@ -21,6 +21,9 @@ RECLAIM_SECONDS = 900
 """The longest that a preemptor waits for another team's victim, unless its queue allows longer grace periods."""
 WEBHOOK_CHECK_TIMEOUT_SECONDS = 900
 """The timeout of a webhook's check that names none. It is not stored, so checks of earlier releases get it too."""
+PROVISIONER = "queueing/provisioner"
+"""The controllerName of a check whose flavors get their machines after the reservation."""
+PROVISIONER_CHECK_TIMEOUT_SECONDS = 900
 
 
 class Flavor(Struct, frozen=True):
@@ -53,12 +56,23 @@ class NodeStatus(Struct, frozen=True):
     """If it is not ready because its agent is silent, when that was last answered."""
 
 
+class Dedication(Struct, frozen=True, rename="camel"):
+    """The pod set of one reservation for which a provisioner has made a node."""
+
+    check: str
+    reservation: int
+    pod_set: str
+    flavor: str
+
+
 class Agent(Struct, frozen=True):
     """What a node's agent has registered. No manifest can set it."""
 
     namespaces: frozenset[str]
     """It runs the commands of these only."""
     labels: dict[str, str] = {}
+    dedication: Dedication | None = None
+    """If it is set, nothing else runs on the node, since that is destroyed when the reservation ends."""
 
 
 class Machine(Struct, frozen=True):
@@ -123,6 +137,7 @@ class CheckRule(Struct, frozen=True):
     # The catalog fills these in from the AdmissionCheck.
     timeout_seconds: int | None = None
     calls_webhook: bool = False
+    provisions: bool = False
 
 
 class VariantRule(Struct, frozen=True):
@@ -216,6 +231,8 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     """Its flavors that have a topology."""
     has_agents: bool = False
     """An agent serves the namespace of one of its LocalQueues, so any of its flavors may place pods."""
+    provisioned: frozenset[str] = frozenset()
+    """Its flavors that a provisioner's check covers. A command there reserves quota before it has nodes."""
     availability: dict[str, Decimal] = {}
     """The availability that its other flavors declare."""
     layout: int = 0

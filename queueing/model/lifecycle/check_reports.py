@@ -9,6 +9,7 @@ from queueing.model.events import EventType
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.machines import bind_to_machines
 from queueing.model.lifecycle.quota import deactivate_and_evict, evict
 from queueing.model.lifecycle.required_checks import checks_for
 from queueing.model.states import CheckState, Reason, State
@@ -29,6 +30,8 @@ class Report(Struct, frozen=True):
     message: str | None = None
     output: dict[str, Any] | None = None
     retry_after_seconds: int = 0
+    is_simulated: bool = False
+    """Then a provisioner's machines are taken to exist."""
 
 
 def report(journal: Journal, workload: Workload, report: Report, fence: Fence = UNFENCED) -> None:
@@ -43,6 +46,8 @@ def report(journal: Journal, workload: Workload, report: Report, fence: Fence = 
     check = variant.checks.setdefault(report.check, Check())
     if check.state is CheckState.READY and report.state is CheckState.READY:
         return
+    if report.state is CheckState.READY and workload.runs_on_agents:
+        bind_to_machines(journal, workload, variant, report.check, report.is_simulated)
     check.state, check.message, check.deadline = report.state, report.message, None
     if report.output is not None:
         # The release call needs the output after any verdict. Earlier values win, since work may still run on them.

@@ -15,6 +15,7 @@ once, the second sees the pin that the first has set, and is refused.
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.machines import will_get_nodes
 from queueing.model.lifecycle.quota import (
     deactivate_and_evict,
     evict,
@@ -54,6 +55,9 @@ def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     _release_losers(journal, workload, queue)
     for variant in _reserved(workload):
         align_checks(journal, workload, variant, queue)
+        if workload.runs_on_agents and not will_get_nodes(variant, queue):
+            eviction = Eviction(Reason.RECONFIGURED, "no check provisions its machines any more")
+            release_reservation(journal, workload, variant, eviction)
     winner = next((variant for variant in _reserved(workload) if all_ready(variant)), None)
     if winner is None or queue.inactive is not None:
         return
@@ -145,9 +149,9 @@ def _obey_stop_policies(journal: Journal, workload: Workload, queue: ClusterQueu
 
 def _checks_to_keep(variant: Variant, queue: ClusterQueue) -> set[str]:
     """Returns the Ready checks that stay Ready when a stopped queue releases the reservation."""
-    # A webhook is told to give its capacity back, so its Ready no longer stands.
+    # A webhook or a provisioner gives its capacity back, so its Ready no longer stands.
     ready = {name for name, check in variant.checks.items() if check.state is CheckState.READY and not check.called}
-    return ready.intersection(rule.name for rule in queue.checks if rule.on_flavors is None)
+    return ready.intersection(rule.name for rule in queue.checks if rule.on_flavors is None and not rule.provisions)
 
 
 def _mark_finished(journal: Journal, workload: Workload) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
+from queueing.model import notices
 from queueing.model.config.rules import CheckRule, ClusterQueue
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.quantity import to_quantity
@@ -37,6 +38,8 @@ def align_checks(journal: Journal, workload: Workload, variant: Variant, queue: 
         if (rule.timeout_seconds is None) != (check.deadline is None):
             journal.touch(workload)
             check.deadline = journal.after(rule.timeout_seconds) if rule.timeout_seconds else None
+            if rule.provisions:
+                journal.notices.add(notices.of_check(name))
         if rule.calls_webhook and not check.called:
             journal.touch(workload)
             check.called = True
@@ -50,6 +53,8 @@ def drop_checks(
     for name in [name for name in variant.checks if name not in keep]:
         if variant.checks[name].called:
             _call(journal, workload, variant, name, "release", reason)
+        if name in journal.catalog.provisioner_checks:
+            journal.notices.add(notices.of_check(name))
         del variant.checks[name]
 
 

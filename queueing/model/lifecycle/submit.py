@@ -102,7 +102,7 @@ def refuse_misnamed(queue: ClusterQueue, resources: Iterable[str], subject: str)
 def quota_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
     """Warns of missing quota or agents. As in Kueue, such work waits, because an admin may yet add them."""
     queue = catalog.queue(workload.cluster_queue)
-    if workload.runs_on_agents and not queue.has_agents:
+    if workload.runs_on_agents and not (queue.has_agents or queue.provisioned):
         yield f"{workload} waits until an agent serves namespace {workload.namespace}; start one with `queueing agent`"
     for resource in _uncovered(queue, _requested(workload.pod_sets)):
         likely = likely_resources(resource, queue.group_of)

@@ -70,11 +70,13 @@ class NodeAssigner(FlavorAssigner):
 
     def _placing(self, plan: Plan) -> set[tuple[str, str]]:
         """Returns the pod sets that need nodes, each with its flavor."""
+        rules, has_command = self._rules, self._head.workload.runs_on_agents
         return {
             (name, flavor)
             for name, held in plan.assignment.items()
+            if held.count and (not has_command or rules.provisioned.isdisjoint(held.flavors.values()))
             for flavor in held.flavors.values()
-            if held.count and (flavor in self._rules.placing or self._head.workload.runs_on_agents)
+            if has_command or flavor in rules.placing
         }
 
     def _seek_room(self, plan: Plan, placing: set[tuple[str, str]]) -> set[tuple[str, str]]:

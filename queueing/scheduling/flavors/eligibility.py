@@ -10,7 +10,10 @@ from queueing.model.submission import PodSet
 def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet) -> tuple[str, str] | None:
     """Returns a reason and a message if the pod set may not use the flavor."""
     flavor = catalog.flavor(name)
-    if pod_set.agent_namespace and not queue.has_agents:
+    if pod_set.agent_namespace and name in queue.provisioned:
+        return _by_labels(flavor, pod_set) or _by_provisioning(flavor, pod_set)
+    # With a provisioner, another resource group's flavor may bring the nodes. If none does, placement refuses.
+    if pod_set.agent_namespace and not (queue.has_agents or queue.provisioned):
         command = agent_command(pod_set.agent_namespace, flavor.node_labels, pod_set.node_name)
         return "NoAgent", f"no agent serves namespace {pod_set.agent_namespace}; start one with {command}"
     if pod_set.topology or pod_set.node_name or pod_set.min_availability is not None:
@@ -34,6 +37,30 @@ def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: Po
     # A mere preference does not keep work out of a queue that has no nodes at all.
     if pod_set.node_name or (request and (request.required or queue.placing)):
         return "NoTopology", "it has no topology, and so no nodes to place the pods on"
+    return _by_availability(flavor, pod_set)
+
+
+def _by_provisioning(flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:
+    if why := _why_a_new_machine_might_not_do(flavor.node_labels, pod_set):
+        return "NotProvisionable", f"each pod gets a new machine there, {why}"
+    return _by_availability(flavor, pod_set)
+
+
+def _why_a_new_machine_might_not_do(labels: dict[str, str], pod_set: PodSet) -> str | None:
+    """Only its flavor's labels are known of a machine before it is paid for."""
+    if pod_set.node_name:
+        return f"which is not node {pod_set.node_name}"
+    if pod_set.topology and (level := pod_set.topology.required) and pod_set.count > 1 and level not in labels:
+        return f"and those need not share {level}"
+    if unknown := sorted(pod_set.node_selector.keys() - labels.keys()):
+        return f"and the flavor's nodeLabels lack {unknown[0]}"
+    if pod_set.node_affinity and not any(all(each.matches(labels) for each in term) for term in pod_set.node_affinity):
+        return "and the flavor's nodeLabels satisfy no term of the required node affinity"
+    terms = [*pod_set.affinity, *(each for each in pod_set.anti_affinity if each.topology_key != HOSTNAME)]
+    return "which need not meet its required pod affinity" if any(not each.weight for each in terms) else None
+
+
+def _by_availability(flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:
     if not meets(flavor.availability, pod_set.min_availability):
         declared = "it declares no availability" if flavor.availability is None else f"it has {flavor.availability}"
         return "BelowMinAvailability", f"the minAvailability is {pod_set.min_availability}, and {declared}"

@@ -1,7 +1,7 @@
 """Gives a node to an agent, and marks it as not ready when that agent stops or falls silent.
 
 A node has one agent at a time. Another can take it over only when no pod is left that the first may still be running.
-An agent's token belongs to the first node that it registers.
+An agent's token belongs to the first node that it registers, and a provisioned machine's token to that machine.
 """
 
 from collections.abc import Mapping
@@ -17,10 +17,11 @@ from queueing.model.config.manifest import Key
 from queueing.model.config.nodes import flavors_by_node
 from queueing.model.errors import Forbidden, NodeTaken, NotRegistered
 from queueing.model.pods import SILENT_SECONDS
+from queueing.model.provisioning import ProvisionedMachine, is_machine_name
 from queueing.model.visibility import Visibility
 from queueing.service.context import Service
 from queueing.store import locks
-from queueing.store.agents import pods, presence
+from queueing.store.agents import machines, pods, presence
 from queueing.store.agents.presence import Presence
 from queueing.store.config import node_statuses, objects
 from queueing.store.transaction import Transaction
@@ -59,7 +60,9 @@ def _register(
     (objects if may_configure else node_statuses).begin(transaction)
     key, woken = Key("Node", "", node), set[str]()
     stored = transaction.catalog.manifest(key)
-    manifest = agent_nodes.registered(node, registration, stored)
+    manifest = agent_nodes.registered(
+        node, registration, stored, provisioned := _provisioned(transaction, node, caller)
+    )
     # This check comes before the locks, so that a refused agent holds up nobody.
     _check_claim(transaction, node, registration.agent, caller, exists=stored is not None)
     if stored is None or not manifest.has_same_configuration(stored):
@@ -74,7 +77,23 @@ def _register(
     if stored and (may_configure or manifest.status != stored.status):
         woken |= node_statuses.change(transaction, {node: manifest.status})
     presence.save(transaction, node, registration.agent, None if caller.is_admin else caller.name)
+    if provisioned:
+        machines.notify(transaction, provisioned.order.check)
     return woken
+
+
+def _provisioned(transaction: Transaction, node: str, caller: Caller) -> ProvisionedMachine | None:
+    """A token works for a few seconds after its machine is forgotten, and must not register an ordinary node then."""
+    if not (is_machine_name(node) or is_machine_name(caller.name or "")):
+        return None
+    if caller.name != node and not caller.is_admin:
+        raise Forbidden(
+            f"Token {caller.name} cannot register node {node}; a provisioned machine's agent needs the "
+            "QUEUEING_AGENT_NAME and the QUEUEING_TOKEN that its create command was given"
+        )
+    if (found := machines.find(transaction, node)) is None:
+        raise Forbidden(f"Node {node} has the name of a provisioned machine, but no provisioner has it; stop its agent")
+    return found.machine
 
 
 def _check_claim(transaction: Transaction, node: str, agent: str, caller: Caller, exists: bool) -> None:

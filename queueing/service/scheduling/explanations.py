@@ -33,6 +33,7 @@ _RULE_OUT_A_FLAVOR = frozenset(
         "NoTopology",
         "TopologyLevelNotFound",
         "BelowMinAvailability",
+        "NotProvisionable",
     }
 )
 

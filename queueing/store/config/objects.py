@@ -131,8 +131,8 @@ def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
         queues=queues,
     ):
         raise Conflict(
-            f"ClusterQueue {found[0][0]} would have no agent and no flavor with a topology, but {found[0][1]} is "
-            "still on nodes; let such work finish first, or set the stopPolicy to HoldAndDrain"
+            f"ClusterQueue {found[0][0]} would have no agent, no provisioner and no flavor with a topology, but "
+            f"{found[0][1]} is still on nodes; let such work finish first, or set the stopPolicy to HoldAndDrain"
         )
 
 
@@ -151,7 +151,7 @@ def _nodes_with_pods(transaction: Transaction, nodes: list[str], flavors: list[s
 
 
 def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | None:
-    """Describes a workload or a webhook call that depends on the object, if there is one."""
+    """Describes a workload, a webhook call or a provisioned machine that depends on the object, if there is one."""
     holders = (
         f"SELECT {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id WHERE reservation IS NOT NULL"
     )
@@ -180,7 +180,9 @@ def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | N
                 f"""
                 ({holders} AND v.checks->CAST(:name AS text)->>'called' IS NOT NULL LIMIT 1) UNION ALL
                 (SELECT 'an undelivered ' || (body->>'action') || ' call for workload ' || (body->>'namespace') || '/'
-                        || (body->>'name') FROM hook_calls WHERE check_name = :name LIMIT 1)
+                        || (body->>'name') FROM hook_calls WHERE check_name = :name LIMIT 1) UNION ALL
+                (SELECT 'machine ' || name || ', which its provisioner has yet to destroy' FROM machines
+                 WHERE check_name = :name LIMIT 1)
                 """,
                 name=key.name,
             )

@@ -1,0 +1,102 @@
+"""Stores the record of provisioned machines, and reads the reservations that wait for some."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from queueing.model import notices
+from queueing.model.access import Namespaces
+from queueing.model.provisioning import Creation, Order, ProvisionedMachine
+from queueing.model.workload import Workload
+from queueing.store.transaction import Transaction, as_json
+from queueing.store.workloads import journals, records
+
+_MACHINE = "m.name, m.body::text, m.pod, m.provisioner, m.creation, m.creation_ends_by"
+_IS_WANTED = "(SELECT true FROM variants v WHERE v.workload_id = m.workload_id AND v.reservation + 0 = m.reservation)"
+_order = msgspec.json.Decoder(Order).decode
+
+
+class Stored(NamedTuple):
+    machine: ProvisionedMachine
+    is_wanted: bool
+
+
+def _stored(row: Sequence[Any]) -> Stored:
+    return Stored(ProvisionedMachine(row[0], _order(row[1]), row[2], row[3], Creation(row[4]), row[5]), bool(row[6]))
+
+
+def of_check(transaction: Transaction, check: str, namespaces: Namespaces) -> list[Stored]:
+    rows = transaction.rows(
+        f"""
+        SELECT {_MACHINE}, {_IS_WANTED} FROM machines m WHERE check_name = :check
+        AND (CAST(:namespaces AS text[]) IS NULL OR namespace = ANY(CAST(:namespaces AS text[])))
+        ORDER BY reservation, pod_set, pod
+        """,
+        check=check,
+        namespaces=None if namespaces is None else sorted(namespaces),
+    )
+    return [_stored(row) for row in rows]
+
+
+def find(transaction: Transaction, name: str) -> Stored | None:
+    rows = transaction.rows(f"SELECT {_MACHINE}, {_IS_WANTED} FROM machines m WHERE name = :name", name=name)
+    return _stored(rows[0]) if rows else None
+
+
+def waiting_for(transaction: Transaction, check: str, queues: Collection[str]) -> list[Workload]:
+    """Returns the workloads that have a reservation for which the check is Pending. It reads only holders."""
+    return records.where(
+        transaction,
+        """
+        w.id = ANY(ARRAY(
+            SELECT workload_id FROM variants
+            WHERE reservation IS NOT NULL AND cluster_queue = ANY(CAST(:queues AS text[])) AND state = 'QuotaReserved'
+              AND checks->CAST(:check AS text)->>'deadline' IS NOT NULL
+        ))
+        """,
+        check=check,
+        queues=list(queues),
+    )
+
+
+def add(transaction: Transaction, machine: ProvisionedMachine, workload_id: int) -> bool:
+    """Returns False if its pod has a machine already."""
+    order = machine.order
+    return bool(
+        transaction.run(
+            """
+            INSERT INTO machines VALUES (:name, :check, :namespace, :workload_id, :reservation, :pod_set, :pod,
+                                         CAST(:body AS json), :provisioner, :creation, :ends_by)
+            ON CONFLICT DO NOTHING
+            """,
+            name=machine.name,
+            check=order.check,
+            namespace=order.workload.namespace,
+            workload_id=workload_id,
+            reservation=order.reservation,
+            pod_set=order.pod_set,
+            pod=machine.pod,
+            body=as_json(order),
+            provisioner=machine.provisioner,
+            creation=machine.creation.value,
+            ends_by=machine.creation_ends_by,
+        )
+    )
+
+
+def end_creation(transaction: Transaction, name: str, creation: Creation) -> None:
+    """The first result stands."""
+    statement = "UPDATE machines SET creation = :creation WHERE name = :name AND creation = 'Running'"
+    transaction.run(statement, name=name, creation=creation.value)
+
+
+def delete(transaction: Transaction, name: str) -> None:
+    transaction.run("DELETE FROM machines WHERE name = :name", name=name)
+
+
+def notify(transaction: Transaction, check: str) -> None:
+    """Wakes the check's provisioners at the commit."""
+    journal = transaction.journal()
+    journal.notices.add(notices.of_check(check))
+    journals.save(transaction, journal)
