@@ -14,7 +14,7 @@ help:
 
 install: .venv/.installed ## Install the command as .venv/bin/queueing
 
-demo: .venv/.installed ## Watch workloads race for flavors, on a temporary stack
+demo: .venv/.installed ## Watch machines race to run a command, on a temporary stack
 	@$(BIN)/queueing demo
 
 test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery workers and Chromium

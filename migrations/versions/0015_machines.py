@@ -6,7 +6,7 @@ revision = "0015"
 down_revision = "0014"
 
 SCHEMA = """
-CREATE TABLE machines (
+CREATE TABLE provisioned_machines (
     name text COLLATE "C" PRIMARY KEY,
     check_name text COLLATE "C" NOT NULL,
     namespace text COLLATE "C" NOT NULL,
@@ -18,7 +18,7 @@ CREATE TABLE machines (
     provisioner text COLLATE "C" NOT NULL,
     creation text COLLATE "C" NOT NULL,
     creation_ends_by timestamptz NOT NULL,
-    CONSTRAINT machines_one_of_a_pod UNIQUE (check_name, reservation, pod_set, pod)
+    CONSTRAINT provisioned_machines_one_of_a_pod UNIQUE (check_name, reservation, pod_set, pod)
 );
 """
 

@@ -6,6 +6,7 @@ Destroy starts only once create is known to have ended, and the record goes only
 import asyncio
 import logging
 import shutil
+from contextlib import suppress
 from functools import partial
 from itertools import count
 
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 DESTROY_SECONDS = 900
 """A destroy that takes longer is stopped, and started again."""
 _LONGEST_PAUSE_SECONDS = 60
-_STOPPED_WITHIN_SECONDS = 2 * wrapper.GRACE_SECONDS
+_STOPPED_WITHIN_SECONDS = wrapper.GRACE_SECONDS + 2
 
 
 class Machine:
@@ -52,9 +53,7 @@ class Machine:
             self._unwanted.set()
         if not self.is_own and self._creation == Creation.RUNNING:
             self._creation = self.record.creation
-        # Another provisioner's wrapper stops its command at the deadline, whatever has become of that provisioner.
-        is_overdue = record is None or record.creation_seconds_left < -_STOPPED_WITHIN_SECONDS
-        if self._creation != Creation.RUNNING or (is_overdue and not self.is_own):
+        if self._creation != Creation.RUNNING or (record is None and not self.is_own):
             self._creation_ended.set()
 
     async def start_creating(self, token: str, seconds: float) -> None:
@@ -71,9 +70,7 @@ class Machine:
             if self.is_own and self._creation == Creation.RUNNING:
                 group.create_task(self._await_creation())
             await self._unwanted.wait()
-            if self.is_own and not self._creation_ended.is_set():
-                self.create.stop()
-            await self._creation_ended.wait()
+            await self._end_creation()
             if self.is_own or self._is_listed:
                 await self._destroy_for_good(destroying)
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -81,6 +78,15 @@ class Machine:
             partial(machine_operations.forget, self._settings.check, self.record.name), NotFound
         )
         self.is_forgotten = True
+
+    async def _end_creation(self) -> None:
+        if self.is_own and not self._creation_ended.is_set():
+            self.create.stop()
+        # Another provisioner's wrapper stops its command at the deadline, whatever has become of that provisioner.
+        seconds = None if self.is_own else self.record.creation_seconds_left + _STOPPED_WITHIN_SECONDS
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._creation_ended.wait()
 
     async def _await_creation(self) -> None:
         result = await self.create.result()

@@ -257,8 +257,8 @@ agents = Table(
 
 # A row for each machine that a provisioner may have made: from before its creation until after its destruction.
 # It has no foreign key, because it outlives its workload.
-machines = Table(
-    "machines",
+provisioned_machines = Table(
+    "provisioned_machines",
     metadata,
     Column("name", Name, primary_key=True),
     required("check_name", Name),
@@ -271,7 +271,7 @@ machines = Table(
     required("provisioner", Name),
     required("creation", Name),
     required("creation_ends_by", Time),
-    UniqueConstraint("check_name", "reservation", "pod_set", "pod", name="machines_one_of_a_pod"),
+    UniqueConstraint("check_name", "reservation", "pod_set", "pod", name="provisioned_machines_one_of_a_pod"),
 )
 
 # What pods have printed, in pieces. A piece that is missing was dropped.

@@ -36,7 +36,7 @@ def provisioner(
         typer.Option(
             metavar="COMMAND",
             callback=_command,
-            help="One that removes it. It is repeated until it exits with 0, which it must if there is no such machine.",
+            help="One that removes it. It is repeated until it exits with 0, as it must if there is no such machine.",
         ),
     ],
     parallel: Annotated[int, typer.Option(min=1, max=256, help="Run at most so many creates at once.")] = 16,

@@ -22,7 +22,7 @@ def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Keep a busy sample running, to see in a browser.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The API's port on 127.0.0.1; 0 for any.")] = 0,
 ) -> None:
-    """Watch workloads race for flavors, on a temporary stack."""
+    """Watch machines race to run a command, on a temporary stack."""
     require_servers()
     say("Starting Postgres, Redis, the API and two Celery workers in a temporary folder...")
     if serve:
@@ -34,8 +34,8 @@ def demo(
 def _tell(port: int) -> None:
     from queueing.cli.demo.story import Story
 
-    with _temporary_stack(port) as (_, client):
-        Story(client).tell()
+    with _temporary_stack(port) as (_, client, folder):
+        Story(client, folder).tell()
     say("")
     say("Every step was checked, and the temporary stack is gone. `queueing up` starts one that stays.")
 
@@ -43,7 +43,7 @@ def _tell(port: int) -> None:
 def _serve(port: int) -> None:
     from queueing.cli.demo.sample import Sample
 
-    with suppress(KeyboardInterrupt), _temporary_stack(port) as (stack, client):
+    with suppress(KeyboardInterrupt), _temporary_stack(port) as (stack, client, _):
         sample = Sample(client)
         sample.begin()
         say("Four teams now borrow, preempt, race for flavors and migrate. Ctrl-C stops it all and keeps nothing.")
@@ -55,7 +55,7 @@ def _serve(port: int) -> None:
 
 
 @contextmanager
-def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client"]]:
+def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client", Path]]:
     from queueing.client import Client
     from queueing.local.folder import DataFolder
     from queueing.local.signals import interrupted_once
@@ -67,7 +67,7 @@ def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client"]]:
         running_stack(DataFolder(scratch), port, workers=2, given={}, report=note) as stack,
         Client(stack.addresses.url, stack.addresses.token) as client,
     ):
-        yield stack, client
+        yield stack, client, scratch
 
 
 @contextmanager

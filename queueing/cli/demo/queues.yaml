@@ -1,82 +1,40 @@
 apiVersion: kueue.x-k8s.io/v1beta2
-kind: ResourceFlavor
-metadata:
-  name: reservation
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ResourceFlavor
-metadata:
-  name: on-demand
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ResourceFlavor
-metadata:
-  name: spot
----
-apiVersion: kueue.x-k8s.io/v1beta2
 kind: AdmissionCheck
-metadata:
-  name: capacity
-spec:
-  controllerName: example.com/provisioner
+metadata: {name: machines}
+spec: {controllerName: queueing/provisioner, timeoutSeconds: 120}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: on-demand}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: spot-east}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: spot-west}
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: ClusterQueue
-metadata:
-  name: training
+metadata: {name: cloud}
 spec:
   namespaceSelector: {}
   concurrentAdmissionPolicy:
-    migration:
-      mode: HoldFirstAdmission
+    migration: {mode: HoldFirstAdmission}
   admissionChecksStrategy:
-    admissionChecks:
-      - name: capacity
-        onFlavors: [on-demand, spot]
+    admissionChecks: [{name: machines}]
   resourceGroups:
-    - coveredResources: [nvidia.com/gpu]
+    - coveredResources: [cpu]
       flavors:
-        - name: reservation
-          resources:
-            - {name: nvidia.com/gpu, nominalQuota: 8}
         - name: on-demand
-          resources:
-            - {name: nvidia.com/gpu, nominalQuota: 8}
-        - name: spot
-          resources:
-            - {name: nvidia.com/gpu, nominalQuota: 8}
+          resources: [{name: cpu, nominalQuota: 8}]
+        - name: spot-east
+          resources: [{name: cpu, nominalQuota: 8}]
+        - name: spot-west
+          resources: [{name: cpu, nominalQuota: 8}]
 ---
 apiVersion: kueue.x-k8s.io/v1beta2
 kind: LocalQueue
-metadata:
-  namespace: default
-  name: training
-spec:
-  clusterQueue: training
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: ClusterQueue
-metadata:
-  name: rendering
-spec:
-  namespaceSelector: {}
-  concurrentAdmissionPolicy:
-    migration:
-      mode: TryPreferredFlavors
-  resourceGroups:
-    - coveredResources: [nvidia.com/gpu]
-      flavors:
-        - name: reservation
-          resources:
-            - {name: nvidia.com/gpu, nominalQuota: 8}
-        - name: spot
-          resources:
-            - {name: nvidia.com/gpu, nominalQuota: 8}
----
-apiVersion: kueue.x-k8s.io/v1beta2
-kind: LocalQueue
-metadata:
-  namespace: default
-  name: rendering
-spec:
-  clusterQueue: rendering
+metadata: {namespace: default, name: cloud}
+spec: {clusterQueue: cloud}

@@ -1,134 +1,132 @@
-"""The script of `queueing demo`: a race, a pin and a migration. It uses the public API, and checks every step."""
+"""The script of `queueing demo`: machines race to boot, and a command runs on the first. It checks every step."""
 
 import textwrap
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
-from typing import Any, NamedTuple
+from pathlib import Path
 
 from rich.console import Console
 
+from queueing.cli.demo import cloud
 from queueing.cli.output.terminal import print_table
-from queueing.client import Client, Conflict
+from queueing.client import Client, machine_operations
 from queueing.model.errors import QueueingError
+from queueing.schemas import ProvisionedMachine, Workload
 
-_GPUS = {"nvidia.com/gpu": "8"}
-_CHECK = "capacity"
+PATIENCE_SECONDS = 60
+_NAME, _WINNER = "train", "spot-west"
+_FLAVORS = ("on-demand", "spot-east", _WINNER)
+_SCRIPT = 'for epoch in 1 2 3; do echo "epoch $epoch on $QUEUEING_NODE"; sleep 1; done'
 
 
 class StoryBroken(QueueingError):
     """The service did not do what the demo says that it does."""
 
 
-class Summary(NamedTuple):
-    state: str
-    runs_on: str | None = None
-    reserved: tuple[str, ...] = ()
-    pinned: str | None = None
-    evictions: int = 0
-
-
-_PENDING = Summary("Pending")
-_PINNED_TO_SPOT = Summary("Admitted", runs_on="spot", pinned="spot")
-_PINNED_TO_ON_DEMAND = Summary("Admitted", runs_on="on-demand", pinned="on-demand")
-_PINNED_TO_RESERVATION = Summary("Admitted", runs_on="reservation", pinned="reservation")
-
-
 class Story:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, folder: Path) -> None:
+        self._client, self._folder = client, folder
         self._console = Console(highlight=False, markup=False)
+        self._machines: dict[str, str] = {}
+        """The name of each flavor's machine."""
 
     def tell(self) -> None:
         chapters: list[tuple[str, Callable[[], None]]] = [
-            ("The reservation is full", self._fill_the_reservation),
-            ("A workload races on-demand against spot", self._race),
-            ("The first Ready wins, and the loser's quota goes to the next workload", self._win),
-            ("The reservation frees, and pinned workloads stay", self._stay),
-            ("In a TryPreferredFlavors queue, the workload migrates instead", self._migrate),
+            ("Quota is reserved on three flavors, and a machine boots on each", self._race),
+            ("The first to be Ready wins and is pinned, and the losers are destroyed", self._win),
+            ("The work runs on the winner's machine", self._run),
+            ("The work ends, and its machine is destroyed", self._end),
         ]
         self._client.apply([("queues.yaml", files(__package__).joinpath("queues.yaml").read_bytes())])
-        for number, (title, chapter) in enumerate(chapters, 1):
-            self._console.print(f"\n{number}. {title}", style="bold")
-            chapter()
-
-    def _fill_the_reservation(self) -> None:
-        self._narrate(
-            "The queue 'training' uses HoldFirstAdmission. It has 8 GPUs on each of three flavors, best first: "
-            "reservation, on-demand, spot. The last two must pass a capacity check. Every workload here needs 8 GPUs."
-        )
-        self._submit("nightly", "training")
-        self._show({"nightly": _PINNED_TO_RESERVATION})
+        with cloud.running_cloud(self._client, self._folder) as self._cloud:
+            try:
+                for number, (title, chapter) in enumerate(chapters, 1):
+                    self._console.print(f"\n{number}. {title}", style="bold")
+                    chapter()
+            except BaseException:
+                with suppress(QueueingError):
+                    self._client.delete(_NAME)
+                    self._await("its machines to be destroyed", lambda: not self._recorded())
+                raise
 
     def _race(self) -> None:
-        self._narrate("'train' holds quota on both other flavors while their checks run. 'tune' has to wait.")
-        self._submit("train", "training")
-        self._submit("tune", "training")
-        self._show({"train": Summary("QuotaReserved", reserved=("on-demand", "spot")), "tune": _PENDING})
+        self._narrate(
+            "The queue 'cloud' has quota, and no machines. `queueing provisioner` makes them with a site's own "
+            "commands, which here start local agents. The workload 'train' needs 2 CPUs, on any flavor."
+        )
+        command = {"command": ["sh", "-c", _SCRIPT], "workingDir": "/"} if cloud.HAS_AGENTS else {}
+        self._client.submit({"name": _NAME, "queue": "cloud", "requests": {"cpu": "2"}, **command})
+        self._await("three machines to boot", lambda: len(self._cloud.machines()) == len(_FLAVORS))
+        self._machines = {each.flavor: each.name for each in self._recorded()}
+        workload = self._client.get_workload(_NAME)
+        self._show(workload, "booting")
+        _expect("its variants", [each.state for each in workload.variants], ["QuotaReserved"] * len(_FLAVORS))
 
     def _win(self) -> None:
-        self._narrate("Spot reports Ready first. One transaction admits 'train', pins it, and releases on-demand.")
-        racing = self._client.get_workload("train")
-        self._report_ready(racing, "spot")
-        self._show({"train": _PINNED_TO_SPOT, "tune": Summary("QuotaReserved", reserved=("on-demand",))})
-        try:
-            self._report_ready(racing, "on-demand")
-        except Conflict:
-            self._narrate(
-                "On-demand's Ready for 'train' comes too late, and gets 409 Conflict. Then 'tune' gets its own."
-            )
-        else:
-            raise StoryBroken("The losing variant's Ready was accepted.")
-        self._report_ready(self._client.get_workload("tune"), "on-demand")
-        self._show({"train": _PINNED_TO_SPOT, "tune": _PINNED_TO_ON_DEMAND})
+        self._narrate(
+            f"The machine on {_WINNER} is up first. One transaction admits '{_NAME}' there, pins it, and releases the "
+            "other flavors' quota. Their machines are destroyed while they still boot."
+        )
+        self._cloud.finish_booting(self._machines[_WINNER])
+        workload = self._client.wait(_NAME, timeout=PATIENCE_SECONDS)
+        self._await("the losers to be destroyed", lambda: self._cloud.machines() <= {self._machines[_WINNER]})
+        self._show(workload, "running")
+        _expect("its pinned flavor", workload.pinned_flavor, _WINNER)
 
-    def _stay(self) -> None:
-        self._narrate("'nightly' finishes. The best flavor is free, but running work is not restarted to get it.")
-        self._client.finish("nightly")
-        self._show({"nightly": Summary("Finished"), "train": _PINNED_TO_SPOT, "tune": _PINNED_TO_ON_DEMAND})
+    def _run(self) -> None:
+        if not cloud.HAS_AGENTS:
+            self._narrate("Agents need Linux, so here the workload has no command, and the demo finishes it.")
+            self._client.finish(_NAME)
+            return
+        self._narrate(f"$ queueing logs {_NAME} --follow")
+        printed = ""
+        for piece in self._client.follow_logs(_NAME):
+            print(textwrap.indent(text := piece.data.decode(), "     "), end="", flush=True)
+            printed += text
+        _expect("its output", printed, "".join(f"epoch {each} on {self._machines[_WINNER]}\n" for each in (1, 2, 3)))
 
-    def _migrate(self) -> None:
-        self._narrate("The queue 'rendering' has a reservation and spot. 'preview' takes one, and 'film' the other.")
-        self._submit("preview", "rendering")
-        self._submit("film", "rendering")
-        self._show({"preview": Summary("Admitted", runs_on="reservation"), "film": Summary("Admitted", runs_on="spot")})
-        self._narrate("'preview' finishes, so 'film' is evicted from spot and admitted on the reservation.")
-        self._client.finish("preview")
-        self._show({"film": Summary("Admitted", runs_on="reservation", evictions=1), "train": _PINNED_TO_SPOT})
+    def _end(self) -> None:
+        workload = self._client.wait(_NAME, "Finished", timeout=PATIENCE_SECONDS)
+        _expect("its outcome and attempts", (workload.outcome, workload.attempts), ("Succeeded", 1))
+        self._await("the winner to be destroyed", lambda: not (self._cloud.machines() or self._recorded()))
+        self._narrate(f"'{_NAME}' has succeeded. No machine, Node or token of the race is left.")
+        self._show(workload, "running")
+        _expect("the Nodes", self._client.list_objects("nodes"), [])
+        _expect("the tokens", [each.name for each in self._client.list_tokens()], ["provisioner"])
 
-    def _submit(self, name: str, queue: str) -> None:
-        self._client.submit({"name": name, "queue": queue, "requests": _GPUS})
-        self._wait_until_settled()
+    def _recorded(self) -> list[ProvisionedMachine]:
+        return self._client._perform(machine_operations.list_machines(cloud.CHECK)).machines
 
-    def _report_ready(self, workload: dict[str, Any], flavor: str) -> None:
-        reservation = next(variant["reservation"] for variant in workload["variants"] if variant["name"] == flavor)
-        self._client.report_check(workload["name"], _CHECK, "Ready", variant=flavor, reservation=reservation)
-
-    def _wait_until_settled(self) -> None:
-        if not self._client.settled():
-            raise StoryBroken("The workers did not act within 30 s.")
+    def _await(self, what: str, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            if time.monotonic() > deadline:
+                raise StoryBroken(f"The demo waited {PATIENCE_SECONDS} s for {what}.")
+            time.sleep(0.05)
 
     def _narrate(self, text: str) -> None:
         lines = textwrap.wrap(text, min(self._console.width, 100) - 3)
-        print("", *(f"   {line}" for line in lines), sep="\n", end="\n\n")
+        print("", *(f"   {line}" for line in lines), sep="\n", end="\n\n", flush=True)
 
-    def _show(self, expected: dict[str, Summary]) -> None:
-        self._wait_until_settled()
-        seen = {name: _summarise(self._client.get_workload(name)) for name in expected}
+    def _show(self, workload: Workload, if_it_exists: str) -> None:
+        existing = self._cloud.machines()
         print_table(
-            ["WORKLOAD", "STATE", "RUNS ON", "RESERVED", "PINNED TO", "EVICTIONS"],
-            ([name, it.state, it.runs_on, ",".join(it.reserved), it.pinned, it.evictions] for name, it in seen.items()),
+            ["FLAVOR", "VARIANT", "MACHINE", "WHICH IS"],
+            (
+                [
+                    each.name,
+                    each.state + (", pinned" if each.name == workload.pinned_flavor else ""),
+                    self._machines[each.name],
+                    if_it_exists if self._machines[each.name] in existing else "destroyed",
+                ]
+                for each in workload.variants
+            ),
             indent="     ",
         )
-        for name in expected:
-            if seen[name] != expected[name]:
-                raise StoryBroken(f"Workload {name} should be {expected[name]}, but is {seen[name]}.")
 
 
-def _summarise(workload: dict[str, Any]) -> Summary:
-    return Summary(
-        workload["state"],
-        workload["admission"]["variant"] if workload["admission"] else None,
-        tuple(variant["name"] for variant in workload["variants"] if variant["state"] == "QuotaReserved"),
-        workload["pinnedFlavor"],
-        workload["evictions"],
-    )
+def _expect(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise StoryBroken(f"For workload {_NAME}, {what} should be {expected!r}, and not {found!r}.")

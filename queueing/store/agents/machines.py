@@ -29,7 +29,7 @@ def _stored(row: Sequence[Any]) -> Stored:
 def of_check(transaction: Transaction, check: str, namespaces: Namespaces) -> list[Stored]:
     rows = transaction.rows(
         f"""
-        SELECT {_MACHINE}, {_IS_WANTED} FROM machines m WHERE check_name = :check
+        SELECT {_MACHINE}, {_IS_WANTED} FROM provisioned_machines m WHERE check_name = :check
         AND (CAST(:namespaces AS text[]) IS NULL OR namespace = ANY(CAST(:namespaces AS text[])))
         ORDER BY reservation, pod_set, pod
         """,
@@ -40,7 +40,9 @@ def of_check(transaction: Transaction, check: str, namespaces: Namespaces) -> li
 
 
 def find(transaction: Transaction, name: str) -> Stored | None:
-    rows = transaction.rows(f"SELECT {_MACHINE}, {_IS_WANTED} FROM machines m WHERE name = :name", name=name)
+    rows = transaction.rows(
+        f"SELECT {_MACHINE}, {_IS_WANTED} FROM provisioned_machines m WHERE name = :name", name=name
+    )
     return _stored(rows[0]) if rows else None
 
 
@@ -66,8 +68,9 @@ def add(transaction: Transaction, machine: ProvisionedMachine, workload_id: int)
     return bool(
         transaction.run(
             """
-            INSERT INTO machines VALUES (:name, :check, :namespace, :workload_id, :reservation, :pod_set, :pod,
-                                         CAST(:body AS json), :provisioner, :creation, :ends_by)
+            INSERT INTO provisioned_machines
+            VALUES (:name, :check, :namespace, :workload_id, :reservation, :pod_set, :pod,
+                    CAST(:body AS json), :provisioner, :creation, :ends_by)
             ON CONFLICT DO NOTHING
             """,
             name=machine.name,
@@ -87,12 +90,12 @@ def add(transaction: Transaction, machine: ProvisionedMachine, workload_id: int)
 
 def end_creation(transaction: Transaction, name: str, creation: Creation) -> None:
     """The first result stands."""
-    statement = "UPDATE machines SET creation = :creation WHERE name = :name AND creation = 'Running'"
+    statement = "UPDATE provisioned_machines SET creation = :creation WHERE name = :name AND creation = 'Running'"
     transaction.run(statement, name=name, creation=creation.value)
 
 
 def delete(transaction: Transaction, name: str) -> None:
-    transaction.run("DELETE FROM machines WHERE name = :name", name=name)
+    transaction.run("DELETE FROM provisioned_machines WHERE name = :name", name=name)
 
 
 def notify(transaction: Transaction, check: str) -> None:

@@ -181,7 +181,7 @@ def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | N
                 ({holders} AND v.checks->CAST(:name AS text)->>'called' IS NOT NULL LIMIT 1) UNION ALL
                 (SELECT 'an undelivered ' || (body->>'action') || ' call for workload ' || (body->>'namespace') || '/'
                         || (body->>'name') FROM hook_calls WHERE check_name = :name LIMIT 1) UNION ALL
-                (SELECT 'machine ' || name || ', which its provisioner has yet to destroy' FROM machines
+                (SELECT 'machine ' || name || ', which its provisioner has yet to destroy' FROM provisioned_machines
                  WHERE check_name = :name LIMIT 1)
                 """,
                 name=key.name,
