@@ -15,7 +15,7 @@ from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.pod_reports import PodReport
 from queueing.model.pods import Ending, PodEnd
 from queueing.model.states import CheckState, Outcome
-from queueing.service.agents import reports
+from queueing.service.agents import machines, reports
 from queueing.service.agents.registration import register
 from queueing.service.config import apply, tokens
 from queueing.service.operations import health, upkeep
@@ -62,6 +62,8 @@ def populate(service):
         build.budget("hours", 10**6, "Total", clusterQueue="timed"),
         *build.queue("lab", {"bench": 2})[:-1],
         local_queue("lab", "lab", "lab"),
+        *build.queue("rented", {"rental": 2}, checks={"machines": None}),
+        build.check("machines", controllerName="queueing/provisioner", timeoutSeconds=3 * 10**8),
         build.cohort("org", quota={"std": {"cpu": 1}}),
         build.check("capacity", timeoutSeconds=600),
         build.check("retired"),
@@ -110,6 +112,7 @@ def populate(service):
         service.sql("UPDATE hook_calls SET due_at = %s, created_at = %s", START, START)
         webhooks.record(service, webhooks.claim(service, [], 9)[0], webhooks.Failure("answered 500"))
         _run_commands(service)
+        _provision(service)
     with at(service, 45):
         counting.count_events(service)
         counting.store_passes(service)
@@ -144,6 +147,15 @@ def _run_commands(service):
         )
         reports.take(service, "lab-1", "k3f9x2", [report], ADMIN)
     service.sql("UPDATE agents SET seen_at = %s", START + timedelta(seconds=30))
+
+
+def _provision(service):
+    service.submit("booting", queue="rented", command=["train"])
+    service.settle()
+    (waiting,) = machines.listing(service, "machines", ADMIN).waiting
+    machines.record(
+        service, "machines", machines.Pod("default", "booting", waiting.reservation, "main", 0), "p1", ADMIN
+    )
 
 
 def _report(state, flavor, **fields):

@@ -15,6 +15,8 @@ _RESTORE = (
     "::test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_handed_out_again"
 )
 _UNITS = "tests/end_to_end/deploy/test_systemd.py::test_systemd_has_no_objection"
+_AGENT_OF_UP = '```sh\nqueueing agent --data-dir "$PWD/agent" &\n```'
+"""The README starts the service with `--agent`, which tests/local/test_up_for_a_lab.py covers."""
 
 COVERED_BY = {
     (
@@ -57,7 +59,8 @@ COVERED_BY = {
     ): [_RESTORE],
     (
         "docs/how-to/run-the-service.md",
-        "queueing up [--data-dir DIR] [--host 127.0.0.1] [--port 8080] [--tls-cert FILE --tls-key FILE] [--workers 2] [--agent]",
+        "queueing up [--data-dir DIR] [--host 127.0.0.1] [--port 8080] [--tls-cert FILE --tls-key FILE] "
+        "[--workers 2] [--agent]",
     ): [_UP],
     (
         "docs/how-to/run-the-service.md",
@@ -74,6 +77,8 @@ COVERED_BY = {
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page != LAB])
 def test_the_examples_on_a_page_work_in_order(page, reader):
+    if page == "README.md":
+        reader.follow(*blocks_in(_AGENT_OF_UP, page))
     for block in blocks_of(page):
         if block.key not in COVERED_BY:
             reader.follow(block)
