@@ -1,10 +1,12 @@
 """Tells a victim search whether a workload's pods would fit on the nodes, as victims are removed and put back."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from queueing.model.node_loads import Loads, loads_of
 from queueing.model.workload import Assignment, Variant, Workload
 from queueing.placement.placed_pods import Neighbour, neighbours_under, required
+from queueing.placement.pools import Pool
 from queueing.placement.request import requests_of
 from queueing.placement.snapshot import NodeSnapshot, NoPlacement
 
@@ -26,6 +28,34 @@ class PreemptionTrial:
         """The latest placement. Once there is one, the search only puts victims back."""
         self._restored: tuple[Workload, Variant] | None = None
         self.is_repelled = False
+
+    def restart(self) -> None:
+        """Forgets the placements so far, before another choice of victims is tried."""
+        self._failures = self._skipped = 0
+        self._found = self._restored = None
+
+    def domains_of(self, variant: Variant) -> list[tuple[int, int, int]]:
+        """Returns the holder's domains, at each level at which a pod set must find its room within one."""
+        nodes = [node for held in variant.assignment.values() for node in held.nodes]
+        found = {
+            (number, level, pool.owners[level][pool.index[node]])
+            for number, (pool, level) in enumerate(self._confined)
+            for node in nodes
+            if node in pool.index
+        }
+        return sorted(found)
+
+    @cached_property
+    def _confined(self) -> list[tuple[Pool, int]]:
+        """The pools and levels of the pod sets that have a required level. A single pod's level is that of nodes."""
+        found = []
+        for request in self._requests:
+            levels, level = request.pool.levels, request.topology.required
+            if request.count == 1:
+                found.append((request.pool, len(levels)))
+            elif level in levels:
+                found.append((request.pool, levels.index(level)))
+        return list(dict.fromkeys(found))
 
     def remove_pods(self, workload: Workload, variant: Variant) -> None:
         self._snapshot.remove_pods(workload, variant)

@@ -6,6 +6,10 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent.parent / "recordings"
 FAMILIES = sorted(path.name.split(".")[0] for path in FOLDER.glob("*.jsonl.gz") if path.name != "livelocks.jsonl.gz")
+KNOWN_DIFFERENCES = [
+    "fairsharing-1467 step 15",  # The victim's cohort owns the flavor, and takes it back whatever its share.
+]
+"""The first step at which each of these scenarios must differ. docs/concepts/kueue.md lists them."""
 
 
 def scenarios(family):

@@ -147,3 +147,9 @@ class _RoomOnNodes(Room):
 
     def needs_last_check(self) -> bool:
         return self._trial.needs_last_check()
+
+    def restart(self) -> None:
+        self._trial.restart()
+
+    def domains_of(self, holder: Holder) -> Iterable[tuple[int, ...]]:
+        return self._trial.domains_of(holder.variant)

@@ -1,6 +1,6 @@
-"""Lists the holders that a head may preempt, and has the steps that both victim searches share."""
+"""Lists the holders that a head may preempt."""
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
@@ -41,6 +41,13 @@ class Room:
         """Whether `suffices` skipped its check after the last candidate. If so, the next call makes it."""
         return False
 
+    def restart(self) -> None:
+        """Forgets what earlier checks found, before another choice of victims is tried."""
+
+    def domains_of(self, holder: Holder) -> Iterable[Hashable]:
+        """Returns the domains in which the holder has pods, if the head needs its room within one domain."""
+        return ()
+
 
 ANY_ROOM = Room()
 
@@ -79,6 +86,8 @@ class Candidates:
         self._only_leaving = only_leaving
         self.room = ANY_ROOM
         """On nodes, any pod of the head's own queue may be in its way, whatever that pod's flavor."""
+        self.shortlist: Sequence[Holder] | None = None
+        """While it is set, these are the only candidates, in this order."""
 
     def queues(self, usage: Usage, contested: Collection[Pair], *, outsiders: bool = True) -> list[QuotaNode]:
         """Returns the queues to search: its own, and those in its tree that borrow what is contested."""
@@ -88,11 +97,7 @@ class Candidates:
             found += [
                 node
                 for node in self._forest.queues.values()
-                if usage.is_over(node, contested)
-                and node is not self.queue
-                and node.root is root
-                and node.queue is not None
-                and node.queue.inactive is None
+                if usage.is_over(node, contested) and node is not self.queue and node.root is root
             ]
         if self._only_leaving:
             return found
@@ -104,6 +109,8 @@ class Candidates:
 
     def leaving(self, queue: QuotaNode, contested: Collection[Pair], highest_priority: float = inf) -> Iterator[Holder]:
         limit = min(highest_priority, self._highest_priority(queue))
+        if self.shortlist is not None:
+            return self._shortlisted(queue, limit, leaving=True)
         holders = (each for each in self._holders.leaving.get(queue, ()) if each.order[0] <= limit)
         return self._permitted(queue, holders, contested)
 
@@ -111,7 +118,13 @@ class Candidates:
         if self._only_leaving:
             return iter(())
         limit = min(highest_priority, self._highest_priority(queue))
+        if self.shortlist is not None:
+            return self._shortlisted(queue, limit, leaving=False)
         return self._permitted(queue, self._holders.staying(queue, limit), contested)
+
+    def _shortlisted(self, queue: QuotaNode, limit: float, leaving: bool) -> Iterator[Holder]:
+        listed = self.shortlist or ()
+        return (each for each in listed if each.queue is queue and each.leaving == leaving and each.order[0] <= limit)
 
     def _highest_priority(self, queue: QuotaNode) -> float:
         policy = self.rules.preemption.within_queue if queue is self.queue else self.rules.preemption.reclaim
@@ -132,32 +145,6 @@ class Candidates:
                 continue
             if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
                 yield holder
-
-
-def take_out(usage: Usage, room: Room, holder: Holder) -> None:
-    usage.remove(holder.queue, holder.usage)
-    room.remove_pods(holder)
-
-
-def put_back(usage: Usage, room: Room, victims: Iterable[Victim]) -> None:
-    for holder, _ in victims:
-        usage.add(holder.queue, holder.usage)
-        room.restore_pods(holder)
-
-
-def fill_back(usage: Usage, room: Room, removed: list[Victim], fits: Callable[[], bool]) -> list[Victim]:
-    """Puts back the victims that are not needed, and returns the rest.
-
-    Where only quota counts, the last one removed is needed, since it made the demand fit.
-    """
-    kept = [] if room.is_on_nodes else removed[-1:]
-    for victim in reversed(removed[: len(removed) - len(kept)]):
-        put_back(usage, room, (victim,))
-        if not fits():
-            take_out(usage, room, victim.holder)
-            kept.append(victim)
-    kept.reverse()
-    return kept
 
 
 def add_victims(usage: Usage, victims: list[Victim], sign: int = 1) -> None:

@@ -1,6 +1,7 @@
-"""Classical preemption, used when fair sharing is off: it removes candidates until the head fits, then spares some."""
+"""Classical preemption, used when fair sharing is off: it takes borrowers first, and the lowest priority first."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from heapq import merge
 from itertools import chain
 from math import inf
@@ -9,7 +10,9 @@ from operator import attrgetter
 from queueing.model.amounts import Amounts, Pair
 from queueing.model.states import Reason
 from queueing.scheduling.holders import Holder
-from queueing.scheduling.preemption.candidates import Candidates, Victim, fill_back, put_back, take_out
+from queueing.scheduling.preemption.candidates import Candidates, Victim
+from queueing.scheduling.preemption.removal import Attempt
+from queueing.scheduling.preemption.search import first_to_succeed
 from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
@@ -21,10 +24,7 @@ def find_victims(candidates: Candidates, usage: Usage, demand: Amounts, conteste
     if not queues:
         return []
     search = _Search(candidates, usage, demand, contested, queues)
-    for borrowing in search.attempts():
-        if victims := search.attempt(borrowing):
-            return victims
-    return []
+    return first_to_succeed(candidates, usage, map(search.attempt, search.attempts()))
 
 
 def _is_limited_to_own_queue(
@@ -89,24 +89,12 @@ class _Search:
                 return False, True
         return (True, False) if any_entitled or self._has_candidates(self.rivals) else (True,)
 
-    def attempt(self, borrowing: bool) -> list[Victim]:
-        usage, room, queue, demand = self.usage, self.candidates.room, self.queue, self.demand
-
-        def fits() -> bool:
-            return usage.fits(queue, demand) and (borrowing or usage.fits_nominal(queue, demand)) and room.suffices()
-
-        removed: list[Victim] = []
-        for victim in self._in_order(borrowing):
-            take_out(usage, room, victim.holder)
-            removed.append(victim)
-            if (found := fits()) or room.gives_up():
-                break
-        else:
-            found = room.needs_last_check() and fits()
-        if found:
-            removed = fill_back(usage, room, removed, fits)
-        put_back(usage, room, removed)
-        return removed if found else []
+    def attempt(self, borrowing: bool) -> Attempt:
+        usage, queue, demand = self.usage, self.queue, self.demand
+        return Attempt(
+            partial(self._in_order, borrowing),
+            lambda: usage.fits(queue, demand) and (borrowing or usage.fits_nominal(queue, demand)),
+        )
 
     def _in_order(self, borrowing: bool) -> Iterator[Victim]:
         classes = (self.entitled, inf), (self.rivals, self.rival_limit if borrowing else inf), (self.own, inf)
