@@ -25,8 +25,9 @@ def expanded(text: str, variables: Mapping[str, str]) -> str:
     return "".join(pieces(text, variables))
 
 
-def refers_to_any(text: str, variables: Mapping[str, str]) -> bool:
-    return any(match[2] and match[1] in variables for match in _REFERENCE.finditer(text))
+def references(text: str) -> Iterator[str]:
+    """Yields the names that the text refers to."""
+    return (match[1] for match in _REFERENCE.finditer(text) if match[2])
 
 
 def command_of(pod_set: Mapping[str, Any]) -> list[str]:

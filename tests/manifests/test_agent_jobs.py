@@ -158,6 +158,15 @@ def test_what_an_agent_does_without_draws_a_warning():
     assert read_submission(harmless).warnings == ()
 
 
+def test_a_reference_to_a_variable_of_the_agent_draws_a_warning():
+    words = ["$QUEUEING_RANK", "$$(QUEUEING_RANK)", "$(date)", "--shard=$(QUEUEING_RANK)"]
+    submission = read_submission(agent_job(args=words, env=env(A="a", HOST="$(A)$(QUEUEING_NODE)")))
+    assert [each.split()[2:5] for each in submission.warnings] == [
+        [f"{IN_CONTAINER}.env[1].value", "keeps", "$(QUEUEING_NODE)"],
+        [f"{IN_CONTAINER}.args[3]", "keeps", "$(QUEUEING_RANK)"],
+    ]
+
+
 def test_the_annotation_in_the_wrong_place_draws_a_warning_and_the_label_run_does_not():
     (warning,) = read_submission(job(labels=RUN | {"run": "train"})).warnings
     assert "only among the annotations" in warning

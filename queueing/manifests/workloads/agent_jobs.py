@@ -16,7 +16,7 @@ from queueing.manifests.workloads import commands
 from queueing.manifests.workloads.annotations import RUN
 from queueing.manifests.workloads.pods import Container, Requirements
 from queueing.model.quantity import exact
-from queueing.model.variable_references import expanded, refers_to_any
+from queueing.model.variable_references import expanded, references
 
 AGENTS_RUN_IT = f"Agents run the command of each manifest that has the annotation {RUN}: agent"
 NOTHING_STARTS_IT = (
@@ -104,11 +104,21 @@ class AgentContainer(KubernetesPart):
             variables[each.name] = expanded(each.value, variables)
         return variables
 
+    def reference_notes(self, *path: str | int) -> Iterator[Note]:
+        """Kubernetes expands `$(JOB_COMPLETION_INDEX)`, so a Job that is moved here expects the same of the rank."""
+        texts: dict[Path, str] = {("env", index, "value"): each.value for index, each in enumerate(self.env)}
+        for field, words in (("command", self.command or []), ("args", self.args)):
+            texts |= {(field, index): word for index, word in enumerate(words)}
+        for where, text in texts.items():
+            if name := next((each for each in references(text) if each in commands.SET_BY_AGENTS), None):
+                remedy = f"have the program read the variable, or write ${name} under sh -c"
+                yield (*path, *where), f"keeps $({name}) as it is, since only entries of env are expanded; {remedy}"
+
     def short_form(self) -> dict[str, Any]:
         words, variables = [*(self.command or ()), *self.args], self.variables()
         program: dict[str, Any] = {"env": variables, "workingDir": self.working_dir}
         # Everyone in the namespace can read the command, so no value of `env` is written into it.
-        if any(refers_to_any(word, variables) for word in words):
+        if any(name in variables for word in words for name in references(word)):
             program["expandEnv"] = True
         else:
             words = [expanded(word, {}) for word in words]
@@ -157,6 +167,7 @@ def template_notes(holder: Mapping[str, Any], *path: str | int) -> Iterator[Note
     container, in_container = pod["containers"][0], (*in_pod, "containers", 0)
     yield from _unused(container, _UNUSED_IN_CONTAINER, *in_container)
     yield from _unused(pod, _UNUSED_IN_POD, *in_pod)
+    yield from validated(AgentContainer, container).reference_notes(*in_container)
     for part, where in ((container, in_container), (pod, in_pod)):
         if part.get("restartPolicy") not in (None, "", "Never"):
             yield (*where, "restartPolicy"), f"is passed over: {_NO_RETRIES}"
