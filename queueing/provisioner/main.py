@@ -66,4 +66,4 @@ async def _serve(settings: Settings, token: str, id: str) -> None:
         with suppress(asyncio.CancelledError):
             await running
         if left := sum(not each.is_forgotten for each in provisioner.machines.values()):
-            log.warning("%d machines are left, and none is destroyed until a provisioner runs again.", left)
+            log.warning("Machines left: %d. None is destroyed until a provisioner runs again.", left)

@@ -47,7 +47,7 @@ class Provisioner:
     async def run(self) -> None:
         """Returns only by an error."""
         asked_at, listing = now(), await self._list(None)
-        log.info("Serving check %s, which has %d machines", self._settings.check, len(listing.machines))
+        log.info("Serving check %s. Machines: %d", self._settings.check, len(listing.machines))
         self._clear_stale_folders(listing)
         async with self._tasks:
             while True:

@@ -87,7 +87,8 @@ class Script:
         for path in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 if mark in (path / "environ").read_bytes().split(b"\0"):
-                    found |= send(int(path.name), signal.SIGKILL)
+                    # Its group includes the children that lack the mark, as under `env -i`.
+                    found |= send(-os.getpgid(int(path.name)), signal.SIGKILL)
         return found
 
 

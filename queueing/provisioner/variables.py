@@ -10,7 +10,7 @@ _KEPT = ("QUEUEING_CA_FILE", "QUEUEING_LOG_FORMAT")
 
 
 def variables_for(machine: ProvisionedMachine, url: str, token: str | None = None) -> dict[str, str]:
-    requests = machine.requests
+    requests = machine.requests or {"cpu": 0}  # An agent refuses an empty --resource.
     own = {
         "URL": url,
         "MACHINE": machine.name,

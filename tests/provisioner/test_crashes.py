@@ -26,7 +26,10 @@ def audit(cloud):
 @pytest.mark.parametrize("with_wrapper", [False, True], ids=["alone", "with its wrapper"])
 def test_the_create_of_a_killed_provisioner_is_stopped_before_the_next_destroys(cloud, with_wrapper):
     cloud.open([cloud.spot])
-    provisioner = cloud.provisioner(f"{MAKE} while :; do note working; sleep 0.01; done").start()
+    # Like `sudo`, it clears the environment of what it starts.
+    work = 'while :; do echo working "$1" >> "$2/ledger"; sleep 0.01; done'
+    create = f"""{MAKE} env -i sh -c '{work}' sh "$QUEUEING_MACHINE" "$SHARED" "$CLOUD" & wait"""
+    provisioner = cloud.provisioner(create).start()
     cloud.submit("plain")
     cloud.wait_for_ledger("working")
 

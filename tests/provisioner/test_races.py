@@ -78,6 +78,29 @@ def test_a_gang_gets_a_machine_for_each_pod_however_few_creates_run_at_once(clou
     assert [line[0] for line in cloud.ledger("began", "ended")] == ["began", "ended"] * 2
 
 
+def test_a_pod_that_requests_nothing_gets_a_machine_whose_agent_takes_its_requests(cloud):
+    cloud.open([cloud.spot])
+    cloud.provisioner(MAKE + START_AGENT).start()
+
+    cloud.run("free", "echo ran", requests={})
+
+    assert cloud.finished("free")["outcome"] == "Succeeded"
+    cloud.wait_until_empty()
+    assert cloud.logs("free") == "ran\n"
+
+
+def test_a_forced_end_does_not_wait_for_the_pod_to_forget_its_machine(cloud):
+    cloud.open([cloud.spot])
+    cloud.provisioner(MAKE + START_AGENT).start()
+    cloud.run("deaf", f'trap "" TERM; echo "started $QUEUEING_NODE" >> ledger; {until("end")}')
+    cloud.wait_for_ledger("started")
+
+    cloud.do("deaf", "finish", outcome="Cancelled", force=True)
+
+    cloud.wait_until_empty()
+    (cloud.shared / "end").touch()
+
+
 def test_a_failed_create_backs_off_with_its_last_words_and_destroy_is_repeated_until_it_succeeds(cloud):
     cloud.open([cloud.spot])
     create = f'{MAKE} (sleep 600; note late) & echo "no capacity for $QUEUEING_TOKEN" >&2; exit 3'
