@@ -10,6 +10,10 @@ const ROWS_AT_A_TIME = 10;
 /** Quotes a word as a shell would need it, so that it is plain where each ends. */
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
+/** Spells out what cannot be seen, or would reorder the text, so that what is shown is what runs. */
+const visible = (text) =>
+  text.replace(/(?![ \n\t])[\p{Cc}\p{Cf}\p{Z}]/gu, (letter) => `\\u{${letter.codePointAt(0).toString(16)}}`);
+
 export function command(view) {
   let showsVariables = false;
 
@@ -20,12 +24,12 @@ export function command(view) {
 
   return function render({ podSets }) {
     if (!podSets[0].command) return null;
-    const variable = ([name, value]) => h("p", h("code", `${name}=${value}`));
+    const variable = ([name, value]) => h("p", h("code.words", visible(`${name}=${value}`)));
     const program = ({ name, command: words, workingDir, env }) =>
       facts({
         "Pod set": podSets.length > 1 && name,
-        Command: h("code.words", words.map(quoted).join(" ")),
-        Folder: workingDir && h("code", workingDir),
+        Command: h("code.words", visible(words.map(quoted).join(" "))),
+        Folder: workingDir && h("code.words", visible(workingDir)),
         Variables: env && showsVariables && Object.entries(env).map(variable),
       });
     const tools = podSets.some(({ env }) => env) && button(`${showsVariables ? "Hide" : "Show"} variables`, toggle);

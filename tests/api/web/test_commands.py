@@ -43,6 +43,18 @@ def test_output_is_followed_as_text_and_a_failure_is_shown(visitor, lab):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def test_characters_that_hide_or_reorder_text_are_spelled_out(visitor, lab):
+    command = ["echo", "é\u00a0b", "\u202ehs.lru\n\x1b"]
+    lab.submit("hidden", command=command, workingDir="/tmp\r", env={"A": "\u200b"})
+
+    visitor.open(f"/workloads/{lab.name}/hidden")
+    visitor.press("Show variables")
+
+    shown = visitor.panel("Command").locator("code")
+    expect(shown).to_have_count(3)
+    assert shown.all_text_contents() == ["echo 'é\\u{a0}b' '\\u{202e}hs.lru\n\\u{1b}'", r"/tmp\u{d}", r"A=\u{200b}"]
+
+
 def test_it_goes_on_with_a_new_attempt_and_any_attempt_and_pod_can_be_chosen(visitor, lab):
     lab.run("gang", f"echo attempt $QUEUEING_ATTEMPT rank $QUEUEING_RANK; {until('gang')}", count=2)
     page = visitor.open(f"/workloads/{lab.name}/gang")
