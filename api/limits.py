@@ -51,8 +51,10 @@ def _unstorable(scope: Scope) -> QueueingError | None:
     if not _UNSTORABLE.search(b" ".join([unquote_to_bytes(path), unquote_to_bytes(query), key])):
         return None
     segments, parameters = path.split(b"/"), query.split(b"&")
+    # The routes of machines call the check `check`, since `name` is the machine's.
+    named_after = _NAMED_AFTER | ({b"admissionchecks": "check"} if segments[4:5] == [b"machines"] else {})
     places = [
-        *((_NAMED_AFTER.get(before, "name"), each) for before, each in pairwise(segments)),
+        *((named_after.get(before, "name"), each) for before, each in pairwise(segments)),
         *((printable(each.partition(b"=")[0].decode("latin-1")), each) for each in parameters),
     ]
     field = next((name for name, each in places if _UNSTORABLE.search(unquote_to_bytes(each))), "Idempotency-Key")
