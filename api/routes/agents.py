@@ -66,7 +66,7 @@ class PodEnding(Strict):
 class PodStatus(Strict):
     namespace: Name
     name: Name
-    uid: Text = Field(max_length=64)
+    uid: Annotated[Text, Field(max_length=64)]
     attempt: Count
     rank: Count
     prepared: bool = False

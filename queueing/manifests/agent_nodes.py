@@ -1,6 +1,7 @@
 """The Node of an agent. The agent owns its status, `spec.agent` and the labels that it names. Admins own the rest."""
 
 from datetime import datetime
+from typing import Annotated
 
 import msgspec
 from pydantic import Field
@@ -24,7 +25,7 @@ class Registration(Strict):
     labels: fields.Labels = Field({}, description="Added to those that an admin has given the Node")
     allocatable: Allocatable
     limits_enforced: bool = Field(False, description="Whether it holds pods to their cpu and memory")
-    version: fields.Text = Field("", max_length=64)
+    version: Annotated[fields.Text, Field(max_length=64)] = ""
 
 
 def registered(
