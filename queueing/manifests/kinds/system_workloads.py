@@ -113,7 +113,9 @@ def _checked(instance: Submission) -> dict[str, Any]:
     if len(instance.labels) > _MAX_LABELS:
         raise Problem(f"and spec.labels have too many entries; give at most {_MAX_LABELS} together", "labels")
     if len(msgspec.json.encode([written.get(field) for field in WHAT_RUNS])) > MAX_PROGRAM_BYTES:
-        raise Problem(f"has more than {MAX_PROGRAM_BYTES >> 10} KiB of image, command and env; shorten them")
+        raise Problem(
+            f"has more than {MAX_PROGRAM_BYTES >> 10} KiB of image, command, env and workingDir; shorten them"
+        )
     return dict(written)
 
 

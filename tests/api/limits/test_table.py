@@ -248,9 +248,16 @@ REQUESTS = {
     "A check's `output`, as compact JSON": [lambda n: reporting(output={"a": "a" * (n - len('{"a":""}'))})],
     "Digits of a whole number in `output`": [lambda n: reporting(output={"a": 1 - 10**n})],
     "Characters of `runner`": [lambda n: reporting(runner="a" * n)],
-    "Characters of `uid`": [lambda n: reporting(uid="a" * n)],
+    "Characters of `uid`": [lambda n: reporting(uid="a" * n), lambda n: pod_reporting(uid="a" * n)],
     "Pods of one with a `command`": [lambda n: submitting(command=["true"], count=n)],
-    "Words of `command`": [lambda n: submitting(command=["a"] * n)],
+    "Words of `command`, with a Job's `args`": [
+        lambda n: submitting(command=["a"] * n),
+        lambda n: system(command=["a"] + [""] * (n - 1)),
+        lambda n: job(
+            annotations={"queueing/run": "agent"},
+            pod={"containers": [make.container(cpu=1) | {"command": ["a"], "args": ["a"] * (n - 1)}]},
+        ),
+    ],
     "Entries of `env`": [lambda n: submitting(command=["a"], env=dict.fromkeys(names(n), ""))],
     "Its `namespaces`": [lambda n: registering(namespaces=names(n))],
     "Characters of its `version`": [lambda n: registering(version="1" * n)],
@@ -313,9 +320,8 @@ REQUESTS = {
         lambda n: applying(make.configuration(admissionFairSharing={"resourceWeights": dict.fromkeys(names(n), 1)}))
     ],
     "Characters of its name": [lambda n: system("a" * n)],
-    "Entries of a pod set's `command`": [lambda n: system(command=names(n))],
-    "A pod set's `image`, `command` and `env`, as compact JSON": [
-        lambda n: system(image="a" * (n - len('["",null,null]')))
+    "A pod set's `image`, `command`, `env`, `workingDir` and `expandEnv`, as compact JSON": [
+        lambda n: system(image="a" * (n - len('["",null,null,null,null]')))
     ],
     "Characters of `description`": [
         lambda n: applying(
@@ -354,7 +360,7 @@ def send(stack, method, path, options):
 def test_the_limit_is_taken_and_one_more_is_refused(stack, what):
     most, status = ROWS[what]
     for request in REQUESTS[what]:
-        if request(1)[1].endswith("/agent/reports"):
+        if request(most)[1].endswith("/agent/reports"):
             send(stack, *registering())
         taken = send(stack, *request(most))
         assert taken.status_code in (200, 404) or "has no LocalQueue absent" in taken.text, taken.text[:500]
