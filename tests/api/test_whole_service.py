@@ -158,9 +158,15 @@ def test_the_examples_in_the_interactive_docs_work(own):
     assert answer(own.http.post("/v1/apply", content=example), schemas.Applied)["warnings"] == []
     own.http.post("/v1/apply", json=whole_queue("racing", {"spot": 8}, checks=["capacity"]))
     own.http.post("/v1/apply", json=[*placing_queue("fleet"), node("train-7")])
+    cloud = whole_queue("cloud", {"spot": 8}, checks=["cloud"])
+    cloud[1]["spec"]["controllerName"] = "queueing/provisioner"
+    own.http.post("/v1/apply", json=cloud).raise_for_status()
     train = paths["/v1/workloads"]["post"]["requestBody"]["content"]["application/json"]["examples"]["One pod set"]
     # What some routes' examples need to find, beyond the admitted workload of the first example.
     special = {"report_check": {"queue": "racing"}, "release": {"gracePeriodSeconds": 600}}
+    special |= {each: {"queue": "cloud", "name": "train"} for each in ("record_machine", "patch_machine")}
+    machines = "/v1/admissionchecks/cloud/machines"
+    record = paths["/v1/admissionchecks/{check}/machines"]["post"]["requestBody"]["content"]["application/json"]
 
     registration = paths["/v1/nodes/{name}/agent"]["put"]["requestBody"]["content"]["application/json"]["examples"]
 
@@ -185,14 +191,26 @@ def test_the_examples_in_the_interactive_docs_work(own):
                     url = url.replace("train-7", "lab-1")
                     own.http.put("/v1/nodes/lab-1/agent", json=registration["Register"]["value"])
 
-                response = own.http.request(method, url, json=example["value"])
+                body = example["value"]
+                if "/machines" in url:
+                    # The service numbers the reservations and names the machines, so no example can know those.
+                    (waiting,) = own.http.get(machines).json()["waiting"]
+                    machine = record["examples"]["Record"]["value"] | {"reservation": waiting["reservation"]}
+                    if method == "post":
+                        url, body = machines, machine
+                    else:
+                        url = f"{machines}/{own.http.post(machines, json=machine).json()['name']}"
+
+                response = own.http.request(method, url, json=body)
 
                 assert response.is_success, (url, response.text)
                 assert [each for each in response.json().get("results", ()) if "error" in each] == []
                 tried += 1
                 for each in own.http.get("/v1/workloads?namespace=default").json()["items"]:
                     own.http.delete(f"/v1/namespaces/default/workloads/{each['name']}?force=true")
-    assert tried >= 15
+    for each in own.http.get(machines).json()["items"]:
+        own.http.delete(f"{machines}/{each['name']}").raise_for_status()
+    assert tried >= 17
 
 
 def test_the_configuration_reads_as_the_default_until_one_is_applied(own):

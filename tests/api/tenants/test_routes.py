@@ -37,7 +37,11 @@ ALLOWED = {
         f"POST {W}/(finish|heartbeat|ready|release|requeue|abandon|stopped|deactivate|activate)",
         f"(PATCH|DELETE) {W}",
     ],
-    "checker": [f"POST {W}/checks/{{check}}"],
+    "checker": [
+        f"POST {W}/checks/{{check}}",
+        "(GET|POST) /v1/admissionchecks/{check}/machines",
+        "(PATCH|DELETE) /v1/admissionchecks/{check}/machines/{name}",
+    ],
 }
 
 

@@ -41,6 +41,7 @@ def teams(site):
     distant.open({ours.spot: 1, distant.spot: 1}, cohortName=cohort, checks=[distant.check])
     ours.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each.name}} for each in (ours, distant)])
     ours.apply(manifest("Cohort", f"{distant.name}-cohort"))
+    ours.apply(manifest("AdmissionCheck", ours.check, spec={"controllerName": "queueing/provisioner"}))
     us = acting(ours, site.token("submitter", ours))
     for step in (
         lambda: distant.submit("theirs-far"),
@@ -66,7 +67,7 @@ def all_that_can_be_read(site, teams, http):
         if right and "GET" in route.methods:
             plural = re.search(r"(\w+)/\{name\}", route.path)
             for name in names.get(plural and plural[1], [us.name]):
-                url = route.path.format(namespace=us.name, name=name)
+                url = route.path.format(namespace=us.name, name=name, check=us.check)
                 texts.append(http.get(url, params={"timeout": 0, "limit": 1000}).text)
     texts.append(http.get(us.path("evicted"), params={"waitFor": "Pending"}).text)
     texts.append(http.post("/v1/workloads", json=us.workload("evicted")).text)
