@@ -89,7 +89,9 @@ class Story:
 
     def _end(self) -> None:
         workload = self._client.wait(_NAME, "Finished", timeout=PATIENCE_SECONDS)
-        _expect("its outcome and attempts", (workload.outcome, workload.attempts), ("Succeeded", 1))
+        _expect("its outcome and evictions", (workload.outcome, workload.evictions), ("Succeeded", 0))
+        if cloud.HAS_AGENTS:
+            _expect("its attempts", workload.attempts, 1)
         self._await("the winner to be destroyed", lambda: not (self._cloud.machines() or self._recorded()))
         self._narrate(f"'{_NAME}' has succeeded. No machine, Node or token of the race is left.")
         self._show(workload, "running")
