@@ -77,5 +77,9 @@ def test_from_no_agent_to_a_silent_one(stack, run, tmp_path):
         assert ["Namespaces:", lab.name] in ready.cells and (["Limits:", "enforced"] in ready.cells) == enforced
         assert ("Silent since:" in ready.stdout, "Silent since:" in silent.stdout) == (False, True)
         row = dict(zip(*run("get", "node", agent.name, "-o", "wide").cells, strict=True))
-        assert [row[each] for each in ("STATUS", "FLAVORS", "NAMESPACES")] == ["NotReady", lab.spot, lab.name]
+        # A flavor without nodeLabels matches every node, and other tests leave such flavors in the shared service.
+        flavors = stack.http.get("/v1/resourceflavors").json()["items"]
+        unlabelled = [each["metadata"]["name"] for each in flavors if not each.get("spec", {}).get("nodeLabels")]
+        assert sorted(row["FLAVORS"].split(",")) == sorted([lab.spot, *unlabelled])
+        assert [row[each] for each in ("STATUS", "NAMESPACES")] == ["NotReady", lab.name]
         assert (row["LIMITS"], row["SILENT"][-1]) == ("Enforced" if enforced else "NotEnforced", "s")
