@@ -44,13 +44,22 @@ def handle_deadlines(journal: Journal, workload: Workload) -> None:
     reconcile(journal, workload)
 
 
-def expire_lease(journal: Journal, workload: Workload, attempt: int) -> None:
+def lease_ended_unheard(workload: Workload, lease_expires_at: datetime | None, now: datetime) -> datetime | None:
+    """Returns when the wait for an evicted attempt's silent runner ended, if its lease had expired by then."""
+    eviction = workload.run.eviction
+    if eviction is None or eviction.unheard_until is None or lease_expires_at is None:
+        return None
+    held_until = eviction.quota_held_until
+    return held_until if held_until is not None and lease_expires_at <= held_until <= now else None
+
+
+def expire_lease(journal: Journal, workload: Workload, attempt: int, stopped_at: datetime | None = None) -> None:
     if workload.running is None or attempt != workload.attempt:
         return
-    seconds = workload.terms.lease_seconds
+    seconds, stopped_at = workload.terms.lease_seconds, stopped_at or journal.now
     journal.alive_at.setdefault(workload.id, journal.after(-(seconds or 0)))
-    note_lost(journal, workload, journal.now)
-    lose_runner(journal, workload, f"no heartbeat for {seconds} s", journal.now)
+    note_lost(journal, workload, stopped_at)
+    lose_runner(journal, workload, f"no heartbeat for {seconds} s", stopped_at)
 
 
 def lose_runner(journal: Journal, workload: Workload, message: str, stopped_at: datetime) -> None:

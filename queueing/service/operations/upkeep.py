@@ -53,7 +53,12 @@ def free_frozen_locks(service: Service) -> None:
 def fire_timers(service: Service) -> int:
     def fire(transaction: Transaction, journal: Journal, ids: Collection[int]) -> int:
         for record in records.for_change(transaction, journal, ids):
-            timers.handle_deadlines(journal, record.workload)
+            workload = record.workload
+            # The lease ended first. Were the eviction's timer to overtake it, `onLeaseExpiry` would not apply.
+            ended_at = timers.lease_ended_unheard(workload, record.lease_expires_at, journal.now)
+            if ended_at and not outages.is_under_way(transaction):
+                timers.expire_lease(journal, workload, workload.attempt, ended_at)
+            timers.handle_deadlines(journal, workload)
         return len(ids)
 
     return DueWork(service, "timer", service.failed_timers, fire).run(records.lock_due, BATCH)

@@ -97,6 +97,20 @@ def test_a_grace_period_that_ends_during_an_outage_is_charged_to_its_end(service
         assert charged(service) == [(140, "Deactivated")]
 
 
+@pytest.mark.parametrize(
+    "jobs", [(upkeep.fire_timers, upkeep.expire_leases), (upkeep.expire_leases, upkeep.fire_timers)]
+)
+def test_a_runner_that_never_hears_of_its_eviction_loses_its_lease_whichever_job_comes_first(service, jobs):
+    started(service, onLeaseExpiry="Deactivate")
+    with at(service, 100):
+        service.apply(queue("team", 1, stopPolicy="HoldAndDrain"))
+    with at(service, 760):
+        for job in jobs:
+            job(service)
+        assert charged(service) == [(760, "ClusterQueueStopped")]
+        assert service.sql("SELECT state, reason FROM workloads") == [("Inactive", "LeaseExpired")]
+
+
 @pytest.mark.parametrize("policy", ["Deactivate", "Requeue"])
 def test_a_result_after_the_lease_has_expired_ends_the_workload_and_corrects_the_charge(service, policy):
     started(service, onLeaseExpiry=policy)
