@@ -51,7 +51,7 @@ class Connection:
     async def leave(self) -> None:
         """Tells the service to place nothing more here. The pods run on."""
         if running := [pod for pod in self._pods if pod.control is not None]:
-            log.warning("%d pods run on until their lease ends. Start the agent again to take them up.", len(running))
+            log.warning("Pods that run on until their lease ends: %d. Start the agent to take them up.", len(running))
         if self._registered.is_set():
             with suppress(QueueingError):
                 await self._client._perform(agent_operations.leave(self._settings.node, self._id))

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from queueing.agent.cgroups import PodGroup
@@ -51,7 +52,7 @@ def start(launch: Launch, group: PodGroup | None, output: int) -> int:
         os.close(ours)
     if failure:
         os.waitpid(pid, 0)
-        raise _failure(launch, *failure.decode().split())
+        raise _failure(launch, *failure.decode().split(" ", 2))
     return pid
 
 
@@ -75,7 +76,7 @@ def _paths(launch: Launch) -> list[str]:
 
 def _become_command(launch: Launch, paths: list[str], entrances: list[int], output: int, failures: int) -> NoReturn:
     """`subprocess` would enter the folder while it is still root, past what the account may reach."""
-    step, number = "limits", errno.ENOENT
+    step, number, cause = "limits", errno.ENOENT, ""
     try:
         os.setsid()
         for entrance in entrances:
@@ -97,24 +98,44 @@ def _become_command(launch: Launch, paths: list[str], entrances: list[int], outp
             except OSError as error:
                 if error.errno not in (errno.ENOENT, errno.ENOTDIR):
                     number = error.errno or number
+        cause = _why_not_executed(launch.command[0], paths, number)
     except OSError as error:
         number = error.errno or number
     except ValueError:
         number = errno.EINVAL
     finally:
         try:
-            os.write(failures, f"{step} {number}".encode())
+            os.write(failures, f"{step} {number} {cause}".encode())
         finally:
             os._exit(CANNOT_EXECUTE)
 
 
-def _failure(launch: Launch, step: str, number: str) -> StartFailed:
+def _why_not_executed(program: str, paths: list[str], number: int) -> str:
+    """Explains the errors whose own words mislead. It reads files, so it must run as the account."""
+    if number == errno.ENOEXEC:
+        return "it is no program for this machine, and does not start with #!"
+    if number != errno.ENOENT:
+        return ""
+    if script := next(filter(os.path.isfile, paths), None):
+        line = ""
+        with suppress(OSError), open(script, "rb") as file:
+            line = file.readline(_LONGEST_NAME).decode(errors="replace")
+        if not (line.startswith("#!") and (words := line[2:].split())):
+            return "its interpreter or loader was not found"
+        if line.endswith(f"{words[0]}\r\n"):
+            return "its #! line ends as on Windows; convert it with dos2unix"
+        return f"its interpreter {words[0]} was not found"
+    if os.path.isfile(program):
+        return f"it is not on the PATH; write ./{program[:_LONGEST_NAME]}"
+    return "it was not found; no shell splits it into words" if " " in program else "it was not found"
+
+
+def _failure(launch: Launch, step: str, number: str, cause: str) -> StartFailed:
     what = {
         "limits": "its limits cannot be set",
         "account": f"it cannot become {launch.account}",
         "folder": f"{launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}",
         "program": f"{launch.account} cannot run the program {launch.command[0][:_LONGEST_NAME]}",
     }[step]
-    if step == "program" and int(number) == errno.ENOENT:
-        return StartFailed(NOT_FOUND, f"{what}: it was not found")
-    return StartFailed(CANNOT_EXECUTE, f"{what}: {os.strerror(int(number))}")
+    is_missing = step == "program" and int(number) == errno.ENOENT
+    return StartFailed(NOT_FOUND if is_missing else CANNOT_EXECUTE, f"{what}: {cause or os.strerror(int(number))}")

@@ -72,9 +72,11 @@ class PodFolder:
 
     def outcome(self) -> tuple[bool, dict[str, Any] | None]:
         """Returns whether the command may have started, and its result if there is one."""
-        content = b""
-        with suppress(FileNotFoundError), open(f"{self.path}/result", "rb") as file:
-            content = file.read().strip()
+        try:
+            with open(f"{self.path}/result", "rb") as file:
+                content = file.read().strip()
+        except FileNotFoundError:  # Someone has deleted it, so it proves nothing.
+            return True, None
         with suppress(ValueError):
             return True, dict(json.loads(content))
         return bool(content), None

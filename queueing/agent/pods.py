@@ -1,7 +1,8 @@
 """The pods of this node: it brings what runs here into line with what the service assigns.
 
 A pod's command starts at most once. Its folder records the start, and is removed only when the service has its end.
-From then on, the pod is remembered until the service no longer lists it.
+From then on, the pod is remembered until the service no longer lists it. The folder is not synced, so a power cut
+can lose it. The service's own record of the start covers that.
 """
 
 import asyncio
@@ -32,6 +33,8 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 2
 _SUPERVISOR_KILLED = {"ending": "Exited", "exitCode": 137, "message": "was killed when its supervisor died"}
 _MACHINE_RESTARTED = {"ending": "Lost", "message": "was lost when its machine or container was restarted"}
+
+_FORGOTTEN = {"ending": "Lost", "message": "was lost, since its agent's data folder has no record of its start"}
 
 
 class Pods:
@@ -79,8 +82,7 @@ class Pods:
         listed = {each.id: each for each in assigned}
         for id, each in listed.items():
             if id not in self._pods and id not in known:
-                description = Description(each.namespace, each.name, each.uid, each.attempt, each.rank)
-                self._pods[id] = Pod(id, description, PodFolder(str(self._folder / id)))
+                self._add(each)
         for pod in self:
             pod.assigned, pod.asked_at = listed.get(pod.id), asked_at
             pod.is_disowned = pod.assigned is None
@@ -90,6 +92,15 @@ class Pods:
                 pod.free_port()
                 del self._pods[pod.id]
         self._start_waiting()
+
+    def _add(self, assigned: AssignedPod) -> None:
+        description = Description(assigned.namespace, assigned.name, assigned.uid, assigned.attempt, assigned.rank)
+        pod = self._pods[assigned.id] = Pod(assigned.id, description, PodFolder(str(self._folder / assigned.id)))
+        if assigned.started:
+            # Nobody knows its devices, so none is handed out until its processes are gone.
+            description.gpus, description.cgroups = self._settings.hardware.gpus, self._settings.cgroups
+            pod.is_prepared, pod.launched_at = True, now()
+            self._loop.call_soon(self._end_when_gone, pod, _FORGOTTEN)
 
     def _start_waiting(self) -> None:
         for pod in self:
@@ -203,11 +214,18 @@ class Pods:
                 del self._pods[pod.id]  # The service sends its program again, if it is still wanted.
             else:
                 self._warn_and_retry("A supervisor did not start its pod")
-        elif is_of_this_boot and kill_leftovers(pod.id, pod.description.cgroups):
-            self._loop.call_later(0.05, self._collect, pod, without_result)
+        elif is_of_this_boot:
+            self._end_when_gone(pod, without_result)
         else:
             self._end(pod, without_result)
         if pod.end is not None:
+            self._start_waiting()
+
+    def _end_when_gone(self, pod: Pod, end: Json) -> None:
+        if kill_leftovers(pod.id, pod.description.cgroups):
+            self._loop.call_later(0.05, self._end_when_gone, pod, end)
+        else:
+            self._end(pod, end)
             self._start_waiting()
 
     def _end(self, pod: Pod, end: Json) -> None:

@@ -36,7 +36,7 @@ class Supervision:
         self._output = OutputWriter(self._folder)
         self._unread = b""
         self._terminate_at = self._kill_at = self._grace = 0.0
-        self._was_stopped = False
+        self._was_stopped = self._was_shut_down = False
 
     def run(self) -> None:
         self._read_deadlines()
@@ -79,7 +79,7 @@ class Supervision:
     def _watch(self, tree: ProcessTree, pipe: int) -> None:
         terminate_at = kill_at = inf
         read_at = 0.0
-        while tree.reap():
+        while self._reap(tree):
             time = now()
             if kill_at == inf and tree.status is not None:
                 terminate_at = time + _LINGER_SECONDS
@@ -108,6 +108,12 @@ class Supervision:
                 size = self._copy(pipe)
                 read_at = max(read_at, time - 0.1) + size / _BYTES_A_SECOND if size else inf
 
+    def _reap(self, tree: ProcessTree) -> bool:
+        """At a shutdown the command gets SIGTERM when we do, and may exit with 0 before we have sent it any."""
+        was_running, is_left = tree.status is None, tree.reap()
+        self._was_shut_down |= was_running and signal.SIGTERM in self._signals
+        return is_left
+
     def _is_due_to_stop(self) -> bool:
         """A supervisor gets SIGTERM when its machine shuts down. The pod then counts as stopped, and runs again."""
         return now() >= min(self._terminate_at, self._kill_at) or signal.SIGTERM in self._signals
@@ -127,7 +133,7 @@ class Supervision:
 
     def _result(self, status: int, group: PodGroup | None) -> dict[str, Any]:
         result: dict[str, Any] = {"ending": "Exited", "exitCode": status if status >= 0 else 128 - status}
-        if status and signal.SIGTERM in self._signals:
+        if self._was_shut_down or (status and signal.SIGTERM in self._signals):
             return result | {"ending": "Stopped", "message": "was stopped by its machine"}
         if self._was_stopped:
             return result | {"ending": "Stopped"}

@@ -35,6 +35,7 @@ class AssignedPod(Schema):
     attempt: int
     rank: int
     action: Annotated[str, Literal["Prepare", "Run", "Stop"]] = required("A pod with peers is first only prepared")
+    started: bool = required("Whether its start has been reported. If so, it must never be started again")
     grace_period_seconds: int = required(alias="gracePeriodSeconds")
     lease_seconds: int = required(alias="leaseSeconds")
     terminate_after: float = required(f"When it gets SIGTERM. {_FROM_THE_REQUEST}", alias="terminateAfter")

@@ -92,6 +92,28 @@ def test_a_failure_has_its_exit_code_and_says_why(lab, fields, code, reason, wor
     assert (last["type"], last["exitCode"], last["message"]) == ("Finished", code, done["message"])
 
 
+@pytest.mark.parametrize(
+    ("program", "content", "code", "words"),
+    [
+        ("./windows", b"#!/bin/sh\r\ntrue\r\n", 127, "its #! line ends as on Windows"),
+        ("./stale", b"#! /no/such/python -u\n", 127, "its interpreter /no/such/python was not found"),
+        ("./bare", b"true\n", 126, "does not start with #!"),
+        ("./marked", b"\xef\xbb\xbf#!/bin/sh\n", 126, "does not start with #!"),
+        ("here", b"#!/bin/sh\n", 127, "it is not on the PATH; write ./here"),
+        ("echo hello", None, 127, "it was not found; no shell splits it into words"),
+    ],
+)
+def test_a_script_that_cannot_start_says_how_to_mend_it(lab, program, content, code, words):
+    if content is not None:
+        (lab.shared / program).write_bytes(content)
+        (lab.shared / program).chmod(0o755)
+
+    done = lab.finished(lab.submit(None, command=[program], workingDir=str(lab.shared))["name"])
+
+    assert (done["reason"], done["exitCode"]) == ("StartFailed", code)
+    assert words in done["message"]
+
+
 @pytest.mark.skipif(not IS_ROOT, reason="Only root runs commands as another account")
 def test_a_command_cannot_start_in_a_folder_that_only_root_can_reach(lab, tmp_path):
     (inner := tmp_path / "open").mkdir(mode=0o777)

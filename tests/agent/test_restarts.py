@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import time
 from collections import Counter
@@ -86,6 +87,56 @@ def test_after_a_restart_of_the_machine_its_commands_run_again(lab, number):
 
     done = lab.finished("again")
     assert (done["outcome"], done["evictions"]) == ("Succeeded", 1)
+
+
+def test_a_command_that_exits_with_0_when_its_machine_shuts_down_has_not_succeeded(lab):
+    agent = lab.agent().start()
+    lab.run("saves", f"trap 'exit 0' TERM; echo $$ >> tries; [ $QUEUEING_ATTEMPT = 2 ] || {until('never')}")
+    (pid,), (supervisor,) = lab.wait_for_lines("tries"), agent.supervisors()
+
+    # At a shutdown, all processes are stopped, sent SIGTERM and continued. The command may be the quicker.
+    os.kill(supervisor, signal.SIGSTOP)
+    os.kill(supervisor, signal.SIGTERM)
+    os.kill(int(pid), signal.SIGTERM)
+    wait_until(lambda: not is_running(pid))
+    os.kill(supervisor, signal.SIGCONT)
+
+    done = lab.finished("saves")
+    assert (done["outcome"], done["evictions"], len(lab.wait_for_lines("tries"))) == ("Succeeded", 1, 2)
+
+
+@pytest.mark.parametrize("lost", ["the folder", "the mark of the start"])
+def test_an_attempt_does_not_start_again_when_the_disk_has_lost_its_start(lab, lost):
+    agent = lab.agent().start()
+    lab.run("once", "echo $QUEUEING_ATTEMPT $$ >> tries; [ $(wc -l < tries) = 2 ] || exec sleep 300")
+    (first,) = lab.wait_for_lines("tries")
+    wait_until(lambda: lab.get("once")["pods"][0]["state"] == "Running")
+
+    agent.kill()
+    (folder,) = agent.pods()
+    if lost == "the folder":
+        shutil.rmtree(folder)
+    else:
+        os.kill(*agent.supervisors(), signal.SIGKILL)
+        wait_until(lambda: not agent.supervisors())
+        (folder / "result").write_text("")
+    agent.start()
+
+    assert lab.finished("once")["evictions"] == 1
+    assert [line.split()[0] for line in lab.wait_for_lines("tries")] == ["1", "2"]
+    assert not is_running(first.split()[1])
+
+
+def test_a_command_whose_folder_is_deleted_under_its_agent_does_not_run_twice(lab):
+    agent = lab.agent().start()
+    lab.run("once", f"echo $$ >> tries; {until('go')}")
+    lab.wait_for_lines("tries")
+
+    shutil.rmtree(*agent.pods())
+    (lab.shared / "go").touch()
+
+    assert lab.finished("once")["outcome"] == "Failed"
+    assert len(lab.wait_for_lines("tries")) == 1
 
 
 def test_work_on_a_silent_machine_runs_elsewhere_once_its_pod_has_stopped(lab):

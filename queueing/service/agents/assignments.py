@@ -119,6 +119,7 @@ def _assigned(workload: Workload, rank: int, node: str, asked_at: datetime, now:
         attempt=workload.attempt,
         rank=rank,
         action=action,
+        started=rank in run.pods.started,
         gracePeriodSeconds=grace,
         leaseSeconds=lease,
         terminateAfter=(min(warned_at, run.must_end_by or warned_at) - asked_at).total_seconds(),
