@@ -21,7 +21,15 @@ from queueing.model import notices
 from queueing.model.access import Right
 from queueing.model.errors import Invalid
 from queueing.model.lifecycle.pod_reports import PodReport
-from queueing.model.pods import MAX_REPORTED_BYTES, MAX_REPORTS, POLL_SECONDS, Ending, PodEnd, Rendezvous
+from queueing.model.pods import (
+    ADDRESS_PATTERN,
+    MAX_REPORTED_BYTES,
+    MAX_REPORTS,
+    POLL_SECONDS,
+    Ending,
+    PodEnd,
+    Rendezvous,
+)
 from queueing.service.agents import assignments, registration, reports
 from queueing.store.agents.logs import Piece
 
@@ -46,7 +54,7 @@ class PodsQuestion(OfAgent):
 
 
 class PodRendezvous(Strict):
-    address: Text = Field(pattern=r"^[-.:%\w]{1,253}$")
+    address: str = Field(pattern=ADDRESS_PATTERN)
     port: int = Field(ge=1, le=65535)
 
 

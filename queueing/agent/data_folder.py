@@ -14,8 +14,6 @@ from queueing.model.errors import Conflict, Invalid
 
 def default_for(node: str) -> Path:
     """Each node has its own, since machines often share their home folders."""
-    if "/" in node or node.startswith("."):
-        raise Invalid(f"{node!r} cannot name a node. Use lowercase letters, digits, '-' and '.'.")
     return platformdirs.user_state_path("queueing-agent") / node
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from queueing.model.errors import Invalid
+from queueing.model.pods import ADDRESS_PATTERN
 from queueing.model.quantity import to_quantity, to_units
 from queueing.model.requests import amount_mistake
 
@@ -30,6 +31,21 @@ class Hardware(NamedTuple):
 
 def node_name() -> str:
     return re.sub(r"[^a-z0-9.]+", "-", socket.gethostname().lower()).strip("-.")
+
+
+def check_name(node: str) -> None:
+    """The service checks it too, but only after a data folder has been made for it."""
+    if len(node) > 253 or not all(re.fullmatch(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?", part) for part in node.split(".")):
+        raise Invalid(
+            f"--name: {node!r} is not a valid name. Use lowercase letters, digits, '-' and '.', "
+            "with a letter or digit at each end."
+        )
+
+
+def check_address(address: str) -> None:
+    """The service would refuse every report that carries a bad one, and with it the results of other pods."""
+    if not re.fullmatch(ADDRESS_PATTERN, address):
+        raise Invalid(f"--address: {address!r} should be a host name or an IP address alone, as in 10.0.0.7.")
 
 
 def hardware(given: Mapping[str, str]) -> Hardware:

@@ -23,18 +23,21 @@ def run(
     url: str,
     token: str,
     *,
-    node: str,
+    node: str | None,
     labels: Mapping[str, str],
     resources: Mapping[str, str],
     namespaces: Sequence[str],
-    data_dir: Path | None,
+    data_dir: str | None,
     address: str | None,
 ) -> None:
     """It takes over the process's signals, so call it from the main thread."""
     if sys.platform != "linux":
         raise Invalid("The agent needs Linux, to find all the processes of a pod. Elsewhere, use `queueing run`.")
+    machine.check_name(node := node or machine.node_name())
+    if address is not None:
+        machine.check_address(address)
     served, hardware = accounts.accounts_for(namespaces), machine.hardware(resources)
-    folder = (data_dir or data_folder.default_for(node)).expanduser().absolute()
+    folder = Path(data_dir or data_folder.default_for(node)).expanduser().absolute()
     with data_folder.locked(folder, node) as id:
         for caution in accounts.cautions(served):
             log.warning("%s", caution)

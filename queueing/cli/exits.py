@@ -7,7 +7,7 @@ from typing import TypeVar
 import typer
 
 from queueing.cli.output.terminal import complain
-from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound
+from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound, QueueingError, Unavailable
 
 T = TypeVar("T")
 
@@ -26,6 +26,15 @@ class Usage(typer.BadParameter):
 
     def format_message(self) -> str:
         return self.message
+
+
+def reported(error: QueueingError | OSError) -> Code:
+    """Prints the error that ends a command, and returns its exit code."""
+    if isinstance(error, QueueingError):
+        complain(error.detail)
+    else:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    return Code.UNAVAILABLE if isinstance(error, Unavailable) else Code.REFUSED
 
 
 def try_each(things: Iterable[T], action: Callable[[T], object]) -> bool:

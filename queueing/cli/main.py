@@ -41,10 +41,10 @@ try:
         usage,
         wait,
     )
-    from queueing.cli.exits import Code
+    from queueing.cli.exits import Code, reported
     from queueing.cli.help import Command, Groups
     from queueing.cli.output.terminal import complain, note, say
-    from queueing.model.errors import QueueingError, Unavailable
+    from queueing.model.errors import QueueingError
 except KeyboardInterrupt:
     sys.exit(130)
 
@@ -58,14 +58,10 @@ class _Commands(Groups):
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             raise typer.Exit(Code.CLOSED_PIPE) from None
-        except QueueingError as error:
-            complain(error.detail)
+        except (QueueingError, OSError) as error:
+            code = reported(error)
             # `env` asks no service, so there is none to try again.
-            away = isinstance(error, Unavailable) and ctx.invoked_subcommand != "env"
-            raise typer.Exit(Code.UNAVAILABLE if away else Code.REFUSED) from None
-        except OSError as error:
-            complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-            raise typer.Exit(Code.REFUSED) from None
+            raise typer.Exit(Code.REFUSED if ctx.invoked_subcommand == "env" else code) from None
 
 
 app = typer.Typer(

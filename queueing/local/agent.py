@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from queueing import logs
-from queueing.agent import accounts, data_folder
+from queueing.agent import accounts, machine
 from queueing.client import Client, NotFound, Unauthenticated
 from queueing.local.account import server_account
 from queueing.local.child import Program
@@ -31,7 +31,7 @@ class AgentOptions(NamedTuple):
 
     def check(self) -> None:
         """Refuses what would let commands reach the database, before anything is started."""
-        data_folder.default_for(self.node)
+        machine.check_name(self.node)
         for account in accounts.accounts_for(self.namespaces).values():
             if account.ids is not None and account.ids[0] == server_account().uid:
                 raise CannotRun(

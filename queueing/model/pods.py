@@ -20,6 +20,9 @@ POLL_SECONDS, SILENT_SECONDS = 10, 30
 LEASE_SECONDS = 660
 """How long a pod runs on while its agent gets no answer, unless its workload has a `leaseSeconds`."""
 
+ADDRESS_PATTERN = r"^[-.:%_A-Za-z0-9]{1,253}$"
+"""A host name or an IP address, at which a pod's peers reach it."""
+
 
 def pod_id(uid: str, attempt: int, rank: int) -> str:
     return f"{uid}.{attempt}.{rank}"

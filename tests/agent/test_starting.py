@@ -3,6 +3,7 @@
 import os
 import pwd
 
+import psutil
 import pynvml
 import pytest
 
@@ -30,6 +31,17 @@ def test_an_agent_registers_what_it_finds_and_work_waits_for_it(lab):
     assert lab.node(agent)["status"]["conditions"] == [{"type": "Ready", "status": "Unknown"}]
 
 
+def test_an_idle_agent_takes_under_60_mb_and_is_found_by_its_words(lab):
+    agent = lab.agent().start()
+    lab.run("first", "true")
+    lab.finished("first")
+
+    process = psutil.Process(agent.process.pid)
+
+    assert sum(each.memory_info().rss for each in (process, *process.children())) < 60e6
+    assert f"queueing agent --name {agent.name}" in " ".join(process.cmdline())
+
+
 def test_mistakes_in_the_set_up_end_the_agent_with_their_cause(lab, tmp_path):
     running = lab.agent().start()
     submitter = lab.token(f"{lab.name}-user", "submitter", namespaces=[lab.name])
@@ -43,6 +55,9 @@ def test_mistakes_in_the_set_up_end_the_agent_with_their_cause(lab, tmp_path):
     assert "Another agent is running on" in refusal("--name", running.name, "--data-dir", running.folder)
     assert "may not register a node" in refusal("--name", "b", "--data-dir", tmp_path / "b", token=submitter)
     assert "is the data folder of node b" in refusal("--name", "c", "--data-dir", tmp_path / "b")
+    assert "'GPU1' is not a valid name" in refusal("--name", "GPU1", "--data-dir", tmp_path / "d")
+    assert "--address" in refusal("--name", "e", "--data-dir", tmp_path / "e", "--address", "http://10.0.0.1")
+    assert not (tmp_path / "d").exists()
     assert "--resource memory" in one_line_error(
         queueing(
             "agent", "--resource", "memory=lots", environment={"QUEUEING_URL": lab.stack.url, "QUEUEING_TOKEN": "t"}

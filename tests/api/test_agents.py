@@ -147,6 +147,17 @@ def test_a_command_goes_only_to_an_agent_of_its_flavor_and_namespace(lab):
     assert Node(lab, "c").register().next_pod()["name"] == "job"
 
 
+def test_a_rendezvous_must_be_a_host(lab):
+    node = Node(lab, "a").register(allocatable={"cpu": 2})
+    lab.submit("gang", command=["true"], count=2)
+    first, _ = node.pods(wait=10)
+
+    refused = node.try_report(first, prepared=True, rendezvous={"address": "http://a b", "port": 1})
+
+    problem(refused, 422, "address")
+    node.report(first, prepared=True, rendezvous={"address": "fe80::1%eth0", "port": 1})
+
+
 def test_no_runner_can_free_the_quota_of_a_running_pod(lab):
     node = Node(lab, "a").register()
     lab.submit("job", command=["true"])

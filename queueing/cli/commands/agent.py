@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli.connection import connect
+from queueing.cli import agent_process
 from queueing.cli.options import not_blank, pairs
 
 
@@ -48,21 +48,13 @@ def agent(
 
     Commands run on when the agent stops, and it takes them up again when it starts.
     """
-    from queueing import logs
-    from queueing.agent import machine, main
-
-    logs.configure()
-    labels = pairs(label, "--label", "pool=a100") if label else {}
-    resources = pairs(resource, "--resource", "cpu=8") if resource else {}
-    with connect() as client:
-        url, token = client.url, client.token
-    main.run(
-        url,
-        token,
-        node=name or machine.node_name(),
-        labels=labels,
-        resources=resources,
-        namespaces=namespace or [],
-        data_dir=data_dir,
-        address=address,
+    agent_process.become(
+        {
+            "node": name,
+            "labels": pairs(label, "--label", "pool=a100") if label else {},
+            "resources": pairs(resource, "--resource", "cpu=8") if resource else {},
+            "namespaces": namespace or [],
+            "data_dir": str(data_dir) if data_dir else None,
+            "address": address,
+        }
     )
