@@ -43,7 +43,7 @@ class Placer:
                 break
             for affinity in self.affinity.values():
                 affinity.add_neighbour(neighbour)
-        self.is_repelled = any(affinity.has_preempting_variant for affinity in self.affinity.values())
+        self.is_repelled = any(affinity.barred for affinity in self.affinity.values())
         """Other workloads' anti-affinity rules out some of its nodes."""
 
     def __enter__(self) -> "Placer":
@@ -78,7 +78,7 @@ class Placer:
         affinity = self.affinity[request]
         if self.occupancy.is_exhausted:
             return
-        if not (affinity.own or affinity.has_preempting_variant or self._leaves_room):
+        if not (affinity.own or affinity.barred or self._leaves_room):
             self.occupancy.effort += len(request.feasible) // 16
             self._take(request, choose(self.slots(request), request.count, request.topology))
             return

@@ -39,7 +39,7 @@ class PodAffinity:
         self._request = request
         self.own = [TermState(term, True, request.labels) for term in request.pod_set.affinity]
         self.own += [TermState(term, False, request.labels) for term in request.pod_set.anti_affinity]
-        self.has_preempting_variant: dict[str, set[Domain]] = defaultdict(set)
+        self.barred: dict[str, set[Domain]] = defaultdict(set)
         """By topology key, the domains from which other pods' anti-affinity excludes it."""
 
     def add_neighbour(self, neighbour: Neighbour) -> None:
@@ -51,7 +51,7 @@ class PodAffinity:
                 state.domains.update(domain for domain in domains if domain[0] or not state.attracts)
         for term in neighbour.avoids:
             if term.matches(self._request.labels):
-                self.has_preempting_variant[term.topology_key].update(
+                self.barred[term.topology_key].update(
                     domain_of(self._machines, node, term.topology_key) for node in nodes
                 )
 
@@ -76,7 +76,7 @@ class PodAffinity:
             yield kept
 
     def unbarred(self, slots: list[int]) -> list[int]:
-        for key, domains in self.has_preempting_variant.items():
+        for key, domains in self.barred.items():
             slots = [
                 0 if domain in domains else each
                 for each, domain in zip(slots, self._request.pool.domains(key), strict=True)
