@@ -94,7 +94,7 @@ class Diagnosis(NamedTuple):
 
 def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignment) -> Diagnosis | None:
     """Returns None if the workload can be placed."""
-    if not isinstance(snapshot.place(workload, assignment), NoPlacement):
+    if not isinstance(refusal := snapshot.place(workload, assignment), NoPlacement):
         return None
     requests = requests_of(snapshot.catalog, workload, assignment)
     with snapshot.limited(), snapshot.placer(workload, requests) as placer:
@@ -104,7 +104,11 @@ def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignm
         if snapshot.occupancy.is_exhausted or not placer.left:
             message = "Placing it takes more work than one workload may; give it fewer affinity terms or pod sets."
             return Diagnosis(request.pod_set.name, request.flavors[0].name, {}, [], message)
-        return _diagnose(placer, request)
+        found = _diagnose(placer, request)
+    if refusal.is_cut_short:
+        more = " The search for another arrangement reached its bound, so one may exist."
+        return found._replace(message=found.message + more)
+    return found
 
 
 def _diagnose(placer: Placer, request: PodSetRequest) -> Diagnosis:

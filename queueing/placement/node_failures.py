@@ -25,7 +25,7 @@ from queueing.model.workload import Assignment, Eviction, NodeFailure, Variant, 
 from queueing.placement.feasibility import availability_of, untolerated
 from queueing.placement.placed_pods import neighbours_under
 from queueing.placement.request import PodSetRequest, flavors_of, requests_of
-from queueing.placement.snapshot import EffortLimit, NodeSnapshot
+from queueing.placement.snapshot import EffortLimit, NodeSnapshot, NoPlacement
 from queueing.placement.topology import UNCONSTRAINED
 
 UNREADY_SECONDS = 30
@@ -157,9 +157,10 @@ def _new_nodes(
     own, limit = list(neighbours_under(workload, 0, staying)), EffortLimit()
     for domains in _widening(requests, staying):
         confined = [_confined(request, domain) for request, domain in zip(requests, domains, strict=True)]
-        with snapshot.limited(limit), snapshot.placer(workload, confined, own) as placer:
-            if placer.run():
-                return [(placer.nodes[request], domain) for request, domain in zip(confined, domains, strict=True)]
+        with snapshot.limited(limit):
+            found = snapshot.arrange(workload, confined, own)
+        if not isinstance(found, NoPlacement):
+            return [(found.nodes[request], domain) for request, domain in zip(confined, domains, strict=True)]
     return None
 
 

@@ -47,6 +47,10 @@ class Occupancy:
     def on(self, nodes: Iterable[str]) -> Loads:
         return {node: {name: used[node] for name, used in self._used.items() if used.get(node)} for node in nodes}
 
+    def free(self, machines: Iterable[Machine], resource: str) -> list[int]:
+        used = self._used[resource]
+        return [max(0, capacity_of(each, resource) - used.get(each.name, 0)) for each in machines]
+
     def room(self, machine: Machine, load: Load) -> int:
         """Returns how many times the load fits. A node whose capacity fell below its use has no room."""
         free = (

@@ -1,6 +1,6 @@
 """Places all pod sets of one workload, greedily. It goes over those that remain until it can place no more.
 
-It never moves a pod that it has placed. If any pod is left over, the whole placement fails.
+It never moves a pod that it has placed. If any pod is left over, the try fails, and `search` takes over.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -70,6 +70,13 @@ class Placer:
         """Whether some pods need others that are neither placed nor their siblings."""
         missing = (term for affinity in self.affinity.values() for term in affinity.missing())
         return any(not any(term.matches(request.labels) for request in self.affinity) for term in missing)
+
+    def is_exact(self) -> bool:
+        """Whether a failed run proves that there is no placement, as it does for most single pod sets."""
+        if len(self.affinity) != 1:
+            return False
+        (affinity,) = self.affinity.values()
+        return len({each.term.topology_key for each in affinity.own if each.is_mutual and not each.attracts}) <= 1
 
     def slots(self, request: PodSetRequest) -> Slots:
         return self.occupancy.slots(request.pool, request.feasible, request.pod)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -13,9 +14,12 @@ from queueing.placement.occupancy import Occupancy
 from queueing.placement.placed_pods import Neighbour, PlacedPods, neighbours_under
 from queueing.placement.placer import Placer
 from queueing.placement.request import PodSetRequest, requests_of
+from queueing.placement.search import Arrangement, search
 
 MAX_EFFORT = 400_000
 """The bound on one placement, counted in examinations of a node or a pod set. Each takes about a microsecond."""
+MAX_SEARCH_EFFORT = 200_000
+"""The further bound on the search that follows when greedy placement fails."""
 _NOT_YET_RESERVED = 0
 _EFFORT_OF_A_REMOVAL = 20
 
@@ -36,6 +40,8 @@ class NoPlacement(NamedTuple):
     """Other workloads' anti-affinity ruled out some nodes."""
     is_final: bool = False
     """No victim would change the outcome."""
+    is_cut_short: bool = False
+    """The search reached its bound, so there may be a placement."""
 
 
 class EffortLimit:
@@ -43,6 +49,8 @@ class EffortLimit:
 
     def __init__(self, times: int = 1) -> None:
         self.left = times * MAX_EFFORT
+        self.left_to_search = 2 * times * MAX_SEARCH_EFFORT
+        """Searches are counted apart, so that those which fail leave the effort for greedy placements."""
 
 
 class NodeSnapshot:
@@ -53,6 +61,8 @@ class NodeSnapshot:
         self._pods = PlacedPods(reader.placed_in)
         self._changed: set[str] = set()
         self._empty = Occupancy({})
+        self._searched = 0
+        self._most_searched: float = inf
 
     @property
     def occupancy(self) -> Occupancy:
@@ -62,7 +72,7 @@ class NodeSnapshot:
 
     @property
     def effort(self) -> int:
-        return self._occupancy.effort + self._empty.effort if self._occupancy else 0
+        return self._occupancy.effort + self._empty.effort + self._searched if self._occupancy else 0
 
     @contextmanager
     def limited(self, limit: EffortLimit | None = None) -> Iterator[None]:
@@ -70,9 +80,12 @@ class NodeSnapshot:
         occupancy, limit = self.occupancy, limit or EffortLimit()
         began, outer = occupancy.effort, occupancy.most_effort
         occupancy.most_effort = min(outer, began + limit.left)
+        searched, outer_searched = self._searched, self._most_searched
+        self._most_searched = min(outer_searched, searched + limit.left_to_search)
         yield
-        occupancy.most_effort = outer
+        occupancy.most_effort, self._most_searched = outer, outer_searched
         limit.left -= occupancy.effort - began
+        limit.left_to_search -= self._searched - searched
 
     def place(self, workload: Workload, assignment: Assignment) -> Assignment | NoPlacement:
         """Returns the assignment with nodes for each pod set whose flavor has a topology. It reserves nothing."""
@@ -85,17 +98,41 @@ class NodeSnapshot:
         requests = requests_of(self.catalog, workload, assignment)
         if short := self.first_short(requests):
             return NoPlacement(short.pod_set.name, is_final=self._is_hopeless(workload, requests))
-        with self.placer(workload, requests) as first:
+        found = self.arrange(workload, requests)
+        return found if isinstance(found, NoPlacement) else _placed(assignment, found)
+
+    def arrange(
+        self, workload: Workload, requests: Sequence[PodSetRequest], own: Sequence[Neighbour] = ()
+    ) -> Arrangement | NoPlacement:
+        """Tries greedy placement, and then searches. `own` holds the workload's pods that stay where they are."""
+        with self.placer(workload, requests, own) as first:
             is_final = first.lacks_affinity_target()
             if not is_final and first.run():
-                return _placed(assignment, first)
+                return Arrangement(first.nodes, first.domains)
         refusal = NoPlacement(next(iter(first.left)).pod_set.name, first.is_repelled, is_final)
-        if len(requests) == 1 or is_final:
+        if is_final or first.is_exact():
             return refusal
-        # Packing tightly can leave one pod set no room beside another, or break up the only domain that would hold it.
-        requests.sort(key=lambda request: request.topology.required is None)
-        with self.placer(workload, requests, leaves_room=True) as second:
-            return _placed(assignment, second) if second.run() else refusal
+        if len(requests) > 1:
+            # Packing tightly can leave one pod set no room beside another, or break up the only domain that holds it.
+            required_first = sorted(requests, key=lambda request: request.topology.required is None)
+            with self.placer(workload, required_first, own, leaves_room=True) as second:
+                if second.run():
+                    return Arrangement(second.nodes, second.domains)
+        if self.occupancy.is_exhausted:
+            return refusal
+        with self._searching():
+            found = search(self.occupancy, self.placer(workload, requests, own).affinity)
+            return found or refusal._replace(is_cut_short=self.occupancy.is_exhausted)
+
+    @contextmanager
+    def _searching(self) -> Iterator[None]:
+        """Counts the effort inside against the bounds on searches alone."""
+        occupancy = self.occupancy
+        began, outer = occupancy.effort, occupancy.most_effort
+        occupancy.most_effort = began + min(MAX_SEARCH_EFFORT, self._most_searched - self._searched)
+        yield
+        self._searched += occupancy.effort - began
+        occupancy.effort, occupancy.most_effort = began, outer
 
     def _is_hopeless(self, workload: Workload, requests: Sequence[PodSetRequest]) -> bool:
         if _first_short(self._empty, requests):
@@ -181,10 +218,10 @@ def _first_short(occupancy: Occupancy, requests: Sequence[PodSetRequest]) -> Pod
     return None
 
 
-def _placed(assignment: Assignment, placer: Placer) -> Assignment:
+def _placed(assignment: Assignment, found: Arrangement) -> Assignment:
     return assignment | {
         request.pod_set.name: replace(
-            assignment[request.pod_set.name], nodes=dict(sorted(nodes.items())), domain=placer.domains[request]
+            assignment[request.pod_set.name], nodes=dict(sorted(nodes.items())), domain=found.domains[request]
         )
-        for request, nodes in placer.nodes.items()
+        for request, nodes in found.nodes.items()
     }
