@@ -182,6 +182,8 @@ def _message(request: PodSetRequest, count: int, most: int, nodes: dict[str, int
     room = f", and there is room for {most}" if most < count else ""
     counted = ", ".join(f"{number} {_WORDS[reason]}" for reason, number in nodes.items())
     terms = f" Unmet: {'; '.join(unmet)}." if unmet else ""
+    if others := [each.name for each in request.flavors[1:] if each.node_labels]:
+        flavor += f", with the labels of {' and '.join(others)},"
     return f"It needs nodes of {flavor} for {pods}{within}{room}. Nodes: {counted}.{terms}"
 
 

@@ -76,7 +76,10 @@ class Member:
 
 class SearchSpace:
     def __init__(
-        self, occupancy: Occupancy, affinity: Mapping[PodSetRequest, PodAffinity], asked: Mapping[PodSetRequest, Conditions]
+        self,
+        occupancy: Occupancy,
+        affinity: Mapping[PodSetRequest, PodAffinity],
+        asked: Mapping[PodSetRequest, Conditions],
     ) -> None:
         self._occupancy, self._asked, self._requests = occupancy, asked, list(asked)
         usable = [self._slots_by_name(each, affinity[each]) for each in asked]

@@ -119,7 +119,9 @@ class BruteForce:
 
     def _is_met(self, pod_set, host, before):
         for app, key in _required(pod_set, "podAffinity"):
-            matching = [there for other, there in before if other["labels"]["app"] == app and key in self._labels[there]]
+            matching = [
+                there for other, there in before if other["labels"]["app"] == app and key in self._labels[there]
+            ]
             goes_first = not matching and pod_set["labels"]["app"] == app and key in self._labels[host]
             if not (goes_first or any(self._share(key, host, there) for there in matching)):
                 return False

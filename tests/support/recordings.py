@@ -8,6 +8,7 @@ FOLDER = Path(__file__).parent.parent / "recordings"
 FAMILIES = sorted(path.name.split(".")[0] for path in FOLDER.glob("*.jsonl.gz") if path.name != "livelocks.jsonl.gz")
 KNOWN_DIFFERENCES = [
     "fairsharing-1467 step 15",  # The victim's cohort owns the flavor, and takes it back whatever its share.
+    "flavors-0247 step 9",  # No node can have the labels of both flavors and satisfy the pod's node affinity.
 ]
 """The first step at which each of these scenarios must differ. docs/concepts/kueue.md lists them."""
 

@@ -1,12 +1,13 @@
 """Flavor assignment for the node constraint: a flavor counts only if its nodes can take the pods."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 
 from queueing.model.amounts import Pair, split
 from queueing.model.submission import PodSet
 from queueing.placement import EffortLimit, NodeSnapshot, NoPlacement, PreemptionTrial, in_order
-from queueing.scheduling.flavors.assignment import FlavorAssigner, FlavorRequest
+from queueing.scheduling.flavors.assignment import FlavorAssigner, FlavorRequest, flavors_in
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.plan import Plan
 from queueing.scheduling.preemption.candidates import Room, Victim
@@ -52,21 +53,42 @@ class NodeAssigner(FlavorAssigner):
         return preempting or first
 
     def _plans(self, dropped: int) -> Iterator[tuple[Plan, bool]]:
-        """Yields plans, each skipping one more flavor that lacked room, and whether each lacks quota.
+        """Yields the plans for different choices of flavors, best first, and whether each lacks quota."""
+        refusals: dict[Hashable, set[tuple[str, str]]] = {}
+        self._barred = ()
+        first = self._with_flavors(dropped)
+        skipping = self._skipping(first, dropped, refusals)
+        if any(len(flavors_in(first, name)) > 1 for name in first.assignment):
+            # Skipping a flavor would also pass over its other combinations, so that comes last.
+            others = chain(self._alternatives(dropped), skipping)
+        elif len(self._head.workload.pod_sets) > 1:
+            others = chain(skipping, self._alternatives(dropped))
+        else:
+            others = chain(skipping)
+        for plan in chain([first], others):
+            if (key := _flavors_chosen(plan)) not in refusals:
+                lacks_quota = bool(plan.contested)
+                refusals[key] = set() if plan.no_fit else self._seek_room(plan, self._placing(plan))
+                yield plan, lacks_quota
+
+    def _skipping(self, first: Plan, dropped: int, refusals: Mapping[Hashable, set[tuple[str, str]]]) -> Iterator[Plan]:
+        """Yields plans, each skipping one more flavor that lacked room. The caller adds each to `refusals`.
 
         It skips a flavor first for the one pod set, and then for all, since affinity may keep them together.
         """
         pod_sets = [each.name for each in self._head.workload.pod_sets]
         for for_all in (False, True)[: len(pod_sets)]:
-            barred = self._barred = set[tuple[str, str]]()
-            while True:
-                plan = self._with_flavors(dropped)
-                placing, lacks_quota = self._placing(plan), bool(plan.contested)
-                refused = None if plan.no_fit else self._seek_room(plan, placing)
-                yield plan, lacks_quota
-                if not refused:
-                    break
+            plan, barred = first, set[tuple[str, str]]()
+            while refused := refusals[_flavors_chosen(plan)]:
                 barred.update((name, flavor) for own, flavor in refused for name in (pod_sets if for_all else [own]))
+                self._barred = barred
+                yield (plan := self._with_flavors(dropped))
+
+    def _could_start(self, alone: Plan) -> bool:
+        if any(each.affinity for each in self._head.workload.pod_sets if each.name in alone.assignment):
+            return True  # It may need its siblings beside it, so it cannot be judged by itself.
+        self._seek_room(alone, self._placing(alone))
+        return alone.viable
 
     def _placing(self, plan: Plan) -> set[tuple[str, str]]:
         """Returns the pod sets that need nodes, each with its flavor."""
@@ -114,7 +136,7 @@ class NodeAssigner(FlavorAssigner):
         return []
 
     def _is_confirmed(self, plan: Plan, victims: list[Victim]) -> bool:
-        """Placement is greedy, so it may not find again what it found while more victims were gone."""
+        """Placement is bounded, so it may not find again what it found while more victims were gone."""
         with without(self._nodes, (each.holder for each in victims)):
             return not isinstance(self._nodes.place(self._head.workload, plan.assignment), NoPlacement)
 
@@ -122,6 +144,10 @@ class NodeAssigner(FlavorAssigner):
         """Where pod sets have affinity terms, the order in which they are written must not decide their flavors."""
         pod_sets = self._head.workload.pod_sets
         return in_order(pod_sets) if any(each.affinity or each.anti_affinity for each in pod_sets) else pod_sets
+
+
+def _flavors_chosen(plan: Plan) -> Hashable:
+    return tuple((name, flavors_in(plan, name)) for name in plan.assignment)
 
 
 class _RoomOnNodes(Room):

@@ -1,11 +1,12 @@
 """Explains, with numbers, why a variant fits no flavor. It asks the scheduler's own code, and adds only the words."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from math import inf
 from typing import NamedTuple
 
 from queueing.model.amounts import Pair, pair, split
+from queueing.model.config.rules import Flavor
 from queueing.model.quantity import to_quantity
 from queueing.model.submission import PodSet
 from queueing.model.visibility import Visibility
@@ -13,6 +14,7 @@ from queueing.model.workload import PodSetAssignment
 from queueing.scheduling.constraints.checking import ConstraintCheck
 from queueing.scheduling.explain.blockers import Blocker, HeldBy, Limit, UsedBy, contrasted, readable, time_of
 from queueing.scheduling.flavors.assignment import requests_by_group
+from queueing.scheduling.flavors.combinations import Combinations, conflict
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.flavors.fit import FitMode
 from queueing.scheduling.group_state import MAX_STRIKES
@@ -22,7 +24,7 @@ from queueing.scheduling.preemption.candidates import Victim
 from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.tree import QuotaNode
 
-_SHOWN, _SEARCHED = 5, 200
+_SHOWN, _PLACED, _SEARCHED = 5, 16, 200
 
 
 class _Share(NamedTuple):
@@ -37,6 +39,22 @@ class _Share(NamedTuple):
 class _Obstacle(NamedTuple):
     blocker: Blocker
     is_permanent: bool
+
+
+class _Group(NamedTuple):
+    """One resource group, as one pod set finds it."""
+
+    requests: dict[str, int]
+    obstacles: dict[str, list[_Obstacle]]
+    """By flavor."""
+
+    @property
+    def possible(self) -> list[str]:
+        return [flavor for flavor, found in self.obstacles.items() if not any(each.is_permanent for each in found)]
+
+    @property
+    def free(self) -> list[str]:
+        return [flavor for flavor, found in self.obstacles.items() if not found]
 
 
 class FlavorExplainer:
@@ -62,17 +80,19 @@ class FlavorExplainer:
                 message = f"Pod set {pod_set.name} requests more {resource} than its own limit allows; submit it anew."
                 yield self._lasts(Blocker("RequestExceedsLimit", message, pod_set=pod_set.name, resource=resource))
             count = pod_set.count if pod_set.min_count is None else pod_set.min_count
+            groups = []
             for resource_group, requests in requests_by_group(pod_set, count, self._rules).items():
                 if resource_group is None:
                     yield from (self._lasts(self._uncovered(pod_set, *request)) for request in requests.items())
-                else:
-                    yield from self._in_resource_group(plan, pod_set, resource_group, requests)
+                    continue
+                found = {flavor: list(self._on(flavor, pod_set, requests)) for flavor in self._flavors(resource_group)}
+                groups.append(_Group(requests, found))
+                yield from self._in_resource_group(plan, pod_set, groups[-1])
+            if count and len(groups) > 1 and all(each.possible for each in groups):
+                yield from self._across_resource_groups(pod_set, count, groups)
 
-    def _in_resource_group(
-        self, plan: Plan, pod_set: PodSet, resource_group: int, requests: dict[str, int]
-    ) -> Iterator[Blocker]:
-        found = {flavor: list(self._on(flavor, pod_set, requests)) for flavor in self._flavors(resource_group)}
-        possible = [flavor for flavor, obstacles in found.items() if not any(each.is_permanent for each in obstacles)]
+    def _in_resource_group(self, plan: Plan, pod_set: PodSet, group: _Group) -> Iterator[Blocker]:
+        requests, found, possible = group.requests, group.obstacles, group.possible
         if not found:
             message = f"None of the flavors that it may use covers {', '.join(requests)}."
             yield self._lasts(Blocker("FlavorNotAllowed", message, pod_set=pod_set.name))
@@ -84,6 +104,41 @@ class FlavorExplainer:
             for resource, amount in requests.items():
                 each = pair(chosen.flavors[resource] if chosen else possible[0], resource)
                 self._earlier.setdefault(each, []).append(_Share(pod_set.name, amount, bound))
+
+    def _across_resource_groups(self, pod_set: PodSet, count: int, groups: list[_Group]) -> Iterator[Blocker]:
+        """Explains why flavors that would each do by themselves cannot be used together."""
+        possible = [list(map(self._group.catalog.flavor, each.possible)) for each in groups]
+        free = [list(map(self._group.catalog.flavor, each.free)) for each in groups]
+        search = Combinations(pod_set)
+        if not (combinations := list(islice(search.of(possible), _SEARCHED))):
+            if search.is_exhausted:
+                yield _conflict(pod_set, "The search reached its bound before it found a matching flavor", possible)
+            else:
+                yield self._lasts(_conflict(pod_set, "It can never fit. No node can match a flavor", possible))
+        elif all(free) and not (usable := list(islice(Combinations(pod_set).of(free), _SEARCHED))):
+            for index, group in enumerate(groups):
+                for flavor in dict.fromkeys(each[index].name for each in combinations):
+                    yield from (each.blocker for each in group.obstacles[flavor])
+            yield _conflict(pod_set, "No node can match a flavor with room", free)
+        elif all(free) and not self._needs_siblings(pod_set):
+            yield from self._on_shared_nodes(pod_set, count, groups, usable)
+
+    def _on_shared_nodes(
+        self, pod_set: PodSet, count: int, groups: list[_Group], combinations: list[tuple[Flavor, ...]]
+    ) -> list[Blocker]:
+        """Returns why the first few combinations have no nodes, or nothing if one of them has."""
+        refusals: list[Refusal] = []
+        for combination in combinations[:_PLACED]:
+            chosen = zip(groups, combination, strict=True)
+            flavors = {resource: flavor.name for group, flavor in chosen for resource in group.requests}
+            if not (found := self._check.why_not({pod_set.name: PodSetAssignment(count, flavors)})):
+                return []
+            refusals += found
+        return [self._described(each) for each in refusals]
+
+    def _needs_siblings(self, pod_set: PodSet) -> bool:
+        """Whether it may need its siblings beside it, so that it cannot be judged by itself."""
+        return bool(pod_set.affinity) and len(self._head.workload.pod_sets) > 1
 
     def _lasts(self, blocker: Blocker) -> Blocker:
         self.lasting.append(blocker)
@@ -121,8 +176,8 @@ class FlavorExplainer:
             blocker = self._described(refusal)
             blocker.pod_set, blocker.flavor = pod_set.name, flavor
             yield _Obstacle(blocker, refusal.is_permanent)
-        if pod_set.affinity and len(self._head.workload.pod_sets) > 1:
-            return  # It may need its siblings beside it, so it cannot be judged by itself.
+        if self._needs_siblings(pod_set):
+            return
         count = pod_set.count if pod_set.min_count is None else pod_set.min_count
         for refusal in self._check.why_not({pod_set.name: PodSetAssignment(count, dict.fromkeys(requests, flavor))}):
             yield _Obstacle(self._described(refusal), refusal.is_permanent)
@@ -257,6 +312,13 @@ class FlavorExplainer:
 def within_minimum_runtime(victims: list[Victim]) -> str:
     until = max(filter(None, (each.holder.workload.run.protected_until for each in victims)), default=None)
     return f"Those it would preempt are within their minimum runtime until {time_of(until)}."
+
+
+def _conflict(pod_set: PodSet, opening: str, groups: list[list[Flavor]]) -> Blocker:
+    found = (conflict(pod_set, each) for each in islice(product(*groups), _SEARCHED))
+    shown = "; ".join(islice(dict.fromkeys(filter(None, found)), _SHOWN))
+    message = f"{opening} from each resource group that pod set {pod_set.name} uses: {shown}."
+    return Blocker("FlavorConflict", message, pod_set=pod_set.name)
 
 
 def _total(shares: list[_Share]) -> int:

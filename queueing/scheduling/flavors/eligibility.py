@@ -21,6 +21,13 @@ def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet)
     return _by_labels(flavor, pod_set) if flavor.taints or pod_set.node_selector or pod_set.node_affinity else None
 
 
+def allows_labels(pod_set: PodSet, labels: dict[str, str]) -> bool:
+    """Whether a node with these labels, and any others, could satisfy the required node affinity."""
+    return not pod_set.node_affinity or any(
+        all(each.matches(labels) for each in term if each.key in labels) for term in pod_set.node_affinity
+    )
+
+
 def _by_nodes(catalog: Catalog, queue: ClusterQueue, flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:
     request = pod_set.topology
     if flavor.topology is not None:
@@ -90,9 +97,7 @@ def _by_labels(flavor: Flavor, pod_set: PodSet) -> tuple[str, str] | None:
     for key, value in pod_set.node_selector.items():
         if labels.get(key, value) != value:
             return "NodeSelectorMismatch", f"its label {key}={labels[key]} does not match nodeSelector {key}={value}"
-    if pod_set.node_affinity and not any(
-        all(each.matches(labels) for each in term if each.key in labels) for term in pod_set.node_affinity
-    ):
+    if not allows_labels(pod_set, labels):
         shown = ", ".join(f"{key}={value}" for key, value in labels.items())
         return "NodeAffinityMismatch", f"its labels {shown} satisfy no term of the required node affinity"
     return None
