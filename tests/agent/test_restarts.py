@@ -139,6 +139,18 @@ def test_a_command_whose_folder_is_deleted_under_its_agent_does_not_run_twice(la
     assert len(lab.wait_for_lines("tries")) == 1
 
 
+def test_a_pod_waits_while_its_folder_cannot_be_made_and_then_runs_once(lab):
+    agent = lab.agent().start()
+    (agent.folder / "pods").rmdir()
+
+    lab.run("waits", "echo $QUEUEING_ATTEMPT >> tries")
+    wait_until(lambda: "A pod cannot be started for now" in agent.said())
+    (agent.folder / "pods").mkdir()
+
+    assert lab.finished("waits")["outcome"] == "Succeeded"
+    assert lab.wait_for_lines("tries") == ["1"]
+
+
 def test_work_on_a_silent_machine_runs_elsewhere_once_its_pod_has_stopped(lab):
     first = lab.agent("a").start()
     script = "echo $$ >> tries; [ $QUEUEING_ATTEMPT = 1 ] || exec test ! -e /proc/$(head -1 tries); exec sleep 300"

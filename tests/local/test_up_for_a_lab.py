@@ -55,7 +55,7 @@ def test_a_command_outlives_a_stop_and_a_kill_of_up_and_a_crash_of_its_agent(tmp
                     assert (client.whoami().role, client.whoami().namespaces) == ("agent", [lab.name])
                 lab.open().run("long", f"echo $$ >> starts; {until('go')}; echo done")
                 (pid,) = lab.wait_for_lines("starts")
-            assert "agent: 1 pods run on" in up.output.read_text()
+            assert "agent: Pods that run on until their lease ends: 1." in up.output.read_text()
             assert is_running(pid) and not agent.has_processes
 
             with Up(folder, *flags) as up:
