@@ -241,7 +241,7 @@ class FlavorAssigner:
                 continue
             if len(flavors) == 1:
                 return choice
-            worst = max(choice.fits.values(), key=self._checker.sort_key)
+            worst = max(self._checker.together(choice.fits, choice.amounts).values(), key=self._checker.sort_key)
             if self._stops_scan(worst):
                 choice.cursor = index + 1 if index + 1 < len(flavors) else None
                 return choice

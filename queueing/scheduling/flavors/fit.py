@@ -5,7 +5,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from queueing.model.amounts import Amounts, Pair
+from queueing.model.amounts import Amounts, Pair, split
+from queueing.model.amounts import pair as pair_of
 from queueing.scheduling.preemption import classical, fair
 from queueing.scheduling.preemption.candidates import ANY_ROOM, Candidates, Room, Victim, add_victims
 from queueing.scheduling.quota.usage import Usage
@@ -61,6 +62,28 @@ class FitChecker:
         height = usage.source(queue, demand).height
         add_victims(usage, victims)
         return Fit(FitMode.PREEMPT if any(each.holder.queue is queue for each in victims) else FitMode.RECLAIM, height)
+
+    def together(self, fits: dict[Pair, Fit], amounts: Amounts) -> dict[Pair, Fit]:
+        """Rates as BLOCKED the resources of one flavor that have victims one by one, but not all at once.
+
+        It does so only if the head is sure to get another flavor, since this one might be chosen over that.
+        """
+        if len(fits) == 1 or not FitMode.FIT < max(fit.mode for fit in fits.values()) < FitMode.BLOCKED:
+            return fits
+        contested = [pair for pair, fit in fits.items() if fit.mode is not FitMode.FIT]
+        needs = {pair: amount for pair, amount in amounts.items() if amount}
+        if not self._is_owed_any_flavor(needs) or self.victims(needs, contested):
+            return fits
+        return fits | {pair: Fit(FitMode.BLOCKED, fits[pair].height) for pair in contested}
+
+    def _is_owed_any_flavor(self, needs: Amounts) -> bool:
+        """Whether it may reclaim from anyone, and its queue or a cohort below the root has that much of a flavor."""
+        queue, rules = self.candidates.queue, self.candidates.rules
+        requests = {split(each)[1]: amount for each, amount in needs.items()}
+        return rules.preemption.reclaim == "Any" and any(
+            self.usage.source(queue, {pair_of(flavor, name): each for name, each in requests.items()}) is not queue.root
+            for flavor in rules.groups[rules.group_of[next(iter(requests))]].flavors
+        )
 
     def victims(self, demand: Amounts, contested: Collection[Pair]) -> list[Victim]:
         if not self.may_preempt:

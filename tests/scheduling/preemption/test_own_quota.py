@@ -67,6 +67,17 @@ def test_a_cohort_reclaims_each_resource_from_whoever_borrows_it(sharing):
     assert (world.flavor("own"), victims(world)) == ("a", ["cpus", "gpus"])
 
 
+def test_a_flavor_that_has_victims_only_for_each_resource_alone_does_not_hide_one_that_is_owned():
+    def quota(a=(0, 0), b=(0, 0)):
+        return {flavor: {"cpu": each[0], "example.com/gpu": each[1]} for flavor, each in {"a": a, "b": b}.items()}
+
+    world = World(cohort("root", quota=quota(a=(0, 1))), cohort("p", "root", quota(a=(1, 0), b=(1, 1))))
+    world.apply(queue("q", quota(), "p", reclaim="Any"), queue("guest", quota(), "root"))
+    world.submit(*(job(f"on-{flavor}", 1, "guest", allowedFlavors=[flavor]) for flavor in "ab"))
+    world.submit(job("own", {"cpu": 1, "example.com/gpu": 1}))
+    assert (world.flavor("own"), victims(world)) == ("b", ["on-b"])
+
+
 def test_a_high_share_of_one_flavor_does_not_cost_a_queue_what_it_owns_of_another():
     world = World(FAIR, cohort("all", quota={"b": 10}), queue("owner", {"a": 2, "b": 0}, "all"))
     world.apply(queue("guest", {"a": 0}, "all", reclaim="Any"), queue("lender", {"a": 1}, "all"))

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from queueing.scheduling.group_state import MAX_STRIKES
 from tests.scheduling.invariants import Ledger
 from tests.support import quota_builders as build
 from tests.support.node_builders import node, placing_queue
@@ -73,12 +74,12 @@ class Tree:
         return name
 
     def is_owed(self, name):
-        """Whether the workload would fit in what its queue, or a cohort above it, owns and does not use."""
+        """Whether the workload would fit in what its queue, or a cohort below the root, owns and does not use."""
         queue, (requests, flavors), ledger = self.world[name].cluster_queue, self.requests[name], Ledger(self.world)
         if self.world.catalog.queue(queue).preemption.reclaim != "Any":
             return False
         owner = queue
-        while owner is not None:
+        while ledger.parent[owner] is not None:
             # Cut off from its parent, the owner has only its own quota.
             parent, ledger.parent[owner] = ledger.parent[owner], None
             for flavor in flavors:
@@ -94,7 +95,9 @@ def test_nothing_waits_that_fits_in_the_unused_quota_of_its_queue_or_cohort(seed
     tree = Tree(seed)
     for _ in range(50):
         tree.step()
-        assert [name for name in tree.world.names("Pending") if tree.is_owed(name)] == []
+        # Workloads that evict each other in a circle are stopped on purpose.
+        waiting = [name for name in tree.world.names("Pending") if tree.world[name].strikes < MAX_STRIKES]
+        assert [name for name in waiting if tree.is_owed(name)] == []
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
