@@ -66,6 +66,11 @@ class Heartbeat(OfAttempt):
     sent_at: AwareDatetime | None = Field(
         None, description="By the service's clock. A heartbeat that arrives late then does not prolong the charge"
     )
+    checkpointed_at: AwareDatetime | None = Field(
+        None,
+        description="When the work was last saved, by the service's clock. A time in the future counts as now, and one "
+        "before the attempt began is ignored",
+    )
 
 
 EndedAt = Annotated[

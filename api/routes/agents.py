@@ -80,6 +80,9 @@ class PodStatus(Strict):
     prepared: bool = False
     rendezvous: PodRendezvous | None = Field(None, description="From rank 0, with `prepared`")
     started: bool = False
+    checkpointed_seconds_ago: float | None = Field(
+        None, ge=0, le=fields.MAX_SECONDS, description="When its command last said that the work was saved"
+    )
     output: PodOutput | None = None
     end: PodEnding | None = None
 
@@ -94,7 +97,15 @@ class PodStatus(Strict):
             PodEnd(end.ending, end.exit_code, end.message, end.output_bytes) if end else None,
         )
         piece = Piece(output.offset, output.data) if output else None
-        return reports.Report(self.namespace, self.name, self.uid, pod, end.seconds_ago if end else 0, piece)
+        return reports.Report(
+            self.namespace,
+            self.name,
+            self.uid,
+            pod,
+            end.seconds_ago if end else 0,
+            piece,
+            self.checkpointed_seconds_ago,
+        )
 
 
 class PodReports(OfAgent):

@@ -144,7 +144,13 @@ def _add_route(
 _add_route(
     "heartbeat",
     Heartbeat,
-    lambda body, _: partial(runner_reports.heartbeat, fence=body.fence, stopping=body.stopping, sent_at=body.sent_at),
+    lambda body, _: partial(
+        runner_reports.heartbeat,
+        fence=body.fence,
+        stopping=body.stopping,
+        sent_at=body.sent_at,
+        checkpointed_at=body.checkpointed_at,
+    ),
     "Renew the lease. An answer that says Evicting means: stop, and release.",
 )
 _add_route(

@@ -13,6 +13,7 @@ from msgspec import Struct
 from queueing.agent.cgroups import Parents
 from queueing.agent.pod_folder import PodFolder
 from queueing.agent.supervisors import Supervisor
+from queueing.execution.checkpoint_file import CheckpointFile, new_path
 from queueing.execution.process_tree import now
 from queueing.model.pods import MAX_LOG_BYTES
 from queueing.schemas import AssignedPod, Json, PodProgram
@@ -32,6 +33,7 @@ class Description(Struct):
     gpus: list[str] = []
     ready_after_seconds: float = 0
     hostfile: str | None = None
+    checkpoint_file: str | None = None
     cgroups: Parents | None = None
     boot_id: str = ""
 
@@ -62,6 +64,9 @@ class Pod:
         self.is_delivered = False
         """The service has its end."""
         self._reported: set[str] = set()
+        self._checkpoints = CheckpointFile(description.checkpoint_file or new_path())
+        description.checkpoint_file = self.checkpoint_file = self._checkpoints.path
+        self._unreported_checkpoint: float | None = None
         self._offset = 0
         self._allowance, self._allowance_at = float(MAX_LOG_BYTES), now()
 
@@ -93,6 +98,7 @@ class Pod:
     def remove_files(self) -> None:
         if self.description.hostfile:
             Path(self.description.hostfile).unlink(missing_ok=True)
+        self._checkpoints.remove()
         self.folder.remove()
 
     def news(self, most_bytes: int) -> Json | None:
@@ -103,6 +109,10 @@ class Pod:
         offset, data = self._output(most_bytes)
         if data:
             news["output"] = {"offset": offset, "data": base64.b64encode(data).decode()}
+        if self.launched_at is not None and (age := self._checkpoints.new_checkpoint_age()) is not None:
+            self._unreported_checkpoint = now() - age
+        if self._unreported_checkpoint is not None:
+            news["checkpointedSecondsAgo"] = now() - self._unreported_checkpoint
         if self.end is not None and not self._output_after(offset + len(data)):
             end = news["end"] = dict(self.end)
             end["secondsAgo"] = max(0, now() - end.pop("endedAt"))
@@ -116,6 +126,8 @@ class Pod:
 
     def note_taken(self, report: Json) -> None:
         self._reported |= report.keys() & {"prepared", "started"}
+        if "checkpointedSecondsAgo" in report:
+            self._unreported_checkpoint = None
         if output := report.get("output"):
             size = len(base64.b64decode(output["data"]))
             self._offset, self._allowance = output["offset"] + size, self._allowance - size

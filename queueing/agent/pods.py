@@ -153,7 +153,7 @@ class Pods:
         launch = Launch(
             pod.folder.path,
             program["command"],
-            variables_for(settings, assigned, program, description.gpus, working_dir, hostfile),
+            variables_for(settings, assigned, program, description.gpus, working_dir, hostfile, pod.checkpoint_file),
             working_dir,
             account.name,
             account.ids,

@@ -5,6 +5,7 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from queueing.agent.settings import Settings
+from queueing.execution.checkpoint_file import CHECKPOINT_FILE
 from queueing.execution.environment import admission_variables
 from queueing.schemas import AssignedPod, PodProgram
 
@@ -13,7 +14,13 @@ _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TZ")
 
 
 def variables_for(
-    settings: Settings, pod: AssignedPod, program: PodProgram, gpus: list[str], working_dir: str, hostfile: str
+    settings: Settings,
+    pod: AssignedPod,
+    program: PodProgram,
+    gpus: list[str],
+    working_dir: str,
+    hostfile: str,
+    checkpoint_file: str,
 ) -> dict[str, str]:
     """The workload's `env` goes before the defaults, and what says where the pod runs goes before that."""
     account = settings.accounts[pod.namespace]
@@ -43,6 +50,7 @@ def variables_for(
         "QUEUEING_RANK": str(pod.rank),
         "QUEUEING_WORLD_SIZE": str(program.world_size),
         "QUEUEING_HOSTFILE": hostfile,
+        CHECKPOINT_FILE: checkpoint_file,
         POD_ID: pod.id,
     }
     return defaults | program.env | fixed | admission_variables(pod.namespace, pod.name, program.admission, 0)

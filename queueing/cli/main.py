@@ -18,6 +18,7 @@ try:
         agent,
         apply,
         cancel,
+        checkpoint,
         completion,
         delete,
         describe,
@@ -80,6 +81,7 @@ app.command(cls=submit.SubmitCommand, rich_help_panel=_WORK)(submit.submit)
 app.command(cls=Command, rich_help_panel=_WORK)(logs.logs)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
 app.command(cls=Command, rich_help_panel=_WORK)(cancel.cancel)
+app.command(cls=Command, rich_help_panel=_WORK)(checkpoint.checkpoint)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.ready)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.finish)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.check)

@@ -5,6 +5,7 @@ This module does no I/O. `attempts` runs its operations in threads or in asyncio
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from math import inf
 
@@ -25,6 +26,8 @@ class AttemptState:
         self._lease, self._on_stop = lease, on_stop
         self._name = lease.workload.name
         self._saw_stop = self._has_left = self._is_over = False
+        self._began = now()
+        self._checkpoint = self._reported_checkpoint = -inf
 
     @property
     def admission(self) -> Admission:
@@ -70,6 +73,11 @@ class AttemptState:
         """The time until the work must be gone, unless the lease is renewed."""
         return max(0, self._lease.deadline - now())
 
+    def checkpoint(self, seconds_ago: float = 0) -> None:
+        """Notes that the work has been saved. It does not wait: the next heartbeat, or the release, reports it."""
+        if (moment := now() - max(0, seconds_ago)) >= self._began:
+            self._checkpoint = max(self._checkpoint, moment)
+
     def _background_operations(self) -> list[Operation[None]]:
         return [self._send_heartbeats(), self._watch_for_eviction()]
 
@@ -82,11 +90,8 @@ class AttemptState:
                 yield Pause(_RETRY_SECONDS)
                 continue
             sent = now()
-            heartbeat = operations.heartbeat(
-                self._name, stopping=lease.reason is not None, sent_at=lease.on_service_clock(sent), **lease.fence
-            )
             try:
-                lease.renew((yield from once(heartbeat, lease.timeout)), sent)
+                lease.renew((yield from self._heartbeat(sent)), sent)
             except (Conflict, NotFound) as error:
                 lease.lose(error.detail)
                 self._on_stop()
@@ -98,6 +103,22 @@ class AttemptState:
             if lease.reason is not None:
                 self._on_stop()
             yield Pause(max(0, sent + lease.interval - now()))
+
+    def _heartbeat(self, sent: float) -> Operation[Workload]:
+        lease, checkpoint, checkpointed_at = self._lease, self._checkpoint, None
+        if checkpoint > self._reported_checkpoint:
+            by_our_clock = datetime.now(UTC) - timedelta(seconds=now() - checkpoint)
+            checkpointed_at = lease.on_service_clock(checkpoint) or by_our_clock
+        heartbeat = operations.heartbeat(
+            self._name,
+            stopping=lease.reason is not None,
+            sent_at=lease.on_service_clock(sent),
+            checkpointed_at=checkpointed_at,
+            **lease.fence,
+        )
+        workload = yield from once(heartbeat, lease.timeout)
+        self._reported_checkpoint = checkpoint
+        return workload
 
     def _watch_for_eviction(self) -> Operation[None]:
         lease = self._lease
@@ -180,6 +201,9 @@ class AttemptState:
             raise Evicted(error.detail, self.workload) from error
 
     def _release(self) -> Operation[Workload]:
+        if self._checkpoint > self._reported_checkpoint:
+            with suppress(QueueingError):  # Giving the quota back matters more.
+                yield from self._heartbeat(now())
         try:
             told = self.workload.state == "Evicting"
             return (yield from self._report_end(operations.release if told else operations.requeue))

@@ -210,10 +210,16 @@ def delete(name: str, *, force: bool = False, **fence: Unpack[Fence]) -> Operati
 
 
 def heartbeat(
-    name: str, *, stopping: bool | None = None, sent_at: datetime | None = None, **fence: Unpack[AttemptFence]
+    name: str,
+    *,
+    stopping: bool | None = None,
+    sent_at: datetime | None = None,
+    checkpointed_at: datetime | None = None,
+    **fence: Unpack[AttemptFence],
 ) -> Operation[Workload]:
     """Renew the lease; the first one claims the attempt for its `runner`. If the answer is Evicting, stop."""
-    return _change("POST", name, ["heartbeat"], fence, stopping=stopping, sentAt=sent_at and sent_at.isoformat())
+    sent, checkpointed = (each and each.isoformat() for each in (sent_at, checkpointed_at))
+    return _change("POST", name, ["heartbeat"], fence, stopping=stopping, sentAt=sent, checkpointedAt=checkpointed)
 
 
 def ready(name: str, **fence: Unpack[AttemptFence]) -> Operation[Workload]:

@@ -24,6 +24,7 @@ from queueing.client.calls import RETRY_SECONDS, riding_out
 from queueing.client.errors import Evicted, NotAdmitted, QueueingError, Unavailable
 from queueing.client.lease import now
 from queueing.client.waiting import Wait, label, new_runner, withdraw
+from queueing.execution.checkpoint_file import CHECKPOINT_FILE, CheckpointFile, new_path
 from queueing.execution.command import Command
 from queueing.execution.environment import environment_for
 from queueing.execution.reporter import Reporter
@@ -141,13 +142,17 @@ class Runner:
                 except OSError as error:
                     self._say(f"error: The list of nodes cannot be written: {error}. Set TMPDIR to another folder.")
                     return CANNOT_EXECUTE
-                status = await self._run_command(attempt, variables)
+                checkpoints = CheckpointFile(new_path())
+                files.callback(checkpoints.remove)
+                status = await self._run_command(attempt, variables | {CHECKPOINT_FILE: checkpoints.path}, checkpoints)
             self._restarts += 1
             # A failure while a node is known to be failing is blamed on the node, so the command runs again.
             if status == 0 or self._cancelled_by is not None or not attempt.failed_nodes:
                 return status
 
-    async def _run_command(self, attempt: AsyncAttempt, variables: Mapping[str, str]) -> int | None:
+    async def _run_command(
+        self, attempt: AsyncAttempt, variables: Mapping[str, str], checkpoints: CheckpointFile
+    ) -> int | None:
         """Runs the command once. Returns its status as a shell would, or None if it was stopped."""
         loop = asyncio.get_running_loop()
         try:
@@ -160,7 +165,7 @@ class Runner:
                 signal.SIGTSTP, lambda: command.suspend_with_runner(attempt._lease.unattended_deadline)
             )
             try:
-                was_stopped = await self._supervise(command, attempt)
+                was_stopped = await self._supervise(command, attempt, checkpoints)
             finally:
                 loop.remove_signal_handler(signal.SIGTSTP)
                 self._command = None
@@ -180,7 +185,7 @@ class Runner:
             return 128 - command.status
         return command.status
 
-    async def _supervise(self, command: Command, attempt: AsyncAttempt) -> bool:
+    async def _supervise(self, command: Command, attempt: AsyncAttempt, checkpoints: CheckpointFile) -> bool:
         """Watches the command until all its processes are gone. Returns whether it was told to stop before it ended."""
         grace, was_stopped, has_asked = attempt.workload.grace_period_seconds, False, False
         kill_at = clean_up_at = inf
@@ -202,6 +207,8 @@ class Runner:
                 why = _stop_reason(attempt)
                 self._say(f"stopping the command ({'cancelled; Ctrl-C kills it' if self._cancelled_by else why})")
             await command.wait(_POLL_SECONDS)
+            if (age := checkpoints.new_checkpoint_age()) is not None:
+                attempt.checkpoint(age)
             if (refusal := attempt._lease.refusal) and not (has_warned or was_stopped):
                 has_warned = True
                 self._say(

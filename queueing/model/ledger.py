@@ -29,6 +29,7 @@ class PastHolding(Struct, kw_only=True):
     submitted_at: datetime
     reserved_at: datetime | None
     admitted_at: datetime | None
+    checkpointed_at: datetime | None
     ended_at: datetime
     hold_seconds: int | None
     reason: Reason
@@ -64,6 +65,7 @@ def past_holding(workload: Workload, variant: Variant, usage: Amounts, cause: Ev
         submitted_at=workload.created_at,
         reserved_at=variant.reserved_at,
         admitted_at=admitted_at,
+        checkpointed_at=variant.checkpointed_at,
         # A transaction reads the time before it waits for the row, and so may be behind the one that it waited for.
         ended_at=max(now, admitted_at or variant.reserved_at or now),
         hold_seconds=variant.hold_seconds,

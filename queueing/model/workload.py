@@ -10,7 +10,7 @@ A workload and its variants are locked, changed and stored together. The transit
 stored under their encoded names, as columns or JSON keys, so those names must stay.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from math import ceil
 from operator import attrgetter
 from typing import Any
@@ -23,6 +23,8 @@ from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckSt
 from queueing.model.submission import PodSet, Terms
 
 DEFAULT_GRACE_SECONDS = 30
+VictimOrder = tuple[int, int, int]
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 class PodSetAssignment(Struct, frozen=True, omit_defaults=True):
@@ -106,6 +108,17 @@ class Variant(Struct, kw_only=True):
     """The longest that it can run on this reservation, if the workload has a time limit. Budgets hold that much."""
     ends_by: datetime | None = None
     """The latest time at which its quota is released. Set while it runs with a time limit, or is Evicting."""
+    checkpointed_at: datetime | None = None
+    """When its running attempt last saved its work, if it has said so. An eviction loses only what came after."""
+
+    @property
+    def victim_order(self) -> VictimOrder:
+        """Sorts holders for preemption: lower priority first, then the later checkpoint or grant.
+
+        The index `variants_holding` has the same order.
+        """
+        assert self.reservation is not None and self.reserved_at is not None
+        return self.priority, (_EPOCH - (self.checkpointed_at or self.reserved_at)) // _MICROSECOND, -self.reservation
 
     @property
     def holds_quota(self) -> bool:

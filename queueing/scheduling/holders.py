@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from operator import attrgetter
 
 from queueing.model.states import State
-from queueing.model.workload import Variant, Workload
+from queueing.model.workload import Variant, VictimOrder, Workload
 from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.snapshot import Backlog, HolderPage, LoadedWorkloads
 
 _FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_PAGE = 4, 16, 1024
-_BEFORE_EVERY_HOLDER = (-(2**31), -(2**63))
+_BEFORE_EVERY_HOLDER = (-(2**31), -(2**62), 0)
 _BEFORE_EVERY_END = (datetime.min.replace(tzinfo=UTC), 0)
 _HIGHEST_PRIORITY = 2**31 - 1
 _by_order, _by_end = attrgetter("order"), attrgetter("end")
@@ -31,8 +31,7 @@ class Holder:
         self.reservation = variant.reservation
         self.usage = variant.usage
         self.leaving = variant.state is State.EVICTING
-        self.order = (workload.priority, -variant.reservation)
-        """The preemption order: lower priority first, then the later grant."""
+        self.order = variant.victim_order
         self.end = (variant.ends_by, variant.reservation) if variant.ends_by else None
 
 
@@ -46,13 +45,13 @@ class _Staying:
         self.cursor = _BEFORE_EVERY_HOLDER
         self.page = _FIRST_PAGE
 
-    def lacks_first(self, end: tuple[int, int]) -> bool:
+    def lacks_first(self, end: VictimOrder) -> bool:
         return self.cursor < end and not (self.known and self.known[0].order <= self.cursor)
 
 
-def _end(highest_priority: float) -> tuple[int, int]:
+def _end(highest_priority: float) -> VictimOrder:
     """Returns an order that sorts after every holder of that priority."""
-    return int(min(highest_priority, _HIGHEST_PRIORITY)), 0
+    return int(min(highest_priority, _HIGHEST_PRIORITY)), 0, 0
 
 
 class Holders:
@@ -144,13 +143,13 @@ class Holders:
             if stored.id not in self._tracked:
                 self.track(self._workloads.current(stored))
 
-    def _unknown(self, ends: dict[QuotaNode, tuple[int, int]]) -> dict[QuotaNode, tuple[int, int]]:
+    def _unknown(self, ends: dict[QuotaNode, VictimOrder]) -> dict[QuotaNode, VictimOrder]:
         return {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}
 
     def _list_for(self, holder: Holder) -> list[Holder]:
         return self.leaving[holder.queue] if holder.leaving else self._staying[holder.queue].known
 
-    def _read(self, ends: dict[QuotaNode, tuple[int, int]]) -> None:
+    def _read(self, ends: dict[QuotaNode, VictimOrder]) -> None:
         states = [(queue, self._staying[queue], end) for queue, end in ends.items()]
         pages = [HolderPage(queue.name, each.cursor, each.page, end[0]) for queue, each, end in states]
         for (_, staying, end), page in zip(states, self._backlog.holding(pages), strict=True):
@@ -158,7 +157,7 @@ class Holders:
                 staying.cursor = end
             else:
                 last = page[-1][0].variant(page[-1][1])
-                assert last is not None and last.reservation is not None
-                staying.cursor = (last.priority, -last.reservation)
+                assert last is not None
+                staying.cursor = last.victim_order
                 staying.page = min(staying.page * 4, _LARGEST_PAGE)
             self._track_page(page)

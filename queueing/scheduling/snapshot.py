@@ -12,7 +12,7 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import Loads
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Assignment, Workload
+from queueing.model.workload import Assignment, VictimOrder, Workload
 from queueing.placement import NodeReader
 
 
@@ -96,8 +96,7 @@ class HolderPage(NamedTuple):
     """A request for the next holders of a queue."""
 
     cluster_queue: str
-    after: tuple[int, int]
-    """A priority and a negated reservation. Holders are preempted in that order."""
+    after: VictimOrder
     limit: int
     highest_priority: int
 

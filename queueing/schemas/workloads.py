@@ -142,6 +142,9 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     evictions: int
     created_at: datetime = required(alias="createdAt")
     admitted_at: datetime | None = required(alias="admittedAt")
+    checkpointed_at: datetime | None = required(
+        "When the running attempt last saved its work, if it has said so", alias="checkpointedAt"
+    )
     finished_at: datetime | None = required(alias="finishedAt")
     pinned_variant: str | None = required(alias="pinnedVariant")
     pinned_flavor: str | None = required(alias="pinnedFlavor")

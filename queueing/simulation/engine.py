@@ -12,6 +12,7 @@ from itertools import count
 
 from queueing.model.config.budgets import BudgetCharge
 from queueing.model.lifecycle import check_reports, commands, runner_reports, timers
+from queueing.model.lifecycle.checkpoints import note_checkpoint
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import charge_budget
@@ -25,7 +26,7 @@ from queueing.simulation.memory import MemoryStore
 RunSeconds = Callable[[Workload], float | None]
 """Returns how long the attempt that began at `admitted_at` takes. None means until its limit or an eviction."""
 
-_END, _CHARGE, _DEADLINE = range(3)
+_END, _CHECKPOINT, _CHARGE, _DEADLINE = range(4)
 
 
 class Engine:
@@ -36,12 +37,17 @@ class Engine:
         run_seconds: RunSeconds,
         watch: Callable[[Journal], None] = lambda journal: None,
         first_number: int = 1,
+        checkpoint_seconds: Callable[[Workload], float | None] = lambda workload: None,
     ) -> None:
-        """`watch` sees every journal. `first_number` must be above every id, queue number and reservation in use."""
+        """`watch` sees every journal. `first_number` must be above every id, queue number and reservation in use.
+
+        `checkpoint_seconds` returns how often a workload's runner reports a checkpoint, or None if it never does.
+        """
         self.memory = memory
         self.now = now
         self.passes = 0
         self._run_seconds = run_seconds
+        self._checkpoint_seconds = checkpoint_seconds
         self._watch = watch
         self._draw = count(first_number).__next__
         self._timers: list[tuple[datetime, int, int, int]] = []
@@ -114,6 +120,9 @@ class Engine:
     def _fire(self, moment: datetime, kind: int, id: int, attempt: int) -> None:
         if not self._applies(moment, kind, id, attempt):
             return
+        if kind == _CHECKPOINT:
+            self._checkpoint(self.memory.workloads[id])
+            return
         journal = self._journal()
         if kind == _END:
             commands.finish(journal, self.memory.workloads[id], Fence(attempt=attempt))
@@ -122,6 +131,16 @@ class Engine:
         else:
             _charge(journal, self._expected[id])
         self._save(journal)
+
+    def _checkpoint(self, workload: Workload) -> None:
+        journal = self._journal()
+        note_checkpoint(journal, workload, self.now)
+        self.memory.save(journal)
+        self._expect_checkpoint(workload)
+
+    def _expect_checkpoint(self, workload: Workload) -> None:
+        if (seconds := self._checkpoint_seconds(workload)) is not None:
+            heappush(self._timers, (self.now + timedelta(seconds=seconds), _CHECKPOINT, workload.id, workload.attempt))
 
     def _answer(self, workload: Workload) -> None:
         """Gives one check's or runner's report. Saving it queues the workload again if it needs another."""
@@ -137,9 +156,9 @@ class Engine:
 
     def _save(self, journal: Journal) -> None:
         self.memory.save(journal)
+        self._watch(journal)  # It goes first, because how long an attempt takes may depend on the one that has ended.
         for workload in journal.changed.values():
             self._follow(workload)
-        self._watch(journal)
 
     def _follow(self, workload: Workload) -> None:
         id = workload.id
@@ -152,6 +171,7 @@ class Engine:
             return
         if workload.admitted_at and workload.running and self._attempts.get(id) != workload.attempt:
             self._attempts[id] = workload.attempt
+            self._expect_checkpoint(workload)
             if (seconds := self._run_seconds(workload)) is not None:
                 heappush(self._timers, (workload.admitted_at + timedelta(seconds=seconds), _END, id, workload.attempt))
         if (workload.starting and workload.state is State.ADMITTED) or _next_report(workload):

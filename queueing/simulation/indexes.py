@@ -117,6 +117,6 @@ class Indexes:
         if variant.shape is not None:
             yield self._waiting[variant.shape], variant.queue_number
         if variant.reservation is not None:
-            yield self._holding[variant.cluster_queue], (variant.priority, -variant.reservation)
+            yield self._holding[variant.cluster_queue], variant.victim_order
             if variant.ends_by is not None:
                 yield self._ending, (variant.ends_by, variant.reservation)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from math import ceil
 from typing import Any
 
 from msgspec.structs import replace
@@ -16,7 +17,7 @@ from queueing.manifests.problems import shown
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.requests import amount_mistake
 from queueing.model.submission import Submission
-from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace
+from queueing.simulation.trace import MAX_CHECKPOINTS, MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace
 
 _MAX_WARNINGS = 10
 _MAX_CLASS_LENGTH = 63
@@ -92,6 +93,7 @@ def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Jo
     """Parses one line. `known` caches submissions, since parsing them is most of the work and traces repeat a few."""
     submit_time = _moment(value.pop("submitTime", None))
     run_seconds = _seconds(value.pop("runSeconds", None), "runSeconds", MAX_RUN_SECONDS)
+    interval = _checkpoint_seconds(value.pop("checkpointSeconds", None), run_seconds)
     name = value.pop("class", None)
     if name is not None and not (isinstance(name, str) and name.isprintable() and len(name) <= _MAX_CLASS_LENGTH):
         raise Invalid(f"class: must be printable text of at most {_MAX_CLASS_LENGTH} characters, in quotes")
@@ -99,7 +101,19 @@ def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Jo
         submission = replace(read_submission(value), document={})
         if submission.name is None and len(known) < _MAX_KNOWN:
             known[form] = submission
-    return Job(submission.name or f"line-{number}", submission, submit_time, run_seconds, name)
+    return Job(submission.name or f"line-{number}", submission, submit_time, run_seconds, name, interval)
+
+
+def _checkpoint_seconds(value: object, run_seconds: float) -> float | None:
+    if value is None:
+        return None
+    seconds, least = _seconds(value, "checkpointSeconds", MAX_RUN_SECONDS), max(1, run_seconds / MAX_CHECKPOINTS)
+    if seconds < least:
+        raise Invalid(
+            f"checkpointSeconds: {shown(value)} is too short; give at least {ceil(least):,}, since a workload may "
+            f"checkpoint once a second, and {MAX_CHECKPOINTS:,} times in all"
+        )
+    return seconds
 
 
 def _moment(value: object) -> datetime:

@@ -1,16 +1,17 @@
 """Replays one trace against one configuration, and records what happened."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from queueing.model.amounts import Amounts
+from queueing.model.amounts import Amounts, Pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.events import EventType
+from queueing.model.ledger import PastHolding
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.model.submission import Submission
@@ -56,22 +57,37 @@ def _without_agents(submission: Submission, catalog: Catalog) -> Submission:
 
 
 class Replay:
-    """Jobs are known by their index. With `resumes`, an evicted job keeps its progress; otherwise it starts over."""
+    """Jobs are known by their index. An evicted job goes on from its last checkpoint, or else starts over.
 
-    def __init__(self, catalog: Catalog, jobs: Sequence[Job], *, resumes: bool = False) -> None:
+    With `resumes`, a job that has no checkpoint interval keeps all its progress. Without `reports_checkpoints`, jobs
+    save their work as before, but the scheduler is not told.
+    """
+
+    def __init__(
+        self, catalog: Catalog, jobs: Sequence[Job], *, resumes: bool = False, reports_checkpoints: bool = True
+    ) -> None:
         self.catalog = catalog
         self.jobs = jobs
         self.start = min(job.submit_time for job in jobs)
-        self.engine = Engine(MemoryStore(catalog, self.start), self.start, self._run_seconds, self._watch)
+        self.engine = Engine(
+            MemoryStore(catalog, self.start),
+            self.start,
+            self._run_seconds,
+            self._watch,
+            checkpoint_seconds=lambda each: jobs[int(each.uid)].checkpoint_seconds if reports_checkpoints else None,
+        )
         self.priorities: dict[int, int] = {}
         """The priority of each job that was accepted."""
         self.waits: dict[int, float] = {}
         """The seconds from each job's submission to its first admission."""
         self.holdings: list[Holding] = []
         self.evictions = Counter[str]()
+        self.lost_work: dict[Pair, float] = defaultdict(float)
+        """What evicted attempts held, times the seconds for which they had not saved their work."""
         self.leftovers: list[Leftover] = []
         self.finished = 0
         self._resumes = resumes
+        self._saved_seconds: dict[int, float] = {}
 
     def play(self, after_submitting: Callable[[int, Workload], None] = lambda job, workload: None) -> "Replay":
         try:
@@ -103,12 +119,24 @@ class Replay:
             engine.run(until=engine.now + quiet_period)
 
     def _run_seconds(self, workload: Workload) -> float:
-        done = workload.run.execution_seconds if self._resumes else 0
-        return max(0, self.jobs[int(workload.uid)].run_seconds - done)
+        job = int(workload.uid)
+        return max(0, self.jobs[job].run_seconds - self._saved_seconds.get(job, 0))
+
+    def _note_eviction(self, past: PastHolding, ran: timedelta) -> None:
+        job = int(past.uid)
+        if interval := self.jobs[job].checkpoint_seconds:
+            lost = ran % timedelta(seconds=interval)
+        else:
+            lost = timedelta() if self._resumes else ran
+        self._saved_seconds[job] = self._saved_seconds.get(job, 0) + (ran - lost).total_seconds()
+        for pair, amount in past.usage.items():
+            self.lost_work[pair] += amount * lost.total_seconds()
 
     def _watch(self, journal: Journal) -> None:
         for past in journal.past_holdings:
             self.holdings.append(Holding(past.reserved_at or past.ended_at, past.ended_at, past.usage))
+            if past.admitted_at and past.reason not in (Reason.FINISHED, Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED):
+                self._note_eviction(past, past.ended_at - past.admitted_at)
         for event in journal.events:
             if event.wait_seconds is not None:
                 self.waits[int(event.uid)] = event.wait_seconds

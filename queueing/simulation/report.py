@@ -37,6 +37,10 @@ class FlavorUse(Struct, rename="camel"):
 class ResourceUse(Struct, rename="camel"):
     utilisation: float
     flavors: dict[str, FlavorUse]
+    lost_hours: float
+    """What evicted attempts had used since their last checkpoints, in hours of one core, byte or device."""
+    lost_share: float
+    """That, as a part of all use of the resource."""
 
 
 class Unfinished(Struct, rename="camel"):
@@ -177,7 +181,10 @@ def _resources(replay: Replay) -> dict[str, ResourceUse]:
             split(each)[0]: FlavorUse(ratio(used[each], total), ratio(used[each], quota[each] * seconds))
             for each in own
         }
-        found[resource] = ResourceUse(ratio(total, sum(quota[each] for each in own) * seconds), flavors)
+        lost = sum(replay.lost_work.get(each, 0) for each in own)
+        lost_hours = ratio(lost, 3600 * (1000 if resource == "cpu" else 1))
+        utilisation = ratio(total, sum(quota[each] for each in own) * seconds)
+        found[resource] = ResourceUse(utilisation, flavors, lost_hours, ratio(lost, total))
     return found
 
 

@@ -13,6 +13,7 @@ from queueing.model.submission import Submission
 
 MAX_WORKLOADS = 1_000_000
 MAX_RUN_SECONDS = 10 * 365 * 86400
+MAX_CHECKPOINTS = 10_000
 MAX_SUBMIT_SECONDS = 10**10
 """It is low enough to catch a Unix time in milliseconds."""
 ORIGIN = datetime(1970, 1, 1, tzinfo=UTC)
@@ -25,6 +26,8 @@ class Job(Struct, frozen=True):
     submit_time: datetime
     run_seconds: float
     class_name: str | None = None
+    checkpoint_seconds: float | None = None
+    """How often an attempt saves its work. The next attempt goes on from there."""
 
 
 @dataclass

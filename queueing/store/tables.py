@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0016"
+REVISION = "0017"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -164,6 +164,9 @@ workloads = Table(
     Index("workloads_in_transit", "cluster_queue", postgresql_where=text("starting OR state = 'Evicting'")),
 )
 
+UNSAVED_SINCE = "(timestamptz 'epoch' - coalesce(checkpointed_at, reserved_at))"
+"""The middle part of `Variant.victim_order`. It is negated, since a comparison of rows has only one direction."""
+
 variants = Table(
     "variants",
     metadata,
@@ -188,6 +191,7 @@ variants = Table(
     Column("not_before", Time),
     Column("hold_seconds", BigInteger),
     Column("ends_by", Time),
+    Column("checkpointed_at", Time),
     CheckConstraint(
         "(reservation IS NOT NULL) = (state IN ('QuotaReserved', 'Admitted', 'Evicting'))",
         name="variants_hold_quota_by_a_reservation",
@@ -205,6 +209,7 @@ variants = Table(
         "variants_holding",
         "cluster_queue",
         "priority",
+        text(UNSAVED_SINCE),
         text("(- reservation)"),
         postgresql_where=text("reservation IS NOT NULL"),
     ),
@@ -447,6 +452,7 @@ past_holdings = Table(
     required("labels", JSONB),
     Column("hold_seconds", BigInteger),
     required("owner", Name),
+    Column("checkpointed_at", Time),
     Index("past_holdings_by_end", "ended_at"),
     Index(
         "past_holdings_finished",

@@ -63,7 +63,7 @@ class _Backlog:
         return [self._page(page, self._by_shape[page.shape]) for page in pages]
 
     def holding(self, pages):
-        holders = [((v.priority, -v.reservation), w, v) for w, v in self._variants() if v.holds_quota]
+        holders = [(v.victim_order, w, v) for w, v in self._variants() if v.holds_quota]
         return [
             self._page(
                 page,

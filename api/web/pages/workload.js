@@ -166,6 +166,7 @@ function details(workload) {
       Evictions: workload.evictions,
       Submitted: at(workload.createdAt),
       Admitted: at(workload.admittedAt),
+      Checkpointed: at(workload.checkpointedAt),
       Finished: at(workload.finishedAt),
       "Protected until": admission?.protectedUntil && ahead(admission.protectedUntil),
       "Must end by": at(admission?.endsAt),

@@ -45,6 +45,12 @@ def simulate(
     checkpoints: Annotated[
         bool, typer.Option("--checkpoints", help="Evicted work keeps its progress, instead of starting over.")
     ] = False,
+    unreported_checkpoints: Annotated[
+        bool,
+        typer.Option(
+            "--unreported-checkpoints", help="Work with checkpointSeconds does not tell the scheduler of them."
+        ),
+    ] = False,
     swf_queue: Annotated[
         str | None,
         typer.Option(
@@ -89,7 +95,8 @@ def simulate(
     resource = resource or report.scarcest_resource(first, trace.jobs)
     tune()
     with progress(len(trace.jobs) * len(catalogs)) as advance:
-        replays = {name: Replay(each, trace.jobs, resumes=checkpoints).play(advance) for name, each in catalogs.items()}
+        options = {"resumes": checkpoints, "reports_checkpoints": not unreported_checkpoints}
+        replays = {name: Replay(each, trace.jobs, **options).play(advance) for name, each in catalogs.items()}
     results = report.results_of(replays, classifier(by, resource), resource)
     whole = report.Report(len(trace.jobs), dict(trace.skipped), by, resource, results)
     if output is DocumentFormat.TABLE:

@@ -128,6 +128,7 @@ def _times(workload: Item) -> dict[str, object]:
     return {
         "Created": moment(workload["createdAt"]),
         "Admitted": moment(workload["admittedAt"]),
+        "Checkpointed": moment(workload["checkpointedAt"]),
         "Finished": moment(workload["finishedAt"]),
         "Ready by": moment(admission.get("readyBy")),
         "Preemptible from": moment(admission.get("protectedUntil")),

@@ -31,7 +31,7 @@ def print_report(report: Report) -> None:
     skipped = ", ".join(f"{count:,} ({why})" for why, count in report.skipped.items())
     names = {letter: each.name for letter, each in results.items()}
     print_fields({"Workloads": f"{report.workloads:,}", "Skipped": skipped, **names})
-    print_section("Totals", ["MEASURE", *results], _totals(report.results))
+    print_section("Totals", ["MEASURE", *results], _totals(report.results, report.resource))
     headings = [f"{what} {letter}" for what in ("MEDIAN", "P95", "MAX") for letter in results]
     print_section(f"Waits by {report.by}", ["CLASS", "WORKLOADS", *headings], _waits(report.results))
     headings = [f"{what} {letter}" for what in ("SHARE", "UTILISATION") for letter in results]
@@ -46,7 +46,7 @@ def print_report(report: Report) -> None:
             say_wrapped(f"{each.workloads:,} {each.reason}, such as {each.example}: {each.message}", "  ", "    ")
 
 
-def _totals(results: list[Result]) -> Iterator[Sequence[object]]:
+def _totals(results: list[Result], resource: str) -> Iterator[Sequence[object]]:
     yield "Finished", *(f"{each.finished:,}" for each in results)
     yield "Never started", *(f"{each.waits.workloads - each.waits.started:,}" for each in results)
     yield "Started, never finished", *(f"{each.waits.started - each.finished:,}" for each in results)
@@ -57,6 +57,9 @@ def _totals(results: list[Result]) -> Iterator[Sequence[object]]:
     yield "Evictions", *(f"{sum(each.evictions.values()):,}" for each in results)
     for reason in sorted({reason for each in results for reason in each.evictions}):
         yield f"  {reason}", *(f"{each.evictions.get(reason, 0):,}" for each in results)
+    if any(each.evictions for each in results):
+        uses = [each.resources.get(resource) for each in results]
+        yield f"Lost {resource} hours", *(use and f"{use.lost_hours:,.1f} ({use.lost_share:.1%})" for use in uses)
 
 
 def _waits(results: list[Result]) -> Iterator[Sequence[object]]:

@@ -25,9 +25,9 @@ MAX_POD_SETS = 18
 MAX_WORKLOAD_BYTES = 64 * 1024
 """It limits the canonical short form, because passes and lists read workloads by the thousand."""
 _STATUS = (
-    "admission admittedAt attempts clusterQueue createdAt eviction evictions executionSeconds exitCode failure "
-    "finishedAt graceEndsAt leaseExpiresAt message notice outcome pinnedFlavor pinnedVariant pods ready reason "
-    "reclaimablePods requeueAt requeues runner retried state stoppedBy uid variants warnings"
+    "admission admittedAt attempts checkpointedAt clusterQueue createdAt eviction evictions executionSeconds exitCode "
+    "failure finishedAt graceEndsAt leaseExpiresAt message notice outcome pinnedFlavor pinnedVariant pods ready "
+    "reason reclaimablePods requeueAt requeues runner retried state stoppedBy uid variants warnings"
 )
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from queueing.model.lifecycle.checkpoints import note_checkpoint
 from queueing.model.lifecycle.commands import finish_attempt, finish_lost_attempt
 from queueing.model.lifecycle.concurrent_admission import reconcile, run_out_of_time
 from queueing.model.lifecycle.journal import Journal
@@ -34,6 +35,8 @@ class PodReport(Struct, frozen=True):
     started: bool = False
     end: PodEnd | None = None
     ended_at: datetime | None = None
+    checkpointed_at: datetime | None = None
+    """Any pod speaks for the whole attempt, since often one of them saves the state of all."""
 
 
 def is_placed_on(workload: Workload, node: str, attempt: int, rank: int) -> bool:
@@ -48,6 +51,8 @@ def report(journal: Journal, workload: Workload, report: PodReport) -> None:
     assert pods is not None
     if (known := pods.ended.get(rank)) and (known.ending is not Ending.LOST or report.end in (None, known)):
         return
+    if report.checkpointed_at is not None and workload.running:
+        note_checkpoint(journal, workload, report.checkpointed_at)
     if report.end is not None:
         _note_end(journal, workload, pods, rank, report.end)
         if running := workload.running:

@@ -182,4 +182,4 @@ def _free(
     drop_checks(journal, workload, variant, eviction.reason, keep_checks)
     variant.move_to(State.PENDING)
     variant.reservation = variant.reserved_at = variant.hold_seconds = variant.ends_by = None
-    variant.assignment, variant.usage, variant.preempted = {}, {}, False
+    variant.assignment, variant.usage, variant.preempted, variant.checkpointed_at = {}, {}, False, None

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from queueing.model.errors import Conflict
 from queueing.model.events import EventType
+from queueing.model.lifecycle.checkpoints import note_checkpoint
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.fencing import Fence, refuse_if_on_agents
 from queueing.model.lifecycle.grace import note_heard
@@ -17,11 +18,16 @@ from queueing.model.workload import Eviction, Workload
 
 
 def heartbeat(
-    journal: Journal, workload: Workload, fence: Fence, stopping: bool | None = None, sent_at: datetime | None = None
+    journal: Journal,
+    workload: Workload,
+    fence: Fence,
+    stopping: bool | None = None,
+    sent_at: datetime | None = None,
+    checkpointed_at: datetime | None = None,
 ) -> None:
     """Renews the lease. The first heartbeat claims the attempt for its runner.
 
-    Steady heartbeats do not change the workload, so they never make a pass stale.
+    Steady heartbeats do not change the workload, so they never make a pass stale. One with a new checkpoint does.
 
     The answer tells the runner of an eviction, and counts as heard. An answer can be lost, so a runner may prevent that
     by saying that it is not `stopping`.
@@ -35,6 +41,8 @@ def heartbeat(
     heard_of_eviction = stopping is not False and note_heard(journal, workload)
     heard_of_nodes = note_node_failures_heard(journal, workload)
     journal.renew_lease(workload, within_outage(journal, sent_at))
+    if checkpointed_at is not None:
+        note_checkpoint(journal, workload, checkpointed_at)
     if claims or heard_of_eviction or heard_of_nodes:
         reconcile(journal, workload)
 

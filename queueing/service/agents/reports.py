@@ -34,6 +34,7 @@ class Report(NamedTuple):
     ended_seconds_ago: float
     """An age in place of a time, so that the agent's clock may be wrong."""
     output: logs.Piece | None
+    checkpointed_seconds_ago: float | None = None
 
     @property
     def id(self) -> str:
@@ -60,7 +61,9 @@ def take(service: Service, node: str, agent: str, reports: Sequence[Report], cal
             if each.output or pod.end:
                 journal.notices.add(notices.of_logs(workload.namespace, workload.name))
             ended_at = journal.now - timedelta(seconds=each.ended_seconds_ago)
-            pod_reports.report(journal, workload, replace(pod, ended_at=ended_at))
+            age = each.checkpointed_seconds_ago
+            checkpointed_at = None if age is None else journal.now - timedelta(seconds=age)
+            pod_reports.report(journal, workload, replace(pod, ended_at=ended_at, checkpointed_at=checkpointed_at))
         logs.append(transaction, list(outputs.values()))
         journals.save(transaction, journal)
         return [each.id for each in reports if (each.namespace, each.name) in held_by_others]

@@ -45,6 +45,7 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         evictions=workload.evictions,
         createdAt=workload.created_at,
         admittedAt=workload.admitted_at,
+        checkpointedAt=running.checkpointed_at if running else None,
         finishedAt=workload.finished_at,
         pinnedVariant=workload.pinned_variant,
         pinnedFlavor=workload.pinned_flavor,

@@ -14,6 +14,7 @@ from queueing.model.node_loads import Loads, add_loads
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
 from queueing.store.scheduling import budget_accounts
+from queueing.store.tables import UNSAVED_SINCE
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import records
 from queueing.store.workloads.records import AGGREGATE, NOT_AMONG, decode
@@ -68,13 +69,16 @@ class StoredBacklog:
             f"""
             SELECT page.number, found.name, {AGGREGATE}
             FROM {_PAGES}, LATERAL (
-                SELECT workload_id, name, priority, reservation FROM variants
+                SELECT workload_id, name, priority, {UNSAVED_SINCE} AS unsaved_since, reservation FROM variants
                 WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
-                  AND (priority, - reservation) > ((page.value->1->>0)::int, (page.value->1->>1)::bigint)
+                  AND (priority, {UNSAVED_SINCE}, - reservation) > (
+                      (page.value->1->>0)::int, (page.value->1->>1)::bigint * interval '1 microsecond',
+                      (page.value->1->>2)::bigint
+                  )
                   AND priority <= (page.value->>3)::int AND workload_id {NOT_AMONG}
-                ORDER BY priority, - reservation LIMIT (page.value->>2)::int
+                ORDER BY priority, {UNSAVED_SINCE}, - reservation LIMIT (page.value->>2)::int
             ) found JOIN workloads w ON w.id = found.workload_id
-            ORDER BY page.number, found.priority, - found.reservation
+            ORDER BY page.number, found.priority, found.unsaved_since, - found.reservation
             """,
             pages,
         )
