@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice, product
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -18,6 +18,8 @@ from queueing.placement.pools import capacity_of
 from queueing.rollouts.state import Spec
 from queueing.rollouts.versions import Template, fields_of, templates_of
 from queueing.scheduling.explain.blockers import contrasted
+from queueing.scheduling.flavors.assignment import requests_by_group
+from queueing.scheduling.flavors.combinations import Combinations
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.quota.tree import forest_of
 
@@ -77,9 +79,9 @@ def _fitness(
     catalog: Catalog, queue: ClusterQueue, pod_set: PodSet, machines: Collection[Machine]
 ) -> dict[str, Unfit | None]:
     found: dict[str, Unfit | None] = {}
-    for flavors in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES):
+    for flavors in flavor_choices(catalog, queue, pod_set):
         levels = catalog.levels_of(flavors[0])
-        is_tainted = any(_is_kept_off(pod_set, each) for each in flavors)
+        is_tainted = any(is_kept_off(pod_set, each) for each in flavors)
         for machine in machines:
             name = machine.name
             if found.get(name, Unfit.NOT_SELECTED) is None or not belongs(machine, flavors[0], levels):
@@ -109,9 +111,7 @@ def quota_shortage(catalog: Catalog, queue: ClusterQueue, wanted: Iterable[tuple
     needs, flavors = Counter[str](), set[str]()
     for pod_set, count in wanted:
         needs.update(load_of(pod_set, count))
-        flavors.update(
-            each.name for choice in islice(_choices(catalog, queue, pod_set), _MOST_CHOICES) for each in choice
-        )
+        flavors.update(each.name for choice in flavor_choices(catalog, queue, pod_set) for each in choice)
     in_tree = forest_of(catalog, catalog.scheduling_group_of(queue.name)).queues[queue.name]
     for resource in sorted(needs.keys() & queue.group_of.keys()):
         offered = flavors.intersection(queue.groups[queue.group_of[resource]].flavors)
@@ -121,26 +121,30 @@ def quota_shortage(catalog: Catalog, queue: ClusterQueue, wanted: Iterable[tuple
     return None
 
 
-def _is_kept_off(pod_set: PodSet, flavor: Flavor) -> bool:
+def is_kept_off(pod_set: PodSet, flavor: Flavor) -> bool:
     tolerations = (*pod_set.tolerations, *flavor.tolerations)
     return not all(any(each.tolerates(taint) for each in tolerations) for taint in flavor.taints)
 
 
+def flavor_choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
+    """Yields the choices of a flavor for every resource group that it uses. The first flavor places the pod."""
+    return islice(_choices(catalog, queue, pod_set), _MOST_CHOICES)
+
+
 def _choices(catalog: Catalog, queue: ClusterQueue, pod_set: PodSet) -> Iterator[tuple[Flavor, ...]]:
-    """Yields each choice of a flavor for every resource group that it uses. The first flavor places the pod."""
-    groups = sorted({queue.group_of[resource] for resource in load_of(pod_set, 1) if resource in queue.group_of})
+    groups = sorted(each for each in requests_by_group(pod_set, 1, queue) if each is not None)
+    racing = {name for variant in queue.variants.values() for name in variant.flavors or queue.flavors}
     # Every instance names its node, which excludes flavors without nodes. A flavor's taints count as its nodes' do.
     on_a_node = replace(pod_set, node_name="any", tolerations=(Toleration(operator="Exists"),))
-    offered = [
-        [catalog.flavor(name) for name in queue.groups[group].flavors if not exclusion(catalog, queue, name, on_a_node)]
-        for group in groups
-    ]
+    usable = {name for name in racing if not exclusion(catalog, queue, name, on_a_node)}
+    offered = [[catalog.flavor(name) for name in queue.groups[group].flavors if name in usable] for group in groups]
     if pod_set.agent_namespace:
-        for choice in product(*offered) if offered else ():
+        for choice in Combinations(pod_set).of(offered) if offered else ():
             yield tuple(sorted(choice, key=lambda each: (not each.topology, each.name)))
         return
     for index, flavors in enumerate(offered):
-        yield from product([each for each in flavors if each.topology], *offered[:index], *offered[index + 1 :])
+        placing = [each for each in flavors if each.topology]
+        yield from Combinations(pod_set).of([placing, *offered[:index], *offered[index + 1 :]])
 
 
 class Room:

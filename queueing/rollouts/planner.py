@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from queueing import schemas
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict
-from queueing.rollouts.node_steps import NodeSteps
+from queueing.rollouts.node_steps import Holdings, NodeSteps
 from queueing.rollouts.nodes import LoadsOn
 from queueing.rollouts.state import Action, Phase, Rollout, Slot, Stage, Step
 from queueing.rollouts.status import status_of
 from queueing.rollouts.versions import strategy_of, succeed
 
 RETRY_FULL_NODES = timedelta(seconds=30)
-"""Freed room wakes the rollout. This is for room that was freed while it was being planned."""
+"""Freed room wakes the rollout. This is for room that was freed while it was being planned, and for quota."""
 
 
 class Plan(Struct, frozen=True):
@@ -36,12 +36,16 @@ def plan(
     loads_on: LoadsOn,
     now: datetime,
     promoting: bool = False,
+    holdings: Holdings = tuple,
 ) -> Plan:
-    """`phases` are those of the instances that exist. Raises Conflict if it is `promoting`, and may not."""
+    """`phases` are those of the instances that exist. Raises Conflict if it is `promoting`, and may not.
+
+    An instance that `holdings` lacks is taken to hold the first flavors that fit.
+    """
     used = {rollout.version, rollout.stable, rollout.earlier_stable, *(slot.version for slot in slots)}
     rollout = replace(rollout, specs={version: spec for version, spec in rollout.specs.items() if version in used})
     strategy = strategy_of(rollout.specs[rollout.version])
-    found = NodeSteps(rollout, slots, phases, catalog, loads_on, now)
+    found = NodeSteps(rollout, slots, phases, catalog, loads_on, holdings, now)
     if rollout.deleted:
         return Plan(rollout, list(found.steps.values()), None, [], None)
     refusal = _why_not_promotable(rollout, found)
@@ -49,17 +53,22 @@ def plan(
         raise Conflict(f"SystemWorkload {rollout.namespace}/{rollout.name} cannot be promoted: {refusal}")
     if (promoting or strategy.auto_promote) and not refusal:
         rollout = replace(rollout, promoted=True, promoted_at=now, deadline_at=strategy.deadline_after(now))
-        found = NodeSteps(rollout, slots, phases, catalog, loads_on, now)
+        found = NodeSteps(rollout, slots, phases, catalog, loads_on, holdings, now)
     elif not (rollout.promoted or found.on_trial or found.blocked_by):
         rollout = replace(rollout, promoted=True)  # Nothing is left that a canary would stand in for.
     stage, rollout = rollout.stage, _with_stage(rollout, found, now)
     if rollout.stage is Stage.FAILED and stage is not Stage.FAILED:
-        found = NodeSteps(rollout, slots, phases, catalog, loads_on, now)  # A failed rollout replaces nothing.
-    timers = (rollout.deadline_at, found.restart_at, now + RETRY_FULL_NODES if found.awaited_nodes else None)
+        found = NodeSteps(
+            rollout, slots, phases, catalog, loads_on, holdings, now
+        )  # A failed rollout replaces nothing.
+    retry_at = now + RETRY_FULL_NODES if found.awaited_nodes or found.awaits_quota else None
+    timers = (rollout.deadline_at, found.restart_at, retry_at)
     return Plan(
         rollout,
         list(found.steps.values()),
-        status_of(rollout, found.counts, found.blocked_by, found.in_line, found.quota_shortage()),
+        status_of(
+            rollout, found.counts, found.blocked_by, found.in_line, found.quota_shortage(), found.kept_back.values()
+        ),
         sorted(found.awaited_nodes),
         min(filter(None, timers), default=None),
     )
@@ -74,6 +83,9 @@ def _why_not_promotable(rollout: Rollout, found: NodeSteps) -> str | None:
         return f"version {rollout.version} has no canaries"
     for name in sorted(found.on_trial):
         counts = found.counts[name]
+        reason = next((why for (pod_set, _), why in found.kept_back.items() if pod_set == name), None)
+        if reason and not counts.desired_canaries:
+            return f"no canary could start, since {reason}; correct that, or undo the rollout"
         if not counts.desired_canaries:
             return f"no node has room for a canary of pod set {name}; make room, or undo the rollout"
         if counts.healthy_canaries < counts.desired_canaries:
@@ -104,7 +116,9 @@ def _with_stage(rollout: Rollout, found: NodeSteps, now: datetime) -> Rollout:
 
 
 def _is_complete(rollout: Rollout, found: NodeSteps) -> bool:
-    if found.blocked_by or not rollout.promoted or any(each.action is Action.REVISE for each in found.steps.values()):
+    if found.blocked_by or found.kept_back or not rollout.promoted:
+        return False
+    if any(each.action is Action.REVISE for each in found.steps.values()):
         return False
     # A version that has room nowhere, or may have taken its nodes down, is healthy wherever it runs but no success.
     return all(

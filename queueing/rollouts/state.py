@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from queueing.model.amounts import Amounts
 from queueing.model.states import HOLDING, Reason, State
 
 Spec = dict[str, Any]
@@ -69,6 +70,15 @@ class Slot(Struct, frozen=True, kw_only=True):
     failures: int = 0
     started_at: datetime | None = None
     restart_at: datetime | None = None
+
+
+class Holding(Struct, frozen=True):
+    """The quota that instances hold in one queue."""
+
+    workload_id: int | None
+    """None stands for instances of other SystemWorkloads."""
+    cluster_queue: str
+    usage: Amounts
 
 
 class Phase(Enum):

@@ -1,6 +1,6 @@
 """Builds the status of a rollout, as the API shows it: its counts, and a message that sums them up."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from queueing import schemas
 from queueing.rollouts.state import Counts, Rollout, Stage
@@ -16,8 +16,12 @@ def status_of(
     hindrance: str | None = None,
     in_line: int = 0,
     quota_shortage: str | None = None,
+    kept_back: Collection[str] = (),
 ) -> schemas.Rollout:
-    """`counts` is None until the rollout has been reconciled for the first time."""
+    """`counts` is None until the rollout has been reconciled for the first time.
+
+    `kept_back` has a reason for each instance that stays in an older version.
+    """
     pod_sets = {name: _pod_set_status(each) for name, each in (counts or {}).items()}
     keys = [field.key for field in fields_of(schemas.RolloutCounts)]
     totals = schemas.RolloutCounts.of({key: sum(each[key] for each in pod_sets.values()) for key in keys})
@@ -25,8 +29,11 @@ def status_of(
     if in_line:
         message += f"; {in_line} {'waits' if in_line == 1 else 'wait'} "
         message += f"for quota, since {quota_shortage}" if quota_shortage else "in line for a node that has room"
+    if kept_back:
+        message += f"; {len(kept_back)} {'keeps' if len(kept_back) == 1 else 'keep'} an older version, since "
+        message += next(iter(kept_back))
     if hindrance:
-        message += f"; nothing is started or stopped while {hindrance}"
+        message += f"; it starts and stops no instance while {hindrance}"
     return schemas.Rollout(
         namespace=rollout.namespace,
         name=rollout.name,

@@ -10,7 +10,7 @@ from queueing.model.lifecycle import instances
 from queueing.model.node_loads import add_loads, loads_of
 from queueing.model.states import State
 from queueing.rollouts import planner, versions
-from queueing.rollouts.state import phase_of
+from queueing.rollouts.state import Holding, phase_of
 from queueing.rollouts.steps import StepExecutor
 from tests.support.node_builders import node, placing_queue
 from tests.support.world import World
@@ -129,7 +129,9 @@ class Cluster(World):
             return False
         phases = {id: phase_of(each.state, each.reason, each.run.ready) for id, each in self.workloads.items()}
         slots = list(self.slots.values())
-        plan = planner.plan(self.rollout, slots, phases, self.catalog, self._loads_on, self.now, promoting)
+        plan = planner.plan(
+            self.rollout, slots, phases, self.catalog, self._loads_on, self.now, promoting, self._holdings
+        )
         self.rollout, self.status, self.due_at = plan.rollout, plan.status, plan.due_at
         journal, arrivals = self._journal(), self._journal()
         executor = StepExecutor(self.rollout, self.workloads, journal, arrivals, lambda: f"{self.draw():08d}")
@@ -165,6 +167,11 @@ class Cluster(World):
             for variant in () if each.terms.system_workload else each.variants:
                 add_loads(loads, loads_of(each.pod_sets, variant.assignment))
         return {name: load for name, load in loads.items() if name in nodes}
+
+    def _holdings(self):
+        instances = (self.workloads.get(each.workload_id) for each in self.slots.values())
+        variants = (variant for each in instances if each for variant in each.variants if variant.holds_quota)
+        return [Holding(each.workload_id, each.cluster_queue, each.usage) for each in variants]
 
     def _store(self, journal):
         for slot in self.slots.values():

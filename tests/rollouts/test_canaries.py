@@ -48,14 +48,14 @@ def test_nodes_are_filtered_before_canaries_are_counted():
     assert cluster.shows("desiredTotal", "desiredCanaries", "canaries", "outdated") == (7, 4, 4, 3)
 
 
-def test_a_node_that_joins_gets_nothing_until_promotion_and_then_the_new_version(cluster):
+def test_a_node_that_joins_runs_the_stable_version_until_its_turn_after_promotion(cluster):
     cluster.apply(agent("v2", canaryPercent=30, maxParallel=2))
     cluster.apply(machines("late"))
     cluster.start("n0", "n1")
-    assert cluster.running() == {"v2": TEN[:2], "v1": TEN[2:]}
+    assert cluster.running() == {"v2": TEN[:2], "v1": ["late", *TEN[2:]]}
 
     cluster.promote()
-    assert cluster.running() == {"v2": ["late", *TEN[:3]], "v1": TEN[3:]}  # It too awaits health.
+    assert cluster.running() == {"v2": ["late", *TEN[:3]], "v1": TEN[3:]}
 
 
 def test_full_and_unready_nodes_get_no_canary_and_use_up_none(cluster):
@@ -134,7 +134,7 @@ def test_each_pod_set_has_canaries_of_its_own_and_an_unchanged_one_is_left_alone
     cluster = Cluster(["a", "b"]).roll_out(two("v1"))
     logs = cluster.on("a", pod_set="logs").uid
     cluster.apply(two("v2"), machines("c"))
-    assert (cluster.running(), cluster.running("logs")) == ({"v2": ["a"], "v1": ["b"]}, {"logs": ["a", "b", "c"]})
+    assert (cluster.running(), cluster.running("logs")) == ({"v2": ["a"], "v1": ["b", "c"]}, {"logs": ["a", "b", "c"]})
     assert cluster.on("a", pod_set="logs").uid == logs
 
 

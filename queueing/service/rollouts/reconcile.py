@@ -79,6 +79,7 @@ def advance(
         lambda nodes: loads_on(frozenset(nodes)),
         transaction.now,
         promoting,
+        cache(partial(state.holdings, transaction, key)),
     )
     if rollout.deleted and not slots:
         state.delete(transaction, key)

@@ -11,7 +11,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import Loads
 from queueing.model.workload import Workload
 from queueing.rollouts.planner import Plan
-from queueing.rollouts.state import Phase, Rollout, Slot, phase_of
+from queueing.rollouts.state import Holding, Phase, Rollout, Slot, phase_of
 from queueing.rollouts.steps import StepExecutor
 from queueing.store import locks, tables
 from queueing.store.database import Contended
@@ -91,6 +91,22 @@ def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) 
     for node, resource, amount in rows:
         loads.setdefault(node, {})[resource] = int(amount)
     return loads
+
+
+def holdings(transaction: Transaction, key: Key) -> list[Holding]:
+    """Returns the quota of each of the rollout's instances, and the sums for those of other SystemWorkloads."""
+    rows = transaction.rows(
+        f"""
+        SELECT CASE WHEN {_OURS} THEN workload_id END, cluster_queue, usage::text, count(*)
+        FROM posts JOIN (SELECT workload_id, cluster_queue, usage, reservation FROM variants) held USING (workload_id)
+        WHERE reservation IS NOT NULL GROUP BY 1, 2, 3
+        """,
+        **_named(key),
+    )
+    return [
+        Holding(id, queue, {pair: amount * count for pair, amount in msgspec.json.decode(usage).items()})
+        for id, queue, usage, count in rows
+    ]
 
 
 def lock_instances(transaction: Transaction, ids: Collection[int]) -> dict[int, Workload]:

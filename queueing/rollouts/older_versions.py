@@ -1,0 +1,78 @@
+"""Decides where an older version runs in place of the newest: where that could never start, or is not yet trusted."""
+
+from collections.abc import Iterator, Sequence
+
+from queueing.model.config.catalog import Catalog
+from queueing.placement.feasibility import Unfit, is_selected
+from queueing.rollouts.prospects import Prospects
+from queueing.rollouts.state import Rollout, Slot
+
+
+class OlderVersions:
+    def __init__(self, rollout: Rollout, catalog: Catalog, prospects: Prospects, slots: Sequence[Slot]) -> None:
+        self._rollout, self._catalog, self._prospects = rollout, catalog, prospects
+        self._templates = prospects.templates
+        self._wanted = prospects.templates[rollout.version]
+        self._startable = {each for each in rollout.specs if not prospects.why_blocked(each)}
+        # A pod set that no stable version has falls back on the latest in which it was healthy.
+        proven = sorted(
+            (each.version, each.pod_set) for each in slots if each.proven and each.version != rollout.version
+        )
+        good = {pod_set: version for version, pod_set in proven}
+        if rollout.stable is not None:
+            good |= dict.fromkeys(self._templates[rollout.stable], rollout.stable)
+        is_updating = rollout.stable != rollout.version and not rollout.deleted
+        self._last_good = {
+            name: version for name, version in good.items() if is_updating and version in self._startable
+        }
+
+    def may_start(self, slot: Slot) -> bool:
+        """Whether the slot's queue admits its version, and its node is feasible for that."""
+        return slot.version in self._startable and self._unfit(slot) is None
+
+    def last_good(self, pod_set: str, node: str) -> int | None:
+        """Returns the last good version of the pod set, if that may start on the node."""
+        if (version := self._last_good.get(pod_set)) is None:
+            return None
+        return version if self.may_start(Slot(node=node, pod_set=pod_set, version=version)) else None
+
+    def last_good_places(self) -> Iterator[tuple[str, str, int]]:
+        """Yields each pod set and node on which a last good version may start, with that version."""
+        for pod_set, version in self._last_good.items():
+            for node, unfit in sorted(self._prospects.fitness(version, pod_set).items()):
+                if unfit is None:
+                    yield pod_set, node, version
+
+    def could_stay(self, slot: Slot, holds_room: bool) -> bool:
+        """Whether only the newest version would stop the slot's instance, and not what has become of its node."""
+        if self._rollout.deleted or slot.version == self._rollout.version:
+            return False
+        unfit = self._unfit(slot)
+        return unfit is None or (unfit is not Unfit.NOT_SELECTED and holds_room and self.needs_the_same(slot))
+
+    def why_kept(self, slot: Slot) -> str | None:
+        """Returns why the slot's version runs on a node that is not feasible for the newest.
+
+        It returns None if the newest version runs elsewhere, and its own spec leaves this node out.
+        """
+        version, prospects = self._rollout.version, self._prospects
+        if slot.pod_set not in self._wanted:  # It may have been renamed.
+            added = (name for name in self._wanted if name not in self._templates[slot.version])
+            return next(filter(None, (prospects.why_nowhere(version, name) for name in added)), None)
+        if why := prospects.why_nowhere(version, slot.pod_set):
+            return why
+        machine = self._catalog.fleet.machines[slot.node]
+        if self._unfit(slot) or not is_selected(machine, self._wanted[slot.pod_set].pod_set, ()):
+            return None
+        if slot.node in prospects.fitness(version, slot.pod_set) and not self.needs_the_same(slot):
+            return None
+        return f"pod set {slot.pod_set} selects node {slot.node}, but has no flavor or runner that it may use there"
+
+    def needs_the_same(self, slot: Slot) -> bool:
+        """Whether the newest version tolerates the same taints, and needs the same availability."""
+        had = self._templates[slot.version][slot.pod_set].pod_set
+        has = self._wanted[slot.pod_set].pod_set if slot.pod_set in self._wanted else had
+        return (had.tolerations, had.min_availability) == (has.tolerations, has.min_availability)
+
+    def _unfit(self, slot: Slot) -> Unfit | None:
+        return self._prospects.fitness(slot.version, slot.pod_set).get(slot.node, Unfit.NOT_SELECTED)

@@ -1,0 +1,149 @@
+"""Finds where the instances of each version could start, if nothing else ran."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from queueing.manifests.compiler import system_workload
+from queueing.model.amounts import Amounts, pair, split
+from queueing.model.config.catalog import Catalog
+from queueing.model.config.nodes import belongs
+from queueing.model.config.rules import ClusterQueue, Flavor
+from queueing.model.node_loads import load_of
+from queueing.model.submission import PodSet
+from queueing.placement.feasibility import Unfit, why_unfit
+from queueing.placement.pools import capacity_of
+from queueing.rollouts import nodes
+from queueing.rollouts.state import Rollout, Slot
+from queueing.rollouts.versions import fields_of, templates_of
+from queueing.scheduling.explain.blockers import contrasted
+from queueing.scheduling.quota.tree import QuotaNode, forest_of
+
+
+class Grant(NamedTuple):
+    """The quota of one instance, or of several."""
+
+    queue: QuotaNode
+    amounts: Amounts
+    why_never: str | None = None
+    """Why the queue could not have this much even if nothing ran."""
+
+
+class _Offer(NamedTuple):
+    flavors: tuple[Flavor, ...]
+    grant: Grant
+
+
+class Prospects:
+    """A slot here only names a version, a pod set and a node. It need not be filled."""
+
+    def __init__(self, rollout: Rollout, catalog: Catalog, with_runner: Mapping[str, Collection[str]]) -> None:
+        """`with_runner` has, by pod set, the nodes on which the user's own runner has an instance."""
+        self._namespace, self._catalog, self._with_runner = rollout.namespace, catalog, with_runner
+        self._needs = {version: system_workload(fields_of(spec)) for version, spec in rollout.specs.items()}
+        self.templates = {version: templates_of(spec) for version, spec in rollout.specs.items()}
+        self._fitness: dict[tuple[int, str], dict[str, Unfit | None]] = {}
+        self._offers: dict[tuple[int, str, bool], tuple[PodSet, list[_Offer]]] = {}
+        self._nowhere: dict[tuple[int, str], str | None] = {}
+
+    def why_blocked(self, version: int) -> str | None:
+        return nodes.why_blocked(self._catalog, self._namespace, self._needs[version])
+
+    def queue(self, version: int) -> ClusterQueue | None:
+        local = self._catalog.local_queue(self._namespace, self._needs[version].queue)
+        is_known = local and self._catalog.has_queue(local.cluster_queue)
+        return self._catalog.queue(local.cluster_queue) if local and is_known else None
+
+    def fitness(self, version: int, pod_set: str) -> dict[str, Unfit | None]:
+        if (key := (version, pod_set)) not in self._fitness:
+            queue, template = self.queue(version), self.templates[version][pod_set]
+            with_runner = self._with_runner.get(pod_set, ())
+            self._fitness[key] = (
+                nodes.fitness(self._catalog, queue, self._namespace, template, with_runner) if queue else {}
+            )
+        return self._fitness[key]
+
+    def agent_runs(self, slot: Slot) -> bool:
+        """Whether an instance that starts now is for the node's agent."""
+        machine = self._catalog.fleet.machines.get(slot.node)
+        return self.templates[slot.version][slot.pod_set].is_for_agents and nodes.serves(machine, self._namespace)
+
+    def grants(self, slot: Slot) -> list[Grant]:
+        """Returns the quota that an instance could start with, for each choice of flavors that has its node."""
+        if self.fitness(slot.version, slot.pod_set).get(slot.node, Unfit.NOT_SELECTED) is not None:
+            return []
+        pod_set, offers = self._offers_for(slot)
+        if len(offers) == 1:  # That is what made the node feasible.
+            return [offers[0].grant]
+        machine = self._catalog.fleet.machines[slot.node]
+        return [
+            grant
+            for flavors, grant in offers
+            if belongs(machine, flavors[0], self._catalog.levels_of(flavors[0]))
+            and why_unfit(machine, pod_set, flavors) is None
+        ]
+
+    def why_no_quota(self, slot: Slot) -> str | None:
+        """Returns why even a single instance could never have quota on the node."""
+        reasons = [each.why_never for each in self.grants(slot)]
+        return reasons[0] if reasons and all(reasons) else None
+
+    def why_never(self, slot: Slot) -> str | None:
+        """Returns why no instance could start on the node, which must be feasible."""
+        pod_set, machine = self.templates[slot.version][slot.pod_set].pod_set, self._catalog.fleet.machines[slot.node]
+        for resource, amount in load_of(pod_set, 1).items():
+            if amount > (capacity := capacity_of(machine, resource)):
+                needs, has = contrasted(resource, amount, capacity)
+                return f"an instance needs {needs} {resource}, and node {slot.node} has {has}"
+        return self.why_no_quota(slot)
+
+    def why_nowhere(self, version: int, pod_set: str) -> str | None:
+        """Returns why the pod set could start on no node at all."""
+        if (key := (version, pod_set)) not in self._nowhere:
+            self._nowhere[key] = self._why_nowhere(version, pod_set)
+        return self._nowhere[key]
+
+    def _why_nowhere(self, version: int, pod_set: str) -> str | None:
+        fitness, reason = self.fitness(version, pod_set), None
+        for node in (node for node, unfit in fitness.items() if unfit is None):
+            if (found := self.why_never(Slot(node=node, pod_set=pod_set, version=version))) is None:
+                return None
+            reason = reason or found
+        if reason:
+            return f"pod set {pod_set} can start on no node: {reason}"
+        if not fitness:
+            return f"pod set {pod_set} selects no node that has one of its queue's flavors and could run it"
+        return (
+            f"no node that pod set {pod_set} selects is feasible ({', '.join(sorted(map(str, set(fitness.values()))))})"
+        )
+
+    def _offers_for(self, slot: Slot) -> tuple[PodSet, list[_Offer]]:
+        if (key := (slot.version, slot.pod_set, on_agent := self.agent_runs(slot))) not in self._offers:
+            pod_set = self.templates[slot.version][slot.pod_set].pod_set
+            pod_set = replace(pod_set, agent_namespace=self._namespace if on_agent else None)
+            queue = self.queue(slot.version)
+            self._offers[key] = pod_set, list(self._offers_in(queue, pod_set)) if queue else []
+        return self._offers[key]
+
+    def _offers_in(self, queue: ClusterQueue, pod_set: PodSet) -> Iterator[_Offer]:
+        in_tree = forest_of(self._catalog, self._catalog.scheduling_group_of(queue.name)).queues[queue.name]
+        for flavors in nodes.flavor_choices(self._catalog, queue, pod_set):
+            if not any(nodes.is_kept_off(pod_set, each) for each in flavors):
+                wanted = (
+                    (pair(each.name, name), amount) for each in flavors for name, amount in load_of(pod_set, 1).items()
+                )
+                grant = Grant(in_tree, {each: amount for each, amount in wanted if each in queue.quotas})
+                why_never = shortfall(grant, {each: in_tree.potential(each) for each in grant.amounts})
+                yield _Offer(flavors, grant._replace(why_never=why_never))
+
+
+def shortfall(grant: Grant, available: Amounts, besides: str = "") -> str | None:
+    """Returns, in words, the first amount of the grant that is not available."""
+    for each, amount in grant.amounts.items():
+        if amount > available[each]:
+            flavor, resource = split(each)
+            needs, has = contrasted(resource, amount, max(0, available[each]))
+            wanted = f"an instance needs {needs} {resource} of quota on {flavor}"
+            return f"{wanted}, and {grant.queue} can have {has} at most{besides}"
+    return None
