@@ -203,7 +203,8 @@ def test_a_pod_set_is_provisioned_if_the_flavor_of_any_of_its_resources_is(cloud
     gpus = {"name": cloud.spot, "resources": [{"name": "nvidia.com/gpu", "nominalQuota": 8}]}
     queue["spec"]["resourceGroups"].append({"coveredResources": ["nvidia.com/gpu"], "flavors": [gpus]})
     queue["spec"]["admissionChecksStrategy"] = {"admissionChecks": [{"name": cloud.check, "onFlavors": [cloud.spot]}]}
-    cloud.apply([queue])
+    # One machine must be able to have the labels of both flavors.
+    cloud.apply([queue, manifest("ResourceFlavor", cloud.reserved, spec={"nodeLabels": {"cpus": "reserved"}})])
 
     cloud.run("both", "true", requests={"cpu": 1, "nvidia.com/gpu": 1})
     cloud.run("cpu", "true")
