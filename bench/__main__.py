@@ -6,7 +6,7 @@ import statistics
 import sys
 from collections.abc import Awaitable, Callable
 
-from bench import growth
+from bench import growth, wakes
 from bench.commands import commands
 from bench.placement import placement
 from bench.race import race
@@ -32,6 +32,9 @@ GROWTH: dict[str, Benchmark] = {
     "finished": lambda service, meter, scale: growth.finished(service, meter, round(1_000_000 * scale)),
     "running": lambda service, meter, scale: growth.running(service, meter, round(50_000 * scale)),
     "distinct": lambda service, meter, scale: growth.distinct(service, meter, round(10_000 * scale)),
+    "full-nodes": lambda service, meter, scale: wakes.full_nodes(service, meter, scale, are_shared=False),
+    "full-nodes-shared": lambda service, meter, scale: wakes.full_nodes(service, meter, scale, are_shared=True),
+    "spent-budget": lambda service, meter, scale: wakes.spent_budget(service, meter, scale),
     "flooded": lambda service, meter, scale: growth.flooded(service, meter, scale),
     "waiting": lambda service, meter, scale: growth.waiting(service, meter, round(1000 * scale)),
     "idle": lambda service, meter, scale: growth.idle(service, meter, 30 * scale),

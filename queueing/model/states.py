@@ -89,6 +89,7 @@ class Reason(StrEnum):
     LINE_CHANGED = "LineChanged"
     RECONFIGURED = "Reconfigured"
     CONTINUED = "Continued"
+    LINE_UNFINISHED = "LineUnfinished"
     TIME_PASSED = "TimePassed"
     BUDGET_SETTLED = "BudgetSettled"
 

@@ -307,6 +307,11 @@ class Workload(Struct, kw_only=True):
         return self.pod_sets[0].agent_namespace is not None
 
     @property
+    def has_anti_affinity(self) -> bool:
+        """Whether anti-affinity, its own or that of other pods, is known to limit where its pods may go."""
+        return self.run.repelled or any(each.anti_affinity for each in self.pod_sets)
+
+    @property
     def pod_lease_seconds(self) -> int:
         """How long an agent that gets no answer lets the workload's pods run."""
         return self.terms.lease_seconds or LEASE_SECONDS

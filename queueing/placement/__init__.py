@@ -5,6 +5,7 @@
 
 from queueing.placement.explain import Diagnosis, Oversize, why_unplaced
 from queueing.placement.node_failures import handle_node_failures
+from queueing.placement.pools import pool_of
 from queueing.placement.preemption import PreemptionTrial
 from queueing.placement.request import in_order
 from queueing.placement.snapshot import EffortLimit, NodeReader, NodeSnapshot, NoPlacement
@@ -19,5 +20,6 @@ __all__ = [
     "PreemptionTrial",
     "handle_node_failures",
     "in_order",
+    "pool_of",
     "why_unplaced",
 ]

@@ -16,7 +16,7 @@ from queueing.model.lifecycle.grace import pods_stopped_by
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.node_failures import move_pods, note_node_failures
 from queueing.model.lifecycle.pod_reports import lose_pods
-from queueing.model.lifecycle.quota import evict
+from queueing.model.lifecycle.quota import evict, release_admission
 from queueing.model.matching import meets
 from queueing.model.node_loads import Loads, add_loads, load_of
 from queueing.model.states import Reason, State
@@ -50,7 +50,21 @@ def handle_node_failures(journal: Journal, snapshot: NodeSnapshot, workload: Wor
             failed = {node: each for node, each in workload.run.failing_nodes.items() if each.stopped}
             if len(failed) > 1 or (failed and not _replace(journal, snapshot, workload, variant, *failed.items())):
                 evict(journal, workload, variant, _eviction(failed))
+        if variant.state is State.EVICTING:
+            _stop_waiting_for_deleted_nodes(journal, workload, variant)
     reconcile(journal, workload)
+
+
+def _stop_waiting_for_deleted_nodes(journal: Journal, workload: Workload, variant: Variant) -> None:
+    """Pods on a deleted node have stopped, and nobody is left there to say so."""
+    pods, machines = workload.run.pods, journal.catalog.fleet.machines
+    nodes = set(pods.live_nodes) if pods else {node for each in variant.assignment.values() for node in each.nodes}
+    deleted = {node: NodeFailure(Reason.NODE_DELETED, ()) for node in sorted(nodes) if node not in machines}
+    if pods:
+        for node in deleted:
+            lose_pods(journal, workload, node, _eviction(deleted))
+    elif len(deleted) == len(nodes) and all(each.nodes or not each.count for each in variant.assignment.values()):
+        release_admission(journal, workload, variant, journal.now)
 
 
 def _check_agents(journal: Journal, workload: Workload, variant: Variant) -> None:

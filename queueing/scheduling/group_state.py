@@ -9,15 +9,18 @@ from queueing.placement import NodeSnapshot
 from queueing.scheduling.flavors.fit import FitChecker
 from queueing.scheduling.holders import Holders
 from queueing.scheduling.preemption.candidates import Candidates
+from queueing.scheduling.preemption.claims import Claim, QuotaClaims
 from queueing.scheduling.queues.pending import PendingQueues
 from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.past_use import PastUse
 from queueing.scheduling.quota.tree import forest_of
 from queueing.scheduling.quota.usage import Usage
-from queueing.scheduling.snapshot import LoadedWorkloads, Preemptor, Snapshot
+from queueing.scheduling.snapshot import LoadedWorkloads, Snapshot
 
 MAX_STRIKES = 3
 """How often a workload may choose new victims in one epoch. An outside change starts a new epoch."""
+MAX_CLAIMS = 1000
+"""A queue with this many waiting preemptors evicts nobody else, since every pass reads them all."""
 
 
 class GroupState:
@@ -37,10 +40,9 @@ class GroupState:
         self.has_nodes = snapshot.group == catalog.placing_group and bool(catalog.placing_queues)
         self.held = Usage.empty(self.forest.nodes)
         """The quota of every holder, including those that are leaving."""
-        self.preemptors: dict[str, Preemptor] = {}
-        """By queue."""
-        self.locked_preemptors: dict[str, Preemptor] = {}
-        """Another transaction has locked these. They cannot start in this pass, but keep their claims."""
+        self.quota = QuotaClaims(self.held, self.holders)
+        self.claims: dict[str, dict[int, Claim]] = {}
+        """By queue and workload. `Preemptors` maintains it."""
         self.epoch = snapshot.epoch
         self.starting: set[int] = set()
         """The workloads that hold quota and have not yet reported ready."""
@@ -48,13 +50,18 @@ class GroupState:
         """Pods were placed since the last wake, which may satisfy the affinity of parked work."""
         for stored in snapshot.queues:
             self.held.add(self.forest.queues[stored.name], stored.usage)
-            if stored.preemptor:
-                is_locked = stored.preemptor.workload_id in snapshot.locked
-                (self.locked_preemptors if is_locked else self.preemptors)[stored.name] = stored.preemptor
 
     @cached_property
     def nodes(self) -> NodeSnapshot:
         return NodeSnapshot(self.catalog, self.snapshot.backlog)
+
+    def claim_of(self, workload: Workload) -> Claim | None:
+        claims = self.claims.get(workload.cluster_queue)
+        return claims.get(workload.id) if claims else None
+
+    def has_too_many_claims(self, workload: Workload) -> bool:
+        claims = self.claims.get(workload.cluster_queue, ())
+        return len(claims) >= MAX_CLAIMS and workload.id not in claims
 
     def is_gated(self, workload: Workload) -> bool:
         """Whether blockAdmission makes it wait for another workload to report ready."""
@@ -74,7 +81,9 @@ class GroupState:
     def fit_checker(self, head: PendingVariant, usage: Usage, gone: Container[int], may_preempt: bool) -> FitChecker:
         """`gone` holds the reservations that `usage` already counts as released."""
         only_leaving = may_preempt and (
-            self.strikes(head.workload) >= MAX_STRIKES or head.workload.has_preempting_variant
+            self.strikes(head.workload) >= MAX_STRIKES
+            or head.workload.has_preempting_variant
+            or self.has_too_many_claims(head.workload)
         )
         candidates = Candidates(
             self.forest,

@@ -34,6 +34,10 @@ class Holder:
         self.order = variant.victim_order
         self.end = (variant.ends_by, variant.reservation) if variant.ends_by else None
 
+    @property
+    def nodes(self) -> Iterator[str]:
+        return (node for each in self.variant.assignment.values() for node in each.nodes)
+
 
 class _Staying:
     """One queue's holders that are not leaving. All those up to the cursor have been read."""

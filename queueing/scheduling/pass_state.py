@@ -12,10 +12,12 @@ from queueing.scheduling.constraints.registry import constraints_for
 from queueing.scheduling.flavors.fit import FitChecker
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.plan import FlavorCursors, Plan
-from queueing.scheduling.queues.prefilter import quota_prefilter
+from queueing.scheduling.preemption.preemptors import Preemptors
+from queueing.scheduling.queues.prefilter import prefilter_for
 from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
 from queueing.scheduling.quota.usage import Usage
 from queueing.scheduling.snapshot import Decisions, QueueState, ShapeSummary, Snapshot
+from queueing.scheduling.wakes import Wakes
 
 
 class PassState:
@@ -24,10 +26,8 @@ class PassState:
     def __init__(self, snapshot: Snapshot, journal: Journal) -> None:
         self.group = group = GroupState(snapshot, journal)
         self.constraints = constraints_for(group)
-        self.wake_due = False
-        """Parked shapes must be tried again once the rounds come to rest."""
-        self.wake_at_once = False
-        """Parked shapes must be tried again before the next round."""
+        self.wakes = Wakes(group.forest, self.constraints)
+        self.preemptors = Preemptors(group, self.constraints, self.wakes)
         self._idle: IdleGroup | None = None
         for workload in snapshot.workloads:
             self.track(group.workloads.current(workload))
@@ -38,16 +38,20 @@ class PassState:
         if by_past_use := group.past_use.queues.keys():  # A reconfigured queue may have no records of use yet.
             for queue in by_past_use & {w.cluster_queue for w in snapshot.wakeups if Reason.RECONFIGURED in w.causes}:
                 group.past_use.recount(queue, snapshot.backlog.held_by_local_queue(queue))
+        self.preemptors.load()
         # When a finish and an arrival reach one pass, queue order decides. If arrivals went first, a stream of them
         # would take all freed quota from parked work of higher priority, often only to be preempted by it.
-        if self.wake_due and any(each.shapes for each in snapshot.wakeups):
-            self.wake_at_once |= any(Reason.FINISHED in each.causes for each in snapshot.wakeups)
+        if self.wakes.queues and any(each.shapes for each in snapshot.wakeups):
+            causes = {cause for each in snapshot.wakeups for cause in each.causes}
+            self.wakes.at_once |= Reason.FINISHED in causes and Reason.LINE_UNFINISHED not in causes
 
     def track(self, workload: Workload) -> None:
         """Brings every index up to date with the workload. Call it after each transition."""
         group = self.group
         group.pending.track(workload)
         group.holders.track(workload)
+        if group.claims:
+            self.preemptors.track(workload)
         for constraint in self.constraints:
             constraint.track(workload)
         (group.starting.add if workload.starting else group.starting.discard)(workload.id)
@@ -66,7 +70,7 @@ class PassState:
         for wakeup in wakeups:
             queue = group.forest.queues[wakeup.cluster_queue]
             if wakeup.released:
-                group.held.remove(queue, wakeup.released)
+                group.quota.add_held(queue, wakeup.released, -1)
                 for constraint in self.constraints:
                     constraint.invalidate()
             for local, amounts in wakeup.released_by.items():
@@ -74,29 +78,39 @@ class PassState:
             group.pending.open(queue.name, wakeup.shapes)
             if not wakeup.wakes:
                 continue
-            self.wake_due = True
-            self.wake_at_once |= wakeup.wakes_at_once
+            self.wakes.add(wakeup)
             advances_epoch |= wakeup.advances_epoch
             if Reason.RECONFIGURED in wakeup.causes and queue.queue and queue.queue.strict_fifo:
-                group.pending.wake(self.prefilter, queue.name)  # Its former strategy may have parked shapes.
+                group.pending.wake(self.prefilter, {queue.name})  # Its former strategy may have parked shapes.
         if advances_epoch:
             group.epoch = group.journal.draw()
 
     def refresh_constraints(self) -> None:
         for constraint in self.constraints:
-            self.wake_at_once |= constraint.refresh()
+            if constraint.refresh():
+                self.wakes.add_all()
+                self.wakes.at_once = True
 
     @property
     def owes_wake(self) -> bool:
-        return self.wake_due or self.group.has_new_pods
+        return bool(self.wakes.queues) or self.group.has_new_pods
 
     def wake(self) -> None:
         """Returns to the line the parked shapes that may fit now."""
-        if self.wake_due or self.wake_at_once:
-            self.group.pending.wake(self.prefilter)
-        else:
-            self.group.pending.wake_with_affinity(self.prefilter)
-        self.wake_due = self.wake_at_once = self.group.has_new_pods = False
+        group, wakes = self.group, self.wakes
+        group.pending.wake(self.prefilter, wakes.queues)
+        if (group.has_new_pods or wakes.pods_have_left) and len(wakes.queues) < len(group.forest.queues):
+            group.pending.wake_with_affinity(arrived=group.has_new_pods, left=wakes.pods_have_left)
+        self.preemptors.wake(wakes.queues)
+        wakes.clear()
+        group.has_new_pods = False
+
+    def put_off_wake(self) -> None:
+        """Leaves the wake of whole queues to a later pass."""
+        for root in {self.group.forest.queues[name].root for name in self.wakes.queues}:
+            self.group.journal.wake(self.group.forest.trees[root][0], Reason.TIME_PASSED)
+        self.wakes.queues = set()
+        self.wake()
 
     def heads(self) -> dict[str, PendingVariant]:
         return self.group.pending.heads(self.prefilter)
@@ -109,7 +123,7 @@ class PassState:
             return None
         if reserving := self.reserving_in(queue):
             return reserving.prefilter(queue, first)
-        return quota_prefilter(self.group, queue, first)
+        return prefilter_for(self.group, self.constraints, queue, first)
 
     def reserving_in(self, queue: str) -> Constraint | None:
         """Returns the constraint that keeps room for the queue's heads that do not fit, if there is one."""
@@ -122,14 +136,24 @@ class PassState:
         self,
         head: PendingVariant,
         cursors: FlavorCursors,
-        usage: Usage | None = None,
-        gone: Container[int] = (),
         chosen: Assignment | None = None,
         *,
+        is_cleared: bool = False,
         is_early: bool = False,
+        may_preempt: bool = True,
     ) -> Plan:
-        """Assigns flavors and finds victims. With `is_early`, victims may be within their minimum runtime."""
-        checker = self.fit_checker(head, usage or self.group.held, gone)
+        """Assigns flavors, or keeps those of `chosen`, and finds victims. It leaves what claims keep.
+
+        With `is_cleared`, the outgoing holders count as gone. With `is_early`, victims may be within their minimum
+        runtime.
+        """
+        quota = self.group.quota
+        if is_cleared:
+            checker = self.fit_checker(head, quota.cleared(), quota.outgoing())
+        elif may_preempt:
+            checker = self.fit_checker(head, quota.claimed(), quota.spent)
+        else:
+            checker = self.group.fit_checker(head, quota.claimed(), (), may_preempt=False)
         checker.candidates.spares_protected = not is_early
         plan = ConstraintCheck(self.constraints, head).plan(self.group.catalog, checker, cursors, chosen)
         plan.has_spared, plan.is_early = checker.candidates.has_spared, is_early
@@ -152,7 +176,7 @@ class PassState:
     @property
     def effort(self) -> float:
         """The work done besides planning heads, counted in plans."""
-        total: float = self._idle.effort if self._idle else 0
+        total: float = self.preemptors.effort + (self._idle.effort if self._idle else 0)
         for constraint in self.constraints:
             total += constraint.effort
         return total
@@ -162,8 +186,8 @@ class PassState:
         for stored in group.snapshot.queues:
             name = stored.name
             usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
-            preemptor = group.preemptors.get(name) or group.locked_preemptors.get(name)
-            queues.append(QueueState(name, usage, preemptor, past_use=group.past_use.stored(name)))
+            preemptors = [each.stored() for each in group.claims[name].values()] if name in group.claims else []
+            queues.append(QueueState(name, usage, preemptors, past_use=group.past_use.stored(name)))
         shapes, emptied = group.pending.changes()
         decisions = Decisions(
             journal=group.journal, epoch=group.epoch, queues=queues, shapes=shapes, emptied_shapes=emptied

@@ -61,6 +61,10 @@ class Plan(Struct):
         return not self.no_fit and (not self.contested or bool(self.victims))
 
     @property
+    def pods(self) -> int:
+        return sum(each.count for each in self.assignment.values())
+
+    @property
     def needs(self) -> Amounts:
         """The demand without its zeros."""
         return {each: amount for each, amount in self.demand.items() if amount}

@@ -1,28 +1,27 @@
 """One round of a pass: each queue offers its head, and each head is granted quota, preempts, or is turned down.
 
-No grant relies on quota that has yet to be released. What victims release one by one is kept for their preemptor.
+No grant relies on quota that has yet to be released. A head that preempts gets a claim, and leaves the line.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.quota import evict, reserve
-from queueing.model.lifecycle.required_checks import checks_for
-from queueing.model.lifecycle.status import could_replace
 from queueing.model.workload import Eviction, Run, Workload
-from queueing.scheduling.constraints.base import Claims
 from queueing.scheduling.constraints.checking import ConstraintCheck
+from queueing.scheduling.holders import Holder
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
+from queueing.scheduling.planning import next_turn, plan_head
 from queueing.scheduling.preemption.candidates import Victim, add_victims, highest_victim
-from queueing.scheduling.preemption.claims import QuotaClaims
+from queueing.scheduling.preemption.claims import Claim
+from queueing.scheduling.preemption.taking import claims_to_take
 from queueing.scheduling.queues.ordering import classical_order, fair_order
 from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.tree import QuotaNode
-from queueing.scheduling.snapshot import Preemptor
 
 
 class RoundHistory:
@@ -32,6 +31,7 @@ class RoundHistory:
         self.cursors: dict[PendingVariant, FlavorCursors] = {}
         self.failures: set[Hashable] = set()
         """The heads, each with the cursors it left, that were not viable since the last grant, preemption or wake."""
+        self.is_first = True
         self._seen: set[Hashable] = set()
 
     def repeats(self, round: "Round") -> bool:
@@ -42,7 +42,7 @@ class RoundHistory:
         return False
 
     def note_round(self, round: "Round") -> None:
-        self.cursors = round.next_cursors
+        self.cursors, self.is_first = round.next_cursors, False
         if round.changes:
             self.failures = set()
         if round.made_progress:
@@ -61,51 +61,52 @@ class Round:
         self._state = state
         self._group = group = state.group
         self._history = history
-        self._quota = QuotaClaims(group.held, chain.from_iterable(group.holders.leaving.values()))
-        self._claims: list[Claims] = []
-        """What the constraints keep for preemptors."""
-        for constraint in state.constraints:
-            if claims := constraint.claims(self._quota.outgoing):
-                self._claims.append(claims)
+        self._quota = group.quota
         self._grants: list[tuple[Plan, bool]] = []
         self._victims: list[tuple[Victim, PendingVariant]] = []
         self._marked: dict[int, Workload] = {}
+        self._claims: list[Claim] = []
+        """The claims that this round has made."""
+        self._turns: dict[str, Claim] = {}
+        """By queue, the claim of its head."""
         self.heads = heads
-        self._blocked_queues = self._put_preemptors_first() if group.preemptors else []
+        if group.claims:
+            self._put_preemptors_first()
         self.next_cursors: dict[PendingVariant, FlavorCursors] = {}
         self.made_progress = False
-        """It granted, preempted or parked something."""
+        """It granted, claimed or parked something."""
 
     @property
     def changes(self) -> int:
         return len(self._grants) + len(self._victims)
 
     def starting_point(self) -> Hashable:
-        cursors, preemptors = self._history.cursors, self._group.preemptors
-        if not (cursors or preemptors):
+        if not ((cursors := self._history.cursors) or self._turns):
             return frozenset(self.heads.values())
         return (
             frozenset(self.heads.values()),
             frozenset((head, frozenset(each.items())) for head, each in cursors.items()),
-            frozenset((each.workload_id, each.variant) for each in preemptors.values()),
+            frozenset(self._turns),
         )
 
     def nominate(self) -> list[Plan]:
-        """Plans every head, and claims what the preemptors that have no turn in this round wait for."""
-        group = self._group
+        group, preemptors = self._group, self._state.preemptors
         group.holders.read_ahead = self._own_victim_limits
-        if self._blocked_queues:
-            self._claim(self._blocked_queues)
-        plans = [self._plan(head) for head in self.heads.values() if not group.is_gated(head.workload)]
-        for queue in self._blocked_queues:
-            self._quota.claim(group.forest.queues[queue], group.preemptors[queue].demand)
-        for queue, locked in group.locked_preemptors.items():
-            self._quota.claim(group.forest.queues[queue], locked.demand)
+        heads = [each for each in self.heads.values() if not group.is_gated(each.workload)]
+        if not self._turns:
+            return [self._plan(head) for head in heads]
+        # As in Kueue, a preemptor whose victims left at once is planned side by side with the other heads.
+        beside = [each for each in self._turns.values() if each.is_new and not each.awaited]
+        with preemptors.without(beside):
+            plans = [self._plan(head) for head in heads if head.workload.cluster_queue not in self._turns]
+        for claim in self._turns.values():
+            with preemptors.without([claim]):
+                plans.append(self._plan(claim.head))
         return plans
 
     def in_order(self, plans: list[Plan]) -> Iterator[Plan]:
         """Yields the viable plans of preemptors, and then the rest. Decide each before asking for the next."""
-        first = [each for each in plans if self._goes_first(each)] if self._group.preemptors else []
+        first = [each for each in plans if self._goes_first(each)] if self._turns else []
         if not first:
             return self._sorted(plans)
         rest = [each for each in plans if not self._goes_first(each)]
@@ -113,38 +114,33 @@ class Round:
 
     def decide(self, plan: Plan) -> None:
         """Grants the plan, preempts for it, turns it down, or leaves its head in line for the next round."""
-        quota = self._quota
-        if self._group.is_gated(plan.head.workload):
+        group, preemptors, workload = self._group, self._state.preemptors, plan.head.workload
+        if group.is_gated(workload):
             return
-        # If a victim is leaving already, the head is planned again as if all outgoing holders had left.
-        if replanned := any(victim.holder.reservation in quota.outgoing for victim in plan.victims):
-            with self._cleared(plan):
-                plan = self._state.plan(plan.head, {}, quota.cleared(), quota.outgoing, plan.assignment)
-        if not plan.viable:
-            self._turn_down(plan)
+        if not (group.claims or self._turns):
+            self._carry_out(plan)
             return
-        check = ConstraintCheck(self._state.constraints, plan.head)
-        if check.refusal(plan.demand, plan.height > 0):
-            return  # An earlier plan has taken what it counted on.
-        if not self._fits_after_its_victims(plan):
-            self._keep_in_line(plan)
-        elif plan.victims or replanned:
-            # It counts on other leaving holders only if it was planned so, since they may leave much later.
-            with self._cleared(plan) if replanned else ExitStack():
-                is_confirmed = check.confirm(plan)
-            if is_confirmed:
-                self._wait_for_victims(plan)
-        elif not quota.held.fits(plan.queue, plan.demand):
-            self._keep_in_line(plan)
-        elif check.confirm(plan):
-            self._grant(plan)
+        own = self._turns.get(plan.queue.name)
+        if own is not group.claim_of(workload):
+            return  # An earlier plan has taken its claim.
+        withdrawn = [own] if own else []
+        preemptors.withdraw(withdrawn)
+        if found := claims_to_take(self._state, plan, self._claims):
+            plan, taken = found
+            group.add_strike(workload)
+            preemptors.withdraw(taken)
+            withdrawn += taken
+        self._carry_out(plan)
+        preemptors.restore(withdrawn)
 
     def commit(self) -> None:
         """Makes the transitions that the round has decided on."""
         journal, touched = self._group.journal, {}
-        for claims in self._claims:
-            claims.close()
+        self._quota.end_round()
         self._group.holders.read_ahead = dict
+        for claim in () if self.made_progress else self._turns.values():
+            if claim.head not in self.next_cursors:
+                self._state.preemptors.note_tried(claim)
         for (holder, reason), head in self._victims:
             eviction = Eviction(reason, f"preempted by {head.workload}", head.workload.identity)
             evict(journal, holder.workload, holder.variant, eviction)
@@ -159,59 +155,64 @@ class Round:
         if touched:
             self._state.absorb_journal()
 
-    def _put_preemptors_first(self) -> list[str]:
-        """Makes each preemptor its queue's head. Returns the queues that offer none, as victims are still leaving."""
-        group, preemptors, blocked = self._group, {}, []
-        for name, stored in list(group.preemptors.items()):
-            if (head := group.pending.find(stored.workload_id, stored.variant)) and name in group.admitting:
-                preemptors[name] = head
-            else:
-                del group.preemptors[name]
-        self._claim(preemptors)
-        for name, head in preemptors.items():
-            for claims in self._claims:
-                claims.withdraw(head.workload)
-            if self._must_wait(group.forest.queues[name], head.workload, group.preemptors[name]):
-                blocked.append(name)
-                self.heads.pop(name, None)
-            else:
-                self.heads[name] = head
-            self._claim([name])
-        for claims in self._claims:
-            claims.close()
-        return blocked
+    def _put_preemptors_first(self) -> None:
+        preemptors, heads = self._state.preemptors, self.heads
+        # A head that arrives just as a claim is met may take it, as it could have a moment before.
+        arrivals = list(heads.values()) if self._history.is_first else []
+        for queue in preemptors.due:
+            if (claim := next_turn(self._state, queue)) is None:
+                continue
+            if not (takers := [each for each in arrivals if preemptors.may_take(each, claim)]):
+                self._turns[queue], heads[queue] = claim, claim.head
+            elif heads.get(queue) not in takers:
+                heads.pop(queue, None)
 
-    def _must_wait(self, queue: QuotaNode, workload: Workload, preemptor: Preemptor) -> bool:
-        """Whether what it has claimed is not free yet, but will be once the outgoing holders have left."""
-        demand, claims = preemptor.demand, self._claims
-        if self._group.held.fits(queue, demand) and all(each.is_free(workload, preemptor) for each in claims):
+    def _carry_out(self, plan: Plan) -> None:
+        quota = self._quota
+        # If a victim is leaving already, the head is planned again as if all outgoing holders had left.
+        if outgoing := [each.holder for each in plan.victims if quota.is_outgoing(each.holder)]:
+            plan = self._replan(plan)
+        if not plan.viable:
+            self._turn_down(plan)
+            return
+        check = ConstraintCheck(self._state.constraints, plan.head)
+        if check.refusal(plan.demand, plan.height > 0):
+            return  # An earlier plan has taken what it counted on.
+        if plan.victims or outgoing:
+            if not self._fits_after_its_victims(plan):
+                self._keep_in_line(plan)
+                return
+            # It counts on other leaving pods only if it was planned so, since they may leave much later.
+            with self._state.preemptors.cleared() if outgoing and plan.is_on_nodes else ExitStack():
+                is_confirmed = check.confirm(plan)
+            if is_confirmed:
+                self._claim(plan, outgoing)
+        elif not quota.claimed().fits(plan.queue, plan.demand):
+            self._keep_in_line(plan)
+        elif quota.claimed() is not quota.held and not quota.held.fits(plan.queue, plan.demand):
+            # A victim still holds it. Only this round's victims may be gone by the next.
+            (self._keep_in_line if self._victims else self._turn_down)(plan)
+        elif not self._must_not_overtake(plan) and check.confirm(plan):
+            self._grant(plan)
+
+    def _replan(self, plan: Plan) -> Plan:
+        head, is_early = plan.head, plan.is_early
+        with self._state.preemptors.cleared():
+            again = self._state.plan(head, {}, plan.assignment, is_cleared=True, is_early=is_early)
+            if again.viable or self._victims:
+                return again
+            return self._state.plan(head, {}, is_cleared=True, is_early=is_early)
+
+    def _must_not_overtake(self, plan: Plan) -> bool:
+        """Under StrictFIFO, work behind a preemptor may preempt too, but starts after it."""
+        rules = plan.queue.queue
+        if not (rules and rules.strict_fifo and (first := self._state.preemptors.first_in(rules.name))):
             return False
-        fits_later = self._quota.cleared().fits(queue, demand)
-        return fits_later and all(each.will_be_free(workload, preemptor) for each in claims)
-
-    def _claim(self, queues: Iterable[str]) -> None:
-        for name in queues:
-            preemptor = self._group.preemptors[name]
-            for claims in self._claims:
-                claims.claim(self._group.workloads[preemptor.workload_id], preemptor)
-
-    def _cleared(self, plan: Plan) -> ExitStack:
-        """Returns a context in which the constraints count the outgoing holders as gone."""
-        stack = ExitStack()
-        for claims in self._claims:
-            stack.enter_context(claims.cleared(plan))
-        return stack
-
-    def _is_preemptor(self, head: PendingVariant) -> bool:
-        preemptor = self._group.preemptors.get(head.workload.cluster_queue)
-        return (
-            preemptor is not None
-            and preemptor.workload_id == head.workload.id
-            and preemptor.variant == head.variant.name
-        )
+        return first.head.place < plan.head.place
 
     def _goes_first(self, plan: Plan) -> bool:
-        return plan.viable and self._is_preemptor(plan.head)
+        claim = self._turns.get(plan.queue.name)
+        return plan.viable and claim is not None and claim.head is plan.head
 
     def _own_victim_limits(self) -> dict[QuotaNode, float]:
         """When one head needs victims, the others mostly do too. So their queues' holders are read together."""
@@ -222,41 +223,19 @@ class Round:
         }
 
     def _plan(self, head: PendingVariant) -> Plan:
-        plan = self._state.plan(head, self._history.cursors.get(head, {}))
-        # A head that is kept out only by minimum runtimes claims its victims' quota now. If it were parked, each
-        # protected holder could be followed by another, and it would never find all of them preemptible.
-        if (
-            plan.has_spared
-            and not (plan.viable or plan.cursors)
-            and (early := self._state.plan(head, {}, is_early=True)).victims
-        ):
-            plan = early
-        return (plan.victims and self._sibling_without_victims(plan)) or plan
-
-    def _sibling_without_victims(self, plan: Plan) -> Plan | None:
-        """Returns the plan of another variant that would end the workload's race without preempting."""
-        rules = plan.queue.queue
-        if rules is None or rules.race is None:
-            return None
-        for sibling in self._group.pending.siblings(plan.head):
-            if could_replace(rules, plan.head.variant, sibling.variant):
-                continue
-            other = self._state.plan(sibling, {})
-            if other.viable and not other.victims and not checks_for(rules, other.assignment):
-                return other
-        return None
+        return plan_head(self._state, head, self._history.cursors.get(head, {}))
 
     def _sorted(self, plans: list[Plan]) -> Iterator[Plan]:
         if len(plans) == 1:
             return iter(plans)
         if self._group.catalog.configuration.fair_strategies:
-            return fair_order(plans, self._quota.counted)
+            return fair_order(plans, self._quota.claimed)
         return classical_order(plans)
 
     def _fits_after_its_victims(self, plan: Plan) -> bool:
+        if self._quota.fits_after(plan.queue, plan.demand, (each.holder for each in plan.victims)):
+            return True
         usage = self._quota.cleared()
-        if not plan.victims:
-            return usage.fits(plan.queue, plan.demand)
         add_victims(usage, plan.victims, -1)
         fits = usage.fits(plan.queue, plan.demand)
         add_victims(usage, plan.victims)
@@ -265,8 +244,11 @@ class Round:
     def _turn_down(self, plan: Plan) -> None:
         rules, failures = plan.queue.queue, self._history.failures
         assert rules is not None
-        if self._is_preemptor(plan.head):
-            del self._group.preemptors[rules.name]
+        if claim := self._group.claim_of(plan.head.workload):
+            if claim.must_wait:
+                self._state.preemptors.note_tried(claim)
+                return
+            self._state.preemptors.end(claim)
         if not plan.no_fit and rules.preemption.reclaim != "Any" and not self._state.reserving_in(rules.name):
             self._hold_capacity(plan)
         if plan.needs_own_shape and not plan.head.workload.run.repelled:
@@ -304,36 +286,47 @@ class Round:
         """Keeps other queues from borrowing what this head could not reclaim from them."""
         if plan.queue.parent is None:
             return
-        queue, used, amounts = plan.queue, self._quota.counted().of(plan.queue), {}
+        queue, used, amounts = plan.queue, self._quota.claimed().of(plan.queue), {}
         for pair, amount in plan.demand.items():
             borrowable = queue.borrowing_limit.get(pair) if plan.height else 0
             room = amount if borrowable is None else queue.nominal.get(pair, 0) + borrowable - used.get(pair, 0)
             amounts[pair] = max(0, min(amount, room))
-        self._quota.claim(queue, amounts)
+        self._quota.hold_back(queue, amounts)
 
     def _keep_in_line(self, plan: Plan) -> None:
         if plan.cursors:
             self.next_cursors[plan.head] = plan.cursors
 
-    def _wait_for_victims(self, plan: Plan) -> None:
-        head, queue = plan.head, plan.queue
-        self._quota.claim(queue, plan.demand)
-        self._group.preemptors[queue.name] = Preemptor(head.workload.id, head.variant.name, plan.demand, plan.placed)
-        for victim in plan.victims:
-            self._quota.add_outgoing(victim.holder)
-        if plan.victims and not plan.is_early:
+    def _claim(self, plan: Plan, outgoing: list[Holder]) -> None:
+        """`outgoing` holds the leaving holders that the head's first plan counted on."""
+        head, quota, old = plan.head, self._quota, self._group.claim_of(plan.head.workload)
+        evicts = bool(plan.victims) and not plan.is_early
+        if old and old.must_wait and not evicts:
+            self._state.preemptors.note_tried(old)
+            return
+        awaited = [each.holder for each in plan.victims]
+        if outgoing and plan.is_on_nodes:
+            nodes = {node for each in plan.assignment.values() for node in each.nodes}
+            in_the_way = [each for each in quota.outgoing().values() if not nodes.isdisjoint(each.nodes)]
+            awaited += in_the_way + (outgoing if head.workload.has_anti_affinity or not in_the_way else [])
+        awaited = list({each.reservation: each for each in awaited}.values())
+        awaited += quota.also_needed(plan.queue, plan.demand, awaited, outgoing)
+        claim = Claim(head, plan.queue, plan.demand, plan.assignment, awaited)
+        if evicts:
             self._group.add_strike(head.workload)
             self._victims += ((victim, head) for victim in plan.victims)
-            self.made_progress = True
-            for constraint in self._state.constraints:
-                constraint.invalidate()
-        self._claim([queue.name])
+        is_news = evicts or old is None
+        self._state.preemptors.add(claim, is_due=is_news)
+        self._claims.append(claim)
+        self.made_progress |= is_news
 
     def _grant(self, plan: Plan) -> None:
-        group = self._group
-        if preempted := self._is_preemptor(plan.head):
-            del group.preemptors[plan.queue.name]
-        self._quota.grant(plan.queue, plan.demand)
+        group, claim = self._group, self._group.claim_of(plan.head.workload)
+        preempted = claim is not None and claim.head is plan.head
+        if claim and preempted:
+            # After a longer wait, parked work may be able to preempt the workload, which it could not do to a claim.
+            self._state.preemptors.end(claim, frees=not claim.is_new or claim.assignment != plan.assignment)
+        self._quota.add_held(plan.queue, plan.demand)
         self._grants.append((plan, preempted))
         self.made_progress = True
         group.past_use.grant(plan.head.workload, plan.demand)

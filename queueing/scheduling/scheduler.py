@@ -6,6 +6,7 @@ leaves a wake-up, so that the next pass goes on from there.
 
 from collections.abc import Callable
 from datetime import datetime
+from enum import Enum, auto
 
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.journal import Journal
@@ -19,6 +20,12 @@ MAX_CHANGES = 1000
 """The most grants and preemptions in one pass."""
 PLANS_A_CHANGE = 10
 """A pass may plan this many heads for each change that it may make."""
+
+
+class _Ending(Enum):
+    AT_REST = auto()
+    TOO_MANY_CHANGES = auto()
+    TOO_MANY_PLANS = auto()
 
 
 def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_changes: int = MAX_CHANGES) -> Decisions:
@@ -38,13 +45,17 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
     _recheck_running(state, max_changes)
 
     # 4. Admit and preempt, round by round.
-    came_to_rest = _run_rounds(state, max_changes)
+    ending = _run_rounds(state, max_changes)
 
     # 5. Shorten the grace periods that would keep a preemptor waiting too long.
     limit_waits(state)
 
     # 6. Leave wake-ups for the work that remains.
-    if not came_to_rest:
+    if ending is _Ending.TOO_MANY_PLANS:
+        # A wake starts each line from the front again. With one in every pass, the end would never be reached.
+        state.put_off_wake()
+        journal.wake(snapshot.queues[0].name, Reason.LINE_UNFINISHED)
+    if ending is not _Ending.AT_REST:
         if state.owes_wake:
             state.wake()
         journal.wake(snapshot.queues[0].name, Reason.CONTINUED)
@@ -55,8 +66,7 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
     return state.decisions()
 
 
-def _run_rounds(state: PassState, max_changes: int) -> bool:
-    """Returns True if the group came to rest, and False if the bound on work stopped it."""
+def _run_rounds(state: PassState, max_changes: int) -> _Ending:
     changes = plans = 0
     history = RoundHistory()
     at_rest = False
@@ -64,15 +74,15 @@ def _run_rounds(state: PassState, max_changes: int) -> bool:
         # 4.1. Unpark shapes that may fit now. New arrivals, StrictFIFO heads and new victims go before parked work,
         # so most wakes wait until the rounds are at rest.
         state.refresh_constraints()
-        if state.wake_at_once or (at_rest and state.owes_wake):
+        if state.wakes.at_once or (at_rest and state.owes_wake):
             state.wake()
             history.note_wake(at_rest)
         elif at_rest:
-            return True
+            return _Ending.AT_REST
 
-        # 4.2. Take the head of each queue. A preemptor goes before the rest of its queue.
+        # 4.2. Take the head of each queue. A preemptor that can start goes before the rest of its queue.
         heads = state.heads()
-        if at_rest := not (heads or state.group.preemptors):
+        if at_rest := not (heads or state.group.claims):
             continue
         round = Round(state, heads, history)
         if at_rest := not round.heads or history.repeats(round):
@@ -92,9 +102,9 @@ def _run_rounds(state: PassState, max_changes: int) -> bool:
         changes += round.changes
         plans += len(round.heads)
         history.note_round(round)
-        if round.made_progress and plans + state.effort >= max_changes * PLANS_A_CHANGE:
-            return False
-    return False
+        if round.made_progress and changes < max_changes and plans + state.effort >= max_changes * PLANS_A_CHANGE:
+            return _Ending.TOO_MANY_PLANS
+    return _Ending.TOO_MANY_CHANGES
 
 
 def _recheck_running(state: PassState, max_changes: int) -> None:

@@ -1,6 +1,6 @@
 """The scheduler's input and output: the snapshot that a pass reads, and the decisions that it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -17,13 +17,27 @@ from queueing.placement import NodeReader
 
 
 class Preemptor(Struct, frozen=True, omit_defaults=True):
-    """A variant that has chosen victims and waits for them to leave. A queue has at most one."""
+    """A stored claim: a variant that waits for its victims to leave, and what is kept for it meanwhile."""
 
     workload_id: int
     variant: str
     demand: Amounts
-    placed: Assignment = {}
-    """The nodes that its pods are to get, if they need any."""
+    assignment: Assignment = {}
+    """Its flavors and, if its pods need any, its nodes."""
+    awaited: tuple[tuple[int, int], ...] = ()
+    """The holders that it waits for, each as a workload's id and a reservation."""
+
+
+class BudgetClaim(Struct, frozen=True):
+    """The cost that budgets keep for a waiting variant. Other groups read it too, since they may share a budget."""
+
+    workload_id: int
+    variant: str
+    namespace: str
+    priority: int
+    cost: Amounts
+    is_of_preemptor: bool
+    """If not, the variant waits for other workloads' holds to be settled."""
 
 
 class BackfillReservation(Struct, frozen=True):
@@ -51,10 +65,20 @@ class QueueState(Struct):
 
     name: str
     usage: Amounts = {}
-    preemptor: Preemptor | None = None
+    preemptors: list[Preemptor] = []
+    budget_claims: list[BudgetClaim] = []
     booking: BackfillReservation | None = None
     past_use: dict[str, Use] = {}
     """By LocalQueue, if the queue orders its LocalQueues by past use."""
+
+    def workload_ids(self) -> Iterator[int]:
+        """Yields the workloads that it refers to."""
+        for preemptor in self.preemptors:
+            yield preemptor.workload_id
+            yield from (id for id, _ in preemptor.awaited)
+        yield from (each.workload_id for each in self.budget_claims)
+        if self.booking:
+            yield self.booking.workload_id
 
 
 class ShapeSummary(Struct, frozen=True, array_like=True):
@@ -70,7 +94,14 @@ class ShapeSummary(Struct, frozen=True, array_like=True):
     local_queue: str | None = None
     """It is set only where each LocalQueue has its own line."""
     hold_seconds: int | None = 0
-    """The whole shape shares it wherever it matters. The default, for older rows, rules nothing out."""
+    """The whole shape shares it wherever it matters."""
+    has_anti_affinity: bool = False
+    """Anti-affinity, its own or that of other pods, may be what keeps it out."""
+    per_pod: dict[str, int] = {}
+    """By resource, the request of one pod of the pod set that `needs` has it from."""
+    flavors: tuple[str, ...] | None = None
+    namespace: str = ""
+    runs_on_agents: bool = False
 
 
 class StoredShape(Struct, frozen=True):
@@ -111,7 +142,10 @@ class Backlog(NodeReader, Protocol):
     Every call sees the same moment, and returns fresh copies.
     """
 
-    def parked_shapes(self) -> list[StoredShape]: ...
+    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]: ...
+
+    def parked_with_affinity(self) -> list[StoredShape]:
+        """Returns the group's parked shapes that have affinity or anti-affinity, or no summary."""
 
     def waiting(self, pages: Sequence[ShapePage]) -> Found: ...
 
@@ -127,6 +161,9 @@ class Backlog(NodeReader, Protocol):
     def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         """Returns the stored account, and the charges that have yet to be entered in it."""
 
+    def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
+        """Returns the budget claims of those queues, which may be in any group."""
+
 
 class Snapshot(Struct, kw_only=True):
     """One scheduling group at one moment."""
@@ -140,7 +177,7 @@ class Snapshot(Struct, kw_only=True):
     open_shapes: list[StoredShape]
     """The shapes that are not parked."""
     workloads: list[Workload]
-    """It includes all that are leaving or starting, are a preemptor, or have a Backfill reservation."""
+    """It includes all that are leaving or starting, and all of the group that its queues' states refer to."""
     to_reconcile: list[Workload] = []
     """The workloads that a change of configuration may affect."""
     behind: set[str] = set()

@@ -1,7 +1,7 @@
 """An in-memory store for simulations: it makes snapshots and saves decisions, under a catalog that never changes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from queueing.model.node_loads import Loads, add_loads
 from queueing.model.states import State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
-from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot, StoredShape
+from queueing.scheduling.snapshot import BudgetClaim, Decisions, QueueState, Snapshot, StoredShape
 from queueing.simulation.indexes import Indexes
 
 
@@ -36,8 +36,17 @@ class _Group(Indexes):
             self.open.pop(key, None)
             self.parked.pop(key, None)
 
-    def parked_shapes(self) -> list[StoredShape]:
-        return list(self.parked.values())
+    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
+        wanted = set(queues)
+        return [each for each in self.parked.values() if each.cluster_queue in wanted]
+
+    def parked_with_affinity(self) -> list[StoredShape]:
+        shapes = self.parked.values()
+        return [each for each in shapes if not (it := each.summary) or it.has_affinity or it.has_anti_affinity]
+
+    def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
+        states = self._memory.queues
+        return [claim for name in queues if name in states for claim in states[name].budget_claims]
 
     def node_usage(self) -> Loads:
         return {node: dict(load) for node, load in self._memory.node_usage.items()}
@@ -111,9 +120,9 @@ class MemoryStore:
         kept = self._group(group)
         queues, workloads = [self.queues[name] for name in kept.queues], dict(kept.in_transit)
         for state in queues:
-            for first in (state.preemptor, state.booking):
-                if first and first.workload_id in self.workloads:
-                    workloads[first.workload_id] = self.workloads[first.workload_id]
+            for id in state.workload_ids():
+                if id in self.workloads:
+                    workloads[id] = self.workloads[id]
         return Snapshot(
             catalog=self.catalog,
             group=group,

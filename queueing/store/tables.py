@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0017"
+REVISION = "0018"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -87,12 +87,16 @@ cluster_queues = Table(
     Column("name", Name, primary_key=True),
     required("domain", Name, ForeignKey("domains.name")),
     required("usage", JSONB, server_default="{}"),  # Includes releases that still wait in wakeups.
-    Column("preemptor", JSONB),
     required("layout", BigInteger),  # The layout of variants that all its unfinished workloads have.
     Column("booking", JSONB),
     required("past_use", JSONB, server_default="{}"),
+    required("preemptors", JSONB, server_default="[]"),
+    required("budget_claims", JSONB, server_default="[]"),
     Index("cluster_queues_by_domain", "domain"),
 )
+
+MAY_HAVE_AFFINITY = "coalesce(outline->>3 = 'true' OR outline->>6 = 'true', true)"
+"""A condition on a shape. The numbers are those of `has_affinity` and `has_anti_affinity` in a `ShapeSummary`."""
 
 # Groups of pending variants that the scheduler treats alike.
 shapes = Table(
@@ -103,6 +107,7 @@ shapes = Table(
     required("parked", Boolean),
     Column("outline", JSON),
     Index("shapes_by_queue", "cluster_queue", "parked"),
+    Index("shapes_with_affinity", "cluster_queue", postgresql_where=text(f"parked AND {MAY_HAVE_AFFINITY}")),
 )
 
 # Notes for the next pass, which commit with their cause.

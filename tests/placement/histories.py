@@ -59,8 +59,7 @@ class WatchedFleet(invariants.WatchedWorld):
                 assert self.catalog.fleet.machines[node].ready or workload.run.failing_nodes[node].stops_at
 
     def check_parked(self, workload, variant, queue, ledger):
-        demand = invariants.only_possible_demand(workload, variant, queue)
-        if demand is None or not ledger.fits(queue.name, demand):
+        if (demand := self.demand_with_quota(workload, variant, queue, ledger)) is None:
             return
         flavors = {pair.split("/")[0] for pair in demand}
         (pod_set, *others), held = workload.pod_sets, holdings(self)
@@ -68,7 +67,7 @@ class WatchedFleet(invariants.WatchedWorld):
             assert any(each.topology or each.min_availability for each in workload.pod_sets), f"{workload} fits"
             return
         has_terms = any(each.affinity or each.anti_affinity for all in held.values() for _, each, _ in all)
-        is_claimed = any(each.preemptor for each in self.queues.values())
+        is_claimed = any(each.preemptors for each in self.queues.values())
         if not (others or pod_set.affinity or pod_set.anti_affinity or has_terms or is_claimed):
             slots, used = Counter(), usage(held)
             for machine in self.catalog.fleet.machines.values():

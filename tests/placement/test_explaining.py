@@ -71,7 +71,7 @@ def test_room_that_is_kept_for_a_preemptor_counts_as_taken():
     world = World(placing_queue(within="LowerPriority"), placing_queue("other"), nodes(a=2))
     world.submit(job("low", grace=60), job("high", 2, priority=1), job("eager", 1, "other"))
     only(world, "high", "WaitingForVictims")
-    only(world, "eager", "InsufficientNodes", nodes={"InsufficientRoom": 1})
+    only(world, "eager", "QuotaClaimed", "default/high")
 
 
 def test_flavors_that_are_ruled_out():

@@ -73,7 +73,7 @@ def test_a_free_flavor_goes_before_victims_unless_the_queue_says_otherwise(polic
 def test_room_that_victims_free_one_by_one_is_kept_from_other_cohorts(new_world):
     world = new_world(placing_queue(within="LowerPriority"), placing_queue("other"), nodes(a=3))
     world.submit(job("slow", grace=60), job("quick", grace=60), job("high", 3, priority=1))
-    world.submit(job("eager", 1, "other", priority=9))
+    world.submit(job("eager", 1, "other", priority=1))
     world.release("quick")
     assert (world.admitted, world["slow"].state) == ([], "Evicting")
     world.release("slow")

@@ -13,6 +13,7 @@ FLAVORS = ["a", "b", "c"]
 
 class History:
     World = WatchedWorld
+    steps = 25
 
     def __init__(self, seed):
         self.random = random = Random(seed)
@@ -33,7 +34,7 @@ class History:
     def play(self):
         """Some steps, and then the end of every workload."""
         world = self.world
-        for _ in range(25):
+        for _ in range(self.steps):
             self.step()
             if self.random.random() < 0.6:
                 world.check_rest()
@@ -42,11 +43,14 @@ class History:
         world.wait(100)
         world.check_rest()
 
-        with world.at_once():
-            for workload in list(world.workloads.values()):
-                world.finish(workload.name)
+        self.end_everything()
         world.wait(900)  # Some runners never hear of it.
         world.check_rest()
+
+    def end_everything(self):
+        with self.world.at_once():
+            for workload in list(self.world.workloads.values()):
+                self.world.finish(workload.name)
 
     def actions(self):
         return {self._submit: 10, self._act: 6, self._report: 4, self._release: 3, self._wait: 1.5, self._revise: 1}
@@ -148,7 +152,7 @@ class History:
         document = {
             "name": f"w{self.submitted}",
             "queue": self._local_queue(queue),
-            "priority": random.choice([0, 0, 1, 2, 3]),
+            "priority": self._priority(),
             "podSets": list(filter(None, pod_sets)),
             "literalRequests": True,
             "gracePeriodSeconds": random.choice(self.grace_periods),
@@ -156,6 +160,9 @@ class History:
             "maximumExecutionTimeSeconds": self._maybe(0.1, 35),
         }
         self.world.submit(document)
+
+    def _priority(self):
+        return self.random.choice([0, 0, 1, 2, 3])
 
     def _local_queue(self, queue):
         return queue

@@ -1,6 +1,7 @@
 """A world that checks the scheduler's guarantees after every step, with quota arithmetic of its own."""
 
 from collections import Counter, defaultdict
+from copy import copy
 from math import inf
 
 from queueing.model.states import PREEMPTIONS, Reason
@@ -8,6 +9,7 @@ from queueing.model.wakeup import Wakeup
 from tests.support.world import World
 
 GRANTS, RELEASES = {"QuotaReserved", "Admitted"}, {"QuotaReleased", "Evicted", "Finished"}
+CHANGES_OF_THE_WORLD = {Reason.RECONFIGURED, Reason.NODE_NOT_READY, Reason.UPDATED, Reason.PODS_RECLAIMED}
 
 
 def demand_of(workload, assignment):
@@ -40,6 +42,24 @@ class Ledger:
     def fits(self, queue, demand):
         return all(amount <= max(0, self._available(queue, pair)) for pair, amount in demand.items())
 
+    def fits_beside(self, claims, queue, demand):
+        """Whether it fits now, also with what the claims lack, and still once they are met. Claims are by queue."""
+        if not self.fits(queue, demand):
+            return False
+        awaited = Counter(number for _, claim in claims for _, number in claim.awaited)
+        now, later = copy(self), copy(self)
+        now.holdings, later.holdings = dict(self.holdings), dict(self.holdings)
+        for name, claim in claims:
+            lacking = Counter(claim.demand)
+            later.holdings[claim.workload_id, "claim"] = name, Counter(claim.demand)
+            for number in (number for _, number in claim.awaited if number in self.holdings):
+                its_queue, usage = self.holdings[number]
+                later.holdings[number] = its_queue, later.holdings[number][1] - Counter(claim.demand)
+                if awaited[number] == 1 and its_queue == name:
+                    lacking -= usage
+            now.holdings[claim.workload_id, "claim"] = name, lacking
+        return now.fits(queue, demand) and later.fits(queue, demand)
+
     def _limit(self, node, pair, field):
         limit = getattr(self.quotas[node].get(pair), field, None)
         return inf if limit is None else limit
@@ -61,7 +81,13 @@ class Ledger:
 
 
 class WatchedWorld(World):
+    def __init__(self, *manifests, **options):
+        self.evicted_for = {}
+        """By uid, the preemptors that have yet to be granted quota, each with the outside changes since it evicted."""
+        super().__init__(*manifests, **options)
+
     def run_pass(self, domain):
+        causes = {cause for each in self.wakeups for cause in each.causes} & CHANGES_OF_THE_WORLD
         ledger, before = Ledger(self), {each.uid: each for each in self.workloads.values()}
         owed = self._preemptor_whose_victims_have_left(domain, ledger)
         decisions = super().run_pass(domain)
@@ -75,7 +101,11 @@ class WatchedWorld(World):
                 assert ledger.fits(event.cluster_queue, demand), f"granted beyond what is available: {event}"
                 ledger.holdings[event.reservation] = event.cluster_queue, demand
                 served.add(event.uid)
-        assert owed is None or owed.uid in served, f"{owed} was passed over after its victims had left"
+        if owed is not None and owed.uid not in served:
+            claimed = {self.workloads[each.workload_id].uid for _, each in self.claims()}
+            takers = [before[uid] for uid in (served | claimed) & before.keys() if self.may_take(before[uid], owed)]
+            assert takers, f"{owed} was passed over after its victims had left"
+        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes)
         return decisions
 
     def check_rest(self):
@@ -92,9 +122,21 @@ class WatchedWorld(World):
             changes = again.journal.events, again.journal.changed, again.queues, again.epoch, self.wakeups
             assert changes == ([], {}, [], epoch, []), "a second pass changed something"
 
-    def check_parked(self, workload, variant, queue, ledger):
+    def claims(self):
+        return [(name, each) for name, state in self.queues.items() for each in state.preemptors]
+
+    def may_take(self, taker, claimant):
+        reclaims = self.catalog.queue(taker.cluster_queue).preemption.reclaim == "Any"
+        return taker.priority > claimant.priority or (reclaims and taker.cluster_queue != claimant.cluster_queue)
+
+    def demand_with_quota(self, workload, variant, queue, ledger):
+        """What it would take, if that is certain, and is free beside the claims of others."""
         demand = only_possible_demand(workload, variant, queue)
-        assert demand is None or not ledger.fits(queue.name, demand), f"{workload} fits, but is parked"
+        others = [each for each in self.claims() if each[1].workload_id != workload.id]
+        return demand if demand is not None and ledger.fits_beside(others, queue.name, demand) else None
+
+    def check_parked(self, workload, variant, queue, ledger):
+        assert self.demand_with_quota(workload, variant, queue, ledger) is None, f"{workload} fits, but is parked"
 
     def is_gated(self):
         policy = self.catalog.configuration.pods_ready
@@ -124,16 +166,58 @@ class WatchedWorld(World):
                     assert pins[0] == pins[1], f"the pin of {workload} moved"
         super()._store(journal)
 
+    def _check_no_eviction_is_for_nothing(self, events, causes):
+        """A preemptor keeps a claim until it is granted quota, unless one of the changes named here has happened."""
+        by_uid = {each.uid: each for each in self.workloads.values()}
+        claimants = [
+            self.workloads[each.workload_id] for _, each in self.claims() if each.workload_id in self.workloads
+        ]
+        rivals = [*claimants]
+        for event in events:
+            if event.preemptor and not (event.type == "Evicted" and self._was_evicting(event)):
+                self.evicted_for[event.preemptor.uid] = set()
+                rivals.append(by_uid.get(event.preemptor.uid))
+            elif event.type in GRANTS:
+                self.evicted_for.pop(event.uid, None)
+                rivals.append(by_uid.get(event.uid))
+        for uid, changes in list(self.evicted_for.items()):
+            workload = by_uid.get(uid)
+            changes |= causes
+            if workload is None or all(each.shape is None for each in workload.variants):
+                del self.evicted_for[uid]  # It was withdrawn, or granted quota.
+                continue
+            if any(self.outranks(each, workload) for each in rivals if each):
+                changes.add("a higher priority, or an owner of the quota")
+            if any(each.affinity for each in workload.pod_sets):
+                changes.add("the pods that it needs may have left")
+            if workload not in claimants:
+                assert changes, f"{workload} evicted others for nothing"
+                del self.evicted_for[uid]
+
+    def _was_evicting(self, evicted):
+        return any(each.type == "Evicting" and each.reservation == evicted.reservation for each in self.events)
+
+    def outranks(self, rival, claimant):
+        """On a budget, a priority counts as ageing has raised it, and an instance of a SystemWorkload never waits."""
+        shares_budget = bool(self.catalog.budgets)
+        if shares_budget and rival.terms.system_workload:
+            return True
+        return self.may_take(rival, claimant) or (
+            shares_budget and bool(self.catalog.queue(rival.cluster_queue).ageing)
+        )
+
     def _preemptor_whose_victims_have_left(self, domain, ledger):
         """Only when nothing else has changed, and no other preemptor competes with it."""
         queues = self.catalog.scheduling_groups[domain]
         causes = {cause for each in self.wakeups if each.cluster_queue in queues for cause in each.causes}
-        preemptors = [self.queues[name].preemptor for name in queues if self.queues[name].preemptor]
+        preemptors = [each for name in queues for each in self.queues[name].preemptors]
         if len(preemptors) != 1 or causes - PREEMPTIONS - {Reason.LINE_CHANGED, Reason.CONTINUED} or self.is_gated():
             return None
         workload = self.workloads.get(preemptors[0].workload_id)
         if workload is None or workload.variant(preemptors[0].variant).shape is None:
             return None
+        if any(reservation in ledger.holdings for _, reservation in preemptors[0].awaited):
+            return None  # They are within their minimum runtime.
         if len(workload.pod_sets) > 1:
             return None  # Flavors are chosen without backtracking, so its first pod set may take what the next needs.
         nobody_leaves = not any(w.state == "Evicting" and w.cluster_queue in queues for w in self.workloads.values())
@@ -157,6 +241,8 @@ class WatchedWorld(World):
                 assert summary is None or summary.first <= variant.queue_number, f"{workload} would be read too late"
                 if self.shapes[variant.shape].parked:
                     assert not queue.strict_fifo or self.catalog.budgets
+                has_claim = any(each.workload_id == workload.id for each in self.queues[queue.name].preemptors)
+                if not (queue.strict_fifo or self.is_gated()) if has_claim else self.shapes[variant.shape].parked:
                     self.check_parked(workload, variant, queue, ledger)
 
     def _check_feed(self):

@@ -18,4 +18,4 @@ def test_the_guarantees_hold_whatever_happens(seed, monkeypatch):
     world = history.world
     history.play()
     assert {each.state for each in world.workloads.values()} <= {"Finished"}
-    assert [each for each in world.queues.values() if each.usage or each.preemptor] == []
+    assert [each for each in world.queues.values() if each.usage or each.preemptors] == []

@@ -1,4 +1,4 @@
-"""Flavor cursors, claims, replanning and the preemptor's place."""
+"""Flavor cursors, quota that is held back, replanning, and the order within a round."""
 
 import pytest
 
@@ -113,74 +113,14 @@ def test_the_preemptor_goes_before_a_victim_that_outranks_it(strategy):
     assert (world.admitted, world["victim"].evictions) == (["preemptor"], 1)
 
 
-@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
-def test_the_preemptor_goes_before_a_later_arrival_of_higher_priority(strategy):
-    world = World(queue("owner", 2, "all", reclaim="Any", queueingStrategy=strategy), queue("guest", 0, "all"))
-    world.submit(
-        job("victim", 2, "guest", grace=30), job("preemptor", 2, "owner"), job("later", 2, "owner", priority=9)
-    )
-    world.release("victim")
-    assert world.admitted == ["preemptor"]
-
-
 def test_a_borrowing_preemptor_goes_before_a_head_within_its_quota():
     world = World(queue("a", 2, "all", within="LowerPriority"), queue("b", 2, "all"))
     world.submit(job("own", 2, "a", priority=5))
     world.submit(job("victim", 2, "a", grace=30), job("preemptor", 2, "a", priority=1))
     with world.at_once():
         world.release("victim")
-        world.submit(job("owner", 2, "b", priority=9))
+        world.submit(job("owner", 2, "b", priority=1))
     assert world.admitted == ["own", "preemptor"]
-
-
-def two_victims():
-    world = World(queue("q", 4, "all", within="LowerPriority"), queue("guest", 0, "all"))
-    world.submit(job("quick", 2, grace=30), job("slow", 2, grace=30), job("preemptor", 4, priority=1))
-    world.release("quick")
-    return world
-
-
-def test_what_an_early_victim_frees_is_kept_for_the_preemptor():
-    world = two_victims()
-    world.submit(job("own", 1, priority=9), job("borrower", 1, "guest", priority=9))
-    assert world.admitted == []
-    world.deactivate("own")
-    world.wait(30)
-    assert world.admitted == ["preemptor"]
-    assert [(world[name].evictions, world[name].attempt) for name in ("quick", "slow")] == [(1, 1), (1, 1)]
-
-
-@pytest.mark.parametrize("withdraw", [World.finish, World.deactivate, World.delete])
-def test_a_withdrawn_preemptor_gives_up_its_claim(withdraw):
-    world = two_victims()
-    withdraw(world, "preemptor")
-    assert (world.admitted, world.queues["q"].preemptor) == (["quick"], None)
-
-
-def test_a_stopped_queues_preemptor_gives_up_its_claim():
-    world = two_victims()
-    world.submit(job("borrower", 2, "guest"))
-    world.apply(queue("q", 4, "all", within="LowerPriority", stopPolicy="Hold"))
-    assert world.admitted == ["borrower"]
-
-
-def test_a_head_outrun_by_a_claim_starts_once_enough_others_are_leaving():
-    world = World(check("budget"), queue("guest", 0, "all"))
-    world.apply(queue("q", 5, "all", within="LowerPriority", checks={"budget": None}))
-    for name, priority in (("other", 9), ("victim", 0)):
-        world.submit(job(name, 2, priority=priority, grace=30))
-        world.report(name, "budget", "Ready")
-    world.submit(job("preemptor", 3, priority=1), job("borrower", 1, "guest"))
-    assert world["borrower"].state == "Pending"
-    world.report("other", "budget", "Retry")
-    assert world["borrower"].state == "Admitted"
-
-
-def test_a_preemptor_takes_other_quota_that_comes_free_first():
-    world = World(queue("q", 4, within="LowerPriority"))
-    world.submit(job("other", 2, priority=5), job("victim", 2, grace=30), job("preemptor", 2, priority=1))
-    world.finish("other")
-    assert (world.admitted, world["victim"].state) == (["preemptor"], "Evicting")
 
 
 def test_nothing_is_granted_on_quota_that_a_victim_still_holds():

@@ -49,8 +49,17 @@ class _Backlog:
     def _variants(self):
         return ((workload, variant) for workload in self.world.workloads.values() for variant in workload.variants)
 
-    def parked_shapes(self):
-        return self.world.shapes_in(self.queues, parked=True)
+    def parked_shapes(self, queues):
+        found = self.world.shapes_in(queues, parked=True)
+        self.world.shapes_read += len(found)
+        return found
+
+    def parked_with_affinity(self):
+        shapes = self.world.shapes_in(self.queues, parked=True)
+        return [each for each in shapes if not (it := each.summary) or it.has_affinity or it.has_anti_affinity]
+
+    def budget_claims(self, queues):
+        return [claim for name in queues for claim in self.world.queues[name].budget_claims]
 
     @cached_property
     def _by_shape(self):
@@ -124,7 +133,7 @@ class World:
         self.wakeups, self.events, self.calls = [], [], []
         self.max_changes = max_changes
         self.auto = True
-        self.rows_read = 0
+        self.rows_read = self.shapes_read = 0
         if manifests:
             self.apply(*manifests)
 
@@ -288,12 +297,7 @@ class World:
         queues = self.catalog.queues_of(domain)
         wakeups = [each for each in self.wakeups if each.cluster_queue in queues]
         reconfigured = {each.cluster_queue for each in wakeups if Reason.RECONFIGURED in each.causes}
-        preemptors = {
-            each.workload_id
-            for name in queues
-            for each in (self.queues[name].preemptor, self.queues[name].booking)
-            if each
-        }
+        named = {id for name in queues for id in self.queues[name].workload_ids()}
         workloads = [each for each in self.workloads.values() if each.cluster_queue in queues]
         return Snapshot(
             catalog=self.catalog,
@@ -302,7 +306,7 @@ class World:
             queues=[self.queues[name] for name in queues],
             wakeups=wakeups,
             open_shapes=self.shapes_in(queues, parked=False),
-            workloads=[_copy(w) for w in workloads if w.state is State.EVICTING or w.starting or w.id in preemptors],
+            workloads=[_copy(w) for w in workloads if w.state is State.EVICTING or w.starting or w.id in named],
             to_reconcile=[_copy(w) for w in workloads if w.cluster_queue in reconfigured and self._is_affected(w)],
             backlog=_Backlog(self, queues),
         )

@@ -6,6 +6,7 @@ reservation binds takes what it counts on.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 
@@ -169,16 +170,19 @@ class Backfill(Constraint):
     def _forecast(self, queue: str, reservation: BackfillReservation) -> Forecast | None:
         group = self.group
         head = group.pending.find(reservation.workload_id, reservation.variant)
-        if head is None or queue not in group.admitting or not self.reserves_in(queue):
+        if head is None or queue not in group.admitting or not self.reserves_in(queue) or self._has_preempted(head):
             return None
         nodes = (
             group.nodes
             if group.catalog.queue(queue).placing or (group.has_nodes and head.workload.runs_on_agents)
             else None
         )
-        forecast = Forecast(group.forest, group.held, nodes, group.journal.now, head)
+        forecast = Forecast(group.forest, group.quota.with_whole_claims(), nodes, group.journal.now, head)
         planning = partial(plan_without_preemption, group, self._earlier)
-        could_fit = forecast.look_ahead(group.holders, planning, self._idle.plan)
+        with ExitStack() as stack:  # What victims release goes to their preemptors.
+            for constraint in self._earlier:
+                stack.enter_context(constraint.cleared(()))
+            could_fit = forecast.look_ahead(group.holders, planning, self._idle.plan)
         self._effort += 1 + forecast.endings_seen // _ENDINGS_A_PLAN
         return forecast if could_fit else None
 
@@ -195,8 +199,7 @@ class Backfill(Constraint):
         return forecast.head.place < head.place or subqueue(forecast.head.workload) != subqueue(head.workload)
 
     def _has_preempted(self, head: PendingVariant) -> bool:
-        preemptor = self.group.preemptors.get(head.workload.cluster_queue)
-        return preemptor is not None and preemptor.workload_id == head.workload.id
+        return self.group.claim_of(head.workload) is not None
 
 
 def _describe(forecast: Forecast, workload: Workload, has_checks: bool, visibility: Visibility) -> Blocker:

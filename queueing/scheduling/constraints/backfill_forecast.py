@@ -33,7 +33,7 @@ class Forecast:
     placed: Assignment
 
     def __init__(
-        self, forest: Forest, held: Usage, nodes: NodeSnapshot | None, now: datetime, head: PendingVariant
+        self, forest: Forest, usage: Usage, nodes: NodeSnapshot | None, now: datetime, head: PendingVariant
     ) -> None:
         self.head = head
         self.queue: QuotaNode = forest.queues[head.workload.cluster_queue]
@@ -44,7 +44,7 @@ class Forecast:
         self._its_nodes: NodeSnapshot | None = None
         """It is set if this workload's pods go on nodes."""
         self._now = now
-        self._usage = held.copy()
+        self._usage = usage
         """The usage at the forecast time, including this workload's demand."""
         self._steps: list[_Step] = [(now, [])]
         """The steps that have been read so far."""

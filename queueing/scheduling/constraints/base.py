@@ -5,16 +5,16 @@ which returns a `Refusal` in the rule's own words, and `take`. Every other metho
 A rule with a manifest or stored state of its own also needs those, in `manifests` and `store`.
 
 A refusal parks the head's whole shape, so it must depend only on what the workloads of a shape have in common. The
-shape is tried again when quota is released, when the configuration changes, or at the refusal's `retry_at`.
+shape is tried again when its cohort tree releases quota, when `helped_by` names its queue, when the configuration
+changes, or at the refusal's `retry_at`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Protocol
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from msgspec import Struct
 
-from queueing.model.amounts import Amounts
+from queueing.model.amounts import Amounts, Pair
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.workload import Assignment, Workload
 from queueing.scheduling.explain.blockers import Blocker
@@ -22,8 +22,9 @@ from queueing.scheduling.flavors.assignment import FlavorRequest
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.plan import Plan, Refusal
+from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
-from queueing.scheduling.snapshot import Decisions, Preemptor, ShapeSummary
+from queueing.scheduling.snapshot import Decisions, ShapeSummary
 
 
 class Promise(Struct, frozen=True):
@@ -37,27 +38,6 @@ class Promise(Struct, frozen=True):
     """The nodes that are kept, if any."""
     outgoing: Mapping[int, Holder]
     """By reservation, the holders that will have left those nodes by then."""
-
-
-class Claims(Protocol):
-    """What one constraint keeps for preemptors during one round, while their victims leave."""
-
-    def claim(self, workload: Workload, preemptor: Preemptor) -> None:
-        """Keeps what the preemptor needs from every other head."""
-
-    def withdraw(self, workload: Workload) -> None: ...
-
-    def close(self) -> None:
-        """Withdraws every claim."""
-
-    def is_free(self, workload: Workload, preemptor: Preemptor) -> bool:
-        """Whether the preemptor could start now."""
-
-    def will_be_free(self, workload: Workload, preemptor: Preemptor) -> bool:
-        """Whether the preemptor can start once the outgoing holders have left."""
-
-    def cleared(self, plan: Plan) -> AbstractContextManager[None]:
-        """Returns a context in which, for this plan, the outgoing holders have left and all claims are taken."""
 
 
 class Constraint:
@@ -130,9 +110,18 @@ class Constraint:
         """Returns what this rule has promised to workloads that go before the head."""
         return ()
 
-    def claims(self, outgoing: Mapping[int, Holder]) -> Claims | None:
-        """Starts a round's claims. `outgoing` holds the leaving holders, and grows as the round chooses victims."""
-        return None
+    def can_keep(self, claim: Claim) -> bool:
+        """Whether the preemptor could start beside the claims that are kept, once those that it awaits have left."""
+        return True
+
+    def keep(self, claim: Claim) -> None:
+        """Keeps what the preemptor needs from other heads, until `withdraw`."""
+
+    def withdraw(self, claim: Claim) -> None: ...
+
+    def cleared(self, outgoing: Sequence[Holder]) -> AbstractContextManager[None]:
+        """Returns a context in which those holders have left, and every claim has all that it needs."""
+        return nullcontext()
 
     def note_waiting(self, head: PendingVariant) -> None:
         """Notes a head that was turned down on every flavor."""
@@ -143,6 +132,19 @@ class Constraint:
 
     def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None:
         """Returns the prefilter of a queue that it reserves in. See `PassState.prefilter`."""
+        return None
+
+    # Whom is it worth trying again?
+
+    def helped_by(self, pairs: Collection[Pair]) -> Collection[str]:
+        """Returns the queues, of any cohort tree, that may gain under this rule when such quota is released."""
+        return ()
+
+    def prefilter_on(self, queue: str, pair: Pair, victims: Sequence[Holder] | None) -> Prefilter | None:
+        """Returns a filter for the shapes that the rule is sure to refuse on that flavor, for need of that resource.
+
+        `victims` holds all that they might preempt. It is None if there are too many to list.
+        """
         return None
 
     # Why not? A refusal from `check` words itself. Only explanations call these two.

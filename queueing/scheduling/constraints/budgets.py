@@ -2,107 +2,150 @@
 
 A grant holds that cost, and the end of the work charges what it really used. An account is read when a head under its
 budget is first planned.
+
+A budget keeps the cost of each preemptor. It also keeps that of the first in each queue and namespace that it could pay
+for once running work is settled, or a stream of small workloads would keep the balance held for ever.
 """
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
-from functools import partial
+from collections.abc import Sequence
+from math import inf
 
-from queueing.model.amounts import Amounts
-from queueing.model.config.budgets import Account, Budget, Limit
+from queueing.model.amounts import Amounts, Pair, split
+from queueing.model.config.budgets import Budget
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.visibility import Visibility
+from queueing.model.states import Reason
 from queueing.model.workload import Workload
 from queueing.scheduling.constraints.base import Constraint, Promise
-from queueing.scheduling.explain.blockers import Blocker, time_of
+from queueing.scheduling.constraints.budget_balances import Accounts, Balances, budgets_of
+from queueing.scheduling.constraints.budget_claims import BudgetClaims, claim_of
+from queueing.scheduling.constraints.checking import IdleGroup
 from queueing.scheduling.group_state import GroupState
+from queueing.scheduling.holders import Holder
 from queueing.scheduling.plan import Plan, Refusal
-from queueing.scheduling.queues.shapes import PendingVariant
-from queueing.scheduling.snapshot import Decisions
-
-_MAX_UNSAVED_CHARGES = 32
+from queueing.scheduling.preemption.claims import Claim
+from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
+from queueing.scheduling.snapshot import Decisions, ShapeSummary
 
 
 class Budgets(Constraint):
     def __init__(self, group: GroupState, earlier: Sequence[Constraint] = ()) -> None:
         super().__init__(group)
-        self._accounts: dict[str, Account] = {}
-        self._changed: set[str] = set()
+        self._accounts = Accounts(group)
+        self._claims = BudgetClaims(group)
+        self._today = Balances(group, self._accounts, self._claims, are_settled=False)
+        self._settled = Balances(group, self._accounts, self._claims, are_settled=True)
+        self._when_settled = IdleGroup(group, [*earlier, self._settled])
+        self._has_timer: set[str] = set()
+        """The budgets for whose next period a waiting head has set a timer in this pass."""
+        self._is_current = self._has_taken = False
 
     @staticmethod
     def is_needed(group: GroupState) -> bool:
         return bool(group.catalog.budgets)
 
     def check(self, head: PendingVariant, demand: Amounts, promises: Sequence[Promise]) -> Refusal | None:
-        workload = head.workload
-        if workload.terms.system_workload:
-            return None  # An instance has no end, and so no cost to hold. It is charged, but never waits.
-        for budget in self._budgets(workload):
-            for limit in budget.limits:
-                if not (amount := limit.part_of(demand)):
-                    continue
-                promised = sum(
-                    limit.part_of(each.demand) * (each.workload.hold_seconds or 0) * 1000
-                    for each in promises
-                    if budget in self._budgets(each.workload)
-                )
-                balance, seconds = self._account(budget).balance(limit) - promised, workload.hold_seconds
-                if (cost := None if seconds is None else amount * seconds * 1000) is None or cost > balance:
-                    period_end = budget.period_at(self.group.journal.now)[1]
-                    return Refusal(
-                        partial(_describe, budget, limit, cost, balance, promised, period_end),
-                        retry_at=period_end,
-                        is_permanent=cost is None,
-                        is_namespaced=bool(budget.namespace),
-                    )
-        return None
+        return self._today.check(head, demand, promises)
 
     def take(self, plan: Plan, has_preempted: bool) -> None:
-        for budget in self._budgets(plan.head.workload):
-            self._account(budget).hold(plan.demand, plan.head.workload.hold_seconds)
-            self._changed.add(budget.name)
+        for budget in budgets_of(self.group, plan.head.workload):
+            self._accounts.to_change(budget).hold(plan.demand, plan.head.workload.hold_seconds)
+            self._has_taken = True
+        self._claims.note_grant(plan.head.workload, plan.demand)
+
+    def track(self, workload: Workload) -> None:
+        if self._claims.is_waiting(workload):
+            self._is_current = False
 
     def give_back(self, journal: Journal) -> None:
         while journal.charges:
-            charge = journal.charges.pop()
-            self._account(self.group.catalog.budgets[charge.budget]).charge(charge)
-            self._changed.add(charge.budget)
+            charge, self._is_current = journal.charges.pop(), False
+            self._accounts.to_change(self.group.catalog.budgets[charge.budget]).charge(charge)
+
+    def invalidate(self) -> None:
+        self._is_current = False
+
+    def refresh(self) -> bool:
+        """Ends the claim of a workload that has stopped waiting, or that the budget can no longer pay for."""
+        if not self._is_current:
+            self._is_current = True
+            for queue, claim in self._claims.take_waiting():
+                head = self.group.pending.find(claim.workload_id, claim.variant)
+                if head and queue in self.group.admitting and not self.group.claim_of(head.workload):
+                    self._claim_for(head)
+        return False
 
     def save(self, decisions: Decisions) -> None:
-        decisions.accounts = [self._accounts[name] for name in sorted(self._changed)]
+        catalog = self.group.catalog
+        for queue in decisions.queues:
+            queue.budget_claims = self._claims.of_queue(queue.name)
+        for name in (new := self._claims.budgets_with_new_claims()):
+            self._accounts.to_change(catalog.budgets[name])  # A pass of another group that missed it goes stale.
+        for name in self._claims.budgets_with_ended_claims():
+            for under in sorted(catalog.queues_under(catalog.budgets[name])):
+                decisions.journal.wake(under, Reason.BUDGET_SETTLED)
+        for account in self._accounts.changed() if self._has_taken or new else ():
+            if self._is_overcommitted(budget := catalog.budgets[account.budget]):
+                # A higher priority has taken what was kept. Each group's next pass ends the claims that are unpaid.
+                for under in sorted(catalog.queues_under(budget)):
+                    decisions.journal.wake(under, Reason.CONTINUED)
+        decisions.accounts = self._accounts.changed()
 
-    def _budgets(self, workload: Workload) -> Iterable[Budget]:
-        return self.group.catalog.budgets_of(workload.cluster_queue, workload.namespace)
+    @property
+    def effort(self) -> float:
+        return self._when_settled.effort
 
-    def _account(self, budget: Budget) -> Account:
-        if budget.name not in self._accounts:
-            self._accounts[budget.name], charges = self.group.snapshot.backlog.account(budget.name)
-            self._accounts[budget.name].bring_up_to_date(budget, self.group.journal.now, charges)
-            # Saving an account that other groups share makes their passes stale, so a few charges wait for a grant.
-            if len(charges) > (_MAX_UNSAVED_CHARGES if budget.namespace else 0):
-                self._changed.add(budget.name)
-        return self._accounts[budget.name]
+    def can_keep(self, claim: Claim) -> bool:
+        return self.check(claim.head, claim.demand, ()) is None
 
+    def keep(self, claim: Claim) -> None:
+        if claim.workload.hold_seconds and budgets_of(self.group, claim.workload):
+            self._claims.add(claim.queue.name, claim_of(claim.head, claim.demand, is_of_preemptor=True))
 
-def _describe(
-    budget: Budget, limit: Limit, cost: int | None, balance: int, promised: int, until: datetime | None, _: Visibility
-) -> Blocker:
-    """`cost` is None for a workload without a time limit. `balance` does not include `promised`."""
-    blocker = Blocker("NoTimeLimit", "", budget=budget.name, resource=limit.resource)
-    if cost is None:
-        blocker.message = f"Budget {budget.name} needs a time limit to hold its cost; submit it again with one."
-        return blocker
-    blocker.reason, blocker.until = "BudgetExceeded", until
-    blocker.requested_hours, blocker.available_hours = limit.hours(cost), limit.hours(max(0, balance))
-    blocker.reserved_hours = limit.hours(promised) or None
-    besides = f", besides {blocker.reserved_hours:g} that are kept for a reservation" if promised else ""
-    if cost > limit.cost:
-        remedy = f"That is more than its whole limit of {limit.hours(limit.cost):g}."
-    else:
-        new_period = f", and a new period starts at {time_of(until)}" if until else ""
-        remedy = f"Work that ends early gives some back{new_period}."
-    blocker.message = (
-        f"Its time limit costs {blocker.requested_hours:g} hours of {limit}, "
-        f"and Budget {budget.name} has {blocker.available_hours:g} left{besides}. {remedy}"
-    )
-    return blocker
+    def withdraw(self, claim: Claim) -> None:
+        self._claims.remove(claim.workload.id)
+
+    def note_waiting(self, head: PendingVariant) -> None:
+        if refusing := self._today.refused.get(head):
+            self._has_timer |= refusing
+            if self._claims.is_first(head.workload.cluster_queue, head.workload.namespace, head.variant.priority):
+                self._is_current &= not self._claim_for(head)  # The claims of lower priorities may no longer fit.
+
+    def prefilter_on(self, queue: str, pair: Pair, victims: Sequence[Holder] | None) -> Prefilter | None:
+        resource, known = split(pair)[1], dict[tuple[str, int], float]()
+
+        def rules_out(summary: ShapeSummary) -> bool:
+            if (most := known.get(key := (summary.namespace, summary.priority))) is None:
+                most = known[key] = self._most_to_try(queue, pair, *key)
+            return summary.needs[resource] * (summary.hold_seconds or 0) * 1000 > most
+
+        return rules_out
+
+    def _is_overcommitted(self, budget: Budget) -> bool:
+        for limit in budget.limits:
+            preemptors = self._claims.kept_for_preemptors(budget, limit, -inf)
+            waiting = self._claims.kept_for_waiting(budget, limit, -inf)
+            if preemptors > max(0, self._today.balance(budget, limit)):
+                return True
+            if waiting and waiting + preemptors > self._settled.balance(budget, limit):
+                return True
+        return False
+
+    def _most_to_try(self, queue: str, pair: Pair, namespace: str, priority: int) -> float:
+        """Returns the highest cost with which such a head could start, claim a budget, or set a missing timer."""
+        balances = self._settled if self._claims.is_first(queue, namespace, priority) else self._today
+        return min(
+            (
+                max(0, balances.balance(budget, limit) - self._claims.kept_for_waiting(budget, limit, priority))
+                for budget in self.group.catalog.budgets_of(queue, namespace)
+                for limit in budget.limits
+                if limit.covers(pair) and budget.name in self._has_timer
+            ),
+            default=inf,
+        )
+
+    def _claim_for(self, head: PendingVariant) -> bool:
+        """Returns False if the head could not start even once all running work is settled."""
+        if not (head.workload.hold_seconds and (plan := self._when_settled.plan(head))):
+            return False
+        self._claims.add(head.workload.cluster_queue, claim_of(head, plan.demand, is_of_preemptor=False))
+        return True

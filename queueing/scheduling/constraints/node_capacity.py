@@ -4,26 +4,30 @@ It needs them if it has a command, or on a flavor with a topology. The rules of 
 This module joins them to the scheduler.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
+from queueing.model.amounts import Pair, split
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.node_loads import Loads, add_loads, loads_of
+from queueing.model.node_loads import Loads
 from queueing.model.quantity import to_quantity
 from queueing.model.states import Reason
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Assignment, Workload
 from queueing.placement import Diagnosis, NodeSnapshot, NoPlacement, Oversize, handle_node_failures, why_unplaced
-from queueing.scheduling.constraints.base import Claims, Constraint, Promise
+from queueing.scheduling.constraints.base import Constraint, Promise
 from queueing.scheduling.constraints.node_assignment import NodeAssigner, without
+from queueing.scheduling.constraints.node_claims import NodeClaims
+from queueing.scheduling.constraints.node_wakes import queues_on_nodes_of, room_prefilter
 from queueing.scheduling.explain.blockers import Blocker, contrasted
 from queueing.scheduling.flavors.assignment import FlavorRequest
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.plan import Plan, Refusal
-from queueing.scheduling.queues.shapes import PendingVariant
-from queueing.scheduling.snapshot import Decisions, Preemptor
+from queueing.scheduling.preemption.claims import Claim
+from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
+from queueing.scheduling.snapshot import Decisions
 
 _NODES_A_PLAN = 200
 """Looking at this many nodes counts as planning one head."""
@@ -35,6 +39,7 @@ class NodeCapacity(Constraint):
     def __init__(self, group: GroupState, earlier: Sequence[Constraint] = ()) -> None:
         super().__init__(group)
         self._nodes = group.nodes
+        self._claims = NodeClaims(self._nodes)
         self._idle: NodeCapacity | None = None
         self._unchecked: list[str] = []
         """The changed nodes that are left for the next pass."""
@@ -89,7 +94,8 @@ class NodeCapacity(Constraint):
         self._unchecked = names[most:]
 
     def save(self, decisions: Decisions) -> None:
-        decisions.node_usage = self._nodes.changed_usage()
+        with self._claims.ignored():
+            decisions.node_usage = self._nodes.changed_usage()
         if self._unchecked:
             decisions.journal.wake(decisions.queues[0].name, Reason.CONTINUED).nodes.update(self._unchecked)
 
@@ -97,8 +103,30 @@ class NodeCapacity(Constraint):
     def effort(self) -> float:
         return (self._nodes.effort + (self._idle._nodes.effort if self._idle else 0)) // _NODES_A_PLAN
 
-    def claims(self, outgoing: Mapping[int, Holder]) -> Claims:
-        return _NodeClaims(self._nodes, outgoing)
+    def can_keep(self, claim: Claim) -> bool:
+        return not claim.nodes or self._claims.has_room(claim.workload, claim.assignment, claim.awaited)
+
+    def keep(self, claim: Claim) -> None:
+        if claim.nodes:
+            self._claims.keep(claim.workload, claim.assignment, claim.awaited)
+
+    def withdraw(self, claim: Claim) -> None:
+        if claim.nodes:
+            self._claims.withdraw(claim.workload)
+
+    @contextmanager
+    def cleared(self, outgoing: Sequence[Holder]) -> Iterator[None]:
+        with self._claims.in_full(), without(self._nodes, outgoing):
+            yield
+
+    def helped_by(self, pairs: Collection[Pair]) -> Collection[str]:
+        flavors = {split(each)[0] for each in pairs}
+        return {queue for flavor in flavors for queue in queues_on_nodes_of(self.group.catalog, flavor)}
+
+    def prefilter_on(self, queue: str, pair: Pair, victims: Sequence[Holder] | None) -> Prefilter | None:
+        if victims is None:
+            return None
+        return room_prefilter(self._nodes, self.group.catalog.queue(queue), pair, victims, self._claims)
 
     def why_not(self, head: PendingVariant, assignment: Assignment, promises: Sequence[Promise]) -> Refusal | None:
         with self._keeping(promises):
@@ -111,12 +139,12 @@ class NodeCapacity(Constraint):
     @contextmanager
     def _keeping(self, promises: Sequence[Promise]) -> Iterator[None]:
         """Counts the promised room as taken."""
-        kept = [(_NodeClaims(self._nodes, each.outgoing), each) for each in promises if each.placed]
+        kept = [(NodeClaims(self._nodes), each) for each in promises if each.placed]
         for claims, promise in kept:
-            claims.keep(promise.workload, promise.placed)
+            claims.keep(promise.workload, promise.placed, promise.outgoing)
         yield
-        for claims, _ in kept:
-            claims.close()
+        for claims, promise in kept:
+            claims.withdraw(promise.workload)
 
 
 class _EmptyNodes:
@@ -125,73 +153,6 @@ class _EmptyNodes:
 
     def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:
         return []
-
-
-class _NodeClaims:
-    """Until it is closed, the nodes count as taken whatever is free now and part of a claim."""
-
-    def __init__(self, nodes: NodeSnapshot, outgoing: Mapping[int, Holder]) -> None:
-        self._nodes = nodes
-        self._outgoing = outgoing
-        self._claims: dict[int, tuple[Workload, Assignment]] = {}
-        self._kept: Loads = {}
-
-    def claim(self, workload: Workload, preemptor: Preemptor) -> None:
-        if preemptor.placed:
-            self.keep(workload, preemptor.placed)
-
-    def keep(self, workload: Workload, placed: Assignment) -> None:
-        self._claims[workload.id] = workload, placed
-        self._update()
-
-    def withdraw(self, workload: Workload) -> None:
-        if self._claims.pop(workload.id, None):
-            self._update()
-
-    def close(self) -> None:
-        if self._claims:
-            self._claims = {}
-            self._update()
-
-    def is_free(self, workload: Workload, preemptor: Preemptor) -> bool:
-        if not preemptor.placed or self._nodes.has_room(workload, preemptor.placed):
-            return True
-        return not isinstance(self._nodes.place(workload, preemptor.placed), NoPlacement)
-
-    def will_be_free(self, workload: Workload, preemptor: Preemptor) -> bool:
-        if not preemptor.placed:
-            return True
-        with self._cleared():
-            return self._nodes.has_room(workload, preemptor.placed)
-
-    def cleared(self, plan: Plan) -> AbstractContextManager[None]:
-        return self._cleared() if plan.is_on_nodes else nullcontext()
-
-    @contextmanager
-    def _cleared(self) -> Iterator[None]:
-        claimed = self._claimed()
-        add_loads(claimed, self._kept, -1)
-        self._nodes.occupancy.add(claimed)
-        with without(self._nodes, self._outgoing.values()):
-            yield
-        self._nodes.occupancy.add(claimed, -1)
-
-    def _claimed(self) -> Loads:
-        total: Loads = {}
-        for workload, placed in self._claims.values():
-            add_loads(total, loads_of(workload.pod_sets, placed))
-        return total
-
-    def _update(self) -> None:
-        """Keeps only the part of each claim that leaving pods will not free."""
-        self._nodes.expect(self, self._claims.values())
-        kept = self._claimed()
-        for holder in self._outgoing.values() if kept else ():
-            freed = loads_of(holder.workload.pod_sets, holder.variant.assignment)
-            add_loads(kept, {node: load for node, load in freed.items() if node in kept}, -1)
-        self._nodes.occupancy.add(self._kept, -1)
-        self._kept = {node: {name: each for name, each in load.items() if each > 0} for node, load in kept.items()}
-        self._nodes.occupancy.add(self._kept)
 
 
 def _describe(diagnosis: Diagnosis, _: Visibility) -> Blocker:

@@ -6,8 +6,8 @@ from queueing.scheduling.constraints.budgets import Budgets
 from queueing.scheduling.constraints.node_capacity import NodeCapacity
 from queueing.scheduling.group_state import GroupState
 
-CONSTRAINTS: list[type[Constraint]] = [Budgets, NodeCapacity, Backfill]
-"""They are asked in this order. Backfill is last because its forecasts obey the constraints before it."""
+CONSTRAINTS: list[type[Constraint]] = [NodeCapacity, Budgets, Backfill]
+"""They are asked in this order. A rule that keeps something for a head obeys, in choosing what, the rules before it."""
 
 
 def constraints_for(group: GroupState) -> list[Constraint]:

@@ -1,8 +1,7 @@
 """Dry runs: predicts what the next pass would do with a workload, without storing it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import partial
 from itertools import count
 
 import msgspec
@@ -20,11 +19,17 @@ from queueing.model.visibility import UNRESTRICTED, Visibility
 from queueing.model.workload import Assignment, Identity, Workload
 from queueing.scheduling.explain.blockers import Blocker
 from queueing.scheduling.explain.workload import explain, waiting_for
-from queueing.scheduling.flavors.assignment import successive_plans
-from queueing.scheduling.pass_state import PassState
-from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.scheduler import run_pass
-from queueing.scheduling.snapshot import Backlog, Found, HolderPage, Preemptor, ShapePage, Snapshot, StoredShape
+from queueing.scheduling.snapshot import (
+    Backlog,
+    BudgetClaim,
+    Found,
+    HolderPage,
+    Preemptor,
+    ShapePage,
+    Snapshot,
+    StoredShape,
+)
 
 FIRST_UNUSED_NUMBER = 1 << 62
 """It is above every number that the store's sequence will draw."""
@@ -69,13 +74,12 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
         return Prospect(after.running.assignment, True, [], victims)
     if reserved := next((each for each in after.variants if each.state is State.QUOTA_RESERVED), None):
         return Prospect(reserved.assignment, True, ["Checks"], victims)
-    preemptors = (each.preemptor for each in decisions.queues)
-    preemptor = next((each for each in preemptors if each and each.workload_id == newcomer.id), None)
+    preemptors = (each for queue in decisions.queues for each in queue.preemptors)
+    preemptor = next((each for each in preemptors if each.workload_id == newcomer.id), None)
     # A preemptor without victims only waits: for a minimum runtime to end, or for holders that leave anyway.
     if preemptor and victims:
-        assignment = preemptor.placed or _planned(with_newcomer(), arrival, _copy(newcomer), preemptor)
-        checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), assignment or {})
-        return Prospect(assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
+        checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), preemptor.assignment)
+        return Prospect(preemptor.assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
     blockers = explain(with_newcomer(), _copy(newcomer), arrival.now, visibility).blockers
     if preemptor and not blockers:
         blockers = _victims_of_others(decisions.journal, preemptor, visibility)
@@ -89,25 +93,9 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
 
 def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visibility) -> list[Blocker]:
     """Names the victims that the same pass evicts for others. `explain` cannot, as it sees them still running."""
-    leaving = [
-        workload
-        for workload in journal.changed.values()
-        if workload.state is State.EVICTING
-        and any(not each.usage.keys().isdisjoint(preemptor.demand) for each in workload.variants)
-    ]
+    awaited = (journal.changed.get(id) for id, _ in preemptor.awaited)
+    leaving = [each for each in awaited if each and each.state is State.EVICTING]
     return [waiting_for(leaving, visibility)] if leaving else []
-
-
-def _planned(snapshot: Snapshot, arrival: Journal, workload: Workload, preemptor: Preemptor) -> Assignment | None:
-    """Finds the preemptor's flavors again, since a pass keeps only its amounts.
-
-    Returns None if they depend on what the same pass did for others.
-    """
-    state = PassState(snapshot, Journal(snapshot.catalog, arrival.now, arrival.draw))
-    variant = workload.variant(preemptor.variant)
-    assert variant is not None
-    plans = successive_plans(partial(state.plan, PendingVariant.as_head(workload, variant)))
-    return next((each.assignment for each in plans if each.demand == preemptor.demand), None)
 
 
 def _copy(workload: Workload) -> Workload:
@@ -129,8 +117,14 @@ class _WithNewcomer:
                     rows.append((_copy(self._newcomer), variant.name))
         return found
 
-    def parked_shapes(self) -> list[StoredShape]:
-        return self._stored.parked_shapes()
+    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
+        return self._stored.parked_shapes(queues)
+
+    def parked_with_affinity(self) -> list[StoredShape]:
+        return self._stored.parked_with_affinity()
+
+    def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
+        return self._stored.budget_claims(queues)
 
     def holding(self, pages: Sequence[HolderPage]) -> Found:
         return self._stored.holding(pages)

@@ -17,7 +17,7 @@ from queueing.scheduling.flavors.assignment import requests_by_group
 from queueing.scheduling.flavors.combinations import Combinations, conflict
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.flavors.fit import FitMode
-from queueing.scheduling.group_state import MAX_STRIKES
+from queueing.scheduling.group_state import MAX_CLAIMS, MAX_STRIKES
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import Plan, Refusal
 from queueing.scheduling.preemption.candidates import Victim
@@ -262,6 +262,8 @@ class FlavorExplainer:
             return "WouldBorrow", "It needs more than its queue's nominalQuota, and may not preempt in order to borrow."
         if workload.has_preempting_variant:
             return "SiblingPreempted", "Another of its variants has preempted, and still waits for its checks."
+        if self._group.has_too_many_claims(workload):
+            return "TooManyPreemptors", f"{MAX_CLAIMS} preemptors of its queue are waiting for their victims already."
         if self._group.strikes(workload) >= MAX_STRIKES:
             return (
                 "OutOfStrikes",

@@ -14,11 +14,10 @@ from queueing.model.visibility import OTHER_TENANT, UNRESTRICTED, Visibility, me
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation, readable, time_of
 from queueing.scheduling.explain.flavors import FlavorExplainer, within_minimum_runtime
-from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import Plan
-from queueing.scheduling.preemption.candidates import add_victims
-from queueing.scheduling.queues.shapes import PendingVariant
+from queueing.scheduling.preemption.claims import Claim
+from queueing.scheduling.queues.shapes import PendingVariant, place_of
 from queueing.scheduling.snapshot import Snapshot
 
 
@@ -38,7 +37,8 @@ def explain(
     workload = group.workloads.current(workload)
     queue = group.catalog.queue(workload.cluster_queue)
     state.refresh_constraints()
-    _claim_for_others(state, workload)
+    if claim := group.claim_of(workload):
+        state.preemptors.withdraw([claim])
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(state, visibility, workload, queue)) if waits else []
     if not (visibility.is_whole or group.catalog.serves(queue, workload.namespace)):
@@ -62,17 +62,6 @@ def explain(
     if may_start or not lasting:
         return Explanation(blockers)
     return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
-
-
-def _claim_for_others(state: PassState, workload: Workload) -> None:
-    """Has the constraints keep what other preemptors wait for, as they would in a round."""
-    group = state.group
-    leaving = {each.reservation: each for holders in group.holders.leaving.values() for each in holders}
-    for claims in filter(None, (each.claims(leaving) for each in state.constraints)):
-        for preemptor in group.preemptors.values():
-            other = group.pending.find(preemptor.workload_id, preemptor.variant)
-            if other and preemptor.workload_id != workload.id:
-                claims.claim(other.workload, preemptor)
 
 
 def _of_workload(
@@ -106,12 +95,14 @@ def _ahead_in_line(
     state: PassState, visibility: Visibility, workload: Workload, queue: ClusterQueue
 ) -> Iterator[Blocker]:
     group = state.group
-    preemptor = group.preemptors.get(queue.name)
-    if preemptor and group.pending.find(preemptor.workload_id, preemptor.variant):
-        if preemptor.workload_id != workload.id:
-            first = visibility.name_of(group.workloads[preemptor.workload_id])
-            yield Blocker("BehindPreemptor", f"Its queue admits nothing until the victims of {first} have left.")
-    elif queue.strict_fifo and (head := state.heads().get(queue.name)) and head.workload.id != workload.id:
+    if not queue.strict_fifo:
+        return
+    claim, head = state.preemptors.first_in(queue.name), state.heads().get(queue.name)
+    if claim and claim.head.place < min(place_of(each) for each in workload.variants if each.shape is not None):
+        first = visibility.name_of(claim.workload)
+        message = f"ClusterQueue {queue.name} is StrictFIFO, and {first} waits for its victims to leave."
+        yield Blocker("BehindPreemptor", message)
+    elif head and head.workload.id != workload.id and not group.claim_of(workload):
         first = visibility.name_of(head.workload)
         yield Blocker("BehindInLine", f"ClusterQueue {queue.name} is StrictFIFO, and {first} is first in line.")
 
@@ -163,8 +154,15 @@ def _awaited_checks(variant: Variant) -> Iterator[Blocker]:
 def _of_plan(
     state: PassState, visibility: Visibility, head: PendingVariant, lasting: list[Blocker]
 ) -> Iterator[Blocker]:
+    own = state.group.claim_of(head.workload)
+    if own and own.awaited and not own.is_early:
+        yield waiting_for([each.workload for each in own.awaited.values()], visibility)
+        return
     plan = state.plan(head, {})
-    if not plan.viable:
+    if claim := _claim_in_the_way(state, plan):
+        who = visibility.name_of(claim.workload)
+        yield Blocker("QuotaClaimed", f"What it needs is being kept for {who}, whose victims are still leaving.")
+    elif not plan.viable:
         explainer = FlavorExplainer(state, visibility, head)
         if not (shortfalls := list(explainer.of(plan)) or explainer.of_whole(plan)):
             message = (
@@ -177,11 +175,8 @@ def _of_plan(
         for constraint in state.constraints:
             yield from constraint.notes(head)
         yield from shortfalls
-    elif leaving := _awaited_victims(state.group, plan):
+    elif leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
         yield waiting_for(leaving, visibility)
-    elif claimants := _claimants(state.group, plan):
-        who = visibility.name_of(claimants[0])
-        yield Blocker("QuotaClaimed", f"What is free is being kept for {who}, whose victims are still leaving.")
 
 
 def _add_minimum_runtime(state: PassState, head: PendingVariant, blockers: list[Blocker]) -> None:
@@ -199,36 +194,25 @@ def waiting_for(leaving: list[Workload], visibility: Visibility) -> Blocker:
     return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
 
 
-def _awaited_victims(group: GroupState, plan: Plan) -> list[Workload]:
-    if leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
-        return leaving
-    # A preemptor keeps to the plan that it preempted for, even if another has become possible since.
-    own = group.preemptors.get(plan.queue.name)
-    if own is None or (own.workload_id, own.variant) != (plan.head.workload.id, plan.head.variant.name):
-        return []
-    if group.held.fits(plan.queue, own.demand):
-        return []
-    return [
-        holder.workload
-        for queue, holders in group.holders.leaving.items()
-        for holder in holders
-        if queue.root is plan.queue.root and not holder.usage.keys().isdisjoint(own.demand)
-    ]
-
-
-def _claimants(group: GroupState, plan: Plan) -> list[Workload]:
-    """Returns the preemptors of other queues, if their claims are what leaves the plan no room."""
-    usage, claimants = group.held.copy(), []
-    for name, preemptor in group.preemptors.items():
-        if name != plan.queue.name and (queue := group.forest.queues[name]).root is plan.queue.root:
-            usage.add(queue, preemptor.demand)
-            claimants.append(group.workloads[preemptor.workload_id])
-    if not claimants:
-        return []
-    for holder in (each for holders in group.holders.leaving.values() for each in holders):
-        usage.remove(holder.queue, holder.usage)
-    add_victims(usage, plan.victims, -1)
-    return [] if usage.fits(plan.queue, plan.demand) else claimants
+def _claim_in_the_way(state: PassState, plan: Plan) -> Claim | None:
+    """Returns another workload's claim, if claims are what leaves the head no room."""
+    others = [each for each in state.preemptors if each.workload is not plan.head.workload]
+    if not others:
+        return None
+    if plan.viable and any(state.group.quota.is_outgoing(each.holder) for each in plan.victims):
+        with state.preemptors.cleared():
+            plan = state.plan(plan.head, {}, is_cleared=True)
+    if plan.viable and (plan.victims or state.group.held.fits(plan.queue, plan.demand)):
+        return None
+    if plan.viable and not state.group.quota.claimed().fits(plan.queue, plan.demand):
+        return None  # It waits for leaving holders that no claim needs.
+    with state.preemptors.without(others):
+        alone = state.plan(plan.head, {})
+    if not alone.viable:
+        return None
+    return min(
+        others, key=lambda each: (each.queue.root is not plan.queue.root, each.demand.keys().isdisjoint(alone.demand))
+    )
 
 
 def _passed_over(state: PassState, visibility: Visibility, snapshot: Snapshot, head: PendingVariant) -> Blocker:

@@ -1,59 +1,221 @@
-"""Tracks the quota that one round has granted, has claimed for waiting heads, and expects victims to release."""
+"""A claim keeps what a preemptor needs while its victims leave. This module does the arithmetic of claimed quota.
 
-from collections.abc import Iterable
+A claim is met first from the holders that it awaits, and only the rest from free quota. So it keeps nothing that it
+does not need, and it waits for no holder but those.
+"""
 
-from queueing.model.amounts import Amounts
-from queueing.scheduling.holders import Holder
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from queueing.model.amounts import Amounts, add_amounts
+from queueing.model.states import State
+from queueing.model.workload import Assignment, Workload
+from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
+from queueing.scheduling.snapshot import Preemptor
+
+
+class Claim:
+    def __init__(
+        self, head: PendingVariant, queue: QuotaNode, demand: Amounts, assignment: Assignment, awaited: Iterable[Holder]
+    ) -> None:
+        self.head = head
+        self.queue = queue
+        self.demand = demand
+        self.assignment = assignment
+        self.awaited = {each.reservation: each for each in awaited}
+        """By reservation, its victims and the other leaving holders that it counts on."""
+        self.nodes = frozenset(node for each in assignment.values() for node in each.nodes)
+        self.is_new = True
+        """This pass made it."""
+
+    @property
+    def workload(self) -> Workload:
+        return self.head.workload
+
+    @property
+    def is_early(self) -> bool:
+        """It was made while victims were within their minimum runtime, so they have yet to be evicted."""
+        return any(each.variant.state is not State.EVICTING for each in self.awaited.values())
+
+    @property
+    def must_wait(self) -> bool:
+        """Those that it awaits are leaving, or some are still protected. It stays as it is until it can do better."""
+        awaited = self.awaited.values()
+        return any(each.workload.run.protected_until for each in awaited) if self.is_early else bool(awaited)
+
+    def stored(self) -> Preemptor:
+        awaited = tuple((each.workload.id, each.reservation) for each in self.awaited.values())
+        return Preemptor(self.workload.id, self.head.variant.name, self.demand, self.assignment, awaited)
+
+
+class _Awaited:
+    """A holder whose quota will go to claims."""
+
+    def __init__(self, holder: Holder) -> None:
+        self.holder = holder
+        self.parts: dict[Claim, Amounts] = {}
+        self.unclaimed = dict(holder.usage)
 
 
 class QuotaClaims:
-    """Keeps three views of the usage. Most rounds need only `held`, so the other two are made on demand."""
+    """Keeps three views of the usage. Most passes have no claims, so the other two are made from `held` on demand."""
 
-    def __init__(self, held: Usage, leaving: Iterable[Holder]) -> None:
+    def __init__(self, held: Usage, holders: Holders) -> None:
         self.held = held
         """The usage of all holders, without claims. It shows what is really free."""
-        self.outgoing = {holder.reservation: holder for holder in leaving}
-        """By reservation, the leaving holders and the victims chosen so far."""
-        self._claims: list[tuple[QuotaNode, Amounts]] = []
-        self._counted: Usage | None = None
+        self.spent: set[int] = set()
+        """The reservations of the holders of which claims take everything."""
+        self._holders = holders
+        self._lacking: dict[Claim, Amounts] = {}
+        """What each claim keeps of the free quota."""
+        self._awaited: dict[int, _Awaited] = {}
+        """By reservation."""
+        self._held_back: list[tuple[QuotaNode, Amounts]] = []
+        self._claimed: Usage | None = None
         self._cleared: Usage | None = None
 
-    def counted(self) -> Usage:
-        """Returns the usage of all holders and all claims."""
-        if self._counted is None:
-            if not self._claims:
-                return self.held
-            self._counted = self.held.copy()
-            for queue, amounts in self._claims:
-                self._counted.add(queue, amounts)
-        return self._counted
+    def claimed(self) -> Usage:
+        """Returns the usage as if each claim had its quota, and the holders that it awaits had that much less."""
+        return self._claimed or self.held
 
     def cleared(self) -> Usage:
-        """Returns the same usage as it will be once the outgoing holders have left."""
+        """Returns the usage as it will be once the outgoing holders have left and every claim is met."""
         if self._cleared is None:
-            if not self.outgoing:
-                return self.counted()
-            self._cleared = self.counted().copy()
-            for holder in self.outgoing.values():
+            self._cleared = self.with_whole_claims()
+            for holder in self.outgoing().values():
                 self._cleared.remove(holder.queue, holder.usage)
         return self._cleared
 
-    def claim(self, queue: QuotaNode, amounts: Amounts) -> None:
-        self._claims.append((queue, amounts))
-        self._add_to_copies(queue, amounts)
+    def with_whole_claims(self) -> Usage:
+        """Returns a copy of the usage with all claims added, and no holder removed."""
+        usage = self.held.copy()
+        for queue, amounts in chain(((each.queue, each.demand) for each in self._lacking), self._held_back):
+            usage.add(queue, amounts)
+        return usage
 
-    def grant(self, queue: QuotaNode, amounts: Amounts) -> None:
-        self.held.add(queue, amounts)
-        self._add_to_copies(queue, amounts)
+    def outgoing(self) -> dict[int, Holder]:
+        """Returns, by reservation, the holders that are leaving or that a claim awaits."""
+        awaited = (each.holder for each in self._awaited.values())
+        return {each.reservation: each for each in chain(awaited, *self._holders.leaving.values())}
 
-    def add_outgoing(self, holder: Holder) -> None:
-        self.outgoing[holder.reservation] = holder
-        if self._cleared is not None:
-            self._cleared.remove(holder.queue, holder.usage)
+    def is_outgoing(self, holder: Holder) -> bool:
+        return holder.leaving or holder.reservation in self._awaited
 
-    def _add_to_copies(self, queue: QuotaNode, amounts: Amounts) -> None:
-        for usage in (self._counted, self._cleared):
-            if usage is not None:
-                usage.add(queue, amounts)
+    def keep(self, claim: Claim) -> None:
+        self._lacking[claim] = dict(claim.demand)
+        self._add(claim.queue, claim.demand)
+        for reservation, holder in claim.awaited.items():
+            awaited = self._awaited.get(reservation) or self._awaited.setdefault(reservation, _Awaited(holder))
+            awaited.parts[claim] = {}
+            self._allot(awaited, claim)
+
+    def withdraw(self, claim: Claim) -> None:
+        del self._lacking[claim]
+        self._add(claim.queue, claim.demand, -1)
+        for reservation in claim.awaited:
+            awaited = self._awaited[reservation]
+            add_amounts(awaited.unclaimed, part := awaited.parts.pop(claim))
+            self._add(awaited.holder.queue, part)
+            self.spent.discard(reservation)
+            if not awaited.parts:
+                del self._awaited[reservation]
+            for other in awaited.parts:
+                if any(self._lacking[other].values()):
+                    self._allot(awaited, other)
+
+    def _allot(self, awaited: _Awaited, claim: Claim) -> None:
+        """Gives the claim as much of the holder's unclaimed quota as it lacks."""
+        lacking, holder = self._lacking[claim], awaited.holder
+        part = {pair: min(amount, lacking[pair]) for pair, amount in awaited.unclaimed.items() if lacking.get(pair)}
+        add_amounts(lacking, part, -1)
+        add_amounts(awaited.unclaimed, part, -1)
+        add_amounts(awaited.parts[claim], part)
+        self._add(holder.queue, part, -1)
+        if not any(awaited.unclaimed.values()) and all(
+            any(node in each.nodes for each in awaited.parts) for node in holder.nodes
+        ):
+            self.spent.add(holder.reservation)
+
+    def can_meet(self, claim: Claim) -> bool:
+        """Whether a claim that is not kept would fit. What is held back for one round does not count against it."""
+        for queue, amounts in self._held_back:
+            self._add(queue, amounts, -1)
+        fits = self.fits_after(claim.queue, claim.demand, claim.awaited.values())
+        if not fits:  # Another claim may have been allotted a shared holder, and have others that it could use instead.
+            awaited = {number: each.holder for number, each in self._awaited.items()} | claim.awaited
+            fits = self.fits_after(claim.queue, claim.demand, awaited.values())
+        for queue, amounts in self._held_back:
+            self._add(queue, amounts)
+        return fits
+
+    def fits_after(self, queue: QuotaNode, demand: Amounts, holders: Iterable[Holder]) -> bool:
+        """Whether the demand fits beside the claims once those holders have left."""
+        usage, freed = self.claimed(), [(each.queue, self._unclaimed(each)) for each in holders]
+        for its_queue, amounts in freed:
+            usage.remove(its_queue, amounts)
+        fits = usage.fits(queue, demand)
+        for its_queue, amounts in freed:
+            usage.add(its_queue, amounts)
+        return fits
+
+    def also_needed(
+        self, queue: QuotaNode, demand: Amounts, victims: list[Holder], first: list[Holder]
+    ) -> Iterator[Holder]:
+        """Yields the outgoing holders that must leave besides the victims. It prefers `first`, then the soonest."""
+        claimed, held, gone = self.claimed().copy(), self.held.copy(), set[int]()
+
+        def remove(holder: Holder) -> None:
+            gone.add(holder.reservation)
+            claimed.remove(holder.queue, self._unclaimed(holder))
+            held.remove(holder.queue, holder.usage)
+
+        for holder in victims:
+            remove(holder)
+        others = self._by_soonest_end()
+        for usage in (claimed, held):
+            candidates = chain(first, others)
+            while not usage.fits(queue, demand) and (other := next(candidates, None)):
+                freed = other.usage if usage is held else self._unclaimed(other)
+                if other.reservation not in gone and _helps(usage, queue, demand, other.queue, freed):
+                    remove(other)
+                    yield other
+            others = self._by_soonest_end()
+
+    def _by_soonest_end(self) -> Iterator[Holder]:
+        yield from sorted(self.outgoing().values(), key=lambda each: (each.end is None, each.end or each.reservation))
+
+    def hold_back(self, queue: QuotaNode, amounts: Amounts) -> None:
+        """Keeps quota from other queues until the end of the round."""
+        self._held_back.append((queue, amounts))
+        self._add(queue, amounts)
+
+    def end_round(self) -> None:
+        while self._held_back:
+            self._add(*self._held_back.pop(), -1)
+        self._cleared = None
+
+    def add_held(self, queue: QuotaNode, amounts: Amounts, sign: int = 1) -> None:
+        """Counts a grant, or a release if `sign` is -1."""
+        self.held.add(queue, amounts, sign)
+        self._cleared = None
+        if self._claimed is not None:
+            self._claimed.add(queue, amounts, sign)
+
+    def _add(self, queue: QuotaNode, amounts: Amounts, sign: int = 1) -> None:
+        if self._claimed is None:
+            self._claimed = self.held.copy()
+        self._claimed.add(queue, amounts, sign)
+        self._cleared = None
+
+    def _unclaimed(self, holder: Holder) -> Amounts:
+        return awaited.unclaimed if (awaited := self._awaited.get(holder.reservation)) else holder.usage
+
+
+def _helps(usage: Usage, queue: QuotaNode, demand: Amounts, other: QuotaNode, freed: Amounts) -> bool:
+    """Whether the other queue, by freeing that much, would free some of what the demand lacks."""
+    return other.root is queue.root and any(
+        freed.get(pair) and amount > usage.available(queue, pair) for pair, amount in demand.items() if amount
+    )

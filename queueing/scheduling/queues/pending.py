@@ -9,7 +9,7 @@ A queue that orders its LocalQueues by past use has a subqueue for each. Any oth
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from heapq import heappop, heappush
 from itertools import count
 
@@ -69,11 +69,15 @@ class PendingQueues:
         self._deep: set[str] = set()
         """The subqueues whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
-        self._knows_parked = False
+        self._has_read_parked: set[str] = set()
+        """The queues whose stored parked shapes have been read."""
+        self._has_read_affinity = False
         self._ruled_out: dict[int, StoredShape] = {}
         """The stored parked shapes that every wake so far has left parked."""
         self._aside: dict[Shape, list[Entry]] = defaultdict(list)
         """The entries that are out of the line while their shape is parked."""
+        self._out_of_line: dict[int, list[Entry]] = {}
+        """By workload, the entries of those that have a claim."""
         self._lines: dict[str, list[Entry]] = defaultdict(list)
         self._members: dict[int, dict[str, PendingVariant]] = {}
         self._ticks = count()
@@ -134,6 +138,13 @@ class PendingQueues:
             else:
                 shape.held_back = True
 
+    def take_out_of_line(self, workload: Workload) -> None:
+        self._out_of_line[workload.id] = []
+
+    def return_to_line(self, workload: Workload) -> None:
+        for entry in self._out_of_line.pop(workload.id):
+            self._insert(entry)
+
     def park(self, shape: Shape) -> None:
         """Takes a shape that does not fit out of the line until the next wake."""
         shape.parked = True
@@ -146,36 +157,47 @@ class PendingQueues:
             shape.summary = None
             if shape.is_unread and not shape.parked:
                 self._opened.append(key)
-            self._unpark(shape)
+            self.unpark(shape)
 
     def recount(self, queue: str, keys: Iterable[int]) -> None:
         """Asks to read shapes that have lost a variant, parked or not. Only reading a shape finds it empty."""
         self._unread += (self._shapes.get(key) or self._add_shape(key, queue) for key in keys)
 
-    def wake(self, prefilter: PrefilterFor, queue: str | None = None) -> None:
-        """Unparks every shape, or every shape of one queue."""
-        self._wake(prefilter, None if queue is None else lambda shape: shape.cluster_queue == queue)
+    def wake(self, prefilter: PrefilterFor, queues: Collection[str]) -> None:
+        """Unparks the shapes of those queues, except those that the prefilter of a group's only queue rules out."""
+        if not queues:
+            return
+        found, self._ruled_out = list(self._ruled_out.values()), {}
+        if unread := [each for each in queues if each not in self._has_read_parked]:
+            self._has_read_parked.update(unread)
+            found += self._backlog.parked_shapes(unread)
+        self._add_parked(found, prefilter(found[0].cluster_queue, None) if found and self._is_alone else None)
+        self._unpark_where(lambda shape: shape.cluster_queue in queues and shape.key not in self._ruled_out)
 
-    def wake_with_affinity(self, prefilter: PrefilterFor) -> None:
-        """Unparks the shapes that may have waited for other pods."""
-        self._wake(prefilter, lambda shape: shape.summary is None or shape.summary.has_affinity)
+    def wake_with_affinity(self, *, arrived: bool, left: bool) -> None:
+        """Unparks the shapes that may have waited for other pods to arrive, or to leave."""
+        if not self._has_read_affinity:
+            self._has_read_affinity = True
+            self._add_parked(self._backlog.parked_with_affinity(), None)
+        self._unpark_where(
+            lambda shape: (
+                shape.summary is None
+                or (arrived and shape.summary.has_affinity)
+                or (left and shape.summary.has_anti_affinity)
+            )
+        )
 
-    def _wake(self, prefilter: PrefilterFor, is_wanted: Callable[[Shape], bool] | None) -> None:
-        self._load_parked(prefilter)
+    def _unpark_where(self, is_wanted: Callable[[Shape], bool]) -> None:
         self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
-            if shape.key not in self._ruled_out and (is_wanted is None or is_wanted(shape)):
-                self._unpark(shape)
+            if is_wanted(shape):
+                self.unpark(shape)
             else:
                 self._parked.append(shape)
 
-    def _load_parked(self, prefilter: PrefilterFor) -> None:
-        """Adds the stored parked shapes, except those that the prefilter of a group's only queue rules out."""
-        unseen = list(self._ruled_out.values()) if self._knows_parked else self._backlog.parked_shapes()
-        self._knows_parked, self._ruled_out = True, {}
-        rules_out = prefilter(unseen[0].cluster_queue, None) if unseen and self._is_alone else None
-        for stored in unseen:
+    def _add_parked(self, found: list[StoredShape], rules_out: Prefilter | None) -> None:
+        for stored in found:
             if (shape := self._shapes.get(stored.key)) is not None:
                 shape.stored = stored
                 if not (shape.parked and shape.is_unread):
@@ -207,7 +229,7 @@ class PendingQueues:
                 number = first.variant.queue_number
                 number = number if shape.complete else min(number, shape.cursor + 1)
                 local = first.workload.local_queue if shape.cluster_queue in self._past_use.queues else None
-                summary = summary_of(first.workload, first.variant.priority, number, local)
+                summary = summary_of(first.workload, first.variant, number, local)
             if (now := StoredShape(shape.key, shape.cluster_queue, shape.parked, summary)) != stored:
                 changed.append(now)
         return changed, emptied
@@ -237,7 +259,7 @@ class PendingQueues:
             self.park(shape)
         return shape
 
-    def _unpark(self, shape: Shape) -> None:
+    def unpark(self, shape: Shape) -> None:
         if not shape.parked:
             return
         shape.parked = False
@@ -310,10 +332,12 @@ class PendingQueues:
                 heappop(line)
                 self._unread.append(shape)
                 return None
-            elif member.waits:
-                return member
-            else:
+            elif not member.waits:
                 heappop(line)
+            elif member.workload.id in self._out_of_line:
+                self._out_of_line[member.workload.id].append(heappop(line))
+            else:
+                return member
         del self._lines[subqueue]
         return None
 

@@ -5,12 +5,14 @@ when its turn came.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain, islice
 from math import inf
 
-from queueing.model.amounts import Pair, split
+from queueing.model.amounts import Pair, add_amounts, split
+from queueing.scheduling.constraints.base import Constraint
 from queueing.scheduling.group_state import GroupState
+from queueing.scheduling.holders import Holder
 from queueing.scheduling.preemption.candidates import highest_victim
 from queueing.scheduling.queues.shapes import Prefilter
 from queueing.scheduling.quota.tree import QuotaNode
@@ -22,13 +24,41 @@ _Ceiling = dict[str, int]
 _MAX_COUNTED = 256
 
 
-def quota_prefilter(group: GroupState, name: str, first: ShapeSummary | None) -> Prefilter:
-    """Rules out the shapes that need more than all that is free or could be preempted."""
+def prefilter_for(
+    group: GroupState, constraints: Sequence[Constraint], name: str, first: ShapeSummary | None
+) -> Prefilter:
+    """Rules out the shapes that need more of some resource than any of their flavors has free or could preempt."""
     rules, queue = group.catalog.queue(name), group.forest.queues[name]
     # Another LocalQueue's head of any priority may yet go first, and leave some of what its victims free.
-    preemptible = _preemptible(group, queue, inf if rules.by_usage else first.priority) if first else {}
-    ceiling = ceiling_of({pair: group.held.available(queue, pair) + preemptible.get(pair, 0) for pair in queue.nominal})
-    return lambda summary: exceeds(summary, ceiling)
+    preemptible, victims = _preemptible(group, queue, inf if rules.by_usage else first.priority) if first else ({}, [])
+    room = {pair: group.held.available(queue, pair) + preemptible.get(pair, 0) for pair in queue.nominal}
+    ceiling = ceiling_of(room)
+    if first is None:
+        return lambda summary: exceeds(summary, ceiling)
+    offers: dict[str, list[tuple[str, int, list[Prefilter]]]] = defaultdict(list)
+    for pair, amount in room.items():
+        flavor, resource = split(pair)
+        others = (each.prefilter_on(name, pair, victims) for each in constraints)
+        offers[resource].append((flavor, amount, [each for each in others if each]))
+
+    def rules_out(summary: ShapeSummary) -> bool:
+        return any(
+            amount and not _has_a_flavor(summary, amount, offers[resource])
+            for resource, amount in summary.needs.items()
+        )
+
+    return rules_out
+
+
+def _has_a_flavor(summary: ShapeSummary, amount: int, offers: list[tuple[str, int, list[Prefilter]]]) -> bool:
+    for flavor, room, others in offers:
+        if amount <= room and (summary.flavors is None or flavor in summary.flavors):
+            for rules_out in others:
+                if rules_out(summary):
+                    break
+            else:
+                return True
+    return False
 
 
 def exceeds(summary: ShapeSummary, ceiling: _Ceiling) -> bool:
@@ -47,11 +77,12 @@ def ceiling_of(room: Mapping[Pair, int]) -> _Ceiling:
     return ceiling
 
 
-def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> dict[Pair, int]:
-    """Returns all the quota that heads of this priority or less might preempt."""
+def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> tuple[dict[Pair, int], list[Holder] | None]:
+    """Returns all the quota that heads of this priority or less might preempt, and its holders if they are few."""
     assert queue.queue is not None
     policy, usage, holders = queue.queue.preemption, group.held, group.holders
     preemptible: dict[Pair, int] = defaultdict(int)
+    victims: list[Holder] | None = []
     for other in group.forest.queues.values():
         rule = policy.within_queue if other is queue else policy.reclaim
         if rule == "Never" or other.root is not queue.root:
@@ -59,7 +90,8 @@ def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> dict[P
         if other is queue or usage.is_over(other, usage.of(other)):
             highest = highest_victim(rule, priority)
             found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), _MAX_COUNTED))
-            for amounts in [each.usage for each in found] if len(found) < _MAX_COUNTED else [usage.of(other)]:
-                for pair, amount in amounts.items():
-                    preemptible[pair] += amount
-    return preemptible
+            are_few = len(found) < _MAX_COUNTED
+            victims = victims + found if are_few and victims is not None else None
+            for amounts in [each.usage for each in found] if are_few else [usage.of(other)]:
+                add_amounts(preemptible, amounts)
+    return preemptible, victims

@@ -67,14 +67,31 @@ def place_of(variant: Variant) -> tuple[int, int, int]:
 
 def least_needs(workload: Workload) -> dict[str, int]:
     """Returns, by resource, the largest minimum request among the workload's pod sets."""
-    needs: dict[str, int] = {}
+    return {resource: amount for resource, (amount, _) in _largest_requests(workload).items()}
+
+
+def _largest_requests(workload: Workload) -> dict[str, tuple[int, int]]:
+    """Returns the same amounts, each with the request of one pod of its pod set."""
+    largest: dict[str, tuple[int, int]] = {}
     for pod_set in workload.pod_sets:
         count = pod_set.count if pod_set.min_count is None else pod_set.min_count
         for resource, each in pod_set.requests.items():
-            needs[resource] = max(needs.get(resource, 0), each * count)
-    return needs
+            largest[resource] = max(largest.get(resource, (0, 0)), (each * count, each))
+    return largest
 
 
-def summary_of(workload: Workload, priority: int, first: int, local_queue: str | None) -> ShapeSummary:
-    has_affinity = any(each.affinity for each in workload.pod_sets)
-    return ShapeSummary(priority, first, least_needs(workload), has_affinity, local_queue, workload.hold_seconds)
+def summary_of(workload: Workload, variant: Variant, first: int, local_queue: str | None) -> ShapeSummary:
+    largest = _largest_requests(workload)
+    return ShapeSummary(
+        priority=variant.priority,
+        first=first,
+        needs={resource: amount for resource, (amount, _) in largest.items()},
+        has_affinity=any(each.affinity for each in workload.pod_sets),
+        local_queue=local_queue,
+        hold_seconds=workload.hold_seconds,
+        has_anti_affinity=workload.has_anti_affinity,
+        per_pod={resource: each for resource, (_, each) in largest.items()},
+        flavors=variant.flavors,
+        namespace=workload.namespace,
+        runs_on_agents=workload.runs_on_agents,
+    )

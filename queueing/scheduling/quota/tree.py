@@ -81,6 +81,10 @@ class Forest:
                 _adopt(self.cohorts[queue.cohort], node)
         for root in [node for node in self.nodes if node.parent is None]:
             _total(root)
+        self.trees: dict[QuotaNode, list[str]] = {}
+        """By root, the names of its queues."""
+        for name, node in self.queues.items():
+            self.trees.setdefault(node.root, []).append(name)
         self.active = frozenset(name for name in self.queues if catalog.queue(name).inactive is None)
 
     def add_cohort(self, catalog: Catalog, name: str) -> None:

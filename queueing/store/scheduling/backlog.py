@@ -3,7 +3,7 @@
 These are read on demand, and workloads a page at a time, so that the cost of a pass does not grow with the backlog.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import msgspec
@@ -12,9 +12,9 @@ from queueing.model.amounts import Amounts
 from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.node_loads import Loads, add_loads
 from queueing.model.workload import Workload
-from queueing.scheduling.snapshot import Found, HolderPage, ShapePage, StoredShape
+from queueing.scheduling.snapshot import BudgetClaim, Found, HolderPage, ShapePage, StoredShape
 from queueing.store.scheduling import budget_accounts
-from queueing.store.tables import UNSAVED_SINCE
+from queueing.store.tables import MAY_HAVE_AFFINITY, UNSAVED_SINCE
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import records
 from queueing.store.workloads.records import AGGREGATE, NOT_AMONG, decode
@@ -22,6 +22,7 @@ from queueing.store.workloads.records import AGGREGATE, NOT_AMONG, decode
 _PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (value, number)"
 
 decode_shapes = msgspec.json.Decoder(list[StoredShape]).decode
+_decode_claims = msgspec.json.Decoder(list[BudgetClaim]).decode
 _decode_loads = msgspec.json.Decoder(Loads).decode
 _decode_vacancies = msgspec.json.Decoder(dict[int, Loads]).decode
 
@@ -39,11 +40,17 @@ class StoredBacklog:
         self.passed_over: list[int] = []
         """Ids of workloads that another transaction has locked. The pass gets them neither as heads nor as victims."""
 
-    def parked_shapes(self) -> list[StoredShape]:
+    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
+        statement = (
+            "SELECT json_agg(s)::text FROM shapes s WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND parked"
+        )
+        return decode_shapes(self._transaction.value(statement, queues=list(queues)) or "[]")
+
+    def parked_with_affinity(self) -> list[StoredShape]:
         found = self._transaction.value(
-            """
-            SELECT json_agg(s)::text FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name AND s.parked
-            WHERE q.domain = :group
+            f"""
+            SELECT json_agg(s)::text FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name
+            WHERE q.domain = :group AND parked AND {MAY_HAVE_AFFINITY}
             """,
             group=self._group,
         )
@@ -137,6 +144,16 @@ class StoredBacklog:
 
     def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         return budget_accounts.read(self._transaction, [budget])[budget]
+
+    def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
+        found = self._transaction.value(
+            """
+            SELECT json_agg(claim)::text FROM cluster_queues, jsonb_array_elements(budget_claims) claim
+            WHERE name = ANY(CAST(:queues AS text[]))
+            """,
+            queues=list(queues),
+        )
+        return _decode_claims(found or "[]")
 
     def _placed(self, condition: str, **parameters: object) -> list[Workload]:
         placed = f"w.id = ANY(ARRAY(SELECT DISTINCT workload_id FROM placements WHERE {condition}))"

@@ -38,8 +38,9 @@ _WAKEUP = """
     cluster_queue, causes, shapes, left_shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at
 """
 _STATE = """
-    WITH queues AS (SELECT name, usage, preemptor, booking, past_use FROM cluster_queues WHERE domain = :group),
-         consumed AS ({})
+    WITH queues AS (
+        SELECT name, usage, preemptors, budget_claims, booking, past_use FROM cluster_queues WHERE domain = :group
+    ), consumed AS ({})
     SELECT (SELECT min(origin) FROM consumed),
            (SELECT date_part('epoch', clock_timestamp() - min(created_at)) FROM consumed),
            (SELECT json_agg(consumed) FROM consumed)::text,
@@ -55,8 +56,8 @@ _SAVE_GROUP = """
     UPDATE domains d SET epoch = new.epoch, failures = 0, error = NULL, retry_at = NULL
     FROM json_populate_record(NULL::domains, CAST(:domain AS json)) new WHERE d.name = new.name"""
 _SAVE_QUEUES = """
-    UPDATE cluster_queues q SET usage = new.usage, preemptor = new.preemptor, booking = new.booking,
-                                past_use = new.past_use
+    UPDATE cluster_queues q SET usage = new.usage, preemptors = new.preemptors, budget_claims = new.budget_claims,
+                                booking = new.booking, past_use = new.past_use
     FROM json_populate_recordset(NULL::cluster_queues, CAST(:queues AS json)) new WHERE q.name = new.name"""
 _SAVE_SHAPES = """
     INSERT INTO shapes SELECT * FROM json_populate_recordset(NULL::shapes, CAST(:shapes AS json))
@@ -174,10 +175,8 @@ class Pass:
     def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
         transaction = self._transaction
         states = _queues(queues)
-        wanted = [
-            *in_transit,
-            *(first.workload_id for each in states for first in (each.preemptor, each.booking) if first),
-        ]
+        wanted = records.with_ids(transaction, {*in_transit, *(id for each in states for id in each.workload_ids())})
+        names = {each.name for each in states}
         return Snapshot(
             catalog=transaction.catalog,
             group=self._group,
@@ -185,7 +184,7 @@ class Pass:
             queues=states,
             wakeups=_wakeups(woken or "[]"),
             open_shapes=decode_shapes(open_shapes or "[]"),
-            workloads=records.with_ids(transaction, wanted),
+            workloads=[each for each in wanted if each.cluster_queue in names],
             backlog=self._backlog,
         )
 
@@ -301,13 +300,14 @@ def _variant_states(workload: Workload) -> object:
 
 
 def _without(passed_over: set[int], snapshot: Snapshot) -> list[Workload]:
-    """Drops locked workloads, except those that others wait for: leaving victims, and one that blocks admission."""
+    """Drops locked workloads, except preemptors and those that others wait for: victims, and one that is starting."""
     policy = snapshot.catalog.configuration.pods_ready
     blocks = bool(policy and policy.blocks_admission)
+    left_out = passed_over - {each.workload_id for queue in snapshot.queues for each in queue.preemptors}
     return [
         each
         for each in snapshot.workloads
-        if each.id not in passed_over or each.state is State.EVICTING or (blocks and each.starting)
+        if each.id not in left_out or each.state is State.EVICTING or (blocks and each.starting)
     ]
 
 

@@ -1,8 +1,8 @@
 """Computes the position of pending workloads in their ClusterQueue, in the order that the scheduler would use now.
 
-The queue's preemptor comes first. Then, under admission fair sharing, comes the LocalQueue with the lower past use,
-whose rank is called its *lane*. Then comes the higher priority, after ageing, and then the lower queue number. A
-workload has the position of its first variant.
+Under admission fair sharing, the LocalQueue with the lower past use comes first. Its rank is called its *lane*. Then
+comes the higher priority, after ageing, and then the lower queue number. A workload has the position of its first
+variant.
 """
 
 from datetime import datetime
@@ -24,14 +24,9 @@ _LINE = """
             SELECT key FROM shapes WHERE cluster_queue = :queue
             UNION SELECT json_array_elements_text(shapes)::bigint FROM wakeups WHERE cluster_queue = :queue
         ) known
-    ), preemptor AS (
-        SELECT v.workload_id, -1 AS lane, v.priority, v.queue_number FROM cluster_queues q
-        JOIN variants v ON v.workload_id = (q.preemptor->>'workload_id')::bigint AND v.name = q.preemptor->>'variant'
-        WHERE q.name = :queue AND v.shape IS NOT NULL
     )
 """
 _AHEAD = """
-    SELECT * FROM preemptor UNION ALL
     SELECT v.workload_id, keys.lane, v.priority, v.queue_number FROM keys JOIN variants v ON v.shape = keys.key
     WHERE keys.lane <= :lane AND (
         keys.lane < :lane OR v.priority > :priority OR (v.priority = :priority AND v.queue_number < :number)
@@ -60,12 +55,8 @@ def position(transaction: Transaction, workload: Workload) -> int | None:
     first = min(waiting, key=lambda variant: (-variant.priority, variant.queue_number))
     lanes = _lanes(transaction, workload.cluster_queue)
     ahead = transaction.value(
-        f"""
-        {_LINE} SELECT count(DISTINCT workload_id) FROM ({_AHEAD}) ahead
-        WHERE NOT EXISTS (SELECT FROM preemptor WHERE workload_id = :id)
-        """,
+        f"{_LINE} SELECT count(DISTINCT workload_id) FROM ({_AHEAD}) ahead",
         queue=workload.cluster_queue,
-        id=workload.id,
         lanes=as_json(lanes),
         lane=lanes.get(workload.local_queue, 0),
         priority=first.priority,
@@ -83,7 +74,6 @@ def pending(
         {_LINE} SELECT w.namespace, w.name, w.queue, w.priority, w.created_at, line.* FROM (
             SELECT * FROM (
                 SELECT DISTINCT ON (workload_id) * FROM (
-                    SELECT * FROM preemptor UNION ALL
                     SELECT v.workload_id, keys.lane, v.priority, v.queue_number FROM keys, LATERAL (
                         SELECT workload_id, priority, queue_number FROM variants WHERE shape = keys.key
                         ORDER BY queue_number LIMIT :depth

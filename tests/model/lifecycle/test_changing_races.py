@@ -144,4 +144,4 @@ def test_the_guarantees_hold_while_queues_start_and_stop_racing(seed):
     history = ChangingRaces(seed)
     history.play()
     assert {each.state for each in history.world.workloads.values()} <= {"Finished"}
-    assert [each for each in history.world.queues.values() if each.usage or each.preemptor] == []
+    assert [each for each in history.world.queues.values() if each.usage or each.preemptors] == []

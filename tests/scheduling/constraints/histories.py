@@ -18,16 +18,27 @@ class WatchedClock(invariants.WatchedWorld):
         super().check_rest()
 
     def check_parked(self, workload, variant, queue, ledger):
-        """Work that fits may wait for a budget, or behind a Backfill reservation."""
-        demand = invariants.only_possible_demand(workload, variant, queue)
-        if demand is None or not ledger.fits(queue.name, demand) or any(each.booking for each in self.queues.values()):
-            return
+        assert self.waits_for_time(workload, variant, queue, ledger), f"{workload} fits, but is parked"
+
+    def waits_for_time(self, workload, variant, queue, ledger):
+        """Whether it lacks quota, waits for a budget, or may stand behind a Backfill reservation."""
+        demand = self.demand_with_quota(workload, variant, queue, ledger)
+        if demand is None or any(each.booking for each in self.queues.values()):
+            return True
         for budget in self.catalog.budgets_of(queue.name, workload.namespace):
             account, settlements = self.snapshot("").backlog.account(budget.name)
             account.bring_up_to_date(budget, self.now, settlements)
-            if budget.limits[0].part_of(demand) * workload.hold_seconds * 1000 > account.balance(budget.limits[0]):
-                return
-        raise AssertionError(f"{workload} fits, but is parked")
+            (limit,) = budget.limits
+            kept = sum(
+                limit.part_of(claim.cost)
+                for name, state in self.queues.items()
+                for claim in state.budget_claims
+                if budget in self.catalog.budgets_of(name, claim.namespace) and claim.workload_id != workload.id
+                if variant.priority < claim.priority + claim.is_of_preemptor
+            )
+            if limit.part_of(demand) * workload.hold_seconds * 1000 > account.balance(limit) - kept:
+                return True
+        return False
 
     def _store(self, journal):
         for event in journal.events:
@@ -45,8 +56,11 @@ class TimedHistory(History):
         random = self.random
         self.world.now += timedelta(days=1, seconds=-random.randint(1, 150))
         for name, scope in (("ours", {"namespace": "default"}), ("first", {"clusterQueue": "q0"})):
-            hours, flavor = random.choice(["0.02", "0.05", "0.2"]), self._maybe(0.3, "a")
-            self.world.apply(build.budget(name, hours, random.choice(["Day", "Day", "Total"]), flavor=flavor, **scope))
+            self.world.apply(self.budget(name, random.choice(["0.02", "0.05", "0.2"]), scope))
+
+    def budget(self, name, hours, scope):
+        flavor = self._maybe(0.3, "a")
+        return build.budget(name, hours, self.random.choice(["Day", "Day", "Total"]), flavor=flavor, **scope)
 
     def actions(self):
         return super().actions() | {self._wait: 4}

@@ -85,7 +85,7 @@ def test_of_two_passes_that_count_on_the_same_balance_only_one_commits(service):
 
     def overtaken(*arguments):
         decisions = run_pass(*arguments)
-        granted.append(len(decisions.accounts))
+        granted.append(len(decisions.journal.events))
         admission.run(service, "queue/y")
         return decisions
 

@@ -39,11 +39,11 @@ def foresee_each_submission(world, seen):
             submit(document)
             queue = world[name].cluster_queue
             events = world.run_pass(world.catalog.scheduling_group_of(queue)).journal.events
-            real, preemptor = world[name], world.queues[queue].preemptor
+            real, preemptors = world[name], world.queues[queue].preemptors
             holder = real.running or next((each for each in real.variants if each.holds_quota), None)
             if real.state == "Evicting":  # The same pass took back what it gave.
                 holder = None
-            preempts = preemptor is not None and preemptor.workload_id == real.id and bool(prospect.victims)
+            preempts = any(each.workload_id == real.id for each in preemptors) and bool(prospect.victims)
             assert {each.name for each in prospect.victims} == {e.name for e in events if e.preemptor == real.identity}
             assert prospect.would_admit == bool(holder or preempts) == (not prospect.blockers)
             if holder:

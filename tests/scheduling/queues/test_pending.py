@@ -146,13 +146,12 @@ def test_a_victim_that_may_not_wait_just_now_is_not_forgotten(shut, reopen):
     assert world.admitted == ["victim"]
 
 
-def test_a_stopped_queue_still_lends_and_its_holders_are_safe():
+def test_a_stopped_queue_still_lends_and_gives_back_what_it_borrowed():
     world = World(queue("a", 2, "all"), queue("b", 2, "all", reclaim="Any"))
     world.submit(job("borrower", 3, "a"))
     world.apply(queue("a", 2, "all", stopPolicy="Hold"))
     world.submit(job("owner", 2, "b"))
-    assert world.admitted == ["borrower"]
-    world.finish("borrower")
+    assert world.admitted == ["owner"]
     world.submit(job("more", 2, "b"))
     assert world.admitted == ["more", "owner"]
 

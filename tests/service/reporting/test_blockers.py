@@ -7,6 +7,7 @@ import pytest
 
 from queueing.model.access import Caller, Role
 from queueing.model.visibility import Visibility
+from queueing.scheduling import group_state
 from queueing.scheduling.explain.workload import explain
 from queueing.scheduling.group_state import MAX_STRIKES
 from tests.scheduling.histories import History
@@ -230,23 +231,25 @@ def test_a_queue_that_does_not_serve_it(manifests, reason, words):
     only(world, "w", reason, words)
 
 
-def test_preemption_with_a_grace_period():
-    world = World(queue("q", 4, "all", within="LowerPriority"), queue("other", 0, "all"))
+@pytest.mark.parametrize(("strategy", "reasons"), [("BestEffortFIFO", []), ("StrictFIFO", ["BehindPreemptor"])])
+def test_preemption_with_a_grace_period(strategy, reasons):
+    world = World(queue("q", 4, "all", within="LowerPriority", queueingStrategy=strategy), queue("other", 0, "all"))
     world.submit(job("victim", 3, grace=60), job("urgent", 4, priority=5), job("next"), job("outsider", 1, "other"))
 
     only(world, "victim", "Evicting", "preempted by workload default/urgent")
     only(world, "urgent", "WaitingForVictims", "default/victim to stop after an eviction, by 2030-01-01T00:01:00Z")
-    only(world, "next", "BehindPreemptor", "default/urgent")
     only(world, "outsider", "QuotaClaimed", "default/urgent")
+    found = blockers(world, "next")
+    assert [each["reason"] for each in found] == [*reasons, "QuotaClaimed"]
+    assert all("default/urgent" in each["message"] for each in found)
 
 
-def test_a_preemptor_keeps_waiting_for_its_victims_when_another_flavor_comes_free():
-    world = World(queue("q", {"a": 1, "b": 1}, within="LowerPriority"))
-    world.submit(job("victim", grace=60), job("peer", priority=5), job("urgent", priority=5))
-    world.finish("peer")
+def test_a_queue_with_too_many_preemptors(monkeypatch):
+    monkeypatch.setattr(group_state, "MAX_CLAIMS", 1)
+    world = World(queue("q", 2, within="LowerPriority"))
+    world.submit(job("a", grace=60), job("b", grace=60), job("first", priority=1), job("second", priority=1))
 
-    assert world["urgent"].state == "Pending"
-    only(world, "urgent", "WaitingForVictims", "default/victim")
+    only(world, "second", "InsufficientQuota", preemption="TooManyPreemptors")
 
 
 def test_the_head_of_a_strict_queue_holds_back_its_own_line_and_borrowers():

@@ -1,0 +1,86 @@
+"""Chooses the plan of a head's turn. A preemptor's turn comes when it can start, or when its victims have all left."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from queueing.model.lifecycle.required_checks import checks_for
+from queueing.model.lifecycle.status import could_replace
+from queueing.scheduling.flavors.assignment import successive_plans
+from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.plan import FlavorCursors, Plan
+from queueing.scheduling.preemption.claims import Claim
+from queueing.scheduling.queues.shapes import PendingVariant
+
+
+def plan_head(state: PassState, head: PendingVariant, cursors: FlavorCursors) -> Plan:
+    """If the head's workload has a claim, the caller must have set that aside."""
+    claim = state.group.claim_of(head.workload)
+    if claim and claim.awaited:
+        if plan := _start_without_victims(state, claim):
+            return plan
+        if not claim.is_early:
+            return Plan(claim.head, claim.queue, no_fit=True)
+    plan = state.plan(head, cursors)
+    if claim and (plan.victims or not plan.viable):
+        claimed = state.plan(head, {}, claim.assignment, may_preempt=False)
+        if _meets(state, claim, claimed) and not (plan.viable and plan.pods > claimed.pods):
+            return claimed
+    # A head that is kept out only by minimum runtimes claims its victims' quota now. If it were parked, each
+    # protected holder could be followed by another, and it would never find all of them preemptible.
+    if plan.has_spared and not (plan.viable or plan.cursors or (claim and claim.must_wait)):
+        early = state.plan(head, {}, is_early=True)
+        plan = early if early.victims else plan
+    return (plan.victims and _sibling_without_victims(state, plan)) or plan
+
+
+def next_turn(state: PassState, queue: str) -> Claim | None:
+    """Returns the first of the queue's claims that has something to decide, and notes the others before it as tried."""
+    group, preemptors = state.group, state.preemptors
+    due = list(preemptors.due[queue])
+    first = preemptors.first_in(queue) if due and group.catalog.queue(queue).strict_fifo else None
+    ready = [each for each in due if not each.awaited]
+    for claim in due:
+        if group.is_gated(claim.workload) or (first not in (None, claim) and not claim.is_early):
+            continue
+        if not claim.awaited or claim.is_early:
+            return claim
+        preemptors.effort += 1
+        with preemptors.without([claim, *(each for each in ready if preemptors.may_take(claim.head, each))]):
+            can_start = _start_without_victims(state, claim) is not None
+        if can_start:
+            return claim
+        preemptors.note_tried(claim)
+    return None
+
+
+def _start_without_victims(state: PassState, claim: Claim) -> Plan | None:
+    """Returns a plan with which the preemptor, or another variant of its workload, need not wait any longer."""
+
+    def plans() -> Iterator[Plan]:
+        for head in (claim.head, *state.group.pending.siblings(claim.head)):
+            yield from successive_plans(partial(state.plan, head, may_preempt=False))
+
+    return next((plan for plan in plans() if _meets(state, claim, plan)), None)
+
+
+def _meets(state: PassState, claim: Claim, plan: Plan) -> bool:
+    """With fewer pods than it has claimed, a preemptor would have evicted its victims for nothing."""
+    return (
+        plan.viable
+        and state.group.held.fits(plan.queue, plan.demand)
+        and all(each.count >= claim.assignment[name].count for name, each in plan.assignment.items())
+    )
+
+
+def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
+    """Returns the plan of another variant that would end the workload's race without preempting."""
+    rules = plan.queue.queue
+    if rules is None or rules.race is None:
+        return None
+    for sibling in state.group.pending.siblings(plan.head):
+        if could_replace(rules, plan.head.variant, sibling.variant):
+            continue
+        other = state.plan(sibling, {})
+        if other.viable and not other.victims and not checks_for(rules, other.assignment):
+            return other
+    return None

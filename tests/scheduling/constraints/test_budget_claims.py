@@ -1,0 +1,119 @@
+"""What a budget keeps for preemptors, and for large workloads that wait for it."""
+
+import pytest
+
+from tests.support.node_builders import nodes, placing_queue
+from tests.support.quota_builders import budget, job, queue
+from tests.support.world import World
+
+HOUR = 3600
+
+
+def hours(name, cpu, queue="q", **fields):
+    """It costs as many hours as it has cpu."""
+    return job(name, cpu, queue, limit=HOUR, **fields)
+
+
+def waiting_preemptor(cohort):
+    """Of 10 hours, the victim holds just over 2, and the preemptor needs 4."""
+    world = World(queue("q", 4, cohort, within="LowerPriority"), queue("other", {"own": 9}, cohort))
+    world.apply(budget("ours", 10, namespace="default"))
+    world.submit(hours("victim", 2, grace=600), hours("preemptor", 4, priority=5))
+    return world
+
+
+@pytest.mark.parametrize("cohort", [None, "all"], ids=["two groups", "one group"])
+def test_another_queue_spends_only_what_the_preemptor_does_not_need(cohort):
+    world = waiting_preemptor(cohort)
+    world.submit(hours("large", 7, "other", priority=5), hours("small", 3, "other", priority=5))
+    assert world.admitted == ["small"]
+    world.release("victim")
+    assert world.admitted == ["preemptor", "small"]
+
+
+@pytest.mark.parametrize("cohort", [None, "all"], ids=["two groups", "one group"])
+def test_a_higher_priority_may_spend_it(cohort):
+    world = waiting_preemptor(cohort)
+    world.submit(hours("large", 7, "other", priority=6))
+    assert world.admitted == ["large"]
+
+
+@pytest.mark.parametrize("cohort", [None, "all"], ids=["two groups", "one group"])
+@pytest.mark.parametrize("withdraw", [World.finish, World.deactivate, World.delete])
+def test_what_was_kept_is_spent_once_the_preemptor_is_withdrawn(cohort, withdraw):
+    world = waiting_preemptor(cohort)
+    world.submit(hours("large", 7, "other"))
+    withdraw(world, "preemptor")
+    assert world.admitted == ["large"]
+
+
+def test_preemptors_evict_only_for_what_the_budget_can_pay():
+    world = World(queue("q", 4, within="LowerPriority"), budget("ours", "2.9"))
+    world.submit_copies(job("old", limit=1, grace=600), 4)
+    world.submit_copies(hours("new", 1, priority=1), 4)
+    assert len(world.names("Evicting")) == 2
+
+
+def stream(world, queue="q", steps=12):
+    """Small workloads overlap, and each ends after a second of its hour."""
+    for number in range(steps):
+        world.submit(hours(f"small-{number}", 3, queue))
+        world.wait(1)
+        if running := [name for name in world.admitted if name != "large" and name != f"small-{number}"]:
+            world.finish(running[0], attempt=1)
+
+
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO", "Backfill"])
+@pytest.mark.parametrize("rival", ["q", "other"])
+def test_a_stream_of_small_workloads_does_not_starve_a_large_one(strategy, rival):
+    world = World(queue("q", 100, queueingStrategy=strategy), queue("other", 100))
+    world.apply(budget("ours", 10, namespace="default"))
+    world.submit(hours("first", 3, rival), hours("large", 8, priority=1))
+    stream(world, rival)
+    assert world["large"].state == "Admitted"
+
+
+def test_the_next_large_one_has_its_turn_too():
+    world = World(queue("q", 100), budget("ours", 10))
+    world.submit(hours("first", 3), hours("next", 8, priority=1), hours("large", 9, priority=2))
+    stream(world, steps=2)
+    world.finish("large", attempt=1)
+    assert world.admitted == ["next"]
+
+
+def test_equal_and_higher_priorities_go_on():
+    world = World(queue("q", 100), budget("ours", 10))
+    world.submit(hours("first", 3), hours("large", 8, priority=1), hours("equal", 1, priority=1), hours("lower", 1))
+    assert world.admitted == ["equal", "first"]
+
+
+def test_nothing_is_kept_for_what_the_budget_could_not_pay_even_then():
+    world = World(queue("q", 100), budget("ours", 10))
+    world.submit(hours("first", 3), hours("large", 8, priority=1), hours("small", 1))
+    world.wait(HOUR - 1)
+    assert world.admitted == ["first"]
+    world.finish("first", attempt=1)
+    assert world.admitted == ["small"]
+
+
+def test_nothing_is_kept_for_what_no_node_could_run():
+    world = World(placing_queue(), nodes(a=4), budget("ours", 10))
+    world.submit(hours("first", 3), hours("large", 8, priority=1), hours("small", 1))
+    assert world.admitted == ["first", "small"]
+
+
+@pytest.mark.parametrize("rival", ["q", "other"])
+@pytest.mark.parametrize("withdraw", [World.finish, World.deactivate, World.delete])
+def test_small_work_goes_on_when_the_large_one_is_withdrawn(rival, withdraw):
+    world = World(queue("q", 100), queue("other", 100), budget("ours", 10, namespace="default"))
+    world.submit(hours("first", 3), hours("large", 8, priority=1), hours("small", 1, rival))
+    assert world.admitted == ["first"]
+    withdraw(world, "large")
+    assert world.admitted == ["first", "small"]
+
+
+def test_a_workload_that_only_waits_for_the_budget_does_not_undo_a_preemption():
+    world = waiting_preemptor(None)
+    world.submit(hours("running", 3, "other"), hours("large", 9, "other", priority=9))
+    world.release("victim")
+    assert (world["preemptor"].attempt, world["preemptor"].evictions) == (1, 0)
