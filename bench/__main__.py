@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from bench import growth, wakes
 from bench.commands import commands
+from bench.flavors import flavors
 from bench.placement import placement
 from bench.race import race
 from bench.stack import Meter, temporary_service
@@ -21,6 +22,7 @@ SPEED: dict[str, Benchmark] = {
     "turnover": lambda service, meter, scale: turnover(service, "run"),
     "backlog": lambda service, meter, scale: growth.pending(service, meter, round(200_000 * scale)),
     "race": lambda service, meter, scale: race(service, "run", scale),
+    "flavors": flavors,
     "placement": lambda service, meter, scale: placement(service, meter, round(5000 * scale)),
     "commands": lambda service, meter, scale: commands(service, round(2000 * scale)),
     "baseline": lambda service, meter, scale: throughput(service, "run", "baseline", scale=scale),
