@@ -139,7 +139,7 @@ Found = list[list[tuple[Workload, str]]]
 class Backlog(NodeReader, Protocol):
     """Reads the parts of a snapshot that are too large to load whole.
 
-    Every call sees the same moment, and returns fresh copies.
+    Every call sees the same moment, and returns fresh copies. The pages of one call may share a workload.
     """
 
     def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]: ...

@@ -41,6 +41,8 @@ class Journal:
         self.changed: dict[int, Workload] = {}
         self.deleted: set[int] = set()
         self.dropped_variants: set[tuple[int, str]] = set()
+        self.variants_as_read: dict[int, str | None] = {}
+        """By workload, its variants as JSON. The store notes them as it reads, to write only those that change."""
         self.events: list[Event] = []
         self.wakeups: dict[str, Wakeup] = {}
         self.leases: dict[int, Lease] = {}

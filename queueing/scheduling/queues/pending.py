@@ -121,11 +121,9 @@ class PendingQueues:
     def track(self, workload: Workload) -> None:
         """Updates the lines after the workload has changed."""
         known = self._members.setdefault(workload.id, {})
-        for name, member in list(known.items()) if known else ():
+        for member in list(known.values()) if known else ():
             if member.variant.shape != member.shape.key or place_of(member.variant) != member.place:
-                member.waits = False
-                member.shape.members -= 1
-                del known[name]
+                self.remove(member)
         for variant in workload.variants:
             if variant.shape is None or variant.name in known:
                 continue
@@ -137,6 +135,11 @@ class PendingQueues:
                 self._insert((*member.place, next(self._ticks), shape, member))
             else:
                 shape.held_back = True
+
+    def remove(self, member: PendingVariant) -> None:
+        member.waits = False
+        member.shape.members -= 1
+        del self._members[member.workload.id][member.variant.name]
 
     def take_out_of_line(self, workload: Workload) -> None:
         self._out_of_line[workload.id] = []
@@ -329,8 +332,10 @@ class PendingQueues:
             if shape.parked:
                 self._aside[shape].append(heappop(line))
             elif member is None:
-                heappop(line)
-                self._unread.append(shape)
+                # The shapes of a race hold the same workloads, so their markers stand together. One read serves all.
+                place = line[0][:3]
+                while line and line[0][:3] == place and not line[0][4].parked:
+                    self._unread.append(heappop(line)[4])
                 return None
             elif not member.waits:
                 heappop(line)
@@ -356,4 +361,5 @@ class PendingQueues:
                 if not shape.complete:
                     self._insert((-last.priority, shape.cursor, _AFTER_EVERY_RANK, next(self._ticks), shape, None))
             for stored, _ in page:
-                self.track(self._workloads.current(stored))
+                if stored.id not in self._members:
+                    self.track(self._workloads.current(stored))

@@ -3,8 +3,10 @@
 These are read on demand, and workloads a page at a time, so that the cost of a pass does not grow with the backlog.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 
@@ -23,6 +25,7 @@ _PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (val
 
 decode_shapes = msgspec.json.Decoder(list[StoredShape]).decode
 _decode_claims = msgspec.json.Decoder(list[BudgetClaim]).decode
+_decode_places = msgspec.json.Decoder(list[tuple[int, str]]).decode
 _decode_loads = msgspec.json.Decoder(Loads).decode
 _decode_vacancies = msgspec.json.Decoder(dict[int, Loads]).decode
 
@@ -39,6 +42,8 @@ class StoredBacklog:
         """The ids of the released room that `node_usage` has subtracted. Saving the pass deletes those rows."""
         self.passed_over: list[int] = []
         """Ids of workloads that another transaction has locked. The pass gets them neither as heads nor as victims."""
+        self.variants_as_read: dict[int, str | None] = {}
+        """For `Journal.variants_as_read`."""
 
     def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
         statement = (
@@ -59,35 +64,29 @@ class StoredBacklog:
     def waiting(self, pages: Sequence[ShapePage]) -> Found:
         return self._read(
             f"""
-            SELECT page.number, found.name, {AGGREGATE}
-            FROM {_PAGES}, LATERAL (
-                SELECT workload_id, name, queue_number FROM variants
-                WHERE shape = (page.value->>0)::bigint AND queue_number > (page.value->>1)::bigint
-                  AND workload_id {NOT_AMONG}
-                ORDER BY queue_number LIMIT (page.value->>2)::int
-            ) found JOIN workloads w ON w.id = found.workload_id
-            ORDER BY page.number, found.queue_number
+            SELECT workload_id, name FROM variants
+            WHERE shape = (page.value->>0)::bigint AND queue_number > (page.value->>1)::bigint
+              AND workload_id {NOT_AMONG}
+            ORDER BY queue_number LIMIT (page.value->>2)::int
             """,
             pages,
+            attrgetter("queue_number"),
         )
 
     def holding(self, pages: Sequence[HolderPage]) -> Found:
         return self._read(
             f"""
-            SELECT page.number, found.name, {AGGREGATE}
-            FROM {_PAGES}, LATERAL (
-                SELECT workload_id, name, priority, {UNSAVED_SINCE} AS unsaved_since, reservation FROM variants
-                WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
-                  AND (priority, {UNSAVED_SINCE}, - reservation) > (
-                      (page.value->1->>0)::int, (page.value->1->>1)::bigint * interval '1 microsecond',
-                      (page.value->1->>2)::bigint
-                  )
-                  AND priority <= (page.value->>3)::int AND workload_id {NOT_AMONG}
-                ORDER BY priority, {UNSAVED_SINCE}, - reservation LIMIT (page.value->>2)::int
-            ) found JOIN workloads w ON w.id = found.workload_id
-            ORDER BY page.number, found.priority, found.unsaved_since, - found.reservation
+            SELECT workload_id, name FROM variants
+            WHERE reservation IS NOT NULL AND cluster_queue = page.value->>0
+              AND (priority, {UNSAVED_SINCE}, - reservation) > (
+                  (page.value->1->>0)::int, (page.value->1->>1)::bigint * interval '1 microsecond',
+                  (page.value->1->>2)::bigint
+              )
+              AND priority <= (page.value->>3)::int AND workload_id {NOT_AMONG}
+            ORDER BY priority, {UNSAVED_SINCE}, - reservation LIMIT (page.value->>2)::int
             """,
             pages,
+            attrgetter("victim_order"),
         )
 
     def node_usage(self) -> Loads:
@@ -159,9 +158,27 @@ class StoredBacklog:
         placed = f"w.id = ANY(ARRAY(SELECT DISTINCT workload_id FROM placements WHERE {condition}))"
         return records.where(self._transaction, f"{placed} ORDER BY w.priority DESC, w.id", **parameters)
 
-    def _read(self, statement: str, pages: Sequence[ShapePage | HolderPage]) -> Found:
+    def _read(self, select: str, pages: Sequence[ShapePage | HolderPage], order: Callable[[Any], Any]) -> Found:
+        """`select` finds the variants of one `page`, and `order` is the sort key of a variant.
+
+        A racing workload may be on a page for each of its variants, but is read only once.
+        """
+        rows = self._transaction.rows(
+            f"""
+            SELECT places, {AGGREGATE} FROM (
+                SELECT workload_id, json_agg(json_build_array(page.number, name))::text AS places
+                FROM {_PAGES}, LATERAL ({select}) each GROUP BY workload_id
+            ) found JOIN workloads w ON w.id = found.workload_id
+            """,
+            pages=as_json(pages),
+            without=self.passed_over,
+        )
         found: Found = [[] for _ in pages]
-        rows = self._transaction.rows(statement, pages=as_json(pages), without=self.passed_over)
-        for number, variant, workload, variants in rows:
-            found[number - 1].append((decode(workload, variants), variant))
+        for places, row, variants in rows:
+            workload = decode(row, variants)
+            self.variants_as_read[workload.id] = variants
+            for number, name in _decode_places(places):
+                found[number - 1].append((workload, name))
+        for page in found:
+            page.sort(key=lambda each: order(each[0].variant(each[1])))
         return found

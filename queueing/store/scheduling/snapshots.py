@@ -206,6 +206,7 @@ class Pass:
             "accounts": (budget_accounts.SAVE, decisions.accounts),
             "entered": (budget_accounts.DROP_SETTLEMENTS, budgets),
         }
+        decisions.journal.variants_as_read = self._backlog.variants_as_read
         journals.save(self._transaction, decisions.journal, origin=self._origin, also=also)
 
     def _put_off_new_deadlines(self, journal: Journal) -> None:

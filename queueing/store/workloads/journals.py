@@ -21,6 +21,7 @@ from queueing.store import tables
 from queueing.store.rollouts import wakeups
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import feed
+from queueing.store.workloads.records import changed_variants
 
 CHANNEL = "queueing"
 _NOTIFY = f"pg_notify('{CHANNEL}', :notices)"
@@ -120,6 +121,26 @@ def _placements(workload: Workload) -> Iterator[dict[str, Any]]:
                 yield shared | {"node": node, "pods": pods, "usage": load_of(pod_set, pods)}
 
 
+def _variant_rows(journal: Journal, workloads: list[Workload], inserted: bool) -> dict[str, list[Variant]]:
+    """Returns the variants to write, by the name of the statement."""
+    rows: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
+    # When a queue stops racing, its workloads drop their variants and gain a plain one, which has no row yet.
+    replaced = {id for id, _ in journal.dropped_variants}
+    for workload in workloads:
+        as_read = journal.variants_as_read.pop(workload.id, None)
+        if inserted:
+            rows["new_variants"] += workload.variants
+        elif workload.id in replaced:
+            rows["variants"] += workload.variants
+        elif workload.layout == PLAIN_LAYOUT:
+            rows["plain_variants"] += workload.variants
+        else:
+            rows["variants"] += changed_variants(workload, as_read)
+    # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
+    rows["variants"].sort(key=lambda variant: variant.state in RUNNING)
+    return rows
+
+
 def save(
     transaction: Transaction,
     journal: Journal,
@@ -136,14 +157,6 @@ def save(
     """
     wakeups.follow(transaction, journal, origin)
     kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
-    variants: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
-    # When a queue stops racing, its workloads drop their variants and gain a plain one, which has no row yet.
-    replaced = {id for id, _ in journal.dropped_variants}
-    for workload in kept:
-        is_plain = workload.layout == PLAIN_LAYOUT and workload.id not in replaced
-        variants["new_variants" if inserted else "plain_variants" if is_plain else "variants"] += workload.variants
-    # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
-    variants["variants"].sort(key=lambda variant: variant.state in RUNNING)
     dropped = [{"workload_id": id, "name": name} for id, name in journal.dropped_variants if id not in journal.deleted]
     if dropped:
         transaction.run(_WRITES["dropped_variants"], dropped_variants=as_json(dropped))
@@ -153,7 +166,7 @@ def save(
         )
     rows: dict[str, Any] = {
         "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
-        **variants,
+        **_variant_rows(journal, kept, inserted),
         "submissions": [
             {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
             for each in records

@@ -44,6 +44,12 @@ def decode(workload: str, variants: str | None) -> Workload:
     return decoded
 
 
+def changed_variants(workload: Workload, as_read: str | None) -> list[Variant]:
+    """Returns the variants that differ from their rows, or all if those are unknown."""
+    stored = {variant.name: variant for variant in _variants(as_read or "[]")}
+    return [variant for variant in workload.variants if variant != stored.get(variant.name)]
+
+
 def where(transaction: Transaction, condition: str, /, **parameters: object) -> list[Workload]:
     """The condition is on a `workloads` row called `w`, and may end in an order or a limit."""
     rows = transaction.rows(f"SELECT {AGGREGATE} FROM workloads w WHERE {condition}", **parameters)
@@ -75,6 +81,7 @@ def for_change(transaction: Transaction, journal: Journal, locked: Collection[in
     rows = _rows_by_id(transaction, locked)
     records = [_record(row) for row in rows]
     journal.alive_at |= {each.workload.id: row[5] for each, row in zip(records, rows, strict=True) if row[5]}
+    journal.variants_as_read |= {each.workload.id: row[1] for each, row in zip(records, rows, strict=True)}
     journal.outage_since = rows[0][6] if rows else journal.outage_since
     return records
 

@@ -1,10 +1,13 @@
 """Speed is guarded by counts, not times: statements sent and rows read must not grow with the backlog."""
 
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
+from queueing.model.lifecycle import check_reports
+from queueing.model.states import CheckState
 from queueing.service.operations import upkeep
 from queueing.service.workloads import changes
 from queueing.service.workloads.submissions import submit
@@ -14,7 +17,7 @@ from queueing.store.transaction import Transaction, driver_of
 from queueing.store.workloads import feed
 from tests.support.node_builders import nodes, placing_queue
 from tests.support.queues import PREEMPTS, whole_queue
-from tests.support.service import finish, submissions
+from tests.support.service import finish, ready, submissions
 
 _ROWS_READ = """
     SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
@@ -228,3 +231,43 @@ def test_looking_for_work_costs_the_same_however_full_the_service_is(service):
     many = look()
 
     assert many.rows <= few.rows + 10
+
+
+def racing_queue(name, flavors):
+    return whole_queue(name, dict.fromkeys(names("f", flavors), 20), mode="HoldFirstAdmission", checks=["capacity"])
+
+
+def test_races_take_the_same_statements_and_read_rows_in_proportion_to_their_flavors(service):
+    def race(queue):
+        with counted(service) as cost:
+            service.submit(*names(queue, 20), queue=queue)
+            service.settle()
+            for transition in (ready("f-1"), finish):
+                changes.change(service, [changes.Change("default", name, transition) for name in names(queue, 20)])
+                service.settle()
+        assert service.get(f"{queue}-19")["admittedAt"]
+        return cost
+
+    service.apply(racing_queue("few", 2))
+    service.apply(racing_queue("many", 16))
+    service.settle()
+    few, many = race("few"), race("many")
+
+    assert many.statements <= few.statements + 5  # Reservation numbers are drawn in blocks that grow.
+    assert many.rows <= 8 * few.rows
+
+
+def test_a_change_writes_only_the_variants_that_it_changes(service):
+    def written_by(action):
+        before = service.sql("SELECT name, ctid FROM variants")
+        action()
+        return {name for name, _ in set(service.sql("SELECT name, ctid FROM variants")) - set(before)}
+
+    service.apply(racing_queue("team", 16))
+    service.submit("w")
+    service.settle()
+    retry = partial(check_reports.report, report=check_reports.Report("capacity", CheckState.RETRY, flavor="f-3"))
+
+    assert written_by(lambda: service.change("w", retry)) == {"f-3"}
+    assert written_by(service.settle) == {"f-3"}
+    assert set(service.variants("w").values()) == {"QuotaReserved"}
