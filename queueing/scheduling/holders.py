@@ -81,12 +81,16 @@ class Holders:
         for holder in self._tracked.get(workload.id, ()):
             known = self._list_for(holder)
             del known[bisect_left(known, holder.order, key=_by_order)]
-        queue = self._forest.queues[workload.cluster_queue]
-        holders = self._tracked[workload.id] = []
+        self._tracked[workload.id] = []
         for variant in workload.variants:
             if variant.holds_quota:
-                holders.append(holder := Holder(workload, variant, queue))
-                insort(self._list_for(holder), holder, key=_by_order)
+                self.add(workload, variant)
+
+    def add(self, workload: Workload, variant: Variant) -> None:
+        """Adds a new holder of a workload that is tracked already."""
+        holder = Holder(workload, variant, self._forest.queues[workload.cluster_queue])
+        self._tracked[workload.id].append(holder)
+        insort(self._list_for(holder), holder, key=_by_order)
 
     def with_any(self, limits: Mapping[QuotaNode, float]) -> list[QuotaNode]:
         """Returns the queues that have a leaving holder, or one within their priority limit. It reads all at once."""

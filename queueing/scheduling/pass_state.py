@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 
+from queueing.model.lifecycle.concurrent_admission import join_race, reconcile
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
@@ -29,6 +30,7 @@ class PassState:
         self.wakes = Wakes(group.forest, self.constraints)
         self.preemptors = Preemptors(group, self.constraints, self.wakes)
         self._idle: IdleGroup | None = None
+        self._reconciled: set[int] = set()
         for workload in snapshot.workloads:
             self.track(group.workloads.current(workload))
         self._absorb(snapshot.wakeups)
@@ -45,11 +47,36 @@ class PassState:
             causes = {cause for each in snapshot.wakeups for cause in each.causes}
             self.wakes.at_once |= Reason.FINISHED in causes and Reason.LINE_UNFINISHED not in causes
 
+    def reconcile(self, workload: Workload) -> None:
+        """Ends a round's transitions of the workload."""
+        reconcile(self.group.journal, workload)
+        self._reconciled.add(workload.id)
+        self.track(workload)
+
+    def join_race(self, head: PendingVariant) -> bool:
+        """Does the same for a head that has just been reserved, if that affects no other variant. Returns True if so.
+
+        A race gets one reservation a round, so to go over all of its variants each time would be quadratic.
+        """
+        group, workload = self.group, head.workload
+        if workload.id not in self._reconciled:
+            return False
+        if not join_race(workload, head.variant, group.catalog.queue(workload.cluster_queue)):
+            return False
+        group.pending.remove(head)
+        group.holders.add(workload, head.variant)
+        self._track_whole(workload)
+        return True
+
     def track(self, workload: Workload) -> None:
         """Brings every index up to date with the workload. Call it after each transition."""
+        self.group.pending.track(workload)
+        self.group.holders.track(workload)
+        self._track_whole(workload)
+
+    def _track_whole(self, workload: Workload) -> None:
+        """Updates the indexes that take the workload as a whole, and not variant by variant."""
         group = self.group
-        group.pending.track(workload)
-        group.holders.track(workload)
         if group.claims:
             self.preemptors.track(workload)
         for constraint in self.constraints:

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from itertools import chain
 
 from queueing.model.config.rules import ClusterQueue
-from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.quota import evict, reserve
 from queueing.model.workload import Eviction, Run, Workload
 from queueing.scheduling.constraints.checking import ConstraintCheck
@@ -147,12 +146,12 @@ class Round:
             touched[holder.workload.id] = holder.workload
         for plan, preempted in self._grants:
             reserve(journal, plan.head.workload, plan.head.variant, plan.assignment, plan.demand, preempted)
-            touched[plan.head.workload.id] = plan.head.workload
+            if not self._state.join_race(plan.head):
+                touched[plan.head.workload.id] = plan.head.workload
         touched |= self._marked
         for workload in touched.values():
-            reconcile(journal, workload)
-            self._state.track(workload)
-        if touched:
+            self._state.reconcile(workload)
+        if touched or self._grants:
             self._state.absorb_journal()
 
     def _put_preemptors_first(self) -> None:

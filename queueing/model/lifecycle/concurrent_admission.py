@@ -24,7 +24,7 @@ from queueing.model.lifecycle.quota import (
     release_reservation,
 )
 from queueing.model.lifecycle.required_checks import align_checks, all_ready
-from queueing.model.lifecycle.status import competes, update_status
+from queueing.model.lifecycle.status import add_check_deadlines, competes, is_at_cap, update_status
 from queueing.model.lifecycle.variants import align_variants, drop_removed_variants
 from queueing.model.pods import Place, Pods
 from queueing.model.states import CheckState, Reason, State
@@ -49,6 +49,20 @@ def reconcile(journal: Journal, workload: Workload) -> None:
     if workload.run.ending is not None and workload.running is None:
         _mark_finished(journal, workload)
     update_status(journal, workload, queue)
+
+
+def join_race(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
+    """Stands in for `reconcile` when a new reservation only waits for its checks, and affects no other variant.
+
+    The workload must have been reconciled in this journal, and have had no other change since. Returns False, and
+    changes nothing, if `reconcile` is needed after all.
+    """
+    if workload.state is State.PENDING or variant.preempted or all_ready(variant) or is_at_cap(workload, queue):
+        return False
+    if workload.runs_on_agents and not will_get_nodes(variant, queue):
+        return False
+    add_check_deadlines(workload, variant, queue)
+    return True
 
 
 def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:

@@ -46,14 +46,27 @@ def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue
     return True
 
 
+def is_at_cap(workload: Workload, queue: ClusterQueue) -> bool:
+    """Whether as many of its variants hold quota as maxReservedVariants allows."""
+    cap = queue.race.max_reserved_variants if queue.race else None
+    return cap is not None and sum(variant.holds_quota for variant in workload.variants) >= cap
+
+
+def add_check_deadlines(workload: Workload, reserved: Variant, queue: ClusterQueue) -> None:
+    """Updates the workload's deadline after one variant has left the line with a reservation."""
+    if queue.ageing:  # It may have been the last that aged.
+        workload.due_at = _next_deadline(workload, queue)
+    else:
+        workload.due_at = min(filter(None, (workload.due_at, *_check_deadlines(reserved))), default=None)
+
+
 def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     now, run, running = journal.now, workload.run, workload.running
     held = len([variant for variant in workload.variants if variant.state in HOLDING])
-    cap = queue.race.max_reserved_variants if queue.race else None
     if run.requeue_at is not None and run.requeue_at <= now:
         journal.touch(workload)
         run.requeue_at = None
-    may_wait = run.eviction is None and run.requeue_at is None and (cap is None or held < cap)
+    may_wait = run.eviction is None and run.requeue_at is None and not is_at_cap(workload, queue)
     for variant in workload.variants:
         variant.priority = workload.priority
         if not variant.holds_quota:
@@ -148,6 +161,10 @@ def _migration_cutoff(workload: Workload, variant: Variant, queue: ClusterQueue)
     return workload.admitted_at + timedelta(seconds=rule.max_delete_delay_seconds)
 
 
+def _check_deadlines(variant: Variant) -> list[datetime | None]:
+    return [check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING]
+
+
 def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     if workload.outcome is not None:
         return None
@@ -160,7 +177,7 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
         if not variant.holds_quota:  # An Evicting variant's delay matters only after its release.
             deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))
         elif variant.state is State.QUOTA_RESERVED:
-            deadlines += (check.deadline for check in variant.checks.values() if check.state is CheckState.PENDING)
+            deadlines += _check_deadlines(variant)
         if workload.state is State.ADMITTED and variant.state in (State.PENDING, State.QUOTA_RESERVED):
             deadlines.append(_migration_cutoff(workload, variant, queue))
     return min(filter(None, deadlines), default=None)
