@@ -17,6 +17,8 @@ class Launch(NamedTuple):
 
     folder: str
     command: list[str]
+    program_name: str
+    """The first word as it was written. Messages name only this, since `command` may hold values of `env`."""
     environment: dict[str, str]
     working_dir: str
     account: str
@@ -98,7 +100,7 @@ def _become_command(launch: Launch, paths: list[str], entrances: list[int], outp
             except OSError as error:
                 if error.errno not in (errno.ENOENT, errno.ENOTDIR):
                     number = error.errno or number
-        cause = _why_not_executed(launch.command[0], paths, number)
+        cause = _why_not_executed(launch, paths, number)
     except OSError as error:
         number = error.errno or number
     except ValueError:
@@ -110,7 +112,7 @@ def _become_command(launch: Launch, paths: list[str], entrances: list[int], outp
             os._exit(CANNOT_EXECUTE)
 
 
-def _why_not_executed(program: str, paths: list[str], number: int) -> str:
+def _why_not_executed(launch: Launch, paths: list[str], number: int) -> str:
     """Explains the errors whose own words mislead. It reads files, so it must run as the account."""
     if number == errno.ENOEXEC:
         return "it is no program for this machine, and does not start with #!"
@@ -125,9 +127,9 @@ def _why_not_executed(program: str, paths: list[str], number: int) -> str:
         if line.endswith(f"{words[0]}\r\n"):
             return "its #! line ends as on Windows; convert it with dos2unix"
         return f"its interpreter {words[0]} was not found"
-    if os.path.isfile(program):
-        return f"it is not on the PATH; write ./{program[:_LONGEST_NAME]}"
-    return "it was not found; no shell splits it into words" if " " in program else "it was not found"
+    if os.path.isfile(launch.command[0]):
+        return f"it is not on the PATH; write ./{launch.program_name[:_LONGEST_NAME]}"
+    return "it was not found; no shell splits it into words" if " " in launch.program_name else "it was not found"
 
 
 def _failure(launch: Launch, step: str, number: str, cause: str) -> StartFailed:
@@ -135,7 +137,7 @@ def _failure(launch: Launch, step: str, number: str, cause: str) -> StartFailed:
         "limits": "its limits cannot be set",
         "account": f"it cannot become {launch.account}",
         "folder": f"{launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}",
-        "program": f"{launch.account} cannot run the program {launch.command[0][:_LONGEST_NAME]}",
+        "program": f"{launch.account} cannot run the program {launch.program_name[:_LONGEST_NAME]}",
     }[step]
     is_missing = step == "program" and int(number) == errno.ENOENT
     return StartFailed(NOT_FOUND if is_missing else CANNOT_EXECUTE, f"{what}: {cause or os.strerror(int(number))}")

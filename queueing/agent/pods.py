@@ -153,6 +153,7 @@ class Pods:
         launch = Launch(
             pod.folder.path,
             program["command"],
+            program["programName"],
             variables_for(settings, assigned, program, description.gpus, working_dir, hostfile, pod.checkpoint_file),
             working_dir,
             account.name,

@@ -12,7 +12,8 @@ class PodProgram(Schema):
     """What an agent needs to start a pod. It never changes."""
 
     pod_set: str = required(alias="podSet")
-    command: list[str]
+    command: list[str] = required("With `$(NAME)` expanded, so it is as secret as `env`")
+    program_name: str = required("Its first word as it was written, for messages", alias="programName")
     env: dict[str, str]
     working_dir: str | None = required(alias="workingDir")
     requests: dict[str, int] = required("In thousandths for cpu, and whole units otherwise")

@@ -2,6 +2,8 @@
 
 import json
 
+import psycopg
+
 from queueing import schemas
 from tests.support.commands import queueing
 from tests.support.tenant import answer, problem
@@ -61,3 +63,29 @@ def test_a_file_of_jobs_says_once_that_nothing_starts_them(lab):
     for command in ("apply", "submit"):
         environment = {"QUEUEING_URL": lab.stack.url, "QUEUEING_TOKEN": lab.stack.token}
         assert queueing(command, "-f", "-", input=json.dumps(jobs), environment=environment).stderr == f"{notice}\n"
+
+
+def test_a_program_that_cannot_start_is_named_without_the_values_of_env(lab):
+    agent = lab.agent().start()
+    (lab.shared / f"{SECRET}.sh").write_text("#!/bin/sh\n")
+    causes = {
+        "$(KEY)": "the program $(KEY): it was not found",
+        "train --key $(KEY)": "the program train --key $(KEY): it was not found; no shell splits it",
+        "$(KEY).sh": "write ./$(KEY).sh",
+        "./$(KEY).sh": "the program ./$(KEY).sh: Permission denied",
+    }
+    paths = ["/metrics", "/v1/events", "/v1/workloads", f"/v1/nodes/{agent.name}"]
+    for number, (program, cause) in enumerate(causes.items()):
+        manifest = job(lab, name := f"job-{number}")
+        manifest["spec"]["template"]["spec"]["containers"][0] |= {"command": [program], "args": []}
+        lab.apply([manifest])
+        assert cause in lab.finished(name)["message"]
+        paths += [lab.path(name) + each for each in ("", "/events", "/logs", "/explain")]
+
+    viewer = {"Authorization": f"Bearer {lab.token(f'{lab.name}-viewer', 'viewer', namespaces=[lab.name])}"}
+    seen = {path: lab.http.get(path, headers=viewer).raise_for_status().text for path in paths}
+    seen |= {each.log: each.log.read_text() for each in (agent, *lab.stack.apis, *lab.stack.workers)}
+    with psycopg.connect(lab.stack.database_url) as connection:
+        for (view,) in connection.execute("SELECT viewname FROM pg_views WHERE schemaname = 'dashboard'").fetchall():
+            seen[view] = str(connection.execute(f"SELECT * FROM dashboard.{view}").fetchall())
+    assert [where for where, text in seen.items() if SECRET in text] == []

@@ -135,6 +135,7 @@ def _program(workload: Workload, rank: int, written: dict[str, Body], catalog: C
     return schemas.PodProgram(
         podSet=name,
         command=command_of(written[name]),
+        programName=written[name]["command"][0],
         env=written[name].get("env", {}),
         workingDir=written[name].get("workingDir"),
         requests=next(each.requests for each in workload.pod_sets if each.name == name),
