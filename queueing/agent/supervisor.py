@@ -7,7 +7,6 @@ which the latest counts. It writes the pod's result only when no process of the 
 
 import json
 import os
-import select
 import signal
 import socket
 import sys
@@ -18,7 +17,7 @@ from typing import Any
 from queueing.agent.cgroups import Parents, PodGroup
 from queueing.agent.launch import CANNOT_EXECUTE, Launch, StartFailed, start
 from queueing.agent.pod_folder import OutputWriter, PodFolder
-from queueing.execution.process_tree import ProcessTree, adopt_orphans, now, wake_on_signals
+from queueing.execution.process_tree import ProcessTree, adopt_orphans, now, wait_readable, wake_on_signals
 
 _READ_BYTES, _BYTES_A_SECOND = 2**16, 32 * 2**20
 """A command that prints faster waits for its pipe, so that it takes little of the machine beyond its own share."""
@@ -98,8 +97,8 @@ class Supervision:
                 deadline, terminate_at if kill_at < inf else self._terminate_at, read_at if read_at > time else inf
             )
             files = [self._woken, self._control, *([pipe] if read_at <= time else [])]
-            # The wait is short, because select does not count the time that the machine is suspended.
-            readable = select.select(files, [], [], min(max(next_at - time, 0.001), 1))[0]
+            # The wait is short, because poll does not count the time that the machine is suspended.
+            readable = wait_readable(files, min(max(next_at - time, 0.001), 1))
             if self._woken in readable:
                 os.read(self._woken, 4096)
             if self._control in readable:
@@ -161,7 +160,7 @@ def main() -> None:
     with socket.socket(fileno=int(sys.argv[1])) as agent:
         agent.set_inheritable(False)
         while signal.SIGTERM not in signals:
-            if agent.fileno() not in select.select([agent.fileno(), woken], [], [])[0]:
+            if agent.fileno() not in wait_readable([agent.fileno(), woken]):
                 os.read(woken, 4096)
                 continue
             header, files, _, _ = socket.recv_fds(agent, 8, 1)

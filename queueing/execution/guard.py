@@ -10,13 +10,19 @@ REPORTER's pipe it writes `running` and `gone`.
 """
 
 import os
-import select
 import subprocess
 import sys
 from contextlib import suppress
 from math import inf
 
-from queueing.execution.process_tree import ProcessTree, adopt_orphans, die_with_parent, now, wake_on_signals
+from queueing.execution.process_tree import (
+    ProcessTree,
+    adopt_orphans,
+    die_with_parent,
+    now,
+    wait_readable,
+    wake_on_signals,
+)
 
 
 class Guard:
@@ -59,9 +65,9 @@ class Guard:
                     self._notify("expired", 0)
                 was_killed, self._deadline = True, -inf
                 tree.kill()
-            # The wait is short, because select does not count the time that the machine is suspended.
+            # The wait is short, because poll does not count the time that the machine is suspended.
             timeout = min(left, 0.5) if left > 0 else 0.05
-            readable = select.select([woken, self._runner] if self._runner_lives else [woken], [], [], timeout)[0]
+            readable = wait_readable([woken, self._runner] if self._runner_lives else [woken], timeout)
             if woken in readable:
                 os.read(woken, 4096)
             if self._runner in readable:

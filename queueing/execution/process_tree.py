@@ -6,10 +6,11 @@ standard library, so that the processes which use it start quickly.
 
 import ctypes
 import os
+import select
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -48,6 +49,14 @@ def wake_on_signals(handler: Callable[[int], None] = lambda _: None) -> int:
         if number == signal.SIGCHLD or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda number, _: handler(number))
     return woken
+
+
+def wait_readable(files: Iterable[int], seconds: float | None = None) -> list[int]:
+    """Returns those that have data or have ended. Unlike `select`, it takes descriptors above 1023."""
+    poll = select.poll()
+    for file in files:
+        poll.register(file, select.POLLIN)
+    return [file for file, _ in poll.poll(None if seconds is None else seconds * 1000)]
 
 
 def _process_tree() -> dict[int, dict[int, int]]:

@@ -6,12 +6,11 @@ library, so that it starts quickly.
 """
 
 import os
-import select
 import signal
 import subprocess
 import sys
 
-from queueing.execution.process_tree import ProcessTree, adopt_orphans, now, wake_on_signals
+from queueing.execution.process_tree import ProcessTree, adopt_orphans, now, wait_readable, wake_on_signals
 
 GRACE_SECONDS = 5
 """A command that is stopped has this long between SIGTERM and SIGKILL."""
@@ -40,7 +39,7 @@ def _run(stem: str, deadline: float, command: str) -> str:
         return "was stopped" if heard - {signal.SIGCHLD} or os.path.exists(f"{stem}.stop") else None
 
     def pause() -> None:
-        if select.select([woken], [], [], _TICK_SECONDS)[0]:
+        if wait_readable([woken], _TICK_SECONDS):
             os.read(woken, 4096)
 
     if why := why_stop():

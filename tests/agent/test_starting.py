@@ -10,7 +10,7 @@ import pytest
 from queueing.agent import accounts, cgroups, gpus, machine
 from queueing.model.errors import Invalid
 from tests.support.agents import GPU
-from tests.support.commands import one_line_error, queueing
+from tests.support.commands import CROWDED, one_line_error, queueing
 
 
 def test_an_agent_registers_what_it_finds_and_work_waits_for_it(lab):
@@ -40,6 +40,14 @@ def test_an_idle_agent_takes_under_60_mb_and_is_found_by_its_words(lab):
 
     assert sum(each.memory_info().rss for each in (process, *process.children())) < 60e6
     assert f"queueing agent --name {agent.name}" in " ".join(process.cmdline())
+
+
+def test_an_agent_with_over_a_thousand_open_files_runs_commands(lab):
+    lab.agent().launch(under=CROWDED).wait_ready()
+
+    lab.run("w", "echo ran")
+
+    assert (lab.finished("w")["outcome"], lab.logs("w")) == ("Succeeded", "ran\n")
 
 
 def test_mistakes_in_the_set_up_end_the_agent_with_their_cause(lab, tmp_path):

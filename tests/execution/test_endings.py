@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.execution.runners import state_of
-from tests.support.commands import COMMAND, queueing
+from tests.support.commands import COMMAND, CROWDED, queueing
 from tests.support.queues import manifest
 
 
@@ -23,6 +23,13 @@ def test_the_command_gets_its_streams_and_assignment_and_gives_its_status(team, 
     job = team.get("job")
     assert (job.outcome, job.priority, job.labels) == ("Failed", 7, {"a": "b"})
     assert (job.lease_seconds, job.grace_period_seconds) == (660, 30)
+
+
+def test_a_runner_that_inherits_over_a_thousand_open_files_sees_its_command_end(team, runners):
+    team.open()
+    command = [*CROWDED, *runners.arguments("job", "", ["--", "sh", "-c", "sleep 0.1; exit 3"])]
+    result = subprocess.run(command, env=runners.environment, capture_output=True, text=True, timeout=60)
+    assert (result.returncode, team.get("job").outcome) == (3, "Failed"), result.stderr
 
 
 def test_a_command_killed_by_a_signal_fails_and_what_it_left_behind_is_ended(team, runners):

@@ -28,10 +28,13 @@ class Agent:
         self._environment = environment
         self.process = None
 
-    def launch(self):
+    def launch(self, under=()):
+        """`under` is a command that executes its arguments."""
         with self.log.open("a") as log:
             self._logged = log.tell()
-            self.process = subprocess.Popen(self._command, env=self._environment, stdout=log, stderr=log, cwd="/")
+            self.process = subprocess.Popen(
+                [*under, *self._command], env=self._environment, stdout=log, stderr=log, cwd="/"
+            )
         return self
 
     def said(self):

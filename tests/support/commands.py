@@ -12,6 +12,13 @@ from tests.support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-P", "-c", "from queueing.cli.main import main; main()"]
+CROWDED = [
+    "bash",
+    "-c",
+    'ulimit -Sn 2048 && for n in {3..1100}; do eval "exec $n< /dev/null"; done && exec "$@"',
+    "crowded",
+]
+"""It runs its arguments with so many files open that each further one has a number above 1023."""
 
 
 def queueing(*arguments, environment=None, input=None, cwd="/"):
