@@ -1,4 +1,4 @@
-"""Finds what this machine has: its name, its address, and its CPUs, memory and GPUs."""
+"""Finds what this machine has: its name, its address, its platform, and its CPUs, memory and GPUs."""
 
 import json
 import logging
@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 GPU = "nvidia.com/gpu"
 _MOST_GPUS = 1024
 _DRIVER_SECONDS = 120
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "loongarch64": "loong64", r"i\d86": "386", r"armv\d.*": "arm"}
+"""Kubernetes uses Go's names. The others, such as ppc64le, s390x and riscv64, are the same as the kernel's."""
 
 
 class Hardware(NamedTuple):
@@ -31,6 +33,13 @@ class Hardware(NamedTuple):
 
 def node_name() -> str:
     return re.sub(r"[^a-z0-9.]+", "-", socket.gethostname().lower()).strip("-.")
+
+
+def platform_labels() -> dict[str, str]:
+    """Returns the labels that every Kubernetes node has, and that Jobs therefore often select."""
+    found = os.uname().machine
+    architecture = next((name for pattern, name in _ARCHITECTURES.items() if re.fullmatch(pattern, found)), found)
+    return {"kubernetes.io/os": "linux", "kubernetes.io/arch": architecture}
 
 
 def check_name(node: str) -> None:

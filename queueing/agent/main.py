@@ -42,9 +42,9 @@ def run(
         for caution in accounts.cautions(served):
             log.warning("%s", caution)
         parents = _cgroups(id)
-        host = httpx2.URL(url).host
+        host, own_labels = httpx2.URL(url).host, machine.platform_labels() | dict(labels)
         try:
-            settings = Settings(node, url, host, address, dict(labels), hardware, served, folder, parents)
+            settings = Settings(node, url, host, address, own_labels, hardware, served, folder, parents)
             asyncio.run(_serve(settings, token, id))
         finally:
             if parents is not None:

@@ -1,6 +1,7 @@
 """Job manifests on a real agent, through the API and the commands."""
 
 import json
+import platform
 
 import psycopg
 
@@ -89,3 +90,16 @@ def test_a_program_that_cannot_start_is_named_without_the_values_of_env(lab):
         for (view,) in connection.execute("SELECT viewname FROM pg_views WHERE schemaname = 'dashboard'").fetchall():
             seen[view] = str(connection.execute(f"SELECT * FROM dashboard.{view}").fetchall())
     assert [where for where, text in seen.items() if SECRET in text] == []
+
+
+def test_a_job_can_select_the_system_and_the_architecture(lab):
+    lab.agent("other", "--label", "kubernetes.io/arch=mips").start()
+    native = lab.agent("native").start()
+    architecture = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+    selector, manifest = {"kubernetes.io/os": "linux", "kubernetes.io/arch": architecture}, job(lab, "picky")
+    manifest["spec"]["template"]["spec"]["nodeSelector"] = selector
+
+    lab.apply([manifest])
+
+    assert lab.finished("picky")["pods"][0]["node"] == native.name
+    assert lab.node(lab.agents[0])["metadata"]["labels"]["kubernetes.io/arch"] == "mips"

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from queueing.agent.machine import platform_labels
 from tests.support.agents import until
 from tests.support.commands import one_line_error, queueing
 from tests.support.provisioners import DESTROY, MAKE, START_AGENT, Cloud, processes_in
@@ -33,7 +34,9 @@ def test_the_first_machine_wins_runs_the_command_and_outlives_the_losers(cloud):
     running, winner = cloud.wait_for("train", "Admitted"), machines[cloud.spot]
     assert (running["pinnedFlavor"], [each["node"] for each in running["pods"]]) == (cloud.spot, [winner])
     assert running["admission"]["outputs"] == {cloud.check: {"machines": [winner]}}
-    assert cloud.http.get(f"/v1/nodes/{winner}").json()["metadata"]["labels"] == {"pool": cloud.spot}
+    assert cloud.http.get(f"/v1/nodes/{winner}").json()["metadata"]["labels"] == platform_labels() | {
+        "pool": cloud.spot
+    }
     assert [line[1] for line in cloud.wait_for_ledger("destroyed")] == [machines[cloud.reserved]]
     (cloud.shared / "end").touch()
 
