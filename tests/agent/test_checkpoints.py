@@ -1,11 +1,13 @@
 """A pod says that it has saved its work, without a token, and its agent reports that."""
 
 import os
+import shlex
 import subprocess
 
 import psycopg
+import pytest
 
-from tests.support.agents import until
+from tests.support.agents import OWN_ACCOUNT, until
 from tests.support.commands import COMMAND
 from tests.support.waiting import wait_until
 
@@ -34,14 +36,14 @@ def test_the_pod_that_has_just_saved_is_the_victim_and_its_file_goes_with_it(lab
     wait_until(lambda: not os.path.exists(path))
 
 
-def test_the_command_needs_nothing_but_the_pods_variable(lab):
-    lab.agent().launch().wait_ready()
-    lab.run("w", f'echo "$QUEUEING_CHECKPOINT_FILE" > path; {until("end")}')
-    (path,) = lab.wait_for_lines("path")
+def test_the_command_works_inside_a_pod(lab):
+    if subprocess.run([*OWN_ACCOUNT, "true"]).returncode:
+        pytest.skip("Root needs a user namespace to run a pod as itself")
+    lab.agent().launch(under=OWN_ACCOUNT).wait_ready()
 
-    # The pod's account may not be able to enter the folder of the tests' Python.
-    subprocess.run([*COMMAND, "checkpoint"], check=True, env={"QUEUEING_CHECKPOINT_FILE": path})
+    lab.run("w", f"{shlex.join(COMMAND)} checkpoint; echo $? > status; {until('end')}")
 
+    assert lab.wait_for_lines("status") == ["0"], lab.logs("w")
     wait_until(lambda: checkpointed_at(lab, "w"))
 
 

@@ -17,6 +17,8 @@ from tests.support.waiting import wait_until
 
 GPU = "nvidia.com/gpu"
 IS_ROOT = os.geteuid() == 0
+OWN_ACCOUNT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"] if IS_ROOT else []
+"""Under this an agent runs commands as the tests' account, which can run their Python. Root gets another number."""
 
 
 class Agent:
