@@ -158,12 +158,18 @@ class Round:
         preemptors, heads = self._state.preemptors, self.heads
         # A head that arrives just as a claim is met may take it, as it could have a moment before.
         arrivals = list(heads.values()) if self._history.is_first else []
+        takers: set[PendingVariant] = set()
+        yielding: list[str] = []
         for queue in preemptors.due:
             if (claim := next_turn(self._state, queue)) is None:
                 continue
-            if not (takers := [each for each in arrivals if preemptors.may_take(each, claim)]):
+            if found := [each for each in arrivals if preemptors.may_take(each, claim)]:
+                takers.update(found)
+                yielding.append(queue)
+            else:
                 self._turns[queue], heads[queue] = claim, claim.head
-            elif heads.get(queue) not in takers:
+        for queue in yielding:
+            if heads.get(queue) not in takers:
                 heads.pop(queue, None)
 
     def _carry_out(self, plan: Plan) -> None:

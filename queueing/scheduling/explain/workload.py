@@ -197,7 +197,7 @@ def waiting_for(leaving: list[Workload], visibility: Visibility) -> Blocker:
 def _claim_in_the_way(state: PassState, plan: Plan) -> Claim | None:
     """Returns another workload's claim, if claims are what leaves the head no room."""
     others = [each for each in state.preemptors if each.workload is not plan.head.workload]
-    if not others:
+    if not others or state.group.has_too_many_claims(plan.head.workload):
         return None
     if plan.viable and any(state.group.quota.is_outgoing(each.holder) for each in plan.victims):
         with state.preemptors.cleared():

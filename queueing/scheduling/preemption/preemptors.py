@@ -51,7 +51,8 @@ class Preemptors:
                     continue
                 self._register(claim, is_due=True)
                 self._withdrawn.add(claim)
-                self.restore([claim])
+        if self._withdrawn:
+            self.restore(list(self._withdrawn))
 
     def add(self, claim: Claim, *, is_due: bool) -> None:
         """Keeps a new claim, in place of any that its workload had."""
@@ -125,8 +126,14 @@ class Preemptors:
 
     def restore(self, claims: Iterable[Claim]) -> None:
         """Keeps each of the claims that can still be met, in queueing order. The others go back in line."""
+        doubtful = []
         for claim in sorted(self._withdrawn.intersection(claims), key=_by_place):
             if not self._is_unlocked(claim) or self._can_be_met(claim):
+                self._keep(claim)
+            else:
+                doubtful.append(claim)
+        for claim in doubtful:  # It may count on holders that a later claim awaits.
+            if self._can_be_met(claim):
                 self._keep(claim)
             else:
                 self.end(claim)
