@@ -21,36 +21,7 @@ from queueing.scheduling.preemption.taking import claims_to_take
 from queueing.scheduling.queues.ordering import classical_order, fair_order
 from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.tree import QuotaNode
-
-
-class RoundHistory:
-    """Remembers what earlier rounds of the pass tried, so that the pass never goes in circles."""
-
-    def __init__(self) -> None:
-        self.cursors: dict[PendingVariant, FlavorCursors] = {}
-        self.failures: set[Hashable] = set()
-        """The heads, each with the cursors it left, that were not viable since the last grant, preemption or wake."""
-        self.is_first = True
-        self._seen: set[Hashable] = set()
-
-    def repeats(self, round: "Round") -> bool:
-        """Whether a round began like this one with no progress or wake since. It remembers this one."""
-        if (start := round.starting_point()) in self._seen:
-            return True
-        self._seen.add(start)
-        return False
-
-    def note_round(self, round: "Round") -> None:
-        self.cursors, self.is_first = round.next_cursors, False
-        if round.changes:
-            self.failures = set()
-        if round.made_progress:
-            self._seen = set()
-
-    def note_wake(self, at_rest: bool) -> None:
-        self.failures, self._seen = set(), set()
-        if at_rest:
-            self.cursors = {}
+from queueing.scheduling.round_history import RoundHistory
 
 
 class Round:
@@ -126,10 +97,13 @@ class Round:
         preemptors.withdraw(withdrawn)
         if found := claims_to_take(self._state, plan, self._claims):
             plan, taken = found
-            group.add_strike(workload)
             preemptors.withdraw(taken)
             withdrawn += taken
+        decided, victims = len(self._grants) + len(self._claims), len(self._victims)
         self._carry_out(plan)
+        # Claims could be taken in a circle too. A plan with victims has its strike already.
+        if found and len(self._grants) + len(self._claims) > decided and len(self._victims) == victims:
+            group.add_strike(workload)
         preemptors.restore(withdrawn)
 
     def commit(self) -> None:
@@ -157,7 +131,7 @@ class Round:
     def _put_preemptors_first(self) -> None:
         preemptors, heads = self._state.preemptors, self.heads
         # A head that arrives just as a claim is met may take it, as it could have a moment before.
-        arrivals = list(heads.values()) if self._history.is_first else []
+        arrivals = list(heads.values()) if self._history.has_arrivals else []
         takers: set[PendingVariant] = set()
         yielding: list[str] = []
         for queue in preemptors.due:
@@ -262,6 +236,9 @@ class Round:
         elif plan.cursors and (failure := (plan.head, frozenset(plan.cursors.items()))) not in failures:
             failures.add(failure)
             self._keep_in_line(plan)
+        elif plan.head in self._history.outrun and plan.head not in failures:
+            self._history.outrun.remove(plan.head)
+            failures.add(plan.head)  # It gets one more round, from its first flavor.
         else:
             self._set_aside(plan, rules)
 
@@ -301,6 +278,8 @@ class Round:
     def _keep_in_line(self, plan: Plan) -> None:
         if plan.cursors:
             self.next_cursors[plan.head] = plan.cursors
+            if plan.viable:
+                self._history.outrun.add(plan.head)
 
     def _claim(self, plan: Plan, outgoing: list[Holder]) -> None:
         """`outgoing` holds the leaving holders that the head's first plan counted on."""

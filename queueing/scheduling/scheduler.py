@@ -13,7 +13,8 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.preemption.reclaim_limit import limit_waits
-from queueing.scheduling.rounds import Round, RoundHistory
+from queueing.scheduling.round_history import RoundHistory
+from queueing.scheduling.rounds import Round
 from queueing.scheduling.snapshot import Decisions, Snapshot
 
 MAX_CHANGES = 1000
@@ -68,7 +69,7 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
 
 def _run_rounds(state: PassState, max_changes: int) -> _Ending:
     changes = plans = 0
-    history = RoundHistory()
+    history = RoundHistory(has_arrivals=any(each.shapes for each in state.group.snapshot.wakeups))
     at_rest = False
     while changes < max_changes:
         # 4.1. Unpark shapes that may fit now. New arrivals, StrictFIFO heads and new victims go before parked work,
@@ -85,7 +86,7 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         if at_rest := not (heads or state.group.claims):
             continue
         round = Round(state, heads, history)
-        if at_rest := not round.heads or history.repeats(round):
+        if at_rest := not round.heads or history.repeats(round.starting_point()):
             continue
 
         # 4.3. Plan each head: assign its flavors, and find victims if it needs them.
@@ -101,7 +102,7 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         # 4.6. Stop at the bound on work, but only after progress, so that the next pass has less to do.
         changes += round.changes
         plans += len(round.heads)
-        history.note_round(round)
+        history.note_round(round.next_cursors, round.changes, round.made_progress)
         if round.made_progress and changes < max_changes and plans + state.effort >= max_changes * PLANS_A_CHANGE:
             return _Ending.TOO_MANY_PLANS
     return _Ending.TOO_MANY_CHANGES

@@ -9,7 +9,13 @@ from queueing.model.wakeup import Wakeup
 from tests.support.world import World
 
 GRANTS, RELEASES = {"QuotaReserved", "Admitted"}, {"QuotaReleased", "Evicted", "Finished"}
-CHANGES_OF_THE_WORLD = {Reason.RECONFIGURED, Reason.NODE_NOT_READY, Reason.NODE_RECOVERED, Reason.UPDATED, Reason.PODS_RECLAIMED}
+CHANGES_OF_THE_WORLD = {
+    Reason.RECONFIGURED,
+    Reason.NODE_NOT_READY,
+    Reason.NODE_RECOVERED,
+    Reason.UPDATED,
+    Reason.PODS_RECLAIMED,
+}
 
 
 def demand_of(workload, assignment):

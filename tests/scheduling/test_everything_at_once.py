@@ -9,7 +9,9 @@ from tests.placement.histories import FleetHistory, WatchedFleet, holdings
 from tests.rollouts.systems import Cluster, agent
 from tests.scheduling.constraints.histories import TimedHistory, WatchedClock
 
-SEEDS = int(os.environ.get("MIXED_SEEDS", "16"))
+SEEDS = int(os.environ.get("MIXED_SEEDS", "10"))
+HARD_SEEDS = [24, 42, 175, 187, 188, 234]
+"""In these, claims share victims, are taken, or wait out minimum runtimes."""
 
 
 class WatchedSite(WatchedFleet, WatchedClock, Cluster):
@@ -81,7 +83,7 @@ class MixedHistory(FleetHistory, TimedHistory):
         super().end_everything()
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [*range(SEEDS), *HARD_SEEDS])
 def test_the_guarantees_hold(seed, monkeypatch):
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1 if seed % 2 else 64)
     history = MixedHistory(seed)

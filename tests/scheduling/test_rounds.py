@@ -155,3 +155,11 @@ def test_a_pass_that_is_cut_short_still_wakes_parked_work():
         world.finish("running")
         world.submit_copies(job("new"), 4)
     assert world.admitted == ["new-0", "new-1", "parked"]
+
+
+def test_a_head_comes_back_to_a_flavor_that_was_held_back_for_one_round():
+    world = World(queue("owner", {"x": 3}, "all"), queue("guest", {"x": 0, "y": 1}, "all"))
+    world.submit(job("squatter", 1, "guest"), job("on-y", 1, "guest", allowedFlavors=["y"]))
+    with world.at_once():
+        world.submit(job("blocked", 3, "owner"), job("outrun", 1, "guest"))
+    assert world.flavor("outrun") == "x"

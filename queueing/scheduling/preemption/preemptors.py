@@ -57,7 +57,7 @@ class Preemptors:
     def add(self, claim: Claim, *, is_due: bool) -> None:
         """Keeps a new claim, in place of any that its workload had."""
         if old := self._group.claim_of(claim.workload):
-            self.end(old, frees=(old.demand, old.assignment) != (claim.demand, claim.assignment))
+            self.end(old, frees=old.stored() != claim.stored())
         self._register(claim, is_due)
         self._keep(claim)
         for constraint in self._constraints:

@@ -1,0 +1,37 @@
+"""Remembers what earlier rounds of a pass have tried, so that the pass never goes in circles."""
+
+from collections.abc import Hashable
+
+from queueing.scheduling.plan import FlavorCursors
+from queueing.scheduling.queues.shapes import PendingVariant
+
+
+class RoundHistory:
+    def __init__(self, has_arrivals: bool) -> None:
+        self.cursors: dict[PendingVariant, FlavorCursors] = {}
+        self.failures: set[Hashable] = set()
+        """The heads, each with the cursors it left, that were not viable since the last grant, preemption or wake."""
+        self.outrun: set[PendingVariant] = set()
+        """The heads that passed on to later flavors because an earlier plan of the round had taken or held back theirs."""
+        self.has_arrivals = has_arrivals
+        """Workloads have joined a line since the last pass, and no round has run yet."""
+        self._seen: set[Hashable] = set()
+
+    def repeats(self, start: Hashable) -> bool:
+        """Whether a round began from this point with no progress or wake since. It remembers the point."""
+        if start in self._seen:
+            return True
+        self._seen.add(start)
+        return False
+
+    def note_round(self, cursors: dict[PendingVariant, FlavorCursors], changes: int, made_progress: bool) -> None:
+        self.cursors, self.has_arrivals = cursors, False
+        if changes:
+            self.failures = set()
+        if made_progress:
+            self._seen = set()
+
+    def note_wake(self, at_rest: bool) -> None:
+        self.failures, self._seen = set(), set()
+        if at_rest:
+            self.cursors = {}
