@@ -12,7 +12,8 @@ class RoundHistory:
         self.failures: set[Hashable] = set()
         """The heads, each with the cursors it left, that were not viable since the last grant, preemption or wake."""
         self.outrun: set[PendingVariant] = set()
-        """The heads that passed on to later flavors because an earlier plan of the round had taken or held back theirs."""
+        """The heads that went on to later flavors because an earlier plan of the round took or held back theirs."""
+        self._started_over: set[PendingVariant] = set()
         self.has_arrivals = has_arrivals
         """Workloads have joined a line since the last pass, and no round has run yet."""
         self._seen: set[Hashable] = set()
@@ -24,14 +25,22 @@ class RoundHistory:
         self._seen.add(start)
         return False
 
+    def starts_over(self, head: PendingVariant) -> bool:
+        """Whether an outrun head that has failed on its later flavors is to try them all again. It remembers that."""
+        if head not in self.outrun or head in self._started_over:
+            return False
+        self.outrun.remove(head)
+        self._started_over.add(head)
+        return True
+
     def note_round(self, cursors: dict[PendingVariant, FlavorCursors], changes: int, made_progress: bool) -> None:
         self.cursors, self.has_arrivals = cursors, False
         if changes:
             self.failures = set()
         if made_progress:
-            self._seen = set()
+            self._seen, self._started_over = set(), set()
 
     def note_wake(self, at_rest: bool) -> None:
-        self.failures, self._seen = set(), set()
+        self.failures, self._seen, self._started_over = set(), set(), set()
         if at_rest:
             self.cursors = {}

@@ -236,10 +236,7 @@ class Round:
         elif plan.cursors and (failure := (plan.head, frozenset(plan.cursors.items()))) not in failures:
             failures.add(failure)
             self._keep_in_line(plan)
-        elif plan.head in self._history.outrun and plan.head not in failures:
-            self._history.outrun.remove(plan.head)
-            failures.add(plan.head)  # It gets one more round, from its first flavor.
-        else:
+        elif not self._history.starts_over(plan.head):
             self._set_aside(plan, rules)
 
     def _set_aside(self, plan: Plan, rules: ClusterQueue) -> None:

@@ -256,14 +256,14 @@ class FlavorExplainer:
             return "Disabled", "Its queue does not preempt."
         if forbidden := self._state.why_no_preemption(self._head):
             return forbidden
+        if self._group.has_too_many_claims(workload):
+            return "TooManyPreemptors", f"{MAX_CLAIMS} preemptors of its queue are waiting for their victims already."
         if mode < FitMode.BLOCKED:
             return "NotEnough", "Preemption could free this, but not all else that it needs."
         if mode is FitMode.NO_FIT:
             return "WouldBorrow", "It needs more than its queue's nominalQuota, and may not preempt in order to borrow."
         if workload.has_preempting_variant:
             return "SiblingPreempted", "Another of its variants has preempted, and still waits for its checks."
-        if self._group.has_too_many_claims(workload):
-            return "TooManyPreemptors", f"{MAX_CLAIMS} preemptors of its queue are waiting for their victims already."
         if self._group.strikes(workload) >= MAX_STRIKES:
             return (
                 "OutOfStrikes",
