@@ -121,7 +121,7 @@ class PodReports(OfAgent):
 )
 @needs(Right.RUN_PODS)
 async def register_agent(request: Request, name: NodeName) -> Response:
-    """Create or take the Node, and make it ready. 409 with the `reason` `NodeTaken` while another agent has it."""
+    """Create or take the Node, and say if it is ready. 409 with the `reason` `NodeTaken` while another has it."""
     try:
         fields.name(name)
     except Problem as problem:

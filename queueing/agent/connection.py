@@ -9,6 +9,7 @@ import random
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
+from queueing.agent.disks import CHECK_SECONDS, Disks
 from queueing.agent.pod import Pod
 from queueing.agent.pods import Pods
 from queueing.agent.settings import Settings
@@ -33,7 +34,8 @@ class Connection:
         self._client, self._settings, self._id = client, settings, id
         self._news = asyncio.Event()
         self._registered = asyncio.Event()
-        self._pods = Pods(settings, self._news.set)
+        self._disks = Disks(settings.data_dir)
+        self._pods = Pods(settings, self._disks, self._news.set)
         self._trouble: dict[str, str] = {}
 
     async def run(self) -> None:
@@ -60,9 +62,9 @@ class Connection:
         began, has_registered, failures, wait = now(), False, 0, 0.0
         while True:
             try:
-                if not self._registered.is_set():
-                    await self._register()
-                    has_registered = True
+                if (problem := self._disks.problem()) != self._pods.problem or not self._registered.is_set():
+                    await self._register(problem)
+                    has_registered, wait = True, 0
                 asked_at, known = now(), self._pods.known()
                 assigned = await self._client._perform(
                     agent_operations.assigned_pods(self._settings.node, self._id, known, wait)
@@ -82,10 +84,11 @@ class Connection:
             else:
                 self._note_trouble("asking", None)
                 self._pods.follow(assigned, known, asked_at)
+                longest = CHECK_SECONDS if problem else POLL_SECONDS
                 # An answer may be as old as the wait, and the next one comes a wait later.
-                failures, wait = 0, min([POLL_SECONDS, *(each.lease_seconds / 4 for each in assigned)])
+                failures, wait = 0, min([longest, *(each.lease_seconds / 4 for each in assigned)])
 
-    async def _register(self) -> None:
+    async def _register(self, problem: str | None) -> None:
         settings = self._settings
         registration = {
             "agent": self._id,
@@ -94,9 +97,14 @@ class Connection:
             "allocatable": settings.hardware.allocatable,
             "limitsEnforced": settings.cgroups is not None,
             "version": _version(),
+            "problem": problem,
         }
         answer = await self._client._perform(agent_operations.register(settings.node, registration))
         self._registered.set()
+        self._pods.problem = problem
+        if problem:
+            log.warning("Node %s takes no new work for now, since %s.", settings.node, problem)
+            return
         amounts = ", ".join(f"{name}={amount}" for name, amount in settings.hardware.allocatable.items())
         log.info("Node %s is ready, with %s, for %s", settings.node, amounts, ", ".join(settings.accounts))
         if not answer.flavors:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import msgspec
 
+from queueing.agent.disks import Disks
 from queueing.agent.launch import Launch
 from queueing.agent.leftovers import kill_leftovers
 from queueing.agent.machine import GPU, address_towards
@@ -38,8 +39,10 @@ _FORGOTTEN = {"ending": "Lost", "message": "was lost, since its agent's data fol
 
 
 class Pods:
-    def __init__(self, settings: Settings, on_news: Callable[[], None]) -> None:
-        self._settings, self._on_news = settings, on_news
+    def __init__(self, settings: Settings, disks: Disks, on_news: Callable[[], None]) -> None:
+        self._settings, self._disks, self._on_news = settings, disks, on_news
+        self.problem: str | None = None
+        """Why the service knows the node as not ready. Pods that are refused then are not placed here again."""
         self._loop = asyncio.get_running_loop()
         self._pods: dict[str, Pod] = {}
         self._supervisors = Supervisors()
@@ -114,6 +117,8 @@ class Pods:
         program, settings = pod.program, self._settings
         if assigned.action == "Stop":
             self._end(pod, {"ending": "Stopped"})
+        elif self.problem is not None:
+            self._end(pod, {"ending": "Refused", "message": f"was not started, since {self.problem}"})
         elif program is None or assigned.namespace not in settings.accounts:
             self._end(
                 pod, {"ending": "Stopped", "message": "was refused by an agent that does not serve its namespace"}
@@ -239,6 +244,7 @@ class Pods:
         if warning != self._last_warning:
             log.warning("%s. The agent tries again.", warning)
         self._last_warning = warning
+        self._disks.doubt()
         if self._retry is not None:
             self._retry.cancel()
         self._retry = self._loop.call_later(_RETRY_SECONDS, self._start_waiting)

@@ -26,6 +26,9 @@ class Registration(Strict):
     allocatable: Allocatable
     limits_enforced: bool = Field(False, description="Whether it holds pods to their cpu and memory")
     version: Annotated[fields.Text, Field(max_length=64)] = ""
+    problem: Annotated[fields.Text, Field(max_length=256)] | None = Field(
+        None, description="Why it can start no pods. The node is then not ready, and keeps those that run"
+    )
 
 
 def registered(
@@ -43,9 +46,11 @@ def registered(
         body["spec"]["agent"]["dedication"] = msgspec.to_builtins(provisioned.dedication)
     body["status"] = {
         "allocatable": registration.allocatable,
-        "conditions": [{"type": "Ready", "status": "True"}],
+        "conditions": [{"type": "Ready", "status": "False" if registration.problem else "True"}],
         "agent": {"version": registration.version, "limitsEnforced": registration.limits_enforced},
     }
+    if registration.problem:
+        body["status"]["agent"]["problem"] = registration.problem
     return from_body(Key("Node", "", name), body)
 
 
@@ -53,6 +58,7 @@ def silent(status: NodeStatus, since: datetime) -> NodeStatus:
     body = msgspec.json.decode(status.json)
     body["conditions"] = [{"type": "Ready", "status": "Unknown"}]
     body["agent"]["silentSince"] = since
+    body["agent"].pop("problem", None)
     return node_status(msgspec.json.encode(body).decode())
 
 

@@ -48,8 +48,9 @@ def node_status(json: str) -> rules.NodeStatus:
     status = decoder_for(nodes.NodeStatus)(json)
     allocatable = {each: to_units(each, amount) for each, amount in (status.allocatable or {}).items()}
     is_ready = all(each.status == "True" for each in status.conditions)
-    since = None if is_ready else _json(json).get("agent", {}).get("silentSince")
-    return rules.NodeStatus(json, allocatable, is_ready, since and datetime.fromisoformat(since))
+    agent = {} if is_ready else _json(json).get("agent", {})
+    since = agent.get("silentSince")
+    return rules.NodeStatus(json, allocatable, is_ready, since and datetime.fromisoformat(since), agent.get("problem"))
 
 
 def _node(node: nodes.Node) -> rules.Machine:

@@ -36,6 +36,8 @@ class Ending(StrEnum):
     START_FAILED = "StartFailed"
     STOPPED = "Stopped"
     """Its agent stopped it, so its exit code says nothing about the work."""
+    REFUSED = "Refused"
+    """Its agent could not take new work, and has never started its command."""
     LOST = "Lost"
     """Its machine is gone, or was restarted."""
 
@@ -50,7 +52,7 @@ class PodEnd(Struct, frozen=True, omit_defaults=True):
     @property
     def is_result(self) -> bool:
         """Whether the command came to its own end."""
-        return self.ending not in (Ending.STOPPED, Ending.LOST)
+        return self.ending not in (Ending.STOPPED, Ending.REFUSED, Ending.LOST)
 
     @property
     def is_failure(self) -> bool:

@@ -82,6 +82,8 @@ def shortage_of(node: Machine, requests: Mapping[str, int]) -> str | None:
 
 
 def why_unready(node: Machine) -> str | None:
+    if node.problem:
+        return f"machine {node.name} is not ready, since {node.problem}"
     if not node.ready:
         return f"the agent of machine {node.name} is silent"
     if node.cordoned or node.taints:

@@ -101,7 +101,7 @@ def _failures(journal: Journal, workload: Workload, variant: Variant) -> dict[st
         held = variant.assignment[pod_set.name]
         flavors = flavors_of(journal.catalog, held)
         for node in held.nodes:
-            if cause := _failure_of(machines.get(node), pod_set, flavors, grace):
+            if cause := _failure_of(machines.get(node), pod_set, flavors, grace, variant.state is State.ADMITTED):
                 stops_at = None if cause[1] is None else journal.after(cause[1])
                 found.setdefault(node, []).append((pod_set.name, cause[0], stops_at))
     failures = {}
@@ -115,7 +115,7 @@ def _failures(journal: Journal, workload: Workload, variant: Variant) -> dict[st
 
 
 def _failure_of(
-    machine: Machine | None, pod_set: PodSet, flavors: list[Flavor], grace: int
+    machine: Machine | None, pod_set: PodSet, flavors: list[Flavor], grace: int, is_admitted: bool
 ) -> tuple[Reason, int | None] | None:
     """Returns why the node fails the pods, and the seconds until they count as stopped.
 
@@ -123,7 +123,8 @@ def _failure_of(
     """
     if machine is None:
         return Reason.NODE_DELETED, 0
-    if not machine.ready:
+    # An agent with a problem still looks after the pods that run, and itself gives back those that it cannot start.
+    if not (machine.ready or (machine.problem and is_admitted)):
         return Reason.NODE_NOT_READY, max(grace, UNREADY_SECONDS)
     if not meets(availability_of(machine, flavors), pod_set.min_availability):
         return Reason.BELOW_MIN_AVAILABILITY, grace

@@ -26,7 +26,8 @@ class Occupant(Schema):
 class AgentStatus(Schema):
     version: str
     limits_enforced: bool = required("Whether it holds pods to their cpu and memory", alias="limitsEnforced")
-    silent_since: datetime | None = optional("While the node is not ready: its agent's last call", init=False)
+    silent_since: datetime | None = optional("While the agent is silent: its last call", init=False)
+    problem: str | None = optional("While the agent can start no pods: why", init=False)
 
 
 class NodeStatus(Schema):

@@ -115,7 +115,9 @@ class Pod(Schema):
     rank: int
     pod_set: str = required(alias="podSet")
     node: str
-    state: Annotated[str, Literal["Starting", "Running", "Exited", "OOMKilled", "StartFailed", "Stopped", "Lost"]]
+    state: Annotated[
+        str, Literal["Starting", "Running", "Exited", "OOMKilled", "StartFailed", "Stopped", "Refused", "Lost"]
+    ]
     exit_code: int | None = required(alias="exitCode")
     message: str | None
 

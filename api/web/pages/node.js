@@ -80,11 +80,12 @@ function pods({ workloads, pods: total }) {
 
 function agent(status, figures) {
   if (!status || !figures) return null;
+  const touch = status.problem ? `Takes no new work, since ${status.problem}` : "In touch";
   return panel(
     "Agent",
     {},
     facts({
-      State: status.silentSince ? ["Silent for ", since(status.silentSince)] : "In touch",
+      State: status.silentSince ? ["Silent for ", since(status.silentSince)] : touch,
       Namespaces: figures.namespaces.join(", ") || "None of yours",
       "CPU and memory": status.limitsEnforced ? "Limits enforced" : "Not enforced: pods can use more than they request",
       Version: status.version,

@@ -17,6 +17,7 @@ const TONES = {
   Running: "running",
   OOMKilled: "bad",
   StartFailed: "bad",
+  Refused: "warning",
   Lost: "warning",
   Progressing: "running",
   AwaitingPromotion: "warning",

@@ -151,6 +151,7 @@ def _agent(node: Item) -> dict[str, object]:
         "Agent": f"version {agent['version'] or 'unknown'}",
         "Namespaces": cells.agent_namespaces(node),
         "Limits": "enforced" if agent["limitsEnforced"] else "not enforced, so pods can use more than they request",
+        "Problem": agent.get("problem"),
         "Silent since": moment(agent.get("silentSince")),
     }
 

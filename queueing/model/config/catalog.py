@@ -43,7 +43,9 @@ class Fleet:
                 fleet.machines.pop(name, None)
                 fleet.statuses.pop(name, None)
             elif status := statuses.get(name) or self.statuses.get(name):
-                fleet.machines[name] = replace(node, allocatable=status.allocatable, ready=status.ready)
+                fleet.machines[name] = replace(
+                    node, allocatable=status.allocatable, ready=status.ready, problem=status.problem
+                )
                 fleet.statuses[name] = status
             else:
                 fleet.machines[name] = node

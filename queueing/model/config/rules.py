@@ -54,6 +54,8 @@ class NodeStatus(Struct, frozen=True):
     ready: bool
     silent_since: datetime | None = None
     """If it is not ready because its agent is silent, when that was last answered."""
+    problem: str | None = None
+    """If it is not ready although its agent answers, why. Its running pods are then in no danger."""
 
 
 class Dedication(Struct, frozen=True, rename="camel"):
@@ -91,6 +93,7 @@ class Machine(Struct, frozen=True):
     # The fleet fills these in from the node's status.
     allocatable: dict[str, int] = {}
     ready: bool = False
+    problem: str | None = None
 
 
 class Quota(Struct, frozen=True):

@@ -119,7 +119,9 @@ def _stop_the_rest(journal: Journal, workload: Workload, running: Variant, pods:
         run_out_of_time(journal, workload)
     else:
         message = f"its pod on node {node} {end.message or 'was stopped'}"
-        _evict_for_loss(journal, workload, running, Eviction(Reason.NODE_FAILED, message))
+        # If none of its commands has run, even work that must not run twice may go elsewhere.
+        has_not_run = end.ending is Ending.REFUSED and (len(pods.places) == 1 or not pods.may_start)
+        (evict if has_not_run else _evict_for_loss)(journal, workload, running, Eviction(Reason.NODE_FAILED, message))
 
 
 def _evict_for_loss(journal: Journal, workload: Workload, running: Variant, eviction: Eviction) -> None:

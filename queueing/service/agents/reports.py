@@ -78,7 +78,7 @@ def give_up_pods(service: Service, node: str) -> None:
         machine = transaction.catalog.fleet.machines.get(node)
         if machine is None or machine.agent is None or not (there := pods.running_on(transaction, [node])):
             return
-        if machine.ready:
+        if machine.ready or machine.problem:
             # A drain leaves the instances of SystemWorkloads running.
             first = min(there, key=lambda each: each.terms.system_workload is not None)
             remedy = "stop that agent" if first.terms.system_workload else "drain the node"

@@ -7,7 +7,7 @@ import msgspec
 
 from queueing.model.config.catalog import Catalog
 
-READY, CORDONED, SILENT = STATES = ("Ready", "Cordoned", "Silent")
+READY, CORDONED, SILENT, NOT_READY = STATES = ("Ready", "Cordoned", "Silent", "NotReady")
 
 
 class AgentState(NamedTuple):
@@ -15,11 +15,12 @@ class AgentState(NamedTuple):
     cordoned: bool
     silent_since: datetime | None
     limits_enforced: bool
+    problem: str | None
 
     @property
     def state(self) -> str:
         """A cordoned node counts as that even when it is silent, since an admin has taken it out of use."""
-        return CORDONED if self.cordoned else SILENT if self.silent_since else READY
+        return CORDONED if self.cordoned else SILENT if self.silent_since else NOT_READY if self.problem else READY
 
 
 def of(catalog: Catalog) -> list[AgentState]:
@@ -27,5 +28,5 @@ def of(catalog: Catalog) -> list[AgentState]:
     for name, machine in catalog.fleet.machines.items():
         if machine.agent and (status := catalog.fleet.statuses.get(name)):
             enforced = msgspec.json.decode(status.json).get("agent", {}).get("limitsEnforced", False)
-            found.append(AgentState(name, machine.cordoned, status.silent_since, enforced))
+            found.append(AgentState(name, machine.cordoned, status.silent_since, enforced, status.problem))
     return sorted(found, key=lambda each: each.node)

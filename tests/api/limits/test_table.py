@@ -261,6 +261,7 @@ REQUESTS = {
     "Entries of `env`": [lambda n: submitting(command=["a"], env=dict.fromkeys(names(n), ""))],
     "Its `namespaces`": [lambda n: registering(namespaces=names(n))],
     "Characters of its `version`": [lambda n: registering(version="1" * n)],
+    "Characters of its `problem`": [lambda n: registering(problem="1" * n)],
     "`items` of its report": [lambda n: pod_reporting(n)],
     "Characters of an output's `data`, which is 512 KiB in base64": [
         lambda n: pod_reporting(output={"offset": 0, "data": "A" * (-(-n // 4) * 4)})

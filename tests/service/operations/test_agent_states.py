@@ -5,9 +5,9 @@ from tests.service.reporting.test_metrics import scrape
 from tests.support.queues import manifest
 
 
-def register(service, node, *, limits=True):
+def register(service, node, *, limits=True, **more):
     fields = {"agent": node, "namespaces": ["default"], "allocatable": {"cpu": 1}, "limitsEnforced": limits}
-    registration.register(service, node, Registration.model_validate(fields), ADMIN)
+    registration.register(service, node, Registration.model_validate(fields | more), ADMIN)
 
 
 def test_the_doctor_names_and_the_metrics_count_silent_agents_and_those_without_limits(service, doctor):
@@ -32,3 +32,12 @@ def test_the_doctor_names_and_the_metrics_count_silent_agents_and_those_without_
     assert scrape(service)("agents", "state", "limits_enforced") == dict.fromkeys(
         ["Ready/true", "Ready/false", "Cordoned/true", "Silent/true"], 1
     )
+
+
+def test_the_doctor_names_and_the_metrics_count_an_agent_that_can_start_no_pods(service, doctor):
+    register(service, "full", problem="its disk is full")
+
+    finding = doctor(database_url=service.database.url).of("agents")
+
+    assert finding.startswith("warning: These nodes take no new work: full, since its disk is full.")
+    assert scrape(service)("agents", "state") == {"NotReady": 1}
