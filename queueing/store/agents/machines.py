@@ -22,6 +22,13 @@ class Stored(NamedTuple):
     is_wanted: bool
 
 
+class Unwanted(NamedTuple):
+    check: str
+    name: str
+    seconds: float | None
+    """Since its reservation ended. It is None if the usage ledger no longer has that."""
+
+
 def _stored(row: Sequence[Any]) -> Stored:
     return Stored(ProvisionedMachine(row[0], _order(row[1]), row[2], row[3], Creation(row[4]), row[5]), bool(row[6]))
 
@@ -44,6 +51,18 @@ def find(transaction: Transaction, name: str) -> Stored | None:
         f"SELECT {_MACHINE}, {_IS_WANTED} FROM provisioned_machines m WHERE name = :name", name=name
     )
     return _stored(rows[0]) if rows else None
+
+
+def unwanted(transaction: Transaction) -> list[Unwanted]:
+    """Returns the machines that wait to be destroyed, the oldest first. If there are any, it reads the whole ledger."""
+    rows = transaction.rows(
+        f"""
+        SELECT m.check_name, m.name, date_part('epoch', now() - p.ended_at)
+        FROM provisioned_machines m LEFT JOIN past_holdings p USING (workload_id, reservation)
+        WHERE {_IS_WANTED} IS NULL ORDER BY p.ended_at NULLS FIRST, m.name
+        """
+    )
+    return [Unwanted(*row) for row in rows]
 
 
 def waiting_for(transaction: Transaction, check: str, queues: Collection[str]) -> list[Workload]:
