@@ -53,14 +53,28 @@ def running_stack(
     if agent:
         agent.check()
     with folder.locked(), ExitStack() as cleanup:
+        stop_orphans(folder, report)
         startup = _Startup(folder, given, report, cleanup)
-        startup.stop_orphans()
         addresses = startup.start(listening, _usable(listening.host, port), workers, dump)
         if agent:
             startup.start_agent(agent, addresses)
         folder.publish(addresses)
         cleanup.callback(folder.unpublish)
         yield Stack(addresses, startup.children)
+
+
+def stop_orphans(folder: DataFolder, report: Callable[[str], None]) -> None:
+    """Stops the children that an earlier run left when it was killed. The caller must hold the folder's lock."""
+    path = folder.path
+    names = {pid_file.stem for pid_file in path.glob("run/*.pid")}
+    agents = [Child(name, path) for name in names & {local_agent.NAME}]
+    parts = [Child(name, path) for name in sorted(names - {"postgres", "redis", local_agent.NAME})]
+    servers = [Child("redis", path), Child("postgres", path, Postgres.STOP_SIGNAL)]
+    if left := [child.name for child in agents + parts + servers if child.has_processes]:
+        report(f"Stopping what an earlier run left behind: {', '.join(left)}")
+        _stop(agents)
+        _stop(parts)
+        _stop(servers)
 
 
 class _Startup:
@@ -72,19 +86,6 @@ class _Startup:
         self._given = {name: value.strip() for name, value in given.items()}
         self._report = report
         self._cleanup = cleanup
-
-    def stop_orphans(self) -> None:
-        """Stops the children that an earlier `up` left running when it was killed."""
-        path = self._folder.path
-        names = {pid_file.stem for pid_file in path.glob("run/*.pid")}
-        agents = [Child(name, path) for name in names & {local_agent.NAME}]
-        parts = [Child(name, path) for name in sorted(names - {"postgres", "redis", local_agent.NAME})]
-        servers = [Child("redis", path), Child("postgres", path, Postgres.STOP_SIGNAL)]
-        if left := [child.name for child in agents + parts + servers if child.has_processes]:
-            self._report(f"Stopping what an earlier run left behind: {', '.join(left)}")
-            _stop(agents)
-            _stop(parts)
-            _stop(servers)
 
     def start(self, listening: Listening, port: int, workers: int, dump: Path | None) -> Addresses:
         credentials = self._folder.credentials()

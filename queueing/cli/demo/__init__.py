@@ -1,7 +1,5 @@
 """`queueing demo`: starts a temporary service, and runs the scripted story or the busy sample on it."""
 
-import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -56,34 +54,17 @@ def _serve(port: int) -> None:
 
 @contextmanager
 def _temporary_stack(port: int) -> Iterator[tuple["Stack", "Client", Path]]:
+    from queueing.cli.demo.scratch import remove_abandoned, scratch_folder
     from queueing.client import Client
     from queueing.local.folder import DataFolder
     from queueing.local.signals import interrupted_once
     from queueing.local.stack import running_stack
 
+    remove_abandoned()
     with (
         interrupted_once(),
-        _scratch_folder() as scratch,
+        scratch_folder() as scratch,
         running_stack(DataFolder(scratch), port, workers=2, given={}, report=note) as stack,
         Client(stack.addresses.url, stack.addresses.token) as client,
     ):
         yield stack, client, scratch
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    """Yields a temporary folder. After a failure its logs are kept, because the error may refer to them."""
-    folder = Path(tempfile.mkdtemp(prefix="queueing-demo-"))
-    logs, keeps_logs = folder / "logs", False
-    try:
-        yield folder
-    except Exception:
-        if keeps_logs := any(logs.glob("*")):
-            note(f"The demo failed. Its logs are kept in {logs}.")
-        raise
-    finally:
-        for path in set(folder.iterdir()) - {logs} if keeps_logs else {folder}:
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink()

@@ -1,6 +1,7 @@
 """The demo's cloud: a real `queueing provisioner`, whose machines are folders, each with a local agent once booted."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,11 +10,14 @@ from pathlib import Path
 
 from queueing.cli.connection import TOKEN, URL
 from queueing.client import Client
-from queueing.execution.process_tree import die_with_parent
+from queueing.execution.process_tree import die_with_parent, send
+from queueing.local.files import is_locked, lock_holders
+from queueing.local.waiting import eventually
 
 CHECK = "machines"
 HAS_AGENTS = sys.platform == "linux"
 
+_STOP_SECONDS = 20
 _MAIN = "from queueing.cli.main import main; main()"
 _BOOT = """
 mkdir "$DEMO_CLOUD/$QUEUEING_MACHINE" && cd "$DEMO_CLOUD/$QUEUEING_MACHINE" || exit
@@ -68,3 +72,16 @@ def running_cloud(client: Client, folder: Path) -> Iterator[Cloud]:
     finally:
         provisioner.terminate()
         provisioner.wait()
+
+
+def stop_orphans(folder: Path) -> None:
+    """Stops the agents and the commands that have outlived a killed demo's provisioner. Each holds a lock."""
+    for locks in ("provisioner/machines/*/lock", "cloud/*/lock"):
+        held = list(folder.glob(locks))
+        for pid in set[int]().union(*map(lock_holders, held)):
+            send(pid, signal.SIGTERM)
+        _wait_until_free(held)
+
+
+def _wait_until_free(locks: list[Path]) -> None:
+    eventually(lambda: not any(map(is_locked, locks)), _STOP_SECONDS)
