@@ -14,12 +14,14 @@ _AT_ONCE = 50
 class _Case(NamedTuple):
     mode: str = "HoldFirstAdmission"
     has_checks: bool = False
+    rejects_all_but_the_last: bool = False
     only_the_last_is_free: bool = False
     needs_victims: bool = False
 
 
 _CASES = {
     "checks": _Case(has_checks=True),
+    "rejections": _Case(has_checks=True, rejects_all_but_the_last=True),
     "no-checks": _Case(),
     "preferred": _Case("TryPreferredFlavors", has_checks=True),
     "last-free": _Case(only_the_last_is_free=True),
@@ -65,16 +67,24 @@ def _manifests(run: str, case: _Case, names: list[str]) -> list[Json]:
 
 
 async def _lap(service: Service, run: str, case: _Case, names: list[str], lap: str) -> None:
-    """Races a batch from submission to finish. Checks report Ready for the worst flavor, and then for the best."""
+    """Races a batch from submission to finish."""
     racers = [workload(run, f"{lap}-{index}", priority=1) for index in range(_AT_ONCE)]
     await service.batch("/v1/workloads/batch", racers)
     await service.settle(run)
     paths = [workload_path(f"{run}/{each['name']}") for each in racers]
-    for flavor, ok in ((names[-1], (200,)), (names[0], (200, 409))) if case.has_checks else ():
-        report = {"state": "Ready", "flavor": flavor}
-        await asyncio.gather(*(service.call("POST", f"{path}/checks/capacity", report, ok) for path in paths))
+    for report in _reports(case, names):
+        await asyncio.gather(*(service.call("POST", f"{path}/checks/capacity", report, (200, 409)) for path in paths))
     await service.settle(run)
     for finished in await asyncio.gather(*(service.call("POST", f"{path}/finish", {}) for path in paths)):
         if finished["admittedAt"] is None:
             raise ServiceError(f"it finished without having been admitted: {finished}")
     await service.settle(run)
+
+
+def _reports(case: _Case, names: list[str]) -> list[Json]:
+    """Unless it was rejected, the best flavor is Ready after the worst. It is then too late, or causes a migration."""
+    rejections = [{"state": "Rejected", "flavor": name} for name in names[:-1]]
+    worst, best = ({"state": "Ready", "flavor": name} for name in (names[-1], names[0]))
+    if case.rejects_all_but_the_last:
+        return [*rejections, worst]
+    return [worst, best] if case.has_checks else []

@@ -32,7 +32,10 @@ from queueing.model.workload import Eviction, Variant, Workload
 
 
 def reconcile(journal: Journal, workload: Workload) -> None:
-    """Brings the workload into line with its quota, its checks and the configuration. Every transition ends with it."""
+    """Brings the workload into line with its quota, its checks and the configuration.
+
+    Every transition ends with it, unless `join_race` stands in for it.
+    """
     if workload.state is State.FINISHED:
         return
     queue = journal.catalog.queue(workload.cluster_queue)
