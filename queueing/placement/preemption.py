@@ -19,9 +19,9 @@ class PreemptionTrial:
         self._snapshot = snapshot
         self._workload = workload
         self._assignment = assignment
-        self._requests = requests_of(snapshot.catalog, workload, assignment)
+        self.requests = requests_of(snapshot.catalog, workload, assignment)
         self._needs = (
-            [term for request in self._requests for term in required(request.pod_set.affinity)] if spares_needed else []
+            [term for request in self.requests for term in required(request.pod_set.affinity)] if spares_needed else []
         )
         self._failures = self._skipped = 0
         self._found: Loads | None = None
@@ -49,7 +49,7 @@ class PreemptionTrial:
     def _confined(self) -> list[tuple[Pool, int]]:
         """The pools and levels of the pod sets that have a required level. A single pod's level is that of nodes."""
         found = []
-        for request in self._requests:
+        for request in self.requests:
             levels, level = request.pool.levels, request.topology.required
             if request.count == 1:
                 found.append((request.pool, len(levels)))
@@ -68,7 +68,7 @@ class PreemptionTrial:
         """Whether the workload can be placed now. While it backs off, it says False without trying."""
         if self._found is not None and self._restored and not self._is_in_the_way(*self._restored, self._found):
             return True
-        if self._snapshot.first_short(self._requests):
+        if self._snapshot.first_short(self.requests):
             return False
         if self._found is None and self._skipped < 2 ** max(0, self._failures - _TRIES_BEFORE_BACKOFF) - 1:
             self._skipped += 1
@@ -100,7 +100,7 @@ class PreemptionTrial:
         for pods in _pods(workload, variant):
             if any(node in found and not occupancy.room(machines[node], found[node]) for node in pods.nodes):
                 return True
-            for request in self._requests if workload.namespace == self._workload.namespace else ():
+            for request in self.requests if workload.namespace == self._workload.namespace else ():
                 if any(term.matches(request.labels) for term in pods.avoids):
                     return True
                 if any(term.matches(pods.labels) for term in required(request.pod_set.anti_affinity)):

@@ -30,6 +30,12 @@ class PodSetRequest:
         return bool(self.pod_set.affinity or self.pod_set.anti_affinity)
 
     @property
+    def required_levels(self) -> tuple[str, ...]:
+        """The labels in which all its nodes must agree."""
+        levels, level = self.pool.levels, self.topology.required
+        return levels[: levels.index(level) + 1] if level and level in levels else ()
+
+    @property
     def lacks_level(self) -> bool:
         return (self.topology.required or self.topology.preferred) not in (None, *self.pool.levels)
 

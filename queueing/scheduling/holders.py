@@ -116,6 +116,10 @@ class Holders:
             else:
                 return
 
+    def has_read(self, queue: QuotaNode, highest_priority: float) -> bool:
+        """Whether `staying` would yield all up to that priority without another read."""
+        return self._staying[queue].cursor >= _end(highest_priority)
+
     def ending(self) -> Iterator[Holder]:
         """Yields the group's holders that are sure to end, earliest first. It does not track those that it reads."""
         tracked = [each for holders in self._tracked.values() for each in holders if each.end]

@@ -308,6 +308,8 @@ class Round:
             # After a longer wait, parked work may be able to preempt the workload, which it could not do to a claim.
             self._state.preemptors.end(claim, frees=not claim.is_new or claim.assignment != plan.assignment)
         self._quota.add_held(plan.queue, plan.demand)
+        if plan.height and group.has_nodes:
+            self._state.wakes.add_borrower(plan.queue)
         self._grants.append((plan, preempted))
         self.made_progress = True
         group.past_use.grant(plan.head.workload, plan.demand)

@@ -102,6 +102,8 @@ class ShapeSummary(Struct, frozen=True, array_like=True):
     flavors: tuple[str, ...] | None = None
     namespace: str = ""
     runs_on_agents: bool = False
+    within: dict[str, str] = {}
+    """By resource, the topology level that the same pod set requires, if any."""
 
 
 class StoredShape(Struct, frozen=True):

@@ -42,6 +42,18 @@ class Wakes:
                 self.queues.update(helped)
                 self.pods_have_left = True
 
+    def add_borrower(self, queue: QuotaNode) -> None:
+        """A queue loses pods only while it borrows. Once it borrows more, others may be able to free their room."""
+        for name in self._forest.trees[queue.root]:
+            rules = self._forest.queues[name].queue
+            if (
+                rules
+                and name != queue.name
+                and rules.preemption.reclaim != "Never"
+                and (rules.placing or rules.has_agents)
+            ):
+                self.queues.add(name)
+
     def add_all(self) -> None:
         self.queues.update(self._forest.queues)
 

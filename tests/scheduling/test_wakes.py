@@ -1,13 +1,19 @@
 """A release tries again only the parked work that it could help. The cost is counted in what a pass reads."""
 
+from random import Random
+
 import pytest
 
+from queueing.placement import NodeSnapshot
+from queueing.scheduling.constraints.node_ceiling import RoomCeiling
+from queueing.scheduling.queues import pending
 from queueing.scheduling.queues.pending import SHAPES_AT_ONCE
 from tests.support.node_builders import flavor, group, node, placing_queue, pods
-from tests.support.quota_builders import budget, job, queue
+from tests.support.quota_builders import budget, configuration, job, queue
 from tests.support.world import World
 
 PARKED = 300
+IN_A_RACK = {"topologyRequest": {"required": "rack"}}
 
 
 def cost_of(world, action):
@@ -94,14 +100,99 @@ def test_work_that_the_prefilter_skipped_starts_in_a_later_period():
 
 
 def test_the_end_of_a_long_line_is_reached_though_every_pass_has_a_finish_and_an_arrival():
-    """No summary shows that these gangs lack a rack."""
+    """No summary shows that these gangs lack a rack, since it goes by the largest pod set."""
     racks = [node(f"n{number}", 1, f"r{number}") for number in range(12)]
     world = World(placing_queue(), flavor("std", topologyName="dc"), racks, max_changes=3)
     world.submit(job("brief-0"))
-    park(world, lambda number: job(f"w{number}", f"{600 + number}m", count=2, topologyRequest={"required": "rack"}))
+    park(world, lambda n: group(f"w{n}", pods("gang", f"{600 + n}m", 2, **IN_A_RACK), pods("rest", "500m", 4)))
     world.auto = False
     for number in range(40):
         world.finish(f"brief-{number}")
         world.submit(job(f"brief-{number + 1}", priority=1), *[job("fits", "10m")][number:])
         world.run_pass("nodes")
     assert "fits" in world.admitted
+
+
+@pytest.fixture
+def placements(monkeypatch):
+    """The names of the workloads that were tried on nodes, once for each try."""
+    tried, place = [], NodeSnapshot.place
+    monkeypatch.setattr(NodeSnapshot, "place", lambda *given: tried.append(given[1].name) or place(*given))
+    return tried
+
+
+def tried_after_a_finish(world, placements, document):
+    world.submit(job("brief", "10m"))
+    park(world, document)
+    placements.clear()
+    world.finish("brief")
+    assert (len(world.names("Pending")), world.evictions()) == (PARKED, [])
+    return placements
+
+
+def test_gangs_that_lack_a_rack_are_not_tried(placements):
+    """Each block has a rack of that name."""
+    world = World(placing_queue(), [node(f"n{number}", 1, "r1", f"b{number}") for number in range(12)])
+    tried = tried_after_a_finish(world, placements, lambda n: job(f"w{n}", f"{600 + n}m", count=2, **IN_A_RACK))
+    assert len(tried) == 2
+
+
+def test_many_victims_that_free_too_little_on_each_node_are_searched_for_few(placements):
+    world = World(placing_queue(within="LowerPriority"), [node(f"n{number}", 4) for number in range(10)])
+    world.submit_copies(job("high", 3, priority=9), 10)
+    world.submit_copies(job("low", "30m", priority=-1), 300)
+    assert len(tried_after_a_finish(world, placements, lambda n: job(f"w{n}", f"{2000 + n}m"))) == 2
+
+
+@pytest.mark.parametrize("sharing", [{}, {"fairSharing": {}}], ids=["classical", "fair"])
+@pytest.mark.parametrize("fields", [{}, {"count": 2, **IN_A_RACK}], ids=["pod", "gang"])
+def test_no_domain_is_searched_for_more_than_a_borrower_can_lose(placements, sharing, fields):
+    racks = [node(f"n{number}", 9, f"r{number // 2}") for number in range(20)]
+    queues = placing_queue("q", 20, "all", reclaim="Any"), placing_queue("guest", 159, "all")
+    world = World(configuration(**sharing), *queues, racks)
+    world.submit_copies(job("guest", 4, "guest"), 40)
+    tried = tried_after_a_finish(world, placements, lambda n: job(f"w{n}", f"{7000 + n}m", **fields))
+    assert tried == [f"w{number}" for number in range(8)]
+
+
+def crowded_site(seed):
+    """Returns who runs once an owner has reclaimed what it can, at a wake, from two borrowers on a few racks."""
+    random = Random(seed)
+
+    def amounts(least, most):
+        return {"cpu": random.randint(least, most), "gpu": random.randint(least, most)}
+
+    def owner(reclaim):
+        return placing_queue("q", {"std": {"cpu": 60, "gpu": 60}}, "all", reclaim=reclaim, within="LowerPriority")
+
+    guests = [placing_queue(name, {"std": amounts(2, 14)}, "all") for name in "ab"]
+    racks = [node(f"n{number}", amounts(3, 6), f"r{number % 2}", f"b{number % 3}") for number in range(9)]
+    world = World(configuration(**random.choice([{}, {"fairSharing": {}}])), owner("Never"), *guests, racks)
+    for number in range(25):
+        world.submit(job(f"old-{number}", amounts(0, 3), random.choice("aabbq"), grace=600, priority=1))
+    for name in world.names("Pending"):
+        world.delete(name)
+    for number in range(8):
+        level = random.choice([{}, IN_A_RACK, {"topologyRequest": {"required": "block"}}])
+        world.submit(job(f"new-{number}", amounts(1, 5), count=random.randint(1, 3), priority=1 + number % 2, **level))
+    world.apply(owner("Any"))
+    return world.admitted, world.evictions()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_ceiling_on_room_changes_no_decision(seed, monkeypatch):
+    monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1)
+    with_ceiling = crowded_site(seed)
+    monkeypatch.setattr(RoomCeiling, "largest_pod", lambda *_: 2**62)
+    assert with_ceiling == crowded_site(seed)
+
+
+@pytest.mark.parametrize("sharing", [{}, {"fairSharing": {}}], ids=["classical", "fair"])
+def test_an_owner_is_tried_again_when_the_queue_on_its_only_rack_starts_to_borrow(sharing):
+    queues = placing_queue("q", 2, "all", reclaim="Any"), placing_queue("guest", 2, "all")
+    world = World(configuration(**sharing), *queues, node("a"), node("b"), node("c", 1, "r2"), node("d", 1, "r3"))
+    world.submit(*(job(name, 1, "guest", nodeName=name) for name in "ab"), job("gang", count=2, **IN_A_RACK))
+    world.submit(job("c", 1, "guest"))
+    assert world.evictions() == []
+    world.submit(job("d", 1, "guest"))
+    assert world.admitted == ["c", "d", "gang"]

@@ -2,15 +2,17 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, compress
 
 from queueing.model.amounts import Pair, split
 from queueing.model.submission import PodSet
 from queueing.placement import EffortLimit, NodeSnapshot, NoPlacement, PreemptionTrial, in_order
+from queueing.scheduling.constraints.node_ceiling import Reach, RoomCeiling
 from queueing.scheduling.flavors.assignment import FlavorAssigner, FlavorRequest, flavors_in
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.plan import Plan
 from queueing.scheduling.preemption.candidates import Room, Victim
+from queueing.scheduling.quota.usage import Usage
 
 
 @contextmanager
@@ -129,7 +131,7 @@ class NodeAssigner(FlavorAssigner):
         for spares_needed in (True, False) if any(each.affinity for each in workload.pod_sets) else (False,):
             trial = PreemptionTrial(self._nodes, workload, plan.assignment, spares_needed)
             with self._nodes.limited(self._search_limit):
-                victims = self._checker.victims_with_room(plan.needs, contested, _RoomOnNodes(trial))
+                victims = self._checker.victims_with_room(plan.needs, contested, _RoomOnNodes(self._nodes, trial))
             self._is_repelled |= trial.is_repelled
             if victims and self._is_confirmed(plan, victims):
                 return victims
@@ -153,7 +155,8 @@ def _flavors_chosen(plan: Plan) -> Hashable:
 class _RoomOnNodes(Room):
     is_on_nodes = True
 
-    def __init__(self, trial: PreemptionTrial) -> None:
+    def __init__(self, nodes: NodeSnapshot, trial: PreemptionTrial) -> None:
+        self._nodes = nodes
         self._trial = trial
 
     def remove_pods(self, holder: Holder) -> None:
@@ -179,3 +182,14 @@ class _RoomOnNodes(Room):
 
     def domains_of(self, holder: Holder) -> Iterable[tuple[int, ...]]:
         return self._trial.domains_of(holder.variant)
+
+    def is_beyond(self, unlimited: Sequence[Holder], borrowers: Sequence[Holder], usage: Usage) -> bool:
+        reach = Reach(unlimited, borrowers, usage)
+        for request in self._trial.requests:
+            machines = list(compress(request.pool.machines, request.feasible))
+            for resource, amount in request.pod.items():
+                if resource != "pods":
+                    ceiling = RoomCeiling(self._nodes, machines, resource, reach)
+                    if amount > ceiling.largest_pod(request.count, request.required_levels):
+                        return True
+        return False

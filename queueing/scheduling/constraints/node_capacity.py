@@ -126,7 +126,7 @@ class NodeCapacity(Constraint):
     def prefilter_on(self, queue: str, pair: Pair, victims: Sequence[Holder] | None) -> Prefilter | None:
         if victims is None:
             return None
-        return room_prefilter(self._nodes, self.group.catalog.queue(queue), pair, victims, self._claims)
+        return room_prefilter(self.group, queue, pair, victims, self._claims)
 
     def why_not(self, head: PendingVariant, assignment: Assignment, promises: Sequence[Promise]) -> Refusal | None:
         with self._keeping(promises):

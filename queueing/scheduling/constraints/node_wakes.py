@@ -1,15 +1,16 @@
 """Tells which parked work is worth trying again for room on nodes, without placing any pod."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from weakref import WeakKeyDictionary
 
 from queueing.model.amounts import Pair, split
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import ClusterQueue
-from queueing.placement import NodeSnapshot, pool_of
-from queueing.scheduling.constraints.node_assignment import without
+from queueing.placement import pool_of
+from queueing.scheduling.constraints.node_ceiling import Reach, RoomCeiling
 from queueing.scheduling.constraints.node_claims import NodeClaims
+from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.queues.shapes import Prefilter
 from queueing.scheduling.snapshot import ShapeSummary
@@ -31,30 +32,41 @@ def queues_on_nodes_of(catalog: Catalog, flavor: str) -> frozenset[str]:
 
 
 def room_prefilter(
-    nodes: NodeSnapshot, rules: ClusterQueue, pair: Pair, victims: Sequence[Holder], claims: NodeClaims
+    group: GroupState, queue: str, pair: Pair, victims: Sequence[Holder], claims: NodeClaims
 ) -> Prefilter | None:
-    """Rules out the shapes whose pods need more of the resource than the flavor's nodes have free, pod by pod."""
-    name, resource = split(pair)
+    """Rules out the shapes whose pods need more of the resource than the flavor's nodes could have free."""
+    (name, resource), catalog = split(pair), group.catalog
+    rules = catalog.queue(queue)
     if rules.provisioned or not (name in rules.placing or rules.has_agents):
         return None
-    labels = nodes.catalog.flavor(name).node_labels.items()
+    labels = catalog.flavor(name).node_labels.items()
+    levels_down_to = cache(partial(_levels_down_to, catalog, rules))
 
     @cache
-    def free() -> list[int]:
-        """The roomiest node comes first. What claims keep counts as free, since a higher priority may take it."""
-        occupancy, machines = nodes.occupancy, nodes.catalog.fleet.machines.values()
-        with claims.ignored(), without(nodes, victims):
-            usable = (each for each in machines if each.ready and not each.cordoned and labels <= each.labels.items())
-            found = [occupancy.room(each, {resource: 1}) for each in usable]
-        return sorted(found, reverse=True)
+    def ceiling() -> RoomCeiling:
+        """What claims keep counts as free, since a higher priority may take it."""
+        machines = catalog.fleet.machines.values()
+        usable = [each for each in machines if each.ready and not each.cordoned and labels <= each.labels.items()]
+        unlimited: list[Holder] = []
+        borrowers: list[Holder] = []
+        for each in victims:
+            (unlimited if each.queue.name == queue or group.quota.is_outgoing(each) else borrowers).append(each)
+        with claims.ignored():
+            return RoomCeiling(
+                group.nodes, usable, resource, Reach(unlimited, borrowers, group.quota.with_whole_claims())
+            )
 
     def rules_out(summary: ShapeSummary) -> bool:
         if not (pod := summary.per_pod.get(resource)) or not (name in rules.placing or summary.runs_on_agents):
             return False
         pods = summary.needs[resource] // pod
-        for amount in free():
-            if amount < pod or (pods := pods - amount // pod) <= 0:
-                break
-        return pods > 0
+        return pods > 0 and pod > ceiling().largest_pod(pods, levels_down_to(summary.within.get(resource)))
 
     return rules_out
+
+
+def _levels_down_to(catalog: Catalog, rules: ClusterQueue, level: str | None) -> tuple[str, ...]:
+    """Returns the labels in which the nodes of a domain at that level agree, whichever flavor places the pods."""
+    topologies = (catalog.levels_of(catalog.flavor(each)) for each in rules.placing)
+    paths = [set(levels[: levels.index(level) + 1]) for levels in topologies if level and level in levels]
+    return tuple(sorted(set.intersection(*paths))) if paths else ()

@@ -32,6 +32,10 @@ class DomainSearch:
 
     def victims(self) -> list[Victim]:
         """Prefers the domain whose last victim comes earliest in the policy's order."""
+        own = [each.holder for each in self._allowed if each.holder.queue is self._candidates.queue]
+        borrowers = [each.holder for each in self._allowed if each.holder.queue is not self._candidates.queue]
+        if self._room.is_beyond(own, borrowers, self._usage):
+            return []
         best: list[Victim] = []
         last_rank = len(self._allowed)
         for domain in self._domains():

@@ -48,6 +48,10 @@ class Room:
         """Returns the domains in which the holder has pods, if the head needs its room within one domain."""
         return ()
 
+    def is_beyond(self, unlimited: Sequence[Holder], borrowers: Sequence[Holder], usage: Usage) -> bool:
+        """Whether those holders are sure to free too little, given that `borrowers` go only while they borrow."""
+        return False
+
 
 ANY_ROOM = Room()
 

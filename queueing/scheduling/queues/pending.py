@@ -27,6 +27,8 @@ _FIRST_SHAPES_ALONE = 2
 A head that fails uses up its queue's turn in a round, but that matters only where other queues have turns too.
 """
 _SHAPES_WITHOUT_A_PREFILTER = 8
+_SHAPES_THAT_PREEMPT_ON_NODES = 8
+"""A search for room may go over every holder, so the prefilter gets its turn sooner."""
 _FIRST_PAGE_OPEN, _FIRST_PAGE_FREE, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 2, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
 
@@ -307,6 +309,9 @@ class PendingQueues:
             size = size if rules_out else min(size, _SHAPES_WITHOUT_A_PREFILTER)
         elif self._is_alone:
             size = min(size, _FIRST_SHAPES_ALONE)
+        rules = self._catalog.queue(later[-1][3])
+        if rules.preemption.is_on and (rules.placing or rules.has_agents):
+            size = min(size, _SHAPES_THAT_PREEMPT_ON_NODES)
         if self._is_alone and not self._reads_ahead:
             size = 1
         self._deep.add(subqueue)

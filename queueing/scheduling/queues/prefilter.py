@@ -78,7 +78,7 @@ def ceiling_of(room: Mapping[Pair, int]) -> _Ceiling:
 
 
 def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> tuple[dict[Pair, int], list[Holder] | None]:
-    """Returns all the quota that heads of this priority or less might preempt, and its holders if they are few."""
+    """Returns all the quota that heads of this priority or less might preempt, and its holders if it lists all."""
     assert queue.queue is not None
     policy, usage, holders = queue.queue.preemption, group.held, group.holders
     preemptible: dict[Pair, int] = defaultdict(int)
@@ -89,9 +89,11 @@ def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> tuple[
             continue
         if other is queue or usage.is_over(other, usage.of(other)):
             highest = highest_victim(rule, priority)
-            found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), _MAX_COUNTED))
-            are_few = len(found) < _MAX_COUNTED
-            victims = victims + found if are_few and victims is not None else None
-            for amounts in [each.usage for each in found] if are_few else [usage.of(other)]:
+            # A search for room that failed has read them all. To list them costs less than another such search.
+            most = None if group.has_nodes and holders.has_read(other, highest) else _MAX_COUNTED
+            found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), most))
+            are_all = len(found) != most
+            victims = victims + found if are_all and victims is not None else None
+            for amounts in [each.usage for each in found] if are_all else [usage.of(other)]:
                 add_amounts(preemptible, amounts)
     return preemptible, victims

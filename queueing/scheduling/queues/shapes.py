@@ -67,16 +67,17 @@ def place_of(variant: Variant) -> tuple[int, int, int]:
 
 def least_needs(workload: Workload) -> dict[str, int]:
     """Returns, by resource, the largest minimum request among the workload's pod sets."""
-    return {resource: amount for resource, (amount, _) in _largest_requests(workload).items()}
+    return {resource: amount for resource, (amount, _, _) in _largest_requests(workload).items()}
 
 
-def _largest_requests(workload: Workload) -> dict[str, tuple[int, int]]:
-    """Returns the same amounts, each with the request of one pod of its pod set."""
-    largest: dict[str, tuple[int, int]] = {}
+def _largest_requests(workload: Workload) -> dict[str, tuple[int, int, str]]:
+    """Returns the same amounts, each with its pod set's request for one pod, and any level that it requires."""
+    largest: dict[str, tuple[int, int, str]] = {}
     for pod_set in workload.pod_sets:
         count = pod_set.count if pod_set.min_count is None else pod_set.min_count
+        level = (pod_set.topology and pod_set.topology.required) or ""
         for resource, each in pod_set.requests.items():
-            largest[resource] = max(largest.get(resource, (0, 0)), (each * count, each))
+            largest[resource] = max(largest.get(resource, (0, 0, "")), (each * count, each, level))
     return largest
 
 
@@ -85,13 +86,14 @@ def summary_of(workload: Workload, variant: Variant, first: int, local_queue: st
     return ShapeSummary(
         priority=variant.priority,
         first=first,
-        needs={resource: amount for resource, (amount, _) in largest.items()},
+        needs={resource: amount for resource, (amount, _, _) in largest.items()},
         has_affinity=any(each.affinity for each in workload.pod_sets),
         local_queue=local_queue,
         hold_seconds=workload.hold_seconds,
         has_anti_affinity=workload.has_anti_affinity,
-        per_pod={resource: each for resource, (_, each) in largest.items()},
+        per_pod={resource: each for resource, (_, each, _) in largest.items()},
         flavors=variant.flavors,
         namespace=workload.namespace,
         runs_on_agents=workload.runs_on_agents,
+        within={resource: level for resource, (_, _, level) in largest.items() if level},
     )
