@@ -16,8 +16,10 @@ from queueing.scheduling.flavors.assignment import requests_by_group
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
+from queueing.scheduling.preemption.candidates import highest_victim
 from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.queues.shapes import PendingVariant
+from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.snapshot import Preemptor
 from queueing.scheduling.wakes import Wakes
 
@@ -190,10 +192,35 @@ class Preemptors:
 
     def _can_be_met(self, claim: Claim) -> bool:
         return (
-            (claim.is_new or self._demand_today(claim) == claim.demand)
+            (claim.is_new or (self._demand_today(claim) == claim.demand and self._can_be_cleared(claim)))
             and self._group.quota.can_meet(claim)
             and all(each.can_keep(claim) for each in self._constraints)
         )
+
+    def _can_be_cleared(self, claim: Claim) -> bool:
+        """Whether each awaited holder is leaving, or may still be evicted by one of the claims that await it."""
+        return all(
+            holder.leaving or any(self._may_evict(each, holder) for each in self._awaiting[holder.workload.id])
+            for holder in claim.awaited.values()
+        )
+
+    def _may_evict(self, claim: Claim, holder: Holder) -> bool:
+        """Policies, priorities and quotas may all have changed during the holder's minimum runtime."""
+        preemption = self._group.catalog.queue(claim.queue.name).preemption
+        policy = preemption.within_queue if holder.queue is claim.queue else preemption.reclaim
+        return (
+            policy != "Never"
+            and holder.queue.root is claim.queue.root
+            and (holder.queue is claim.queue or self._borrows(holder.queue))
+            and holder.workload.priority <= highest_victim(policy, claim.workload.priority)
+        )
+
+    def _borrows(self, queue: QuotaNode) -> bool:
+        """Its claims count too, as they do in a search for victims."""
+        used = dict(self._group.held.of(queue))
+        for claim in self._group.claims.get(queue.name, {}).values():
+            add_amounts(used, claim.demand)
+        return any(amount > queue.subtree_quota.get(each, 0) for each, amount in used.items())
 
     def _demand_today(self, claim: Claim) -> Amounts | None:
         """Returns what its assignment takes, or None if an edit of the workload or its queue has ruled that out."""

@@ -327,3 +327,31 @@ def test_a_cancelled_workload_whose_node_is_deleted_has_finished():
     assert world["cancelled"].state == "Evicting"
     world.remove("Node", "a")
     assert world["cancelled"].state == "Finished"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda world: world.set_priority("victim", 9),
+        lambda world: world.set_priority("preemptor", 0),
+        lambda world: world.apply(queue("q", 4, minimum=3600)),
+    ],
+    ids=["the victim is raised", "the preemptor is lowered", "preemption is turned off"],
+)
+def test_a_claim_ends_when_its_protected_victim_may_no_longer_be_preempted(change):
+    world = one_queue(4, minimum=3600)
+    world.submit(slow("victim", 3), job("preemptor", 4, priority=5), job("small"))
+    assert (world.admitted, claimants(world)) == (["victim"], ["preemptor"])
+    change(world)
+    assert (world.admitted, claimants(world)) == (["small", "victim"], [])
+
+
+def test_a_claim_ends_when_its_protected_victim_no_longer_borrows():
+    def queues(ours, theirs):
+        return queue("q", ours, "all", reclaim="Any"), queue("guest", theirs, "all", minimum=3600)
+
+    world = World(*queues(4, 0))
+    world.submit(slow("victim", 3, "guest"), job("preemptor", 4), job("small"))
+    assert (world.admitted, claimants(world)) == (["victim"], ["preemptor"])
+    world.apply(*queues(1, 3))
+    assert (world.admitted, claimants(world)) == (["small", "victim"], [])
