@@ -23,6 +23,7 @@ from queueing.scheduling.scheduler import run_pass
 from queueing.scheduling.snapshot import (
     Backlog,
     BudgetClaim,
+    Decisions,
     Found,
     HolderPage,
     Preemptor,
@@ -80,7 +81,8 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
     if preemptor and victims:
         checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), preemptor.assignment)
         return Prospect(preemptor.assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
-    blockers = explain(with_newcomer(), _copy(newcomer), arrival.now, visibility).blockers
+    before = _without_ended_claims(with_newcomer(), decisions) if preemptor else with_newcomer()
+    blockers = explain(before, _copy(newcomer), arrival.now, visibility).blockers
     if preemptor and not blockers:
         blockers = _victims_of_others(decisions.journal, preemptor, visibility)
     if any(Reason.CONTINUED in each.causes for each in decisions.journal.wakeups.values()):
@@ -89,6 +91,20 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
     elif not blockers:
         blockers = [Blocker("QuotaClaimed", "What is free goes to, or is kept for, workloads that go before it.")]
     return Prospect(victims=victims, blockers=blockers)
+
+
+def _without_ended_claims(snapshot: Snapshot, decisions: Decisions) -> Snapshot:
+    """Drops the claims that the pass ended without a grant. The newcomer has taken them, so they do not block it."""
+    kept = {each.workload_id for queue in decisions.queues for each in queue.preemptors}
+    kept.update(id for id, each in decisions.journal.changed.items() if each.state is not State.PENDING)
+    changed = {queue.name for queue in decisions.queues}
+    queues = [
+        replace(queue, preemptors=[each for each in queue.preemptors if each.workload_id in kept])
+        if queue.name in changed
+        else queue
+        for queue in snapshot.queues
+    ]
+    return replace(snapshot, queues=queues)
 
 
 def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visibility) -> list[Blocker]:

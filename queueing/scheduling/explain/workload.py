@@ -161,7 +161,8 @@ def _of_plan(
     plan = state.plan(head, {})
     if claim := _claim_in_the_way(state, plan):
         who = visibility.name_of(claim.workload)
-        yield Blocker("QuotaClaimed", f"What it needs is being kept for {who}, whose victims are still leaving.")
+        victims = "within their minimum runtime" if claim.is_early else "still leaving"
+        yield Blocker("QuotaClaimed", f"What it needs is being kept for {who}, whose victims are {victims}.")
     elif not plan.viable:
         explainer = FlavorExplainer(state, visibility, head)
         if not (shortfalls := list(explainer.of(plan)) or explainer.of_whole(plan)):

@@ -100,6 +100,23 @@ def test_it_would_wait_for_holders_that_leave_without_its_doing(is_leaving):
     assert "default/borrower" in blocker.message and "by 2030-01-01T00:00:30Z" in blocker.message
 
 
+@pytest.mark.parametrize(
+    ("minimum", "cpu", "priority", "reason", "words"),
+    [
+        (None, 4, 9, "WaitingForVictims", "waits for workload default/victim to stop"),
+        (None, 4, 5, "QuotaClaimed", "kept for workload default/five, whose victims are still leaving"),
+        (60, 4, 9, "InsufficientQuota", "until 2030-01-01T00:01:00Z"),
+        (60, 1, 5, "QuotaClaimed", "kept for workload default/five, whose victims are within their minimum runtime"),
+    ],
+)
+def test_only_a_claim_that_it_could_not_take_would_block_it(minimum, cpu, priority, reason, words):
+    world = World(build.queue("q", 4, within="LowerPriority", minimum=minimum))
+    world.submit(build.job("victim", 3, grace=600), build.job("five", 4, priority=5))
+    blocker = why_it_waits(world, build.job("new", cpu, priority=priority))
+    assert blocker.reason == reason
+    assert words in blocker.message
+
+
 def test_it_names_only_victims_in_sight_gives_the_real_refusals_and_stores_nothing(service):
     service.apply(build.queue("full", 0, maxPendingWorkloads=1))
     service.apply([*build.queue("team", 2, within="LowerPriority"), build.local_queue("team", "team", "other")])
