@@ -11,6 +11,7 @@ from queueing.manifests import Count, Int32, Name, Strict, Text
 from queueing.manifests.check_reports import Verdict
 from queueing.manifests.fields import MAX_LABELS, PositiveSeconds, ShortName, short_name
 from queueing.manifests.problems import Problem, within
+from queueing.manifests.workloads.edit_form import Edit
 from queueing.manifests.workloads.short_form import MAX_POD_SETS
 from queueing.model.access import Caller, Right, Role
 from queueing.model.lifecycle import commands
@@ -123,7 +124,7 @@ class CheckReport(Fenced, Verdict):
         return replace(super().report(check), variant=self.variant, flavor=self.flavor)
 
 
-class WorkloadPatch(Fenced):
+class WorkloadPatch(Fenced, Edit):
     priority: Int32 | None = None
     labels: Annotated[dict[str, Text | None], _at_most(2 * MAX_LABELS)] = Field(
         {}, description="Merged into the present ones; null removes"

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from queueing import schemas
 from queueing.api.auth.permissions import caller_of, needs
-from queueing.api.backend import backend_of
+from queueing.api.backend import backend_of, call
 from queueing.api.bodies import (
     Abandon,
     CheckReport,
@@ -29,6 +29,7 @@ from queueing.manifests import Name
 from queueing.model.access import Caller, Right
 from queueing.model.lifecycle import check_reports, commands, node_failures, runner_reports
 from queueing.model.lifecycle.fencing import Fence
+from queueing.service.workloads import edits
 from queueing.service.workloads.changes import Change, Patch, Transition
 
 Body = TypeVar("Body", bound=Fenced)
@@ -88,13 +89,27 @@ async def report_stopped(request: Request, namespace: NameInPath, name: NameInPa
 @router.patch(
     WORKLOAD,
     responses=returns(schemas.Workload),
-    openapi_extra=takes(WorkloadPatch, {"Priority": {"priority": 100}, "Pods": {"reclaimablePods": {"main": 2}}}),
+    openapi_extra=takes(
+        WorkloadPatch,
+        {
+            "Priority": {"priority": 100},
+            "Size": {"count": 2, "requests": {"cpu": "1"}},
+            "Time": {"maximumExecutionTimeSeconds": 7200},
+            "Pods": {"reclaimablePods": {"main": 2}},
+        },
+    ),
 )
 @needs(Right.SUBMIT)
 async def patch_workload(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
-    """Change its priority or labels, or give back pods early."""
+    """Change its priority, labels or time limit, or give back pods early. While it waits, also its size and its queue.
+
+    All of it applies, or none. A waiting workload that moves, or asks for more, goes to the back of the line.
+    """
     body = await body_as(WorkloadPatch, request, f"Changing workload {namespace}/{name}")
-    return await _change(request, namespace, name, Patch(body.fence, body.priority, body.labels, body.reclaimable_pods))
+    patch = Patch(body.fence, body.priority, body.labels, body.reclaimable_pods)
+    if body.edits_anything:
+        return json_response(await call(request, edits.edit, namespace, name, body, patch, caller_of(request)))
+    return await _change(request, namespace, name, patch)
 
 
 @router.delete(WORKLOAD, responses=returns(schemas.Workload), openapi_extra=takes(Forceable, {"Any": {}}, False))

@@ -33,6 +33,7 @@ export const get = (route, query = {}, signal) => call(route + queryOf(query), {
 /** Returns the `bytes` and `headers` of an answer that is not JSON. */
 export const getBytes = (route, query, signal) => call(route + queryOf(query), { signal, read: readBytes });
 export const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
+export const patch = (route, body) => call(route, { method: "PATCH", body: JSON.stringify(body) });
 
 const readJson = (response) => response.json();
 const readBytes = async (response) => ({

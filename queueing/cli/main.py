@@ -23,6 +23,7 @@ try:
         delete,
         describe,
         doctor,
+        edit,
         events,
         explain,
         get,
@@ -80,6 +81,7 @@ app.command(cls=run.RunCommand, rich_help_panel=_WORK)(run.run)
 app.command(cls=submit.SubmitCommand, rich_help_panel=_WORK)(submit.submit)
 app.command(cls=Command, rich_help_panel=_WORK)(logs.logs)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
+app.command(cls=Command, rich_help_panel=_WORK)(edit.edit)
 app.command(cls=Command, rich_help_panel=_WORK)(cancel.cancel)
 app.command(cls=Command, rich_help_panel=_WORK)(checkpoint.checkpoint)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.ready)

@@ -31,7 +31,7 @@ class AttemptState:
 
     @property
     def admission(self) -> Admission:
-        """The flavors and nodes that the work runs on. Only `replace_nodes` changes them."""
+        """The flavors and nodes that the work runs on. Only `replace_nodes` changes them. `ends_at` follows edits."""
         return self._lease.placement.admission
 
     @property
@@ -83,7 +83,7 @@ class AttemptState:
 
     def _send_heartbeats(self) -> Operation[None]:
         lease = self._lease
-        yield Pause(lease.interval)
+        yield Pause(max(0, lease.next_heartbeat(now()) - now()))
         while not self._is_over:
             if self._has_left:
                 # A heartbeat that overtook the report of the end would show that the work still ran.
@@ -102,7 +102,7 @@ class AttemptState:
                 continue
             if lease.reason is not None:
                 self._on_stop()
-            yield Pause(max(0, sent + lease.interval - now()))
+            yield Pause(max(0, lease.next_heartbeat(sent) - now()))
 
     def _heartbeat(self, sent: float) -> Operation[Workload]:
         lease, checkpoint, checkpointed_at = self._lease, self._checkpoint, None

@@ -14,7 +14,7 @@ from queueing.client.calls import OUTAGE_SECONDS
 from queueing.client.errors import QueueingError
 from queueing.client.placement import PlacementTracker
 from queueing.model.config.rules import RECLAIM_SECONDS
-from queueing.model.workload import DEFAULT_GRACE_SECONDS
+from queueing.model.workload import DEFAULT_GRACE_SECONDS, EDIT_NOTICE_SECONDS
 from queueing.schemas import Workload
 
 LEASE_SECONDS = OUTAGE_SECONDS + 60
@@ -52,6 +52,11 @@ class Lease:
     def interval(self) -> float:
         """The seconds between heartbeats. They must also notice an eviction in time, should the long poll hang."""
         return min(self._seconds / 6, max(self._grace / 3, 1), 10)
+
+    def next_heartbeat(self, sent: float) -> float:
+        """Returns when to send the one after this. One goes just before the time limit, which may have been raised."""
+        last_call = self._time_is_up - EDIT_NOTICE_SECONDS / 2
+        return min(sent + self.interval, last_call if sent < last_call else inf)
 
     @property
     def timeout(self) -> float:
@@ -120,6 +125,8 @@ class Lease:
         elif self._evict_by == inf:
             self.workload = workload
             self.placement.observe(admission, sent, self._leave_node_by)
+            if sent >= self._admitted_at_least_until:  # Answers overtake each other.
+                self.placement.move_end(admission)
             self._admitted_at_least_until = max(sent, self._admitted_at_least_until)
 
     def note_failure(self, error: QueueingError) -> None:

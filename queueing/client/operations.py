@@ -188,10 +188,30 @@ def patch(
     priority: int | None = None,
     labels: Mapping[str, str | None] | None = None,
     reclaimable_pods: Mapping[str, int] | None = None,
+    queue: str | None = None,
+    count: int | None = None,
+    requests: Mapping[str, str | float | None] | None = None,
+    pod_sets: Iterable[Mapping[str, Any]] | None = None,
+    maximum_execution_time_seconds: int | None = None,
+    literal_requests: bool = False,
     **fence: Unpack[Fence],
 ) -> Operation[Workload]:
-    """Labels are merged, and None removes one. `reclaimable_pods` is how many in all are done, by pod set."""
-    return _change("PATCH", name, [], fence, priority=priority, labels=labels, reclaimablePods=reclaimable_pods)
+    """Labels and requests are merged, and None removes one. `reclaimable_pods` is how many in all are done, by pod set.
+
+    `queue`, `count`, `requests` and `pod_sets` are for a workload that waits. Each of `pod_sets` has a `name`, and a
+    `count` or `requests`.
+    """
+    edit = {
+        "queue": queue,
+        "count": count,
+        "requests": requests,
+        "podSets": None if pod_sets is None else [dict(each) for each in pod_sets],
+        "maximumExecutionTimeSeconds": maximum_execution_time_seconds,
+        "literalRequests": literal_requests or None,
+    }
+    return _change(
+        "PATCH", name, [], fence, True, priority=priority, labels=labels, reclaimablePods=reclaimable_pods, **edit
+    )
 
 
 def activate(name: str, **fence: Unpack[Fence]) -> Operation[Workload]:

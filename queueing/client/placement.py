@@ -42,6 +42,12 @@ class PlacementTracker:
                         found[node] = Failure(each.reason, deadline_for(each.stops_at))
                 self.failed = found | self.failed
 
+    def move_end(self, latest: Admission) -> None:
+        """Takes up the time limit, which an edit may have changed."""
+        with self._lock:
+            if latest.ends_at != self.admission.ends_at:
+                self.admission = Admission.of(self.admission | {"endsAt": latest["endsAt"]})
+
     def adopt(self, latest: Admission, stopped: Collection[str], now: float) -> None:
         """Takes up a new placement. The work on the `stopped` nodes is gone, and starts again where that says."""
         with self._lock:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from queueing.model.fingerprint import fingerprint
 from queueing.model.states import Outcome, Reason, State
 from queueing.model.submission import DEFAULT_PRIORITY_CLASS, Submission
 from queueing.model.workload import Workload
@@ -21,7 +22,7 @@ _DEACTIVATED_BY_SERVICE = (
 class Record(Struct):
     workload: Workload
     document: dict[str, Any]
-    """The short form as submitted, with the priority that it resolved to."""
+    """The short form as submitted or last edited, with the priority that it first resolved to."""
     labels: dict[str, str]
     lease_expires_at: datetime | None = None
 
@@ -35,7 +36,7 @@ class Record(Struct):
         if submission.program_digest and self.workload.terms.program is None:
             # Like the digest, a pod's grace period is missing from manifests that schema 0011 stored.
             given = {field: value for field, value in given.items() if field != _GRACE or _GRACE in self.document}
-        if given == self.document:
+        if given == self.document or fingerprint(given) == self.workload.run.original_document:
             return None
         return min(each for each in given.keys() | self.document.keys() if given.get(each) != self.document.get(each))
 

@@ -87,6 +87,7 @@ class Reason(StrEnum):
     START_FAILED = "StartFailed"
     # The rest only cause wake-ups.
     LINE_CHANGED = "LineChanged"
+    SENT_BACK = "SentBack"
     RECONFIGURED = "Reconfigured"
     CONTINUED = "Continued"
     LINE_UNFINISHED = "LineUnfinished"

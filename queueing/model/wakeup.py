@@ -6,7 +6,9 @@ from queueing.model.amounts import Amounts
 from queueing.model.states import PREEMPTIONS, Reason
 
 _WAKE_NOTHING = frozenset({Reason.LINE_CHANGED, Reason.CONTINUED, Reason.LINE_UNFINISHED, Reason.READY})
-_WAKE_AT_ONCE = frozenset({Reason.CHECK_RETRY, Reason.CHECK_TIMEOUT, Reason.MIGRATED, Reason.LOST_RACE})
+_WAKE_AT_ONCE = frozenset(
+    {Reason.CHECK_RETRY, Reason.CHECK_TIMEOUT, Reason.MIGRATED, Reason.LOST_RACE, Reason.SENT_BACK}
+)
 # The scheduler's own decisions must not reset the limit on preemptions, or a preemption cycle would never end.
 _KEEP_EPOCH = (
     _WAKE_NOTHING | PREEMPTIONS | {Reason.MIGRATED, Reason.LOST_RACE, Reason.TIME_PASSED, Reason.BUDGET_SETTLED}

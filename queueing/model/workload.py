@@ -23,6 +23,8 @@ from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckSt
 from queueing.model.submission import PodSet, Terms
 
 DEFAULT_GRACE_SECONDS = 30
+EDIT_NOTICE_SECONDS = 1
+"""A time limit cannot be raised this close to its end, since the runner might not hear in time."""
 VictimOrder = tuple[int, int, int]
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -87,7 +89,7 @@ class Variant(Struct, kw_only=True):
     """Under concurrent admission, its flavor, if it has exactly one."""
     state: State = State.PENDING
     queue_number: int
-    """Orders variants of equal priority, lowest first. It is the workload's id, unless a retry sent it to the back."""
+    """Orders variants of equal priority, lowest first. It is the workload's, unless a retry sent it to the back."""
     shape: int | None = None
     """A hash of what the scheduler reads of it, so variants with one shape fit alike. Set only while it is queued."""
     reservation: int | None = None
@@ -195,6 +197,8 @@ class Run(Struct, omit_defaults=True):
     """Under waitForPodsReady, the attempt is evicted unless it reports ready by this time."""
     must_end_by: datetime | None = None
     """When the current attempt reaches the workload's maximum execution time."""
+    old_limit_until: datetime | None = None
+    """After an edit has shortened the time limit, a runner that has not heard of it may go on until this time."""
     eviction: Eviction | None = None
     """Set only while the workload is Evicting."""
     ending: Outcome | None = None
@@ -232,6 +236,11 @@ class Run(Struct, omit_defaults=True):
     """If agents run the workload, the pods of its latest attempt."""
     exit_code: int | None = None
     """That of the latest attempt, once its pods have ended."""
+    queue_number: int | None = None
+    queued_at: datetime | None = None
+    """These two are set once an edit has sent it to the back of the line. They replace its id and `created_at`."""
+    original_document: int | None = None
+    """Once it has been edited, a fingerprint of the document that was submitted."""
 
 
 class Workload(Struct, kw_only=True):
@@ -297,6 +306,16 @@ class Workload(Struct, kw_only=True):
             if variant.state in RUNNING:
                 return variant
         return None
+
+    @property
+    def queue_number(self) -> int:
+        """Its place among equal priorities, to which its variants return after an eviction."""
+        return self.run.queue_number or self.id
+
+    @property
+    def queued_at(self) -> datetime:
+        """The time from which it ages."""
+        return self.run.queued_at or self.created_at
 
     @property
     def local_queue(self) -> str:

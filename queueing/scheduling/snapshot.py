@@ -26,6 +26,8 @@ class Preemptor(Struct, frozen=True, omit_defaults=True):
     """Its flavors and, if its pods need any, its nodes."""
     awaited: tuple[tuple[int, int], ...] = ()
     """The holders that it waits for, each as a workload's id and a reservation."""
+    queue_number: int | None = None
+    """Its `Run.queue_number`. The claim lapses when an edit changes that."""
 
 
 class BudgetClaim(Struct, frozen=True):
@@ -48,6 +50,8 @@ class BackfillReservation(Struct, frozen=True):
     at: datetime | None = None
     """When time limits guarantee it room. It is None while work without a limit is in the way."""
     demand: Amounts = {}
+    queue_number: int | None = None
+    """Its `Run.queue_number`. The reservation lapses when an edit changes that."""
 
 
 class Use(Struct, frozen=True):

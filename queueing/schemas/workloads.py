@@ -166,7 +166,7 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     execution_seconds: float = required("Summed over the attempts that have ended", alias="executionSeconds")
     attempts: int = optional("If agents run it: how many attempts have started", init=False)
     pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
-    warnings: list[str] = optional("On submission only", init=False)
+    warnings: list[str] = optional("On a submission or an edit only", init=False)
     notice: str | None = optional("On submission of a manifest only: who will run it", init=False)
     failure: str | None = optional(_FAILURE, init=False)
     retried: bool = optional(_RETRIED, init=False)

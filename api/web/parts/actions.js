@@ -5,6 +5,7 @@ import { hasRole } from "../caller.js";
 import { h } from "../dom.js";
 import { counted, duration, number } from "../format.js";
 import { ask } from "./dialog.js";
+import { editButton } from "./edit.js";
 import { toast } from "./frame.js";
 import { button, fullName } from "./layout.js";
 
@@ -37,6 +38,7 @@ export function workloadActions(view, workload) {
   }
 
   return [
+    editButton(view, workload),
     active ? button("Stop", stop) : button("Resume", () => send("activate", `Resumed ${name}.`)),
     button("Cancel", cancel),
   ];

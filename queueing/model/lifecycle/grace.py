@@ -29,9 +29,10 @@ def start_grace_period(
         seconds = min(seconds, cap)
     ends_at, unheard_until, cutoff = journal.after(seconds), stopped_unheard_by(journal, workload, seconds), None
     if time_is_up is not None:
-        # The runner has known this time from the start, and budgets and Backfill count on it.
+        # The runner knows this time, unless an edit has just moved it up, and budgets and Backfill count on it.
         overrun = min(seconds, max(RECLAIM_SECONDS, cap or 0)) if queue.is_shared else seconds
         cutoff = max(time_is_up, journal.now) + timedelta(seconds=overrun)
+        cutoff = max(cutoff, workload.run.old_limit_until or cutoff)
         ends_at, unheard_until = min(ends_at, cutoff), unheard_until and min(unheard_until, cutoff)
     return replace(eviction, grace_seconds=seconds, grace_ends_at=ends_at, unheard_until=unheard_until, cutoff=cutoff)
 

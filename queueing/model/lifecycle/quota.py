@@ -23,7 +23,7 @@ def reserve(
     variant.move_to(State.QUOTA_RESERVED)
     variant.reservation, variant.reserved_at = journal.draw(), journal.now
     variant.assignment, variant.usage, variant.preempted = assignment, usage, preempted
-    variant.queue_number, variant.shape = workload.id, None
+    variant.queue_number, variant.shape = workload.queue_number, None
     variant.hold_seconds = workload.hold_seconds
     if variant.is_placed:
         journal.moved.add(workload.id)
@@ -113,7 +113,7 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant, st
     else:
         record_finish(journal, workload, variant)
     run.execution_seconds += max(0.0, (stopped_at - workload.admitted_at).total_seconds())
-    run.claimed, run.runner, run.ready = False, None, False
+    run.claimed, run.runner, run.ready, run.old_limit_until = False, None, False, None
     if run.ending is None and workload.attempt == 1:
         run.first_admitted_at = workload.admitted_at
     race = journal.catalog.queue(workload.cluster_queue).race

@@ -74,6 +74,8 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if running is not None:
         grace = timedelta(seconds=workload.grace_seconds)
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
+        if run.old_limit_until and running.ends_by and not run.eviction:
+            running.ends_by = max(running.ends_by, run.old_limit_until)
     if workload.starting and not held:
         workload.starting = False
     if workload.outcome is not None:
@@ -120,7 +122,7 @@ def _update_variant(
 
 
 def _aged_priority(workload: Workload, ageing: Ageing, now: datetime) -> int:
-    steps = (now - workload.created_at) // timedelta(seconds=ageing.interval_seconds)
+    steps = (now - workload.queued_at) // timedelta(seconds=ageing.interval_seconds)
     return max(workload.priority, min(workload.priority + steps * ageing.step, ageing.max_priority))
 
 
@@ -128,7 +130,7 @@ def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing | None) ->
     if ageing is None or variant.shape is None or variant.priority >= ageing.max_priority:
         return None
     steps = (variant.priority - workload.priority) // ageing.step + 1
-    return workload.created_at + timedelta(seconds=steps * ageing.interval_seconds)
+    return workload.queued_at + timedelta(seconds=steps * ageing.interval_seconds)
 
 
 def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:

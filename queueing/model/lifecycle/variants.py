@@ -76,7 +76,7 @@ def _replace_variants(journal: Journal, workload: Workload, queue: ClusterQueue)
     for rank, rule in enumerate(queue.variants.values()):
         if variant := _new_variant(workload, rule, queue):
             variant.rank = rank
-            variant.queue_number = min((each.queue_number for each in former), default=workload.id)
+            variant.queue_number = min((each.queue_number for each in former), default=workload.queue_number)
             workload.variants.append(variant)
     for variant in former:
         _drop(journal, workload, variant)
@@ -143,7 +143,7 @@ def _new_variant(workload: Workload, rule: VariantRule, queue: ClusterQueue) -> 
         flavors = allowed if flavors is None else tuple(flavor for flavor in flavors if flavor in allowed)
         if not flavors:
             return None
-    joins_at = workload.created_at + timedelta(seconds=rule.create_delay_seconds)
+    joins_at = workload.queued_at + timedelta(seconds=rule.create_delay_seconds)
     return Variant(
         workload_id=workload.id,
         name=rule.name,
@@ -152,6 +152,6 @@ def _new_variant(workload: Workload, rule: VariantRule, queue: ClusterQueue) -> 
         rank=0,
         flavors=flavors,
         flavor=flavors[0] if queue.race and flavors and len(flavors) == 1 else None,
-        queue_number=workload.id,
+        queue_number=workload.queue_number,
         not_before=joins_at if rule.create_delay_seconds else None,
     )

@@ -10,6 +10,8 @@ from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 
+from msgspec.structs import replace
+
 from queueing.model.amounts import Amounts
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
@@ -89,12 +91,17 @@ class Backfill(Constraint):
             # A time that has come stays as it is, or every pass would see a change.
             old = before[queue]
             at = old.at if old.at and old.at <= now and forecast.at == now else forecast.at
-            self._reservations[queue] = BackfillReservation(old.workload_id, old.variant, at, forecast.demand)
+            self._reservations[queue] = replace(old, at=at, demand=forecast.demand)
         return self._reservations != before
 
     def save(self, decisions: Decisions) -> None:
         for queue in decisions.queues:
             queue.booking = self._reservations.get(queue.name)
+
+    @property
+    def forecasts(self) -> Mapping[str, Forecast]:
+        """By queue, as of the last `refresh`."""
+        return self._forecasts
 
     @property
     def effort(self) -> float:
@@ -122,7 +129,9 @@ class Backfill(Constraint):
         if not self.reserves_in(queue) or self._is_reserved(head) or self._stands_behind(head):
             return
         if self._idle.plan(head):
-            self._reservations[queue] = BackfillReservation(head.workload.id, head.variant.name)
+            self._reservations[queue] = BackfillReservation(
+                head.workload.id, head.variant.name, queue_number=head.workload.run.queue_number
+            )
             self.invalidate()
 
     def reserves_in(self, queue: str) -> bool:
@@ -171,6 +180,8 @@ class Backfill(Constraint):
         group = self.group
         head = group.pending.find(reservation.workload_id, reservation.variant)
         if head is None or queue not in group.admitting or not self.reserves_in(queue) or self._has_preempted(head):
+            return None
+        if head.workload.run.queue_number != reservation.queue_number:
             return None
         nodes = (
             group.nodes

@@ -29,6 +29,8 @@ class Forecast:
     """It is None when work without a time limit is in the way. All work that has a limit then counts as ended."""
     is_too_far_ahead: bool
     """It has no time, because finding one would take too long."""
+    seconds_left: float
+    """Work that ends within this time cannot delay it."""
     demand: Amounts
     placed: Assignment
 
@@ -73,7 +75,7 @@ class Forecast:
         self.is_too_far_ahead = plan is None and (is_too_hard or self.endings_seen >= MAX_ENDINGS)
         moment = self._steps[self._step][0]
         self.at = moment if plan else None
-        self._seconds_left = (moment - self._now).total_seconds() if plan or self.is_too_far_ahead else inf
+        self.seconds_left = (moment - self._now).total_seconds() if plan or self.is_too_far_ahead else inf
         if nodes := self._its_nodes:
             for holder in self.ended.values():
                 nodes.restore_pods(holder.workload, holder.variant)
@@ -93,7 +95,7 @@ class Forecast:
 
         In a queue with checks no work is sure to be, since nobody knows when it starts.
         """
-        return -inf if queue.queue and queue.queue.checks else self._seconds_left
+        return -inf if queue.queue and queue.queue.checks else self.seconds_left
 
     def is_outlasted_by(self, workload: Workload) -> bool:
         seconds = workload.hold_seconds

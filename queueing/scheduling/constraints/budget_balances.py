@@ -98,7 +98,7 @@ def _describe(
     """`cost` is None for a workload without a time limit. `balance` does not include `promised`."""
     blocker = Blocker("NoTimeLimit", "", budget=budget.name, resource=limit.resource)
     if cost is None:
-        blocker.message = f"Budget {budget.name} needs a time limit to hold its cost; submit it again with one."
+        blocker.message = f"Budget {budget.name} needs a time limit to hold its cost; edit it to give it one."
         return blocker
     blocker.reason, blocker.until = "BudgetExceeded", until
     blocker.requested_hours, blocker.available_hours = limit.hours(cost), limit.hours(max(0, balance))

@@ -70,7 +70,9 @@ class Budgets(Constraint):
             self._is_current = True
             for queue, claim in self._claims.take_waiting():
                 head = self.group.pending.find(claim.workload_id, claim.variant)
-                if head and queue in self.group.admitting and not self.group.claim_of(head.workload):
+                if head is None or head.workload.cluster_queue != queue:  # An edit may have moved it.
+                    continue
+                if queue in self.group.admitting and not self.group.claim_of(head.workload):
                     self._claim_for(head)
         return False
 

@@ -48,7 +48,8 @@ class Claim:
 
     def stored(self) -> Preemptor:
         awaited = tuple((each.workload.id, each.reservation) for each in self.awaited.values())
-        return Preemptor(self.workload.id, self.head.variant.name, self.demand, self.assignment, awaited)
+        workload, variant = self.workload, self.head.variant.name
+        return Preemptor(workload.id, variant, self.demand, self.assignment, awaited, workload.run.queue_number)
 
 
 class _Awaited:

@@ -177,7 +177,7 @@ class Preemptors:
     def _claim_of(self, name: str, stored: Preemptor) -> Claim | None:
         group = self._group
         head = group.pending.find(stored.workload_id, stored.variant)
-        if head is None or name not in group.admitting:
+        if head is None or name not in group.admitting or head.workload.run.queue_number != stored.queue_number:
             return None
         awaited = [
             Holder(victim, variant, group.forest.queues[victim.cluster_queue])

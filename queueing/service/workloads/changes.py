@@ -103,7 +103,7 @@ def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int,
     journal.actor = change.caller.name
     if not isinstance(change.action, Patch):
         change.action(journal, record.workload)
-    elif _patch(journal, record, change.action, change.caller):
+    elif apply_patch(journal, record, change.action, change.caller):
         relabelled[record.workload.id] = record
     if lease := journal.leases.get(record.workload.id):
         record.lease_expires_at = lease.expires_at
@@ -111,7 +111,7 @@ def _run(journal: Journal, record: Record, change: Change, relabelled: dict[int,
     return workload_for(change.caller, workload_view(record, journal.catalog)) if change.wants_view else _NO_VIEW
 
 
-def _patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:
+def apply_patch(journal: Journal, record: Record, patch: Patch, caller: Caller) -> bool:
     """Applies the whole patch or none of it. Returns True if the labels changed."""
     workload = record.workload
     patch.fence.check(workload)

@@ -1,4 +1,4 @@
-"""Enforces the `maxPendingWorkloads` of ClusterQueues and LocalQueues on new submissions.
+"""Enforces the `maxPendingWorkloads` of ClusterQueues and LocalQueues on new submissions, and on edits that move one.
 
 Inactive workloads count too, or they could be submitted inactive and then activated. The count is taken under a lock,
 so submissions never exceed a cap. Evictions and a lowered cap can, since neither may drop work.
@@ -58,6 +58,25 @@ def over_pending_limit(
         for cap in own:
             room[cap] -= 1
     return skipped
+
+
+def lock_for_move(transaction: Transaction, namespace: str, queue: str) -> None:
+    """Takes the lock that `check_move` needs. It goes before the workload's."""
+    if local := transaction.catalog.local_queue(namespace, queue):
+        locks.lock_capped_queues(transaction, [local.cluster_queue])
+
+
+def check_move(transaction: Transaction, moved: Workload, former_cluster_queue: str) -> None:
+    """Raises QueueFull if the workload's new queue has no room. Call it before the move is stored."""
+    for cap in _caps(transaction.catalog, moved):
+        local = (moved.namespace, moved.queue) if cap.queue.namespace else None
+        is_new_there = local is not None or moved.cluster_queue != former_cluster_queue
+        if is_new_there and records.count_pending(transaction, moved.cluster_queue, local, cap.most) >= cap.most:
+            raise QueueFull(
+                f"{moved}: {cap.queue} is full: its maxPendingWorkloads is {cap.most:,}, and that many are Pending or "
+                "Inactive; move it once some have started or been finished",
+                field="maxPendingWorkloads",
+            )
 
 
 def _caps(catalog: Catalog, workload: Workload) -> Iterator[_Cap]:

@@ -249,6 +249,7 @@ REQUESTS = {
     "Digits of a whole number in `output`": [lambda n: reporting(output={"a": 1 - 10**n})],
     "Characters of `runner`": [lambda n: reporting(runner="a" * n)],
     "Characters of `uid`": [lambda n: reporting(uid="a" * n), lambda n: pod_reporting(uid="a" * n)],
+    "`requests` in a `PATCH`, with those that it removes": [lambda n: patching(requests=dict.fromkeys(names(n)))],
     "Pods of one with a `command`": [lambda n: submitting(command=["true"], count=n)],
     "Words of `command`, with a Job's `args`": [
         lambda n: submitting(command=["a"] * n),
