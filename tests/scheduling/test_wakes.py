@@ -155,6 +155,43 @@ def test_no_domain_is_searched_for_more_than_a_borrower_can_lose(placements, sha
     assert tried == [f"w{number}" for number in range(8)]
 
 
+def test_the_largest_size_that_fits_is_found_at_the_end_of_a_long_line():
+    world = World(placing_queue(), node("a", 3), node("b", 2), node("c", 4, "r2"))
+    world.submit(job("brief", 3, nodeName="a"), job("stays", 1, nodeName="c"))
+    park(world, lambda n: job(f"w{n}", f"{2299 - n}m", count=2, **IN_A_RACK))
+    world.finish("brief")
+    assert world.admitted == ["stays", "w299"]
+
+
+def one_pod_borrowed():
+    """The guest borrows less than one of its pods, so it can lose only one, which frees one node."""
+    queues = placing_queue("q", 20, "all", reclaim="Any"), placing_queue("guest", 153, "all")
+    world = World(*queues, [node(f"n{number}", 9, f"r{number // 2}") for number in range(20)])
+    world.submit_copies(job("guest", 8, "guest"), 20)
+    return world
+
+
+def test_no_domain_is_searched_for_more_nodes_than_a_borrower_can_lose(placements):
+    tried = tried_after_a_finish(
+        one_pod_borrowed(), placements, lambda n: job(f"w{n}", f"{5000 + n}m", count=2, **IN_A_RACK)
+    )
+    assert tried == [f"w{number}" for number in range(8)]
+
+
+def test_no_domain_is_searched_for_pod_sets_that_could_be_freed_only_one_at_a_time(placements):
+    world = one_pod_borrowed()
+    placements.clear()
+    world.submit(group("both", pods("first", 6), pods("second", 5)))
+    assert (len(placements), world.evictions()) == (3, [])
+
+
+def test_work_behind_a_reservation_is_not_tried_on_full_nodes(placements):
+    world = World(placing_queue(queueingStrategy="Backfill"), [node(f"n{number}", 8) for number in range(4)])
+    world.submit_copies(job("running", 7, limit=3600), 4)
+    tried = tried_after_a_finish(world, placements, lambda n: job(f"w{n}", f"{2000 + n}m", limit=60))
+    assert set(tried) == {"w0", "w1", "w2"}
+
+
 def crowded_site(seed):
     """Returns who runs once an owner has reclaimed what it can, at a wake, from two borrowers on a few racks."""
     random = Random(seed)
@@ -169,12 +206,14 @@ def crowded_site(seed):
     racks = [node(f"n{number}", amounts(3, 6), f"r{number % 2}", f"b{number % 3}") for number in range(9)]
     world = World(configuration(**random.choice([{}, {"fairSharing": {}}])), owner("Never"), *guests, racks)
     for number in range(25):
-        world.submit(job(f"old-{number}", amounts(0, 3), random.choice("aabbq"), grace=600, priority=1))
+        count = random.choice([1, 1, 2])
+        world.submit(job(f"old-{number}", amounts(0, 3), random.choice("aabbq"), grace=600, priority=1, count=count))
     for name in world.names("Pending"):
         world.delete(name)
     for number in range(8):
         level = random.choice([{}, IN_A_RACK, {"topologyRequest": {"required": "block"}}])
-        world.submit(job(f"new-{number}", amounts(1, 5), count=random.randint(1, 3), priority=1 + number % 2, **level))
+        sets = [pods(name, count=random.randint(1, 3), requests=amounts(1, 5), **level) for name in "xy"]
+        world.submit(group(f"new-{number}", *sets[: random.choice([1, 1, 2])], priority=1 + number % 2))
     world.apply(owner("Any"))
     return world.admitted, world.evictions()
 
@@ -183,7 +222,7 @@ def crowded_site(seed):
 def test_the_ceiling_on_room_changes_no_decision(seed, monkeypatch):
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1)
     with_ceiling = crowded_site(seed)
-    monkeypatch.setattr(RoomCeiling, "largest_pod", lambda *_: 2**62)
+    monkeypatch.setattr(RoomCeiling, "holds", lambda *_: True)
     assert with_ceiling == crowded_site(seed)
 
 

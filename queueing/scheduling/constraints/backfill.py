@@ -22,7 +22,7 @@ from queueing.scheduling.explain.blockers import Blocker, time_of
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
 from queueing.scheduling.plan import Plan, Refusal
-from queueing.scheduling.queues.prefilter import ceiling_of, exceeds
+from queueing.scheduling.queues.prefilter import ceiling_of, exceeds, prefilter_for
 from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
 from queueing.scheduling.snapshot import BackfillReservation, Decisions, ShapeSummary
 
@@ -150,13 +150,16 @@ class Backfill(Constraint):
         brief = ceiling_of(free)
         lasting = ceiling_of({pair: min(each, forecast.spare(pair)) for pair, each in free.items()})
         seconds_left = forecast.seconds_left_for(node)
+        cannot_fit = prefilter_for(self.group, self._earlier, queue, first) if first and self._earlier else None
 
         def rules_out(summary: ShapeSummary) -> bool:
             if (own := (-summary.priority, summary.first)) < place:
                 return False  # It may take the reservation over.
             is_brief = summary.hold_seconds is not None and summary.hold_seconds <= seconds_left
             # The reserved workload's own shape is not held to what the reservation can spare.
-            return exceeds(summary, brief if is_brief or own == place else lasting)
+            return exceeds(summary, brief if is_brief or own == place else lasting) or bool(
+                cannot_fit and cannot_fit(summary)
+            )
 
         return rules_out
 

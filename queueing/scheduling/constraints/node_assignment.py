@@ -184,12 +184,16 @@ class _RoomOnNodes(Room):
         return self._trial.domains_of(holder.variant)
 
     def is_beyond(self, unlimited: Sequence[Holder], borrowers: Sequence[Holder], usage: Usage) -> bool:
-        reach = Reach(unlimited, borrowers, usage)
-        for request in self._trial.requests:
-            machines = list(compress(request.pool.machines, request.feasible))
-            for resource, amount in request.pod.items():
-                if resource != "pods":
-                    ceiling = RoomCeiling(self._nodes, machines, resource, reach)
-                    if amount > ceiling.largest_pod(request.count, request.required_levels):
-                        return True
+        reach, requests = Reach(unlimited, borrowers, usage), self._trial.requests
+        for resource in sorted({name for each in requests for name in each.pod} - {"pods"}):
+            needing = [each for each in requests if resource in each.pod]
+            usable = {node.name: node for each in needing for node in compress(each.pool.machines, each.feasible)}
+            ceiling = RoomCeiling(self._nodes, list(usable.values()), resource, reach)
+            for request in needing:
+                pod = request.pod[resource]
+                as_large = sum(each.count for each in needing if each.pod[resource] >= pod)
+                if not (
+                    ceiling.holds(request.count, pod, request.required_levels) and ceiling.holds(as_large, pod, ())
+                ):
+                    return True
         return False

@@ -2,9 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import partial
-from math import inf
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from queueing.model.config.rules import Machine
@@ -15,6 +13,8 @@ from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 _EFFORT_OF_A_HOLDER = 4
+_ASKS_BEFORE_BISECTING = 16
+"""A long line asks about many sizes. To find the largest that fits costs about as much as this many answers."""
 
 
 class Reach(NamedTuple):
@@ -29,8 +29,8 @@ class Reach(NamedTuple):
 
 class _Domain(NamedTuple):
     total: int
-    rooms: list[int]
-    """The most room on each of its nodes."""
+    rooms: list[tuple[int, int]]
+    """The most room on each of its nodes, without and with the pods of borrowers. The roomiest comes first."""
 
 
 class RoomCeiling:
@@ -43,63 +43,77 @@ class RoomCeiling:
         self._unlimited: Counter[str] = Counter()
         self._borrowed: Counter[str] = Counter()
         for holder in reach.unlimited:
-            _count(self._unlimited, holder, resource)
-        by_queue: dict[QuotaNode, list[tuple[Holder, int]]] = defaultdict(list)
+            _add_room(self._unlimited, holder, resource)
+        by_queue: dict[QuotaNode, dict[Holder, list[int]]] = defaultdict(dict)
         for holder in reach.borrowers:
-            if amount := _count(self._borrowed, holder, resource):
-                by_queue[holder.queue].append((holder, amount))
-        self._most_borrowed = sum(_most_to_lose(queue, each, reach.usage) for queue, each in by_queue.items())
+            if rooms := _add_room(self._borrowed, holder, resource):
+                by_queue[holder.queue][holder] = rooms
+        self._most_room = sum(_most_to_lose(queue, each, sum, reach.usage) for queue, each in by_queue.items())
+        """The most room that borrowers can lose in all."""
+        self._most_nodes = sum(_most_to_lose(queue, each, len, reach.usage) for queue, each in by_queue.items())
+        """The most nodes on which they can lose any."""
         self._domains: dict[tuple[str, ...], list[_Domain]] = {}
+        self._asked: Counter[tuple[tuple[str, ...], int]] = Counter()
         self._largest: dict[tuple[tuple[str, ...], int], int] = {}
 
-    def largest_pod(self, pods: int, levels: tuple[str, ...]) -> int:
-        """Returns the most that each of so many pods could get, on nodes that agree in the labels `levels`."""
-        if (levels, pods) not in self._largest:
-            best = 0
-            for total, rooms in self._domains_at(levels):
-                if total // pods <= best:
+    def holds(self, pods: int, pod: int, levels: tuple[str, ...]) -> bool:
+        """Whether so many pods of that size might fit on nodes that agree in the labels `levels`."""
+        domains, key = self._domains_at(levels), (levels, pods)
+        self._asked[key] += 1
+        if self._asked[key] == _ASKS_BEFORE_BISECTING:
+            sizes = range(1, max((each.total for each in domains), default=0) // pods + 1)
+            self._largest[key] = bisect_left(sizes, True, key=lambda size: not self._any_holds(domains, pods, size))
+        return pod <= self._largest[key] if key in self._largest else self._any_holds(domains, pods, pod)
+
+    def _any_holds(self, domains: list[_Domain], pods: int, pod: int) -> bool:
+        for total, rooms in domains:
+            if total < pods * pod:
+                break
+            slots, gains = 0, []
+            for least, most in rooms:
+                if most < pod:
                     break
-                if not (is_too_large := partial(_is_too_large, rooms, pods))(best + 1):
-                    best += bisect_left(range(best + 1, total // pods + 1), True, key=is_too_large)
-            self._largest[levels, pods] = best
-        return self._largest[levels, pods]
+                slots += least // pod
+                gains.append(most // pod - least // pod)
+            if slots + sum(sorted(gains, reverse=True)[: self._most_nodes]) >= pods:
+                return True
+        return False
 
     def _domains_at(self, levels: tuple[str, ...]) -> list[_Domain]:
         """The roomiest comes first."""
         if levels not in self._domains:
-            certain: Counter[tuple[str | None, ...]] = Counter()
-            rooms: dict[tuple[str | None, ...], list[int]] = defaultdict(list)
+            rooms: dict[tuple[str | None, ...], list[tuple[int, int]]] = defaultdict(list)
             for machine, free in zip(self._machines, self._free, strict=True):
-                path, room = tuple(map(machine.labels.get, levels)), free + self._unlimited.get(machine.name, 0)
-                certain[path] += room
-                rooms[path].append(room + int(min(self._borrowed.get(machine.name, 0), self._most_borrowed)))
-            found = (
-                _Domain(int(min(sum(each), certain[path] + self._most_borrowed)), each) for path, each in rooms.items()
-            )
+                least = free + self._unlimited.get(machine.name, 0)
+                most = least + min(self._borrowed.get(machine.name, 0), self._most_room)
+                rooms[tuple(map(machine.labels.get, levels))].append((least, most))
+            found = []
+            for each in rooms.values():
+                least, most = map(sum, zip(*each, strict=True))
+                found.append(_Domain(min(most, least + self._most_room), sorted(each, key=lambda room: -room[1])))
             self._domains[levels] = sorted(found, key=lambda each: -each.total)
         return self._domains[levels]
 
 
-def _is_too_large(rooms: Iterable[int], pods: int, pod: int) -> bool:
-    return sum(room // pod for room in rooms) < pods
-
-
-def _count(by_node: Counter[str], holder: Holder, resource: str) -> int:
-    """Adds what the holder's pods take up, and returns their sum."""
-    total = 0
+def _add_room(by_node: Counter[str], holder: Holder, resource: str) -> list[int]:
+    """Adds what the holder's pods take up, and returns the amount on each of their nodes."""
+    rooms = []
     for node, load in loads_of(holder.workload.pod_sets, holder.variant.assignment).items():
-        by_node[node] += (amount := load.get(resource, 0))
-        total += amount
-    return total
+        if amount := load.get(resource):
+            by_node[node] += amount
+            rooms.append(amount)
+    return rooms
 
 
-def _most_to_lose(queue: QuotaNode, holders: list[tuple[Holder, int]], usage: Usage) -> float:
-    """Each holder comes with its room. All victims but the last hold less than the queue borrows of some pair."""
-    before_last = 0
+def _most_to_lose(
+    queue: QuotaNode, rooms: dict[Holder, list[int]], measure: Callable[[list[int]], int], usage: Usage
+) -> int:
+    """Bounds the measure of the queue's victims. All but the last hold less than it borrows of some pair."""
+    sizes, before_last = {holder: measure(each) for holder, each in rooms.items()}, 0
     for pair, used in usage.of(queue).items():
         if (borrowed := used - queue.subtree_quota.get(pair, 0)) > 0:
-            for holder, room in holders:
+            for holder, size in sizes.items():
                 if not (held := holder.usage.get(pair)):
-                    return inf
-                before_last = max(before_last, (borrowed - 1) * room // held)
-    return before_last + max(room for _, room in holders)
+                    return sum(sizes.values())
+                before_last = max(before_last, (borrowed - 1) * size // held)
+    return before_last + max(sizes.values())

@@ -60,7 +60,7 @@ def room_prefilter(
         if not (pod := summary.per_pod.get(resource)) or not (name in rules.placing or summary.runs_on_agents):
             return False
         pods = summary.needs[resource] // pod
-        return pods > 0 and pod > ceiling().largest_pod(pods, levels_down_to(summary.within.get(resource)))
+        return pods > 0 and not ceiling().holds(pods, pod, levels_down_to(summary.within.get(resource)))
 
     return rules_out
 
