@@ -23,6 +23,7 @@ _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
 _ANSWERS: dict[str, tuple[type[schemas.Schema], type[schemas.Schema]]] = {
     "Budget": (schemas.Budget, schemas.BudgetList),
+    "MaintenanceWindow": (schemas.MaintenanceWindow, schemas.MaintenanceWindowList),
     "Node": (schemas.Node, schemas.NodeList),
     "SystemWorkload": (schemas.SystemWorkload, schemas.SystemWorkloadList),
 }

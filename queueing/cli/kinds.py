@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli.output import cells
+from queueing.cli.output import cells, maintenance
 from queueing.cli.output.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
@@ -145,10 +145,29 @@ BUDGETS = Kind(
         "HOURS-LEFT": cells.hours_left,
     },
 )
+MAINTENANCE_WINDOWS = Kind(
+    "MaintenanceWindow",
+    "maintenancewindows",
+    ("mw", "window", "windows"),
+    columns={
+        "PHASE": at("status", "phase"),
+        "START": lambda window: cells.moment(window["spec"]["start"]),
+        "END": lambda window: cells.moment(window["spec"]["end"]),
+        "CLOSES": maintenance.closes,
+        "WORKLOADS": at("status", "workloads"),
+        "TO-EVICT": at("status", "toEvict"),
+    },
+    wide_columns={
+        "NODES": at("status", "nodes"),
+        "FLAVORS": lambda window: ",".join(window["status"]["flavors"]),
+        "LEAD-SECONDS": at("spec", "leadTimeSeconds"),
+    },
+)
 KINDS = (
     WORKLOADS,
     SYSTEM_WORKLOADS,
     BUDGETS,
+    MAINTENANCE_WINDOWS,
     LOCAL_QUEUES,
     CLUSTER_QUEUES,
     COHORTS,

@@ -14,7 +14,16 @@ from msgspec.structs import replace
 
 from queueing.manifests import selectors
 from queueing.manifests.availability import Reliability
-from queueing.manifests.kinds import admission_checks, budgets, configuration, nodes, queues, quotas, simple_kinds
+from queueing.manifests.kinds import (
+    admission_checks,
+    budgets,
+    configuration,
+    maintenance_windows,
+    nodes,
+    queues,
+    quotas,
+    simple_kinds,
+)
 from queueing.manifests.kinds.concurrent_admission import ConcurrentAdmissionPolicy
 from queueing.manifests.kinds.registry import KINDS
 from queueing.manifests.kinds.system_workloads import SystemWorkload, SystemWorkloadSpec, is_for_agents
@@ -22,6 +31,7 @@ from queueing.manifests.unvalidated import decoder_for
 from queueing.model.amounts import Pair, pair
 from queueing.model.config import rules
 from queueing.model.config.budgets import Budget, Limit, cost_of_an_hour
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.manifest import Body, Key, Manifest
 from queueing.model.matching import Requirement, Taint, Toleration
 from queueing.model.quantity import exact, to_units
@@ -229,6 +239,18 @@ def _budget(budget: budgets.Budget) -> Budget:
     return Budget(budget.metadata.name, spec.cluster_queue, spec.namespace, spec.period, limits)
 
 
+def _maintenance_window(window: maintenance_windows.MaintenanceWindow) -> MaintenanceWindow:
+    spec = window.spec
+    return MaintenanceWindow(
+        name=window.metadata.name,
+        start=datetime.fromisoformat(spec.start),
+        end=datetime.fromisoformat(spec.end),
+        selector=maintenance_windows.requirements_of(spec.node_selector) if spec.node_selector else None,
+        flavors=frozenset(spec.flavors),
+        lead_seconds=spec.lead_time_seconds,
+    )
+
+
 def system_workload(spec: SystemWorkloadSpec) -> rules.SystemWorkload:
     resources = [name for each in spec.pod_sets for name, amount in (each.requests or {}).items() if amount != "0"]
     requested, for_agents = tuple(dict.fromkeys(resources)), all(map(is_for_agents, spec.pod_sets))
@@ -307,6 +329,7 @@ _COMPILERS: dict[str, Callable[[Any], rules.Rules]] = {
     "Cohort": _cohort,
     "Configuration": _configuration,
     "LocalQueue": _local_queue,
+    "MaintenanceWindow": _maintenance_window,
     "Namespace": _namespace,
     "Node": _node,
     "ResourceFlavor": _flavor,

@@ -81,6 +81,7 @@ class Reason(StrEnum):
     NODE_RECOVERED = "NodeRecovered"
     NODE_FAILED = "NodeFailed"
     NODE_DRAINED = "NodeDrained"
+    MAINTENANCE = "MaintenanceWindow"
     ANTI_AFFINITY_VIOLATED = "AntiAffinityViolated"
     POD_FAILED = "PodFailed"
     OOM_KILLED = "OOMKilled"

@@ -28,6 +28,8 @@ class Visibility:
             return True
         if namespace or kind == "Namespace":
             return self.caller.covers(namespace or name)
+        if kind == "MaintenanceWindow":
+            return name in self._windows
         return name in (self._nodes if kind == "Node" else self._reached.get(kind, ()))
 
     @property
@@ -52,6 +54,9 @@ class Visibility:
             body = body | {"spec": body["spec"] | {"podSets": pod_sets}}
         if key.kind == "AdmissionCheck" and not self.caller.is_admin:
             body = _without(body, "spec", "webhook")  # A URL's path or query may itself be a key.
+        if key.kind == "MaintenanceWindow" and (flavors := body["spec"].get("flavors")):
+            seen = [name for name in flavors if self.sees("ResourceFlavor", name)]
+            body = body | {"spec": body["spec"] | {"flavors": seen}}
         if not (self.is_whole or key.namespace or key.kind in ("Namespace", "Node")):
             # In a shared object, these may name those who share it. But nobody can select a node without its labels.
             body = _without(_without(body, "metadata", "labels", "annotations"), "spec", "namespaceSelector")
@@ -60,6 +65,17 @@ class Visibility:
     @cached_property
     def _nodes(self) -> Collection[str]:
         return flavors_by_node(self._catalog, self._reached["ResourceFlavor"])
+
+    @cached_property
+    def _windows(self) -> Collection[str]:
+        """The maintenance windows that close one of the caller's flavors or nodes."""
+        machines = self._catalog.fleet.machines
+        return {
+            name
+            for name, window in self._catalog.windows.items()
+            if not window.flavors.isdisjoint(self._reached["ResourceFlavor"])
+            or any(window.selects(machines[node].labels) for node in self._nodes)
+        }
 
     @cached_property
     def _reached(self) -> dict[str, set[str]]:

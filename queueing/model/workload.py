@@ -149,7 +149,7 @@ class Eviction(Struct, frozen=True, omit_defaults=True):
     unheard_until: datetime | None = None
     """Set until the runner hears of the eviction. If it never does, its work must have stopped by this time."""
     cutoff: datetime | None = None
-    """The grace period ends by this time, however late the runner hears. A time limit or a waiting team sets it."""
+    """The grace period ends by this time, however late the runner hears. Limits, windows and preemptors set it."""
 
     @property
     def quota_held_until(self) -> datetime | None:

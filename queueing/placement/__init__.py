@@ -4,6 +4,7 @@
 """
 
 from queueing.placement.explain import Diagnosis, Oversize, why_unplaced
+from queueing.placement.maintenance import windows_in_the_way
 from queueing.placement.node_failures import handle_node_failures
 from queueing.placement.pools import pool_of
 from queueing.placement.preemption import PreemptionTrial
@@ -22,4 +23,5 @@ __all__ = [
     "in_order",
     "pool_of",
     "why_unplaced",
+    "windows_in_the_way",
 ]

@@ -13,7 +13,7 @@ from queueing.placement.feasibility import Unfit, has_agent_for, is_selected, wh
 from queueing.placement.occupancy import Occupancy
 from queueing.placement.placer import Placer
 from queueing.placement.pools import capacity_of
-from queueing.placement.request import PodSetRequest, requests_of
+from queueing.placement.request import PodSetRequest
 from queueing.placement.snapshot import NodeSnapshot, NoPlacement
 from queueing.placement.topology import Slots
 
@@ -24,6 +24,7 @@ _WORDS = {
     Unfit.CORDONED: "cordoned",
     Unfit.TAINTED: "with a taint that is not tolerated",
     Unfit.UNRELIABLE: "below the minAvailability",
+    Unfit.MAINTENANCE: "closed for maintenance",
     "InsufficientRoom": "without room",
     "Affinity": "ruled out by affinity",
     "AntiAffinity": "ruled out by anti-affinity",
@@ -96,7 +97,7 @@ def why_unplaced(snapshot: NodeSnapshot, workload: Workload, assignment: Assignm
     """Returns None if the workload can be placed."""
     if not isinstance(refusal := snapshot.place(workload, assignment), NoPlacement):
         return None
-    requests = requests_of(snapshot.catalog, workload, assignment)
+    requests = snapshot.requests(workload, assignment)
     with snapshot.limited(), snapshot.placer(workload, requests) as placer:
         if (request := snapshot.first_short(requests)) is None:
             placer.run()
@@ -119,7 +120,7 @@ def _diagnose(placer: Placer, request: PodSetRequest) -> Diagnosis:
         return _without_agent(request)
     affinity, slots = placer.affinity[request], placer.slots(request).of_nodes
     reasons: list[str | None] = [
-        why_unfit(machine, request.pod_set, request.flavors) or (None if room else "InsufficientRoom")
+        why_unfit(machine, request.pod_set, request.flavors, request.closed) or (None if room else "InsufficientRoom")
         for machine, room in zip(request.pool.machines, slots, strict=True)
     ]
     unmet = []

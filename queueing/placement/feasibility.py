@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from enum import StrEnum
 
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.rules import Flavor, Machine
 from queueing.model.matching import Taint, meets
 from queueing.model.submission import PodSet
@@ -16,10 +17,16 @@ class Unfit(StrEnum):
     CORDONED = "Cordoned"
     TAINTED = "UntoleratedTaint"
     UNRELIABLE = "BelowMinAvailability"
+    MAINTENANCE = "MaintenanceWindow"
 
 
-def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> Unfit | None:
-    """`flavors` holds the flavors of the pod set's resources. The first is the one that places it."""
+def why_unfit(
+    machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor], closed: Sequence[MaintenanceWindow] = ()
+) -> Unfit | None:
+    """`flavors` holds the flavors of the pod set's resources. The first is the one that places it.
+
+    `closed` holds the windows that keep it out.
+    """
     if not is_selected(machine, pod_set, flavors):
         return Unfit.NOT_SELECTED
     if not has_agent_for(machine, pod_set):
@@ -32,6 +39,8 @@ def why_unfit(machine: Machine, pod_set: PodSet, flavors: Sequence[Flavor]) -> U
         return Unfit.TAINTED
     if not meets(availability_of(machine, flavors), pod_set.min_availability):
         return Unfit.UNRELIABLE
+    if closed and any(each.selects(machine.labels) for each in closed):
+        return Unfit.MAINTENANCE
     return None
 
 

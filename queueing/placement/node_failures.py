@@ -144,7 +144,8 @@ def _replace(
         for name, held in leaving.items()
     }
     wanted = {name: replace(held, count=min(held.nodes[node], held.count)) for name, held in leaving.items()}
-    requests = requests_of(snapshot.catalog, workload, wanted)
+    closed = snapshot.calendar.closed_to_running(workload) if snapshot.calendar else ()
+    requests = requests_of(snapshot.catalog, workload, wanted, closed)
     if len(requests) < len(wanted):
         return False  # Its flavor has lost its topology.
     old: Loads = {}

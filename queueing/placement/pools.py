@@ -10,6 +10,7 @@ from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from queueing.model.config.catalog import Catalog, Fleet
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.nodes import belongs
 from queueing.model.config.rules import Flavor, Machine
 from queueing.model.fingerprint import fingerprint
@@ -76,13 +77,15 @@ class Pool:
             fits and domain.items() <= each.labels.items() for fits, each in zip(feasible, self.machines, strict=True)
         ]
 
-    def feasible(self, pod_set: PodSet, flavors: Sequence[Flavor]) -> list[bool]:
+    def feasible(
+        self, pod_set: PodSet, flavors: Sequence[Flavor], closed: Sequence[MaintenanceWindow] = ()
+    ) -> list[bool]:
         """Returns whether the pod set may use each node. It is the same list for as long as it is cached."""
         asked = pod_set.tolerations, pod_set.node_selector, pod_set.node_affinity, pod_set.min_availability
         return cached_value(
             self._feasible,
-            fingerprint((*asked, pod_set.agent_namespace, flavors)),
-            lambda: [why_unfit(each, pod_set, flavors) is None for each in self.machines],
+            fingerprint((*asked, pod_set.agent_namespace, flavors, [each.selector for each in closed])),
+            lambda: [why_unfit(each, pod_set, flavors, closed) is None for each in self.machines],
         )
 
 

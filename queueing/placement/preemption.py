@@ -7,7 +7,6 @@ from queueing.model.node_loads import Loads, loads_of
 from queueing.model.workload import Assignment, Variant, Workload
 from queueing.placement.placed_pods import Neighbour, neighbours_under, required
 from queueing.placement.pools import Pool
-from queueing.placement.request import requests_of
 from queueing.placement.snapshot import NodeSnapshot, NoPlacement
 
 _TRIES_BEFORE_BACKOFF = 4
@@ -19,7 +18,7 @@ class PreemptionTrial:
         self._snapshot = snapshot
         self._workload = workload
         self._assignment = assignment
-        self.requests = requests_of(snapshot.catalog, workload, assignment)
+        self.requests = snapshot.requests(workload, assignment)
         self._needs = (
             [term for request in self.requests for term in required(request.pod_set.affinity)] if spares_needed else []
         )

@@ -1,8 +1,9 @@
 """A request to place one pod set: its pods, the flavors that it was given, and the nodes that it may use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from queueing.model.config.catalog import Catalog
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.rules import Flavor
 from queueing.model.node_loads import load_of
 from queueing.model.submission import PodSet
@@ -14,7 +15,13 @@ from queueing.placement.topology import UNCONSTRAINED
 
 class PodSetRequest:
     def __init__(
-        self, catalog: Catalog, workload: Workload, pod_set: PodSet, count: int, flavors: list[Flavor]
+        self,
+        catalog: Catalog,
+        workload: Workload,
+        pod_set: PodSet,
+        count: int,
+        flavors: list[Flavor],
+        closed: Sequence[MaintenanceWindow] = (),
     ) -> None:
         self.pod_set = pod_set
         self.count = count
@@ -23,7 +30,8 @@ class PodSetRequest:
         self.pod = load_of(pod_set, 1)
         self.topology = pod_set.topology or UNCONSTRAINED
         self.pool = pool_of(catalog, flavors[0], pod_set.node_name)
-        self.feasible = self.pool.feasible(pod_set, flavors)
+        self.closed = closed
+        self.feasible = self.pool.feasible(pod_set, flavors, closed)
 
     @property
     def has_terms(self) -> bool:
@@ -45,7 +53,9 @@ def flavors_of(catalog: Catalog, held: PodSetAssignment) -> list[Flavor]:
     return sorted(map(catalog.flavor, set(held.flavors.values())), key=lambda each: (not each.topology, each.name))
 
 
-def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) -> list[PodSetRequest]:
+def requests_of(
+    catalog: Catalog, workload: Workload, assignment: Assignment, closed: Sequence[MaintenanceWindow] = ()
+) -> list[PodSetRequest]:
     """Returns a request for each pod set that needs nodes: it has a command, or a flavor with a topology.
 
     A command on a provisioned flavor has none, since it gets its nodes with its check's Ready.
@@ -58,7 +68,7 @@ def requests_of(catalog: Catalog, workload: Workload, assignment: Assignment) ->
             continue
         flavors = flavors_of(catalog, held) if held and held.count else []
         if held and flavors and (flavors[0].topology or pod_set.agent_namespace):
-            requests.append(PodSetRequest(catalog, workload, pod_set, held.count, flavors))
+            requests.append(PodSetRequest(catalog, workload, pod_set, held.count, flavors, closed))
     return requests
 
 

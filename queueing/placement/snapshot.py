@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from queueing.model.config.catalog import Catalog
+from queueing.model.maintenance import Calendar
 from queueing.model.node_loads import Loads, loads_of
 from queueing.model.workload import Assignment, Variant, Workload
 from queueing.placement.occupancy import Occupancy
@@ -54,8 +55,10 @@ class EffortLimit:
 
 
 class NodeSnapshot:
-    def __init__(self, catalog: Catalog, reader: NodeReader) -> None:
+    def __init__(self, catalog: Catalog, reader: NodeReader, calendar: Calendar | None = None) -> None:
+        """Without a calendar, it knows of no maintenance window."""
         self.catalog = catalog
+        self.calendar = calendar
         self._reader = reader
         self._occupancy: Occupancy | None = None
         self._pods = PlacedPods(reader.placed_in)
@@ -87,6 +90,12 @@ class NodeSnapshot:
         limit.left -= occupancy.effort - began
         limit.left_to_search -= self._searched - searched
 
+    def requests(self, workload: Workload, assignment: Assignment) -> list[PodSetRequest]:
+        """Returns the requests of the workload's next attempt, without the nodes that windows close to it."""
+        return requests_of(
+            self.catalog, workload, assignment, self.calendar.closed_to(workload) if self.calendar else ()
+        )
+
     def place(self, workload: Workload, assignment: Assignment) -> Assignment | NoPlacement:
         """Returns the assignment with nodes for each pod set whose flavor has a topology. It reserves nothing."""
         with self.limited():
@@ -95,7 +104,7 @@ class NodeSnapshot:
     def _place(self, workload: Workload, assignment: Assignment) -> Assignment | NoPlacement:
         if self.occupancy.is_exhausted:
             return NoPlacement(next(iter(assignment)), is_final=True)
-        requests = requests_of(self.catalog, workload, assignment)
+        requests = self.requests(workload, assignment)
         if short := self.first_short(requests):
             return NoPlacement(short.pod_set.name, is_final=self._is_hopeless(workload, requests))
         found = self.arrange(workload, requests)
@@ -164,7 +173,7 @@ class NodeSnapshot:
 
     def has_room(self, workload: Workload, placed: Assignment) -> bool:
         """Whether exactly those nodes are still feasible, and have the capacity."""
-        for request in requests_of(self.catalog, workload, placed):
+        for request in self.requests(workload, placed):
             nodes = map(request.pool.index.get, placed[request.pod_set.name].nodes)
             if not all(node is not None and request.feasible[node] for node in nodes):
                 return False

@@ -30,6 +30,7 @@ _WHY_STOPPED = {
     Unfit.CORDONED: "its node is cordoned",
     Unfit.TAINTED: "its node has a taint that it does not tolerate",
     Unfit.UNRELIABLE: "its node is below its minAvailability",
+    Unfit.MAINTENANCE: "its node is closed for maintenance",
 }
 
 
@@ -48,7 +49,7 @@ class NodeSteps:
     ) -> None:
         self._rollout, self._phases, self._catalog, self._now = rollout, phases, catalog, now
         self._strategy = strategy_of(rollout.specs[rollout.version])
-        self._prospects = prospects = Prospects(rollout, catalog, _with_runner(slots))
+        self._prospects = prospects = Prospects(rollout, catalog, _with_runner(slots), now)
         self._older = OlderVersions(rollout, catalog, prospects, slots)
         self._templates = prospects.templates
         self._wanted = {} if rollout.deleted else self._templates[rollout.version]
@@ -203,9 +204,10 @@ class NodeSteps:
             return None
         if unfit is Unfit.NOT_SELECTED or not self._phase(slot).holds_room:
             return _WHY_STOPPED[unfit]
-        # Whether a running instance may stay on a failing node is for the rules of node failure to say.
+        # Whether a running instance may stay on a failing or closing node is for the rules of those to say.
         needs_the_same = self._older.needs_the_same(slot)
-        stays = unfit is Unfit.NOT_READY or (self._is_current(slot) and (unfit is Unfit.CORDONED or needs_the_same))
+        is_left_to_timers = unfit in (Unfit.NOT_READY, Unfit.MAINTENANCE)
+        stays = is_left_to_timers or (self._is_current(slot) and (unfit is Unfit.CORDONED or needs_the_same))
         return None if stays else _WHY_STOPPED[unfit]
 
     def _measure_room(self, loads_on: nodes.LoadsOn) -> nodes.Room:

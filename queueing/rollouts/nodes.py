@@ -1,13 +1,14 @@
 """Finds the nodes that a SystemWorkload may use, and those that have room for an instance."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
 from queueing.model.amounts import pair
 from queueing.model.config.catalog import Catalog
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.nodes import belongs
 from queueing.model.config.rules import ClusterQueue, Flavor, Machine, SystemWorkload
 from queueing.model.matching import Toleration
@@ -59,35 +60,45 @@ def serves(machine: Machine | None, namespace: str) -> bool:
 
 
 def fitness(
-    catalog: Catalog, queue: ClusterQueue, namespace: str, template: Template, with_runner: Collection[str] = ()
+    catalog: Catalog,
+    queue: ClusterQueue,
+    namespace: str,
+    template: Template,
+    with_runner: Collection[str] = (),
+    closed: Sequence[MaintenanceWindow] = (),
 ) -> dict[str, Unfit | None]:
     """Returns, for each node that the pod set selects, why it cannot run there, or None if it can.
 
     An agent of other namespaces would never start the command, so its node is left out, unless it is among those
-    `with_runner`, where the user's own runner has an instance already.
+    `with_runner`, where the user's own runner has an instance already. `closed` holds the windows that keep it out.
     """
     machines, pod_set = catalog.fleet.machines.values(), template.pod_set
     if not template.is_for_agents:
-        return _fitness(catalog, queue, pod_set, machines)
+        return _fitness(catalog, queue, pod_set, machines, closed)
     agents = [each for each in machines if serves(each, namespace)]
     others = [each for each in machines if not each.agent or (each.name in with_runner and not serves(each, namespace))]
-    on_agents = _fitness(catalog, queue, replace(pod_set, agent_namespace=namespace), agents)
-    return on_agents | _fitness(catalog, queue, pod_set, others)
+    on_agents = _fitness(catalog, queue, replace(pod_set, agent_namespace=namespace), agents, closed)
+    return on_agents | _fitness(catalog, queue, pod_set, others, closed)
 
 
 def _fitness(
-    catalog: Catalog, queue: ClusterQueue, pod_set: PodSet, machines: Collection[Machine]
+    catalog: Catalog,
+    queue: ClusterQueue,
+    pod_set: PodSet,
+    machines: Collection[Machine],
+    closed: Sequence[MaintenanceWindow],
 ) -> dict[str, Unfit | None]:
     found: dict[str, Unfit | None] = {}
     for flavors in flavor_choices(catalog, queue, pod_set):
         levels = catalog.levels_of(flavors[0])
         is_tainted = any(is_kept_off(pod_set, each) for each in flavors)
+        is_closed = any(each.name in window.flavors for window in closed for each in flavors)
         for machine in machines:
             name = machine.name
             if found.get(name, Unfit.NOT_SELECTED) is None or not belongs(machine, flavors[0], levels):
                 continue
-            if (unfit := why_unfit(machine, pod_set, flavors)) is not Unfit.NOT_SELECTED:
-                found[name] = unfit or (Unfit.TAINTED if is_tainted else None)
+            if (unfit := why_unfit(machine, pod_set, flavors, closed)) is not Unfit.NOT_SELECTED:
+                found[name] = unfit or (Unfit.TAINTED if is_tainted else Unfit.MAINTENANCE if is_closed else None)
     return found
 
 

@@ -62,7 +62,8 @@ def plan(
             rollout, slots, phases, catalog, loads_on, holdings, now
         )  # A failed rollout replaces nothing.
     retry_at = now + RETRY_FULL_NODES if found.awaited_nodes or found.awaits_quota else None
-    timers = (rollout.deadline_at, found.restart_at, retry_at)
+    reopenings = (each.end for each in catalog.windows.values() if now < each.end)
+    timers = (rollout.deadline_at, found.restart_at, retry_at, *reopenings)
     return Plan(
         rollout,
         list(found.steps.values()),

@@ -1,6 +1,7 @@
 """Finds where the instances of each version could start, if nothing else ran."""
 
 from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from queueing.model.amounts import Amounts, pair, split
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.nodes import belongs
 from queueing.model.config.rules import ClusterQueue, Flavor
+from queueing.model.maintenance import latest_notice
 from queueing.model.node_loads import load_of
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
@@ -38,9 +40,12 @@ class _Offer(NamedTuple):
 class Prospects:
     """A slot here only names a version, a pod set and a node. It need not be filled."""
 
-    def __init__(self, rollout: Rollout, catalog: Catalog, with_runner: Mapping[str, Collection[str]]) -> None:
+    def __init__(
+        self, rollout: Rollout, catalog: Catalog, with_runner: Mapping[str, Collection[str]], now: datetime
+    ) -> None:
         """`with_runner` has, by pod set, the nodes on which the user's own runner has an instance."""
         self._namespace, self._catalog, self._with_runner = rollout.namespace, catalog, with_runner
+        self._now = now
         self._needs = {version: system_workload(fields_of(spec)) for version, spec in rollout.specs.items()}
         self.templates = {version: templates_of(spec) for version, spec in rollout.specs.items()}
         self._fitness: dict[tuple[int, str], dict[str, Unfit | None]] = {}
@@ -59,8 +64,10 @@ class Prospects:
         if (key := (version, pod_set)) not in self._fitness:
             queue, template = self.queue(version), self.templates[version][pod_set]
             with_runner = self._with_runner.get(pod_set, ())
+            grace, windows = template.submission.terms.grace_period_seconds, queue.windows if queue else ()
+            closed = [each for each in windows if latest_notice(each, grace) <= self._now < each.end]
             self._fitness[key] = (
-                nodes.fitness(self._catalog, queue, self._namespace, template, with_runner) if queue else {}
+                nodes.fitness(self._catalog, queue, self._namespace, template, with_runner, closed) if queue else {}
             )
         return self._fitness[key]
 

@@ -4,6 +4,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.maintenance import Calendar
 from queueing.model.workload import Workload
 from queueing.placement import NodeSnapshot
 from queueing.scheduling.flavors.fit import FitChecker
@@ -32,6 +33,7 @@ class GroupState:
         self.catalog = catalog = snapshot.catalog
         self.forest = forest_of(catalog, snapshot.group)
         self.workloads = LoadedWorkloads()
+        self.calendar = Calendar(catalog, journal.now)
         self.admitting = self.forest.active - snapshot.behind if snapshot.behind else self.forest.active
         """The names of the queues that may admit in this pass."""
         self.past_use = PastUse(catalog, snapshot.queues, journal.now)
@@ -53,7 +55,7 @@ class GroupState:
 
     @cached_property
     def nodes(self) -> NodeSnapshot:
-        return NodeSnapshot(self.catalog, self.snapshot.backlog)
+        return NodeSnapshot(self.catalog, self.snapshot.backlog, self.calendar)
 
     def claim_of(self, workload: Workload) -> Claim | None:
         claims = self.claims.get(workload.cluster_queue)

@@ -53,6 +53,8 @@ class Plan(Struct):
     """The victim search skipped holders that are within their minimum runtime."""
     is_early: bool = False
     """Some victims are within their minimum runtime. The head claims their quota, and evicts nobody yet."""
+    starts_by: datetime | None = None
+    """When its victims will have left, if a constraint has planned for that time."""
     refusals: Sequence[Refusal] = ()
     """Why constraints refused flavors that it tried."""
 

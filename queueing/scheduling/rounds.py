@@ -243,8 +243,11 @@ class Round:
         """Parks the head's shape, unless it blocks a StrictFIFO queue. Sets a timer if time alone may help."""
         group, head = self._group, plan.head
         retries = [each.retry_at for each in plan.refusals if each.retry_at]
+        waits = [found for each in self._state.constraints if (found := each.wait_of(head))]
+        retries += (each.retry_at for each in waits)
         if not rules.strict_fifo or (
-            any(each.is_namespaced for each in plan.refusals) and not self._state.fits_when_idle(head)
+            (any(each.is_namespaced for each in plan.refusals) or any(each.lets_others_pass for each in waits))
+            and not self._state.fits_when_idle(head)
         ):
             group.pending.park(head.shape)
             self.made_progress = True

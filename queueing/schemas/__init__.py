@@ -8,6 +8,7 @@ from queueing.schemas.configuration import *
 from queueing.schemas.events import *
 from queueing.schemas.explanations import *
 from queueing.schemas.machines import *
+from queueing.schemas.maintenance import *
 from queueing.schemas.nodes import *
 from queueing.schemas.reports import *
 from queueing.schemas.rollouts import *

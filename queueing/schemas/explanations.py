@@ -56,7 +56,10 @@ class Blocker(SparseSchema):
     requested_hours: float | None = optional("What its time limit costs the budget", default=None)
     available_hours: float | None = optional("What the budget has left for it", default=None)
     reserved_hours: float | None = optional("What the budget keeps besides, for a Backfill reservation", default=None)
-    until: datetime | None = optional("When the budget's period ends, or the reservation is due", default=None)
+    window: str | None = optional("The MaintenanceWindow", default=None)
+    until: datetime | None = optional(
+        "When the budget's period or the window ends, or the reservation is due", default=None
+    )
 
     @property
     def exceeds_every_node(self) -> bool:

@@ -115,6 +115,8 @@ class Replay:
         engine = self.engine
         quiet_period = _QUIET_PERIOD + timedelta(seconds=max(job.run_seconds for job in self.jobs))
         left = None
+        windows = self.catalog.windows.values()
+        engine.run(until=max((each.end for each in windows), default=engine.now))
         while left != (left := (len(engine.memory.workloads), len(self.leftovers))):
             engine.run(until=engine.now + quiet_period)
 

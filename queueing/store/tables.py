@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0018"
+REVISION = "0019"
 """The migration that produces this schema."""
 
 metadata = MetaData(

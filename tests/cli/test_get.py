@@ -27,6 +27,9 @@ OTHERS = """\
 ---
 {apiVersion: queueing/v1, kind: Budget, metadata: {name: NAME},
  spec: {namespace: NAME, period: Week, limits: [{resource: memory, hours: 1.5Gi}]}}
+---
+{apiVersion: queueing/v1, kind: MaintenanceWindow, metadata: {name: NAME},
+ spec: {start: 2001-01-01T02:00:00+02:00, end: 2001-01-02T00:00:00Z, flavors: [NAME]}}
 """.replace("SECRET", "A" * 32)
 
 
@@ -36,8 +39,8 @@ def test_every_stored_kind_can_be_named():
 
 
 def test_every_kind_has_a_table_and_a_description_and_applies_again(run, team, name):
-    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 8
-    kinds = ("cq", "rf", "cohort", "ac", "wpc", "ns", "topology", "no", "sw", "budget")
+    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 9
+    kinds = ("cq", "rf", "cohort", "ac", "wpc", "ns", "topology", "no", "sw", "budget", "mw")
     objects = [*(f"{kind}/{name}" for kind in kinds), "lq/team"]
 
     tables = team("get", *objects, "configuration/default", "-o", "wide").cells

@@ -3,6 +3,7 @@ import yaml
 
 from queueing.manifests import KINDS
 from queueing.model.config.manifest import CONFIGURATION, Key
+from tests.maintenance.windows import window
 from tests.manifests.builders import (
     KUEUE,
     OLD_KUEUE,
@@ -48,6 +49,7 @@ def test_each_kind_has_its_key_and_its_newest_version():
         node(),
         manifest("SystemWorkload", version="queueing/v1", queue="team", podSets=[{"requests": {"cpu": 1}}]),
         manifest("Budget", version="queueing/v1", namespace="a", period="Day", limits=[{"resource": "a", "hours": 1}]),
+        window(0, 60, rack="r1"),
         manifest("Namespace", version="v1", finalizers=["kubernetes"]),
         configuration("v1beta1"),
     )

@@ -246,7 +246,7 @@ class WatchedWorld(World):
                 summary = self.shapes[variant.shape].summary
                 assert summary is None or summary.first <= variant.queue_number, f"{workload} would be read too late"
                 if self.shapes[variant.shape].parked:
-                    assert not queue.strict_fifo or self.catalog.budgets
+                    assert not queue.strict_fifo or self.catalog.budgets or queue.windows
                 has_claim = any(each.workload_id == workload.id for each in self.queues[queue.name].preemptors)
                 if not (queue.strict_fifo or self.is_gated()) if has_claim else self.shapes[variant.shape].parked:
                     self.check_parked(workload, variant, queue, ledger)

@@ -344,10 +344,12 @@ class World:
         """By new configuration. The store shows a pass these and no others."""
         queue = self.catalog.queue(workload.cluster_queue)
         policies = queue.stop_policy, self.catalog.local_queue(workload.namespace, workload.queue).stop_policy
+        held = {pair.split("/")[0] for variant in workload.variants for pair in variant.usage}
         return (
             (workload.layout != queue.layout and workload.state is not State.FINISHED)
             or any(variant.state is State.QUOTA_RESERVED for variant in workload.variants)
             or (workload.state is State.ADMITTED and "HoldAndDrain" in policies)
+            or bool(self.catalog.windows and held.difference(queue.flavors))
         )
 
     def _arrive(self, submission, names):

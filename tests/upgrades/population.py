@@ -23,6 +23,7 @@ from queueing.service.reporting import counting
 from queueing.service.workloads import lookups, webhooks
 from queueing.store.agents.logs import Piece
 from queueing.store.transaction import Transaction
+from tests.maintenance.windows import window
 from tests.support import quota_builders as build
 from tests.support.node_builders import affinity, node, nodes, placing_queue, system_workload, term
 from tests.support.queues import local_queue
@@ -60,6 +61,7 @@ def populate(service):
         system_workload("agent", "fleet", update={"maxParallel": 0}),
         *build.queue("timed", {"clock": 2}, minimum=10**8, **TIMED),
         build.budget("hours", 10**6, "Total", clusterQueue="timed"),
+        window(-(10**9), 3600 - 10**9, "rewiring", flavors=["clock"]),
         *build.queue("lab", {"bench": 2})[:-1],
         local_queue("lab", "lab", "lab"),
         *build.queue("rented", {"rental": 2}, checks={"machines": None}),

@@ -7,6 +7,7 @@ import { byScarcity, counted, number, percent, shortName } from "../format.js";
 import { fleetTree } from "../parts/fleet.js";
 import { button, choice, empty, heading, searchField, stats } from "../parts/layout.js";
 import { addUp, fullness, resourcesOf } from "../parts/load.js";
+import { maintenancePanel } from "../parts/maintenance.js";
 
 const TYPING_MS = 250;
 const MOST_COLUMNS = 3;
@@ -66,9 +67,10 @@ export function nodesPage(view) {
         if (error.status !== 422) throw error;
         return { nodes: [], topologies: [], refusal: error.message };
       });
-      return { ...fleet, isWhole: !labelSelector };
+      const { items: windows } = await get("maintenancewindows", {}, view.signal);
+      return { ...fleet, windows, isWhole: !labelSelector };
     },
-    render({ nodes, topologies, refusal, isWhole }) {
+    render({ nodes, topologies, refusal, windows, isWhole }) {
       if (isWhole && !nodes.length) return [heading({ title: "Nodes" }), firstSteps()];
       const { query } = here();
       const topology = topologies.find(({ name }) => name === query.topology) ?? bestTopology(topologies, nodes);
@@ -89,6 +91,7 @@ export function nodesPage(view) {
       return [
         heading({ title: "Nodes", actions: tools }),
         totals(found, load, columns[0]),
+        maintenancePanel(windows),
         h(
           "section.panel",
           { key: "fleet", "aria-label": "Fleet" },

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { budgetsPanel } from "../parts/budgets.js";
 import { historyCharts } from "../parts/history.js";
 import { empty, heading } from "../parts/layout.js";
+import { maintenancePanel } from "../parts/maintenance.js";
 import { totals } from "../parts/totals.js";
 import { cohortTree } from "../parts/tree.js";
 
@@ -15,13 +16,21 @@ export function overviewPage(view) {
     title: "Overview",
     load() {
       charts.load();
-      return Promise.all(["overview", "budgets"].map((route) => get(route, {}, view.signal)));
+      return Promise.all(["overview", "budgets", "maintenancewindows"].map((route) => get(route, {}, view.signal)));
     },
-    render([overview, { items: budgets }]) {
+    render([overview, { items: budgets }, { items: windows }]) {
       const isNew = !overview.clusterQueues.length && !overview.cohorts.length;
       return [
         heading({ title: "Overview" }),
-        isNew ? firstSteps() : [totals(overview.clusterQueues), charts.render(), tree(overview), budgetsPanel(budgets)],
+        isNew
+          ? firstSteps()
+          : [
+              totals(overview.clusterQueues),
+              maintenancePanel(windows),
+              charts.render(),
+              tree(overview),
+              budgetsPanel(budgets),
+            ],
       ];
     },
   };

@@ -7,10 +7,15 @@ import typer
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import for_each
-from queueing.cli.kinds import NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import MAINTENANCE_WINDOWS, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
 from queueing.cli.options import AllNamespaces, Namespace, Selector
 from queueing.cli.output.cells import Item
-from queueing.cli.output.describe_manifest import describe_manifest, describe_node, describe_system_workload
+from queueing.cli.output.describe_manifest import (
+    describe_maintenance_window,
+    describe_manifest,
+    describe_node,
+    describe_system_workload,
+)
 from queueing.cli.output.describe_workload import describe_workload
 from queueing.cli.output.terminal import note, say
 from queueing.cli.targets import Selection, targets
@@ -61,6 +66,8 @@ class _Describer:
             describe_workload(self._client, item)
         elif kind is SYSTEM_WORKLOADS:
             describe_system_workload(self._client, item)
+        elif kind is MAINTENANCE_WINDOWS:
+            describe_maintenance_window(self._client, item)
         elif kind is NODES:
             describe_node(self._client, item)
         else:

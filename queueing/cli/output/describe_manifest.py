@@ -3,8 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from queueing.cli.kinds import BUDGETS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, NODES, SYSTEM_WORKLOADS, Kind
-from queueing.cli.output import cells
+from queueing.cli.kinds import (
+    BUDGETS,
+    CLUSTER_QUEUES,
+    COHORTS,
+    LOCAL_QUEUES,
+    MAINTENANCE_WINDOWS,
+    NODES,
+    SYSTEM_WORKLOADS,
+    Kind,
+)
+from queueing.cli.output import cells, maintenance
 from queueing.cli.output.cells import Item, assignments, at, moment
 from queueing.cli.output.objects import PENDING_HEADINGS, pending_row
 from queueing.cli.output.terminal import as_yaml, print_fields, print_section, say
@@ -176,6 +185,37 @@ def _occupant(each: Item) -> Sequence[object]:
         assignments({resource: amount for resource, amount in each["allocated"].items() if resource != "pods"}),
         each["systemWorkload"],
     ]
+
+
+def describe_maintenance_window(client: "Client", window: Item) -> None:
+    name = cells.identity(window)[1]
+    if "nodeNames" not in window["status"]:  # A window from a list lacks its nodes and workloads.
+        window = client.get_object(MAINTENANCE_WINDOWS.plural, name)
+    spec, status = window["spec"], window["status"]
+    unnamed, lead = status["nodes"] - len(status["nodeNames"]), spec.get("leadTimeSeconds")
+    kept_out = "kept out until the end" if lead is None else f"kept out from {lead:,} s before the start"
+    print_fields(
+        {
+            "Name": name,
+            "Kind": MAINTENANCE_WINDOWS.name,
+            "Labels": assignments(cells.labels(window)),
+            "Annotations": assignments(at("metadata", "annotations")(window)),
+            "Phase": status["phase"],
+            "Start": moment(spec["start"]),
+            "End": moment(spec["end"]),
+            "Closes": maintenance.closes(window),
+            "Nodes": ",".join(status["nodeNames"]) + (f",+{unnamed}" if unnamed else ""),
+            "Flavors": ",".join(status["flavors"]),
+            "Work without a limit": kept_out if status["phase"] == "Scheduled" else None,
+            "Workloads there": f"{status['workloads']:,}, of which {status['toEvict']:,} will be evicted",
+        }
+    )
+    listed = status["firstToEvict"]
+    print_section(
+        f"To evict (the first {len(listed)})" if len(listed) < status["toEvict"] else "To evict",
+        ["NAMESPACE", "NAME"],
+        ([each["namespace"], each["name"]] for each in listed),
+    )
 
 
 def describe_system_workload(client: "Client", manifest: Item) -> None:

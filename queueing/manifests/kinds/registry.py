@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from queueing.manifests.kinds.admission_checks import AdmissionCheck
 from queueing.manifests.kinds.budgets import Budget
 from queueing.manifests.kinds.configuration import Configuration
+from queueing.manifests.kinds.maintenance_windows import MaintenanceWindow
 from queueing.manifests.kinds.nodes import Node, Topology
 from queueing.manifests.kinds.queues import ClusterQueue, LocalQueue
 from queueing.manifests.kinds.quotas import Cohort
@@ -37,6 +38,7 @@ KINDS: Mapping[str, Kind] = {
     "Node": Kind("nodes", False, "v1", Node),
     "SystemWorkload": Kind("systemworkloads", True, "queueing/v1", SystemWorkload),
     "Budget": Kind("budgets", False, "queueing/v1", Budget),
+    "MaintenanceWindow": Kind("maintenancewindows", False, "queueing/v1", MaintenanceWindow),
     "Namespace": Kind("namespaces", False, "v1", Namespace),
     "Configuration": Kind("configurations", False, f"config.{_KUEUE}", Configuration),
 }

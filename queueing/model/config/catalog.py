@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from queueing.model.config import rules
 from queueing.model.config.budgets import Budget
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.manifest import CONFIGURATION, Key, Manifest
 from queueing.model.config.rules import Machine, NodeStatus
 
@@ -184,7 +185,28 @@ class Catalog:
     @cached_property
     def timed_queues(self) -> frozenset[str]:
         trees = {self._tree_of(key.name) for key in self._users.get(_BACKFILL, ())}
-        return frozenset(chain(*map(self._queues_in, trees), *map(self.queues_under, self.budgets.values())))
+        return frozenset(
+            chain(*map(self._queues_in, trees), *map(self.queues_under, self.budgets.values()), self.windows_by_queue)
+        )
+
+    @cached_property
+    def windows(self) -> Mapping[str, MaintenanceWindow]:
+        """The maintenance windows, earliest first, each with all the flavors that it closes."""
+        found, flavors = {}, self._flavors.values()
+        for window in sorted(self.every(MaintenanceWindow).values(), key=lambda each: (each.start, each.name)):
+            closed = {each.name for each in flavors if window.selects_all_with(each.node_labels)}
+            found[window.name] = replace(window, flavors=window.flavors | closed)
+        return found
+
+    @cached_property
+    def windows_by_queue(self) -> Mapping[str, tuple[MaintenanceWindow, ...]]:
+        """A nodeSelector concerns every queue that places pods, so that no change of a node changes this."""
+        found: dict[str, list[MaintenanceWindow]] = {}
+        for window in self.windows.values():
+            queues = {key.name for name in window.flavors for key in self.users("ResourceFlavor", name, "ClusterQueue")}
+            for queue in queues if window.selector is None else queues.union(self.placing_queues):
+                found.setdefault(queue, []).append(window)
+        return {queue: tuple(each) for queue, each in found.items()}
 
     def priority_of(self, priority_class: str) -> int | None:
         return found.value if (found := self.find(rules.PriorityClass, priority_class)) else None
@@ -195,16 +217,17 @@ class Catalog:
         availability = {
             each.name: each.availability for each in offered if each.availability is not None and not each.topology
         }
-        checks = tuple(map(self._resolved_check, queue.checks))
+        checks, windows = tuple(map(self._resolved_check, queue.checks)), self.windows_by_queue.get(queue.name, ())
         return replace(
             queue,
             checks=checks,
             provisioned=frozenset(chain(*(each.on_flavors or queue.flavors for each in checks if each.provisions))),
             is_timed=is_timed,
+            windows=windows,
             placing=frozenset(each.name for each in offered if each.topology),
             has_agents=queue.name in self._queues_with_agents,
             availability=availability,
-            layout=rules.layout_of(queue.variants.values(), availability, queue.ageing, is_timed),
+            layout=rules.layout_of(queue.variants.values(), availability, queue.ageing, is_timed, windows),
             inactive=self._why_inactive(queue),
         )
 

@@ -54,6 +54,10 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
     # A whole tree joins or leaves the placing group with its first or last topology or agent.
     affected |= set(before.queues_on_nodes) ^ set(after.queues_on_nodes)
     affected |= before.timed_queues ^ after.timed_queues
+    old, new = before.windows_by_queue, after.windows_by_queue
+    affected |= {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
+    if before.windows != after.windows:  # Work may still hold a flavor that its queue no longer offers.
+        affected.update(key.name for key in after.of_kind("ClusterQueue"))
     # The scheduling group that a queue leaves is affected too.
     left = {
         before.scheduling_group_of(name)
@@ -69,13 +73,14 @@ def leaving_the_nodes(before: Catalog, after: Catalog) -> list[str]:
 
 
 def changed_health(before: Catalog, after: Catalog, changed: Collection[Key]) -> tuple[list[str], list[str]]:
-    """Returns the nodes and the flavors whose change can make placed pods fail or recover."""
+    """Returns the nodes and the flavors whose change can make placed pods fail or recover, or puts them in a window."""
 
     def health(catalog: Catalog, key: Key) -> object:
         if key.kind == "ResourceFlavor":
             return catalog.flavor(key.name).tolerations, catalog.flavor(key.name).availability
         machine = catalog.fleet.machines.get(key.name)
-        return machine and (machine.taints, machine.availability)
+        windows = machine and [each.selects(machine.labels) for each in after.windows.values()]
+        return machine and (machine.taints, machine.availability, windows)
 
     def of_kind(kind: str) -> list[str]:
         return [key.name for key in changed if key.kind == kind and health(before, key) != health(after, key)]

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from queueing.model.amounts import Pair
 from queueing.model.config.budgets import Budget
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.fingerprint import fingerprint
 from queueing.model.matching import Requirement, Taint, Toleration
 
@@ -229,7 +230,9 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
 
     # The rest depends on other objects, so `Catalog.queue` fills it in.
     is_timed: bool = False
-    """Time limits bear on its decisions: it is under a Budget, or a queue of its cohort tree backfills."""
+    """Time limits bear on its decisions: it is under a Budget or a window, or a queue of its cohort tree backfills."""
+    windows: tuple[MaintenanceWindow, ...] = ()
+    """The maintenance windows that may close its flavors or nodes, earliest first. Some may have ended."""
     placing: frozenset[str] = frozenset()
     """Its flavors that have a topology."""
     has_agents: bool = False
@@ -332,6 +335,7 @@ Rules = (
     | Flavor
     | LocalQueue
     | Machine
+    | MaintenanceWindow
     | Namespace
     | PriorityClass
     | SystemWorkload

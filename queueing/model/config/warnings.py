@@ -9,6 +9,7 @@ from string import digits
 from queueing.model.config import rules
 from queueing.model.config.budgets import Budget
 from queueing.model.config.catalog import Catalog, cohort_names
+from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.manifest import Key
 from queueing.model.config.nodes import belongs, flavors_by_node
 
@@ -27,6 +28,8 @@ def warnings_about(catalog: Catalog, key: Key) -> Iterator[str]:
             yield f"{key} takes no workloads until ClusterQueue {name} exists"
         case Budget() as budget:
             yield from _idle_limits(catalog, key, budget)
+        case MaintenanceWindow():
+            yield from _idle_window(catalog, key)
         case rules.Flavor(topology=str(name)) if not catalog.levels(name):
             yield f"{key}: the queues that offer it admit nothing while Topology {name} does not exist"
         case rules.Cohort(flavors=flavors):
@@ -47,6 +50,15 @@ def _idle_limits(catalog: Catalog, key: Key, budget: Budget) -> Iterator[str]:
     for limit in budget.limits:
         if not any(limit.covers(pair) for queue in queues for pair in catalog.queue(queue).quotas):
             yield f"{key}: no queue under it has quota for {limit}, so that limit holds nothing back"
+
+
+def _idle_window(catalog: Catalog, key: Key) -> Iterator[str]:
+    window = catalog.windows[key.name]
+    for flavor in sorted(window.flavors):
+        if catalog.find(rules.Flavor, flavor) is None:
+            yield f"{key} names ResourceFlavor {flavor}, which does not exist; check its spelling"
+    if not (window.flavors or any(window.selects(each.labels) for each in catalog.fleet.machines.values())):
+        yield f"{key} closes nothing yet: its nodeSelector matches no node, and no flavor's nodeLabels"
 
 
 def likely_mistakes(before: Catalog, after: Catalog, applied: Collection[Key]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from queueing.model.config.rules import ClusterQueue
 from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.machines import will_get_nodes
+from queueing.model.lifecycle.maintenance import leave_windows
 from queueing.model.lifecycle.quota import (
     deactivate_and_evict,
     evict,
@@ -42,6 +43,8 @@ def reconcile(journal: Journal, workload: Workload) -> None:
     if workload.layout != queue.layout:
         align_variants(journal, workload, queue)
     _obey_stop_policies(journal, workload, queue)
+    if journal.catalog.windows:
+        leave_windows(journal, workload)
     limit = workload.terms.maximum_execution_time_seconds
     if limit and workload.run.execution_seconds >= limit and workload.running is None:
         run_out_of_time(journal, workload)  # It reached its time limit during the grace period.
@@ -62,7 +65,7 @@ def join_race(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool
     """
     if workload.state is State.PENDING or variant.preempted or all_ready(variant) or is_at_cap(workload, queue):
         return False
-    if workload.runs_on_agents and not will_get_nodes(variant, queue):
+    if queue.windows or (workload.runs_on_agents and not will_get_nodes(variant, queue)):
         return False
     add_check_deadlines(workload, variant, queue)
     return True

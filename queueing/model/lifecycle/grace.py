@@ -63,12 +63,36 @@ def note_heard(journal: Journal, workload: Workload) -> bool:
     eviction = workload.run.eviction
     if eviction is None or eviction.unheard_until is None:
         return False
-    ends_at = journal.after(eviction.grace_seconds)
+    # A window's cutoff may have passed unheard, and the runner needs a moment to end its work.
+    soonest = min(journal.after(_MARGIN_SECONDS), eviction.unheard_until)
+    ends_at, cutoff = journal.after(eviction.grace_seconds), eviction.cutoff
+    if cutoff and cutoff <= journal.now:
+        cutoff = max(cutoff, soonest)
     journal.touch(workload)
-    workload.run.eviction = replace(
-        eviction, grace_ends_at=min(ends_at, eviction.cutoff or ends_at), unheard_until=None
-    )
+    workload.run.eviction = replace(eviction, grace_ends_at=min(ends_at, cutoff or ends_at), unheard_until=None)
     return True
+
+
+def stop_by(journal: Journal, workload: Workload, deadline: datetime) -> None:
+    """Ends the grace period of an Evicting workload by then. A runner that has not heard still keeps the quota."""
+    eviction = workload.run.eviction
+    assert eviction is not None and eviction.grace_ends_at is not None
+    seconds = int((deadline - journal.now).total_seconds())
+    if eviction.cutoff and eviction.cutoff <= deadline:
+        return
+    if eviction.unheard_until is None and eviction.grace_ends_at <= deadline:
+        return
+    # A runner that has heard goes by the old period until it hears of the shorter one.
+    unheard_until = eviction.unheard_until or (eviction.grace_ends_at if workload.run.claimed else None)
+    journal.touch(workload)
+    journal.tell_agents(workload)
+    workload.run.eviction = replace(
+        eviction,
+        grace_seconds=min(eviction.grace_seconds, seconds),
+        grace_ends_at=min(eviction.grace_ends_at, deadline),
+        unheard_until=unheard_until,
+        cutoff=deadline,
+    )
 
 
 def could_outlast(journal: Journal, eviction: Eviction, grace_seconds: int, wait_seconds: int) -> bool:

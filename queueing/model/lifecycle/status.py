@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from queueing.model.config.rules import Ageing, ClusterQueue
 from queueing.model.fingerprint import fingerprint
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.maintenance import eviction_times
+from queueing.model.maintenance import timing_of
 from queueing.model.matching import meets
 from queueing.model.states import HOLDING, CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
@@ -86,7 +88,13 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         workload.state = State.QUOTA_RESERVED
     else:
         workload.state = State.PENDING if workload.active else State.INACTIVE
-    if (due_at := _next_deadline(workload, queue)) != workload.due_at:
+    due_at = _next_deadline(workload, queue)
+    if held and journal.catalog.windows:
+        evicted_at, gone_by = eviction_times(journal, workload)
+        due_at = min(filter(None, (due_at, evicted_at)), default=None)
+        if running is not None and gone_by is not None:
+            running.ends_by = gone_by
+    if due_at != workload.due_at:
         journal.touch(workload)
         workload.due_at = due_at
 
@@ -146,7 +154,7 @@ def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
             workload.queue,
             workload.priority,
             variant.priority,
-            workload.hold_seconds if queue.is_timed else None,
+            timing_of(workload) if queue.windows else workload.hold_seconds if queue.is_timed else None,
             pod_sets,
             labels,
             variant.name,

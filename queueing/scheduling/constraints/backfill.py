@@ -128,7 +128,7 @@ class Backfill(Constraint):
         queue = head.workload.cluster_queue
         if not self.reserves_in(queue) or self._is_reserved(head) or self._stands_behind(head):
             return
-        if self._idle.plan(head):
+        if self._plan_when_idle(head):
             self._reservations[queue] = BackfillReservation(
                 head.workload.id, head.variant.name, queue_number=head.workload.run.queue_number
             )
@@ -191,14 +191,21 @@ class Backfill(Constraint):
             if group.catalog.queue(queue).placing or (group.has_nodes and head.workload.runs_on_agents)
             else None
         )
-        forecast = Forecast(group.forest, group.quota.with_whole_claims(), nodes, group.journal.now, head)
+        forecast = Forecast(
+            group.forest, group.quota.with_whole_claims(), nodes, group.calendar, group.journal.now, head
+        )
         planning = partial(plan_without_preemption, group, self._earlier)
         with ExitStack() as stack:  # What victims release goes to their preemptors.
             for constraint in self._earlier:
                 stack.enter_context(constraint.cleared(()))
-            could_fit = forecast.look_ahead(group.holders, planning, self._idle.plan)
+            could_fit = forecast.look_ahead(group.holders, planning, self._plan_when_idle)
         self._effort += 1 + forecast.endings_seen // _ENDINGS_A_PLAN
         return forecast if could_fit else None
+
+    def _plan_when_idle(self, head: PendingVariant) -> Plan | None:
+        """A head that only maintenance keeps out gets a reservation too, for when that is over."""
+        with self.group.calendar.ignored():
+            return self._idle.plan(head)
 
     def _is_reserved(self, head: PendingVariant) -> bool:
         reservation = self._reservations.get(head.workload.cluster_queue)

@@ -1,12 +1,16 @@
 """Forecasts when time limits guarantee room for a workload that does not fit, and what that leaves for others."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cached_property
+from heapq import merge
 from itertools import islice
 from math import inf
+from operator import itemgetter
 
 from queueing.model.amounts import Amounts, Pair, split
+from queueing.model.maintenance import Calendar
 from queueing.model.workload import Assignment, Workload
 from queueing.placement import EffortLimit, NodeSnapshot
 from queueing.scheduling.holders import Holder, Holders
@@ -21,7 +25,8 @@ _EFFORT_LIMITS = 2
 
 Planning = Callable[[PendingVariant, Usage], Plan | None]
 _Step = tuple[datetime, list[Holder]]
-"""A moment, and the holders that end at it."""
+"""A moment, and the holders that end at it. The end of a maintenance window is a step too."""
+_moment = itemgetter(0)
 
 
 class Forecast:
@@ -35,7 +40,13 @@ class Forecast:
     placed: Assignment
 
     def __init__(
-        self, forest: Forest, usage: Usage, nodes: NodeSnapshot | None, now: datetime, head: PendingVariant
+        self,
+        forest: Forest,
+        usage: Usage,
+        nodes: NodeSnapshot | None,
+        calendar: Calendar,
+        now: datetime,
+        head: PendingVariant,
     ) -> None:
         self.head = head
         self.queue: QuotaNode = forest.queues[head.workload.cluster_queue]
@@ -46,6 +57,8 @@ class Forecast:
         self._its_nodes: NodeSnapshot | None = None
         """It is set if this workload's pods go on nodes."""
         self._now = now
+        self._calendar = calendar
+        self._closings, self._reopenings = calendar.changes_for(head.workload)
         self._usage = usage
         """The usage at the forecast time, including this workload's demand."""
         self._steps: list[_Step] = [(now, [])]
@@ -61,6 +74,9 @@ class Forecast:
                 return False
             self._its_nodes = self._nodes if idle.is_on_nodes else None
         unread = self._endings(holders, self._usage.copy())
+        if self._reopenings:
+            reopenings: list[_Step] = [(moment, []) for moment in self._reopenings]
+            unread = iter(merge(unread, reopenings, key=_moment))
         self._skip_to_enough_quota(unread)
         soonest, is_too_hard = self._step, False
         if nodes := self._its_nodes:
@@ -167,17 +183,29 @@ class Forecast:
             if nodes := self._its_nodes:
                 (nodes.remove_pods if sign < 0 else nodes.restore_pods)(holder.workload, holder.variant)
 
+    def _plan(self, planning: Planning) -> Plan | None:
+        with self._calendar.starting(self._steps[self._step][0]):
+            return planning(self.head, self._usage)
+
+    def _step_after(self, stride: int, unread: Iterator[_Step]) -> int:
+        """Room only grows until a window closes to the workload, so no stride may pass over that moment."""
+        steps, first, last = self._steps, self._step + 1, self._step + stride
+        steps += islice(unread, max(0, last + 1 - len(steps)))
+        if first < len(steps) and (index := bisect_right(self._closings, steps[first][0])) < len(self._closings):
+            return min(last, bisect_left(steps, self._closings[index], key=_moment) - 1)
+        return last
+
     def _first_plan(self, planning: Planning, unread: Iterator[_Step]) -> Plan | None:
         """Finds the earliest viable plan. Plans on nodes are costly, so it doubles its stride and then bisects."""
         failed, stride = self._step - 1, 1
-        while (plan := planning(self.head, self._usage)) is None:
+        while (plan := self._plan(planning)) is None:
             failed, stride = self._step, stride * 2
-            if not self._move_to(self._step + stride // 2, unread):
+            if not self._move_to(self._step_after(stride // 2, unread), unread):
                 return None
         found = self._step
         while found - failed > 1:
             self._move_to((failed + found) // 2, unread)
-            if earlier := planning(self.head, self._usage):
+            if earlier := self._plan(planning):
                 plan, found = earlier, self._step
             else:
                 failed = self._step

@@ -9,8 +9,9 @@ shape is tried again when its cohort tree releases quota, when `helped_by` names
 changes, or at the refusal's `retry_at`.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -40,6 +41,14 @@ class Promise(Struct, frozen=True):
     """By reservation, the holders that will have left those nodes by then."""
 
 
+class Wait(Struct, frozen=True):
+    """What a rule's own clock means for a head that was turned down, whichever flavors and nodes that tried."""
+
+    retry_at: datetime
+    lets_others_pass: bool
+    """If the head could not start even with nothing running, it does not block a StrictFIFO queue."""
+
+
 class Constraint:
     """One rule, for the length of one pass or one explanation."""
 
@@ -61,6 +70,10 @@ class Constraint:
     def assign(self, request: FlavorRequest, promises: Sequence[Promise]) -> Plan | None:
         """Takes over flavor assignment, for a rule that needs victims of its own. The first plan returned is used."""
         return None
+
+    def allow_for_victims(self, plan: Plan, plan_again: Callable[[], Plan]) -> Plan:
+        """Revises a plan that has victims, for a rule whose answer may change while those leave."""
+        return plan
 
     def confirm(self, plan: Plan, promises: Sequence[Promise]) -> bool:
         """Completes a plan just before it is carried out. If it returns False, the next round plans the head again."""
@@ -135,6 +148,9 @@ class Constraint:
         return None
 
     # Whom is it worth trying again?
+
+    def wait_of(self, head: PendingVariant) -> Wait | None:
+        return None
 
     def helped_by(self, pairs: Collection[Pair]) -> Collection[str]:
         """Returns the queues, of any cohort tree, that may gain under this rule when such quota is released."""

@@ -44,11 +44,9 @@ class ConstraintCheck:
         """Assigns flavors, skipping those that a constraint refuses."""
         allows = self._allows if self._constraints else None
         request = FlavorRequest(catalog, checker, self._head, cursors, chosen, allows)
-        for constraint in self._constraints:
-            if plan := constraint.assign(request, self._promises):
-                break
-        else:
-            plan = FlavorAssigner(request).plan()
+        plan = self._assign(request)
+        for constraint in self._constraints if plan.victims else ():
+            plan = constraint.allow_for_victims(plan, partial(self._assign, request))
         plan.refusals = self._refusals
         return plan
 
@@ -60,6 +58,12 @@ class ConstraintCheck:
 
     def why_not(self, assignment: Assignment) -> list[Refusal]:
         return [found for each in self._constraints if (found := each.why_not(self._head, assignment, self._promises))]
+
+    def _assign(self, request: FlavorRequest) -> Plan:
+        for constraint in self._constraints:
+            if plan := constraint.assign(request, self._promises):
+                return plan
+        return FlavorAssigner(request).plan()
 
     def _allows(self, demand: Amounts, borrows: bool) -> bool:
         if found := self.refusal(demand, borrows):

@@ -5,7 +5,7 @@ This module joins them to the scheduler.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from queueing.model.amounts import Pair, split
@@ -57,7 +57,8 @@ class NodeCapacity(Constraint):
     def confirm(self, plan: Plan, promises: Sequence[Promise]) -> bool:
         """Chooses the plan's nodes, with its victims gone."""
         if plan.is_on_nodes:
-            with without(self._nodes, (each.holder for each in plan.victims)), self._keeping(promises):
+            starting = self.group.calendar.starting(latest=plan.starts_by) if plan.starts_by else nullcontext()
+            with starting, without(self._nodes, (each.holder for each in plan.victims)), self._keeping(promises):
                 placed = self._nodes.place(plan.head.workload, plan.assignment)
             if isinstance(placed, NoPlacement):
                 return False
@@ -67,7 +68,7 @@ class NodeCapacity(Constraint):
     def when_idle(self) -> Constraint:
         if self._idle is None:
             self._idle = NodeCapacity(self.group)
-            self._idle._nodes = NodeSnapshot(self.group.catalog, _EmptyNodes())
+            self._idle._nodes = NodeSnapshot(self.group.catalog, _EmptyNodes(), self.group.calendar)
         return self._idle
 
     def take(self, plan: Plan, has_preempted: bool) -> None:

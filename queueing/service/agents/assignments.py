@@ -104,6 +104,7 @@ def _assigned(workload: Workload, rank: int, node: str, asked_at: datetime, now:
     failure = run.failing_nodes.get(node)
     deadlines = (
         run.eviction.quota_held_until if run.eviction else None,
+        run.eviction.cutoff if run.eviction else None,
         run.must_end_by and run.must_end_by + timedelta(seconds=grace),
         (failure.stops_at or _LONG_AGO) if failure else None,
     )

@@ -13,7 +13,7 @@ from queueing.model.quantity import to_quantity
 from queueing.model.states import State
 from queueing.model.visibility import Visibility
 from queueing.rollouts.nodes import left_to_runners
-from queueing.service.config import nodes, time_statuses
+from queueing.service.config import maintenance, nodes, time_statuses
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
 from queueing.service.rollouts import commands
@@ -92,6 +92,8 @@ def _with_status(
         statuses = nodes.statuses(transaction, visibility, bodies, in_full)
     elif kind == "SystemWorkload":
         statuses = commands.statuses(transaction, list(bodies))
+    elif kind == "MaintenanceWindow":
+        statuses = maintenance.statuses(transaction, visibility, bodies, in_full)
     elif kind == "Budget":
         statuses = time_statuses.of_budgets(transaction, list(bodies))
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from queueing.model.amounts import split
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import Loads
 from queueing.model.states import Reason, State
@@ -261,6 +262,8 @@ class Pass:
                     self._transaction.run(
                         "UPDATE cluster_queues SET layout = :layout WHERE name = :name", layout=rules.layout, name=name
                     )
+            if catalog.windows:
+                self._add_holders_of_removed_flavors(snapshot, name)
             if rules.stop_policy == "HoldAndDrain":
                 self._add_batch(snapshot, name, "w.state = 'Admitted'")
             elif draining := catalog.draining_local_queues(name):
@@ -270,6 +273,24 @@ class Pass:
                     "w.state = 'Admitted' AND w.namespace || '/' || w.queue = ANY(CAST(:draining AS text[]))",
                     draining=draining,
                 )
+
+    def _add_holders_of_removed_flavors(self, snapshot: Snapshot, queue: str) -> None:
+        """A window may close those, and the queue's layout covers only the flavors that it offers."""
+        (state,), offered = (
+            (each for each in snapshot.queues if each.name == queue),
+            snapshot.catalog.queue(queue).flavors,
+        )
+        if removed := [pair for pair in state.usage if split(pair)[0] not in offered]:
+            snapshot.to_reconcile += records.where(
+                self._transaction,
+                f"""
+                w.id IN (SELECT workload_id FROM variants WHERE reservation IS NOT NULL AND cluster_queue = :queue
+                         AND usage::jsonb ?| CAST(:pairs AS text[]) AND workload_id {NOT_AMONG}) ORDER BY w.id
+                """,
+                queue=queue,
+                pairs=removed,
+                without=self._backlog.passed_over,
+            )
 
     def _add_batch(self, snapshot: Snapshot, queue: str, condition: str, **parameters: object) -> bool:
         """Returns True when there may be more than this pass takes."""

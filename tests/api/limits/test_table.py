@@ -14,6 +14,7 @@ from queueing.manifests.formats import values
 from queueing.model.errors import Invalid
 from queueing.workers import webhook_requests
 from tests.api.limits.extremes import affinity, cohort_chain, labels, pod_sets
+from tests.maintenance.windows import window
 from tests.manifests import builders as make
 from tests.support.commands import ROOT
 from tests.support.tenant import problem
@@ -317,6 +318,7 @@ REQUESTS = {
     "Decimal places of `availability` or `failureProbability`": [lambda n: node(spec={"availability": "0." + "9" * n})],
     "`levels`": [lambda n: applying(make.manifest("Topology", levels=[{"nodeLabel": each} for each in names(n)]))],
     "Its `limits`": [lambda n: budget(names(n))],
+    "Its `flavors`": [lambda n: applying(window(-(10**9), 1 - 10**9, flavors=names(n)))],
     "A limit's `hours`": [lambda n: budget(["cpu"], n)],
     "`resourceWeights`": [
         lambda n: applying(make.configuration(admissionFairSharing={"resourceWeights": dict.fromkeys(names(n), 1)}))
