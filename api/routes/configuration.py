@@ -1,4 +1,4 @@
-"""The routes that apply, read and delete configuration objects."""
+"""The routes that apply, compare, read and delete configuration objects."""
 
 from typing import Annotated
 
@@ -11,13 +11,16 @@ from queueing.api.backend import call
 from queueing.api.openapi import IDEMPOTENCY_KEY, returns
 from queueing.api.receiving import body_of, in_a_thread
 from queueing.api.wire import MAX_BODY, NameInPath, json_response
-from queueing.manifests import KINDS, read_bundle, read_files
+from queueing.manifests import KINDS, Bundle, read_bundle, read_files, read_label_selector
 from queueing.model.access import Right
 from queueing.model.config.manifest import Key
-from queueing.model.errors import Unreadable
-from queueing.service.config import apply, describe
+from queueing.model.errors import Invalid, Unreadable
+from queueing.service.config import apply, describe, diff, pruning
 
 router = APIRouter(tags=["Configuration"])
+
+Prune = Annotated[bool, Query(description="For admins: delete what matches `labelSelector`, and is not in the input")]
+PruneSelector = Annotated[str | None, Query(alias="labelSelector", max_length=4096, examples=["source=git"])]
 
 _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
@@ -65,16 +68,19 @@ _MANIFESTS = {
     openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}} | IDEMPOTENCY_KEY,
 )
 @needs(Right.SUBMIT)
-async def apply_manifests(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
+async def apply_manifests(
+    request: Request,
+    dry_run: Annotated[bool, Query(alias="dryRun")] = False,
+    prune: Prune = False,
+    label_selector: PruneSelector = None,
+) -> Response:
     """Manifests in any order, all or nothing: YAML documents, a JSON object, array or List, or several files.
 
     A submitter may apply only Workloads and Jobs of its namespaces.
     """
-    async with credential_of(request).large_body:
-        files = await _files(request)
-        bundle = await in_a_thread([data for data, _ in files], lambda: read_bundle(read_files(files)))
+    selector, bundle = _selector(prune, label_selector), await _bundle(request)
     key = request.headers.get("idempotency-key")
-    applied = await call(request, apply.apply, bundle, dry_run, key, caller_of(request))
+    applied = await call(request, apply.apply, bundle, dry_run, key, caller_of(request), selector)
     results = [
         schemas.AppliedObject(kind=key.kind, namespace=key.namespace or None, name=key.name, action=action)
         for key, action in applied.actions
@@ -83,6 +89,31 @@ async def apply_manifests(request: Request, dry_run: Annotated[bool, Query(alias
     if notices := sorted({each.notice for each in bundle.submissions if each.notice}):
         view.notices = notices
     return json_response(view)
+
+
+@router.post(
+    "/v1/diff",
+    name="diff",
+    responses=returns(schemas.Diff),
+    openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}},
+)
+@needs(Right.ADMINISTER)
+async def diff_manifests(request: Request, prune: Prune = False, label_selector: PruneSelector = None) -> Response:
+    """What an apply of the same would change, and whom that would evict. It stores nothing."""
+    selector, bundle = _selector(prune, label_selector), await _bundle(request)
+    return json_response(await call(request, diff.diff, bundle, caller_of(request), selector))
+
+
+def _selector(prune: bool, text: str | None) -> pruning.Selector | None:
+    if not prune and text is not None:
+        raise Invalid("labelSelector chooses what to prune; add prune=true, or leave it out", field="labelSelector")
+    return read_label_selector(text or "") if prune else None
+
+
+async def _bundle(request: Request) -> Bundle:
+    async with credential_of(request).large_body:
+        files = await _files(request)
+        return await in_a_thread([data for data, _ in files], lambda: read_bundle(read_files(files)))
 
 
 async def _files(request: Request) -> list[tuple[bytes, str | None]]:

@@ -22,6 +22,7 @@ try:
         completion,
         delete,
         describe,
+        diff,
         doctor,
         edit,
         events,
@@ -94,6 +95,7 @@ app.command(cls=Command, rich_help_panel=_LOOK)(events.events)
 app.command(cls=Command, rich_help_panel=_LOOK)(usage.usage)
 app.command(cls=Command, rich_help_panel=_LOOK)(tokens.whoami)
 app.command(cls=Command, rich_help_panel=_CHANGE)(apply.apply)
+app.command(cls=Command, rich_help_panel=_CHANGE)(diff.diff)
 app.command(cls=Command, rich_help_panel=_CHANGE)(delete.delete)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.stop)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.resume)

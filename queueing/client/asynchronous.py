@@ -45,6 +45,7 @@ class AsyncClient(Connection):
         await self._http.aclose()
 
     apply = _method(operations.apply)
+    diff = _method(operations.diff)
     get_object = _method(operations.get_object)
     list_objects = _method(operations.list_objects)
     delete_object = _method(operations.delete_object)

@@ -10,13 +10,37 @@ class AppliedObject(Schema):
     kind: str
     namespace: str | None
     name: str
-    action: Annotated[str, Literal["created", "configured", "unchanged"]]
+    action: Annotated[str, Literal["created", "configured", "unchanged", "pruned"]]
 
 
 class Applied(Schema):
     results: list[AppliedObject]
     warnings: list[str]
     notices: list[str] = optional("Who will run the Jobs. Each text appears once", init=False)
+
+
+class ChangedObject(Schema):
+    kind: str
+    namespace: str | None
+    name: str
+    action: Annotated[str, Literal["created", "configured", "pruned"]]
+    before: Json | None = required("As it is stored, with secrets masked. Null if it would be created")
+    after: Json | None = required("As it would be stored, likewise. Null if it would be pruned")
+
+
+class EvictedWorkload(Schema):
+    namespace: str
+    name: str
+    cluster_queue: str = required(alias="clusterQueue")
+    state: str = required("Admitted, or QuotaReserved if it would lose only a reservation")
+    reason: str
+    message: str | None
+
+
+class Diff(Schema):
+    changes: list[ChangedObject]
+    would_evict: list[EvictedWorkload] = required(alias="wouldEvict")
+    warnings: list[str]
 
 
 class Manifest(Schema):

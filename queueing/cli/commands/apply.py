@@ -8,23 +8,24 @@ from typing import Annotated
 import typer
 
 from queueing.cli.connection import connect
+from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning
 from queueing.cli.inputs.files import read_files
 from queueing.cli.options import Recursive
 from queueing.cli.output.terminal import note, say, warn
 
 
 def apply(
-    filenames: Annotated[
-        list[str],
-        typer.Option("--filename", "-f", metavar="PATH", help="A file, a folder, or - for standard input. Repeatable."),
-    ],
+    filenames: Filenames,
     recursive: Recursive = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but change nothing.")] = False,
+    prune: Prune = False,
+    selector: PruneSelector = None,
 ) -> None:
     """Create or update objects from manifests, all or nothing."""
+    check_pruning(prune, selector)
     files = read_files(filenames, recursive)
     with connect() as client:
-        answer = client.apply(files, dry_run=dry_run)
+        answer = client.apply(files, dry_run=dry_run, prune=selector)
     warn(answer["warnings"])
     for result in answer["results"]:
         name = "/".join(filter(None, (result["kind"].lower(), result.get("namespace"), result.get("name"))))

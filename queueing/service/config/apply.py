@@ -1,4 +1,4 @@
-"""Applies manifests, stops queues, cordons nodes, and deletes configuration objects.
+"""Applies and prunes manifests, stops queues, cordons nodes, and deletes configuration objects.
 
 An apply is all or nothing. One that changes only the statuses of nodes takes no lock of the configuration.
 """
@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from queueing.manifests import Bundle, edits
 from queueing.manifests.bundle import capped
-from queueing.model.access import SERVICE, Caller
+from queueing.model.access import SERVICE, Caller, Right
 from queueing.model.config import rules
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.changes import changed_races, changed_statuses, check_depth, configured_user
@@ -24,6 +24,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.visibility import without_secrets
 from queueing.rollouts.nodes import why_blocked
 from queueing.service.agents.reports import give_up_pods
+from queueing.service.config import pruning
 from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
 from queueing.service.workloads import submissions
@@ -36,7 +37,7 @@ class Applied(NamedTuple):
     warnings: list[str]
 
 
-class _Diff(Struct):
+class Comparison(Struct):
     """How the applied manifests differ from the stored ones."""
 
     statuses: dict[str, rules.NodeStatus]
@@ -62,7 +63,12 @@ def apply(
     dry_run: bool = False,
     idempotency_key: str | None = None,
     caller: Caller = SERVICE,
+    prune: pruning.Selector | None = None,
 ) -> Applied:
+    """With `prune`, it also deletes the objects that match it and that the bundle lacks."""
+    if prune is not None:
+        caller.require(Right.ADMINISTER)
+        pruning.check_selector(prune, bundle.manifests)
     if bundle.manifests and not caller.is_admin:
         raise Forbidden(
             f"Token {caller.name} is a {caller.role}, and may apply only Workloads and Jobs, so nothing was done; "
@@ -74,11 +80,11 @@ def apply(
         for index, submission in enumerate(bundle.submissions)
     ]
     database, outcome = service.database, None
-    if not named and any(each.status for each in bundle.manifests):
+    if not named and prune is None and any(each.status for each in bundle.manifests):
         outcome = database.transaction(partial(_apply_statuses, bundle, dry_run))
     # Workloads alone do not take the apply lock, so that no submitter can keep it from the admins.
     run = database.retrying if bundle.manifests else database.workload_transaction
-    applied, woken, before, journal = outcome or run(partial(_apply_all, bundle, named, dry_run))
+    applied, woken, before, journal = outcome or run(partial(_apply_all, bundle, named, dry_run, prune))
     if not dry_run:
         service.nudges.groups(woken)
         service.announce(journal)
@@ -89,48 +95,64 @@ def apply(
 
 def _apply_statuses(bundle: Bundle, dry_run: bool, transaction: Transaction) -> _Outcome | None:
     """Stores nothing and returns None if the bundle changes more than the statuses of nodes."""
-    seen, diff = transaction.catalog, _diff(transaction, bundle.manifests)
+    seen, diff = transaction.catalog, compare(transaction, bundle.manifests)
     if diff.statuses and not (diff.changes or dry_run):
         node_statuses.begin(transaction)
         if transaction.catalog is not seen:
-            diff = _diff(transaction, bundle.manifests)
+            diff = compare(transaction, bundle.manifests)
     if diff.changes or reconcile.corrected(transaction, bundle.manifests):
         return None
     before = transaction.catalog
     woken = node_statuses.change(transaction, diff.statuses) if diff.statuses and not dry_run else set()
-    warnings = [*capped(bundle.warnings), *diff.warnings, *_warnings(before, bundle.manifests)]
+    warnings = [*capped(bundle.warnings), *diff.warnings, *manifest_warnings(before, bundle.manifests)]
     return _Outcome(Applied(diff.actions, warnings), woken, before, transaction.journal())
 
 
-def _apply_all(bundle: Bundle, named: Sequence[submissions.Named], dry_run: bool, transaction: Transaction) -> _Outcome:
+def _apply_all(
+    bundle: Bundle,
+    named: Sequence[submissions.Named],
+    dry_run: bool,
+    prune: pruning.Selector | None,
+    transaction: Transaction,
+) -> _Outcome:
     """Stores the configuration first, so that workloads may come with their queues."""
     if bundle.manifests:
         objects.begin(transaction)
-    before, diff = transaction.catalog, _diff(transaction, bundle.manifests)
+    before, diff = transaction.catalog, compare(transaction, bundle.manifests)
     races, woken = changed_races(before, diff.changes), set[str]()
     check_depth(before, diff.changes)
+    pruned = pruning.choose(transaction, prune, bundle.manifests, diff.changes) if prune else []
+    changes = {**diff.changes, **dict.fromkeys(pruned)}
     if dry_run:
-        transaction.catalog = before.changed(before.revision, diff.changes)
-    elif diff.changes:
-        woken = objects.change(transaction, diff.changes)
-        reconcile.note_changes(transaction, diff.changes)
+        transaction.catalog = before.changed(before.revision, changes)
+    elif changes:
+        woken = objects.change(transaction, changes)
+        reconcile.note_changes(transaction, changes)
+        pruning.refuse_if_work_needs(transaction, before, pruned)  # Work may have come before the gate was closed.
     # Only now is it certain that no pass is about to grant quota under the old rules.
-    _refuse_to_change_races(transaction, races)
+    refuse_to_change_races(transaction, races)
     if not dry_run:
         if diff.statuses:
             woken |= node_statuses.change(transaction, diff.statuses)
         reconcile.note_applied(transaction, bundle.manifests)
     journal = transaction.journal()
-    _refuse_misnamed_resources(transaction.catalog, diff.changes)
+    refuse_misnamed_resources(transaction.catalog, diff.changes)
     submitted, remarks = _submit(transaction, journal, named)
-    warnings = [*capped(chain(bundle.warnings, remarks)), *diff.warnings, *_warnings(journal.catalog, bundle.manifests)]
+    warnings = [
+        *capped(chain(bundle.warnings, remarks)),
+        *diff.warnings,
+        *manifest_warnings(journal.catalog, bundle.manifests),
+    ]
+    warnings += pruning.warnings(prune, bundle.manifests) if prune else ()
     if dry_run:
         transaction.discard()
-    return _Outcome(Applied(diff.actions + submitted, warnings), woken, before, journal)
+    return _Outcome(
+        Applied([*diff.actions, *submitted, *((key, "pruned") for key in pruned)], warnings), woken, before, journal
+    )
 
 
-def _diff(transaction: Transaction, manifests: Sequence[Manifest]) -> _Diff:
-    diff = _Diff(changed_statuses(transaction.catalog, manifests))
+def compare(transaction: Transaction, manifests: Sequence[Manifest]) -> Comparison:
+    diff = Comparison(changed_statuses(transaction.catalog, manifests))
     for applied in manifests:
         key, stored = applied.key, transaction.catalog.manifest(applied.key)
         manifest = edits.merged(applied, stored)
@@ -148,7 +170,7 @@ def _diff(transaction: Transaction, manifests: Sequence[Manifest]) -> _Diff:
     return diff
 
 
-def _refuse_to_change_races(transaction: Transaction, queues: list[str]) -> None:
+def refuse_to_change_races(transaction: Transaction, queues: list[str]) -> None:
     """Reservations and pins depend on the policy that they were made under, which pending work does not."""
     if not queues or (found := objects.first_dependant(transaction, queues)) is None:
         return
@@ -164,7 +186,7 @@ def _refuse_to_change_races(transaction: Transaction, queues: list[str]) -> None
     )
 
 
-def _warnings(catalog: Catalog, manifests: Sequence[Manifest]) -> Iterator[str]:
+def manifest_warnings(catalog: Catalog, manifests: Sequence[Manifest]) -> Iterator[str]:
     for key in (each.key for each in manifests):
         yield from warnings_about(catalog, key)
         found = catalog.of_kind(key.kind)[key].rules
@@ -172,7 +194,7 @@ def _warnings(catalog: Catalog, manifests: Sequence[Manifest]) -> Iterator[str]:
             yield f"{key} starts and stops no instance while {why}"
 
 
-def _refuse_misnamed_resources(catalog: Catalog, changes: Mapping[Key, Manifest]) -> None:
+def refuse_misnamed_resources(catalog: Catalog, changes: Mapping[Key, Manifest]) -> None:
     for key, each in changes.items():
         if isinstance(each.rules, rules.SystemWorkload):
             local = catalog.local_queue(key.namespace, each.rules.queue)

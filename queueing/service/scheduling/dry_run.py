@@ -22,7 +22,7 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
     def read(transaction: Transaction) -> schemas.DryRun:
         existing = records.find(transaction, [key]).get(key)
         journal = arrival_journal(transaction.catalog, transaction.now)
-        result = _result(transaction, journal, item, existing)
+        result = unsaved_result(transaction, journal, item, existing)
         # Planning changes the workload, so its warnings are taken first.
         warnings = submissions.warnings_for(item, result)
         prospect = _prospect(transaction, journal, item, result)
@@ -51,7 +51,7 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
     return service.database.transaction(read, snapshots.ISOLATION)
 
 
-def _result(
+def unsaved_result(
     transaction: Transaction, journal: Journal, item: submissions.Named, existing: Record | None
 ) -> submissions.Submitted:
     made = submissions.make(journal, item)

@@ -98,7 +98,7 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
     for name in kept:
         journal.wake(name, Reason.RECONFIGURED)
     if before.placing_queues:
-        _refuse_to_strand(transaction, leaving)
+        refuse_to_strand(transaction, leaving)
         nodes, flavors = changed_health(before, after, changes)
         if nodes := _nodes_with_pods(transaction, nodes + unchecked, flavors):
             journal.wake(after.queues_of(after.placing_group)[0], Reason.RECONFIGURED).nodes.update(nodes)
@@ -120,7 +120,7 @@ def _take_nodes_from_wakeups(transaction: Transaction, queues: list[str]) -> lis
     return [row[0] for row in rows]
 
 
-def _refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
+def refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
     """Only the placing group can free room on nodes, so a queue with pods on them must stay in it."""
     if found := transaction.rows(
         f"""
@@ -189,6 +189,15 @@ def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | N
         case _:
             user = None
     return None if user is None else str(user)
+
+
+def workload_on(transaction: Transaction, node: str) -> str | None:
+    """Describes a workload that has pods on the node, if there is one."""
+    found: str | None = transaction.value(
+        f"SELECT {_WORKLOAD} FROM placements p JOIN workloads w ON w.id = p.workload_id WHERE p.node = :node LIMIT 1",
+        node=node,
+    )
+    return found
 
 
 class Census(NamedTuple):

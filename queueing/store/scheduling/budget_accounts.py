@@ -17,8 +17,8 @@ SAVE = """
 DROP_SETTLEMENTS = """
     DELETE FROM settlements WHERE budget = ANY(ARRAY(SELECT json_array_elements_text(CAST(:entered AS json))))"""
 """Under REPEATABLE READ, this deletes exactly the charges that were read."""
-_OPEN = """
-    INSERT INTO accounts SELECT :name, :start, (
+_FROM_THE_LEDGER = """
+    SELECT CAST(:name AS text) AS budget, CAST(:start AS timestamptz) AS period_start, (
         SELECT coalesce(json_object_agg(key, cost), '{{}}') FROM (
             SELECT key, sum(value::numeric * greatest(0, floor(1000 * extract(epoch FROM
                 least(ended_at, admitted_at + hold_seconds * interval '1 second') - greatest(admitted_at, :start)
@@ -26,13 +26,13 @@ _OPEN = """
             FROM past_holdings w, jsonb_each_text(usage)
             WHERE ended_at > :start AND admitted_at IS NOT NULL AND {scope} GROUP BY key
         ) spent
-    ), (
+    ) AS spent, (
         SELECT coalesce(json_object_agg(key, cost), '{{}}') FROM (
             SELECT key, sum(value::numeric * hold_seconds * 1000) AS cost
             FROM variants v JOIN workloads w ON w.id = v.workload_id, json_each_text(usage)
             WHERE reservation IS NOT NULL AND hold_seconds IS NOT NULL AND {scope} GROUP BY key
         ) held
-    )
+    ) AS held
 """
 
 _account = msgspec.json.Decoder(Account).decode
@@ -63,9 +63,19 @@ def reconfigure(transaction: Transaction, name: str, before: Budget | None, afte
         name=name,
     )
     if after is not None:
-        transaction.run(
-            _OPEN.format(scope="w.namespace = :scope" if after.namespace else "w.cluster_queue = :scope"),
-            name=name,
-            start=after.period_at(transaction.now)[0],
-            scope=after.namespace or after.cluster_queue,
-        )
+        statement, parameters = _from_the_ledger(transaction, after)
+        transaction.run(f"INSERT INTO accounts {statement}", **parameters)
+
+
+def as_if_opened(transaction: Transaction, budget: Budget) -> Account:
+    """Returns the account that `reconfigure` would create for the budget."""
+    statement, parameters = _from_the_ledger(transaction, budget)
+    return _account(transaction.value(f"SELECT row_to_json(a)::text FROM ({statement}) a", **parameters))
+
+
+def _from_the_ledger(transaction: Transaction, budget: Budget) -> tuple[str, dict[str, object]]:
+    statement = _FROM_THE_LEDGER.format(
+        scope="w.namespace = :scope" if budget.namespace else "w.cluster_queue = :scope"
+    )
+    start = budget.period_at(transaction.now)[0]
+    return statement, {"name": budget.name, "start": start, "scope": budget.namespace or budget.cluster_queue}

@@ -1,0 +1,25 @@
+"""The flags that `apply` and `diff` share."""
+
+from typing import Annotated
+
+import typer
+
+from queueing.cli.exits import Usage
+from queueing.cli.options import not_blank
+
+Filenames = Annotated[
+    list[str],
+    typer.Option("--filename", "-f", metavar="PATH", help="A file, a folder, or - for standard input. Repeatable."),
+]
+Prune = Annotated[bool, typer.Option("--prune", help="Also delete what matches --selector, and is not in the files.")]
+PruneSelector = Annotated[
+    str | None,
+    typer.Option("--selector", "-l", callback=not_blank, help="The labels of what --prune may delete, as source=git."),
+]
+
+
+def check_pruning(prune: bool, selector: str | None) -> None:
+    if prune and selector is None:
+        raise Usage("--prune needs a --selector that says which objects the files manage, as in -l source=git.")
+    if selector is not None and not prune:
+        raise Usage("--selector chooses what to prune. Add --prune, or leave it out.")
