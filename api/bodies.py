@@ -96,18 +96,24 @@ class Forceable(Fenced):
 class Finish(Forceable):
     outcome: Outcome | None = Field(None, description="Succeeded, unless given")
     ended_at: EndedAt = None
+    exit_code: Int32 | None = Field(None, description="That of the attempt's work. `retryOnExitCodes` goes by it")
 
     @model_validator(mode="after")
     def _ends_an_attempt(self) -> Self:
-        if self.ended_at and self.attempt is None:
-            raise Problem("needs the attempt that ended; add attempt", "endedAt")
+        if self.attempt is None and (self.ended_at or self.exit_code is not None):
+            raise Problem("needs the attempt that ended; add attempt", "endedAt" if self.ended_at else "exitCode")
         return self
 
     def transition(self, caller: Caller) -> Transition:
         if self.force:
             caller.require(Right.FORCE)
         return partial(
-            commands.finish, fence=self.fence, outcome=self.outcome, ended_at=self.ended_at, force=self.force
+            commands.finish,
+            fence=self.fence,
+            outcome=self.outcome,
+            ended_at=self.ended_at,
+            force=self.force,
+            exit_code=self.exit_code,
         )
 
 

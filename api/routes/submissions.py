@@ -17,6 +17,7 @@ from queueing.api.wire import json_response
 from queueing.manifests import ShortForm, read_model, read_submission, read_value
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
+from queueing.service.pipelines import arrays, submitting
 from queueing.service.scheduling.dry_run import preview_submission
 from queueing.service.workloads import changes, submissions
 from queueing.service.workloads.views import workload_for, workload_view
@@ -41,7 +42,9 @@ _POD_SETS = {
     status_code=201,
     responses=returns(schemas.Workload, 201)
     | returns(
-        schemas.Workload | schemas.DryRun, 200, "It exists already, with the same content; or the answer of a dry run"
+        schemas.Workload | schemas.DryRun,
+        200,
+        "It exists already, with the same content; or the answer of a dry run",
     ),
     openapi_extra=takes(ShortForm, {"One pod set": _SHORT, "Several pod sets": _POD_SETS}) | IDEMPOTENCY_KEY,
 )
@@ -53,8 +56,10 @@ async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
     item = submissions.named(submission, key, caller)
     if dry_run:
         return json_response(await call(request, preview_submission, item))
-    result = await backend_of(request).submit(item)
+    result = await (_submit_alone(request, item) if submission.is_in_a_pipeline else backend_of(request).submit(item))
     view = workload_for(caller, workload_view(result.record, result.catalog))
+    if submission.indexes:
+        await call(request, arrays.add_status, view, caller, result.created)
     _add_remarks(view, item, result)
     return json_response(view, 201 if result.created else 200)
 
@@ -81,7 +86,7 @@ async def submit_batch(request: Request) -> Response:
         _add_remarks(described, item, result)
         return described
 
-    return await _batch(request, read, lambda items: call(request, submissions.submit, items), describe)
+    return await _batch(request, read, lambda items: call(request, submitting.submit, items), describe)
 
 
 @router.post(
@@ -105,6 +110,14 @@ async def finish_batch(request: Request) -> Response:
         return schemas.ItemResult(status=200, namespace=item.namespace, name=item.name)
 
     return await _batch(request, read, partial(change_all, request), describe)
+
+
+async def _submit_alone(request: Request, item: submissions.Named) -> submissions.Submitted:
+    """It may take seconds, or wait for a lock, so it shares no transaction with other requests."""
+    (result,) = await call(request, submitting.submit, [item])
+    if isinstance(result, QueueingError):
+        raise result
+    return result
 
 
 async def _batch(

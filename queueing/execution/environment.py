@@ -19,6 +19,8 @@ def environment_for(workload: Workload, admission: Admission, restarts: int) -> 
     # A nested `queueing run` must not pass on the nodes of the outer one.
     variables = {name: value for name, value in os.environ.items() if name not in _NODE_VARIABLES}
     variables |= admission_variables(workload.namespace, workload.name, admission, restarts)
+    if workload.element:
+        variables["QUEUEING_INDEX"] = str(workload.element.index)
     if not admission.nodes:
         yield variables
         return

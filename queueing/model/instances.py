@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 
+from queueing.model.arrays import ARRAY_LABEL
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Invalid
 
@@ -33,6 +34,12 @@ def refuse_marks(subject: str, labels: Mapping[str, str], had: Mapping[str, str]
                 "leave it out",
                 field=f"labels.{key}",
             )
+    if labels.get(ARRAY_LABEL) != (had.get(ARRAY_LABEL) if had else None):
+        raise Invalid(
+            f"{subject}: labels: {ARRAY_LABEL} marks the elements of an array, and only the service sets it; "
+            "leave it out",
+            field=f"labels.{ARRAY_LABEL}",
+        )
 
 
 def rollout_group(namespace: str, name: str) -> str:

@@ -19,3 +19,8 @@ def of_check(name: str) -> str:
 def of_logs(namespace: str, name: str) -> str:
     """One of the workload's pods has printed, or has ended."""
     return f"logs/{namespace}/{name}"
+
+
+def of_array(namespace: str, name: str) -> str:
+    """The array has ended, or is gone."""
+    return f"array/{namespace}/{name}"

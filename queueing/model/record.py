@@ -6,17 +6,11 @@ from typing import Any
 from msgspec import Struct
 
 from queueing.model.fingerprint import fingerprint
-from queueing.model.states import Outcome, Reason, State
+from queueing.model.states import DEACTIVATED_BY_SERVICE, Outcome, State
 from queueing.model.submission import DEFAULT_PRIORITY_CLASS, Submission
 from queueing.model.workload import Workload
 
 _GRACE = "gracePeriodSeconds"
-_DEACTIVATED_BY_SERVICE = (
-    Reason.CHECK_REJECTED,
-    Reason.LEASE_EXPIRED,
-    Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED,
-    Reason.REQUEUING_LIMIT_EXCEEDED,
-)
 
 
 class Record(Struct):
@@ -37,7 +31,7 @@ class Record(Struct):
             # Like the digest, a pod's grace period is missing from manifests that schema 0011 stored.
             given = {field: value for field, value in given.items() if field != _GRACE or _GRACE in self.document}
         if given == self.document or fingerprint(given) == self.workload.run.original_document:
-            return None
+            return None if submission.terms.after == self.workload.terms.after else "after"
         return min(each for each in given.keys() | self.document.keys() if given.get(each) != self.document.get(each))
 
     @property
@@ -49,6 +43,6 @@ class Record(Struct):
         if (outcome := workload.outcome or workload.run.ending) in (Outcome.FAILED, Outcome.CANCELLED):
             return "has failed" if outcome is Outcome.FAILED else "was cancelled"
         reason = workload.run.eviction.reason if workload.run.eviction else workload.reason
-        if not workload.active and workload.state is not State.FINISHED and reason in _DEACTIVATED_BY_SERVICE:
+        if not workload.active and workload.state is not State.FINISHED and reason in DEACTIVATED_BY_SERVICE:
             return f"was deactivated ({reason})"
         return None

@@ -86,6 +86,10 @@ class Reason(StrEnum):
     POD_FAILED = "PodFailed"
     OOM_KILLED = "OOMKilled"
     START_FAILED = "StartFailed"
+    RETRYING = "Retrying"
+    RERUN = "Rerun"
+    DEPENDENCIES_MET = "DependenciesMet"
+    DEPENDENCY_NOT_MET = "DependencyNotMet"
     # The rest only cause wake-ups.
     LINE_CHANGED = "LineChanged"
     SENT_BACK = "SentBack"
@@ -104,3 +108,10 @@ PREEMPTIONS = frozenset(
         Reason.IN_COHORT_FAIR_SHARING,
     }
 )
+DEACTIVATED_BY_SERVICE = (
+    Reason.CHECK_REJECTED,
+    Reason.LEASE_EXPIRED,
+    Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED,
+    Reason.REQUEUING_LIMIT_EXCEEDED,
+)
+"""An Inactive workload with one of these reasons has failed, unless somebody activates it."""

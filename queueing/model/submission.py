@@ -1,10 +1,12 @@
 """A validated submission: what a user asks for, whichever form it came in."""
 
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from queueing.model.dependencies import After
 from queueing.model.matching import PodTerm, Requirement, Toleration
 
 DEFAULT_QUEUE = "default"
@@ -59,6 +61,14 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     """A fingerprint of what it runs. It is never shown, since it would confirm a guess at a secret in a Job's env."""
     request: int | None = None
     """A fingerprint of the idempotency key that came with its name. It tells a retry from a later submission."""
+    retries: int = 0
+    retry_backoff_seconds: int | None = None
+    retry_on_exit_codes: tuple[int, ...] | None = None
+    not_before: datetime | None = None
+    after: int | None = None
+    """A fingerprint of its dependencies, if it has any. They are stored apart, since there may be thousands."""
+    max_parallel: int | None = None
+    """The most elements of its array that may hold quota at once."""
 
 
 class Submission(Struct, frozen=True, kw_only=True):
@@ -77,6 +87,9 @@ class Submission(Struct, frozen=True, kw_only=True):
     active: bool = True
     pod_sets: tuple[PodSet, ...]
     terms: Terms = Terms()
+    indexes: tuple[int, ...] = ()
+    """If it is an array, its indexes in ascending order."""
+    after: tuple[After, ...] = ()
     program_digest: str | None = None
     literal_requests: bool = False
     """Its requests mean what they mean in Kubernetes, however unlikely."""
@@ -85,3 +98,7 @@ class Submission(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     notice: str | None = None
     """For a manifest, who will run it. It names no workload, so that it can be said once for a whole file."""
+
+    @property
+    def is_in_a_pipeline(self) -> bool:
+        return bool(self.indexes or self.after)

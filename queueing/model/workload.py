@@ -19,7 +19,16 @@ from msgspec import Struct, field
 
 from queueing.model.amounts import Amounts
 from queueing.model.pods import LEASE_SECONDS, Pods
-from queueing.model.states import HOLDING, RUNNING, VARIANT_TRANSITIONS, CheckState, Outcome, Reason, State
+from queueing.model.states import (
+    DEACTIVATED_BY_SERVICE,
+    HOLDING,
+    RUNNING,
+    VARIANT_TRANSITIONS,
+    CheckState,
+    Outcome,
+    Reason,
+    State,
+)
 from queueing.model.submission import PodSet, Terms
 
 DEFAULT_GRACE_SECONDS = 30
@@ -237,10 +246,22 @@ class Run(Struct, omit_defaults=True):
     exit_code: int | None = None
     """That of the latest attempt, once its pods have ended."""
     queue_number: int | None = None
+    """Set once an edit, a retry or a rerun has sent it to the back of the line. It replaces its id."""
     queued_at: datetime | None = None
-    """These two are set once an edit has sent it to the back of the line. They replace its id and `created_at`."""
+    """When it joined the line, if an edit, a rerun, a dependency or `notBefore` made that later than `created_at`."""
     original_document: int | None = None
     """Once it has been edited, a fingerprint of the document that was submitted."""
+    failures: int = 0
+    """How many of its retries it has used."""
+    failed_attempt: int | None = None
+    """The latest attempt that failed and was followed by a retry."""
+    awaits_dependencies: bool = False
+    not_before: datetime | None = None
+    """It stays out of the queue until this time, which it was submitted with."""
+    cancelled_because: str | None = None
+    """Set if the service cancelled it, for a dependency that cannot be met."""
+    is_unannounced: bool = False
+    """Its Submitted event is still to be written. An element's comes with its next, so no array floods the feed."""
 
 
 class Workload(Struct, kw_only=True):
@@ -289,6 +310,9 @@ class Workload(Struct, kw_only=True):
     """The earliest of its deadlines, at which a worker handles it. The lease's expiry is stored separately."""
     version: int = 0
     """Raised by every transaction that changes it, so that the scheduler can tell that its copy is stale."""
+    array_id: int | None = None
+    array_index: int | None = None
+    has_dependants: bool = False
     variants: list[Variant] = []
     """The most preferred comes first."""
 
@@ -316,6 +340,12 @@ class Workload(Struct, kw_only=True):
     def queued_at(self) -> datetime:
         """The time from which it ages."""
         return self.run.queued_at or self.created_at
+
+    @property
+    def ended_as(self) -> Outcome | None:
+        """Its outcome, as its array and its dependants see it."""
+        has_failed = self.state is State.INACTIVE and self.reason in DEACTIVATED_BY_SERVICE
+        return self.outcome or (Outcome.FAILED if has_failed else None)
 
     @property
     def local_queue(self) -> str:

@@ -26,8 +26,8 @@ class Refusal(Struct, frozen=True):
     """When time alone may lift it. The scheduler then tries the head again."""
     is_permanent: bool = False
     """No wait will lift it."""
-    is_namespaced: bool = False
-    """It binds only the head's namespace, so it must not block a StrictFIFO queue that others share."""
+    leaves_line: bool = False
+    """It binds only the head's namespace or array, so it must not block a StrictFIFO queue that others share."""
     withholds_quota: bool = False
     """It keeps free quota for another workload, so explanations omit it where the quota is short anyway."""
     victims_may_help: bool = False

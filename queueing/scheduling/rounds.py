@@ -246,7 +246,7 @@ class Round:
         waits = [found for each in self._state.constraints if (found := each.wait_of(head))]
         retries += (each.retry_at for each in waits)
         if not rules.strict_fifo or (
-            (any(each.is_namespaced for each in plan.refusals) or any(each.lets_others_pass for each in waits))
+            (any(each.leaves_line for each in plan.refusals) or any(each.lets_others_pass for each in waits))
             and not self._state.fits_when_idle(head)
         ):
             group.pending.park(head.shape)

@@ -167,6 +167,11 @@ class Backlog(NodeReader, Protocol):
     def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         """Returns the stored account, and the charges that have yet to be entered in it."""
 
+    def holding_elements(self, array_id: int) -> list[int]:
+        """Returns the ids of the array's elements that hold quota."""
+
+    def is_being_cancelled(self, array_id: int) -> bool: ...
+
     def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
         """Returns the budget claims of those queues, which may be in any group."""
 
@@ -191,6 +196,8 @@ class Snapshot(Struct, kw_only=True):
     locked: set[int] = set()
     """The workloads that another transaction has locked. The pass skips them, and keeps their claims."""
     backlog: Backlog
+    has_arrays: bool = True
+    """It may be False if no element of an array waits in the group, which saves a constraint."""
     reads_ahead: bool = True
     """Whether to read larger pages, which pays where each read is a round trip. It changes no decision."""
 

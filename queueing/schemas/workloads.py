@@ -122,6 +122,23 @@ class Pod(Schema):
     message: str | None
 
 
+class ElementCounts(Schema):
+    """Elements that have been deleted still count, by how they ended."""
+
+    total: int
+    pending: int
+    running: int = required("Those that hold quota")
+    inactive: int
+    succeeded: int
+    failed: int = required("It includes those that the service has deactivated, as at their time limit")
+    cancelled: int
+
+
+class Element(Schema):
+    array: str
+    index: int
+
+
 class Workload(Schema, title="WorkloadStatus", init=False):
     """What was submitted, in the short form, and its status."""
 
@@ -166,6 +183,10 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     execution_seconds: float = required("Summed over the attempts that have ended", alias="executionSeconds")
     attempts: int = optional("If agents run it: how many attempts have started", init=False)
     pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
+    counts: ElementCounts | None = optional("On the submission of an array only", init=False)
+    element: Element | None = optional("If it is an element of an array", init=False)
+    awaits_dependencies: bool = optional("If it has `after`: whether it is still kept out of the queue", init=False)
+    failures: int | None = optional("If it has `retries`: how many it has used", init=False)
     warnings: list[str] = optional("On a submission or an edit only", init=False)
     notice: str | None = optional("On submission of a manifest only: who will run it", init=False)
     failure: str | None = optional(_FAILURE, init=False)

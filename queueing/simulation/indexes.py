@@ -54,6 +54,8 @@ class Indexes:
         self._ending: list[_Row] = []
         self._placed: dict[str, dict[int, _Indexed]] = defaultdict(dict)
         """By namespace."""
+        self._holding_elements: dict[int, set[int]] = defaultdict(set)
+        self.has_arrays = False
 
     def add(self, workload: Workload) -> None:
         self.remove(workload)
@@ -63,12 +65,24 @@ class Indexes:
                 insort(rows, (key, indexed, variant.name), key=_key)
             if variant.reservation is not None and variant.is_placed:
                 self._placed[workload.namespace][workload.id] = indexed
+        if workload.array_id is not None:
+            self.has_arrays = True
+            if any(each.holds_quota for each in workload.variants):
+                self._holding_elements[workload.array_id].add(workload.id)
         if workload.starting or workload.state is State.EVICTING:
             self.in_transit[workload.id] = workload
+
+    def holding_elements(self, array_id: int) -> list[int]:
+        return list(self._holding_elements[array_id])
+
+    def is_being_cancelled(self, array_id: int) -> bool:
+        return False
 
     def remove(self, workload: Workload) -> None:
         if (indexed := self._indexed.pop(workload.id, None)) is None:
             return
+        if workload.array_id is not None:
+            self._holding_elements[workload.array_id].discard(workload.id)
         for variant in indexed.variants:
             for rows, key in self._places_of(variant):
                 del rows[bisect_left(rows, key, key=_key)]

@@ -132,6 +132,7 @@ class MemoryStore:
             open_shapes=list(kept.open.values()),
             workloads=[workloads[id] for id in sorted(workloads)],
             backlog=kept,
+            has_arrays=kept.has_arrays,
             reads_ahead=False,
         )
 

@@ -5,7 +5,8 @@
 3. Scheduling groups, by name: one writer has a group's quota counters, so quota is never granted twice.
 4. The configuration gate: no workload changes while the rules do.
 5. The status lock: nodes' statuses commit in the order of their versions, and never beside a change of configuration.
-6. A rollout: no more than `maxParallel` replacements start.
+6. A rollout: no more than `maxParallel` replacements start. Or namespaces' follow-ups, by name: a new dependant misses
+   no ending.
 7. Capped queues: `maxPendingWorkloads` is exact.
 8. Budget accounts, by name: no balance is spent twice.
 9. Workloads: changes of one workload take turns. This is the lock behind HoldFirstAdmission's pin.
@@ -28,6 +29,7 @@ from queueing.store.transaction import SET_UP, Transaction
 APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK, STATUS_LOCK = (f"1903519093, {number}" for number in (1, 2, 3, 4))
 # Capped queues share 256 locks, so that no apply can fill Postgres's lock table.
 _CAPPED_QUEUE_CLASS, _CAPPED_QUEUE_LOCKS = 1903519094, 256
+_FOLLOW_UPS_CLASS = 1903519095
 
 # 1. The migration lock. A migration has no Transaction, so it runs these statements itself.
 
@@ -101,7 +103,7 @@ def lock_node_statuses(transaction: Transaction) -> None:
     transaction.run(f"SELECT pg_advisory_xact_lock({STATUS_LOCK})")
 
 
-# 6. A rollout
+# 6. A rollout, or namespaces' follow-ups
 
 
 def lock_rollout(transaction: Transaction, key: Key, *, wait: bool) -> bool:
@@ -115,6 +117,18 @@ def lock_rollout(transaction: Transaction, key: Key, *, wait: bool) -> bool:
     if now := transaction.value(statement, namespace=key.namespace, name=key.name):
         transaction.now = now
     return now is not None
+
+
+def lock_follow_ups(transaction: Transaction, namespaces: Iterable[str]) -> None:
+    transaction.run(
+        f"SELECT pg_advisory_xact_lock({_FOLLOW_UPS_CLASS}, key) FROM unnest(CAST(:keys AS integer[])) key",
+        keys=sorted({fingerprint(name) % 2**31 for name in namespaces}),
+    )
+
+
+def try_lock_follow_ups(transaction: Transaction, namespace: str) -> bool:
+    statement = f"SELECT pg_try_advisory_xact_lock({_FOLLOW_UPS_CLASS}, CAST(:key AS integer))"
+    return bool(transaction.value(statement, key=fingerprint(namespace) % 2**31))
 
 
 # 7. Capped queues

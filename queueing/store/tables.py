@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0019"
+REVISION = "0020"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -159,7 +159,11 @@ workloads = Table(
     Column("due_at", Time),
     required("version", BigInteger),
     required("owner", Name),
+    Column("array_id", BigInteger),
+    Column("array_index", Integer),
+    required("has_dependants", Boolean, server_default=text("false")),
     UniqueConstraint("namespace", "name", name="workloads_one_of_a_name"),
+    Index("workloads_by_array", "array_id", "state", postgresql_where=text("array_id IS NOT NULL")),
     CheckConstraint("(state = 'Finished') = (outcome IS NOT NULL)", name="workloads_finish_with_an_outcome"),
     Index("workloads_by_namespace", "namespace", "id"),
     Index("workloads_by_owner", "owner", "id"),
@@ -375,6 +379,72 @@ submissions = Table(
         "workload_id",
         postgresql_where=text("(labels ->> 'queueing/node') IS NOT NULL"),
     ),
+)
+
+arrays = Table(
+    "arrays",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # No workload has the same.
+    required("namespace", Name),
+    required("name", Name),
+    required("owner", Name),
+    required("cluster_queue", Name),
+    required("size", Integer),
+    required("template", JSON),  # The workload of which each element began as a copy.
+    required("document", JSON),
+    required("labels", JSONB),
+    Column("outcome", Name),
+    required("deleting", Boolean),
+    required("created_at", Time),
+    Column("finished_at", Time),
+    UniqueConstraint("namespace", "name", name="arrays_one_of_a_name"),
+    Index("arrays_by_queue", "cluster_queue"),
+    Index("arrays_finished", "finished_at", postgresql_where=text("finished_at IS NOT NULL")),
+)
+
+# How each element has ended. A row outlasts its element, so that deletion and retention change no count.
+element_outcomes = Table(
+    "element_outcomes",
+    metadata,
+    Column("array_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("array_index", Integer, primary_key=True, autoincrement=False),
+    required("outcome", Name),
+    Index("element_outcomes_unsuccessful", "array_id", "outcome", postgresql_where=text("outcome <> 'Succeeded'")),
+)
+
+IS_UNMET = "ended_as IS NULL OR (wanted <> 'Any' AND wanted <> ended_as)"
+"""A condition on a dependency."""
+
+# Both ends are ids, of workloads or arrays, so the reuse of a name changes nothing.
+dependencies = Table(
+    "dependencies",
+    metadata,
+    Column("dependant_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    required("target_id", BigInteger),
+    required("target_index", Integer),  # An element is named by its array and its index. For anything else it is -1.
+    required("name", Name),
+    required("wanted", Name),
+    Column("ended_as", Name),
+    Index("dependencies_waiting", "target_id", "target_index", postgresql_where=text("ended_as IS NULL")),
+    Index("dependencies_unmet", "dependant_id", "ended_as", "number", postgresql_where=text(IS_UNMET)),
+)
+
+# What workers have yet to do about arrays and dependencies. Their wake-ups are in `rollout_wakeups`.
+follow_ups = Table(
+    "follow_ups",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("namespace", Name),
+    required("rank", Integer),  # Lower goes first, so that work on a whole array holds up nothing else.
+    required("action", Name),
+    required("workload_id", BigInteger),
+    Column("array_id", BigInteger),
+    Column("array_index", Integer),
+    Column("outcome", Name),
+    Column("actor", Name),
+    Index("follow_ups_in_order", "namespace", "rank", "id"),
+    Index("follow_ups_cancelling", "array_id", postgresql_where=text("action IN ('Cancel', 'Delete')")),
 )
 
 leases = Table(

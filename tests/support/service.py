@@ -14,6 +14,7 @@ from queueing.model.states import CheckState
 from queueing.service.config import apply as applying
 from queueing.service.context import Service
 from queueing.service.operations.doctor import damage
+from queueing.service.pipelines import submitting as pipelines
 from queueing.service.scheduling import admission, progress
 from queueing.service.workloads import changes, events, lookups
 from queueing.service.workloads import submissions as submitting
@@ -38,7 +39,7 @@ class InProcess(Service):
         return applying.apply(self, bundle(manifests))
 
     def submit(self, *names, **fields):
-        for result in submitting.submit(self, submissions(*names, **fields)):
+        for result in pipelines.submit(self, submissions(*names, **fields)):
             _unless_refused(result)
 
     def change(self, name, transition):

@@ -58,6 +58,16 @@ class _Backlog:
         shapes = self.world.shapes_in(self.queues, parked=True)
         return [each for each in shapes if not (it := each.summary) or it.has_affinity or it.has_anti_affinity]
 
+    def holding_elements(self, array_id):
+        return [
+            workload.id
+            for workload, variant in self._variants()
+            if variant.holds_quota and workload.array_id == array_id
+        ]
+
+    def is_being_cancelled(self, array_id):
+        return False
+
     def budget_claims(self, queues):
         return [claim for name in queues for claim in self.world.queues[name].budget_claims]
 
@@ -309,6 +319,7 @@ class World:
             workloads=[_copy(w) for w in workloads if w.state is State.EVICTING or w.starting or w.id in named],
             to_reconcile=[_copy(w) for w in workloads if w.cluster_queue in reconfigured and self._is_affected(w)],
             backlog=_Backlog(self, queues),
+            has_arrays=any(each.array_id for each in workloads),
         )
 
     def shapes_in(self, queues, parked):

@@ -115,6 +115,8 @@ def populate(service):
         webhooks.record(service, webhooks.claim(service, [], 9)[0], webhooks.Failure("answered 500"))
         _run_commands(service)
         _provision(service)
+        service.submit("sweep", queue="move", array={"indexes": "0-2", "maxParallel": 1}, retries=2, active=False)
+        service.submit("summary", queue="move", after=[{"name": "sweep", "outcome": "Any"}])
     with at(service, 45):
         counting.count_events(service)
         counting.store_passes(service)
@@ -128,6 +130,7 @@ def populate(service):
         service.change("finishing", finish)
         service.change("avoiding", finish)
         service.change("settling", finish)
+        service.change("sweep-0", finish)
         service.apply([node("d")])
         service.submit("unseen", queue="move")
     service.sql("UPDATE wakeups SET created_at = %s", START)

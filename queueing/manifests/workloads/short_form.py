@@ -14,6 +14,7 @@ from queueing.manifests.selectors import Toleration
 from queueing.manifests.strict import Note, Strict, notes_in, stored
 from queueing.manifests.workloads.affinity import Affinity
 from queueing.manifests.workloads.commands import Program, written_program
+from queueing.manifests.workloads.pipelines import PIPELINE_FIELDS, PipelineFields, with_pipeline_fields
 from queueing.manifests.workloads.topology_requests import TopologyRequest
 from queueing.model.errors import Invalid
 from queueing.model.pods import MAX_PODS
@@ -27,7 +28,8 @@ MAX_WORKLOAD_BYTES = 64 * 1024
 _STATUS = (
     "admission admittedAt attempts checkpointedAt clusterQueue createdAt eviction evictions executionSeconds exitCode "
     "failure finishedAt graceEndsAt leaseExpiresAt message notice outcome pinnedFlavor pinnedVariant pods ready "
-    "reason reclaimablePods requeueAt requeues runner retried state stoppedBy uid variants warnings"
+    "reason reclaimablePods requeueAt requeues runner retried state stoppedBy uid variants warnings "
+    "awaitsDependencies counts deleting element failures"
 )
 
 
@@ -63,7 +65,7 @@ class ShortPodSet(Program, Pods):
     labels: fields.Labels | None = Field(None, description="Its pods carry these over the workload's labels.")
 
 
-class ShortForm(Program, Pods):
+class ShortForm(PipelineFields, Program, Pods):
     """A workload. One pod set can be written at the top level; `podSets` gives several."""
 
     model_config = ConfigDict(
@@ -132,7 +134,7 @@ _PLACING_FIELDS = frozenset({"affinity", "min_availability", "node_name", "topol
 _TERM_FIELDS = {
     name: ShortForm.model_fields[name].alias or name
     for name in Terms.__struct_fields__
-    if name in ShortForm.model_fields
+    if name in ShortForm.model_fields and name not in PIPELINE_FIELDS
 }
 _USUAL_TERMS = Terms()
 
@@ -165,7 +167,7 @@ def submission_of(form: ShortForm) -> Submission:
             f"would be stored as {size:,} bytes, and may take {MAX_WORKLOAD_BYTES >> 10} KiB; "
             "shorten its command, env, affinity, tolerations, labels or list of resources"
         )
-    return Submission(
+    submission = Submission(
         namespace=form.namespace,
         names_namespace="namespace" in form.model_fields_set,
         owner=form.owner,
@@ -181,6 +183,11 @@ def submission_of(form: ShortForm) -> Submission:
         program_digest=form.program_digest or None,
         literal_requests=form.literal_requests,
         document=document,
+    )
+    return (
+        submission
+        if PIPELINE_FIELDS.isdisjoint(form.model_fields_set)
+        else with_pipeline_fields(form, submission, size)
     )
 
 

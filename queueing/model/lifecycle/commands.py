@@ -9,7 +9,7 @@ from queueing.model.amounts import Amounts, add_amounts, pair
 from queueing.model.errors import Conflict, Forbidden, Invalid
 from queueing.model.events import EventType
 from queueing.model.ledger import past_holding
-from queueing.model.lifecycle import late_results
+from queueing.model.lifecycle import late_results, retries
 from queueing.model.lifecycle.concurrent_admission import erase, reconcile
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.journal import Journal
@@ -26,6 +26,7 @@ def finish(
     *,
     ended_at: datetime | None = None,
     force: bool = False,
+    exit_code: int | None = None,
 ) -> None:
     """Finishes the workload. If it is running, it first gets its grace period.
 
@@ -35,10 +36,14 @@ def finish(
     run, is_from_runner = workload.run, fence.attempt is not None and not workload.runs_on_agents
     if workload.state is State.FINISHED:
         _repeat_finish(workload, fence, outcome)
+    elif is_from_runner and fence.attempt == run.failed_attempt and outcome is Outcome.FAILED:
+        return  # It repeats a failure that has led to a retry.
     elif is_from_runner and ended_at is not None and late_results.is_for_lost_attempt(workload, fence):
+        run.exit_code = exit_code
         finish_lost_attempt(journal, workload, outcome or Outcome.SUCCEEDED, ended_at)
     elif is_from_runner:
         fence.check(workload)
+        run.exit_code = exit_code
         finish_attempt(journal, workload, outcome or run.ending or Outcome.SUCCEEDED, ended_at)
     else:
         fence.check(workload)
@@ -48,8 +53,11 @@ def finish(
 
 
 def finish_attempt(journal: Journal, workload: Workload, outcome: Outcome, ended_at: datetime | None) -> None:
-    """Finishes the workload, because the work of its live attempt has ended."""
+    """Finishes the workload, because the work of its live attempt has ended. A failure may lead to a retry instead."""
     ended_at = late_results.accepted_end(journal, workload, ended_at)
+    if outcome is Outcome.FAILED and retries.may_retry(workload):
+        retries.retry(journal, workload, ended_at)
+        return
     _end(journal, workload, outcome, workload.attempt, ended_at)
     workload.finished_at = ended_at
 
@@ -58,6 +66,9 @@ def finish_lost_attempt(journal: Journal, workload: Workload, outcome: Outcome, 
     """Finishes the workload with the late result of an attempt that the service had given up."""
     assert workload.run.lost is not None
     attempt, ended_at = workload.run.lost.attempt, late_results.correct_charges(journal, workload, ended_at)
+    if outcome is Outcome.FAILED and retries.may_retry(workload):
+        retries.retry_lost_attempt(journal, workload)
+        return
     # No runner has claimed a later attempt, so there is nothing to wait for.
     _end(journal, workload, outcome, attempt, journal.now)
     workload.finished_at = ended_at

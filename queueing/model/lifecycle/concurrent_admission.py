@@ -117,7 +117,7 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     journal.renew_lease(workload)
     event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
     if workload.attempt == 1:
-        event.wait_seconds = max(0.0, (journal.now - workload.created_at).total_seconds())
+        event.wait_seconds = max(0.0, (journal.now - workload.queued_at).total_seconds())
 
 
 def _give_to_agents(workload: Workload, variant: Variant) -> None:

@@ -130,6 +130,8 @@ def _asks_for_more(before: Workload, after: Workload) -> bool:
 
 
 def _check_state(workload: Workload, fields: list[str]) -> None:
+    if workload.array_id and "queue" in fields:
+        raise Conflict(f"{workload}: queue: the elements of an array stay in one queue; submit it anew", field="queue")
     if workload.state is State.EVICTING:
         raise Conflict(f"{workload} has been told to stop; edit it once it has", field=fields[0])
     if workload.running and (fixed := [each for each in fields if each != _LIMIT]):

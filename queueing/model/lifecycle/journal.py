@@ -12,6 +12,7 @@ from msgspec import Struct
 from queueing.model import notices
 from queueing.model.config.budgets import BudgetCharge
 from queueing.model.config.catalog import Catalog
+from queueing.model.dependencies import Ending
 from queueing.model.events import Event, EventType
 from queueing.model.ledger import Correction, PastHolding
 from queueing.model.node_loads import Loads
@@ -58,10 +59,12 @@ class Journal:
         self.vacated: Loads = {}
         """The room that was released on nodes."""
         self.charges: list[BudgetCharge] = []
+        self.endings: dict[int, Ending] = {}
+        """By workload. Only elements of arrays, and workloads that have dependants, are noted."""
         self.notices: set[str] = set()
         """The topics on which waiting requests are woken at the commit. See `model.notices`."""
         self.rollouts: set[str] = set()
-        """The scheduling groups of the rollouts that were woken when this journal was saved."""
+        """The groups of the rollouts and follow-ups that were woken when this journal was saved."""
 
     def after(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)
@@ -109,6 +112,8 @@ class Journal:
     ) -> Event:
         """Adds an event, and marks its workload as changed."""
         self.touch(workload)
+        if workload.run.is_unannounced:
+            self._announce(workload)
         event = Event(
             type=type,
             time=self.now,
@@ -128,3 +133,8 @@ class Journal:
                 self.tell_agents(workload)
         self.events.append(event)
         return event
+
+    def _announce(self, workload: Workload) -> None:
+        workload.run.is_unannounced = False
+        event = self.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)
+        event.time, event.attempt, event.actor = workload.created_at, 0, workload.owner

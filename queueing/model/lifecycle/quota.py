@@ -110,6 +110,7 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant, st
     if run.ending is None:
         event = journal.record(workload, EventType.EVICTED, eviction.reason, variant, eviction.message)
         event.preemptor = eviction.preemptor
+        event.exit_code = run.exit_code if eviction.reason is Reason.RETRYING else None
     else:
         record_finish(journal, workload, variant)
     run.execution_seconds += max(0.0, (stopped_at - workload.admitted_at).total_seconds())
@@ -131,6 +132,8 @@ def record_finish(journal: Journal, workload: Workload, variant: Variant | None)
 
 def how_it_finished(workload: Workload) -> tuple[Reason, str | None]:
     pods = workload.run.pods
+    if workload.run.cancelled_because:
+        return Reason.DEPENDENCY_NOT_MET, workload.run.cancelled_because
     if pods and pods.failure and workload.outcome is Outcome.FAILED:
         return pods.failure.reason, pods.failure.message
     return Reason.FINISHED, None

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from queueing.model.config.rules import Ageing, ClusterQueue
+from queueing.model.dependencies import Ending
 from queueing.model.fingerprint import fingerprint
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.maintenance import eviction_times
@@ -12,6 +13,8 @@ from queueing.model.maintenance import timing_of
 from queueing.model.matching import meets
 from queueing.model.states import HOLDING, CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
+
+_AT_AN_END = (State.FINISHED, State.INACTIVE)
 
 
 def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
@@ -68,7 +71,11 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if run.requeue_at is not None and run.requeue_at <= now:
         journal.touch(workload)
         run.requeue_at = None
-    may_wait = run.eviction is None and run.requeue_at is None and not is_at_cap(workload, queue)
+    if run.not_before is not None and run.not_before <= now:
+        run.not_before = None
+        note_eligible(journal, workload, queue)
+    is_held = run.awaits_dependencies or run.not_before is not None or run.requeue_at is not None
+    may_wait = run.eviction is None and not is_held and not is_at_cap(workload, queue)
     for variant in workload.variants:
         variant.priority = workload.priority
         if not variant.holds_quota:
@@ -80,6 +87,7 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
             running.ends_by = max(running.ends_by, run.old_limit_until)
     if workload.starting and not held:
         workload.starting = False
+    before = workload.state
     if workload.outcome is not None:
         workload.state = State.FINISHED
     elif running is not None:
@@ -88,6 +96,8 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         workload.state = State.QUOTA_RESERVED
     else:
         workload.state = State.PENDING if workload.active else State.INACTIVE
+    if workload.state is not before and (before in _AT_AN_END or workload.state in _AT_AN_END):
+        _note_ending(journal, workload)
     due_at = _next_deadline(workload, queue)
     if held and journal.catalog.windows:
         evicted_at, gone_by = eviction_times(journal, workload)
@@ -97,6 +107,21 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if due_at != workload.due_at:
         journal.touch(workload)
         workload.due_at = due_at
+
+
+def note_eligible(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    """Starts its waiting time anew, so that it gains no age, and skips no variant's delay, while it is held back."""
+    journal.touch(workload)
+    workload.run.queued_at = journal.now
+    for variant in workload.variants:
+        if (rule := queue.variants.get(variant.name)) and rule.create_delay_seconds:
+            variant.not_before = journal.after(rule.create_delay_seconds)
+
+
+def _note_ending(journal: Journal, workload: Workload) -> None:
+    if workload.has_dependants or workload.array_index is not None:
+        ending = Ending(workload.namespace, workload.id, workload.array_id, workload.array_index, workload.ended_as)
+        journal.endings[workload.id] = ending
 
 
 def _update_variant(
@@ -160,8 +185,14 @@ def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
             variant.name,
             variant.flavors,
             workload.has_preempting_variant,
+            *(_place_in_array(workload) if workload.array_id else ()),
         )
     )
+
+
+def _place_in_array(workload: Workload) -> tuple[int | None, bool]:
+    """An element that holds quota already is within its array's maxParallel, whatever holds for the others."""
+    return workload.array_id, any(each.holds_quota for each in workload.variants)
 
 
 def _migration_cutoff(workload: Workload, variant: Variant, queue: ClusterQueue) -> datetime | None:
@@ -180,7 +211,7 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
         return None
     run = workload.run
     deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.quota_held_until if run.eviction else None]
-    deadlines += (run.protected_until, run.wake_at)
+    deadlines += (run.protected_until, run.wake_at, run.not_before)
     if run.failing_nodes:
         deadlines += (each.deadline for each in run.failing_nodes.values())
     for variant in workload.variants:

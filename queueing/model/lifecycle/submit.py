@@ -46,7 +46,7 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
     submitter_limits.check_priority(caller, queue, subject, priority, "priorityClass" if by_class else "priority")
     submitter_limits.check_grace_period(caller, queue, subject, terms.grace_period_seconds or 0)
     workload = Workload(
-        id=journal.draw(),
+        id=(id := journal.draw()),
         uid=uid,
         namespace=submission.namespace,
         name=name,
@@ -57,7 +57,8 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
         pod_sets=pod_sets_of(submission),
         terms=terms,
         active=submission.active,
-        run=Run(labels=submission.labels),
+        run=Run(labels=submission.labels, awaits_dependencies=bool(submission.after), not_before=terms.not_before),
+        array_id=id if submission.indexes else None,
         created_at=journal.now,
     )
     journal.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)

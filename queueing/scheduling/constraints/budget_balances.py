@@ -73,7 +73,7 @@ class Balances(Constraint):
                         partial(_describe, budget, limit, cost, balance, promised, period_end),
                         retry_at=period_end,
                         is_permanent=cost is None,
-                        is_namespaced=bool(budget.namespace),
+                        leaves_line=bool(budget.namespace),
                     )
         return None
 

@@ -139,6 +139,12 @@ class _WithNewcomer:
     def parked_with_affinity(self) -> list[StoredShape]:
         return self._stored.parked_with_affinity()
 
+    def holding_elements(self, array_id: int) -> list[int]:
+        return self._stored.holding_elements(array_id)
+
+    def is_being_cancelled(self, array_id: int) -> bool:
+        return self._stored.is_being_cancelled(array_id)
+
     def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
         return self._stored.budget_claims(queues)
 

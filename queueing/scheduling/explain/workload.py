@@ -9,7 +9,7 @@ from queueing.model.config.rules import ClusterQueue
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.status import is_reliable_enough
 from queueing.model.quantity import to_quantity
-from queueing.model.states import CheckState, State
+from queueing.model.states import CheckState, Reason, State
 from queueing.model.visibility import OTHER_TENANT, UNRESTRICTED, Visibility, message_for
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation, readable, time_of
@@ -79,8 +79,17 @@ def _of_workload(
     if not group.catalog.serves(queue, workload.namespace):
         message = f"The namespaceSelector of ClusterQueue {queue.name} does not match namespace {workload.namespace}."
         yield Blocker("NamespaceNotSelected", message)
+    if workload.run.awaits_dependencies:
+        yield Blocker("WaitingForDependency", "It is not queued until its dependencies are met.")
+    if not_before := workload.run.not_before:
+        yield Blocker("NotBefore", f"It is not queued before {time_of(not_before)}.", until=not_before)
     if workload.run.requeue_at:
-        yield Blocker("BackingOff", f"It did not start in time, and waits until {time_of(workload.run.requeue_at)}.")
+        why = (
+            f"It failed in attempt {workload.attempt}"
+            if workload.reason is Reason.RETRYING
+            else "It did not start in time"
+        )
+        yield Blocker("BackingOff", f"{why}, and waits until {time_of(workload.run.requeue_at)}.")
     if group.is_gated(workload):
         starting = visibility.name_of(group.workloads[min(group.starting)])
         yield Blocker("AdmissionBlocked", f"Under blockAdmission, {starting} must report ready first.")

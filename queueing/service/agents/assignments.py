@@ -133,11 +133,12 @@ def _program(workload: Workload, rank: int, written: dict[str, Body], catalog: C
     assert workload.run.pods is not None and workload.running is not None
     places = workload.run.pods.places
     name = places[rank].pod_set
+    index = {} if workload.array_index is None else {"QUEUEING_INDEX": str(workload.array_index)}
     return schemas.PodProgram(
         podSet=name,
         command=command_of(written[name]),
         programName=written[name]["command"][0],
-        env=written[name].get("env", {}),
+        env=written[name].get("env", {}) | index,
         workingDir=written[name].get("workingDir"),
         requests=next(each.requests for each in workload.pod_sets if each.name == name),
         worldSize=len(places),

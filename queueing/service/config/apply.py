@@ -26,6 +26,7 @@ from queueing.rollouts.nodes import why_blocked
 from queueing.service.agents.reports import give_up_pods
 from queueing.service.config import pruning
 from queueing.service.context import Service
+from queueing.service.pipelines import submitting
 from queueing.service.rollouts import reconcile
 from queueing.service.workloads import submissions
 from queueing.store.config import node_statuses, objects
@@ -207,7 +208,7 @@ def _submit(
 ) -> tuple[list[tuple[Key, str]], list[str]]:
     """Returns the action for each workload, and warnings."""
     actions, warnings = [], list[str]()
-    for item, result in zip(named, submissions.enter(transaction, journal, named), strict=True):
+    for item, result in zip(named, submitting.enter(transaction, journal, named), strict=True):
         if isinstance(result, QueueingError):
             raise result
         # A generated name is found again only under the same idempotency key, so that is a retry too.

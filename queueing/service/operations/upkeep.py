@@ -10,6 +10,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.service.operations.due_work import DueWork
 from queueing.store.operations.overdue import Overdue, find
+from queueing.store.pipelines import arrays
 from queueing.store.reporting import samples
 from queueing.store.rollouts import wakeups as rollout_wakeups
 from queueing.store.scheduling import leftovers, wakeups
@@ -94,8 +95,11 @@ def expire_leases(service: Service) -> int:
 
 def retire_workloads(service: Service) -> int:
     def work(transaction: Transaction) -> int:
-        moment = _finished_before(transaction)
-        return 0 if moment is None else records.delete_finished_before(transaction, moment, BATCH)
+        if (moment := _finished_before(transaction)) is None:
+            return 0
+        retired = records.delete_finished_before(transaction, moment, BATCH)
+        arrays.remove_finished_before(transaction, moment)
+        return retired
 
     return service.database.transaction(work)
 

@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from queueing.model.config.manifest import Key
+from queueing.model.dependencies import namespace_of_follow_ups
 from queueing.model.errors import Unavailable
 from queueing.model.instances import rollout_of
 from queueing.scheduling.scheduler import MAX_CHANGES, run_pass
 from queueing.scheduling.snapshot import Decisions
 from queueing.service.context import Service
+from queueing.service.pipelines import follow_ups
 from queueing.service.reporting.counting import meter_of
 from queueing.service.rollouts import reconcile
 from queueing.store.database import Contended, Disconnected, StatementFailed
@@ -50,6 +52,8 @@ def is_woken(service: Service, group: str) -> bool:
 def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result:
     if rollout := rollout_of(group):
         return Result(had_lock=_reconcile_rollout(service, rollout, group))
+    if namespace := namespace_of_follow_ups(group):
+        return Result(had_lock=follow_ups.run(service, namespace))
     wanted: list[int] = []
     budgets: list[str] = []
     others: list[str] = []

@@ -2,14 +2,17 @@
 
 from queueing import schemas
 from queueing.model.errors import QueueingError
+from queueing.model.lifecycle import dependants
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.visibility import Visibility
 from queueing.scheduling.explain.blockers import Blocker
 from queueing.scheduling.explain.dry_run import Prospect, arrival_journal, what_if
 from queueing.service.context import Service
+from queueing.service.pipelines.submitting import Batch
 from queueing.service.workloads import pending_limits, submissions
 from queueing.service.workloads.views import assignment_view
+from queueing.store.pipelines import arrays
 from queueing.store.scheduling import snapshots
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
@@ -20,7 +23,7 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
     key = item.submission.namespace, item.name
 
     def read(transaction: Transaction) -> schemas.DryRun:
-        existing = records.find(transaction, [key]).get(key)
+        existing = records.find(transaction, [key]).get(key) or arrays.find(transaction, [key]).get(key)
         journal = arrival_journal(transaction.catalog, transaction.now)
         result = unsaved_result(transaction, journal, item, existing)
         # Planning changes the workload, so its warnings are taken first.
@@ -30,7 +33,7 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
         view = schemas.DryRun(
             namespace=key[0],
             name=key[1],
-            exists=existing is not None,
+            exists=not result.created,
             wouldAdmit=prospect.would_admit,
             waitsFor=list(prospect.waits_for),
             podSets=assignment_view(prospect.assignment or {}, transaction.catalog),
@@ -54,6 +57,8 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
 def unsaved_result(
     transaction: Transaction, journal: Journal, item: submissions.Named, existing: Record | None
 ) -> submissions.Submitted:
+    if item.submission.is_in_a_pipeline:
+        return _result_in_a_pipeline(transaction, journal, item)
     made = submissions.make(journal, item)
     if existing is not None:
         if isinstance(repeat := submissions.judge_repeat(item, made, existing, journal.catalog), QueueingError):
@@ -64,6 +69,18 @@ def unsaved_result(
     if full := pending_limits.over_pending_limit(transaction, [made.workload], exact=False).get(made.workload.id):
         raise full
     return submissions.Submitted(made, True, journal.catalog)
+
+
+def _result_in_a_pipeline(transaction: Transaction, journal: Journal, item: submissions.Named) -> submissions.Submitted:
+    """For an array, the answer is that of its first element."""
+    batch = Batch(transaction, journal, [item])
+    batch.refuse_over_limits(exact=False)
+    if isinstance(result := batch.results()[0], QueueingError):
+        raise result
+    ends = ((each, batch.targets[item.submission.namespace, each.name].ended_as) for each in item.submission.after)
+    if result.created and all(outcome and each.outcome.is_met_by(outcome) for each, outcome in ends):
+        dependants.follow(journal, result.record.workload, None)
+    return result
 
 
 def _prospect(

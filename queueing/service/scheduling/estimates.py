@@ -74,6 +74,8 @@ def _without_simulating(
         return NoEstimate("WaitingForCheck", "It holds quota, and starts when its checks answer.")
     if workload.state is not State.PENDING:
         return NoEstimate("NotWaiting", f"It is {workload.state}.")
+    if workload.run.awaits_dependencies:
+        return NoEstimate("WaitingForDependency", "It is not queued until its dependencies are met.")
     if found.hopeless or (found.blockers and all(_exceeds_any_period(catalog, each) for each in found.blockers)):
         return NoEstimate("NeverFits", "No wait will get it admitted.")
     if any(each.reason in _NEED_A_PERSON for each in found.blockers):

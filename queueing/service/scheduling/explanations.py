@@ -6,6 +6,7 @@ from queueing import schemas
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.manifest import Key
 from queueing.model.config.rules import LocalQueue
+from queueing.model.dependencies import Dependency, Wanted
 from queueing.model.states import State
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
@@ -17,6 +18,7 @@ from queueing.service.scheduling import estimates
 from queueing.service.workloads.changes import no_such_workload
 from queueing.simulation.estimates import Estimate
 from queueing.store.config import objects
+from queueing.store.pipelines import dependencies
 from queueing.store.scheduling import snapshots
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import positions, records
@@ -52,6 +54,9 @@ def explain(
             if workload.state is State.PENDING and (failure := objects.failing_groups(transaction).get(group)):
                 message = f"The scheduler has failed on its queue {failure[0]} times in a row; tell an operator."
                 found.blockers.insert(len(found.blockers) if found.hopeless else 0, Blocker("PassFailed", message))
+            for blocker in found.blockers:
+                if blocker.reason == "WaitingForDependency":
+                    blocker.message = _awaited(dependencies.of(transaction, workload)) or blocker.message
         position = positions.position(transaction, workload)
         view = schemas.Explanation(
             namespace=namespace,
@@ -75,10 +80,19 @@ def explain(
     return view
 
 
+def _awaited(found: list[Dependency]) -> str | None:
+    if not (waiting := [each for each in found if each.ended_as is None]):
+        return None
+    verb = {Wanted.SUCCEEDED: "succeed", Wanted.FAILED: "fail", Wanted.ANY: "end"}[waiting[0].wanted]
+    more = f", and for {len(waiting) - 1:,} more of its {len(found):,} dependencies" if len(waiting) > 1 else ""
+    return f"It waits for {waiting[0].name} to {verb}{more}."
+
+
 def _summary(workload: Workload, blockers: list[Blocker]) -> str:
     """Returns the one sentence that says most about when the workload will start."""
     if workload.state is State.FINISHED:
-        return f"It has finished: {workload.outcome}."
+        because = f", since {cause}" if (cause := workload.run.cancelled_because) else ""
+        return f"It has finished: {workload.outcome}{because}."
     if workload.state is State.ADMITTED:
         return "It is admitted, and still races for a better flavor." if blockers else "It is admitted."
     if not blockers:

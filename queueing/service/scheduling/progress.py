@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from queueing.model.config.catalog import Catalog
+from queueing.model.dependencies import follow_up_group
 from queueing.model.instances import rollout_of
 from queueing.service.context import Service
 from queueing.store.scheduling import snapshots, wakeups
@@ -31,6 +32,7 @@ class Progress(NamedTuple):
         if not behind or namespace is None:
             return not behind
         groups = set(map(self.catalog.scheduling_group_of, self.catalog.queues_serving(namespace)))
+        groups.add(follow_up_group(namespace))
         for key in filter(None, map(rollout_of, behind)):
             # Any rollout's instances may take or free room that the namespace's workloads want.
             if key.namespace == namespace or self.catalog.placing_group in groups:

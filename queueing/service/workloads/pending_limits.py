@@ -29,34 +29,18 @@ def over_pending_limit(
     The error is None if the name is taken, since a repeat needs no room. Queues without a limit cost no statement.
     Unless `exact`, the count is taken without the lock.
     """
-    caps = {each.id: found for each in arrivals if (found := list(_caps(transaction.catalog, each)))}
-    if not caps:
+    if not (capped := [each for each in arrivals if any(_caps(transaction.catalog, each))]):
         return {}
-    capped = [each for each in arrivals if each.id in caps]
-    if exact:
-        locks.lock_capped_queues(transaction, {each.cluster_queue for each in capped})
+    room = PendingRoom(transaction, capped, exact=exact)
     taken = set(records.find(transaction, [(each.namespace, each.name) for each in capped]))
-    room: dict[_Cap, int] = {}
     skipped: dict[int, QueueFull | None] = {}
     for workload in arrivals:
-        own = caps.get(workload.id, [])
         if (name := (workload.namespace, workload.name)) in taken:
             skipped[workload.id] = None
-            continue
-        for cap in own:
-            if cap not in room:
-                local = (workload.namespace, workload.queue) if cap.queue.namespace else None
-                room[cap] = cap.most - records.count_pending(transaction, workload.cluster_queue, local, cap.most)
-        if full := next((cap for cap in own if room[cap] <= 0), None):
-            skipped[workload.id] = QueueFull(
-                f"{workload}: {full.queue} is full: its maxPendingWorkloads is {full.most:,}, and that many are "
-                "Pending or Inactive; submit it again once some have started or been finished",
-                field="maxPendingWorkloads",
-            )
-            continue
-        taken.add(name)
-        for cap in own:
-            room[cap] -= 1
+        elif full := room.take(workload, 1):
+            skipped[workload.id] = full
+        else:
+            taken.add(name)
     return skipped
 
 
@@ -77,6 +61,40 @@ def check_move(transaction: Transaction, moved: Workload, former_cluster_queue: 
                 "Inactive; move it once some have started or been finished",
                 field="maxPendingWorkloads",
             )
+
+
+class PendingRoom:
+    """The room that the workloads' queues have left. Unless `exact`, it is counted without the lock."""
+
+    def __init__(self, transaction: Transaction, workloads: Sequence[Workload], *, exact: bool = True) -> None:
+        self._transaction = transaction
+        self._left: dict[_Cap, int] = {}
+        capped = {each.cluster_queue for each in workloads if any(_caps(transaction.catalog, each))}
+        if exact and capped:
+            locks.lock_capped_queues(transaction, capped)
+
+    def take(self, workload: Workload, count: int) -> QueueFull | None:
+        """Takes room for that many such workloads, or none and returns the error."""
+        caps = list(_caps(self._transaction.catalog, workload))
+        for cap in caps:
+            if cap not in self._left:
+                local = (workload.namespace, workload.queue) if cap.queue.namespace else None
+                used = records.count_pending(self._transaction, workload.cluster_queue, local, cap.most)
+                self._left[cap] = cap.most - used
+            if count > (left := self._left[cap]):
+                others = (
+                    "that many are"
+                    if left <= 0
+                    else f"{count:,} more do not fit beside the {cap.most - left:,} that are"
+                )
+                return QueueFull(
+                    f"{workload}: {cap.queue} is full: its maxPendingWorkloads is {cap.most:,}, and {others} "
+                    "Pending or Inactive; submit it again once some have started or been finished",
+                    field="maxPendingWorkloads",
+                )
+        for cap in caps:
+            self._left[cap] -= count
+        return None
 
 
 def _caps(catalog: Catalog, workload: Workload) -> Iterator[_Cap]:

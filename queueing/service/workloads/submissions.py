@@ -27,6 +27,7 @@ from queueing.model.submission import Submission
 from queueing.service.context import Service
 from queueing.service.workloads import pending_limits
 from queueing.store.database import Contended
+from queueing.store.pipelines import arrays
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 
@@ -104,6 +105,7 @@ def warnings_for(item: Named, result: Submitted) -> tuple[str, ...]:
 
 def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) -> list[Submitted | QueueingError]:
     """Stores the submissions in the caller's transaction, and returns a result for each."""
+    assert not any(each.submission.is_in_a_pipeline for each in items)  # `pipelines.submitting` takes those.
     made = [make(journal, item) for item in items]
     if skipped := pending_limits.over_pending_limit(transaction, list(journal.changed.values())):
         journal.keep_only(journal.changed.keys() - skipped.keys())
@@ -114,6 +116,8 @@ def enter(transaction: Transaction, journal: Journal, items: Sequence[Named]) ->
     journals.save(transaction, journal, list(new.values()), inserted=True)
     others = [(item.submission.namespace, item.name) for index, item in enumerate(items) if index not in new]
     existing = records.find(transaction, others) if others else {}
+    if missing := set(others) - existing.keys():
+        existing |= arrays.find(transaction, missing)
     return [
         Submitted(new[index], True, journal.catalog)
         if index in new

@@ -4,6 +4,7 @@ from dataclasses import InitVar
 
 from queueing import schemas
 from queueing.model.access import Caller, Role
+from queueing.model.arrays import ARRAY_LABEL
 from queueing.model.config.catalog import Catalog
 from queueing.model.pods import Pods
 from queueing.model.record import Record
@@ -62,6 +63,12 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         reclaimablePods=run.reclaimable_pods,
         executionSeconds=round(max(0, run.execution_seconds), 3),
     )
+    if workload.array_index is not None:
+        view.element = schemas.Element(array=record.labels[ARRAY_LABEL], index=workload.array_index)
+    if workload.terms.after:
+        view.awaits_dependencies = run.awaits_dependencies and workload.outcome is None
+    if workload.terms.retries:
+        view.failures = run.failures
     if isinstance(view, _WithEnv):
         view.hide_env()
         view.attempts = workload.attempt

@@ -113,9 +113,24 @@ _RULES = {
                 UNION ALL SELECT cluster_queue, json_array_elements_text(shapes)::bigint FROM wakeups
             ) known WHERE (known.cluster_queue, known.key) = (v.cluster_queue, v.shape)
         )""",
-    "A pending workload waits in line, or for a timer": f"""
+    "A pending workload waits in line, for a timer or for its dependencies": f"""
         SELECT {_VARIANT} FROM {_VARIANTS}
-        WHERE w.state = 'Pending' AND v.state = 'Pending' AND v.shape IS NULL AND w.due_at IS NULL""",
+        WHERE w.state = 'Pending' AND v.state = 'Pending' AND v.shape IS NULL AND w.due_at IS NULL
+          AND w.run->'awaits_dependencies' IS NULL""",
+    "A dependant waits for something that has yet to end, or for a follow-up": f"""
+        SELECT {_WORKLOAD} FROM workloads w WHERE state <> 'Finished' AND run->'awaits_dependencies' IS NOT NULL
+          AND NOT EXISTS (SELECT FROM follow_ups WHERE namespace = w.namespace)
+          AND NOT EXISTS (
+              SELECT FROM dependencies d WHERE dependant_id IN (w.id, w.array_id) AND ended_as IS NULL AND (
+                  EXISTS (SELECT FROM workloads WHERE id = target_id AND outcome IS NULL AND has_dependants)
+                  OR EXISTS (SELECT FROM arrays WHERE id = target_id AND outcome IS NULL)))""",
+    "Follow-ups have a wake-up": """
+        SELECT DISTINCT 'namespace ' || namespace FROM follow_ups
+        WHERE NOT EXISTS (SELECT FROM rollout_wakeups WHERE domain = 'follow-ups/' || namespace)""",
+    "No array runs more elements than its maxParallel": """
+        SELECT format('array %s/%s', namespace, name) FROM arrays a WHERE (template->'terms'->>'max_parallel')::int < (
+            SELECT count(*) FROM workloads WHERE array_id = a.id AND state IN ('QuotaReserved', 'Admitted', 'Evicting')
+        )""",
     "A workload's state agrees with its variants": f"""
         SELECT {_WORKLOAD} || ' is ' || w.state || ', its variants ' || coalesce(string_agg(v.state, ', '), 'none')
         FROM workloads w LEFT JOIN variants v ON v.workload_id = w.id GROUP BY w.id
@@ -150,7 +165,7 @@ _RULES = {
         SELECT {_WORKLOAD} FROM workloads w WHERE state <> 'Finished' AND coalesce(due_at, 'infinity') > (
             SELECT min(deadline::timestamptz) FROM (
                 VALUES (run->>'ready_by'), (run->>'must_end_by'), (run->>'requeue_at'),
-                       (run->>'protected_until'), (run->>'wake_at'),
+                       (run->>'protected_until'), (run->>'wake_at'), (run->>'not_before'),
                        (coalesce(run->'eviction'->>'unheard_until', run->'eviction'->>'grace_ends_at'))
                 UNION ALL SELECT not_before::text FROM variants WHERE workload_id = w.id AND reservation IS NULL
                 UNION ALL SELECT value->>'deadline' FROM variants, json_each(checks)

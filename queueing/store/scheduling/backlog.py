@@ -15,6 +15,7 @@ from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.node_loads import Loads, add_loads
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import BudgetClaim, Found, HolderPage, ShapePage, StoredShape
+from queueing.store.pipelines import arrays, follow_ups
 from queueing.store.scheduling import budget_accounts
 from queueing.store.tables import MAY_HAVE_AFFINITY, UNSAVED_SINCE
 from queueing.store.transaction import Transaction, as_json
@@ -143,6 +144,12 @@ class StoredBacklog:
 
     def account(self, budget: str) -> tuple[Account, list[BudgetCharge]]:
         return budget_accounts.read(self._transaction, [budget])[budget]
+
+    def holding_elements(self, array_id: int) -> list[int]:
+        return arrays.holding_elements(self._transaction, array_id)
+
+    def is_being_cancelled(self, array_id: int) -> bool:
+        return follow_ups.is_being_cancelled(self._transaction, array_id)
 
     def budget_claims(self, queues: Collection[str]) -> list[BudgetClaim]:
         found = self._transaction.value(

@@ -49,7 +49,8 @@ _STATE = """
            (SELECT json_agg(s) FROM queues q
             JOIN shapes s ON s.cluster_queue = q.name AND NOT s.parked)::text,
            ARRAY(SELECT id FROM workloads
-                 WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND (starting OR state = 'Evicting'))
+                 WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND (starting OR state = 'Evicting')),
+           EXISTS (SELECT FROM arrays WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)))
 """
 _CONSUME = _STATE.format(f"DELETE {_OF_GROUP} RETURNING {_WAKEUP}")
 _PREVIEW = _STATE.format(f"SELECT {_WAKEUP} {_OF_GROUP}")
@@ -173,7 +174,9 @@ class Pass:
         self._epoch = self._transaction.value("SELECT epoch FROM domains WHERE name = :group", group=self._group)
         return self._snapshot(*self._transaction.rows(_PREVIEW, group=self._group)[0][2:])
 
-    def _snapshot(self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int]) -> Snapshot:
+    def _snapshot(
+        self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int], has_arrays: bool
+    ) -> Snapshot:
         transaction = self._transaction
         states = _queues(queues)
         wanted = records.with_ids(transaction, {*in_transit, *(id for each in states for id in each.workload_ids())})
@@ -187,6 +190,7 @@ class Pass:
             open_shapes=decode_shapes(open_shapes or "[]"),
             workloads=[each for each in wanted if each.cluster_queue in names],
             backlog=self._backlog,
+            has_arrays=has_arrays,
         )
 
     def save(self, decisions: Decisions) -> None:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from queueing.model.dependencies import namespace_of_follow_ups
 from queueing.model.instances import rollout_of
 from queueing.store.transaction import Transaction
 
@@ -30,6 +31,7 @@ def outstanding(transaction: Transaction) -> Outstanding:
 
 def has_wakeups(transaction: Transaction, group: str) -> bool:
     """Ignores postponed wake-ups, which the sweep picks up later."""
-    source = "rollout_wakeups" if rollout_of(group) else "cluster_queues q JOIN wakeups ON cluster_queue = q.name"
+    has_queues = not (rollout_of(group) or namespace_of_follow_ups(group))
+    source = "cluster_queues q JOIN wakeups ON cluster_queue = q.name" if has_queues else "rollout_wakeups"
     statement = f"SELECT 1 FROM {source} WHERE domain = :group AND created_at <= clock_timestamp() LIMIT 1"
     return bool(transaction.value(statement, group=group))

@@ -18,6 +18,7 @@ from queueing.model.record import Record
 from queueing.model.states import RUNNING
 from queueing.model.workload import Variant, Workload
 from queueing.store import tables
+from queueing.store.pipelines import follow_ups
 from queueing.store.rollouts import wakeups
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import feed
@@ -60,6 +61,9 @@ _WRITES = {
         ON CONFLICT (workload_id) DO UPDATE SET labels = excluded.labels""",
     "deleted": """
         DELETE FROM workloads WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:deleted AS json))::bigint))""",
+    "deleted_dependants": """
+        DELETE FROM dependencies
+        WHERE dependant_id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:deleted_dependants AS json))::bigint))""",
     "leases": f"""
         INSERT INTO leases SELECT * FROM {_rows(tables.leases, "leases")}
         ON CONFLICT (workload_id, attempt) DO UPDATE SET expires_at = excluded.expires_at,
@@ -98,6 +102,7 @@ def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
         f"""
         INSERT INTO workloads SELECT * FROM {_rows(tables.workloads, "workloads")} new
         WHERE (SELECT id FROM workloads w WHERE (w.namespace, w.name) = (new.namespace, new.name)) IS NULL
+          AND (SELECT id FROM arrays a WHERE (a.namespace, a.name) = (new.namespace, new.name)) IS NULL
         ORDER BY namespace, name, id
         ON CONFLICT (namespace, name) DO NOTHING RETURNING id
         """,
@@ -173,6 +178,7 @@ def save(
             if each.workload.id not in journal.deleted
         ],
         "deleted": journal.deleted,
+        "deleted_dependants": [id for id in journal.deleted if journal.changed[id].terms.after],
         "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
         "settlements": journal.charges,
         "vacated": journal.vacated,
@@ -184,6 +190,8 @@ def save(
         "events": feed.lines(journal.events),
     }
     writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
+    if journal.endings:
+        writes |= follow_ups.writes(transaction, journal, origin)
     if writes := {name: write for name, write in writes.items() if write[1]}:
         steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
         # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.

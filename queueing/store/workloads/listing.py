@@ -6,6 +6,7 @@ import msgspec
 from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, literal_column, or_, select, true
 
 from queueing.model.access import Namespaces
+from queueing.model.arrays import ARRAY_LABEL
 from queueing.model.instances import NODE
 from queueing.model.matching import Requirement
 from queueing.model.record import Record
@@ -43,6 +44,11 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
         query = query.where(or_(*map(_is_in, sorted(filter.states))))
     if filter.labels:
         query = query.join(submissions).where(*map(_matches, filter.labels))
+    for each in filter.labels:
+        if each.key == ARRAY_LABEL and each.operator == "In":  # Elements come after their array.
+            query = query.where(
+                id > select(func.min(tables.arrays.c.id)).where(tables.arrays.c.name.in_(each.values)).scalar_subquery()
+            )
     if filter.namespaces is not None:
         query = _within(query, sorted(filter.namespaces), filter.newest_first).limit(limit + 1)
     ids = [row[0] for row in transaction.rows(query)]

@@ -153,7 +153,13 @@ def take_expired_leases(
 def delete_finished_before(transaction: Transaction, moment: datetime, limit: int) -> int:
     which = "WHERE finished_at < :moment ORDER BY finished_at LIMIT :limit"
     ids = list(locks.try_lock_workloads(transaction, which, moment=moment, limit=limit))
-    return transaction.run("DELETE FROM workloads WHERE id = ANY(CAST(:ids AS bigint[]))", ids=ids)
+    return transaction.run(
+        """
+        WITH own AS (DELETE FROM dependencies WHERE dependant_id = ANY(CAST(:ids AS bigint[])))
+        DELETE FROM workloads WHERE id = ANY(CAST(:ids AS bigint[]))
+        """,
+        ids=ids,
+    )
 
 
 def count_pending(transaction: Transaction, cluster_queue: str, local: tuple[str, str] | None, most: int) -> int:

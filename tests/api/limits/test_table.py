@@ -11,7 +11,9 @@ from queueing.api.routes import configuration
 from queueing.cli.inputs import files
 from queueing.manifests import Strict, bundle, read_submission, strict, usage_query
 from queueing.manifests.formats import values
+from queueing.manifests.workloads.pipelines import MAX_ARRAY_BYTES
 from queueing.model.errors import Invalid
+from queueing.service.pipelines.names import MAX_ARRAY_VARIANTS
 from queueing.workers import webhook_requests
 from tests.api.limits.extremes import affinity, cohort_chain, labels, pod_sets
 from tests.maintenance.windows import window
@@ -159,6 +161,17 @@ def stored_as(size):
 
 ANY_TAINT = {"operator": "Exists"}
 REQUESTS = {
+    "Entries of `after`": [lambda n: submitting(after=[{"name": each} for each in names(n)])],
+    "Elementwise entries of `after`": [
+        lambda n: submitting(array={"indexes": "0"}, after=[{"name": each, "elementwise": True} for each in names(n)])
+    ],
+    "`retries`": [lambda n: submitting(retries=n)],
+    "`retryOnExitCodes`": [lambda n: submitting(retries=1, retryOnExitCodes=list(range(n)))],
+    "`outcomes` of a rerun": [
+        lambda n: ("POST", "/v1/namespaces/absent/arrays/absent/rerun", {"json": {"outcomes": ["Failed"] * n}})
+    ],
+    "Elements of an array, and of all arrays in one request": [lambda n: submitting(array={"indexes": f"1-{n}"})],
+    "Characters of an array's `indexes`": [lambda n: submitting(array={"indexes": "1".ljust(n)})],
     "Body, declared or chunked": [lambda n: applying('{"kind":"Secret"}'.ljust(n))],
     "Levels of nesting": [
         lambda n: ignored("[" * (n - 1) + "]" * (n - 1)),
@@ -341,6 +354,8 @@ REQUESTS = {
     "The webhook's `timeoutSeconds`": [lambda n: webhook(timeoutSeconds=n)],
 }
 CONSTANTS = {
+    "Elements of an array, times its racing variants": [MAX_ARRAY_VARIANTS],
+    "Elements of an array, times its size as stored": [MAX_ARRAY_BYTES],
     "Body, declared or chunked": [wire.MAX_BODY, values.MAX_BYTES, files.MOST_BYTES],
     "URL and headers": [heads.MAX_HEAD],
     "Files in an apply": [configuration._MAX_FILES],

@@ -13,12 +13,14 @@ from tests.support.tenant import problem
 
 PUBLIC = {"/", "/static/{path:path}", "/docs", "/docs/{name}", "/openapi.json", "/healthz", "/readyz"}
 W = "/v1/namespaces/{namespace}/workloads/{name}"
+A = "/v1/namespaces/{namespace}/arrays/{name}"
 # Written out apart from the routes' own declarations. Whatever is not here is for admins alone.
 ALLOWED = {
     "submitter checker viewer agent": ["GET /v1/whoami"],
     "agent": ["PUT /v1/nodes/{name}/agent", "POST /v1/nodes/{name}/agent/(pods|reports|leave)"],
     "submitter checker viewer": [
-        "GET /v1/(workloads|events)",
+        "GET /v1/(workloads|arrays|events)",
+        f"GET ({W}/dependencies|{A}|{A}/dependencies)",
         f"GET {W}(/events)?",
         "GET /v1/(admissionchecks|resourceflavors)(/{name})?",
     ],
@@ -35,7 +37,8 @@ ALLOWED = {
     ],
     "submitter": [
         "POST /v1/(apply|workloads|workloads/batch|workloads/finish)",
-        f"POST {W}/(finish|heartbeat|ready|release|requeue|abandon|stopped|deactivate|activate)",
+        f"POST {W}/(finish|heartbeat|ready|release|requeue|abandon|stopped|deactivate|activate|rerun)",
+        f"(POST {A}/(cancel|rerun)|DELETE {A})",
         f"(PATCH|DELETE) {W}",
     ],
     "checker": [
@@ -82,7 +85,7 @@ def test_every_route_with_every_role_in_and_out_of_scope_and_without_a_token(sit
                     "/v1/usage",
                     "/v1/namespaces/{name}",
                 )
-                if is_scoped and (names_one or (method, path) == ("GET", "/v1/workloads")):
+                if is_scoped and (names_one or (method == "GET" and path in ("/v1/workloads", "/v1/arrays"))):
                     problem(ask(http, method, path, other, chunked), 403)
 
     assert other.get("nothing") == before

@@ -1,0 +1,49 @@
+"""The responses about arrays and dependencies."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from queueing.model.dependencies import Wanted
+from queueing.model.states import Outcome
+from queueing.schemas.base import Json, Schema, optional, required
+from queueing.schemas.workloads import ElementCounts
+
+
+class Array(Schema, title="ArrayStatus", init=False):
+    """What was submitted, in the short form, and how its elements stand."""
+
+    namespace: str = required(init=False)
+    name: str = required(init=False)
+    queue: str = required(init=False)
+    array: Json = required(init=False)
+    pod_sets: list[Json] = required(init=False)
+    priority: int
+    labels: dict[str, str]
+    uid: str
+    owner: str
+    cluster_queue: str = required(alias="clusterQueue")
+    state: Annotated[str, Literal["Pending", "Admitted", "Finished"]] = required(
+        "Admitted while an element holds quota"
+    )
+    outcome: Annotated[str, Outcome] | None = required("Failed if an element failed, or else Cancelled if one was")
+    counts: ElementCounts
+    deleting: bool
+    created_at: datetime = required(alias="createdAt")
+    finished_at: datetime | None = required(alias="finishedAt")
+    rerun: int | None = optional("On a rerun only: how many elements run again", init=False)
+
+
+class ArrayPage(Schema):
+    arrays: list[Array] = required(alias="items")
+    next: str | None
+
+
+class Dependency(Schema):
+    name: str
+    outcome: Annotated[str, Wanted] = required("How that must end")
+    ended_as: Annotated[str, Outcome] | None = required(alias="endedAs")
+    state: Annotated[str, Literal["Waiting", "Met", "NotMet"]]
+
+
+class Dependencies(Schema):
+    dependencies: list[Dependency] = required(alias="items")

@@ -1,0 +1,111 @@
+"""Shows, cancels and deletes whole arrays. Workers change the elements, a batch at a time."""
+
+from queueing import schemas
+from queueing.model.access import Caller, Namespaces
+from queueing.model.errors import NotFound
+from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.states import Outcome, State
+from queueing.service.context import Service
+from queueing.service.pipelines import follow_ups
+from queueing.service.workloads.views import workload_for, workload_view
+from queueing.store.pipelines import arrays
+from queueing.store.pipelines.arrays import Status
+from queueing.store.transaction import Transaction
+from queueing.store.workloads import journals
+from queueing.store.workloads.records import Name
+
+
+def no_such_array(namespace: str, name: str) -> NotFound:
+    return NotFound(f"There is no array {namespace}/{name}; check its namespace and name")
+
+
+def get(service: Service, name: Name, caller: Caller) -> schemas.Array:
+    def read(transaction: Transaction) -> schemas.Array:
+        if (status := arrays.status(transaction, name)) is None:
+            raise no_such_array(*name)
+        return array_view(transaction, status, caller)
+
+    return service.database.transaction(read)
+
+
+def add_status(service: Service, view: schemas.Workload, caller: Caller, is_new: bool) -> None:
+    """Completes the answer to an array's submission, which has the form of a workload."""
+    array = get(service, (view.namespace, view.name), caller)
+    view.state, view.outcome, view.finished_at, view.counts = (
+        array.state,
+        array.outcome,
+        array.finished_at,
+        array.counts,
+    )
+    view.variants = []
+    if not is_new and (array.deleting or array.outcome in (Outcome.FAILED, Outcome.CANCELLED)):
+        why = "is being deleted" if array.deleting else "has failed" if array.counts.failed else "was cancelled"
+        view.failure = (
+            f"array {view.namespace}/{view.name} was submitted before, and {why}; rerun it, delete it, or give this "
+            "one another name"
+        )
+
+
+def page(
+    service: Service, caller: Caller, namespaces: Namespaces, owner: str | None, are_open: bool, after: int, limit: int
+) -> schemas.ArrayPage:
+    def read(transaction: Transaction) -> schemas.ArrayPage:
+        found = arrays.page(transaction, namespaces, owner, are_open, after, limit + 1)
+        last = str(found[limit - 1].record.workload.id) if len(found) > limit else None
+        return schemas.ArrayPage(items=[array_view(transaction, each, caller) for each in found[:limit]], next=last)
+
+    return service.database.transaction(read)
+
+
+def cancel(service: Service, name: Name, fence: Fence, caller: Caller, deletes: bool) -> schemas.Array:
+    """Running elements get their grace period, and no other starts meanwhile."""
+
+    def work(transaction: Transaction, journal: Journal) -> schemas.Array:
+        status = lock(transaction, journal, name, fence)
+        arrays.cancel(transaction, status.record.workload.id, caller.name, deletes=deletes)
+        if deletes:
+            follow_ups.look_at_array(journal, name[0], status.record.workload.id)
+        journals.save(transaction, journal)
+        return array_view(transaction, status._replace(is_being_deleted=deletes or status.is_being_deleted), caller)
+
+    return after_first_follow_ups(service, service.workload_transaction(work), caller)
+
+
+def lock(transaction: Transaction, journal: Journal, name: Name, fence: Fence) -> Status:
+    follow_ups.begin(transaction, journal, {name[0]})
+    if (status := arrays.status(transaction, name)) is None:
+        raise no_such_array(*name)
+    fence.check_uid(status.record.workload)
+    return status
+
+
+def after_first_follow_ups(service: Service, before: schemas.Array, caller: Caller) -> schemas.Array:
+    """Does a batch in the request itself, so that a small array has changed by the time of the answer."""
+    for _ in range(2):  # The second turn passes on the endings of the first.
+        follow_ups.run(service, before.namespace)
+    try:
+        return get(service, (before.namespace, before.name), caller)
+    except NotFound:
+        return before
+
+
+def array_view(transaction: Transaction, status: Status, caller: Caller) -> schemas.Array:
+    record, template, ended = status.record, status.record.workload, status.ended
+    shown = workload_for(caller, workload_view(record, transaction.catalog))
+    view = schemas.Array.of({"namespace": template.namespace, "name": template.name, **record.document})
+    view.pod_sets, view.priority, view.labels = shown.pod_sets, template.priority, record.labels
+    view.uid, view.owner, view.cluster_queue = template.uid, template.owner, template.cluster_queue
+    view.state = State.FINISHED if status.outcome else State.ADMITTED if status.running else State.PENDING
+    view.outcome, view.created_at, view.finished_at = status.outcome, template.created_at, status.finished_at
+    view.deleting = status.is_being_deleted
+    view.counts = schemas.ElementCounts(
+        total=status.size,
+        pending=status.size - sum(ended.values()) - status.running - status.inactive,
+        running=status.running,
+        inactive=status.inactive,
+        succeeded=ended.get(Outcome.SUCCEEDED, 0),
+        failed=ended.get(Outcome.FAILED, 0),
+        cancelled=ended.get(Outcome.CANCELLED, 0),
+    )
+    return view

@@ -1,0 +1,1 @@
+"""The SQL of arrays and dependencies."""
