@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from queueing.model.config.catalog import Catalog
 from queueing.model.events import Event, EventType
+from queueing.model.maintenance import next_eviction
 from queueing.model.states import Reason, State
 from queueing.model.workload import Workload
 from queueing.scheduling.scheduler import run_pass
@@ -25,7 +27,12 @@ class Victims(NamedTuple):
 
 
 def victims_of_change(
-    memory: MemoryStore, group: str, now: datetime, draw: Callable[[], int], give_up: Callable[[], bool]
+    memory: MemoryStore,
+    before: Catalog,
+    group: str,
+    now: datetime,
+    draw: Callable[[], int],
+    give_up: Callable[[], bool],
 ) -> Victims:
     """`memory` has the new catalog, the group as it is, and the wake-ups that the change would store."""
     holding = (each for each in memory.workloads.values() if each.state in (State.ADMITTED, State.QUOTA_RESERVED))
@@ -45,6 +52,9 @@ def victims_of_change(
         if (workload := memory.workloads.get(victim)) and workload.uid in holders and workload.state is State.ADMITTED:
             message = f"preempted by {memory.workloads[preemptor]}, once it has had its minimum runtime"
             found.setdefault(workload.uid, Victim(*holders[workload.uid], "AfterMinimumRuntime", message))
+    for uid, (workload, state) in holders.items():
+        if uid not in found and (when := _new_maintenance(before, memory.catalog, workload, now)):
+            found[uid] = Victim(workload, state, Reason.MAINTENANCE, when)
     return Victims(list(found.values()), group not in memory.wakeups)
 
 
@@ -61,6 +71,15 @@ def _message(event: Event) -> str | None:
     if event.type is EventType.NODE_FAILING:
         return f"its pods must leave node {event.node}, and it is evicted unless they find room elsewhere"
     return event.message
+
+
+def _new_maintenance(before: Catalog, after: Catalog, workload: Workload, now: datetime) -> str | None:
+    """Says when a window will evict running work, if that is sooner than any did before the change."""
+    if not (running := workload.running) or not (new := next_eviction(after, workload, running, now)):
+        return None
+    if (old := next_eviction(before, workload, running, now)) and old[0] <= new[0]:
+        return None
+    return f"at {new[0]:%Y-%m-%dT%H:%M:%SZ}, for MaintenanceWindow {new[1].name}, unless it has ended by then"
 
 
 def _awaited(memory: MemoryStore) -> Iterator[tuple[int, int]]:

@@ -19,6 +19,7 @@ from queueing.model.lifecycle.grace import stopped_unheard_by
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import release_reservation
 from queueing.model.lifecycle.submit import submit
+from queueing.model.maintenance import runs_into, windows_over
 from queueing.model.quantity import to_quantity
 from queueing.model.states import Reason, State
 from queueing.model.submission import PodSet, Submission
@@ -46,6 +47,7 @@ def edit(journal: Journal, workload: Workload, submission: Submission, caller: C
     _check_state(workload, list(differences))
     if _LIMIT in differences:
         _check_time_left(journal, workload, _limit(wanted))
+        _check_windows(journal, workload, _limit(wanted))
     message, asks_for_more = ", ".join(differences.values()), _asks_for_more(workload, wanted)
     if asks_for_more or differences.keys() != {_LIMIT}:
         _release_reservations(journal, workload)
@@ -159,6 +161,21 @@ def _check_time_left(journal: Journal, workload: Workload, limit: float) -> None
         )
 
 
+def _check_windows(journal: Journal, workload: Workload, limit: float) -> None:
+    """Refuses a limit with which a maintenance window would evict an attempt that now ends in time."""
+    if (running := workload.running) is None or (ends_at := workload.run.must_end_by) is None:
+        return
+    added = timedelta(seconds=limit - _limit(workload))
+    longer = replace(workload, run=replace(workload.run, must_end_by=ends_at + added))
+    for window in windows_over(journal.catalog, running, journal.now):
+        if runs_into(window, longer) and not runs_into(window, workload):
+            raise Conflict(
+                f"{workload}: {_LIMIT}: it would run into MaintenanceWindow {window.name}, which begins at "
+                f"{window.start:%Y-%m-%dT%H:%M:%SZ}; ask for less",
+                field=_LIMIT,
+            )
+
+
 def _release_reservations(journal: Journal, workload: Workload) -> None:
     """They, and the answers of their checks, were for the workload as it was."""
     for variant in workload.variants:
@@ -197,7 +214,8 @@ def _move_deadline(journal: Journal, workload: Workload, running: Variant, limit
     seconds = limit - run.execution_seconds
     if limit < _limit(workload) and (stopped_by := stopped_unheard_by(journal, workload, workload.grace_seconds)):
         # A runner that hears nothing goes by the old limit until its lease ends, and keeps the quota so long.
-        run.old_limit_until = min(stopped_by, running.ends_by or stopped_by)
+        old_end = run.must_end_by + timedelta(seconds=workload.grace_seconds) if run.must_end_by else stopped_by
+        run.old_limit_until = max(min(stopped_by, old_end), run.old_limit_until or began)
     run.must_end_by = began + timedelta(seconds=seconds)
     unheard = min(ceil(((run.old_limit_until or began) - began).total_seconds()), running.hold_seconds or 0)
     running.hold_seconds = max(ceil(seconds) + (workload.terms.grace_period_seconds or 0), unheard)

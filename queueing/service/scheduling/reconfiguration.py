@@ -46,7 +46,7 @@ def prepare(
     def predict() -> Victims:
         deadline = time.thread_time() + MAX_CPU_SECONDS
         results = [
-            victims_of_change(memory, group, now, arrivals.draw, lambda: time.thread_time() > deadline)
+            victims_of_change(memory, before, group, now, arrivals.draw, lambda: time.thread_time() > deadline)
             for group, memory in memories.items()
         ]
         is_complete = reader.is_complete and all(each.is_complete for each in results)
