@@ -6,11 +6,13 @@ still drives away those that avoid it.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import Machine, RepairPolicy
+from queueing.model.maintenance import Calendar
 from queueing.model.node_loads import Loads
 from queueing.model.states import Reason, State
 from queueing.model.workload import Variant, Workload
@@ -155,13 +157,13 @@ class _Caps:
 class Relocation:
     """Checks whether a holder would find nodes again if it were evicted, by the scheduler's own placement rules."""
 
-    def __init__(self, catalog: Catalog, usage: Loads, workloads: Iterable[Workload]) -> None:
+    def __init__(self, catalog: Catalog, usage: Loads, workloads: Iterable[Workload], now: datetime) -> None:
         """`workloads` holds all that are placed in the namespaces that will be asked about."""
         self._usage = usage
         self._by_namespace: dict[str, list[Workload]] = defaultdict(list)
         for workload in workloads:
             self._by_namespace[workload.namespace].append(workload)
-        self._snapshot = NodeSnapshot(catalog, self)
+        self._snapshot = NodeSnapshot(catalog, self, Calendar(catalog, now))
 
     def move(self, workload: Workload, variant: Variant) -> bool:
         """Returns whether it has somewhere to go. If so, later holders find it there."""

@@ -12,6 +12,7 @@ from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.preemption.claim_timers import set_claim_timers
 from queueing.scheduling.preemption.reclaim_limit import limit_waits
 from queueing.scheduling.round_history import RoundHistory
 from queueing.scheduling.rounds import Round
@@ -48,8 +49,9 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
     # 4. Admit and preempt, round by round.
     ending = _run_rounds(state, max_changes)
 
-    # 5. Shorten the grace periods that would keep a preemptor waiting too long.
+    # 5. Shorten the grace periods that would keep a preemptor waiting too long, and set preemptors' timers.
     limit_waits(state)
+    set_claim_timers(state)
 
     # 6. Leave wake-ups for the work that remains.
     if ending is _Ending.TOO_MANY_PLANS:

@@ -10,6 +10,8 @@ from tests.placement.histories import FleetHistory, WatchedFleet, holdings
 from tests.scheduling.constraints.histories import WatchedClock
 
 SEEDS = int(os.environ.get("MAINTENANCE_SEEDS", "20"))
+HARD_SEEDS = [21, 96, 272]
+"""In these, work holds a flavor that has left its queue, or a preemptor waits while a window ends."""
 
 
 class WatchedCalendar(WatchedFleet, WatchedClock):
@@ -118,7 +120,7 @@ class MaintenanceHistory(FleetHistory):
             self.world.remove("MaintenanceWindow", self.random.choice(names))
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [*range(SEEDS), *HARD_SEEDS])
 def test_the_guarantees_hold(seed):
     history = MaintenanceHistory(seed)
     history.play()

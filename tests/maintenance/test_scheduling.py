@@ -228,6 +228,14 @@ def test_a_preemptor_takes_its_victim_on_a_node_that_stays_open():
     assert world.names("Evicting") == ["on-b"]
 
 
+def test_a_preemptor_that_waits_for_its_victim_takes_what_a_window_gives_back():
+    world = World(queue("q", {"std": 4, "spare": 4}, within="LowerPriority"))
+    world.apply(window(0, 100, **STD))
+    world.submit(job("victim", 4, grace=600), job("urgent", 4, priority=1))
+    world.wait(100)
+    assert (world.flavor("urgent"), world["victim"].state) == ("std", "Evicting")
+
+
 def test_under_strict_fifo_the_head_is_first_again_at_the_end(site):
     world = site((100, 200), queueingStrategy="StrictFIFO")
     world.submit(job("first", 4), job("second", 4, limit=50), job("third", 4, limit=60))
@@ -246,8 +254,8 @@ def test_backfill_reserves_for_the_end_and_keeps_the_open_nodes_for_then():
 def test_backfill_finds_the_last_moment_before_a_window(site):
     world = site((100, 200), queueingStrategy="Backfill")
     world.submit(*(job(f"w{each}", "250m", limit=each) for each in (10, 20, 30, 40, 50, 60, 70, 80)))
-    world.submit(job("head", 4, count=1, limit=20))
-    assert world.queues["q"].booking.at == at(80)
+    world.submit(job("head", "3250m", limit=50))
+    assert world.queues["q"].booking.at == at(50)
     world.close(99, 200)
     assert world.queues["q"].booking.at == at(200)
 

@@ -89,7 +89,9 @@ def _read_snapshot(service: Service) -> _Snapshot:
 
 def _run(service: Service, snapshot: _Snapshot, dry_run: bool, caller: Caller) -> schemas.Repair:
     policy = snapshot.catalog.configuration.repair
-    can_move = Relocation(snapshot.catalog, snapshot.usage, snapshot.workloads).move if policy.node_fit else None
+    can_move = (
+        Relocation(snapshot.catalog, snapshot.usage, snapshot.workloads, snapshot.now).move if policy.node_fit else None
+    )
     evictions, unfixable = plan(snapshot.workloads, snapshot.catalog.fleet.machines, policy, can_move)
     if not dry_run:
         batches = [evictions[start : start + BATCH] for start in range(0, len(evictions), BATCH)]
