@@ -18,6 +18,7 @@ from queueing.client.errors import (
     Unavailable,
     Unreachable,
 )
+from queueing.client.futures import AgentExecutor, CallFailed, CallFuture, RemoteTraceback
 from queueing.client.results import EventPage, Log, Submitted, WorkloadPage
 from queueing.client.sync import Client
 from queueing.schemas import (
@@ -56,6 +57,7 @@ from queueing.schemas import (
 
 __all__ = [
     "Admission",
+    "AgentExecutor",
     "Applied",
     "AppliedObject",
     "AsyncAttempt",
@@ -63,6 +65,8 @@ __all__ = [
     "Attempt",
     "AttemptFence",
     "Blocker",
+    "CallFailed",
+    "CallFuture",
     "ChangedObject",
     "Charge",
     "Check",
@@ -94,6 +98,7 @@ __all__ = [
     "Problem",
     "QueueFull",
     "QueueingError",
+    "RemoteTraceback",
     "Repair",
     "Rollout",
     "Submitted",
