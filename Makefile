@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-quick test-peers test-torchrun bench chaos lint format pins compose-up compose-down
+.PHONY: help install demo test test-quick test-peers test-torchrun test-workflows bench chaos lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -31,6 +31,9 @@ test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promto
 
 test-torchrun: .venv/.installed-dev ## Run a torchrun job across two agents; it installs PyTorch in a temporary folder, unless TORCHRUN names one
 	$(BIN)/python -m pytest -rP tests/end_to_end/torchrun/check_torchrun.py $(ARGS)
+
+test-workflows: .venv/.installed-dev ## Run real Snakemake and Airflow workflows; it installs both in a temporary folder, unless WORKFLOW_TOOLS names one
+	$(BIN)/python -m pytest $(addprefix tests/end_to_end/workflows/,check_snakemake.py check_airflow.py) $(ARGS)
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)

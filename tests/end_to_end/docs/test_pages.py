@@ -15,10 +15,21 @@ _RESTORE = (
     "::test_a_backup_restores_on_a_new_server_and_nothing_of_the_lost_history_is_handed_out_again"
 )
 _UNITS = "tests/end_to_end/deploy/test_systemd.py::test_systemd_has_no_objection"
+_SNAKEMAKE = "tests/end_to_end/workflows/check_snakemake.py::test_the_snakefile_of_the_docs_finishes"
+_AIRFLOW = "tests/end_to_end/workflows/check_airflow.py::test_the_dag_of_the_docs_finishes"
 _AGENT_OF_UP = '```sh\nqueueing agent --data-dir "$PWD/agent" &\n```'
 """The README starts the service with `--agent`, which tests/local/test_up_for_a_lab.py covers."""
 
 COVERED_BY = {
+    ("docs/how-to/snakemake.md", "pip install snakemake ./deploy/client ./integrations/snakemake"): [_SNAKEMAKE],
+    ("docs/how-to/snakemake.md", "snakemake --executor queueing --jobs 100 --seconds-between-status-checks 1"): [
+        _SNAKEMAKE
+    ],
+    ("docs/how-to/airflow.md", "pip install ./deploy/client ./integrations/airflow"): [_AIRFLOW],
+    ("docs/how-to/airflow.md", "from airflow.sdk import DAG"): [_AIRFLOW],
+    ("docs/how-to/python-functions.md", "import math"): [
+        "tests/agent/test_futures.py::test_the_example_of_the_docs_runs"
+    ],
     (
         LAB,
         "queueing submit --name sum --count 2 --request nvidia.com/gpu=2 --env PATH -- \\",
