@@ -27,14 +27,15 @@ _WAITS = tuple(sorted((*_ROUND_WAITS, *_KUEUES_WAITS)))
 ADMITTED = Metric("admitted_workloads_total", "Admissions, repeated ones included", ("cluster_queue",))
 FINISHED = Metric("finished_workloads_total", "Workloads finished", ("cluster_queue", "outcome"))
 EVICTED = Metric("evicted_workloads_total", "Admissions lost", ("cluster_queue", "reason", "underlying_cause"))
+RETRIED = Metric("retried_workloads_total", "Failed attempts that were followed by a retry", ("cluster_queue",))
 PREEMPTED = Metric(
     "preempted_workloads_total", "Admissions and reservations preempted", ("preempting_cluster_queue", "reason")
 )
-ADMISSION_WAIT = Metric("admission_wait_time_seconds", "From submission to first admission", ("cluster_queue",), _WAITS)
+ADMISSION_WAIT = Metric("admission_wait_time_seconds", "The wait for first admission", ("cluster_queue",), _WAITS)
 PASSES = Metric("passes_total", "Passes of the scheduler over a domain", ("result",))
 PASS_DURATION = Metric("pass_duration_seconds", "How long a pass took, its commit included", ("result",), _DURATIONS)
 WAKEUP_LAG = Metric("wakeup_lag_seconds", "How long a pass's oldest wake-up had waited for it", (), _DURATIONS)
-METRICS = (ADMITTED, FINISHED, EVICTED, PREEMPTED, ADMISSION_WAIT, PASSES, PASS_DURATION, WAKEUP_LAG)
+METRICS = (ADMITTED, FINISHED, EVICTED, RETRIED, PREEMPTED, ADMISSION_WAIT, PASSES, PASS_DURATION, WAKEUP_LAG)
 PASS_RESULTS = ("ok", "stale", "failed")
 
 # Maps an event's reason to Kueue's labels `reason` and `underlying_cause`. Other reasons are published unchanged.
@@ -109,6 +110,8 @@ class Counts:
             self.count(ADMITTED, queue, times=times)
         elif alike.type == EventType.FINISHED:
             self.count(FINISHED, queue, alike.outcome or "", times=times)
+        elif alike.type == EventType.EVICTED and alike.reason == Reason.RETRYING:
+            self.count(RETRIED, queue, times=times)
         elif alike.type == EventType.EVICTED:
             self.count(EVICTED, queue, alike.reason, "", times=times)
         if alike.reason in PREEMPTIONS:

@@ -27,6 +27,7 @@ class PastHolding(Struct, kw_only=True):
     usage: Amounts
     """For PodsReclaimed, only the part that was given back; the rest of the holding goes on."""
     submitted_at: datetime
+    first_queued_at: datetime | None
     reserved_at: datetime | None
     admitted_at: datetime | None
     checkpointed_at: datetime | None
@@ -63,6 +64,7 @@ def past_holding(workload: Workload, variant: Variant, usage: Amounts, cause: Ev
         attempt=workload.attempt if admitted_at else None,
         usage=usage,
         submitted_at=workload.created_at,
+        first_queued_at=workload.run.first_queued_at,
         reserved_at=variant.reserved_at,
         admitted_at=admitted_at,
         checkpointed_at=variant.checkpointed_at,

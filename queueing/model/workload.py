@@ -248,7 +248,9 @@ class Run(Struct, omit_defaults=True):
     queue_number: int | None = None
     """Set once an edit, a retry or a rerun has sent it to the back of the line. It replaces its id."""
     queued_at: datetime | None = None
-    """When it joined the line, if an edit, a rerun, a dependency or `notBefore` made that later than `created_at`."""
+    """When it joined the line, if an edit, a retry, a rerun, `after` or `notBefore` made that later than submission."""
+    first_queued_at: datetime | None = None
+    """What `queued_at` was at its first admission. The views count its wait from then."""
     original_document: int | None = None
     """Once it has been edited, a fingerprint of the document that was submitted."""
     failures: int = 0

@@ -29,7 +29,7 @@ class Event(Schema):
     exit_code: int | None = optional("When a command has finished", init=False)
     preemptor: dict[str, str] | None = optional("Left out if it is in another tenant's namespace", init=False)
     actor: str | None = optional("The token whose request caused it. Absent if the service acted", init=False)
-    wait_seconds: float | None = optional("On a first admission: since submission", init=False)
+    wait_seconds: float | None = optional("On a first admission: since it joined the line", init=False)
 
 
 class History(Schema):

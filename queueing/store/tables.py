@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0020"
+REVISION = "0021"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -528,6 +528,7 @@ past_holdings = Table(
     Column("hold_seconds", BigInteger),
     required("owner", Name),
     Column("checkpointed_at", Time),
+    Column("first_queued_at", Time),
     Index("past_holdings_by_end", "ended_at"),
     Index(
         "past_holdings_finished",
@@ -566,7 +567,7 @@ sampling = Table(
     metadata,
     required("sampled_at", Time),
     required("thinned_until", Time),
-    Column("saw", ARRAY(BigInteger)),  # The catalog's revision and the feed's head, if no event awaited its number.
+    Column("saw", ARRAY(BigInteger)),  # The revision, the feed's head and the sum of arrays' ids, unless events waited.
 )
 
 # The counters and histograms of the metrics.

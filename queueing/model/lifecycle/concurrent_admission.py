@@ -117,6 +117,7 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     journal.renew_lease(workload)
     event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
     if workload.attempt == 1:
+        workload.run.first_queued_at = workload.run.queued_at
         event.wait_seconds = max(0.0, (journal.now - workload.queued_at).total_seconds())
 
 

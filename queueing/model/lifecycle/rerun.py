@@ -60,6 +60,7 @@ def rerun(journal: Journal, workload: Workload) -> None:
         queue_number=number,
         original_document=before.original_document,
         first_admitted_at=before.first_admitted_at or (workload.admitted_at if workload.attempt == 1 else None),
+        first_queued_at=before.first_queued_at,
         awaits_dependencies=workload.terms.after is not None,
     )
     workload.outcome = workload.finished_at = workload.pinned_variant = workload.pinned_flavor = None

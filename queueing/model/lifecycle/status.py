@@ -71,6 +71,8 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if run.requeue_at is not None and run.requeue_at <= now:
         journal.touch(workload)
         run.requeue_at = None
+        if workload.reason is Reason.RETRYING:  # Or ageing would lift it from the back of the line at once.
+            run.queued_at = now
     if run.not_before is not None and run.not_before <= now:
         run.not_before = None
         note_eligible(journal, workload, queue)

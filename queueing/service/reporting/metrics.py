@@ -90,7 +90,7 @@ def _gauge(name: str, about: str, labels: Labels, values: Mapping[Labels, float]
 
 
 def _workloads(transaction: Transaction, queues: list[str]) -> Iterator[Family]:
-    unparked = gauges.unparked(transaction)
+    unparked, deferred = gauges.unparked(transaction), Counter(gauges.deferred(transaction))
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     active: Counter[str] = Counter()
     for row in objects.census(transaction, queues):
@@ -99,8 +99,11 @@ def _workloads(transaction: Transaction, queues: list[str]) -> Iterator[Family]:
             active[row.cluster_queue] += unparked.get((row.namespace, row.queue), 0)
     pending: dict[Labels, float] = {}
     for name in queues:
-        pending |= {(name, "active"): active[name], (name, "inadmissible"): counts[name][State.PENDING] - active[name]}
+        in_line = counts[name][State.PENDING] - deferred[name]
+        pending |= {(name, "active"): active[name], (name, "inadmissible"): in_line - active[name]}
     yield _gauge("pending_workloads", "Workloads that wait for quota", ("cluster_queue", "status"), pending)
+    about = "Workloads that wait for dependencies, their notBefore or a retry"
+    yield _gauge("deferred_workloads", about, ("cluster_queue",), {(name,): deferred[name] for name in queues})
     for metric, about, states in (
         ("reserving_active_workloads", "Workloads that hold quota, admitted ones included", HOLDING),
         ("admitted_active_workloads", "Workloads that are Admitted or Evicting", RUNNING),

@@ -55,3 +55,14 @@ def unparked(transaction: Transaction) -> dict[tuple[str, str], int]:
         """
     )
     return {(row[0], row[1]): row[2] for row in rows}
+
+
+def deferred(transaction: Transaction) -> dict[str, int]:
+    """Counts, by ClusterQueue, the pending workloads that await dependencies, their notBefore or a retry."""
+    rows = transaction.rows(
+        """
+        SELECT q.name, count(*) FROM cluster_queues q JOIN workloads w ON w.cluster_queue = q.name
+        WHERE state = 'Pending' AND is_deferred(run, reason, due_at) GROUP BY 1
+        """
+    )
+    return {row[0]: row[1] for row in rows}

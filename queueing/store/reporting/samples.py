@@ -38,9 +38,11 @@ _SAMPLE = """
     SELECT :time, cohort, array_agg(pair), array_agg(total), array_agg(used) FROM totals GROUP BY cohort
     ON CONFLICT DO NOTHING
 """
+# An array is submitted without an event.
 _BEGIN = f"""
     UPDATE sampling taken SET sampled_at = date_bin('{EVERY}', :now, 'epoch'), saw = (
-        SELECT ARRAY[revision, head] FROM catalog, feed WHERE (SELECT min(id) FROM new_events) IS NULL
+        SELECT ARRAY[revision, head, (SELECT coalesce(sum(id), 0)::bigint FROM arrays)]
+        FROM catalog, feed WHERE (SELECT min(id) FROM new_events) IS NULL
     )
     FROM (SELECT ctid, * FROM sampling WHERE sampled_at < date_bin('{EVERY}', :now, 'epoch')
           FOR NO KEY UPDATE SKIP LOCKED) last
@@ -65,7 +67,7 @@ def take(transaction: Transaction) -> bool:
 
 
 def _repeat(transaction: Transaction, table: Table, same_as: datetime, time: datetime) -> None:
-    """Copies the previous sample. Without a new event or revision nothing has changed, so nothing is counted again."""
+    """Copies the previous sample. Without a new event, array or revision, nothing has changed."""
     columns = ", ".join(each.name for each in table.c if each.name != "time")
     transaction.run(
         f"""
