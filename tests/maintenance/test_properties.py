@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from queueing.model.states import Reason
 from tests.maintenance.windows import window
 from tests.placement.histories import FleetHistory, WatchedFleet, holdings
 from tests.scheduling.constraints.histories import WatchedClock
@@ -78,6 +79,14 @@ class WatchedCalendar(WatchedFleet, WatchedClock):
             if any(each.uid == uid and self._is_overdue(each) for each in self.workloads.values()):
                 changes.add("a victim or its own queue was late")
         return super().run_pass(domain)
+
+    def _preemptor_whose_victims_have_left(self, domain, ledger):
+        """A window that was applied after the eviction may have closed what the preemptor claimed."""
+        owed = super()._preemptor_whose_victims_have_left(domain, ledger)
+        if owed and Reason.RECONFIGURED in self.evicted_for.get(owed.uid, ()):
+            (claim,) = [each for _, each in self.claims() if each.workload_id == owed.id]
+            return None if self.windows_over(claim.assignment) else owed
+        return owed
 
     def _is_overdue(self, preemptor):
         evicted = [each for each in self.events if each.preemptor and each.preemptor.uid == preemptor.uid]
