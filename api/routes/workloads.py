@@ -13,6 +13,7 @@ from queueing.api.wire import MAX_WAIT_SECONDS, NAME_PATTERN, NameInPath, json_r
 from queueing.manifests import read_label_selector
 from queueing.model.access import Right
 from queueing.model.states import State, StateOrOutcome
+from queueing.service.pipelines import arrays
 from queueing.service.workloads import lookups
 from queueing.service.workloads.views import workload_for
 from queueing.store.workloads.listing import Filter
@@ -64,6 +65,9 @@ async def list_workloads(
     owner: NameInQuery = None,
     label_selector: Annotated[str, Query(alias="labelSelector", max_length=4096, examples=["team=vision"])] = "",
     name_contains: Annotated[str, Query(alias="nameContains", pattern=r"^[^\x00]{0,253}$")] = "",
+    fold_arrays: Annotated[
+        bool, Query(alias="foldArrays", description="List an array, with its `counts`, in place of its elements")
+    ] = False,
     order: Literal["oldest", "newest"] = "oldest",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     after: Annotated[str, Query(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before")] = "0",
@@ -74,6 +78,9 @@ async def list_workloads(
     filter = Filter(
         namespaces, queue, cluster_queue, frozenset(state or ()), owner, labels, name_contains, order == "newest"
     )
-    views, last = await call(request, lookups.page, filter, int(after), limit)
+    if fold_arrays:
+        views, last = await call(request, arrays.folded_page, caller, filter, int(after), limit)
+    else:
+        views, last = await call(request, lookups.page, filter, int(after), limit)
     items = [workload_for(caller, view) for view in views]
     return json_response(schemas.WorkloadPage(items=items, next=str(last) if last else None))

@@ -23,9 +23,12 @@ export const now = () => Date.now() + skew;
 
 export const path = (...parts) => parts.map(encodeURIComponent).join("/");
 export const workloadPath = ({ namespace, name }) => path("namespaces", namespace, "workloads", name);
+export const arrayPath = ({ namespace, name }) => path("namespaces", namespace, "arrays", name);
 
+/** A list repeats its parameter. */
 export function queryOf(values) {
-  const query = String(new URLSearchParams(Object.entries(values).filter(([, value]) => value)));
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((each) => [name, each]));
+  const query = String(new URLSearchParams(pairs.filter(([, value]) => value)));
   return query && `?${query}`;
 }
 

@@ -8,6 +8,7 @@ import { Problem } from "./api.js";
 import { readCaller } from "./caller.js";
 import { draw, h } from "./dom.js";
 import { keepFresh } from "./live.js";
+import { arrayPage } from "./pages/array.js";
 import { nodePage } from "./pages/node.js";
 import { nodesPage } from "./pages/nodes.js";
 import { overviewPage } from "./pages/overview.js";
@@ -28,6 +29,7 @@ const PAGES = {
   "queues 1": queuePage,
   "workloads 0": workloadsPage,
   "workloads 2": workloadPage,
+  "arrays 2": arrayPage,
   "nodes 0": nodesPage,
   "nodes 1": nodePage,
   "rollouts 0": rolloutsPage,
@@ -43,7 +45,7 @@ function open(whySignedOut) {
   document.querySelector("dialog")?.close();
   main.replaceChildren();
   const [section = "", ...names] = here().parts;
-  drawFrame(section);
+  drawFrame(section === "arrays" ? "workloads" : section);
   if (!token()) {
     document.title = "Sign in · queueing";
     draw(main, signInPage(whySignedOut));

@@ -40,6 +40,7 @@ class ArrayPage(Schema):
 
 class Dependency(Schema):
     name: str
+    kind: Annotated[str, Literal["Workload", "Array"]] | None = required("Null once that is no longer kept")
     outcome: Annotated[str, Wanted] = required("How that must end")
     ended_as: Annotated[str, Outcome] | None = required(alias="endedAs")
     state: Annotated[str, Literal["Waiting", "Met", "NotMet"]]

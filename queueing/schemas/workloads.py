@@ -183,7 +183,7 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     execution_seconds: float = required("Summed over the attempts that have ended", alias="executionSeconds")
     attempts: int = optional("If agents run it: how many attempts have started", init=False)
     pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
-    counts: ElementCounts | None = optional("On the submission of an array only", init=False)
+    counts: ElementCounts | None = optional("Only for an array: on its submission, or with `foldArrays`", init=False)
     element: Element | None = optional("If it is an element of an array", init=False)
     awaits_dependencies: bool = optional("If it has `after`: whether it is still kept out of the queue", init=False)
     failures: int | None = optional("If it has `retries`: how many it has used", init=False)

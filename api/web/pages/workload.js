@@ -9,17 +9,21 @@ import { command, pods } from "../parts/command.js";
 import { explanation } from "../parts/explanation.js";
 import {
   ahead,
+  arrayLink,
   facts,
   fullName,
   heading,
+  labelLink,
   nodeLink,
   notice,
   panel,
   queueLink,
   table,
   workloadLink,
+  workloadsTrail,
 } from "../parts/layout.js";
 import { output } from "../parts/output.js";
+import { dependencies, pipelineFacts } from "../parts/pipeline.js";
 import { placement } from "../parts/placement.js";
 import { flavorsOf, placeWanted, podSetText } from "../parts/requests.js";
 import { badge, stateBadge, workloadBadge } from "../parts/states.js";
@@ -33,13 +37,10 @@ export function workloadPage(view, namespace, name) {
   const [nodes, program, podTable, printed] = [placement, command, pods, output].map((part) => part(view));
   return {
     title: name,
-    load: () => Promise.all([read(""), read("/explain"), read("/events")]),
-    render: ([workload, reasons, { items: events }]) => [
+    load: () => Promise.all(["", "/explain", "/events", "/dependencies"].map((suffix) => read(suffix))),
+    render: ([workload, reasons, { items: events }, { items: awaited }]) => [
       heading({
-        trail: [
-          h("a", { href: listAddress({}) }, "Workloads"),
-          h("a", { href: listAddress({ namespace }) }, namespace),
-        ],
+        trail: [...workloadsTrail(namespace), workload.element && arrayOf(workload)].filter(Boolean),
         title: name,
         status: [workloadBadge(workload), workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`)],
         actions: workloadActions(view, workload),
@@ -52,12 +53,21 @@ export function workloadPage(view, namespace, name) {
       h(
         "div.columns",
         { key: "columns" },
-        h("div.stack", podTable(workload), variants(workload), nodes(workload), history(events)),
+        h(
+          "div.stack",
+          dependencies(workload, awaited),
+          podTable(workload),
+          variants(workload),
+          nodes(workload),
+          history(events),
+        ),
         h("div.stack", program(workload), details(workload)),
       ),
     ],
   };
 }
+
+const arrayOf = ({ namespace, element }) => arrayLink({ namespace, name: element.array });
 
 /** The reason already says that it was preempted, so the message only adds for whom. */
 function latestChange({ reason, message, outcome }) {
@@ -106,7 +116,7 @@ function history(events) {
       ({ time }) => h("time", { datetime: time, title: moment(time) }, isToday(time) ? clock(time) : moment(time)),
       "slim",
     ],
-    ["Event", (event) => words(event.type), "slim"],
+    ["Event", eventName, "slim"],
     events.some(({ variant }) => variant && variant !== "default") && [
       "Variant",
       (event) => event.variant,
@@ -127,13 +137,12 @@ function history(events) {
   );
 }
 
+const eventName = ({ type, reason }) => (type === "Evicted" && reason === "Retrying" ? "Failed" : words(type));
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
 
 function details(workload) {
   const { namespace, queue, admission, podSets, systemWorkload: owner } = workload;
   const at = (time) => time && moment(time);
-  const label = ([key, value]) =>
-    h("a.label", { href: listAddress({ labelSelector: `${key}=${value}` }) }, `${key}=${value}`);
   const some = (entries, show) => entries.length > 0 && entries.map(show);
 
   function podSet(each) {
@@ -154,6 +163,7 @@ function details(workload) {
       LocalQueue: h("a", { href: listAddress({ namespace, queue }) }, `${namespace}/${queue}`),
       ClusterQueue: queueLink(workload.clusterQueue),
       "Instance of": owner && h("a", { href: rolloutAddress({ namespace, name: owner }) }, owner),
+      Array: workload.element && [arrayOf(workload), `, index ${workload.element.index}`],
       Owner: workload.owner,
       "Stopped by": workload.stoppedBy,
       Priority: workload.priority,
@@ -161,6 +171,7 @@ function details(workload) {
       Requests: podSets.map(podSet),
       "Runs on": admission && flavorsOf([admission]),
       Attempt: admission?.attempt ?? (workload.attempts || null),
+      ...pipelineFacts(workload),
       "Exit code": workload.exitCode,
       Runner: workload.runner,
       Evictions: workload.evictions,
@@ -175,7 +186,7 @@ function details(workload) {
       "Check outputs": some(Object.entries(admission?.outputs ?? {}), ([check, output]) =>
         h("p", `${check}: `, h("code", JSON.stringify(output))),
       ),
-      Labels: some(Object.entries(workload.labels), label),
+      Labels: some(Object.entries(workload.labels), labelLink),
       UID: h("code", workload.uid),
     }),
   );

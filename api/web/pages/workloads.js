@@ -4,7 +4,20 @@ import { here } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted, words } from "../format.js";
-import { button, choice, empty, heading, queueLink, searchField, since, table, workloadLink } from "../parts/layout.js";
+import { arrayProgress } from "../parts/array.js";
+import {
+  arrayLink,
+  button,
+  choice,
+  empty,
+  heading,
+  queueLink,
+  searchField,
+  since,
+  table,
+  workloadLink,
+} from "../parts/layout.js";
+import { pageCursors, pager } from "../parts/pager.js";
 import { heldFlavors, podSetText } from "../parts/requests.js";
 import { workloadBadge } from "../parts/states.js";
 
@@ -20,9 +33,14 @@ const FIELDS = {
   labelSelector: "Labels, as team=vision",
 };
 const FILTERS = [...Object.keys(FIELDS), "state"];
+const ARRAY_VIEWS = [
+  ["", "Arrays as one row"],
+  ["elements", "Every element"],
+];
+// In this list, only an array has counts.
 const COLUMNS = [
-  ["Name", (each) => workloadLink(each), "name"],
-  ["State", workloadBadge],
+  ["Name", (each) => (each.counts ? [arrayLink(each), h("span.muted", " array")] : workloadLink(each)), "name"],
+  ["State", (each) => h("div.with-progress", workloadBadge(each), each.counts && arrayProgress(each.counts))],
   ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
   ["ClusterQueue", (each) => queueLink(each.clusterQueue), "minor"],
   [
@@ -36,8 +54,6 @@ const COLUMNS = [
 ];
 
 const filters = () => Object.fromEntries(FILTERS.map((name) => [name, here().query[name]?.trim()]));
-/** Returns the cursors at which the pages after the first began, so that the reader can go back. */
-const pageCursors = () => here().query.pages?.split(".") ?? [];
 
 export function workloadsPage(view) {
   let typing;
@@ -48,14 +64,9 @@ export function workloadsPage(view) {
     typing = setTimeout(view.reload, delay);
   }
 
-  function turnTo(pages) {
-    change({ pages: pages.join(".") });
-    scrollTo(0, 0);
-  }
-
   function clear(event) {
     for (const control of event.target.form.querySelectorAll("input, select")) control.value = "";
-    change(Object.fromEntries(FILTERS.map((name) => [name, ""])));
+    change(Object.fromEntries([...FILTERS, "arrays"].map((name) => [name, ""])));
   }
 
   function filterBar(isFiltered) {
@@ -67,6 +78,7 @@ export function workloadsPage(view) {
       { role: "search" },
       Object.entries(FIELDS).map(field),
       choice("State", states, query.state ?? "", (state) => change({ state })),
+      choice("Arrays", ARRAY_VIEWS, query.arrays ?? "", (arrays) => change({ arrays })),
       button("Clear", clear, isFiltered),
     );
   }
@@ -75,7 +87,8 @@ export function workloadsPage(view) {
     title: "Workloads",
     async load() {
       const [asked, pages] = [filters(), pageCursors()];
-      const query = { ...asked, order: "newest", limit: PAGE, after: pages.at(-1) };
+      const foldArrays = here().query.arrays !== "elements";
+      const query = { ...asked, foldArrays, order: "newest", limit: PAGE, after: pages.at(-1) };
       const found = await get("workloads", query, view.signal).catch((error) => {
         // An error about a half-typed selector must not replace the form.
         if (error.status !== 422) throw error;
@@ -90,13 +103,7 @@ export function workloadsPage(view) {
           "section.panel",
           filterBar(isFiltered || Boolean(refusal)),
           items.length ? table(COLUMNS, items, (each) => each.uid) : nothing(refusal, isFiltered || pages.length),
-          (next || pages.length > 0) &&
-            h(
-              "footer",
-              h("span.muted", `Page ${pages.length + 1}, newest first`),
-              button("Newer", () => turnTo(pages.slice(0, -1)), pages.length > 0),
-              button("Older", () => turnTo([...pages, next]), Boolean(next)),
-            ),
+          pager(view, { pages, next }, { order: "newest first", back: "Newer", on: "Older" }),
         ),
       ];
     },

@@ -5,7 +5,7 @@ import { inLocalTime, number, words } from "../format.js";
 import { ahead, fullName, panel, queueLink, workloadLink } from "./layout.js";
 import { badge } from "./states.js";
 
-const SAID_BY_BLOCKERS = ["NotWaiting", "WaitingForCheck"];
+const SAID_BY_BLOCKERS = ["NotWaiting", "WaitingForCheck", "WaitingForDependency"];
 const BASES = {
   TimeLimits: "If work runs to its time limits, and nothing new goes ahead of it.",
   PastRunTimes: "If work without a time limit runs as long as it usually has, and nothing new goes ahead of it.",

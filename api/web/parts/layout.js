@@ -1,6 +1,6 @@
 // The building blocks of pages: headings, panels, tables, buttons and links.
 
-import { nodeAddress, queueAddress, workloadAddress } from "../address.js";
+import { arrayAddress, listAddress, nodeAddress, queueAddress, workloadAddress } from "../address.js";
 import { h } from "../dom.js";
 import { age, moment, number, until } from "../format.js";
 
@@ -113,4 +113,11 @@ export const ahead = (time) => h("time", { datetime: time }, `${moment(time)} `,
 export const queueLink = (name) => h("a", { href: queueAddress(name) }, name);
 export const nodeLink = (name) => h("a", { href: nodeAddress(name) }, name);
 export const workloadLink = (workload, text = workload.name) => h("a", { href: workloadAddress(workload) }, text);
+export const arrayLink = (array) => h("a", { href: arrayAddress(array) }, array.name);
+export const labelLink = ([key, value]) =>
+  h("a.label", { href: listAddress({ labelSelector: `${key}=${value}` }) }, `${key}=${value}`);
+export const workloadsTrail = (namespace) => [
+  h("a", { href: listAddress({}) }, "Workloads"),
+  h("a", { href: listAddress({ namespace }) }, namespace),
+];
 export const fullName = ({ namespace, name }) => `${namespace}/${name}`;

@@ -19,6 +19,9 @@ const TONES = {
   StartFailed: "bad",
   Refused: "warning",
   Lost: "warning",
+  Waiting: "waiting",
+  Met: "good",
+  NotMet: "bad",
   Progressing: "running",
   AwaitingPromotion: "warning",
 };

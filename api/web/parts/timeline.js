@@ -16,7 +16,10 @@ const KINDS = {
 const LEAST_SHORTENED_MS = 60_000;
 const TICK_SPACING = 16;
 
-export function timeline(workload, events) {
+export function timeline(workload, written) {
+  // An element's Submitted event is written only with its next one.
+  const isUntouched = !written.length && workload.element && workload.reason === "Submitted";
+  const events = isUntouched ? [{ type: "Submitted", time: workload.createdAt }] : written;
   if (!events.length) return panel("Timeline", {}, empty("Its events are no longer kept"));
   const end = Math.max(workload.finishedAt ? 0 : now(), Date.parse(events.at(-1).time));
   const { overall, lanes } = readIntervals(workload, events, end);

@@ -12,7 +12,8 @@ from queueing.service.workloads.views import workload_for, workload_view
 from queueing.store.pipelines import arrays
 from queueing.store.pipelines.arrays import Status
 from queueing.store.transaction import Transaction
-from queueing.store.workloads import journals
+from queueing.store.workloads import journals, listing, records
+from queueing.store.workloads.listing import Filter
 from queueing.store.workloads.records import Name
 
 
@@ -32,19 +33,37 @@ def get(service: Service, name: Name, caller: Caller) -> schemas.Array:
 def add_status(service: Service, view: schemas.Workload, caller: Caller, is_new: bool) -> None:
     """Completes the answer to an array's submission, which has the form of a workload."""
     array = get(service, (view.namespace, view.name), caller)
-    view.state, view.outcome, view.finished_at, view.counts = (
-        array.state,
-        array.outcome,
-        array.finished_at,
-        array.counts,
-    )
-    view.variants = []
+    _take_status(view, array)
     if not is_new and (array.deleting or array.outcome in (Outcome.FAILED, Outcome.CANCELLED)):
         why = "is being deleted" if array.deleting else "has failed" if array.counts.failed else "was cancelled"
         view.failure = (
             f"array {view.namespace}/{view.name} was submitted before, and {why}; rerun it, delete it, or give this "
             "one another name"
         )
+
+
+def _take_status(view: schemas.Workload, array: schemas.Array) -> None:
+    view.state, view.outcome, view.finished_at = array.state, array.outcome, array.finished_at
+    view.counts, view.variants = array.counts, []
+
+
+def folded_page(
+    service: Service, caller: Caller, filter: Filter, after: int, limit: int
+) -> tuple[list[schemas.Workload], int | None]:
+    """Lists workloads as `lookups.page` does, with each array in the form of a workload in place of its elements."""
+
+    def read(transaction: Transaction) -> tuple[list[schemas.Workload], int | None]:
+        ids, catalog = listing.folded_ids(transaction, filter, after, limit + 1), transaction.catalog
+        shown = ids[:limit]
+        views = {each.workload.id: workload_view(each, catalog) for each in records.by_id(transaction, shown)}
+        for status in arrays.by_id(transaction, shown):
+            view = views[status.record.workload.id] = workload_view(status.record, catalog)
+            _take_status(view, array_view(transaction, status, caller))
+            for field in ("awaitsDependencies", "failures"):  # Each element has its own.
+                view.pop(field, None)
+        return [views[id] for id in shown if id in views], shown[-1] if len(ids) > limit else None
+
+    return service.database.transaction(read)
 
 
 def page(

@@ -39,10 +39,14 @@ def dependencies_of(service: Service, name: Name, is_array: bool) -> schemas.Dep
     def read(transaction: Transaction) -> schemas.Dependencies:
         if (record := (arrays if is_array else records).find(transaction, [name]).get(name)) is None:
             raise NotFound(f"There is no {'array' if is_array else 'workload'} {name[0]}/{name[1]}")
+        found = dependencies.of(transaction, record.workload)
+        kinds = dependencies.target_kinds(transaction, record.workload)
         return schemas.Dependencies(
             items=[
-                schemas.Dependency(name=each.name, outcome=each.wanted, endedAs=each.ended_as, state=each.state)
-                for each in dependencies.of(transaction, record.workload)
+                schemas.Dependency(
+                    name=each.name, kind=kind, outcome=each.wanted, endedAs=each.ended_as, state=each.state
+                )
+                for each, kind in zip(found, kinds, strict=False)
             ]
         )
 

@@ -125,6 +125,10 @@ def status(transaction: Transaction, name: Name) -> Status | None:
     return _status(rows[0]) if rows else None
 
 
+def by_id(transaction: Transaction, ids: Collection[int]) -> list[Status]:
+    return list(map(_status, transaction.rows(f"{_STATUS} WHERE id = ANY(CAST(:ids AS bigint[]))", ids=list(ids))))
+
+
 def page(
     transaction: Transaction, namespaces: Namespaces, owner: str | None, are_open: bool, after: int, limit: int
 ) -> list[Status]:

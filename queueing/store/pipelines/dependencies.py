@@ -197,5 +197,21 @@ def of(transaction: Transaction, workload: Workload) -> list[Dependency]:
     return [_dependency(*row) for row in rows]
 
 
+def target_kinds(transaction: Transaction, workload: Workload) -> list[str | None]:
+    """Says for each dependency, in the order of `of`, whether it names a Workload, an Array, or one that is gone."""
+    rows = transaction.rows(
+        f"""
+        SELECT coalesce(
+            (SELECT 'Array' FROM arrays WHERE id = d.target_id AND d.target_index = {NO_INDEX}),
+            (SELECT 'Workload' FROM workloads
+             WHERE namespace = :namespace AND name = d.name AND coalesce(array_id, id) = d.target_id)
+        ) FROM dependencies d WHERE dependant_id = ANY(CAST(:ids AS bigint[])) ORDER BY number
+        """,
+        ids=[workload.id, workload.array_id or workload.id],
+        namespace=workload.namespace,
+    )
+    return [row[0] for row in rows]
+
+
 def _dependency(name: str, wanted: str, ended_as: str | None) -> Dependency:
     return Dependency(name, Wanted(wanted), Outcome(ended_as) if ended_as else None)

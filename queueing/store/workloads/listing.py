@@ -30,11 +30,41 @@ class Filter(msgspec.Struct, frozen=True):
 
 def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tuple[list[Record], int | None]:
     """Returns a page in order of submission, and the id after which the next page starts, if there is one."""
+    ids = _workload_ids(transaction, _matching(filter), filter, after, limit + 1)
+    records = by_id(transaction, ids[:limit])
+    return records[::-1] if filter.newest_first else records, ids[limit - 1] if len(ids) > limit else None
+
+
+def folded_ids(transaction: Transaction, filter: Filter, after: int, limit: int) -> list[int]:
+    """Returns a page of ids, in which that of an array stands for its elements, if one or more of them match."""
+    arrays, array_id = tables.arrays, tables.workloads.c.array_id
+    single = _workload_ids(transaction, _matching(filter).where(array_id.is_(None)), filter, after, limit)
+    query = _paged(select(arrays.c.id), arrays.c.id, filter, after, limit)
+    if filter.namespaces is not None:
+        query = query.where(arrays.c.namespace.in_(sorted(filter.namespaces)))
+    # Unlike EXISTS, this cannot be planned as a join that reads every element.
+    element = _matching(filter).where(array_id == arrays.c.id).correlate(arrays).limit(1).scalar_subquery()
+    whole = [row[0] for row in transaction.rows(query.where(element.is_not(None)))]
+    return sorted(single + whole, reverse=filter.newest_first)[:limit]
+
+
+def _paged(query: Select[Any], id: ColumnElement[int], filter: Filter, after: int, limit: int) -> Select[Any]:
+    query = query.order_by(id.desc() if filter.newest_first else id).limit(limit)
+    return query.where(id < after if filter.newest_first else id > after) if after else query
+
+
+def _workload_ids(transaction: Transaction, query: Select[Any], filter: Filter, after: int, limit: int) -> list[int]:
+    query = _paged(query, tables.workloads.c.id, filter, after, limit)
+    if filter.namespaces is not None:
+        query = _within(query, sorted(filter.namespaces), filter.newest_first).limit(limit)
+    return [row[0] for row in transaction.rows(query)]
+
+
+def _matching(filter: Filter) -> Select[Any]:
+    """Selects the ids of the workloads that match, in any namespace."""
     workloads, submissions = tables.workloads, tables.submissions
     id = workloads.c.id
-    query = select(id).order_by(id.desc() if filter.newest_first else id).limit(limit + 1)
-    if after:
-        query = query.where(id < after if filter.newest_first else id > after)
+    query = select(id)
     if filter.name_contains:  # Names are in lower case.
         query = query.where(func.strpos(workloads.c.name, filter.name_contains.lower()) > 0)
     for column in ("queue", "cluster_queue", "owner"):
@@ -46,14 +76,11 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
         query = query.join(submissions).where(*map(_matches, filter.labels))
     for each in filter.labels:
         if each.key == ARRAY_LABEL and each.operator == "In":  # Elements come after their array.
+            named = tables.arrays.alias("named")
             query = query.where(
-                id > select(func.min(tables.arrays.c.id)).where(tables.arrays.c.name.in_(each.values)).scalar_subquery()
+                id > select(func.min(named.c.id)).where(named.c.name.in_(each.values)).scalar_subquery()
             )
-    if filter.namespaces is not None:
-        query = _within(query, sorted(filter.namespaces), filter.newest_first).limit(limit + 1)
-    ids = [row[0] for row in transaction.rows(query)]
-    records = by_id(transaction, ids[:limit])
-    return records[::-1] if filter.newest_first else records, ids[limit - 1] if len(ids) > limit else None
+    return query
 
 
 def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Select[Any]:
