@@ -83,7 +83,7 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         if not variant.holds_quota:
             _update_variant(journal, workload, variant, queue, may_wait)
     if running is not None:
-        grace = timedelta(seconds=workload.grace_seconds)
+        grace, ended_by = timedelta(seconds=workload.grace_seconds), running.ends_by
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
         if run.old_limit_until and running.ends_by and not run.eviction:
             running.ends_by = max(running.ends_by, run.old_limit_until)
@@ -104,8 +104,10 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if held and journal.catalog.windows:
         evicted_at, gone_by = eviction_times(journal, workload)
         due_at = min(filter(None, (due_at, evicted_at)), default=None)
-        if running is not None and gone_by is not None:
-            running.ends_by = gone_by
+        if running is not None:
+            running.ends_by = gone_by or running.ends_by
+            if running.ends_by != ended_by:  # A node's new labels may change nothing else.
+                journal.touch(workload)
     if due_at != workload.due_at:
         journal.touch(workload)
         workload.due_at = due_at
