@@ -14,9 +14,10 @@ const STATES = [
 
 export function totals(queues, filters = {}) {
   const sum = (field) => queues.reduce((total, queue) => total + queue.workloads[field], 0);
-  const oldest = queues.reduce((most, queue) => Math.max(most, queue.oldestPendingSeconds ?? 0), 0);
+  // Work that awaits dependencies or a time is pending, but is in no line and so has no age.
+  const ages = queues.map((queue) => queue.oldestPendingSeconds).filter((age) => age !== null);
   return stats([
     ...STATES.map(([label, field, state]) => [label, number(sum(field)), listAddress({ ...filters, state })]),
-    ["Oldest pending", sum("pending") ? duration(Math.floor(oldest)) : "–"],
+    ["Oldest pending", ages.length ? duration(Math.floor(Math.max(...ages))) : "–"],
   ]);
 }

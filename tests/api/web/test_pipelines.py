@@ -101,3 +101,10 @@ def test_a_workload_shows_its_retries_and_runs_again(visitor, tenant):
     expect(page.locator(".heading .badge")).to_have_text("Admitted")
     expect(visitor.panel("Details")).to_contain_text("0 of 1 used")
     assert tenant.get("flaky")["admission"]["attempt"] == 3
+
+
+def test_work_that_is_not_in_line_is_not_the_oldest_pending(visitor, tenant):
+    tenant.open().submit("later", notBefore="2099-01-01T00:00:00Z")
+    page = visitor.open(f"/queues/{tenant.name}")
+
+    expect(page.locator(".stats strong")).to_have_text(["1", "0", "0", "0", "0", "\N{EN DASH}"])
