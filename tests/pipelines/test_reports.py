@@ -9,6 +9,7 @@ from pytest import approx
 
 from queueing.model.lifecycle import commands
 from queueing.service.operations import upkeep
+from queueing.service.scheduling import explanations
 from tests.pipelines.labs import each_of, work
 from tests.service.reporting.history import START, at, dashboard_of
 from tests.service.reporting.test_metrics import scrape
@@ -147,6 +148,15 @@ def test_a_sample_counts_an_array_that_has_made_no_event(lab, dashboard):
             upkeep.take_sample(lab.service)
 
     assert dashboard("SELECT pending FROM queue_depth_history ORDER BY time") == [(10,), (20,), (30,)]
+
+
+def test_the_limit_of_an_array_is_explained_once_whatever_the_flavors(lab):
+    lab.apply(queue("team", {"spot": 5, "reserved": 5}))
+    lab.submit(work("sweep", array="0-1", parallel=1))
+
+    (blocker,) = explanations.explain(lab.service, "default", "sweep-1").blockers
+
+    assert (blocker["reason"], blocker.get("flavor")) == ("MaxParallel", None)
 
 
 def test_the_queries_in_the_docs(lab, dashboard):

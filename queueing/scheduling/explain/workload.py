@@ -20,6 +20,9 @@ from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.queues.shapes import PendingVariant, place_of
 from queueing.scheduling.snapshot import Snapshot
 
+_OF_ITS_ARRAY = ("MaxParallel", "ArrayCancelled")
+"""Each flavor is refused for these alike, so they are said once."""
+
 
 def explain(
     snapshot: Snapshot, workload: Workload, now: datetime, visibility: Visibility = UNRESTRICTED
@@ -56,6 +59,10 @@ def explain(
         if variant.shape is not None and not (own or general or snapshot.wakeups):
             own = [_passed_over(state, visibility, snapshot, PendingVariant.as_head(workload, variant))]
         for blocker in own:
+            if blocker.reason in _OF_ITS_ARRAY:
+                if (whole := Blocker(blocker.reason, blocker.message)) not in blockers:
+                    blockers.append(whole)
+                continue
             blocker.variant = variant.name if queue.race else None
             blocker.flavor = blocker.flavor or variant.flavor
             blockers.append(blocker)
