@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import logs, node_operations, operations
+from queueing.client import logs, node_operations, operations, pipeline_operations
 from queueing.client.attempts import AsyncAttempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
@@ -73,6 +73,14 @@ class AsyncClient(Connection):
     activate = _method(operations.activate)
     deactivate = _method(operations.deactivate)
     delete = _method(operations.delete)
+    get_array = _method(pipeline_operations.get_array)
+    wait_array = _method(pipeline_operations.wait_array)
+    list_arrays = _method(pipeline_operations.list_arrays)
+    cancel_array = _method(pipeline_operations.cancel_array)
+    delete_array = _method(pipeline_operations.delete_array)
+    rerun = _method(pipeline_operations.rerun)
+    rerun_array = _method(pipeline_operations.rerun_array)
+    dependencies = _method(pipeline_operations.dependencies)
     heartbeat = _method(operations.heartbeat)
     ready = _method(operations.ready)
     release = _method(operations.release)

@@ -8,10 +8,11 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from math import inf
+from subprocess import CalledProcessError
 
 from queueing.client import operations
 from queueing.client.calls import OUTAGE_SECONDS, Operation, Pause, is_transient, once
-from queueing.client.errors import Conflict, Evicted, Invalid, NotFound, QueueingError
+from queueing.client.errors import Conflict, Evicted, Invalid, NotFound, QueueingError, Retrying
 from queueing.client.lease import Lease, now
 from queueing.client.waiting import INTERRUPTIONS, label
 from queueing.schemas import Admission, AttemptFence, Workload
@@ -26,6 +27,8 @@ class AttemptState:
         self._lease, self._on_stop = lease, on_stop
         self._name = lease.workload.name
         self._saw_stop = self._has_left = self._is_over = False
+        self._retried: Workload | None = None
+        """The workload, if the attempt's failure has put it back in line."""
         self._began = now()
         self._checkpoint = self._reported_checkpoint = -inf
 
@@ -194,11 +197,15 @@ class AttemptState:
         with suppress(Conflict, NotFound):
             yield from self._retry_until(operations.ready, self._end_of_lease())
 
-    def _finish(self, outcome: str) -> Operation[Workload]:
+    def _finish(self, outcome: str, exit_code: int | None = None) -> Operation[Workload]:
+        finish = partial(operations.finish, outcome=outcome, exit_code=exit_code)
         try:
-            return (yield from self._report_end(partial(operations.finish, outcome=outcome), now() + OUTAGE_SECONDS))
+            workload = yield from self._report_end(finish, now() + OUTAGE_SECONDS)
         except (Conflict, NotFound) as error:
             raise Evicted(error.detail, self.workload) from error
+        if outcome == "Failed" and workload.get("retries") and workload.state != "Finished":
+            self._retried = workload
+        return workload
 
     def _release(self) -> Operation[Workload]:
         if self._checkpoint > self._reported_checkpoint:
@@ -214,10 +221,15 @@ class AttemptState:
 
     def _conclude(self, error: BaseException | None) -> Operation[None]:
         """Reports the end of the `admitted` block, which raised this error or none."""
-        if self._has_left:
-            return
+        if not self._has_left:
+            yield from self._leave(error)
+        if self._retried is not None and not isinstance(error, INTERRUPTIONS):
+            detail = f"Attempt {self.admission.attempt} of {label(self._retried)} failed, and it waits to run again."
+            raise Retrying(detail, self._retried) from error
+
+    def _leave(self, error: BaseException | None) -> Operation[None]:
         if error is None and not self._saw_stop:
-            yield from self._finish("Succeeded")
+            yield from self._finish("Succeeded", 0)
         elif error is None:
             yield from self._release()
             raise Evicted(f"Workload {label(self.workload)} had to stop: {self.reason}.", self.workload)
@@ -226,7 +238,7 @@ class AttemptState:
                 if isinstance(error, INTERRUPTIONS):
                     yield from self._finish("Cancelled")
                 else:
-                    yield from self._release() if self._saw_stop else self._finish("Failed")
+                    yield from self._release() if self._saw_stop else self._finish("Failed", _exit_code(error))
             except QueueingError as failure:
                 error.add_note(f"The end of {label(self.workload)} could not be reported: {failure.detail}")
 
@@ -260,3 +272,10 @@ class AttemptState:
                 if not is_transient(error) or now() >= give_up_at:
                     raise
             yield Pause(_RETRY_SECONDS)
+
+
+def _exit_code(error: BaseException) -> int:
+    """That of the subprocess which failed, as a shell gives it, or else the one that Python would exit with."""
+    if not isinstance(error, CalledProcessError):
+        return 1
+    return error.returncode if error.returncode >= 0 else 128 - error.returncode

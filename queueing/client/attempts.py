@@ -52,9 +52,12 @@ class Attempt(AttemptState):
         """
         return self._perform(self._replace_nodes(stopped))
 
-    def finish(self, outcome: str = "Succeeded") -> Workload:
-        """End the workload now, even if it was told to stop. Raises `Evicted` if the attempt is no longer live."""
-        return self._perform(self._finish(outcome))
+    def finish(self, outcome: str = "Succeeded", exit_code: int | None = None) -> Workload:
+        """End the workload now, even if it was told to stop. Raises `Evicted` if the attempt is no longer live.
+
+        A failure may lead to a retry instead. The block then raises `Retrying` when it ends.
+        """
+        return self._perform(self._finish(outcome, exit_code))
 
     def release(self) -> Workload:
         """Reports that the work has stopped without being done. The workload waits again."""
@@ -98,8 +101,8 @@ class AsyncAttempt(AttemptState):
     async def replace_nodes(self, stopped: Collection[str] | None = None) -> bool:
         return await self._perform(self._replace_nodes(stopped))
 
-    async def finish(self, outcome: str = "Succeeded") -> Workload:
-        return await self._perform(self._finish(outcome))
+    async def finish(self, outcome: str = "Succeeded", exit_code: int | None = None) -> Workload:
+        return await self._perform(self._finish(outcome, exit_code))
 
     async def release(self) -> Workload:
         return await self._perform(self._release())

@@ -29,6 +29,7 @@ __all__ = [
     "NotFound",
     "QueueFull",
     "QueueingError",
+    "Retrying",
     "TimedOut",
     "TooLarge",
     "Unauthenticated",
@@ -70,6 +71,10 @@ class NotAdmitted(_AboutWorkload):
 
 class Evicted(_AboutWorkload):
     """The attempt ended before its work did. Pass `workload` to `admitted` to wait for the next."""
+
+
+class Retrying(Evicted):
+    """The attempt failed, and the workload is back in line for a retry. The block's own exception is the cause."""
 
 
 def refusal(response: httpx2.Response) -> QueueingError:

@@ -184,15 +184,17 @@ def finish(
     name: str,
     *,
     outcome: str | None = None,
+    exit_code: int | None = None,
     ended_at: datetime | None = None,
     force: bool = False,
     **fence: Unpack[Fence],
 ) -> Operation[Workload]:
     """With `attempt`, its quota is free at once. Without, running work is first given its grace period.
 
+    An attempt that has Failed may be retried, depending on its `exit_code`. The workload is then not Finished.
     `ended_at` is when the attempt's work ended, by the service's clock. An admin's `force` skips the grace period.
     """
-    return _report_end(name, "finish", fence, ended_at, outcome=outcome, force=force or None)
+    return _report_end(name, "finish", fence, ended_at, outcome=outcome, exitCode=exit_code, force=force or None)
 
 
 def patch(

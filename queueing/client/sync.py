@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import logs, node_operations, operations
+from queueing.client import logs, node_operations, operations, pipeline_operations
 from queueing.client.attempts import Attempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
@@ -78,6 +78,14 @@ class Client(Connection):
     activate = _method(operations.activate)
     deactivate = _method(operations.deactivate)
     delete = _method(operations.delete)
+    get_array = _method(pipeline_operations.get_array)
+    wait_array = _method(pipeline_operations.wait_array)
+    list_arrays = _method(pipeline_operations.list_arrays)
+    cancel_array = _method(pipeline_operations.cancel_array)
+    delete_array = _method(pipeline_operations.delete_array)
+    rerun = _method(pipeline_operations.rerun)
+    rerun_array = _method(pipeline_operations.rerun_array)
+    dependencies = _method(pipeline_operations.dependencies)
     heartbeat = _method(operations.heartbeat)
     ready = _method(operations.ready)
     release = _method(operations.release)
@@ -162,8 +170,9 @@ class Client(Connection):
     ) -> Iterator[Attempt]:
         """Submit, wait for admission, and hold the quota while the block runs.
 
-        A block that saw `should_stop` releases, and raises `Evicted`. Any other finishes the workload. A `Workload`
-        that the service returned is not submitted again. `on_wait` is told why it waits, whenever that changes.
+        A block that saw `should_stop` releases, and raises `Evicted`. Any other finishes the workload, and raises
+        `Retrying` if it failed and has a retry left. A `Workload` that the service returned is not submitted again.
+        `on_wait` is told why it waits, whenever that changes.
         """
         attempt = Attempt(self._perform(Wait(runner, timeout, on_wait).for_admission(workload)), self._perform)
         with attempt._held():

@@ -57,6 +57,12 @@ class Wait:
                 "`wait` or `follow_logs`; or leave the command out, to do the work in this process.",
                 field="command",
             )
+        if wanted.get("array") and not wanted.get("element"):
+            raise Invalid(
+                "This is an array, and a block runs one workload. `submit` the array, and then pass each element, as "
+                "`get_workload` or `list_workloads` returns it.",
+                field="array",
+            )
         workload = wanted if isinstance(wanted, Workload) else (yield from self._submit(wanted))
         try:
             return (yield from self._wait(workload))
@@ -124,9 +130,11 @@ class Wait:
         workload = yield from once(poll, _TIMEOUT_SECONDS)
         if workload.uid != ours.uid:
             raise NotFound("Another workload has its name now.")
+        if workload.reason == "DependencyNotMet":
+            raise NotAdmitted(f"Workload {label(ours)} was cancelled: {workload.message}.", workload)
         if workload.state == "Finished":
             raise NotAdmitted(
-                f"Workload {label(ours)} has finished as {workload.outcome}. To run it again, delete or rename it.",
+                f"Workload {label(ours)} has finished as {workload.outcome}. Rerun it first, or delete or rename it.",
                 workload,
             )
         if workload.admission is not None:

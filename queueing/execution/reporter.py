@@ -51,8 +51,9 @@ class Reporter:
         """Sets the report that abandons the workload, in case the runner dies."""
         self._set_report(workload, lease)
 
-    def set_result(self, lease: Lease, outcome: str) -> None:
-        self._set_report(lease.workload, lease, outcome=outcome, attempt=lease.fence["attempt"], ended=now())
+    def set_result(self, lease: Lease, outcome: str, exit_code: int | None) -> None:
+        attempt = lease.fence["attempt"]
+        self._set_report(lease.workload, lease, outcome=outcome, exitCode=exit_code, attempt=attempt, ended=now())
 
     def clear(self) -> None:
         self.has_report = False
@@ -84,9 +85,14 @@ def _send(client: Client, text: str) -> None:
         client.abandon(report.name, ended_at=ended_at, **fence)
         return
     try:
-        client.finish(report.name, outcome=report.outcome, ended_at=ended_at, **fence)
+        workload = client.finish(
+            report.name, outcome=report.outcome, exit_code=report.exit_code, ended_at=ended_at, **fence
+        )
     except Conflict:
         client._perform(withdraw(report, report["runner"], report.outcome))
+        return
+    if workload.state != "Finished":  # It waits for a retry, and no runner is left for that.
+        client.abandon(report.name, namespace=report.namespace, uid=report.uid, runner=report.runner)
 
 
 if __name__ == "__main__":

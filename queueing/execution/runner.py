@@ -1,6 +1,7 @@
 """The runner: it submits a workload, waits for admission, runs the command and reports the result.
 
-After an eviction it waits and runs the command again, and after a node failure it restarts it. It guarantees that:
+After an eviction, or a failure that is retried, it waits and runs the command again. After a node failure it restarts
+it. It guarantees that:
 
 - The command starts only after a heartbeat has claimed the attempt.
 - The command is killed before its lease or its grace period can have ended, even if the runner dies (see `guard`).
@@ -21,7 +22,7 @@ from typing import Any
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.attempts import AsyncAttempt
 from queueing.client.calls import RETRY_SECONDS, riding_out
-from queueing.client.errors import Evicted, NotAdmitted, QueueingError, Unavailable
+from queueing.client.errors import Evicted, NotAdmitted, QueueingError, Retrying, Unavailable
 from queueing.client.lease import now
 from queueing.client.waiting import Wait, label, new_runner, withdraw
 from queueing.execution.checkpoint_file import CHECKPOINT_FILE, CheckpointFile, new_path
@@ -96,23 +97,29 @@ class Runner:
     async def _run_attempts(self, wanted: Mapping[str, Any]) -> int:
         while True:
             wait = Wait(self._name, None, self._say, self._reporter.set_abandoned)
-            async with self._client._admitted(wanted, wait, ready=False) as attempt:
-                self._is_waiting, wanted = False, attempt.workload
-                self._reporter.set_abandoned(wanted, attempt._lease)
-                status = await self._run_attempt(attempt)
-                if self._cancelled_by is not None:
-                    await self._report(attempt, "Cancelled")
-                    return 128 + self._cancelled_by
-                if status is not None:
-                    await self._report(attempt, "Failed" if status else "Succeeded")
-                    return status
-                workload = await attempt.release()
+            try:
+                async with self._client._admitted(wanted, wait, ready=False) as attempt:
+                    self._is_waiting, wanted = False, attempt.workload
+                    self._reporter.set_abandoned(wanted, attempt._lease)
+                    status = await self._run_attempt(attempt)
+                    if self._cancelled_by is not None:
+                        await self._report(attempt, "Cancelled")
+                        return 128 + self._cancelled_by
+                    if status is not None:
+                        await self._report(attempt, "Failed" if status else "Succeeded", status)
+                        return status
+                    has_expired = (await attempt.release()).reason == "LeaseExpired"
+            except Retrying as retrying:
+                workload, has_expired = retrying.workload, False
+                self._reporter.set_abandoned(workload)
+                used = f"{workload.failures or 0} of {workload['retries']} retries used"
+                self._say(f"the command exited with {status}, and {label(workload)} will run again ({used})")
             if self._cancelled_by is not None:
-                await self._withdraw(wanted, "Cancelled")
+                await self._withdraw(attempt.workload, "Cancelled")
                 return 128 + self._cancelled_by
-            if workload.reason == "LeaseExpired":
+            if has_expired:
                 self._reporter.clear()
-                self._say(f"error: The lease of {label(workload)} expired, so the command was stopped.")
+                self._say(f"error: The lease of {label(attempt.workload)} expired, so the command was stopped.")
                 return UNREACHABLE
             self._is_waiting = True
 
@@ -226,18 +233,20 @@ class Runner:
         with suppress(QueueingError):  # The heartbeats get the same error, and handle it.
             await attempt.ready()
 
-    async def _report(self, attempt: AsyncAttempt, outcome: str) -> None:
+    async def _report(self, attempt: AsyncAttempt, outcome: str, status: int | None = None) -> None:
         """Reports the outcome. The runner exits with the command's status even if the report fails."""
         subject = label(attempt.workload)
-        self._reporter.set_result(attempt._lease, outcome)
+        self._reporter.set_result(attempt._lease, outcome, status)
         self._is_waiting = True
         delay = f"the service is away, so {subject} is not yet reported as {outcome}; still trying"
         notice = asyncio.get_running_loop().call_later(RETRY_SECONDS, self._say, delay)
         try:
             # After a cancellation the user is waiting for us to exit, so the report gets a time limit.
             async with asyncio.timeout(RETRY_SECONDS if self._cancelled_by else None):
-                await attempt.finish(outcome)
-        except Evicted:
+                await attempt.finish(outcome, status)
+        except Evicted as evicted:
+            if outcome == "Failed" and attempt.workload.get("retries"):
+                raise Retrying(evicted.detail, attempt.workload) from None
             # It was evicted just as it ended. No runner is left for it, so it must not be admitted again.
             await self._withdraw(attempt.workload, outcome)
         except (TimeoutError, asyncio.CancelledError, Unavailable):

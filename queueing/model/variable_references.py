@@ -30,8 +30,13 @@ def references(text: str) -> Iterator[str]:
     return (match[1] for match in _REFERENCE.finditer(text) if match[2])
 
 
-def command_of(pod_set: Mapping[str, Any]) -> list[str]:
-    """Returns the words that a stored pod set runs. They may hold values of its `env`, so only its agent gets them."""
-    if not pod_set.get("expandEnv"):
-        return list(pod_set["command"])
-    return [expanded(word, pod_set.get("env", {})) for word in pod_set["command"]]
+def command_of(pod_set: Mapping[str, Any], index: int | None = None) -> list[str]:
+    """Returns the words that a stored pod set runs. They may hold values of its `env`, so only its agent gets them.
+
+    An element's index is put in even without `expandEnv`, so that a command needs no shell for it.
+    """
+    words: list[str] = pod_set["command"]
+    if pod_set.get("expandEnv"):
+        variables = pod_set.get("env", {}) | ({} if index is None else {"QUEUEING_INDEX": str(index)})
+        return [expanded(word, variables) for word in words]
+    return [word if index is None else word.replace("$(QUEUEING_INDEX)", str(index)) for word in words]

@@ -136,7 +136,7 @@ def _program(workload: Workload, rank: int, written: dict[str, Body], catalog: C
     index = {} if workload.array_index is None else {"QUEUEING_INDEX": str(workload.array_index)}
     return schemas.PodProgram(
         podSet=name,
-        command=command_of(written[name]),
+        command=command_of(written[name], workload.array_index),
         programName=written[name]["command"][0],
         env=written[name].get("env", {}) | index,
         workingDir=written[name].get("workingDir"),
