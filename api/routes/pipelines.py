@@ -9,6 +9,7 @@ from pydantic import Field
 from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import backend_of, call
+from queueing.api.long_polling import notice_topics
 from queueing.api.openapi import returns, takes
 from queueing.api.receiving import body_as
 from queueing.api.routes.workloads import WORKLOAD, NameInQuery
@@ -69,8 +70,8 @@ async def get_array(
     caller = caller_of(request)
     if wait_for is None:
         return json_response(await call(request, arrays.get, (namespace, name), caller))
-    deadline, topic = asyncio.get_running_loop().time() + timeout, notices.of_array(namespace, name)
-    with backend_of(request).watcher.watch(credential_of(request), [topic], request.receive) as waiter:
+    deadline, topics = asyncio.get_running_loop().time() + timeout, notice_topics(notices.of_array(namespace, name))
+    with backend_of(request).watcher.watch(credential_of(request), topics, request.receive) as waiter:
         is_waiting = True
         while (view := await call(request, arrays.get, (namespace, name), caller)).outcome is None and is_waiting:
             is_waiting = await waiter.wait(deadline)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from queueing.cli.output import cells, maintenance
+from queueing.cli.output import cells, maintenance, pipelines
 from queueing.cli.output.cells import Item, at
 
 Columns = Mapping[str, Callable[[Item], object]]
@@ -44,10 +44,30 @@ WORKLOADS = Kind(
         "CLUSTERQUEUE": at("clusterQueue"),
         "REASON": at("reason"),
         "EVICTIONS": at("evictions"),
+        "RUNTIME": cells.run_time,
         "NODES": cells.held_nodes,
         "FAILING": cells.failing_nodes,
         "REQUESTS": cells.requests,
         "EXIT": at("exitCode"),
+        "COMMAND": cells.commands,
+    },
+)
+ARRAYS = Kind(
+    "Array",
+    "arrays",
+    namespaced=True,
+    columns={
+        "QUEUE": at("queue"),
+        "INDEXES": pipelines.indexes,
+        "STATE": pipelines.array_state,
+        **{name.upper(): at("counts", name) for name in pipelines.COUNTS},
+        "AGE": lambda array: cells.age(array["createdAt"]),
+    },
+    wide_columns={
+        "OWNER": at("owner"),
+        "CLUSTERQUEUE": at("clusterQueue"),
+        "PRIORITY": at("priority"),
+        "REQUESTS": cells.requests,
         "COMMAND": cells.commands,
     },
 )
@@ -195,8 +215,10 @@ KINDS = (
     CONFIGURATIONS,
 )
 """Each kind comes before the kinds that it refers to, so objects can be deleted in this order."""
+NAMED_KINDS = (WORKLOADS, ARRAYS, *KINDS[1:])
+"""Those that a command can name. `all` leaves out arrays, since it has their elements."""
 
 
 def find_kind(text: str) -> Kind | None:
     word = text.lower().removesuffix(".kueue.x-k8s.io")
-    return next((kind for kind in KINDS if word in (kind.singular, kind.plural, *kind.short_names)), None)
+    return next((kind for kind in NAMED_KINDS if word in (kind.singular, kind.plural, *kind.short_names)), None)

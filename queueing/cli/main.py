@@ -33,6 +33,7 @@ try:
         provisioner,
         repair,
         reports,
+        rerun,
         rollout,
         run,
         servers,
@@ -84,6 +85,7 @@ app.command(cls=Command, rich_help_panel=_WORK)(logs.logs)
 app.command(cls=Command, rich_help_panel=_WORK)(wait.wait)
 app.command(cls=Command, rich_help_panel=_WORK)(edit.edit)
 app.command(cls=Command, rich_help_panel=_WORK)(cancel.cancel)
+app.command(cls=Command, rich_help_panel=_WORK)(rerun.rerun)
 app.command(cls=Command, rich_help_panel=_WORK)(checkpoint.checkpoint)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.ready)
 app.command(cls=Command, rich_help_panel=_WORK)(reports.finish)

@@ -13,11 +13,13 @@ from queueing.cli import connection
 from queueing.cli.commands import completion
 from queueing.cli.exits import Usage
 from queueing.cli.output.terminal import Format
-from queueing.model.states import StateOrOutcome
+from queueing.model.states import State, StateOrOutcome
 
 DATA_DIR = connection.DATA_DIR
+UNFINISHED = [str(state) for state in State if state is not State.FINISHED]
 _UNITS = (86400, 3600, 60, 1)
 _DURATION = re.compile(r"(?:{0}d)?(?:{0}h)?(?:{0}m)?(?:{0}s?)?".format(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)"))
+_CLOCK = re.compile(r"(?:([0-9]{1,9})-)?([0-9]{1,9}):([0-5][0-9]):([0-5][0-9])")
 
 
 class DocumentFormat(StrEnum):
@@ -34,8 +36,9 @@ def not_blank(text: str | None) -> str | None:
 
 
 def seconds(text: str, option: str) -> float:
-    """Parses a duration such as `90`, `1.5s`, `10m`, `1h30m` or `7d`."""
-    if not (match := _DURATION.fullmatch(text.strip())) or not any(match.groups()):
+    """Parses a duration such as `90`, `1.5s`, `10m`, `1h30m` or `7d`, or in Slurm's way, `1:30:00` or `7-00:00:00`."""
+    match = _DURATION.fullmatch(text.strip()) or _CLOCK.fullmatch(text.strip())
+    if not match or not any(match.groups()):
         raise typer.BadParameter(f"{text!r} should look like 30s, 10m, 1h30m or 7d.", param_hint=option)
     return sum(float(amount or 0) * size for amount, size in zip(match.groups(), _UNITS, strict=True))
 
@@ -122,7 +125,7 @@ InState = Annotated[
     ),
 ]
 OfOwner = Annotated[
-    str | None, typer.Option("--owner", metavar="NAME", callback=not_blank, help="Only workloads of this owner.")
+    str | None, typer.Option("--owner", "-u", metavar="NAME", callback=not_blank, help="Only workloads of this owner.")
 ]
 Mine = Annotated[bool, typer.Option("--mine", help="Only workloads that this token owns.")]
 AllOwners = Annotated[

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from queueing.cli.exits import Usage
-from queueing.cli.kinds import KINDS, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import ARRAYS, KINDS, NAMED_KINDS, WORKLOADS, Kind, find_kind
 from queueing.cli.output import cells
 from queueing.cli.output.cells import Item
 
@@ -35,13 +35,15 @@ class Target(NamedTuple):
     def fetch(self, client: "Client") -> Item:
         if self.kind is WORKLOADS:
             return client.get_workload(self.name, namespace=self.namespace)
+        if self.kind is ARRAYS:
+            return client.get_array(self.name, namespace=self.namespace)
         return client.get_object(self.kind.plural, self.name, namespace=self.scope)
 
     def __str__(self) -> str:
         return "/".join(filter(None, (self.kind.singular, self.scope, self.name)))
 
 
-def kind_named(text: str, among: Sequence[Kind] = KINDS) -> Kind:
+def kind_named(text: str, among: Sequence[Kind] = NAMED_KINDS) -> Kind:
     if (kind := find_kind(text)) is None or kind not in among:
         raise Usage(f"{text!r} is not one of {', '.join(each.plural for each in among)}.")
     return kind
@@ -55,7 +57,7 @@ def whole_kinds(words: Sequence[str]) -> list[Kind]:
 
 
 def targets(
-    words: Sequence[str], namespace: str, *, among: Sequence[Kind] = KINDS, implied: Kind | None = None
+    words: Sequence[str], namespace: str, *, among: Sequence[Kind] = NAMED_KINDS, implied: Kind | None = None
 ) -> list[Target]:
     """Parses the objects that the words name. A bare name has the kind in the first word, or else `implied`."""
     first, *rest = words
@@ -68,8 +70,13 @@ def workloads(words: Sequence[str], namespace: str) -> list[Target]:
     return targets(words, namespace, among=[WORKLOADS], implied=WORKLOADS)
 
 
-def one_workload(words: Sequence[str], namespace: str) -> Target:
-    target, *others = workloads(words, namespace)
+def workloads_or_arrays(words: Sequence[str], namespace: str) -> list[Target]:
+    """A bare name is taken for a workload's. `arrays.or_array` finds out if it is an array's."""
+    return targets(words, namespace, among=[WORKLOADS, ARRAYS], implied=WORKLOADS)
+
+
+def one_workload(words: Sequence[str], namespace: str, *, or_array: bool = False) -> Target:
+    target, *others = (workloads_or_arrays if or_array else workloads)(words, namespace)
     if others:
         raise Usage("Name one workload.")
     return target
@@ -111,7 +118,7 @@ class Selection:
 
     def check(self, kinds: Sequence[Kind], all_owners: bool = False) -> None:
         """Refuses flags that would be ignored. `kinds` is empty when the objects were named."""
-        if self._filters_workloads and list(kinds) != [WORKLOADS]:
+        if self._filters_workloads and list(kinds) not in ([WORKLOADS], [ARRAYS]):
             raise Usage("--queue, --cluster-queue, --state, --owner and --mine only filter a list of workloads.")
         if self.mine and (self.owner or all_owners):
             raise Usage("--mine goes with neither --owner nor --all-owners.")
@@ -134,6 +141,8 @@ class Selection:
         return self.namespace if kind.namespaced else None
 
     def items(self, client: "Client", kind: Kind) -> Iterator[Item]:
+        if kind is ARRAYS:
+            return filter(self.matches, client.list_arrays(namespace=self.namespace, owner=self.owner))
         if kind is not WORKLOADS:
             return filter(self.matches, client.list_objects(kind.plural, namespace=self.scope(kind)))
         return client.list_workloads(

@@ -2,10 +2,13 @@
 
 import asyncio
 import subprocess
+import threading
+from functools import partial
 
 import pytest
 
 from queueing.client import AsyncClient, Conflict, Invalid, NotAdmitted, NotFound, Retrying, TimedOut
+from tests.support.waiting import wait_until
 
 
 def test_an_array_is_run_element_by_element_and_its_failed_ones_again(team, client):
@@ -38,6 +41,17 @@ def test_an_array_is_open_as_soon_as_one_element_is_run_again(team, client):
         client.wait_array("a", namespace=team.name, timeout=60)
         client.rerun("a-0", namespace=team.name)
         assert client.get_array("a", namespace=team.name).outcome is None
+
+
+def test_a_long_poll_is_woken_when_the_array_ends(team, client):
+    team.open().submit("a", array={"indexes": "0"})
+    answers = []
+    poll = partial(client.get_array, "a", namespace=team.name, wait_for="Finished", timeout=3600)
+    threading.Thread(target=lambda: answers.append(poll()), daemon=True).start()
+    team.reaches("a-0", "Admitted")
+    team.settle()
+    team.finish("a-0")
+    assert wait_until(lambda: answers, message="the poll to be woken")[0].outcome == "Succeeded"
 
 
 def test_the_list_of_arrays_spans_pages(team, client):

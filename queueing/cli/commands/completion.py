@@ -10,7 +10,16 @@ from typing import Annotated
 import typer
 
 from queueing.cli.connection import connect, default_namespace
-from queueing.cli.kinds import CLUSTER_QUEUES, KINDS, LOCAL_QUEUES, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import (
+    CLUSTER_QUEUES,
+    LOCAL_QUEUES,
+    NAMED_KINDS,
+    NODES,
+    SYSTEM_WORKLOADS,
+    WORKLOADS,
+    Kind,
+    find_kind,
+)
 from queueing.cli.output import cells
 from queueing.cli.targets import Selection
 from queueing.model.errors import QueueingError
@@ -39,7 +48,7 @@ def objects(ctx: typer.Context, incomplete: str) -> list[str]:
     """Suggests a kind for the first word, and names of that kind after it."""
     before = _words(ctx)
     if "/" not in incomplete and not before:
-        return [kind.plural for kind in KINDS] + (["pending"] if ctx.info_name == "get" else [])
+        return [kind.plural for kind in NAMED_KINDS] + (["pending"] if ctx.info_name == "get" else [])
     return _names_in_words(ctx, incomplete, find_kind(before[0]) if before else None)
 
 

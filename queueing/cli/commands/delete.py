@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from queueing.cli import arrays
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
 from queueing.cli.inputs.files import read_files
-from queueing.cli.kinds import COHORTS, KINDS, NODES, WORKLOADS, find_kind
+from queueing.cli.kinds import ARRAYS, COHORTS, NAMED_KINDS, NODES, WORKLOADS, find_kind
 from queueing.cli.options import AllOwners, Force, InQueue, InState, Mine, Namespace, OfOwner, Recursive, Selector
 from queueing.cli.output.terminal import note, say
 from queueing.cli.targets import Selection, Target, bulk_owner, kind_named, targets
@@ -59,13 +60,17 @@ def delete(
         chosen = targets(words, namespace)
     else:
         chosen = _defined_in(filenames or [], recursive, namespace)
-    if force and (kind not in (None, WORKLOADS) or any(each.kind is not WORKLOADS for each in chosen)):
+    if force and not {kind, *(each.kind for each in chosen)} <= {None, WORKLOADS, ARRAYS}:
         raise Usage("--force is for workloads.")
     with connect() as client:
         uids: dict[Target, str] = {}
-        if kind is WORKLOADS:
+        if kind is WORKLOADS or kind is ARRAYS:
             selection = selection.for_bulk_change(client, all_owners)
-            uids = {Target.of(kind, item): item["uid"] for item in selection.items(client, kind)}
+            whole = arrays.covered_by(client, selection) if kind is WORKLOADS else selection.items(client, kind)
+            uids = {Target.of(ARRAYS, item): item["uid"] for item in whole}
+            if kind is WORKLOADS:
+                found = arrays.without_elements(selection, uids).items(client, kind)
+                uids |= {Target.of(kind, item): item["uid"] for item in found}
             chosen = list(uids)
         elif kind:
             # Only an implicit cohort, which has no manifest to delete, has a status.
@@ -76,13 +81,16 @@ def delete(
         required_owner = bulk_owner(client) if filenames and not all_owners else None
         in_use: list[Target] = []
 
+        def remove_found(target: Target) -> None:
+            uid = _uid_if_owned(client, target, required_owner) if required_owner else uids.get(target)
+            _delete(client, target, uid, force)
+
         def remove(target: Target) -> None:
             # The service deletes even a Node that is in use, which would evict the work whose queue was just kept.
             if target.kind is NODES and in_use:
                 raise Conflict(f"{target} is kept, because {in_use[0]} is in use. To delete it anyway, name it alone.")
             try:
-                uid = _uid_if_owned(client, target, required_owner) if required_owner else uids.get(target)
-                _delete(client, target, uid, force)
+                arrays.or_array(client, target, remove_found)
             except NotFound:
                 if not ignore_not_found:
                     raise
@@ -95,16 +103,21 @@ def delete(
 
 def _uid_if_owned(client: "Client", target: Target, owner: str) -> str | None:
     """Returns a workload's uid, or refuses if it has another owner. Teammates often share a file and its names."""
-    if target.kind is not WORKLOADS:
+    if target.kind not in (WORKLOADS, ARRAYS):
         return None
-    workload = client.get_workload(target.name, namespace=target.namespace)
-    if workload.owner != owner:
-        raise Forbidden(f"{target} is kept, because it belongs to {workload.owner}. To delete it, add --all-owners.")
-    return workload.uid
+    item = target.fetch(client)
+    if item["owner"] != owner:
+        raise Forbidden(f"{target} is kept, because it belongs to {item['owner']}. To delete it, add --all-owners.")
+    return str(item["uid"])
 
 
 def _delete(client: "Client", target: Target, uid: str | None, force: bool) -> None:
-    if target.kind is not WORKLOADS:
+    if target.kind is ARRAYS:
+        client.delete_array(target.name, namespace=target.namespace, uid=uid)
+        if arrays.after_cancelling(client, target, force=force):
+            say(f"{target} will be deleted once its last element is")
+            return
+    elif target.kind is not WORKLOADS:
         client.delete_object(target.kind.plural, target.name, namespace=target.scope)
     elif client.delete(target.name, namespace=target.namespace, uid=uid, force=force).state == "Evicting":
         say(f"{target} told to stop, and will be deleted once it has")
@@ -122,7 +135,9 @@ def _in_deletion_order(client: "Client", chosen: list[Target]) -> list[Target]:
             ancestors.add(name)
         return len(ancestors)
 
-    return sorted(chosen, key=lambda each: (KINDS.index(each.kind), -depth(each.name) if each.kind is COHORTS else 0))
+    return sorted(
+        chosen, key=lambda each: (NAMED_KINDS.index(each.kind), -depth(each.name) if each.kind is COHORTS else 0)
+    )
 
 
 def _defined_in(filenames: list[str], recursive: bool, namespace: str) -> list[Target]:

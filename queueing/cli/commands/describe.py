@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from queueing.cli import arrays
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import for_each
-from queueing.cli.kinds import MAINTENANCE_WINDOWS, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
+from queueing.cli.kinds import ARRAYS, MAINTENANCE_WINDOWS, NODES, SYSTEM_WORKLOADS, WORKLOADS, Kind, find_kind
 from queueing.cli.options import AllNamespaces, Namespace, Selector
 from queueing.cli.output.cells import Item
+from queueing.cli.output.describe_array import describe_array
 from queueing.cli.output.describe_manifest import (
     describe_maintenance_window,
     describe_manifest,
@@ -18,7 +20,7 @@ from queueing.cli.output.describe_manifest import (
 )
 from queueing.cli.output.describe_workload import describe_workload
 from queueing.cli.output.terminal import note, say
-from queueing.cli.targets import Selection, targets
+from queueing.cli.targets import Selection, Target, targets
 
 if TYPE_CHECKING:
     from queueing.client import Client
@@ -30,7 +32,7 @@ def describe(
         typer.Argument(
             metavar="KIND [NAME...]",
             autocompletion=completion.objects,
-            help="Kinds are as for get. A NAME alone is a workload.",
+            help="Kinds are as for get. A NAME alone is a workload or an array.",
         ),
     ],
     namespace: Namespace = "default",
@@ -49,13 +51,17 @@ def describe(
                 describer.describe(kind, item)
             if not describer.has_printed:
                 note(selection.nothing_found(kind))
-        for_each(named, lambda target: describer.describe(target.kind, target.fetch(client)))
+        for_each(named, describer.describe_named)
 
 
 class _Describer:
     def __init__(self, client: "Client") -> None:
         self._client = client
         self.has_printed = False
+
+    def describe_named(self, target: Target) -> None:
+        target, item = arrays.resolve(self._client, target)
+        self.describe(target.kind, item)
 
     def describe(self, kind: Kind, item: Item) -> None:
         if self.has_printed:
@@ -64,6 +70,8 @@ class _Describer:
         self.has_printed = True
         if kind is WORKLOADS:
             describe_workload(self._client, item)
+        elif kind is ARRAYS:
+            describe_array(self._client, item)
         elif kind is SYSTEM_WORKLOADS:
             describe_system_workload(self._client, item)
         elif kind is MAINTENANCE_WINDOWS:

@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
+from queueing.cli import arrays
 from queueing.cli.commands import completion, get_watch
 from queueing.cli.connection import connect
 from queueing.cli.exits import Code, Usage, try_each
-from queueing.cli.kinds import KINDS, WORKLOADS, Kind
+from queueing.cli.kinds import NAMED_KINDS, WORKLOADS, Kind
 from queueing.cli.options import (
+    UNFINISHED,
     AllNamespaces,
     InClusterQueue,
     InQueue,
@@ -25,7 +27,9 @@ from queueing.cli.output.terminal import Format, note, print_document, print_tab
 from queueing.cli.targets import Selection, Target, targets, whole_kinds
 
 _PAGE = 1000
-_KINDS = ", ".join(f"{kind.plural} ({kind.short_names[0]})" if kind.short_names else kind.plural for kind in KINDS)
+_KINDS = ", ".join(
+    f"{kind.plural} ({kind.short_names[0]})" if kind.short_names else kind.plural for kind in NAMED_KINDS
+)
 
 
 def get(
@@ -41,6 +45,7 @@ def get(
     all_namespaces: AllNamespaces = False,
     selector: Selector = None,
     state: InState = None,
+    unfinished: Annotated[bool, typer.Option("--unfinished", help="Only workloads that are not Finished.")] = False,
     queue: InQueue = None,
     cluster_queue: InClusterQueue = None,
     owner: OfOwner = None,
@@ -51,13 +56,16 @@ def get(
     """List workloads, queues and other objects."""
     if words[0] in ("events", "event", "ev"):
         raise Usage("Events have a command of their own: `queueing events`.")
+    if unfinished and state:
+        raise Usage("Give --unfinished or --state, not both.")
+    states = UNFINISHED if unfinished else state
     if words[0] == "pending":
-        other_filters = words[1:], selector, state, owner, mine, watch, all_namespaces
+        other_filters = words[1:], selector, states, owner, mine, watch, all_namespaces
         if bool(queue) == bool(cluster_queue) or any(other_filters):
             raise Usage("`get pending` takes either --queue or --cluster-queue, and no other filter.")
         _print_pending(namespace, queue, cluster_queue, output)
         return
-    selection = Selection(None if all_namespaces else namespace, selector, state, queue, cluster_queue, owner, mine)
+    selection = Selection(None if all_namespaces else namespace, selector, states, queue, cluster_queue, owner, mine)
     kinds = whole_kinds(words)
     named = [] if kinds else targets(words, namespace)
     selection.check(kinds)
@@ -82,9 +90,15 @@ def _show(named: list[Target], form: Format) -> None:
     found: dict[Kind, list[Item]] = {target.kind: [] for target in named}
     with connect() as client:
         if len(named) == 1:
-            print_one(named[0].kind, named[0].fetch(client), form)
+            target, item = arrays.resolve(client, named[0])
+            print_one(target.kind, item, form)
             return
-        succeeded = try_each(named, lambda target: found[target.kind].append(target.fetch(client)))
+
+        def fetch(target: Target) -> None:
+            target, item = arrays.resolve(client, target)
+            found.setdefault(target.kind, []).append(item)
+
+        succeeded = try_each(named, fetch)
     print_many(found, form, with_namespace=len({target.namespace for target in named}) > 1)
     if not succeeded:
         raise typer.Exit(Code.REFUSED)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from queueing.cli import arrays
 from queueing.cli.commands.events import event_pages
 from queueing.cli.connection import connect, retry_outages
 from queueing.cli.exits import Usage
@@ -28,10 +29,10 @@ _POLL_SECONDS = 1
 
 
 def watch(kinds: list[Kind], named: list[Target], selection: Selection, form: Format) -> None:
-    kind, *others = {*kinds, *(target.kind for target in named)}
-    if others:
-        raise Usage("--watch takes one kind at a time.")
+    _one_kind(kinds, named)
     with connect() as client:
+        named = [arrays.resolve(client, target)[0] for target in named]
+        kind = _one_kind(kinds, named)
         selection = selection.resolved(client)
         printer = _Printer(kind, selection, form)
         # The cursor is read before the list, so that no change falls between the two.
@@ -47,13 +48,20 @@ def watch(kinds: list[Kind], named: list[Target], selection: Selection, form: Fo
             printer.show(_fetch(client, [target for target in changed if not named or target in named]))
 
 
+def _one_kind(kinds: list[Kind], named: list[Target]) -> Kind:
+    kind, *others = {*kinds, *(target.kind for target in named)}
+    if others:
+        raise Usage("--watch takes one kind at a time.")
+    return kind
+
+
 def _changed_workloads(client: "Client", cursor: str, namespace: str | None) -> Iterator[list[Target]]:
     for events in event_pages(client, cursor, namespace, follow=True):
         yield list(dict.fromkeys(Target.of(WORKLOADS, event) for event in events))
 
 
 def _list_again(client: "Client", kind: Kind, selection: Selection, printer: "_Printer") -> Changes:
-    items = retry_outages(partial(client.list_objects, kind.plural, namespace=selection.scope(kind)))
+    items = retry_outages(lambda: list(Selection(selection.namespace).items(client, kind)))
     return {**dict.fromkeys(printer.shown), **{Target.of(kind, item): item for item in items}}
 
 
@@ -99,4 +107,4 @@ class _Printer:
     def _visible_values(self, item: Item) -> object:
         if not self._form.is_table:
             return item
-        return [read(item) for heading, read in self._columns.items() if heading != "AGE"]
+        return [read(item) for heading, read in self._columns.items() if heading not in ("AGE", "RUNTIME")]

@@ -54,19 +54,30 @@ def finish(
         ),
     ] = None,
     attempt: Annotated[
-        int | None, typer.Option(help="Refuse unless this attempt is live, and skip the grace period.")
+        int | None,
+        typer.Option(help="Refuse unless this attempt is live, and skip the grace period. A failure may be retried."),
     ] = None,
+    exit_code: Annotated[int | None, typer.Option(metavar="CODE", help="That of the --attempt.")] = None,
     force: Force = False,
 ) -> None:
     """End workloads, and give their quota back."""
+    if exit_code is not None and attempt is None:
+        raise Usage("--exit-code goes with --attempt.")
     chosen = targets.workloads(words, namespace)
     with connect() as client:
 
         def end(target: Target) -> None:
             workload = client.finish(
-                target.name, namespace=target.namespace, outcome=outcome, attempt=attempt, force=force
+                target.name,
+                namespace=target.namespace,
+                outcome=outcome,
+                attempt=attempt,
+                exit_code=exit_code,
+                force=force,
             )
-            if workload.state != "Finished":
+            if attempt is not None and workload.get("retries") and workload.state not in ("Finished", "Evicting"):
+                say(f"{target} failed, and will be retried")
+            elif workload.state != "Finished":
                 say(f"{target} told to stop")
             else:
                 say(f"{target} {'finished' if outcome in (None, workload.outcome) else f'was {workload.outcome}'}")

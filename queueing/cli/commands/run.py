@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from queueing.cli.connection import NAMESPACE, connect
+from queueing.cli.exits import Usage
 from queueing.cli.help import Command
-from queueing.cli.inputs import workload_flags
+from queueing.cli.inputs import pipeline_flags, workload_flags
 from queueing.cli.options import not_blank
 from queueing.cli.output.terminal import note
 from queueing.model.errors import QueueingError
@@ -51,14 +52,24 @@ def run(
     ] = "11m",
     grace_period: Annotated[str, typer.Option(metavar="DURATION", help="From SIGTERM to SIGKILL.")] = "30s",
     max_time: workload_flags.MaxTime = None,
+    after: pipeline_flags.After = None,
+    not_before: pipeline_flags.NotBefore = None,
+    retries: pipeline_flags.Retries = None,
+    retry_backoff: pipeline_flags.RetryBackoff = None,
+    retry_on_exit_code: pipeline_flags.RetryOnExitCodes = None,
+    array: Annotated[str | None, typer.Option("--array", "-a", hidden=True)] = None,
 ) -> None:
-    """Run a command on this machine once it is admitted, and again after each eviction.
+    """Run a command on this machine once it is admitted, and again after each eviction or for a retry.
 
     Exits with the command's status. Its own are 75 (out of touch with the service), 124 (out of time), 125 (refused,
     or ended by someone else), and 126 or 127 (the command cannot be started).
     """
     from queueing.execution import runner
 
+    if array is not None:
+        raise Usage(
+            "`run` runs one command here. For an array, use `queueing submit --array`, whose elements agents run."
+        )
     fields = {
         "namespace": namespace,
         "generateName": "run-" if name is None else None,
@@ -67,6 +78,8 @@ def run(
             require_topology, prefer_topology, unconstrained_topology, node, min_availability
         ),
         **workload_flags.running_fields(allowed_flavor, lease, grace_period),
+        **pipeline_flags.start_fields(after, None, not_before, namespace),
+        **pipeline_flags.retry_fields(retries, retry_backoff, retry_on_exit_code),
     }
     workload = {field: value for field, value in fields.items() if value is not None}
     try:

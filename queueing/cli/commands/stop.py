@@ -1,24 +1,33 @@
 """`queueing stop` deactivates workloads or stops queues from admitting, and `queueing resume` undoes that."""
 
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from queueing.cli import arrays
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
-from queueing.cli.kinds import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
+from queueing.cli.kinds import ARRAYS, CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from queueing.cli.options import Force, Namespace
 from queueing.cli.output.terminal import say
 from queueing.cli.targets import Target, targets
+from queueing.model.errors import Conflict, NotFound
+from queueing.model.states import DEACTIVATED_BY_SERVICE, State
 
-_STOPPABLE = (WORKLOADS, CLUSTER_QUEUES, LOCAL_QUEUES)
+if TYPE_CHECKING:
+    from queueing.client import Client
+
+_STOPPABLE = (WORKLOADS, ARRAYS, CLUSTER_QUEUES, LOCAL_QUEUES)
 Stoppable = Annotated[
     list[str],
     typer.Argument(
         metavar="[KIND] NAME...",
         autocompletion=completion.workloads,
-        help="Workloads, unless KIND is clusterqueue or localqueue.",
+        help="Workloads or arrays, unless KIND is clusterqueue or localqueue.",
     ),
 ]
 
@@ -34,9 +43,9 @@ def stop(
     A running workload is evicted. A stopped queue lets its admitted work finish, unless --drain is given.
     """
     chosen = targets(words, namespace, among=_STOPPABLE, implied=WORKLOADS)
-    if drain and any(target.kind is WORKLOADS for target in chosen):
+    if drain and any(target.kind in (WORKLOADS, ARRAYS) for target in chosen):
         raise Usage("--drain is for queues, as in `queueing stop clusterqueue NAME --drain`.")
-    if force and any(target.kind is not WORKLOADS for target in chosen):
+    if force and any(target.kind not in (WORKLOADS, ARRAYS) for target in chosen):
         raise Usage("--force is for workloads.")
     with connect() as client:
 
@@ -44,11 +53,18 @@ def stop(
             if target.kind is WORKLOADS:
                 workload = client.deactivate(target.name, namespace=target.namespace, force=force)
                 say(f"{target} {'told to stop' if workload.state == 'Evicting' else 'stopped'}")
+            elif target.kind is ARRAYS:
+                # Pending ones go first. Otherwise they would be admitted on the quota that running ones free.
+                states = [[State.PENDING], [State.QUOTA_RESERVED, State.ADMITTED, State.EVICTING]]
+                count = sum(
+                    _change_elements(client, target, each, partial(client.deactivate, force=force)) for each in states
+                )
+                say(f"{target} stopped ({count:,} of its elements)")
             else:
                 client.stop_queue(target.name, namespace=target.scope, drain=drain)
                 say(f"{target} stopped, and its admitted work {'is being evicted' if drain else 'goes on'}")
 
-        for_each(chosen, stop_one)
+        for_each(chosen, lambda target: arrays.or_array(client, target, stop_one))
 
 
 def resume(words: Stoppable, namespace: Namespace = "default") -> None:
@@ -59,8 +75,22 @@ def resume(words: Stoppable, namespace: Namespace = "default") -> None:
         def resume_one(target: Target) -> None:
             if target.kind is WORKLOADS:
                 client.activate(target.name, namespace=target.namespace)
+            elif target.kind is ARRAYS:
+                _change_elements(client, target, [State.INACTIVE, State.EVICTING], client.activate)
             else:
                 client.resume_queue(target.name, namespace=target.scope)
             say(f"{target} resumed")
 
-        for_each(chosen, resume_one)
+        for_each(chosen, lambda target: arrays.or_array(client, target, resume_one))
+
+
+def _change_elements(client: "Client", array: Target, states: list[State], change: Callable[..., object]) -> int:
+    """Returns how many it changed. Those that have failed, as at their time limit, are left to `rerun`."""
+    array.fetch(client)
+    count = 0
+    for each in arrays.elements(client, array, states):
+        if not (each.state == State.INACTIVE and each.reason in DEACTIVATED_BY_SERVICE):
+            with suppress(NotFound, Conflict):  # It has ended meanwhile.
+                change(each.name, namespace=each.namespace, uid=each.uid)
+                count += 1
+    return count

@@ -7,10 +7,10 @@ import typer
 from queueing.cli.connection import NAMESPACE, connect
 from queueing.cli.exits import Code, Usage
 from queueing.cli.help import Command
-from queueing.cli.inputs import command_flags, workload_flags
-from queueing.cli.kinds import WORKLOADS
+from queueing.cli.inputs import command_flags, pipeline_flags, workload_flags
+from queueing.cli.kinds import ARRAYS, WORKLOADS
 from queueing.cli.options import Output
-from queueing.cli.output import cells
+from queueing.cli.output import cells, pipelines
 from queueing.cli.output.explanation import print_dry_run
 from queueing.cli.output.objects import print_one
 from queueing.cli.output.terminal import Format, note, say, warn
@@ -52,6 +52,14 @@ def submit(
     env: command_flags.Variables = None,
     chdir: command_flags.Folder = None,
     max_time: workload_flags.MaxTime = None,
+    array: pipeline_flags.Array = None,
+    after: pipeline_flags.After = None,
+    after_each: pipeline_flags.AfterEach = None,
+    not_before: pipeline_flags.NotBefore = None,
+    retries: pipeline_flags.Retries = None,
+    retry_backoff: pipeline_flags.RetryBackoff = None,
+    retry_on_exit_code: pipeline_flags.RetryOnExitCodes = None,
+    hold: Annotated[bool, typer.Option("--hold", help="Keep it out of the queue until `queueing resume`.")] = False,
     grace_period: Annotated[
         str | None, typer.Option(metavar="DURATION", help="From SIGTERM to SIGKILL; for a command, 30s unless given.")
     ] = None,
@@ -104,7 +112,18 @@ def submit(
         ),
         **workload_flags.running_fields(allowed_flavor, lease, grace_period),
     }
+    shared = {
+        **pipeline_flags.array_fields(array),
+        **pipeline_flags.start_fields(after, after_each, not_before, namespace),
+        **pipeline_flags.retry_fields(retries, retry_backoff, retry_on_exit_code),
+        "active": False if hold else None,
+    }
+    shared = {field: value for field, value in shared.items() if value is not None}
     if not filename:
+        if after_each and not array:
+            raise Usage("--after-each is for an array. Add --array, or use --after.")
+        if retries is None and (retry_backoff or retry_on_exit_code):
+            raise Usage("--retry-backoff and --retry-on-exit-code go with --retries.")
         fields |= command_flags.fields(command, env, chdir)
     given = {field: value for field, value in fields.items() if value is not None}
     if filename:
@@ -117,18 +136,18 @@ def submit(
         if not dry_run and output not in (Format.TABLE, Format.NAME):
             raise Usage("With --filename, the only --output is name.")
         folder = None if chdir is None else command_flags.folder(chdir)
-        if not submit_files(filename, namespace, owner, idempotency_key, folder, output, dry_run=dry_run):
+        if not submit_files(filename, namespace, owner, idempotency_key, folder, shared, output, dry_run=dry_run):
             raise typer.Exit(Code.REFUSED)
         return
     if not (request or command):
         raise Usage("Give --request, as in `--queue team --request cpu=2`, a command after --, or a --filename.")
-    document = {"requests": {"cpu": "1"}} | given | ({"namespace": namespace} if namespace else {})
+    document = {"requests": {"cpu": "1"}} | given | shared | ({"namespace": namespace} if namespace else {})
     with connect() as client:
         if dry_run:
             result = client.dry_run(document, idempotency_key=idempotency_key)
             _refuse_if_failed(result.get("failure"), is_named=name is not None)
             warn(result.get("warnings", ()))
-            print_dry_run(result, output)
+            print_dry_run(result, output, array=document.get("array"))
             return
         workload = client.submit(document, idempotency_key=idempotency_key)
     # Without --idempotency-key, a workload that already exists may come from the client's own retry, which is new.
@@ -136,18 +155,23 @@ def submit(
     if not is_new:
         _refuse_if_failed(workload.get("failure"), is_named=name is not None)
     warn(workload.warnings)
+    kind = ARRAYS if array else WORKLOADS
     if output is Format.TABLE:
-        say(f"workload/{workload.namespace}/{workload.name} {'submitted' if is_new else 'already there'}")
+        size = f" ({pipelines.counts(workload)})" if array else ""
+        say(f"{kind.singular}/{workload.namespace}/{workload.name} {'submitted' if is_new else 'already there'}{size}")
+        if not_before:
+            note(f"It starts no sooner than {cells.moment(workload['notBefore'])}.")
         if command:
             _say_what_is_next(workload, namespace, is_new=bool(is_new))
     else:
-        print_one(WORKLOADS, workload, output)
+        print_one(kind, workload, output)
 
 
 def _say_what_is_next(workload: "Workload", namespace: str | None, *, is_new: bool) -> None:
     subject = f"{workload.name} -n {namespace}" if namespace else workload.name
     if not is_new:
-        again = f" To run it again, rename it, or first `queueing delete workload {subject}`."
+        rerun = f"queueing rerun {subject}{' --all' if workload.counts else ''}"
+        again = f" To run it again, use `{rerun}`, rename it, or first `queueing delete workload {subject}`."
         note(f"It is {cells.state(workload)}, and was not submitted again.{again * (workload.state == State.FINISHED)}")
     note(f"To see its output: queueing logs {subject} --follow")
 

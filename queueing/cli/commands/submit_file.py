@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from queueing.cli.connection import connect
 from queueing.cli.inputs.workload_files import Entry, Refusal, Submitter, WorkloadFile, workload_files
-from queueing.cli.kinds import WORKLOADS
+from queueing.cli.kinds import ARRAYS, WORKLOADS
 from queueing.cli.output.explanation import print_dry_run
 from queueing.cli.output.terminal import Format, complain, note, say, warn
 from queueing.cli.targets import Target
@@ -31,6 +31,7 @@ def submit_files(
     owner: str | None,
     key: str | None,
     folder: str | None,
+    fields: dict[str, Any],
     form: Format,
     *,
     dry_run: bool,
@@ -38,7 +39,7 @@ def submit_files(
     """Returns whether every workload was accepted, or would be."""
     report = _Report(has_key=key is not None)
     with connect() as client:
-        for file in workload_files(filenames, Submitter(client.token, namespace, owner, key, folder)):
+        for file in workload_files(filenames, Submitter(client.token, namespace, owner, key, folder, fields)):
             (_dry_run if dry_run else _submit)(client, file, report, form)
     return report.close()
 
@@ -148,13 +149,19 @@ def _submit(client: Client, file: WorkloadFile, report: _Report, form: Format) -
 
 
 def _dry_run(client: Client, file: WorkloadFile, report: _Report, form: Format) -> None:
-    """Asks the service about each workload separately, as if the others were not submitted."""
+    """Asks the service about each workload separately, as if the others were not submitted.
+
+    The service cannot know a dependency that is new in this file, so that is left out of the question.
+    """
+    new: set[tuple[str, str]] = set()
     for each in file:
         if isinstance(each, Refusal):
             report.refuse(*each)
             continue
+        namespace, after = each.workload["namespace"], each.workload.get("after", [])
+        known = [entry for entry in after if (namespace, entry["name"]) not in new]
         try:
-            result = client.dry_run(each.workload)
+            result = client.dry_run(each.workload if known == after else each.workload | {"after": known})
         except (Invalid, Forbidden, QueueFull) as error:
             report.refuse(each.place, error.detail)
         except Conflict as error:
@@ -163,8 +170,15 @@ def _dry_run(client: Client, file: WorkloadFile, report: _Report, form: Format) 
             if failure := result.get("failure"):
                 report.refuse_repeat(each, failure)
                 continue
+            if not result["exists"]:
+                new.add((namespace, each.workload["name"]))
+            if first := next((entry["name"] for entry in after if (namespace, entry["name"]) in new), None):
+                blocker = {"reason": "WaitingForDependency", "message": f"It waits for {first}, of the same file."}
+                result.update(
+                    wouldAdmit=False, podSets=None, waitsFor=[], wouldEvict=[], wouldEvictOthers=0, blockers=[blocker]
+                )
             report.accept(each, is_new=not result["exists"], warnings=result.get("warnings", ()))
-            report.show(partial(print_dry_run, result, form, streamed=True))
+            report.show(partial(print_dry_run, result, form, streamed=True, array=each.workload.get("array")))
 
 
 def _batches(file: Iterable[Entry | Refusal]) -> Iterator[list[Entry | Refusal]]:
@@ -199,10 +213,11 @@ def _send(client: Client, batch: list[Entry | Refusal], report: _Report, form: F
             report.refuse_repeat(each, failure)
         else:
             action = report.accept(each, is_new=is_new, warnings=result.warnings)
+            target = Target(ARRAYS if "array" in each.workload else WORKLOADS, str(result.namespace), str(result.name))
             if form is Format.NAME:
-                report.show(partial(say, str(Target(WORKLOADS, str(result.namespace), str(result.name)))))
+                report.show(partial(say, str(target)))
             elif not quiet:
-                report.show(partial(say, f"workload/{result.namespace}/{result.name} {action}"))
+                report.show(partial(say, f"{target} {action}"))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -21,6 +21,7 @@ from queueing.cli.connection import default_namespace
 from queueing.cli.inputs.files import MOST_BYTES, streams
 from queueing.manifests import documents_in, read_submission
 from queueing.manifests.formats.decoding import text_lines
+from queueing.manifests.workloads.pipelines import written_dependency
 from queueing.model.errors import Invalid, QueueingError, TooLarge
 from queueing.model.submission import Submission
 
@@ -49,6 +50,8 @@ class Submitter:
     key: str | None
     folder: str | None = None
     """For commands that name none. It is never the current one by default, or a repeat elsewhere would be new work."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    """They replace a workload's own, except that `after` adds to its own."""
 
     @cached_property
     def own_namespace(self) -> str:
@@ -145,7 +148,14 @@ class WorkloadFile:
             workload["owner"] = owner
         if submission.program_digest:
             workload["programDigest"] = submission.program_digest
+        # The document shows only the first of many dependencies.
+        after = [written_dependency(each) for each in submission.after] + submitter.fields.get("after", [])
+        # A time such as "in 2h" differs at each repeat, which must not make new work.
+        workload |= {key: value for key, value in submitter.fields.items() if key != "notBefore"}
+        workload |= {"after": after} if after else {}
         workload["name"] = submission.name or (submission.generate_name or "workload-") + self._suffix(workload)
+        if "notBefore" in submitter.fields:
+            workload["notBefore"] = submitter.fields["notBefore"]
         if submission.literal_requests:
             workload["literalRequests"] = True
         return Entry(place, workload, submission)

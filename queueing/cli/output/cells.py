@@ -72,11 +72,21 @@ def state(workload: Item) -> str:
 
 
 def state_with_cause(workload: Item) -> str:
-    """Returns the state, and why the workload has failed or was deactivated."""
-    cause = workload["message"] if workload["outcome"] == "Failed" else None
+    """Returns the state, and why the workload has failed, was deactivated, or was cancelled for a dependency."""
+    has_cause = workload["outcome"] == "Failed" or workload["reason"] == "DependencyNotMet"
+    cause = workload["message"] if has_cause else None
     if workload["state"] == "Inactive":
         cause = ": ".join(filter(None, (workload["reason"], workload["message"])))
     return f"{state(workload)} ({cause})" if cause else state(workload)
+
+
+def run_time(workload: Item) -> str | None:
+    """Returns how much of its time limit it has used, as H:MM:SS."""
+    if workload["admittedAt"] is None and not workload["executionSeconds"]:
+        return None
+    running = max(0, _seconds_since(workload["admittedAt"])) if workload["admission"] else 0
+    whole = int(workload["executionSeconds"] + running)
+    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}"
 
 
 def flavors(*sources: Item) -> str:

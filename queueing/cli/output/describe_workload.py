@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from queueing.cli.output import cells
+from queueing.cli.output import cells, pipelines
 from queueing.cli.output.cells import Item, assignments, moment
 from queueing.cli.output.explanation import position_text, print_estimate, print_reasons
 from queueing.cli.output.objects import EVENT_HEADINGS, event_row
@@ -28,16 +28,8 @@ def describe_workload(client: "Client", workload: Item) -> None:
         ["NAME", "COUNT", "MIN", "ADMITTED", "GIVEN BACK", "REQUESTS", "FLAVORS", "NODE SELECTOR", "TOLERATES"],
         (_pod_set(workload, each) for each in workload["podSets"]),
     )
-    print_section(
-        "Commands",
-        ["POD SET", "FOLDER", "VARIABLES", "COMMAND"],
-        (
-            # The values may be secrets, and this output gets pasted. `get -o yaml` has them.
-            [each["name"], each.get("workingDir"), ",".join(each.get("env", ())), shlex.join(each["command"])]
-            for each in workload["podSets"]
-            if "command" in each
-        ),
-    )
+    print_commands(workload)
+    pipelines.print_dependencies(client, workload)
     print_section(
         "Pods",
         ["RANK", "POD SET", "NODE", "STATE", "EXIT CODE", "MESSAGE"],
@@ -84,6 +76,19 @@ def describe_workload(client: "Client", workload: Item) -> None:
     )
 
 
+def print_commands(workload: Item) -> None:
+    print_section(
+        "Commands",
+        ["POD SET", "FOLDER", "VARIABLES", "COMMAND"],
+        (
+            # The values may be secrets, and this output gets pasted. `get -o yaml` has them.
+            [each["name"], each.get("workingDir"), ",".join(each.get("env", ())), shlex.join(each["command"])]
+            for each in workload["podSets"]
+            if "command" in each
+        ),
+    )
+
+
 def _summary(workload: Item) -> dict[str, object]:
     reason = None if workload["reason"] == workload["state"] else workload["reason"]
     return {
@@ -93,6 +98,7 @@ def _summary(workload: Item) -> dict[str, object]:
         "Labels": assignments(workload["labels"]),
         "Queue": f"{workload['queue']} (ClusterQueue {workload['clusterQueue']})",
         "Instance of": workload.get("systemWorkload"),
+        "Element of": (element := workload.get("element")) and f"array {element['array']}, index {element['index']}",
         "Priority": workload["priority"],
         "Aged priority": cells.aged_priority(workload),
         "Priority class": workload.get("priorityClass"),
@@ -106,6 +112,7 @@ def _summary(workload: Item) -> dict[str, object]:
         "Stopped by": workload["stoppedBy"],
         "Pinned to": workload["pinnedVariant"],
         "Evictions": workload["evictions"],
+        "Retries": pipelines.retry_policy(workload),
     }
 
 
@@ -127,6 +134,7 @@ def _times(workload: Item) -> dict[str, object]:
     admission, eviction = workload["admission"] or {}, workload["eviction"] or {}
     return {
         "Created": moment(workload["createdAt"]),
+        "Not before": moment(workload.get("notBefore")),
         "Admitted": moment(workload["admittedAt"]),
         "Checkpointed": moment(workload["checkpointedAt"]),
         "Finished": moment(workload["finishedAt"]),

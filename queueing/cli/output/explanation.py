@@ -59,8 +59,9 @@ def _print_blocker(blocker: Item, indent: str, with_pod_set: bool) -> None:
     )
 
 
-def print_dry_run(result: Item, form: Format, *, streamed: bool = False) -> None:
-    subject = f"workload/{result['namespace']}/{result['name']}"
+def print_dry_run(result: Item, form: Format, *, streamed: bool = False, array: object = None) -> None:
+    """For an array, the result is that of its first element."""
+    subject = f"{'array' if array else 'workload'}/{result['namespace']}/{result['name']}"
     if form is Format.NAME:
         say(subject)
         return

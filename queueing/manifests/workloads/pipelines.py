@@ -88,7 +88,7 @@ def with_pipeline_fields(form: PipelineFields, submission: Submission, size: int
         terms = replace(terms, not_before=_in_utc(form.not_before))
         document["notBefore"] = _in_utc(form.not_before).isoformat().replace("+00:00", "Z")
     if after := _dependencies(form):
-        document["after"] = [_written(each) for each in after[:SHOWN_DEPENDENCIES]]
+        document["after"] = [written_dependency(each) for each in after[:SHOWN_DEPENDENCIES]]
         terms, size = replace(terms, after=fingerprint(after)), size + len(str(document["after"]))
     indexes = _indexes(form.array, size) if form.array else ()
     if form.array:
@@ -117,7 +117,7 @@ def _dependencies(form: PipelineFields) -> tuple[After, ...]:
     return tuple(found.values())
 
 
-def _written(after: After) -> dict[str, Any]:
+def written_dependency(after: After) -> dict[str, Any]:
     return {"name": after.name, "outcome": after.outcome.value} | ({"elementwise": True} if after.elementwise else {})
 
 

@@ -198,19 +198,24 @@ def reopen(
 
 
 def update_outcomes(transaction: Transaction, ids: Collection[int]) -> list[str]:
-    """Gives each array the outcome that its elements call for. Returns the names of those whose outcome changed."""
+    """Gives each array the outcome that its elements call for. Returns the names of those that have ended.
+
+    That includes one whose outcome stays: an element may have run again and failed again since the last look.
+    """
     # The count reads every element's outcome, so it is taken only once none is pending or running.
     rows = transaction.rows(
         f"""
         WITH due AS MATERIALIZED (
-            SELECT id, CASE
+            SELECT id, name, CASE
                 WHEN EXISTS (SELECT FROM workloads WHERE array_id = a.id AND state IN ('Pending', {_HOLDING})) THEN NULL
                 WHEN (SELECT count(*) FROM element_outcomes WHERE array_id = a.id) < size THEN NULL
                 ELSE coalesce(({worst_outcome("a.id")}), 'Succeeded') END AS outcome
             FROM arrays a WHERE id = ANY(CAST(:ids AS bigint[]))
-        ) UPDATE arrays a SET outcome = due.outcome,
-                              finished_at = CASE WHEN due.outcome IS NOT NULL THEN CAST(:now AS timestamptz) END
-        FROM due WHERE a.id = due.id AND a.outcome IS DISTINCT FROM due.outcome RETURNING a.name
+        ), changed AS (
+            UPDATE arrays a SET outcome = due.outcome,
+                                finished_at = CASE WHEN due.outcome IS NOT NULL THEN CAST(:now AS timestamptz) END
+            FROM due WHERE a.id = due.id AND a.outcome IS DISTINCT FROM due.outcome
+        ) SELECT name FROM due WHERE outcome IS NOT NULL
         """,
         ids=list(ids),
         now=transaction.now,

@@ -40,6 +40,8 @@ def _emptied(up):
         # Nothing runs them, so nothing else would end their grace periods.
         for workload in list(client.list_workloads(state="Evicting")):
             client.release(workload.name, namespace=workload.namespace, attempt=workload.admission.attempt)
+        for array in client.list_arrays():
+            client.delete_array(array.name, namespace=array.namespace)
         for kind in (each for each in KINDS if each is not WORKLOADS):
             for target in (Target.of(kind, item) for item in client.list_objects(kind.plural)):
                 try:
@@ -48,7 +50,7 @@ def _emptied(up):
                     assert kind.name == "Configuration"
                 except Conflict:
                     return False
-        return not list(client.list_workloads())
+        return not (list(client.list_workloads()) or client.list_arrays())
 
 
 @pytest.fixture(scope="module")
