@@ -6,7 +6,7 @@ import statistics
 import sys
 from collections.abc import Awaitable, Callable
 
-from bench import growth, wakes
+from bench import growth, pipelines, wakes
 from bench.commands import commands
 from bench.flavors import flavors
 from bench.placement import placement
@@ -37,6 +37,9 @@ GROWTH: dict[str, Benchmark] = {
     "full-nodes": lambda service, meter, scale: wakes.full_nodes(service, meter, scale, are_shared=False),
     "full-nodes-shared": lambda service, meter, scale: wakes.full_nodes(service, meter, scale, are_shared=True),
     "spent-budget": lambda service, meter, scale: wakes.spent_budget(service, meter, scale),
+    "array": lambda service, meter, scale: pipelines.array(service, meter, round(100_000 * scale)),
+    "chain": lambda service, meter, scale: pipelines.chain(service, meter, round(1000 * scale)),
+    "fan-in": lambda service, meter, scale: pipelines.fan_in(service, meter, round(10_000 * scale)),
     "flooded": lambda service, meter, scale: growth.flooded(service, meter, scale),
     "waiting": lambda service, meter, scale: growth.waiting(service, meter, round(1000 * scale)),
     "idle": lambda service, meter, scale: growth.idle(service, meter, 30 * scale),

@@ -5,6 +5,7 @@ heartbeat, and use their whole grace period unless the work ends within it. All 
 same pass, and work that ends exactly at a deadline has ended in time.
 """
 
+from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
@@ -17,7 +18,7 @@ from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import charge_budget
 from queueing.model.lifecycle.submit import submit
-from queueing.model.states import CheckState, State
+from queueing.model.states import CheckState, Outcome, State
 from queueing.model.submission import Submission
 from queueing.model.workload import Workload
 from queueing.scheduling.scheduler import run_pass
@@ -38,17 +39,21 @@ class Engine:
         watch: Callable[[Journal], None] = lambda journal: None,
         first_number: int = 1,
         checkpoint_seconds: Callable[[Workload], float | None] = lambda workload: None,
+        fails: Callable[[Workload], bool] = lambda workload: False,
     ) -> None:
         """`watch` sees every journal. `first_number` must be above every id, queue number and reservation in use.
 
         `checkpoint_seconds` returns how often a workload's runner reports a checkpoint, or None if it never does.
+        `fails` is asked when an attempt has run to its end.
         """
         self.memory = memory
         self.now = now
         self.passes = 0
         self._run_seconds = run_seconds
         self._checkpoint_seconds = checkpoint_seconds
+        self._fails = fails
         self._watch = watch
+        self._changes: deque[Callable[[Journal], None]] = deque()
         self._draw = count(first_number).__next__
         self._timers: list[tuple[datetime, int, int, int]] = []
         """Each has a moment, a kind, a workload and its attempt. One that no longer applies is dropped when reached."""
@@ -60,12 +65,16 @@ class Engine:
         for workload in memory.workloads.values():
             self._follow(workload)
 
-    def submit(self, submission: Submission, name: str, uid: str) -> Workload:
+    def submit(self, submission: Submission, name: str, uid: str, array_id: int | None = None) -> Workload:
         """Raises the error that the service would refuse it with. No pass runs before the next `run`."""
         journal = self._journal()
-        workload = submit(journal, submission, name, uid)
+        workload = submit(journal, submission, name, uid, array_id=array_id)
         self._save(journal)
         return workload
+
+    def change(self, transition: Callable[[Journal], None]) -> None:
+        """Has the transition made at the present moment, before the next pass."""
+        self._changes.append(transition)
 
     def expect(self, charge: BudgetCharge) -> None:
         """Schedules a budget charge from work that is not simulated. It arrives when that work ends."""
@@ -86,6 +95,9 @@ class Engine:
                 return False
             if timers and timers[0][0] <= self.now:
                 self._fire(*heappop(timers))
+            elif self._changes:
+                self._changes.popleft()(journal := self._journal())
+                self._save(journal)
             elif self._to_answer:
                 self._answer(self._to_answer.pop(next(iter(self._to_answer))))
             elif wakeups:
@@ -125,12 +137,19 @@ class Engine:
             return
         journal = self._journal()
         if kind == _END:
-            commands.finish(journal, self.memory.workloads[id], Fence(attempt=attempt))
+            self._finish(journal, self.memory.workloads[id])
         elif kind == _DEADLINE:
             timers.handle_deadlines(journal, self.memory.workloads[id])
         else:
             _charge(journal, self._expected[id])
         self._save(journal)
+
+    def _finish(self, journal: Journal, workload: Workload) -> None:
+        fence, retried_codes = Fence(attempt=workload.attempt), workload.terms.retry_on_exit_codes or (1,)
+        if self._fails(workload):
+            commands.finish(journal, workload, fence, Outcome.FAILED, exit_code=retried_codes[0])
+        else:
+            commands.finish(journal, workload, fence)
 
     def _checkpoint(self, workload: Workload) -> None:
         journal = self._journal()

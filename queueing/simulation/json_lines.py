@@ -14,6 +14,7 @@ from queueing.manifests.formats.decoding import require_decoded
 from queueing.manifests.formats.json_text import read_json
 from queueing.manifests.formats.values import Spent
 from queueing.manifests.problems import shown
+from queueing.model.arrays import ARRAY_LABEL
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.requests import amount_mistake
 from queueing.model.submission import Submission
@@ -66,7 +67,20 @@ def line_of(
     amounts = (each.get(field, {}) for each in view["podSets"] for field in ("requests", "limits"))
     if any(amount_mistake(*request) for each in amounts for request in each.items()):
         form["literalRequests"] = True
+    _add_pipeline_fields(form, view)
     return {"submitTime": view["createdAt"], "runSeconds": seconds, **form}
+
+
+def _add_pipeline_fields(form: dict[str, Any], view: Mapping[str, Any]) -> None:
+    if element := view.get("element"):
+        limit = {"maxParallel": element["maxParallel"]} if "maxParallel" in element else {}
+        form["name"], form["array"] = element["array"], {"indexes": str(element["index"]), **limit}
+        form["labels"] = {key: value for key, value in form["labels"].items() if key != ARRAY_LABEL}
+    retried, has_failed = view.get("failures", 0), view["outcome"] == "Failed"
+    if retried or has_failed:
+        form["failures"] = retried + has_failed
+    if has_failed and "retries" in form:  # Its last exit code may have been one that is not retried.
+        form["retries"] = retried
 
 
 def _without_secrets(pod_set: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,6 +108,8 @@ def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Jo
     submit_time = _moment(value.pop("submitTime", None))
     run_seconds = _seconds(value.pop("runSeconds", None), "runSeconds", MAX_RUN_SECONDS)
     interval = _checkpoint_seconds(value.pop("checkpointSeconds", None), run_seconds)
+    if type(failures := value.pop("failures", 0)) is not int or failures < 0:
+        raise Invalid(f"failures: {shown(failures)} is not a count; give the number of attempts that fail")
     name = value.pop("class", None)
     if name is not None and not (isinstance(name, str) and name.isprintable() and len(name) <= _MAX_CLASS_LENGTH):
         raise Invalid(f"class: must be printable text of at most {_MAX_CLASS_LENGTH} characters, in quotes")
@@ -101,7 +117,7 @@ def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Jo
         submission = replace(read_submission(value), document={})
         if submission.name is None and len(known) < _MAX_KNOWN:
             known[form] = submission
-    return Job(submission.name or f"line-{number}", submission, submit_time, run_seconds, name, interval)
+    return Job(submission.name or f"line-{number}", submission, submit_time, run_seconds, name, interval, failures)
 
 
 def _checkpoint_seconds(value: object, run_seconds: float) -> float | None:

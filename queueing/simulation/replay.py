@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,11 +13,13 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.events import EventType
 from queueing.model.ledger import PastHolding
+from queueing.model.lifecycle import dependants
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.states import Reason
+from queueing.model.states import Outcome, Reason
 from queueing.model.submission import Submission
 from queueing.model.workload import DEFAULT_GRACE_SECONDS, Workload
 from queueing.scheduling.explain.workload import explain
+from queueing.simulation.dependencies import Dependencies
 from queueing.simulation.engine import Engine
 from queueing.simulation.memory import MemoryStore
 from queueing.simulation.trace import Job
@@ -75,11 +78,14 @@ class Replay:
             self._run_seconds,
             self._watch,
             checkpoint_seconds=lambda each: jobs[int(each.uid)].checkpoint_seconds if reports_checkpoints else None,
+            fails=lambda each: each.run.failures < jobs[int(each.uid)].failures,
         )
         self.priorities: dict[int, int] = {}
         """The priority of each job that was accepted."""
+        self.queued_at: dict[int, datetime] = {}
+        """When each job was submitted or, if later, when its dependencies and its notBefore let it into its queue."""
         self.waits: dict[int, float] = {}
-        """The seconds from each job's submission to its first admission."""
+        """The seconds from then to each job's first admission."""
         self.holdings: list[Holding] = []
         self.evictions = Counter[str]()
         self.lost_work: dict[Pair, float] = defaultdict(float)
@@ -88,10 +94,15 @@ class Replay:
         self.finished = 0
         self._resumes = resumes
         self._saved_seconds: dict[int, float] = {}
+        self._in_order = sorted(range(len(jobs)), key=lambda index: jobs[index].submit_time)
+        self._dependencies = Dependencies(jobs, self._in_order)
+        self._dependants: dict[int, Workload] = {}
+        """The jobs that have been submitted and await their dependencies."""
+        self._array_ids: dict[tuple[str, str, datetime], int] = {}
 
     def play(self, after_submitting: Callable[[int, Workload], None] = lambda job, workload: None) -> "Replay":
         try:
-            for index in sorted(range(len(self.jobs)), key=lambda index: self.jobs[index].submit_time):
+            for index in self._in_order:
                 if workload := self._submit(index):
                     after_submitting(index, workload)
             self._drain()
@@ -103,20 +114,47 @@ class Replay:
     def _submit(self, index: int) -> Workload | None:
         job = self.jobs[index]
         self.engine.run(until=job.submit_time)
+        submission, array_id = _without_agents(job.submission, self.catalog), None
+        if job.array is not None:
+            array_id = self._array_ids.setdefault((submission.namespace, job.array, job.submit_time), index + 1)
         try:
-            workload = self.engine.submit(_without_agents(job.submission, self.catalog), job.name, str(index))
+            workload = self.engine.submit(submission, job.name, str(index), array_id)
         except QueueingError as error:
             self.leftovers.append(Leftover(index, "Refused", error.detail))
+            self._note_ending(index, Outcome.CANCELLED)
             return None
         self.priorities[index] = workload.priority
+        workload.has_dependants = True  # Journals then note its ending.
+        if not submission.after:
+            self._note_queued(index)
+            return workload
+        self._dependants[index] = workload
+        if self._dependencies.is_decided(index):
+            self._follow(index)
         return workload
+
+    def _note_queued(self, index: int) -> None:
+        now = self.engine.now
+        self.queued_at[index] = max(now, self.jobs[index].submission.terms.not_before or now)
+
+    def _note_ending(self, index: int, outcome: Outcome) -> None:
+        for dependant in self._dependencies.note_ending(index, outcome):
+            if dependant in self._dependants:
+                self._follow(dependant)
+
+    def _follow(self, index: int) -> None:
+        if not_met := self._dependencies.not_met.get(index):
+            self.leftovers.append(Leftover(index, Reason.DEPENDENCY_NOT_MET, not_met.cause))
+        else:
+            self._note_queued(index)
+        self.engine.change(partial(dependants.follow, workload=self._dependants.pop(index), unmet=not_met))
 
     def _drain(self) -> None:
         engine = self.engine
         quiet_period = _QUIET_PERIOD + timedelta(seconds=max(job.run_seconds for job in self.jobs))
         left = None
-        windows = self.catalog.windows.values()
-        engine.run(until=max((each.end for each in windows), default=engine.now))
+        windows, starts = self.catalog.windows.values(), (each.submission.terms.not_before for each in self.jobs)
+        engine.run(until=max((engine.now, *(each.end for each in windows), *filter(None, starts))))
         while left != (left := (len(engine.memory.workloads), len(self.leftovers))):
             engine.run(until=engine.now + quiet_period)
 
@@ -137,18 +175,23 @@ class Replay:
     def _watch(self, journal: Journal) -> None:
         for past in journal.past_holdings:
             self.holdings.append(Holding(past.reserved_at or past.ended_at, past.ended_at, past.usage))
-            if past.admitted_at and past.reason not in (Reason.FINISHED, Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED):
+            if past.reason == Reason.RETRYING:
+                self._saved_seconds.pop(int(past.uid), None)
+            elif past.admitted_at and past.reason not in (Reason.FINISHED, Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED):
                 self._note_eviction(past, past.ended_at - past.admitted_at)
         for event in journal.events:
             if event.wait_seconds is not None:
                 self.waits[int(event.uid)] = event.wait_seconds
             elif event.type is EventType.FINISHED:
-                self.finished += 1
+                self.finished += int(event.uid) in self.waits
             elif event.type is EventType.EVICTED:
                 if event.reason is Reason.MAXIMUM_EXECUTION_TIME_EXCEEDED:
                     self.leftovers.append(Leftover(int(event.uid), event.reason, event.message or ""))
-                else:
+                elif event.reason is not Reason.RETRYING:
                     self.evictions[event.reason] += 1
+        for ending in journal.endings.values():
+            if ending.outcome is not None:
+                self._note_ending(int(journal.changed[ending.workload_id].uid), ending.outcome)
 
     def _explain_the_rest(self) -> None:
         memory, known = self.engine.memory, {each.job for each in self.leftovers}
@@ -157,12 +200,19 @@ class Replay:
             if (job := int(workload.uid)) in known:
                 continue
             # The first of a shape may be what the others wait behind. The second stands for all the rest.
-            shape = workload.state, workload.reason, *(each.shape for each in workload.variants)
+            shape = (
+                workload.state,
+                workload.reason,
+                workload.run.awaits_dependencies,
+                *(each.shape for each in workload.variants),
+            )
             if len(alike := answers.setdefault(shape, [])) < 2:
                 alike.append(self._why(workload))
             self.leftovers.append(Leftover(job, *alike[-1]))
 
     def _why(self, workload: Workload) -> tuple[str, str]:
+        if workload.run.awaits_dependencies:
+            return "WaitingForDependency", "What it depends on never ended."
         if not workload.active and workload.message:
             return workload.reason, workload.message
         snapshot = self.engine.memory.take_snapshot(self.catalog.scheduling_group_of(workload.cluster_queue))

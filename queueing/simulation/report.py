@@ -18,7 +18,7 @@ EVERY_CLASS = "(all)"
 
 
 class Waits(Struct, rename="camel"):
-    """The times from submission to first admission, of the workloads that started."""
+    """The times from joining the queue to first admission, of the workloads that started."""
 
     name: str
     workloads: int
@@ -207,10 +207,8 @@ def _timeline(replay: Replay, resource: str, seconds: float) -> Timeline:
         if pair in quota
     )
     waiting = (
-        _Span(
-            start := (replay.jobs[job].submit_time - origin).total_seconds(), start + replay.waits.get(job, seconds), 1
-        )
-        for job in replay.priorities
+        _Span(start := (queued_at - origin).total_seconds(), start + replay.waits.get(job, seconds), 1)
+        for job, queued_at in replay.queued_at.items()
     )
     return Timeline(seconds / SLICES, _averages(held, seconds), _averages(waiting, seconds))
 

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from queueing.model.arrays import ARRAY_LABEL, element_name
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Invalid, TooLarge
 from queueing.model.submission import Submission
 
 MAX_WORKLOADS = 1_000_000
+MAX_DEPENDENCIES = 2_000_000
 MAX_RUN_SECONDS = 10 * 365 * 86400
 MAX_CHECKPOINTS = 10_000
 MAX_SUBMIT_SECONDS = 10**10
@@ -28,6 +31,10 @@ class Job(Struct, frozen=True):
     class_name: str | None = None
     checkpoint_seconds: float | None = None
     """How often an attempt saves its work. The next attempt goes on from there."""
+    failures: int = 0
+    """How many attempts fail, each after the whole run time."""
+    array: str | None = None
+    index: int = 0
 
 
 @dataclass
@@ -36,8 +43,24 @@ class Trace:
     skipped: Counter[str] = field(default_factory=Counter)
     """The number of lines that hold no work to replay, by reason."""
     warnings: list[str] = field(default_factory=list)
+    _dependencies: int = 0
 
     def add(self, job: Job) -> None:
+        """A job that stands for an array is added as its elements."""
+        indexes = job.submission.indexes
+        self._dependencies += len(job.submission.after) * (len(indexes) or 1)
+        if self._dependencies > MAX_DEPENDENCIES:
+            raise TooLarge(
+                f"the trace's workloads have more than {MAX_DEPENDENCIES:,} dependencies; replay a part of it"
+            )
+        if not indexes:
+            self._append(job)
+            return
+        each = replace(job.submission, indexes=(), labels=job.submission.labels | {ARRAY_LABEL: job.name})
+        for index in indexes:
+            self._append(replace(job, name=element_name(job.name, index), submission=each, array=job.name, index=index))
+
+    def _append(self, job: Job) -> None:
         if len(self.jobs) == MAX_WORKLOADS:
             raise TooLarge(f"the trace has more than {MAX_WORKLOADS:,} workloads; replay a part of it")
         self.jobs.append(job)

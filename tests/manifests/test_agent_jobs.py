@@ -140,17 +140,24 @@ def test_what_an_agent_would_get_wrong_is_refused_at_its_field(manifest, field, 
     assert (error.field, words in error.detail, "hunter2" in error.detail) == (field, True, False), error.detail
 
 
+def test_a_backoff_limit_gives_the_retries():
+    limits = ({}, {"backoffLimit": 0}, {"backoffLimit": 2})
+    assert [read_submission(agent_job({}, each)).terms.retries or 0 for each in limits] == [0, 0, 2]
+    for wrong in (-1, "often", 1001):
+        assert refusal(read_submission, agent_job({}, {"backoffLimit": wrong})).field == "spec.backoffLimit"
+
+
 def test_what_an_agent_does_without_draws_a_warning():
     resources = {"requests": {"cpu": 1, "memory": "1Gi"}, "limits": {"cpu": 1, "memory": "2Gi"}}
     manifest = agent_job(
         {"volumes": [{"name": "v"}], "restartPolicy": "OnFailure"},
-        {"backoffLimit": 2},
+        {"podFailurePolicy": {"rules": []}},
         image="busybox",
         volumeMounts=[{"name": "v"}],
         resources=resources,
     )
     assert {each.split()[2] for each in read_submission(manifest).warnings} == {
-        "spec.backoffLimit",
+        "spec.podFailurePolicy",
         *(f"{IN_POD}.{each}" for each in ("volumes", "restartPolicy")),
         *(f"{IN_CONTAINER}.{each}" for each in ("image", "volumeMounts", "resources.limits.memory")),
     }

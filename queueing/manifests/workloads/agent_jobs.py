@@ -33,12 +33,12 @@ _REFUSED_IN_JOB = {"successPolicy": "the workload succeeds only if every pod doe
 
 _NO_MOUNTS = "the command sees its machine's own files"
 _NO_PROBES = "an agent runs no probes"
-_NO_RETRIES = "a command that fails is not run again"
+_ONLY_BACKOFF_LIMIT = "a command that fails is run again only as often as a Job's backoffLimit says"
 _OWN_ACCOUNT = "the command runs as the account that its agent has for the namespace"
 _OWN_NETWORK = "the command uses its machine's own name and network"
 _UNUSED_IN_CONTAINER = {
     "image": "the command runs on the agent's machine, with the programs that are installed there",
-    "restartPolicyRules": _NO_RETRIES,
+    "restartPolicyRules": _ONLY_BACKOFF_LIMIT,
     "securityContext": _OWN_ACCOUNT,
     **dict.fromkeys(("volumeDevices", "volumeMounts"), _NO_MOUNTS),
     **dict.fromkeys(("livenessProbe", "readinessProbe", "startupProbe"), _NO_PROBES),
@@ -52,7 +52,7 @@ _UNUSED_IN_POD = {
     **dict.fromkeys(("securityContext", "serviceAccount", "serviceAccountName"), _OWN_ACCOUNT),
     **dict.fromkeys(("dnsConfig", "hostAliases", "hostname", "hostnameOverride", "subdomain"), _OWN_NETWORK),
 }
-_UNUSED_IN_JOB = dict.fromkeys(("backoffLimit", "podFailurePolicy"), _NO_RETRIES)
+_UNUSED_IN_JOB = {"podFailurePolicy": "every failure counts against backoffLimit"}
 
 
 class Variable(Strict):
@@ -170,7 +170,7 @@ def template_notes(holder: Mapping[str, Any], *path: str | int) -> Iterator[Note
     yield from validated(AgentContainer, container).reference_notes(*in_container)
     for part, where in ((container, in_container), (pod, in_pod)):
         if part.get("restartPolicy") not in (None, "", "Never"):
-            yield (*where, "restartPolicy"), f"is passed over: {_NO_RETRIES}"
+            yield (*where, "restartPolicy"), f"is passed over: {_ONLY_BACKOFF_LIMIT}"
         resources = validated(Requirements, part.get("resources") or {})
         for name, limit in (resources.limits or {}).items():
             if name in ("cpu", "memory") and exact(limit) > resources.amounts()[name]:

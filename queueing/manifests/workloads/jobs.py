@@ -299,6 +299,8 @@ class Job(Submitted):
             if spec.completions is not None and fewest is not None and fields.whole(fewest) < count:
                 raise Problem("would let agents run fewer pods than spec.completions; remove one of them", *where)
             pod_set |= agent_jobs.pod_set_fields(written, "spec")
+            if written.get("backoffLimit") is not None:
+                found["retries"] = written["backoffLimit"], ("spec", "backoffLimit")
             paths["count",] = ("spec", "parallelism" if count == spec.parallelism else "completions")
         return self._rewritten(found | _grace_period({("spec",): spec.template}), [pod_set], paths)
 

@@ -24,8 +24,10 @@ _MOST_UNCOVERED = 5
 """Only so many resources without quota are checked for typos, because that happens inside a transaction."""
 
 
-def submit(journal: Journal, submission: Submission, name: str, uid: str, caller: Caller = SERVICE) -> Workload:
-    """Raises Invalid or Forbidden before it has changed anything."""
+def submit(
+    journal: Journal, submission: Submission, name: str, uid: str, caller: Caller = SERVICE, array_id: int | None = None
+) -> Workload:
+    """Raises Invalid or Forbidden before it has changed anything. With `array_id`, it joins that array."""
     subject = f"workload {submission.namespace}/{name}"
     owner = owner_of(submission, caller, subject)
     queue = _cluster_queue(journal.catalog, submission, subject)
@@ -58,7 +60,7 @@ def submit(journal: Journal, submission: Submission, name: str, uid: str, caller
         terms=terms,
         active=submission.active,
         run=Run(labels=submission.labels, awaits_dependencies=bool(submission.after), not_before=terms.not_before),
-        array_id=id if submission.indexes else None,
+        array_id=id if submission.indexes else array_id,
         created_at=journal.now,
     )
     journal.record(workload, EventType.SUBMITTED, Reason.SUBMITTED)

@@ -64,7 +64,10 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         executionSeconds=round(max(0, run.execution_seconds), 3),
     )
     if workload.array_index is not None:
-        view.element = schemas.Element(array=record.labels[ARRAY_LABEL], index=workload.array_index)
+        element = schemas.Element(array=record.labels[ARRAY_LABEL], index=workload.array_index)
+        if workload.terms.max_parallel:
+            element.max_parallel = workload.terms.max_parallel
+        view.element = element
     if workload.terms.after:
         view.awaits_dependencies = run.awaits_dependencies and workload.outcome is None
     if workload.terms.retries:
