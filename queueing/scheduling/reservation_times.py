@@ -2,20 +2,11 @@
 
 from datetime import datetime
 from itertools import count
-from typing import NamedTuple
 
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.workload import Workload
-from queueing.scheduling.constraints.backfill import Backfill
+from queueing.scheduling.constraints.base import ReservationTime
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.snapshot import Snapshot
-
-
-class ReservationTime(NamedTuple):
-    workload: Workload
-    at: datetime | None
-    seconds_left: float
-    """Unlike `at`, it is also known when the forecast could not look far enough."""
 
 
 def reservation_times(snapshot: Snapshot, now: datetime) -> dict[str, ReservationTime]:
@@ -24,12 +15,7 @@ def reservation_times(snapshot: Snapshot, now: datetime) -> dict[str, Reservatio
         return {}
     state = PassState(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     state.refresh_constraints()
-    return {
-        queue: ReservationTime(forecast.head.workload, forecast.at, forecast.seconds_left)
-        for constraint in state.constraints
-        if isinstance(constraint, Backfill)
-        for queue, forecast in constraint.forecasts.items()
-    }
+    return {queue: time for each in state.constraints for queue, time in each.reservation_times().items()}
 
 
 def first_delayed(before: dict[str, ReservationTime], after: dict[str, ReservationTime]) -> ReservationTime | None:

@@ -33,6 +33,7 @@ class Round:
         self._history = history
         self._quota = group.quota
         self._grants: list[tuple[Plan, bool]] = []
+        self._has_granted_affinity = False
         self._victims: list[tuple[Victim, PendingVariant]] = []
         self._marked: dict[int, Workload] = {}
         self._claims: list[Claim] = []
@@ -157,7 +158,9 @@ class Round:
         check = ConstraintCheck(self._state.constraints, plan.head)
         if check.refusal(plan.demand, plan.height > 0):
             return  # An earlier plan has taken what it counted on.
-        if plan.victims or outgoing:
+        if self._may_break_affinity(plan):
+            self._keep_in_line(plan)
+        elif plan.victims or outgoing:
             if not self._fits_after_its_victims(plan):
                 self._keep_in_line(plan)
                 return
@@ -173,6 +176,12 @@ class Round:
             (self._keep_in_line if self._victims else self._turn_down)(plan)
         elif not self._must_not_overtake(plan) and check.confirm(plan):
             self._grant(plan)
+
+    def _may_break_affinity(self, plan: Plan) -> bool:
+        """A round's evictions come before its grants, so they could remove the pods that a grant must be near."""
+        if plan.victims:
+            return self._has_granted_affinity
+        return bool(self._victims) and _has_affinity(plan)
 
     def _replan(self, plan: Plan) -> Plan:
         head, is_early = plan.head, plan.is_early
@@ -314,9 +323,14 @@ class Round:
         if plan.height and group.has_nodes:
             self._state.wakes.add_borrower(plan.queue)
         self._grants.append((plan, preempted))
+        self._has_granted_affinity |= plan.is_on_nodes and _has_affinity(plan)
         self.made_progress = True
         group.past_use.grant(plan.head.workload, plan.demand)
         for constraint in self._state.constraints:
             constraint.take(plan, preempted)
         if group.catalog.configuration.pods_ready:
             group.starting.add(plan.head.workload.id)
+
+
+def _has_affinity(plan: Plan) -> bool:
+    return any(not term.weight for each in plan.head.workload.pod_sets for term in each.affinity)

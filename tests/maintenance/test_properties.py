@@ -11,7 +11,7 @@ from tests.placement.histories import FleetHistory, WatchedFleet, holdings
 from tests.scheduling.constraints.histories import WatchedClock
 
 SEEDS = int(os.environ.get("MAINTENANCE_SEEDS", "20"))
-HARD_SEEDS = [21, 96, 272, 771]
+HARD_SEEDS = [21, 96, 272, 771, 888]
 """In these, work holds a flavor that has left its queue or is relabelled into a window, or a preemptor waits."""
 
 

@@ -16,7 +16,7 @@ from queueing.model.amounts import Amounts
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
 from queueing.scheduling.constraints.backfill_forecast import Forecast
-from queueing.scheduling.constraints.base import Constraint, Promise
+from queueing.scheduling.constraints.base import Constraint, Promise, ReservationTime
 from queueing.scheduling.constraints.checking import IdleGroup, plan_without_preemption
 from queueing.scheduling.explain.blockers import Blocker, time_of
 from queueing.scheduling.group_state import GroupState
@@ -98,10 +98,9 @@ class Backfill(Constraint):
         for queue in decisions.queues:
             queue.booking = self._reservations.get(queue.name)
 
-    @property
-    def forecasts(self) -> Mapping[str, Forecast]:
-        """By queue, as of the last `refresh`."""
-        return self._forecasts
+    def reservation_times(self) -> Mapping[str, ReservationTime]:
+        forecasts = self._forecasts.items()
+        return {queue: ReservationTime(each.head.workload, each.at, each.seconds_left) for queue, each in forecasts}
 
     @property
     def effort(self) -> float:

@@ -49,6 +49,13 @@ class Wait(Struct, frozen=True):
     """If the head could not start even with nothing running, it does not block a StrictFIFO queue."""
 
 
+class ReservationTime(Struct, frozen=True):
+    workload: Workload
+    at: datetime | None
+    seconds_left: float
+    """Unlike `at`, it is also known when the forecast could not look far enough."""
+
+
 class Constraint:
     """One rule, for the length of one pass or one explanation."""
 
@@ -142,6 +149,10 @@ class Constraint:
     def reserves_in(self, queue: str) -> bool:
         """Whether this rule, in place of the scheduler, keeps room for the queue's heads that do not fit."""
         return False
+
+    def reservation_times(self) -> Mapping[str, ReservationTime]:
+        """Returns, by queue, when the head that the rule keeps room for will start, as of the last `refresh`."""
+        return {}
 
     def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None:
         """Returns the prefilter of a queue that it reserves in. See `PassState.prefilter`."""

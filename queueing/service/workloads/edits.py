@@ -21,8 +21,9 @@ from queueing.model.lifecycle.submit import quota_warnings
 from queueing.model.record import Record
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
+from queueing.scheduling.constraints.base import ReservationTime
 from queueing.scheduling.explain.blockers import time_of
-from queueing.scheduling.reservation_times import ReservationTime, first_delayed, reservation_times
+from queueing.scheduling.reservation_times import first_delayed, reservation_times
 from queueing.service.context import Service
 from queueing.service.workloads import budget_holds, pending_limits
 from queueing.service.workloads.changes import Patch, apply_patch, no_such_workload

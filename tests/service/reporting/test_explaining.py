@@ -7,7 +7,7 @@ import pytest
 
 from queueing.model.config.manifest import Key
 from queueing.model.errors import NotFound
-from queueing.model.lifecycle import check_reports
+from queueing.model.lifecycle import check_reports, commands
 from queueing.model.states import CheckState
 from queueing.service.scheduling import admission
 from queueing.service.scheduling.explanations import explain, pending
@@ -52,7 +52,7 @@ def test_positions_agree_with_the_list_and_with_the_order_of_admission(service, 
     assert [event["name"] for event in service.events(type="Admitted")] == names
 
 
-def test_a_preemptor_goes_before_higher_priorities(service):
+def test_a_higher_priority_that_takes_a_claim_goes_before_the_preemptor(service):
     apply(service, build.queue("team", 1, within="LowerPriority"))
     for name, fields in (
         ("victim", {"gracePeriodSeconds": 600}),
@@ -62,8 +62,11 @@ def test_a_preemptor_goes_before_higher_priorities(service):
         service.submit(name, **fields)
         service.settle()
 
-    assert line(service) == [(1, "urgent"), (2, "top")]
-    assert positions(service, "urgent", "top", "victim") == [1, 2, None]
+    assert line(service) == [(1, "top"), (2, "urgent")]
+    assert positions(service, "top", "urgent", "victim") == [1, 2, None]
+    service.change("victim", partial(commands.finish, force=True))
+    service.settle()
+    assert line(service) == [(1, "urgent")]
 
 
 def test_a_retry_goes_to_the_back(service):
