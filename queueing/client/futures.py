@@ -199,6 +199,8 @@ class AgentExecutor(futures.Executor):
             time.sleep(_RETRY_SECONDS)
 
     def _collect(self) -> None:
+        # Many calls make many events, which should not take a request each.
+        time.sleep(min(0.5, len(self._calls) / 100))
         started, ended = self._tracker.poll(_POLL_SECONDS)
         for name in started:
             if future := self._calls.get(name):

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shlex
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor
 from snakemake_interface_executor_plugins.jobs import JobExecutorInterface
 from snakemake_interface_executor_plugins.settings import SharedFSUsage
+from snakemake_interface_executor_plugins.utils import format_cli_arg
 
 from queueing.cli.connection import connect
 from queueing.client import QueueingError
@@ -52,6 +54,13 @@ class Executor(RemoteExecutor):
     def additional_general_args(self) -> str:
         # The job's banner would print its command line to the log.
         return "--quiet host"
+
+    def format_job_exec(self, job: JobExecutorInterface) -> str:
+        """Only a job that can use this process's cache of sources is given it. It is private to the user."""
+        flag = "--runtime-source-cache-path"
+        cache = self.workflow.sourcecache.runtime_cache_path  # type: ignore[attr-defined]
+        command = super().format_job_exec(job).replace(format_cli_arg(flag, cache), f'${{sources:+{flag} "$sources"}}')
+        return f'sources={shlex.quote(str(cache))}; [ -w "$sources" ] || sources=; {command}'
 
     def run_job(self, job: JobExecutorInterface) -> None:
         self.run_jobs([job])

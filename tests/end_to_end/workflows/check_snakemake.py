@@ -11,7 +11,7 @@ import pytest
 from queueing.client import Client
 from tests.end_to_end.docs.pages import blocks_of
 from tests.end_to_end.workflows.tools import check_types, install, lab_with_agents
-from tests.support.agents import GPU, until
+from tests.support.agents import GPU, IS_ROOT, until
 from tests.support.waiting import wait_until
 
 SNAKEMAKE = "snakemake==9.27.2"
@@ -117,6 +117,23 @@ rule second:
     with Client(lab.stack.url, lab.token(f"{lab.name}-viewer", "viewer")) as viewer:
         seen = viewer.get_workload(big["name"], namespace=lab.name), viewer.logs(big["name"], namespace=lab.name)
     assert "sesame" not in str(seen)
+
+
+def test_a_job_needs_no_access_to_the_submitters_cache(lab, snakemake):
+    snakefile = """
+localrules: hide
+rule job:
+    input: "hidden"
+    output: "job"
+    shell: "touch {output}"
+rule hide:
+    output: "hidden"
+    shell: "chmod 0 own-cache; touch {output}"
+"""
+    if not IS_ROOT:
+        pytest.skip("Only root's Snakemake can still use a folder that is closed to the agents' commands")
+
+    snakemake(lab, snakefile, XDG_CACHE_HOME=str(lab.shared / "own-cache")).ends_with(0)
 
 
 def test_failures_show_their_cause_and_output_and_a_retry_is_a_new_workload(lab, snakemake):
