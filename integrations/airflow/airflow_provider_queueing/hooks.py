@@ -33,7 +33,7 @@ class QueueingHook(BaseHook):
     def connection(self) -> Connection:
         return self.get_connection(self.queueing_conn_id)
 
-    @property
+    @cached_property
     def namespace(self) -> str | None:
         return self.connection.extra_dejson.get("namespace") or None
 

@@ -146,11 +146,14 @@ class QueueingOperator(BaseOperator):
             self.log.exception("Airflow did not tell the task's state.")
             return True
 
+    def _chosen_namespace(self) -> str | None:
+        return self.namespace or (self.workload or {}).get("namespace") or self.hook.namespace
+
     def _own_workloads(self, client: Client, context: Context) -> list[Workload]:
         selector, token = f"{INSTANCE}={labels_of(context)[INSTANCE]}", client.whoami()
         # Anyone in the namespace can copy a label, so only the token's own workloads count.
         owner = (self.workload or {}).get("owner", token.name)
-        return list(client.list_workloads(owner=owner, label_selector=selector))
+        return list(client.list_workloads(namespace=self._chosen_namespace(), owner=owner, label_selector=selector))
 
     def _take_up(self, client: Client, context: Context) -> Workload | None:
         """Returns an earlier try's workload that has not failed. Those from before the task was cleared are ended."""
@@ -170,7 +173,7 @@ class QueueingOperator(BaseOperator):
         more = self.workload or {}
         fields = given(
             name=workload_name(context),
-            namespace=self.namespace or more.get("namespace") or self.hook.namespace,
+            namespace=self._chosen_namespace(),
             queue=self.local_queue,
             command=self.command,
             requests=self.requests,
