@@ -1,5 +1,6 @@
 """Turns an Airflow connection into a client."""
 
+import logging
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +8,9 @@ from airflow.sdk import BaseHook, Connection
 
 from queueing.client import AsyncClient, Client, Invalid, QueueingError
 from queueing.client.calls import OUTAGE_SECONDS
+
+# It would add a line for each request to the task's log.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 class QueueingHook(BaseHook):

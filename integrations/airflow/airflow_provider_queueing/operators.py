@@ -189,23 +189,29 @@ class QueueingOperator(BaseOperator):
         return workload
 
     def _follow(self, client: Client, workload: Workload) -> Workload:
-        name, namespace, lines = workload.name, workload.namespace, Lines()
+        lines = Lines()
         while True:
             try:
-                if self.get_logs:
-                    for log in client.follow_logs(name, namespace=namespace, on_wait=self._say):
-                        for line in lines.of(log):
-                            self._say(line)
-                workload = client.wait(name, "Finished", namespace=namespace)
+                workload = self._await_end(client, workload.name, workload.namespace, lines)
             except QueueingError as error:
                 if not is_transient(error):
                     raise
                 self.log.warning("%s Still trying.", error.detail)
             if workload.state == "Finished" or is_given_up(workload):
-                for line in lines.rest():
-                    self._say(line)
+                self._say(*lines.rest())
                 return workload
             time.sleep(PAUSE_SECONDS)
+
+    def _await_end(self, client: Client, name: str, namespace: str, lines: Lines) -> Workload:
+        """Also returns when the workload has been stopped."""
+        if not self.get_logs:
+            return client.wait(name, "Finished", namespace=namespace)
+        for log in client.follow_logs(name, namespace=namespace, on_wait=self._say):
+            self._say(*lines.of(log))
+        workload = client.get_workload(name, namespace=namespace)
+        if workload.attempts > lines.attempt:  # It may have been resumed since following ended.
+            self._say(*lines.of(client.logs(name, namespace=namespace)))
+        return workload
 
     def _conclude(self, client: Client, workload: Workload) -> dict[str, str]:
         text = f"Workload {workload.namespace}/{workload.name} {cause_of(workload).rstrip('.')}."
@@ -238,8 +244,9 @@ class QueueingOperator(BaseOperator):
             client.finish(workload.name, namespace=workload.namespace, uid=workload.uid, outcome="Cancelled")
             self.log.info("Cancelled the workload %s/%s.", workload.namespace, workload.name)
 
-    def _say(self, text: str) -> None:
-        self.log.info("%s", text)
+    def _say(self, *lines: str) -> None:
+        for line in lines:
+            self.log.info("%s", line)
 
 
 def _has_failed(workload: Workload) -> bool:

@@ -11,13 +11,13 @@ class Lines:
     """Joins the parts of a log into lines. What comes a second time, when following starts again, is left out."""
 
     def __init__(self) -> None:
-        self._attempt, self._offset, self._rest = 0, 0, b""
+        self.attempt, self._offset, self._rest = 0, 0, b""
 
     def of(self, log: Log) -> Iterator[str]:
-        if log.attempt > self._attempt:
+        if log.attempt > self.attempt:
             yield from self.rest()
-            self._attempt, self._offset = log.attempt, 0
-        if log.attempt < self._attempt or log.offset <= self._offset:
+            self.attempt, self._offset = log.attempt, 0
+        if log.attempt < self.attempt or log.offset <= self._offset:
             return
         new = log.data[self._offset - log.offset :] if self._offset else log.data
         self._offset = log.offset

@@ -1,7 +1,7 @@
 """Waits for a workload in the triggerer. It submits nothing, so it may be started any number of times."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from airflow.triggers.base import BaseTrigger, TriggerEvent
 from airflow_provider_queueing.hooks import QueueingHook
 from airflow_provider_queueing.output import Lines
 from airflow_provider_queueing.task_instances import state_of
-from queueing.client import AsyncClient, Conflict, NotFound, QueueingError
+from queueing.client import AsyncClient, Conflict, NotFound, QueueingError, Workload
 from queueing.client.calls import is_transient
 from queueing.client.tracker import is_given_up
 
@@ -35,8 +35,7 @@ class WorkloadTrigger(BaseTrigger):
             with suppress(NotFound):
                 while not await self._has_ended(client, lines):
                     await asyncio.sleep(PAUSE_SECONDS)
-        for line in lines.rest():
-            self.log.info("%s", line)
+        await self._show(lines.rest())
         yield TriggerEvent({"namespace": self.namespace, "name": self.name})
 
     async def on_kill(self) -> None:
@@ -50,12 +49,7 @@ class WorkloadTrigger(BaseTrigger):
 
     async def _has_ended(self, client: AsyncClient, lines: Lines) -> bool:
         try:
-            if self.get_logs:
-                async for log in client.follow_logs(self.name, namespace=self.namespace, on_wait=self._say):
-                    for line in lines.of(log):
-                        self.log.info("%s", line)
-                        await asyncio.sleep(0)  # All triggers share the event loop.
-            workload = await client.wait(self.name, "Finished", namespace=self.namespace)
+            workload = await self._await_end(client, lines)
         except QueueingError as error:
             if not is_transient(error):
                 raise
@@ -63,5 +57,18 @@ class WorkloadTrigger(BaseTrigger):
             return False
         return workload.state == "Finished" or is_given_up(workload)
 
-    def _say(self, text: str) -> None:
-        self.log.info("%s", text)
+    async def _await_end(self, client: AsyncClient, lines: Lines) -> Workload:
+        """Also returns when the workload has been stopped."""
+        if not self.get_logs:
+            return await client.wait(self.name, "Finished", namespace=self.namespace)
+        async for log in client.follow_logs(self.name, namespace=self.namespace, on_wait=self.log.info):
+            await self._show(lines.of(log))
+        workload = await client.get_workload(self.name, namespace=self.namespace)
+        if workload.attempts > lines.attempt:  # It may have been resumed since following ended.
+            await self._show(lines.of(await client.logs(self.name, namespace=self.namespace)))
+        return workload
+
+    async def _show(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.log.info("%s", line)
+            await asyncio.sleep(0)  # All triggers share the event loop.

@@ -90,6 +90,7 @@ def test_the_dag_of_the_docs_finishes(airflow, lab):
 
     assert len(run.ends_as("success")) == 3
     assert outcomes_of(lab, run) == ["Succeeded"] * 3
+    assert "/v1/workloads" not in run.log()
     for line in (f"preparing {run.id}", f"rate 0.1 on {lab.name}-", f"rate 0.01 on {lab.name}-"):
         assert run.log().count(f"\n{line}") == 1
 
