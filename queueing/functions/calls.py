@@ -9,12 +9,9 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from queueing.model.errors import TooLarge
+from cloudpickle import dumps
 
-try:
-    from cloudpickle import dumps
-except ImportError:
-    from pickle import dumps
+from queueing.model.errors import TooLarge
 
 CALL, KEY = "QUEUEING_CALL", "QUEUEING_CALL_KEY"
 MAX_CALL_BYTES = 40 << 10

@@ -61,6 +61,22 @@ def test_results_and_exceptions_come_back(client, team):
         executor.submit(int)
 
 
+def test_closures_and_local_classes_travel_with_the_call(client, team):
+    class Odd(Exception):
+        pass
+
+    def halve(number):
+        if number % divisor:
+            raise Odd(number)
+        return number // divisor
+
+    divisor = 2
+    with executor_of(client, team) as executor:
+        even, odd = executor.submit(lambda: halve(4)), executor.submit(halve, 3)
+
+    assert (even.result(), type(odd.exception())) == (2, Odd)
+
+
 def test_the_example_of_the_docs_runs(team):
     (script,) = (each.text for each in blocks_of("docs/how-to/python-functions.md") if each.language == "python")
     command = [sys.executable, "-c", script.replace('"default"', repr(team.name))]
