@@ -12,7 +12,6 @@ from queueing.cli.demo import cloud
 from queueing.cli.output.terminal import note
 from queueing.local.files import open_private, try_lock
 from queueing.local.folder import DataFolder
-from queueing.local.stack import stop_orphans
 
 _PREFIX, _LOCK = "queueing-demo-", "demo.lock"
 
@@ -54,6 +53,8 @@ def _is_private(folder: Path) -> bool:
 
 
 def _remove_if_abandoned(folder: Path) -> None:
+    from queueing.local.stack import stop_orphans  # An install of the client alone cannot import it.
+
     with (folder / _LOCK).open("rb") as lock:
         if try_lock(lock) and (folder / _LOCK).exists():
             cloud.stop_orphans(folder)
