@@ -18,7 +18,7 @@ _UNITS = "tests/end_to_end/deploy/test_systemd.py::test_systemd_has_no_objection
 _SNAKEMAKE = "tests/end_to_end/workflows/check_snakemake.py::test_the_snakefile_of_the_docs_finishes"
 _AIRFLOW = "tests/end_to_end/workflows/check_airflow.py::test_the_dag_of_the_docs_finishes"
 _AGENT_OF_UP = '```sh\nqueueing agent --data-dir "$PWD/agent" &\n```'
-"""The README starts the service with `--agent`, which tests/local/test_up_for_a_lab.py covers."""
+"""Two pages start the service with `--agent`, which tests/local/test_up_for_a_lab.py covers."""
 
 COVERED_BY = {
     ("docs/how-to/snakemake.md", "pip install snakemake ./deploy/client ./integrations/snakemake"): [_SNAKEMAKE],
@@ -88,7 +88,7 @@ COVERED_BY = {
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page != LAB])
 def test_the_examples_on_a_page_work_in_order(page, reader):
-    if page == "README.md":
+    if page in ("README.md", "docs/concepts/pipelines.md"):
         reader.follow(*blocks_in(_AGENT_OF_UP, page))
     for block in blocks_of(page):
         if block.key not in COVERED_BY:
