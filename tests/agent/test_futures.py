@@ -178,7 +178,7 @@ def test_a_viewer_reads_neither_arguments_nor_results(client, team):
             assert workload.pod_sets[0]["command"][1:] == ["-P", "-m", "queueing.functions"]
             assert "env" not in workload.pod_sets[0]
             (line,) = log.data.splitlines()
-            assert b"sesame" not in base64.b64decode(line.split()[1])
+            assert b"sesame" not in base64.urlsafe_b64decode(line.split()[1])
 
 
 def test_only_what_was_sealed_with_the_key_is_unsealed():
