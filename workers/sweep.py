@@ -152,6 +152,7 @@ class Sweep:
         if not self._needs_upkeep:
             return UPKEEP_SECONDS
         self._attempt("sample", partial(upkeep.take_sample, service))
+        self._attempt("ended windows", partial(upkeep.end_windows, service))
         self._attempt("event counts", partial(counting.count_events, service, at_least=upkeep.COUNT_EVENTS_AT))
         self._attempt("statistics", partial(upkeep.refresh_statistics, service))
         retired = (

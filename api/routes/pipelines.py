@@ -15,11 +15,12 @@ from queueing.api.receiving import body_as
 from queueing.api.routes.workloads import WORKLOAD, NameInQuery
 from queueing.api.wire import MAX_WAIT_SECONDS, NameInPath, json_response
 from queueing.manifests import Count, Strict, Text
+from queueing.manifests.workloads.edit_form import ArrayEdit
 from queueing.model import notices
 from queueing.model.access import Right
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.states import Outcome
-from queueing.service.pipelines import arrays, reruns
+from queueing.service.pipelines import array_edits, arrays, reruns
 from queueing.service.workloads import lookups
 
 router = APIRouter(tags=["Arrays and dependencies"])
@@ -39,6 +40,10 @@ class RerunElements(OfUid):
     outcomes: list[Outcome] = Field(
         [Outcome.FAILED], min_length=1, max_length=3, description="The elements that ended so run again"
     )
+
+
+class ArrayPatch(OfUid, ArrayEdit):
+    pass
 
 
 @router.get("/v1/arrays", responses=returns(schemas.ArrayPage))
@@ -76,6 +81,19 @@ async def get_array(
         while (view := await call(request, arrays.get, (namespace, name), caller)).outcome is None and is_waiting:
             is_waiting = await waiter.wait(deadline)
         return json_response(view)
+
+
+@router.patch(
+    _ARRAY,
+    responses=returns(schemas.Array),
+    openapi_extra=takes(ArrayPatch, {"Limit": {"maxParallel": 5}, "Hold": {"active": False}}),
+)
+@needs(Right.SUBMIT)
+async def patch_array(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """Change its maxParallel, or edit every element that has not ended. None starts until all are edited."""
+    body = await body_as(ArrayPatch, request, f"Changing array {namespace}/{name}")
+    key, caller = (namespace, name), caller_of(request)
+    return json_response(await call(request, array_edits.edit, key, body, Fence(body.uid), caller))
 
 
 @router.post(f"{_ARRAY}/cancel", responses=returns(schemas.Array), openapi_extra=takes(OfUid, {"Any": {}}, False))

@@ -76,6 +76,7 @@ class AsyncClient(Connection):
     get_array = _method(pipeline_operations.get_array)
     wait_array = _method(pipeline_operations.wait_array)
     list_arrays = _method(pipeline_operations.list_arrays)
+    patch_array = _method(pipeline_operations.patch_array)
     cancel_array = _method(pipeline_operations.cancel_array)
     delete_array = _method(pipeline_operations.delete_array)
     rerun = _method(pipeline_operations.rerun)

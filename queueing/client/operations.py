@@ -208,13 +208,14 @@ def patch(
     requests: Mapping[str, str | float | None] | None = None,
     pod_sets: Iterable[Mapping[str, Any]] | None = None,
     maximum_execution_time_seconds: int | None = None,
+    not_before: datetime | None = None,
     literal_requests: bool = False,
     **fence: Unpack[Fence],
 ) -> Operation[Workload]:
     """Labels and requests are merged, and None removes one. `reclaimable_pods` is how many in all are done, by pod set.
 
-    `queue`, `count`, `requests` and `pod_sets` are for a workload that waits. Each of `pod_sets` has a `name`, and a
-    `count` or `requests`.
+    `queue`, `count`, `requests`, `pod_sets` and `not_before` are for a workload that waits. Each of `pod_sets` has a
+    `name`, and a `count` or `requests`.
     """
     edit = {
         "queue": queue,
@@ -222,6 +223,7 @@ def patch(
         "requests": requests,
         "podSets": None if pod_sets is None else [dict(each) for each in pod_sets],
         "maximumExecutionTimeSeconds": maximum_execution_time_seconds,
+        "notBefore": not_before and not_before.isoformat(),
         "literalRequests": literal_requests or None,
     }
     return _change(

@@ -1,7 +1,9 @@
 """The client's calls for arrays, dependencies and reruns. As in `operations`, each is a method of both clients."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
 
 from queueing.client.calls import Call, Operation, given, path, riding_out
 from queueing.client.errors import NotFound, TimedOut
@@ -42,6 +44,37 @@ def list_arrays(
         arrays += map(Array.of, page["items"])
         if (after := page["next"]) is None:
             return arrays
+
+
+def patch_array(
+    name: str,
+    *,
+    namespace: str = OWN_NAMESPACE,
+    uid: str | None = None,
+    max_parallel: int | None = None,
+    active: bool | None = None,
+    priority: int | None = None,
+    count: int | None = None,
+    requests: Mapping[str, str | float | None] | None = None,
+    pod_sets: Iterable[Mapping[str, Any]] | None = None,
+    maximum_execution_time_seconds: int | None = None,
+    not_before: datetime | None = None,
+    literal_requests: bool = False,
+) -> Operation[Array]:
+    """A `max_parallel` of 0 removes that limit. The rest changes each element that has not ended, as `patch` would."""
+    body = given(
+        uid=uid,
+        maxParallel=max_parallel,
+        active=active,
+        priority=priority,
+        count=count,
+        requests=requests,
+        podSets=None if pod_sets is None else [dict(each) for each in pod_sets],
+        maximumExecutionTimeSeconds=maximum_execution_time_seconds,
+        notBefore=not_before and not_before.isoformat(),
+        literalRequests=literal_requests or None,
+    )
+    return Array.of((yield Call("PATCH", path(namespace, "arrays", name), body=body)).json)
 
 
 def cancel_array(name: str, *, namespace: str = OWN_NAMESPACE, uid: str | None = None) -> Operation[Array]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import groupby
+from typing import NamedTuple
 
 from queueing.model.errors import Invalid
 
@@ -10,6 +11,13 @@ ARRAY_LABEL = "queueing/array"
 MAX_ELEMENTS = 100_000
 MAX_INDEX = 2**31 - 1
 _RANGE = re.compile(r"([0-9]{1,10})(?:-([0-9]{1,10})(?::([0-9]{1,10}))?)?")
+
+
+class ArrayRules(NamedTuple):
+    """What holds for all elements now. An element's own terms have the maxParallel that it was submitted with."""
+
+    max_parallel: int | None
+    is_being_edited: bool = False
 
 
 def element_name(array: str, index: int) -> str:

@@ -72,7 +72,7 @@ class Visibility:
         machines = self._catalog.fleet.machines
         return {
             name
-            for name, window in self._catalog.windows.items()
+            for name, window in self._catalog.all_windows.items()
             if not window.flavors.isdisjoint(self._reached["ResourceFlavor"])
             or any(window.selects(machines[node].labels) for node in self._nodes)
         }

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 
 from queueing.model.amounts import Amounts
+from queueing.model.arrays import ArrayRules
 from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.config.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
@@ -169,6 +170,9 @@ class Backlog(NodeReader, Protocol):
 
     def holding_elements(self, array_id: int) -> list[int]:
         """Returns the ids of the array's elements that hold quota."""
+
+    def array_rules(self, array_id: int) -> ArrayRules | None:
+        """Returns None if the array is not stored, as in a dry run."""
 
     def is_being_cancelled(self, array_id: int) -> bool: ...
 

@@ -28,9 +28,11 @@ class Array(Schema, title="ArrayStatus", init=False):
     outcome: Annotated[str, Outcome] | None = required("Failed if an element failed, or else Cancelled if one was")
     counts: ElementCounts
     deleting: bool
+    active: bool = required("False while the array as a whole is deactivated")
     created_at: datetime = required(alias="createdAt")
     finished_at: datetime | None = required(alias="finishedAt")
     rerun: int | None = optional("On a rerun only: how many elements run again", init=False)
+    warnings: list[str] | None = optional("On an edit only", init=False)
 
 
 class ArrayPage(Schema):

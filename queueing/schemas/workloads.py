@@ -137,7 +137,7 @@ class ElementCounts(Schema):
 class Element(Schema):
     array: str
     index: int
-    max_parallel: int | None = optional("That of its array, if it has one", init=False)
+    max_parallel: int | None = optional("The one that its array was submitted with, if any", init=False)
 
 
 class Workload(Schema, title="WorkloadStatus", init=False):

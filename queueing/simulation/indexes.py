@@ -14,6 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from queueing.model.amounts import Amounts, add_amounts
+from queueing.model.arrays import ArrayRules
 from queueing.model.states import State
 from queueing.model.workload import Variant, Workload
 from queueing.placement.placed_pods import neighbours_in
@@ -74,6 +75,9 @@ class Indexes:
 
     def holding_elements(self, array_id: int) -> list[int]:
         return list(self._holding_elements[array_id])
+
+    def array_rules(self, array_id: int) -> ArrayRules | None:
+        return None
 
     def is_being_cancelled(self, array_id: int) -> bool:
         return False

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0021"
+REVISION = "0022"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -58,6 +58,7 @@ objects = Table(
     Column("name", Name, primary_key=True),
     Column("body", JSON),  # Null once deleted, so that cached catalogs learn of the deletion.
     required("revision", BigInteger),
+    Column("has_ended", Boolean),  # True for a MaintenanceWindow once a worker has seen its end pass.
     Index("objects_by_revision", "revision"),
 )
 
@@ -397,6 +398,8 @@ arrays = Table(
     required("deleting", Boolean),
     required("created_at", Time),
     Column("finished_at", Time),
+    Column("edits", JSON),  # Those that its follow-ups refer to.
+    Column("kept_elements", ARRAY(BigInteger)),  # Those that held quota when maxParallel last changed.
     UniqueConstraint("namespace", "name", name="arrays_one_of_a_name"),
     Index("arrays_by_queue", "cluster_queue"),
     Index("arrays_finished", "finished_at", postgresql_where=text("finished_at IS NOT NULL")),
@@ -443,6 +446,8 @@ follow_ups = Table(
     Column("array_index", Integer),
     Column("outcome", Name),
     Column("actor", Name),
+    Column("edit", Integer),  # An index into its array's edits.
+    Index("follow_ups_editing", "array_id", postgresql_where=text("action = 'Edit'")),
     Index("follow_ups_in_order", "namespace", "rank", "id"),
     Index("follow_ups_cancelling", "array_id", postgresql_where=text("action IN ('Cancel', 'Delete')")),
 )

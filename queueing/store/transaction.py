@@ -52,8 +52,8 @@ _MOMENT = """
 """
 # It is one statement, so that the objects and the statuses are of the same moment. A status has no kind.
 _CATALOG_CHANGES = """
-    SELECT kind, namespace, name, body::text, revision FROM objects WHERE revision > :revision
-    UNION ALL SELECT NULL, NULL, node, status::text, version FROM node_statuses WHERE version > :status_version
+    SELECT kind, namespace, name, body::text, revision, has_ended FROM objects WHERE revision > :revision
+    UNION ALL SELECT NULL, NULL, node, status::text, version, NULL FROM node_statuses WHERE version > :status_version
 """
 
 _encode = msgspec.json.Encoder().encode
@@ -160,10 +160,11 @@ class Transaction:
         catalog = Catalog() if restored else self._cached
         changes, statuses = {}, {}
         rows = self.rows(_CATALOG_CHANGES, revision=catalog.revision, status_version=catalog.status_version)
-        for kind, namespace, name, json, version in rows:
+        for kind, namespace, name, json, version, has_ended in rows:
             if kind:
                 key, revision = Key(kind, namespace, name), max(revision, version)
-                changes[key] = compiler.manifest(key, json) if json else None
+                manifest = compiler.manifest(key, json) if json else None
+                changes[key] = msgspec.structs.replace(manifest, has_ended=True) if manifest and has_ended else manifest
             else:
                 status_version = max(status_version, version)
                 if json:

@@ -94,6 +94,7 @@ EXPECTED = {
     "scontrol update job=later Partition=gpu": ("later", {"queue": "gpu"}),
     "scontrol update job=later CPUsPerTask=2 Priority=5": ("later", {"priority": 5, "requests": {"cpu": "2"}}),
     "scontrol update job=future Priority=5": ("future-14", {"priority": 5}),
+    "scontrol update job=future ArrayTaskThrottle=2": {"array": {"indexes": "1,3,10-14:2", "maxParallel": 2}},
     "scancel held": ("held", {"outcome": "Cancelled"}),
 }
 

@@ -310,3 +310,13 @@ def test_a_window_rewrites_no_workload_of_other_flavors():
     before = dict(world.workloads)
     world.apply(window(0, 100, **STD))
     assert world.workloads == before
+
+
+def test_evicted_work_keeps_the_rest_of_its_time_limit(site):
+    world = site()
+    world.submit(job("w", limit=500))
+    world.wait(100)
+    world.close(0, 1000)
+    world.wait(900)
+    assert world.evictions() == [("w", "MaintenanceWindow")]
+    assert (world.admitted, world["w"].run.execution_seconds, world["w"].run.must_end_by) == (["w"], 100, at(1400))

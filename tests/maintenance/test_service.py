@@ -35,7 +35,8 @@ def test_a_window_shows_what_it_will_evict_and_explains_what_it_keeps_out(tenant
     tenant.submit("long", **{LIMIT: HOUR + 1})
     tenant.submit("short", **{LIMIT: 60})
 
-    assert (tenant.states(), warnings) == ({"running": "Admitted", "long": "Pending", "short": "Admitted"}, [])
+    assert tenant.states() == {"running": "Admitted", "long": "Pending", "short": "Admitted"}
+    assert ["keeps out work without a time limit from now on" in each for each in warnings] == [True]
     assert status_of(tenant) == {
         "phase": "Scheduled",
         "flavors": [tenant.spot],

@@ -65,6 +65,9 @@ class _Backlog:
             if variant.holds_quota and workload.array_id == array_id
         ]
 
+    def array_rules(self, array_id):
+        return None
+
     def is_being_cancelled(self, array_id):
         return False
 

@@ -1,8 +1,6 @@
 """`queueing stop` deactivates workloads or stops queues from admitting, and `queueing resume` undoes that."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,10 +11,10 @@ from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
 from queueing.cli.kinds import ARRAYS, CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from queueing.cli.options import Force, Namespace
-from queueing.cli.output.terminal import say
+from queueing.cli.output.terminal import say, warn
 from queueing.cli.targets import Target, targets
 from queueing.model.errors import Conflict, NotFound
-from queueing.model.states import DEACTIVATED_BY_SERVICE, State
+from queueing.model.states import State
 
 if TYPE_CHECKING:
     from queueing.client import Client
@@ -54,11 +52,10 @@ def stop(
                 workload = client.deactivate(target.name, namespace=target.namespace, force=force)
                 say(f"{target} {'told to stop' if workload.state == 'Evicting' else 'stopped'}")
             elif target.kind is ARRAYS:
-                # Pending ones go first. Otherwise they would be admitted on the quota that running ones free.
-                states = [[State.PENDING], [State.QUOTA_RESERVED, State.ADMITTED, State.EVICTING]]
-                count = sum(
-                    _change_elements(client, target, each, partial(client.deactivate, force=force)) for each in states
-                )
+                counts = client.patch_array(target.name, namespace=target.namespace, active=False).counts
+                if force:
+                    _end_grace_periods(client, target)
+                count = counts.pending + counts.running + counts.inactive
                 say(f"{target} stopped ({count:,} of its elements)")
             else:
                 client.stop_queue(target.name, namespace=target.scope, drain=drain)
@@ -76,7 +73,7 @@ def resume(words: Stoppable, namespace: Namespace = "default") -> None:
             if target.kind is WORKLOADS:
                 client.activate(target.name, namespace=target.namespace)
             elif target.kind is ARRAYS:
-                _change_elements(client, target, [State.INACTIVE, State.EVICTING], client.activate)
+                warn(client.patch_array(target.name, namespace=target.namespace, active=True).get("warnings", []))
             else:
                 client.resume_queue(target.name, namespace=target.scope)
             say(f"{target} resumed")
@@ -84,13 +81,7 @@ def resume(words: Stoppable, namespace: Namespace = "default") -> None:
         for_each(chosen, lambda target: arrays.or_array(client, target, resume_one))
 
 
-def _change_elements(client: "Client", array: Target, states: list[State], change: Callable[..., object]) -> int:
-    """Returns how many it changed. Those that have failed, as at their time limit, are left to `rerun`."""
-    array.fetch(client)
-    count = 0
-    for each in arrays.elements(client, array, states):
-        if not (each.state == State.INACTIVE and each.reason in DEACTIVATED_BY_SERVICE):
-            with suppress(NotFound, Conflict):  # It has ended meanwhile.
-                change(each.name, namespace=each.namespace, uid=each.uid)
-                count += 1
-    return count
+def _end_grace_periods(client: "Client", array: Target) -> None:
+    for each in arrays.elements(client, array, [State.ADMITTED, State.EVICTING]):
+        with suppress(NotFound, Conflict):  # It has ended meanwhile.
+            client.deactivate(each.name, namespace=each.namespace, uid=each.uid, force=True)

@@ -8,6 +8,7 @@ from pydantic import Field, PlainValidator, model_validator
 from queueing.manifests import fields
 from queueing.manifests.problems import Problem, require_unique, shown, suggestion, within
 from queueing.manifests.strict import Strict, validated
+from queueing.manifests.workloads.pipelines import Moment, in_utc, written_time
 from queueing.manifests.workloads.short_form import MAX_POD_SETS, ShortForm, submission_of
 from queueing.model.record import Record
 from queueing.model.requests import amount_mistake
@@ -53,6 +54,7 @@ class Edit(Size):
     maximum_execution_time_seconds: fields.PositiveSeconds | None = Field(
         None, description="The whole limit, including the time that it has run"
     )
+    not_before: Moment | None = Field(None, description="It is not queued before then. A past time releases it")
     literal_requests: bool = Field(False, description="If true, requests that look like mistakes are taken as written")
 
     @model_validator(mode="after")
@@ -63,9 +65,35 @@ class Edit(Size):
         require_unique((each.name, ("podSets", index, "name")) for index, each in enumerate(self.pod_sets or ()))
         return self
 
+    @model_validator(mode="after")
+    def _has_its_time_in_range(self) -> Self:
+        if self.not_before:
+            in_utc(self.not_before)
+        return self
+
+    @property
+    def changes_size(self) -> bool:
+        return self.resizes or bool(self.pod_sets)
+
     @property
     def edits_anything(self) -> bool:
-        return self.resizes or bool(self.queue or self.pod_sets or self.maximum_execution_time_seconds)
+        return self.changes_size or bool(self.queue or self.maximum_execution_time_seconds or self.not_before)
+
+
+class ArrayEdit(Edit):
+    max_parallel: fields.Count | None = Field(None, description="The most elements that run at once. 0 removes that")
+    priority: fields.Int32 | None = None
+    active: bool | None = Field(None, description="False deactivates its elements, and true activates them")
+
+    @model_validator(mode="after")
+    def _stays_in_its_queue(self) -> Self:
+        if self.queue:
+            raise Problem("cannot change, since an array stays in one queue; submit it anew", "queue")
+        return self
+
+    @property
+    def changes_elements(self) -> bool:
+        return self.edits_anything or self.priority is not None or self.active is not None
 
 
 def edited_submission(record: Record, edit: Edit) -> Submission:
@@ -81,12 +109,17 @@ def edited_submission(record: Record, edit: Edit) -> Submission:
     # A limit that came from a queue's default gives way to the new queue's.
     present = document.get(_LIMIT) if moves else workload.terms.maximum_execution_time_seconds
     limit = edit.maximum_execution_time_seconds
-    changed = {field: resized.document[field] for field in ("count", "requests", "podSets") if field in document}
+    changed: dict[str, Any] = {
+        field: resized.document[field] for field in ("count", "requests", "podSets") if field in document
+    }
+    terms = replace(workload.terms, maximum_execution_time_seconds=limit or present)
+    if edit.not_before:
+        terms, changed["notBefore"] = replace(terms, not_before=in_utc(edit.not_before)), written_time(edit.not_before)
     return replace(
         resized,
         queue=queue,
         priority=workload.priority,
-        terms=replace(workload.terms, maximum_execution_time_seconds=limit or present),
+        terms=terms,
         literal_requests=edit.literal_requests or not (moves or _resources(written) - _resources(document["podSets"])),
         document=document | changed | {"queue": queue} | ({_LIMIT: limit} if limit else {}),
     )

@@ -32,6 +32,9 @@ def _as_time(value: object) -> object:
     return value
 
 
+Moment = Annotated[AwareDatetime, Field(strict=False), BeforeValidator(_as_time)]
+
+
 class Array(Strict):
     indexes: Annotated[fields.Text, BeforeValidator(_as_text)] = Field(
         description="Indexes and ranges, with commas between. A range may have a step.", examples=["0-99", "1,4-16:4"]
@@ -50,7 +53,7 @@ class PipelineFields(Strict):
     after: list[Dependency] | None = Field(
         None, max_length=MAX_DEPENDENCIES, fail_fast=True, description="It is not queued until all these are met."
     )
-    not_before: Annotated[AwareDatetime, Field(strict=False), BeforeValidator(_as_time)] | None = Field(
+    not_before: Moment | None = Field(
         None, description="It is not queued before this time.", examples=["2030-01-31T18:00:00Z"]
     )
     retries: Annotated[fields.Count, Field(le=MAX_RETRIES)] | None = Field(
@@ -85,8 +88,8 @@ def with_pipeline_fields(form: PipelineFields, submission: Submission, size: int
         terms = replace(terms, retries=form.retries, retry_backoff_seconds=form.retry_backoff_seconds)
         terms = replace(terms, retry_on_exit_codes=tuple(codes) if codes else None)
     if form.not_before:
-        terms = replace(terms, not_before=_in_utc(form.not_before))
-        document["notBefore"] = _in_utc(form.not_before).isoformat().replace("+00:00", "Z")
+        terms = replace(terms, not_before=in_utc(form.not_before))
+        document["notBefore"] = written_time(form.not_before)
     if after := _dependencies(form):
         document["after"] = [written_dependency(each) for each in after[:SHOWN_DEPENDENCIES]]
         terms, size = replace(terms, after=fingerprint(after)), size + len(str(document["after"]))
@@ -98,10 +101,14 @@ def with_pipeline_fields(form: PipelineFields, submission: Submission, size: int
     return replace(submission, terms=terms, indexes=indexes, after=after)
 
 
-def _in_utc(moment: AwareDatetime) -> AwareDatetime:
+def in_utc(moment: AwareDatetime) -> AwareDatetime:
     if not 1970 <= moment.year <= 9000:
         raise Problem("must lie between the years 1970 and 9000", "notBefore")
     return moment.astimezone(UTC)
+
+
+def written_time(moment: AwareDatetime) -> str:
+    return in_utc(moment).isoformat().replace("+00:00", "Z")
 
 
 def _dependencies(form: PipelineFields) -> tuple[After, ...]:

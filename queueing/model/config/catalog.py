@@ -191,6 +191,12 @@ class Catalog:
 
     @cached_property
     def windows(self) -> Mapping[str, MaintenanceWindow]:
+        """Those of `all_windows` that are not marked as ended. Only these affect scheduling."""
+        ended = {key.name for key, each in self.of_kind(MaintenanceWindow.kind).items() if each.has_ended}
+        return {name: each for name, each in self.all_windows.items() if name not in ended}
+
+    @cached_property
+    def all_windows(self) -> Mapping[str, MaintenanceWindow]:
         """The maintenance windows, earliest first, each with all the flavors that it closes."""
         found, flavors = {}, self._flavors.values()
         for window in sorted(self.every(MaintenanceWindow).values(), key=lambda each: (each.start, each.name)):

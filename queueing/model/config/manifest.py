@@ -31,6 +31,8 @@ class Manifest(Struct, frozen=True):
     rules: Rules
     status: NodeStatus | None = None
     """Only a Node has one, and it is stored apart from the rest."""
+    has_ended: bool = False
+    """A worker sets it for a MaintenanceWindow soon after its end, since a catalog does not know the time."""
 
     @property
     def body(self) -> Body:

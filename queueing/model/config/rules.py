@@ -232,7 +232,7 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     is_timed: bool = False
     """Time limits bear on its decisions: it is under a Budget or a window, or a queue of its cohort tree backfills."""
     windows: tuple[MaintenanceWindow, ...] = ()
-    """The maintenance windows that may close its flavors or nodes, earliest first. Some may have ended."""
+    """The maintenance windows that may close its flavors or nodes, earliest first. One may just have ended."""
     placing: frozenset[str] = frozenset()
     """Its flavors that have a topology."""
     has_agents: bool = False

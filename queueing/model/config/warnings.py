@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
 from string import digits
@@ -15,6 +16,7 @@ from queueing.model.config.nodes import belongs, flavors_by_node
 
 _MOST_COMPARISONS = 50_000
 """One apply compares at most this many pairs of cohorts' names, since their number grows quadratically."""
+_MOST_NAMED = 5
 _NO_DIGITS = str.maketrans("", "", digits)
 
 
@@ -53,12 +55,38 @@ def _idle_limits(catalog: Catalog, key: Key, budget: Budget) -> Iterator[str]:
 
 
 def _idle_window(catalog: Catalog, key: Key) -> Iterator[str]:
-    window = catalog.windows[key.name]
+    window = catalog.all_windows[key.name]
     for flavor in sorted(window.flavors):
         if catalog.find(rules.Flavor, flavor) is None:
             yield f"{key} names ResourceFlavor {flavor}, which does not exist; check its spelling"
     if not (window.flavors or any(window.selects(each.labels) for each in catalog.fleet.machines.values())):
         yield f"{key} closes nothing yet: its nodeSelector matches no node, and no flavor's nodeLabels"
+
+
+def early_closings(catalog: Catalog, applied: Collection[Key], now: datetime) -> Iterator[str]:
+    """Warns of a window to come that already keeps out work without a time limit, in queues that allow such work."""
+    windows = {key.name for key in applied if key.kind == "MaintenanceWindow"}
+    queues = {key.name for key in applied if key.kind == "ClusterQueue"}
+    for window in catalog.windows.values() if windows or queues else ():
+        if window.lead_seconds is not None or window.start <= now:
+            continue
+        has_nodes = any(window.selects(each.labels) for each in catalog.fleet.machines.values())
+        affected = [
+            queue.name
+            for queue in map(catalog.queue, sorted(catalog.windows_by_queue))
+            if (window.name in windows or queue.name in queues)
+            and window in queue.windows
+            and (has_nodes or not window.flavors.isdisjoint(queue.flavors))
+            and not (queue.default_execution_seconds or queue.maximum_execution_seconds)
+        ]
+        if affected:
+            more = f" and {len(affected) - _MOST_NAMED} more" if len(affected) > _MOST_NAMED else ""
+            yield (
+                f"MaintenanceWindow {window.name} begins at {window.start:%Y-%m-%dT%H:%M:%SZ}, but keeps out work "
+                f"without a time limit from now on, and there is no default limit in ClusterQueue "
+                f"{', '.join(affected[:_MOST_NAMED])}{more}; set the window's leadTimeSeconds, or "
+                "executionTime.defaultSeconds there"
+            )
 
 
 def likely_mistakes(before: Catalog, after: Catalog, applied: Collection[Key]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Edits a workload: the size, queue and time limit of one that waits, or the time limit of one that runs.
+"""Edits a workload: the size, queue, start and time limit of one that waits, or the time limit of one that runs.
 
 An edit gets the checks of a submission by being submitted, to a journal that is never saved. A waiting workload that
 moves, or asks for more of anything, stands where that submission would: at the back of the line.
@@ -35,15 +35,19 @@ def require_editable(workload: Workload) -> None:
         raise Conflict(f"{workload} is an instance of SystemWorkload {owner}; change that instead")
 
 
-def edit(journal: Journal, workload: Workload, submission: Submission, caller: Caller = SERVICE) -> bool:
+def edit(
+    journal: Journal, workload: Workload, submission: Submission, caller: Caller = SERVICE, *, sets_start: bool = False
+) -> bool:
     """Makes the workload what the submission asks for. Returns False if it is that already.
 
     A refusal changes nothing. Budgets, Backfill reservations and pending limits are for the caller to check.
+    With `sets_start`, it also takes the submission's notBefore.
     """
-    if not _differences(workload, _as_asked(workload, submission)):
+    start = _new_start(journal, workload, submission) if sets_start else {}
+    if not (start or _differences(workload, _as_asked(workload, submission))):
         return False
     wanted = _checked(journal, workload, submission, caller)
-    differences = _differences(workload, wanted)
+    differences = _differences(workload, wanted) | start
     _check_state(workload, list(differences))
     if _LIMIT in differences:
         _check_time_left(journal, workload, _limit(wanted))
@@ -58,6 +62,8 @@ def edit(journal: Journal, workload: Workload, submission: Submission, caller: C
         if wanted.cluster_queue != workload.cluster_queue:
             _leave_cluster_queue(journal, workload)
         workload.queue, workload.cluster_queue, workload.pod_sets = wanted.queue, wanted.cluster_queue, wanted.pod_sets
+        if start:
+            workload.run.not_before = wanted.terms.not_before
         if asks_for_more:
             _send_to_the_back(journal, workload)
             message += "; it goes to the back of the line"
@@ -65,6 +71,15 @@ def edit(journal: Journal, workload: Workload, submission: Submission, caller: C
     journal.record(workload, EventType.UPDATED, Reason.UPDATED, workload.running, message)
     reconcile(journal, workload)
     return True
+
+
+def _new_start(journal: Journal, workload: Workload, submission: Submission) -> dict[str, str]:
+    """Returns the words for a change of notBefore. All times that have passed are alike."""
+    old, new = (
+        f"{each:%Y-%m-%dT%H:%M:%SZ}" if each and each > journal.now else "none"
+        for each in (workload.run.not_before, submission.terms.not_before)
+    )
+    return {} if old == new else {"notBefore": f"notBefore {old} -> {new}"}
 
 
 def _as_asked(workload: Workload, submission: Submission) -> Workload:
@@ -79,7 +94,7 @@ def _checked(journal: Journal, workload: Workload, submission: Submission, calle
     judged = caller if _asks_for_more(workload, asked) else SERVICE
     unsaved = Journal(journal.catalog, journal.now, count(1).__next__)
     accepted = submit(unsaved, submission, workload.name, workload.uid, judged)
-    terms = replace(workload.terms, maximum_execution_time_seconds=accepted.terms.maximum_execution_time_seconds)
+    terms = replace(submission.terms, maximum_execution_time_seconds=accepted.terms.maximum_execution_time_seconds)
     return replace(asked, cluster_queue=accepted.cluster_queue, terms=terms)
 
 

@@ -1,10 +1,11 @@
-"""The array constraint: at most `maxParallel` elements hold quota at once, and none starts while it is cancelled."""
+"""The array constraint: at most `maxParallel` elements hold quota at once, and none starts while it is changed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 from queueing.model.amounts import Amounts
+from queueing.model.arrays import ArrayRules
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
 from queueing.scheduling.constraints.base import Constraint, Promise
@@ -22,6 +23,7 @@ class ArrayLimits(Constraint):
         """By array with a maxParallel, the elements that hold quota."""
         self._claimants: dict[int, set[int]] = defaultdict(set)
         self._cancelled: dict[int, bool] = {}
+        self._rules: dict[int, ArrayRules] = {}
 
     @staticmethod
     def is_needed(group: GroupState) -> bool:
@@ -32,10 +34,14 @@ class ArrayLimits(Constraint):
         if (array := workload.array_id) is None:
             return None
         if array not in self._cancelled:
-            self._cancelled[array] = self.group.snapshot.backlog.is_being_cancelled(array)
+            backlog = self.group.snapshot.backlog
+            self._cancelled[array] = backlog.is_being_cancelled(array)
+            self._rules[array] = backlog.array_rules(array) or ArrayRules(workload.terms.max_parallel)
         if self._cancelled[array]:
             return Refusal(_describe_cancelled, leaves_line=True)
-        if (most := workload.terms.max_parallel) is None or workload.id in (holders := self._holders_of(array)):
+        if self._rules[array].is_being_edited:
+            return Refusal(_describe_edited, leaves_line=True)
+        if (most := self._rules[array].max_parallel) is None or workload.id in (holders := self._holders_of(array)):
             return None
         if len(holders) + len(self._claimants[array] - holders) < most:
             return None
@@ -76,3 +82,7 @@ def _describe(most: int, _: Visibility) -> Blocker:
 
 def _describe_cancelled(_: Visibility) -> Blocker:
     return Blocker("ArrayCancelled", "Its array is being cancelled.")
+
+
+def _describe_edited(_: Visibility) -> Blocker:
+    return Blocker("ArrayEdited", "Its array is being edited.")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from queueing.model.amounts import Amounts
+from queueing.model.arrays import ArrayRules
 from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.config.catalog import Catalog
 from queueing.model.lifecycle.journal import Journal
@@ -141,6 +142,9 @@ class _WithNewcomer:
 
     def holding_elements(self, array_id: int) -> list[int]:
         return self._stored.holding_elements(array_id)
+
+    def array_rules(self, array_id: int) -> ArrayRules | None:
+        return self._stored.array_rules(array_id)
 
     def is_being_cancelled(self, array_id: int) -> bool:
         return self._stored.is_being_cancelled(array_id)

@@ -20,7 +20,7 @@ from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.queues.shapes import PendingVariant, place_of
 from queueing.scheduling.snapshot import Snapshot
 
-_OF_ITS_ARRAY = ("MaxParallel", "ArrayCancelled")
+_OF_ITS_ARRAY = ("MaxParallel", "ArrayCancelled", "ArrayEdited")
 """Each flavor is refused for these alike, so they are said once."""
 
 

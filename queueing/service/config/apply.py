@@ -17,7 +17,7 @@ from queueing.model.config import rules
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.changes import changed_races, changed_statuses, check_depth, configured_user
 from queueing.model.config.manifest import Body, Key, Manifest
-from queueing.model.config.warnings import likely_mistakes, warnings_about
+from queueing.model.config.warnings import early_closings, likely_mistakes, warnings_about
 from queueing.model.errors import Conflict, Forbidden, Invalid, NotFound, QueueingError
 from queueing.model.lifecycle import submit
 from queueing.model.lifecycle.journal import Journal
@@ -90,7 +90,9 @@ def apply(
         service.nudges.groups(woken)
         service.announce(journal)
     # This may read every node and cohort, so it waits until the locks are free.
-    applied.warnings.extend(likely_mistakes(before, journal.catalog, [each.key for each in bundle.manifests]))
+    keys = [each.key for each in bundle.manifests]
+    applied.warnings.extend(likely_mistakes(before, journal.catalog, keys))
+    applied.warnings.extend(early_closings(journal.catalog, keys, journal.now))
     return applied
 
 

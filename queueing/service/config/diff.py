@@ -11,7 +11,7 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.config.changes import changed_races, check_depth, leaving_the_nodes
 from queueing.model.config.manifest import Body, Key, Manifest
 from queueing.model.config.masking import masked
-from queueing.model.config.warnings import likely_mistakes
+from queueing.model.config.warnings import early_closings, likely_mistakes
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal
 from queueing.scheduling.explain.dry_run import arrival_journal
@@ -69,6 +69,7 @@ def _read(
             *apply.manifest_warnings(after, bundle.manifests),
             *(pruning.warnings(prune, bundle.manifests) if prune else ()),
             *likely_mistakes(before, after, [each.key for each in bundle.manifests]),
+            *early_closings(after, [each.key for each in bundle.manifests], arrivals.now),
             *_rollout_warnings(before, changes),
             *(() if victims.is_complete else [_INCOMPLETE]),
         ]

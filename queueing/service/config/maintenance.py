@@ -17,7 +17,7 @@ def statuses(
     """It counts only the flavors, nodes and workloads that the caller may see."""
     catalog, found = transaction.catalog, {}
     for key in keys:
-        window, machines = catalog.windows[key.name], catalog.fleet.machines.values()
+        window, machines = catalog.all_windows[key.name], catalog.fleet.machines.values()
         flavors = sorted(each for each in window.flavors if visibility.sees("ResourceFlavor", each))
         nodes = sorted(each.name for each in machines if window.selects(each.labels))
         nodes = [each for each in nodes if visibility.sees("Node", each)]

@@ -5,10 +5,14 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import partial
 
+from msgspec.structs import replace
+
+from queueing.model.config.manifest import Key, Manifest
 from queueing.model.lifecycle import timers
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.service.operations.due_work import DueWork
+from queueing.store.config import objects
 from queueing.store.operations.overdue import Overdue, find
 from queueing.store.pipelines import arrays
 from queueing.store.reporting import samples
@@ -102,6 +106,25 @@ def retire_workloads(service: Service) -> int:
         return retired
 
     return service.database.transaction(work)
+
+
+def end_windows(service: Service) -> None:
+    """Marks the maintenance windows whose end has passed, so that their queues are scheduled as if they were gone."""
+
+    def passed(transaction: Transaction) -> dict[Key, Manifest]:
+        catalog = transaction.catalog
+        return {
+            key: replace(each, has_ended=True)
+            for key, each in catalog.of_kind("MaintenanceWindow").items()
+            if not each.has_ended and catalog.windows[key.name].end <= transaction.now
+        }
+
+    def mark(transaction: Transaction) -> set[str]:
+        objects.begin(transaction)  # They are read again under the apply lock, since one may have been extended.
+        return objects.change(transaction, changes) if (changes := passed(transaction)) else set()
+
+    if service.database.transaction(passed):
+        service.nudges.groups(service.database.retrying(mark))
 
 
 def clear_leftovers(service: Service) -> None:

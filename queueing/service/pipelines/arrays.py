@@ -117,7 +117,7 @@ def array_view(transaction: Transaction, status: Status, caller: Caller) -> sche
     view.uid, view.owner, view.cluster_queue = template.uid, template.owner, template.cluster_queue
     view.state = State.FINISHED if status.outcome else State.ADMITTED if status.running else State.PENDING
     view.outcome, view.created_at, view.finished_at = status.outcome, template.created_at, status.finished_at
-    view.deleting = status.is_being_deleted
+    view.deleting, view.active = status.is_being_deleted, template.active
     view.counts = schemas.ElementCounts(
         total=status.size,
         pending=status.size - sum(ended.values()) - status.running - status.inactive,

@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from typing import NamedTuple
 
 from queueing.model import notices
 from queueing.model.access import SERVICE
@@ -12,6 +13,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Outcome
 from queueing.model.workload import Workload
 from queueing.service.context import Service
+from queueing.service.pipelines.element_edits import ElementEdits
 from queueing.store import locks
 from queueing.store.pipelines import arrays, dependencies, follow_ups
 from queueing.store.pipelines.follow_ups import Action, FollowUp
@@ -22,6 +24,13 @@ from queueing.store.workloads import journals, records
 log = logging.getLogger(__name__)
 
 BATCH = 500
+
+
+class Batch(NamedTuple):
+    done: int
+    has_more: bool
+    refusals: dict[int | None, list[str]]
+    """By array, why elements did not take a part of an edit."""
 
 
 def run(service: Service, namespace: str) -> bool:
@@ -56,24 +65,37 @@ def _run(namespace: str, transaction: Transaction, journal: Journal) -> bool:
     if (origin := wakeups.consume(transaction, group)) is None:
         return True
     _pass_on_endings(transaction, journal, namespace)
+    batch = do_batch(transaction, journal, namespace, origin)
+    if batch.has_more:
+        wakeups.wake(transaction, [group], origin)
+        if not batch.done:
+            wakeups.postpone(transaction, group)
+    return True
+
+
+def do_batch(transaction: Transaction, journal: Journal, namespace: str, origin: int | None = None) -> Batch:
+    """Does the first follow-ups, and saves the journal. The caller must hold the namespace's lock."""
     batch = follow_ups.first(transaction, namespace, BATCH)
+    edits = ElementEdits(transaction, journal, namespace, batch)
     locked, held = locks.lock_workloads(transaction, {each.workload_id for each in batch}, locks.BRIEF_SECONDS)
-    workloads = {each.workload.id: each.workload for each in records.for_change(transaction, journal, locked)}
-    unmet = dependencies.first_unmet(transaction, [each for each in workloads.values() if each.terms.after])
+    found = {each.workload.id: each for each in records.for_change(transaction, journal, locked)}
+    unmet = dependencies.first_unmet(
+        transaction, [each.workload for each in found.values() if each.workload.terms.after]
+    )
     journal.now, done = transaction.now, [each for each in batch if each.workload_id not in held]
     for each in done:
         journal.actor = each.actor
-        workload = None if each.workload_id in journal.deleted else workloads.get(each.workload_id)
-        _do(journal, namespace, each, workload, unmet.get(each.workload_id))
+        record = None if each.workload_id in journal.deleted else found.get(each.workload_id)
+        if record and each.action is Action.EDIT:
+            edits.apply(each, record)
+        else:
+            _do(journal, namespace, each, record.workload if record else None, unmet.get(each.workload_id))
     follow_ups.delete(transaction, done)
     for array_id in {each.array_id for each in done if each.action is Action.DELETE and each.array_id}:
         look_at_array(journal, namespace, array_id)
+    edits.save()
     journals.save(transaction, journal, origin=origin)
-    if held or len(batch) == BATCH:
-        wakeups.wake(transaction, [group], origin)
-        if not done:
-            wakeups.postpone(transaction, group)
-    return True
+    return Batch(len(done), bool(held) or len(batch) == BATCH, edits.refusals)
 
 
 def _pass_on_endings(transaction: Transaction, journal: Journal, namespace: str) -> None:

@@ -87,22 +87,24 @@ def _edit(request: _Request, locked_group: str | None, transaction: Transaction,
     request.patch.fence.check(workload)
     edits.require_editable(workload)
     reconcile(journal, workload)  # The configuration may have changed since the last pass.
-    is_longer = _runs_longer(workload, request.edit)
-    group = _backfilling_group(catalog, workload) if is_longer else None
+    is_longer = runs_longer(workload, request.edit)
+    group = backfilling_group(catalog, workload) if is_longer else None
     if group not in (None, locked_group):
         raise _NeedsGroup(str(group))
     reservations = _reservations(transaction, group, journal)
-    queue, cluster_queue, place, held = workload.queue, workload.cluster_queue, workload.queue_number, _held(workload)
+    queue, cluster_queue, place, held = (
+        workload.queue,
+        workload.cluster_queue,
+        workload.queue_number,
+        held_seconds(workload),
+    )
 
     # The patch goes first, so that the edit is judged at the new priority: after a move, by the new queue alone.
     relabelled = apply_patch(journal, record, request.patch, caller if request.edit.queue in (None, queue) else SERVICE)
-    submission = edited_submission(record, request.edit)
-    if edits.edit(journal, workload, submission, caller):
+    if amend(journal, record, request.edit, caller):
         if workload.queue != queue:
             pending_limits.check_move(transaction, workload, cluster_queue)
-        budget_holds.change(transaction, journal, workload, _held(workload) - held, is_longer=is_longer)
-        workload.run.original_document = workload.run.original_document or fingerprint(record.document)
-        record.document = submission.document
+        budget_holds.change(transaction, journal, workload, held_seconds(workload) - held, is_longer=is_longer)
         stored_edits.save(transaction, record)
     journals.save(transaction, journal, [record] if relabelled else [])
     if reservations and (delayed := first_delayed(reservations, _reservations(transaction, group, journal))):
@@ -115,6 +117,16 @@ def _edit(request: _Request, locked_group: str | None, transaction: Transaction,
     if warnings:
         view.warnings = warnings
     return view
+
+
+def amend(journal: Journal, record: Record, edit: Edit, caller: Caller) -> bool:
+    """Edits the workload and its document in memory. Returns False if nothing changes."""
+    workload, submission = record.workload, edited_submission(record, edit)
+    if not edits.edit(journal, workload, submission, caller, sets_start=edit.not_before is not None):
+        return False
+    workload.run.original_document = workload.run.original_document or fingerprint(record.document)
+    record.document = submission.document
+    return True
 
 
 def _lock(request: _Request, transaction: Transaction, journal: Journal) -> Record:
@@ -136,17 +148,17 @@ def _lock(request: _Request, transaction: Transaction, journal: Journal) -> Reco
     return locked[name]
 
 
-def _runs_longer(workload: Workload, edit: Edit) -> bool:
+def runs_longer(workload: Workload, edit: Edit) -> bool:
     limit = workload.terms.maximum_execution_time_seconds or inf
     return workload.running is not None and (edit.maximum_execution_time_seconds or 0) > limit
 
 
-def _held(workload: Workload) -> int:
+def held_seconds(workload: Workload) -> int:
     """Returns the seconds of the running attempt that budgets hold."""
     return (workload.running and workload.running.hold_seconds) or 0
 
 
-def _backfilling_group(catalog: Catalog, workload: Workload) -> str | None:
+def backfilling_group(catalog: Catalog, workload: Workload) -> str | None:
     group = catalog.scheduling_group_of(workload.cluster_queue)
     return group if any(catalog.queue(each).backfills for each in catalog.queues_of(group)) else None
 

@@ -51,7 +51,8 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
         WITH revised AS (UPDATE catalog SET revision = :revision),
         stored AS (
             INSERT INTO objects SELECT * FROM json_populate_recordset(NULL::objects, CAST(:objects AS json))
-            ON CONFLICT (kind, namespace, name) DO UPDATE SET body = excluded.body, revision = excluded.revision
+            ON CONFLICT (kind, namespace, name) DO UPDATE
+                SET body = excluded.body, revision = excluded.revision, has_ended = excluded.has_ended
         )
         INSERT INTO cluster_queues (name, domain, layout)
         SELECT name, domain, layout FROM json_populate_recordset(NULL::cluster_queues, CAST(:queues AS json))
@@ -62,7 +63,12 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
         revision=after.revision,
         objects=as_json(
             [
-                key._asdict() | {"body": each and msgspec.Raw(each.json), "revision": after.revision}
+                key._asdict()
+                | {
+                    "body": each and msgspec.Raw(each.json),
+                    "revision": after.revision,
+                    "has_ended": each and each.has_ended,
+                }
                 for key, each in changes.items()
             ]
         ),

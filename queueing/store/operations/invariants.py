@@ -130,6 +130,9 @@ _RULES = {
     "No array runs more elements than its maxParallel": """
         SELECT format('array %s/%s', namespace, name) FROM arrays a WHERE (template->'terms'->>'max_parallel')::int < (
             SELECT count(*) FROM workloads WHERE array_id = a.id AND state IN ('QuotaReserved', 'Admitted', 'Evicting')
+        ) AND EXISTS (  -- Those that had started before the limit was lowered go on.
+            SELECT FROM workloads WHERE array_id = a.id AND state IN ('QuotaReserved', 'Admitted', 'Evicting')
+                                    AND id <> ALL(coalesce(kept_elements, '{}'))
         )""",
     "A workload's state agrees with its variants": f"""
         SELECT {_WORKLOAD} || ' is ' || w.state || ', its variants ' || coalesce(string_agg(v.state, ', '), 'none')

@@ -22,13 +22,13 @@ _HOLDING = "'QuotaReserved', 'Admitted', 'Evicting'"
 _RECORD = "template::text, document::text, labels::text"
 _NAMED = """
     (a.namespace, a.name) IN (SELECT each->>0, each->>1 FROM json_array_elements(CAST(:names AS json)) each)"""
-_HAS_ENDED = "EXISTS (SELECT FROM element_outcomes o WHERE (o.array_id, o.array_index) = (w.array_id, w.array_index))"
+HAS_ENDED = "EXISTS (SELECT FROM element_outcomes o WHERE (o.array_id, o.array_index) = (w.array_id, w.array_index))"
 _STATUS = f"""
     SELECT {_RECORD}, size, outcome, finished_at, deleting,
            (SELECT json_object_agg(outcome, count) FROM (
                 SELECT outcome, count(*) FROM element_outcomes WHERE array_id = a.id GROUP BY 1) ended)::text,
            (SELECT count(*) FROM workloads WHERE array_id = a.id AND state IN ({_HOLDING})),
-           (SELECT count(*) FROM workloads w WHERE array_id = a.id AND state = 'Inactive' AND NOT {_HAS_ENDED})
+           (SELECT count(*) FROM workloads w WHERE array_id = a.id AND state = 'Inactive' AND NOT {HAS_ENDED})
     FROM arrays a
 """
 
@@ -73,6 +73,7 @@ def insert(transaction: Transaction, record: Record, size: int) -> None:
     workload = record.workload
     row = msgspec.structs.asdict(workload) | {"template": replace(workload, variants=[]), "size": size}
     row |= {"document": record.document, "labels": record.labels, "deleting": False}
+    row |= {"edits": None, "kept_elements": None}
     statement = "INSERT INTO arrays SELECT * FROM json_populate_record(NULL::arrays, CAST(:row AS json))"
     transaction.run(statement, row=as_json({each.name: row[each.name] for each in tables.arrays.c}))
 
@@ -160,7 +161,7 @@ def cancel(transaction: Transaction, array_id: int, actor: str | None, *, delete
         f"""
         INSERT INTO follow_ups (namespace, rank, action, workload_id, array_id, actor)
         SELECT namespace, {ARRAY_RANK}, :action, id, array_id, :actor FROM workloads w
-        WHERE array_id = :id AND (:deletes OR state <> 'Finished' OR NOT {_HAS_ENDED})
+        WHERE array_id = :id AND (:deletes OR state <> 'Finished' OR NOT {HAS_ENDED})
         ORDER BY state NOT IN ({_HOLDING}), id
         """,
         action=str(Action.DELETE if deletes else Action.CANCEL),

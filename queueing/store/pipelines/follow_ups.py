@@ -37,6 +37,7 @@ class Action(StrEnum):
     CANCEL = "Cancel"
     DELETE = "Delete"
     RERUN = "Rerun"
+    EDIT = "Edit"
 
 
 class FollowUp(Struct, frozen=True):
@@ -48,6 +49,8 @@ class FollowUp(Struct, frozen=True):
     outcome: Outcome | None
     """For a rerun, how the element had ended."""
     actor: str | None
+    edit: int | None
+    """For an edit, which of its array's."""
 
 
 _follow_ups = msgspec.json.Decoder(list[FollowUp]).decode

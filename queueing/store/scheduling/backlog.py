@@ -11,11 +11,12 @@ from typing import Any
 import msgspec
 
 from queueing.model.amounts import Amounts
+from queueing.model.arrays import ArrayRules
 from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.node_loads import Loads, add_loads
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import BudgetClaim, Found, HolderPage, ShapePage, StoredShape
-from queueing.store.pipelines import arrays, follow_ups
+from queueing.store.pipelines import array_edits, arrays, follow_ups
 from queueing.store.scheduling import budget_accounts
 from queueing.store.tables import MAY_HAVE_AFFINITY, UNSAVED_SINCE
 from queueing.store.transaction import Transaction, as_json
@@ -147,6 +148,9 @@ class StoredBacklog:
 
     def holding_elements(self, array_id: int) -> list[int]:
         return arrays.holding_elements(self._transaction, array_id)
+
+    def array_rules(self, array_id: int) -> ArrayRules | None:
+        return array_edits.rules(self._transaction, array_id)
 
     def is_being_cancelled(self, array_id: int) -> bool:
         return follow_ups.is_being_cancelled(self._transaction, array_id)

@@ -3,18 +3,20 @@
 from queueing.model.record import Record
 from queueing.store.transaction import Transaction, as_json
 
+_COLUMNS = ("id", "queue", "cluster_queue", "terms")
 
-def save(transaction: Transaction, record: Record) -> None:
-    """The caller must hold the workload's row lock, and save its journal too."""
-    workload = record.workload
+
+def save(transaction: Transaction, *records: Record) -> None:
+    """The caller must hold the workloads' row locks, and save their journal too."""
+    rows = [{name: getattr(each.workload, name) for name in _COLUMNS} | {"document": each.document} for each in records]
     transaction.run(
         """
-        WITH rewritten AS (UPDATE submissions SET document = CAST(:document AS json) WHERE workload_id = :id)
-        UPDATE workloads SET queue = :queue, cluster_queue = :cluster_queue, terms = CAST(:terms AS json) WHERE id = :id
+        WITH new AS (
+            SELECT * FROM json_to_recordset(CAST(:rows AS json))
+                AS each (id bigint, queue text, cluster_queue text, terms json, document json)
+        ), rewritten AS (UPDATE submissions SET document = new.document FROM new WHERE workload_id = new.id)
+        UPDATE workloads w SET queue = new.queue, cluster_queue = new.cluster_queue, terms = new.terms
+        FROM new WHERE w.id = new.id
         """,
-        id=workload.id,
-        document=as_json(record.document),
-        queue=workload.queue,
-        cluster_queue=workload.cluster_queue,
-        terms=as_json(workload.terms),
+        rows=as_json(rows),
     )

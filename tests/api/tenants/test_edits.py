@@ -114,3 +114,29 @@ def test_work_that_has_ended_is_not_edited(site):
 
     problem(patch(admin, "a", count=2), 409, "has been finished")
     problem(patch(admin, "b", count=2), 404)
+
+
+def test_an_edit_of_an_array_passes_no_cap(site):
+    admin = site.tenant().open(0, maxSubmitterPriority=5, executionTime={"maximumSeconds": 100})
+    us = acting(admin, site.token("submitter", admin))
+    us.submit("a", array={"indexes": "0-1", "maxParallel": 1})
+    path = f"/v1/namespaces/{admin.name}/arrays/a"
+    for body, status, words in (
+        ({"priority": 6, "maxParallel": 2}, 403, "at most 5"),
+        ({LIMIT: 101, "priority": 1}, 422, "at most 100"),
+        ({"queue": "other"}, 422, "stays in one queue"),
+        ({"maxParallel": -1}, 422, "maxParallel"),
+        ({"notBefore": "9999-01-01T00:00:00Z"}, 422, "between the years"),
+        ({"maxParallel": 2, "uid": "another"}, 409, "uid"),
+    ):
+        problem(us.http.patch(path, json=body), status, words)
+    found = answer(us.http.patch(path, json={}), schemas.Array)
+    assert (found["priority"], found["array"]["maxParallel"]) == (0, 1)
+
+    # What an admin has done to one element, or to the whole, is not the submitter's to extend or undo.
+    patch(admin, "a-1", priority=9)
+    warnings = answer(us.http.patch(path, json={"count": 2}), schemas.Array)["warnings"]
+    assert "a-1: priority" in warnings[-1]
+    assert [us.http.get(us.path(each)).json()["count"] for each in ("a-0", "a-1")] == [2, 1]
+    assert answer(admin.http.patch(path, json={"active": False}), schemas.Array)["counts"]["inactive"] == 2
+    problem(us.http.patch(path, json={"active": True}), 403, "ask an admin")

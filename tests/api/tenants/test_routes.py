@@ -36,6 +36,7 @@ ALLOWED = {
         "GET /v1/(systemworkloads|namespaces/{namespace}/systemworkloads(/{name})?)",
     ],
     "submitter": [
+        f"PATCH {A}",
         "POST /v1/(apply|workloads|workloads/batch|workloads/finish)",
         f"POST {W}/(finish|heartbeat|ready|release|requeue|abandon|stopped|deactivate|activate|rerun)",
         f"(POST {A}/(cancel|rerun)|DELETE {A})",
