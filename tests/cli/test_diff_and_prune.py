@@ -54,3 +54,16 @@ def test_what_diff_shows_is_pruned(run, name):
     assert "no objects" in one_line_error(run("apply", "-f", "-", *pruning, input="# all gone\n"))
     for flags in (["--prune"], ["--prune", "-l", ""], ["-l", "a=b"]):
         assert run("apply", "-f", "-", *flags, input=kept).returncode == 2
+
+
+def test_a_forgotten_recursive_prunes_nothing(run, name, tmp_path):
+    (teams := tmp_path / "teams").mkdir()
+    (tmp_path / "top.yaml").write_text(flavor(f"{name}-top", name))
+    (teams / "within.yaml").write_text(flavor(f"{name}-within", name))
+    flags = ("-f", tmp_path, "--prune", "-l", f"test={name}")
+    run("apply", *flags, "-R")
+
+    assert "within.yaml is in a folder that is not read" in one_line_error(run("apply", *flags))
+    assert run("diff", *flags).returncode == 2
+    assert run("diff", *flags, "-f", teams).returncode == 0
+    assert run("apply", "-f", tmp_path).lines == [f"resourceflavor/{name}-top unchanged"]

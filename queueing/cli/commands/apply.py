@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from queueing.cli.connection import connect
-from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning
-from queueing.cli.inputs.files import read_files
+from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning, read_input
 from queueing.cli.options import Recursive
 from queueing.cli.output.terminal import note, say, warn
 
@@ -23,7 +22,7 @@ def apply(
 ) -> None:
     """Create or update objects from manifests, all or nothing."""
     check_pruning(prune, selector)
-    files = read_files(filenames, recursive)
+    files = read_input(filenames, recursive, prune)
     with connect() as client:
         answer = client.apply(files, dry_run=dry_run, prune=selector)
     warn(answer["warnings"])

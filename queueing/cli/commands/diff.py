@@ -8,8 +8,7 @@ import typer
 
 from queueing.cli.connection import connect
 from queueing.cli.exits import Code, reported
-from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning
-from queueing.cli.inputs.files import read_files
+from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning, read_input
 from queueing.cli.options import DocumentFormat, DocumentOutput, Recursive
 from queueing.cli.output.terminal import Format, as_yaml, print_document, print_section, say, warn
 from queueing.model.errors import QueueingError
@@ -33,7 +32,7 @@ def diff(
     """
     check_pruning(prune, selector)
     try:
-        files = read_files(filenames, recursive)
+        files = read_input(filenames, recursive, prune)
         with connect() as client:
             answer = client.diff(files, prune=selector)
     except (QueueingError, OSError) as error:

@@ -38,6 +38,16 @@ def streams(filenames: list[str], recursive: bool) -> Iterator[tuple[str, Buffer
                 yield str(path).encode(errors="backslashreplace").decode(), stream
 
 
+def first_passed_over(filenames: list[str]) -> Path | None:
+    """Returns a manifest that only `--recursive` would read."""
+    paths = [Path(each) for each in filenames if each not in ("", "-")]
+    folders = [each for each in paths if each.is_dir()]
+    read = {each.resolve() for each in paths}
+    read.update(each.resolve() for folder in folders for each in _manifests_in(folder, recursive=False))
+    within = (each for folder in folders for each in _manifests_in(folder, recursive=True))
+    return next((each for each in within if each.resolve() not in read), None)
+
+
 def _manifests_in(folder: Path, recursive: bool) -> list[Path]:
     # Hidden files are skipped, because editors and operating systems leave them, such as macOS's ._queues.yaml.
     found = [

@@ -48,7 +48,7 @@ def choose(
     if pruned:
         after = before.changed(before.revision, {**changes, **dict.fromkeys(pruned)})
         for key in pruned:
-            _refuse(key, configured_user(after, key) or _live_agent(before, key))
+            _refuse(key, configured_user(after, key) or _live_agent(before, key) or _shut_out(before, after, key))
         refuse_if_work_needs(transaction, before, pruned)
     return pruned
 
@@ -74,6 +74,16 @@ def _matches(selector: Selector, manifest: Manifest) -> bool:
 def _live_agent(catalog: Catalog, key: Key) -> str | None:
     machine = catalog.fleet.machines.get(key.name) if key.kind == "Node" else None
     return "its agent" if machine and machine.agent and (machine.ready or machine.problem) else None
+
+
+def _shut_out(before: Catalog, after: Catalog, key: Key) -> str | None:
+    """Describes a LocalQueue that stays, and that its ClusterQueue serves only because of the Namespace's labels."""
+    for user in after.users("Namespace", key.name, "LocalQueue") if key.kind == "Namespace" else ():
+        if (local := after.local_queue(user.namespace, user.name)) and after.has_queue(local.cluster_queue):
+            queue = after.queue(local.cluster_queue)
+            if before.serves(queue, key.name) and not after.serves(queue, key.name):
+                return f"{user}, whose ClusterQueue selects namespaces by their labels"
+    return None
 
 
 def _refuse(key: Key, user: object) -> None:

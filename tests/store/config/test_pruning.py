@@ -92,6 +92,19 @@ def test_an_object_outside_the_selector_counts_as_a_user(service):
         prune(service, KEPT)
 
 
+def test_a_namespace_stays_while_a_queue_selects_it_by_its_labels(service):
+    (namespace,) = in_git({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}})
+    selecting = in_git(*whole_queue("team", {"spot": 1}, namespaceSelector={"matchLabels": {"source": "git"}}))
+    service.apply([*selecting, namespace])
+
+    for attempt in (prune, diff_of):
+        with pytest.raises(Conflict, match=r"Namespace default .* in use by LocalQueue default/team"):
+            attempt(service, selecting, "source=git")
+
+    assert prune(service, selecting[:2], dry_run=True) == ["LocalQueue default/team", "Namespace default"]
+    assert prune(service, KEPT) == ["Namespace default"]
+
+
 def test_a_node_is_pruned_only_without_pods(service):
     queue, (a, b) = in_git(*placing_queue("team")), in_git(*nodes(a=1, b=1))
     service.apply([*queue, a, b])
