@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from airflow.sdk import BaseOperator, Context, conf
 from airflow.sdk.exceptions import (
     AirflowException,
+    AirflowFailException,
     AirflowSkipException,
     AirflowTaskTimeout,
     TaskDeferralError,
@@ -171,6 +172,8 @@ class QueueingOperator(BaseOperator):
 
     def _submit(self, client: Client, context: Context) -> Workload:
         more = self.workload or {}
+        if more.get("array") is not None:
+            raise AirflowFailException("A task follows one workload. Remove array, and map the task with expand().")
         fields = given(
             name=workload_name(context),
             namespace=self._chosen_namespace(),

@@ -22,3 +22,6 @@ for mode in ("blocking", "deferred"):
                 retry_delay=timedelta(0),
                 **arguments,
             )
+
+with DAG("with_array"):
+    QueueingOperator(task_id="work", command=["true"], requests={"cpu": 1}, workload={"array": {"indexes": "0-2"}})

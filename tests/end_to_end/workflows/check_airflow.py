@@ -106,6 +106,13 @@ def test_a_task_fails_with_its_command_and_a_retry_submits_again(start, lab, mod
     )
 
 
+def test_an_array_is_refused_before_anything_runs(airflow, lab):
+    run = airflow.trigger("with_array")
+
+    run.ends_as("failed")
+    assert "Remove array" in run.log() and workloads_of(lab, run) == []
+
+
 def test_an_exit_code_can_skip_the_task(start):
     start("blocking_once", "exit 99").ends_as("skipped")
 
