@@ -17,7 +17,7 @@ from snakemake_interface_executor_plugins.jobs import JobExecutorInterface
 from snakemake_interface_executor_plugins.settings import SharedFSUsage
 from snakemake_interface_executor_plugins.utils import format_cli_arg
 
-from queueing.cli.connection import connect
+from queueing.cli.connection import NAMESPACE, connect
 from queueing.client import QueueingError
 from queueing.client.calls import is_transient
 from queueing.client.tracker import Ending, Tracker
@@ -45,8 +45,9 @@ class Executor(RemoteExecutor):
         self._endings: dict[str, Ending] = {}
         self._is_away = False
         self._last_news, self._explanation = time.monotonic(), ""
+        namespace = self.executor_settings.namespace or os.environ.get(NAMESPACE)
         try:
-            self._tracker = Tracker(connect(), self.executor_settings.namespace, self.logger.warning)
+            self._tracker = Tracker(connect(), namespace, self.logger.warning)
         except QueueingError as error:
             raise WorkflowError(error.detail) from None
         self.logger.info(f"The workloads of this run have the label {RUN_LABEL}={self._run}.")

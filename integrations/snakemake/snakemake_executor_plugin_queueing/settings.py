@@ -11,7 +11,11 @@ class ExecutorSettings(ExecutorSettingsBase):
     """Snakemake reads the annotations, and understands `Optional` but not `| None`."""
 
     namespace: Optional[str] = field(
-        default=None, metadata={"help": "The namespace of the workloads. By default the token's.", "env_var": True}
+        default=None,
+        metadata={
+            "help": "The namespace of the workloads. By default QUEUEING_NAMESPACE, or the token's.",
+            "env_var": True,
+        },
     )
     queue: Optional[str] = field(
         default=None,

@@ -167,6 +167,7 @@ rule refused:
         ("queueing_qeue='a'", [], {}, "unknown resource queueing_qeue"),
         ("gpu='many'", [], {}, "gpu of rule a must be a number"),
         ("gpu=0", [], {"QUEUEING_TOKEN": "wrong"}, "token"),
+        ("gpu=0", [], {"QUEUEING_NAMESPACE": "elsewhere"}, "elsewhere/a-"),
         ("gpu=0", ["--immediate-submit", "--notemp"], {}, "does not support --immediate-submit"),
     ],
 )
