@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -11,6 +12,17 @@ from queueing.cli.inputs.times import future_time
 from tests.support.agents import until
 
 WORK = ("-q", "team", "-r", "cpu=1")
+
+
+@pytest.fixture
+def local_zone(monkeypatch):
+    def choose(zone):
+        monkeypatch.setenv("TZ", zone)
+        time.tzset()
+
+    yield choose
+    monkeypatch.undo()
+    time.tzset()
 
 
 def document(result):
@@ -36,8 +48,26 @@ def document(result):
         ("2030-03-01T18:00:00-05:00", "2030-03-01T23:00"),
     ],
 )
-def test_a_time_is_read_as_people_type_it(text, expected):
+def test_a_time_is_read_as_people_type_it(text, expected, local_zone):
+    local_zone("UTC0")
     now = datetime(2030, 1, 31, 12, tzinfo=UTC)
+    assert future_time(text, "--not-before", now) == datetime.fromisoformat(f"{expected}Z")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("18:00", "2030-03-10T02:00"),
+        ("9:30", "2030-03-10T16:30"),  # The clocks go forward that night.
+        ("tomorrow", "2030-03-10T08:00"),
+        ("2030-07-01T18:00", "2030-07-02T01:00"),
+        ("18:00Z", "2030-03-10T18:00"),
+        ("2030-07-01T18:00Z", "2030-07-01T18:00"),
+    ],
+)
+def test_a_time_without_a_zone_is_local(text, expected, local_zone):
+    local_zone("PST8PDT,M3.2.0,M11.1.0")
+    now = datetime(2030, 3, 10, 1, tzinfo=UTC)
     assert future_time(text, "--not-before", now) == datetime.fromisoformat(f"{expected}Z")
 
 
@@ -202,3 +232,17 @@ def test_the_index_is_expanded_together_with_variables(lab, run):
     command = ["echo", "$(A)-$(QUEUEING_INDEX)", "$$(QUEUEING_INDEX)"]
     lab.submit("both", command=command, env={"A": "a"}, expandEnv=True, array={"indexes": "7"})
     assert run("logs", "both", "--follow").lines == ["a-7 $(QUEUEING_INDEX)"]
+
+
+def test_an_array_has_the_events_of_its_elements_and_is_not_finished_by_hand(team):
+    team("submit", *WORK, "--name", "a-0")
+    team("delete", "workload", "a-0")
+    team("submit", *WORK, "--name", "a-7")
+    team("submit", *WORK, "--name", "a", "--array", "0-1")
+    refused = team("finish", "a")
+    assert refused.returncode == 1 and "is an array" in refused.stderr
+    team("finish", "a-0", "a-1")
+    told = [json.loads(line) for line in team("events", "a", "-o", "json").lines]
+    assert sorted(each["name"] for each in told if each["type"] == "Submitted") == ["a-0", "a-1"]
+    assert team("events", "array/a").cells[0][:2] == ["TIME", "NAME"]
+    assert "no array" in team("events", "array/a-7").stderr

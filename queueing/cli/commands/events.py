@@ -1,6 +1,8 @@
 """`queueing events` prints the event feed or one workload's history, and can follow new events."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,12 +12,15 @@ from queueing.cli import targets
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect, retry_outages
 from queueing.cli.exits import Usage
+from queueing.cli.kinds import ARRAYS
 from queueing.cli.options import AllNamespaces, DocumentFormat, DocumentOutput, Namespace
 from queueing.cli.output import cells
 from queueing.cli.output.cells import Item
 from queueing.cli.output.objects import EVENT_HEADINGS, event_row
 from queueing.cli.output.terminal import Format, Table, note, print_document
 from queueing.cli.targets import Target
+from queueing.model.arrays import element_name, read_indexes
+from queueing.model.errors import Forbidden, NotFound
 
 if TYPE_CHECKING:
     from queueing.client import Client
@@ -26,7 +31,7 @@ _PAGE = 1000
 def events(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]", autocompletion=completion.workloads, help="One workload; otherwise all."),
+        typer.Argument(metavar="[NAME]", autocompletion=completion.workloads, help="A workload or array; else all."),
     ] = None,
     namespace: Namespace = "default",
     all_namespaces: AllNamespaces = False,
@@ -41,15 +46,19 @@ def events(
     """Show what happened to workloads, oldest first."""
     if words and all_namespaces:
         raise Usage("A name needs its --namespace, not --all-namespaces.")
-    target = targets.one_workload(words, namespace) if words else None
-    names = [] if target else ["namespace", "name"] if all_namespaces else ["name"]
-    table = Table(
-        ["TIME", *map(str.upper, names), *EVENT_HEADINGS], least={"EVENT": 13, "VARIANT": 9} if follow else None
-    )
+    target = targets.one_workload(words, namespace, or_array=True) if words else None
     count = 0
     with connect() as client:
-        scope = None if all_namespaces else namespace
-        pages = _of_workload(client, target, after, follow) if target else event_pages(client, after, scope, follow)
+        if target is None:
+            names = ["namespace", "name"] if all_namespaces else ["name"]
+            pages = event_pages(client, after, None if all_namespaces else namespace, follow)
+        elif array := _array_named(client, target):
+            names, pages = ["name"], _of_array(client, array, after, follow)
+        else:
+            names, pages = [], _of_workload(client, target, after, follow)
+        table = Table(
+            ["TIME", *map(str.upper, names), *EVENT_HEADINGS], least={"EVENT": 13, "VARIANT": 9} if follow else None
+        )
         for page in pages:
             count += len(page)
             if output is DocumentFormat.TABLE:
@@ -74,6 +83,22 @@ def event_pages(client: "Client", cursor: str | None, namespace: str | None, fol
         read = partial(client.event_page, after=cursor, namespace=namespace, limit=_PAGE)
         items, cursor = retry_outages(partial(read, wait=30)) if follow else read()
         yield items
+
+
+def _array_named(client: "Client", target: Target) -> Item | None:
+    if target.kind is ARRAYS:
+        return target.fetch(client)
+    with suppress(NotFound, Forbidden):
+        return target._replace(kind=ARRAYS).fetch(client)
+    return None
+
+
+def _of_array(client: "Client", array: Item, after: str | None, follow: bool) -> Iterator[Sequence[Item]]:
+    """Events from before the array are those of earlier workloads that had the same names."""
+    names = {element_name(array["name"], index) for index in read_indexes(array["array"]["indexes"])}
+    since = datetime.fromisoformat(array["createdAt"])
+    for page in event_pages(client, after, array["namespace"], follow):
+        yield [each for each in page if each["name"] in names and datetime.fromisoformat(each["time"]) >= since]
 
 
 def _of_workload(client: "Client", target: Target, after: str | None, follow: bool) -> Iterator[Sequence[Item]]:

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from queueing.cli import targets
+from queueing.cli import arrays, targets
 from queueing.cli.commands import completion
 from queueing.cli.connection import connect
 from queueing.cli.exits import Usage, for_each
+from queueing.cli.kinds import ARRAYS
 from queueing.cli.options import Force, Namespace, Workloads, pairs, seconds
 from queueing.cli.output import cells
 from queueing.cli.output.terminal import say
@@ -67,6 +68,8 @@ def finish(
     with connect() as client:
 
         def end(target: Target) -> None:
+            if target.kind is ARRAYS:
+                raise Conflict(f"{target.name} is an array; finish its elements by name, or `queueing cancel` them all")
             workload = client.finish(
                 target.name,
                 namespace=target.namespace,
@@ -82,7 +85,7 @@ def finish(
             else:
                 say(f"{target} {'finished' if outcome in (None, workload.outcome) else f'was {workload.outcome}'}")
 
-        for_each(chosen, end)
+        for_each(chosen, lambda target: arrays.or_array(client, target, end))
 
 
 def check(

@@ -45,7 +45,7 @@ NotBefore = Annotated[
     str | None,
     typer.Option(
         metavar="TIME",
-        help="Start no sooner: in 2h, or at 18:00, tomorrow or 2030-01-31T18:00. In UTC, unless a zone follows.",
+        help="Start no sooner: in 2h, or at 18:00, tomorrow or 2030-01-31T18:00. Local, unless a zone follows.",
     ),
 ]
 Retries = Annotated[int | None, typer.Option(min=0, metavar="N", help="Try again up to N times after a failure.")]
