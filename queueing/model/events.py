@@ -44,6 +44,7 @@ class Event(Struct, kw_only=True, omit_defaults=True, rename="camel"):
     check: str | None = None
     node: str | None = None
     wait_seconds: float | None = None
+    max_parallel: int | None = None
     outcome: Outcome | None = None
     exit_code: int | None = None
     preemptor: Identity | None = None

@@ -30,6 +30,7 @@ class Event(Schema):
     preemptor: dict[str, str] | None = optional("Left out if it is in another tenant's namespace", init=False)
     actor: str | None = optional("The token whose request caused it. Absent if the service acted", init=False)
     wait_seconds: float | None = optional("On a first admission: since it joined the line", init=False)
+    max_parallel: int | None = optional("On a first admission: that of its array, if it has one", init=False)
 
 
 class History(Schema):

@@ -103,13 +103,21 @@ def _object(line: str, place: str) -> dict[str, Any]:
     return value
 
 
+def _failures(value: Any) -> int:
+    """A table in which only some rows have failures is exported with nulls, and with 1.0 for 1."""
+    if value is None:
+        return 0
+    if type(value) not in (int, float) or value < 0 or value % 1:
+        raise Invalid(f"failures: {shown(value)} is not a count; give the number of attempts that fail")
+    return int(value)
+
+
 def _job(value: dict[str, Any], number: int, known: dict[str, Submission]) -> Job:
     """Parses one line. `known` caches submissions, since parsing them is most of the work and traces repeat a few."""
     submit_time = _moment(value.pop("submitTime", None))
     run_seconds = _seconds(value.pop("runSeconds", None), "runSeconds", MAX_RUN_SECONDS)
     interval = _checkpoint_seconds(value.pop("checkpointSeconds", None), run_seconds)
-    if type(failures := value.pop("failures", 0)) is not int or failures < 0:
-        raise Invalid(f"failures: {shown(failures)} is not a count; give the number of attempts that fail")
+    failures = _failures(value.pop("failures", None))
     name = value.pop("class", None)
     if name is not None and not (isinstance(name, str) and name.isprintable() and len(name) <= _MAX_CLASS_LENGTH):
         raise Invalid(f"class: must be printable text of at most {_MAX_CLASS_LENGTH} characters, in quotes")

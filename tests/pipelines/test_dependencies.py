@@ -223,3 +223,11 @@ def test_work_that_is_held_back_gains_no_age(lab):
         lab.end("first")
     assert lab.states("other", "waits") == ["Admitted", "Pending"]
     assert "agedPriority" not in lab["waits"]["variants"][0]
+
+
+def test_a_rerun_after_a_deleted_dependency_says_what_to_do(lab):
+    lab.submit(work("a"), work("b", "a"))
+    lab.change("a", commands.delete)
+    lab.submit(work("a"))
+    with pytest.raises(Conflict, match="was deleted, submit this anew"):
+        lab.rerun("b")

@@ -8,9 +8,10 @@ import pytest
 from queueing.model.config.manifest import Key
 from queueing.model.lifecycle import commands
 from queueing.model.lifecycle.fencing import Fence
+from queueing.model.states import Outcome
 from queueing.scheduling.scheduler import run_pass
 from queueing.service.config import apply
-from queueing.service.pipelines import follow_ups
+from queueing.service.pipelines import follow_ups, reruns
 from queueing.service.scheduling import admission
 from queueing.store import locks
 from queueing.store.pipelines import dependencies
@@ -128,3 +129,16 @@ def test_a_pass_does_not_count_a_place_that_is_freed_after_its_snapshot(lab):
     assert lab.names("Admitted") == ["a-2"]
     lab.service.settle()
     assert lab.names("Admitted") == ["a-2", "a-3"]
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_a_finish_within_the_rerun_of_an_element_reaches_the_other_elements(lab, threads, monkeypatch, is_whole):
+    lab.submit(work("a"), work("b", "a", array="0-1"))
+    lab.change("b-0", commands.finish, outcome=Outcome.CANCELLED)
+    monkeypatch.setattr(reruns, "is_being_cancelled", pause := threads.pause(reruns.is_being_cancelled))
+    again = partial(lab.rerun_array, "b", "Cancelled") if is_whole else partial(lab.rerun, "b-0")
+    rerun = threads.start(again, until=pause)
+    assert threads.as_far_as_it_gets(lab.service.change, "a", succeed).result()
+    pause.resume()
+    rerun.result()
+    assert lab.states("b-0", "b-1") == ["Admitted", "Admitted"]

@@ -176,3 +176,14 @@ def test_the_queries_in_the_docs(lab, dashboard):
     for view in ("arrays", "dependencies"):
         columns = {each.name for each in dashboard.connection.execute(f"TABLE {view}").description}
         assert columns <= set(re.findall(r"`(\w+)`", SECTION))
+
+
+def test_a_wait_that_its_own_array_may_have_caused_raises_no_alert(lab):
+    with then(lab, 0):
+        lab.submit(work("limited", array="0-1", parallel=1), work("free", array="0-1"))
+    with then(lab, 7200):
+        lab.end("limited-0")
+    metrics = scrape(lab.service)
+    assert metrics("admitted_workloads_total") == 4
+    assert metrics("admission_wait_time_seconds_count") == 2
+    assert metrics("admission_wait_time_seconds_sum") < 3600

@@ -5,11 +5,13 @@ from datetime import timedelta
 import pytest
 
 from queueing.manifests import read_submission
+from queueing.model.access import SERVICE
 from queueing.model.errors import Conflict, Invalid, QueueFull
 from queueing.model.lifecycle import commands
-from queueing.model.lifecycle.fencing import Fence
+from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.states import Outcome
 from queueing.scheduling.explain.workload import explain
+from queueing.service.pipelines import follow_ups, reruns
 from tests.pipelines.labs import work
 from tests.support.quota_builders import HOLD, job, queue, race
 from tests.support.world import World
@@ -166,3 +168,25 @@ def test_a_rerun_passes_no_cap(lab):
     lab.submit(work("other"))
     with pytest.raises(QueueFull, match="is full"):
         lab.rerun("w")
+
+
+def test_a_rerun_does_not_start_before_its_time(lab):
+    later = "2099-01-01T00:00:00Z"
+    lab.submit(work("w", notBefore=later), work("a", array="0", notBefore=later))
+    for name in ("w", "a-0"):
+        lab.change(name, commands.finish, outcome=Outcome.CANCELLED)
+    lab.rerun("w")
+    lab.rerun_array("a", "Cancelled")
+    assert lab.states("w", "a-0") == ["Pending", "Pending"]
+
+
+def test_reruns_that_workers_have_yet_to_make_count_against_the_pending_limit(lab, monkeypatch):
+    lab.submit(work("a", array="0-4"))
+    lab.end(*(f"a-{index}" for index in range(5)), outcome="Failed")
+    lab.apply(queue("team", 0, maxPendingWorkloads=5))
+    monkeypatch.setattr(follow_ups, "BATCH", 1)
+    reruns.rerun_elements(lab.service, ("default", "a"), [Outcome.FAILED], UNFENCED, SERVICE)
+    assert len(lab.names("Pending")) < 5
+    assert isinstance(lab.send(work("more"))[0], QueueFull)
+    lab.service.settle()
+    assert len(lab.names("Pending")) == 5

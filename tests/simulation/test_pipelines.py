@@ -42,7 +42,7 @@ def test_lines_of_one_moment_make_one_array_whose_elements_others_follow_one_by_
 
 
 def test_failed_attempts_are_retried_after_the_backoff_and_are_no_evictions(simulate):
-    flaky = step("flaky", retries=2, retryBackoffSeconds=7, retryOnExitCodes=[3], failures=2)
+    flaky = step("flaky", retries=2, retryBackoffSeconds=7, retryOnExitCodes=[3], failures=2.0)
     found = result(simulate, (0, 10, flaky), (0, 1, step("next", "flaky")))
     assert (found["finished"], found["makespanSeconds"], found["evictions"]) == (2, 45, {})
     assert found["resources"]["cpu"]["lostHours"] == 0
@@ -90,6 +90,7 @@ def test_work_starts_at_its_time_however_far_off(simulate):
     ("line", "message"),
     [
         (step("a", failures=-1), "failures: -1 is not a count"),
+        (step("a", failures=1.5), "is not a count"),
         (step("a", failures="1"), "is not a count"),
         (step("a", *(f"d{n}" for n in range(30)), array={"indexes": "0-99999"}), "more than 2,000,000 dependencies"),
     ],

@@ -119,6 +119,7 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     if workload.attempt == 1:
         workload.run.first_queued_at = workload.run.queued_at
         event.wait_seconds = max(0.0, (journal.now - workload.queued_at).total_seconds())
+        event.max_parallel = workload.terms.max_parallel
 
 
 def _give_to_agents(workload: Workload, variant: Variant) -> None:

@@ -62,6 +62,7 @@ def rerun(journal: Journal, workload: Workload) -> None:
         first_admitted_at=before.first_admitted_at or (workload.admitted_at if workload.attempt == 1 else None),
         first_queued_at=before.first_queued_at,
         awaits_dependencies=workload.terms.after is not None,
+        not_before=before.not_before,
     )
     workload.outcome = workload.finished_at = workload.pinned_variant = workload.pinned_flavor = None
     # `reconcile` leaves a Finished workload alone, and tells dependants when one stops being Inactive.

@@ -65,6 +65,7 @@ def rerun_elements(
         rerun.check_queue(transaction.catalog, template, subject, caller)
         _first_unmet(transaction, template, subject)
         room = PendingRoom(transaction, [template])
+        room.take(template, 0)  # It counts now, before these reruns are among those that wait.
         if not (ids := stored_arrays.reopen(transaction, template.id, outcomes, caller.name, caller.is_admin)):
             raise Conflict(
                 f"{subject} has no element that is {' or '.join(outcomes)} and can run again", field="outcomes"
@@ -91,5 +92,6 @@ def _first_unmet(transaction: Transaction, workload: Workload, subject: str) -> 
     dependencies.look_again(transaction, {workload.id, workload.array_id or workload.id})
     unmet = dependencies.first_unmet(transaction, [workload]).get(workload.id)
     if unmet and unmet.ended_as:
-        raise Conflict(f"{subject} cannot run again, since {unmet.cause}; run {unmet.name} again first", field="after")
+        remedy = f"run {unmet.name} again first or, if that one was deleted, submit this anew"
+        raise Conflict(f"{subject} cannot run again, since {unmet.cause}; {remedy}", field="after")
     return unmet

@@ -133,7 +133,7 @@ class Batch:
             ],
         )
         if waiting:
-            dependencies.look_again(transaction, [workload.id for _, workload in waiting])
+            dependencies.look_again(transaction, [workload.id for _, workload in waiting], are_new=True)
         unmet = dependencies.first_unmet(transaction, [workload for _, workload in waiting])
         for item, workload in waiting:
             if not item.submission.indexes:

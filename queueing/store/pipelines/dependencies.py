@@ -93,8 +93,11 @@ def insert_elementwise(transaction: Transaction, array_id: int, number: int, aft
     )
 
 
-def look_again(transaction: Transaction, dependants: Collection[int]) -> None:
-    """Notes how the dependants' targets stand now. One that is gone keeps the outcome that it had."""
+def look_again(transaction: Transaction, dependants: Collection[int], *, are_new: bool = False) -> None:
+    """Notes how the dependants' targets stand now. One that is gone keeps the outcome that it had.
+
+    Unless `are_new`, one that waits is left to `note_endings`, or the other elements of its array would miss it.
+    """
     transaction.run(
         f"""
         UPDATE dependencies d SET ended_as = CASE
@@ -103,8 +106,9 @@ def look_again(transaction: Transaction, dependants: Collection[int]) -> None:
             WHEN NOT EXISTS (SELECT FROM arrays WHERE id = d.target_id) THEN ended_as
             WHEN target_index = {NO_INDEX} THEN (SELECT {_ARRAY_ENDED_AS} FROM arrays a WHERE id = d.target_id)
             ELSE (SELECT outcome FROM element_outcomes WHERE (array_id, array_index) = (d.target_id, d.target_index))
-        END WHERE dependant_id = ANY(CAST(:ids AS bigint[]))
+        END WHERE dependant_id = ANY(CAST(:ids AS bigint[])) AND (:are_new OR ended_as IS NOT NULL)
         """,
+        are_new=are_new,
         ids=list(dependants),
     )
 

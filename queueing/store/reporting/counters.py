@@ -11,6 +11,7 @@ from queueing.store.transaction import Transaction, as_json
 AT_ONCE = 25_000
 
 # An event names its preemptor, but not that one's queue. It is read from the preemptor's row, or else its events.
+# A wait under a maxParallel is left out, since it is its submitter's choice and says nothing of the queue.
 _ALIKE = """
     SELECT type, "clusterQueue", reason, outcome,
            CASE WHEN preemptor IS NOT NULL THEN coalesce(
@@ -18,12 +19,14 @@ _ALIKE = """
                 AND w.name = preemptor->>'name' AND w.uid = (preemptor->>'uid')::uuid),
                (SELECT own.body->>'clusterQueue' FROM events own WHERE own.uid = (preemptor->>'uid')::uuid LIMIT 1)
            ) END,
-           CASE WHEN "waitSeconds" IS NOT NULL THEN coalesce(
-               (SELECT min(bound) FROM unnest(CAST(:bounds AS float8[])) bound WHERE bound >= "waitSeconds"), 'Infinity'
+           CASE WHEN wait IS NOT NULL THEN coalesce(
+               (SELECT min(bound) FROM unnest(CAST(:bounds AS float8[])) bound WHERE bound >= wait), 'Infinity'
            ) END,
-           count(*), sum("waitSeconds")
+           count(*), sum(wait)
     FROM events, json_to_record(body)
-         AS told (type text, "clusterQueue" text, reason text, outcome text, preemptor json, "waitSeconds" float8)
+         AS told (type text, "clusterQueue" text, reason text, outcome text, preemptor json, "waitSeconds" float8,
+                  "maxParallel" integer),
+         LATERAL (SELECT CASE WHEN "maxParallel" IS NULL THEN "waitSeconds" END AS wait) counted
     WHERE position > :after AND position <= :until AND type IN ('Admitted', 'Evicted', 'QuotaReleased', 'Finished')
     GROUP BY 1, 2, 3, 4, 5, 6
 """

@@ -163,13 +163,19 @@ def delete_finished_before(transaction: Transaction, moment: datetime, limit: in
 
 
 def count_pending(transaction: Transaction, cluster_queue: str, local: tuple[str, str] | None, most: int) -> int:
-    """Counts the Pending and Inactive workloads of a ClusterQueue, or of one of its LocalQueues, up to `most`."""
+    """Counts the Pending and Inactive workloads of a ClusterQueue, or of one of its LocalQueues, up to `most`.
+
+    It includes the elements that workers have yet to run again.
+    """
     # The concatenation keeps Postgres from using the namespace's index, where it would read more rows.
     own = "AND (namespace || '/' || queue) = :local" if local else ""
     counted = transaction.value(
         f"""
         SELECT count(*) FROM (
-            SELECT FROM workloads WHERE cluster_queue = :queue AND state IN ('Pending', 'Inactive') {own} LIMIT :most
+            SELECT FROM workloads WHERE cluster_queue = :queue AND state IN ('Pending', 'Inactive') {own}
+            UNION ALL SELECT FROM follow_ups f WHERE action = 'Rerun' AND (
+                SELECT cluster_queue = :queue AND state = 'Finished' {own} FROM workloads WHERE id = f.workload_id
+            ) LIMIT :most
         ) waiting
         """,
         queue=cluster_queue,
