@@ -1,7 +1,8 @@
 """A trace lists jobs: what was submitted, when, and how long it ran. A classifier groups them for the report."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from queueing.model.arrays import ARRAY_LABEL, element_name
 from queueing.model.config.catalog import Catalog
-from queueing.model.errors import Invalid, TooLarge
+from queueing.model.errors import Invalid, QueueingError, TooLarge
 from queueing.model.submission import Submission
 
 MAX_WORKLOADS = 1_000_000
@@ -21,6 +22,9 @@ MAX_SUBMIT_SECONDS = 10**10
 """It is low enough to catch a Unix time in milliseconds."""
 ORIGIN = datetime(1970, 1, 1, tzinfo=UTC)
 """Times that are given in seconds count from here."""
+MAX_OVERRUN_SECONDS = 120
+"""A log's run time includes what its scheduler took to notice the limit, and what the job then took to stop."""
+COMMENTS = ("#", "//")
 
 
 class Job(Struct, frozen=True):
@@ -43,11 +47,19 @@ class Trace:
     skipped: Counter[str] = field(default_factory=Counter)
     """The number of lines that hold no work to replay, by reason."""
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    ended_at_limit: int = 0
+    """How many jobs had their run time cut to their limit."""
     _dependencies: int = 0
 
-    def add(self, job: Job) -> None:
-        """A job that stands for an array is added as its elements."""
-        indexes = job.submission.indexes
+    def add(self, job: Job, *, has_timed_out: bool = False) -> None:
+        """A job that stands for an array is added as its elements. One that its limit ended runs up to that."""
+        indexes, limit = job.submission.indexes, job.submission.terms.maximum_execution_time_seconds
+        if limit and job.run_seconds > limit:
+            overrun = job.run_seconds - limit
+            if has_timed_out or (overrun <= MAX_OVERRUN_SECONDS and overrun < limit):
+                job = replace(job, run_seconds=float(limit))
+                self.ended_at_limit += len(indexes) or 1
         self._dependencies += len(job.submission.after) * (len(indexes) or 1)
         if self._dependencies > MAX_DEPENDENCIES:
             raise TooLarge(
@@ -64,6 +76,16 @@ class Trace:
         if len(self.jobs) == MAX_WORKLOADS:
             raise TooLarge(f"the trace has more than {MAX_WORKLOADS:,} workloads; replay a part of it")
         self.jobs.append(job)
+
+
+@contextmanager
+def at_line(source: str, number: int) -> Iterator[None]:
+    """Puts the place before the message of any error that does not have it."""
+    try:
+        yield
+    except QueueingError as error:
+        place = f"{source}, line {number}: "
+        raise type(error)(place + error.detail.removeprefix(place)) from None
 
 
 Classifier = Callable[[Job, int | None, Catalog], tuple[int, str]]

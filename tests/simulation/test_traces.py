@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from queueing.cli.inputs import simulate_files
+from queueing.simulation.routing import Routing
 from queueing.simulation.swf import read_swf
 from tests.simulation.traces import lines, swf
 from tests.support.quota_builders import job, queue
@@ -41,7 +42,7 @@ def test_a_bad_line_is_named(simulate, bad):
     ("content", "cause"),
     [
         (b'[\n  {"submitTime": 0}\n]', "jq -c"),
-        (b"submitTime,runSeconds\n0,60", "line 1: 'submitTime,runSeconds' begins no trace"),
+        (b"when,how long\n0,60", "line 1: 'when,how long' begins no trace"),
         (gzip.compress(SWF.encode(), mtime=0)[:-9], "not a whole gzip file"),
         (b"; Version: 2.2\n1 0 60", "line 2: the Standard Workload Format has 18 numbers"),
         (swf(1, "0,5").encode(), "field 4: '0,5' is not a number"),
@@ -54,7 +55,7 @@ def test_what_is_no_trace_is_refused_with_the_cause(simulate, content, cause):
 
 
 def read(*log):
-    return read_swf(enumerate(log, 1), "log", "u{user}/q{queue}", "cpu")
+    return read_swf(enumerate(log, 1), "log", Routing(["u{user}/q{queue}"]), "cpu")
 
 
 def test_each_swf_field_is_read_from_its_place():

@@ -10,14 +10,15 @@ import typer
 
 from queueing.cli.exits import Usage
 from queueing.cli.options import DocumentFormat, DocumentOutput, Recursive, not_blank
-from queueing.cli.output.terminal import Format, escaped, print_document, warn
+from queueing.cli.output.terminal import Format, escaped, note, print_document, warn
 
 
 def simulate(
     trace_file: Annotated[
         str,
         typer.Argument(
-            metavar="TRACE", help="JSON Lines or the Standard Workload Format, plain or .gz, or - for standard input."
+            metavar="TRACE",
+            help="JSON Lines, the output of sacct --parsable2, CSV or SWF, plain or .gz, or - for standard input.",
         ),
     ],
     filenames: Annotated[
@@ -51,15 +52,41 @@ def simulate(
             "--unreported-checkpoints", help="Work with checkpointSeconds does not tell the scheduler of them."
         ),
     ] = False,
-    swf_queue: Annotated[
-        str | None,
+    queues: Annotated[
+        list[str] | None,
         typer.Option(
-            metavar="[NAMESPACE/]NAME",
-            callback=not_blank,
+            "--queue",
+            "-q",
+            metavar="[LABEL=VALUE:][NAMESPACE/]NAME",
             show_default="the only one",
-            help="The LocalQueue of an SWF trace's jobs. It may hold {user}, {group}, {queue} and {partition}.",
+            help="The LocalQueue of a log's jobs, or of those with that label. It may hold {partition}, {account}, "
+            "{qos}, {user}, {group}, {cluster} and {queue}. Repeatable.",
         ),
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column",
+            metavar="FIELD=HEADING[:UNIT]",
+            help="Which column of a table holds a field, as in limit=Walltime:minutes. Repeatable.",
+        ),
+    ] = None,
+    time_format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMAT",
+            callback=not_blank,
+            show_default="ISO 8601, or seconds",
+            help="How a table's times are written, as in '%d/%m/%Y %H:%M'.",
+        ),
+    ] = None,
+    gpu_resource: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", callback=not_blank, show_default="the one with quota", help="What one GPU of a table is."
+        ),
+    ] = None,
+    swf_queue: Annotated[str | None, typer.Option(callback=not_blank, hidden=True)] = None,
     swf_resource: Annotated[
         str, typer.Option(metavar="NAME", callback=not_blank, help="What one processor of an SWF trace is.")
     ] = "cpu",
@@ -74,6 +101,8 @@ def simulate(
     from queueing.simulation import report
     from queueing.simulation.chart import as_svg
     from queueing.simulation.replay import Replay
+    from queueing.simulation.tables.columns import read_choices
+    from queueing.simulation.tables.jobs import TableOptions
     from queueing.simulation.trace import classifier
     from queueing.tuning import tune
 
@@ -87,9 +116,15 @@ def simulate(
         name = escaped(",".join(against))
         catalogs[f"{name} (again)" if name in catalogs else name] = read_catalog(against, recursive)
     first = next(iter(catalogs.values()))
-    if resource and resource not in (known := report.resources_of(first)):
-        raise Usage(f"The manifests have no quota of {resource}. Give --resource one of: {', '.join(known)}.")
-    trace = read_trace(trace_file, first, swf_queue, swf_resource)
+    for option, given in (("--resource", resource), ("--gpu-resource", gpu_resource)):
+        if given and given not in (known := report.resources_of(first)):
+            raise Usage(f"The manifests have no quota of {given}. Give {option} one of: {', '.join(known)}.")
+    table = TableOptions(read_choices(columns or ()), time_format, gpu_resource)
+    trace = read_trace(trace_file, first, [*(queues or ()), *filter(None, [swf_queue])], table, swf_resource)
+    for text in trace.notes:
+        note(text)
+    if trace.ended_at_limit:
+        note(f"{trace.ended_at_limit:,} of the jobs ran past their time limit, and count as ended at it.")
     warn(trace.warnings)
     by = by or ("class" if any(job.class_name for job in trace.jobs) else "size")
     resource = resource or report.scarcest_resource(first, trace.jobs)

@@ -27,6 +27,9 @@ COVERED_BY = {
     ],
     ("docs/how-to/airflow.md", "pip install ./deploy/client ./integrations/airflow"): [_AIRFLOW],
     ("docs/how-to/airflow.md", "from airflow.sdk import DAG"): [_AIRFLOW],
+    ("docs/how-to/simulate.md", "TZ=UTC SLURM_TIME_FORMAT=standard \\"): [
+        "tests/simulation/test_sacct.py::test_the_sample_has_the_fields_of_the_documented_command"
+    ],
     ("docs/how-to/python-functions.md", "import math"): [
         "tests/agent/test_futures.py::test_the_example_of_the_docs_runs"
     ],
