@@ -16,6 +16,7 @@ from queueing.manifests.problems import shown
 from queueing.model.errors import Invalid
 from queueing.model.submission import Submission
 from queueing.simulation.routing import Routing
+from queueing.simulation.tables.cells import with_decimal_point
 from queueing.simulation.trace import MAX_RUN_SECONDS, MAX_SUBMIT_SECONDS, ORIGIN, Job, Trace, at_line
 
 _FIELDS = 18
@@ -64,7 +65,8 @@ def read_swf(lines: Iterable[tuple[int, str]], source: str, routing: Routing, re
                 _check_header(words)
                 titles.add(line)
                 continue
-            fields = _fields(words)
+            has_semicolons = line.count(";") >= _FIELDS - 1
+            fields = _fields([*map(with_decimal_point, words[:_FIELDS])] if has_semicolons else words)
             if not width and (width := len(words)) > _FIELDS:
                 trace.notes.append(f"Columns of {source}: the first {_FIELDS} of {width} are read as the standard's.")
             if len(words) != width and not trace.warnings:

@@ -10,12 +10,13 @@ NAMES = "job submit wait run procs cpu mem req_procs req_time req_mem status use
 SAME = {
     "commas": "submit,runtime,cpus\n0,60,4\n0,30,4\n",
     "the names of JSON Lines": "submitTime,runSeconds,queue,count,cpu\n0,60,q,2,2\n0,30,q,8,500m\n",
-    "a title and empty rows": "Jobs of May;;\n;;\nSubmit Time;Duration (min);Cores\n0;1;4\n;;\n0;0.5;4\n",
+    "a title and empty rows": "Jobs of May;;\n;;\nSubmit Time;Duration (min);Cores\n0;1;4\n;;\n0;0,5;4\n",
     "tabs and an empty first cell": "note\tsubmit\trun\tcpus\n\t0\t1m\t4\n\t0\t00:00:30\t4\n",
     "quoted cells": 'note,submit,run,cpus\n"a, ""b""\n\n# c",0,60,4\n#2,0,30,4\n',
     "a header in a comment": "# submit,run,cpus\n0,60,4\n# later\n0,30,4\n",
     "a start and an end": "submit,start,end,cpus\n"
-    "2030-01-31 09:00,2030-01-31 10:00,2030-01-31 10:01,4\n2030-01-31T10:00+01:00,2030/01/31 11:00,2030/01/31 11:00:30,4",
+    "2030-01-31 09:00,2030-01-31 10:00,2030-01-31 10:01,4\n"
+    "2030-01-31T10:00+01:00,2030/01/31 11:00,2030/01/31 11:00:30,4",
     "memory, which has no quota": "submit,run,cpus,mem_gb\n0,60,4,1\n0,30,4,1\n",
     "SWF with more columns": LOG.replace("\n", " 7 gpu\n"),
     "SWF with a header row": "; Note: submit, start, end\n" + NAMES + LOG,
@@ -48,13 +49,14 @@ def test_each_form_gives_the_same_result(simulate, form):
         ("submit,walltime,cpus\n0,60,4", "could be the run time or the time limit", ["--column", "run=walltime"]),
         (
             "submit,run,limit,cpus\n0,60,2,4",
-            "line 2: limit: '2' could be seconds, or minutes as in Slurm; say which, as in --column limit=limit:minutes",
+            "limit: '2' could be seconds, or minutes as in Slurm; say which, as in --column limit=limit:minutes",
             ["--column", "limit=limit:minutes"],
         ),
         ("submit,run,cpus,mem\n0,60,4,16", "could be bytes, MiB or GiB", ["--column", "memory=mem:GiB"]),
         ("submit,run,cpus\n01/02/2030 09:00,60,4", "--time-format", ["--time-format", "%d/%m/%Y %H:%M"]),
         ("submit,run,cpus\n1900000000000,60,4", "too large for seconds", ["--column", "submit=submit:ms"]),
         ("submit,run,cpus,nodes,count\n0,60,4,2,2", "could each be the number of pods", ["--column", "count="]),
+        ("submit,run,cpus\n47514.375,60,4", "or a spreadsheet's days", ["--column", "submit=submit:seconds"]),
         ("Queued,run,cpus\n0,60,4", "no column gives the submit time", ["--column", "submit=queued"]),
     ],
 )
@@ -69,6 +71,8 @@ def test_what_is_ambiguous_is_named_and_an_option_settles_it(simulate, table, ca
         ("submit,run,cpus\n0,01:30,4", "line 2: run: '01:30' could end in minutes or in seconds"),
         ('submit,run,cpus\n0,1,4\n"0,1,4\n0,1,4', "line 3: not valid CSV"),
         ("submit,run,cpus\n0,1,5,4", "line 2: it has 4 cells"),
+        ("submit;run;cpus\n0;1.500;4", "line 2: run: '1.500' could have decimals or thousands"),
+        (swf(1, "1.500").replace(" ", ";"), "line 1: '1.500' could have decimals or thousands"),
         ("submit,run,cpus\n0,-5,4", "line 2: run: '-5' is not a duration"),
         ("submit,run,cpus\n0,1,4\n2030-01-31,1,4", "line 3: submit: the trace mixes seconds and dates"),
         ("submit,start,end,cpus\n0,9,5,4", "line 2: it ends at '5', before it starts"),

@@ -30,6 +30,13 @@ _CLOCK = re.compile(r"(?:([0-9]{1,6})(?:-| days?,? ))?(?:([0-9]{1,6}):)?([0-9]{1
 _PARTS = re.compile(r"(?:([0-9]{1,6})d)?(?:([0-9]{1,6})h)?(?:([0-9]{1,9})m)?(?:([0-9]{1,9})s)?")
 
 
+def with_decimal_point(text: str) -> str:
+    """Spreadsheets that put semicolons between cells write 1,5 for 1.5, and may write 1.500 for 1500."""
+    if re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text):
+        raise Invalid(f"{shown(text)} could have decimals or thousands; save the numbers without thousands separators")
+    return text.replace(",", ".") if re.fullmatch(r"[0-9]+,[0-9]+", text) else text
+
+
 def is_number(text: str) -> bool:
     return re.fullmatch(_NUMBER, text.lower()) is not None
 

@@ -19,7 +19,7 @@ from queueing.model.requests import likely_resources
 from queueing.model.submission import Submission
 from queueing.simulation.report import resources_of
 from queueing.simulation.routing import LABELS, Routing, as_name
-from queueing.simulation.tables.columns import Column, choose, doubts, is_sacct
+from queueing.simulation.tables.columns import Column, choose, doubts
 from queueing.simulation.tables.records import Record, RecordReader, Size
 from queueing.simulation.tables.rows import Header, rows
 from queueing.simulation.trace import Job, Trace, at_line
@@ -48,7 +48,7 @@ def read_table(
         columns = choose(header.headings, options.columns)
         routing.require(list(columns))
     trace = Trace(notes=[_columns_read(source, header, columns)], warnings=doubts(header.headings, columns))
-    reader = RecordReader(source, columns, is_sacct(header.headings), options.time_format)
+    reader = RecordReader(source, header, columns, options.time_format)
     runs: dict[object, _Numbered] = {}
     for number, row in rows(lines, source, header, columns):
         with at_line(source, number):
@@ -62,6 +62,7 @@ def read_table(
             trace.skipped["same job and times as another line"] += 1
         if key not in runs or record.run_seconds >= runs[key][1].run_seconds:
             runs[key] = number, record
+    reader.check_times([record.submit_time for _, record in runs.values()])
     builder = _JobBuilder(trace, catalog, routing, options.gpu_resource)
     for parts in _whole_jobs(runs.values()):
         with at_line(source, parts[0][0]):

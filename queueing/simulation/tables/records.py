@@ -1,7 +1,7 @@
 """Reads one row of a table as the record of a job's run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from math import ceil
 from typing import NamedTuple, TypeVar
@@ -12,13 +12,16 @@ from queueing.manifests.problems import Problem, printable, shown
 from queueing.model.errors import Invalid
 from queueing.simulation.routing import LABELS
 from queueing.simulation.tables import cells
-from queueing.simulation.tables.columns import Column
-from queueing.simulation.trace import MAX_RUN_SECONDS
+from queueing.simulation.tables.columns import Column, is_sacct
+from queueing.simulation.tables.rows import Header
+from queueing.simulation.trace import MAX_RUN_SECONDS, ORIGIN
 
 T = TypeVar("T")
 _STEP = re.compile(r"[0-9_+]+\.(?:(batch|extern|interactive)|[0-9+]+)")
 _NOT_STARTED = ("PENDING", "REVOKED")
 _ENDS_UNSTARTED = ("CANCELLED", "CANCELED", "DEADLINE")
+_DATES_AS_NUMBERS = {"a spreadsheet's days": (36_526, 54_789), "dates like 20300131": (20_000_101, 20_500_101)}
+"""Each range is from the year 2000 to 2050."""
 
 
 class Size(NamedTuple):
@@ -44,10 +47,11 @@ class Record(NamedTuple):
 
 
 class RecordReader:
-    def __init__(self, source: str, columns: Mapping[str, Column], is_sacct: bool, time_format: str | None) -> None:
+    def __init__(self, source: str, header: Header, columns: Mapping[str, Column], time_format: str | None) -> None:
         self._source = source
         self._columns = columns
-        self._is_sacct = is_sacct
+        self._is_sacct = is_sacct(header.headings)
+        self._has_semicolons = header.delimiter == ";"
         self._time_format = time_format
         self._text_fields = [each for each in (*LABELS, "namespace", "class", "priority-class") if each in columns]
         self._row: dict[str, str] = {}
@@ -75,13 +79,26 @@ class RecordReader:
             id, max(submit, eligible or submit), start, run, self._limit(), state, self._size(), priority, texts
         )
 
+    def check_times(self, submit_times: Sequence[datetime]) -> None:
+        """Refuses numbers that were read as seconds, if all of them look like dates."""
+        column = self._columns["submit"]
+        if column.unit or self._time_format or self._kinds_of_time != {True} or not submit_times:
+            return
+        least, most = ((each(submit_times) - ORIGIN).total_seconds() for each in (min, max))
+        for what, (first, last) in _DATES_AS_NUMBERS.items():
+            if first <= least and most <= last:
+                raise Invalid(
+                    f"{self._source}: the numbers in {shown(column.heading)} could be seconds, or {what}; write them "
+                    f"as 2030-01-31T09:00:00, or give --column {shown(f'submit={column.heading}:seconds')}"
+                )
+
     def _cell(self, field: str, read: Callable[[str, float | None], T]) -> T | None:
         text = self._row.get(field, "")
         if text.lower() in cells.UNKNOWN and not (field == "priority" and text == "-1"):
             return None
         column = self._columns[field]
         try:
-            return read(text, column.unit)
+            return read(cells.with_decimal_point(text) if self._has_semicolons else text, column.unit)
         except (Invalid, Problem) as error:
             detail = error.detail if isinstance(error, Invalid) else error.message
             heading = printable(column.heading)

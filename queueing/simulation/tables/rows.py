@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from queueing.manifests.problems import printable
 from queueing.model.errors import Invalid
-from queueing.simulation.tables.columns import Column, is_header, plain
+from queueing.simulation.tables.columns import Column, is_header, is_sacct, plain
 from queueing.simulation.trace import COMMENTS
 
 _DELIMITERS = "|\t,;"
@@ -69,7 +69,8 @@ def _fitted(cells: list[str], header: Header, columns: Mapping[str, Column], pla
     if header.has_quotes or not free:
         if header.delimiter not in ",;" and not any(cells[width:]):
             return cells
-        raise Invalid(f"{problem}; put quotes around a cell that holds {header.delimiter!r}")
+        other = ", or run sacct without --delimiter" if is_sacct(header.headings) and header.delimiter != "|" else ""
+        raise Invalid(f"{problem}; put quotes around a cell that holds {header.delimiter!r}{other}")
     if any(free[0] < each.place < free[-1] for each in columns.values()):
         names = ", ".join(printable(header.headings[at]) for at in free)
         raise Invalid(f"{problem}; any of {names} could hold a '|', so leave them out of sacct's --format")
