@@ -4,7 +4,7 @@ A token may have only one large body in progress, so that it cannot take all mem
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -36,15 +36,24 @@ async def body_of(request: Request) -> bytes:
     raise Unreadable("The connection closed before the body was complete")
 
 
-async def parsed(request: Request, parse: Callable[[bytes], T]) -> T:
-    """Reads and parses the body. A large one is parsed in a thread, so that other requests go on meanwhile."""
+async def parsed(
+    request: Request, parse: Callable[[bytes], T], prepare: Callable[[bytes], Awaitable[None]] | None = None
+) -> T:
+    """Reads and parses the body. A large one is parsed in a thread, so that other requests go on meanwhile.
+
+    `prepare` sees the body first, and fetches what `parse` will need.
+    """
     scope, data = request.scope, None
     if int(header(scope, b"content-length") or 0) <= _SMALL and not header(scope, b"transfer-encoding"):
         data = await body_of(request)
         if not _may_have_aliases(data):
+            if prepare:
+                await prepare(data)
             return parse(data)
     async with credential_of(request).large_body:
         whole = data or await body_of(request)
+        if prepare:
+            await prepare(whole)
         return await in_a_thread([whole], lambda: parse(whole))
 
 

@@ -11,16 +11,23 @@ from queueing.api.backend import call
 from queueing.api.openapi import IDEMPOTENCY_KEY, returns
 from queueing.api.receiving import body_of, in_a_thread
 from queueing.api.wire import MAX_BODY, NameInPath, json_response
-from queueing.manifests import KINDS, Bundle, read_bundle, read_files, read_label_selector
+from queueing.manifests import KINDS, Bundle, Companions, read_bundle, read_files, read_label_selector
 from queueing.model.access import Right
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Invalid, Unreadable
 from queueing.service.config import apply, describe, diff, pruning
+from queueing.service.config.companions import stored_companions
 
 router = APIRouter(tags=["Configuration"])
 
 Prune = Annotated[bool, Query(description="For admins: delete what matches `labelSelector`, and is not in the input")]
 PruneSelector = Annotated[str | None, Query(alias="labelSelector", max_length=4096, examples=["source=git"])]
+InNamespace = Annotated[
+    str | None,
+    Query(
+        pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$", description="For objects that name none. Any other is refused"
+    ),
+]
 
 _MAX_FILES = 10_000
 _FOR_CHECKERS = ("AdmissionCheck", "ResourceFlavor")
@@ -73,12 +80,13 @@ async def apply_manifests(
     dry_run: Annotated[bool, Query(alias="dryRun")] = False,
     prune: Prune = False,
     label_selector: PruneSelector = None,
+    namespace: InNamespace = None,
 ) -> Response:
     """Manifests in any order, all or nothing: YAML documents, a JSON object, array or List, or several files.
 
-    A submitter may apply only Workloads and Jobs of its namespaces.
+    A submitter may apply only work, such as Jobs, of its namespaces.
     """
-    selector, bundle = _selector(prune, label_selector), await _bundle(request)
+    selector, bundle = _selector(prune, label_selector), await _bundle(request, namespace)
     key = request.headers.get("idempotency-key")
     applied = await call(request, apply.apply, bundle, dry_run, key, caller_of(request), selector)
     results = [
@@ -86,7 +94,7 @@ async def apply_manifests(
         for key, action in applied.actions
     ]
     view = schemas.Applied(results=results, warnings=applied.warnings)
-    if notices := sorted({each.notice for each in bundle.submissions if each.notice}):
+    if notices := bundle.notices():
         view.notices = notices
     return json_response(view)
 
@@ -98,9 +106,11 @@ async def apply_manifests(
     openapi_extra={"requestBody": {"required": True, "content": _MANIFESTS}},
 )
 @needs(Right.ADMINISTER)
-async def diff_manifests(request: Request, prune: Prune = False, label_selector: PruneSelector = None) -> Response:
+async def diff_manifests(
+    request: Request, prune: Prune = False, label_selector: PruneSelector = None, namespace: InNamespace = None
+) -> Response:
     """What an apply of the same would change, and whom that would evict. It stores nothing."""
-    selector, bundle = _selector(prune, label_selector), await _bundle(request)
+    selector, bundle = _selector(prune, label_selector), await _bundle(request, namespace)
     return json_response(await call(request, diff.diff, bundle, caller_of(request), selector))
 
 
@@ -110,10 +120,17 @@ def _selector(prune: bool, text: str | None) -> pruning.Selector | None:
     return read_label_selector(text or "") if prune else None
 
 
-async def _bundle(request: Request) -> Bundle:
+async def _bundle(request: Request, namespace: str | None) -> Bundle:
+    caller = caller_of(request)
     async with credential_of(request).large_body:
         files = await _files(request)
-        return await in_a_thread([data for data, _ in files], lambda: read_bundle(read_files(files)))
+        companions = Companions(await call(request, stored_companions), caller.default_namespace)
+        bundle = await in_a_thread(
+            [data for data, _ in files], lambda: read_bundle(read_files(files), namespace, companions)
+        )
+    if not caller.is_admin:
+        bundle.keep_companions_unstored()
+    return bundle
 
 
 async def _files(request: Request) -> list[tuple[bytes, str | None]]:

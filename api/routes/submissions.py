@@ -14,9 +14,11 @@ from queueing.api.errors import problem
 from queueing.api.openapi import IDEMPOTENCY_KEY, returns, takes
 from queueing.api.receiving import parsed
 from queueing.api.wire import json_response
-from queueing.manifests import ShortForm, read_model, read_submission, read_value
+from queueing.manifests import Companions, ShortForm, read_model, read_submission, read_value
 from queueing.model.access import Right
 from queueing.model.errors import QueueingError, TooLarge
+from queueing.model.submission import Submission
+from queueing.service.config.companions import stored_companions
 from queueing.service.pipelines import arrays, submitting
 from queueing.service.scheduling.dry_run import preview_submission
 from queueing.service.workloads import changes, submissions
@@ -37,6 +39,22 @@ _POD_SETS = {
 }
 
 
+class _Reader:
+    """Reads the submissions of one request. Only manifests need the configuration, so the short form costs no query."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._companions: Companions | None = None
+
+    async def prepare(self, data: bytes) -> None:
+        if b"apiVersion" in data or b"\0" in data:  # UTF-16 and UTF-32 have zero bytes.
+            stored = await call(self._request, stored_companions)
+            self._companions = Companions(stored, caller_of(self._request).default_namespace)
+
+    def read(self, value: Any) -> Submission:
+        return read_submission(value, self._companions)
+
+
 @router.post(
     "/v1/workloads",
     status_code=201,
@@ -50,8 +68,9 @@ _POD_SETS = {
 )
 @needs(Right.SUBMIT)
 async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun")] = False) -> Response:
-    """Submit the short form, a Workload manifest or a Job, as JSON or YAML. A dry run only says what would happen."""
-    submission = await parsed(request, lambda data: read_submission(read_value(data)))
+    """Submit the short form, or a manifest such as a Job, as JSON or YAML. A dry run only says what would happen."""
+    reader = _Reader(request)
+    submission = await parsed(request, lambda data: reader.read(read_value(data)), reader.prepare)
     caller, key = caller_of(request), request.headers.get("idempotency-key")
     item = submissions.named(submission, key, caller)
     if dry_run:
@@ -73,9 +92,10 @@ async def submit(request: Request, dry_run: Annotated[bool, Query(alias="dryRun"
 async def submit_batch(request: Request) -> Response:
     """Each item has a result of its own. Queue order is item order."""
     caller, key = caller_of(request), request.headers.get("idempotency-key")
+    reader = _Reader(request)
 
     def read(index: int, item: Any) -> submissions.Named:
-        return submissions.named(read_submission(item), key and f"{key}/{index}", caller)
+        return submissions.named(reader.read(item), key and f"{key}/{index}", caller)
 
     def describe(item: submissions.Named, result: submissions.Submitted | QueueingError) -> schemas.ItemResult:
         namespace = item.submission.namespace
@@ -86,7 +106,7 @@ async def submit_batch(request: Request) -> Response:
         _add_remarks(described, item, result)
         return described
 
-    return await _batch(request, read, lambda items: call(request, submitting.submit, items), describe)
+    return await _batch(request, read, lambda items: call(request, submitting.submit, items), describe, reader.prepare)
 
 
 @router.post(
@@ -125,6 +145,7 @@ async def _batch(
     read: Callable[[int, Any], T],
     run: Callable[[list[T]], Awaitable[Sequence[R]]],
     describe: Callable[[T, R], schemas.ItemResult],
+    prepare: Callable[[bytes], Awaitable[None]] | None = None,
 ) -> Response:
     def read_all(data: bytes) -> tuple[dict[int, T], dict[int, schemas.ItemResult]]:
         items = read_model(Batch, read_value(data), "The batch").items
@@ -138,7 +159,7 @@ async def _batch(
                 refused[index] = _refusal(error, *_claimed_name(item, caller_of(request).default_namespace))
         return accepted, refused
 
-    accepted, results = await parsed(request, read_all)
+    accepted, results = await parsed(request, read_all, prepare)
     if accepted:
         outcomes = await run(list(accepted.values()))
         results |= {index: describe(accepted[index], each) for index, each in zip(accepted, outcomes, strict=True)}

@@ -211,6 +211,10 @@ KINDS = (
         wide_columns={"URL": at("spec", "webhook", "url")},
     ),
     Kind("WorkloadPriorityClass", "workloadpriorityclasses", ("wpc",), columns={"VALUE": at("value")}),
+    Kind("PriorityClass", "priorityclasses", ("pc",), columns={"VALUE": at("value")}),
+    Kind("LimitRange", "limitranges", ("limits",), namespaced=True),
+    Kind("ClusterTrainingRuntime", "clustertrainingruntimes"),
+    Kind("TrainingRuntime", "trainingruntimes", namespaced=True),
     Kind("Namespace", "namespaces", ("ns",)),
     CONFIGURATIONS,
 )

@@ -32,19 +32,28 @@ PAGE = 1000
 LONG_POLL_SECONDS = 30
 
 
-def apply(files: Iterable[tuple[str, bytes]], *, dry_run: bool = False, prune: str | None = None) -> Operation[Applied]:
+def apply(
+    files: Iterable[tuple[str, bytes]], *, dry_run: bool = False, prune: str | None = None, namespace: str | None = None
+) -> Operation[Applied]:
     """Apply manifests, all or nothing. Each file is a name, for error messages, and YAML or JSON.
 
     `prune` is a label selector. Objects that match it, and that the files lack, are deleted.
+    `namespace` is for objects that name none.
     """
-    parts, query = [("files", file) for file in files], given(dryRun=dry_run or None) | _pruning(prune)
+    parts, query = (
+        [("files", file) for file in files],
+        given(dryRun=dry_run or None, namespace=namespace) | _pruning(prune),
+    )
     answer = yield Call("POST", "/v1/apply", query, files=parts, idempotency_key=_new_key())
     return Applied.of(answer.json)
 
 
-def diff(files: Iterable[tuple[str, bytes]], *, prune: str | None = None) -> Operation[Diff]:
+def diff(
+    files: Iterable[tuple[str, bytes]], *, prune: str | None = None, namespace: str | None = None
+) -> Operation[Diff]:
     """Returns what `apply` would change now, and whom that would evict. Nothing is stored."""
-    return Diff.of((yield Call("POST", "/v1/diff", _pruning(prune), files=[("files", file) for file in files])).json)
+    query = given(namespace=namespace) | _pruning(prune)
+    return Diff.of((yield Call("POST", "/v1/diff", query, files=[("files", file) for file in files])).json)
 
 
 def _pruning(selector: str | None) -> Json:

@@ -10,12 +10,14 @@ from queueing.manifests.formats.values import Document
 from queueing.manifests.kinds.registry import KINDS, Kind
 from queueing.manifests.selectors import read_label_selector, read_labels
 from queueing.manifests.strict import Strict, read_model
+from queueing.manifests.workloads.companions import Companions
 from queueing.manifests.workloads.short_form import ShortForm
 from queueing.manifests.workloads.submissions import read_submission
 
 __all__ = [
     "KINDS",
     "Bundle",
+    "Companions",
     "Count",
     "Document",
     "FreeForm",

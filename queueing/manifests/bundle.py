@@ -2,26 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
 
-from queueing.manifests.compiler import from_body
 from queueing.manifests.formats.documents import read_documents, within_limit
 from queueing.manifests.formats.values import Document
-from queueing.manifests.kinds import v1beta1
-from queueing.manifests.kinds.registry import KINDS, effect_of_passing_over, is_other_work, kind_of, workload_model
-from queueing.manifests.problems import Problem, sentence
-from queueing.manifests.strict import Note, first_notes, notes_in, stored, validated
-from queueing.manifests.workloads.exports import ExportedWorkloads
-from queueing.manifests.workloads.submissions import read_workload, title
-from queueing.model.config.manifest import CONFIGURATION, Key, Manifest
+from queueing.manifests.kinds.companions import COMPANION_KINDS
+from queueing.manifests.kinds.reading import read_manifest
+from queueing.manifests.kinds.registry import KINDS, is_other_work, kind_of
+from queueing.manifests.problems import Problem, sentence, shown
+from queueing.manifests.strict import Note
+from queueing.manifests.workloads.companions import Companions
+from queueing.manifests.workloads.inputs import Skipped, WorkInput, placed, set_namespace
+from queueing.manifests.workloads.submissions import title
+from queueing.model.config.manifest import Key, Manifest
 from queueing.model.errors import Invalid
 from queueing.model.submission import Submission
 
 MAX_WARNINGS = 10_000
 
+_MOST_NAMED = 20
+_SKIPPED = "Skipped, as needing no quota"
 _CONFIGURATION_ENTRY = "controller_manager_config.yaml"
 
 
@@ -31,6 +34,24 @@ class Bundle:
     submissions: list[Submission] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """They are about every object, the submissions included."""
+
+    skipped: list[str] = field(default_factory=list)
+    """The objects that decide nothing, such as Services."""
+
+    def notices(self) -> list[str]:
+        notices = sorted({each.notice for each in self.submissions if each.notice})
+        if more := len(self.skipped[_MOST_NAMED:]):
+            return [*notices, f"{_SKIPPED}: {', '.join(self.skipped[:_MOST_NAMED])} and {more:,} more"]
+        return [*notices, f"{_SKIPPED}: {', '.join(self.skipped)}"] if self.skipped else notices
+
+    def keep_companions_unstored(self) -> None:
+        """For a caller who may change no configuration. They have counted for the work beside them."""
+        if self.submissions:
+            unstored = [each.key for each in self.manifests if each.key.kind in COMPANION_KINDS]
+            self.manifests = [each for each in self.manifests if each.key.kind not in COMPANION_KINDS]
+            self.warn(
+                f"{key} counts only for the work in this input, since only an admin can store it" for key in unstored
+            )
 
     def warn(self, warnings: Iterable[str]) -> None:
         if len(self.warnings) <= MAX_WARNINGS:
@@ -46,8 +67,13 @@ def capped(warnings: Iterable[str]) -> list[str]:
     return first
 
 
-def read_bundle(documents: list[Document]) -> Bundle:
-    """Validates each object by itself. One that is repeated unchanged counts once, as does a Job with its Workload."""
+def read_bundle(
+    documents: list[Document], namespace: str | None = None, companions: Companions | None = None
+) -> Bundle:
+    """Validates each object by itself. One that is repeated unchanged counts once, as does a Job with its Workload.
+
+    `namespace` is for the objects that name none, and one that names another is refused.
+    """
     if not documents:
         raise Invalid("the input holds no objects; send at least one manifest")
     bundle = Bundle()
@@ -62,53 +88,43 @@ def read_bundle(documents: list[Document]) -> Bundle:
         return False
 
     documents = within_limit(list(_unwrapped(documents)))
-    exported = ExportedWorkloads([document.value for document in documents])
+    if namespace:
+        for document in documents:
+            _put_in(namespace, document)
+    work_input = WorkInput(documents, companions or Companions())
     for document in documents:
         value, notes = document.value, list[Note]()
         try:
             kind, is_v1beta1 = kind_of(value)
             if kind in KINDS:
-                manifest, manifest_notes = _manifest(kind, is_v1beta1, value)
+                manifest, manifest_notes = read_manifest(kind, is_v1beta1, value)
                 if is_new(manifest.key, manifest, document):
                     bundle.manifests.append(manifest)
                     notes = manifest_notes
-            elif model := workload_model(kind, is_v1beta1):
-                if why := exported.why_passed_over(value):
-                    notes = [((), why)]
+            elif isinstance(work := work_input.read(value), Skipped):
+                if work.effect:
+                    notes = [((), work.effect)]
                 else:
-                    work = read_workload(model, value)
-                    content = work.document, work.program_digest
-                    if not work.name or is_new(Key("Workload", work.namespace, work.name), content, document):
-                        bundle.submissions.append(replace(work, warnings=()))
-                        bundle.warn(work.warnings)
-            elif is_other_work(kind, value):
-                if not (why := exported.why_passed_over(value)):
-                    raise Problem(
-                        "is work of a kind that is not read, so it would never run; write it as a Job or a Workload, "
-                        "or leave it out",
-                    )
-                notes = [((), why)]
-            elif effect := effect_of_passing_over(kind):
-                notes = [((), f"is passed over: {effect}")]
+                    bundle.skipped.append(title(value, kind))
+            elif work:
+                content = work.document, work.program_digest
+                if not work.name or is_new(Key("Workload", work.namespace, work.name), content, document):
+                    bundle.submissions.append(replace(work, warnings=()))
+                    bundle.warn(work.warnings)
         except Problem as problem:
-            raise problem.about(f"{title(value, 'The object')} ({document.where(problem.path)})") from None
+            raise placed(problem, document) from None
         bundle.warn(sentence(title(value, "The object"), path, message) for path, message in notes)
     return bundle
 
 
-def _manifest(name: str, is_v1beta1: bool, value: dict[str, Any]) -> tuple[Manifest, list[Note]]:
-    kind = KINDS[name]
-    value, notes = v1beta1.upgraded(name, value) if is_v1beta1 else (value, [])
-    model = validated(kind.model, value)
-    body = {"apiVersion": kind.api_version, "kind": name, **stored(model)}
-    if name == CONFIGURATION.kind:
-        key = CONFIGURATION
-    else:
-        metadata = body["metadata"]
-        if not kind.namespaced:
-            del metadata["namespace"]
-        key = Key(name, metadata.get("namespace", ""), metadata["name"])
-    return from_body(key, body), first_notes(chain(notes, notes_in(model)))
+def _put_in(namespace: str, document: Document) -> None:
+    value = document.value
+    if not (isinstance(value, dict) and isinstance(kind := value.get("kind"), str)):
+        return
+    is_namespaced = KINDS[kind].namespaced if kind in KINDS else kind == "Workload" or is_other_work(kind, value)
+    if (is_namespaced or kind == "Job") and str(own := set_namespace(value, namespace)) != namespace:
+        message = f"is {shown(own)}, but the namespace {namespace} was asked for; make them equal, or leave one out"
+        raise placed(Problem(message, "metadata", "namespace"), document)
 
 
 def _unwrapped(documents: list[Document]) -> Iterator[Document]:

@@ -24,6 +24,7 @@ from queueing.manifests.kinds import (
     quotas,
     simple_kinds,
 )
+from queueing.manifests.kinds.companions import COMPANION_KINDS
 from queueing.manifests.kinds.concurrent_admission import ConcurrentAdmissionPolicy
 from queueing.manifests.kinds.registry import KINDS
 from queueing.manifests.kinds.system_workloads import SystemWorkload, SystemWorkloadSpec, is_for_agents
@@ -335,5 +336,6 @@ _COMPILERS: dict[str, Callable[[Any], rules.Rules]] = {
     "ResourceFlavor": _flavor,
     "SystemWorkload": _system_workload,
     "Topology": _topology,
+    **dict.fromkeys(COMPANION_KINDS, lambda _: rules.Companion()),
     "WorkloadPriorityClass": _priority_class,
 }

@@ -13,7 +13,7 @@ from queueing.model.states import PREEMPTIONS
 from queueing.model.workload import Workload
 
 OTHER_TENANT = "a workload of another namespace"
-_FOR_ALL = ("WorkloadPriorityClass", "Configuration")
+_FOR_ALL = ("WorkloadPriorityClass", "Configuration", "PriorityClass", "ClusterTrainingRuntime")
 
 
 class Visibility:

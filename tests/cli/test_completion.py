@@ -18,7 +18,7 @@ def test_commands_kinds_and_names_are_completed(run, submit, name, monkeypatch):
     submit("train")
     expected = {
         "des": ["describe"],
-        "get cl": ["clusterqueues"],
+        "get cl": ["clusterqueues", "clustertrainingruntimes"],
         f"get cq {name[:-1]}": [name],
         f"describe -n {name} wl/t": ["wl/train"],
         f"finish -n {name} ": ["train"],

@@ -6,6 +6,7 @@ from queueing.cli.kinds import KINDS
 from queueing.manifests import KINDS as STORED_KINDS
 from tests.support.commands import one_line_error, spawned
 
+RUNTIME = "{template: {spec: {replicatedJobs: [{name: a, template: {spec: {template: {spec: {containers: [{}]}}}}}]}}}"
 OTHERS = """\
 {apiVersion: kueue.x-k8s.io/v1beta2, kind: Cohort, metadata: {name: NAME}, spec: {}}
 ---
@@ -30,7 +31,17 @@ OTHERS = """\
 ---
 {apiVersion: queueing/v1, kind: MaintenanceWindow, metadata: {name: NAME},
  spec: {start: 2001-01-01T02:00:00+02:00, end: 2001-01-02T00:00:00Z, flavors: [NAME]}}
-""".replace("SECRET", "A" * 32)
+---
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: NAME}, value: 8}
+---
+{apiVersion: v1, kind: LimitRange, metadata: {name: NAME, namespace: NAME},
+ spec: {limits: [{type: Container, default: {cpu: 1.50}}]}}
+---
+{apiVersion: trainer.kubeflow.org/v1alpha1, kind: ClusterTrainingRuntime, metadata: {name: NAME}, spec: RUNTIME}
+---
+{apiVersion: trainer.kubeflow.org/v1alpha1, kind: TrainingRuntime, metadata: {name: NAME, namespace: NAME},
+ spec: RUNTIME}
+""".replace("SECRET", "A" * 32).replace("RUNTIME", RUNTIME)
 
 
 def test_every_stored_kind_can_be_named():
@@ -39,8 +50,9 @@ def test_every_stored_kind_can_be_named():
 
 
 def test_every_kind_has_a_table_and_a_description_and_applies_again(run, team, name):
-    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 9
+    assert len(run("apply", "-f", "-", input=OTHERS.replace("NAME", name)).lines) == 13
     kinds = ("cq", "rf", "cohort", "ac", "wpc", "ns", "topology", "no", "sw", "budget", "mw")
+    kinds += ("pc", "limits", "clustertrainingruntime", "trainingruntime")
     objects = [*(f"{kind}/{name}" for kind in kinds), "lq/team"]
 
     tables = team("get", *objects, "configuration/default", "-o", "wide").cells

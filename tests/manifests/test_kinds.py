@@ -19,6 +19,7 @@ from tests.manifests.builders import (
     topology,
     workload,
 )
+from tests.manifests.test_job_kind_table import sample
 
 TAINT = {"key": "spot", "effect": "NoSchedule"}
 BOTH = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
@@ -52,14 +53,18 @@ def test_each_kind_has_its_key_and_its_newest_version():
         window(0, 60, rack="r1"),
         manifest("Namespace", version="v1", finalizers=["kubernetes"]),
         configuration("v1beta1"),
+        priority_class(value=0) | {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"},
+        manifest("LimitRange", version="v1"),
+        runtime := sample("trainjob")[1] | {"metadata": {"name": "one"}},
+        runtime | {"kind": "TrainingRuntime"},
     )
     assert [each.key.kind for each in read.manifests] == list(KINDS)
     assert [each.body["apiVersion"] for each in read.manifests] == [kind.api_version for kind in KINDS.values()]
     assert [each.key for each in read.manifests if each.key.namespace] == [
-        Key(kind, "default", "one") for kind in ("LocalQueue", "SystemWorkload")
+        Key(kind, "default", "one") for kind in ("LocalQueue", "SystemWorkload", "LimitRange", "TrainingRuntime")
     ]
-    assert read.manifests[-1].key == CONFIGURATION
-    assert read.manifests[-1].body == configuration()
+    assert read.manifests[list(KINDS).index("Configuration")].key == CONFIGURATION
+    assert read.manifests[list(KINDS).index("Configuration")].body == configuration()
     assert read.manifests[5].body == priority_class(value=0)
     assert read.manifests[0].body["spec"] == {}
     assert read.warnings == []
@@ -183,7 +188,7 @@ def test_no_error_repeats_a_secret(check):
 @pytest.mark.parametrize(
     ("value", "warned"),
     [
-        (manifest("LimitRange", version="v1"), "no default requests"),
+        (manifest("ResourceQuota", version="v1"), "limits no namespace"),
         (manifest("Certificate", version="cert-manager.io/v1"), "this kind is not read"),
         (manifest("AdmissionCheck", controllerName="kueue.x-k8s.io/multikueue"), "until something reports"),
         (configuration(resources={"excludeResourcePrefixes": ["a"]}), "resources.excludeResourcePrefixes"),

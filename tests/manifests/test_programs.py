@@ -51,11 +51,11 @@ def other(kind, version="example.com/v1", metadata=None, **spec):
 @pytest.mark.parametrize(
     ("value", "words"),
     [
-        (other("RayJob", "ray.io/v1"), "would never run"),
-        (other("TrainJob"), "would never run"),
+        (other("RayJob", "ray.io/v1"), "rayClusterSpec is required"),
+        (other("RayService", "ray.io/v1"), "would never run"),
+        (other("TuningJob"), "would never run"),
         (other("SparkApplication"), "would never run"),
-        (other("Pod", "v1", **template()["spec"]), "would never run"),
-        (other("Deployment", "apps/v1", template=template()), "would never run"),
+        (other("DaemonSet", "apps/v1", template=template()), "would never run"),
         (other("Training", roles=[{"template": template()}]), "would never run"),
         (other("Training", metadata={"labels": {QUEUE_LABEL: "team"}}), "would never run"),
         ({"apiVersion": "v1", "kind": "list", "items": [job()]}, "did you mean List?"),

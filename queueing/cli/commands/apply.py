@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from queueing.cli.connection import connect
-from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning, read_input
+from queueing.cli.inputs.apply_flags import Filenames, InNamespace, Prune, PruneSelector, check_pruning, read_input
 from queueing.cli.options import Recursive
 from queueing.cli.output.terminal import note, say, warn
 
@@ -16,6 +16,7 @@ from queueing.cli.output.terminal import note, say, warn
 def apply(
     filenames: Filenames,
     recursive: Recursive = False,
+    namespace: InNamespace = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but change nothing.")] = False,
     prune: Prune = False,
     selector: PruneSelector = None,
@@ -24,7 +25,7 @@ def apply(
     check_pruning(prune, selector)
     files = read_input(filenames, recursive, prune)
     with connect() as client:
-        answer = client.apply(files, dry_run=dry_run, prune=selector)
+        answer = client.apply(files, dry_run=dry_run, prune=selector, namespace=namespace)
     warn(answer["warnings"])
     for result in answer["results"]:
         name = "/".join(filter(None, (result["kind"].lower(), result.get("namespace"), result.get("name"))))

@@ -142,7 +142,9 @@ def _in_deletion_order(client: "Client", chosen: list[Target]) -> list[Target]:
 
 def _defined_in(filenames: list[str], recursive: bool, namespace: str) -> list[Target]:
     """Returns the objects that `apply` or `submit` would create from the same files."""
-    from queueing.manifests import read_bundle, read_documents, read_submission
+    from queueing.cli.inputs.companions import stored_companions
+    from queueing.manifests import Companions, read_bundle, read_documents, read_submission
+    from queueing.manifests.workloads.inputs import set_namespace
 
     documents = [each for name, data in read_files(filenames, recursive) for each in read_documents(data, name)]
     short = [each for each in documents if isinstance(each.value, dict) and "queue" in each.value]
@@ -150,8 +152,13 @@ def _defined_in(filenames: list[str], recursive: bool, namespace: str) -> list[T
     submissions = [read_submission({"namespace": namespace, **each.value}) for each in short]
     found = []
     if manifests or not short:
-        bundle = read_bundle(manifests)
+        for each in manifests:
+            if namespace != "default" and isinstance(each.value, dict) and "metadata" in each.value:
+                set_namespace(each.value, namespace)
+        bundle = read_bundle(manifests, None, Companions(stored_companions(), namespace))
         submissions += bundle.submissions
+        # Beside work, companions stay: `submit` stores none, and other work may need those that were applied.
+        bundle.keep_companions_unstored()
         found = [Target(kind_named(each.key.kind), each.key.namespace, each.key.name) for each in bundle.manifests]
     if not all(each.name for each in submissions):
         raise Invalid("A workload in these files has no name, so nothing was deleted. Use its name or a --selector.")

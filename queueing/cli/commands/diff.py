@@ -8,7 +8,7 @@ import typer
 
 from queueing.cli.connection import connect
 from queueing.cli.exits import Code, reported
-from queueing.cli.inputs.apply_flags import Filenames, Prune, PruneSelector, check_pruning, read_input
+from queueing.cli.inputs.apply_flags import Filenames, InNamespace, Prune, PruneSelector, check_pruning, read_input
 from queueing.cli.options import DocumentFormat, DocumentOutput, Recursive
 from queueing.cli.output.terminal import Format, as_yaml, print_document, print_section, say, warn
 from queueing.model.errors import QueueingError
@@ -22,6 +22,7 @@ _DIFFERS = 1
 def diff(
     filenames: Filenames,
     recursive: Recursive = False,
+    namespace: InNamespace = None,
     prune: Prune = False,
     selector: PruneSelector = None,
     output: DocumentOutput = DocumentFormat.TABLE,
@@ -34,7 +35,7 @@ def diff(
     try:
         files = read_input(filenames, recursive, prune)
         with connect() as client:
-            answer = client.diff(files, prune=selector)
+            answer = client.diff(files, prune=selector, namespace=namespace)
     except (QueueingError, OSError) as error:
         raise typer.Exit(max(reported(error), Code.USAGE)) from None
     warn(answer.warnings)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from queueing.cli.connection import connect
-from queueing.cli.inputs.workload_files import Entry, Refusal, Submitter, WorkloadFile, workload_files
+from queueing.cli.inputs.workload_files import Entry, Refusal, Remark, Submitter, WorkloadFile, workload_files
 from queueing.cli.kinds import ARRAYS, WORKLOADS
 from queueing.cli.output.explanation import print_dry_run
 from queueing.cli.output.terminal import Format, complain, note, say, warn
@@ -137,7 +137,7 @@ def _submit(client: Client, file: WorkloadFile, report: _Report, form: Format) -
     report.file_counts.clear()
     try:
         with _progress(file.stream, shown=file.is_json_lines and form.is_table) as advance:
-            for batch in _batches(file):
+            for batch in _batches(_workloads_in(file)):
                 _send(client, batch, report, form, quiet=file.is_json_lines)
                 advance(f"{report.file_counts['submitted'] + report.file_counts['already there']:,} accepted")
     except (KeyboardInterrupt, Unavailable):
@@ -154,7 +154,7 @@ def _dry_run(client: Client, file: WorkloadFile, report: _Report, form: Format) 
     The service cannot know a dependency that is new in this file, so that is left out of the question.
     """
     new: set[tuple[str, str]] = set()
-    for each in file:
+    for each in _workloads_in(file):
         if isinstance(each, Refusal):
             report.refuse(*each)
             continue
@@ -179,6 +179,16 @@ def _dry_run(client: Client, file: WorkloadFile, report: _Report, form: Format) 
                 )
             report.accept(each, is_new=not result["exists"], warnings=result.get("warnings", ()))
             report.show(partial(print_dry_run, result, form, streamed=True, array=each.workload.get("array")))
+
+
+def _workloads_in(file: WorkloadFile) -> Iterator[Entry | Refusal]:
+    for each in file:
+        if not isinstance(each, Remark):
+            yield each
+        elif each.is_warning:
+            warn([f"{each.place}: {each.text}"])
+        else:
+            note(f"{each.place}: {each.text}")
 
 
 def _batches(file: Iterable[Entry | Refusal]) -> Iterator[list[Entry | Refusal]]:

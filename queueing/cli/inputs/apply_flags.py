@@ -13,6 +13,10 @@ Filenames = Annotated[
     list[str],
     typer.Option("--filename", "-f", metavar="PATH", help="A file, a folder, or - for standard input. Repeatable."),
 ]
+InNamespace = Annotated[
+    str | None,
+    typer.Option("--namespace", "-n", callback=not_blank, help="The namespace, for objects that name none."),
+]
 Prune = Annotated[bool, typer.Option("--prune", help="Also delete what matches --selector, and is not in the files.")]
 PruneSelector = Annotated[
     str | None,

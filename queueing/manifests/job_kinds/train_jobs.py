@@ -1,6 +1,6 @@
 """The pod sets of a TrainJob: those of its runtime's JobSet, with the TrainJob's sizes and overrides."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -39,13 +39,25 @@ def train_job(work: Work) -> Iterator[PodSource]:
         yield replace(source, count=count, template=template, path=None)
 
 
-def check_runtime(runtime: Cursor) -> list[PodSource]:
-    """Reads all that a TrainJob would, so that a mistake is reported in the runtime. Returns its pod sets."""
-    policy = runtime["spec"]["mlPolicy"]
-    policy["numNodes"].count(1)
-    policy["mpi"]["runLauncherAsNode"].is_true()
-    _training_jobs(runtime["spec"])
-    return list(kubernetes.job_set(runtime["spec"]["template"]))
+def plain_runtime(spec: Cursor, plain_template: Callable[[PodSource], dict[str, Any]]) -> dict[str, Any]:
+    """Returns a runtime's spec with only what `train_job` reads, in one spelling."""
+    policy, training = spec["mlPolicy"], _training_jobs(spec)
+    jobs = [
+        {
+            "name": each.name,
+            "template": {
+                "metadata": {"labels": {_STEP: "trainer"} if each.name in training else {}},
+                "spec": {"parallelism": each.count, "template": plain_template(each)},
+            },
+        }
+        for each in kubernetes.job_set(spec["template"])
+    ]
+    plain: dict[str, Any] = {"template": {"spec": {"replicatedJobs": jobs}}}
+    if policy:
+        plain["mlPolicy"] = {"numNodes": policy["numNodes"].count(1)}
+        if policy["mpi"].value is not None:
+            plain["mlPolicy"]["mpi"] = {"runLauncherAsNode": policy["mpi"]["runLauncherAsNode"].is_true()}
+    return plain
 
 
 def _runtime_of(work: Work) -> Cursor:
@@ -86,14 +98,19 @@ def _with_resources(sources: list[PodSource], resources: Cursor, launcher_is_nod
 def _overrides(spec: Cursor) -> Iterator[tuple[str, Cursor, Cursor]]:
     """Yields a job's name with metadata and a pod spec. Releases of the operator have had three fields for this."""
     for each in spec["podSpecOverrides"].entries():
-        yield from ((job["name"].text(), Cursor(None), each) for job in each["targetJobs"].entries())
+        yield from ((name, Cursor(None), each) for name in _targets(each))
     for each in spec["podTemplateOverrides"].entries():
-        yield from ((job["name"].text(), each["metadata"], each["spec"]) for job in each["targetJobs"].entries())
+        metadata, pod = each["metadata"], each["spec"]
+        yield from ((name, metadata, pod) for name in _targets(each))
     for each in spec["runtimePatches"].entries():
         if each["manager"].text() != _KUEUE:  # That one holds the flavor of an earlier admission.
             for job in each["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].entries():
                 template = job["template"]["spec"]["template"]
                 yield job["name"].text(), template["metadata"], template["spec"]
+
+
+def _targets(override: Cursor) -> set[str]:
+    return {job["name"].text() for job in override["targetJobs"].entries()}
 
 
 def _overridden(template: dict[str, Any], metadata: Cursor, spec: Cursor) -> dict[str, Any]:

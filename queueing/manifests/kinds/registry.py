@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from queueing.manifests.job_kinds.app_wrappers import has_containers
+from queueing.manifests.job_kinds.table import JOB_KINDS
 from queueing.manifests.kinds.admission_checks import AdmissionCheck
 from queueing.manifests.kinds.budgets import Budget
+from queueing.manifests.kinds.companions import LimitRange, PriorityClass, TrainingRuntime
 from queueing.manifests.kinds.configuration import Configuration
 from queueing.manifests.kinds.maintenance_windows import MaintenanceWindow
 from queueing.manifests.kinds.nodes import Node, Topology
@@ -16,8 +19,10 @@ from queueing.manifests.metadata import Envelope
 from queueing.manifests.problems import Problem, nearest, shown, suggestion
 from queueing.manifests.workloads.annotations import QUEUE
 from queueing.manifests.workloads.jobs import Job, Submitted, Workload, WorkloadV1beta1
+from queueing.manifests.workloads.other_kinds import OtherWork
 
 _KUEUE = "kueue.x-k8s.io/v1beta2"
+_TRAINER = "trainer.kubeflow.org/v1alpha1"
 
 
 class Kind(NamedTuple):
@@ -41,6 +46,10 @@ KINDS: Mapping[str, Kind] = {
     "MaintenanceWindow": Kind("maintenancewindows", False, "queueing/v1", MaintenanceWindow),
     "Namespace": Kind("namespaces", False, "v1", Namespace),
     "Configuration": Kind("configurations", False, f"config.{_KUEUE}", Configuration),
+    "PriorityClass": Kind("priorityclasses", False, "scheduling.k8s.io/v1", PriorityClass),
+    "LimitRange": Kind("limitranges", True, "v1", LimitRange),
+    "ClusterTrainingRuntime": Kind("clustertrainingruntimes", False, _TRAINER, TrainingRuntime),
+    "TrainingRuntime": Kind("trainingruntimes", True, _TRAINER, TrainingRuntime),
 }
 """The kinds that are stored as configuration."""
 
@@ -51,10 +60,8 @@ _OF_SHORT_FORM = {"queue", "requests", "podSets"}
 _NO_OTHER_CLUSTERS = "workloads are not sent to other clusters"
 _PASSED_OVER = {
     "DeviceClass": "claimed devices are charged to no quota",
-    "LimitRange": "pods get no default requests from it, and are not held to its bounds",
     "MultiKueueCluster": _NO_OTHER_CLUSTERS,
     "MultiKueueConfig": _NO_OTHER_CLUSTERS,
-    "PriorityClass": "it gives no workload a priority; use a WorkloadPriorityClass",
     "ProvisioningRequestConfig": "no capacity is provisioned, and its check waits for a report through the API",
     "ResourceQuota": "it limits no namespace; only ClusterQueues hold quota",
     "RuntimeClass": "its overhead, node selector and tolerations are added to no pod",
@@ -82,7 +89,7 @@ _HARMLESS = {
     "ValidatingWebhookConfiguration",
 }
 
-_JOB_KINDS = {"AppWrapper", "RayCluster", "RayService", "ScheduledSparkApplication", "SparkApplication", "Workflow"}
+_UNREAD_WORK = {"RayService", "ScheduledSparkApplication", "SparkApplication", "Workflow"}
 """Kinds of work whose name does not end in Job or JobSet, and which need not have a pod template."""
 _SYSTEM_NAMESPACES = ("kube-system", "kueue-system")
 """Kueue leaves these namespaces alone, and its own controller runs in one."""
@@ -119,7 +126,7 @@ def kind_of(value: Any) -> tuple[str, bool]:
 def workload_model(kind: str, is_v1beta1: bool) -> type[Submitted] | None:
     if kind == "Workload":
         return WorkloadV1beta1 if is_v1beta1 else Workload
-    return Job if kind == "Job" else None
+    return Job if kind == "Job" else OtherWork if kind in JOB_KINDS else None
 
 
 def effect_of_passing_over(kind: str) -> str | None:
@@ -130,7 +137,7 @@ def effect_of_passing_over(kind: str) -> str | None:
 
 
 def is_other_work(kind: str, value: dict[str, Any]) -> bool:
-    """Returns whether an object of a kind that is not read describes pods to run."""
+    """Returns whether an object that is no Job or Workload describes pods to run."""
     if kind in _HARMLESS or kind in _PASSED_OVER or kind.endswith(("Template", "Runtime")):
         return False
     metadata = value["metadata"] if isinstance(value.get("metadata"), dict) else {}
@@ -138,10 +145,5 @@ def is_other_work(kind: str, value: dict[str, Any]) -> bool:
         return True
     if metadata.get("namespace") in _SYSTEM_NAMESPACES:
         return False
-    return kind in _JOB_KINDS or kind.lower().endswith(("job", "jobset")) or _has_containers(value.get("spec"))
-
-
-def _has_containers(value: Any) -> bool:
-    if isinstance(value, dict):
-        return isinstance(value.get("containers"), list) or any(map(_has_containers, value.values()))
-    return isinstance(value, list) and any(map(_has_containers, value))
+    is_named_so = kind in JOB_KINDS or kind in _UNREAD_WORK or kind.lower().endswith(("job", "jobset"))
+    return is_named_so or has_containers(value.get("spec"))

@@ -1,8 +1,8 @@
-"""Digests what a Job or a Workload manifest runs, since the service stores no image, command or environment."""
+"""Digests what a manifest of work runs, since the service stores no image, command or environment."""
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from queueing.manifests.workloads.annotations import PREFIXES
@@ -49,6 +49,15 @@ def program_digest(manifest: Mapping[str, Any]) -> str:
         if job.get("completions") == "1":
             del job["completions"]
         program = [job, _template(spec["template"])]
+    return _digest(program)
+
+
+def digest_of_parts(fields: dict[str, Any], templates: Iterable[Mapping[str, Any]]) -> str:
+    """For other kinds: the fields that say what it runs, and its valid pod templates."""
+    return _digest([_normal(fields), [_template(each) for each in templates]])
+
+
+def _digest(program: object) -> str:
     return hashlib.sha256(json.dumps(program, sort_keys=True).encode()).hexdigest()
 
 

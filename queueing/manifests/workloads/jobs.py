@@ -12,6 +12,7 @@ from queueing.manifests.problems import Path, Problem, within
 from queueing.manifests.strict import KubernetesPart, Note, Part, validated
 from queueing.manifests.workloads import agent_jobs, annotations
 from queueing.manifests.workloads.annotations import Found, ignored_key_notes
+from queueing.manifests.workloads.digest import program_digest
 from queueing.manifests.workloads.short_form import MAX_POD_SETS, ShortForm, submission_of
 from queueing.manifests.workloads.templates import (
     PodTemplate,
@@ -25,7 +26,7 @@ from queueing.manifests.workloads.topology_requests import TopologyRequest
 from queueing.model.submission import Submission
 from queueing.model.workload import DEFAULT_GRACE_SECONDS
 
-_NO_POD_PRIORITY = "is passed over: Kubernetes' PriorityClasses are not known here, so it gives no priority"
+HAD_FINISHED = "is passed over: this had finished, and is submitted as new work"
 _NO_PROGRESS = "is passed over: quota is requested also for the pods that are no longer needed"
 
 
@@ -42,6 +43,23 @@ class Submitted(Envelope):
     @abstractmethod
     def agent_notes(self, written: dict[str, Any]) -> Iterator[Note]:
         """Warns of what agents do without."""
+
+    @abstractmethod
+    def templates(self) -> list[tuple[Path | None, PodTemplate]]:
+        """Returns its pod templates, each with its path if it is written in this object."""
+
+    def digest(self, value: dict[str, Any]) -> str:
+        return program_digest(value)
+
+    def namespace_or(self, default: str) -> str:
+        return self.metadata.namespace if "namespace" in self.metadata.model_fields_set else default
+
+    def named_priority_class(self) -> tuple[str, Path] | None:
+        """Returns the first PriorityClass that its pods name, and where."""
+        for path, template in self.templates():
+            if name := template.spec.priority_class_name:
+                return name, ("spec",) if path is None else (*path, "spec", "priorityClassName")
+        return None
 
     @property
     def is_for_agents(self) -> bool:
@@ -60,9 +78,55 @@ class Submitted(Envelope):
         for each in conditions if isinstance(conditions, list) else ():
             ended = isinstance(each, dict) and each.get("type") in ("Finished", "Complete", "Failed")
             if ended and each.get("status") in ("True", True):
-                yield ("status",), "is passed over: this had finished, and is submitted as new work"
+                yield ("status",), HAD_FINISHED
                 return
         yield from self._progress_notes(self.status or {})
+
+    def _queueing_fields(self) -> Found:
+        """Reads Kueue's labels, which all kinds but a Workload have."""
+        found = self._from_metadata(queue=annotations.QUEUE, priorityClass=annotations.PRIORITY_CLASS)
+        found |= self._from_metadata(maximumExecutionTimeSeconds=annotations.MAX_EXECUTION_TIME)
+        if "queue" not in found:
+            self._refuse_stray_queue()
+        elif not found["queue"][0]:  # Kueue takes an empty label for an absent one.
+            del found["queue"]
+        return found
+
+    def _refuse_stray_queue(self) -> None:
+        """Work that tries to name its queue must not end up in the default one."""
+        holders: list[WorkloadMetadata | TemplateMetadata | None] = [
+            self.metadata,
+            *(template.metadata for _, template in self.templates()),
+        ]
+        places = [entries for each in holders if each for entries in (each.labels, each.annotations)]
+        if key := annotations.queue_key_in(*places):
+            where = "the pod template's is not read" if key == annotations.QUEUE else f"{key} is not read"
+            raise Problem(f"is required to name a queue, and {where}; add it", "metadata", "labels", annotations.QUEUE)
+
+    def _from_metadata(self, **keys: str) -> Found:
+        """Reads each key from the labels or the annotations, since people mix them up. The label wins."""
+        places = (("annotations", self.metadata.annotations or {}), ("labels", self.metadata.labels or {}))
+        return {
+            field: (entries[key], ("metadata", place, key))
+            for place, entries in places
+            for field, key in keys.items()
+            if key in entries
+        }
+
+    def _grace_period(self) -> Found:
+        """Returns the longest grace period, since a workload has stopped only when its slowest pod has."""
+        templates = self.templates()
+        given = [
+            (seconds, ("spec",) if path is None else (*path, "spec", "terminationGracePeriodSeconds"))
+            for path, template in templates
+            if (seconds := template.spec.termination_grace_period_seconds) is not None
+        ]
+        if not given:
+            return {}
+        seconds, where = max(given, key=lambda each: each[0])
+        if len(given) < len(templates):  # Kubernetes gives the default to a pod that names none.
+            seconds = max(seconds, DEFAULT_GRACE_SECONDS)
+        return {"gracePeriodSeconds": (seconds, where)}
 
     def _rewritten(self, found: Found, pod_sets: list[dict[str, Any]], paths: dict[Path, Path]) -> Submission:
         """Reads the short form, and reports its problems at the places where the manifest has those fields."""
@@ -87,22 +151,6 @@ class Submitted(Envelope):
             places: dict[Path, Path] = {(field,): path for field, (_, path) in found.items()} | paths
             written = places.get(problem.path) or places.get(problem.path[:1]) or ("spec", *problem.path)
             raise Problem(problem.message, *written) from None
-
-
-def _grace_period(templates: dict[Path, PodTemplate]) -> Found:
-    """Returns the longest grace period, since a workload has stopped only when its slowest pod has."""
-    given = [
-        (seconds, (*path, "template", "spec", "terminationGracePeriodSeconds"))
-        for path, template in templates.items()
-        if (seconds := template.spec.termination_grace_period_seconds) is not None
-    ]
-    if not given:
-        return {}
-    seconds, path = max(given)
-    # Kubernetes gives the default to a pod that names none.
-    return {
-        "gracePeriodSeconds": (seconds if len(given) == len(templates) else max(seconds, DEFAULT_GRACE_SECONDS), path)
-    }
 
 
 def _pods(value: Any) -> int:
@@ -167,13 +215,6 @@ class WorkloadSpec(Part):
         reference = self.priority_class_ref
         return reference.name if reference and reference.kind == "WorkloadPriorityClass" else None
 
-    def notes(self) -> Iterator[Note]:
-        if self.priority is None and not self.priority_class():
-            for index, each in enumerate(self.pod_sets):
-                if each.template.spec.priority_class_name:
-                    path = ("podSets", index, "template", "spec", "priorityClassName")
-                    yield path, f"{_NO_POD_PRIORITY}; set spec.priority"
-
 
 class WorkloadSpecV1beta1(WorkloadSpec):
     priority_class_name: fields.OptionalName = None
@@ -214,10 +255,12 @@ class Workload(Submitted):
                 pod_sets[index] |= agent_jobs.pod_set_fields(each, "spec", "podSets", index)
             paths["count",] = ("spec", "podSets")
         found: Found = {field: (value, ("spec", field)) for field, value in given.items()}
-        templates: dict[Path, PodTemplate] = {
-            ("spec", "podSets", index): each.template for index, each in enumerate(spec.pod_sets)
-        }
-        return self._rewritten(found | _grace_period(templates), pod_sets, paths)
+        return self._rewritten(found | self._grace_period(), pod_sets, paths)
+
+    def templates(self) -> list[tuple[Path | None, PodTemplate]]:
+        return [
+            (("spec", "podSets", index, "template"), each.template) for index, each in enumerate(self.spec.pod_sets)
+        ]
 
     def agent_notes(self, written: dict[str, Any]) -> Iterator[Note]:
         for index, each in enumerate(written["podSets"]):
@@ -278,13 +321,7 @@ class Job(Submitted):
     spec: JobSpec
 
     def submission(self, written: dict[str, Any]) -> Submission:
-        found = self._from_metadata(queue=annotations.QUEUE, priorityClass=annotations.PRIORITY_CLASS)
-        found |= self._from_metadata(maximumExecutionTimeSeconds=annotations.MAX_EXECUTION_TIME)
-        spec = self.spec
-        if "queue" not in found:
-            self._refuse_stray_queue()
-        elif not found["queue"][0]:  # Kueue takes an empty label for an absent one.
-            del found["queue"]
+        found, spec = self._queueing_fields(), self.spec
         count = spec.count()
         fewest, where = self._from_metadata(minCount=annotations.MIN_PARALLELISM).get("minCount", (None, ()))
         with within(*where):
@@ -302,7 +339,10 @@ class Job(Submitted):
             if written.get("backoffLimit") is not None:
                 found["retries"] = written["backoffLimit"], ("spec", "backoffLimit")
             paths["count",] = ("spec", "parallelism" if count == spec.parallelism else "completions")
-        return self._rewritten(found | _grace_period({("spec",): spec.template}), [pod_set], paths)
+        return self._rewritten(found | self._grace_period(), [pod_set], paths)
+
+    def templates(self) -> list[tuple[Path | None, PodTemplate]]:
+        return [(("spec", "template"), self.spec.template)]
 
     def agent_notes(self, written: dict[str, Any]) -> Iterator[Note]:
         return agent_jobs.job_notes(written)
@@ -316,33 +356,9 @@ class Job(Submitted):
             field = "parallelism" if self.spec.completions is None else "completions"
             yield ("status", "succeeded"), f"{_NO_PROGRESS}; set spec.{field} to {needed} to ask for the rest only"
 
-    def _refuse_stray_queue(self) -> None:
-        """A Job that tries to name its queue must not end up in the default one."""
-        pod = self.spec.template.metadata or TemplateMetadata()
-        if key := annotations.queue_key_in(
-            self.metadata.labels, self.metadata.annotations, pod.labels, pod.annotations
-        ):
-            where = "the pod template's is not read" if key == annotations.QUEUE else f"{key} is not read"
-            raise Problem(f"is required to name a queue, and {where}; add it", "metadata", "labels", annotations.QUEUE)
-
-    def _from_metadata(self, **keys: str) -> Found:
-        """Reads each key from the labels or the annotations, since people mix them up. The label wins."""
-        places = (("annotations", self.metadata.annotations or {}), ("labels", self.metadata.labels or {}))
-        return {
-            field: (entries[key], ("metadata", place, key))
-            for place, entries in places
-            for field, key in keys.items()
-            if key in entries
-        }
-
     def notes(self) -> Iterator[Note]:
         yield from super().notes()
         yield from ignored_key_notes(self.metadata.labels, "metadata", "labels", read=annotations.OF_JOBS)
         read = [*annotations.OF_JOBS, *annotations.OF_WORKLOADS]
         yield from ignored_key_notes(self.metadata.annotations, "metadata", "annotations", read=read)
         yield from generated_label_notes(self.spec.template, "spec", job_name=self.metadata.name)
-        if self.spec.template.spec.priority_class_name and not self._from_metadata(
-            priorityClass=annotations.PRIORITY_CLASS
-        ):
-            path = ("spec", "template", "spec", "priorityClassName")
-            yield path, f"{_NO_POD_PRIORITY}; name a WorkloadPriorityClass in the label {annotations.PRIORITY_CLASS}"

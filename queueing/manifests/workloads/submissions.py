@@ -1,6 +1,6 @@
-"""Reads one submitted workload, in any of its three forms."""
+"""Reads one submitted workload, in the short form or as a manifest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -9,14 +9,15 @@ from msgspec.structs import replace
 from queueing.manifests.kinds.registry import kind_of, workload_model
 from queueing.manifests.problems import Problem, printable, sentence, shown
 from queueing.manifests.strict import Note, first_notes, notes_in, validated
-from queueing.manifests.workloads.digest import program_digest
+from queueing.manifests.workloads.companions import Companions
 from queueing.manifests.workloads.jobs import Submitted
+from queueing.manifests.workloads.other_kinds import OtherWork
 from queueing.manifests.workloads.short_form import ShortForm, limit_notes, short_form_notes, submission_of
 from queueing.model.submission import Submission
 
 
-def read_submission(value: Any) -> Submission:
-    """Reads the short form, a Workload manifest or a Job."""
+def read_submission(value: Any, companions: Companions | None = None) -> Submission:
+    """Reads the short form, or a manifest of work."""
     try:
         if not (isinstance(value, dict) and ("kind" in value or "apiVersion" in value)):
             form = validated(ShortForm, value)
@@ -27,17 +28,34 @@ def read_submission(value: Any) -> Submission:
         kind, is_v1beta1 = kind_of(value)
         if not (model := workload_model(kind, is_v1beta1)):
             raise Problem(f"cannot be {shown(kind)} here; submit a Workload or a Job, and apply the rest", "kind")
-        return read_workload(model, value)
+        return read_workload(model, value, companions or Companions())
     except Problem as problem:
         raise problem.about(title(value, "Workload")) from None
 
 
-def read_workload(model: type[Submitted], value: dict[str, Any]) -> Submission:
-    manifest = validated(model, value)
-    submission = manifest.submission(value["spec"])
-    submission = replace(submission, program_digest=program_digest(value), notice=manifest.notice())
+def read_workload(
+    model: type[Submitted], value: dict[str, Any], companions: Companions, group: Sequence[dict[str, Any]] = ()
+) -> Submission:
+    manifest = OtherWork.read(value, companions, group) if model is OtherWork else validated(model, value)
+    for _, template in manifest.templates():
+        companions.give_defaults(manifest.namespace_or(companions.default_namespace), template.spec)
+    submission, unknown = _with_pod_priority(manifest.submission(value["spec"]), manifest, companions)
+    submission = replace(submission, program_digest=manifest.digest(value), notice=manifest.notice())
     unused = manifest.agent_notes(value["spec"]) if manifest.is_for_agents else ()
-    return _with_warnings(submission, chain(notes_in(manifest), unused), value)
+    return _with_warnings(submission, chain(notes_in(manifest), unknown, unused), value)
+
+
+def _with_pod_priority(
+    submission: Submission, manifest: Submitted, companions: Companions
+) -> tuple[Submission, list[Note]]:
+    """As in Kueue, a PriorityClass counts only without a WorkloadPriorityClass."""
+    if submission.priority is not None or submission.priority_class or not (named := manifest.named_priority_class()):
+        return submission, []
+    name, path = named
+    if (priority := companions.priority(name)) is None:
+        effect = f"the PriorityClass {shown(name)} is not known, so it gives no priority"
+        return submission, [(path, f"is passed over: {effect}; put it in the same file, or have it applied")]
+    return replace(submission, priority=priority, document=submission.document | {"priority": priority}), []
 
 
 def _with_warnings(submission: Submission, found: Iterable[Note], value: dict[str, Any]) -> Submission:

@@ -266,6 +266,12 @@ class PriorityClass(Struct, frozen=True):
     value: int
 
 
+class Companion(Struct, frozen=True):
+    """A PriorityClass, a LimitRange or a training runtime. Only the reader of manifests uses it, and no decision."""
+
+    kind: ClassVar = ""  # It serves several kinds, so none is looked up by this type.
+
+
 class Namespace(Struct, frozen=True):
     kind: ClassVar = "Namespace"
 
@@ -331,6 +337,7 @@ Rules = (
     | Budget
     | ClusterQueue
     | Cohort
+    | Companion
     | Configuration
     | Flavor
     | LocalQueue

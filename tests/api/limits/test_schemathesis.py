@@ -8,7 +8,10 @@ from urllib.parse import urlsplit
 from tests.api.limits.fuzz_api import errors_logged, fuzz, populate
 
 # One function serves the routes of every kind. ClusterQueues and LocalQueues stand for the others.
-_ALIKE = r"^/v1/(resourceflavors|cohorts|admissionchecks|workloadpriorityclasses|configurations|namespaces(/.name.)?$)"
+_ALIKE = (
+    r"^/v1/(resourceflavors|cohorts|admissionchecks|(workload)?priorityclasses|configurations|namespaces(/.name.)?$"
+    r"|(namespaces/.namespace./)?(limitranges|(cluster)?trainingruntimes))"
+)
 
 
 def untried_operations(document, requests):

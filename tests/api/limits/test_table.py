@@ -62,6 +62,12 @@ def job(**fields):
     return "POST", "/v1/workloads", {"json": make.job({make.QUEUE_LABEL: "absent"}, **fields)}
 
 
+def app_wrapper(components):
+    wrapped = [{"template": make.job()}, *[{"template": {"kind": "Service"}}] * (components - 1)]
+    kind = {"apiVersion": "workload.codeflare.dev/v1beta2", "kind": "AppWrapper", "spec": {"components": wrapped}}
+    return "POST", "/v1/workloads", {"json": make.job({make.QUEUE_LABEL: "absent"}) | kind}
+
+
 def reporting(**fields):
     return "POST", "/v1/namespaces/absent/workloads/absent/checks/c", {"json": {"state": "Ready", **fields}}
 
@@ -330,6 +336,10 @@ REQUESTS = {
     "`conditions`": [lambda n: node(status={"conditions": [{"type": each, "status": "True"} for each in names(n)]})],
     "Decimal places of `availability` or `failureProbability`": [lambda n: node(spec={"availability": "0." + "9" * n})],
     "`levels`": [lambda n: applying(make.manifest("Topology", levels=[{"nodeLabel": each} for each in names(n)]))],
+    "Entries of its `limits`": [
+        lambda n: applying(make.manifest("LimitRange", "one", "v1", limits=[{"type": "Pod"}] * n))
+    ],
+    "Entries of a list that is read, such as `components`": [app_wrapper],
     "Its `limits`": [lambda n: budget(names(n))],
     "Its `flavors`": [lambda n: applying(window(-(10**9), 1 - 10**9, flavors=names(n)))],
     "A limit's `hours`": [lambda n: budget(["cpu"], n)],

@@ -28,6 +28,8 @@ ALLOWED = {
         "GET /v1/(settled|usage|metrics|overview|overview/history|localqueues)",
         f"GET {W}/(explain|logs)",
         "GET /v1/(budgets|clusterqueues|cohorts|workloadpriorityclasses|namespaces|configurations)(/{name})?",
+        "GET /v1/(priorityclasses|clustertrainingruntimes)(/{name})?",
+        "GET /v1/(limitranges|trainingruntimes|namespaces/{namespace}/(limitranges|trainingruntimes)(/{name})?)",
         "GET /v1/maintenancewindows(/{name})?",
         "GET /v1/clusterqueues/{name}/(pending|overview)",
         "GET /v1/(overview/nodes|overview/counts|nodes/{name}/overview)",
