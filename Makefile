@@ -7,10 +7,10 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-quick test-peers test-torchrun test-workflows bench chaos lint format pins compose-up compose-down
+.PHONY: help install demo test test-quick test-peers test-torchrun test-workflows test-kubernetes bench bench-kubernetes chaos lint format pins compose-up compose-down
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
 install: .venv/.installed ## Install the command as .venv/bin/queueing
 
@@ -34,6 +34,12 @@ test-torchrun: .venv/.installed-dev ## Run a torchrun job across two agents; it 
 
 test-workflows: .venv/.installed-dev ## Run real Snakemake and Airflow workflows; it installs both in a temporary folder, unless WORKFLOW_TOOLS names one
 	$(BIN)/python -m pytest $(addprefix tests/end_to_end/workflows/,check_snakemake.py check_airflow.py) $(ARGS)
+
+test-kubernetes: .venv/.installed-dev ## Run the bridge against two real control planes; it installs them from conda-forge, unless KUBERNETES_PROGRAMS names their folder
+	$(BIN)/python -m pytest $(addprefix tests/end_to_end/kubernetes/,check_gating.py check_dispatch.py check_faults.py) $(ARGS)
+
+bench-kubernetes: .venv/.installed-dev ## Time the bridge on 2,000 Jobs, beside a loop that only unsuspends them
+	$(BIN)/python -m bench.kubernetes $(ARGS)
 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)

@@ -17,6 +17,7 @@ from queueing.api.errors import handle_errors
 from queueing.api.limits import RequestLimits
 from queueing.api.routes import (
     agents,
+    bridges,
     configuration,
     events,
     explanations,
@@ -100,6 +101,7 @@ def create_app(service: Service, admin_token: str) -> FastAPI:
         nodes,
         agents,
         machines,
+        bridges,
         logs,
         rollouts,
         usage,

@@ -21,7 +21,7 @@ from queueing.model.states import Outcome
 from queueing.service.workloads.changes import Transition
 
 MAX_BATCH = 1000
-MAX_NAMESPACES = MAX_CHECKS = 256
+MAX_NAMESPACES = MAX_CHECKS = MAX_FLAVORS = 256
 
 Runner = Annotated[Text, Field(min_length=1, max_length=253)]
 
@@ -43,6 +43,9 @@ def _by_pod_set(counts: dict[str, int]) -> dict[str, int]:
         with within(name):
             short_name(name)
     return counts
+
+
+ReclaimablePods = Annotated[dict[str, Count], _at_most(MAX_POD_SETS), AfterValidator(_by_pod_set)]
 
 
 class Fenced(Strict):
@@ -135,9 +138,7 @@ class WorkloadPatch(Fenced, Edit):
     labels: Annotated[dict[str, Text | None], _at_most(2 * MAX_LABELS)] = Field(
         {}, description="Merged into the present ones; null removes"
     )
-    reclaimable_pods: Annotated[dict[str, Count], _at_most(MAX_POD_SETS), AfterValidator(_by_pod_set)] = Field(
-        {}, description="By pod set, how many pods in all are no longer needed"
-    )
+    reclaimable_pods: ReclaimablePods = Field({}, description="By pod set, how many pods in all are no longer needed")
 
 
 class Stop(Strict):
@@ -156,6 +157,9 @@ class TokenRequest(Strict):
     )
     checks: Annotated[list[Name], Field(min_length=1, max_length=MAX_CHECKS)] | None = Field(
         None, description="The only admission checks that a checker may report. Without it, every check"
+    )
+    flavors: Annotated[list[Name], Field(min_length=1, max_length=MAX_FLAVORS)] | None = Field(
+        None, description="The flavors that a bridge may serve. Without it, none: it only gates its cluster's Jobs"
     )
     expires_in_seconds: PositiveSeconds | None = None
     expires_at: AwareDatetime | None = None

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from queueing.model.errors import Unavailable
 from queueing.service.agents import logs, registration
+from queueing.service.bridges.registration import notice_silent_bridges
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.reporting import counting
@@ -143,6 +144,7 @@ class Sweep:
         service = self._service
         self._attempt("pass metrics", partial(counting.store_passes, service))
         self._attempt("silent agents", partial(registration.notice_silent_agents, service))
+        self._attempt("silent bridges", partial(notice_silent_bridges, service))
         self._attempt("repair", partial(repair.repair_if_due, service))
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS

@@ -33,7 +33,7 @@ _EXAMPLES = {
 async def create_token(request: Request) -> Response:
     """The answer holds the token itself, which is never shown again. 409 if the name is taken."""
     body = await body_as(TokenRequest, request, "The token")
-    wanted = tokens.Wanted(body.name, body.role, body.namespaces, body.expiry, body.checks)
+    wanted = tokens.Wanted(body.name, body.role, body.namespaces, body.expiry, body.checks, body.flavors)
     secret, token = await call(request, tokens.create, wanted, caller_of(request))
     response = json_response(schemas.NewToken(token=secret, **token), 201)
     response.headers["Cache-Control"] = "no-store"
@@ -64,8 +64,9 @@ async def whoami(request: Request) -> Response:
     caller = caller_of(request)
     namespaces = None if caller.namespaces is None else sorted(caller.namespaces)
     checks = None if caller.checks is None else sorted(caller.checks)
-    return json_response(
-        schemas.Identity(
-            name=caller.name or "", role=caller.role, namespaces=namespaces, checks=checks, expiresAt=caller.expires_at
-        )
+    identity = schemas.Identity(
+        name=caller.name or "", role=caller.role, namespaces=namespaces, checks=checks, expiresAt=caller.expires_at
     )
+    if caller.flavors:
+        identity.flavors = sorted(caller.flavors)
+    return json_response(identity)

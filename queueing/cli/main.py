@@ -17,6 +17,7 @@ try:
     from queueing.cli.commands import (
         agent,
         apply,
+        bridge,
         cancel,
         checkpoint,
         completion,
@@ -103,6 +104,7 @@ app.command(cls=Command, rich_help_panel=_CHANGE)(stop.stop)
 app.command(cls=Command, rich_help_panel=_CHANGE)(stop.resume)
 app.command(cls=Command, rich_help_panel=_NODES)(agent.agent)
 app.command(cls=Command, rich_help_panel=_NODES)(provisioner.provisioner)
+app.command(cls=Command, rich_help_panel=_NODES)(bridge.bridge)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.cordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.uncordon)
 app.command(cls=Command, rich_help_panel=_NODES)(nodes.drain)

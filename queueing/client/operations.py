@@ -360,13 +360,15 @@ def create_token(
     namespaces: Iterable[str] | None = None,
     checks: Iterable[str] | None = None,
     expires_in_seconds: int | None = None,
+    flavors: Iterable[str] | None = None,
 ) -> Operation[NewToken]:
     """The secret is shown only this once, so the call is never repeated: revoke the name if its answer was lost."""
-    if isinstance(namespaces, str) or isinstance(checks, str):
-        raise TypeError("namespaces and checks are lists of names")
+    if any(isinstance(each, str) for each in (namespaces, checks, flavors)):
+        raise TypeError("namespaces, checks and flavors are lists of names")
     bound = None if checks is None else list(checks)
     scope = None if namespaces is None else list(namespaces)
     body = given(name=name, role=role, namespaces=scope, checks=bound, expiresInSeconds=expires_in_seconds)
+    body |= given(flavors=None if flavors is None else list(flavors))
     return NewToken.of((yield Call("POST", "/v1/tokens", body=body, repeatable=False)).json)
 
 

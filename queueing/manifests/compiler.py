@@ -41,6 +41,8 @@ _json = msgspec.json.decode
 
 
 def manifest(key: Key, json: str, status: rules.NodeStatus | None = None) -> Manifest:
+    if key.kind == rules.Bridge.kind:
+        return Manifest(key, json, _json(json, type=rules.Bridge))
     compiled = _COMPILERS[key.kind](decoder_for(KINDS[key.kind].model)(json))
     # The model lacks the agent's fields, so that no manifest can set them.
     if isinstance(compiled, rules.Machine) and '"agent"' in json:

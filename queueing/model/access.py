@@ -20,6 +20,7 @@ class Role(StrEnum):
     CHECKER = "checker"
     VIEWER = "viewer"
     AGENT = "agent"
+    BRIDGE = "bridge"
 
 
 class Right(StrEnum):
@@ -32,6 +33,7 @@ class Right(StrEnum):
     SUBMIT = "submit or change workloads"
     REPORT = "report admission checks"
     RUN_PODS = "register a node and run its pods"
+    RUN_JOBS = "register a bridge and run its cluster's Jobs"
     FORCE = "end a workload without its grace period"
     ADMINISTER = "change configuration or manage tokens"
 
@@ -44,6 +46,7 @@ ROLES: Mapping[Right, tuple[Role, ...]] = {
     Right.SUBMIT: (Role.ADMIN, Role.SUBMITTER),
     Right.REPORT: (Role.ADMIN, Role.CHECKER),
     Right.RUN_PODS: (Role.ADMIN, Role.AGENT),
+    Right.RUN_JOBS: (Role.ADMIN, Role.BRIDGE),
     Right.FORCE: (Role.ADMIN,),
     Right.ADMINISTER: (Role.ADMIN,),
 }
@@ -59,6 +62,8 @@ class Caller(Struct, frozen=True):
     expires_at: datetime | None = None
     checks: frozenset[str] | None = None
     """The admission checks that a checker may report. None means all of them."""
+    flavors: frozenset[str] = frozenset()
+    """The flavors that a bridge may serve."""
 
     @property
     def default_namespace(self) -> str:
@@ -95,6 +100,13 @@ class Caller(Struct, frozen=True):
             raise Forbidden(
                 f"Token {self.name} may not report check {check}; it is bound to {', '.join(sorted(self.checks))}",
                 field="check",
+            )
+
+    def require_flavor(self, flavor: str) -> None:
+        if not self.is_admin and flavor not in self.flavors:
+            raise Forbidden(
+                f"Token {self.name} may not serve flavor {flavor}; make one with `--role bridge --flavor {flavor}`",
+                field="flavors",
             )
 
     def narrowed(self, namespace: str | None) -> Namespaces:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from queueing.model.dependencies import After
+from queueing.model.kubernetes import KubernetesWork
 from queueing.model.matching import PodTerm, Requirement, Toleration
 
 DEFAULT_QUEUE = "default"
@@ -42,6 +43,10 @@ class PodSet(Struct, frozen=True, omit_defaults=True):
     anti_affinity: tuple[PodTerm, ...] = ()
     agent_namespace: str | None = None
     """Set if agents run its command. It is the workload's namespace, which those agents must serve."""
+    bridge: str | None = None
+    """Set if its Job was created in that bridge's cluster."""
+    dispatch_namespace: str | None = None
+    """Set if a bridge is to create its Job. It is the workload's namespace, which that bridge must serve."""
 
 
 class Terms(Struct, frozen=True, omit_defaults=True):
@@ -69,6 +74,7 @@ class Terms(Struct, frozen=True, omit_defaults=True):
     """A fingerprint of its dependencies, if it has any. They are stored apart, since there may be thousands."""
     max_parallel: int | None = None
     """The most elements of its array that may hold quota at once."""
+    kubernetes: KubernetesWork | None = None
 
 
 class Submission(Struct, frozen=True, kw_only=True):

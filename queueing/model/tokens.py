@@ -24,12 +24,13 @@ class Token(Struct, frozen=True, rename="camel"):
     created_by: str
     expires_at: datetime | None
     checks: list[str] | None = None
+    flavors: list[str] | None = None
 
     @property
     def caller(self) -> Caller:
         namespaces = None if self.namespaces is None else frozenset(self.namespaces)
         checks = None if self.checks is None else frozenset(self.checks)
-        return Caller(self.name, self.role, namespaces, self.expires_at, checks)
+        return Caller(self.name, self.role, namespaces, self.expires_at, checks, frozenset(self.flavors or ()))
 
 
 def new_secret() -> str:

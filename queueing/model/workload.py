@@ -18,6 +18,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from queueing.model.amounts import Amounts
+from queueing.model.kubernetes import JobRef
 from queueing.model.pods import LEASE_SECONDS, Pods
 from queueing.model.states import (
     DEACTIVATED_BY_SERVICE,
@@ -243,6 +244,12 @@ class Run(Struct, omit_defaults=True):
     """By the name of the node. It is empty unless the workload is Admitted."""
     pods: Pods | None = None
     """If agents run the workload, the pods of its latest attempt."""
+    bridge: str | None = None
+    """If it runs in Kubernetes, the bridge of its latest attempt."""
+    job: JobRef | None = None
+    """The Job with which that bridge has claimed the current attempt."""
+    job_message: str | None = None
+    """What the bridge last said about the Job: why it cannot start, or why it has ended."""
     exit_code: int | None = None
     """That of the latest attempt, once its pods have ended."""
     queue_number: int | None = None
@@ -356,6 +363,26 @@ class Workload(Struct, kw_only=True):
     @property
     def runs_on_agents(self) -> bool:
         return self.pod_sets[0].agent_namespace is not None
+
+    @property
+    def runs_in_kubernetes(self) -> bool:
+        return self.terms.kubernetes is not None
+
+    @property
+    def bridge(self) -> str | None:
+        """The bridge that gates it, or that has the live attempt of a dispatched workload."""
+        if (work := self.terms.kubernetes) is None:
+            return None
+        return work.bridge or (self.run.bridge if self.running else None)
+
+    @property
+    def job(self) -> JobRef | None:
+        return self.run.job or (self.terms.kubernetes.job if self.terms.kubernetes else None)
+
+    @property
+    def awaits_bridge(self) -> bool:
+        """Whether its Job may be running. No timer frees the quota then. See `lifecycle.bridge_reports`."""
+        return self.run.job is not None
 
     @property
     def has_anti_affinity(self) -> bool:

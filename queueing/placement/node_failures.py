@@ -1,7 +1,7 @@
 """Handles nodes that fail under placed pods: it moves those pods to other nodes, or evicts the whole workload.
 
 Pods are placed again only after they have stopped, so that none runs twice. Pods that agents run never move by
-themselves, since their peers could not find them.
+themselves, since their peers could not find them. Nor do a Job's, whose nodes are fixed while it runs.
 """
 
 from collections.abc import Iterator
@@ -48,9 +48,10 @@ def handle_node_failures(journal: Journal, snapshot: NodeSnapshot, workload: Wor
         elif variant.state is State.ADMITTED:
             note_node_failures(journal, workload, _failures(journal, workload, variant))
             failed = {node: each for node, each in workload.run.failing_nodes.items() if each.stopped}
-            if len(failed) > 1 or (failed and not _replace(journal, snapshot, workload, variant, *failed.items())):
+            may_move = len(failed) == 1 and not workload.runs_in_kubernetes
+            if failed and not (may_move and _replace(journal, snapshot, workload, variant, *failed.items())):
                 evict(journal, workload, variant, _eviction(failed))
-        if variant.state is State.EVICTING:
+        if variant.state is State.EVICTING and not workload.awaits_bridge:
             _stop_waiting_for_deleted_nodes(journal, workload, variant)
     reconcile(journal, workload)
 

@@ -4,6 +4,7 @@
 from queueing.schemas.agents import *
 from queueing.schemas.base import Json as Json
 from queueing.schemas.base import Schema as Schema
+from queueing.schemas.bridges import *
 from queueing.schemas.configuration import *
 from queueing.schemas.events import *
 from queueing.schemas.explanations import *

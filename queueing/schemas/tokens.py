@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from queueing.model.access import Role
-from queueing.schemas.base import Schema, required
+from queueing.schemas.base import Schema, optional, required
 
 
 class Identity(Schema):
@@ -13,6 +13,7 @@ class Identity(Schema):
     namespaces: list[str] | None = required("Null for all")
     checks: list[str] | None = required("The only admission checks that a checker may report. Null for all")
     expires_at: datetime | None = required(alias="expiresAt")
+    flavors: list[str] = optional("The flavors that a bridge may serve, if any", init=False)
 
 
 class Token(Identity):

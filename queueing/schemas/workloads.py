@@ -107,6 +107,16 @@ class Eviction(Schema):
         "A runner has the attempt, and has not heard of the eviction yet", alias="awaitsRunner"
     )
     quota_held_until: datetime = required("When its quota is taken, unless it releases before", alias="quotaHeldUntil")
+    awaits_bridge: bool = optional(
+        "Its Job keeps the quota until a bridge has seen the pods gone, so the times are only estimates", init=False
+    )
+
+
+class KubernetesJob(Schema):
+    kind: str
+    namespace: str = required("In its cluster")
+    name: str
+    uid: str
 
 
 class Pod(Schema):
@@ -184,6 +194,9 @@ class Workload(Schema, title="WorkloadStatus", init=False):
     execution_seconds: float = required("Summed over the attempts that have ended", alias="executionSeconds")
     attempts: int = optional("If agents run it: how many attempts have started", init=False)
     pods: list[Pod] = optional("If agents run it: the pods of its latest attempt, by rank", init=False)
+    bridge: str | None = optional("If it is for Kubernetes: the bridge that has it now, if any", init=False)
+    job: KubernetesJob | None = optional("If it is for Kubernetes: its Job, if it has one now", init=False)
+    manifest: Json | None = optional("The Job that a bridge creates. Only for its owner and admins", init=False)
     counts: ElementCounts | None = optional("Only for an array: on its submission, or with `foldArrays`", init=False)
     element: Element | None = optional("If it is an element of an array", init=False)
     awaits_dependencies: bool = optional("If it has `after`: whether it is still kept out of the queue", init=False)

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0022"
+REVISION = "0023"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -128,6 +128,8 @@ wakeups = Table(
     Index("wakeups_by_queue", "cluster_queue"),
 )
 
+UNFINISHED_IN_KUBERNETES = "state <> 'Finished' AND terms->>'kubernetes' IS NOT NULL"
+
 workloads = Table(
     "workloads",
     metadata,
@@ -171,6 +173,7 @@ workloads = Table(
     Index("workloads_by_queue", "cluster_queue", "state", "id"),
     Index("workloads_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     Index("workloads_finished", "finished_at", postgresql_where=text("finished_at IS NOT NULL")),
+    Index("workloads_in_kubernetes", "id", postgresql_where=text(UNFINISHED_IN_KUBERNETES)),
     Index("workloads_in_transit", "cluster_queue", postgresql_where=text("starting OR state = 'Evicting'")),
 )
 
@@ -288,6 +291,9 @@ provisioned_machines = Table(
     required("creation_ends_by", Time),
     UniqueConstraint("check_name", "reservation", "pod_set", "pod", name="provisioned_machines_one_of_a_pod"),
 )
+
+# When each Kubernetes bridge last called. What it has registered is in `objects`.
+bridges = Table("bridges", metadata, Column("name", Name, primary_key=True), required("seen_at", Time))
 
 # What pods have printed, in pieces. A piece that is missing was dropped.
 pod_logs = Table(
@@ -599,6 +605,7 @@ tokens = Table(
     required("created_by", Name),
     Column("expires_at", Time),
     Column("checks", ARRAY(Text)),  # Null for every admission check.
+    Column("flavors", ARRAY(Text)),  # Those that a bridge may serve.
     UniqueConstraint("digest", name="tokens_one_of_a_digest"),
 )
 

@@ -17,6 +17,7 @@ from queueing.model.pods import Ending, PodEnd
 from queueing.model.states import CheckState, Outcome
 from queueing.service.agents import machines, reports
 from queueing.service.agents.registration import register
+from queueing.service.bridges import registration as bridges
 from queueing.service.config import apply, tokens
 from queueing.service.operations import health, upkeep
 from queueing.service.reporting import counting
@@ -115,6 +116,8 @@ def populate(service):
         webhooks.record(service, webhooks.claim(service, [], 9)[0], webhooks.Failure("answered 500"))
         _run_commands(service)
         _provision(service)
+        bridges.register(service, bridges.Calling("east", "cluster-1", ADMIN), [], [])
+        service.sql("UPDATE bridges SET seen_at = %s", START + timedelta(seconds=30))
         service.submit("sweep", queue="move", array={"indexes": "0-2", "maxParallel": 1}, retries=2, active=False)
         service.submit("summary", queue="move", after=[{"name": "sweep", "outcome": "Any"}])
     with at(service, 45):

@@ -23,6 +23,7 @@ class Role(StrEnum):
     CHECKER = "checker"
     VIEWER = "viewer"
     AGENT = "agent"
+    BRIDGE = "bridge"
 
 
 @app.command(cls=Command)
@@ -47,6 +48,10 @@ def create(
         list[str] | None,
         typer.Option("--check", metavar="NAME", help="A checker may report only these admission checks. Repeatable."),
     ] = None,
+    flavors: Annotated[
+        list[str] | None,
+        typer.Option("--flavor", metavar="NAME", help="A bridge may serve these flavors. Repeatable."),
+    ] = None,
     expires_in: Annotated[
         str | None, typer.Option(metavar="DURATION", show_default="never", help="As 12h or 90d.")
     ] = None,
@@ -59,7 +64,12 @@ def create(
     lifetime = None if expires_in is None else math.ceil(seconds(expires_in, "--expires-in"))
     with connect() as client:
         created = client.create_token(
-            name, role, namespaces=scope, checks=comma_separated(checks), expires_in_seconds=lifetime
+            name,
+            role,
+            namespaces=scope,
+            checks=comma_separated(checks),
+            expires_in_seconds=lifetime,
+            flavors=comma_separated(flavors),
         )
     if output is DocumentFormat.TABLE:
         note(f"token/{created.name} created. Keep it now, since it is not shown again. Clients read QUEUEING_TOKEN.")
@@ -115,6 +125,7 @@ def whoami(output: DocumentOutput = DocumentFormat.TABLE) -> None:
                 "Role": token.role,
                 "Namespaces": _scope(token),
                 "Checks": _checks(token),
+                "Flavors": ",".join(token.flavors),
                 "Expires": _expiry(token),
             }
         )

@@ -109,6 +109,7 @@ def _summary(workload: Item) -> dict[str, object]:
         "Message": workload["message"],
         "Attempt": cells.at("admission", "attempt")(workload) or workload.get("attempts") or None,
         "Runner": workload["runner"],
+        "In Kubernetes": (job := workload.get("job")) and f"{job['kind']} {job['namespace']}/{job['name']}",
         "Stopped by": workload["stoppedBy"],
         "Pinned to": workload["pinnedVariant"],
         "Evictions": workload["evictions"],

@@ -26,7 +26,7 @@ TERMS = {
 """Each annotation, with the field of the short form that it stands for."""
 
 RUN = "queueing/run"
-_RUNNERS = ("agent",)
+_RUNNERS = ("agent", "kubernetes")
 MIN_AVAILABILITY = "queueing/min-availability"
 _TOPOLOGY = {field: f"kueue.x-k8s.io/podset-{field}-topology" for field in ("required", "preferred", "unconstrained")}
 OF_PODS = (MIN_AVAILABILITY, *_TOPOLOGY.values())

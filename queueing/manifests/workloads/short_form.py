@@ -29,7 +29,7 @@ _STATUS = (
     "admission admittedAt attempts checkpointedAt clusterQueue createdAt eviction evictions executionSeconds exitCode "
     "failure finishedAt graceEndsAt leaseExpiresAt message notice outcome pinnedFlavor pinnedVariant pods ready "
     "reason reclaimablePods requeueAt requeues runner retried state stoppedBy uid variants warnings "
-    "awaitsDependencies counts deleting element failures"
+    "awaitsDependencies bridge job counts deleting element failures"
 )
 
 

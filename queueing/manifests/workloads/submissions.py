@@ -9,10 +9,13 @@ from msgspec.structs import replace
 from queueing.manifests.kinds.registry import kind_of, workload_model
 from queueing.manifests.problems import Problem, printable, sentence, shown
 from queueing.manifests.strict import Note, first_notes, notes_in, validated
+from queueing.manifests.workloads.annotations import runner_in
 from queueing.manifests.workloads.companions import Companions
 from queueing.manifests.workloads.jobs import Submitted
+from queueing.manifests.workloads.kubernetes_jobs import with_manifest, with_manifest_of
 from queueing.manifests.workloads.other_kinds import OtherWork
 from queueing.manifests.workloads.short_form import ShortForm, limit_notes, short_form_notes, submission_of
+from queueing.model.kubernetes import MANIFEST
 from queueing.model.submission import Submission
 
 
@@ -20,6 +23,8 @@ def read_submission(value: Any, companions: Companions | None = None) -> Submiss
     """Reads the short form, or a manifest of work."""
     try:
         if not (isinstance(value, dict) and ("kind" in value or "apiVersion" in value)):
+            if isinstance(value, dict) and MANIFEST in value:
+                return _read_dispatched(value, companions or Companions())
             form = validated(ShortForm, value)
             # Only the service writes a uid, so these requests were accepted before.
             if value.get("uid"):
@@ -41,6 +46,8 @@ def read_workload(
         companions.give_defaults(manifest.namespace_or(companions.default_namespace), template.spec)
     submission, unknown = _with_pod_priority(manifest.submission(value["spec"]), manifest, companions)
     submission = replace(submission, program_digest=manifest.digest(value), notice=manifest.notice())
+    if runner_in(manifest.metadata.annotations) == "kubernetes":
+        submission = with_manifest(submission, value)
     unused = manifest.agent_notes(value["spec"]) if manifest.is_for_agents else ()
     return _with_warnings(submission, chain(notes_in(manifest), unknown, unused), value)
 
@@ -56,6 +63,19 @@ def _with_pod_priority(
         effect = f"the PriorityClass {shown(name)} is not known, so it gives no priority"
         return submission, [(path, f"is passed over: {effect}; put it in the same file, or have it applied")]
     return replace(submission, priority=priority, document=submission.document | {"priority": priority}), []
+
+
+def _read_dispatched(value: dict[str, Any], companions: Companions) -> Submission:
+    """Reads a short form that has the Job for a bridge to create, as `submit -f` sends it and GET shows it."""
+    form, job = {field: each for field, each in value.items() if field != MANIFEST}, value[MANIFEST]
+    if job is None:
+        return read_submission(form)
+    if not (isinstance(job, dict) and job.get("kind") == "Job" and isinstance(job.get("metadata"), dict)):
+        raise Problem("must be a whole Job", MANIFEST)
+    submission = read_submission(form | {"literalRequests": True})
+    namespace = submission.namespace if submission.names_namespace else companions.default_namespace
+    job = job | {"metadata": job["metadata"] | {"namespace": namespace}}
+    return with_manifest_of(submission, read_submission(job, companions))
 
 
 def _with_warnings(submission: Submission, found: Iterable[Note], value: dict[str, Any]) -> Submission:

@@ -142,7 +142,9 @@ class Catalog:
 
     @cached_property
     def _flavors(self) -> dict[str, rules.Flavor]:
-        return {key.name: each for key, each in self.every(rules.Flavor).items()}
+        flavors = {key.name: each for key, each in self.every(rules.Flavor).items()}
+        served = ((name, bridge) for name, bridge in self.bridges_by_flavor.items() if name in flavors)
+        return flavors | {name: replace(flavors[name], bridge=bridge.name) for name, bridge in served}
 
     def levels(self, topology: str) -> tuple[str, ...]:
         """Returns the Topology's node labels, from the widest down."""
@@ -159,6 +161,14 @@ class Catalog:
     @cached_property
     def budgets(self) -> Mapping[str, Budget]:
         return {key.name: each for key, each in self.every(Budget).items()}
+
+    @cached_property
+    def bridges(self) -> Mapping[str, rules.Bridge]:
+        return {key.name: each for key, each in self.every(rules.Bridge).items()}
+
+    @cached_property
+    def bridges_by_flavor(self) -> Mapping[str, rules.Bridge]:
+        return {flavor: each for each in self.bridges.values() for flavor in each.flavors}
 
     @cached_property
     def webhooks(self) -> Mapping[str, rules.Webhook]:

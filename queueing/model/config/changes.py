@@ -129,7 +129,7 @@ def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
                 yield from catalog.placing_queues[:1]  # One queue wakes the whole placing group.
             case "Namespace", _:
                 yield from catalog.queues_serving(key.name)
-            case "Configuration", _:
+            case "Configuration" | "Bridge", _:
                 yield from (each.name for each in catalog.of_kind("ClusterQueue"))
 
 

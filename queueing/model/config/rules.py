@@ -38,6 +38,8 @@ class Flavor(Struct, frozen=True):
     topology: str | None = None
     """If it has a topology, its pods are placed on nodes."""
     availability: Decimal | None = None
+    bridge: str | None = None
+    """The bridge that serves it. The catalog fills this in."""
 
 
 class Topology(Struct, frozen=True):
@@ -95,6 +97,19 @@ class Machine(Struct, frozen=True):
     allocatable: dict[str, int] = {}
     ready: bool = False
     problem: str | None = None
+
+
+class Bridge(Struct, frozen=True):
+    """What a Kubernetes bridge has registered. It is stored as it is, and no manifest can set it."""
+
+    kind: ClassVar = "Bridge"
+
+    name: str
+    cluster: str
+    flavors: tuple[str, ...]
+    namespaces: tuple[str, ...]
+    """It creates the Jobs of these only."""
+    silent_since: datetime | None = None
 
 
 class Quota(Struct, frozen=True):
@@ -334,6 +349,7 @@ class Configuration(Struct, frozen=True):
 
 Rules = (
     AdmissionCheck
+    | Bridge
     | Budget
     | ClusterQueue
     | Cohort

@@ -33,7 +33,8 @@ def finish(
     There is none with `force`, or if a runner names its attempt, which says that the work has stopped.
     """
     fence.check_uid(workload)
-    run, is_from_runner = workload.run, fence.attempt is not None and not workload.runs_on_agents
+    run = workload.run
+    is_from_runner = fence.attempt is not None and not (workload.runs_on_agents or workload.runs_in_kubernetes)
     if workload.state is State.FINISHED:
         _repeat_finish(workload, fence, outcome)
     elif is_from_runner and fence.attempt == run.failed_attempt and outcome is Outcome.FAILED:
@@ -162,9 +163,11 @@ def relabel(journal: Journal, workload: Workload, labels: dict[str, str]) -> Non
     reconcile(journal, workload)
 
 
-def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
+def check_reclaimable(workload: Workload, counts: dict[str, int], *, by_bridge: bool = False) -> None:
     """Raises an error unless `reclaim_pods` can accept these counts."""
     _refuse_if_ended(workload, "shrunk")
+    if workload.runs_in_kubernetes and not by_bridge:
+        raise Conflict(f"{workload} runs in Kubernetes, so its bridge gives pods back", field="reclaimablePods")
     if workload.runs_on_agents:
         raise Conflict(
             f"{workload} has a command, so all its pods keep their quota until it ends", field="reclaimablePods"
@@ -181,9 +184,9 @@ def check_reclaimable(workload: Workload, counts: dict[str, int]) -> None:
             raise Conflict(f"{workload}: {field}: {before} pods are already given back; it cannot fall", field=field)
 
 
-def reclaim_pods(journal: Journal, workload: Workload, counts: dict[str, int]) -> None:
+def reclaim_pods(journal: Journal, workload: Workload, counts: dict[str, int], *, by_bridge: bool = False) -> None:
     """Releases the quota of pods that are no longer needed. `counts` are totals, so a repeat changes nothing."""
-    check_reclaimable(workload, counts)
+    check_reclaimable(workload, counts, by_bridge=by_bridge)
     run = workload.run
     more = {name: count - run.reclaimable_pods.get(name, 0) for name, count in counts.items()}
     if not any(more.values()):

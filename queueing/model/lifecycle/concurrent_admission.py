@@ -12,6 +12,7 @@ Under HoldFirstAdmission, a check's Ready report takes these steps:
 once, the second sees the pin that the first has set, and is refused.
 """
 
+from queueing.model.config.bridges import bridge_for, why_not_started
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
@@ -78,6 +79,8 @@ def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         if workload.runs_on_agents and not will_get_nodes(variant, queue):
             eviction = Eviction(Reason.RECONFIGURED, "no check provisions its machines any more")
             release_reservation(journal, workload, variant, eviction)
+        elif workload.runs_in_kubernetes and (why := why_not_started(journal.catalog, workload, variant)):
+            release_reservation(journal, workload, variant, Eviction(Reason.RECONFIGURED, why))
     winner = next((variant for variant in _reserved(workload) if all_ready(variant)), None)
     if winner is None or queue.inactive is not None:
         return
@@ -114,6 +117,8 @@ def _admit(journal: Journal, workload: Workload, variant: Variant, queue: Cluste
     workload.run.ready_by = journal.after(pods_ready.timeout_seconds) if pods_ready else None
     if workload.runs_on_agents:
         _give_to_agents(workload, variant)
+    elif workload.runs_in_kubernetes:
+        workload.run.bridge, workload.run.job_message = bridge_for(journal.catalog, workload, variant), None
     journal.renew_lease(workload)
     event = journal.record(workload, EventType.ADMITTED, Reason.ADMITTED, variant)
     if workload.attempt == 1:

@@ -18,7 +18,7 @@ from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.grace import stopped_unheard_by
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import release_reservation
-from queueing.model.lifecycle.submit import submit
+from queueing.model.lifecycle.submit import pod_sets_of, submit
 from queueing.model.maintenance import runs_into, windows_over
 from queueing.model.quantity import to_quantity
 from queueing.model.states import Reason, State
@@ -84,7 +84,7 @@ def _new_start(journal: Journal, workload: Workload, submission: Submission) -> 
 
 def _as_asked(workload: Workload, submission: Submission) -> Workload:
     """Returns a copy with the submission's values, before its queue has checked them or added a default."""
-    pod_sets = tuple(_less_reclaimed(workload, each) for each in submission.pod_sets)
+    pod_sets = tuple(_less_reclaimed(workload, each) for each in pod_sets_of(submission))
     return replace(workload, queue=submission.queue, pod_sets=pod_sets, terms=submission.terms)
 
 
@@ -149,6 +149,12 @@ def _asks_for_more(before: Workload, after: Workload) -> bool:
 def _check_state(workload: Workload, fields: list[str]) -> None:
     if workload.array_id and "queue" in fields:
         raise Conflict(f"{workload}: queue: the elements of an array stay in one queue; submit it anew", field="queue")
+    if workload.runs_in_kubernetes and (
+        sizes := [each for each in fields if each not in ("queue", _LIMIT, "notBefore")]
+    ):
+        raise Conflict(
+            f"{workload}: {sizes[0]}: its Job says what it needs; change that, and submit it anew", field=sizes[0]
+        )
     if workload.state is State.EVICTING:
         raise Conflict(f"{workload} has been told to stop; edit it once it has", field=fields[0])
     if workload.running and (fixed := [each for each in fields if each != _LIMIT]):

@@ -50,7 +50,9 @@ class Fence(Struct, frozen=True):
 UNFENCED = Fence()
 
 
-def refuse_if_on_agents(workload: Workload) -> None:
-    """Only its agents know whether its pods run, so no runner may speak for it."""
+def refuse_other_runners(workload: Workload) -> None:
+    """Only its agents or its bridge know whether its pods run, so no runner may speak for it."""
+    if workload.runs_in_kubernetes:
+        raise Conflict(f"{workload} runs in Kubernetes, so a bridge reports on it; to stop it, cancel or requeue it")
     if workload.runs_on_agents:
         raise Conflict(f"{workload} has a command, so agents run it and report on it; to stop it, cancel or requeue it")

@@ -5,6 +5,7 @@ hears of the eviction. A runner that never hears must stop when its lease ends, 
 The time limit bounds both, and so does another team that waits for the quota.
 
 An attempt that agents run keeps its quota until they report its pods' ends, or until those pods must have stopped.
+For one that a bridge has claimed, these times are only estimates: it keeps its quota until the bridge releases it.
 """
 
 from datetime import datetime, timedelta
@@ -39,7 +40,7 @@ def start_grace_period(
 
 def stopped_unheard_by(journal: Journal, workload: Workload, grace_seconds: int) -> datetime | None:
     """Returns when the work counts as stopped if its runner hears nothing more, or None if it has no runner."""
-    if not workload.run.claimed:
+    if not workload.run.claimed or workload.runs_in_kubernetes:
         return None
     if pods := workload.run.pods:
         ends = (pods_stopped_by(journal, workload, node) for node in pods.live_nodes)

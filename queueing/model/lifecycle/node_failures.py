@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from queueing.model.errors import Conflict
 from queueing.model.events import EventType
 from queueing.model.lifecycle.concurrent_admission import reconcile
-from queueing.model.lifecycle.fencing import Fence, refuse_if_on_agents
+from queueing.model.lifecycle.fencing import Fence, refuse_other_runners
 from queueing.model.lifecycle.grace import stopped_unheard_by
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.quota import vacate
@@ -77,7 +77,7 @@ def blame_node(workload: Workload, eviction: Eviction) -> None:
 
 def report_stopped(journal: Journal, workload: Workload, fence: Fence, node: str) -> None:
     """Handles the runner's report that its pods on a failing node have stopped."""
-    refuse_if_on_agents(workload)
+    refuse_other_runners(workload)
     fence.check(workload)
     running = fence.live(workload)
     if running.state is State.EVICTING or not any(node in each.nodes for each in running.assignment.values()):

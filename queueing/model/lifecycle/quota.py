@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from queueing.model.amounts import Amounts, add_amounts
 from queueing.model.config.budgets import BudgetCharge
 from queueing.model.events import EventType
@@ -68,7 +70,9 @@ def evict(
 
 
 def _needs_time_to_stop(workload: Workload) -> bool:
-    """Even without a grace period, a pod has stopped only when its agent says so."""
+    """Even without a grace period, a pod has stopped only when its agent or its bridge says so."""
+    if workload.runs_in_kubernetes:
+        return workload.awaits_bridge
     return workload.grace_seconds > 0 or workload.runs_on_agents
 
 
@@ -115,12 +119,17 @@ def release_admission(journal: Journal, workload: Workload, variant: Variant, st
         record_finish(journal, workload, variant)
     run.execution_seconds += max(0.0, (stopped_at - workload.admitted_at).total_seconds())
     run.claimed, run.runner, run.ready, run.old_limit_until = False, None, False, None
+    run.job = None
     if run.ending is None and workload.attempt == 1:
         run.first_admitted_at = workload.admitted_at
     race = journal.catalog.queue(workload.cluster_queue).race
     if not (race and race.keeps_flavor):
         workload.pinned_variant = workload.pinned_flavor = None
     _free(journal, workload, variant, eviction, stopped_at)
+    if run.reclaimable_pods and run.ending is None and workload.pod_sets[0].dispatch_namespace:
+        # Its next attempt is a new Job, which needs all its pods again.
+        given_back, run.reclaimable_pods = run.reclaimable_pods, {}
+        workload.pod_sets = tuple(replace(it, count=it.count + given_back.get(it.name, 0)) for it in workload.pod_sets)
 
 
 def record_finish(journal: Journal, workload: Workload, variant: Variant | None) -> None:
@@ -136,7 +145,7 @@ def how_it_finished(workload: Workload) -> tuple[Reason, str | None]:
         return Reason.DEPENDENCY_NOT_MET, workload.run.cancelled_because
     if pods and pods.failure and workload.outcome is Outcome.FAILED:
         return pods.failure.reason, pods.failure.message
-    return Reason.FINISHED, None
+    return Reason.FINISHED, workload.run.job_message
 
 
 def release_quota(journal: Journal, workload: Workload, past: PastHolding, reason: Reason) -> None:

@@ -40,6 +40,8 @@ def check_queue(catalog: Catalog, workload: Workload, subject: str, caller: Call
 def check(catalog: Catalog, workload: Workload, caller: Caller) -> None:
     if owner := workload.terms.system_workload:
         raise Conflict(f"{workload} is an instance of SystemWorkload {owner}, which starts its instances itself")
+    if workload.terms.kubernetes and (job := workload.terms.kubernetes.job) and workload.outcome:
+        raise Conflict(f"{workload} stands for {job.kind} {job.name} in a cluster; create that again instead")
     if workload.ended_as is None:
         remedy = "resume it" if workload.state is State.INACTIVE else "wait for it, or cancel it first"
         raise Conflict(f"{workload} is {workload.state}, and only one that has ended can run again; {remedy}")

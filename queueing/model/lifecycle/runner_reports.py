@@ -6,7 +6,7 @@ from queueing.model.errors import Conflict
 from queueing.model.events import EventType
 from queueing.model.lifecycle.checkpoints import note_checkpoint
 from queueing.model.lifecycle.concurrent_admission import reconcile
-from queueing.model.lifecycle.fencing import Fence, refuse_if_on_agents
+from queueing.model.lifecycle.fencing import Fence, refuse_other_runners
 from queueing.model.lifecycle.grace import note_heard
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.late_results import accepted_end, within_outage
@@ -32,7 +32,7 @@ def heartbeat(
     The answer tells the runner of an eviction, and counts as heard. An answer can be lost, so a runner may prevent that
     by saying that it is not `stopping`.
     """
-    refuse_if_on_agents(workload)
+    refuse_other_runners(workload)
     fence.check(workload)
     run = workload.run
     if claims := not run.claimed or (fence.runner is not None and run.runner is None):
@@ -48,7 +48,7 @@ def heartbeat(
 
 
 def ready(journal: Journal, workload: Workload, fence: Fence) -> None:
-    refuse_if_on_agents(workload)
+    refuse_other_runners(workload)
     fence.check(workload)
     mark_ready(journal, workload)
 
@@ -65,7 +65,7 @@ def mark_ready(journal: Journal, workload: Workload) -> None:
 
 def release(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
     """Releases the quota of an evicted attempt whose work has stopped."""
-    refuse_if_on_agents(workload)
+    refuse_other_runners(workload)
     if _was_released(workload, fence):
         return
     fence.check(workload)
@@ -81,21 +81,22 @@ def release(journal: Journal, workload: Workload, fence: Fence, ended_at: dateti
 def requeue(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
     """Evicts an attempt that has lost its machine. There is no grace period, since nothing is left to stop.
 
-    If agents run it, the caller cannot know that, so it is stopped like any other evicted attempt.
+    If agents or a bridge run it, the caller cannot know that, so it is stopped like any other evicted attempt.
     """
     if _was_released(workload, fence):
         return
     fence.check(workload)
     journal.touch(workload)
     workload.run.released_attempt = workload.attempt
-    stopped_at = None if workload.runs_on_agents else accepted_end(journal, workload, within_outage(journal, ended_at))
+    may_run = workload.runs_on_agents or workload.runs_in_kubernetes
+    stopped_at = None if may_run else accepted_end(journal, workload, within_outage(journal, ended_at))
     evict(journal, workload, fence.live(workload), Eviction(Reason.REQUEUED), stopped_at=stopped_at)
     reconcile(journal, workload)
 
 
 def abandon(journal: Journal, workload: Workload, fence: Fence, ended_at: datetime | None = None) -> None:
     """Ends an attempt whose runner and work are gone, as if its lease had expired."""
-    refuse_if_on_agents(workload)
+    refuse_other_runners(workload)
     if workload.state is State.FINISHED:
         fence.check_uid(workload)
         return

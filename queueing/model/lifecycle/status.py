@@ -214,7 +214,9 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     if workload.outcome is not None:
         return None
     run = workload.run
-    deadlines = [run.ready_by, run.must_end_by, run.requeue_at, run.eviction.quota_held_until if run.eviction else None]
+    deadlines = [run.ready_by, run.must_end_by, run.requeue_at]
+    if run.eviction and not workload.awaits_bridge:
+        deadlines.append(run.eviction.quota_held_until)
     deadlines += (run.protected_until, run.wake_at, run.not_before)
     if run.failing_nodes:
         deadlines += (each.deadline for each in run.failing_nodes.values())

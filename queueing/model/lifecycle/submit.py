@@ -36,6 +36,8 @@ def submit(
         refuse_misnamed(queue, _requested(submission.pod_sets), subject)
     priority = _priority(journal.catalog, submission, subject)
     terms = _terms(queue, submission.terms, subject)
+    if terms.kubernetes:
+        _check_for_kubernetes(submission, subject)
     if queue.race and any(each.min_count not in (None, each.count) for each in submission.pod_sets):
         raise Invalid(
             f"{subject}: minCount: ClusterQueue {queue.name} uses concurrent admission, which admits whole workloads "
@@ -70,6 +72,9 @@ def submit(
 
 def pod_sets_of(submission: Submission) -> tuple[PodSet, ...]:
     """The namespace is known only now, since a submission may leave it to its token."""
+    if work := submission.terms.kubernetes:
+        namespace = None if work.bridge else submission.namespace
+        return tuple(replace(each, bridge=work.bridge, dispatch_namespace=namespace) for each in submission.pod_sets)
     if submission.pod_sets[0].agent_namespace is None:
         return submission.pod_sets
     return tuple(replace(each, agent_namespace=submission.namespace) for each in submission.pod_sets)
@@ -107,10 +112,24 @@ def quota_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
     queue = catalog.queue(workload.cluster_queue)
     if workload.runs_on_agents and not (queue.has_agents or queue.provisioned):
         yield f"{workload} waits until an agent serves namespace {workload.namespace}; start one with `queueing agent`"
+    if workload.pod_sets[0].dispatch_namespace:
+        serving = [catalog.bridges_by_flavor[each] for each in queue.flavors if each in catalog.bridges_by_flavor]
+        if not any(workload.namespace in each.namespaces for each in serving):
+            yield f"{workload} waits until a bridge serves its queue's flavors; start one with `queueing bridge`"
     for resource in _uncovered(queue, _requested(workload.pod_sets)):
         likely = likely_resources(resource, queue.group_of)
         hint = f"; did you mean {' or '.join(likely)}?" if likely else ""
         yield f"{workload} waits for as long as ClusterQueue {queue.name} has no quota of {resource}{hint}"
+
+
+def _check_for_kubernetes(submission: Submission, subject: str) -> None:
+    if submission.terms.lease_seconds:
+        raise Invalid(
+            f"{subject}: leaseSeconds: a Job runs on without its bridge, so no lease may free its quota; remove it",
+            field="leaseSeconds",
+        )
+    if submission.indexes:
+        raise Invalid(f"{subject}: array: a bridge gives its elements no index; use an Indexed Job", field="array")
 
 
 def _uncovered(queue: ClusterQueue, resources: Iterable[str]) -> Iterator[str]:

@@ -18,7 +18,8 @@ def handle_deadlines(journal: Journal, workload: Workload) -> None:
 
     run = workload.run
     if running := workload.running:
-        if run.eviction is not None and (held_until := run.eviction.quota_held_until) and passed(held_until):
+        held_until = run.eviction.quota_held_until if run.eviction and not workload.awaits_bridge else None
+        if held_until and passed(held_until):
             # After an outage this timer is late, and the work was not allowed to run meanwhile.
             note_lost(journal, workload, held_until)
             if run.pods:

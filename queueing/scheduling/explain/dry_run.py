@@ -112,7 +112,7 @@ def _victims_of_others(journal: Journal, preemptor: Preemptor, visibility: Visib
     """Names the victims that the same pass evicts for others. `explain` cannot, as it sees them still running."""
     awaited = (journal.changed.get(id) for id, _ in preemptor.awaited)
     leaving = [each for each in awaited if each and each.state is State.EVICTING]
-    return [waiting_for(leaving, visibility)] if leaving else []
+    return [waiting_for(journal.catalog, leaving, visibility)] if leaving else []
 
 
 def _copy(workload: Workload) -> Workload:

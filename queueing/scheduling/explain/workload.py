@@ -5,6 +5,8 @@ from datetime import datetime
 from itertools import count
 
 from queueing.model.amounts import split
+from queueing.model.config.bridges import silence_of
+from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.status import is_reliable_enough
@@ -28,12 +30,16 @@ def explain(
     snapshot: Snapshot, workload: Workload, now: datetime, visibility: Visibility = UNRESTRICTED
 ) -> Explanation:
     """Returns what blocks the workload, or what keeps an admitted one from a better flavor. It decides nothing."""
+    if workload.running and (blocker := _of_bridge(snapshot.catalog, workload)):
+        return Explanation([blocker], hopeless=True)
     if not workload.active:
         why = message_for(visibility.caller, workload.reason, workload.message) or workload.reason
         return Explanation([Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")])
     if eviction := workload.run.eviction:
         why = message_for(visibility.caller, eviction.reason, eviction.message) or eviction.reason
         message = f"It was told to stop ({why}), and keeps its quota until it has"
+        if workload.awaits_bridge:
+            return Explanation([Blocker("Evicting", f"{message}: bridge {workload.bridge} waits for its pods to go.")])
         return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.quota_held_until)}.")])
     state = PassState(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
     group = state.group
@@ -69,6 +75,17 @@ def explain(
     if may_start or not lasting:
         return Explanation(blockers)
     return Explanation(lasting + [each for each in blockers if each not in lasting], hopeless=True)
+
+
+def _of_bridge(catalog: Catalog, workload: Workload) -> Blocker | None:
+    if silence := silence_of(catalog.bridges.get(workload.bridge or "")):
+        state = "was told to stop" if workload.run.eviction else "is admitted"
+        message = f"It {state}, but {silence}. It keeps its quota until that is back, since its Job may be running."
+        return Blocker("BridgeSilent", message)
+    if workload.run.job_message and not (workload.run.ready or workload.run.eviction):
+        message = f"It is admitted, but bridge {workload.bridge} cannot start it yet: {workload.run.job_message}."
+        return Blocker("BridgeBlocked", message)
+    return None
 
 
 def _of_workload(
@@ -172,7 +189,7 @@ def _of_plan(
 ) -> Iterator[Blocker]:
     own = state.group.claim_of(head.workload)
     if own and own.awaited and not own.is_early:
-        yield waiting_for([each.workload for each in own.awaited.values()], visibility)
+        yield waiting_for(state.group.catalog, [each.workload for each in own.awaited.values()], visibility)
         return
     plan = state.plan(head, {})
     if claim := _claim_in_the_way(state, plan):
@@ -193,7 +210,7 @@ def _of_plan(
             yield from constraint.notes(head)
         yield from shortfalls
     elif leaving := [each.holder.workload for each in plan.victims if each.holder.leaving]:
-        yield waiting_for(leaving, visibility)
+        yield waiting_for(state.group.catalog, leaving, visibility)
 
 
 def _add_minimum_runtime(state: PassState, head: PendingVariant, blockers: list[Blocker]) -> None:
@@ -204,9 +221,13 @@ def _add_minimum_runtime(state: PassState, head: PendingVariant, blockers: list[
             blocker.message += f" {within_minimum_runtime(victims)}"
 
 
-def waiting_for(leaving: list[Workload], visibility: Visibility) -> Blocker:
+def waiting_for(catalog: Catalog, leaving: list[Workload], visibility: Visibility) -> Blocker:
     ends = [each.run.eviction.quota_held_until for each in leaving if each.run.eviction]
     who = visibility.name_of(leaving[0]) + (f" and {len(leaving) - 1} more" if len(leaving) > 1 else "")
+    if in_clusters := [each for each in leaving if each.awaits_bridge]:
+        silent = (silence_of(catalog.bridges.get(each.bridge or "")) for each in in_clusters)
+        until = "a silent bridge is back" if any(silent) else "a bridge has seen the pods gone"
+        return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, and until {until}.")
     by = time_of(max(filter(None, ends), default=None))
     return Blocker("WaitingForVictims", f"It waits for {who} to stop after an eviction, by {by} at the latest.")
 

@@ -61,7 +61,7 @@ def requests_by_group(pod_set: PodSet, count: int, queue: ClusterQueue) -> dict[
             index for index, each in enumerate(queue.groups) if not queue.placing.isdisjoint(each.flavors)
         )
         grouped[resource_group] = {queue.groups[resource_group].resources[0]: 0}
-    elif not grouped and pod_set.agent_namespace:
+    elif not grouped and (pod_set.agent_namespace or pod_set.dispatch_namespace):
         grouped = {0: {queue.groups[0].resources[0]: 0}} if queue.groups else {None: {"pods": count}}
     return grouped
 

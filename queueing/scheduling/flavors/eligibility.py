@@ -1,6 +1,7 @@
 """Decides whether a pod set may use a flavor, by its taints, labels, topology and availability."""
 
 from queueing.model.agent_advice import agent_command
+from queueing.model.config.bridges import why_unserved
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import HOSTNAME, ClusterQueue, Flavor
 from queueing.model.matching import meets
@@ -10,6 +11,8 @@ from queueing.model.submission import PodSet
 def exclusion(catalog: Catalog, queue: ClusterQueue, name: str, pod_set: PodSet) -> tuple[str, str] | None:
     """Returns a reason and a message if the pod set may not use the flavor."""
     flavor = catalog.flavor(name)
+    if (pod_set.bridge or pod_set.dispatch_namespace) and (unserved := why_unserved(catalog, pod_set, name)):
+        return unserved
     if pod_set.agent_namespace and name in queue.provisioned:
         return _by_labels(flavor, pod_set) or _by_provisioning(flavor, pod_set)
     # With a provisioner, another resource group's flavor may bring the nodes. If none does, placement refuses.

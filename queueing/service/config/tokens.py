@@ -19,6 +19,7 @@ class Wanted(NamedTuple):
     namespaces: list[str] | None = None
     expiry: datetime | timedelta | None = None
     checks: list[str] | None = None
+    flavors: list[str] | None = None
 
 
 def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, schemas.Token]:
@@ -33,15 +34,20 @@ def create(service: Service, wanted: Wanted, caller: Caller) -> tuple[str, schem
         )
     if role is not Role.CHECKER and wanted.checks is not None:
         raise Invalid(f"Token {name}: checks can bind only a checker; remove it, or make a checker", field="checks")
+    if role is not Role.BRIDGE and wanted.flavors is not None:
+        raise Invalid(f"Token {name}: flavors can be given only to a bridge; remove it", field="flavors")
+    if role is Role.BRIDGE and len(name) > 63:
+        raise Invalid(f"Token {name}: a bridge's name is also a label; use at most 63 characters", field="name")
     if name == ADMIN.name:
         raise Conflict(f"The name {name} belongs to the token from the environment; choose another", field="name")
     namespaces = None if wanted.namespaces is None else sorted(set(wanted.namespaces))
     checks = None if wanted.checks is None else sorted(set(wanted.checks))
+    flavors = None if wanted.flavors is None else sorted(set(wanted.flavors))
     secret = new_secret()
 
     def work(transaction: Transaction) -> Token:
         now = transaction.now.astimezone(UTC)
-        token = Token(name, role, namespaces, now, caller.name or "", _expires_at(wanted, now), checks)
+        token = Token(name, role, namespaces, now, caller.name or "", _expires_at(wanted, now), checks, flavors)
         if not tokens.add(transaction, token, digest_of(secret.encode())):
             raise Conflict(f"Token {name} already exists; revoke it first, or choose another name", field="name")
         return token
@@ -78,7 +84,7 @@ def roll(service: Service, known: int | None) -> tokens.Roll:
 
 
 def _view(token: Token) -> schemas.Token:
-    return schemas.Token(
+    view = schemas.Token(
         name=token.name,
         role=token.role,
         namespaces=token.namespaces,
@@ -87,3 +93,6 @@ def _view(token: Token) -> schemas.Token:
         expiresAt=token.expires_at,
         checks=token.checks,
     )
+    if token.flavors:
+        view.flavors = token.flavors
+    return view

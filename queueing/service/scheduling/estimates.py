@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from threading import Lock
 
 from queueing.model.config.catalog import Catalog
+from queueing.model.lifecycle.bridge_reports import for_simulation
 from queueing.model.states import State
 from queueing.model.workload import Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation
@@ -125,7 +126,7 @@ def _input(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
         epoch=snapshot.epoch,
         queues=snapshot.queues,
         wakeups=snapshot.wakeups,
-        workloads=workloads,
+        workloads=[for_simulation(each) for each in workloads],
         node_usage=snapshot.backlog.node_usage() if snapshot.group == catalog.placing_group else {},
         accounts=list(budget_accounts.read(transaction, budgets).values()) if budgets else [],
         charges_to_come=to_come,

@@ -36,6 +36,7 @@ _RULE_OUT_A_FLAVOR = frozenset(
         "TopologyLevelNotFound",
         "BelowMinAvailability",
         "NotProvisionable",
+        "NoBridge",
     }
 )
 

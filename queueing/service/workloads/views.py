@@ -6,6 +6,7 @@ from queueing import schemas
 from queueing.model.access import Caller, Role
 from queueing.model.arrays import ARRAY_LABEL
 from queueing.model.config.catalog import Catalog
+from queueing.model.kubernetes import MANIFEST
 from queueing.model.pods import Pods
 from queueing.model.record import Record
 from queueing.model.visibility import message_for
@@ -27,10 +28,17 @@ class _WithEnv(_Workload):
         self.pod_sets = [{key: value for key, value in each.items() if key != "env"} for each in self.pod_sets]
 
 
+class _WithManifest(_Workload):
+    """It keeps its Job's manifest outside its JSON, so that only `workload_for` can show it."""
+
+    def hide_manifest(self) -> None:
+        self.hidden_manifest = self.pop(MANIFEST)
+
+
 def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
     workload, run = record.workload, record.workload.run
     running = workload.running
-    view = (_WithEnv if workload.runs_on_agents else _Workload)(
+    view = (_WithEnv if workload.runs_on_agents else _WithManifest if MANIFEST in record.document else _Workload)(
         {"namespace": workload.namespace, "name": workload.name, **record.document},
         priority=workload.priority,
         labels=record.labels,
@@ -72,6 +80,12 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         view.awaits_dependencies = run.awaits_dependencies and workload.outcome is None
     if workload.terms.retries:
         view.failures = run.failures
+    if workload.runs_in_kubernetes:
+        view.bridge, view.job = workload.bridge, job_view(workload)
+        if run.eviction:
+            view["eviction"]["awaitsBridge"] = True
+    if isinstance(view, _WithManifest):
+        view.hide_manifest()
     if isinstance(view, _WithEnv):
         view.hide_env()
         view.attempts = workload.attempt
@@ -80,14 +94,20 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
 
 
 def workload_for(caller: Caller, view: schemas.Workload) -> schemas.Workload:
-    """Returns the view as the caller may see it: with `env` for its owner, and without another tenant's preemptor."""
-    if isinstance(view, _WithEnv) and (
+    """Returns the view as the caller may see it: with secrets for its owner, and without another tenant's preemptor."""
+    if isinstance(view, _WithEnv | _WithManifest) and (
         caller.is_admin or (caller.role is Role.SUBMITTER and caller.name == view.owner)
     ):
-        view = schemas.Workload.of(view | {"podSets": view.whole_pod_sets})
+        whole = {"podSets": view.whole_pod_sets} if isinstance(view, _WithEnv) else {MANIFEST: view.hidden_manifest}
+        view = schemas.Workload.of(view | whole)
     if caller.namespaces is None or (message := message_for(caller, view.reason, view.message)) is view.message:
         return view
     return schemas.Workload.of(view | {"message": message})
+
+
+def job_view(workload: Workload) -> schemas.KubernetesJob | None:
+    job = workload.job
+    return schemas.KubernetesJob(kind=job.kind, namespace=job.namespace, name=job.name, uid=job.uid) if job else None
 
 
 def _pods(pods: Pods, is_live: bool) -> list[schemas.Pod]:

@@ -10,6 +10,7 @@ from queueing.store.transaction import Transaction
 
 _TOKEN = """
     json_build_object('name', name, 'role', role, 'namespaces', namespaces, 'checks', checks, 'createdBy', created_by,
+                      'flavors', flavors,
                       'createdAt', to_json(created_at AT TIME ZONE 'UTC') #>> '{}' || 'Z',
                       'expiresAt', to_json(expires_at AT TIME ZONE 'UTC') #>> '{}' || 'Z')
 """
@@ -47,9 +48,9 @@ def add(transaction: Transaction, token: Token, digest: bytes) -> bool:
     return bool(
         transaction.run(
             """
-            INSERT INTO tokens (name, digest, role, namespaces, checks, created_at, created_by, expires_at)
+            INSERT INTO tokens (name, digest, role, namespaces, checks, created_at, created_by, expires_at, flavors)
             VALUES (:name, :digest, :role, CAST(:namespaces AS text[]), CAST(:checks AS text[]), :created_at,
-                    :created_by, :expires_at)
+                    :created_by, :expires_at, CAST(:flavors AS text[]))
             ON CONFLICT (name) DO NOTHING
             """,
             **msgspec.structs.asdict(token) | {"role": token.role.value, "digest": digest},

@@ -160,8 +160,8 @@ _RULES = {
     "A pinned workload's other variants neither hold quota nor wait": f"""
         SELECT {_VARIANT} FROM {_VARIANTS}
         WHERE v.name <> w.pinned_variant AND (v.reservation IS NOT NULL OR v.shape IS NOT NULL)""",
-    "An evicting workload has a deadline": f"""
-        SELECT {_WORKLOAD} FROM workloads w WHERE state = 'Evicting' AND due_at IS NULL""",
+    "An evicting workload has a deadline, unless it waits for a bridge": f"""
+        SELECT {_WORKLOAD} FROM workloads w WHERE state = 'Evicting' AND due_at IS NULL AND run->'job' IS NULL""",
     "A workload has an eviction exactly while it is evicting": f"""
         SELECT {_WORKLOAD} FROM workloads w WHERE (state = 'Evicting') <> (run->>'eviction' IS NOT NULL)""",
     "A workload's timer fires no later than any of its deadlines": f"""
@@ -169,7 +169,8 @@ _RULES = {
             SELECT min(deadline::timestamptz) FROM (
                 VALUES (run->>'ready_by'), (run->>'must_end_by'), (run->>'requeue_at'),
                        (run->>'protected_until'), (run->>'wake_at'), (run->>'not_before'),
-                       (coalesce(run->'eviction'->>'unheard_until', run->'eviction'->>'grace_ends_at'))
+                       (CASE WHEN run->'job' IS NULL
+                        THEN coalesce(run->'eviction'->>'unheard_until', run->'eviction'->>'grace_ends_at') END)
                 UNION ALL SELECT not_before::text FROM variants WHERE workload_id = w.id AND reservation IS NULL
                 UNION ALL SELECT value->>'deadline' FROM variants, json_each(checks)
                           WHERE workload_id = w.id AND state = 'QuotaReserved'

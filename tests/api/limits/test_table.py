@@ -372,6 +372,7 @@ CONSTANTS = {
     "The webhook's answer": [webhook_requests.MAX_ANSWER_BYTES],
     "`namespaces`": [bodies.MAX_NAMESPACES],
     "`checks`": [bodies.MAX_CHECKS],
+    "`flavors`, also of a bridge": [bodies.MAX_FLAVORS],
     "Warnings about one object": [strict.MAX_NOTES],
     "Warnings about the manifests of an apply": [bundle.MAX_WARNINGS],
     "Rows of a usage report": [usage_query.MAX_ROWS],

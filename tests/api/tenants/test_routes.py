@@ -16,7 +16,11 @@ W = "/v1/namespaces/{namespace}/workloads/{name}"
 A = "/v1/namespaces/{namespace}/arrays/{name}"
 # Written out apart from the routes' own declarations. Whatever is not here is for admins alone.
 ALLOWED = {
-    "submitter checker viewer agent": ["GET /v1/whoami"],
+    "submitter checker viewer agent bridge": ["GET /v1/whoami"],
+    "bridge": [
+        "PUT /v1/bridges/{name}(/nodes)?",
+        "POST /v1/bridges/{name}/(changes|lookups|submissions|reports|summary)",
+    ],
     "agent": ["PUT /v1/nodes/{name}/agent", "POST /v1/nodes/{name}/agent/(pods|reports|leave)"],
     "submitter checker viewer": [
         "GET /v1/(workloads|arrays|events)",
@@ -61,7 +65,7 @@ def test_every_route_with_every_role_in_and_out_of_scope_and_without_a_token(sit
     own, other = site.tenant().open(), site.tenant().open()
     other.submit("nothing")
     before = other.get("nothing")
-    callers = [(role, True, site.token(role, own)) for role in ("submitter", "checker", "viewer", "agent")]
+    callers = [(role, True, site.token(role, own)) for role in ("submitter", "checker", "viewer", "agent", "bridge")]
     callers += [(role, False, site.token(role)) for role in ("admin", "checker", "viewer", "agent")]
     table = [(method, route.path) for route, _ in rights(site.app) for method in route.methods]
     assert {path for _, path in table if not path.startswith("/v1/")} == PUBLIC

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from functools import cache, partial
 from typing import NamedTuple
 
-from queueing.service.operations.doctor import agents, findings, machines, postgres, redis, work
+from queueing.service.operations.doctor import agents, bridges, findings, machines, postgres, redis, work
 from queueing.service.operations.doctor.findings import Check, Finding, Status, Verdict, skipped
 from queueing.store.database import Database
 from queueing.store.operations import diagnostics
@@ -19,6 +19,7 @@ _OF_ROWS = {
     "webhooks": work.webhooks,
     "agents": agents.check,
     "machines": machines.check,
+    "bridges": bridges.check,
     "domains": work.passes,
     "invariants": work.consistency,
     "dashboard": postgres.dashboard,

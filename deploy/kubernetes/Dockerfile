@@ -1,0 +1,12 @@
+# From the repository's root: docker build -f deploy/kubernetes/Dockerfile -t queueing-bridge .
+FROM python:3.11-slim
+WORKDIR /source
+COPY pyproject.toml README.md LICENSE requirements.txt ./
+COPY queueing queueing
+COPY api api
+COPY workers workers
+COPY migrations migrations
+RUN pip install --no-cache-dir --constraint requirements.txt '.[kubernetes]'
+WORKDIR /
+USER 10001
+CMD ["queueing", "bridge"]

@@ -1,0 +1,136 @@
+"""A Job, or an object of another kind of work, with what the bridge has written on it."""
+
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, TypeVar
+
+import msgspec
+
+from queueing.bridge.kinds import Kind
+from queueing.bridge.paths import copy_of, set_at, value_at
+from queueing.manifests.job_kinds.pod_sources import PodSource
+from queueing.manifests.workloads.annotations import PRIORITY_CLASS, QUEUE
+from queueing.model.states import Outcome
+from queueing.schemas import Json
+
+T = TypeVar("T")
+
+STATE, ORIGIN, STATUS = "queueing/bridge-state", "queueing/dispatched-from", "queueing/status"
+"""Annotations. The last is for people."""
+POD_LABEL = "queueing/workload"
+"""Pods carry their workload's uid, by which they are found even when their Job is gone."""
+FINALIZER = "queueing/bridge"
+"""It keeps a Job that has started until its outcome has been reported."""
+
+
+class State(msgspec.Struct, frozen=True, omit_defaults=True):
+    workload: str | None = None
+    """The uid."""
+    digest: str | None = None
+    attempt: int = 0
+    original: list[tuple[list[str | int], Any]] | None = None
+    """While the attempt is started: each field that its start has changed, with the value before. Then it is None."""
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The attempt for which a dispatched Job was created. No other attempt uses that Job."""
+
+    name: str
+    uid: str
+    attempt: int
+
+
+class Job:
+    def __init__(self, kind: Kind, body: Json) -> None:
+        self.kind, self.body = kind, body
+        metadata = self.metadata = body["metadata"]
+        self.namespace, self.name, self.uid = metadata["namespace"], metadata["name"], metadata["uid"]
+        self.annotations: dict[str, str] = metadata.get("annotations") or {}
+        self.state = self._annotated(STATE, State) or State()
+        self.origin = self._annotated(ORIGIN, Origin)
+
+    def __str__(self) -> str:
+        return f"{self.kind.name} {self.namespace}/{self.name}"
+
+    @property
+    def ref(self) -> Json:
+        return {"kind": self.kind.name, "namespace": self.namespace, "name": self.name, "uid": self.uid}
+
+    @property
+    def workload_name(self) -> str:
+        if self.origin:
+            return self.origin.name
+        return f"{self.kind.name.lower()}-{self.name[:200].rstrip('.-')}-{self.uid[:8]}"
+
+    @property
+    def is_suspended(self) -> bool:
+        return bool(value_at(self.body, *self.kind.suspend))
+
+    @property
+    def is_started(self) -> bool:
+        """Whether a bridge has unsuspended it, and has not restored it since."""
+        return self.state.original is not None
+
+    @property
+    def is_deleting(self) -> bool:
+        return "deletionTimestamp" in self.metadata
+
+    @property
+    def has_finalizer(self) -> bool:
+        return FINALIZER in self.metadata.get("finalizers", ())
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        return self.kind.entry.outcome(self.body)
+
+    @cached_property
+    def original(self) -> Json:
+        """The object with the templates that its user wrote. Do not change it."""
+        if not self.state.original:
+            return self.body
+        body = copy_of(self.body)
+        for path, value in self.state.original:
+            set_at(body, path, value)
+        return body
+
+    @cached_property
+    def pod_sets(self) -> list[PodSource]:
+        """Raises `Problem` if the object is malformed."""
+        return self.kind.entry.pod_sets(self.original)
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers what it asks for. It leaves out the rest, to which a newer Kubernetes may add defaults."""
+        labels = self.metadata.get("labels") or {}
+        asked = [labels.get(QUEUE), labels.get(PRIORITY_CLASS), *map(_demands, self.pod_sets)]
+        return sha256(msgspec.json.encode(asked, order="deterministic")).hexdigest()[:16]
+
+    def manifest(self) -> Json:
+        """Returns what the service reads of it."""
+        annotations = {key: value for key, value in self.annotations.items() if key not in (STATE, STATUS)}
+        metadata = {"name": self.name, "labels": self.metadata.get("labels"), "annotations": annotations}
+        spec = self.original["spec"]
+        return {"apiVersion": self.kind.entry.api_version, "kind": self.kind.name, "metadata": metadata, "spec": spec}
+
+    def _annotated(self, key: str, type: type[T]) -> T | None:
+        try:
+            return msgspec.json.decode(self.annotations[key], type=type) if key in self.annotations else None
+        except msgspec.DecodeError:
+            return None
+
+
+def annotate(body: Json, key: str, value: str | State | Origin) -> None:
+    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    set_at(body, ("metadata", "annotations", key), text)
+
+
+def set_finalizer(body: Json, is_wanted: bool) -> None:
+    others = [each for each in body["metadata"].get("finalizers", ()) if each != FINALIZER]
+    set_at(body, ("metadata", "finalizers"), [*others, FINALIZER] if is_wanted else others or None)
+
+
+def _demands(pod_set: PodSource) -> list[object]:
+    pod = pod_set.template.get("spec") or {}
+    containers = [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]
+    fields = [pod.get(field) or None for field in ("resources", "nodeSelector", "tolerations", "affinity")]
+    return [pod_set.name, pod_set.count, *fields, *(each.get("resources") or None for each in containers)]
