@@ -17,11 +17,12 @@ from lightkube.generic_resource import create_global_resource, create_namespaced
 from lightkube.operators import not_in
 from lightkube.types import PatchType
 
-from queueing.bridge.jobs import POD_LABEL, Job
+from queueing.bridge.jobs import Job
 from queueing.bridge.kinds import Kind
 from queueing.bridge.paths import merge_patch
 from queueing.manifests.workloads.annotations import QUEUE
 from queueing.model.errors import Invalid, QueueingError, Unavailable
+from queueing.model.kubernetes import POD_LABEL
 from queueing.schemas import Json
 
 log = logging.getLogger(__name__)

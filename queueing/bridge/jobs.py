@@ -10,15 +10,12 @@ from queueing.bridge.kinds import Kind
 from queueing.bridge.paths import copy_of, set_at, value_at
 from queueing.manifests.job_kinds.pod_sources import PodSource
 from queueing.manifests.workloads.annotations import PRIORITY_CLASS, QUEUE
+from queueing.model.kubernetes import ORIGIN, STATE
 from queueing.model.states import Outcome
 from queueing.schemas import Json
 
 T = TypeVar("T")
 
-STATE, ORIGIN, STATUS = "queueing/bridge-state", "queueing/dispatched-from", "queueing/status"
-"""Annotations. The last is for people."""
-POD_LABEL = "queueing/workload"
-"""Pods carry their workload's uid, by which they are found even when their Job is gone."""
 FINALIZER = "queueing/bridge"
 """It keeps a Job that has started until its outcome has been reported."""
 
@@ -107,8 +104,7 @@ class Job:
 
     def manifest(self) -> Json:
         """Returns what the service reads of it."""
-        annotations = {key: value for key, value in self.annotations.items() if key not in (STATE, STATUS)}
-        metadata = {"name": self.name, "labels": self.metadata.get("labels"), "annotations": annotations}
+        metadata = {"name": self.name, "labels": self.metadata.get("labels"), "annotations": self.annotations}
         spec = self.original["spec"]
         return {"apiVersion": self.kind.entry.api_version, "kind": self.kind.name, "metadata": metadata, "spec": spec}
 

@@ -16,13 +16,13 @@ from queueing.bridge import starting
 from queueing.bridge.cluster import Cluster, Refused
 from queueing.bridge.connection import Connection, Key
 from queueing.bridge.explanations import ExplanationTurns
-from queueing.bridge.jobs import STATE, STATUS, Job, State, annotate, set_finalizer
+from queueing.bridge.jobs import Job, State, annotate, set_finalizer
 from queueing.bridge.kinds import KINDS, condition
 from queueing.bridge.paths import copy_of, set_at, value_at
 from queueing.bridge.settings import Namespaces
 from queueing.manifests.problems import Problem
 from queueing.model.errors import NotFound, QueueingError
-from queueing.model.kubernetes import Action
+from queueing.model.kubernetes import STATE, STATUS, Action
 from queueing.model.states import Outcome
 from queueing.schemas import BridgeWorkload
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from queueing.bridge.jobs import ORIGIN, POD_LABEL, STATE, STATUS, Job, Origin, State, annotate, set_finalizer
+from queueing.bridge.jobs import Job, Origin, State, annotate, set_finalizer
 from queueing.bridge.paths import Path, copy_of, set_at, value_at
 from queueing.manifests.workloads.annotations import QUEUE
 from queueing.model.config.rules import HOSTNAME
+from queueing.model.kubernetes import ORIGIN, POD_LABEL, STATE, STATUS
 from queueing.schemas import BridgePodSet, BridgeWorkload, Json
 
 _LONGEST_NAME = 63

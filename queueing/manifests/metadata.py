@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from queueing.manifests.fields import Annotations, Labels, Name, NamePrefix, NamespaceName, OptionalName, ShortName
 from queueing.manifests.strict import Part
+from queueing.model.kubernetes import BRIDGE_ANNOTATIONS
 
 _BOOKKEEPING = frozenset(
     {
@@ -29,6 +30,7 @@ _BOOKKEEPING_KEYS = frozenset(
         "kubectl.kubernetes.io/last-applied-configuration",
         "kubernetes.io/metadata.name",
         "kueue.x-k8s.io/job-uid",
+        *BRIDGE_ANNOTATIONS,
     }
 )
 

@@ -12,6 +12,10 @@ MANIFEST = "manifest"
 """The field of a dispatched workload's short form that holds its Job."""
 BRIDGE_LABEL = "queueing/bridge"
 """It marks the Nodes that a bridge mirrors."""
+STATE, ORIGIN, STATUS = BRIDGE_ANNOTATIONS = "queueing/bridge-state", "queueing/dispatched-from", "queueing/status"
+"""A bridge writes these on Jobs. The last is for people."""
+POD_LABEL = "queueing/workload"
+"""Pods carry their workload's uid, by which they are found even when their Job is gone."""
 MAX_ITEMS = 256
 POLL_SECONDS = 10
 

@@ -21,7 +21,7 @@ from queueing.model.variable_references import expanded, references
 AGENTS_RUN_IT = f"Agents run the command of each manifest that has the annotation {RUN}: agent"
 NOTHING_STARTS_IT = (
     "A Job only gets quota here, and nothing starts it unless your own runner does; "
-    f"to have agents run its command, give it the annotation {RUN}: agent"
+    f"to have agents run its command, give it the annotation {RUN}: agent, or for a bridge {RUN}: kubernetes"
 )
 
 _NO_SOURCES = "an agent has no Secrets, ConfigMaps or fields of a pod to read; write the values under env"

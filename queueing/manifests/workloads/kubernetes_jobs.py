@@ -10,7 +10,7 @@ from queueing.manifests.formats.values import plain
 from queueing.manifests.problems import Problem
 from queueing.manifests.workloads.annotations import RUN
 from queueing.manifests.workloads.short_form import MAX_WORKLOAD_BYTES
-from queueing.model.kubernetes import MANIFEST, KubernetesWork
+from queueing.model.kubernetes import BRIDGE_ANNOTATIONS, MANIFEST, POD_LABEL, KubernetesWork
 from queueing.model.submission import PodSet, Submission
 
 A_BRIDGE_RUNS_IT = f"A bridge creates each Job that has the annotation {RUN}: kubernetes, once it is admitted"
@@ -19,6 +19,7 @@ _SET_BY_A_CLUSTER = frozenset(
     {
         *("batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name", "controller-uid", "job-name"),
         *("batch.kubernetes.io/job-tracking", "kubectl.kubernetes.io/last-applied-configuration"),
+        *(*BRIDGE_ANNOTATIONS, POD_LABEL),
     }
 )
 _DROPPED = ("manualSelector", "selector", "suspend")
