@@ -152,6 +152,25 @@ def test_a_job_keeps_its_quota_while_its_bridge_is_dead_and_its_outcome_is_not_l
     assert east.job("cancelled")["spec"]["suspend"] and east.live_pods() == []
 
 
+def test_a_job_that_runs_without_quota_is_suspended_and_queued(team):
+    """It was running before the bridge came, or the cluster lacks the admission rules."""
+    east = team.open(east=0).east
+    early = east.create(labelled("early"))
+    as_bridge = MERGE | {"Impersonate-User": "system:serviceaccount:queueing:bridge"}
+    east.http.patch(
+        f"{east.jobs_path}/early", content='{"spec": {"suspend": false}}', headers=as_bridge
+    ).raise_for_status()
+    pods = east.run_pods("early")
+
+    team.bridge()
+    east.wait_until_terminating("early")
+    east.remove_pods(pods)
+    team.wait_for(early, state="Pending")
+    team.open(east=1)
+
+    assert east.run_pods("early")[0]["spec"]["nodeSelector"] == {"pool": "east"}
+
+
 def test_after_an_admins_force_the_job_is_stopped(team):
     east = team.open(east=1).east
     team.bridge()
@@ -188,6 +207,10 @@ def test_it_lists_again_after_its_watch_has_expired_in_an_outage_of_the_cluster(
     gone = west.create(labelled("gone", cpu="9"))
     team.wait_for(gone, state="Pending")
     bridge.send(signal.SIGSTOP)
+    wait_until(lambda: west.job("gone")["status"].get("conditions"))
+    # A restarted server knows no version before the latest write, which must be later than any that the bridge has.
+    for name in ("one", "two"):
+        west.kubectl("create", "configmap", name)
     apiserver.stop()
     apiserver.start()
     west.kubectl("delete", "job", "gone")
