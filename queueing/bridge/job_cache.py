@@ -18,6 +18,8 @@ class _Entry(NamedTuple):
     uid: str
     json: bytes
     is_done: bool
+    started_as: object
+    """If it has been started: what an edit by its user would change."""
 
 
 class JobCache:
@@ -37,10 +39,19 @@ class JobCache:
             return
         key = Key(namespace, job.workload_name)
         before, is_done = self._entries.get(key), job.outcome is not None and not job.has_finalizer
+        started_as = (job.metadata.get("generation"), job.metadata.get("labels")) if job.is_started else None
         if is_there:
-            self._entries[key] = _Entry(job.kind, job.uid, msgspec.json.encode(job.body), is_done)
+            self._entries[key] = _Entry(job.kind, job.uid, msgspec.json.encode(job.body), is_done, started_as)
         elif before and before.uid == job.uid:
             del self._entries[key]
+        if (
+            is_there
+            and before
+            and before.uid == job.uid
+            and before.started_as in (None, started_as)
+            and job.is_starting
+        ):
+            return  # Most events are of this kind, and none needs a look at the workload.
         if not is_done or (before and not before.is_done):
             self._on_change(key)
 

@@ -69,6 +69,13 @@ class Job:
         return self.state.original is not None
 
     @property
+    def is_starting(self) -> bool:
+        """Whether it has been started, and has nothing to report yet."""
+        if not self.is_started or self.is_suspended or self.is_deleting or self.outcome:
+            return False
+        return self.kind.is_ready(self.body) is False and not value_at(self.body, "status", "succeeded")
+
+    @property
     def is_deleting(self) -> bool:
         return "deletionTimestamp" in self.metadata
 
