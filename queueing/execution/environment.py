@@ -10,14 +10,14 @@ from queueing.schemas import Admission, Workload
 
 LONGEST_VALUE = 100_000
 """Linux refuses to start a program if one of its variables exceeds 128 KiB."""
-_NODE_VARIABLES = ("QUEUEING_NODES", "QUEUEING_NODE_PODS", "QUEUEING_HOSTFILE")
+_NOT_ALWAYS_SET = ("QUEUEING_NODES", "QUEUEING_NODE_PODS", "QUEUEING_HOSTFILE", "QUEUEING_INDEX")
 
 
 @contextmanager
 def environment_for(workload: Workload, admission: Admission, restarts: int) -> Iterator[dict[str, str]]:
     """Yields the runner's environment plus the QUEUEING_ variables. The hostfile is deleted when the block ends."""
-    # A nested `queueing run` must not pass on the nodes of the outer one.
-    variables = {name: value for name, value in os.environ.items() if name not in _NODE_VARIABLES}
+    # A nested `queueing run` must not pass on the nodes or the index of the outer one.
+    variables = {name: value for name, value in os.environ.items() if name not in _NOT_ALWAYS_SET}
     variables |= admission_variables(workload.namespace, workload.name, admission, restarts)
     if workload.element:
         variables["QUEUEING_INDEX"] = str(workload.element.index)

@@ -40,7 +40,7 @@ def test_a_command_gets_its_own_variables_and_none_of_the_agents(lab):
     node = lab.finished("env")["pods"][0]["node"]
     found = variables(lab, "env")
 
-    assert found.keys() >= SET_BY_AGENTS
+    assert SET_BY_AGENTS - found.keys() == {"QUEUEING_INDEX"}  # Only an element of an array has one.
     assert found.keys().isdisjoint({"QUEUEING_TOKEN", "AGENTS_SECRET", "PET_NNODES"})
     assert lab.stack.token not in lab.logs("env")
     expected = {"LEVEL": "a=b c", "PYTHONUNBUFFERED": "", "CUDA_VISIBLE_DEVICES": "", "QUEUEING_NODE": node}

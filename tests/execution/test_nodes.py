@@ -117,13 +117,14 @@ def test_what_counts_as_a_failed_node(latest, sent, failed):
 def test_the_environment_names_the_nodes_and_never_an_outer_runs(monkeypatch):
     workload = Workload(namespace="default", name="a")
     monkeypatch.setenv("QUEUEING_NODES", "outer")
+    monkeypatch.setenv("QUEUEING_INDEX", "7")
 
     with environment_for(workload, admission({"b": 1, "a": 2}), 0) as variables:
         assert (variables["QUEUEING_NODES"], variables["QUEUEING_NODE_PODS"]) == ("a,b", "2,1")
         assert Path(variables["QUEUEING_HOSTFILE"]).read_text() == "a slots=2\nb slots=1\n"
     assert not Path(variables["QUEUEING_HOSTFILE"]).exists()
     with environment_for(workload, admission({}), 0) as variables:
-        assert "QUEUEING_NODES" not in variables
+        assert variables.keys().isdisjoint({"QUEUEING_NODES", "QUEUEING_INDEX"})
 
 
 def test_a_command_on_thousands_of_nodes_still_starts_and_finds_them_all():
