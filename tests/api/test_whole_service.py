@@ -12,6 +12,8 @@ import pytest
 
 from queueing import schemas
 from queueing.store.scheduling.snapshots import RECONCILE_AT_ONCE
+from tests.api.tenants.test_bridges import JOB
+from tests.manifests.builders import job
 from tests.support import recordings
 from tests.support.ledger import peak_holders
 from tests.support.node_builders import node, placing_queue, system_workload
@@ -152,7 +154,8 @@ def test_the_examples_in_the_interactive_docs_work(own):
     paths, components = document.json()["paths"], document.json()["components"]
     assert set(re.findall(r'"#/components/schemas/(.*?)"', document.text)) <= components["schemas"].keys()
     assert paths["/v1/apply"]["post"]["security"] == [{"token": []}]
-    assert [each["name"] for each in paths["/v1/apply"]["post"]["parameters"]] == ["dryRun", "Idempotency-Key"]
+    parameters = [each["name"] for each in paths["/v1/apply"]["post"]["parameters"]]
+    assert parameters == ["dryRun", "prune", "labelSelector", "namespace", "Idempotency-Key"]
 
     example = paths["/v1/apply"]["post"]["requestBody"]["content"]["application/yaml"]["example"]
     assert answer(own.http.post("/v1/apply", content=example), schemas.Applied)["warnings"] == []
@@ -165,6 +168,7 @@ def test_the_examples_in_the_interactive_docs_work(own):
     # What some routes' examples need to find, beyond the admitted workload of the first example.
     special = {"report_check": {"queue": "racing"}, "release": {"gracePeriodSeconds": 600}}
     special |= {each: {"queue": "cloud", "name": "train"} for each in ("record_machine", "patch_machine")}
+    special |= {f"{each}_array": {"array": {"indexes": "0-1"}} for each in ("patch", "cancel", "rerun")}
     machines = "/v1/admissionchecks/cloud/machines"
     record = paths["/v1/admissionchecks/{check}/machines"]["post"]["requestBody"]["content"]["application/json"]
 
@@ -184,6 +188,13 @@ def test_the_examples_in_the_interactive_docs_work(own):
                 if operation["operationId"] == "release":
                     own.http.post(url.replace("release", "deactivate"))
 
+                if operation["operationId"] == "patch_workload" and "count" in example["value"]:
+                    own.http.post(f"{url}/deactivate")
+
+                if url.endswith("/rerun"):
+                    failing = url.replace("arrays/train-7", "workloads/train-7-0").replace("rerun", "finish")
+                    own.http.post(failing, json={"attempt": 1, "outcome": "Failed"})
+
                 if url.endswith("/promote"):
                     await_promotion(own.http, "train-7")
 
@@ -192,6 +203,12 @@ def test_the_examples_in_the_interactive_docs_work(own):
                     own.http.put("/v1/nodes/lab-1/agent", json=registration["Register"]["value"])
 
                 body = example["value"]
+                if operation["operationId"] == "bridge_summary":
+                    gated = {"namespace": body["namespace"], "name": body["name"], "job": JOB, "digest": "d"}
+                    items = [gated | {"manifest": job({"kueue.x-k8s.io/queue-name": "racing"})}]
+                    own.http.post(
+                        url.replace("summary", "submissions"), json={"cluster": body["cluster"], "items": items}
+                    )
                 if "/machines" in url:
                     # The service numbers the reservations and names the machines, so no example can know those.
                     (waiting,) = own.http.get(machines).json()["waiting"]
@@ -206,6 +223,9 @@ def test_the_examples_in_the_interactive_docs_work(own):
                 assert response.is_success, (url, response.text)
                 assert [each for each in response.json().get("results", ()) if "error" in each] == []
                 tried += 1
+                if "/arrays/" in url:
+                    own.http.delete("/v1/namespaces/default/arrays/train-7").raise_for_status()
+                    assert own.http.get("/v1/settled").json()["settled"]
                 for each in own.http.get("/v1/workloads?namespace=default").json()["items"]:
                     own.http.delete(f"/v1/namespaces/default/workloads/{each['name']}?force=true")
     for each in own.http.get(machines).json()["items"]:

@@ -239,12 +239,12 @@ def remove_finished_before(transaction: Transaction, moment: datetime) -> None:
 
 
 def _remove(transaction: Transaction, condition: str, /, **parameters: object) -> list[str]:
+    is_empty = "NOT EXISTS (SELECT FROM workloads WHERE array_id = a.id)"
     rows = transaction.rows(
         f"""
         WITH gone AS (
             DELETE FROM arrays WHERE id = ANY(ARRAY(
-                SELECT id FROM arrays a WHERE {condition} AND NOT EXISTS (SELECT FROM workloads WHERE array_id = a.id)
-                LIMIT 100 FOR UPDATE SKIP LOCKED
+                SELECT id FROM arrays a WHERE {condition} AND {is_empty} LIMIT 100 FOR UPDATE SKIP LOCKED
             )) RETURNING id, name
         ), outcomes AS (
             DELETE FROM element_outcomes WHERE array_id = ANY(ARRAY(SELECT id FROM gone))

@@ -1,6 +1,10 @@
 """The checker runs after every other store test, so it must be seen to notice each kind of damage."""
 
+from queueing.manifests import read_submission
+from queueing.service.pipelines import submitting
+from queueing.service.workloads import submissions
 from queueing.store.operations import invariants
+from tests.pipelines.labs import work as step
 from tests.support.node_builders import node, placing_queue, system_workload
 from tests.support.queues import whole_queue
 from tests.support.quota_builders import budget
@@ -52,6 +56,9 @@ DAMAGE = {
     "DELETE FROM settlements": "What a budget holds",
     "DELETE FROM rollouts": "Each SystemWorkload",
     "DELETE FROM posts": "Each instance",
+    "DELETE FROM dependencies": "A dependant waits",
+    "INSERT INTO follow_ups (namespace, rank, action, workload_id) VALUES ('other', 0, 'Check', 1)": "Follow-ups have",
+    "UPDATE workloads SET state = 'Admitted' WHERE array_id IS NOT NULL": "No array runs",
 }
 
 
@@ -61,6 +68,9 @@ def test_each_rule_notices_its_damage(service):
         [*placing_queue("fleet"), node("a"), system_workload("agent", "fleet"), budget("b", 99, clusterQueue="team")]
     )
     service.submit("running", "racing", "done", "waiting", leaseSeconds=600, maximumExecutionTimeSeconds=600)
+    service.apply(whole_queue("pipeline", {"steps": 9}))
+    steps = step("sweep", array="0-1", parallel=1, queue="pipeline"), step("last", "sweep", queue="pipeline")
+    submitting.submit(service, [submissions.named(read_submission(each)) for each in steps])
     service.settle()
     service.change("running", ready("spot"))
     service.change("done", finish)
