@@ -48,6 +48,10 @@ class Reconciler:
         workload = await self._service.look_up(key)
         if workload is None or workload.state == "Finished" or workload.attempt is not None:
             self._turns.forget(key)
+        if job and not job.origin and workload and workload.digest is None:
+            # A dispatched workload has taken the name, and its quota is not for this Job.
+            await (self._drop_finalizer(job) if job.outcome or job.is_deleting else self._stop(job, None))
+            job = None
         is_live = workload is not None and workload.state != "Finished"
         if workload and is_live and (ref := workload.job) and (job is None or job.uid != ref.uid):
             # The cache may be behind, so only the server can say that the Job is gone.
@@ -78,6 +82,10 @@ class Reconciler:
 
     async def _follow(self, key: Key, job: Job, workload: BridgeWorkload) -> float | None:
         if workload.digest and not workload.ending and workload.digest != _digest_of(job):
+            # The write fails if the Job has changed again. A Job that forgets its workload may get another.
+            annotate(body := copy_of(job.body), STATE, job.state if job.is_started else State())
+            annotate(body, STATUS, "It has changed, so it is queued anew.")
+            await self._cluster.update(job, body)
             await self._service.report(workload, Action.DELETE)  # It is submitted anew once this one is gone.
             return 0
         if workload.state == "Admitted":

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from queueing.manifests.workloads.annotations import RUN
 from queueing.manifests.workloads.companions import Companions
+from queueing.manifests.workloads.kubernetes_jobs import JOB_CONTROLLER
 from queueing.manifests.workloads.submissions import read_submission
 from queueing.model.errors import Invalid
 from queueing.model.kubernetes import KubernetesWork
@@ -20,6 +21,11 @@ def read_gated(
     metadata = manifest.get("metadata")
     if manifest.get("kind") != work.job.kind or not isinstance(metadata, dict):
         raise Invalid(f"The manifest of workload {namespace}/{name} must be a whole {work.job.kind}", field="manifest")
+    controller = spec.get("managedBy") if isinstance(spec := manifest.get("spec"), dict) else None
+    if work.job.kind == "Job" and controller not in (None, JOB_CONTROLLER):
+        raise Invalid(
+            "spec.managedBy leaves the Job to a controller that the bridge cannot stop", field="spec.managedBy"
+        )
     # It runs where it is. A bridge's token must not be a way to have agents or other clusters run anything.
     if isinstance(annotations := metadata.get("annotations"), dict):
         metadata = metadata | {"annotations": {key: value for key, value in annotations.items() if key != RUN}}

@@ -22,6 +22,7 @@ _SET_BY_A_CLUSTER = frozenset(
         *(*BRIDGE_ANNOTATIONS, POD_LABEL),
     }
 )
+JOB_CONTROLLER = "kubernetes.io/job-controller"
 _DROPPED = ("manualSelector", "selector", "suspend")
 """A selector of the submitter's could adopt other pods, and an export's is of no use in another Job."""
 
@@ -32,7 +33,7 @@ def with_manifest(submission: Submission, value: dict[str, Any]) -> Submission:
         remedy = "create it in a cluster that has a bridge, or write it as a Job"
         raise Problem(f"can be kubernetes only for a Job; {remedy}", "metadata", "annotations", RUN)
     spec = {field: each for field, each in value["spec"].items() if field not in _DROPPED}
-    if spec.pop("managedBy", None) not in (None, "kubernetes.io/job-controller"):
+    if spec.pop("managedBy", None) not in (None, JOB_CONTROLLER):
         raise Problem("would leave the Job to a controller that the bridge cannot stop; remove it", "spec", "managedBy")
     if spec["template"]["spec"].get("nodeName"):
         raise Problem("would overrule the flavor; remove it", "spec", "template", "spec", "nodeName")

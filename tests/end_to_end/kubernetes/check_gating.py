@@ -2,7 +2,7 @@
 
 import json
 
-from tests.end_to_end.kubernetes.team import MERGE, SPOT, labelled
+from tests.end_to_end.kubernetes.team import MERGE, SPOT, for_dispatch, labelled
 from tests.support.waiting import wait_until
 
 
@@ -111,6 +111,45 @@ def test_a_refused_job_says_why_and_a_changed_label_is_heeded(team):
     east.remove_pods(pods)
 
     team.wait_for(second, state="Admitted", priority=10)
+
+
+def test_a_label_that_is_mistyped_and_put_right_again_queues_the_job_anew(team):
+    east = team.open(east=1).east
+    team.bridge()
+    east.create(labelled("first"))
+    east.run_pods("first")
+    second = east.create(labelled("second"))
+    wait_until(lambda: "waits" in east.says("second"))
+
+    east.kubectl("label", "job", "second", "--overwrite", "kueue.x-k8s.io/queue-name=taem")
+    wait_until(lambda: "has no LocalQueue taem" in east.says("second"))
+    east.kubectl("label", "job", "second", "--overwrite", "kueue.x-k8s.io/queue-name=team")
+
+    team.wait_for(second, state="Pending")
+
+
+def test_a_job_of_another_controller_is_refused(team):
+    east = team.open(east=1).east
+    team.bridge()
+    east.create(labelled("foreign", managedBy="example.com/other"))
+
+    wait_until(lambda: "a controller that the bridge cannot stop" in east.says("foreign"))
+    assert list(team.client.list_workloads()) == []
+
+
+def test_a_job_does_not_start_on_the_quota_of_a_dispatched_workload_that_has_its_name(team):
+    east = team.open(east=1).east
+    east.allow_dispatch()
+    team.bridge()
+    body = labelled("large", parallelism=5)
+    body["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] = "none"
+    name = f"job-large-{east.create(body)['metadata']['uid'][:8]}"
+    wait_until(lambda: "has no LocalQueue" in east.says("large"))
+
+    team.client.submit(for_dispatch(name))
+
+    east.run_pods(name)
+    assert (east.job("large")["spec"]["suspend"], east.live_pods("large")) == (True, [])
 
 
 def test_nobody_but_the_bridge_starts_resizes_or_unlabels_a_job(team):
