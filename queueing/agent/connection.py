@@ -16,6 +16,7 @@ from queueing.agent.settings import Settings
 from queueing.client import agent_operations
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.calls import is_transient
+from queueing.client.long_running import backoff_seconds
 from queueing.execution.process_tree import now
 from queueing.model.errors import NodeTaken, NotRegistered, QueueingError
 from queueing.model.pods import MAX_REPORTED_BYTES, MAX_REPORTS, POLL_SECONDS, SILENT_SECONDS
@@ -191,8 +192,7 @@ def _is_final(error: QueueingError, has_registered: bool, seconds: float) -> boo
 
 
 async def _pause(failures: int) -> None:
-    """Jitter keeps a fleet of agents from coming back all at once."""
-    await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1))
+    await asyncio.sleep(backoff_seconds(failures, 0.05, _LONGEST_PAUSE_SECONDS))
 
 
 def _version() -> str:

@@ -2,10 +2,8 @@
 
 import asyncio
 import logging
-import signal
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import httpx2
@@ -14,6 +12,7 @@ from queueing.agent import accounts, cgroups, data_folder, machine
 from queueing.agent.connection import Connection
 from queueing.agent.settings import Settings
 from queueing.client.asynchronous import AsyncClient
+from queueing.client.long_running import until_stopped
 from queueing.model.errors import Invalid
 
 log = logging.getLogger(__name__)
@@ -62,9 +61,5 @@ def _cgroups(id: str) -> cgroups.Parents | None:
 async def _serve(settings: Settings, token: str, id: str) -> None:
     async with AsyncClient(settings.url, token) as client:
         connection = Connection(client, settings, id)
-        running = asyncio.create_task(connection.run())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
-        with suppress(asyncio.CancelledError):
-            await running
+        await until_stopped(connection.run())
         await connection.leave()

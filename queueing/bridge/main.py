@@ -5,10 +5,9 @@ SIGTERM or Ctrl-C ends it at once. Its Jobs run on, and keep their quota.
 
 import asyncio
 import logging
-import signal
 import time
 from collections import Counter
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from functools import partial
 
 from queueing.bridge.cluster import Cluster, Refused
@@ -21,6 +20,7 @@ from queueing.bridge.reconciler import NotYet, Reconciler
 from queueing.bridge.settings import Namespaces, Settings
 from queueing.bridge.work_queue import WorkQueue
 from queueing.client.asynchronous import AsyncClient
+from queueing.client.long_running import until_stopped
 from queueing.model.errors import Forbidden, Gone, NotRegistered, QueueingError, Unavailable
 from queueing.model.kubernetes import POLL_SECONDS
 
@@ -33,15 +33,7 @@ _RESYNC_SECONDS = 60
 
 def run(settings: Settings, token: str) -> None:
     """It takes over the process's signals, so call it from the main thread."""
-
-    async def until_stopped() -> None:
-        serving = asyncio.create_task(_serve(settings, token))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
-        with suppress(asyncio.CancelledError):
-            await serving
-
-    asyncio.run(until_stopped())
+    asyncio.run(until_stopped(_serve(settings, token)))
 
 
 async def _serve(settings: Settings, token: str) -> None:

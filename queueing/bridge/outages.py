@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import TypeVar
 
 from queueing.client.calls import is_transient
+from queueing.client.long_running import backoff_seconds
 from queueing.model.errors import QueueingError
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ _LONGEST_PAUSE_SECONDS, _QUIET_SECONDS = 5, 60
 
 
 def pause_after(failures: int) -> float:
-    return float(min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1))
+    return backoff_seconds(failures, 0.1, _LONGEST_PAUSE_SECONDS)
 
 
 class Outages:

@@ -1,8 +1,6 @@
 """An array: one submission that makes a workload for each of its indexes. Those workloads are its *elements*."""
 
 import re
-from collections.abc import Iterable
-from itertools import groupby
 from typing import NamedTuple
 
 from queueing.model.errors import Invalid
@@ -41,9 +39,3 @@ def read_indexes(text: str) -> tuple[int, ...]:
             raise Invalid(f"names more than {MAX_ELEMENTS:,} elements; submit several arrays")
         indexes.update(span)
     return tuple(sorted(indexes))
-
-
-def write_indexes(indexes: Iterable[int]) -> str:
-    """Writes ascending indexes in the same notation, with ranges where they are consecutive."""
-    runs = ([index for _, index in run] for _, run in groupby(enumerate(indexes), lambda each: each[1] - each[0]))
-    return ",".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)

@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-import random
 from collections.abc import Callable
 from itertools import count
 from typing import TypeVar
 
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.calls import Operation, is_transient
+from queueing.client.long_running import backoff_seconds
 from queueing.model.errors import QueueingError
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Connection:
                 if error.detail != self._trouble:
                     log.warning("%s. The provisioner keeps trying.", error.detail.rstrip("."))
                 self._trouble = error.detail
-                await asyncio.sleep(min(0.05 * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1))
+                await asyncio.sleep(backoff_seconds(failures, 0.05, _LONGEST_PAUSE_SECONDS))
             else:
                 break
         if self._trouble and failures:

@@ -4,15 +4,15 @@ import asyncio
 import logging
 import os
 import secrets
-import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 import platformdirs
 
 from queueing.client.asynchronous import AsyncClient
+from queueing.client.long_running import until_stopped
 from queueing.model.errors import Conflict, Invalid
 from queueing.provisioner.connection import Connection
 from queueing.provisioner.provisioner import Provisioner
@@ -60,10 +60,6 @@ def _locked(folder: Path, check: str) -> Iterator[str]:
 async def _serve(settings: Settings, token: str, id: str) -> None:
     async with AsyncClient(settings.url, token) as client:
         provisioner = Provisioner(Connection(client), settings, id)
-        running = asyncio.create_task(provisioner.run())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
-        with suppress(asyncio.CancelledError):
-            await running
+        await until_stopped(provisioner.run())
         if left := sum(not each.is_forgotten for each in provisioner.machines.values()):
             log.warning("Machines left: %d. None is destroyed until a provisioner runs again.", left)

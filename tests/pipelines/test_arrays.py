@@ -1,7 +1,7 @@
 import pytest
 
 from queueing.manifests import read_submission
-from queueing.model.arrays import read_indexes, write_indexes
+from queueing.model.arrays import read_indexes
 from queueing.model.errors import Conflict, Invalid, NotFound, QueueFull
 from queueing.model.lifecycle import commands
 from queueing.service.operations import upkeep
@@ -18,7 +18,7 @@ from tests.upgrades.population import at
     [("0-3", [0, 1, 2, 3]), ("7", [7]), ("0-15:4", [0, 4, 8, 12]), ("5, 1,3-4", [1, 3, 4, 5]), ("1,1-2", [1, 2])],
 )
 def test_indexes_are_read_as_in_slurm(text, indexes):
-    assert list(read_indexes(text)) == indexes == list(read_indexes(write_indexes(indexes)))
+    assert list(read_indexes(text)) == indexes
 
 
 @pytest.mark.parametrize(
