@@ -188,7 +188,10 @@ async def bridge_lookups(request: Request, name: BridgeName) -> Response:
 )
 @needs(Right.RUN_JOBS)
 async def bridge_submissions(request: Request, name: BridgeName) -> Response:
-    """Submit a workload for each Job, within the limits on submitters. Safe to repeat."""
+    """Submit a workload for each Job, within the limits on submitters. Safe to repeat.
+
+    An item gets 410 if a workload with its name and its `digest` was removed in the last 30 days.
+    """
 
     def read_one(item: GatedJob) -> submissions.Named | QueueingError:
         try:
@@ -204,7 +207,9 @@ async def bridge_submissions(request: Request, name: BridgeName) -> Response:
 
     companions = Companions(await call(request, stored_companions))
     body, items = await parsed(request, read)
-    await call(request, workloads.require_registered, body.calling(request, name))
+    keys = [(each.namespace, each.name, each.digest) for each in body.items]
+    gone = await call(request, workloads.refuse_removed, body.calling(request, name), keys)
+    items = [gone.get(key, item) for key, item in zip(keys, items, strict=True)]
     accepted = [each for each in items if isinstance(each, submissions.Named)]
     stored = iter(await call(request, submitting.submit, accepted) if accepted else ())
     return _results(body.items, [each if isinstance(each, QueueingError) else next(stored) for each in items])

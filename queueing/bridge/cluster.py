@@ -13,6 +13,7 @@ import httpx2
 import msgspec
 import yaml
 from lightkube import ALL_NS, ApiError, AsyncClient, ConfigError, KubeConfig
+from lightkube.config import client_adapter
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 from lightkube.operators import not_in
 from lightkube.types import PatchType
@@ -67,7 +68,9 @@ class Cluster:
             self.server = config.cluster.server
             # As for kubectl, a proxy from the environment is not for this machine's loopback.
             is_local = httpx2.URL(self.server).host in ("127.0.0.1", "localhost", "::1")
-            self._client = AsyncClient(config, field_manager=NAME, timeout=httpx2.Timeout(30), trust_env=not is_local)
+            options: dict[str, Any] = {"timeout": httpx2.Timeout(30), "trust_env": not is_local}
+            self._client = AsyncClient(config, field_manager=NAME, **options)
+            self._http = client_adapter.AsyncClient(config, client_adapter.ConnectionParams(**options))
         except (ConfigError, OSError, httpx2.InvalidURL) as error:
             raise Invalid(f"The kubeconfig cannot be used: {error}. Name another with --kubeconfig.") from None
         except (yaml.YAMLError, LookupError, TypeError, AttributeError, ValueError, RecursionError):
@@ -77,6 +80,7 @@ class Cluster:
 
     async def aclose(self) -> None:
         await self._client.close()
+        await self._http.aclose()
 
     async def identity(self) -> str:
         with self._translated():
@@ -114,11 +118,12 @@ class Cluster:
 
     async def delete(self, job: Job) -> None:
         # lightkube's own `delete` takes no preconditions, and could hit a later Job of the same name.
-        inner: Any = self._client._client
-        request = inner.prepare_request("delete", _resource(job.kind), name=job.name, namespace=job.namespace)
-        request.data = {"propagationPolicy": "Background", "preconditions": {"uid": job.uid}}
+        path = f"apis/{job.kind.entry.api_version}/namespaces/{job.namespace}/{job.kind.entry.plural}/{job.name}"
+        options = {"propagationPolicy": "Background", "preconditions": {"uid": job.uid}}
+        answer = await self._call(self._http.request, "DELETE", path, json=options)
         with self._translated():
-            inner.raise_for_status(await self._call(inner.send, inner.build_adapter_request(request)))
+            if answer.is_error:
+                raise ApiError(request=answer.request, response=answer)
 
     async def pods(self, namespace: str, workload_uid: str, *, with_ended: bool = False) -> list[Json]:
         """Asks the server, and no cache, since quota is released on the answer."""

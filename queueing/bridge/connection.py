@@ -7,11 +7,13 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from queueing.bridge.jobs import Job
 from queueing.client import bridge_operations
 from queueing.client.asynchronous import AsyncClient
-from queueing.model.errors import Conflict, Invalid, NotFound, QueueingError, TooLarge, Unavailable
+from queueing.model.errors import Conflict, Gone, Invalid, NotFound, QueueingError, TooLarge, Unavailable
 from queueing.model.kubernetes import MAX_ITEMS, Action
 from queueing.schemas import Bridge, BridgeChanges, BridgeWorkload, ItemResult, Json, MirroredNodes
 
 T = TypeVar("T")
+_GATHER_SECONDS = 0.1
+"""A request costs both sides as much as dozens of its items do, so a busy bridge lets them gather."""
 
 
 class Key(NamedTuple):
@@ -44,6 +46,8 @@ class _Batches(Generic[T]):
         while batch := self._waiting[:MAX_ITEMS]:
             del self._waiting[:MAX_ITEMS]
             await self._answer(batch)
+            if 0 < len(self._waiting) < MAX_ITEMS // 4:
+                await asyncio.sleep(_GATHER_SECONDS)
 
     async def _answer(self, batch: list[tuple[Json, asyncio.Future[T]]]) -> None:
         try:
@@ -78,12 +82,14 @@ class Connection:
         return await self._lookups(key._asdict())
 
     async def submit(self, key: Key, job: Job) -> str | None:
-        """Returns why it is refused, if it is."""
+        """Returns why it is refused, if it is. Raises `Gone` if the Job has had its workload, and that was deleted."""
         item = key._asdict() | {"job": job.ref, "digest": job.digest, "manifest": job.manifest()}
         try:
             error = (await self._submissions(item)).error
         except (Invalid, TooLarge) as refusal:
             return refusal.detail
+        if error and error.status == Gone.status:
+            raise Gone(error.detail)
         if error and error.status >= 500:
             raise Unavailable(error.detail)
         return error.detail if error else None

@@ -27,6 +27,8 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True):
     attempt: int = 0
     original: list[tuple[list[str | int], Any]] | None = None
     """While the attempt is started: each field that its start has changed, with the value before. Then it is None."""
+    edits: int = 0
+    """How often it was queued anew. That is part of the digest, so an edit that is undone gets a new workload too."""
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -106,7 +108,7 @@ class Job:
     def digest(self) -> str:
         """Covers what it asks for. It leaves out the rest, to which a newer Kubernetes may add defaults."""
         labels = self.metadata.get("labels") or {}
-        asked = [labels.get(QUEUE), labels.get(PRIORITY_CLASS), *map(_demands, self.pod_sets)]
+        asked = [self.state.edits, labels.get(QUEUE), labels.get(PRIORITY_CLASS), *map(_demands, self.pod_sets)]
         return sha256(msgspec.json.encode(asked, order="deterministic")).hexdigest()[:16]
 
     def manifest(self) -> Json:

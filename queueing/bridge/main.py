@@ -26,7 +26,7 @@ from queueing.model.kubernetes import POLL_SECONDS
 
 log = logging.getLogger(__name__)
 
-_WORKERS = 128
+_WORKERS = 256
 """Most of them wait for a request that they share."""
 _RESYNC_SECONDS = 60
 

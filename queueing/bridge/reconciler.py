@@ -12,16 +12,18 @@ So a bridge that has claimed an attempt and stalled finds the Job changed, once 
 import logging
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from queueing.bridge import starting
 from queueing.bridge.cluster import Cluster, Refused
 from queueing.bridge.connection import Connection, Key
 from queueing.bridge.explanations import ExplanationTurns
-from queueing.bridge.jobs import Job, State, annotate, set_finalizer
+from queueing.bridge.jobs import Job, annotate, set_finalizer
 from queueing.bridge.kinds import KINDS, condition
 from queueing.bridge.paths import copy_of, set_at, value_at
 from queueing.bridge.settings import Namespaces
 from queueing.manifests.problems import Problem
-from queueing.model.errors import NotFound, QueueingError
+from queueing.model.errors import Gone, NotFound, QueueingError
 from queueing.model.kubernetes import STATE, STATUS, Action
 from queueing.model.states import Outcome
 from queueing.schemas import BridgeWorkload
@@ -82,8 +84,8 @@ class Reconciler:
 
     async def _follow(self, key: Key, job: Job, workload: BridgeWorkload) -> float | None:
         if workload.digest and not workload.ending and workload.digest != _digest_of(job):
-            # The write fails if the Job has changed again. A Job that forgets its workload may get another.
-            annotate(body := copy_of(job.body), STATE, job.state if job.is_started else State())
+            # The write fails if the Job has changed again.
+            annotate(body := copy_of(job.body), STATE, replace(job.state, edits=job.state.edits + 1))
             annotate(body, STATUS, "It has changed, so it is queued anew.")
             await self._cluster.update(job, body)
             await self._service.report(workload, Action.DELETE)  # It is submitted anew once this one is gone.
@@ -97,27 +99,32 @@ class Reconciler:
             return 0
         if workload.state == "Finished":
             message = f"{_title(key)} has ended as {workload.ending}, so this stays suspended."
-            await self._say(job, "WorkloadEnded", message, workload)
+            await self._say(job, "WorkloadEnded", message, workload.digest)
             return None
         if seconds := self._turns.seconds_until(key, state := f"{workload.state} {workload.reason}"):
             return seconds
         with suppress(NotFound):
-            await self._say(job, "Waiting", f"{_title(key)} waits. {await self._service.summary(key)}", workload)
+            await self._say(job, "Waiting", f"{_title(key)} waits. {await self._service.summary(key)}", workload.digest)
         return self._turns.taken(key, state)
 
     async def _submit(self, key: Key, job: Job) -> float | None:
         job = await self._stop(job, None)
         try:
-            if job.state.workload and job.state.digest == job.digest:
-                await self._say(job, "WorkloadEnded", f"{_title(key)} was deleted, so this stays suspended.")
-                return None
+            if job.state.digest == job.digest:
+                return await self._say_deleted(key, job)
             refusal = await self._service.submit(key, job)
+        except Gone:
+            return await self._say_deleted(key, job)
         except Problem as problem:
             refusal = problem.about(str(job)).detail
         if refusal is None or await self._service.look_up(key):  # Another bridge may have been faster.
             return None
         await self._say(job, "Refused", f"It cannot be queued: {refusal}", is_warning=True)
         return _REFUSED_SECONDS
+
+    async def _say_deleted(self, key: Key, job: Job) -> float | None:
+        await self._say(job, "WorkloadEnded", f"{_title(key)} was deleted, so this stays suspended.", job.digest)
+        return None
 
     async def _create(self, workload: BridgeWorkload) -> float | None:
         if (namespace := self._namespaces.pairs.get(workload.namespace)) is None:
@@ -190,9 +197,9 @@ class Reconciler:
             raise NotYet  # Its controller may still be making pods.
         if status:
             job = await self._cluster.patch_status(job, status)
-        state = State(job.state.workload, job.state.digest, job.state.attempt)
+        state = replace(job.state, original=None)
         if workload and workload.attempt is not None:
-            state = State(workload.uid, workload.digest, workload.attempt)
+            state = replace(state, workload=workload.uid, digest=workload.digest, attempt=workload.attempt)
         if state == job.state:
             return job
         body = copy_of(job.original)
@@ -248,12 +255,12 @@ class Reconciler:
         return await self._cluster.update(job, body)
 
     async def _say(
-        self, job: Job, reason: str, message: str, workload: BridgeWorkload | None = None, *, is_warning: bool = False
+        self, job: Job, reason: str, message: str, digest: str | None = None, *, is_warning: bool = False
     ) -> None:
-        """Puts the message on the Job, where it outlasts the event. It notes the workload, which may be deleted."""
+        """Puts the message on the Job, where it outlasts the event. The digest notes that it has had a workload."""
         annotate(body := copy_of(job.body), STATUS, message)
-        if workload and job.state.workload != workload.uid:
-            annotate(body, STATE, State(workload.uid, workload.digest))
+        if digest:
+            annotate(body, STATE, replace(job.state, digest=digest))
         await self._cluster.update(job, body)
         if job.annotations.get(STATUS) != message:
             await self._record(job, reason, message, is_warning)

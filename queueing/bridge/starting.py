@@ -37,7 +37,7 @@ def started(job: Job, workload: BridgeWorkload) -> Json:
             set_at(body, path, value)
     set_at(body, job.kind.suspend, False)
     set_finalizer(body, True)
-    annotate(body, STATE, State(workload.uid, workload.digest, workload.attempt, original))
+    annotate(body, STATE, State(workload.uid, workload.digest, workload.attempt, original, job.state.edits))
     where = f" on {', '.join(workload.flavors)}" if workload.flavors else ""
     annotate(body, STATUS, f"Workload {workload.namespace}/{workload.name} is admitted{where}.")
     return body

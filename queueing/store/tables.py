@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0023"
+REVISION = "0024"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -294,6 +294,17 @@ provisioned_machines = Table(
 
 # When each Kubernetes bridge last called. What it has registered is in `objects`.
 bridges = Table("bridges", metadata, Column("name", Name, primary_key=True), required("seen_at", Time))
+
+# The gated workloads that were removed lately, so that no bridge submits them again.
+removed_gated_workloads = Table(
+    "removed_gated_workloads",
+    metadata,
+    Column("namespace", Name, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("digest", Name, primary_key=True),
+    required("removed_at", Time),
+    Index("removed_gated_workloads_by_time", "removed_at"),
+)
 
 # What pods have printed, in pieces. A piece that is missing was dropped.
 pod_logs = Table(

@@ -118,6 +118,7 @@ def populate(service):
         _provision(service)
         bridges.register(service, bridges.Calling("east", "cluster-1", ADMIN), [], [])
         service.sql("UPDATE bridges SET seen_at = %s", START + timedelta(seconds=30))
+        service.sql("INSERT INTO removed_gated_workloads VALUES ('default', 'job-a-1a2b3c4d', 'd', %s)", START)
         service.submit("sweep", queue="move", array={"indexes": "0-2", "maxParallel": 1}, retries=2, active=False)
         service.submit("summary", queue="move", after=[{"name": "sweep", "outcome": "Any"}])
     with at(service, 45):

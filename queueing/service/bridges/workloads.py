@@ -7,7 +7,7 @@ from queueing import schemas
 from queueing.model.access import Caller, Role
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import HOSTNAME
-from queueing.model.errors import NotRegistered
+from queueing.model.errors import Gone, NotRegistered
 from queueing.model.kubernetes import MANIFEST
 from queueing.model.matching import Toleration
 from queueing.model.record import Record
@@ -19,7 +19,7 @@ from queueing.service.context import Service
 from queueing.service.scheduling import explanations
 from queueing.service.workloads.changes import no_such_workload
 from queueing.service.workloads.views import job_view
-from queueing.store.bridges import presence, workloads
+from queueing.store.bridges import presence, removed, workloads
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
 from queueing.store.workloads.records import Name
@@ -27,6 +27,17 @@ from queueing.store.workloads.records import Name
 
 def require_registered(service: Service, calling: Calling) -> None:
     service.database.transaction(lambda transaction: calling.registered(transaction.catalog))
+
+
+def refuse_removed(service: Service, calling: Calling, wanted: Collection[removed.Gated]) -> dict[removed.Gated, Gone]:
+    """Returns a refusal for each gated workload that was submitted before, and has been removed."""
+
+    def work(transaction: Transaction) -> set[removed.Gated]:
+        calling.registered(transaction.catalog)
+        return removed.among(transaction, [each for each in wanted if calling.caller.covers(each[0])])
+
+    found = service.database.transaction(work)
+    return {each: Gone(f"Workload {each[0]}/{each[1]} was deleted, and is not submitted again") for each in found}
 
 
 def changed(service: Service, calling: Calling, names: Collection[Name] | None) -> list[Name]:

@@ -12,6 +12,7 @@ from queueing.model.lifecycle import timers
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.service.operations.due_work import DueWork
+from queueing.store.bridges import removed
 from queueing.store.config import objects
 from queueing.store.operations.overdue import Overdue, find
 from queueing.store.pipelines import arrays
@@ -28,6 +29,7 @@ COUNT_EVENTS_AT = 50_000
 """A scrape of the metrics counts events itself. Workers only keep its share small, so their batches can be large."""
 _KEEP_EVENTS_SECONDS = 30 * 24 * 3600
 _CHARGES_WAIT = timedelta(minutes=1)
+_KEEP_REMOVED_GATED = timedelta(days=30)
 
 
 def overdue(service: Service, patience: float) -> Overdue:
@@ -134,6 +136,7 @@ def clear_leftovers(service: Service) -> None:
         if service.database.statement(partial(wakeups.has_wakeups, group=group)):
             service.nudges.groups([group])
     service.database.workload_transaction(lambda each: leftovers.apply_charges(each, each.now - _CHARGES_WAIT))
+    service.database.transaction(lambda each: removed.forget_before(each, each.now - _KEEP_REMOVED_GATED))
 
 
 def refresh_statistics(service: Service) -> None:

@@ -18,6 +18,7 @@ from queueing.model.record import Record
 from queueing.model.states import RUNNING
 from queueing.model.workload import Variant, Workload
 from queueing.store import tables
+from queueing.store.bridges import removed
 from queueing.store.pipelines import follow_ups
 from queueing.store.rollouts import wakeups
 from queueing.store.transaction import Transaction, as_json
@@ -169,6 +170,8 @@ def save(
         transaction.run(
             "DELETE FROM placements WHERE workload_id = ANY(CAST(:ids AS bigint[]))", ids=list(journal.moved)
         )
+    if in_kubernetes := [id for id in journal.deleted if journal.changed[id].terms.kubernetes]:
+        removed.note(transaction, in_kubernetes)
     rows: dict[str, Any] = {
         "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
         **_variant_rows(journal, kept, inserted),

@@ -10,6 +10,7 @@ from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.workload import Variant, Workload
 from queueing.store import locks
+from queueing.store.bridges import removed
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import outages
 
@@ -153,6 +154,7 @@ def take_expired_leases(
 def delete_finished_before(transaction: Transaction, moment: datetime, limit: int) -> int:
     which = "WHERE finished_at < :moment ORDER BY finished_at LIMIT :limit"
     ids = list(locks.try_lock_workloads(transaction, which, moment=moment, limit=limit))
+    removed.note(transaction, ids)
     return transaction.run(
         """
         WITH own AS (DELETE FROM dependencies WHERE dependant_id = ANY(CAST(:ids AS bigint[])))

@@ -7,11 +7,13 @@ import pytest
 from bench.kubernetes.control_plane import job
 from queueing import schemas
 from queueing.service.bridges.registration import notice_silent_bridges
+from queueing.service.config import apply as applying
 from queueing.service.operations import upkeep
 from queueing.service.operations.doctor import bridges as doctor
 from queueing.store.transaction import Transaction
 from tests.api.tenants.acting import acting
 from tests.support.queues import PREEMPTS, manifest
+from tests.support.service import bundle
 from tests.support.tenant import answer, problem
 
 JOB = {"kind": "Job", "namespace": "in-cluster", "name": "a", "uid": "uid-1"}
@@ -269,3 +271,28 @@ def test_a_bridge_mirrors_only_nodes_of_its_own(own_site, name, labels, warning)
     (said,), names = mirror(fine={}, **{name: labels})
     assert warning in said and names == ["fine", "taken"]
     assert mirror() == ([], ["taken"])
+
+
+def test_a_gated_workload_that_was_removed_is_not_submitted_again_for_30_days(own_site, monkeypatch):
+    site = own_site()
+    tenant = site.tenant().open(0)
+    bridge, body = Bridge(site, tenant), job("a", tenant.name)
+    for name in ("deleted", "retired"):
+        assert bridge.gate(name, body)["status"] == 200
+
+    def after(days):
+        later = datetime.now(UTC) + timedelta(days=days)
+        monkeypatch.setattr(Transaction, "now", property(lambda _: later, lambda *_: None), raising=False)
+        upkeep.retire_workloads(site.service)
+        upkeep.clear_leftovers(site.service)
+        return [bridge.gate(name, body)["status"] for name in ("deleted", "retired")]
+
+    tenant.http.delete(tenant.path("deleted")).raise_for_status()
+    tenant.do("retired", "finish", outcome="Cancelled")
+    retention = {"objectRetentionPolicies": {"workloads": {"afterFinished": "1h"}}}
+    applying.apply(
+        site.service, bundle([{"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"} | retention])
+    )
+
+    assert after(days=29) == [410, 410]
+    assert after(days=31) == [200, 410]

@@ -86,6 +86,69 @@ def test_a_bridge_that_stalls_starts_nothing_after_another_has_released(team, is
     asyncio.run(scenario())
 
 
+def test_a_workload_that_is_deleted_before_its_job_shows_it_is_not_submitted_again(team):
+    east = team.open(east=0).east
+    job = east.create(labelled("a"))
+
+    async def scenario():
+        async with reconciler(team) as (step, _, _):
+            await until(step, "a", lambda: team.workload(job))
+        assert "annotations" not in east.job("a")["metadata"]
+        team.client.delete(team.workload(job).name)
+        async with reconciler(team) as (step, _, _):
+            await until(step, "a", lambda: "was deleted" in east.says("a") or team.workload(job))
+            assert team.workload(job) is None
+            east.kubectl("label", "job", "a", "kueue.x-k8s.io/priority-class=high")
+            await until(step, "a", lambda: team.workload(job))
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("has_seen_the_edit", [False, True])
+def test_a_bridge_with_an_old_copy_of_a_relabelled_job_leaves_its_new_workload_alone(team, has_seen_the_edit):
+    east = team.open(east=0).east
+    job = east.create(labelled("a"))
+
+    async def scenario():
+        async with reconciler(team) as (step, cluster, service):
+            await until(step, "a", lambda: team.workload(job))
+            old = await cluster.get(KINDS["Job"], team.name, "a")
+            east.kubectl("label", "job", "a", "kueue.x-k8s.io/priority-class=high")
+            await until(step, "a", lambda: (found := team.workload(job)) and found.priority == 10)
+            if has_seen_the_edit:  # This copy says already that it is queued anew.
+                old = await cluster.get(KINDS["Job"], team.name, "a")
+                east.kubectl("label", "job", "a", "kueue.x-k8s.io/priority-class-")
+                await until(step, "a", lambda: (found := team.workload(job)) and found.priority == 0)
+            uid, stale = team.workload(job).uid, Reconciler(cluster, service, Namespaces({}))
+
+            with pytest.raises(Refused, match="has been modified"):
+                await stale.reconcile(Key(team.name, old.workload_name), old)
+            assert team.workload(job).uid == uid
+
+    asyncio.run(scenario())
+
+
+def test_a_late_deletion_spares_a_later_job_of_the_same_name(team):
+    east = team.east
+    east.create(labelled("a"))
+
+    async def scenario():
+        async with reconciler(team) as (_, cluster, _):
+            old = await cluster.get(KINDS["Job"], team.name, "a")
+            with pytest.raises(Refused, match="cannot delete resource"):
+                await cluster.delete(old)
+            east.allow_dispatch()
+            east.kubectl("delete", "job", "a")
+            east.create(labelled("a"))
+
+            with pytest.raises(Refused, match=r"409: .*UID"):
+                await cluster.delete(old)
+            await cluster.delete(await cluster.get(KINDS["Job"], team.name, "a"))
+
+    asyncio.run(scenario())
+    assert east.jobs() == []
+
+
 @pytest.mark.parametrize("is_dispatched", [False, True])
 def test_a_kill_after_every_write_loses_nothing(team, is_dispatched):
     east, writes = team.open(east=1).east, count()
