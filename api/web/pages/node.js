@@ -4,7 +4,7 @@ import { nodesAddress } from "../address.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
-import { nodeActions } from "../parts/actions.js";
+import { nodeActions } from "../parts/admin-actions.js";
 import { empty, facts, fullName, heading, notice, panel, since, table, workloadLink } from "../parts/layout.js";
 import { loadBars, resourcesOf } from "../parts/load.js";
 import { podSetText } from "../parts/requests.js";

@@ -4,7 +4,7 @@ import { here, listAddress } from "../address.js";
 import { get, path, queryOf, workloadPath } from "../api.js";
 import { h } from "../dom.js";
 import { amounts, compact, duration, inLocalTime, number } from "../format.js";
-import { queueActions } from "../parts/actions.js";
+import { queueActions } from "../parts/admin-actions.js";
 import { budgetsPanel } from "../parts/budgets.js";
 import { historyCharts } from "../parts/history.js";
 import {

@@ -4,7 +4,7 @@ import { listAddress } from "../address.js";
 import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { duration, moment, number } from "../format.js";
-import { rolloutActions } from "../parts/actions.js";
+import { rolloutActions } from "../parts/admin-actions.js";
 import { facts, heading, nodeLink, notice, panel, stats, table } from "../parts/layout.js";
 import { podSetText } from "../parts/requests.js";
 import { progress, progressLegend } from "../parts/rollout.js";
