@@ -16,14 +16,17 @@ from queueing.rollouts import nodes
 from queueing.rollouts.older_versions import OlderVersions
 from queueing.rollouts.prospects import Prospects
 from queueing.rollouts.quota import InstanceQuota
-from queueing.rollouts.state import Action, Counts, Holding, Phase, Rollout, Slot, Stage, Step
+from queueing.rollouts.renames import Renames
+from queueing.rollouts.state import Action, Counts, Holding, Phase, Rename, Rollout, Slot, Stage, Step
 from queueing.rollouts.versions import Template, strategy_of
+from queueing.scheduling.quota.tree import forest_of
 
-Holdings = Callable[[], Iterable[Holding]]
-"""Returns the quota that the instances of all SystemWorkloads hold. Those that are stopping are left out."""
+Holdings = Callable[[frozenset[str]], Iterable[Holding]]
+"""Returns the quota that is held in those ClusterQueues. The rollout's instances that are stopping are left out."""
 LONGEST_BACK_OFF_SECONDS = 300
 BACK_OFF_RESETS_AFTER = timedelta(minutes=10)
 _AGENT_IS_GONE = "its node no longer has an agent for its namespace"
+_POD_SET_IS_GONE = "its pod set was removed"
 _WHY_STOPPED = {
     Unfit.NOT_SELECTED: "its node no longer matches",
     Unfit.NOT_READY: "its node is not ready",
@@ -47,16 +50,24 @@ class NodeSteps:
         holdings: Holdings,
         now: datetime,
     ) -> None:
-        self._rollout, self._phases, self._catalog, self._now = rollout, phases, catalog, now
+        self._rollout, self._phases, self._catalog, self._now = rollout, dict(phases), catalog, now
+        self._holding: set[int | None] = {id for id, phase in phases.items() if phase.holds_room}
+        """The instances that hold room."""
         self._strategy = strategy_of(rollout.specs[rollout.version])
         self._prospects = prospects = Prospects(rollout, catalog, _with_runner(slots), now)
         self._older = OlderVersions(rollout, catalog, prospects, slots)
         self._templates = prospects.templates
         self._wanted = {} if rollout.deleted else self._templates[rollout.version]
+        self._current = {
+            (version, name)
+            for version, templates in self._templates.items()
+            for name, each in templates.items()
+            if name in self._wanted and each.immutable == self._wanted[name].immutable
+        }
+        """The versions of each pod set whose instances need not be replaced."""
         self._slots: dict[str, dict[str, Slot]] = defaultdict(dict)
         """The slots, by pod set and node."""
-        self._taken_over: set[int | None] = set()
-        """The instances that stop because an agent has come to their node. Their health no longer counts."""
+        self._renames = Renames(prospects, self._older)
         self.steps: dict[tuple[str, str], Step] = {}
         self.counts = {name: Counts() for name in self._wanted}
         self.on_trial: set[str] = set()
@@ -77,10 +88,15 @@ class NodeSteps:
         for slot in slots:
             self._keep_or_stop(slot)
         self._fill_left_out_nodes()
+        renames = list(self._renames.find(self._slots, self._holding))
+        self._settled = {(slot.pod_set, slot.node) for each in renames for slot in each.new} | self.kept_back.keys()
+        """The pod sets and nodes that `_plan_pod_set` leaves alone."""
         self._room = self._measure_room(loads_on)
         self._quota = self._measure_quota(holdings)
         # Every pod set claims its room and its quota before any grows.
         outdated = {name: self._plan_pod_set(name) for name in self._wanted}
+        self._rename_some([each for each in renames if not each.is_running])
+        self._rename_some([each for each in renames if each.is_running])
         for name, candidates in outdated.items():
             self._replace_some(name, candidates)
 
@@ -113,17 +129,19 @@ class NodeSteps:
         return replace(slot, version=self._rollout.version)
 
     def _phase(self, slot: Slot) -> Phase:
-        is_over = slot.workload_id in self._taken_over
-        return Phase.ENDED if is_over else self._phases.get(slot.workload_id or 0, Phase.ENDED)
+        return self._phases.get(slot.workload_id or 0) or Phase.ENDED
+
+    def _holds_room(self, slot: Slot) -> bool:
+        return slot.workload_id in self._holding
 
     def _is_leaving(self, slot: Slot) -> bool:
-        return slot.leaving_id is not None and self._phases.get(slot.leaving_id, Phase.ENDED).holds_room
+        return slot.leaving_id in self._holding
 
     def _template(self, slot: Slot) -> Template:
         return self._templates[slot.version][slot.pod_set]
 
     def _is_current(self, slot: Slot) -> bool:
-        return self._template(slot).immutable == self._wanted[slot.pod_set].immutable
+        return (slot.version, slot.pod_set) in self._current
 
     def _step(self, action: Action, slot: Slot, why: str = "") -> None:
         self.steps[slot.pod_set, slot.node] = Step(action, slot, why)
@@ -151,7 +169,13 @@ class NodeSteps:
 
     def _keep_or_stop(self, slot: Slot) -> None:
         if slot.workload_id is not None and (why := self._why_stop(slot)):
-            if reason := self._why_kept(slot):
+            has_lost_agent = slot.on_agent and not self._agent_runs(slot)
+            if has_lost_agent or not self._older.could_stay(slot, self._holds_room(slot)):
+                self._step(Action.STOP, slot, why)
+            elif self._older.successors(slot):
+                self._slots[slot.pod_set][slot.node] = slot
+                self._renames.add(slot)
+            elif reason := self._older.why_kept(slot) or self._why_halted():
                 self._keep_back(self._keep_running(slot, is_current=False), reason)
             else:
                 self._step(Action.STOP, slot, why)
@@ -160,13 +184,8 @@ class NodeSteps:
         else:
             self._slots[slot.pod_set][slot.node] = slot
 
-    def _why_kept(self, slot: Slot) -> str | None:
-        """Returns why an older version's instance stays, although the newest version would stop it."""
-        has_lost_agent = slot.on_agent and not self._agent_runs(slot)
-        if has_lost_agent or not self._older.could_stay(slot, self._phase(slot).holds_room):
-            return None
-        has_failed = self._rollout.stage is Stage.FAILED
-        return self._older.why_kept(slot) or ("a failed rollout stops no more" if has_failed else None)
+    def _why_halted(self) -> str | None:
+        return "a failed rollout stops no more" if self._rollout.stage is Stage.FAILED else None
 
     def _keep_back(self, slot: Slot, reason: str) -> None:
         self._slots[slot.pod_set][slot.node] = slot
@@ -177,16 +196,21 @@ class NodeSteps:
 
     def _empty_for_last_good(self) -> Iterator[Slot]:
         """Yields the slots without an instance in which the last good version may start, each with that version."""
-        for name, node, version in self._older.last_good_places():
-            slot, step = self._slots[name].get(node), self.steps.get((name, node))
-            if not ((slot and slot.workload_id) or (step and step.action is Action.STOP)):
-                yield replace(slot or Slot(node=node, pod_set=name, version=0), version=version)
+
+        def filled(name: str) -> set[str]:
+            return {node for node, slot in self._slots[name].items() if slot.workload_id}
+
+        for name, node, version in self._older.last_good_places(filled):
+            if not ((step := self.steps.get((name, node))) and step.action is Action.STOP):
+                yield replace(self._slots[name].get(node) or Slot(node=node, pod_set=name, version=0), version=version)
 
     def _fill_left_out_nodes(self) -> None:
         """Starts the last good version on the nodes where it would be kept back."""
         for slot in self._empty_for_last_good():
             is_left_out = self._fitness.get(slot.pod_set, {}).get(slot.node, Unfit.NOT_SELECTED) is not None
-            if is_left_out and (reason := self._older.why_kept(slot)):
+            if self._older.successors(slot):
+                self._renames.add(slot)
+            elif is_left_out and (reason := self._older.why_kept(slot)):
                 self._start(slot, replacing=False)
                 self._keep_back(slot, reason)
 
@@ -197,12 +221,12 @@ class NodeSteps:
 
     def _why_stop(self, slot: Slot) -> str | None:
         if slot.pod_set not in self._wanted:
-            return "its SystemWorkload was deleted" if self._rollout.deleted else "its pod set was removed"
+            return "its SystemWorkload was deleted" if self._rollout.deleted else _POD_SET_IS_GONE
         if slot.on_agent and not self._agent_runs(slot):
             return _AGENT_IS_GONE
         if (unfit := self._fitness[slot.pod_set].get(slot.node, Unfit.NOT_SELECTED)) is None:
             return None
-        if unfit is Unfit.NOT_SELECTED or not self._phase(slot).holds_room:
+        if unfit is Unfit.NOT_SELECTED or not self._holds_room(slot):
             return _WHY_STOPPED[unfit]
         # Whether a running instance may stay on a failing or closing node is for the rules of those to say.
         needs_the_same = self._older.needs_the_same(slot)
@@ -211,42 +235,35 @@ class NodeSteps:
         return None if stays else _WHY_STOPPED[unfit]
 
     def _measure_room(self, loads_on: nodes.LoadsOn) -> nodes.Room:
-        undecided = {
-            node
-            for name, fitness in self._fitness.items()
-            for node, unfit in fitness.items()
-            if unfit is None
-            and not ((slot := self._slots[name].get(node)) and self._phase(slot).holds_room and self._is_current(slot))
-        }
+        undecided: set[str] = set()
+        for name in self._wanted:
+            undecided |= self._prospects.feasible(self._rollout.version, name).difference(
+                node for node, slot in self._slots[name].items() if self._is_current(slot) and self._holds_room(slot)
+            )
         room = nodes.Room(self._catalog, loads_on(undecided) if undecided else {})
         for slots in self._slots.values():
             for node in undecided.intersection(slots):
-                if (slot := slots[node]).workload_id and (slot.replacing or self._phase(slot).holds_room):
-                    room.claim(node, self._template(slot).pod_set)
+                if (slot := slots[node]).workload_id and (slot.replacing or self._holds_room(slot)):
+                    room.claim(node, self._template(slot))
         return room
 
     def _measure_quota(self, holdings: Holdings) -> InstanceQuota | None:
         """Returns None if there is no older version, and so nothing to decide by quota."""
         slots = [slot for each in self._slots.values() for slot in each.values() if slot.workload_id]
-        version = self._rollout.version
-        if not self._wanted or {self._rollout.stable or version, *(each.version for each in slots)} == {version}:
+        newest = self._rollout.version
+        versions = {newest, self._rollout.stable or newest, *{each.version for each in slots}}
+        if not self._wanted or versions == {newest}:
             return None
-        quota = InstanceQuota(self._catalog, self._prospects, self._catalog.scheduling_group_of(self._queue().name))
-        held: dict[int | None, list[Holding]] = defaultdict(list)
-        for holding in holdings():
-            held[holding.workload_id].append(holding)
-        if not self._queue().preemption.is_on:  # Otherwise it may be able to take what they hold.
-            quota.hold(None, held[None])
-        for slot in slots:
-            quota.hold(slot, held.get(slot.workload_id, ()))
-        for slot in sorted(
-            (each for each in slots if each.workload_id not in held), key=lambda each: not each.replacing
-        ):
-            if self._phase(slot).holds_room:
+        forest = forest_of(self._catalog, self._catalog.scheduling_group_of(self._queue().name))
+        queues = {queue.name for queue in map(self._prospects.queue, versions) if queue} & forest.queues.keys()
+        in_their_trees = frozenset(each for name in queues for each in forest.trees[forest.queues[name].root])
+        quota = InstanceQuota(self._catalog, self._prospects, holdings(in_their_trees))
+        for slot in sorted(quota.hold(slots), key=lambda each: not each.replacing):
+            if self._holds_room(slot):
                 quota.assume_held(slot)
             elif slot.replacing:
                 quota.take(slot, at_any_rate=True)
-            elif self._room.fits(slot.node, self._template(slot).pod_set):
+            elif self._room.fits(slot.node, self._template(slot)):
                 quota.take(slot)
         return quota
 
@@ -259,14 +276,14 @@ class NodeSteps:
         is_trusted = name not in self.on_trial and self._rollout.stage is not Stage.FAILED
         outdated = []
         for node in sorted(fitness):
-            if (name, node) in self.kept_back:
+            if (name, node) in self._settled:
                 continue
             if (slot := filled.get(node)) is None:
                 if fitness[node] is None:
                     self._fill_empty(slots.get(node) or Slot(node=node, pod_set=name, version=0), is_trusted)
             elif self._is_current(slot):
                 self._count_current(self._keep_running(slot, is_current=True))
-            elif is_trusted and not self._phase(slot).holds_room and not self._only_older_could_start(slot):
+            elif is_trusted and not self._holds_room(slot) and not self._only_older_could_start(slot):
                 self._fill(slot, may_start=True)
             else:
                 counts.outdated += 1
@@ -287,34 +304,40 @@ class NodeSteps:
         if self._is_current(older) or (is_trusted and not self._only_older_could_start(older)):
             self._fill(slot, may_start=slot.pod_set not in self.on_trial)
             return
-        self._start(older, replacing=False)
+        self._start_older(older)
         self.counts[slot.pod_set].outdated += 1
         self.counts[slot.pod_set].desired_total += 1
-        if self._room.fits(slot.node, pod_set := self._template(older).pod_set):
-            self._room.claim(slot.node, pod_set)
-            self._take_quota(older)
+
+    def _start_older(self, slot: Slot) -> None:
+        self._start(slot, replacing=False)
+        if self._room.fits(slot.node, template := self._template(slot)):
+            self._room.claim(slot.node, template)
+            self._take_quota(slot)
 
     def _fill(self, slot: Slot, may_start: bool) -> None:
         """Starts an instance even on a full node, where it may preempt, or be the first to get room."""
-        counts, has_room = self.counts[slot.pod_set], self._claim(slot)
-        if has_room:
-            counts.desired_total += 1
-        else:
-            counts.full_nodes.append(slot.node)
+        has_room = self._count_empty(slot)
         if may_start:
-            counts.updated += has_room
+            self.counts[slot.pod_set].updated += has_room
             self._start(self._newest(slot), replacing=slot.replacing and has_room)
         if may_start and has_room:
             self._take_quota(self._newest(slot))
+
+    def _count_empty(self, slot: Slot) -> bool:
+        """Claims room for the newest version. Returns False if the node is full."""
+        if has_room := self._claim(slot):
+            self.counts[slot.pod_set].desired_total += 1
+        else:
+            self.counts[slot.pod_set].full_nodes.append(slot.node)
+        return has_room
 
     def _take_quota(self, slot: Slot) -> None:
         if self._quota:
             self._quota.take(slot)
 
     def _claim(self, slot: Slot) -> bool:
-        pod_set = self._wanted[slot.pod_set].pod_set
-        if fits := self._room.fits(slot.node, pod_set):
-            self._room.claim(slot.node, pod_set)
+        if fits := self._room.fits(slot.node, template := self._wanted[slot.pod_set]):
+            self._room.claim(slot.node, template)
         return fits
 
     def _start(self, slot: Slot, *, replacing: bool, canary: bool = False) -> None:
@@ -329,7 +352,8 @@ class NodeSteps:
         if not slot.on_agent and self._agent_runs(slot) and self._may_restart(slot, is_current):
             slot = replace(slot, version=self._rollout.version if is_current else slot.version, on_agent=True)
             self._step(Action.START, slot, "the node's agent takes it over")
-            self._taken_over.add(slot.workload_id)
+            self._phases[slot.workload_id or 0] = Phase.ENDED  # Its health no longer counts.
+            self._holding.discard(slot.workload_id)
             return slot
         if slot.canary and self._rollout.promoted:
             slot = replace(slot, canary=False)
@@ -376,6 +400,53 @@ class NodeSteps:
         counts.canaries += slot.canary
         counts.healthy_canaries += slot.canary and phase is Phase.HEALTHY
 
+    def _rename_some(self, renames: list[Rename]) -> None:
+        """Makes all the renames that can be made, whatever maxParallel is."""
+        possible = []
+        for each in renames:
+            if reason := self._renames.why_not(each, self.on_trial, self._why_halted()):
+                self._put_off(each, reason)
+            elif self._renames.lacks_room(each, self._room):
+                self._put_off(each, None)
+            else:
+                possible.append(each)
+        refused = self._quota.take_renames(possible) if self._quota and possible else {}
+        self.awaits_quota |= bool(refused)
+        for each in possible:
+            if each.node in refused and each.new:
+                self._put_off(each, refused[each.node])
+            else:
+                self._rename(each)
+
+    def _put_off(self, rename: Rename, reason: str | None) -> None:
+        """Keeps the old pod sets running on the node. Without a reason, it is full."""
+        for slot in rename.old:
+            if slot.workload_id:
+                self._keep_running(slot, is_current=False)
+            else:
+                self._start_older(slot)
+            if reason:
+                self.kept_back[slot.pod_set, slot.node] = reason
+        for slot in rename.new:
+            counts = self.counts[slot.pod_set]
+            counts.outdated += 1
+            if reason:
+                counts.desired_total += 1
+            else:
+                counts.full_nodes.append(slot.node)
+                self.awaited_nodes.add(slot.node)
+
+    def _rename(self, rename: Rename) -> None:
+        """The new instances come first, so that the node is not left empty if only some steps are taken."""
+        for slot in rename.old:
+            self._room.release(slot.node, slot.pod_set)
+        for slot in rename.new:
+            self.counts[slot.pod_set].updated += self._count_empty(slot)
+            self._start(slot, replacing=rename.is_running)
+        for slot in rename.old:
+            if slot.workload_id:
+                self._step(Action.STOP, slot, _POD_SET_IS_GONE)
+
     def _replace_some(self, name: str, outdated: list[Slot]) -> None:
         counts, strategy, on_trial = self.counts[name], self._strategy, name in self.on_trial
         # What a cancelled rollout left unhealthy goes first, so that the two do not add up.
@@ -390,7 +461,7 @@ class NodeSteps:
         if self._rollout.stage is Stage.FAILED or not self._quota:
             return
         for slot in self._quota.take_together(usable[: max(0, allowed)]):
-            self._room.claim(slot.node, self._wanted[name].pod_set)
+            self._room.claim(slot.node, self._wanted[name])
             self._start(slot, replacing=True, canary=on_trial)
             counts.outdated -= 1
             counts.updated += 1
@@ -402,7 +473,7 @@ class NodeSteps:
         for slot in map(self._newest, outdated):
             if reason := self._prospects.why_no_quota(slot):
                 self._lacks_quota(slot, reason)
-            elif self._room.fits(slot.node, self._template(slot).pod_set):
+            elif self._room.fits(slot.node, self._wanted[slot.pod_set]):
                 usable.append(slot)
             else:
                 self.counts[slot.pod_set].full_nodes.append(slot.node)

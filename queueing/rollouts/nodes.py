@@ -1,18 +1,18 @@
 """Finds the nodes that a SystemWorkload may use, and those that have room for an instance."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
 
-from queueing.model.amounts import pair
+from queueing.model.amounts import add_amounts, pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.nodes import belongs
 from queueing.model.config.rules import ClusterQueue, Flavor, Machine, SystemWorkload
 from queueing.model.matching import Toleration
-from queueing.model.node_loads import Loads, add_loads, load_of
+from queueing.model.node_loads import Load, Loads, load_of
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
@@ -93,12 +93,15 @@ def _fitness(
         levels = catalog.levels_of(flavors[0])
         is_tainted = any(is_kept_off(pod_set, each) for each in flavors)
         is_closed = any(each.name in window.flavors for window in closed for each in flavors)
+        by_flavors = Unfit.TAINTED if is_tainted else Unfit.MAINTENANCE if is_closed else None
         for machine in machines:
             name = machine.name
-            if found.get(name, Unfit.NOT_SELECTED) is None or not belongs(machine, flavors[0], levels):
+            if (name in found and found[name] is None) or not belongs(machine, flavors[0], levels):
                 continue
-            if (unfit := why_unfit(machine, pod_set, flavors, closed)) is not Unfit.NOT_SELECTED:
-                found[name] = unfit or (Unfit.TAINTED if is_tainted else Unfit.MAINTENANCE if is_closed else None)
+            if (unfit := why_unfit(machine, pod_set, flavors, closed)) is None:
+                found[name] = by_flavors
+            elif unfit is not Unfit.NOT_SELECTED:
+                found[name] = unfit
     return found
 
 
@@ -164,17 +167,34 @@ class Room:
     def __init__(self, catalog: Catalog, others: Loads) -> None:
         self._machines = catalog.fleet.machines
         self._others = others
-        self._own: dict[str, dict[str, PodSet]] = {}
+        self._own: dict[str, dict[str, Load]] = defaultdict(dict)
+        """By pod set and node."""
 
-    def claim(self, node: str, pod_set: PodSet) -> None:
+    def claim(self, node: str, template: Template) -> None:
         """Replaces what that pod set had claimed there."""
-        self._own.setdefault(node, {})[pod_set.name] = pod_set
+        self._own[template.pod_set.name][node] = template.load
 
-    def fits(self, node: str, pod_set: PodSet) -> bool:
-        taken = {node: dict(self._others.get(node, ()))}
-        for each in self._own.get(node, {}).values():
-            if each.name != pod_set.name:
-                add_loads(taken, {node: load_of(each, 1)})
-        machine = self._machines[node]
-        needs = load_of(pod_set, 1).items()
-        return all(taken[node].get(resource, 0) + need <= capacity_of(machine, resource) for resource, need in needs)
+    def release(self, node: str, pod_set: str) -> None:
+        self._own[pod_set].pop(node, None)
+
+    def fits(self, node: str, template: Template) -> bool:
+        return self._holds(node, template.load, (template.pod_set.name,))
+
+    def fit_instead(self, node: str, templates: Iterable[Template], leaving: Container[str]) -> bool:
+        """Whether the node has room for an instance of each, once those pod sets have left it."""
+        total: Load = {}
+        for each in templates:
+            add_amounts(total, each.load)
+        return self._holds(node, total, leaving)
+
+    def _holds(self, node: str, load: Load, leaving: Container[str]) -> bool:
+        machine, others = self._machines[node], self._others.get(node)
+        for resource, taken in load.items():
+            if others:
+                taken += others.get(resource, 0)
+            for name, claims in self._own.items():
+                if name not in leaving and node in claims:
+                    taken += claims[node].get(resource, 0)
+            if taken > capacity_of(machine, resource):
+                return False
+        return True

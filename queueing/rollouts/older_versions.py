@@ -1,6 +1,6 @@
 """Decides where an older version runs in place of the newest: where that could never start, or is not yet trusted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from queueing.model.config.catalog import Catalog
 from queueing.placement.feasibility import Unfit, is_selected
@@ -13,6 +13,9 @@ class OlderVersions:
         self._rollout, self._catalog, self._prospects = rollout, catalog, prospects
         self._templates = prospects.templates
         self._wanted = prospects.templates[rollout.version]
+        self._added = {
+            version: [name for name in self._wanted if name not in had] for version, had in self._templates.items()
+        }
         self._startable = {each for each in rollout.specs if not prospects.why_blocked(each)}
         # A pod set that no stable version has falls back on the latest in which it was healthy.
         proven = sorted(
@@ -36,12 +39,18 @@ class OlderVersions:
             return None
         return version if self.may_start(Slot(node=node, pod_set=pod_set, version=version)) else None
 
-    def last_good_places(self) -> Iterator[tuple[str, str, int]]:
-        """Yields each pod set and node on which a last good version may start, with that version."""
+    def last_good_places(self, filled: Callable[[str], set[str]]) -> Iterator[tuple[str, str, int]]:
+        """Yields each pod set and node on which a last good version may start, with that version.
+
+        `filled` returns the nodes on which a pod set has an instance already.
+        """
         for pod_set, version in self._last_good.items():
-            for node, unfit in sorted(self._prospects.fitness(version, pod_set).items()):
-                if unfit is None:
-                    yield pod_set, node, version
+            for node in sorted(self._prospects.feasible(version, pod_set) - filled(pod_set)):
+                yield pod_set, node, version
+
+    def successors(self, slot: Slot) -> list[str]:
+        """Returns the pod sets that may stand in for the slot's, if that was removed: all that were added since."""
+        return [] if slot.pod_set in self._wanted else self._added[slot.version]
 
     def could_stay(self, slot: Slot, holds_room: bool) -> bool:
         """Whether only the newest version would stop the slot's instance, and not what has become of its node."""
@@ -55,24 +64,28 @@ class OlderVersions:
 
         It returns None if the newest version runs elsewhere, and its own spec leaves this node out.
         """
-        version, prospects = self._rollout.version, self._prospects
-        if slot.pod_set not in self._wanted:  # It may have been renamed.
-            added = (name for name in self._wanted if name not in self._templates[slot.version])
-            return next(filter(None, (prospects.why_nowhere(version, name) for name in added)), None)
-        if why := prospects.why_nowhere(version, slot.pod_set):
-            return why
-        machine = self._catalog.fleet.machines[slot.node]
-        if self._unfit(slot) or not is_selected(machine, self._wanted[slot.pod_set].pod_set, ()):
-            return None
-        if slot.node in prospects.fitness(version, slot.pod_set) and not self.needs_the_same(slot):
-            return None
-        return f"pod set {slot.pod_set} selects node {slot.node}, but has no flavor or runner that it may use there"
+        for name in [slot.pod_set] if slot.pod_set in self._wanted else self.successors(slot):
+            if why := self._why_not_followed(slot, name):
+                return why
+        return None
 
-    def needs_the_same(self, slot: Slot) -> bool:
+    def needs_the_same(self, slot: Slot, successor: str | None = None) -> bool:
         """Whether the newest version tolerates the same taints, and needs the same availability."""
-        had = self._templates[slot.version][slot.pod_set].pod_set
-        has = self._wanted[slot.pod_set].pod_set if slot.pod_set in self._wanted else had
+        had, name = self._templates[slot.version][slot.pod_set].pod_set, successor or slot.pod_set
+        has = self._wanted[name].pod_set if name in self._wanted else had
         return (had.tolerations, had.min_availability) == (has.tolerations, has.min_availability)
+
+    def _why_not_followed(self, slot: Slot, name: str) -> str | None:
+        version, prospects = self._rollout.version, self._prospects
+        if why := prospects.why_nowhere(version, name):
+            return why
+        if slot.node in prospects.feasible(version, name) or self._unfit(slot):
+            return None
+        if not is_selected(self._catalog.fleet.machines[slot.node], self._wanted[name].pod_set, ()):
+            return None
+        if slot.node in prospects.fitness(version, name) and not self.needs_the_same(slot, name):
+            return None
+        return f"pod set {name} selects node {slot.node}, but has no flavor or runner that it may use there"
 
     def _unfit(self, slot: Slot) -> Unfit | None:
         return self._prospects.fitness(slot.version, slot.pod_set).get(slot.node, Unfit.NOT_SELECTED)

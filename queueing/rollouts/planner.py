@@ -36,7 +36,7 @@ def plan(
     loads_on: LoadsOn,
     now: datetime,
     promoting: bool = False,
-    holdings: Holdings = tuple,
+    holdings: Holdings = lambda _: (),
 ) -> Plan:
     """`phases` are those of the instances that exist. Raises Conflict if it is `promoting`, and may not.
 

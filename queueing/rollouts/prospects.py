@@ -1,6 +1,7 @@
 """Finds where the instances of each version could start, if nothing else ran."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
@@ -18,18 +19,22 @@ from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
 from queueing.rollouts import nodes
 from queueing.rollouts.state import Rollout, Slot
-from queueing.rollouts.versions import fields_of, templates_of
+from queueing.rollouts.versions import Template, fields_of, priority_of, templates_of
 from queueing.scheduling.explain.blockers import contrasted
 from queueing.scheduling.quota.tree import QuotaNode, forest_of
 
 
-class Grant(NamedTuple):
-    """The quota of one instance, or of several."""
+@dataclass(frozen=True, eq=False)
+class Grant:
+    """The quota of one instance. Instances that are alike share the object, so that they are quick to count."""
 
     queue: QuotaNode
     amounts: Amounts
     why_never: str | None = None
     """Why the queue could not have this much even if nothing ran."""
+
+
+Grants = tuple[Grant, ...]
 
 
 class _Offer(NamedTuple):
@@ -45,11 +50,13 @@ class Prospects:
     ) -> None:
         """`with_runner` has, by pod set, the nodes on which the user's own runner has an instance."""
         self._namespace, self._catalog, self._with_runner = rollout.namespace, catalog, with_runner
-        self._now = now
+        self._now, self.newest = now, rollout.version
         self._needs = {version: system_workload(fields_of(spec)) for version, spec in rollout.specs.items()}
         self.templates = {version: templates_of(spec) for version, spec in rollout.specs.items()}
         self._fitness: dict[tuple[int, str], dict[str, Unfit | None]] = {}
-        self._offers: dict[tuple[int, str, bool], tuple[PodSet, list[_Offer]]] = {}
+        self._fitness_by_needs: list[tuple[object, dict[str, Unfit | None]]] = []
+        self._feasible: dict[tuple[int, str], set[str]] = {}
+        self._grants: dict[tuple[int, str], dict[str, Grants]] = {}
         self._nowhere: dict[tuple[int, str], str | None] = {}
 
     def why_blocked(self, version: int) -> str | None:
@@ -60,46 +67,40 @@ class Prospects:
         is_known = local and self._catalog.has_queue(local.cluster_queue)
         return self._catalog.queue(local.cluster_queue) if local and is_known else None
 
+    def priority(self, version: int) -> int:
+        return priority_of(self._catalog, next(iter(self.templates[version].values())).submission)
+
     def fitness(self, version: int, pod_set: str) -> dict[str, Unfit | None]:
         if (key := (version, pod_set)) not in self._fitness:
-            queue, template = self.queue(version), self.templates[version][pod_set]
-            with_runner = self._with_runner.get(pod_set, ())
-            grace, windows = template.submission.terms.grace_period_seconds, queue.windows if queue else ()
-            closed = [each for each in windows if latest_notice(each, grace) <= self._now < each.end]
-            self._fitness[key] = (
-                nodes.fitness(self._catalog, queue, self._namespace, template, with_runner, closed) if queue else {}
-            )
+            queue = self.queue(version)
+            self._fitness[key] = self._fitness_in(queue, self.templates[version][pod_set]) if queue else {}
         return self._fitness[key]
+
+    def feasible(self, version: int, pod_set: str) -> set[str]:
+        if (key := (version, pod_set)) not in self._feasible:
+            self._feasible[key] = {node for node, unfit in self.fitness(version, pod_set).items() if unfit is None}
+        return self._feasible[key]
 
     def agent_runs(self, slot: Slot) -> bool:
         """Whether an instance that starts now is for the node's agent."""
         machine = self._catalog.fleet.machines.get(slot.node)
         return self.templates[slot.version][slot.pod_set].is_for_agents and nodes.serves(machine, self._namespace)
 
-    def grants(self, slot: Slot) -> list[Grant]:
+    def grants(self, slot: Slot) -> Grants:
         """Returns the quota that an instance could start with, for each choice of flavors that has its node."""
-        if self.fitness(slot.version, slot.pod_set).get(slot.node, Unfit.NOT_SELECTED) is not None:
-            return []
-        pod_set, offers = self._offers_for(slot)
-        if len(offers) == 1:  # That is what made the node feasible.
-            return [offers[0].grant]
-        machine = self._catalog.fleet.machines[slot.node]
-        return [
-            grant
-            for flavors, grant in offers
-            if belongs(machine, flavors[0], self._catalog.levels_of(flavors[0]))
-            and why_unfit(machine, pod_set, flavors) is None
-        ]
+        return self._grants_by_node(slot.version, slot.pod_set).get(slot.node, ())
 
     def why_no_quota(self, slot: Slot) -> str | None:
         """Returns why even a single instance could never have quota on the node."""
-        reasons = [each.why_never for each in self.grants(slot)]
-        return reasons[0] if reasons and all(reasons) else None
+        for grant in (grants := self.grants(slot)):
+            if grant.why_never is None:
+                return None
+        return grants[0].why_never if grants else None
 
     def why_never(self, slot: Slot) -> str | None:
         """Returns why no instance could start on the node, which must be feasible."""
-        pod_set, machine = self.templates[slot.version][slot.pod_set].pod_set, self._catalog.fleet.machines[slot.node]
-        for resource, amount in load_of(pod_set, 1).items():
+        machine = self._catalog.fleet.machines[slot.node]
+        for resource, amount in self.templates[slot.version][slot.pod_set].load.items():
             if amount > (capacity := capacity_of(machine, resource)):
                 needs, has = contrasted(resource, amount, capacity)
                 return f"an instance needs {needs} {resource}, and node {slot.node} has {has}"
@@ -125,13 +126,43 @@ class Prospects:
             f"no node that pod set {pod_set} selects is feasible ({', '.join(sorted(map(str, set(fitness.values()))))})"
         )
 
-    def _offers_for(self, slot: Slot) -> tuple[PodSet, list[_Offer]]:
-        if (key := (slot.version, slot.pod_set, on_agent := self.agent_runs(slot))) not in self._offers:
-            pod_set = self.templates[slot.version][slot.pod_set].pod_set
-            pod_set = replace(pod_set, agent_namespace=self._namespace if on_agent else None)
-            queue = self.queue(slot.version)
-            self._offers[key] = pod_set, list(self._offers_in(queue, pod_set)) if queue else []
-        return self._offers[key]
+    def _fitness_in(self, queue: ClusterQueue, template: Template) -> dict[str, Unfit | None]:
+        """Most versions differ in their image or their size, and so can share the answer."""
+        pod_set, grace = template.pod_set, template.submission.terms.grace_period_seconds
+        with_runner = self._with_runner.get(pod_set.name, ()) if template.is_for_agents else None
+        closed = [each for each in queue.windows if latest_notice(each, grace) <= self._now < each.end]
+        resources = {name: min(amount, 1) for name, amount in pod_set.requests.items()}
+        needs = queue.name, replace(pod_set, name="", requests=resources), with_runner, closed
+        for known, fitness in self._fitness_by_needs:
+            if known == needs:
+                return fitness
+        fitness = nodes.fitness(self._catalog, queue, self._namespace, template, with_runner or (), closed)
+        self._fitness_by_needs.append((needs, fitness))
+        return fitness
+
+    def _grants_by_node(self, version: int, name: str) -> dict[str, Grants]:
+        if (found := self._grants.get((version, name))) is None:
+            template, feasible = self.templates[version][name], self.feasible(version, name)
+            queue, machines, on_agents = self.queue(version), self._catalog.fleet.machines, set()
+            if template.is_for_agents:
+                on_agents = {node for node in feasible if nodes.serves(machines[node], self._namespace)}
+            found = self._grants[version, name] = {}
+            for namespace, names in ((self._namespace, on_agents), (None, feasible - on_agents)):
+                if queue and names:
+                    found |= self._grants_on(names, queue, replace(template.pod_set, agent_namespace=namespace))
+        return found
+
+    def _grants_on(self, feasible: set[str], queue: ClusterQueue, pod_set: PodSet) -> dict[str, Grants]:
+        offers, machines = list(self._offers_in(queue, pod_set)), self._catalog.fleet.machines
+        if len(offers) == 1:  # That is what made the nodes feasible.
+            return dict.fromkeys(feasible, (offers[0].grant,))
+        found: dict[str, Grants] = dict.fromkeys(feasible, ())
+        for flavors, grant in offers:
+            levels = self._catalog.levels_of(flavors[0])
+            for node in feasible:
+                if belongs(machines[node], flavors[0], levels) and why_unfit(machines[node], pod_set, flavors) is None:
+                    found[node] += (grant,)
+        return found
 
     def _offers_in(self, queue: ClusterQueue, pod_set: PodSet) -> Iterator[_Offer]:
         in_tree = forest_of(self._catalog, self._catalog.scheduling_group_of(queue.name)).queues[queue.name]
@@ -142,7 +173,7 @@ class Prospects:
                 )
                 grant = Grant(in_tree, {each: amount for each, amount in wanted if each in queue.quotas})
                 why_never = shortfall(grant, {each: in_tree.potential(each) for each in grant.amounts})
-                yield _Offer(flavors, grant._replace(why_never=why_never))
+                yield _Offer(flavors, Grant(in_tree, grant.amounts, why_never))
 
 
 def shortfall(grant: Grant, available: Amounts, besides: str = "") -> str | None:

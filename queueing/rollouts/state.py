@@ -72,13 +72,27 @@ class Slot(Struct, frozen=True, kw_only=True):
     restart_at: datetime | None = None
 
 
-class Holding(Struct, frozen=True):
-    """The quota that instances hold in one queue."""
+class Rename(Struct, frozen=True):
+    """On one node, the pod sets that the newest version has removed, and those that it has added."""
 
-    workload_id: int | None
-    """None stands for instances of other SystemWorkloads."""
+    node: str
+    old: list[Slot]
+    """Those without an instance have the last good version, which starts if the rename cannot be made."""
+    new: list[Slot]
+    """The empty slots of the added pod sets for which the node is feasible, each with the newest version."""
+    is_running: bool
+    """Whether one of the old ones holds room."""
+
+
+class Holding(Struct, frozen=True):
+    """Variants of one queue and priority that each hold the same quota."""
+
     cluster_queue: str
+    priority: int
     usage: Amounts
+    count: int = 1
+    instances: tuple[int, ...] = ()
+    """Their workloads, if they are the rollout's own instances."""
 
 
 class Phase(Enum):
@@ -93,7 +107,10 @@ class Phase(Enum):
 
     @property
     def holds_room(self) -> bool:
-        return self is Phase.HEALTHY or self is Phase.UNHEALTHY
+        return self in _HOLDING_ROOM
+
+
+_HOLDING_ROOM = (Phase.HEALTHY, Phase.UNHEALTHY)
 
 
 def phase_of(state: str, reason: str, ready: bool) -> Phase:

@@ -14,7 +14,7 @@ from queueing.model.states import HOLDING, State
 from queueing.model.submission import Submission
 from queueing.model.workload import Workload
 from queueing.rollouts.state import Action, Rollout, Slot, Step
-from queueing.rollouts.versions import templates_of
+from queueing.rollouts.versions import priority_of, templates_of
 
 _LONGEST_STEM = 240
 
@@ -90,9 +90,7 @@ class StepExecutor:
 
     def _revise(self, slot: Slot, workload: Workload) -> None:
         submission, journal = self._submission(slot), self._journal
-        priority = submission.priority
-        if priority is None:
-            priority = journal.catalog.priority_of(submit.priority_class_of(journal.catalog, submission) or "") or 0
+        priority = priority_of(journal.catalog, submission)
         limit, lease = workload.terms.maximum_execution_time_seconds, workload.terms.lease_seconds
         submission = replace(submission, terms=replace(submission.terms, maximum_execution_time_seconds=limit))
         instances.revise(journal, workload, submission, priority, f"now of version {slot.version}")

@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from queueing.manifests.kinds.system_workloads import SystemWorkloadSpec, instance_of, is_for_agents
 from queueing.manifests.unvalidated import decoder_for
+from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict
+from queueing.model.lifecycle.submit import priority_class_of
+from queueing.model.node_loads import Load, load_of
 from queueing.model.submission import PodSet, Submission
 from queueing.rollouts.state import Rollout, Spec, Stage
 
@@ -20,6 +23,8 @@ class Template(Struct, frozen=True):
     immutable: tuple[object, ...]
     """The fields that cannot change in a running instance. If they differ, it must be replaced."""
     is_for_agents: bool
+    load: Load
+    """What an instance takes up on its node."""
 
     @property
     def pod_set(self) -> PodSet:
@@ -49,11 +54,18 @@ def strategy_of(spec: Spec) -> Strategy:
 
 
 def templates_of(spec: Spec) -> dict[str, Template]:
-    immutable = _immutable_fields(spec)
-    return {
-        each.name: Template(instance_of(spec, index), immutable[each.name], is_for_agents(each))
-        for index, each in enumerate(fields_of(spec).pod_sets)
-    }
+    immutable, templates = _immutable_fields(spec), {}
+    for index, each in enumerate(fields_of(spec).pod_sets):
+        instance = instance_of(spec, index)
+        load = load_of(instance.pod_sets[0], 1)
+        templates[each.name] = Template(instance, immutable[each.name], is_for_agents(each), load)
+    return templates
+
+
+def priority_of(catalog: Catalog, instance: Submission) -> int:
+    if instance.priority is not None:
+        return instance.priority
+    return catalog.priority_of(priority_class_of(catalog, instance) or "") or 0
 
 
 def _immutable_fields(spec: Spec) -> dict[str, tuple[object, ...]]:

@@ -168,10 +168,15 @@ class Cluster(World):
                 add_loads(loads, loads_of(each.pod_sets, variant.assignment))
         return {name: load for name, load in loads.items() if name in nodes}
 
-    def _holdings(self):
-        instances = (self.workloads.get(each.workload_id) for each in self.slots.values())
-        variants = (variant for each in instances if each for variant in each.variants if variant.holds_quota)
-        return [Holding(each.workload_id, each.cluster_queue, each.usage) for each in variants]
+    def _holdings(self, queues):
+        ours = {each.workload_id for each in self.slots.values()}
+        leaving = {each.leaving_id for each in self.slots.values()}
+        return [
+            Holding(each.cluster_queue, each.priority, each.usage, instances=(id,) if id in ours else ())
+            for id, workload in self.workloads.items()
+            for each in workload.variants
+            if each.holds_quota and each.cluster_queue in queues and id not in leaving
+        ]
 
     def _store(self, journal):
         for slot in self.slots.values():

@@ -171,7 +171,7 @@ def test_after_the_quota_was_lowered_only_replacing_all_at_once_frees_enough():
     assert cluster.running() == {"v2": NODES}
 
 
-def test_quota_that_can_be_borrowed_or_that_ordinary_work_holds_is_no_obstacle():
+def test_quota_that_can_be_borrowed_is_no_obstacle():
     cluster = four(*QUEUES, cohort="all")
     cluster.submit(job("other", 1, "lender"))
     assert cluster.roll_out(agent("v2", 5)).running() == {"v2": NODES}

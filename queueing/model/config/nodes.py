@@ -14,7 +14,7 @@ def belongs(machine: Machine, flavor: Flavor, levels: Sequence[str]) -> bool:
     if not (flavor.topology or machine.agent):
         return False
     labels = machine.labels
-    return flavor.node_labels.items() <= labels.items() and all(level in labels for level in levels)
+    return flavor.node_labels.items() <= labels.items() and all(map(labels.__contains__, levels))
 
 
 def flavors_by_node(

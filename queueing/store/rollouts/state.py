@@ -93,19 +93,24 @@ def loads_of_others(transaction: Transaction, key: Key, nodes: Collection[str]) 
     return loads
 
 
-def holdings(transaction: Transaction, key: Key) -> list[Holding]:
-    """Returns the quota of each of the rollout's instances, and the sums for those of other SystemWorkloads."""
+def holdings(transaction: Transaction, key: Key, queues: Collection[str]) -> list[Holding]:
+    """Returns the quota that is held in those ClusterQueues, except by the rollout's instances that are stopping."""
     rows = transaction.rows(
         f"""
-        SELECT CASE WHEN {_OURS} THEN workload_id END, cluster_queue, usage::text, count(*)
-        FROM posts JOIN (SELECT workload_id, cluster_queue, usage, reservation FROM variants) held USING (workload_id)
-        WHERE reservation IS NOT NULL GROUP BY 1, 2, 3
+        WITH ours AS (SELECT workload_id, leaving_id FROM posts WHERE {_OURS})
+        SELECT cluster_queue, priority, usage::text, count(*), array_agg(workload_id) FILTER (WHERE is_ours) FROM (
+            SELECT cluster_queue, priority, usage, workload_id,
+                   workload_id IN (SELECT workload_id FROM ours WHERE workload_id IS NOT NULL) AS is_ours
+            FROM variants WHERE reservation IS NOT NULL AND cluster_queue = ANY(CAST(:queues AS text[]))
+              AND workload_id NOT IN (SELECT leaving_id FROM ours WHERE leaving_id IS NOT NULL)
+        ) held GROUP BY 1, 2, 3, is_ours
         """,
+        queues=list(queues),
         **_named(key),
     )
     return [
-        Holding(id, queue, {pair: amount * count for pair, amount in msgspec.json.decode(usage).items()})
-        for id, queue, usage, count in rows
+        Holding(queue, priority, msgspec.json.decode(usage), count, tuple(instances or ()))
+        for queue, priority, usage, count, instances in rows
     ]
 
 
