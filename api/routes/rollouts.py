@@ -37,7 +37,7 @@ async def promote_rollout(request: Request, namespace: NameInPath, name: NameInP
 @router.post(f"{_SYSTEM_WORKLOAD}/undo", responses=returns(schemas.Rollout), openapi_extra=_OF_VERSION)
 @needs(Right.ADMINISTER)
 async def undo_rollout(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
-    """Roll out the last stable version again, under a new number. 409 if there is none."""
+    """Roll out the spec of the status's `undoTo` again, under a new number. 409 if that is null."""
     return await _command(request, namespace, name, "Undoing", commands.undo)
 
 

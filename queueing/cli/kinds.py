@@ -142,7 +142,7 @@ SYSTEM_WORKLOADS = Kind(
     columns={
         "QUEUE": at("spec", "queue"),
         "VERSION": at("status", "version"),
-        "STATE": at("status", "state"),
+        "STATE": lambda manifest: cells.rollout_state(manifest["status"]),
         "DESIRED": at("status", "desiredTotal"),
         "UPDATED": at("status", "updated"),
         "HEALTHY": at("status", "healthy"),

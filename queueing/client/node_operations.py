@@ -44,7 +44,7 @@ def promote_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int |
 
 
 def undo_rollout(name: str, *, namespace: str = OWN_NAMESPACE, version: int | None = None) -> Operation[Rollout]:
-    """Roll out the last stable version again. Raises `Conflict` if `version` is not the current one."""
+    """Go back to the status's `undo_to`. Raises `Conflict` if that is None, or `version` is not the current one."""
     return _rollout_command(name, namespace, "undo", version)
 
 

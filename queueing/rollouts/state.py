@@ -30,10 +30,12 @@ class Rollout(Struct, frozen=True, kw_only=True):
     """The specs of the versions that are in use, or that it may go back to."""
     deleted: bool = False
     stable: int | None = None
-    """The latest version that succeeded."""
+    """The latest version that succeeded, and was not undone."""
     earlier_stable: int | None = None
     """The latest version that succeeded before that with another spec."""
     reverted_from: int | None = None
+    reverted_to: int | None = None
+    """The version whose spec this one has, if it began by going back."""
     applied: Spec | None = None
     """The spec that was applied last, if the rollout has since gone back to another."""
     undone: bool = False

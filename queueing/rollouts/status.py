@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from queueing import schemas
 from queueing.rollouts.state import Counts, Rollout, Stage
-from queueing.rollouts.versions import strategy_of
+from queueing.rollouts.versions import strategy_of, undo_target
 from queueing.schemas.base import fields_of
 
 _NODES_NAMED = 20
@@ -25,7 +25,7 @@ def status_of(
     pod_sets = {name: _pod_set_status(each) for name, each in (counts or {}).items()}
     keys = [field.key for field in fields_of(schemas.RolloutCounts)]
     totals = schemas.RolloutCounts.of({key: sum(each[key] for each in pod_sets.values()) for key in keys})
-    message = _message(rollout, totals) if counts is not None else f"Version {rollout.version} is starting"
+    message = _message(rollout, totals) if counts is not None else f"{_subject(rollout)} is starting"
     if in_line:
         message += f"; {in_line} {'waits' if in_line == 1 else 'wait'} "
         message += f"for quota, since {quota_shortage}" if quota_shortage else "in line for a node that has room"
@@ -38,8 +38,7 @@ def status_of(
         namespace=rollout.namespace,
         name=rollout.name,
         version=rollout.version,
-        stableVersion=rollout.stable,
-        revertedFrom=rollout.reverted_from,
+        **versions_of(rollout),
         state=rollout.stage,
         message=message,
         startedAt=rollout.started_at,
@@ -48,6 +47,16 @@ def status_of(
         finishedAt=rollout.finished_at,
         **totals,
         podSets=pod_sets,
+    )
+
+
+def versions_of(rollout: Rollout) -> schemas.RolloutVersions:
+    return schemas.RolloutVersions(
+        stableVersion=rollout.stable,
+        revertedFrom=rollout.reverted_from,
+        revertedTo=rollout.reverted_to,
+        revertedBy=None if rollout.applied is None else "Undo" if rollout.undone else "AutoRevert",
+        undoTo=undo_target(rollout),
     )
 
 
@@ -65,10 +74,17 @@ def _pod_set_status(counts: Counts) -> schemas.PodSetRollout:
     )
 
 
+def _subject(rollout: Rollout) -> str:
+    """A revert comes first, so that nobody takes the rest for the success of what was applied."""
+    if rollout.applied is None:
+        return f"Version {rollout.version}"
+    fate = "was undone" if rollout.undone else "failed, and was reverted"
+    origin = f", with the spec of version {rollout.reverted_to}," if rollout.reverted_to else ""
+    return f"Version {rollout.reverted_from} {fate}. Version {rollout.version}{origin}"
+
+
 def _message(rollout: Rollout, totals: schemas.RolloutCounts) -> str:
-    subject = f"Version {rollout.version}"
-    if rollout.reverted_from:
-        subject += f", which undoes version {rollout.reverted_from},"
+    subject = _subject(rollout)
     if rollout.promoted or not totals.desired_canaries:
         health = f"{totals.healthy} of {totals.desired_total} instances are healthy"
     else:

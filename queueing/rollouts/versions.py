@@ -131,20 +131,37 @@ def must_revert(rollout: Rollout) -> bool:
     return strategy_of(spec).auto_revert and spec != rollout.specs[rollout.stable]
 
 
+def undo_target(rollout: Rollout) -> int | None:
+    """Returns the version that going back would restore: the last stable one, or from that the one before."""
+    target = _stable_before(rollout)
+    return None if target is None or rollout.specs[target] == rollout.specs[rollout.version] else target
+
+
+def _stable_before(rollout: Rollout) -> int | None:
+    found = rollout.earlier_stable if rollout.stable == rollout.version else rollout.stable
+    # In a rollout that an earlier release stored, the version that was left may still count as stable.
+    return None if found == rollout.reverted_from else found
+
+
 def go_back(rollout: Rollout, now: datetime, *, by_operator: bool = False) -> Rollout:
-    """Starts a version with the last stable spec, or from that with the one before. It needs no canaries."""
-    subject = f"SystemWorkload {rollout.namespace}/{rollout.name}"
-    target = rollout.earlier_stable if rollout.stable == rollout.version else rollout.stable
-    if target is None:
-        raise Conflict(f"{subject} has no earlier version that succeeded; apply the spec that you want")
-    if rollout.specs[target] == rollout.specs[rollout.version]:
-        raise Conflict(f"{subject} already has the spec of version {target}, the last that succeeded; wait for it")
-    begun = begin(rollout, rollout.namespace, rollout.name, rollout.specs[target], now)
+    """Starts a version with the spec of `undo_target`, without canaries. Only an apply restores the spec it leaves."""
+    subject, left = f"SystemWorkload {rollout.namespace}/{rollout.name}", rollout.specs[rollout.version]
+    if (target := _stable_before(rollout)) is None:
+        raise Conflict(
+            f"{subject} has no earlier version that succeeded and was not undone; apply the spec that you want"
+        )
+    if rollout.specs[target] == left:
+        remedy = "apply the spec that you want" if rollout.stage is Stage.FAILED else "wait for it"
+        raise Conflict(f"{subject} already has the spec of version {target}, the last that succeeded; {remedy}")
+    earlier = rollout.earlier_stable
     return replace(
-        begun,
+        begin(rollout, rollout.namespace, rollout.name, rollout.specs[target], now),
+        stable=target,
+        earlier_stable=None if earlier is None or earlier == target or rollout.specs[earlier] == left else earlier,
         promoted=True,
         reverted_from=rollout.version,
-        applied=rollout.applied or rollout.specs[rollout.version],
+        reverted_to=target,
+        applied=rollout.applied or left,
         undone=by_operator or rollout.undone,
     )
 

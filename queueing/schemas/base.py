@@ -65,7 +65,8 @@ class Schema(dict[str, Any]):
 
     def __init_subclass__(cls, title: str | None = None, init: bool = True) -> None:
         """`title` is the name in the OpenAPI document, where that is not the class's. `init` is for mypy."""
-        cls._title, cls._fields = title or cls.__name__, dict(cls._fields)
+        cls._title = title or cls.__name__
+        cls._fields = {name: field for base in cls.__bases__ for name, field in getattr(base, "_fields", {}).items()}
         for name, annotation in inspect.get_annotations(cls).items():
             if isinstance(annotation, InitVar):
                 delattr(cls, name)

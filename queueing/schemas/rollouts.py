@@ -22,12 +22,20 @@ class PodSetRollout(RolloutCounts):
     full_nodes: list[str] = required("The first 20", alias="fullNodes")
 
 
-class Rollout(RolloutCounts):
+class RolloutVersions(Schema):
+    stable_version: int | None = required("The last that succeeded, and was not undone", alias="stableVersion")
+    reverted_from: int | None = required("The version that an undo or an automatic revert left", alias="revertedFrom")
+    reverted_to: int | None = required("The version whose spec that restored", alias="revertedTo")
+    reverted_by: Annotated[str, Literal["AutoRevert", "Undo"]] | None = required(
+        "Set while it has another spec than was last applied. `state` is then that of the way back", alias="revertedBy"
+    )
+    undo_to: int | None = required("The version whose spec an undo would restore; null if none would", alias="undoTo")
+
+
+class Rollout(RolloutCounts, RolloutVersions):
     namespace: str
     name: str
     version: int
-    stable_version: int | None = required(alias="stableVersion")
-    reverted_from: int | None = required("The version that an undo or an automatic revert left", alias="revertedFrom")
     state: Annotated[str, Literal["Progressing", "AwaitingPromotion", "Succeeded", "Failed"]]
     message: str
     started_at: datetime = required(alias="startedAt")

@@ -151,11 +151,38 @@ def test_a_rollout_is_followed_promoted_and_undone(pool, name):
     assert pool("rollout", "promote", "agent", "--version", 1).returncode == 1
     assert pool("rollout", "promote", "sw/agent").lines == [f"systemworkload/{name}/agent version 2 promoted"]
 
-    assert "version 2 is being undone" in pool("rollout", "undo", "agent").stdout
+    assert ["Undo", "goes", "to:", "1"] in [line.split() for line in pool("describe", "sw", "agent").lines]
+    undone = pool("rollout", "undo", "agent").stdout
+    assert "version 2 is being undone, by version 3, with the spec of version 1" in undone
+    assert status("--no-wait").returncode == 0
     reverted = status("--version", 2, "-o", "json")
     assert (reverted.returncode, json.loads(reverted.stdout)["revertedFrom"]) == (4, 2)
     assert pool("delete", "systemworkload", "agent").lines
     assert pool("get", "workloads", "--state", "Admitted", "-o", "name").lines == []
+
+
+def test_a_revert_is_a_failure_until_the_file_is_corrected(pool, name):
+    def report_ready():
+        assert pool("ready", *pool("get", "workloads", "--state", "Admitted", "-o", "name").lines).lines
+
+    pool.apply(*racks(name, a1=1), good := system_workload(name, "v1"))
+    report_ready()
+    assert pool("rollout", "status", "agent").returncode == 0
+    pool.apply(system_workload(name, "v2", autoRevert=True, progressDeadlineSeconds=1))
+    assert pool("rollout", "status", "agent").returncode == 4
+    report_ready()
+    assert pool("rollout", "status", "agent", "--version", 3).returncode == 0
+
+    late = pool("rollout", "status", "agent")
+    assert (late.returncode, "version 2 was reverted" in late.stderr) == (4, True)
+    assert pool("get", "sw").cells[1][2:4] == ["3", "Reverted"]
+
+    pool.apply(good)
+    assert pool("get", "sw").cells[1][2:4] == ["3", "Succeeded"]
+    assert (
+        pool("rollout", "status", "agent").lines[-1].endswith(": Version 3 is rolled out: 1 of 1 instances are healthy")
+    )
+    assert pool("delete", "systemworkload", "agent").lines
 
 
 @pytest.mark.parametrize(

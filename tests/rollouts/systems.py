@@ -66,7 +66,7 @@ class Cluster(World):
         self.settle()
 
     def undo(self):
-        self._go_back()
+        self._go_back(by_operator=True)
         self.settle()
 
     def start(self, *nodes):
@@ -156,8 +156,8 @@ class Cluster(World):
         elif before is None or before.deleted or before.specs[before.version] != manifest.body["spec"]:
             self.rollout = versions.begin(before, "default", "agent", manifest.body["spec"], self.now)
 
-    def _go_back(self):
-        self.rollout = versions.go_back(self.rollout, self.now)
+    def _go_back(self, by_operator=False):
+        self.rollout = versions.go_back(self.rollout, self.now, by_operator=by_operator)
         manifest = with_spec(self.catalog.manifest(AGENT), self.rollout.specs[self.rollout.version])
         self.catalog = self.catalog.changed(self.catalog.revision + 1, {AGENT: manifest})
 

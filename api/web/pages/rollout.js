@@ -8,7 +8,7 @@ import { rolloutActions } from "../parts/admin-actions.js";
 import { facts, heading, nodeLink, notice, panel, stats, table } from "../parts/layout.js";
 import { podSetText } from "../parts/requests.js";
 import { progress, progressLegend } from "../parts/rollout.js";
-import { stateBadge, toneOf } from "../parts/states.js";
+import { rolloutState, stateBadge, toneOf } from "../parts/states.js";
 
 export function rolloutPage(view, namespace, name) {
   const instances = (more = "") => listAddress({ namespace, labelSelector: `queueing/system-workload=${name}${more}` });
@@ -19,10 +19,10 @@ export function rolloutPage(view, namespace, name) {
       heading({
         trail: [h("a", { href: "#/rollouts" }, "Rollouts"), namespace],
         title: name,
-        status: stateBadge(status.state),
+        status: stateBadge(rolloutState(status)),
         actions: rolloutActions(view, status),
       }),
-      notice(toneOf(status.state), `${status.message}.`),
+      notice(toneOf(rolloutState(status)), `${status.message}.`),
       stats([
         ["Desired", number(status.desiredTotal), instances()],
         ["Updated", number(status.updated), instances(`,queueing/version=${status.version}`)],
@@ -76,6 +76,7 @@ function details(namespace, { queue, update = {} }, status) {
       Version: status.version,
       "Stable version": status.stableVersion,
       "Reverted from": status.revertedFrom && `Version ${status.revertedFrom}`,
+      "Reverted to": status.revertedTo && `The spec of version ${status.revertedTo}`,
       Started: at(status.startedAt),
       Promoted: at(status.promotedAt),
       "Must progress by": at(status.deadlineAt),

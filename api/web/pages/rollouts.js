@@ -5,11 +5,11 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, empty, fullName, heading, panel, since, table } from "../parts/layout.js";
 import { progress, progressLegend } from "../parts/rollout.js";
-import { stateBadge } from "../parts/states.js";
+import { rolloutState, stateBadge } from "../parts/states.js";
 
 const COLUMNS = [
   ["Name", (each) => h("a", { href: rolloutAddress(each) }, fullName(each)), "name"],
-  ["State", (each) => stateBadge(each.state)],
+  ["State", (each) => stateBadge(rolloutState(each))],
   ["Version", (each) => each.version, "number minor"],
   ["Healthy", progress, "wide"],
   ["Full nodes", (each) => count(each.full), "number minor"],
@@ -22,7 +22,7 @@ export function rolloutsPage(view) {
     load: () => get("systemworkloads", {}, view.signal),
     render({ items }) {
       // Rollouts that may need attention come first.
-      const isDone = ({ state }) => state === "Succeeded";
+      const isDone = (rollout) => rolloutState(rollout) === "Succeeded";
       const rollouts = items.map((each) => each.status).sort((one, other) => isDone(one) - isDone(other));
       return [
         heading({ title: "Rollouts" }),

@@ -70,7 +70,7 @@ export function nodeActions(view, { name, cordoned }, workloads) {
 
 export function rolloutActions(view, rollout) {
   if (!hasRole("admin")) return [];
-  const { namespace, name, version, stableVersion, state, outdated } = rollout;
+  const { namespace, name, version, state, outdated, undoTo, revertedFrom, revertedTo } = rollout;
   // The version keeps the call from reaching a later one.
   const send = (verb, done) =>
     perform(view, done, () => post(path("namespaces", namespace, "systemworkloads", name, verb), { version }));
@@ -83,14 +83,17 @@ export function rolloutActions(view, rollout) {
   }
 
   async function undo() {
-    const effect = `Version ${version} gives way to the last one that succeeded before it. Instances that differ are replaced.`;
-    if (await ask(`Undo ${name}?`, [effect], [{ value: "undo", text: "Undo version", destructive: true }])) {
-      await send("undo", `Undoing ${name}.`);
-    }
+    const effects = [
+      revertedTo && `It has already gone back from version ${revertedFrom} to the spec of version ${revertedTo}.`,
+      `Version ${version} gives way to the spec of version ${undoTo}. Instances that differ are replaced.`,
+      `Only an apply can bring the spec of version ${version} back.`,
+    ];
+    const choices = [{ value: "undo", text: `Go back to version ${undoTo}`, destructive: true }];
+    if (await ask(`Undo ${name}?`, effects, choices)) await send("undo", `${name} goes back to version ${undoTo}.`);
   }
 
   return [
     state === "AwaitingPromotion" && button("Promote", promote),
-    version > 1 && stableVersion && button("Undo", undo),
+    undoTo && button(`Undo to version ${undoTo}`, undo),
   ];
 }

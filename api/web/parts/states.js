@@ -24,8 +24,14 @@ const TONES = {
   NotMet: "bad",
   Progressing: "running",
   AwaitingPromotion: "warning",
+  Reverting: "warning",
+  Reverted: "warning",
 };
 const STOPPED = { Hold: "Stopped", HoldAndDrain: "Stopped and drained" };
+const GOING_BACK = { Progressing: "Reverting", Succeeded: "Reverted" };
+
+/** Going back is not shown as a success, even once it has succeeded. */
+export const rolloutState = ({ state, revertedBy }) => (revertedBy && GOING_BACK[state]) || state;
 
 export const toneOf = (state) => TONES[state];
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);

@@ -95,11 +95,12 @@ def promote(words: Name, namespace: Namespace = "default", version: Version = No
 
 @app.command(cls=Command)
 def undo(words: Name, namespace: Namespace = "default", version: Version = None) -> None:
-    """Go back to the last stable version."""
+    """Go back to the last stable version before this one, which `describe` names."""
     target = _target(words, namespace)
     with connect() as client:
         rollout = client.undo_rollout(target.name, namespace=target.namespace, version=version)
-    say(f"{target} version {rollout.reverted_from} is being undone, by version {rollout.version}")
+    origin = f", with the spec of version {rollout.reverted_to}" if rollout.reverted_to else ""
+    say(f"{target} version {rollout.reverted_from} is being undone, by version {rollout.version}{origin}")
 
 
 def _target(words: list[str], namespace: str) -> Target:
@@ -112,6 +113,8 @@ def _target(words: list[str], namespace: str) -> Target:
 def _failure(rollout: "Rollout", watched: int, *, version_given: bool) -> str | None:
     if rollout.reverted_from == watched:
         return f"version {watched} was reverted"
+    if not version_given and rollout.reverted_by == "AutoRevert":
+        return f"version {rollout.reverted_from} was reverted"
     if version_given and rollout.version != watched:
         return f"its version is {rollout.version}, not {watched}"
     return f"the rollout of version {rollout.version} has failed" if rollout.state == "Failed" else None

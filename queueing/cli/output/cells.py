@@ -232,6 +232,12 @@ def _term(term: Item) -> str:
     return f"{matches or 'any pod'} by {term['topologyKey']}"
 
 
+def rollout_state(status: Item) -> str:
+    """Going back is not shown as a success, even once it has succeeded."""
+    shown = {"Progressing": "Reverting", "Succeeded": "Reverted"} if status.get("revertedBy") else {}
+    return str(shown.get(status["state"], status["state"]))
+
+
 def canaries(status: Item) -> str | None:
     """Returns the canaries of a rollout as healthy/desired."""
     return f"{status['healthyCanaries']}/{status['desiredCanaries']}" if status.get("desiredCanaries") else None

@@ -137,7 +137,7 @@ def _apply_all(
     if not dry_run:
         if diff.statuses:
             woken |= node_statuses.change(transaction, diff.statuses)
-        reconcile.note_applied(transaction, bundle.manifests)
+        woken |= reconcile.note_applied(transaction, bundle.manifests)
     journal = transaction.journal()
     refuse_misnamed_resources(transaction.catalog, diff.changes)
     submitted, remarks = _submit(transaction, journal, named)

@@ -9,6 +9,7 @@ from queueing.model.errors import Conflict
 from queueing.model.instances import KIND
 from queueing.model.lifecycle.journal import Journal
 from queueing.rollouts.state import Rollout
+from queueing.rollouts.status import versions_of
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
 from queueing.service.rollouts import reconcile
@@ -20,7 +21,8 @@ from queueing.store.transaction import Transaction
 
 def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, schemas.Rollout]:
     stored = state.statuses(transaction, keys) if keys else {}
-    return {key: schemas.Rollout.of(each) for key, each in stored.items()}
+    # The stored status is as old as the last reconciling, which may have been that of an earlier release.
+    return {key: schemas.Rollout.of(status | versions_of(rollout)) for key, (rollout, status) in stored.items()}
 
 
 def status(service: Service, namespace: str, name: str, caller: Caller = SERVICE) -> schemas.Rollout:
@@ -49,7 +51,7 @@ def promote(
 def undo(
     service: Service, namespace: str, name: str, version: int | None = None, caller: Caller = SERVICE
 ) -> schemas.Rollout:
-    """Goes back to the last stable version. A call that names the `version` to be undone is safe to repeat."""
+    """Goes back to the status's `undoTo`. A call that names the `version` to be undone is safe to repeat."""
     key = _authorised_key(namespace, name, caller)
 
     def work(transaction: Transaction) -> tuple[schemas.Rollout, set[str]]:

@@ -137,10 +137,18 @@ def corrected(transaction: Transaction, manifests: Iterable[Manifest]) -> list[K
     ]
 
 
-def note_applied(transaction: Transaction, manifests: Iterable[Manifest]) -> None:
-    """Forgets the undone spec of each corrected file, so that it counts as a change if it is applied again."""
+def note_applied(transaction: Transaction, manifests: Iterable[Manifest]) -> set[str]:
+    """Forgets the undone spec of each corrected file, so that it counts as a change if it is applied again.
+
+    Returns the groups that it woke, since their messages still tell of the revert.
+    """
+    woken = set()
     for key in corrected(transaction, manifests):
         state.forget(transaction, key)
+        woken.add(rollout_group(key.namespace, key.name))
+    if woken:
+        wakeups.wake(transaction, woken)
+    return woken
 
 
 def note_changes(transaction: Transaction, changed: Iterable[Key]) -> None:

@@ -49,17 +49,18 @@ def find(transaction: Transaction, key: Key) -> Rollout | None:
     return found and _rollout(found)
 
 
-def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, Body]:
+def statuses(transaction: Transaction, keys: Collection[Key]) -> dict[Key, tuple[Rollout, Body]]:
+    """Returns each rollout with its status."""
     rows = transaction.rows(
         """
-        SELECT namespace, name, status::text FROM rollouts
+        SELECT namespace, name, rollout::text, status::text FROM rollouts
         JOIN json_to_recordset(CAST(:keys AS json)) wanted (namespace text, name text) USING (namespace, name)
         WHERE status IS NOT NULL
         """,
         keys=as_json([_named(key) for key in keys]),
     )
-    found = {(row[0], row[1]): row[2] for row in rows}
-    return {key: msgspec.json.decode(status) for key in keys if (status := found.get((key.namespace, key.name)))}
+    found = {(row[0], row[1]): (_rollout(row[2]), msgspec.json.decode(row[3])) for row in rows}
+    return {key: both for key in keys if (both := found.get((key.namespace, key.name)))}
 
 
 def slots_of(transaction: Transaction, key: Key) -> tuple[list[Slot], dict[int, Phase]]:

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.api.web import chromium
+from tests.api.web.sites import site  # noqa: F401
 from tests.api.web.visitor import PATIENCE_MS, Visitor
 from tests.support.tenant import tenant  # noqa: F401
 
@@ -22,7 +23,12 @@ def browser():
                 pytest.fail(chromium.REMEDY, pytrace=False)
             warnings.warn(chromium.REMEDY, stacklevel=1)
             pytest.skip(chromium.REMEDY)
-        with playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"]) as launched:
+        # People's browsers have the back-forward cache, which Playwright and the headless shell turn off.
+        with playwright.chromium.launch(
+            executable_path=path,
+            args=["--disable-gpu", "--disable-quic", "--enable-bfcache"],
+            ignore_default_args=["--disable-back-forward-cache"],
+        ) as launched:
             yield launched
 
 

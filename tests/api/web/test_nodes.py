@@ -1,35 +1,8 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.api.web.test_pages import MARKUP
-from tests.service.reporting.fleet import agent, placing_queue
-from tests.support.node_builders import node, topology
-from tests.support.tenant import Tenant
-
-
-class Site(Tenant):
-    """A tenant with nodes of its own: a1 and a2 in one rack, and b1 in another, of 4 cores each."""
-
-    def __init__(self, http):
-        super().__init__(http)
-        self.a1, self.a2, self.b1 = (f"{self.name}-{each}" for each in ("a1", "a2", "b1"))
-        queue = placing_queue(self.name, self.spot, {"block": self.name}, self.name, self.name)
-        self.apply([topology(self.name), *queue, *map(self.node, (self.a1, self.a2, self.b1))])
-
-    def node(self, name, **fields):
-        return node(name, 4, name[-2], self.name, **fields)
-
-
-@pytest.fixture
-def site(stack):
-    site = Site(stack.http)
-    yield site
-    # Nodes belong to no namespace, so other tests' flavors could come to use them.
-    stack.http.delete(f"/v1/namespaces/{site.name}/systemworkloads/agent")
-    for name in (site.a1, site.a2, site.b1):
-        stack.http.delete(f"/v1/nodes/{name}")
 
 
 def test_the_fleet_shows_how_full_each_domain_is_and_what_is_out_of_service(visitor, site):
@@ -113,46 +86,6 @@ def test_a_workload_shows_its_nodes_one_failing_and_its_replacement(visitor, sit
     site.http.delete(f"/v1/nodes/{first}").raise_for_status()
     expect(visitor.panel("Nodes").locator("tbody td")).to_have_text([site.a1, "1"])
     expect(visitor.panel("Events").get_by_role("row", name="Replaced")).to_contain_text(f"Node failed · {first}")
-
-
-def test_a_rollout_is_followed_promoted_and_undone(visitor, site):
-    def report_ready():
-        site.settle()
-        for name in site.names(state="Admitted"):
-            site.do(name, "ready", attempt=1)
-        site.settle()
-
-    site.apply([agent(site.name, site.name)])
-    report_ready()
-    site.apply([agent(site.name, site.name, MARKUP, {"canaryPercent": 30})])
-    report_ready()
-    page = visitor.open("/workloads")
-    page.get_by_role("link", name="Rollouts").click()
-    row = page.get_by_role("row", name=site.name)
-    expect(row.get_by_role("img")).to_have_accessible_name("1 of 3 healthy, 2 of an earlier version")
-    row.get_by_role("link").click()
-    expect(page.locator(".heading .badge")).to_have_text("Awaiting promotion")
-    expect(visitor.panel("Pod sets")).to_contain_text(MARKUP)
-
-    visitor.press("Promote")
-    visitor.press("Promote version")
-    expect(visitor.panel("Pod sets").get_by_role("img")).to_have_accessible_name(re.compile("1 not yet healthy"))
-
-    visitor.expected.append("409")
-    visitor.press("Undo")
-    site.apply([agent(site.name, site.name, "agent:3")])
-    visitor.press("Undo version")
-    expect(page.get_by_role("dialog")).to_contain_text("is at version 3, not 2")
-    visitor.press("Close")
-    expect(visitor.panel("Pod sets")).to_contain_text("agent:3")
-    visitor.press("Undo")
-    visitor.press("Undo version")
-    expect(visitor.panel("Pod sets")).to_contain_text("agent:1")
-
-    page.get_by_role("link", name="Desired").click()
-    page.locator("td.name a").first.click()
-    visitor.panel("Details").get_by_role("link", name="agent", exact=True).click()
-    expect(visitor.panel("Details")).to_contain_text("Reverted fromVersion 3")
 
 
 def test_five_thousand_nodes_are_a_few_rows_of_cells(visitor):

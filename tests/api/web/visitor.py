@@ -47,6 +47,13 @@ class Visitor:
         self.page.goto(f"{self.stack.url}/#{address}")
         return self.page
 
+    def sign_in_as(self, role, tenant, **fields):
+        """With a new token for the tenant's namespace."""
+        body = {"name": f"{tenant.name}-{role}", "role": role, "namespaces": [tenant.name], **fields}
+        token = self.stack.http.post("/v1/tokens", json=body).raise_for_status().json()["token"]
+        self.page.goto(f"{self.stack.url}/#token={token}")
+        return self.page
+
     def panel(self, title):
         return self.page.get_by_role("region", name=title, exact=True)
 
