@@ -20,7 +20,7 @@ from queueing.model import notices
 from queueing.model.access import Right
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.states import Outcome
-from queueing.service.pipelines import array_edits, arrays, reruns
+from queueing.service.pipelines import array_edits, arrays, graph, reruns
 from queueing.service.workloads import lookups
 
 router = APIRouter(tags=["Arrays and dependencies"])
@@ -138,6 +138,20 @@ async def get_array_dependencies(request: Request, namespace: NameInPath, name: 
 async def get_dependencies(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
     """Everything in its `after`, and how each stands."""
     return json_response(await call(request, lookups.dependencies_of, (namespace, name), False))
+
+
+@router.get(f"{_ARRAY}/pipeline", responses=returns(schemas.Pipeline))
+@needs(Right.READ_WORK)
+async def get_array_pipeline(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """The workloads and arrays that dependencies join it to, in both directions. At most 40, the nearest first."""
+    return json_response(await call(request, graph.around, (namespace, name), True, caller_of(request)))
+
+
+@router.get(f"{WORKLOAD}/pipeline", responses=returns(schemas.Pipeline))
+@needs(Right.READ_WORK)
+async def get_pipeline(request: Request, namespace: NameInPath, name: NameInPath) -> Response:
+    """The workloads and arrays that dependencies join it to, as for an array. An element stands for its array."""
+    return json_response(await call(request, graph.around, (namespace, name), False, caller_of(request)))
 
 
 @router.post(f"{WORKLOAD}/rerun", responses=returns(schemas.Workload), openapi_extra=takes(Rerun, {"Any": {}}, False))

@@ -7,9 +7,9 @@ const NO_ANSWER = 0;
 let skew = 0;
 
 export class Problem extends Error {
-  constructor(status, message) {
+  constructor(status, message, field) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, field });
   }
 
   /** True for an outage, after which the same request may succeed. */
@@ -36,15 +36,22 @@ export const get = (route, query = {}, signal) => call(route + queryOf(query), {
 /** Returns the `bytes` and `headers` of an answer that is not JSON. */
 export const getBytes = (route, query, signal) => call(route + queryOf(query), { signal, read: readBytes });
 export const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
+/** A repeat with the same key adds nothing. Returns the workload, and whether this or an earlier try made it. */
+export const submit = (body, key) =>
+  call("workloads", { method: "POST", body: JSON.stringify(body), headers: { "Idempotency-Key": key }, read: readMade });
 export const patch = (route, body) => call(route, { method: "PATCH", body: JSON.stringify(body) });
 
 const readJson = (response) => response.json();
+async function readMade(response) {
+  const workload = await response.json();
+  return { workload, isMade: response.status === 201 || Boolean(workload.retried) };
+}
 const readBytes = async (response) => ({
   bytes: new Uint8Array(await response.arrayBuffer()),
   headers: response.headers,
 });
 
-async function call(route, { signal, read = readJson, ...options }) {
+async function call(route, { signal, read = readJson, headers, ...options }) {
   const sent = token();
   // A header cannot carry other characters, and fetch would fail as if the API were down.
   if (!/^[\x20-\x7e]+$/.test(sent)) throw refuseToken(sent);
@@ -53,7 +60,7 @@ async function call(route, { signal, read = readJson, ...options }) {
     response = await fetch(`v1/${route}`, {
       ...options,
       cache: "no-store",
-      headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json" },
+      headers: { Authorization: `Bearer ${sent}`, "Content-Type": "application/json", ...headers },
       signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), signal].filter(Boolean)),
     });
     answer = await (response.ok ? read : readJson)(response);
@@ -65,8 +72,8 @@ async function call(route, { signal, read = readJson, ...options }) {
   const difference = Date.parse(response.headers.get("Date")) - Date.now();
   skew = Math.abs(difference) > 3000 ? difference : 0;
   if (response.status === 401) throw refuseToken(sent);
-  if (!response.ok) throw new Problem(response.status, answer.detail ?? `The server answered ${response.status}`);
-  return answer;
+  if (response.ok) return answer;
+  throw new Problem(response.status, answer.detail ?? `The server answered ${response.status}`, answer.field);
 }
 
 function refuseToken(sent) {

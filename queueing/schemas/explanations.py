@@ -7,6 +7,8 @@ from queueing.model.states import State
 from queueing.schemas.base import Json, Schema, SparseSchema, optional, required
 from queueing.schemas.workloads import AdmittedPodSet
 
+_NEVER_FITS = "No wait will get it admitted: it, or the configuration, must change"
+
 
 class HeldBy(SparseSchema):
     namespace: str
@@ -84,6 +86,7 @@ class Explanation(Schema):
     position: int | None = required("In its ClusterQueue's line, from 1")
     summary: str
     blockers: list[Blocker]
+    never_fits: bool = required(_NEVER_FITS, alias="neverFits")
     estimated_start: Estimate | None = required(alias="estimatedStart")
     no_estimate: NoEstimate | None = required("Why estimatedStart is null", alias="noEstimate")
 
@@ -119,6 +122,7 @@ class DryRun(Schema, title="WhatIf"):
         "How many more, in namespaces that the token may not see", alias="wouldEvictOthers"
     )
     blockers: list[Blocker] = required("Why it would wait")
+    never_fits: bool = required(_NEVER_FITS, alias="neverFits")
     warnings: list[str] = optional(init=False)
     notice: str | None = optional("For a manifest: who would run it", init=False)
     failure: str | None = optional("Set if it exists, and has failed or will not run", init=False)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from queueing.model.dependencies import Wanted
 from queueing.model.states import Outcome
 from queueing.schemas.base import Json, Schema, optional, required
-from queueing.schemas.workloads import ElementCounts
+from queueing.schemas.workloads import ElementCounts, Workload
 
 
 class Array(Schema, title="ArrayStatus", init=False):
@@ -50,3 +50,23 @@ class Dependency(Schema):
 
 class Dependencies(Schema):
     dependencies: list[Dependency] = required(alias="items")
+
+
+class StepDependency(Schema):
+    step: int = required("The place in `items` of what it waits for, from 0")
+    outcome: Annotated[str, Wanted] = required("How that must end")
+    state: Annotated[str, Literal["Waiting", "Met", "NotMet"]] | None = required("Null if it is elementwise")
+
+
+class Step(Schema, title="PipelineStep"):
+    """A workload, or a whole array."""
+
+    name: str
+    workload: Workload | None = required("An array has `counts`. Null once it is no longer kept")
+    after: list[StepDependency]
+    more_before: int = required("How many more it waits for, which are not listed", alias="moreBefore")
+    more_after: int = required("How many more wait for it, counted up to 1,000", alias="moreAfter")
+
+
+class Pipeline(Schema):
+    steps: list[Step] = required("The one that was asked for, and then the nearest first", alias="items")

@@ -107,6 +107,9 @@ class Eviction(Schema):
         "A runner has the attempt, and has not heard of the eviction yet", alias="awaitsRunner"
     )
     quota_held_until: datetime = required("When its quota is taken, unless it releases before", alias="quotaHeldUntil")
+    outcome: Annotated[str, Outcome] | None = optional(
+        "If it was cancelled or finished: the outcome that it gets once it has stopped", init=False
+    )
     awaits_bridge: bool = optional(
         "Its Job keeps the quota until a bridge has seen the pods gone, so the times are only estimates", init=False
     )

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0024"
+REVISION = "0025"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -434,6 +434,8 @@ element_outcomes = Table(
 
 IS_UNMET = "ended_as IS NULL OR (wanted <> 'Any' AND wanted <> ended_as)"
 """A condition on a dependency."""
+DEPENDANT_STEP = "COALESCE(array_id, dependant_id)"
+"""The array, or the workload outside any, that a dependency is of."""
 
 # Both ends are ids, of workloads or arrays, so the reuse of a name changes nothing.
 dependencies = Table(
@@ -446,6 +448,8 @@ dependencies = Table(
     required("name", Name),
     required("wanted", Name),
     Column("ended_as", Name),
+    Column("array_id", BigInteger),  # The dependant's array, if the dependency is elementwise.
+    Index("dependencies_by_target", "target_id", text(DEPENDANT_STEP)),
     Index("dependencies_waiting", "target_id", "target_index", postgresql_where=text("ended_as IS NULL")),
     Index("dependencies_unmet", "dependant_id", "ended_as", "number", postgresql_where=text(IS_UNMET)),
 )

@@ -3,10 +3,11 @@
 import { ask } from "./dialog.js";
 import { toast } from "./frame.js";
 
+/** `done` is the toast, or a function that words it from the answer. */
 export async function perform(view, done, request) {
   try {
-    await request();
-    toast(done);
+    const answer = await request();
+    toast(done instanceof Function ? done(answer) : done);
   } catch (error) {
     if (error.status === 401) return;
     const title = error.isOutage ? "That may not have worked" : "That was refused";

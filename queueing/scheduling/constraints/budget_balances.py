@@ -1,6 +1,6 @@
 """The accounts of budgets during a pass, and the check that they can pay for a head."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -69,13 +69,33 @@ class Balances(Constraint):
                 if (cost := None if seconds is None else amount * seconds * 1000) is None or cost > balance:
                     self.refused.setdefault(head, set()).add(budget.name)
                     period_end = budget.period_at(self.group.journal.now)[1]
+                    excess = self._beyond_a_whole_limit(workload, demand)
                     return Refusal(
-                        partial(_describe, budget, limit, cost, balance, promised, period_end),
+                        excess or partial(_describe, budget, limit, cost, balance, promised, period_end),
                         retry_at=period_end,
-                        is_permanent=cost is None,
+                        is_permanent=cost is None or excess is not None,
                         leaves_line=bool(budget.namespace),
                     )
         return None
+
+    def _beyond_a_whole_limit(self, workload: Workload, demand: Amounts) -> Callable[[Visibility], Blocker] | None:
+        """Words a cost that no period can pay. It says more than a limit that is only used up for now."""
+        for budget in budgets_of(self.group, workload):
+            for limit in budget.limits:
+                if (cost := limit.part_of(demand) * (workload.hold_seconds or 0) * 1000) > limit.cost:
+                    return partial(self._describe_excess, budget, limit, cost)
+        return None
+
+    def _describe_excess(self, budget: Budget, limit: Limit, cost: int, _: Visibility) -> Blocker:
+        hours = limit.hours(cost)
+        message = (
+            f"It can never start: its time limit costs {hours:g} hours of {limit}, and for Budget {budget.name} that "
+            f"is more than its whole limit of {limit.hours(limit.cost):g}. Shorten its time limit, or ask for less."
+        )
+        blocker = Blocker("BudgetExceeded", message, budget=budget.name, resource=limit.resource)
+        blocker.requested_hours, blocker.available_hours = hours, limit.hours(max(0, self.balance(budget, limit)))
+        blocker.until = budget.period_at(self.group.journal.now)[1]
+        return blocker
 
     def _kept_from(self, head: PendingVariant, budget: Budget, limit: Limit) -> int:
         kept = self._claims.kept_for_preemptors(budget, limit, head.variant.priority)
@@ -104,13 +124,10 @@ def _describe(
     blocker.requested_hours, blocker.available_hours = limit.hours(cost), limit.hours(max(0, balance))
     blocker.reserved_hours = limit.hours(promised) or None
     besides = f", besides {blocker.reserved_hours:g} that are kept for workloads ahead of it" if promised else ""
-    if cost > limit.cost:
-        remedy = f"That is more than its whole limit of {limit.hours(limit.cost):g}."
-    else:
-        new_period = f", and a new period starts at {time_of(until)}" if until else ""
-        remedy = f"Work that ends early gives some back{new_period}."
+    new_period = f", and a new period starts at {time_of(until)}" if until else ""
     blocker.message = (
         f"Its time limit costs {blocker.requested_hours:g} hours of {limit}, "
-        f"and Budget {budget.name} has {blocker.available_hours:g} left{besides}. {remedy}"
+        f"and Budget {budget.name} has {blocker.available_hours:g} left{besides}. "
+        f"Work that ends early gives some back{new_period}."
     )
     return blocker

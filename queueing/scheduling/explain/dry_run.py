@@ -48,6 +48,7 @@ class Prospect(Struct, frozen=True):
     """What it would still wait for before it starts: Victims, Checks or both."""
     victims: list[Identity] = []
     blockers: list[Blocker] = []
+    hopeless: bool = False
 
 
 def arrival_journal(catalog: Catalog, now: datetime) -> Journal:
@@ -83,7 +84,8 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
         checks = checks_for(snapshot.catalog.queue(newcomer.cluster_queue), preemptor.assignment)
         return Prospect(preemptor.assignment, True, ["Victims", "Checks"] if checks else ["Victims"], victims)
     before = _without_ended_claims(with_newcomer(), decisions) if preemptor else with_newcomer()
-    blockers = explain(before, _copy(newcomer), arrival.now, visibility).blockers
+    found = explain(before, _copy(newcomer), arrival.now, visibility)
+    blockers = found.blockers
     if preemptor and not blockers:
         blockers = _victims_of_others(decisions.journal, preemptor, visibility)
     if any(Reason.CONTINUED in each.causes for each in decisions.journal.wakeups.values()):
@@ -91,7 +93,7 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
         blockers = [*blockers, Blocker("Undecided", message)]
     elif not blockers:
         blockers = [Blocker("QuotaClaimed", "What is free goes to, or is kept for, workloads that go before it.")]
-    return Prospect(victims=victims, blockers=blockers)
+    return Prospect(victims=victims, blockers=blockers, hopeless=found.hopeless)
 
 
 def _without_ended_claims(snapshot: Snapshot, decisions: Decisions) -> Snapshot:

@@ -36,7 +36,8 @@ def explain(
         why = message_for(visibility.caller, workload.reason, workload.message) or workload.reason
         return Explanation([Blocker("Inactive", f"It is deactivated ({why}), and waits to be activated.")])
     if eviction := workload.run.eviction:
-        why = message_for(visibility.caller, eviction.reason, eviction.message) or eviction.reason
+        cause = workload.run.ending or eviction.reason
+        why = message_for(visibility.caller, eviction.reason, eviction.message) or cause
         message = f"It was told to stop ({why}), and keeps its quota until it has"
         if workload.awaits_bridge:
             return Explanation([Blocker("Evicting", f"{message}: bridge {workload.bridge} waits for its pods to go.")])

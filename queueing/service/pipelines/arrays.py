@@ -53,17 +53,23 @@ def folded_page(
     """Lists workloads as `lookups.page` does, with each array in the form of a workload in place of its elements."""
 
     def read(transaction: Transaction) -> tuple[list[schemas.Workload], int | None]:
-        ids, catalog = listing.folded_ids(transaction, filter, after, limit + 1), transaction.catalog
+        ids = listing.folded_ids(transaction, filter, after, limit + 1)
         shown = ids[:limit]
-        views = {each.workload.id: workload_view(each, catalog) for each in records.by_id(transaction, shown)}
-        for status in arrays.by_id(transaction, shown):
-            view = views[status.record.workload.id] = workload_view(status.record, catalog)
-            _take_status(view, array_view(transaction, status, caller))
-            for field in ("awaitsDependencies", "failures"):  # Each element has its own.
-                view.pop(field, None)
+        views = folded_views(transaction, shown, caller)
         return [views[id] for id in shown if id in views], shown[-1] if len(ids) > limit else None
 
     return service.database.transaction(read)
+
+
+def folded_views(transaction: Transaction, ids: list[int], caller: Caller) -> dict[int, schemas.Workload]:
+    """Returns the workloads and arrays that have these ids, all in the form of workloads."""
+    views = {each.workload.id: workload_view(each, transaction.catalog) for each in records.by_id(transaction, ids)}
+    for status in arrays.by_id(transaction, ids):
+        view = views[status.record.workload.id] = workload_view(status.record, transaction.catalog)
+        _take_status(view, array_view(transaction, status, caller))
+        for field in ("awaitsDependencies", "failures"):  # Each element has its own.
+            view.pop(field, None)
+    return views
 
 
 def page(

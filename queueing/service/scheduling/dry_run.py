@@ -6,10 +6,11 @@ from queueing.model.lifecycle import dependants
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.record import Record
 from queueing.model.visibility import Visibility
-from queueing.scheduling.explain.blockers import Blocker
+from queueing.scheduling.explain.blockers import Blocker, Explanation
 from queueing.scheduling.explain.dry_run import Prospect, arrival_journal, what_if
 from queueing.service.context import Service
 from queueing.service.pipelines.submitting import Batch
+from queueing.service.scheduling.estimates import never_fits
 from queueing.service.workloads import pending_limits, submissions
 from queueing.service.workloads.views import assignment_view
 from queueing.store.pipelines import arrays
@@ -40,6 +41,7 @@ def preview_submission(service: Service, item: submissions.Named) -> schemas.Dry
             wouldEvict=[schemas.Victim(namespace=each.namespace, name=each.name) for each in seen],
             wouldEvictOthers=len(prospect.victims) - len(seen),
             blockers=list(prospect.blockers),
+            neverFits=never_fits(transaction.catalog, Explanation(prospect.blockers, prospect.hopeless)),
         )
         if prospect.assignment is None:
             view["podSets"] = None  # The attribute reads this as empty.

@@ -75,15 +75,20 @@ def _without_simulating(
         return NoEstimate("WaitingForCheck", "It holds quota, and starts when its checks answer.")
     if workload.state is not State.PENDING:
         return NoEstimate("NotWaiting", f"It is {workload.state}.")
+    if never_fits(catalog, found):
+        return NoEstimate("NeverFits", "No wait will get it admitted.")
     if workload.run.awaits_dependencies:
         return NoEstimate("WaitingForDependency", "It is not queued until its dependencies are met.")
-    if found.hopeless or (found.blockers and all(_exceeds_any_period(catalog, each) for each in found.blockers)):
-        return NoEstimate("NeverFits", "No wait will get it admitted.")
     if any(each.reason in _NEED_A_PERSON for each in found.blockers):
         return NoEstimate("NeedsAChange", "Its queue does not admit it at present.")
     if {each.reason for each in found.blockers} == {"NoAgent"}:
         return NoEstimate("NeedsAChange", "It starts once an agent can take it.")
     return TOO_FAR_AHEAD if position and position > MAX_WAITING else None
+
+
+def never_fits(catalog: Catalog, found: Explanation) -> bool:
+    """Whether no wait can help a pending workload. Pod sets that each fit a budget may exceed it together."""
+    return found.hopeless or (bool(found.blockers) and all(_exceeds_any_period(catalog, it) for it in found.blockers))
 
 
 def _exceeds_any_period(catalog: Catalog, blocker: Blocker) -> bool:

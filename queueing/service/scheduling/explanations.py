@@ -67,6 +67,7 @@ def explain(
             position=position,
             summary=found.blockers[0].message if found.hopeless else _summary(workload, found.blockers),
             blockers=found.blockers,
+            neverFits=workload.state is State.PENDING and estimates.never_fits(transaction.catalog, found),
             estimatedStart=None,
             noEstimate=None,
         )

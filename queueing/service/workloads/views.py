@@ -71,6 +71,8 @@ def workload_view(record: Record, catalog: Catalog) -> schemas.Workload:
         reclaimablePods=run.reclaimable_pods,
         executionSeconds=round(max(0, run.execution_seconds), 3),
     )
+    if run.eviction and run.ending:
+        view["eviction"]["outcome"] = run.ending
     if workload.array_index is not None:
         element = schemas.Element(array=record.labels[ARRAY_LABEL], index=workload.array_index)
         if workload.terms.max_parallel:

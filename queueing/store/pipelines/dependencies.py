@@ -82,7 +82,8 @@ def insert_elementwise(transaction: Transaction, array_id: int, number: int, aft
         """
         INSERT INTO dependencies
         SELECT id, :number, :target, array_index, CAST(:name AS text) || '-' || array_index, :wanted,
-               (SELECT outcome FROM element_outcomes o WHERE (o.array_id, o.array_index) = (:target, w.array_index))
+               (SELECT outcome FROM element_outcomes o WHERE (o.array_id, o.array_index) = (:target, w.array_index)),
+               array_id
         FROM workloads w WHERE array_id = :id
         """,
         id=array_id,

@@ -24,7 +24,7 @@ ALLOWED = {
     "agent": ["PUT /v1/nodes/{name}/agent", "POST /v1/nodes/{name}/agent/(pods|reports|leave)"],
     "submitter checker viewer": [
         "GET /v1/(workloads|arrays|events)",
-        f"GET ({W}/dependencies|{A}|{A}/dependencies)",
+        f"GET ({W}|{A})(/dependencies|/pipeline)?",
         f"GET {W}(/events)?",
         "GET /v1/(admissionchecks|resourceflavors)(/{name})?",
     ],
