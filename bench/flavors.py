@@ -15,6 +15,7 @@ class _Case(NamedTuple):
     mode: str = "HoldFirstAdmission"
     has_checks: bool = False
     rejects_all_but_the_last: bool = False
+    migrates_through_all: bool = False
     only_the_last_is_free: bool = False
     needs_victims: bool = False
 
@@ -24,6 +25,7 @@ _CASES = {
     "rejections": _Case(has_checks=True, rejects_all_but_the_last=True),
     "no-checks": _Case(),
     "preferred": _Case("TryPreferredFlavors", has_checks=True),
+    "migrations": _Case("TryPreferredFlavors", has_checks=True, migrates_through_all=True),
     "last-free": _Case(only_the_last_is_free=True),
     "victims": _Case(needs_victims=True),
 }
@@ -78,6 +80,8 @@ async def _lap(service: Service, run: str, case: _Case, names: list[str], lap: s
     for finished in await asyncio.gather(*(service.call("POST", f"{path}/finish", {}) for path in paths)):
         if finished["admittedAt"] is None:
             raise ServiceError(f"it finished without having been admitted: {finished}")
+        if case.migrates_through_all and finished["evictions"] != len(names) - 1:
+            raise ServiceError(f"it did not migrate through every flavor: {finished}")
     await service.settle(run)
 
 
@@ -85,6 +89,8 @@ def _reports(case: _Case, names: list[str]) -> list[Json]:
     """Unless it was rejected, the best flavor is Ready after the worst. It is then too late, or causes a migration."""
     rejections = [{"state": "Rejected", "flavor": name} for name in names[:-1]]
     worst, best = ({"state": "Ready", "flavor": name} for name in (names[-1], names[0]))
+    if case.migrates_through_all:
+        return [{"state": "Ready", "flavor": name} for name in reversed(names)]
     if case.rejects_all_but_the_last:
         return [*rejections, worst]
     return [worst, best] if case.has_checks else []

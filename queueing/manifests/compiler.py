@@ -111,6 +111,7 @@ def _cluster_queue(queue: queues.ClusterQueue) -> rules.ClusterQueue:
         for group in spec.resource_groups
     )
     race = _race(spec.concurrent_admission_policy) if spec.concurrent_admission_policy else None
+    variants = list(_variants(race, flavors)) if race else [rules.PLAIN_VARIANT]
     ageing, scope = spec.priority_ageing, spec.admission_scope
     return rules.ClusterQueue(
         name=queue.metadata.name,
@@ -130,7 +131,9 @@ def _cluster_queue(queue: queues.ClusterQueue) -> rules.ClusterQueue:
         fungibility=_fungibility(spec.flavor_fungibility),
         checks=tuple(_check_rule(each, flavors) for each in checks.admission_checks) if checks else (),
         race=race,
-        variants={each.name: each for each in (_variants(race, flavors) if race else [rules.PLAIN_VARIANT])},
+        variants={each.name: each for each in variants},
+        migration_targets=frozenset(each.name for each in variants if each.is_migration_target),
+        migration_seconds={each.name: it for each in variants if (it := each.max_delete_delay_seconds) is not None},
         default_execution_seconds=limits.default_seconds if limits else None,
         maximum_execution_seconds=limits.maximum_seconds if limits else None,
         max_submitter_priority=spec.max_submitter_priority,

@@ -269,6 +269,8 @@ class Run(Struct, omit_defaults=True):
     """It stays out of the queue until this time, which it was submitted with."""
     cancelled_because: str | None = None
     """Set if the service cancelled it, for a dependency that cannot be met."""
+    revision: int | None = None
+    """If it races, a revision of the configuration that it was reconciled with. If this lags, that only costs time."""
     is_unannounced: bool = False
     """Its Submitted event is still to be written. An element's comes with its next, so no array floods the feed."""
 

@@ -68,6 +68,8 @@ class PlacedPods:
         self._read: set[tuple[str, bool]] = set()
         self._all: dict[str, dict[int, list[Neighbour]]] = defaultdict(dict)
         self._repelling: dict[str, dict[int, list[Neighbour]]] = defaultdict(dict)
+        self._unlisted: dict[str, dict[int, tuple[Workload, Iterable[Neighbour]]]] = defaultdict(dict)
+        """The workloads that repel nothing, and have changed. Their pods are listed only if affinity asks for them."""
         self.absent: set[int] = set()
         """The reservations whose pods count as gone."""
         self.expected: dict[Hashable, list[tuple[str, Neighbour]]] = {}
@@ -75,11 +77,17 @@ class PlacedPods:
 
     def track(self, workload: Workload, also: Iterable[Neighbour] = ()) -> None:
         """Records the workload's pods as the pass knows them, which overrides what is stored."""
-        neighbours = self._all[workload.namespace][workload.id] = [*neighbours_in(workload), *also]
+        self._unlisted[workload.namespace][workload.id] = workload, also
+        if any(each.anti_affinity for each in workload.pod_sets) or workload.id in self._repelling[workload.namespace]:
+            self._list(workload.namespace, workload.id)
+
+    def _list(self, namespace: str, id: int) -> None:
+        workload, also = self._unlisted[namespace].pop(id)
+        neighbours = self._all[namespace][id] = [*neighbours_in(workload), *also]
         if repelling := [each for each in neighbours if each.avoids]:
-            self._repelling[workload.namespace][workload.id] = repelling
+            self._repelling[namespace][id] = repelling
         else:
-            self._repelling[workload.namespace].pop(workload.id, None)
+            self._repelling[namespace].pop(id, None)
 
     def around(self, workload: Workload, only_repelling: bool) -> Iterator[Neighbour]:
         """Yields the other pods in the workload's namespace. It omits its own variants, which never run together."""
@@ -87,8 +95,10 @@ class PlacedPods:
         if self._read.isdisjoint([(namespace, False), (namespace, only_repelling)]):
             self._read.add((namespace, only_repelling))
             for stored in self._placed_in(namespace, only_repelling):
-                if stored.id not in self._all[namespace]:
+                if stored.id not in self._all[namespace] and stored.id not in self._unlisted[namespace]:
                     self.track(stored)
+        for id in () if only_repelling else list(self._unlisted[namespace]):
+            self._list(namespace, id)
         for id, neighbours in (self._repelling if only_repelling else self._all)[namespace].items():
             if id != workload.id:
                 yield from (each for each in neighbours if each.reservation not in self.absent)

@@ -22,6 +22,7 @@ class PreemptionTrial:
         self._needs = (
             [term for request in self.requests for term in required(request.pod_set.affinity)] if spares_needed else []
         )
+        self._repels = any(each.anti_affinity for each in workload.pod_sets)
         self._failures = self._skipped = 0
         self._found: Loads | None = None
         """The latest placement. Once there is one, the search only puts victims back."""
@@ -85,6 +86,15 @@ class PreemptionTrial:
         return bool(self._needs) and any(
             term.matches(each.labels) for each in _pods(workload, variant) for term in self._needs
         )
+
+    def may_be_blocked_by(self, workload: Workload, variant: Variant) -> bool:
+        """Whether the holder has pods on nodes that the workload could use, or anti-affinity may keep the two apart."""
+        for held in variant.assignment.values():
+            for request in self.requests:
+                if not request.pool.index.keys().isdisjoint(held.nodes):
+                    return True
+        may_repel = self._repels or any(each.anti_affinity for each in workload.pod_sets)
+        return may_repel and variant.is_placed and workload.namespace == self._workload.namespace
 
     def gives_up(self) -> bool:
         return self._snapshot.occupancy.is_exhausted

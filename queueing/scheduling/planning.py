@@ -75,10 +75,12 @@ def _meets(state: PassState, claim: Claim, plan: Plan) -> bool:
 def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
     """Returns the plan of another variant that would end the workload's race without preempting."""
     rules = plan.queue.queue
-    if rules is None or rules.race is None:
+    if rules is None or rules.race is None or any(each.on_flavors is None for each in rules.checks):
         return None
     for sibling in state.group.pending.siblings(plan.head):
         if could_replace(rules, plan.head.variant, sibling.variant):
+            continue
+        if not state.plan(sibling, {}, may_preempt=False).viable:  # That spares a search for victims on every flavor.
             continue
         other = state.plan(sibling, {})
         if other.viable and not other.victims and not checks_for(rules, other.assignment):

@@ -160,3 +160,14 @@ def test_a_preemptor_whose_node_is_cordoned_looks_for_other_victims():
     world.submit(job("older"), job("newer", grace=60), job("high", priority=1))
     world.apply(node("b", unschedulable=True))
     assert world.nodes("high") == {"a": 1}
+
+
+@pytest.mark.parametrize("repels", ["low", "high"])
+def test_a_pod_on_the_nodes_of_another_flavor_is_a_victim_if_anti_affinity_reaches_that_far(new_world, repels):
+    racks = {name: {"topologyName": "dc", "nodeLabels": {"rack": name}} for name in ("r1", "r2")}
+    queue = placing_queue(quota={"r1": 9, "r2": 9}, flavors=racks, within="LowerPriority")
+    world = new_world(queue, nodes("r1", a=2), nodes("r2", b=2))
+    for name, other, flavor, priority in (("low", "high", "r1", 0), ("high", "low", "r2", 1)):
+        avoids = [term(other, "block")] if name == repels else []
+        world.submit(group(name, pods(name, avoids=avoids), allowedFlavors=[flavor], priority=priority))
+    assert (victims(world), world.admitted) == (["low"], ["high"])

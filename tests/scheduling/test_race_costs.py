@@ -1,14 +1,22 @@
 """A race costs no more than in proportion to its flavors. Work is counted in calls, never in time."""
 
 import cProfile
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
+from queueing.model.errors import Conflict
+from queueing.model.lifecycle import check_reports
+from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.scheduling.pass_state import PassState
+from tests.support import quota_builders as build
+from tests.support.node_builders import node, placing_queue
 from tests.support.queues import PREEMPTS, whole_queue
 from tests.support.world import World
 
 HOLD, PREFER = "HoldFirstAdmission", "TryPreferredFlavors"
+RACERS = [f"w-{index}" for index in range(5)]
 
 
 def flavors(count):
@@ -19,32 +27,118 @@ def workload(name, **fields):
     return {"name": name, "queue": "team", "requests": {"cpu": 1}, **fields}
 
 
-def calls_of_a_race(count, mode=HOLD, checks=(), free=slice(None), victims=False):
-    names = flavors(count)
-    quotas = dict.fromkeys(names, 0) | dict.fromkeys(names[free], 5)
-    world = World(whole_queue("team", quotas, mode=mode, checks=checks, **(PREEMPTS if victims else {})))
-    for name in names if victims else ():
-        world.submit_copies(workload(name, allowedFlavors=[name]), 5)
+def world_for(names, mode, on_nodes, reports=None, free=slice(None), full=False, preempts=False):
+    """Each flavor has room for all the racers, or is full of other work. On nodes, each has a node of its own."""
+    quotas = dict.fromkeys(names, 0) | dict.fromkeys(names[free], len(RACERS))
+    spec = {"within": "LowerPriority" if preempts else None, "checks": {"capacity": None} if reports else None}
+    spec |= build.race(mode)
+    if on_nodes:
+        racks = {name: {"topologyName": "dc", "nodeLabels": {"rack": name}} for name in names}
+        fleet = [node(f"node-{name}", len(RACERS), name) for name in names]
+        world = World(build.check("capacity"), placing_queue("team", quotas, flavors=racks, **spec), fleet)
+    else:
+        world = World(build.check("capacity"), build.queue("team", quotas, **spec))
+    for name in names if full else ():
+        world.submit_copies(workload(name, allowedFlavors=[name]), len(RACERS))
+    return world
+
+
+def calls_of_a_race(count, mode, on_nodes, **case):
+    world = world_for(names := flavors(count), mode, on_nodes, **case)
     with cProfile.Profile() as profile:
-        world.submit_copies(workload("w", priority=1), 5)
-        for name in (f"w-{index}" for index in range(5)):
-            for check in checks:
-                world.report(name, check, "Ready", flavor=names[-1])
-            assert world[name].state == "Admitted"
-            world.finish(name)
+        world.submit_copies(workload("w", priority=1), len(RACERS))
+        for state, flavor in case["reports"](names) if "reports" in case else ():
+            with world.at_once():
+                for name in RACERS:
+                    world.report(name, "capacity", state, flavor=flavor)
+        assert {world[name].state for name in RACERS} == {"Admitted"}
+        with world.at_once():
+            for name in RACERS:
+                world.finish(name)
     return sum(each.callcount for each in profile.getstats())
 
 
-@pytest.mark.parametrize("mode", [HOLD, PREFER])
-@pytest.mark.parametrize(
-    "case",
-    [{}, {"checks": ["capacity"]}, {"free": slice(-1, None)}, {"victims": True}],
-    ids=["no checks", "checks", "only the last is free", "victims"],
-)
-def test_sixteen_flavors_cost_at_most_eight_times_as_much_as_two(mode, case):
-    calls_of_a_race(2, mode, **case)  # The first fills caches.
+def ready_after(verdict, names):
+    return [*((verdict, name) for name in names[:-1] if verdict), ("Ready", names[-1])]
 
-    assert calls_of_a_race(16, mode, **case) <= 8 * calls_of_a_race(2, mode, **case)
+
+def ratio(*arguments, **case):
+    calls_of_a_race(2, *arguments, **case)  # The first fills caches.
+    return calls_of_a_race(16, *arguments, **case) / calls_of_a_race(2, *arguments, **case)
+
+
+RACES = {
+    "no checks": {},
+    "checks": {"reports": partial(ready_after, None)},
+    "all but the last are rejected": {"reports": partial(ready_after, "Rejected")},
+    "only the last is free": {"free": slice(-1, None)},
+    "victims": {"full": True, "preempts": True},
+}
+anywhere = pytest.mark.parametrize("on_nodes", [False, True], ids=["quota", "nodes"])
+
+
+@anywhere
+@pytest.mark.parametrize("mode", [HOLD, PREFER])
+@pytest.mark.parametrize("race", RACES)
+def test_sixteen_flavors_cost_at_most_eight_times_as_much_as_two(race, mode, on_nodes):
+    assert ratio(mode, on_nodes, **RACES[race]) <= 8
+
+
+@anywhere
+def test_so_do_migrations_from_the_worst_flavor_through_each_to_the_best(on_nodes):
+    assert ratio(PREFER, on_nodes, reports=lambda names: [("Ready", name) for name in reversed(names)]) <= 8
+
+
+@anywhere
+def test_retries_cost_little_more_than_in_proportion_to_their_reservations(on_nodes):
+    reservations = (16 + 15) / (2 + 1)
+    assert ratio(HOLD, on_nodes, reports=partial(ready_after, "Retry")) <= 1.15 * reservations
+
+
+@anywhere
+def test_a_release_plans_only_the_variants_of_the_flavor_that_it_frees(monkeypatch, on_nodes):
+    world, planned, plan = world_for(flavors(16), PREFER, on_nodes, full=True), [], PassState.plan
+    world.submit(workload("w"))
+    monkeypatch.setattr(PassState, "plan", lambda *given: planned.append(given[1].variant.name) or plan(*given))
+
+    for flavor in ("f9", "f6", "f3"):
+        world.finish(f"{flavor}-0")
+
+    assert (world.flavor("w"), planned) == ("f3", ["f9", "f6", "f3"])
+
+
+@pytest.mark.parametrize("mode", [HOLD, PREFER])
+def test_a_report_leaves_what_it_would_if_all_were_reconciled_first(monkeypatch, mode):
+    def play():
+        def configured(*checks, **spec):
+            return [*(build.check(each, timeoutSeconds=60) for each in checks), *whole(checks=checks, **spec)[-2:]]
+
+        whole = partial(whole_queue, "team", dict.fromkeys(flavors(4), 1), mode=mode)
+        world, states = World(whole(checks=["a"])), []
+        world.submit(workload("w"))
+        world.auto = False
+        for change, check, flavor in (
+            (configured("a", "b"), "a", "f3"),
+            (None, "b", "f2"),
+            (configured("b"), "b", "f1"),
+            (configured("b", stopPolicy="Hold"), "b", "f0"),
+        ):
+            if change:
+                world.apply(change)
+            with suppress(Conflict):
+                world.report("w", check, "Ready", flavor=flavor)
+            states.append((world["w"].variants, world["w"].due_at))
+        return states, world.events
+
+    def reconcile_in_full(journal, workload):
+        workload.run.revision = None
+        reconcile(journal, workload)
+
+    quick = play()
+    for name in ("catch_up", "reconcile"):
+        monkeypatch.setattr(check_reports, name, reconcile_in_full)
+
+    assert quick == play()
 
 
 @pytest.mark.parametrize("mode", [HOLD, PREFER])

@@ -237,6 +237,10 @@ class ClusterQueue(Struct, frozen=True, kw_only=True):
     race: RacePolicy | None
     variants: dict[str, VariantRule]
     """The most preferred comes first."""
+    migration_targets: frozenset[str]
+    """The names of the variants that a running workload may move to."""
+    migration_seconds: dict[str, int]
+    """For the variants that have such a limit, how long after its admission a workload may still move to them."""
     default_execution_seconds: int | None
     maximum_execution_seconds: int | None
     max_submitter_priority: int | None

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from queueing.model.errors import Conflict, Invalid
 from queueing.model.events import EventType
-from queueing.model.lifecycle.concurrent_admission import reconcile
+from queueing.model.lifecycle.concurrent_admission import catch_up, reconcile
 from queueing.model.lifecycle.fencing import UNFENCED, Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.machines import bind_to_machines
@@ -39,7 +39,7 @@ def report(journal: Journal, workload: Workload, report: Report, fence: Fence = 
     if report.state is CheckState.READY and _repeats_an_ended_ready(workload, report, fence):
         return
     # The configuration may have changed since the last pass, and the report must be judged by the new one.
-    reconcile(journal, workload)
+    catch_up(journal, workload)
     fence.check(workload)
     variant = _reported_variant(workload, report, fence)
     _require_reportable(journal, workload, variant, report.check)
@@ -91,15 +91,12 @@ def _repeats_an_ended_ready(workload: Workload, report: Report, fence: Fence) ->
 
 
 def _reported_variant(workload: Workload, report: Report, fence: Fence) -> Variant:
-    def uses(variant: Variant, flavor: str) -> bool:
-        return variant.flavor == flavor or any(flavor in each.flavors.values() for each in variant.assignment.values())
-
     matching = [
         variant
         for variant in workload.variants
         if report.variant in (None, variant.name)
-        and (report.flavor is None or uses(variant, report.flavor))
         and fence.reservation in (None, variant.reservation)
+        and (report.flavor in (None, variant.flavor) or (variant.flavor is None and _holds(variant, report.flavor)))
     ]
     if len(matching) == 1:
         return matching[0]
@@ -110,6 +107,10 @@ def _reported_variant(workload: Workload, report: Report, fence: Fence) -> Varia
         f"{workload}: no variant matches the report's variant, flavor and reservation; its variants are {names}",
         field="variant" if report.variant else "flavor",
     )
+
+
+def _holds(variant: Variant, flavor: str | None) -> bool:
+    return any(flavor in each.flavors.values() for each in variant.assignment.values())
 
 
 def _require_reportable(journal: Journal, workload: Workload, variant: Variant, check: str) -> None:

@@ -26,7 +26,7 @@ from queueing.model.lifecycle.quota import (
     release_reservation,
 )
 from queueing.model.lifecycle.required_checks import align_checks, all_ready
-from queueing.model.lifecycle.status import add_check_deadlines, competes, is_at_cap, update_status
+from queueing.model.lifecycle.status import add_check_deadlines, competing, is_at_cap, update_status
 from queueing.model.lifecycle.variants import align_variants, drop_removed_variants
 from queueing.model.pods import Place, Pods
 from queueing.model.states import CheckState, Reason, State
@@ -53,9 +53,16 @@ def reconcile(journal: Journal, workload: Workload) -> None:
         _resolve_race(journal, workload, queue)
     if queue.race is not None:
         drop_removed_variants(journal, workload, queue)
+        workload.run.revision = journal.catalog.revision
     if workload.run.ending is not None and workload.running is None:
         _mark_finished(journal, workload)
     update_status(journal, workload, queue)
+
+
+def catch_up(journal: Journal, workload: Workload) -> None:
+    """Reconciles a workload that has just been read, unless neither the configuration nor the time can affect it."""
+    if workload.run.revision != journal.catalog.revision or (workload.due_at and workload.due_at <= journal.now):
+        reconcile(journal, workload)
 
 
 def join_race(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
@@ -74,14 +81,12 @@ def join_race(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool
 
 def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     _release_losers(journal, workload, queue)
-    for variant in _reserved(workload):
-        align_checks(journal, workload, variant, queue)
-        if workload.runs_on_agents and not will_get_nodes(variant, queue):
-            eviction = Eviction(Reason.RECONFIGURED, "no check provisions its machines any more")
-            release_reservation(journal, workload, variant, eviction)
-        elif workload.runs_in_kubernetes and (why := why_not_started(journal.catalog, workload, variant)):
-            release_reservation(journal, workload, variant, Eviction(Reason.RECONFIGURED, why))
-    winner = next((variant for variant in _reserved(workload) if all_ready(variant)), None)
+    if workload.run.revision != journal.catalog.revision:  # Otherwise each got its checks when it was reserved.
+        for variant in _reserved(workload):
+            align_checks(journal, workload, variant, queue)
+    if workload.runs_on_agents or workload.runs_in_kubernetes:
+        _release_stranded(journal, workload, queue)
+    winner = next(filter(all_ready, _reserved(workload)), None)
     if winner is None or queue.inactive is not None:
         return
     if running := workload.running:
@@ -92,6 +97,16 @@ def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         _pin(workload, winner, queue.race.keeps_flavor)
     _admit(journal, workload, winner, queue)
     _release_losers(journal, workload, queue)
+
+
+def _release_stranded(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
+    """Releases the reservations on which nobody would run the workload."""
+    for variant in _reserved(workload):
+        if workload.runs_on_agents and not will_get_nodes(variant, queue):
+            eviction = Eviction(Reason.RECONFIGURED, "no check provisions its machines any more")
+            release_reservation(journal, workload, variant, eviction)
+        elif workload.runs_in_kubernetes and (why := why_not_started(journal.catalog, workload, variant)):
+            release_reservation(journal, workload, variant, Eviction(Reason.RECONFIGURED, why))
 
 
 def _pin(workload: Workload, variant: Variant, keep_flavor: bool) -> None:
@@ -141,10 +156,11 @@ def _give_to_agents(workload: Workload, variant: Variant) -> None:
 
 def _release_losers(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     running = workload.running
-    if running is None or running.state is State.EVICTING:
+    if running is None or running.state is State.EVICTING or not (reserved := _reserved(workload)):
         return
-    for variant in _reserved(workload):
-        if not competes(workload, variant, queue, journal.now):
+    in_the_race = competing(workload, queue, journal.now)
+    for variant in reserved:
+        if variant.name not in in_the_race:
             release_reservation(journal, workload, variant, Eviction(Reason.LOST_RACE, f"{running.name} was admitted"))
 
 

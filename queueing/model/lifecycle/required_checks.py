@@ -20,7 +20,10 @@ def checks_for(queue: ClusterQueue, assignment: Assignment) -> list[CheckRule]:
 
 
 def all_ready(variant: Variant) -> bool:
-    return not variant.checks or all(check.state is CheckState.READY for check in variant.checks.values())
+    for check in variant.checks.values():  # noqa: SIM110 (each report asks it of every variant of a race)
+        if check.state is not CheckState.READY:
+            return False
+    return True
 
 
 def align_checks(journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue) -> None:

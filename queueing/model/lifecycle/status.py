@@ -19,23 +19,21 @@ _AT_AN_END = (State.FINISHED, State.INACTIVE)
 
 def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
     """Whether the workload may migrate from the running variant to this one."""
-    rule = queue.variants.get(variant.name)
-    return rule is not None and rule.is_migration_target and variant.rank < running.rank
+    return variant.name in queue.migration_targets and variant.rank < running.rank
 
 
-def competes(workload: Workload, variant: Variant, queue: ClusterQueue, now: datetime) -> bool:
-    """Whether the variant may queue for quota, or keep a reservation. The pin rules out all variants but one."""
-    if not workload.active or workload.run.ending or variant.rejected:
-        return False
-    if workload.pinned_variant not in (None, variant.name):
-        return False
-    if queue.race and not is_reliable_enough(workload, variant, queue):
-        return False
-    running = workload.running
-    if running is None:
-        return True
-    cutoff = _migration_cutoff(workload, variant, queue)
-    return could_replace(queue, variant, running) and (cutoff is None or now < cutoff)
+def competing(workload: Workload, queue: ClusterQueue, now: datetime) -> set[str]:
+    """Returns the names of the variants that may queue for quota, or keep a reservation. The pin leaves only one."""
+    if not workload.active or workload.run.ending:
+        return set()
+    pinned = workload.pinned_variant
+    found = [each for each in workload.variants if not each.rejected and pinned in (None, each.name)]
+    if queue.race and any(each.min_availability is not None for each in workload.pod_sets):
+        found = [each for each in found if is_reliable_enough(workload, each, queue)]
+    if running := workload.running:
+        too_late = {name for name, cutoff in _migration_cutoffs(workload, queue).items() if cutoff <= now}
+        return {each.name for each in found if each.rank < running.rank} & (queue.migration_targets - too_late)
+    return {each.name for each in found}
 
 
 def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
@@ -54,7 +52,7 @@ def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue
 def is_at_cap(workload: Workload, queue: ClusterQueue) -> bool:
     """Whether as many of its variants hold quota as maxReservedVariants allows."""
     cap = queue.race.max_reserved_variants if queue.race else None
-    return cap is not None and sum(variant.holds_quota for variant in workload.variants) >= cap
+    return cap is not None and len([each for each in workload.variants if each.state in HOLDING]) >= cap
 
 
 def add_check_deadlines(workload: Workload, reserved: Variant, queue: ClusterQueue) -> None:
@@ -67,7 +65,8 @@ def add_check_deadlines(workload: Workload, reserved: Variant, queue: ClusterQue
 
 def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> None:
     now, run, running = journal.now, workload.run, workload.running
-    held = len([variant for variant in workload.variants if variant.state in HOLDING])
+    without_quota = [variant for variant in workload.variants if variant.state not in HOLDING]
+    held = len(workload.variants) - len(without_quota)
     if run.requeue_at is not None and run.requeue_at <= now:
         journal.touch(workload)
         run.requeue_at = None
@@ -80,8 +79,10 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     may_wait = run.eviction is None and not is_held and not is_at_cap(workload, queue)
     for variant in workload.variants:
         variant.priority = workload.priority
-        if not variant.holds_quota:
-            _update_variant(journal, workload, variant, queue, may_wait)
+    if without_quota:
+        in_the_race = competing(workload, queue, now)
+        for variant in without_quota:
+            _update_variant(journal, workload, variant, queue, variant.name in in_the_race, may_wait)
     if running is not None:
         grace, ended_by = timedelta(seconds=workload.grace_seconds), running.ends_by
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
@@ -129,12 +130,11 @@ def _note_ending(journal: Journal, workload: Workload) -> None:
 
 
 def _update_variant(
-    journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue, may_wait: bool
+    journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue, competes: bool, may_wait: bool
 ) -> None:
+    state = State.PENDING if competes else State.INACTIVE
     if workload.outcome is not None:
         state = State.FINISHED
-    else:
-        state = State.PENDING if competes(workload, variant, queue, journal.now) else State.INACTIVE
     if variant.not_before is not None and variant.not_before <= journal.now:
         journal.touch(workload)
         variant.not_before = None
@@ -163,8 +163,8 @@ def _aged_priority(workload: Workload, ageing: Ageing, now: datetime) -> int:
     return max(workload.priority, min(workload.priority + steps * ageing.step, ageing.max_priority))
 
 
-def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing | None) -> datetime | None:
-    if ageing is None or variant.shape is None or variant.priority >= ageing.max_priority:
+def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing) -> datetime | None:
+    if variant.shape is None or variant.priority >= ageing.max_priority:
         return None
     steps = (variant.priority - workload.priority) // ageing.step + 1
     return workload.queued_at + timedelta(seconds=steps * ageing.interval_seconds)
@@ -199,11 +199,10 @@ def _place_in_array(workload: Workload) -> tuple[int | None, bool]:
     return workload.array_id, any(each.holds_quota for each in workload.variants)
 
 
-def _migration_cutoff(workload: Workload, variant: Variant, queue: ClusterQueue) -> datetime | None:
-    rule = queue.variants.get(variant.name)
-    if rule is None or rule.max_delete_delay_seconds is None or workload.admitted_at is None:
-        return None
-    return workload.admitted_at + timedelta(seconds=rule.max_delete_delay_seconds)
+def _migration_cutoffs(workload: Workload, queue: ClusterQueue) -> dict[str, datetime]:
+    if not queue.migration_seconds or (admitted_at := workload.admitted_at) is None:
+        return {}
+    return {name: admitted_at + timedelta(seconds=seconds) for name, seconds in queue.migration_seconds.items()}
 
 
 def _check_deadlines(variant: Variant) -> list[datetime | None]:
@@ -220,11 +219,13 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     deadlines += (run.protected_until, run.wake_at, run.not_before)
     if run.failing_nodes:
         deadlines += (each.deadline for each in run.failing_nodes.values())
+    has_timeouts = queue.checks and any(each.timeout_seconds for each in queue.checks)
+    cutoffs = _migration_cutoffs(workload, queue) if workload.state is State.ADMITTED else {}
     for variant in workload.variants:
-        if not variant.holds_quota:  # An Evicting variant's delay matters only after its release.
-            deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing))
-        elif variant.state is State.QUOTA_RESERVED:
+        if variant.state not in HOLDING:  # An Evicting variant's delay matters only after its release.
+            deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing) if queue.ageing else None)
+        elif variant.state is State.QUOTA_RESERVED and has_timeouts:
             deadlines += _check_deadlines(variant)
-        if workload.state is State.ADMITTED and variant.state in (State.PENDING, State.QUOTA_RESERVED):
-            deadlines.append(_migration_cutoff(workload, variant, queue))
+        if cutoffs and variant.state in (State.PENDING, State.QUOTA_RESERVED):
+            deadlines.append(cutoffs.get(variant.name))
     return min(filter(None, deadlines), default=None)

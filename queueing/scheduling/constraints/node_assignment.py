@@ -171,6 +171,9 @@ class _RoomOnNodes(Room):
     def spares(self, holder: Holder) -> bool:
         return self._trial.needs_pods_of(holder.workload, holder.variant)
 
+    def is_taken_by(self, holder: Holder) -> bool:
+        return self._trial.may_be_blocked_by(holder.workload, holder.variant)
+
     def gives_up(self) -> bool:
         return self._trial.gives_up()
 

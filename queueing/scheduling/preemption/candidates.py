@@ -34,6 +34,10 @@ class Room:
         """Whether the holder must not be a victim."""
         return False
 
+    def is_taken_by(self, holder: Holder) -> bool:
+        """Whether the holder's pods may be in the head's way."""
+        return False
+
     def gives_up(self) -> bool:
         return False
 
@@ -89,7 +93,7 @@ class Candidates:
         """The reservations that the plan already counts as released."""
         self._only_leaving = only_leaving
         self.room = ANY_ROOM
-        """On nodes, any pod of the head's own queue may be in its way, whatever that pod's flavor."""
+        """On nodes, a pod of the head's own queue may be in its way, whatever that pod's flavor."""
         self.shortlist: Sequence[Holder] | None = None
         """While it is set, these are the only candidates, in this order."""
 
@@ -147,7 +151,7 @@ class Candidates:
             if holder.workload.run.protected_until and self.spares_protected and holder.variant.state is State.ADMITTED:
                 self.has_spared = True
                 continue
-            if not holder.usage.keys().isdisjoint(contested) or (on_nodes and holder.variant.is_placed):
+            if not holder.usage.keys().isdisjoint(contested) or (on_nodes and self.room.is_taken_by(holder)):
                 yield holder
 
 

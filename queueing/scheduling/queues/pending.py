@@ -14,7 +14,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.lifecycle.status import competes
+from queueing.model.lifecycle.status import competing
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.queues.shapes import PendingVariant, Prefilter, Shape, place_of, summary_of
 from queueing.scheduling.quota.past_use import PastUse
@@ -177,7 +177,7 @@ class PendingQueues:
             self._has_read_parked.update(unread)
             found += self._backlog.parked_shapes(unread)
         self._add_parked(found, prefilter(found[0].cluster_queue, None) if found and self._is_alone else None)
-        self._unpark_where(lambda shape: shape.cluster_queue in queues and shape.key not in self._ruled_out)
+        self._unpark_where(lambda shape: shape.cluster_queue in queues)
 
     def wake_with_affinity(self, *, arrived: bool, left: bool) -> None:
         """Unparks the shapes that may have waited for other pods to arrive, or to leave."""
@@ -196,7 +196,7 @@ class PendingQueues:
         self._deep = set()
         parked, self._parked = self._parked, []
         for shape in parked:
-            if is_wanted(shape):
+            if is_wanted(shape) and shape.key not in self._ruled_out:
                 self.unpark(shape)
             else:
                 self._parked.append(shape)
@@ -209,6 +209,8 @@ class PendingQueues:
                     continue
             if rules_out and stored.summary and rules_out(stored.summary):
                 self._ruled_out[stored.key] = stored
+                if shape:  # It was met through another variant of a race. Storing it would lose its summary.
+                    shape.summary = stored.summary
             elif shape is None:
                 self._add_shape(stored.key, stored.cluster_queue, stored)
 
@@ -254,7 +256,7 @@ class PendingQueues:
         """Whether its time as a migration target is over, though its timer has not yet taken it out of line."""
         if workload.due_at is None or workload.due_at > self._now:
             return False
-        return not competes(workload, variant, self._catalog.queue(workload.cluster_queue), self._now)
+        return variant.name not in competing(workload, self._catalog.queue(workload.cluster_queue), self._now)
 
     def _add_shape(self, key: int, queue: str, stored: StoredShape | None = None) -> Shape:
         """A shape that is not stored as open starts parked, until a wake-up says that it has a new member."""

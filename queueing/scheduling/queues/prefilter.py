@@ -32,13 +32,10 @@ def prefilter_for(
     # Another LocalQueue's head of any priority may yet go first, and leave some of what its victims free.
     preemptible, victims = _preemptible(group, queue, inf if rules.by_usage else first.priority) if first else ({}, [])
     room = {pair: group.held.available(queue, pair) + preemptible.get(pair, 0) for pair in queue.nominal}
-    ceiling = ceiling_of(room)
-    if first is None:
-        return lambda summary: exceeds(summary, ceiling)
     offers: dict[str, list[tuple[str, int, list[Prefilter]]]] = defaultdict(list)
     for pair, amount in room.items():
         flavor, resource = split(pair)
-        others = (each.prefilter_on(name, pair, victims) for each in constraints)
+        others = [each.prefilter_on(name, pair, victims) for each in constraints] if first else []
         offers[resource].append((flavor, amount, [each for each in others if each]))
 
     def rules_out(summary: ShapeSummary) -> bool:
@@ -47,7 +44,11 @@ def prefilter_for(
             for resource, amount in summary.needs.items()
         )
 
-    return rules_out
+    if first is not None:
+        return rules_out
+    # A wake goes over every parked shape, and most may use any flavor. Those of a race each have their own.
+    ceiling = ceiling_of(room)
+    return lambda summary: exceeds(summary, ceiling) or (summary.flavors is not None and rules_out(summary))
 
 
 def _has_a_flavor(summary: ShapeSummary, amount: int, offers: list[tuple[str, int, list[Prefilter]]]) -> bool:
