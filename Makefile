@@ -36,7 +36,7 @@ test-workflows: .venv/.installed-dev ## Run real Snakemake and Airflow workflows
 	$(BIN)/python -m pytest $(addprefix tests/end_to_end/workflows/,check_snakemake.py check_airflow.py) $(ARGS)
 
 test-kubernetes: .venv/.installed-dev ## Run the bridge against two real control planes; it installs them from conda-forge, unless KUBERNETES_PROGRAMS names their folder
-	$(BIN)/python -m pytest $(addprefix tests/end_to_end/kubernetes/,check_gating.py check_dispatch.py check_faults.py) $(ARGS)
+	$(BIN)/python -m pytest $(addprefix tests/end_to_end/kubernetes/,check_gating.py check_kinds.py check_dispatch.py check_faults.py) $(ARGS)
 
 bench-kubernetes: .venv/.installed-dev ## Time the bridge on 2,000 Jobs, beside a loop that only unsuspends them
 	$(BIN)/python -m bench.kubernetes $(ARGS)

@@ -88,6 +88,7 @@ class GatedJob(OfWorkload):
     job: ClusterJob
     digest: Word
     manifest: dict[str, Any]
+    runtime: dict[str, Any] | None = Field(None, description="With a TrainJob: the one that it names")
 
 
 class GatedJobs(OfCluster):
@@ -196,7 +197,7 @@ async def bridge_submissions(request: Request, name: BridgeName) -> Response:
     def read_one(item: GatedJob) -> submissions.Named | QueueingError:
         try:
             work = KubernetesWork(name, item.job.ref, item.digest)
-            submission = read_gated(item.manifest, item.namespace, item.name, work, companions)
+            submission = read_gated(item.manifest, item.namespace, item.name, work, companions, item.runtime)
             return submissions.named(submission, caller=caller_of(request))
         except QueueingError as error:
             return error

@@ -36,9 +36,9 @@ spec:
     objectSelector:
       matchExpressions: [{key: kueue.x-k8s.io/queue-name, operator: Exists}]
     resourceRules:
-      - apiGroups: [batch, jobset.x-k8s.io, kubeflow.org, ray.io]
+      - apiGroups: [batch, jobset.x-k8s.io, kubeflow.org, ray.io, trainer.kubeflow.org, workload.codeflare.dev]
         apiVersions: ["*"]
-        resources: [jobs, jobsets, rayjobs, rayclusters, pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs, mpijobs]
+        resources: [jobs, jobsets, rayjobs, rayclusters, pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs, mpijobs, trainjobs, appwrappers]
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: not-the-bridge
@@ -46,7 +46,7 @@ spec:
   variables:
     - name: owners
       expression: >-
-        ['JobSet', 'RayJob', 'RayCluster', 'PyTorchJob', 'TFJob', 'XGBoostJob', 'PaddleJob', 'JAXJob', 'MXJob', 'MPIJob']
+        ['JobSet', 'RayJob', 'RayCluster', 'PyTorchJob', 'TFJob', 'XGBoostJob', 'PaddleJob', 'JAXJob', 'MXJob', 'MPIJob', 'TrainJob', 'AppWrapper']
     # What an operator makes for other work is covered by the quota of that work.
     - name: isPart
       expression: >-
@@ -60,6 +60,12 @@ spec:
     - name: isSuspended
       expression: >-
         request.resource.group == 'kubeflow.org' ? dyn(object).spec.?runPolicy.?suspend.orValue(false) : dyn(object).spec.?suspend.orValue(false)
+    - name: wasSuspended
+      expression: >-
+        request.resource.group == 'kubeflow.org' ? dyn(oldObject).spec.?runPolicy.?suspend.orValue(false) : dyn(oldObject).spec.?suspend.orValue(false)
+    # An operator writes the whole object back in its own spelling when it adds or removes a finalizer.
+    - name: isOperator
+      expression: authorizer.requestResource.subresource('status').check('update').allowed()
   validations:
     - expression: variables.wasGated || variables.isPart || !variables.queue.hasValue() || variables.isSuspended
       message: Work with a queue's label must be suspended, and starts once it is admitted. Add `suspend` with the value true.
@@ -70,10 +76,11 @@ spec:
         ['kueue.x-k8s.io/queue-name', 'kueue.x-k8s.io/priority-class'].all(key, object.metadata.?labels[?key] == oldObject.metadata.?labels[?key])
       message: The queue and the priority class cannot change while it runs.
     - expression: >-
-        !variables.wasGated || (request.resource.group != 'batch' ? object.spec == oldObject.spec :
+        !variables.wasGated || (request.resource.group != 'batch' ?
+          variables.isSuspended == variables.wasSuspended && (object.spec == oldObject.spec || variables.isOperator) :
           object.spec.?suspend == oldObject.spec.?suspend && object.spec.?parallelism == oldObject.spec.?parallelism &&
           object.spec.?completions == oldObject.spec.?completions && object.spec.template == oldObject.spec.template)
-      message: Only the bridge may start, suspend or resize work in a queue. Use `queueing stop`, or delete it and create it anew.
+      message: Only the bridge may start, suspend or resize work in a queue, as the account queueing/bridge. Use `queueing stop`, or delete it and create it anew.
     - expression: >-
         (variables.isPart && !variables.wasGated) || ['queueing/bridge-state', 'queueing/dispatched-from'].all(key,
           variables.wasGated ? object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key] : !object.metadata.?annotations[?key].hasValue())

@@ -10,16 +10,16 @@ spec:
     objectSelector:
       matchExpressions: [{key: kueue.x-k8s.io/queue-name, operator: Exists}]
     resourceRules:
-      - apiGroups: [batch, jobset.x-k8s.io, kubeflow.org, ray.io]
+      - apiGroups: [batch, jobset.x-k8s.io, kubeflow.org, ray.io, trainer.kubeflow.org, workload.codeflare.dev]
         apiVersions: ["*"]
         # Remove the kinds that no bridge gates, or labelled work of theirs never starts.
-        resources: [jobs, jobsets, rayjobs, rayclusters, pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs, mpijobs]
+        resources: [jobs, jobsets, rayjobs, rayclusters, pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mxjobs, mpijobs, trainjobs, appwrappers]
         operations: [CREATE]
   matchConditions:
     - name: not-part-of-other-work
       expression: >-
         !object.metadata.?ownerReferences.orValue([]).exists(each, each.?controller.orValue(false) && each.kind in
-          ['JobSet', 'RayJob', 'RayCluster', 'PyTorchJob', 'TFJob', 'XGBoostJob', 'PaddleJob', 'JAXJob', 'MXJob', 'MPIJob'])
+          ['JobSet', 'RayJob', 'RayCluster', 'PyTorchJob', 'TFJob', 'XGBoostJob', 'PaddleJob', 'JAXJob', 'MXJob', 'MPIJob', 'TrainJob', 'AppWrapper'])
   mutations:
     - patchType: JSONPatch
       jsonPatch:

@@ -20,9 +20,10 @@ from lightkube.types import PatchType
 
 from queueing.bridge.jobs import Job
 from queueing.bridge.kinds import Kind
-from queueing.bridge.paths import merge_patch
+from queueing.bridge.kinds.base import Change
+from queueing.bridge.paths import copy_of, merge_patch, set_at, value_at
 from queueing.manifests.workloads.annotations import QUEUE
-from queueing.model.errors import Invalid, QueueingError, Unavailable
+from queueing.model.errors import Forbidden, Invalid, QueueingError, Unavailable
 from queueing.model.kubernetes import POD_LABEL
 from queueing.schemas import Json
 
@@ -33,10 +34,18 @@ _REQUESTS_AT_ONCE, _PAGE = 8, 500
 _WATCH_SECONDS = 120
 """A watch is opened anew this often, since a connection that was cut without a word looks like a quiet one."""
 
+_RIGHTS = {"Job": "bridge", "Node": "nodes"}
+"""By kind, the manifest that lets the bridge list it."""
+
 _NAMESPACES: Any = create_global_resource("", "v1", "Namespace", "namespaces")
 _NODES: Any = create_global_resource("", "v1", "Node", "nodes")
 _PODS: Any = create_namespaced_resource("", "v1", "Pod", "pods")
 _EVENTS: Any = create_namespaced_resource("", "v1", "Event", "events")
+_TRAINER = ("trainer.kubeflow.org", "v1alpha1")
+_RUNTIMES: dict[str, Any] = {
+    "ClusterTrainingRuntime": create_global_resource(*_TRAINER, "ClusterTrainingRuntime", "clustertrainingruntimes"),
+    "TrainingRuntime": create_namespaced_resource(*_TRAINER, "TrainingRuntime", "trainingruntimes"),
+}
 
 
 class Refused(QueueingError):
@@ -95,17 +104,30 @@ class Cluster:
                     async for _ in self._client.list(resource, namespace=namespace, chunk_size=1):
                         break
             except Refused as error:
+                if error.status == 403:
+                    rights = _RIGHTS.get(resource.__name__, "other-kinds")
+                    raise Forbidden(f"{error.detail}. Apply deploy/kubernetes/{rights}.yaml.") from None
                 if error.status != 404:
                     raise
                 raise Invalid(f"The cluster has no kind {resource.__name__}. Install it, or leave it out.") from None
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Job | None:
-        try:
-            return _job(kind, await self._call(self._client.get, _resource(kind), name, namespace=namespace))
-        except Refused as error:
-            if error.status != 404:
-                raise
-            return None
+        body = await self._find(_resource(kind), namespace, name)
+        return _job(kind, body) if body else None
+
+    async def with_runtime(self, job: Job) -> Job:
+        """Returns it as it is, if it names no runtime or the cluster lacks that."""
+        if (ref := job.kind.runtime_ref(job.body)) and (
+            found := await self._find(_RUNTIMES[ref[0]], job.namespace, ref[1])
+        ):
+            return Job(job.kind, job.body, {"spec": found.get("spec") or {}})
+        return job
+
+    async def would_keep(self, job: Job, change: Change) -> bool:
+        """Asks by a dry run, since Kubernetes drops a field that a kind's definition lacks without an error."""
+        set_at(body := copy_of(job.body), *change)
+        tried = await self._patch(job, _resource(job.kind), merge_patch(job.body, body), dry_run=True)
+        return value_at(tried.body, *change[0]) is not None
 
     async def create(self, kind: Kind, body: Json) -> Job:
         return _job(kind, await self._call(self._client.create, _resource(kind)(body)))
@@ -167,8 +189,9 @@ class Cluster:
         try:
             with self._translated():
                 listing, uids = self._client.list(resource, chunk_size=_PAGE, **scope), set()
-                async for body in listing:
-                    uids.add(body["metadata"]["uid"])
+                # A list is by name, and Jobs must join their queue by age. As JSON they take little memory meanwhile.
+                for _, text in sorted([(_age(each), msgspec.json.encode(each)) async for each in listing]):
+                    uids.add((body := msgspec.json.decode(text))["metadata"]["uid"])
                     keep(body, True)
                 prune(uids)
                 version = listing.resourceVersion
@@ -184,10 +207,18 @@ class Cluster:
                 raise
             log.info("The watch of each %s has expired, so they are listed again", resource.__name__)
 
-    async def _patch(self, job: Job, resource: Any, patch: Json) -> Job:
+    async def _find(self, resource: Any, namespace: str, name: str) -> Json | None:
+        try:
+            return dict(await self._call(self._client.get, resource, name, namespace=namespace))
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return None
+
+    async def _patch(self, job: Job, resource: Any, patch: Json, dry_run: bool = False) -> Job:
         patch["metadata"] = patch.get("metadata", {}) | {"resourceVersion": job.metadata["resourceVersion"]}
-        options = {"namespace": job.namespace, "patch_type": PatchType.MERGE}
-        return _job(job.kind, await self._call(self._client.patch, resource, job.name, patch, **options))
+        options = {"namespace": job.namespace, "patch_type": PatchType.MERGE, "dry_run": dry_run}
+        return _job(job.kind, await self._call(self._client.patch, resource, job.name, patch, **options), job.runtime)
 
     async def _call(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         async with self._slots:
@@ -212,6 +243,12 @@ class Cluster:
             ) from None
 
 
-def _job(kind: Kind, body: Json) -> Job:
+def _age(body: Json) -> tuple[str, int, str]:
+    """A timestamp has whole seconds. Within one, the order of the last writes is the best guess."""
+    version = body["metadata"]["resourceVersion"]
+    return body["metadata"]["creationTimestamp"], len(version), version
+
+
+def _job(kind: Kind, body: Json, runtime: Json | None = None) -> Job:
     body["metadata"].pop("managedFields", None)
-    return Job(kind, dict(body))
+    return Job(kind, dict(body), runtime)

@@ -84,6 +84,7 @@ class Connection:
     async def submit(self, key: Key, job: Job) -> str | None:
         """Returns why it is refused, if it is. Raises `Gone` if the Job has had its workload, and that was deleted."""
         item = key._asdict() | {"job": job.ref, "digest": job.digest, "manifest": job.manifest()}
+        item |= {"runtime": job.runtime} if job.runtime else {}
         try:
             error = (await self._submissions(item)).error
         except (Invalid, TooLarge) as refusal:

@@ -1,15 +1,14 @@
 """A Job, or an object of another kind of work, with what the bridge has written on it."""
 
 from functools import cached_property
-from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
 
+from queueing.bridge.digests import digest_of
 from queueing.bridge.kinds import Kind
 from queueing.bridge.paths import copy_of, set_at, value_at
 from queueing.manifests.job_kinds.pod_sources import PodSource
-from queueing.manifests.workloads.annotations import PRIORITY_CLASS, QUEUE
 from queueing.model.kubernetes import ORIGIN, STATE
 from queueing.model.states import Outcome
 from queueing.schemas import Json
@@ -40,8 +39,9 @@ class Origin(msgspec.Struct, frozen=True):
 
 
 class Job:
-    def __init__(self, kind: Kind, body: Json) -> None:
-        self.kind, self.body = kind, body
+    def __init__(self, kind: Kind, body: Json, runtime: Json | None = None) -> None:
+        """`runtime` is a TrainJob's, which has its pod templates."""
+        self.kind, self.body, self.runtime = kind, body, runtime
         metadata = self.metadata = body["metadata"]
         self.namespace, self.name, self.uid = metadata["namespace"], metadata["name"], metadata["uid"]
         self.annotations: dict[str, str] = metadata.get("annotations") or {}
@@ -102,14 +102,11 @@ class Job:
     @cached_property
     def pod_sets(self) -> list[PodSource]:
         """Raises `Problem` if the object is malformed."""
-        return self.kind.entry.pod_sets(self.original)
+        return self.kind.entry.pod_sets(self.original, lambda *_: self.runtime)
 
     @cached_property
     def digest(self) -> str:
-        """Covers what it asks for. It leaves out the rest, to which a newer Kubernetes may add defaults."""
-        labels = self.metadata.get("labels") or {}
-        asked = [self.state.edits, labels.get(QUEUE), labels.get(PRIORITY_CLASS), *map(_demands, self.pod_sets)]
-        return sha256(msgspec.json.encode(asked, order="deterministic")).hexdigest()[:16]
+        return digest_of(self.metadata.get("labels") or {}, self.pod_sets, self.state.edits)
 
     def manifest(self) -> Json:
         """Returns what the service reads of it."""
@@ -132,10 +129,3 @@ def annotate(body: Json, key: str, value: str | State | Origin) -> None:
 def set_finalizer(body: Json, is_wanted: bool) -> None:
     others = [each for each in body["metadata"].get("finalizers", ()) if each != FINALIZER]
     set_at(body, ("metadata", "finalizers"), [*others, FINALIZER] if is_wanted else others or None)
-
-
-def _demands(pod_set: PodSource) -> list[object]:
-    pod = pod_set.template.get("spec") or {}
-    containers = [*(pod.get("initContainers") or ()), *(pod.get("containers") or ())]
-    fields = [pod.get(field) or None for field in ("resources", "nodeSelector", "tolerations", "affinity")]
-    return [pod_set.name, pod_set.count, *fields, *(each.get("resources") or None for each in containers)]

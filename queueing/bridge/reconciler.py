@@ -19,7 +19,8 @@ from queueing.bridge.cluster import Cluster, Refused
 from queueing.bridge.connection import Connection, Key
 from queueing.bridge.explanations import ExplanationTurns
 from queueing.bridge.jobs import Job, annotate, set_finalizer
-from queueing.bridge.kinds import KINDS, condition
+from queueing.bridge.kinds import KINDS
+from queueing.bridge.kinds.base import condition
 from queueing.bridge.paths import copy_of, set_at, value_at
 from queueing.bridge.settings import Namespaces
 from queueing.manifests.problems import Problem
@@ -72,6 +73,8 @@ class Reconciler:
         if job.is_deleting:
             await self._drop_finalizer(job)
             return await self._end_without_job(workload) if workload and workload.job else None
+        if not _runs(job, workload):
+            job = await self._cluster.with_runtime(job)
         if workload is None:
             return await self._submit(key, job)
         return await self._follow(key, job, workload)
@@ -83,7 +86,7 @@ class Reconciler:
         return job if job.is_suspended or job.is_started else await self._suspend(job)
 
     async def _follow(self, key: Key, job: Job, workload: BridgeWorkload) -> float | None:
-        if workload.digest and not workload.ending and workload.digest != _digest_of(job):
+        if _has_changed(job, workload):
             # The write fails if the Job has changed again.
             annotate(body := copy_of(job.body), STATE, replace(job.state, edits=job.state.edits + 1))
             annotate(body, STATUS, "It has changed, so it is queued anew.")
@@ -110,9 +113,9 @@ class Reconciler:
     async def _submit(self, key: Key, job: Job) -> float | None:
         job = await self._stop(job, None)
         try:
-            if job.state.digest == job.digest:
+            if job.state.digest and job.state.digest == _digest_of(job):
                 return await self._say_deleted(key, job)
-            refusal = await self._service.submit(key, job)
+            refusal = await self._why_not_gated(job) or await self._service.submit(key, job)
         except Gone:
             return await self._say_deleted(key, job)
         except Problem as problem:
@@ -121,6 +124,13 @@ class Reconciler:
             return None
         await self._say(job, "Refused", f"It cannot be queued: {refusal}", is_warning=True)
         return _REFUSED_SECONDS
+
+    async def _why_not_gated(self, job: Job) -> str | None:
+        if (ref := job.kind.runtime_ref(job.body)) and not job.runtime:
+            return f"the cluster has no {ref[0]} {ref[1]}"
+        if (change := job.kind.trial_change(job.body)) and not await self._cluster.would_keep(job, change):
+            return f"this cluster's {job.kind.name} has no field {change[0][-1]} for its flavors; upgrade its operator"
+        return job.kind.refusal(job.body)
 
     async def _say_deleted(self, key: Key, job: Job) -> float | None:
         await self._say(job, "WorkloadEnded", f"{_title(key)} was deleted, so this stays suspended.", job.digest)
@@ -150,7 +160,7 @@ class Reconciler:
         return await self._run(job, workload)
 
     async def _run(self, job: Job, workload: BridgeWorkload) -> float | None:
-        if not (job.is_started and (job.state.workload, job.state.attempt) == (workload.uid, workload.attempt)):
+        if not _runs(job, workload):
             job = await self._stop(job, None)  # After an admin's force, an earlier attempt is still running.
             await self._service.report(workload, Action.CLAIM, job=job.ref)
             try:
@@ -179,7 +189,8 @@ class Reconciler:
         await self._service.report(workload, Action.READY)
 
     async def _report_blocked(self, workload: BridgeWorkload, error: Refused) -> float:
-        if (message := f"Kubernetes answered: {error.without_values}"[:_LONGEST_MESSAGE]) != workload.message:
+        message = f"Kubernetes answered: {error.without_values}".rstrip(".")[:_LONGEST_MESSAGE]
+        if message != workload.message:
             log.warning("%s cannot start. %s", _title(workload), message)
             await self._service.report(workload, Action.BLOCKED, message=message)
         return _REFUSED_SECONDS
@@ -276,6 +287,18 @@ class Reconciler:
 def _is_for(job: Job, workload: BridgeWorkload | None) -> bool:
     assert job.origin is not None
     return workload is not None and (workload.uid, workload.attempt) == (job.origin.uid, job.origin.attempt)
+
+
+def _runs(job: Job, workload: BridgeWorkload | None) -> bool:
+    """Whether the Job was started for the live attempt."""
+    attempt = (workload.uid, workload.attempt) if workload else None
+    return job.is_started and (job.state.workload, job.state.attempt) == attempt
+
+
+def _has_changed(job: Job, workload: BridgeWorkload) -> bool:
+    if _runs(job, workload) and job.kind.runtime_ref(job.body):
+        return False  # A change of its runtime does not reach pods that run.
+    return bool(workload.digest) and not workload.ending and workload.digest != _digest_of(job)
 
 
 def _digest_of(job: Job) -> str | None:

@@ -12,7 +12,7 @@ CONTEXT = "contexts: [{name: a, context: {cluster: a, user: u}}]\ncurrent-contex
     ("flags", "cause"),
     [
         (["--mirror-nodes"], "needs a --flavor"),
-        (["--kind", "TrainJob"], "cannot be gated"),
+        (["--kind", "Deployment"], "cannot be gated"),
         (["-n", "a=shared", "-n", "b=shared"], "one of its own"),
         (["-n", "a="], "not a valid name"),
         (["--unregister"], "needs the --name"),

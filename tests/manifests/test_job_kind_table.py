@@ -56,6 +56,7 @@ def holding(condition, status="True"):
         ("RayJob", {"jobDeploymentStatus": "Running", "jobStatus": "SUCCEEDED"}, None),
         ("RayJob", {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}, "Succeeded"),
         ("RayJob", {"jobDeploymentStatus": "Complete", "jobStatus": "STOPPED"}, "Failed"),
+        ("RayJob", {"jobDeploymentStatus": "ValidationFailed"}, "Failed"),
         ("RayCluster", {"state": "failed"}, None),
         ("AppWrapper", {"phase": "Failed"} | holding("ResourcesDeployed"), None),
         ("AppWrapper", {"phase": "Failed"}, "Failed"),

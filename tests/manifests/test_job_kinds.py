@@ -9,12 +9,13 @@ from tests.manifests.test_job_kind_table import SAMPLES, sample
 
 TOTAL = "kueue.x-k8s.io/pod-group-total-count"
 SUBMITTER = ("submitter", 1, {"cpu": "500m", "memory": "200Mi"})
+PER_NODE = {"cpu": "3", "memory": "1Gi"}
 POD_SETS = {
     "jobset": [("driver", 1, {"cpu": "500m"}), ("workers", 6, {"cpu": "1", "memory": "1Gi"})],
     "rayjob": [("head", 1, {"cpu": "1"}), ("small", 4, {"cpu": "2"}), SUBMITTER],
     "raycluster": [("head", 1, {"cpu": "1500m", "memory": "1536Mi"}), ("pool", 3, {"cpu": "1"})],
     "pytorchjob": [("master", 1, {"cpu": "1"}), ("worker", 3, {"cpu": "2"})],
-    "trainjob": [("dataset-initializer", 1, {"cpu": "250m"}), ("node", 4, {"cpu": "3"})],
+    "trainjob": [("dataset-initializer", 1, {"cpu": "250m"}), ("node", 4, PER_NODE)],
     "appwrapper": [("stack-0", 2, {"cpu": "1"}), ("stack-1", 5, {"cpu": "100m"})],
     "deployment": [("main", 1, {"cpu": "1"})],
     "statefulset": [("main", 3, {"cpu": "1"})],
@@ -82,12 +83,17 @@ def test_a_train_job_has_its_runtimes_sizes_unless_it_gives_its_own():
     assert pod_sets(*edited("trainjob", "0.spec.trainer", None))[1] == ("node", 2, {"cpu": "1", "memory": "1Gi"})
 
 
+def test_a_train_job_keeps_the_runtimes_requests_that_it_does_not_replace():
+    with_gpus = edited("trainjob", "0.spec.trainer.resourcesPerNode", {"limits": {"cpu": 8, "nvidia.com/gpu": 4}})
+    assert pod_sets(*with_gpus)[1] == ("node", 4, {"cpu": "1", "memory": "1Gi", "nvidia.com/gpu": "4"})
+
+
 @pytest.mark.parametrize(("as_node", "workers"), [(True, 3), (False, 4)])
 def test_an_mpi_launcher_may_be_one_of_the_nodes(as_node, workers):
     train_job, runtime = edited("trainjob", "1.spec.mlPolicy", {"numNodes": 1, "mpi": {"runLauncherAsNode": as_node}})
     jobs = runtime["spec"]["template"]["spec"]["replicatedJobs"]
     jobs[:] = [jobs[1] | {"name": "launcher"}, {"name": "node", "template": {"spec": jobs[1]["template"]["spec"]}}]
-    assert pod_sets(train_job, runtime) == [("launcher", 1, {"cpu": "3"}), ("node", workers, {"cpu": "3"})]
+    assert pod_sets(train_job, runtime) == [("launcher", 1, PER_NODE), ("node", workers, PER_NODE)]
 
 
 SELECTOR = {"nodeSelector": {"pool": "a"}}
@@ -105,6 +111,12 @@ PATCHED = {"replicatedJobs": [{"name": "node", "template": {"spec": {"template":
 def test_a_train_jobs_override_reaches_the_job_that_it_names(field, override):
     submission = only(*edited("trainjob", f"0.spec.{field}", [override]))
     assert [each.node_selector for each in submission.pod_sets] == [{}, {"pool": "a"}]
+
+
+@pytest.mark.parametrize("manager", ["kueue.x-k8s.io/manager", "queueing/bridge"])
+def test_an_exported_train_job_is_not_held_to_the_flavor_that_it_had(manager):
+    patch = {"manager": manager, "trainingRuntimeSpec": {"template": {"spec": PATCHED}}}
+    assert only(*edited("trainjob", "0.spec.runtimePatches", [patch])).pod_sets[1].node_selector == {}
 
 
 def test_each_pod_of_a_deployment_is_a_workload():

@@ -10,6 +10,7 @@ NAMES = "job submit wait run procs cpu mem req_procs req_time req_mem status use
 SAME = {
     "commas": "submit,runtime,cpus\n0,60,4\n0,30,4\n",
     "the names of JSON Lines": "submitTime,runSeconds,queue,count,cpu\n0,60,q,2,2\n0,30,q,8,500m\n",
+    "counts named after their resource": "submit_time,duration,cpu_num,gpu_count,node_num\n0,60,4,0,1\n0,30,4,0,2\n",
     "a title and empty rows": "Jobs of May;;\n;;\nSubmit Time;Duration (min);Cores\n0;1;4\n;;\n0;0,5;4\n",
     "tabs and an empty first cell": "note\tsubmit\trun\tcpus\n\t0\t1m\t4\n\t0\t00:00:30\t4\n",
     "quoted cells": 'note,submit,run,cpus\n"a, ""b""\n\n# c",0,60,4\n#2,0,30,4\n',

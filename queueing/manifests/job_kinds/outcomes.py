@@ -24,7 +24,7 @@ def by_phase(status: Status) -> Outcome | None:
 
 
 def of_ray_job(status: Status) -> Outcome | None:
-    if status.get("jobDeploymentStatus") not in ("Complete", "Failed"):
+    if status.get("jobDeploymentStatus") not in ("Complete", "Failed", "ValidationFailed"):
         return None
     return Outcome.SUCCEEDED if status.get("jobStatus") == "SUCCEEDED" else Outcome.FAILED
 

@@ -27,8 +27,6 @@ class JobKind:
     """The fields of its spec that say what it runs, besides its pod templates."""
     priority_class: tuple[str, ...] = ()
     """The field that names a PriorityClass, over that of its pods."""
-    has_fixed_templates: bool = False
-    """Its operator takes node labels and tolerations in fields of its own, and not in the pod templates."""
     admits_each_pod: bool = False
 
     @property
@@ -103,15 +101,9 @@ JOB_KINDS: Mapping[str, JobKind] = {
         _SUSPEND,
         outcomes.by_conditions("Complete"),
         program=("runtimeRef", "trainer", "initializer"),
-        has_fixed_templates=True,
     ),
     "AppWrapper": JobKind(
-        "workload.codeflare.dev/v1beta2",
-        "appwrappers",
-        _app_wrapper,
-        _SUSPEND,
-        outcomes.of_app_wrapper,
-        has_fixed_templates=True,
+        "workload.codeflare.dev/v1beta2", "appwrappers", _app_wrapper, _SUSPEND, outcomes.of_app_wrapper
     ),
     "Deployment": JobKind("apps/v1", "deployments", kubernetes.replicas, admits_each_pod=True),
     "StatefulSet": JobKind("apps/v1", "statefulsets", kubernetes.replicas),

@@ -13,7 +13,9 @@ from queueing.manifests.workloads.pods import Requirements
 
 RUNTIME_KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")
 _STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
-_KUEUE = "kueue.x-k8s.io/manager"
+BRIDGE_MANAGER = "queueing/bridge"
+_OF_ADMISSIONS = ("kueue.x-k8s.io/manager", BRIDGE_MANAGER)
+"""The patches of these managers hold the flavors of an earlier admission."""
 
 
 def train_job(work: Work) -> Iterator[PodSource]:
@@ -90,9 +92,16 @@ def _with_resources(sources: list[PodSource], resources: Cursor, launcher_is_nod
     if not any(each.get("name") in names for of_pod in containers for each in of_pod):
         raise resources.problem("reaches no pod, since no container of the runtime is named node; name one so")
     return [
-        with_containers(source, [each | {"resources": given} if each.get("name") in names else each for each in of_pod])
+        with_containers(source, [_merged(each, given) if each.get("name") in names else each for each in of_pod])
         for source, of_pod in zip(sources, containers, strict=True)
     ]
+
+
+def _merged(container: dict[str, Any], resources: dict[str, Any]) -> dict[str, Any]:
+    """The runtime's amounts stay, for each resource that the TrainJob leaves out."""
+    own = container.get("resources") or {}
+    amounts = {field: (own.get(field) or {}) | (resources.get(field) or {}) for field in ("requests", "limits")}
+    return container | {"resources": own | resources | amounts}
 
 
 def _overrides(spec: Cursor) -> Iterator[tuple[str, Cursor, Cursor]]:
@@ -103,7 +112,7 @@ def _overrides(spec: Cursor) -> Iterator[tuple[str, Cursor, Cursor]]:
         metadata, pod = each["metadata"], each["spec"]
         yield from ((name, metadata, pod) for name in _targets(each))
     for each in spec["runtimePatches"].entries():
-        if each["manager"].text() != _KUEUE:  # That one holds the flavor of an earlier admission.
+        if each["manager"].text() not in _OF_ADMISSIONS:
             for job in each["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].entries():
                 template = job["template"]["spec"]["template"]
                 yield job["name"].text(), template["metadata"], template["spec"]
@@ -114,7 +123,7 @@ def _targets(override: Cursor) -> set[str]:
 
 
 def _overridden(template: dict[str, Any], metadata: Cursor, spec: Cursor) -> dict[str, Any]:
-    own_metadata, own = template.get("metadata") or {}, template["spec"]
+    own_metadata, own = template.get("metadata") or {}, template.get("spec") or {}
     merged = {key: (own_metadata.get(key) or {}) | metadata[key].mapping() for key in ("labels", "annotations")}
     replaced = {key: spec[key].value for key in ("affinity", "tolerations") if spec[key]}
     selector = (own.get("nodeSelector") or {}) | spec["nodeSelector"].mapping()

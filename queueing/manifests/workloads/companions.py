@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 
 import msgspec
 
@@ -21,6 +22,7 @@ class Companions:
         self.default_namespace = default_namespace
         self._stored = stored
         self._runtime_bytes = 0
+        self._only_runtime: Body | None = None
         self._own = defaultdict[tuple[str, str], dict[str, Body]](dict)
         self._fetched: dict[tuple[str, str], dict[str, Body]] = {}
         self._defaults: dict[str, tuple[dict[str, str], dict[str, str]]] = {}
@@ -33,11 +35,17 @@ class Companions:
         self._own[manifest.key.kind, manifest.key.namespace][manifest.key.name] = manifest.body
         self._defaults.pop(manifest.key.namespace, None)
 
+    def with_runtime(self, runtime: Body) -> "Companions":
+        """Returns those for one TrainJob that comes with the runtime which it names."""
+        other = copy(self)
+        other._only_runtime = runtime
+        return other
+
     def priority(self, name: str) -> int | None:
         return found["value"] if (found := self._find("PriorityClass", "", name)) else None
 
     def runtime(self, namespace: str, kind: str, name: str) -> Body | None:
-        found = self._find(kind, namespace if kind == "TrainingRuntime" else "", name)
+        found = self._only_runtime or self._find(kind, namespace if kind == "TrainingRuntime" else "", name)
         # A short TrainJob costs as much to read as its runtime, so each use counts like a YAML alias.
         self._runtime_bytes += len(msgspec.json.encode(found))
         if self._runtime_bytes > MAX_BYTES:

@@ -23,12 +23,12 @@ _HEADINGS = {
     "tres": ("alloctres reqtres", "tres"),
     "cpus": (
         "alloccpus ncpus reqcpus",
-        "cpu cpus cores numcpu numcpus numcores procs nprocs processors allocatedprocessors "
+        "cpu cpus cores numcpu numcpus numcores cpunum cpucount procs nprocs processors allocatedprocessors "
         "numberofallocatedprocessors",
     ),
     "memory": ("reqmem", "mem memory"),
-    "gpus": ("", "gpu gpus ngpus numgpu numgpus nvidiacomgpu amdcomgpu"),
-    "nodes": ("allocnodes nnodes reqnodes", "nodes numnodes"),
+    "gpus": ("", "gpu gpus ngpus numgpu numgpus gpunum gpucount nvidiacomgpu amdcomgpu"),
+    "nodes": ("allocnodes nnodes reqnodes", "nodes numnodes nodenum nodecount"),
     "count": ("", "count pods"),
     "priority": ("", "priority"),
     "priority-class": ("", "priorityclass"),

@@ -12,6 +12,7 @@ from queueing.service.operations import upkeep
 from queueing.service.operations.doctor import bridges as doctor
 from queueing.store.transaction import Transaction
 from tests.api.tenants.acting import acting
+from tests.manifests.test_job_kind_table import sample
 from tests.support.queues import PREEMPTS, manifest
 from tests.support.service import bundle
 from tests.support.tenant import answer, problem
@@ -296,3 +297,18 @@ def test_a_gated_workload_that_was_removed_is_not_submitted_again_for_30_days(ow
 
     assert after(days=29) == [410, 410]
     assert after(days=31) == [200, 410]
+
+
+def test_a_train_job_is_sized_by_the_runtime_that_comes_with_it_and_no_other_is(site):
+    tenant = site.tenant().open()
+    bridge, (body, runtime) = Bridge(site, tenant), sample("trainjob")
+    body["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": tenant.name}
+    shared = {"namespace": tenant.name, "job": JOB | {"kind": "TrainJob"}, "digest": "d", "manifest": body}
+    runtimes = {"a": runtime, "b": None, "c": {"spec": {"template": {"spec": {"replicatedJobs": 1}}}}}
+    items = [shared | {"name": name, "runtime": each} for name, each in runtimes.items()]
+
+    _, without, malformed = answer(bridge.call("/submissions", items=items), schemas.BatchResults)["results"]
+
+    assert [each["count"] for each in tenant.get("a")["podSets"]] == [1, 4]
+    assert "no known ClusterTrainingRuntime" in without["error"]["detail"]
+    assert "The runtime of workload" in malformed["error"]["detail"]

@@ -215,6 +215,18 @@ def test_a_job_keeps_its_quota_while_its_bridge_is_dead_and_its_outcome_is_not_l
     assert east.job("cancelled")["spec"]["suspend"] and east.live_pods() == []
 
 
+def test_jobs_that_were_created_while_no_bridge_ran_are_queued_oldest_first(team):
+    east, names = team.open(east=0).east, ["c", "a", "d", "b"]
+    for name in names:
+        east.create(labelled(name))
+        wait_until(lambda name=name: east.job(name)["status"].get("conditions"))
+
+    team.bridge()
+
+    wait_until(lambda: len(list(team.client.list_workloads())) == len(names))
+    assert [each.job.name for each in team.client.list_workloads()] == names
+
+
 def test_a_job_that_runs_without_quota_is_suspended_and_queued(team):
     """It was running before the bridge came, or the cluster lacks the admission rules."""
     east = team.open(east=0).east

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.end_to_end.kubernetes.team import MERGE, SPOT, for_dispatch, labelled
+from tests.end_to_end.kubernetes.team import SPOT, for_dispatch, labelled
 from tests.support.waiting import wait_until
 
 
@@ -189,68 +189,3 @@ def test_the_bridges_account_can_do_nothing_else(team):
     assert not any(
         may(*each) for each in [("get", "secrets"), ("create", "pods"), ("delete", "pods"), ("patch", "nodes")]
     )
-
-
-def definition(group, version, kind):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{names['plural']}.{group}"},
-        "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [served]},
-    }
-
-
-def test_other_kinds_are_gated_through_their_suspend_field(team):
-    """The test is their operator."""
-    east, template = team.open(east=2).east, labelled("any")["spec"]["template"]
-    kinds = [("jobset.x-k8s.io", "v1alpha2", "JobSet"), ("kubeflow.org", "v1", "PyTorchJob")]
-    east.kubectl(
-        "apply", "-f", "-", input={"apiVersion": "v1", "kind": "List", "items": [definition(*it) for it in kinds]}
-    )
-    east.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    paths = {kind: f"/apis/{group}/{version}/namespaces/{east.name}/{kind.lower()}s" for group, version, kind in kinds}
-    team.bridge("east", "--kind=JobSet,pytorchjob")
-
-    def create(api_version, kind, spec, **options):
-        body = labelled("it", **options) | {"apiVersion": api_version, "kind": kind, "spec": spec}
-        # The policies need a moment to learn of a new kind.
-        wait_until(lambda: east.http.post(f"{paths[kind]}?dryRun=All", json=body).is_success)
-        return east.http.post(paths[kind], json=body).raise_for_status().json()
-
-    def spec_of(kind):
-        return east.http.get(f"{paths[kind]}/it").json()["spec"]
-
-    def report(kind, condition):
-        status = json.dumps({"status": {"conditions": [{"type": condition, "status": "True"}]}})
-        east.http.patch(f"{paths[kind]}/it/status", content=status, headers=MERGE).raise_for_status()
-
-    jobs = [{"name": "workers", "replicas": 1, "template": {"spec": {"template": template}}}]
-    job_set = create("jobset.x-k8s.io/v1alpha2", "JobSet", {"replicatedJobs": jobs})
-    started = wait_until(lambda: not (spec := spec_of("JobSet"))["suspend"] and spec)
-    pod = started["replicatedJobs"][0]["template"]["spec"]["template"]
-    pod["metadata"] |= {"name": "pod", "labels": pod["metadata"]["labels"] | {"job-name": "it"}}
-    east.http.post(f"/api/v1/namespaces/{east.name}/pods", json=pod).raise_for_status()
-    pods = east.run_pods("it")
-
-    assert pod["spec"]["nodeSelector"] == {"pool": "east"}
-    team.wait_for(job_set, ready=True)
-
-    roles = {"Master": {"template": template}, "Worker": {"template": template}}
-    torch = create("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": roles}, urgent=True)
-    wait_until(lambda: spec_of("JobSet")["suspend"])
-    report("JobSet", "Suspended")
-    wait_until(lambda: "nodeSelector" not in json.dumps(spec_of("JobSet")))
-    by_hand = json.dumps({"spec": {"runPolicy": {"suspend": False}}})
-
-    assert "Only the bridge" in east.http.patch(f"{paths['PyTorchJob']}/it", content=by_hand, headers=MERGE).text
-    assert team.workload(job_set).state == "Evicting"
-
-    east.remove_pods(pods)
-    wait_until(lambda: not spec_of("PyTorchJob")["runPolicy"]["suspend"])
-    report("PyTorchJob", "Succeeded")
-
-    assert [each["name"] for each in team.wait_for(torch, outcome="Succeeded").pod_sets] == ["master", "worker"]
-    wait_until(lambda: not spec_of("JobSet")["suspend"])

@@ -7,7 +7,7 @@ spec:
   runtimeRef: {name: torch}
   trainer:
     numNodes: 4
-    resourcesPerNode: {limits: {cpu: 3}}
+    resourcesPerNode: {requests: {cpu: 3}}
 ---
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: ClusterTrainingRuntime
