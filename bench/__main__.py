@@ -85,4 +85,5 @@ def main() -> None:
         print(f"| {name} | {', '.join(f'{key} {value}' for key, value in figures.items())} |")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -35,6 +35,7 @@ class Connection:
         self._client, self._settings, self._id = client, settings, id
         self._news = asyncio.Event()
         self._registered = asyncio.Event()
+        self._reported = asyncio.Event()
         self._disks = Disks(settings.data_dir)
         self._pods = Pods(settings, self._disks, self._news.set)
         self._trouble: dict[str, str] = {}
@@ -88,6 +89,10 @@ class Connection:
                 longest = CHECK_SECONDS if problem else POLL_SECONDS
                 # An answer may be as old as the wait, and the next one comes a wait later.
                 failures, wait = 0, min([longest, *(each.lease_seconds / 4 for each in assigned)])
+                if any(pod.launched_at is not None and pod.id not in known for pod in self._pods):
+                    # Very short pods end meanwhile, and the question would take the CPU from them and their report.
+                    self._reported.clear()
+                    await _wait_for(self._reported, _GATHER_SECONDS)
 
     async def _register(self, problem: str | None) -> None:
         settings = self._settings
@@ -120,7 +125,7 @@ class Connection:
             await self._gather()
             self._news.clear()
             if not (batch := self._batch()):
-                await self._wait_for_news(self._tick())
+                await _wait_for(self._news, self._tick())
                 continue
             try:
                 operation = agent_operations.report_pods(self._settings.node, self._id, list(batch.values()))
@@ -132,6 +137,7 @@ class Connection:
                 failures += 1
                 continue
             self._trouble.pop("reporting", None)
+            self._reported.set()
             for pod, report in batch.items():
                 if pod.id not in locked:
                     pod.note_taken(report)
@@ -139,7 +145,7 @@ class Connection:
             if len(locked) == len(batch):
                 await asyncio.sleep(0.02)
             elif not (locked or self._has_backlog(batch)):
-                await self._wait_for_news(self._tick())
+                await _wait_for(self._news, self._tick())
 
     async def _gather(self) -> None:
         """Lets very short pods that began together end together, since most of a report's cost is fixed."""
@@ -148,7 +154,7 @@ class Connection:
             if (left := min(deadline, max(launches) + _GATHER_SECONDS) - now()) <= 0:
                 return
             self._news.clear()
-            await self._wait_for_news(left)
+            await _wait_for(self._news, left)
 
     def _batch(self) -> dict[Pod, Json]:
         """Pods that have ended go first, because their quota waits for it."""
@@ -169,11 +175,6 @@ class Connection:
         ages = [now() - pod.launched_at for pod in self._pods if pod.launched_at is not None and pod.end is None]
         return None if not ages else _YOUNG_TICK_SECONDS if min(ages) < _YOUNG_SECONDS else _TICK_SECONDS
 
-    async def _wait_for_news(self, seconds: float | None) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._news.wait()
-
     def _note_trouble(self, conversation: str, error: QueueingError | None) -> None:
         """Logs a trouble when it begins and when it ends."""
         if error is None and self._trouble.pop(conversation, ""):
@@ -189,6 +190,12 @@ def _is_final(error: QueueingError, has_registered: bool, seconds: float) -> boo
         # An agent that was killed counts as alive for a while, and its pods until their lease ends.
         return has_registered or (error.field == "name" and seconds > 1.5 * SILENT_SECONDS)
     return not has_registered and (not is_transient(error) or "is not trusted" in error.detail)
+
+
+async def _wait_for(event: asyncio.Event, seconds: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 async def _pause(failures: int) -> None:
