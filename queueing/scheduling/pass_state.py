@@ -14,10 +14,10 @@ from queueing.scheduling.flavors.fit import FitChecker
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.plan import FlavorCursors, Plan
 from queueing.scheduling.preemption.preemptors import Preemptors
-from queueing.scheduling.queues.prefilter import prefilter_for
+from queueing.scheduling.queues.prefilter import ceiling_of, prefilter_for, room_for
 from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
 from queueing.scheduling.quota.usage import Usage
-from queueing.scheduling.snapshot import Decisions, QueueState, ShapeSummary, Snapshot
+from queueing.scheduling.snapshot import Ceiling, Decisions, QueueState, ShapeSummary, Snapshot
 from queueing.scheduling.wakes import Wakes
 
 
@@ -108,7 +108,7 @@ class PassState:
             self.wakes.add(wakeup)
             advances_epoch |= wakeup.advances_epoch
             if Reason.RECONFIGURED in wakeup.causes and queue.queue and queue.queue.strict_fifo:
-                group.pending.wake(self.prefilter, {queue.name})  # Its former strategy may have parked shapes.
+                group.pending.wake(self, {queue.name})  # Its former strategy may have parked shapes.
         if advances_epoch:
             group.epoch = group.journal.draw()
 
@@ -125,7 +125,7 @@ class PassState:
     def wake(self) -> None:
         """Returns to the line the parked shapes that may fit now."""
         group, wakes = self.group, self.wakes
-        group.pending.wake(self.prefilter, wakes.queues)
+        group.pending.wake(self, wakes.queues)
         if (group.has_new_pods or wakes.pods_have_left) and len(wakes.queues) < len(group.forest.queues):
             group.pending.wake_with_affinity(arrived=group.has_new_pods, left=wakes.pods_have_left)
         self.preemptors.wake(wakes.queues)
@@ -140,7 +140,7 @@ class PassState:
         self.wake()
 
     def heads(self) -> dict[str, PendingVariant]:
-        return self.group.pending.heads(self.prefilter)
+        return self.group.pending.heads(self)
 
     def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None:
         """Returns a filter for the queue's line from `first` on. At a wake `first` is None, for the whole line."""
@@ -151,6 +151,9 @@ class PassState:
         if reserving := self.reserving_in(queue):
             return reserving.prefilter(queue, first)
         return prefilter_for(self.group, self.constraints, queue, first)
+
+    def ceiling(self, queue: str, first: ShapeSummary | None) -> Ceiling:
+        return ceiling_of(room_for(self.group, queue, first)[0])
 
     def reserving_in(self, queue: str) -> Constraint | None:
         """Returns the constraint that keeps room for the queue's heads that do not fit, if there is one."""
@@ -215,7 +218,7 @@ class PassState:
             usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
             preemptors = [each.stored() for each in group.claims[name].values()] if name in group.claims else []
             queues.append(QueueState(name, usage, preemptors, past_use=group.past_use.stored(name)))
-        shapes, emptied = group.pending.changes()
+        shapes, emptied = group.pending.changes(self)
         decisions = Decisions(
             journal=group.journal, epoch=group.epoch, queues=queues, shapes=shapes, emptied_shapes=emptied
         )

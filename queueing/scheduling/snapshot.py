@@ -109,6 +109,15 @@ class ShapeSummary(Struct, frozen=True, array_like=True):
     runs_on_agents: bool = False
     within: dict[str, str] = {}
     """By resource, the topology level that the same pod set requires, if any."""
+    scarcest: tuple[str, int] = ("", 0)
+    """The one of `needs` that was furthest from fitting when the shape was last read. The store indexes it."""
+
+
+Ceiling = dict[str, int]
+"""By resource, the most that any one pod set could be granted."""
+ShapePlace = tuple[int, int, int]
+"""A shape's negated priority, its first queue number and its key."""
+BEFORE_EVERY_PRIORITY = -(1 << 32)
 
 
 class StoredShape(Struct, frozen=True):
@@ -119,6 +128,17 @@ class StoredShape(Struct, frozen=True):
     parked: bool
     summary: ShapeSummary | None = field(name="outline")
     """It is None until a pass has read the shape."""
+
+    @property
+    def place(self) -> ShapePlace:
+        """A shape without a summary may hold the head, so it comes first."""
+        if (summary := self.summary) is None:
+            return BEFORE_EVERY_PRIORITY, 0, self.key
+        return -summary.priority, summary.first, self.key
+
+    def may_fit_under(self, ceiling: Ceiling) -> bool:
+        resource, amount = self.summary.scarcest if self.summary else ("", 0)
+        return amount <= ceiling.get(resource, 0)
 
 
 class ShapePage(NamedTuple):
@@ -149,7 +169,11 @@ class Backlog(NodeReader, Protocol):
     Every call sees the same moment, and returns fresh copies. The pages of one call may share a workload.
     """
 
-    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]: ...
+    def parked_shapes(self, queues: Collection[str], limit: int) -> list[StoredShape]:
+        """Returns the first parked shapes of each queue, by `place`."""
+
+    def parked_after(self, queue: str, after: ShapePlace, ceiling: Ceiling | None, limit: int) -> list[StoredShape]:
+        """Returns the queue's next parked shapes. With a ceiling, it skips those that cannot fit under it."""
 
     def parked_with_affinity(self) -> list[StoredShape]:
         """Returns the group's parked shapes that have affinity or anti-affinity, or no summary."""

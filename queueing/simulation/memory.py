@@ -13,7 +13,7 @@ from queueing.model.node_loads import Loads, add_loads
 from queueing.model.states import State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
-from queueing.scheduling.snapshot import BudgetClaim, Decisions, QueueState, Snapshot, StoredShape
+from queueing.scheduling.snapshot import BudgetClaim, Ceiling, Decisions, QueueState, ShapePlace, Snapshot, StoredShape
 from queueing.simulation.indexes import Indexes
 
 
@@ -36,9 +36,17 @@ class _Group(Indexes):
             self.open.pop(key, None)
             self.parked.pop(key, None)
 
-    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
-        wanted = set(queues)
-        return [each for each in self.parked.values() if each.cluster_queue in wanted]
+    def parked_shapes(self, queues: Collection[str], limit: int) -> list[StoredShape]:
+        by_queue: dict[str, list[StoredShape]] = {queue: [] for queue in queues}
+        for shape in self.parked.values():
+            if shape.cluster_queue in by_queue:
+                by_queue[shape.cluster_queue].append(shape)
+        return [shape for shapes in by_queue.values() for shape in _first(shapes, limit)]
+
+    def parked_after(self, queue: str, after: ShapePlace, ceiling: Ceiling | None, limit: int) -> list[StoredShape]:
+        own = (each for each in self.parked.values() if each.cluster_queue == queue)
+        fitting = own if ceiling is None else (each for each in own if each.may_fit_under(ceiling))
+        return _first([each for each in fitting if each.place > after], limit)
 
     def parked_with_affinity(self) -> list[StoredShape]:
         shapes = self.parked.values()
@@ -162,3 +170,7 @@ class MemoryStore:
             for queue in kept.queues:
                 self.queues.setdefault(queue, QueueState(queue))
         return kept
+
+
+def _first(shapes: list[StoredShape], limit: int) -> list[StoredShape]:
+    return shapes if len(shapes) <= limit else sorted(shapes, key=lambda each: each.place)[:limit]

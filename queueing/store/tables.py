@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0025"
+REVISION = "0026"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -98,6 +98,10 @@ cluster_queues = Table(
 
 MAY_HAVE_AFFINITY = "coalesce(outline->>3 = 'true' OR outline->>6 = 'true', true)"
 """A condition on a shape. The numbers are those of `has_affinity` and `has_anti_affinity` in a `ShapeSummary`."""
+SHAPE_PLACE = ("coalesce(- (outline->>0)::bigint, -4294967296)", "coalesce((outline->>1)::bigint, 0)", "key")
+"""`StoredShape.place`."""
+SCARCEST = ("coalesce(outline->12->>0, '')", "coalesce((outline->12->>1)::numeric, 0)")
+"""`ShapeSummary.scarcest`."""
 
 # Groups of pending variants that the scheduler treats alike.
 shapes = Table(
@@ -107,7 +111,8 @@ shapes = Table(
     required("cluster_queue", Name),
     required("parked", Boolean),
     Column("outline", JSON),
-    Index("shapes_by_queue", "cluster_queue", "parked"),
+    Index("shapes_in_order", "cluster_queue", "parked", *map(text, SHAPE_PLACE)),
+    Index("shapes_by_need", "cluster_queue", *map(text, SCARCEST), postgresql_where=text("parked")),
     Index("shapes_with_affinity", "cluster_queue", postgresql_where=text(f"parked AND {MAY_HAVE_AFFINITY}")),
 )
 

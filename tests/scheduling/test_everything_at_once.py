@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from queueing.scheduling.queues import pending
+from queueing.scheduling.queues import parked, pending
 from tests.placement.histories import FleetHistory, WatchedFleet, holdings
 from tests.rollouts.systems import Cluster, agent
 from tests.scheduling.constraints.histories import TimedHistory, WatchedClock
@@ -86,6 +86,7 @@ class MixedHistory(FleetHistory, TimedHistory):
 @pytest.mark.parametrize("seed", [*range(SEEDS), *HARD_SEEDS])
 def test_the_guarantees_hold(seed, monkeypatch):
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1 if seed % 2 else 64)
+    monkeypatch.setattr(parked, "FIRST_PAGE", 1 if seed % 4 > 1 else 128)
     history = MixedHistory(seed)
     history.play()
     assert holdings(history.world) == {}

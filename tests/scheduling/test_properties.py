@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from queueing.scheduling.queues import pending
+from queueing.scheduling.queues import parked, pending
 from tests.scheduling.histories import History
 
 SEEDS = int(os.environ.get("SCHEDULING_SEEDS", "80"))
@@ -14,6 +14,7 @@ SEEDS = int(os.environ.get("SCHEDULING_SEEDS", "80"))
 def test_the_guarantees_hold_whatever_happens(seed, monkeypatch):
     if seed % 2:
         monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1)  # So that even these short lines count as deep.
+        monkeypatch.setattr(parked, "FIRST_PAGE", 1)
     history = History(seed)
     world = history.world
     history.play()

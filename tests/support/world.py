@@ -49,10 +49,14 @@ class _Backlog:
     def _variants(self):
         return ((workload, variant) for workload in self.world.workloads.values() for variant in workload.variants)
 
-    def parked_shapes(self, queues):
-        found = self.world.shapes_in(queues, parked=True)
-        self.world.shapes_read += len(found)
-        return found
+    def parked_shapes(self, queues, limit):
+        return [each for queue in queues for each in self.parked_after(queue, (), None, limit)]
+
+    def parked_after(self, queue, after, ceiling, limit):
+        shapes = sorted(self.world.shapes_in([queue], parked=True), key=lambda each: each.place)
+        found = [each for each in shapes if each.place > after and (ceiling is None or each.may_fit_under(ceiling))]
+        self.world.shapes_read += len(found[:limit])
+        return found[:limit]
 
     def parked_with_affinity(self):
         shapes = self.world.shapes_in(self.queues, parked=True)

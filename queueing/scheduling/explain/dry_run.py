@@ -24,11 +24,13 @@ from queueing.scheduling.scheduler import run_pass
 from queueing.scheduling.snapshot import (
     Backlog,
     BudgetClaim,
+    Ceiling,
     Decisions,
     Found,
     HolderPage,
     Preemptor,
     ShapePage,
+    ShapePlace,
     Snapshot,
     StoredShape,
 )
@@ -136,8 +138,11 @@ class _WithNewcomer:
                     rows.append((_copy(self._newcomer), variant.name))
         return found
 
-    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
-        return self._stored.parked_shapes(queues)
+    def parked_shapes(self, queues: Collection[str], limit: int) -> list[StoredShape]:
+        return self._stored.parked_shapes(queues, limit)
+
+    def parked_after(self, queue: str, after: ShapePlace, ceiling: Ceiling | None, limit: int) -> list[StoredShape]:
+        return self._stored.parked_after(queue, after, ceiling, limit)
 
     def parked_with_affinity(self) -> list[StoredShape]:
         return self._stored.parked_with_affinity()

@@ -3,22 +3,25 @@
 A line is read only as far as needed. Each shape's variants arrive in pages. A marker in the line stands where the
 unread ones would begin, and reaching it reads the next page. Shapes are read in batches too, in the order of their
 summaries. After the first batch, the prefilter parks those that cannot fit without reading them. If the group has only
-one queue, a wake mostly leaves those parked in the first place.
+one queue, a wake mostly leaves those parked in the first place. Parked shapes come in pages as well, with a marker of
+their own, and the store leaves out of a later page what is too large to fit.
 
 A queue that orders its LocalQueues by past use has a subqueue for each. Any other queue is a single subqueue.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.status import competing
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.queues.shapes import PendingVariant, Prefilter, Shape, place_of, summary_of
+from queueing.scheduling.queues.parked import ParkedPages
+from queueing.scheduling.queues.shapes import Filters, PendingVariant, Prefilter, Shape, place_of, summary_of
 from queueing.scheduling.quota.past_use import PastUse
-from queueing.scheduling.snapshot import LoadedWorkloads, ShapePage, ShapeSummary, Snapshot, StoredShape
+from queueing.scheduling.snapshot import Ceiling, LoadedWorkloads, ShapePage, ShapeSummary, Snapshot, StoredShape
 
 SHAPES_AT_ONCE = 64
 _FIRST_SHAPES_ALONE = 2
@@ -31,11 +34,11 @@ _SHAPES_THAT_PREEMPT_ON_NODES = 8
 """A search for room may go over every holder, so the prefilter gets its turn sooner."""
 _FIRST_PAGE_OPEN, _FIRST_PAGE_FREE, _FIRST_PAGE_PARKED, _LARGEST_PAGE = 4, 2, 1, 256
 _AFTER_EVERY_RANK = 1 << 30
+_NEXT_PAGE = 1 << 64
+"""In place of a key, this marks where a queue's next page of parked shapes would begin."""
 
 Entry = tuple[int, int, int, int, Shape, PendingVariant | None]
 """A place in line, a tie-breaker, a shape, and its variant. A marker has no variant."""
-PrefilterFor = Callable[[str, ShapeSummary | None], Prefilter | None]
-"""Returns the prefilter for a queue's line from a shape on, or with None for all of it."""
 
 
 class PendingQueues:
@@ -71,8 +74,7 @@ class PendingQueues:
         self._deep: set[str] = set()
         """The subqueues whose first batch of shapes has been read since the last wake."""
         self._parked: list[Shape] = []
-        self._has_read_parked: set[str] = set()
-        """The queues whose stored parked shapes have been read."""
+        self._pages = ParkedPages(snapshot.backlog)
         self._has_read_affinity = False
         self._ruled_out: dict[int, StoredShape] = {}
         """The stored parked shapes that every wake so far has left parked."""
@@ -86,24 +88,26 @@ class PendingQueues:
         self.rivals: dict[str, list[PendingVariant]] = {}
         """By queue, the first variants of the subqueues that the latest head went before."""
 
-    def heads(self, prefilter: PrefilterFor) -> dict[str, PendingVariant]:
+    def heads(self, filters: Filters) -> dict[str, PendingVariant]:
         """Returns the first variant of every queue that has one."""
-        if self._opened:
-            self._sort_opened(prefilter)
-        while self._lines or self._later or self._unread:
+        while self._lines or self._later or self._unread or self._opened:
+            if self._opened:
+                self._sort_opened(filters)
             if self._unread:
                 self._read(self._unread)
                 self._unread = []
             heads: dict[str, PendingVariant] = {}
-            self.rivals = {}
+            self.rivals, has_advanced = {}, False
             for subqueue in list(self._lines | self._later):
                 head = self._first(subqueue)
-                if not self._advance(subqueue, head, prefilter) and head:
+                if self._advance(subqueue, head, filters):
+                    has_advanced = True
+                elif head:
                     if rival := heads.get(queue := head.shape.cluster_queue):
                         head, rival = sorted((rival, head), key=self._rank)
                         self.rivals.setdefault(queue, []).append(rival)
                     heads[queue] = head
-            if not self._unread:
+            if not (self._unread or self._opened or has_advanced):
                 return heads
         return {}
 
@@ -168,16 +172,40 @@ class PendingQueues:
         """Asks to read shapes that have lost a variant, parked or not. Only reading a shape finds it empty."""
         self._unread += (self._shapes.get(key) or self._add_shape(key, queue) for key in keys)
 
-    def wake(self, prefilter: PrefilterFor, queues: Collection[str]) -> None:
+    def wake(self, filters: Filters, queues: Collection[str]) -> None:
         """Unparks the shapes of those queues, except those that the prefilter of a group's only queue rules out."""
         if not queues:
             return
         found, self._ruled_out = list(self._ruled_out.values()), {}
-        if unread := [each for each in queues if each not in self._has_read_parked]:
-            self._has_read_parked.update(unread)
-            found += self._backlog.parked_shapes(unread)
-        self._add_parked(found, prefilter(found[0].cluster_queue, None) if found and self._is_alone else None)
+        found += self._pages.start(queues)
+        self._add_parked(found, filters.prefilter(found[0].cluster_queue, None) if found and self._is_alone else None)
         self._unpark_where(lambda shape: shape.cluster_queue in queues)
+        for queue in [each for each in self._pages.cursors if each in queues]:
+            if queue in self._past_use.queues or queue not in self._queues:
+                self._wake_the_rest(queue, filters)  # It has no single line in which a marker could stand.
+            else:
+                self._mark_next_page(queue)
+
+    def _mark_next_page(self, queue: str) -> None:
+        later = self._later[queue]
+        later[:] = (each for each in later if each[2] != _NEXT_PAGE)
+        later.append((*self._pages.cursors[queue].after[:2], _NEXT_PAGE, queue))
+        later.sort(reverse=True)
+
+    def _wake_the_rest(self, queue: str, filters: Filters) -> None:
+        rules_out = filters.prefilter(queue, None) if self._is_alone else None
+        self._wake_page(self._pages.rest(queue, rules_out and filters.ceiling(queue, None)), rules_out)
+
+    def _wake_page(self, page: list[StoredShape], rules_out: Prefilter | None) -> None:
+        for stored in page:
+            if (shape := self._shapes.get(stored.key)) is not None:
+                shape.stored = stored
+                if not (shape.parked and shape.is_unread):
+                    continue
+            if not (rules_out and stored.summary and rules_out(stored.summary)):
+                self.unpark(shape or self._add_shape(stored.key, stored.cluster_queue, stored))
+            elif shape:
+                shape.summary = stored.summary
 
     def wake_with_affinity(self, *, arrived: bool, left: bool) -> None:
         """Unparks the shapes that may have waited for other pods to arrive, or to leave."""
@@ -214,8 +242,11 @@ class PendingQueues:
             elif shape is None:
                 self._add_shape(stored.key, stored.cluster_queue, stored)
 
-    def changes(self) -> tuple[list[StoredShape], list[int]]:
+    def changes(self, filters: Filters) -> tuple[list[StoredShape], list[int]]:
         """Returns the shapes to store, and the keys of those that are empty."""
+        for queue in list(self._pages.cursors):
+            self._wake_the_rest(queue, filters)  # The line has not reached them, so a later pass must.
+        free = cache(lambda queue: filters.ceiling(queue, None))
         firsts: dict[Shape, PendingVariant] = {}
         for known in self._members.values():
             for member in known.values():
@@ -236,7 +267,7 @@ class PendingQueues:
                 number = first.variant.queue_number
                 number = number if shape.complete else min(number, shape.cursor + 1)
                 local = first.workload.local_queue if shape.cluster_queue in self._past_use.queues else None
-                summary = summary_of(first.workload, first.variant, number, local)
+                summary = summary_of(first.workload, first.variant, number, local, free(shape.cluster_queue))
             if (now := StoredShape(shape.key, shape.cluster_queue, shape.parked, summary)) != stored:
                 changed.append(now)
         return changed, emptied
@@ -282,7 +313,7 @@ class PendingQueues:
         elif shape.cluster_queue in self._queues:
             heappush(self._lines[shape.subqueue], entry)
 
-    def _sort_opened(self, prefilter: PrefilterFor) -> None:
+    def _sort_opened(self, filters: Filters) -> None:
         opened, self._opened, added = self._opened, [], set()
         for key in opened:
             shape = self._shapes.get(key) or self._stored_open[key]
@@ -298,16 +329,16 @@ class PendingQueues:
         for subqueue in added:
             self._later[subqueue].sort(reverse=True)
             if subqueue not in self._deep:
-                self._advance(subqueue, None, prefilter)
+                self._advance(subqueue, None, filters)
 
-    def _advance(self, subqueue: str, head: PendingVariant | None, prefilter: PrefilterFor) -> bool:
+    def _advance(self, subqueue: str, head: PendingVariant | None, filters: Filters) -> bool:
         """Asks for the next batch of shapes, if one of them may stand before the head. Returns True if it did."""
         later = self._later.get(subqueue)
         if not later or (head is not None and head.place[:2] < later[-1][:2]):
             return False
-        rules_out, size = None, SHAPES_AT_ONCE
+        rules_out, size, first = None, SHAPES_AT_ONCE, ShapeSummary(-later[-1][0], later[-1][1], {})
         if subqueue in self._deep:
-            rules_out = prefilter(later[-1][3], ShapeSummary(-later[-1][0], later[-1][1], {}))
+            rules_out = filters.prefilter(later[-1][3], first)
             size = size if rules_out else min(size, _SHAPES_WITHOUT_A_PREFILTER)
         elif self._is_alone:
             size = min(size, _FIRST_SHAPES_ALONE)
@@ -319,6 +350,11 @@ class PendingQueues:
         self._deep.add(subqueue)
         batch: list[Shape] = []
         while later and len(batch) < size:
+            if later[-1][2] == _NEXT_PAGE:
+                if not batch:  # Otherwise the batch goes first, since what it takes lowers the ceiling.
+                    self._read_next_page(subqueue, rules_out, rules_out and filters.ceiling(subqueue, first))
+                    return True
+                break
             _, _, key, queue = later.pop()
             shape = self._shapes.get(key) or self._add_shape(key, queue)
             if shape.summary is None or shape.parked or not shape.is_unread:
@@ -331,6 +367,14 @@ class PendingQueues:
             del self._later[subqueue]
         self._unread += batch
         return bool(batch)
+
+    def _read_next_page(self, queue: str, rules_out: Prefilter | None, ceiling: Ceiling | None) -> None:
+        self._later[queue].pop()
+        self._wake_page(self._pages.next(queue, ceiling), rules_out)
+        if queue in self._pages.cursors:
+            self._mark_next_page(queue)
+        elif not self._later[queue]:
+            del self._later[queue]
 
     def _first(self, subqueue: str) -> PendingVariant | None:
         line = self._lines[subqueue]

@@ -16,10 +16,7 @@ from queueing.scheduling.holders import Holder
 from queueing.scheduling.preemption.candidates import highest_victim
 from queueing.scheduling.queues.shapes import Prefilter
 from queueing.scheduling.quota.tree import QuotaNode
-from queueing.scheduling.snapshot import ShapeSummary
-
-_Ceiling = dict[str, int]
-"""By resource, the most that any one pod set could be granted."""
+from queueing.scheduling.snapshot import Ceiling, ShapeSummary
 
 _MAX_COUNTED = 256
 
@@ -28,10 +25,7 @@ def prefilter_for(
     group: GroupState, constraints: Sequence[Constraint], name: str, first: ShapeSummary | None
 ) -> Prefilter:
     """Rules out the shapes that need more of some resource than any of their flavors has free or could preempt."""
-    rules, queue = group.catalog.queue(name), group.forest.queues[name]
-    # Another LocalQueue's head of any priority may yet go first, and leave some of what its victims free.
-    preemptible, victims = _preemptible(group, queue, inf if rules.by_usage else first.priority) if first else ({}, [])
-    room = {pair: group.held.available(queue, pair) + preemptible.get(pair, 0) for pair in queue.nominal}
+    room, victims = room_for(group, name, first)
     offers: dict[str, list[tuple[str, int, list[Prefilter]]]] = defaultdict(list)
     for pair, amount in room.items():
         flavor, resource = split(pair)
@@ -51,6 +45,14 @@ def prefilter_for(
     return lambda summary: exceeds(summary, ceiling) or (summary.flavors is not None and rules_out(summary))
 
 
+def room_for(group: GroupState, name: str, first: ShapeSummary | None) -> tuple[dict[Pair, int], list[Holder] | None]:
+    """Returns the quota that is free, with all that the line could preempt from `first` on, and those victims."""
+    rules, queue = group.catalog.queue(name), group.forest.queues[name]
+    # Another LocalQueue's head of any priority may yet go first, and leave some of what its victims free.
+    preemptible, victims = _preemptible(group, queue, inf if rules.by_usage else first.priority) if first else ({}, [])
+    return {pair: group.held.available(queue, pair) + preemptible.get(pair, 0) for pair in queue.nominal}, victims
+
+
 def _has_a_flavor(summary: ShapeSummary, amount: int, offers: list[tuple[str, int, list[Prefilter]]]) -> bool:
     for flavor, room, others in offers:
         if amount <= room and (summary.flavors is None or flavor in summary.flavors):
@@ -62,16 +64,16 @@ def _has_a_flavor(summary: ShapeSummary, amount: int, offers: list[tuple[str, in
     return False
 
 
-def exceeds(summary: ShapeSummary, ceiling: _Ceiling) -> bool:
+def exceeds(summary: ShapeSummary, ceiling: Ceiling) -> bool:
     for resource, amount in summary.needs.items():  # noqa: SIM110 (it runs for every parked shape at every wake)
         if amount > ceiling.get(resource, 0):
             return True
     return False
 
 
-def ceiling_of(room: Mapping[Pair, int]) -> _Ceiling:
+def ceiling_of(room: Mapping[Pair, int]) -> Ceiling:
     """Returns, for each resource, the room on its roomiest flavor."""
-    ceiling: _Ceiling = {}
+    ceiling: Ceiling = {}
     for pair, amount in room.items():
         resource = split(pair)[1]
         ceiling[resource] = max(ceiling.get(resource, 0), amount)

@@ -4,12 +4,22 @@ The variants of a shape look alike to the scheduler: if one does not fit, none d
 """
 
 from collections.abc import Callable
+from typing import Protocol
 
 from queueing.model.workload import Variant, Workload
-from queueing.scheduling.snapshot import ShapeSummary, StoredShape
+from queueing.scheduling.snapshot import Ceiling, ShapeSummary, StoredShape
 
 Prefilter = Callable[[ShapeSummary], bool]
 """Returns True for a shape that is sure not to be granted."""
+
+
+class Filters(Protocol):
+    """Both cover a queue's line from the shape `first` on, or with None all of it."""
+
+    def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None: ...
+
+    def ceiling(self, queue: str, first: ShapeSummary | None) -> Ceiling:
+        """Where there is a prefilter, it rules out every shape that needs more than this."""
 
 
 class Shape:
@@ -81,12 +91,15 @@ def _largest_requests(workload: Workload) -> dict[str, tuple[int, int, str]]:
     return largest
 
 
-def summary_of(workload: Workload, variant: Variant, first: int, local_queue: str | None) -> ShapeSummary:
+def summary_of(
+    workload: Workload, variant: Variant, first: int, local_queue: str | None, free: Ceiling
+) -> ShapeSummary:
     largest = _largest_requests(workload)
+    needs = {resource: amount for resource, (amount, _, _) in largest.items()}
     return ShapeSummary(
         priority=variant.priority,
         first=first,
-        needs={resource: amount for resource, (amount, _, _) in largest.items()},
+        needs=needs,
         has_affinity=any(each.affinity for each in workload.pod_sets),
         local_queue=local_queue,
         hold_seconds=workload.hold_seconds,
@@ -96,4 +109,9 @@ def summary_of(workload: Workload, variant: Variant, first: int, local_queue: st
         namespace=workload.namespace,
         runs_on_agents=workload.runs_on_agents,
         within={resource: level for resource, (_, _, level) in largest.items() if level},
+        scarcest=max(
+            (each for each in needs.items() if each[1]),
+            key=lambda each: each[1] / max(1, free.get(each[0], 0)),
+            default=("", 0),
+        ),
     )

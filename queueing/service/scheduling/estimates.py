@@ -103,7 +103,7 @@ def _input(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
     queues = [each.name for each in snapshot.queues]
     ending = snapshot.backlog.ending((datetime.min.replace(tzinfo=transaction.now.tzinfo), 0), MAX_HOLDERS)
     endless = estimates.oldest_without_an_end(transaction, queues, MAX_HOLDERS)
-    shapes = [*snapshot.open_shapes, *snapshot.backlog.parked_shapes(queues)] if len(queues) > 1 else []
+    shapes = [*snapshot.open_shapes, *snapshot.backlog.parked_shapes(queues, 1)] if len(queues) > 1 else []
     rivals = {each.cluster_queue for each in shapes} | {each.cluster_queue for each in snapshot.wakeups}
     rivals.discard(workload.cluster_queue)
     depths = dict.fromkeys(sorted(rivals)[:MAX_WAITING], max(1, MAX_WAITING // max(1, len(rivals))))

@@ -15,17 +15,16 @@ from queueing.model.arrays import ArrayRules
 from queueing.model.config.budgets import Account, BudgetCharge
 from queueing.model.node_loads import Loads, add_loads
 from queueing.model.workload import Workload
-from queueing.scheduling.snapshot import BudgetClaim, Found, HolderPage, ShapePage, StoredShape
+from queueing.scheduling.snapshot import BudgetClaim, Ceiling, Found, HolderPage, ShapePage, ShapePlace, StoredShape
 from queueing.store.pipelines import array_edits, arrays, follow_ups
-from queueing.store.scheduling import budget_accounts
-from queueing.store.tables import MAY_HAVE_AFFINITY, UNSAVED_SINCE
+from queueing.store.scheduling import budget_accounts, parked_shapes
+from queueing.store.tables import UNSAVED_SINCE
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import records
 from queueing.store.workloads.records import AGGREGATE, NOT_AMONG, decode
 
 _PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (value, number)"
 
-decode_shapes = msgspec.json.Decoder(list[StoredShape]).decode
 _decode_claims = msgspec.json.Decoder(list[BudgetClaim]).decode
 _decode_places = msgspec.json.Decoder(list[tuple[int, str]]).decode
 _decode_loads = msgspec.json.Decoder(Loads).decode
@@ -47,21 +46,14 @@ class StoredBacklog:
         self.variants_as_read: dict[int, str | None] = {}
         """For `Journal.variants_as_read`."""
 
-    def parked_shapes(self, queues: Collection[str]) -> list[StoredShape]:
-        statement = (
-            "SELECT json_agg(s)::text FROM shapes s WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND parked"
-        )
-        return decode_shapes(self._transaction.value(statement, queues=list(queues)) or "[]")
+    def parked_shapes(self, queues: Collection[str], limit: int) -> list[StoredShape]:
+        return parked_shapes.first(self._transaction, queues, limit)
+
+    def parked_after(self, queue: str, after: ShapePlace, ceiling: Ceiling | None, limit: int) -> list[StoredShape]:
+        return parked_shapes.after(self._transaction, queue, after, ceiling, limit)
 
     def parked_with_affinity(self) -> list[StoredShape]:
-        found = self._transaction.value(
-            f"""
-            SELECT json_agg(s)::text FROM cluster_queues q JOIN shapes s ON s.cluster_queue = q.name
-            WHERE q.domain = :group AND parked AND {MAY_HAVE_AFFINITY}
-            """,
-            group=self._group,
-        )
-        return decode_shapes(found or "[]")
+        return parked_shapes.with_affinity(self._transaction, self._group)
 
     def waiting(self, pages: Sequence[ShapePage]) -> Found:
         return self._read(

@@ -23,7 +23,8 @@ from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.store import locks
 from queueing.store.database import Contended
 from queueing.store.scheduling import budget_accounts
-from queueing.store.scheduling.backlog import StoredBacklog, decode_shapes
+from queueing.store.scheduling.backlog import StoredBacklog
+from queueing.store.scheduling.parked_shapes import decode_shapes
 from queueing.store.scheduling.wakeups import POSTPONED
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records

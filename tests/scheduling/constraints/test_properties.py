@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from queueing.scheduling.queues import pending
+from queueing.scheduling.queues import parked, pending
 from tests.scheduling.constraints.histories import TimedHistory
 from tests.support import node_builders as fleet
 from tests.support import quota_builders as build
@@ -37,6 +37,7 @@ def test_backfill_never_delays_the_reserved_workload(seed, monkeypatch):
     """Priorities are equal, so nothing takes a reservation over. The neighbour owns nothing, and only borrows."""
     random = Random(seed)
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", random.choice([1, 64]))
+    monkeypatch.setattr(parked, "FIRST_PAGE", 1 if seed % 2 else 128)
     quota = {name: {"cpu": random.randint(6, 12), "gpu": 4} for name in ["a", "b"][: random.randint(1, 2)]}
     nothing = {name: {"cpu": 0, "gpu": 0} for name in quota}
     on_nodes, is_alone = seed % 3 == 0, seed % 3 == 0 or seed % 6 == 1

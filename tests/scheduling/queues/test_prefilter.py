@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from queueing.scheduling.pass_state import PassState
-from queueing.scheduling.queues import pending
+from queueing.scheduling.queues import parked, pending
 from queueing.scheduling.snapshot import ShapeSummary
 from tests.support import quota_builders as build
 from tests.support.queues import whole_queue
@@ -51,8 +51,10 @@ def test_passing_over_shapes_changes_no_decision(seed, monkeypatch):
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 2)
 
     events_in_batches, rows_read_in_batches = history(seed, strategy)
+    monkeypatch.setattr(parked, "FIRST_PAGE", 1 + seed % 3)
+    events_in_pages, _ = history(seed, strategy)
 
-    assert events_filtered == events_in_batches == events
+    assert events_filtered == events_in_batches == events_in_pages == events
     assert rows_read_in_batches < rows_read
 
 

@@ -11,7 +11,7 @@ from queueing.model.states import CheckState
 from queueing.service.operations import upkeep
 from queueing.service.workloads import changes
 from queueing.service.workloads.submissions import submit
-from queueing.store.scheduling import wakeups
+from queueing.store.scheduling import parked_shapes, wakeups
 from queueing.store.scheduling.backlog import StoredBacklog
 from queueing.store.transaction import Transaction, driver_of
 from queueing.store.workloads import feed
@@ -21,20 +21,20 @@ from tests.support.service import finish, ready, submissions
 
 _ROWS_READ = """
     SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-    WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i') AND relname NOT LIKE 'shapes%'
+    WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i') AND relname NOT LIKE %s
 """
 
 
 @contextmanager
-def counted(service):
-    """Rows are those returned by scans of tables and indexes. Shapes are left out: a wake reads each one's outline."""
+def counted(service, without=""):
+    """Rows are those returned by scans of tables and indexes, apart from those whose names match `without`."""
     service.sql("VACUUM")
     cost = SimpleNamespace(statements=0, rows=0)
     execute = Transaction._execute
 
     def rows(transaction):
         driver = driver_of(transaction.connection)
-        return 0 if driver.autocommit else driver.execute(_ROWS_READ).fetchone()[0]
+        return 0 if driver.autocommit else driver.execute(_ROWS_READ, [without]).fetchone()[0]
 
     def counting(transaction, *arguments):
         before = rows(transaction)
@@ -52,9 +52,9 @@ def names(prefix, count):
     return [f"{prefix}-{index}" for index in range(count)]
 
 
-def turnover(service, finishing, next_in_line):
+def turnover(service, finishing, next_in_line, without=""):
     service.settle()
-    with counted(service) as cost:
+    with counted(service, without) as cost:
         service.change(finishing, finish)
         service.settle()
     assert service.states(next_in_line) == ["Admitted"]
@@ -101,14 +101,33 @@ def test_workloads_that_all_differ_in_size_are_not_all_read(service, spec):
         submit(service, [each for i in indexes for each in submissions(f"w-{i}", cpu=4000 - i)])
 
     service.apply(whole_queue("team", {"a": 4000}, **spec))
+    # Behind a StrictFIFO head no shape is parked, and a pass reads the summary of each that is not.
+    without = "shapes%" if "queueingStrategy" in spec else ""
     add(range(200))
-    few = turnover(service, "w-0", "w-1")
+    few = turnover(service, "w-0", "w-1", without)
 
     add(range(200, 1200))
-    many = turnover(service, "w-1", "w-2")
+    many = turnover(service, "w-1", "w-2", without)
 
     assert many.statements == few.statements
     assert many.rows <= few.rows + 10
+
+
+@pytest.mark.parametrize("few", [1, parked_shapes.FEW], ids=["in order", "by need"])
+def test_a_wake_finds_the_small_ones_among_many_that_are_too_large(service, monkeypatch, few):
+    monkeypatch.setattr(parked_shapes, "FEW", few)
+    service.apply(whole_queue("team", {"a": 4000}))
+    service.submit("long", cpu=3000)
+    service.submit("short", cpu=1000)
+    sizes = {"large-last": 1001, "first": 600, "second": 500, "third": 400, "too-late": 1}
+    submit(service, [each for i in range(400) for each in submissions(f"w-{i}", cpu=2000 + i)])
+    submit(service, [each for name, cpu in sizes.items() for each in submissions(name, cpu=cpu)])
+    service.settle()
+
+    service.change("short", finish)
+    service.settle()
+
+    assert service.states(*sizes) == ["Pending", "Admitted", "Pending", "Admitted", "Pending"]
 
 
 def test_placing_reads_each_nodes_usage_and_not_the_pods_on_it(service):
