@@ -18,5 +18,5 @@ export function here() {
 /** Changes the address's parameters without adding to the history. An empty value removes its parameter. */
 export function changeQuery(changes) {
   const { route, query } = here();
-  history.replaceState(null, "", `#${route || "/"}${queryOf({ ...query, ...changes })}`);
+  history.replaceState(history.state, "", `#${route || "/"}${queryOf({ ...query, ...changes })}`);
 }

@@ -77,6 +77,7 @@ const PHRASES = {
   Rerun: "Run again",
   AntiAffinity: "Anti-affinity",
   AntiAffinityViolated: "Anti-affinity violated",
+  LocalQueuesStopped: "LocalQueues stopped",
   OOMKilled: "Out of memory",
   BelowMinAvailability: "Below minimum availability",
 };

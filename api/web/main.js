@@ -5,7 +5,7 @@
 
 import { changeQuery, here } from "./address.js";
 import { Problem } from "./api.js";
-import { readCaller } from "./caller.js";
+import { readCaller, seesOnlyWorkloads } from "./caller.js";
 import { draw, h } from "./dom.js";
 import { keepFresh } from "./live.js";
 import { arrayPage } from "./pages/array.js";
@@ -20,7 +20,8 @@ import { workloadPage } from "./pages/workload.js";
 import { workloadsPage } from "./pages/workloads.js";
 import { drawFrame, showOutage } from "./parts/frame.js";
 import { empty } from "./parts/layout.js";
-import { readCounts } from "./sections.js";
+import { returnToPlace } from "./place.js";
+import { checkSection, readCounts } from "./sections.js";
 import { takeTokenFromAddress, token, watchSession } from "./session.js";
 
 // The pages, by the first part of the address and the number of parts after it.
@@ -63,13 +64,21 @@ function show(makePage, names, signal) {
     if (!signal.aborted) draw(main, render());
   }
 
+  async function load() {
+    await readCaller(signal);
+    checkSection();
+    const [data] = await Promise.all([page.load(), readCounts(signal)]);
+    return data;
+  }
+
   async function refresh() {
     const turn = ++asked;
-    const reading = Promise.all([page.load(), readCaller(signal).then(() => readCounts(signal))]);
-    const outcome = await reading.then(([data]) => page.render.bind(page, data), refusal);
-    if (turn < shown) return; // A later load has already been shown.
+    const outcome = await load().then((data) => page.render.bind(page, data), refusal);
+    if (turn < shown || signal.aborted) return; // A later load, or another page, has already been shown.
+    const isFirst = !shown;
     [shown, render] = [turn, outcome];
     redraw();
+    if (isFirst) returnToPlace(main);
   }
 
   const reload = () => refresh().catch((error) => signal.aborted || showOutage(error));
@@ -89,7 +98,10 @@ function noSuchPage() {
   return { title: "Not found", load: async () => {}, render: () => failure("Not found", "No page has this address.") };
 }
 
-const failure = (title, text) => h("section.panel", empty(title, text, h("a", { href: "#/" }, "Go to the overview")));
+function failure(title, text) {
+  const home = h("a", { href: "#/" }, `Go to the ${seesOnlyWorkloads() ? "workloads" : "overview"}`);
+  return h("section.panel", empty(title, text, home));
+}
 
 addEventListener("hashchange", () => {
   open();

@@ -96,6 +96,7 @@ class PendingWorkload(Schema):
     namespace: str
     name: str
     queue: str
+    state: Annotated[str, State] = required("Not Pending if it holds one flavor, and waits for another")
     priority: int
     aged_priority: int | None = required("Its priority in line, if ageing has raised that", alias="agedPriority")
     created_at: datetime = required(alias="createdAt")

@@ -98,9 +98,17 @@ class CohortFigures(Schema):
     quotas: list[CohortQuotaUse]
 
 
+class NamespaceFigures(Schema):
+    name: str
+    workloads: WorkloadCounts
+    oldest_pending_seconds: float | None = required(alias="oldestPendingSeconds")
+    oldest_pending_in: str | None = required("The ClusterQueue in which that one waits", alias="oldestPendingIn")
+
+
 class Overview(Schema):
     cohorts: list[CohortFigures]
     cluster_queues: list[ClusterQueueFigures] = required(alias="clusterQueues")
+    namespaces: list[NamespaceFigures] = required("The token's that have a LocalQueue or work in those ClusterQueues")
 
 
 class DepthPoint(Schema):
@@ -157,6 +165,7 @@ class NodeFigures(Schema):
     name: str
     state: Annotated[str, NodeState] = required("NotReady even if it is also cordoned")
     cordoned: bool
+    draining: bool = required("It is cordoned, and all its workloads but those of SystemWorkloads are Evicting")
     flavors: list[str] = required("Those that place pods on it")
     domain: dict[str, str] = required("Its labels that are a level of some topology")
     pods: int

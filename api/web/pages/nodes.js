@@ -2,33 +2,35 @@
 
 import { here } from "../address.js";
 import { get } from "../api.js";
+import { isTenant } from "../caller.js";
 import { h } from "../dom.js";
 import { byScarcity, counted, number, percent, shortName } from "../format.js";
 import { fleetTree } from "../parts/fleet.js";
-import { button, choice, empty, heading, searchField, stats } from "../parts/layout.js";
-import { addUp, fullness, resourcesOf } from "../parts/load.js";
+import { button, choice, chosenOf, empty, heading, optionsOf, searchField, stats } from "../parts/layout.js";
+import { addUp, fullness, NODE_STATES, resourcesOf } from "../parts/load.js";
 import { maintenancePanel } from "../parts/maintenance.js";
+import { resetOutline } from "../parts/outline.js";
 
 const TYPING_MS = 250;
 const MOST_COLUMNS = 3;
 const SHOWN = {
   "": ["All nodes", () => true],
-  ready: ["Ready", (node) => node.state === "Ready"],
-  cordoned: ["Cordoned", (node) => node.cordoned],
-  unready: ["Not ready", (node) => node.state === "NotReady"],
+  ...NODE_STATES,
   busy: ["With pods", (node) => node.pods > 0],
   idle: ["Without pods", (node) => node.pods === 0],
 };
+const ORDERS = { "": ["By name", 0], fullest: ["Fullest first", 1], emptiest: ["Emptiest first", -1] };
+// No Topology can have this name.
+const UNGROUPED = { name: "-", levels: [] };
 const FILTERS = ["find", "labelSelector", "flavor", "show"];
 
 export function nodesPage(view) {
-  const tree = fleetTree(view);
   let typing;
 
   /** The API filters by labels only, so the other filters are applied here. */
   function change(changes) {
     view.changeQuery(changes);
-    if (!("resource" in changes)) tree.reset();
+    if (!("resource" in changes || "sort" in changes)) resetOutline();
     view.redraw();
     if (!("labelSelector" in changes)) return;
     clearTimeout(typing);
@@ -42,14 +44,13 @@ export function nodesPage(view) {
 
   function filterBar(nodes, query) {
     const flavors = [...new Set([...nodes.flatMap((node) => node.flavors), query.flavor].filter(Boolean))].sort();
-    const states = Object.entries(SHOWN).map(([value, [text]]) => [value, text]);
     return h(
       "form.filters",
       { role: "search" },
       searchField("Find a node or domain", query.find, (find) => change({ find })),
       searchField("Labels, as pool=gpu", query.labelSelector, (labelSelector) => change({ labelSelector })),
       choice("Flavor", [["", "Any flavor"], ...named(flavors)], query.flavor ?? "", (flavor) => change({ flavor })),
-      choice("Show", states, query.show ?? "", (show) => change({ show })),
+      choice("Show", optionsOf(SHOWN), query.show ?? "", (show) => change({ show })),
       button(
         "Clear",
         clear,
@@ -73,21 +74,22 @@ export function nodesPage(view) {
     render({ nodes, topologies, refusal, windows, isWhole }) {
       if (isWhole && !nodes.length) return [heading({ title: "Nodes" }), firstSteps()];
       const { query } = here();
-      const topology = topologies.find(({ name }) => name === query.topology) ?? bestTopology(topologies, nodes);
+      const groupings = [...topologies, UNGROUPED];
+      const topology = groupings.find(({ name }) => name === query.topology) ?? bestTopology(groupings, nodes);
       const found = nodes.filter(matcher(query));
       const load = addUp(found);
       const resources = resourcesOf(addUp(nodes));
       const resource = resources.find((each) => each === query.resource);
       const columns = resource ? [resource] : mainResources(load);
       const tools = [
-        topologies.length > 1 &&
-          choice("Topology", named(topologies.map(({ name }) => name)), topology.name, (name) =>
-            change({ topology: name }),
-          ),
+        topologies.length > 0 &&
+          choice("Topology", groupings.map(grouping), topology.name, (name) => change({ topology: name })),
         choice("Resource", [["", "Fullest resource"], ...named(resources)], resource ?? "", (name) =>
           change({ resource: name }),
         ),
+        choice("Sort", optionsOf(ORDERS), query.sort ?? "", (sort) => change({ sort })),
       ];
+      const look = { levels: topology.levels, columns, resource, order: chosenOf(ORDERS, query.sort) };
       return [
         heading({ title: "Nodes", actions: tools }),
         totals(found, load, columns[0]),
@@ -96,7 +98,7 @@ export function nodesPage(view) {
           "section.panel",
           { key: "fleet", "aria-label": "Fleet" },
           filterBar(nodes, query),
-          found.length ? tree.render(found, topology?.levels ?? [], columns, resource) : nothing(refusal, nodes),
+          found.length ? fleetTree(view, found, look) : nothing(refusal, nodes),
         ),
       ];
     },
@@ -104,10 +106,11 @@ export function nodesPage(view) {
 }
 
 const named = (names) => names.map((name) => [name, name]);
+const grouping = (each) => [each.name, each === UNGROUPED ? "No grouping" : each.name];
 
-function matcher({ find = "", flavor, show = "" }) {
+function matcher({ find = "", flavor, show }) {
   const text = find.trim().toLowerCase();
-  const [, passes] = Object.hasOwn(SHOWN, show) ? SHOWN[show] : SHOWN[""];
+  const passes = chosenOf(SHOWN, show);
   const isNamed = (node) =>
     [node.name, ...Object.values(node.domain)].some((each) => each.toLowerCase().includes(text));
   return (node) => passes(node) && (!flavor || node.flavors.includes(flavor)) && isNamed(node);
@@ -132,9 +135,9 @@ function mainResources(load) {
 function totals(nodes, load, resource) {
   return stats([
     ["Nodes", number(nodes.length)],
-    ["Ready", number(load.states.Ready)],
-    ["Cordoned", number(load.states.Cordoned)],
-    ["Not ready", number(load.states.NotReady)],
+    ["Ready", number(load.states.ready)],
+    ["Cordoned", number(load.states.cordoned)],
+    ["Not ready", number(load.states.unready)],
     ["Pods", number(load.pods)],
     resource ? [`Allocated ${shortName(resource)}`, percent(fullness(load, resource))] : ["Allocated", "–"],
   ]);
@@ -149,6 +152,7 @@ function nothing(refusal, nodes) {
 }
 
 function firstSteps() {
+  if (isTenant()) return h("section.panel", empty("No node serves your queues"));
   return h(
     "section.panel",
     empty(

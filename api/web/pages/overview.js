@@ -1,6 +1,7 @@
 // The start page: workload totals, the cohort tree and charts.
 
 import { get } from "../api.js";
+import { caller, isTenant } from "../caller.js";
 import { h } from "../dom.js";
 import { budgetsPanel } from "../parts/budgets.js";
 import { historyCharts } from "../parts/history.js";
@@ -8,10 +9,10 @@ import { empty, heading } from "../parts/layout.js";
 import { maintenancePanel } from "../parts/maintenance.js";
 import { totals } from "../parts/totals.js";
 import { cohortTree } from "../parts/tree.js";
+import { waitsPanel } from "../parts/waits.js";
 
 export function overviewPage(view) {
   const charts = historyCharts(view);
-  const tree = cohortTree(view);
   return {
     title: "Overview",
     load() {
@@ -23,12 +24,13 @@ export function overviewPage(view) {
       return [
         heading({ title: "Overview" }),
         isNew
-          ? firstSteps()
+          ? h("section.panel", isTenant() ? noneServes() : firstSteps())
           : [
-              totals(overview.clusterQueues),
+              totals(overview.clusterQueues, overview.namespaces),
               maintenancePanel(windows),
               charts.render(),
-              tree(overview),
+              waitsPanel(view, overview.namespaces),
+              cohortTree(view, overview),
               budgetsPanel(budgets),
             ],
       ];
@@ -36,14 +38,13 @@ export function overviewPage(view) {
   };
 }
 
-function firstSteps() {
-  return h(
-    "section.panel",
-    empty(
-      "No queues yet",
-      "A ClusterQueue holds quota, and a LocalQueue leads a team's work to it. Apply some, and they appear here:",
-      h("code", "queueing apply -f examples/quickstart.yaml"),
-      ["To look at a busy sample instead, run ", h("code", "queueing demo --serve"), "."],
-    ),
+const noneServes = () =>
+  empty("No queue serves your namespaces", `Ask an admin for a LocalQueue in ${caller().namespaces.join(" or ")}.`);
+
+const firstSteps = () =>
+  empty(
+    "No queues yet",
+    "A ClusterQueue holds quota, and a LocalQueue leads a team's work to it. Apply some, and they appear here:",
+    h("code", "queueing apply -f examples/quickstart.yaml"),
+    ["To look at a busy sample instead, run ", h("code", "queueing demo --serve"), "."],
   );
-}

@@ -1,55 +1,36 @@
 // The page of one ClusterQueue: its quota, pending workloads, LocalQueues and policy.
 
-import { here, listAddress } from "../address.js";
-import { get, path, queryOf, workloadPath } from "../api.js";
+import { listAddress } from "../address.js";
+import { get, path, queryOf } from "../api.js";
 import { h } from "../dom.js";
-import { amounts, compact, duration, inLocalTime, number } from "../format.js";
+import { amounts, compact, duration } from "../format.js";
 import { queueActions } from "../parts/admin-actions.js";
 import { budgetsPanel } from "../parts/budgets.js";
-import { historyCharts } from "../parts/history.js";
-import {
-  ahead,
-  button,
-  count,
-  empty,
-  facts,
-  fullName,
-  heading,
-  notice,
-  panel,
-  since,
-  table,
-  workloadLink,
-} from "../parts/layout.js";
-import { quotaBars, quotaLegend } from "../parts/quota.js";
-import { badge, queueBadge } from "../parts/states.js";
-import { totals } from "../parts/totals.js";
 import { dryRunButton } from "../parts/dry-run.js";
-
-const PAGE = 15;
-const offset = () => Math.max(0, Number.parseInt(here().query.offset) || 0);
+import { historyCharts } from "../parts/history.js";
+import { ahead, count, empty, facts, fullName, heading, notice, panel, table, workloadLink } from "../parts/layout.js";
+import { linePanel, readLine } from "../parts/line.js";
+import { quotaBars, quotaLegend } from "../parts/quota.js";
+import { badge, problemTone, queueBadge } from "../parts/states.js";
+import { totals } from "../parts/totals.js";
 
 export function queuePage(view, name) {
   const charts = historyCharts(view, name);
-  const read = (route, query) => get(route, query, view.signal);
+  const read = (route) => get(route, {}, view.signal);
   const route = path("clusterqueues", name);
   return {
     title: name,
     async load() {
-      const start = offset();
-      const [queue, manifest, { items }, budgets] = await Promise.all([
+      const [queue, manifest, line, budgets] = await Promise.all([
         read(`${route}/overview`),
         read(route),
-        read(`${route}/pending`, { offset: start, limit: PAGE + 1 }),
+        readLine(view, name),
         read("budgets"),
       ]);
       charts.load();
-      // The first pending workload may be gone by now, and the page can do without its explanation.
-      const explain = (workload) => read(`${workloadPath(workload)}/explain`, { estimate: "false" }).catch(() => null);
-      const first = items.length && !start ? await explain(items[0]) : null;
       const covers = ({ spec }) =>
         spec.clusterQueue === name || queue.localQueues.some((each) => each.namespace === spec.namespace);
-      return { queue, manifest, budgets: budgets.items.filter(covers), line: { start, items, first } };
+      return { queue, manifest, budgets: budgets.items.filter(covers), line };
     },
     render({ queue, manifest, budgets, line }) {
       const cohort = queue.cohort && h("a", { href: `#/${queryOf({ find: queue.cohort })}` }, queue.cohort);
@@ -57,18 +38,18 @@ export function queuePage(view, name) {
         heading({
           trail: [h("a", { href: "#/" }, "Overview"), cohort].filter(Boolean),
           title: name,
-          status: queueBadge(queue) ?? badge("Admitting", "good"),
+          status: admission(queue),
           actions: [dryRunButton(queue), queueActions(view, queue)],
         }),
-        queue.problem && notice(queue.stopPolicy === "None" ? "bad" : "warning", queue.problem.message),
-        totals([queue], { clusterQueue: name }),
+        queue.problem && notice(problemTone(queue), queue.problem.message),
+        totals([queue], queue.localQueues, { clusterQueue: name }),
         panel("Quota", { tools: quotaLegend() }, h("div.bars", quotaBars(queue.quotas))),
         budgetsPanel(budgets),
         charts.render(),
         h(
           "div.columns",
           { key: "columns" },
-          linePanel(view, line),
+          linePanel(view, queue, line),
           h("div.stack", localQueues(view, queue), policy(manifest, queue)),
         ),
       ];
@@ -76,37 +57,14 @@ export function queuePage(view, name) {
   };
 }
 
-function priorityInLine({ priority, agedPriority }) {
-  return agedPriority === null ? priority : `${agedPriority} (from ${priority})`;
-}
-
-function linePanel(view, { start, items, first }) {
-  function turnTo(position) {
-    view.changeQuery({ offset: Math.max(0, position) });
-    view.reload();
-  }
-
-  const columns = [
-    ["#", (each) => number(each.position), "number slim"],
-    ["Workload", (each) => workloadLink(each), "name"],
-    ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
-    ["Priority", priorityInLine, "number"],
-    ["Age", (each) => since(each.createdAt), "number"],
-  ];
-  return panel(
-    "Line",
-    { note: "In order: pending, or holding one flavor and waiting for another" },
-    first?.blockers.length > 0 && h("p.aside", h("strong", `${first.name}: `), inLocalTime(first.summary)),
-    items.length
-      ? table(columns, items.slice(0, PAGE), fullName)
-      : empty(start ? "The line is shorter than this" : "Nothing waits", "Work that does not fit yet lines up here."),
-    (start > 0 || items.length > PAGE) &&
-      h(
-        "footer",
-        button("Previous", () => turnTo(start - PAGE), start > 0),
-        button("Next", () => turnTo(start + PAGE), items.length > PAGE),
-      ),
-  );
+/** A queue that admits may still be closed to some of its users, or be led to by none. */
+function admission(queue) {
+  const { localQueues: all } = queue;
+  const stopped = all.filter((each) => each.stopPolicy !== "None").length;
+  if (queueBadge(queue)) return queueBadge(queue);
+  if (!all.length) return badge("No LocalQueue");
+  if (stopped === all.length) return badge("Stopped for your namespaces", "warning");
+  return [badge("Admitting", "good"), stopped > 0 && badge(`${stopped} of ${all.length} LocalQueues stopped`, "warning")];
 }
 
 function localQueues(view, { localQueues: queues }) {

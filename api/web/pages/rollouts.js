@@ -2,6 +2,7 @@
 
 import { rolloutAddress } from "../address.js";
 import { get } from "../api.js";
+import { isTenant } from "../caller.js";
 import { h } from "../dom.js";
 import { count, empty, fullName, heading, panel, since, table } from "../parts/layout.js";
 import { progress, progressLegend } from "../parts/rollout.js";
@@ -32,7 +33,7 @@ export function rolloutsPage(view) {
           rollouts.length
             ? table(COLUMNS, rollouts, fullName)
             : empty(
-                "No SystemWorkloads",
+                isTenant() ? "No SystemWorkloads in your namespaces" : "No SystemWorkloads",
                 "One runs an instance on every node that suits it. Apply one, and it appears here.",
               ),
         ),

@@ -2,6 +2,7 @@
 
 import { listAddress, rolloutAddress } from "../address.js";
 import { get, workloadPath } from "../api.js";
+import { seesOnlyWorkloads } from "../caller.js";
 import { h } from "../dom.js";
 import { clock, duration, moment, number, words } from "../format.js";
 import { workloadActions } from "../parts/actions.js";
@@ -18,6 +19,7 @@ import {
   notice,
   panel,
   queueLink,
+  serviceLink,
   table,
   workloadLink,
   workloadsTrail,
@@ -37,7 +39,7 @@ export function workloadPage(view, namespace, name) {
   const [nodes, program, podTable, printed] = [placement, command, pods, output].map((part) => part(view));
   return {
     title: name,
-    load: () => Promise.all(["", "/explain", "/events", "/dependencies"].map((suffix) => read(suffix))),
+    load: () => Promise.all([read(""), !seesOnlyWorkloads() && read("/explain"), read("/events"), read("/dependencies")]),
     render: ([workload, reasons, { items: events }, { items: awaited }]) => [
       heading({
         trail: [...workloadsTrail(namespace), workload.element && arrayOf(workload)].filter(Boolean),
@@ -47,8 +49,7 @@ export function workloadPage(view, namespace, name) {
       }),
       workload.message && notice(workload.outcome === "Failed" ? "bad" : "warning", latestChange(workload)),
       failing(workload),
-      explanation(reasons),
-      printed(workload),
+      !seesOnlyWorkloads() && [explanation(reasons), printed(workload)],
       timeline(workload, events),
       h(
         "div.columns",
@@ -162,7 +163,7 @@ function details(workload) {
     facts({
       LocalQueue: h("a", { href: listAddress({ namespace, queue }) }, `${namespace}/${queue}`),
       ClusterQueue: queueLink(workload.clusterQueue),
-      "Instance of": owner && h("a", { href: rolloutAddress({ namespace, name: owner }) }, owner),
+      "Instance of": owner && serviceLink({ href: rolloutAddress({ namespace, name: owner }) }, owner),
       Array: workload.element && [arrayOf(workload), `, index ${workload.element.index}`],
       Owner: workload.owner,
       "Stopped by": workload.stoppedBy,

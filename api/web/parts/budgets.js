@@ -36,7 +36,7 @@ export function budgetsPanel(budgets) {
       note: areMany && `The ${MOST_LINES} of ${lines.length} limits with least left`,
       tools: legend({ used: "Spent", "used awaiting": "Held for work that has quota" }),
     },
-    table(columns, lines.slice(0, MOST_LINES), (each) => `${each.name} ${counted(each)}`),
+    table(columns, lines.slice(0, MOST_LINES), (each) => `${each.name} ${counted(each)}`, { stacks: true }),
   );
 }
 

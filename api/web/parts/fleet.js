@@ -2,76 +2,45 @@
 
 import { h } from "../dom.js";
 import { counted, number } from "../format.js";
-import { button, count, nodeLink } from "./layout.js";
-import { addUp, cell, cellLegend, loadBars } from "./load.js";
+import { count, nodeLink } from "./layout.js";
+import { addUp, cell, cellLegend, fullness, loadBars } from "./load.js";
+import { outline, ranked, ROWS_AT_A_TIME } from "./outline.js";
 import { agentBadges, badge, nodeBadges } from "./states.js";
 
 const HOSTNAME = "kubernetes.io/hostname";
-const ROWS_AT_A_TIME = 50;
 const MOST_CELLS = 6000;
 const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
-export function fleetTree(view) {
-  const toggled = new Map();
-  let limit = ROWS_AT_A_TIME;
-
-  function toggle(path, open) {
-    toggled.set(path, open);
-    view.redraw();
-  }
-
-  function showMore() {
-    limit += ROWS_AT_A_TIME;
-    view.redraw();
-  }
-
-  function reset() {
-    toggled.clear();
-    limit = ROWS_AT_A_TIME;
-  }
-
-  /** `columns` are the resources that get a bar. Cells are filled by `resource`, or by each node's fullest. */
-  function render(nodes, levels, columns, resource) {
-    const roots = buildTree(nodes, levels);
-    const isOpen = (domain, isOnly) =>
-      toggled.get(domain.path) ?? (nodes.length <= ROWS_AT_A_TIME / 2 || (isOnly && !domain.isLowest));
-    const rows = [...flatten(roots, 0, isOpen)];
-    const shown = rows.slice(0, limit);
-    const wanted = shown.reduce((total, { entry, open }) => total + (open ? 0 : (entry.nodes?.length ?? 0)), 0);
-    const look = { columns, resource, toggle, share: Math.min(1, MOST_CELLS / wanted) };
-    const head = h(
-      "tr",
-      h("th", "Domain or node"),
-      h("th.number", "Nodes"),
-      h("th.number", "Pods"),
-      h("th", cellLegend()),
-    );
-    return [
-      h(
-        "table.tree.fleet",
-        h("thead", head),
-        h(
-          "tbody",
-          shown.map((each) => (each.entry.children ? domainRow(each, look) : nodeRow(each, look))),
-        ),
-      ),
-      rows.length > ROWS_AT_A_TIME &&
-        h(
-          "footer",
-          h("span.muted", `${number(shown.length)} of ${number(rows.length)} rows`),
-          button("Show more", showMore, rows.length > limit),
-        ),
-    ];
-  }
-
-  return { render, reset };
+/**
+ * `columns` are the resources that get a bar. Fullness is that of `resource`, or of each one's fullest.
+ * With an `order` of 1 the fullest come first, with -1 the emptiest, and with 0 they go by name.
+ */
+export function fleetTree(view, nodes, { levels, columns, resource, order }) {
+  const tree = buildTree(nodes, levels);
+  const roots = order ? ranked(tree, (entry) => order * fullness(entry.load ?? entry, resource)) : tree;
+  const isSmall = nodes.length <= ROWS_AT_A_TIME / 2;
+  const startsOpen = (domain, _, isOnly) => isSmall || (isOnly && (order || !domain.isLowest));
+  const { rows, footer } = outline(view, roots, startsOpen);
+  const wanted = rows.reduce((total, { entry, open }) => total + (open ? 0 : (entry.nodes?.length ?? 0)), 0);
+  const look = { columns, resource, share: Math.min(1, MOST_CELLS / wanted) };
+  const head = h(
+    "tr",
+    h("th", "Domain or node"),
+    h("th.number", "Nodes"),
+    h("th.number", "Pods"),
+    h("th", cellLegend()),
+  );
+  const body = rows.map((each) => (each.entry.children ? domainRow(each, look) : nodeRow(each, look)));
+  return [h("table.tree.fleet", h("thead", head), h("tbody", body)), footer];
 }
 
-/** Returns the top domains. Each has its `nodes`, and `children` that are domains or nodes. */
+const domainOf = (nodes, fields) => ({ nodes, load: addUp(nodes), children: nodes, isLowest: true, ...fields });
+
+/** Returns the top domains. Each has its `nodes` and their `load`, and `children` that are domains or nodes. */
 function buildTree(nodes, levels) {
   const sorted = nodes.toSorted((one, other) => naturally(one.name, other.name));
   const above = levels.filter((level) => level !== HOSTNAME);
-  const group = (name, members) => ({ name, path: name, nodes: members, children: members, isLowest: true });
+  const group = (name, members) => domainOf(members, { name, path: name });
   if (!above.length) return [group("All nodes", sorted)];
   const isInside = (node) => above.every((level) => Object.hasOwn(node.domain, level));
   const outside = sorted.filter((node) => !isInside(node));
@@ -85,16 +54,8 @@ function divide(nodes, [level, ...below], above) {
     .map(([value, members]) => {
       const path = `${above}/${value}`;
       const children = below.length ? divide(members, below, path) : members;
-      return { name: value || "(empty)", level, path, nodes: members, children, isLowest: !below.length };
+      return domainOf(members, { name: value || "(empty)", level, path, children, isLowest: !below.length });
     });
-}
-
-function* flatten(entries, depth, isOpen) {
-  for (const entry of entries) {
-    const open = Boolean(entry.children) && isOpen(entry, entries.length === 1);
-    yield { entry, depth, open };
-    if (open) yield* flatten(entry.children, depth + 1, isOpen);
-  }
 }
 
 const lowest = (domain) => (domain.isLowest ? [domain] : domain.children.flatMap(lowest));
@@ -102,8 +63,8 @@ const lowest = (domain) => (domain.isLowest ? [domain] : domain.children.flatMap
 function cells(domain, { resource, share }) {
   const most = Math.ceil(domain.nodes.length * share);
   let left = most;
-  const cluster = ({ path, nodes }) => {
-    const drawn = nodes.slice(0, left);
+  const cluster = ({ path, children }) => {
+    const drawn = children.slice(0, left);
     left -= drawn.length;
     return (
       drawn.length > 0 &&
@@ -122,14 +83,14 @@ function cells(domain, { resource, share }) {
   );
 }
 
-function domainRow({ entry: domain, depth, open }, look) {
-  const load = addUp(domain.nodes);
-  const { Cordoned: cordoned, NotReady: unready } = load.states;
-  const onclick = () => look.toggle(domain.path, !open);
+function domainRow({ entry: domain, depth, open, toggle }, look) {
+  const { load } = domain;
+  const { cordoned, draining, unready } = load.states;
   const name = [
-    h("button.disclose", { "aria-expanded": String(open), title: domain.level, onclick }, domain.name),
+    h("button.disclose", { "aria-expanded": String(open), title: domain.level, onclick: toggle }, domain.name),
     unready > 0 && badge(`${number(unready)} not ready`, "bad"),
     cordoned > 0 && badge(`${number(cordoned)} cordoned`, "warning"),
+    draining > 0 && badge(`${number(draining)} draining`, "warning"),
   ];
   return h(
     "tr.domain",

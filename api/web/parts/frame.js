@@ -1,6 +1,6 @@
 // Draws what surrounds every page: the navigation bar, the theme switch, the outage banner and toasts.
 
-import { caller } from "../caller.js";
+import { caller, seesOnlyWorkloads } from "../caller.js";
 import { draw, h } from "../dom.js";
 import { clock } from "../format.js";
 import { counts } from "../sections.js";
@@ -14,7 +14,10 @@ let section, outage, freshAt, toastTimer;
 
 export function drawFrame(newSection) {
   [section, freshAt] = [newSection, null];
-  if (!token()) outage = null;
+  if (!token()) {
+    outage = null;
+    draw(element("toast"));
+  }
   redraw();
 }
 
@@ -43,7 +46,7 @@ function redraw() {
     token() &&
       h(
         "nav",
-        link("#/", "Overview", section === "" || section === "queues"),
+        !seesOnlyWorkloads() && link("#/", "Overview", section === "" || section === "queues"),
         link("#/workloads", "Workloads", section === "workloads"),
         (counts().nodes > 0 || section === "nodes") && link("#/nodes", "Nodes", section === "nodes"),
         (counts().systemWorkloads > 0 || section === "rollouts") &&

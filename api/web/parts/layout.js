@@ -1,6 +1,7 @@
 // The building blocks of pages: headings, panels, tables, buttons and links.
 
 import { arrayAddress, listAddress, nodeAddress, queueAddress, workloadAddress } from "../address.js";
+import { seesOnlyWorkloads } from "../caller.js";
 import { h } from "../dom.js";
 import { age, moment, number, until } from "../format.js";
 
@@ -55,13 +56,18 @@ export function facts(entries) {
   );
 }
 
-/** Each column is [heading, cell of a row, class]. The class `minor` hides it on a narrow screen. */
-export function table(columns, rows, keyOf) {
-  const cells = (row) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row)));
+/**
+ * Each column is [heading, cell of a row, class]. The class `minor` hides it on a narrow screen, unless the table
+ * `stacks`: each row is then a block of all its cells, with their headings.
+ */
+export function table(columns, rows, keyOf, { stacks = false } = {}) {
+  const cells = (row) =>
+    columns.map(([name, cell, kind]) => h("td", { class: kind, "data-heading": stacks && name }, cell(row)));
   return h(
     "div.scroller",
     h(
       "table",
+      { class: stacks && "stacks" },
       h(
         "thead",
         h(
@@ -90,6 +96,12 @@ export function choice(label, options, chosen, choose) {
   );
 }
 
+/** Returns the options of a `choice` among {value: [text, ...]}. */
+export const optionsOf = (entries) => Object.entries(entries).map(([value, [text]]) => [value, text]);
+
+/** Returns the meaning of the entry of {value: [text, meaning]} that the address chose, or of the default. */
+export const chosenOf = (entries, value = "") => entries[Object.hasOwn(entries, value) ? value : ""][1];
+
 export const searchField = (label, value, change) =>
   h("input", {
     type: "search",
@@ -110,8 +122,10 @@ export const legend = (entries) =>
 export const count = (value) => h("span", { class: !value && "muted" }, number(value));
 export const since = (time) => h("time", { datetime: time, title: moment(time) }, age(time));
 export const ahead = (time) => h("time", { datetime: time }, `${moment(time)} `, h("span", `(${until(time)})`));
-export const queueLink = (name) => h("a", { href: queueAddress(name) }, name);
-export const nodeLink = (name) => h("a", { href: nodeAddress(name) }, name);
+/** Links to a page about queues, nodes or rollouts. It is plain text for a token that may not read those. */
+export const serviceLink = (attributes, text) => (seesOnlyWorkloads() ? text : h("a", attributes, text));
+export const queueLink = (name) => serviceLink({ href: queueAddress(name) }, name);
+export const nodeLink = (name) => serviceLink({ href: nodeAddress(name) }, name);
 export const workloadLink = (workload, text = workload.name) => h("a", { href: workloadAddress(workload) }, text);
 export const arrayLink = (array) => h("a", { href: arrayAddress(array) }, array.name);
 export const labelLink = ([key, value]) =>

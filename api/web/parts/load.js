@@ -2,20 +2,29 @@
 
 import { nodeAddress } from "../address.js";
 import { h } from "../dom.js";
-import { amounts, byScarcity, counted, percent, shortName, words } from "../format.js";
+import { amounts, byScarcity, counted, percent, shortName } from "../format.js";
 import { legend } from "./layout.js";
+
+// A node can be in several of these.
+export const NODE_STATES = {
+  ready: ["Ready", (node) => node.state === "Ready"],
+  cordoned: ["Cordoned", (node) => node.cordoned],
+  draining: ["Draining", (node) => node.draining],
+  unready: ["Not ready", (node) => node.state === "NotReady"],
+};
+const statesOf = (node) => Object.keys(NODE_STATES).filter((state) => NODE_STATES[state][1](node));
 
 /** Sums the load of these nodes. Pods count only on the nodes that limit them. */
 export function addUp(nodes) {
   const [allocatable, allocated] = [Object.create(null), Object.create(null)];
-  const states = { Ready: 0, Cordoned: 0, NotReady: 0 };
+  const states = { ready: 0, cordoned: 0, draining: 0, unready: 0 };
   let pods = 0;
   for (const node of nodes) {
     for (const resource in node.allocatable) {
       allocatable[resource] = (allocatable[resource] ?? 0) + node.allocatable[resource];
       allocated[resource] = (allocated[resource] ?? 0) + amountOf(node.allocated, resource);
     }
-    states[node.state] += 1;
+    for (const state of statesOf(node)) states[state] += 1;
     pods += node.pods;
   }
   return { allocatable, allocated, states, pods };
@@ -55,20 +64,19 @@ function bar(load, resource) {
   );
 }
 
-const MARKS = { Cordoned: "cordoned", NotReady: "unready" };
-
 export const cellLegend = () =>
   legend({ cell: "Empty", "cell full": "Full", "cell cordoned": "Cordoned", "cell unready": "Not ready" });
 
 /** Draws a node's cell. It is no tab stop, since thousands would trap the keyboard; the node's row is one. */
 export function cell(node, resource) {
-  const share = fullness(node, resource);
+  const [share, states] = [fullness(node, resource), statesOf(node)];
+  const condition = states.map((state) => NODE_STATES[state][0].toLowerCase()).join(", ");
   return h("a.cell", {
     key: node.name,
     href: nodeAddress(node.name),
     tabindex: -1,
-    class: MARKS[node.state],
-    title: `${node.name}: ${words(node.state).toLowerCase()}, ${percent(share)} full, ${counted(node.pods, "pod")}`,
+    class: states.join(" "),
+    title: `${node.name}: ${condition}, ${percent(share)} full, ${counted(node.pods, "pod")}`,
     // The scale is compressed, because in so few pixels a little would look empty and most would look full.
     style: { "--full": percent(share === 0 || share === 1 ? share : 0.15 + 0.65 * share) },
   });

@@ -27,7 +27,7 @@ export function maintenancePanel(windows) {
   return panel(
     "Maintenance",
     { note: lines.length > MOST_LINES && `The first ${MOST_LINES} of ${lines.length} windows` },
-    table(columns, lines.slice(0, MOST_LINES), (each) => each.name),
+    table(columns, lines.slice(0, MOST_LINES), (each) => each.name, { stacks: true }),
   );
 }
 

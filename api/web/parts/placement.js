@@ -3,7 +3,7 @@
 import { nodesAddress } from "../address.js";
 import { h } from "../dom.js";
 import { clock, counted, number, words } from "../format.js";
-import { button, nodeLink, panel, table } from "./layout.js";
+import { button, nodeLink, panel, serviceLink, table } from "./layout.js";
 import { badge } from "./states.js";
 
 const ROWS_AT_A_TIME = 10;
@@ -66,6 +66,6 @@ function domainLine({ podSet, domain }, isOneOfSeveral) {
   return h(
     "p",
     isOneOfSeveral ? `${podSet} is within ` : "Within ",
-    h("a", { href: nodesAddress({ labelSelector }), title: labelSelector }, Object.values(domain).join(" / ")),
+    serviceLink({ href: nodesAddress({ labelSelector }), title: labelSelector }, Object.values(domain).join(" / ")),
   );
 }

@@ -42,14 +42,18 @@ export const workloadBadge = (workload) => stateBadge(workload.outcome ?? worklo
 export function queueBadge({ stopPolicy, problem, workloads }) {
   if (stopPolicy === "HoldAndDrain" && workloads.admitted + workloads.evicting > 0) return badge("Draining", "warning");
   if (stopPolicy !== "None") return badge(STOPPED[stopPolicy], "warning");
-  return problem && badge(words(problem.reason), "bad");
+  return problem && badge(words(problem.reason), problemTone({ stopPolicy, problem }));
 }
+
+/** A queue that somebody has closed is not broken. */
+export const problemTone = ({ stopPolicy, problem }) =>
+  stopPolicy !== "None" || ["LocalQueuesStopped", "UnderMaintenance"].includes(problem.reason) ? "warning" : "bad";
 
 export const agentBadges = ({ agent }) =>
   agent && [badge("Agent"), !agent.limitsEnforced && badge("Limits not enforced", "warning")];
 
-export const nodeBadges = ({ state, cordoned }) => [
+export const nodeBadges = ({ state, cordoned, draining }) => [
   state === "Ready" && badge("Ready", "good"),
   state === "NotReady" && badge("Not ready", "bad"),
-  cordoned && badge("Cordoned", "warning"),
+  cordoned && badge(draining ? "Draining" : "Cordoned", "warning"),
 ];

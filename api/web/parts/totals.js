@@ -1,8 +1,10 @@
 // Draws the number of workloads in each state for some queues. Each count links to its list.
 
 import { listAddress } from "../address.js";
-import { duration, number } from "../format.js";
+import { h } from "../dom.js";
+import { number } from "../format.js";
 import { stats } from "./layout.js";
+import { longestWait, waited } from "./waits.js";
 
 const STATES = [
   ["Pending", "pending", "Pending"],
@@ -12,12 +14,18 @@ const STATES = [
   ["Inactive", "inactive", "Inactive"],
 ];
 
-export function totals(queues, filters = {}) {
-  const sum = (field) => queues.reduce((total, queue) => total + queue.workloads[field], 0);
-  // Work that awaits dependencies or a time is pending, but is in no line and so has no age.
-  const ages = queues.map((queue) => queue.oldestPendingSeconds).filter((age) => age !== null);
-  return stats([
-    ...STATES.map(([label, field, state]) => [label, number(sum(field)), listAddress({ ...filters, state })]),
-    ["Oldest pending", ages.length ? duration(Math.floor(Math.max(...ages))) : "–"],
-  ]);
+const sum = (members, field) => members.reduce((total, each) => total + each.workloads[field], 0);
+
+/** Returns how many pending workloads the token may not see. `own` are the counts of what it does see. */
+export const pendingOfOthers = (queues, own) => sum(queues, "pending") - sum(own, "pending");
+
+export function totals(queues, own, filters = {}) {
+  return [
+    stats([
+      ...STATES.map(([label, field, state]) => [label, number(sum(queues, field)), listAddress({ ...filters, state })]),
+      ["Oldest pending", waited(longestWait(queues))],
+    ]),
+    STATES.some(([, field]) => sum(queues, field) > sum(own, field)) &&
+      h("p.muted", { key: "others" }, "These counts include other namespaces' work. The lists show only yours."),
+  ];
 }

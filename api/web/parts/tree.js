@@ -2,12 +2,13 @@
 
 import { here } from "../address.js";
 import { h } from "../dom.js";
-import { counted, number } from "../format.js";
-import { button, choice, count, empty, panel, queueLink } from "./layout.js";
+import { counted } from "../format.js";
+import { choice, chosenOf, count, empty, optionsOf, panel, queueLink, searchField } from "./layout.js";
+import { outline, ranked, resetOutline, ROWS_AT_A_TIME } from "./outline.js";
 import { quotaBars, quotaLegend, resourceColumns } from "./quota.js";
 import { queueBadge } from "./states.js";
+import { longestWait, waited } from "./waits.js";
 
-const ROWS_AT_A_TIME = 50;
 const MOST_FLAVORS = 4;
 const FILTERS = {
   "": ["All queues", () => true],
@@ -15,88 +16,59 @@ const FILTERS = {
   borrowing: ["Borrowing", (queue) => queue.quotas.some((quota) => quota.borrowed > 0)],
   stopped: ["Not admitting", (queue) => queue.problem],
 };
+const ORDERS = {
+  "": ["By name", () => 0],
+  wait: ["Longest wait first", (node) => node.oldestPendingSeconds ?? -1],
+  pending: ["Most pending first", (node) => node.workloads.pending],
+  admitted: ["Most admitted first", (node) => node.workloads.admitted],
+  full: ["Fullest first", (node) => Math.max(0, ...node.quotas.map(shareUsed))],
+};
 
-export function cohortTree(view) {
-  const toggled = new Map();
-  let limit = ROWS_AT_A_TIME;
+/** What is borrowed without any nominal quota counts as more than any share. */
+const shareUsed = ({ used, effectiveTotal, nominal = effectiveTotal }) =>
+  used && Math.min(used / nominal, Number.MAX_VALUE);
 
-  function filter(changes) {
+export function cohortTree(view, overview) {
+  function change(changes) {
     view.changeQuery(changes);
-    toggled.clear();
-    limit = ROWS_AT_A_TIME;
+    if (!("sort" in changes)) resetOutline();
     view.redraw();
   }
 
-  function toggle(name, open) {
-    toggled.set(name, open);
-    view.redraw();
-  }
-
-  function showMore() {
-    limit += ROWS_AT_A_TIME;
-    view.redraw();
-  }
-
-  return function render(overview) {
-    const { find = "", show = "" } = here().query;
-    const [, passes] = Object.hasOwn(FILTERS, show) ? FILTERS[show] : FILTERS[""];
-    const roots = prune(buildTree(overview), find.trim().toLowerCase(), show ? passes : null);
-    // A large tree starts with only its top open, unless the filters have picked what to look at.
-    const small = find || show || overview.clusterQueues.length <= ROWS_AT_A_TIME;
-    const isOpen = (node, depth) => toggled.get(node.name) ?? Boolean(small || (depth === 0 && roots.length === 1));
-    const rows = [...flatten(roots, 0, isOpen)];
-    const columns = resourceColumns(roots.flatMap((root) => root.quotas));
-    const tools = [
-      h("input", {
-        type: "search",
-        value: find,
-        placeholder: "Find a queue or cohort",
-        "aria-label": "Find a queue or cohort",
-        oninput: (event) => filter({ find: event.target.value }),
-      }),
-      choice(
-        "Show",
-        Object.entries(FILTERS).map(([value, [text]]) => [value, text]),
-        show,
-        (value) => filter({ show: value }),
-      ),
-    ];
-    const head = h(
-      "tr",
-      h("th", "Cohort or queue"),
-      h("th.number", "Pending"),
-      h("th.number", "Admitted"),
-      h("th", quotaLegend()),
-    );
-    return panel(
-      "Quota",
-      {
-        tools,
-        note: `${counted(overview.clusterQueues.length, "queue")}, ${counted(overview.cohorts.length, "cohort")}`,
-      },
-      rows.length
-        ? h(
-            "table.tree",
-            h("thead", head),
-            h(
-              "tbody",
-              rows.slice(0, limit).map((each) => row(each, columns, toggle)),
-            ),
-          )
-        : empty("No queue matches", "Try a shorter name, or show all queues."),
-      rows.length > ROWS_AT_A_TIME &&
-        h(
-          "footer",
-          h("span.muted", `${number(Math.min(limit, rows.length))} of ${number(rows.length)} rows`),
-          button("Show more", showMore, rows.length > limit),
-        ),
-    );
-  };
+  const { find = "", show = "", sort = "" } = here().query;
+  const found = prune(buildTree(overview), find.trim().toLowerCase(), show ? chosenOf(FILTERS, show) : null);
+  // A large tree starts with only its top open, unless the filters have picked what to look at.
+  const small = find || show || overview.clusterQueues.length <= ROWS_AT_A_TIME;
+  const startsOpen = (_, depth, isOnly) => small || (depth === 0 && isOnly);
+  const { rows, footer } = outline(view, ranked(found, chosenOf(ORDERS, sort)), startsOpen);
+  const columns = resourceColumns(found.flatMap((root) => root.quotas));
+  const tools = [
+    searchField("Find a queue or cohort", find, (find) => change({ find })),
+    choice("Show", optionsOf(FILTERS), show, (show) => change({ show })),
+    choice("Sort", optionsOf(ORDERS), sort, (sort) => change({ sort })),
+  ];
+  const head = h(
+    "tr",
+    h("th", "Cohort or queue"),
+    h("th.number", "Pending"),
+    h("th.number", "Admitted"),
+    h("th.number.wait", "Longest wait"),
+    h("th", quotaLegend()),
+  );
+  const body = rows.map((each) => row(each, columns));
+  return panel(
+    "Quota",
+    { tools, note: `${counted(overview.clusterQueues.length, "queue")}, ${counted(overview.cohorts.length, "cohort")}` },
+    rows.length
+      ? h("table.tree.queues", h("thead", head), h("tbody", body))
+      : empty("No queue matches", "Try a shorter name, or show all queues."),
+    footer,
+  );
 }
 
 /** Returns the roots. Each cohort has `children`, and the totals of everything below it. */
 function buildTree({ cohorts, clusterQueues }) {
-  const nodes = new Map(cohorts.map((cohort) => [cohort.name, { ...cohort, children: [] }]));
+  const nodes = new Map(cohorts.map((cohort) => [cohort.name, { ...cohort, path: cohort.name, children: [] }]));
   const roots = [];
   for (const node of nodes.values()) {
     // Parents may form a cycle, which is cut where it would close.
@@ -120,7 +92,8 @@ function addUp(node) {
   // Flavors keep the order of preference that the queues below give them.
   const order = [...new Set(children.flatMap((child) => child.quotas.map((quota) => quota.flavor)))];
   const quotas = node.quotas.toSorted((one, other) => order.indexOf(one.flavor) - order.indexOf(other.flavor));
-  return { ...node, children, workloads, quotas, queues: sum((each) => each.queues) };
+  const queues = sum((each) => each.queues);
+  return { ...node, children, workloads, quotas, queues, oldestPendingSeconds: longestWait(children) };
 }
 
 /** Keeps what matches, with the cohorts above it. A cohort whose name matches keeps everything below it. */
@@ -133,19 +106,11 @@ function prune(nodes, text, passes) {
   });
 }
 
-function* flatten(nodes, depth, isOpen) {
-  for (const node of nodes) {
-    const open = Boolean(node.children) && isOpen(node, depth);
-    yield { node, depth, open };
-    if (open) yield* flatten(node.children, depth + 1, isOpen);
-  }
-}
-
-function row({ node, depth, open }, columns, toggle) {
+function row({ entry: node, depth, open, toggle }, columns) {
   const kind = node.children ? "cohort" : "queue";
   const name = node.children
     ? [
-        h("button.disclose", { "aria-expanded": String(open), onclick: () => toggle(node.name, !open) }, node.name),
+        h("button.disclose", { "aria-expanded": String(open), onclick: toggle }, node.name),
         h("span.muted", counted(node.queues, "queue")),
       ]
     : [queueLink(node.name), queueBadge(node)];
@@ -155,6 +120,7 @@ function row({ node, depth, open }, columns, toggle) {
     h("th", { scope: "row" }, h("div.node", { style: { "--depth": depth } }, name)),
     h("td.number", count(node.workloads.pending)),
     h("td.number", count(node.workloads.admitted)),
+    h("td.number", waited(node.oldestPendingSeconds)),
     h("td.bars", quotaBars(node.quotas, columns, MOST_FLAVORS)),
   );
 }

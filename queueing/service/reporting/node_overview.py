@@ -1,6 +1,6 @@
 """Reports how full the nodes are. Amounts are in cores, bytes and devices, as in the dashboard views."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import get_args
 
 import msgspec
@@ -41,10 +41,10 @@ def of_nodes(service: Service, selector: Sequence[Requirement] = (), caller: Cal
         seen = _visible_names(catalog, visibility, "Node")
         names = [name for name in seen if all(each.matches(machines[name].labels) for each in selector)]
         with overview.reporting(transaction):
-            loads = occupancy.loads(transaction)
+            loads, draining = occupancy.loads(transaction), _draining(transaction, names)
         return schemas.NodesOverview(
             topologies=[schemas.TopologyLevels(name=name, levels=list(catalog.levels(name))) for name in topologies],
-            nodes=list(figures(catalog, visibility, names, loads)),
+            nodes=list(figures(catalog, visibility, names, loads, draining)),
         )
 
     return service.database.transaction(read)
@@ -55,13 +55,14 @@ def of_node(service: Service, name: str, caller: Caller = SERVICE) -> schemas.No
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         if not (name in catalog.fleet.machines and visibility.sees("Node", name)):
             raise no_such_object(Key("Node", "", name))
-        return next(figures(catalog, visibility, [name], occupancy.loads(transaction, name)))
+        loads, draining = occupancy.loads(transaction, name), _draining(transaction, [name])
+        return next(figures(catalog, visibility, [name], loads, draining))
 
     return service.database.transaction(read)
 
 
 def figures(
-    catalog: Catalog, visibility: Visibility, names: Sequence[str], loads: Loads
+    catalog: Catalog, visibility: Visibility, names: Sequence[str], loads: Loads, draining: Collection[str] = ()
 ) -> Iterator[schemas.NodeFigures]:
     flavors = flavors_by_node(catalog, _visible_names(catalog, visibility, "ResourceFlavor"), names)
     levels = dict.fromkeys(
@@ -73,6 +74,7 @@ def figures(
             name=name,
             state="NotReady" if not machine.ready else "Cordoned" if machine.cordoned else "Ready",
             cordoned=machine.cordoned,
+            draining=name in draining,
             flavors=flavors.get(name, []),
             domain={level: machine.labels[level] for level in levels if level in machine.labels},
             pods=load.get("pods", 0),
@@ -94,6 +96,11 @@ def placing_flavors(catalog: Catalog, visibility: Visibility) -> list[str]:
     agents = [name for name, machine in catalog.fleet.machines.items() if machine.agent]
     with_agents = set().union(*flavors_by_node(catalog, names, agents).values())
     return [name for name in names if catalog.flavor(name).topology or name in with_agents]
+
+
+def _draining(transaction: Transaction, names: Sequence[str]) -> set[str]:
+    cordoned = [name for name in names if transaction.catalog.fleet.machines[name].cordoned]
+    return occupancy.being_vacated(transaction, cordoned) if cordoned else set()
 
 
 def _visible_names(catalog: Catalog, visibility: Visibility, kind: str) -> list[str]:

@@ -37,13 +37,14 @@ _ONE_SNAPSHOT = "REPEATABLE READ"
 
 
 def everything(service: Service, caller: Caller = SERVICE) -> schemas.Overview:
-    """Returns the totals of every cohort and ClusterQueue that the caller sees. It names no namespace or workload."""
+    """Returns the totals of every cohort, ClusterQueue and namespace that the caller sees."""
 
     def read(transaction: Transaction) -> schemas.Overview:
         catalog, visibility = transaction.catalog, Visibility(transaction.catalog, caller)
         names = sorted(key.name for key in catalog.of_kind("ClusterQueue") if visibility.sees(key.kind, key.name))
         with overview.reporting(transaction):
-            queues = _queues(transaction, names, visibility.queues, overview.depths(transaction, visibility.queues))
+            depths = overview.depths(transaction, visibility.queues)
+            queues = _queues(transaction, names, visibility.queues, depths)
             shared = [
                 each for each in overview.cohort_quotas(transaction) if visibility.sees("ResourceFlavor", each.flavor)
             ]
@@ -59,6 +60,11 @@ def everything(service: Service, caller: Caller = SERVICE) -> schemas.Overview:
                 for name in cohorts
             ],
             clusterQueues=queues,
+            namespaces=[
+                _namespace(name, list(members))
+                for name, members in groupby(depths, lambda each: each.namespace)
+                if caller.covers(name)
+            ],
         )
 
     return service.database.transaction(read, _ONE_SNAPSHOT)
@@ -128,7 +134,7 @@ def _queues(
 
     def view(name: str) -> schemas.ClusterQueueFigures:
         queue = catalog.queue(name)
-        problem = queue.inactive
+        problem = queue.inactive or _why_closed(catalog, name, transaction.now)
         if problem is None and (failure := failing.get(catalog.scheduling_group_of(name))):
             problem = "PassFailed", f"its last {failure[0]} passes failed, and it is being retried"
         # The order of a queue's flavors is its preference.
@@ -143,6 +149,31 @@ def _queues(
     return [view(name) for name in names]
 
 
+def _why_closed(catalog: Catalog, name: str, now: datetime) -> tuple[str, str] | None:
+    """Returns the reason and the cause if no work can reach an active queue, or none can start on its flavors."""
+    queue, keys = catalog.queue(name), catalog.users("ClusterQueue", name, "LocalQueue")
+    served = [catalog.local_queue(key.namespace, key.name) for key in keys if catalog.serves(queue, key.namespace)]
+    if keys and not served:
+        return "NoNamespaceSelected", "its namespaceSelector leaves out the namespaces of all its LocalQueues"
+    if served and all(each and each.stop_policy != "None" for each in served):
+        return "LocalQueuesStopped", "every LocalQueue that it serves is stopped"
+    closed = {flavor for each in queue.windows if each.start <= now < each.end for flavor in each.flavors}
+    if closed and closed.issuperset(queue.flavors):
+        return "UnderMaintenance", "all its flavors are closed for maintenance"
+    return None
+
+
+def _namespace(name: str, depths: list[Depth]) -> schemas.NamespaceFigures:
+    waiting = [each for each in depths if each.oldest_pending_seconds is not None]
+    longest = max(waiting, key=lambda each: each.oldest_pending_seconds or 0, default=None)
+    return schemas.NamespaceFigures(
+        name=name,
+        workloads=_workloads(depths),
+        oldestPendingSeconds=longest.oldest_pending_seconds if longest else None,
+        oldestPendingIn=longest.cluster_queue if longest else None,
+    )
+
+
 def _local_queue(catalog: Catalog, depth: Depth, use: PastUse | None) -> schemas.LocalQueueFigures:
     local = catalog.local_queue(depth.namespace, depth.queue)
     return schemas.LocalQueueFigures(
@@ -153,14 +184,18 @@ def _local_queue(catalog: Catalog, depth: Depth, use: PastUse | None) -> schemas
 
 
 def _counts(name: str, stop_policy: str, depths: list[Depth]) -> schemas.QueueCounts:
-    states = ("pending", "reserved", "admitted", "evicting", "inactive")
     ages = [each.oldest_pending_seconds for each in depths if each.oldest_pending_seconds is not None]
     return schemas.QueueCounts(
         name=name,
         stopPolicy=stop_policy,
-        workloads=schemas.WorkloadCounts(**{state: sum(getattr(each, state) for each in depths) for state in states}),
+        workloads=_workloads(depths),
         oldestPendingSeconds=max(ages, default=None),
     )
+
+
+def _workloads(depths: list[Depth]) -> schemas.WorkloadCounts:
+    states = ("pending", "reserved", "admitted", "evicting", "inactive")
+    return schemas.WorkloadCounts(**{state: sum(getattr(each, state) for each in depths) for state in states})
 
 
 def _use(quota: Quota) -> schemas.QuotaUse:

@@ -130,6 +130,7 @@ def pending(
                 namespace=each.namespace,
                 name=each.name,
                 queue=each.queue,
+                state=each.state,
                 priority=each.priority,
                 agedPriority=each.aged_priority if each.aged_priority != each.priority else None,
                 createdAt=each.created_at,

@@ -1,6 +1,7 @@
 """Reads which workloads and loads are on nodes, from the table `placements`, which is exact at every commit."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from queueing.model.access import Namespaces
 from queueing.model.node_loads import Loads
@@ -22,6 +23,19 @@ def loads(transaction: Transaction, node: str | None = None) -> Loads:
     for name, resource, amount in rows:
         found[name][resource] = int(amount)
     return dict(found)
+
+
+def being_vacated(transaction: Transaction, nodes: Collection[str]) -> set[str]:
+    """Returns those of the nodes whose workloads are all Evicting. Instances of SystemWorkloads do not count."""
+    rows = transaction.rows(
+        """
+        SELECT p.node FROM placements p JOIN workloads w ON w.id = p.workload_id
+        WHERE p.node = ANY(CAST(:nodes AS text[])) AND w.terms->>'system_workload' IS NULL
+        GROUP BY 1 HAVING bool_and(w.state = 'Evicting')
+        """,
+        nodes=list(nodes),
+    )
+    return {row[0] for row in rows}
 
 
 def occupants(transaction: Transaction, node: str, namespaces: Namespaces, limit: int) -> list[Workload]:

@@ -39,6 +39,7 @@ class Pending(NamedTuple):
     namespace: str
     name: str
     queue: str
+    state: str
     priority: int
     created_at: datetime
     id: int
@@ -71,7 +72,7 @@ def pending(
     """Returns a page of the queued workloads in order, optionally only those of some namespaces or one LocalQueue."""
     rows = transaction.rows(
         f"""
-        {_LINE} SELECT w.namespace, w.name, w.queue, w.priority, w.created_at, line.* FROM (
+        {_LINE} SELECT w.namespace, w.name, w.queue, w.state, w.priority, w.created_at, line.* FROM (
             SELECT * FROM (
                 SELECT DISTINCT ON (workload_id) * FROM (
                     SELECT v.workload_id, keys.lane, v.priority, v.queue_number FROM keys, LATERAL (

@@ -138,6 +138,7 @@ def test_a_team_gets_a_useful_page_with_others_as_totals(teams):
     line = f"/v1/clusterqueues/{us.name}/pending"
 
     assert [(each["name"], each["workloads"]["pending"]) for each in overview["clusterQueues"]] == [(us.name, 5)]
+    assert [each["name"] for each in overview["namespaces"]] == [us.name]
     ((quota,),) = [each["quotas"] for each in overview["cohorts"]]
     assert (quota["flavor"], quota["effectiveTotal"], quota["used"]) == (us.spot, 3, 2)
     assert [(each["name"], each["workloads"]["pending"]) for each in queue["localQueues"]] == [(us.name, 2)]

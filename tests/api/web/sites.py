@@ -1,5 +1,7 @@
 """A tenant with nodes, for the pages of nodes and rollouts."""
 
+from contextlib import closing
+
 import pytest
 
 from tests.service.reporting.fleet import placing_queue
@@ -27,12 +29,14 @@ class Site(Tenant):
             self.do(name, "ready", attempt=1)
         self.settle()
 
+    def close(self):
+        # Nodes belong to no namespace, so other tests' flavors could come to use them.
+        self.http.delete(f"/v1/namespaces/{self.name}/systemworkloads/agent")
+        for name in self.nodes:
+            self.http.delete(f"/v1/nodes/{name}")
+
 
 @pytest.fixture
 def site(stack):
-    site = Site(stack.http)
-    yield site
-    # Nodes belong to no namespace, so other tests' flavors could come to use them.
-    stack.http.delete(f"/v1/namespaces/{site.name}/systemworkloads/agent")
-    for name in site.nodes:
-        stack.http.delete(f"/v1/nodes/{name}")
+    with closing(Site(stack.http)) as site:
+        yield site

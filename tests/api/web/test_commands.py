@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from tests.api.web.phone import assert_fits_a_phone
 from tests.api.web.test_pages import MARKUP
 from tests.support.agents import Lab, until
 
@@ -39,8 +40,7 @@ def test_output_is_followed_as_text_and_a_failure_is_shown(visitor, lab):
     visitor.press("Show variables")
     expect(command).to_contain_text(f"KEY=secretTEXT={MARKUP}")
     assert page.locator("main img, main b").count() == 0
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert_fits_a_phone(page)
 
 
 def test_characters_that_hide_or_reorder_text_are_spelled_out(visitor, lab):

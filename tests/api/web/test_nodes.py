@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.api.web.phone import assert_fits_a_phone
 from tests.api.web.test_pages import MARKUP
 
 
@@ -88,6 +89,53 @@ def test_a_workload_shows_its_nodes_one_failing_and_its_replacement(visitor, sit
     expect(visitor.panel("Events").get_by_role("row", name="Replaced")).to_contain_text(f"Node failed · {first}")
 
 
+def test_nodes_are_counted_in_each_of_their_states_and_sorted_by_how_full_they_are(visitor, site):
+    site.submit("slow", cpu=3, nodeName=site.b1, gracePeriodSeconds=3600)
+    site.submit("small", nodeName=site.a2)
+    site.settle()
+    site.apply([site.node(site.a1, unschedulable=True, ready=False), site.node(site.a2, unschedulable=True)])
+    site.http.post(f"/v1/nodes/{site.b1}/drain", json={}).raise_for_status()
+    a1, a2, b1 = f"{site.a1}Not readyCordoned", f"{site.a2}Cordoned", f"{site.b1}Draining"
+
+    page = visitor.open(f"/nodes?find={site.name}&topology={site.name}")
+
+    rows = visitor.panel("Fleet").locator("tbody th")
+    expect(page.locator(".stats > *")).to_contain_text(["Ready0", "Cordoned3", "Not ready1"])
+    block, a, b = f"{site.name}1 not ready3 cordoned1 draining", "a1 not ready2 cordoned", "b1 cordoned1 draining"
+    expect(rows).to_have_text([block, a, a1, a2, b, b1])
+    page.get_by_label("Sort").select_option("Fullest first")
+    expect(rows).to_have_text([block, b, b1, a, a2, a1])
+    page.get_by_label("Topology").select_option("No grouping")
+    page.get_by_label("Sort").select_option("Emptiest first")
+    expect(rows).to_contain_text(["All nodes", a1, a2, b1])
+    page.get_by_label("Show").select_option("Draining")
+    expect(rows).to_have_text(["All nodes1 cordoned1 draining", b1])
+
+    page.get_by_role("link", name=site.b1).click()
+    expect(page.locator(".heading .badge")).to_have_text("Draining")
+    site.do("slow", "release", attempt=1)
+    expect(page.locator(".heading .badge")).to_have_text("Cordoned")
+
+
+def test_back_returns_to_the_same_place_in_the_fleet(visitor, site):
+    more = [f"{site.name}-{n}-a0" for n in range(60)]
+    site.apply([site.node(name) for name in more])
+    page = visitor.open(f"/nodes?flavor={site.spot}&topology={site.name}")
+    visitor.press("a")
+    visitor.press("Show more")
+    link = page.get_by_role("link", name=more[55], exact=True)
+    link.scroll_into_view_if_needed()
+    place = link.bounding_box()
+
+    link.click()
+    expect(visitor.panel("Resources")).to_be_visible()
+    assert page.evaluate("scrollY") == 0
+    page.go_back()
+
+    expect(link).to_be_focused()
+    assert link.bounding_box() == place
+
+
 def test_five_thousand_nodes_are_a_few_rows_of_cells(visitor):
     def figures(n):
         domain = {"block": f"block-{n // 500}", "rack": f"rack-{n // 20 % 25}"}
@@ -119,7 +167,6 @@ def test_the_pages_of_nodes_keep_markup_as_text_and_fit_a_phone(visitor, site):
 
     page = visitor.page
     page.route(re.compile(r"/v1/(?!events)"), with_markup)
-    page.set_viewport_size({"width": 360, "height": 700})
     for address, shown in {
         "/nodes?find=<img": f"{odd}-a1",
         f"/nodes/{site.a1}": f"block={odd}",
@@ -128,4 +175,4 @@ def test_the_pages_of_nodes_keep_markup_as_text_and_fit_a_phone(visitor, site):
         visitor.open(address)
         expect(page.get_by_role("link", name=shown, exact=True)).to_be_visible()
         assert page.locator("main img, main b").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+        assert_fits_a_phone(page)

@@ -3,6 +3,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+from tests.api.web.phone import assert_fits_a_phone
 from tests.support.queues import cluster_queue, manifest, whole_queue
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;"
@@ -79,6 +80,7 @@ def test_a_race_is_explained_and_its_timeline_follows_it(visitor, tenant):
     expect(loser.locator(".stretch")).to_have_text([re.compile("^Quota reserved .* lost race$")])
     expect(winner.get_by_role("img")).to_have_accessible_name(f"{tenant.check}: Ready")
     expect(page.get_by_text(f"Pinned to {tenant.spot}")).to_be_visible()
+    assert_fits_a_phone(page)
 
 
 def test_the_banner_says_once_that_it_was_preempted(visitor, tenant):
@@ -178,7 +180,6 @@ def test_every_page_fits_a_phone_and_follows_the_theme(visitor, tenant):
     tenant.batch([tenant.workload(name, queue=f"{tenant.name}-{long}") for name in ("first", long)])
     tenant.settle()
     page = visitor.page
-    page.set_viewport_size({"width": 360, "height": 700})
 
     for address, last in {
         f"/?find={tenant.name}": ".meter",
@@ -187,7 +188,7 @@ def test_every_page_fits_a_phone_and_follows_the_theme(visitor, tenant):
         f"/workloads/{tenant.name}/{long}": ".blockers",
     }.items():
         visitor.open(address).locator(last).first.wait_for()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
+        assert_fits_a_phone(page)
 
     light, dark = "rgb(245, 246, 248)", "rgb(16, 19, 24)"
     expect(page.locator("html")).to_have_css("background-color", light)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -26,6 +28,54 @@ def test_the_link_signs_in_every_tab_until_one_signs_out(newcomer, stack):
     expect(heading(other)).to_have_text("Sign in")
     page.reload()
     expect(heading(page)).to_have_text("Sign in")
+
+
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_a_tab_that_was_on_another_site_is_signed_out_too(newcomer, stack, is_cached):
+    page, away = newcomer.page, newcomer.page.context.new_page()
+    link = Addresses(stack.url, stack.token, None, "", "").sign_in_link
+    for tab in (page, away):
+        tab.goto(link)
+        expect(heading(tab)).to_have_text("Overview")
+    # A page that holds a lock is not put in the back-forward cache.
+    away.evaluate(
+        "window.wasKept = true" if is_cached else "void navigator.locks.request('a', () => new Promise(Date))"
+    )
+    away.goto("about:blank")
+
+    newcomer.press("Sign out")
+    expect(heading(page)).to_have_text("Sign in")
+    away.go_back(wait_until="commit")
+
+    expect(heading(away)).to_have_text("Sign in")
+    assert away.evaluate("[Boolean(window.wasKept), sessionStorage.getItem('queueing.token')]") == [is_cached, None]
+    page.goto(link)
+    expect(heading(page)).to_have_text("Overview")
+
+
+def test_tokens_that_may_read_nothing_are_told_so_and_a_checker_gets_the_workloads(newcomer, stack, tenant):
+    tenant.open(checks=[tenant.check]).submit("train", labels={"a": "b"})
+    tenant.wait_for("train", "QuotaReserved")
+    newcomer.expected.append("403")
+    for role, fields in {"agent": {}, "bridge": {"flavors": [tenant.spot]}}.items():
+        page = newcomer.sign_in_as(role, tenant, **fields)
+        expect(page.get_by_role("alert").last).to_contain_text(f"{role}'s token")
+        expect(page.get_by_label("Token")).to_be_focused()
+
+    refusals = len(newcomer.errors)
+    page = newcomer.sign_in_as("checker", tenant)
+    expect(heading(page)).to_have_text("Workloads")
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Workloads", "API"])
+    page.get_by_role("link", name="train").click()
+    expect(newcomer.panel("Variants")).to_contain_text(f"{tenant.check} Pending")
+    addresses = page.locator("main a").evaluate_all("links => links.map(link => link.hash)")
+    assert {re.split("[/?]", each)[1] for each in addresses} == {"workloads"}
+
+    page.goto(f"{stack.url}/#/queues/{tenant.name}")
+    expect(page.get_by_text("A checker's token shows only workloads")).to_be_visible()
+    page.get_by_role("link", name="Go to the workloads").click()
+    expect(heading(page)).to_have_text("Workloads")
+    assert newcomer.errors[refusals:] == []
 
 
 def test_a_wrong_token_is_refused_and_the_right_one_leads_to_the_page_asked_for(newcomer, stack):

@@ -95,4 +95,4 @@ def test_the_line_shows_the_priority_that_orders_it(visitor, tenant):
 
     visitor.open(f"/queues/{name}")
 
-    expect(visitor.panel("Line").locator("tbody td:nth-child(4)")).to_have_text(["9", "7 (from 0)"], timeout=20_000)
+    expect(visitor.panel("Line").locator("tbody td:nth-child(5)")).to_have_text(["9", "7 (from 0)"], timeout=20_000)
