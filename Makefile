@@ -7,7 +7,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-quick test-peers test-torchrun test-workflows test-kubernetes bench bench-kubernetes chaos lint format pins compose-up compose-down
+.PHONY: help install demo test test-quick test-peers test-torchrun test-workflows test-kubernetes bench bench-kubernetes chaos pictures lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -46,6 +46,10 @@ bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth f
 
 chaos: .venv/.installed-dev ## Kill and freeze a temporary stack under load, and audit it; ARGS="1 2 3" for seeds
 	$(BIN)/python -m bench.chaos $(ARGS)
+
+pictures: .venv/.installed-dev ## Take the docs' pictures of the web page again, from a temporary stack, in 15 minutes
+	@$(BIN)/python tests/api/web/chromium.py
+	$(BIN)/python -m tests.api.web.pictures $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, types and layers
 	$(BIN)/ruff check .
