@@ -26,7 +26,8 @@ export async function readCaller(signal) {
   if (caller()) return;
   const found = await get("whoami", {}, signal);
   if (!READERS.includes(found.role)) {
-    const why = `${PURPOSES[found.role] ?? "That token can read nothing here."} Sign in as a viewer, a submitter or an admin.`;
+    const purpose = PURPOSES[found.role] ?? "That token can read nothing here.";
+    const why = `${purpose} Sign in as a viewer, a submitter or an admin.`;
     if (asked === token()) forget(why);
     throw new Problem(403, why);
   }

@@ -64,7 +64,10 @@ function admission(queue) {
   if (queueBadge(queue)) return queueBadge(queue);
   if (!all.length) return badge("No LocalQueue");
   if (stopped === all.length) return badge("Stopped for your namespaces", "warning");
-  return [badge("Admitting", "good"), stopped > 0 && badge(`${stopped} of ${all.length} LocalQueues stopped`, "warning")];
+  return [
+    badge("Admitting", "good"),
+    stopped > 0 && badge(`${stopped} of ${all.length} LocalQueues stopped`, "warning"),
+  ];
 }
 
 function localQueues(view, { localQueues: queues }) {

@@ -39,7 +39,8 @@ export function workloadPage(view, namespace, name) {
   const [nodes, program, podTable, printed] = [placement, command, pods, output].map((part) => part(view));
   return {
     title: name,
-    load: () => Promise.all([read(""), !seesOnlyWorkloads() && read("/explain"), read("/events"), read("/dependencies")]),
+    load: () =>
+      Promise.all([read(""), !seesOnlyWorkloads() && read("/explain"), read("/events"), read("/dependencies")]),
     render: ([workload, reasons, { items: events }, { items: awaited }]) => [
       heading({
         trail: [...workloadsTrail(namespace), workload.element && arrayOf(workload)].filter(Boolean),

@@ -17,7 +17,8 @@ const state = (each) => [
   stateBadge(each.state),
   each.state in WAITS_FOR && [" ", h("span.muted", `Waits for ${WAITS_FOR[each.state]}`)],
 ];
-const priority = (each) => (each.agedPriority === null ? each.priority : `${each.agedPriority} (from ${each.priority})`);
+const priority = (each) =>
+  each.agedPriority === null ? each.priority : `${each.agedPriority} (from ${each.priority})`;
 const COLUMNS = [
   ["#", (each) => number(each.position), "number slim"],
   ["Workload", (each) => workloadLink(each), "name"],
@@ -48,7 +49,9 @@ export function linePanel(view, queue, { start, items, first }) {
   const others = pendingOfOthers([queue], queue.localQueues);
   return panel(
     "Line",
-    { note: isTenant() ? "Your workloads, with their places in the whole line" : "In the order in which they are tried" },
+    {
+      note: isTenant() ? "Your workloads, with their places in the whole line" : "In the order in which they are tried",
+    },
     first && h("p.aside", h("strong", `${first.name}: `), inLocalTime(first.summary)),
     others > 0 && h("p.aside", `${counted(others, "workload")} of other namespaces ${are(others)} pending.`),
     items.length ? table(COLUMNS, items.slice(0, PAGE), fullName) : nothing(queue, start, others),

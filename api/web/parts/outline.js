@@ -25,7 +25,9 @@ export function outline(view, roots, startsOpen) {
 
   function* flatten(entries, depth) {
     for (const entry of entries) {
-      const open = Boolean(entry.children && (toggled.get(entry.path) ?? startsOpen(entry, depth, entries.length === 1)));
+      const open = Boolean(
+        entry.children && (toggled.get(entry.path) ?? startsOpen(entry, depth, entries.length === 1)),
+      );
       yield { entry, depth, open, toggle: () => change({ toggled: new Map(toggled).set(entry.path, !open) }) };
       if (open) yield* flatten(entry.children, depth + 1);
     }
@@ -46,6 +48,9 @@ export function outline(view, roots, startsOpen) {
 /** Sorts every level by a figure of its entries, the largest first. Ties keep their order. */
 export const ranked = (entries, figureOf) =>
   entries
-    .map((entry) => [figureOf(entry), entry.children ? { ...entry, children: ranked(entry.children, figureOf) } : entry])
+    .map((entry) => [
+      figureOf(entry),
+      entry.children ? { ...entry, children: ranked(entry.children, figureOf) } : entry,
+    ])
     .sort(([one], [other]) => other - one)
     .map(([, entry]) => entry);

@@ -58,7 +58,10 @@ export function cohortTree(view, overview) {
   const body = rows.map((each) => row(each, columns));
   return panel(
     "Quota",
-    { tools, note: `${counted(overview.clusterQueues.length, "queue")}, ${counted(overview.cohorts.length, "cohort")}` },
+    {
+      tools,
+      note: `${counted(overview.clusterQueues.length, "queue")}, ${counted(overview.cohorts.length, "cohort")}`,
+    },
     rows.length
       ? h("table.tree.queues", h("thead", head), h("tbody", body))
       : empty("No queue matches", "Try a shorter name, or show all queues."),
