@@ -8,6 +8,7 @@ import statistics
 import time
 from collections import Counter, defaultdict
 from contextlib import AsyncExitStack
+from datetime import datetime
 from typing import NamedTuple
 
 from bench.manifests import manifest, queue, workload
@@ -15,6 +16,7 @@ from bench.wire import Json, Service, ServiceError, workload_path
 
 NOMINAL, BORROWING_LIMIT = 20, 100
 STALL_SECONDS = 60
+MOMENT_SECONDS = 0.05
 
 
 class Size(NamedTuple):
@@ -46,6 +48,25 @@ SCENARIOS = {  # Each has its cohorts, its queues per cohort, and what arrives i
         ],
     ),
 }
+
+
+class Losses:
+    """Counts evictions, and the work that they throw away, by the service's own clock."""
+
+    def __init__(self) -> None:
+        self.evictions, self.cpu_seconds = 0, 0.0
+        self.at_once = 0
+        """The evictions that came within a moment of the admission."""
+        self._admitted_at: dict[str, str] = {}
+
+    def note(self, event: Json, size: Size) -> None:
+        if event["type"] == "Admitted":
+            self._admitted_at[event["uid"]] = event["time"]
+        elif event["type"] == "Evicted":
+            ran = datetime.fromisoformat(event["time"]) - datetime.fromisoformat(self._admitted_at[event["uid"]])
+            self.evictions += 1
+            self.at_once += ran.total_seconds() < MOMENT_SECONDS
+            self.cpu_seconds += ran.total_seconds() * size.cpu
 
 
 class Sender:
@@ -97,7 +118,7 @@ async def throughput(
     )
     due = {(namespace, name): at for at, namespace, name in arrivals}
     running: dict[tuple[str, str], asyncio.TimerHandle] = {}
-    used, waits, finished, evictions = Counter[str](), defaultdict(list), set(), 0
+    used, waits, finished, losses = Counter[str](), defaultdict(list), set(), Losses()
     loop, start = asyncio.get_running_loop(), time.monotonic()
 
     async def arrive(submit: Sender) -> None:
@@ -123,6 +144,7 @@ async def throughput(
         async for event in service.feed(cursor, run):
             key = namespace, name = event["namespace"], event["name"]
             size, cohort = by_name[name.split("-")[0]], cohort_of[namespace]
+            losses.note(event, size)
             if event["type"] == "Admitted":
                 if key in running or key in finished:
                     raise ServiceError(f"admitted while running or after finishing: {event}")
@@ -138,9 +160,7 @@ async def throughput(
                     raise ServiceError(f"ended while not admitted: {event}")
                 running.pop(key).cancel()
                 used.subtract({namespace: size.cpu, cohort: size.cpu})
-                if event["type"] == "Evicted":
-                    evictions += 1
-                else:
+                if event["type"] == "Finished":
                     finished.add(key)
                     if len(finished) == len(arrivals):
                         break
@@ -152,7 +172,9 @@ async def throughput(
         "wall_s": round(wall, 1),
         "floor_s": round(max(work, *(size.count * size.every + size.runs for size in sizes)), 1),
         "per_s": round(len(arrivals) / wall),
-        "evictions": evictions,
+        "evictions": losses.evictions,
+        "at_once": losses.at_once,
+        "lost_percent": round(100 * losses.cpu_seconds / (work * NOMINAL * len(cohort_of)), 1),
         "retries": service.retries + finisher.retries,
         **{f"{name}_mean_wait_s": round(statistics.mean(waits[name]), 2) for name in by_name},
     }
