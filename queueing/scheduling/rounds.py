@@ -20,6 +20,7 @@ from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.preemption.taking import claims_to_take
 from queueing.scheduling.queues.ordering import classical_order, fair_order
 from queueing.scheduling.queues.shapes import PendingVariant
+from queueing.scheduling.quota.next_in_line import NextInLine
 from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.round_history import RoundHistory
 
@@ -33,6 +34,7 @@ class Round:
         self._history = history
         self._quota = group.quota
         self._grants: list[tuple[Plan, bool]] = []
+        self._next_in_line = NextInLine()
         self._has_granted_affinity = False
         self._victims: list[tuple[Victim, PendingVariant]] = []
         self._marked: dict[int, Workload] = {}
@@ -174,6 +176,8 @@ class Round:
         elif quota.claimed() is not quota.held and not quota.held.fits(plan.queue, plan.demand):
             # A victim still holds it. Only this round's victims may be gone by the next.
             (self._keep_in_line if self._victims else self._turn_down)(plan)
+        elif self._next_in_line.needs_quota_of(plan):
+            return  # The owner's grant has made progress, so another round follows.
         elif not self._must_not_overtake(plan) and check.confirm(plan):
             self._grant(plan)
 
@@ -320,6 +324,7 @@ class Round:
             # After a longer wait, parked work may be able to preempt the workload, which it could not do to a claim.
             self._state.preemptors.end(claim, frees=not claim.is_new or claim.assignment != plan.assignment)
         self._quota.add_held(plan.queue, plan.demand)
+        self._next_in_line.note_grant(plan, self._quota.claimed())
         if plan.height and group.has_nodes:
             self._state.wakes.add_borrower(plan.queue)
         self._grants.append((plan, preempted))
