@@ -1,5 +1,7 @@
 """A client for the service's REST API. Importing it loads no server library."""
 
+from typing import TYPE_CHECKING
+
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.attempts import AsyncAttempt, Attempt
 from queueing.client.errors import (
@@ -19,7 +21,6 @@ from queueing.client.errors import (
     Unavailable,
     Unreachable,
 )
-from queueing.client.futures import AgentExecutor, CallFailed, CallFuture, RemoteTraceback
 from queueing.client.results import EventPage, Log, Submitted, WorkloadPage
 from queueing.client.sync import Client
 from queueing.schemas import (
@@ -59,6 +60,19 @@ from queueing.schemas import (
     Violation,
     Workload,
 )
+
+if TYPE_CHECKING:
+    from queueing.client.futures import AgentExecutor, CallFailed, CallFuture, RemoteTraceback
+else:
+
+    def __getattr__(name: str) -> object:
+        """Loads `futures` on first use, since its libraries would take a sixth of an agent's memory."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from queueing.client import futures
+
+        return getattr(futures, name)
+
 
 __all__ = [
     "Admission",
