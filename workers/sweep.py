@@ -12,7 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from queueing.model.errors import Unavailable
-from queueing.service.agents import logs, registration
+from queueing.service.agents import logs, measurements, registration
 from queueing.service.bridges.registration import notice_silent_bridges
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
@@ -146,13 +146,15 @@ class Sweep:
         self._attempt("silent agents", partial(registration.notice_silent_agents, service))
         self._attempt("silent bridges", partial(notice_silent_bridges, service))
         self._attempt("repair", partial(repair.repair_if_due, service))
+        is_behind = self._attempt("measurements", partial(measurements.sum_changes, service))
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
             self._attempt("leftovers", partial(upkeep.clear_leftovers, service))
-            if self._attempt("old logs", partial(logs.retire, service)):
-                self._next_clearing = time.monotonic()
+            for name, retire in (("old logs", logs.retire), ("old measurements", measurements.retire)):
+                if self._attempt(name, partial(retire, service)):
+                    self._next_clearing = time.monotonic()
         if not self._needs_upkeep:
-            return UPKEEP_SECONDS
+            return 0 if is_behind else UPKEEP_SECONDS
         self._attempt("sample", partial(upkeep.take_sample, service))
         self._attempt("ended windows", partial(upkeep.end_windows, service))
         self._attempt("event counts", partial(counting.count_events, service, at_least=upkeep.COUNT_EVENTS_AT))
@@ -161,4 +163,4 @@ class Sweep:
             self._attempt("old workloads", partial(upkeep.retire_workloads, service)),
             self._attempt("old events", partial(counting.retire_counted_events, service)),
         )
-        return 0 if upkeep.BATCH in retired else UPKEEP_SECONDS
+        return 0 if is_behind or upkeep.BATCH in retired else UPKEEP_SECONDS

@@ -1,4 +1,4 @@
-"""The routes of agents. With these four, a program can run the pods of a node."""
+"""The routes of agents. With the first four, a program can run the pods of a node."""
 
 import asyncio
 import time
@@ -16,6 +16,7 @@ from queueing.api.receiving import body_as
 from queueing.api.wire import json_response
 from queueing.manifests import Count, Name, Strict, Text, fields
 from queueing.manifests.agent_nodes import Registration
+from queueing.manifests.measurements import Measurement, PodMeasurement
 from queueing.manifests.problems import Problem
 from queueing.model import notices
 from queueing.model.access import Right
@@ -30,7 +31,7 @@ from queueing.model.pods import (
     PodEnd,
     Rendezvous,
 )
-from queueing.service.agents import assignments, registration, reports
+from queueing.service.agents import assignments, measurements, registration, reports
 from queueing.store.agents.logs import Piece
 
 router = APIRouter(tags=["Agents"])
@@ -69,6 +70,7 @@ class PodEnding(Strict):
     message: Text | None = Field(None, max_length=1024, description="Words that follow the pod's name")
     output_bytes: Offset = 0
     seconds_ago: float = Field(0, ge=0, le=fields.MAX_SECONDS)
+    measured: Measurement | None = Field(None, description="What it has used in all")
 
 
 class PodStatus(Strict):
@@ -105,11 +107,16 @@ class PodStatus(Strict):
             end.seconds_ago if end else 0,
             piece,
             self.checkpointed_seconds_ago,
+            end.measured if end else None,
         )
 
 
 class PodReports(OfAgent):
     items: list[PodStatus] = Field(max_length=MAX_REPORTS, fail_fast=True)
+
+
+class PodMeasurements(OfAgent):
+    items: list[PodMeasurement] = Field(max_length=MAX_REPORTS, fail_fast=True)
 
 
 @router.put(
@@ -172,3 +179,16 @@ async def report_pods(request: Request, name: NodeName) -> Response:
     given = [each.report() for each in body.items]
     locked = await call(request, reports.take, name, body.agent, given, caller_of(request))
     return json_response(schemas.ReportsTaken(locked=locked))
+
+
+@router.post(
+    f"{_AGENT}/measurements",
+    responses=returns(schemas.MeasurementsTaken),
+    openapi_extra=takes(PodMeasurements, {"None": {"agent": _ID, "items": []}}),
+)
+@needs(Right.RUN_PODS)
+async def report_measurements(request: Request, name: NodeName) -> Response:
+    """What running pods have used so far. Safe to repeat. A pod that does not run on the node is left out."""
+    body = await body_as(PodMeasurements, request, f"The agent of node {name}")
+    await call(request, measurements.take, name, body.agent, body.items, caller_of(request))
+    return json_response(schemas.MeasurementsTaken())

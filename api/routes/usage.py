@@ -18,8 +18,10 @@ from queueing.service.reporting import usage
 router = APIRouter(tags=["Usage"])
 
 # A report may scan the whole ledger, so one runs at a time, and the other connections stay free for submissions.
-_report_slot = asyncio.Semaphore(1)
+report_slot = asyncio.Semaphore(1)
 _TIME = "A date or an RFC 3339 time"
+Since = Annotated[str | None, Query(max_length=64, description=f"{_TIME}; by default the month's start")]
+Until = Annotated[str | None, Query(max_length=64, description=f"{_TIME}, left out; by default now")]
 
 
 @router.get("/v1/usage", responses=returns(schemas.Usage))
@@ -29,13 +31,13 @@ async def read_usage(
     by: Annotated[
         str, Query(max_length=400, description="namespace, owner, queue, cluster-queue or label=KEY")
     ] = "namespace",
-    since: Annotated[str | None, Query(max_length=64, description=f"{_TIME}; by default the month's start")] = None,
-    until: Annotated[str | None, Query(max_length=64, description=f"{_TIME}, left out; by default now")] = None,
+    since: Since = None,
+    until: Until = None,
     namespace: NameInQuery = None,
     cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
 ) -> Response:
     """Resource-hours from admission to release, running work included, clipped to the window."""
     asked = by, read_time("since", since), read_time("until", until), caller_of(request).narrowed(namespace)
     # The token's slot is taken first, so that one token's many requests do not all line up before another's.
-    async with credential_of(request).database_slot, _report_slot:
+    async with credential_of(request).database_slot, report_slot:
         return json_response(await backend_of(request).call(usage.usage, *asked, cluster_queue))

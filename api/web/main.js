@@ -16,6 +16,7 @@ import { queuePage } from "./pages/queue.js";
 import { rolloutPage } from "./pages/rollout.js";
 import { rolloutsPage } from "./pages/rollouts.js";
 import { signInPage } from "./pages/sign-in.js";
+import { usagePage } from "./pages/usage.js";
 import { workloadPage } from "./pages/workload.js";
 import { workloadsPage } from "./pages/workloads.js";
 import { drawFrame, showOutage } from "./parts/frame.js";
@@ -35,6 +36,7 @@ const PAGES = {
   "nodes 1": nodePage,
   "rollouts 0": rolloutsPage,
   "rollouts 2": rolloutPage,
+  "usage 0": usagePage,
 };
 const main = document.getElementById("page");
 let leaving = new AbortController();

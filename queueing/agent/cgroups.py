@@ -1,4 +1,4 @@
-"""Holds a pod to its CPU and memory with cgroups, version 1 or 2. It imports only the standard library."""
+"""Limits and counts a pod's CPU and memory with cgroups, version 1 or 2. It imports only the standard library."""
 
 import os
 from contextlib import suppress
@@ -99,9 +99,34 @@ class PodGroup:
 
     def ran_out_of_memory(self) -> bool:
         with suppress(FileNotFoundError):
-            counters = _read(f"{self._memory}/{'memory.events' if self._is_unified else 'memory.oom_control'}")
-            return dict(map(str.split, counters.splitlines())).get("oom_kill", "0") != "0"
+            counters = _counters(f"{self._memory}/{'memory.events' if self._is_unified else 'memory.oom_control'}")
+            return counters.get("oom_kill", 0) != 0
         return False
+
+    def cpu_seconds(self) -> float | None:
+        """Version 1 counts them only where `cpuacct` is mounted together with `cpu`, as it usually is."""
+        with suppress(OSError, KeyError):
+            if self._is_unified:
+                return _counters(f"{self._cpu}/cpu.stat")["usage_usec"] / 1e6
+            return int(_read(f"{self._cpu}/cpuacct.usage")) / 1e9
+        return None
+
+    def resident(self) -> int | None:
+        """Returns the bytes that its processes have in memory, without files that are only cached."""
+        names = ("anon", "shmem", "file_mapped") if self._is_unified else ("rss", "shmem", "mapped_file")
+        with suppress(OSError, KeyError):
+            counters = _counters(f"{self._memory}/memory.stat")
+            anonymous, shared, mapped = (counters[name] for name in names)
+            return anonymous + max(shared, mapped)  # Shared memory that is mapped is in both.
+        return None
+
+    def memory(self) -> tuple[int, int] | None:
+        """Returns the bytes that it is charged, now and at most. Version 2 has the peak from Linux 5.19."""
+        names = ("current", "peak") if self._is_unified else ("usage_in_bytes", "max_usage_in_bytes")
+        with suppress(OSError):
+            charged, peak = (int(_read(f"{self._memory}/memory.{name}")) for name in names)
+            return charged, peak
+        return None
 
     def processes(self) -> list[int]:
         with suppress(FileNotFoundError):
@@ -122,6 +147,10 @@ def _make(folder: str) -> None:
 def _read(path: str) -> str:
     with open(path) as file:
         return file.read()
+
+
+def _counters(path: str) -> dict[str, int]:
+    return {name: int(value) for name, value in map(str.split, _read(path).splitlines())}
 
 
 def _write(path: str, value: object) -> None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from queueing.agent.disks import CHECK_SECONDS, Disks
+from queueing.agent.measuring.reports import Reporter
 from queueing.agent.pod import Pod
 from queueing.agent.pods import Pods
 from queueing.agent.settings import Settings
@@ -43,14 +44,17 @@ class Connection:
     async def run(self) -> None:
         """Returns only by an error: the service refuses the first registration, or has given the node to another."""
         self._pods.take_up()
-        reporting = asyncio.create_task(self._keep_reporting())
-        asking = asyncio.create_task(self._keep_asking())
+        measuring = Reporter(self._settings, self._pods, self._send_measurements).run()
+        tasks = [asyncio.create_task(each) for each in (self._keep_reporting(), self._keep_asking(), measuring)]
         try:
-            for ended in (await asyncio.wait([reporting, asking], return_when=asyncio.FIRST_COMPLETED))[0]:
+            for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                 ended.result()
         finally:
-            reporting.cancel()
-            asking.cancel()
+            for task in tasks:
+                task.cancel()
+
+    async def _send_measurements(self, items: list[Json]) -> None:
+        await self._client._perform(agent_operations.report_measurements(self._settings.node, self._id, items))
 
     async def leave(self) -> None:
         """Tells the service to place nothing more here. The pods run on."""

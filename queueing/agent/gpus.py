@@ -26,7 +26,7 @@ def find() -> tuple[list[str], list[str]]:
         except pynvml.NVMLError as error:
             warnings.append(f"GPU {index} is left out, because NVIDIA's library says: {error}")
             continue
-        if _is_partitioned(handle):
+        if is_partitioned(handle):
             warnings.append(f"GPU {index} is left out, because it is split into MIG devices.")
         elif _is_visible(index, uuid):
             found.append(str(index))
@@ -34,7 +34,7 @@ def find() -> tuple[list[str], list[str]]:
     return found, warnings
 
 
-def _is_partitioned(handle: object) -> bool:
+def is_partitioned(handle: object) -> bool:
     with suppress(pynvml.NVMLError):  # Most GPUs have no such mode.
         return bool(pynvml.nvmlDeviceGetMigMode(handle)[0] == pynvml.NVML_DEVICE_MIG_ENABLE)
     return False

@@ -12,14 +12,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from queueing.model.errors import Invalid
-from queueing.model.pods import ADDRESS_PATTERN
+from queueing.model.pods import ADDRESS_PATTERN, GPU, MAX_GPUS
 from queueing.model.quantity import to_quantity, to_units
 from queueing.model.requests import amount_mistake
 
 log = logging.getLogger(__name__)
 
-GPU = "nvidia.com/gpu"
-_MOST_GPUS = 1024
 _DRIVER_SECONDS = 120
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "loongarch64": "loong64", r"i\d86": "386", r"armv\d.*": "arm"}
 """Kubernetes uses Go's names. The others, such as ppc64le, s390x and riscv64, are the same as the kernel's."""
@@ -68,8 +66,8 @@ def hardware(given: Mapping[str, str]) -> Hardware:
         if mistake := amount_mistake(resource, amount):
             raise Invalid(f"--resource {resource}: {mistake}")
     gpus = _gpus() if units.get(GPU) != 0 else []
-    if (count := units.get(GPU, len(gpus))) > _MOST_GPUS:
-        raise Invalid(f"--resource {GPU} may be {_MOST_GPUS} at most.")
+    if (count := units.get(GPU, len(gpus))) > MAX_GPUS:
+        raise Invalid(f"--resource {GPU} may be {MAX_GPUS} at most.")
     if count > len(gpus):
         log.warning("The agent offers %d GPUs, and found %d. It numbers them from 0.", count, len(gpus))
         gpus = [str(index) for index in range(count)]

@@ -28,6 +28,7 @@ def run(
     namespaces: Sequence[str],
     data_dir: str | None,
     address: str | None,
+    report_seconds: float,
 ) -> None:
     """It takes over the process's signals, so call it from the main thread."""
     if sys.platform != "linux":
@@ -43,7 +44,7 @@ def run(
         parents = _cgroups(id)
         host, own_labels = httpx2.URL(url).host, machine.platform_labels() | dict(labels)
         try:
-            settings = Settings(node, url, host, address, own_labels, hardware, served, folder, parents)
+            settings = Settings(node, url, host, address, own_labels, hardware, served, folder, parents, report_seconds)
             asyncio.run(_serve(settings, token, id))
         finally:
             if parents is not None:

@@ -4,7 +4,7 @@
 |---|---|---|
 | `pod.json` | The agent, first | Which pod it is, and its devices |
 | `control` | The agent | A FIFO for deadlines. The supervisor has it open for reading until the pod is gone |
-| `result` | The supervisor | Blanks, then `started` before the command is, then how it ended |
+| `result` | The supervisor | Blanks, then `started` and a `Start` before the command is, then how it ended |
 | `output.N` | The supervisor | What the command printed, from byte N on |
 
 The agent opens the FIFO's reading end itself and passes it on, so there is no moment at which a supervisor could still
@@ -15,13 +15,22 @@ import errno
 import json
 import os
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 _RESULT_BYTES = 4096
 """The file has this size from the start, so that a result can be written to a disk that has since filled up."""
 _STARTED = b"started"
 _SEGMENT_BYTES, _SEGMENTS = 4 * 2**20, 3
 _OUTPUT = "output."
+
+
+class Start(NamedTuple):
+    """What the sampler needs to tell a pod's processes, and their CPU time, from all others."""
+
+    at: float
+    supervisor: int
+    earlier_cpu_seconds: float
+    """That of the supervisor's earlier pods."""
 
 
 class PodFolder:
@@ -60,8 +69,20 @@ class PodFolder:
                 return None
             raise
 
-    def mark_started(self) -> None:
-        self._write_result(_STARTED)
+    def has_supervisor(self) -> bool:
+        if (control := self.open_for_agent()) is not None:
+            os.close(control)
+        return control is not None
+
+    def mark_started(self, start: Start) -> None:
+        self._write_result(b"%s %f %d %f" % (_STARTED, *start))
+
+    def start(self) -> Start | None:
+        """Returns None before the start, and once there is a result."""
+        with suppress(OSError, ValueError), open(f"{self.path}/result", "rb") as file:
+            word, at, supervisor, cpu_seconds = file.read().split()
+            return Start(float(at), int(supervisor), float(cpu_seconds)) if word == _STARTED else None
+        return None
 
     def write_result(self, result: dict[str, Any]) -> None:
         self._write_result(json.dumps(result).encode())

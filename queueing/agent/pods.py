@@ -19,7 +19,9 @@ import msgspec
 from queueing.agent.disks import Disks
 from queueing.agent.launch import Launch
 from queueing.agent.leftovers import kill_leftovers
-from queueing.agent.machine import GPU, address_towards
+from queueing.agent.machine import address_towards
+from queueing.agent.measuring.reports import with_totals
+from queueing.agent.measuring.totals import TotalsFolder
 from queueing.agent.pod import Description, Pod
 from queueing.agent.pod_folder import PodFolder
 from queueing.agent.settings import Settings
@@ -27,6 +29,7 @@ from queueing.agent.supervisors import Supervisors
 from queueing.agent.variables import variables_for
 from queueing.execution.environment import hosts_of
 from queueing.execution.process_tree import now
+from queueing.model.pods import GPU
 from queueing.schemas import AssignedPod, Json
 
 log = logging.getLogger(__name__)
@@ -49,6 +52,7 @@ class Pods:
         self._boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         self._folder = settings.data_dir / "pods"
         self._folder.mkdir(exist_ok=True)
+        self._totals = TotalsFolder(settings.data_dir)
         self._retry: asyncio.TimerHandle | None = None
         self._last_warning = ""
 
@@ -235,7 +239,7 @@ class Pods:
             self._start_waiting()
 
     def _end(self, pod: Pod, end: Json) -> None:
-        pod.end = {"endedAt": now()} | end
+        pod.end = {"endedAt": now()} | with_totals(end, pod, self._totals)
         pod.free_port()
         log.info("Ended %s: %s", pod, end.get("message") or f"{end['ending']} ({end.get('exitCode', 'not started')})")
         self._on_news()

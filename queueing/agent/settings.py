@@ -21,3 +21,5 @@ class Settings(NamedTuple):
     data_dir: Path
     cgroups: Parents | None
     """It is None if limits cannot be enforced."""
+    report_seconds: float
+    """How often it sends what its pods use."""

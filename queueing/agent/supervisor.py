@@ -16,7 +16,7 @@ from typing import Any
 
 from queueing.agent.cgroups import Parents, PodGroup
 from queueing.agent.launch import CANNOT_EXECUTE, Launch, StartFailed, start
-from queueing.agent.pod_folder import OutputWriter, PodFolder
+from queueing.agent.pod_folder import OutputWriter, PodFolder, Start
 from queueing.execution.process_tree import ProcessTree, adopt_orphans, now, wait_readable, wake_on_signals
 
 _READ_BYTES, _BYTES_A_SECOND = 2**16, 32 * 2**20
@@ -41,11 +41,14 @@ class Supervision:
         self._read_deadlines()
         if self._is_due_to_stop():
             return
-        self._folder.mark_started()
+        times, started_at = os.times(), now()
+        self._folder.mark_started(Start(started_at, os.getpid(), times.children_user + times.children_system))
         parents = self._launch.cgroups
         group = PodGroup(Parents(*parents), os.path.basename(self._folder.path)) if parents else None
         try:
-            result = self._result(self._run_command(group), group)
+            tree = self._run_command(group)
+            assert tree.status is not None
+            result = self._result(tree.status, group) | {"reading": self._last_reading(tree, group, started_at)}
         except StartFailed as error:
             result = {"ending": "StartFailed", "exitCode": error.exit_code, "message": f"could not start ({error})"}
         self._output.close()
@@ -53,7 +56,7 @@ class Supervision:
         if group is not None:
             group.remove()
 
-    def _run_command(self, group: PodGroup | None) -> int:
+    def _run_command(self, group: PodGroup | None) -> ProcessTree:
         pipe, theirs = os.pipe()
         try:
             try:
@@ -72,8 +75,16 @@ class Supervision:
                     break
         finally:
             os.close(pipe)
-        assert tree.status is not None
-        return tree.status
+        return tree
+
+    def _last_reading(self, tree: ProcessTree, group: PodGroup | None, started_at: float) -> dict[str, Any]:
+        """Returns the fields of a `measuring.totals.Reading`."""
+        return {
+            "seconds": now() - started_at,
+            "cpu_seconds": max(tree.cpu_seconds, (group and group.cpu_seconds()) or 0),
+            "group_memory": group.memory() if group and self._launch.memory else None,
+            "largest_process": tree.largest_bytes,
+        }
 
     def _watch(self, tree: ProcessTree, pipe: int) -> None:
         terminate_at = kill_at = inf

@@ -22,6 +22,7 @@ class Flags(TypedDict):
     namespaces: list[str]
     data_dir: str | None
     address: str | None
+    report_seconds: float
 
 
 def become(flags: Flags) -> NoReturn:

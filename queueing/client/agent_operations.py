@@ -28,3 +28,8 @@ def report_pods(node: str, agent: str, reports: Sequence[Json]) -> Operation[lis
     where = path(None, "nodes", node, "agent", "reports")
     answer = yield Call("POST", where, body={"agent": agent, "items": reports}, timeout=60)
     return list(answer.json["locked"])
+
+
+def report_measurements(node: str, agent: str, items: Sequence[Json]) -> Operation[Json]:
+    where = path(None, "nodes", node, "agent", "measurements")
+    return (yield Call("POST", where, body={"agent": agent, "items": items}, timeout=_TIMEOUT_SECONDS)).json

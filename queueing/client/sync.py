@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx2
 
-from queueing.client import logs, node_operations, operations, pipeline_operations
+from queueing.client import logs, measurement_operations, node_operations, operations, pipeline_operations
 from queueing.client.attempts import Attempt
 from queueing.client.calls import NO_ANSWER, Answer, Call, Operation
 from queueing.client.connection import Connection, describe_as
@@ -100,6 +100,9 @@ class Client(Connection):
     cursor = _method(operations.cursor)
     settled = _method(operations.settled)
     usage = _method(operations.usage)
+    measured_usage = _method(measurement_operations.measured_usage)
+    measurements = _method(measurement_operations.measurements)
+    idle_gpus = _method(measurement_operations.idle_gpus)
     create_token = _method(operations.create_token)
     list_tokens = _method(operations.list_tokens)
     revoke_token = _method(operations.revoke_token)

@@ -87,6 +87,8 @@ class ProcessTree:
         """`leader` leads a process group of its own. `on_stop` gets the number of a signal that has stopped it."""
         self.status: int | None = None
         """The leader's exit status, or the negated number of the signal that ended it."""
+        self.cpu_seconds, self.largest_bytes = 0.0, 0
+        """Of the processes that have ended: their CPU time, and on Linux the most memory that any one had."""
         self._group, self._on_stop = leader, on_stop
         self._group_lives = True
         self._terminated: set[int] = set()
@@ -95,7 +97,10 @@ class ProcessTree:
         """Collects the children that have ended or stopped. Returns False when no process of the command is left."""
         has_children = True
         try:
-            while (found := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+            while (found := os.wait4(-1, os.WNOHANG | os.WUNTRACED))[0]:
+                if not os.WIFSTOPPED(found[1]):
+                    self.cpu_seconds += found[2].ru_utime + found[2].ru_stime
+                    self.largest_bytes = max(self.largest_bytes, found[2].ru_maxrss * 1024)
                 if found[0] == self._group and os.WIFSTOPPED(found[1]):
                     self._on_stop(os.WSTOPSIG(found[1]))
                 elif found[0] == self._group and self.status is None:

@@ -11,6 +11,8 @@ from msgspec import Struct
 from queueing.model.states import Reason
 
 MAX_PODS = 4096
+GPU, MAX_GPUS = "nvidia.com/gpu", 1024
+"""The resource that agents share out by device, and how many of them one agent may have."""
 MAX_LOG_BYTES = 8 * 2**20
 """How much of a pod's output is kept. The oldest goes first."""
 MAX_REPORTS, MAX_REPORTED_BYTES = 256, 512 * 1024

@@ -10,6 +10,7 @@ from queueing.schemas.events import *
 from queueing.schemas.explanations import *
 from queueing.schemas.machines import *
 from queueing.schemas.maintenance import *
+from queueing.schemas.measurements import *
 from queueing.schemas.nodes import *
 from queueing.schemas.pipelines import *
 from queueing.schemas.reports import *

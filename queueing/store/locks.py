@@ -11,6 +11,7 @@
 8. Budget accounts, by name: no balance is spent twice.
 9. Workloads: changes of one workload take turns. This is the lock behind HoldFirstAdmission's pin.
 10. The event counters: each event is counted once. It is never held together with 1 to 9.
+11. The sums of measurements: each is added to its day once. It is never waited for, nor held with another.
 
 The feed has a lock of its own, which a SQL function takes to number new events. See `store.workloads.feed`.
 
@@ -30,6 +31,7 @@ APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK, STATUS_LOCK = (f"1903519093, {nu
 # Capped queues share 256 locks, so that no apply can fill Postgres's lock table.
 _CAPPED_QUEUE_CLASS, _CAPPED_QUEUE_LOCKS = 1903519094, 256
 _FOLLOW_UPS_CLASS = 1903519095
+_MEASURED_SUMS_LOCK = "1903519093, 11"
 
 # 1. The migration lock. A migration has no Transaction, so it runs these statements itself.
 
@@ -246,3 +248,10 @@ def locked_together_with(transaction: Transaction, ids: Collection[int], group: 
 def lock_event_counters(transaction: Transaction) -> int:
     """Returns the position of the last event that has been counted."""
     return int(transaction.value("SELECT position FROM tallying FOR NO KEY UPDATE"))
+
+
+# 11. The sums of measurements
+
+
+def try_lock_measured_sums(transaction: Transaction) -> bool:
+    return bool(transaction.value(f"SELECT pg_try_advisory_xact_lock({_MEASURED_SUMS_LOCK})"))

@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Date,
     DateTime,
     ForeignKey,
     Identity,
@@ -24,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0026"
+REVISION = "0027"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -323,6 +324,62 @@ pod_logs = Table(
     required("namespace", Name),
     required("written_at", Time),
     Index("pod_logs_by_age", "written_at"),
+)
+
+# The totals of each pod that an agent has measured. It has no foreign key, which would lock the workload.
+pod_measurements = Table(
+    "pod_measurements",
+    metadata,
+    Column("workload_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("rank", Integer, primary_key=True, autoincrement=False),
+    required("uid", Uuid(as_uuid=False)),
+    *(required(each, Name) for each in ("namespace", "name", "owner", "queue", "cluster_queue", "node")),
+    required("has_ended", Boolean),
+    required("measured_at", Time),
+    *(required(each, DOUBLE_PRECISION) for each in ("seconds", "cpu_asked", "cpu_seconds")),
+    required("memory_asked", BigInteger),
+    *(required(each, DOUBLE_PRECISION) for each in ("memory_seconds", "memory_byte_seconds")),
+    Column("memory_peak", BigInteger),
+    required("gpus_asked", BigInteger),
+    *(required(each, DOUBLE_PRECISION) for each in ("gpu_seconds", "gpu_busy_seconds")),
+    Column("gpus", JSONB),
+)
+
+# A row for each report whose pods no worker has yet added to the two tables below.
+measurement_changes = Table(
+    "measurement_changes",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    required("workload_ids", ARRAY(BigInteger)),
+)
+
+MEASURED_HOURS = (
+    *(f"{resource}_{each}_hours" for resource in ("cpu", "memory", "gpu") for each in ("asked", "used")),
+    "gpu_unknown_hours",
+)
+"""Each is null until some of it has been measured."""
+
+workload_measurements = Table(
+    "workload_measurements",
+    metadata,
+    Column("workload_id", BigInteger, primary_key=True, autoincrement=False),
+    required("uid", Uuid(as_uuid=False)),
+    *(required(each, Name) for each in ("namespace", "name", "owner", "queue", "cluster_queue")),
+    required("started_at", Time),
+    required("measured_at", Time),
+    required("memory_asked", BigInteger),
+    Column("memory_peak", BigInteger),
+    *(Column(each, DOUBLE_PRECISION) for each in MEASURED_HOURS),
+    Index("workload_measurements_by_age", "measured_at"),
+)
+
+daily_measurements = Table(
+    "daily_measurements",
+    metadata,
+    Column("day", Date, primary_key=True),
+    *(Column(each, Name, primary_key=True) for each in ("namespace", "owner", "queue", "cluster_queue")),
+    *(Column(each, DOUBLE_PRECISION) for each in MEASURED_HOURS),
 )
 
 # One row: the latest periodic anti-affinity repair.

@@ -8,6 +8,7 @@ import pytest
 
 from queueing.manifests import read_model
 from queueing.manifests.agent_nodes import Registration
+from queueing.manifests.measurements import Measurement, PodMeasurement
 from queueing.model.access import ADMIN, Role
 from queueing.model.config.manifest import Key
 from queueing.model.lifecycle import check_reports, commands, runner_reports
@@ -15,7 +16,7 @@ from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.pod_reports import PodReport
 from queueing.model.pods import Ending, PodEnd
 from queueing.model.states import CheckState, Outcome
-from queueing.service.agents import machines, reports
+from queueing.service.agents import machines, measurements, reports
 from queueing.service.agents.registration import register
 from queueing.service.bridges import registration as bridges
 from queueing.service.config import apply, tokens
@@ -154,7 +155,10 @@ def _run_commands(service):
         report = reports.Report(
             "lab", view.name, view.uid, PodReport(1, 0, started=True, end=end), 0, Piece(0, b"a\xff\n")
         )
-        reports.take(service, "lab-1", "k3f9x2", [report], ADMIN)
+        used = {"seconds": 10, "cpuSeconds": 4, "memorySeconds": 5, "memoryByteSeconds": 5e6, "peakMemoryBytes": 10**6}
+        reports.take(service, "lab-1", "k3f9x2", [report._replace(measured=end and Measurement(**used))], ADMIN)
+        measurements.sum_changes(service)
+        measurements.take(service, "lab-1", "k3f9x2", [PodMeasurement(id=report.id, **used)], ADMIN)
     service.sql("UPDATE agents SET seen_at = %s", START + timedelta(seconds=30))
 
 

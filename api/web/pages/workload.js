@@ -24,6 +24,7 @@ import {
   workloadLink,
   workloadsTrail,
 } from "../parts/layout.js";
+import { measuredUse } from "../parts/measured.js";
 import { output } from "../parts/output.js";
 import { dependencies, pipelineFacts } from "../parts/pipeline.js";
 import { placement } from "../parts/placement.js";
@@ -37,6 +38,7 @@ export function workloadPage(view, namespace, name) {
   const route = workloadPath({ namespace, name });
   const read = (suffix, query) => get(route + suffix, query, view.signal);
   const [nodes, program, podTable, printed] = [placement, command, pods, output].map((part) => part(view));
+  const used = measuredUse(view);
   return {
     title: name,
     load: () =>
@@ -59,6 +61,7 @@ export function workloadPage(view, namespace, name) {
           "div.stack",
           dependencies(workload, awaited),
           podTable(workload),
+          used(workload),
           variants(workload),
           nodes(workload),
           history(events),

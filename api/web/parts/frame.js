@@ -51,6 +51,7 @@ function redraw() {
         (counts().nodes > 0 || section === "nodes") && link("#/nodes", "Nodes", section === "nodes"),
         (counts().systemWorkloads > 0 || section === "rollouts") &&
           link("#/rollouts", "Rollouts", section === "rollouts"),
+        (counts().nodes > 0 || section === "usage") && link("#/usage", "Usage", section === "usage"),
         link("docs", "API"),
       ),
     h(

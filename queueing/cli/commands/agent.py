@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from queueing.cli import agent_process
-from queueing.cli.options import not_blank, pairs
+from queueing.cli.options import not_blank, pairs, seconds
+from queueing.model.measurements import LONGEST_REPORT_SECONDS, REPORT_SECONDS
 
 
 def agent(
@@ -43,11 +44,16 @@ def agent(
             help="Where pods on other machines reach this one.",
         ),
     ] = None,
+    report_every: Annotated[
+        str, typer.Option(metavar="DURATION", help="How often it sends what its running pods use, from 1s to 2m.")
+    ] = f"{REPORT_SECONDS}s",
 ) -> None:
     """Register this machine as a Node, and run the commands that are placed on it.
 
     Commands run on when the agent stops, and it takes them up again when it starts.
     """
+    if not 1 <= (report_seconds := seconds(report_every, "--report-every")) <= LONGEST_REPORT_SECONDS:
+        raise typer.BadParameter(f"{report_every!r} should be from 1s to 2m.", param_hint="--report-every")
     agent_process.become(
         {
             "node": name,
@@ -56,5 +62,6 @@ def agent(
             "namespaces": namespace or [],
             "data_dir": str(data_dir) if data_dir else None,
             "address": address,
+            "report_seconds": report_seconds,
         }
     )

@@ -48,7 +48,8 @@ def objects(ctx: typer.Context, incomplete: str) -> list[str]:
     """Suggests a kind for the first word, and names of that kind after it."""
     before = _words(ctx)
     if "/" not in incomplete and not before:
-        return [kind.plural for kind in NAMED_KINDS] + (["pending"] if ctx.info_name == "get" else [])
+        only_for_get = ["pending", "idle-gpus", "measurements"] if ctx.info_name == "get" else []
+        return [kind.plural for kind in NAMED_KINDS] + only_for_get
     return _names_in_words(ctx, incomplete, find_kind(before[0]) if before else None)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from queueing.cli import arrays
-from queueing.cli.commands import completion, get_watch
+from queueing.cli.commands import completion, get_measured, get_watch
 from queueing.cli.connection import connect
 from queueing.cli.exits import Code, Usage, try_each
 from queueing.cli.kinds import NAMED_KINDS, WORKLOADS, Kind
@@ -38,7 +38,8 @@ def get(
         typer.Argument(
             metavar="KIND [NAME...]",
             autocompletion=completion.objects,
-            help=f"{_KINDS}; several with commas; all; or pending, for one queue's line in order.",
+            help=f"{_KINDS}; several with commas; all; pending, for one queue's line in order; idle-gpus; or "
+            "measurements, for what the named workloads really use.",
         ),
     ],
     namespace: Namespace = "default",
@@ -52,6 +53,10 @@ def get(
     mine: Mine = False,
     output: Output = Format.TABLE,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Then print each change, until Ctrl-C.")] = False,
+    idle_for: Annotated[
+        str | None,
+        typer.Option("--for", metavar="DURATION", show_default="10m", help="With idle-gpus: idle at least this long."),
+    ] = None,
 ) -> None:
     """List workloads, queues and other objects."""
     if words[0] in ("events", "event", "ev"):
@@ -59,6 +64,8 @@ def get(
     if unfinished and state:
         raise Usage("Give --unfinished or --state, not both.")
     states = UNFINISHED if unfinished else state
+    if idle_for is not None and words[0] != "idle-gpus":
+        raise Usage("--for goes only with `get idle-gpus`.")
     if words[0] == "pending":
         other_filters = words[1:], selector, states, owner, mine, watch, all_namespaces
         if bool(queue) == bool(cluster_queue) or any(other_filters):
@@ -66,6 +73,18 @@ def get(
         _print_pending(namespace, queue, cluster_queue, output)
         return
     selection = Selection(None if all_namespaces else namespace, selector, states, queue, cluster_queue, owner, mine)
+    if words[0] == "idle-gpus":
+        if any((words[1:], selector, states, queue, watch)):
+            raise Usage(
+                "`get idle-gpus` takes --for, -n, -A, --owner, --mine and --cluster-queue, and no other filter."
+            )
+        get_measured.print_idle_gpus(selection, idle_for, output)
+        return
+    if words[0] == "measurements":
+        if not words[1:] or selection != Selection(namespace) or watch or output is Format.NAME:
+            raise Usage("`get measurements` takes names of workloads. `usage --measured --by workload` lists them.")
+        get_measured.print_measurements(words[1:], namespace, output)
+        return
     kinds = whole_kinds(words)
     named = [] if kinds else targets(words, namespace)
     selection.check(kinds)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from queueing.cli.output import cells, pipelines
 from queueing.cli.output.cells import Item, assignments, moment
 from queueing.cli.output.explanation import position_text, print_estimate, print_reasons
+from queueing.cli.output.measured import describe_measurements
 from queueing.cli.output.objects import EVENT_HEADINGS, event_row
 from queueing.cli.output.terminal import print_fields, print_section, say
 from queueing.model.errors import Forbidden
@@ -38,6 +39,8 @@ def describe_workload(client: "Client", workload: Item) -> None:
             for each in workload.get("pods", ())
         ),
     )
+    if workload.get("attempts") and "command" in workload["podSets"][0]:
+        describe_measurements(client.measurements(name, namespace=namespace))
     print_section(
         "Placement rules",
         ["POD SET", "TOPOLOGY", "NODE", "MIN AVAILABILITY", "LABELS", "AFFINITY", "ANTI-AFFINITY"],

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from queueing.manifests.measurements import Measurement
 from queueing.model import notices
 from queueing.model.access import Caller
 from queueing.model.errors import Conflict
@@ -18,10 +19,11 @@ from queueing.model.lifecycle.pod_reports import PodReport
 from queueing.model.pods import pod_id
 from queueing.model.states import Reason
 from queueing.model.workload import Eviction
+from queueing.service.agents.measurements import row_for
 from queueing.service.agents.registration import require_agent
 from queueing.service.context import Service
 from queueing.store import locks
-from queueing.store.agents import logs, pods, presence
+from queueing.store.agents import logs, measurements, pods, presence
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import journals, records
 
@@ -35,6 +37,8 @@ class Report(NamedTuple):
     """An age in place of a time, so that the agent's clock may be wrong."""
     output: logs.Piece | None
     checkpointed_seconds_ago: float | None = None
+    measured: Measurement | None = None
+    """The pod's last totals, which come with its end."""
 
     @property
     def id(self) -> str:
@@ -49,7 +53,7 @@ def take(service: Service, node: str, agent: str, reports: Sequence[Report], cal
         locked, held_by_others = records.try_lock(
             transaction, journal, [(each.namespace, each.name) for each in reports]
         )
-        journal.now, journal.actor, outputs = transaction.now, caller.name, {}
+        journal.now, journal.actor, outputs, measured = transaction.now, caller.name, {}, []
         for each in reports:
             record, pod = locked.get((each.namespace, each.name)), each.pod
             if record is None or (workload := record.workload).uid != each.uid or workload.id in journal.deleted:
@@ -61,10 +65,13 @@ def take(service: Service, node: str, agent: str, reports: Sequence[Report], cal
             if each.output or pod.end:
                 journal.notices.add(notices.of_logs(workload.namespace, workload.name))
             ended_at = journal.now - timedelta(seconds=each.ended_seconds_ago)
+            if each.measured:
+                measured.append(row_for(workload, pod.rank, each.measured, ended_at, has_ended=True))
             age = each.checkpointed_seconds_ago
             checkpointed_at = None if age is None else journal.now - timedelta(seconds=age)
             pod_reports.report(journal, workload, replace(pod, ended_at=ended_at, checkpointed_at=checkpointed_at))
         logs.append(transaction, list(outputs.values()))
+        measurements.save(transaction, measured)
         journals.save(transaction, journal)
         return [each.id for each in reports if (each.namespace, each.name) in held_by_others]
 

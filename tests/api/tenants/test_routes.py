@@ -21,11 +21,12 @@ ALLOWED = {
         "PUT /v1/bridges/{name}(/nodes)?",
         "POST /v1/bridges/{name}/(changes|lookups|submissions|reports|summary)",
     ],
-    "agent": ["PUT /v1/nodes/{name}/agent", "POST /v1/nodes/{name}/agent/(pods|reports|leave)"],
+    "agent": ["PUT /v1/nodes/{name}/agent", "POST /v1/nodes/{name}/agent/(pods|reports|measurements|leave)"],
     "submitter checker viewer": [
         "GET /v1/(workloads|arrays|events)",
         f"GET ({W}|{A})(/dependencies|/pipeline)?",
         f"GET {W}(/events)?",
+        f"GET {W}/measurements",
         "GET /v1/(admissionchecks|resourceflavors)(/{name})?",
     ],
     "submitter viewer": [
@@ -34,6 +35,7 @@ ALLOWED = {
         "GET /v1/(budgets|clusterqueues|cohorts|workloadpriorityclasses|namespaces|configurations)(/{name})?",
         "GET /v1/(priorityclasses|clustertrainingruntimes)(/{name})?",
         "GET /v1/(limitranges|trainingruntimes|namespaces/{namespace}/(limitranges|trainingruntimes)(/{name})?)",
+        "GET /v1/usage/(measured|idle-gpus)",
         "GET /v1/maintenancewindows(/{name})?",
         "GET /v1/clusterqueues/{name}/(pending|overview)",
         "GET /v1/(overview/nodes|overview/counts|nodes/{name}/overview)",
@@ -90,6 +92,8 @@ def test_every_route_with_every_role_in_and_out_of_scope_and_without_a_token(sit
                     "/v1/events",
                     "/v1/settled",
                     "/v1/usage",
+                    "/v1/usage/measured",
+                    "/v1/usage/idle-gpus",
                     "/v1/namespaces/{name}",
                 )
                 if is_scoped and (names_one or (method == "GET" and path in ("/v1/workloads", "/v1/arrays"))):

@@ -1,0 +1,34 @@
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.measuring import history
+from tests.service.reporting.history import dashboard_of
+from tests.support.agents import Lab
+from tests.support.service import InProcess, service
+
+__all__ = ["service"]
+
+collect_ignore = [] if sys.platform == "linux" else ["test_agents.py"]
+
+
+@pytest.fixture
+def lab(stack, tmp_path):
+    with closing(Lab(stack, tmp_path).open()) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def measured_service(databases):
+    """The service after the history. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    history.play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def login(measured_service):
+    with dashboard_of(measured_service.database.url) as dashboard:
+        yield dashboard
