@@ -14,7 +14,8 @@ import psycopg
 
 from bench import panels
 from bench.manifests import manifest
-from bench.views import PERIOD, run_pending_passes, temporary_service
+from bench.view_data import PERIOD, run_pending_passes
+from bench.views import temporary_service
 from queueing.manifests import read_bundle, read_documents, read_submission
 from queueing.model.config.rules import HOSTNAME
 from queueing.service.config import apply

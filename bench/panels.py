@@ -1,4 +1,4 @@
-"""Reads the SQL of the Grafana dashboards, and expands its variables and macros as Grafana does."""
+"""Reads the SQL of the docs and of the Grafana dashboards, and expands variables and macros as Grafana does."""
 
 import json
 import re
@@ -7,11 +7,26 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).parent.parent / "deploy" / "grafana" / "dashboards"
+_ROOT = Path(__file__).parent.parent
+FOLDER = _ROOT / "deploy" / "grafana" / "dashboards"
+PAGES = ("how-to/dashboards.md", "reference/sql-views.md")
+
+
+def documented_queries() -> dict[str, str]:
+    """Returns each query of the docs, by the question with which the paragraph before it begins."""
+    text = "".join((_ROOT / "docs" / page).read_text(encoding="utf-8") for page in PAGES)
+    found = re.findall(r"\n\n((?:.+\n)+)\n```sql\n((?:.*\n)+?)```", text)
+    return {paragraph.partition("?")[0] + "?": sql for paragraph, sql in found}
 
 
 def dashboards() -> dict[str, Any]:
     return {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in sorted(FOLDER.glob("*.json"))}
+
+
+def period_of(dashboard: Any) -> timedelta:
+    """Returns the period that it opens with, which Grafana makes six hours unless it names one."""
+    start = dashboard.get("time", {}).get("from", "now-6h").removeprefix("now-")
+    return int(start[:-1]) * {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1)}[start[-1]]
 
 
 def queries(dashboard: Any) -> dict[str, str]:

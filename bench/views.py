@@ -1,173 +1,95 @@
-"""Times the dashboard views and the Grafana panels over a large history: python -m bench.views
+"""Times the dashboard views, the documented queries and the Grafana panels over a large history: python -m bench.views
 
-The service layer creates a small history on a temporary Postgres. Its rows are then copied and spread over thirty days.
+It exits with 1 if one of them takes more than a second of CPU time.
 """
 
 import argparse
 import os
+import re
 import secrets
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import timedelta
-from functools import partial
 from pathlib import Path
-from random import Random
 
 import psutil
 import psycopg
 
 from bench import panels
-from bench.manifests import manifest
+from bench.view_data import QUEUES, NoWorkers, fill
+from queueing.local.files import write_private
 from queueing.local.ports import free_port
 from queueing.local.postgres import Postgres
 from queueing.local.stack import login_url
-from queueing.manifests import read_bundle, read_documents, read_submission
-from queueing.model.lifecycle import check_reports, commands
-from queueing.model.states import CheckState
-from queueing.service.config import apply
 from queueing.service.context import Service
-from queueing.service.operations import upkeep
-from queueing.service.scheduling import admission, progress
-from queueing.service.workloads import changes, submissions
-from queueing.store import tables
+from queueing.service.reporting import pending_reasons
 from queueing.store.database import Database
 from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
-from queueing.store.transaction import as_json
 
-QUEUES = [f"team-{number}" for number in range(20)]
-PLAYED = 50 * len(QUEUES)
-PERIOD = timedelta(days=30)
-_QUOTA = {"cpu": "8", "memory": "64Gi", "nvidia.com/gpu": "4"}
-
-
-class NoWorkers:
-    def groups(self, names: Iterable[str]) -> None: ...
-
-    def hooks(self) -> None: ...
-
-
-def configure(service: Service) -> None:
-    """Gives every queue two flavors of three resources. Of each four queues, one pins its race and one migrates."""
-    resources = [{"name": name, "nominalQuota": amount, "borrowingLimit": "0"} for name, amount in _QUOTA.items()]
-    flavors = [{"name": name, "resources": resources} for name in ("reserved", "spot")]
-    manifests = [manifest("ResourceFlavor", name, {}) for name in ("reserved", "spot")]
-    manifests += [manifest("Cohort", f"group-{number}", {"parentName": "all"}) for number in range(4)]
-    manifests.append(manifest("AdmissionCheck", "capacity", {"controllerName": "example.com/bench"}))
-    for number, name in enumerate(QUEUES):
-        spec = {
-            "namespaceSelector": {},
-            "cohortName": f"group-{number // 5}",
-            "resourceGroups": [{"coveredResources": list(_QUOTA), "flavors": flavors}],
-            "preemption": {"withinClusterQueue": "LowerPriority"},
-        }
-        if mode := {0: "HoldFirstAdmission", 1: "TryPreferredFlavors"}.get(number % 4):
-            spec["concurrentAdmissionPolicy"] = {"migration": {"mode": mode}}
-            spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": "capacity"}]}
-        manifests += [
-            manifest("ClusterQueue", name, spec),
-            manifest("LocalQueue", "main", {"clusterQueue": name}, name),
-        ]
-    apply.apply(service, read_bundle(read_documents(as_json(manifests).encode())))
-
-
-def run_pending_passes(service: Service) -> None:
-    while groups := progress.progress(service).outstanding.oldest_by_domain:
-        for group in groups:
-            admission.admit(service, group)
-
-
-def play(service: Service, owner: psycopg.Connection) -> None:
-    """Runs workloads through the queues, and leaves most finished and some running, racing or pending."""
-    random = Random(0)
-
-    def change(state: str, share: float) -> None:
-        holders = owner.execute(
-            "SELECT namespace, w.name, v.name FROM workloads w JOIN variants v ON v.workload_id = w.id "
-            "WHERE v.state = %s ORDER BY w.id, v.name",
-            (state,),
-        ).fetchall()
-        batch = []
-        for namespace, name, variant in random.sample(holders, round(share * len(holders))):
-            ready = partial(check_reports.report, report=check_reports.Report("capacity", CheckState.READY, variant))
-            batch.append(changes.Change(namespace, name, commands.finish if state == "Admitted" else ready))
-        changes.change(service, batch)
-        run_pending_passes(service)
-
-    for step in range(25):
-        documents = [
-            {"namespace": queue, "name": f"job-{step}-{each}", "queue": "main", "priority": random.randrange(3)}
-            | {"requests": {"cpu": "2500m", "memory": f"{random.randint(1, 250) * 64}Mi", "nvidia.com/gpu": 1}}
-            | {"labels": {"team": queue, "project": f"project-{random.randrange(50)}"}}
-            for queue in QUEUES
-            for each in range(2)
-        ]
-        submissions.submit(service, [submissions.named(read_submission(each)) for each in documents])
-        run_pending_passes(service)
-        change("QuotaReserved", 0.7)
-        change("Admitted", 0.45)
-    upkeep.take_sample(service)
-
-
-def multiply(owner: psycopg.Connection, copies: int) -> None:
-    """Copies the history. Each copy's times are stretched, so that a workload runs about an hour, and moved back."""
-    started, ended = owner.execute("SELECT min(created_at), now() FROM workloads").fetchall()[0]
-    for table in (tables.workloads, tables.variants, tables.submissions, tables.past_holdings):
-        columns = []
-        for column in table.c:
-            name = f'"{column.name}"'
-            if column.name in ("id", "workload_id", "reservation", "queue_number"):
-                name += " + copy * 1000000::bigint"
-            elif column.name == "uid":
-                name = "md5(uid::text || copy)::uuid"
-            elif column.name == "name" and table is not tables.variants:
-                name = "name || '-' || copy"
-            elif column.type is tables.Time:
-                name = f"%(ended)s - (%(ended)s - {name}) * %(stretch)s - (copy - 1) * %(apart)s"
-            columns.append(name)
-        owner.execute(
-            f"INSERT INTO {table.name} SELECT {', '.join(columns)} "
-            f"FROM generate_series(1, %(copies)s::int) copy, {table.name} ORDER BY copy DESC",
-            {
-                "ended": ended,
-                "stretch": timedelta(hours=12) / (ended - started),
-                "apart": (PERIOD - timedelta(hours=12)) / copies,
-                "copies": copies - 1,
-            },
-        )
-    for table in (tables.samples, tables.cohort_samples):
-        others = ", ".join(column.name for column in table.c if column.name != "time")
-        owner.execute(
-            f"""
-            INSERT INTO {table.name} (time, {others}) SELECT tick, {others} FROM {table.name}, LATERAL (
-                SELECT generate_series(time - %s, time - interval '6 hours 1 second', '5 minutes') UNION ALL
-                SELECT generate_series(time - interval '6 hours', time - interval '15 seconds', '15 seconds')
-            ) t (tick) ORDER BY tick
-            """,
-            (PERIOD,),
-        )
-    owner.execute("VACUUM ANALYZE")
+LIMIT_SECONDS = 1.0
+_DAY = "> now() - interval '1 day'"
+_TEAM, _WAITING = f"'{QUEUES[2]}'", "'queued-17'"
+_ONE = f"namespace = {_TEAM} AND name = {_WAITING}"
+_BY_TIME = ("admissions", "evictions", "race_entries", "race_losses", "throughput", "utilisation", "cohort_utilisation")
+FILTERS = {view: [f"time {_DAY}"] for view in _BY_TIME} | {
+    "workloads": [f"state = 'Pending' AND cluster_queue = {_TEAM}", f"finished_at {_DAY}", _ONE],
+    "workload_requests": ["state = 'Pending'", _ONE],
+    "queue_positions": [f"cluster_queue = {_TEAM}"],
+    "events": ["time > now() - interval '1 hour'", f"uid = (SELECT uid FROM workloads WHERE {_ONE})"],
+    "usage_ledger": ["ended IS NULL", f"ended {_DAY}"],
+    "pods": ["workload_state = 'Admitted'"],
+}
+"""How the largest views are read. Every other is read whole."""
+_CHOICES = {
+    "cluster_queue": QUEUES,
+    "namespace": QUEUES,
+    "resource": ["cpu"],
+    "label": ["project"],
+    "workload": ["queued-17"],
+}
+_EXAMPLES = {"'default'": _TEAM, "'train'": _WAITING, "queue = 'team'": "queue = 'main'"}
 
 
 def statements(reader: psycopg.Connection) -> Iterator[tuple[str, str]]:
     for (view,) in reader.execute("SELECT viewname FROM pg_views WHERE schemaname = 'dashboard' ORDER BY 1").fetchall():
-        # Every column of every row is computed, but not sent.
-        yield f"view {view}", f"EXPLAIN (ANALYZE, TIMING OFF) SELECT * FROM {view}"
+        for condition in FILTERS.get(view, [""]):
+            read = f"{view} WHERE {condition}" if condition else view
+            # Every column of every row is computed, but not sent.
+            yield f"view {read}", f"EXPLAIN (ANALYZE, TIMING OFF) SELECT * FROM {read}"
+        if view in FILTERS:
+            yield f"view {view} LIMIT 1000", f"SELECT * FROM {view} LIMIT 1000"
+    for question, sql in panels.documented_queries().items():
+        for example, own in _EXAMPLES.items():
+            sql = sql.replace(example, own)
+        yield f"query {question}", sql
     for name, dashboard in panels.dashboards().items():
-        chosen = QUEUES[:1] if name == "queue" else QUEUES
-        variables = {"cluster_queue": chosen, "namespace": QUEUES, "resource": ["cpu"], "label": ["project"]}
+        variables = {
+            each["name"]: _CHOICES.get(each["name"], [""])[: None if each.get("multi") else 1]
+            for each in dashboard["templating"]["list"]
+        }
         for title, sql in panels.queries(dashboard).items():
-            yield f"{name}: {title}", panels.expand(sql, variables, PERIOD)
+            yield f"panel {name}: {title}", panels.expand(sql, variables, panels.period_of(dashboard))
 
 
-def measure(reader: psycopg.Connection, runs: int) -> dict[str, list[tuple[float, float]]]:
+def explain_lines(service: Service, owner: psycopg.Connection) -> float:
+    """Skips the worker's rests. Returns the CPU seconds that it took."""
+    owner.execute("DELETE FROM explained_queues")
+    began = time.process_time()
+    pending_reasons.refresh(service)
+    while owner.execute("UPDATE explained_queues SET due_at = 'epoch' WHERE NOT is_complete").rowcount:
+        pending_reasons.refresh(service)
+    return time.process_time() - began
+
+
+def measure(service: Service, reader: psycopg.Connection, runs: int, only: str) -> dict[str, list[tuple[float, float]]]:
     """Returns elapsed and CPU seconds. On a busy machine, the CPU time is close to an idle machine's elapsed time."""
     backend = psutil.Process(reader.info.backend_pid)
     timings = defaultdict(list)
     # The runs are interleaved, so that a busy moment spoils one figure of each statement and not all of one.
-    for name, sql in list(statements(reader)) * runs:
+    for name, sql in [each for each in statements(reader) if re.search(only, each[0])] * runs:
+        pending_reasons.refresh(service)
         began, used = time.perf_counter(), sum(backend.cpu_times()[:2])
         reader.execute(sql)
         timings[name].append((time.perf_counter() - began, sum(backend.cpu_times()[:2]) - used))
@@ -175,13 +97,17 @@ def measure(reader: psycopg.Connection, runs: int) -> dict[str, list[tuple[float
 
 
 @contextmanager
-def temporary_database() -> Iterator[tuple[str, str]]:
-    """Starts a Postgres, and yields the URLs of its owner and of the dashboard login."""
+def temporary_database(kept: Path | None = None) -> Iterator[tuple[str, str]]:
+    """Starts a Postgres, and yields the URLs of its owner and of the dashboard login. `kept` is its folder."""
     for name in [name for name in os.environ if name.startswith(("QUEUEING_", "PG"))]:
         del os.environ[name]
-    password = secrets.token_hex()
-    with tempfile.TemporaryDirectory(prefix="queueing-bench-") as folder:
-        postgres = Postgres(Path(folder), free_port(), secrets.token_hex(), durable=False)
+    with tempfile.TemporaryDirectory(prefix="queueing-bench-") as temporary:
+        folder = kept or Path(temporary)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (folder / "password").exists():
+            write_private(folder / "password", secrets.token_hex())
+        password = (folder / "password").read_text()
+        postgres = Postgres(folder, free_port(), password, durable=False)
         try:
             postgres.start()
             migrate(postgres.url(), password)
@@ -191,10 +117,10 @@ def temporary_database() -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def temporary_service() -> Iterator[tuple[Service, psycopg.Connection, psycopg.Connection]]:
+def temporary_service(kept: Path | None = None) -> Iterator[tuple[Service, psycopg.Connection, psycopg.Connection]]:
     """Yields a service without workers, and connections to its database as the owner and as the dashboard login."""
     with (
-        temporary_database() as (url, dashboard_url),
+        temporary_database(kept) as (url, dashboard_url),
         psycopg.connect(url, autocommit=True) as owner,
         psycopg.connect(dashboard_url, autocommit=True, prepare_threshold=None) as reader,
         closing(Database(url)) as database,
@@ -207,20 +133,25 @@ def temporary_service() -> Iterator[tuple[Service, psycopg.Connection, psycopg.C
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.views", description=__doc__)
-    parser.add_argument("--workloads", type=int, default=200_000)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--scale", type=float, default=1, help="1 is 1,000,000 finished and 200,000 pending workloads")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", default="", help="time only the statements whose name matches this expression")
+    parser.add_argument("--keep", type=Path, help="keep the database in this folder, and fill it only the first time")
     arguments = parser.parse_args()
-    with temporary_service() as (service, owner, reader):
-        configure(service)
-        play(service, owner)
-        multiply(owner, max(1, arguments.workloads // PLAYED))
+    with temporary_service(arguments.keep) as (service, owner, reader):
+        if not owner.execute("SELECT FROM workloads LIMIT 1").fetchall():
+            fill(service, owner, *(round(each * arguments.scale) for each in (1_000_000, 200_000, 10_000)))
         print(*owner.execute("SELECT state, count(*) FROM workloads GROUP BY 1 ORDER BY 1").fetchall())
-        for view in ("usage_ledger", "evictions", "race_entries", "utilisation"):
-            print(view, "has", *reader.execute(f"SELECT count(*) FROM {view}").fetchall()[0], "rows")
-        timings = measure(reader, max(1, arguments.runs))
+        for table in ("past_holdings", "events", "shapes"):
+            print(table, "has", *owner.execute(f"SELECT count(*) FROM {table}").fetchall()[0], "rows")
+        print(f"A worker explains all the lines in {1000 * explain_lines(service, owner):.0f} ms of its CPU time")
+        timings = measure(service, reader, max(1, arguments.runs), arguments.only)
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}. The best run of each, in ms:\n elapsed     CPU")
-    for name, runs in timings.items():
-        print("{:8.0f}{:8.0f}  {}".format(*(1000 * min(each) for each in zip(*runs, strict=True)), name))
+    best = {name: [min(each) for each in zip(*runs, strict=True)] for name, runs in timings.items()}
+    for name, (elapsed, used) in best.items():
+        print(f"{1000 * elapsed:8.0f}{1000 * used:8.0f}  {name}")
+    if slow := [name for name, (_, used) in best.items() if used > LIMIT_SECONDS]:
+        raise SystemExit("\n".join([f"These took more than {LIMIT_SECONDS:g} s:", *slow]))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from queueing.service.agents import logs, measurements, registration
 from queueing.service.bridges.registration import notice_silent_bridges
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
-from queueing.service.reporting import counting
+from queueing.service.reporting import counting, pending_reasons
 from queueing.service.scheduling import repair
 from queueing.workers.liveness import Liveness
 from queueing.workers.pacing import PassRunner
@@ -53,6 +53,7 @@ class Sweep:
         self._needs_upkeep = False
         self._fast_until = 0.0
         self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
+        self._next_explaining = 0.0
         self._logged_errors: dict[str, str] = {}
         steps = {"poll": self._poll}
         if passes is not None:
@@ -147,6 +148,9 @@ class Sweep:
         self._attempt("silent bridges", partial(notice_silent_bridges, service))
         self._attempt("repair", partial(repair.repair_if_due, service))
         is_behind = self._attempt("measurements", partial(measurements.sum_changes, service))
+        if time.monotonic() >= self._next_explaining:
+            rest = self._attempt("pending reasons", partial(pending_reasons.refresh, service))
+            self._next_explaining = time.monotonic() + (rest or 0)
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
             self._attempt("leftovers", partial(upkeep.clear_leftovers, service))

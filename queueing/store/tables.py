@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0027"
+REVISION = "0028"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -580,6 +580,9 @@ events = Table(
     required("body", JSON),
     Index("events_by_namespace", "namespace", "position"),
     Index("events_by_workload", "uid"),
+    Index(
+        "events_by_time", "time", postgresql_using="brin"
+    ),  # Only the view uses it. It costs an insert next to nothing.
 )
 
 feed = Table(
@@ -656,6 +659,33 @@ sampling = Table(
     required("sampled_at", Time),
     required("thinned_until", Time),
     Column("saw", ARRAY(BigInteger)),  # The revision, the feed's head and the sum of arrays' ids, unless events waited.
+)
+
+# A row for each ClusterQueue whose line workers have explained.
+explained_queues = Table(
+    "explained_queues",
+    metadata,
+    Column("cluster_queue", Name, primary_key=True),
+    Column("version", Text),  # Of its scheduling group, when it was explained.
+    required("is_lasting", Boolean),  # Its reasons hold for as long as that version does.
+    required("is_complete", Boolean),
+    required("checked_at", Time),  # When its reasons were last known to be true.
+    required("due_at", Time),  # It is not explained again before this.
+    Column("reason", Text),  # With the message, what holds for the shapes that a bound has left out.
+    Column("message", Text),
+)
+
+# Why a shape waits, or a workload that differs from the rest of its shape.
+reasons = Table(
+    "reasons",
+    metadata,
+    Column("subject", BigInteger, primary_key=True, autoincrement=False),
+    Column("is_shape", Boolean, primary_key=True),
+    Column("cluster_queue", Name, primary_key=True),
+    required("precedence", Integer),
+    Column("reason", Text),
+    Column("message", Text),
+    Index("reasons_by_queue", "cluster_queue"),
 )
 
 # The counters and histograms of the metrics.

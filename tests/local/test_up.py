@@ -56,6 +56,17 @@ def test_env_gives_a_read_only_login_to_a_private_and_durable_database(up):
             dashboard.execute("CREATE TABLE scribble (n int)")
 
 
+def test_the_workers_show_in_sql_and_say_why_work_waits(up):
+    up.run("submit", "--queue", "team", "--name", "huge", "--request", "cpu=9999")
+    with psycopg.connect(up.variables["QUEUEING_DASHBOARD_URL"], autocommit=True) as dashboard:
+        query = """
+            SELECT reason, (SELECT type FROM events WHERE name = 'huge'), (SELECT bool_and(alive) FROM workers)
+            FROM pending_reasons WHERE name = 'huge'
+        """
+        wait_until(lambda: dashboard.execute(query).fetchall() == [("NeverFits", "Submitted", True)])
+    up.run("delete", "workload", "huge")
+
+
 def test_the_link_that_signs_in_stays_out_of_a_log(up):
     wait_until(lambda: "another shell" in up.output.read_text())
     assert "The web page" in up.output.read_text()

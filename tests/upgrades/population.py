@@ -21,7 +21,7 @@ from queueing.service.agents.registration import register
 from queueing.service.bridges import registration as bridges
 from queueing.service.config import apply, tokens
 from queueing.service.operations import health, upkeep
-from queueing.service.reporting import counting
+from queueing.service.reporting import counting, pending_reasons
 from queueing.service.workloads import lookups, webhooks
 from queueing.store.agents.logs import Piece
 from queueing.store.transaction import Transaction
@@ -126,6 +126,7 @@ def populate(service):
         counting.count_events(service)
         counting.store_passes(service)
         upkeep.take_sample(service)
+        pending_reasons.refresh(service)
         health.sign(service, "worker-1@example", ["admission", "hooks"], "0.1.0")
         secret, _ = tokens.create(service, tokens.Wanted("vision", Role.SUBMITTER, ["default"]), ADMIN)
         tokens.create(service, tokens.Wanted("expired", Role.VIEWER, expiry=timedelta(days=1)), ADMIN)
@@ -140,6 +141,7 @@ def populate(service):
         service.submit("unseen", queue="move")
     service.sql("UPDATE wakeups SET created_at = %s", START)
     service.sql("UPDATE rollout_wakeups SET created_at = %s", START)
+    service.sql("UPDATE explained_queues SET checked_at = %s, due_at = %s", START, START)
     service.sql("UPDATE workers SET started_at = %s, seen_at = %s", START, START)
     return secret
 

@@ -42,13 +42,26 @@ def explain(
         if workload.awaits_bridge:
             return Explanation([Blocker("Evicting", f"{message}: bridge {workload.bridge} waits for its pods to go.")])
         return Explanation([Blocker("Evicting", f"{message}, or until {time_of(eviction.quota_held_until)}.")])
+    return explain_in(state_for(snapshot, now), workload, visibility)
+
+
+def state_for(snapshot: Snapshot, now: datetime) -> PassState:
     state = PassState(snapshot, Journal(snapshot.catalog, now, count(-1, -1).__next__))
-    group = state.group
-    workload = group.workloads.current(workload)
-    queue = group.catalog.queue(workload.cluster_queue)
     state.refresh_constraints()
-    if claim := group.claim_of(workload):
-        state.preemptors.withdraw([claim])
+    return state
+
+
+def explain_in(state: PassState, workload: Workload, visibility: Visibility) -> Explanation:
+    """Explains a workload that is active and not Evicting. The state can then serve for another."""
+    workload = state.group.workloads.current(workload)
+    claim = state.group.claim_of(workload)
+    with state.preemptors.without([claim] if claim else []):
+        return _explain(state, workload, visibility)
+
+
+def _explain(state: PassState, workload: Workload, visibility: Visibility) -> Explanation:
+    group, snapshot = state.group, state.group.snapshot
+    queue = group.catalog.queue(workload.cluster_queue)
     waits = workload.running is None or any(variant.state is State.PENDING for variant in workload.variants)
     general = list(_of_workload(state, visibility, workload, queue)) if waits else []
     if not (visibility.is_whole or group.catalog.serves(queue, workload.namespace)):

@@ -11,6 +11,7 @@ from queueing.model.states import State
 from queueing.model.visibility import Visibility
 from queueing.model.workload import Workload
 from queueing.scheduling.explain.blockers import Blocker, Explanation
+from queueing.scheduling.explain.summary import leading
 from queueing.scheduling.explain.workload import explain as find_blockers
 from queueing.service.config.apply import no_such_object
 from queueing.service.context import Service
@@ -22,23 +23,6 @@ from queueing.store.pipelines import dependencies
 from queueing.store.scheduling import snapshots
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import positions, records
-
-_RULE_OUT_A_FLAVOR = frozenset(
-    {
-        "NeverFits",
-        "UntoleratedTaint",
-        "NodeSelectorMismatch",
-        "NodeAffinityMismatch",
-        "Pinned",
-        "Rejected",
-        "NoTimeLimit",
-        "NoTopology",
-        "TopologyLevelNotFound",
-        "BelowMinAvailability",
-        "NotProvisionable",
-        "NoBridge",
-    }
-)
 
 
 def explain(
@@ -97,15 +81,7 @@ def _summary(workload: Workload, blockers: list[Blocker]) -> str:
         return f"It has finished: {workload.outcome}{because}."
     if workload.state is State.ADMITTED:
         return "It is admitted, and still races for a better flavor." if blockers else "It is admitted."
-    if not blockers:
-        return "Nothing stands in its way; it waits for its turn in the next pass."
-    # A flavor that it cannot use says least about when it will start.
-    lasting = [each for each in blockers if each.reason in _RULE_OUT_A_FLAVOR or each.exceeds_every_node]
-    closed = {(each.pod_set, each.flavor) for each in lasting}
-    hopeful = [each for each in blockers if (each.pod_set, each.flavor) not in closed]
-    passing = [each for each in blockers if each.reason in ("WaitingForCheck", "WaitingForVictims", "Reservation")]
-    general = [each for each in blockers if each.flavor is None and each.variant is None]
-    return (passing or general or hopeful or lasting)[0].message
+    return leading(blockers, hopeless=False)[1].message
 
 
 def pending(

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.service.reporting import fleet, timed
+from tests.service.reporting import cluster, fleet, timed
 from tests.service.reporting.history import dashboard_of, play
 from tests.support.service import InProcess, service
 
@@ -53,6 +53,28 @@ def scheduled(time_played):
     """The dashboard login, on the service that schedules by time."""
     with dashboard_of(time_played.database.url) as dashboard:
         yield dashboard
+
+
+@pytest.fixture(scope="session")
+def cluster_played(databases):
+    """A service with waiting work, checks, workers and agents. Shared between tests: change nothing in it."""
+    shared = InProcess(databases.migrated())
+    cluster.play(shared)
+    yield shared
+    shared.database.close()
+
+
+@pytest.fixture(scope="session")
+def cluster_login(cluster_played):
+    with dashboard_of(cluster_played.database.url) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture
+def operated(cluster_played, cluster_login):
+    """The dashboard login, on that service, whose signs of life are fresh."""
+    cluster.show_life(cluster_played)
+    return cluster_login
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ CHOICES = {
     "resource": ["cpu"],
     "namespace": ["default", "other"],
     "label": ["team"],
+    "workload": ["train"],
 }
 
 
@@ -27,12 +28,14 @@ def choices(dashboard):
     return {each["name"]: CHOICES[each["name"]][: None if each.get("multi") else 1] for each in variables}
 
 
-@pytest.mark.parametrize("name", ["overview", "queue", "races", "chargeback", "nodes"])
+@pytest.mark.parametrize("name", ["overview", "queue", "races", "chargeback", "nodes", "waiting", "health"])
 def test_every_panel_and_variable_finds_rows(request, scheduled, name):
-    dashboard, known = DASHBOARDS[name], request.getfixturevalue("placed" if name == "nodes" else "known")
+    login = {"nodes": "placed", "waiting": "operated", "health": "operated"}.get(name, "known")
+    dashboard, known = DASHBOARDS[name], request.getfixturevalue(login)
     series = {panel["title"] for panel in dashboard["panels"] if panel["type"] == "timeseries"}
     queries = panels.queries(dashboard)
-    assert len(queries) > len(dashboard["panels"]) == len({panel["title"] for panel in dashboard["panels"]})
+    variables = [each for each in dashboard["templating"]["list"] if each["type"] == "query"]
+    assert len(queries) == len(variables) + len(dashboard["panels"]), "No two panels have one title"
 
     for title, sql in queries.items():
         login = scheduled if re.search(r"dashboard\.(budgets|backfill_reservations|local_queue_usage)", sql) else known
@@ -86,6 +89,28 @@ def test_only_nodes_that_take_pods_count_as_free(placed):
         ("b", 1, 1, 0.8, 0),
     ]
     assert panel("By flavor") == [("any", 4, 22.5, 7.5, 7.5 / 22.5, 8, 5), ("gpus", 3, 18.5, 6.5, 6.5 / 18.5, 5, 5)]
+
+
+def test_the_panels_of_waiting_work_and_of_health(operated):
+    def panel(name, title):
+        variables = {"resource": ["nvidia.com/gpu"], "namespace": ["default"], "workload": ["train"]}
+        return operated(panels.expand(panels.queries(DASHBOARDS[name])[title], variables, DAY))
+
+    assert panel("waiting", "Waited for, by namespace: $resource") == [("vision", 5, 4), ("default", 2, 1)]
+    assert panel("waiting", "Waited for, by owner in $namespace: $resource") == [("alice", 2, 1)]
+    assert [(row[0], row[4]) for row in panel("waiting", "Longest in line in $namespace, and why")] == [
+        ("train", "InsufficientQuota"),
+        ("forgotten", "ClusterQueueStopped"),
+    ]
+    assert panel("health", "Signs of life") == [(1, 1, 0, 1, 1)]
+
+
+def test_no_panels_overlap_or_share_an_id():
+    for name, dashboard in DASHBOARDS.items():
+        places = [panel["gridPos"] for panel in dashboard["panels"]]
+        cells = [(at["x"] + x, at["y"] + y) for at in places for x in range(at["w"]) for y in range(at["h"])]
+        assert len(cells) == len(set(cells)), name
+        assert len({panel["id"] for panel in dashboard["panels"]}) == len(places), name
 
 
 def test_the_container_the_data_source_and_the_dashboards_fit_together():

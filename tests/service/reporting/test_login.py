@@ -70,13 +70,3 @@ def test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_th
         odd = "it's 100% :odd é"
         assert migrate(postgres.url("hosted"), odd) is True
         psycopg.connect(login_url(url, DASHBOARD_ROLE, odd)).close()
-
-
-def test_the_queries_in_the_docs_find_something(known, placed, scheduled):
-    sections = re.split(r"^## (?:Nodes|Budgets and time)$", PAGE.partition("## Arrays")[0], flags=re.MULTILINE)
-    queries = [re.findall(r"```sql\n(.*?)```", section, re.DOTALL) for section in sections]
-
-    assert list(map(len, queries)) == [10, 4, 3]
-    for dashboard, own in zip((known, placed, scheduled), queries, strict=True):
-        for query in own:
-            assert dashboard(query), query
