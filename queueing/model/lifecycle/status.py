@@ -82,7 +82,10 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if without_quota:
         in_the_race = competing(workload, queue, now)
         for variant in without_quota:
-            _update_variant(journal, workload, variant, queue, variant.name in in_the_race, may_wait)
+            competes = variant.name in in_the_race
+            stays_out = variant.state is State.INACTIVE and not (competes or variant.not_before or workload.outcome)
+            if not stays_out:
+                _update_variant(journal, workload, variant, queue, competes, may_wait)
     if running is not None:
         grace, ended_by = timedelta(seconds=workload.grace_seconds), running.ends_by
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
