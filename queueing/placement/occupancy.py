@@ -36,6 +36,11 @@ class Occupancy:
     def is_exhausted(self) -> bool:
         return self.effort > self.most_effort
 
+    @property
+    def version(self) -> int:
+        """It grows with every change."""
+        return len(self._changes)
+
     def add(self, loads: Mapping[str, Load], sign: int = 1) -> None:
         for node, load in loads.items():
             for resource, amount in load.items():

@@ -62,6 +62,8 @@ class NodeSnapshot:
         self._reader = reader
         self._occupancy: Occupancy | None = None
         self._pods = PlacedPods(reader.placed_in)
+        self._latest: tuple[object, Assignment] | None = None
+        """The latest placement, with what it depended on. It is dropped when the pods that affinity sees change."""
         self._changed: set[str] = set()
         self._empty = Occupancy({})
         self._searched = 0
@@ -98,8 +100,14 @@ class NodeSnapshot:
 
     def place(self, workload: Workload, assignment: Assignment) -> Assignment | NoPlacement:
         """Returns the assignment with nodes for each pod set whose flavor has a topology. It reserves nothing."""
+        closed = self.calendar.closed_to(workload) if self.calendar else ()
+        given = workload.id, workload.pod_sets, dict(assignment), closed, self.occupancy.version
+        if self._latest and self._latest[0] == given:  # A plan is placed again when it is confirmed.
+            return self._latest[1]
         with self.limited():
-            return self._place(workload, assignment)
+            placed = self._place(workload, assignment)
+        self._latest = None if isinstance(placed, NoPlacement) else (given, placed)
+        return placed
 
     def _place(self, workload: Workload, assignment: Assignment) -> Assignment | NoPlacement:
         if self.occupancy.is_exhausted:
@@ -186,6 +194,7 @@ class NodeSnapshot:
 
     def expect(self, owner: Hashable, claims: Iterable[tuple[Workload, Assignment]]) -> None:
         """Makes anti-affinity count the claimed pods. The claims replace the owner's earlier ones."""
+        self._latest = None
         self._pods.expected[owner] = [
             (workload.namespace, each)
             for workload, placed in claims
@@ -200,6 +209,7 @@ class NodeSnapshot:
         self._changed.update(loads)
 
     def track(self, workload: Workload) -> None:
+        self._latest = None
         self._pods.track(workload)
 
     def remove_pods(self, workload: Workload, variant: Variant) -> None:

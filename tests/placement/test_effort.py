@@ -80,3 +80,14 @@ def test_replacing_stops_too_and_goes_on_in_the_next_pass():
     world.settle()
     assert (len(world.admitted), world.evictions()) == (40, [])
     assert not any("failing" in world.nodes(name) for name in world.admitted)
+
+
+def test_a_plan_is_placed_again_only_if_the_nodes_have_changed_since(monkeypatch):
+    world, placed = World(placing_queue(), placing_queue("other"), node("a"), node("b"), node("c")), []
+    place = snapshot.NodeSnapshot._place
+    monkeypatch.setattr(snapshot.NodeSnapshot, "_place", lambda *given: placed.append(given[1].name) or place(*given))
+    world.submit(job("alone"))
+    assert placed == ["alone"]
+    with world.at_once():
+        world.submit(job("first"), job("second", queue="other"))
+    assert sorted(name for each in world.admitted for name in world.nodes(each)) == ["a", "b", "c"]

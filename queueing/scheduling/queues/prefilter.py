@@ -26,6 +26,7 @@ def prefilter_for(
 ) -> Prefilter:
     """Rules out the shapes that need more of some resource than any of their flavors has free or could preempt."""
     room, victims = room_for(group, name, first)
+    ceiling = ceiling_of(room)
     offers: dict[str, list[tuple[str, int, list[Prefilter]]]] = defaultdict(list)
     for pair, amount in room.items():
         flavor, resource = split(pair)
@@ -33,16 +34,15 @@ def prefilter_for(
         offers[resource].append((flavor, amount, [each for each in others if each]))
 
     def rules_out(summary: ShapeSummary) -> bool:
-        return any(
-            amount and not _has_a_flavor(summary, amount, offers[resource])
-            for resource, amount in summary.needs.items()
-        )
+        for resource, amount in summary.needs.items():
+            if amount > ceiling.get(resource, 0):
+                return True
+            # At a wake, only a shape that is bound to some flavors, as in a race, has more to ask.
+            if amount and (first or summary.flavors) and not _has_a_flavor(summary, amount, offers[resource]):
+                return True
+        return False
 
-    if first is not None:
-        return rules_out
-    # A wake goes over every parked shape, and most may use any flavor. Those of a race each have their own.
-    ceiling = ceiling_of(room)
-    return lambda summary: exceeds(summary, ceiling) or (summary.flavors is not None and rules_out(summary))
+    return rules_out
 
 
 def room_for(group: GroupState, name: str, first: ShapeSummary | None) -> tuple[dict[Pair, int], list[Holder] | None]:
