@@ -83,6 +83,7 @@ EXPECTED = {
     "sacct -j first --json": '"executionSeconds"',
     "sacct -j first --duplicates": r"attempt 1[\s\S]*Rerun",
     "sreport user top start=2025-01-01": r"^OWNER +FLAVOR +RESOURCE +HOURS",
+    "seff first": r"^first +0 +node1 ",
     "sinfo": r"^gpu .*Active",
     "sinfo -l -p gpu": r"^Name: +gpu",
     "sinfo -N -l": r"^node1 +Ready",

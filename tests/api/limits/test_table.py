@@ -83,6 +83,11 @@ def pod_reporting(count=1, **fields):
     return "POST", "/v1/nodes/at-the-limit/agent/reports", {"json": {"agent": "id", "items": [item] * count}}
 
 
+def measuring(count=1, **fields):
+    item = {"id": "absent", "seconds": 1, "cpuSeconds": 1, **fields}
+    return "POST", "/v1/nodes/at-the-limit/agent/measurements", {"json": {"agent": "id", "items": [item] * count}}
+
+
 def patching(**fields):
     return "PATCH", "/v1/namespaces/absent/workloads/absent", {"json": fields}
 
@@ -268,6 +273,9 @@ REQUESTS = {
     "A check's `output`, as compact JSON": [lambda n: reporting(output={"a": "a" * (n - len('{"a":""}'))})],
     "Digits of a whole number in `output`": [lambda n: reporting(output={"a": 1 - 10**n})],
     "Characters of `runner`": [lambda n: reporting(runner="a" * n)],
+    "`items` of its measurements": [measuring],
+    "Characters of a measurement's `id`": [lambda n: measuring(id="a" * n)],
+    "`gpus` of a measurement": [lambda n: measuring(gpus=[{"index": 0}] * n)],
     "Characters of `uid`": [lambda n: reporting(uid="a" * n), lambda n: pod_reporting(uid="a" * n)],
     "`requests` in a `PATCH`, with those that it removes": [lambda n: patching(requests=dict.fromkeys(names(n)))],
     "Pods of one with a `command`": [lambda n: submitting(command=["true"], count=n)],
@@ -390,7 +398,7 @@ def send(stack, method, path, options):
 def test_the_limit_is_taken_and_one_more_is_refused(stack, what):
     most, status = ROWS[what]
     for request in REQUESTS[what]:
-        if request(most)[1].endswith("/agent/reports"):
+        if request(most)[1].endswith(("/agent/reports", "/agent/measurements")):
             send(stack, *registering())
         taken = send(stack, *request(most))
         assert taken.status_code in (200, 404) or "has no LocalQueue absent" in taken.text, taken.text[:500]
