@@ -75,7 +75,7 @@ function nothing({ name, workloads }, start, others) {
     outside > 0
       ? [
           h("a", { href }, counted(outside, "workload")),
-          ` ${are(outside)} pending outside it, as for a dependency, a start time or a stopped queue.`,
+          ` ${are(outside)} pending outside it, waiting for a dependency, a start time or a retry.`,
         ]
       : "Work that does not fit yet lines up here.",
   );

@@ -18,7 +18,7 @@ export function longestWait(queues) {
 
 const COLUMNS = [
   ["Namespace", ({ name }) => h("a", { href: listAddress({ namespace: name, state: "Pending" }) }, name), "name"],
-  ["Longest in", (each) => queueLink(each.oldestPendingIn), "minor"],
+  ["Waits in", (each) => queueLink(each.oldestPendingIn), "minor"],
   ["Pending", (each) => count(each.workloads.pending), "number"],
   ["Admitted", (each) => count(each.workloads.admitted), "number minor"],
   ["Longest wait", (each) => waited(each.oldestPendingSeconds), "number"],

@@ -33,7 +33,8 @@ def workload(page, client, sample):
         return any(event.get("reason") == "LostRace" for event in events) and len(events) < 9
 
     for _ in range(300):
-        if winner := next(filter(has_raced, client.list_workloads(namespace="language", state="Admitted")), None):
+        running = client.list_workloads(namespace="language", state="Admitted")
+        if winner := max(filter(has_raced, running), key=lambda each: each.admitted_at, default=None):
             break
         play(sample, 1)
     else:

@@ -106,3 +106,11 @@ def test_the_overview_is_sorted_and_names_the_team_that_has_waited_longest(newco
     expect(queues.first).to_have_text(second.name)
     teams.get_by_role("link", name=guest.name).click()
     expect(page.locator("td.name")).to_have_text(["new"])
+
+
+def test_on_a_laptop_the_bars_of_three_resources_stand_side_by_side(visitor, site):
+    visitor.open(f"/?find={site.name}")
+
+    bars = visitor.panel("Quota").get_by_role("img")
+    expect(bars).to_have_count(3)
+    assert len({bar.bounding_box()["y"] for bar in bars.all()}) == 1
