@@ -6,7 +6,7 @@ import { seesOnlyWorkloads } from "./caller.js";
 import { token } from "./session.js";
 
 const KEPT_MS = 5000;
-const ABOUT_QUEUES = ["", "queues", "nodes", "rollouts"];
+const ABOUT_QUEUES = ["", "queues", "nodes", "rollouts", "usage"];
 let known = {};
 
 /** Returns how many `nodes` and `systemWorkloads` the token sees, once that has been read. */

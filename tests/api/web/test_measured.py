@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from tests.api.web.phone import assert_fits_a_phone
 from tests.support.agents import Lab, until
 from tests.support.measured import measure
 
@@ -39,13 +40,12 @@ def test_from_a_teams_use_to_the_gpus_that_a_workload_leaves_idle(lab, visitor):
     expect(idle).to_contain_text("1 of 4")
     page.get_by_label("Grouping").select_option("By owner")
     expect(use.locator("td.name")).to_have_text(["ada", "eve"])
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert_fits_a_phone(page)
 
     idle.get_by_role("link", name="notebook").click()
     expect(use).to_contain_text("13%0.5 / 4 cores25%2 / 8 GiB50%GPU 00%GPU 1 Idle for 2 h")
     expect(use).to_contain_text("GPU 3 Not measured")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert_fits_a_phone(page)
 
 
 def test_a_real_command_is_not_measured_until_its_agent_has_reported(lab, visitor):
