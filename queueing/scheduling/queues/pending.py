@@ -178,7 +178,8 @@ class PendingQueues:
             return
         found, self._ruled_out = list(self._ruled_out.values()), {}
         found += self._pages.start(queues)
-        self._add_parked(found, filters.prefilter(found[0].cluster_queue, None) if found and self._is_alone else None)
+        rules_out = filters.prefilter(found[0].cluster_queue, None) if found and self._is_alone else None
+        self._add_parked(found, rules_out, are_woken=True)
         self._unpark_where(lambda shape: shape.cluster_queue in queues)
         for queue in [each for each in self._pages.cursors if each in queues]:
             if queue in self._past_use.queues or queue not in self._queues:
@@ -211,7 +212,7 @@ class PendingQueues:
         """Unparks the shapes that may have waited for other pods to arrive, or to leave."""
         if not self._has_read_affinity:
             self._has_read_affinity = True
-            self._add_parked(self._backlog.parked_with_affinity(), None)
+            self._add_parked(self._backlog.parked_with_affinity(), None, are_woken=False)
         self._unpark_where(
             lambda shape: (
                 shape.summary is None
@@ -229,7 +230,7 @@ class PendingQueues:
             else:
                 self._parked.append(shape)
 
-    def _add_parked(self, found: list[StoredShape], rules_out: Prefilter | None) -> None:
+    def _add_parked(self, found: list[StoredShape], rules_out: Prefilter | None, *, are_woken: bool) -> None:
         for stored in found:
             if (shape := self._shapes.get(stored.key)) is not None:
                 shape.stored = stored
@@ -239,6 +240,9 @@ class PendingQueues:
                 self._ruled_out[stored.key] = stored
                 if shape:  # It was met through another variant of a race. Storing it would lose its summary.
                     shape.summary = stored.summary
+            elif shape is None and are_woken:
+                self._shapes[stored.key] = Shape(stored.key, stored.cluster_queue, stored, _FIRST_PAGE_PARKED)
+                self._opened.append(stored.key)
             elif shape is None:
                 self._add_shape(stored.key, stored.cluster_queue, stored)
 
