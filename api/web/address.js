@@ -4,8 +4,10 @@ import { path, queryOf } from "./api.js";
 
 export const queueAddress = (name) => `#/${path("queues", name)}`;
 export const workloadAddress = ({ namespace, name }) => `#/${path("workloads", namespace, name)}`;
-export const arrayAddress = ({ namespace, name }, query = {}) => `#/${path("arrays", namespace, name)}${queryOf(query)}`;
+export const arrayAddress = ({ namespace, name }, query = {}) =>
+  `#/${path("arrays", namespace, name)}${queryOf(query)}`;
 export const listAddress = (filters) => `#/workloads${queryOf(filters)}`;
+export const submitAddress = (source = {}) => `#/submit${queryOf(source)}`;
 export const nodeAddress = (name) => `#/${path("nodes", name)}`;
 export const nodesAddress = (filters) => `#/nodes${queryOf(filters)}`;
 export const rolloutAddress = ({ namespace, name }) => `#/${path("rollouts", namespace, name)}`;

@@ -9,6 +9,7 @@ import { readCaller, seesOnlyWorkloads } from "./caller.js";
 import { draw, h } from "./dom.js";
 import { keepFresh } from "./live.js";
 import { arrayPage } from "./pages/array.js";
+import { minePage } from "./pages/mine.js";
 import { nodePage } from "./pages/node.js";
 import { nodesPage } from "./pages/nodes.js";
 import { overviewPage } from "./pages/overview.js";
@@ -16,6 +17,7 @@ import { queuePage } from "./pages/queue.js";
 import { rolloutPage } from "./pages/rollout.js";
 import { rolloutsPage } from "./pages/rollouts.js";
 import { signInPage } from "./pages/sign-in.js";
+import { submitPage } from "./pages/submit.js";
 import { usagePage } from "./pages/usage.js";
 import { workloadPage } from "./pages/workload.js";
 import { workloadsPage } from "./pages/workloads.js";
@@ -29,6 +31,8 @@ import { takeTokenFromAddress, token, watchSession } from "./session.js";
 const PAGES = {
   " 0": overviewPage,
   "queues 1": queuePage,
+  "mine 0": minePage,
+  "submit 0": submitPage,
   "workloads 0": workloadsPage,
   "workloads 2": workloadPage,
   "arrays 2": arrayPage,

@@ -32,3 +32,11 @@ def test_a_cost_above_a_whole_budget_never_fits_whatever_else_is_in_the_way(tena
         assert ((told["noEstimate"] or {}).get("reason") == "NeverFits") == never_fits, workload
     for each in budgets:
         tenant.http.delete(f"/v1/budgets/{each['metadata']['name']}")
+
+
+def test_a_command_that_only_lacks_an_agent_may_yet_start(tenant):
+    tenant.open().submit("train", command=["true"])
+
+    told = answer(tenant.http.get(f"{tenant.path('train')}/explain"), schemas.Explanation)
+
+    assert (told["neverFits"], told["noEstimate"]["reason"]) == (False, "NeedsAChange")

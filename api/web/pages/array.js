@@ -1,12 +1,14 @@
 // The page of one array: its counts, what it waits for, and its elements.
 
 import { arrayAddress, here, listAddress } from "../address.js";
-import { arrayPath, get } from "../api.js";
+import { arrayPath, get, workloadPath } from "../api.js";
+import { seesOnlyWorkloads } from "../caller.js";
 import { h } from "../dom.js";
 import { moment, number, words } from "../format.js";
 import { arrayActions } from "../parts/actions.js";
 import { arrayProgress } from "../parts/array.js";
 import { command } from "../parts/command.js";
+import { explanation } from "../parts/explanation.js";
 import {
   choice,
   empty,
@@ -22,8 +24,9 @@ import {
 } from "../parts/layout.js";
 import { pageCursors, pager } from "../parts/pager.js";
 import { dependencies, pipelineFacts } from "../parts/pipeline.js";
+import { pipelinePicture } from "../parts/pipeline-picture.js";
 import { podSetText } from "../parts/requests.js";
-import { badge, workloadBadge } from "../parts/states.js";
+import { badge, neverBadge, workloadBadge } from "../parts/states.js";
 
 const PAGE = 50;
 // For each count, the label and the states of its filter. An element that the service deactivates counts as failed.
@@ -39,25 +42,36 @@ const FILTERS = {
 export function arrayPage(view, namespace, name) {
   const route = arrayPath({ namespace, name });
   const read = (path, query) => get(path, query, view.signal);
-  const program = command(view);
+  const [program, picture] = [command(view), pipelinePicture()];
 
   async function readElements() {
     const [pages, state] = [pageCursors(), FILTERS[here().query.only]?.[1]];
     const query = { namespace, labelSelector: `queueing/array=${name}`, state, limit: PAGE, after: pages.at(-1) };
-    return { ...(await read("workloads", query)), pages };
+    const found = await read("workloads", query);
+    const first = !seesOnlyWorkloads() && found.items.find((each) => each.state === "Pending");
+    // It may be gone by now, and the page can do without its explanation.
+    const reasons = first && (await read(`${workloadPath(first)}/explain`, { estimate: "false" }).catch(() => null));
+    return { ...found, pages, reasons };
   }
 
   return {
     title: name,
-    load: () => Promise.all([read(route), read(`${route}/dependencies`), readElements()]),
-    render: ([array, { items: awaited }, found]) => [
+    load: () => Promise.all([read(route), read(`${route}/dependencies`), read(`${route}/pipeline`), readElements()]),
+    render: ([array, { items: awaited }, { items: steps }, found]) => [
       heading({
         trail: workloadsTrail(namespace),
         title: name,
-        status: [badge("Array"), workloadBadge(array), array.deleting && badge("Being deleted", "warning")],
+        status: [
+          badge("Array"),
+          workloadBadge(array),
+          found.reasons?.neverFits && neverBadge(),
+          array.deleting && badge("Being deleted", "warning"),
+        ],
         actions: arrayActions(view, array),
       }),
       counts(array),
+      found.reasons && explanation(found.reasons, found.reasons.name),
+      picture(steps),
       h(
         "div.columns",
         { key: "columns" },
@@ -72,7 +86,9 @@ const elementwise = ({ after = [] }) => after.filter((each) => each.elementwise)
 
 function counts(array) {
   const label = (kind) => kind[0].toUpperCase() + kind.slice(1);
-  return stats(Object.keys(FILTERS).map((only) => [label(only), number(array.counts[only]), arrayAddress(array, { only })]));
+  return stats(
+    Object.keys(FILTERS).map((only) => [label(only), number(array.counts[only]), arrayAddress(array, { only })]),
+  );
 }
 
 function elements(view, found) {

@@ -63,7 +63,7 @@ function pods({ workloads, pods: total }) {
   const holds = ({ allocated: { pods: _, ...requests } }) => podSetText({ count: 1, requests });
   const columns = [
     ["Workload", (each) => [workloadLink(each, fullName(each)), " ", each.systemWorkload && badge("Per node")], "name"],
-    ["State", (each) => stateBadge(each.state)],
+    ["State", (each) => stateBadge(each.state, each.state === "Evicting" ? "Told to stop" : undefined)],
     ["Holds", holds, "minor"],
     ["Priority", (each) => each.priority, "number minor"],
     ["Pods", (each) => number(podsOf(each)), "number"],

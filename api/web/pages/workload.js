@@ -27,9 +27,10 @@ import {
 import { measuredUse } from "../parts/measured.js";
 import { output } from "../parts/output.js";
 import { dependencies, pipelineFacts } from "../parts/pipeline.js";
+import { pipelinePicture } from "../parts/pipeline-picture.js";
 import { placement } from "../parts/placement.js";
 import { flavorsOf, placeWanted, podSetText } from "../parts/requests.js";
-import { badge, stateBadge, workloadBadge } from "../parts/states.js";
+import { badge, isOwnStop, neverBadge, stateBadge, workloadBadge } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
 const LISTED_EVENTS = 100;
@@ -39,20 +40,32 @@ export function workloadPage(view, namespace, name) {
   const read = (suffix, query) => get(route + suffix, query, view.signal);
   const [nodes, program, podTable, printed] = [placement, command, pods, output].map((part) => part(view));
   const used = measuredUse(view);
+  const picture = pipelinePicture();
   return {
     title: name,
     load: () =>
-      Promise.all([read(""), !seesOnlyWorkloads() && read("/explain"), read("/events"), read("/dependencies")]),
-    render: ([workload, reasons, { items: events }, { items: awaited }]) => [
+      Promise.all([
+        read(""),
+        !seesOnlyWorkloads() && read("/explain"),
+        read("/events"),
+        read("/dependencies"),
+        read("/pipeline"),
+      ]),
+    render: ([workload, reasons, { items: events }, { items: awaited }, { items: steps }]) => [
       heading({
         trail: [...workloadsTrail(namespace), workload.element && arrayOf(workload)].filter(Boolean),
         title: name,
-        status: [workloadBadge(workload), workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`)],
+        status: [
+          workloadBadge(workload),
+          reasons.neverFits && neverBadge(),
+          workload.pinnedVariant && badge(`Pinned to ${workload.pinnedVariant}`),
+        ],
         actions: workloadActions(view, workload),
       }),
       workload.message && notice(workload.outcome === "Failed" ? "bad" : "warning", latestChange(workload)),
       failing(workload),
       !seesOnlyWorkloads() && [explanation(reasons), printed(workload)],
+      picture(steps),
       timeline(workload, events),
       h(
         "div.columns",
@@ -92,9 +105,11 @@ function variants(workload) {
   if (workload.state === "Finished" || !tellsSomething) return null;
   const check = (each) =>
     h("p", `${each.name} `, stateBadge(each.state), each.message && h("span.muted", ` ${each.message}`));
+  const state = (each) =>
+    each.state === "Evicting" ? workloadBadge(workload) : stateBadge(each.rejected ? "Rejected" : each.state);
   const columns = [
     ["Variant", (each) => each.name, "name"],
-    ["State", (each) => stateBadge(each.rejected ? "Rejected" : each.state)],
+    ["State", state],
     ["Holds", (each) => (each.reservation ? flavorsOf([each]) : ""), "minor"],
     ["Checks", (each) => each.checks.map(check), "prose"],
   ];
@@ -108,7 +123,8 @@ function variants(workload) {
 function history(events) {
   const cause = ({ type, reason, check, node, outcome, message, preemptor }) =>
     [
-      outcome ?? (reason !== type && words(reason)),
+      // The reason Finished stands for any outcome, a cancellation too.
+      outcome ?? (reason !== type && reason !== "Finished" && words(reason)),
       check,
       node && nodeLink(node),
       preemptor ? ["for ", workloadLink(preemptor, fullName(preemptor))] : message,
@@ -142,7 +158,11 @@ function history(events) {
   );
 }
 
-const eventName = ({ type, reason }) => (type === "Evicted" && reason === "Retrying" ? "Failed" : words(type));
+function eventName({ type, reason }) {
+  if (type === "Evicted" && reason === "Retrying") return "Failed";
+  return (isOwnStop(reason) && { Evicting: "Told to stop", Evicted: "Stopped" }[type]) || words(type);
+}
+
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
 
 function details(workload) {

@@ -3,33 +3,36 @@
 import { here } from "../address.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { counted, words } from "../format.js";
-import { arrayProgress } from "../parts/array.js";
-import {
-  arrayLink,
-  button,
-  choice,
-  empty,
-  heading,
-  queueLink,
-  searchField,
-  since,
-  table,
-  workloadLink,
-} from "../parts/layout.js";
+import { submitLink } from "../parts/actions.js";
+import { nameCell, stateCell } from "../parts/array.js";
+import { button, choice, empty, heading, queueLink, searchField, since, table } from "../parts/layout.js";
 import { pageCursors, pager } from "../parts/pager.js";
-import { heldFlavors, podSetText } from "../parts/requests.js";
-import { workloadBadge } from "../parts/states.js";
+import { heldFlavors, requestsText } from "../parts/requests.js";
 
 const PAGE = 50;
 const TYPING_MS = 250;
-const STATES = ["Pending", "QuotaReserved", "Admitted", "Evicting", "Inactive", "Finished"];
+const STATES = {
+  "": "Any state",
+  "Pending,QuotaReserved": "Waiting",
+  Pending: "Pending",
+  QuotaReserved: "Quota reserved",
+  "Admitted,Evicting": "Running",
+  Admitted: "Admitted",
+  Evicting: "Told to stop",
+  Inactive: "Inactive",
+  Finished: "Finished",
+  Succeeded: "Succeeded",
+  Failed: "Failed",
+  Cancelled: "Cancelled",
+};
+const REFUSALS = { 403: "This token may not see that", 422: "That filter cannot be read" };
 // The filter fields, by the parameter of GET /v1/workloads that each sets.
 const FIELDS = {
   nameContains: "Search by name",
   namespace: "Namespace",
   queue: "LocalQueue",
   clusterQueue: "ClusterQueue",
+  owner: "Owner",
   labelSelector: "Labels, as team=vision",
 };
 const FILTERS = [...Object.keys(FIELDS), "state"];
@@ -37,17 +40,12 @@ const ARRAY_VIEWS = [
   ["", "Arrays as one row"],
   ["elements", "Every element"],
 ];
-// In this list, only an array has counts.
 const COLUMNS = [
-  ["Name", (each) => (each.counts ? [arrayLink(each), h("span.muted", " array")] : workloadLink(each)), "name"],
-  ["State", (each) => h("div.with-progress", workloadBadge(each), each.counts && arrayProgress(each.counts))],
+  ["Name", nameCell, "name"],
+  ["State", stateCell],
   ["LocalQueue", (each) => `${each.namespace}/${each.queue}`, "minor"],
   ["ClusterQueue", (each) => queueLink(each.clusterQueue), "minor"],
-  [
-    "Requests",
-    ({ podSets }) => (podSets.length > 1 ? counted(podSets.length, "pod set") : podSetText(podSets[0])),
-    "minor",
-  ],
+  ["Requests", requestsText, "minor"],
   ["Flavor", heldFlavors, "minor"],
   ["Priority", (each) => each.priority, "number minor"],
   ["Age", (each) => since(each.createdAt), "number"],
@@ -72,12 +70,11 @@ export function workloadsPage(view) {
   function filterBar(isFiltered) {
     const { query } = here();
     const field = ([name, label]) => searchField(label, query[name], (value) => change({ [name]: value }, TYPING_MS));
-    const states = [["", "Any state"], ...STATES.map((state) => [state, words(state)])];
     return h(
       "form.filters",
       { role: "search" },
       Object.entries(FIELDS).map(field),
-      choice("State", states, query.state ?? "", (state) => change({ state })),
+      choice("State", Object.entries(STATES), query.state ?? "", (state) => change({ state })),
       choice("Arrays", ARRAY_VIEWS, query.arrays ?? "", (arrays) => change({ arrays })),
       button("Clear", clear, isFiltered),
     );
@@ -88,17 +85,18 @@ export function workloadsPage(view) {
     async load() {
       const [asked, pages] = [filters(), pageCursors()];
       const foldArrays = here().query.arrays !== "elements";
-      const query = { ...asked, foldArrays, order: "newest", limit: PAGE, after: pages.at(-1) };
+      const state = asked.state?.split(",");
+      const query = { ...asked, state, foldArrays, order: "newest", limit: PAGE, after: pages.at(-1) };
       const found = await get("workloads", query, view.signal).catch((error) => {
-        // An error about a half-typed selector must not replace the form.
-        if (error.status !== 422) throw error;
-        return { items: [], refusal: error.message };
+        // An error about what is being typed must not replace the form.
+        if (!REFUSALS[error.status]) throw error;
+        return { items: [], refusal: error };
       });
       return { ...found, pages, isFiltered: Object.values(asked).some(Boolean) };
     },
     render({ items, next, refusal, pages, isFiltered }) {
       return [
-        heading({ title: "Workloads" }),
+        heading({ title: "Workloads", actions: submitLink() }),
         h(
           "section.panel",
           filterBar(isFiltered || Boolean(refusal)),
@@ -111,7 +109,7 @@ export function workloadsPage(view) {
 }
 
 function nothing(refusal, isFiltered) {
-  if (refusal) return empty("That filter cannot be read", refusal);
+  if (refusal) return empty(REFUSALS[refusal.status], `${refusal.message}.`);
   if (isFiltered)
     return empty("No workload matches", "The search finds any part of a name. The other filters need the whole name.");
   return empty(

@@ -1,21 +1,67 @@
-// The buttons that act on a workload or an array.
+// The buttons that act on a workload or an array. Each toast is worded from the answer, not from what was asked.
 
-import { arrayPath, post, workloadPath } from "../api.js";
+import { submitAddress } from "../address.js";
+import { arrayPath, patch, post, workloadPath } from "../api.js";
 import { hasRole } from "../caller.js";
-import { counted, duration, number } from "../format.js";
+import { h } from "../dom.js";
+import { canBeCopied } from "../draft.js";
+import { counted, duration, number, words } from "../format.js";
 import { ask } from "./dialog.js";
 import { editButton } from "./edit.js";
 import { button } from "./layout.js";
 import { perform } from "./perform.js";
+import { endingOf } from "./states.js";
 
 const DEFAULT_GRACE_SECONDS = 30;
 // With these reasons the service has deactivated a workload, which then counts as failed.
 const FAILURES = ["CheckRejected", "LeaseExpired", "MaximumExecutionTimeExceeded", "RequeuingLimitExceeded"];
 
+const mayAct = () => hasRole("admin", "submitter");
+const buttons = (actions) => Object.entries(actions).map(([text, act]) => act && button(text, act));
+
+export const submitLink = () => mayAct() && h("a.button.primary", { href: submitAddress() }, "Submit a command");
+
+function copyLink(source) {
+  const { namespace, name, counts } = source;
+  const href = submitAddress({ namespace, [counts ? "array" : "workload"]: name });
+  return canBeCopied(source) && h("a.button", { href }, "Edit a copy");
+}
+
 export function workloadActions(view, workload) {
-  const { name, uid, active, state, gracePeriodSeconds: grace } = workload;
+  if (!mayAct()) return [];
+  const { rerun, stop, resume, cancel } = onWorkload(view, workload);
+  return [
+    buttons({ "Run again": rerun }),
+    cancel && editButton(view, workload),
+    buttons({ Stop: stop, Resume: resume, Cancel: cancel }),
+    copyLink(workload),
+  ];
+}
+
+export function arrayActions(view, array) {
+  if (array.deleting || !mayAct()) return [];
+  const { rerunFailed, rerunCancelled, stop, resume, cancel } = onArray(view, array);
+  return [
+    buttons({ "Run failed again": rerunFailed, "Run cancelled again": rerunCancelled }),
+    cancel && editButton(view, array),
+    buttons({ Stop: stop, Resume: resume, Cancel: cancel }),
+    copyLink(array),
+  ];
+}
+
+/** Returns the one button that a row of a list most likely needs. */
+export function rowAction(view, row) {
+  if (!mayAct()) return null;
+  const { rerun, rerunFailed, resume, cancel } = (row.counts ? onArray : onWorkload)(view, row);
+  const actions = { "Run again": rerun, Resume: resume, Cancel: cancel, "Run failed again": rerunFailed };
+  const [text, onclick] = Object.entries(actions).find(([, act]) => act) ?? [];
+  return text && h("button", { "aria-label": `${text} ${row.name}`, onclick }, text);
+}
+
+/** Returns a function for each action that the workload's state allows. */
+function onWorkload(view, workload) {
+  const { name, uid, active, state, attempts, gracePeriodSeconds: grace } = workload;
   const claimedGrace = grace ?? DEFAULT_GRACE_SECONDS;
-  if (!hasRole("admin", "submitter")) return [];
   // The uid keeps the call from reaching a later workload of the same name.
   const send = (verb, done, body) =>
     perform(view, done, () => post(`${workloadPath(workload)}/${verb}`, { uid, ...body }));
@@ -27,61 +73,102 @@ export function workloadActions(view, workload) {
   async function stop() {
     const choices = [{ value: "stop", text: "Stop workload", destructive: true }];
     if (await ask(`Stop ${name}?`, ["It leaves the queue until it is resumed.", loss], choices)) {
-      await send("deactivate", `Stopped ${name}.`);
+      await send("deactivate", stopped);
     }
   }
 
   async function cancel() {
     const choices = [{ value: "cancel", text: "Cancel workload", destructive: true }];
     if (await ask(`Cancel ${name}?`, ["It cannot be resumed, only run again from the start.", loss], choices)) {
-      await send("finish", `Cancelled ${name}.`, { outcome: "Cancelled" });
+      await send("finish", cancelled, { outcome: "Cancelled" });
     }
   }
 
   async function rerun() {
     const effect = "It goes to the back of its queue, with all its retries and its whole time limit.";
     if (await ask(`Run ${name} again?`, [effect], [{ value: "rerun", text: "Run workload" }])) {
-      await send("rerun", `${name} runs again.`);
+      // The attempt keeps a late answer from running it a third time.
+      await send("rerun", queuedAgain, { attempt: attempts });
     }
   }
 
   const hasEnded = state === "Finished" || (state === "Inactive" && FAILURES.includes(workload.reason));
-  const again = hasEnded && !workload.systemWorkload && button("Run again", rerun);
-  if (state === "Finished") return [again];
-  return [
-    again,
-    editButton(view, workload),
-    active ? button("Stop", stop) : button("Resume", () => send("activate", `Resumed ${name}.`)),
-    button("Cancel", cancel),
-  ];
+  const isOpen = !endingOf(workload);
+  return {
+    rerun: hasEnded && !workload.systemWorkload && rerun,
+    stop: isOpen && active && stop,
+    resume: isOpen && !active && (() => send("activate", queuedAgain)),
+    cancel: isOpen && cancel,
+  };
 }
 
-export function arrayActions(view, array) {
-  const { name, uid, state, counts, deleting } = array;
-  if (deleting || !hasRole("admin", "submitter")) return [];
+function cancelled(workload) {
+  const [{ name, state }, ending] = [workload, endingOf(workload)];
+  if (ending !== "Cancelled") return `${name} had already ${ending.toLowerCase()}, so it was not cancelled.`;
+  return state === "Finished" ? `${name} is cancelled.` : `${name} was told to stop, and is cancelled once it has.`;
+}
+
+function stopped({ name, state, reason }) {
+  if (state === "Evicting") return `${name} was told to stop.`;
+  return FAILURES.includes(reason) ? `${name} had already stopped: ${words(reason)}.` : `${name} is stopped.`;
+}
+
+function queuedAgain({ name, state, awaitsDependencies }) {
+  if (state === "Evicting") return `${name} waits again once it has stopped.`;
+  if (state === "Admitted") return `${name} is already running.`;
+  return awaitsDependencies ? `${name} waits for its dependencies.` : `${name} waits for its turn again.`;
+}
+
+function onArray(view, array) {
+  const { name, uid, state, active, counts } = array;
   const send = (verb, done, body) => perform(view, done, () => post(`${arrayPath(array)}/${verb}`, { uid, ...body }));
+  const setActive = (active) => perform(view, heldOrReleased, () => patch(arrayPath(array), { uid, active }));
+  const loss = "Those that run must stop within their grace period. Work that they have not saved is lost.";
+
+  async function stop() {
+    const effects = ["Its elements leave the queue until it is resumed.", loss];
+    if (await ask(`Stop ${name}?`, effects, [{ value: "stop", text: "Stop array", destructive: true }])) {
+      await setActive(false);
+    }
+  }
 
   async function cancel() {
     const unfinished = counted(counts.pending + counts.running + counts.inactive, "element");
-    const effects = [
-      `Every element that has not finished (${unfinished} now) is cancelled.`,
-      "Those that run must stop within their grace period. Work that they have not saved is lost.",
-    ];
+    const effects = [`Every element that has not finished (${unfinished} now) is cancelled.`, loss];
     if (await ask(`Cancel ${name}?`, effects, [{ value: "cancel", text: "Cancel array", destructive: true }])) {
-      await send("cancel", `Cancelling ${name}.`);
+      await send("cancel", (answer) => (answer.outcome ? ended(answer) : `Cancelling ${name}.`));
     }
   }
 
-  function rerunButton(outcome) {
+  function rerun(outcome) {
     const kind = outcome.toLowerCase();
-    const effect = `Each ${kind} element (${number(counts[kind])} now) goes to the back of the queue, with all its retries.`;
-    async function rerun() {
+    const effect = `Each ${kind} element (${number(counts[kind])} now) goes to the back of the queue, with its retries.`;
+    const done = (answer) => `Put ${counted(answer.rerun, "element")} of ${name} back in the queue.`;
+    async function act() {
       if (await ask(`Run the ${kind} elements of ${name} again?`, [effect], [{ value: "run", text: "Run elements" }])) {
-        await send("rerun", `The ${kind} elements of ${name} run again.`, { outcomes: [outcome] });
+        await send("rerun", done, { outcomes: [outcome] });
       }
     }
-    return counts[kind] > 0 && button(`Run ${kind} again`, rerun);
+    return counts[kind] > 0 && act;
   }
 
-  return [rerunButton("Failed"), rerunButton("Cancelled"), state !== "Finished" && button("Cancel", cancel)];
+  const isOpen = state !== "Finished";
+  return {
+    rerunFailed: rerun("Failed"),
+    rerunCancelled: rerun("Cancelled"),
+    stop: isOpen && active && stop,
+    resume: isOpen && !active && (() => setActive(true)),
+    cancel: isOpen && cancel,
+  };
+}
+
+function heldOrReleased(array) {
+  if (array.outcome) return ended(array);
+  const change = array.active ? "Resuming" : "Stopping";
+  return [`${change} ${array.name}`, ...(array.warnings ?? [])].join("; ") + ".";
+}
+
+function ended({ name, counts }) {
+  const kinds = ["succeeded", "failed", "cancelled"].filter((kind) => counts[kind] > 0);
+  return `${name} has ended: ${kinds.map((kind) => `${number(counts[kind])} ${kind}`).join(", ")}.`;
 }

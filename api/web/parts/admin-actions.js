@@ -40,14 +40,14 @@ export function queueActions(view, queue) {
 
 export function nodeActions(view, { name, cordoned }, workloads) {
   if (!hasRole("admin")) return [];
-  const send = (verb, done) => perform(view, `${done} ${name}.`, () => post(path("nodes", name, verb), {}));
+  const send = (verb, done) => perform(view, done, () => post(path("nodes", name, verb), {}));
   const evictable = new Set(workloads.filter((each) => !each.systemWorkload).map((each) => each.uid));
 
   async function cordon() {
     const effect =
       "It gets no more pods until it is uncordoned. Those on it go on, except outdated instances of SystemWorkloads.";
     if (await ask(`Cordon ${name}?`, [effect], [{ value: "cordon", text: "Cordon node" }])) {
-      await send("cordon", "Cordoned");
+      await send("cordon", `Cordoned ${name}.`);
     }
   }
 
@@ -58,12 +58,17 @@ export function nodeActions(view, { name, cordoned }, workloads) {
       workloads.some((each) => each.systemWorkload) && "Instances of SystemWorkloads are not evicted.",
     ];
     if (await ask(`Drain ${name}?`, effects, [{ value: "drain", text: "Drain node", destructive: true }])) {
-      await send("drain", "Draining");
+      await send("drain", drained);
     }
   }
 
+  function drained({ items }) {
+    const evicted = new Set(items.filter((each) => each.action === "evicted").map((each) => each.uid));
+    return `Cordoned ${name}, and evicted ${counted(evicted.size, "workload")}.`;
+  }
+
   return [
-    cordoned ? button("Uncordon", () => send("uncordon", "Uncordoned")) : button("Cordon", cordon),
+    cordoned ? button("Uncordon", () => send("uncordon", `Uncordoned ${name}.`)) : button("Cordon", cordon),
     button("Drain", drain),
   ];
 }

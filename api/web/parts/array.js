@@ -1,9 +1,15 @@
-// Draws the progress bar of an array.
+// Draws the progress bar of an array, and the cells of a list in which an array is one row.
 
 import { h } from "../dom.js";
 import { number } from "../format.js";
+import { arrayLink, workloadLink } from "./layout.js";
+import { workloadBadge } from "./states.js";
 
 const TONES = { succeeded: "good", failed: "bad", cancelled: "waiting", running: "running" };
+
+// In such a list, only an array has counts.
+export const nameCell = (row) => (row.counts ? [arrayLink(row), h("span.muted", " array")] : workloadLink(row));
+export const stateCell = (row) => h("div.with-progress", workloadBadge(row), row.counts && arrayProgress(row.counts));
 
 export function arrayProgress(counts) {
   const share = (elements) => `${(100 * elements) / counts.total}%`;

@@ -2,17 +2,11 @@
 
 import { h } from "../dom.js";
 import { number } from "../format.js";
+import { quoted, visible } from "../words.js";
 import { button, facts, nodeLink, panel, table } from "./layout.js";
 import { badge, stateBadge } from "./states.js";
 
 const ROWS_AT_A_TIME = 10;
-
-/** Quotes a word as a shell would need it, so that it is plain where each ends. */
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-/** Spells out what cannot be seen, or would reorder the text, so that what is shown is what runs. */
-const visible = (text) =>
-  text.replace(/(?![ \n\t])[\p{Cc}\p{Cf}\p{Z}]/gu, (letter) => `\\u{${letter.codePointAt(0).toString(16)}}`);
 
 export function command(view) {
   let showsVariables = false;

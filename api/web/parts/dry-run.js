@@ -80,16 +80,17 @@ function open({ localQueues, quotas }) {
 
 const refusal = (error) => notice("bad", `${error.message}.`);
 
-function verdict({ wouldAdmit, waitsFor, podSets, wouldEvict, wouldEvictOthers, blockers }) {
+export function verdict({ wouldAdmit, neverFits, waitsFor, podSets, wouldEvict, wouldEvictOthers, blockers }) {
   const flavors = podSets && flavorsOf([{ podSets }]);
   const awaited = waitsFor.map((each) => AWAITED[each] ?? each).join(" and ");
   const victims = wouldEvict.length + wouldEvictOthers;
   const named = wouldEvict.slice(0, VICTIMS_SHOWN).map((each) => workloadLink(each, fullName(each)));
   const rest = victims - named.length;
+  const refused = neverFits ? badge("Would never start", "bad") : badge("Would wait", "warning");
   return [
     h(
       "p",
-      wouldAdmit ? badge("Would be admitted", "good") : badge("Would wait", "warning"),
+      wouldAdmit ? badge("Would be admitted", "good") : refused,
       flavors && ` on ${flavors}`,
       awaited && ` once ${awaited}`,
     ),

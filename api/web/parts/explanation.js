@@ -5,16 +5,18 @@ import { inLocalTime, number, words } from "../format.js";
 import { ahead, fullName, panel, queueLink, workloadLink } from "./layout.js";
 import { badge } from "./states.js";
 
-const SAID_BY_BLOCKERS = ["NotWaiting", "WaitingForCheck", "WaitingForDependency"];
+const SAID_BY_BLOCKERS = ["NotWaiting", "WaitingForCheck", "WaitingForDependency", "NotAsked"];
 const BASES = {
   TimeLimits: "If work runs to its time limits, and nothing new goes ahead of it.",
   PastRunTimes: "If work without a time limit runs as long as it usually has, and nothing new goes ahead of it.",
 };
+const QUESTIONS = { Admitted: "is not on a better flavor", Evicting: "is stopping" };
 
-export function explanation({ state, position, clusterQueue, summary, blockers, estimatedStart, noEstimate }) {
+/** `subject` names the workload, where the page is not its own. */
+export function explanation(found, subject = "it") {
+  const { state, position, clusterQueue, summary, blockers, neverFits, estimatedStart, noEstimate } = found;
   if (!blockers.length && state !== "Pending") return null;
-  const title =
-    { Admitted: "Why it is not on a better flavor", Evicting: "Why it is stopping" }[state] ?? "Why it waits";
+  const title = `Why ${subject} ${neverFits ? "can never start" : (QUESTIONS[state] ?? "waits")}`;
   const isNews = !blockers.some((each) => each.message === summary);
   return panel(
     title,
@@ -47,7 +49,11 @@ export function blocker({ reason, message, variant, flavor, budget, usedBy = [],
     );
   return h(
     "li",
-    h("div", h("strong", words(reason)), h("p.muted", budget ?? flavor ?? variant)),
+    h(
+      "div",
+      h("strong", reason === "Evicting" ? "Told to stop" : words(reason)),
+      h("p.muted", budget ?? flavor ?? variant),
+    ),
     h(
       "div",
       // The message's sentence about nodes is dropped, because the counts below show the same.

@@ -1,6 +1,6 @@
 // Draws what surrounds every page: the navigation bar, the theme switch, the outage banner and toasts.
 
-import { caller, seesOnlyWorkloads } from "../caller.js";
+import { caller, hasRole, seesOnlyWorkloads } from "../caller.js";
 import { draw, h } from "../dom.js";
 import { clock } from "../format.js";
 import { counts } from "../sections.js";
@@ -47,6 +47,7 @@ function redraw() {
       h(
         "nav",
         !seesOnlyWorkloads() && link("#/", "Overview", section === "" || section === "queues"),
+        hasRole("admin", "submitter") && link("#/mine", "My work", section === "mine" || section === "submit"),
         link("#/workloads", "Workloads", section === "workloads"),
         (counts().nodes > 0 || section === "nodes") && link("#/nodes", "Nodes", section === "nodes"),
         (counts().systemWorkloads > 0 || section === "rollouts") &&

@@ -1,5 +1,7 @@
 // Turns a workload's events into the intervals of its timeline: the states of the workload and of each variant.
 
+import { isOwnStop } from "./states.js";
+
 const OPENS = { QuotaReserved: "QuotaReserved", Admitted: "Admitted", Evicting: "Evicting" };
 const CLOSES = new Set(["QuotaReleased", "Evicted", "Finished"]);
 
@@ -17,17 +19,19 @@ export function readIntervals(workload, events, end) {
       const { intervals, reports } = lanes.get(event.variant);
       if (event.type === "CheckReported") reports.push({ ...event, time });
       else if (CLOSES.has(event.type)) move(intervals, null, time, event);
-      else if (OPENS[event.type]) move(intervals, OPENS[event.type], time);
+      else if (OPENS[event.type]) move(intervals, isStop(event) ? "Stopping" : OPENS[event.type], time);
     }
     if (event.type === "Deactivated" || event.type === "Activated") active = event.type === "Activated";
     const held = [...lanes.values()].map(({ intervals }) => open(intervals)?.state);
-    const holding = ["Evicting", "Admitted", "QuotaReserved"].find((state) => held.includes(state));
+    const holding = ["Stopping", "Evicting", "Admitted", "QuotaReserved"].find((state) => held.includes(state));
     isKnown ||= event.type === "Submitted" || Boolean(holding) || event.type === "Evicted";
     if (isKnown) move(overall, event.type === "Finished" ? null : (holding ?? (active ? "Pending" : "Inactive")), time);
   }
   for (const intervals of [overall, ...[...lanes.values()].map((lane) => lane.intervals)]) move(intervals, null, end);
   return { overall: overall.filter(({ from, to }) => to > from), lanes };
 }
+
+const isStop = ({ type, reason }) => type === "Evicting" && isOwnStop(reason);
 
 const open = (intervals) => (intervals.at(-1)?.to === undefined ? intervals.at(-1) : undefined);
 

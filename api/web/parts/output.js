@@ -6,13 +6,15 @@ import { h } from "../dom.js";
 import { number } from "../format.js";
 import { pause, untilVisible } from "../live.js";
 import { Transcript } from "../transcript.js";
-import { choice, empty, panel } from "./layout.js";
+import { button, choice, empty, panel } from "./layout.js";
+import { perform } from "./perform.js";
 
 const MOST_LINES = 2000;
 const MOST_CHARACTERS = 500_000;
 const WAIT_SECONDS = 10;
 const PAUSE_MS = 500;
 const RETRY_MS = 2000;
+const SAVING_MS = 60_000;
 
 export function output(view) {
   let reading;
@@ -43,6 +45,9 @@ export function output(view) {
           choose({ attempt }),
         ),
       count > 1 && choice("Pod", named("Pod", ranks), pod, (pod) => choose({ pod })),
+      button("Download", () =>
+        perform(view, `Saving the output of ${workload.name}.`, () => save(workload, attempt, pod)),
+      ),
     ];
     const lines = transcript.lines().map(([key, text]) => h("span", { key }, text));
     const whole = `queueing logs ${workload.name} -n ${workload.namespace} --attempt ${attempt} --pod ${pod}`;
@@ -50,12 +55,24 @@ export function output(view) {
       "Output",
       { tools, note: status.refusal ?? (status.hasRead && !status.isComplete && "Following") },
       transcript.isCut &&
-        h("p.aside.muted", `Only the end is here, at most ${number(MOST_LINES)} lines. For more: `, h("code", whole)),
+        h(
+          "p.aside.muted",
+          `Only the end is here, at most ${number(MOST_LINES)} lines. For more, download it or run `,
+          h("code", whole),
+        ),
       lines.length
-        ? h("div.output", { key, tabindex: 0 }, h("pre", lines))
+        ? h("div.output", { key, tabindex: 0, role: "group", "aria-label": "Printed lines" }, h("pre", lines))
         : empty(status.isComplete ? "No output" : status.hasRead ? "No output yet" : "Loading…"),
     );
   };
+}
+
+/** A plain link could not carry the token. */
+async function save(workload, attempt, pod) {
+  const { bytes } = await getBytes(`${workloadPath(workload)}/logs`, { attempt, pod });
+  const href = URL.createObjectURL(new Blob([bytes], { type: "text/plain" }));
+  h("a", { href, download: `${workload.name}.${attempt}.${pod}.log` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
 }
 
 /** Reads one pod's output into a transcript until it is complete, or until `stop` is called. */

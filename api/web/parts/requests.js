@@ -1,6 +1,6 @@
 // Formats what a workload requests, and the flavors that it holds.
 
-import { byScarcity, shortName } from "../format.js";
+import { byScarcity, counted, shortName } from "../format.js";
 
 /** Formats a pod set, as in "4 × 2 cpu, 8Gi memory". */
 export function podSetText({ count, requests = {} }) {
@@ -9,6 +9,9 @@ export function podSetText({ count, requests = {} }) {
     .map((resource) => `${requests[resource]} ${shortName(resource)}`);
   return `${count === 1 ? "" : `${count} × `}${each.join(", ") || "nothing"}`;
 }
+
+export const requestsText = ({ podSets }) =>
+  podSets.length > 1 ? counted(podSets.length, "pod set") : podSetText(podSets[0]);
 
 export const placeWanted = ({ topologyRequest: request, nodeName, minAvailability }) =>
   [

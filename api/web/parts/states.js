@@ -36,7 +36,28 @@ export const rolloutState = ({ state, revertedBy }) => (revertedBy && GOING_BACK
 export const toneOf = (state) => TONES[state];
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const stateBadge = (state, text = words(state)) => badge(text, TONES[state]);
-export const workloadBadge = (workload) => stateBadge(workload.outcome ?? workload.state);
+export const neverBadge = () => badge("Can never start", "bad");
+
+/** Returns the outcome that a workload has, or that it gets once it has stopped. */
+export const endingOf = ({ outcome, eviction }) => outcome ?? eviction?.outcome;
+
+/** The API calls an array Pending even if all its unfinished elements are inactive. */
+export const shownState = ({ state, counts }) =>
+  state === "Pending" && counts?.pending === 0 && counts.inactive ? "Inactive" : state;
+
+/** The state Evicting also covers work that was cancelled, was stopped or has failed, and is only winding down. */
+export function stoppingWord(workload) {
+  if (endingOf(workload) === "Cancelled") return "Cancelling";
+  return endingOf(workload) || !workload.active || workload.reason === "PodFailed" ? "Stopping" : "Evicting";
+}
+
+export function workloadBadge(workload) {
+  if (workload.state === "Evicting") return stateBadge("Evicting", stoppingWord(workload));
+  return stateBadge(workload.outcome ?? shownState(workload));
+}
+
+/** Whether an Evicting event with this reason is a cancellation, a stop or a failure. */
+export const isOwnStop = (reason) => ["Finished", "Deleted", "Deactivated", "PodFailed"].includes(reason);
 
 /** Returns nothing for a queue that is neither stopped nor misconfigured. */
 export function queueBadge({ stopPolicy, problem, workloads }) {

@@ -11,6 +11,7 @@ const KINDS = {
   QuotaReserved: "reserved",
   Admitted: "running",
   Evicting: "warning",
+  Stopping: "warning",
   Inactive: "idle",
 };
 const LEAST_SHORTENED_MS = 60_000;

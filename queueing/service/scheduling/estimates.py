@@ -35,6 +35,8 @@ Answer = Estimate | NoEstimate
 
 NOT_ASKED = NoEstimate("NotAsked", "No estimate was asked for.")
 _NEED_A_PERSON = frozenset({"ClusterQueueStopped", "LocalQueueStopped", "NamespaceNotSelected", "PassFailed"})
+_AWAIT_A_PROGRAM = frozenset({"NoAgent", "NoBridge", "BridgeSilent"})
+"""These rule out a flavor only until an agent or a bridge turns up."""
 
 _cache: dict[Hashable, tuple[datetime, Answer]] = {}
 _cache_lock = Lock()
@@ -88,6 +90,8 @@ def _without_simulating(
 
 def never_fits(catalog: Catalog, found: Explanation) -> bool:
     """Whether no wait can help a pending workload. Pod sets that each fit a budget may exceed it together."""
+    if any(each.reason in _AWAIT_A_PROGRAM for each in found.blockers):
+        return False
     return found.hopeless or (bool(found.blockers) and all(_exceeds_any_period(catalog, it) for it in found.blockers))
 
 

@@ -132,3 +132,17 @@ def test_an_agents_token_is_turned_away_and_a_viewer_gets_output_but_no_variable
     page.keyboard.press("Enter")
     expect(newcomer.panel("Output").locator("pre")).to_have_text("hello")
     expect(page.get_by_role("button", name="Show variables")).to_have_count(0)
+
+
+def test_lines_that_one_has_scrolled_back_to_stay_put_while_more_come(visitor, lab):
+    lab.run("scrolled", f"seq 300; {until('scrolled')}; seq 301 600")
+    visitor.open(f"/workloads/{lab.name}/scrolled")
+    lines = visitor.panel("Output").locator("pre span")
+    expect(lines).to_have_count(300)
+    lines.nth(100).scroll_into_view_if_needed()
+    expect(lines.last).not_to_be_in_viewport()
+
+    (lab.shared / "scrolled").touch()
+
+    expect(lines).to_have_count(600)
+    expect(lines.nth(100)).to_be_in_viewport()

@@ -15,7 +15,7 @@ def test_a_workload_is_edited_while_it_waits_and_while_it_runs(visitor, tenant):
     dialog.get_by_label("Pods").fill("2")
     dialog.get_by_label("cpu per pod").fill("500m")
     visitor.press("Save")
-    expect(page.locator(".heading .badge")).to_have_text("Admitted")
+    expect(page.locator(".heading .badge")).to_have_text(["Admitted"])
     edited = tenant.get("train")
     assert (edited["queue"], edited["count"], edited["requests"]) == ("other", 2, {"cpu": "500m"})
     assert edited["maximumExecutionTimeSeconds"] == 100

@@ -33,7 +33,7 @@ def test_from_an_empty_service_through_an_outage_to_a_thousand_queues(newcomer, 
     newcomer.stack = stack = new_stack(workers=0)
     page = newcomer.open("/workloads")
     expect(page.get_by_text("No workloads yet")).to_be_visible()
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Overview", "Workloads", "API"])
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Overview", "My work", "Workloads", "API"])
     newcomer.open("/nodes")
     expect(page.get_by_text("No nodes", exact=True)).to_be_visible()
     newcomer.open("/")

@@ -62,10 +62,13 @@ def test_a_workload_shows_when_it_may_start_what_stops_it_and_what_protects_it(v
     for name, wanted in (
         ("large", r"Has the reservation.*Estimated start.*\(in (2 h|1 h 5. min)\)If work runs to its time limits"),
         ("long", f"Behind a reservation.*reserved for .*{team.name}/large at [0-9]+ [A-Z]"),
-        ("dear", f"Budget exceeded{team.name}.*Estimated start"),
     ):
         visitor.open(f"/workloads/{team.name}/{name}")
         expect(why).to_contain_text(re.compile(wanted))
+    visitor.open(f"/workloads/{team.name}/dear")
+    expect(visitor.panel("Why it can never start")).to_contain_text(
+        re.compile(f"Budget exceeded{team.name}.*Estimated")
+    )
 
     visitor.open(f"/workloads/{team.name}/running")
     expect(fact(visitor.panel("Details"), "Protected until")).to_contain_text(re.compile(r"\(in \d+ min"))
