@@ -1,6 +1,7 @@
 """`queueing token` creates, lists and revokes API tokens, and `queueing whoami` shows the one in use."""
 
 import math
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -12,9 +13,19 @@ from queueing.cli.options import DocumentFormat, DocumentOutput, comma_separated
 from queueing.cli.output import cells
 from queueing.cli.output.cells import Item
 from queueing.cli.output.terminal import Format, note, print_document, print_fields, print_table, say
-from queueing.model.access import Role
 
 app = typer.Typer(name="token", help="Give a team or a program its own token, or take it away.", rich_markup_mode=None)
+
+
+class Role(StrEnum):
+    """This repeats `model.access.Role`, whose imports would slow every `--help`."""
+
+    ADMIN = "admin"
+    SUBMITTER = "submitter"
+    CHECKER = "checker"
+    VIEWER = "viewer"
+    AGENT = "agent"
+    BRIDGE = "bridge"
 
 
 @app.command(cls=Command)
