@@ -118,9 +118,9 @@ def test_the_line_is_in_order_of_priority(run, team, submit, name):
     assert team("get", "pending", "-q", "team").stderr == "Nothing waits in team.\n"
     submit("early", cpu=9)
     submit("urgent", cpu=9, priority=1)
-    assert [row[:5] for row in run("get", "pending", "--cluster-queue", name).cells[1:]] == [
-        ["1", name, "urgent", "team", "1"],
-        ["2", name, "early", "team", "0"],
+    assert [row[:5] + row[6:] for row in run("get", "pending", "--cluster-queue", name).cells[1:]] == [
+        ["1", name, "urgent", "team", "1", "Pending"],
+        ["2", name, "early", "team", "0", "Pending"],
     ]
 
 

@@ -9,7 +9,7 @@ from queueing.cli.output.cells import Item
 from queueing.cli.output.terminal import Format, Table, print_document, print_list, say
 from queueing.cli.targets import Target
 
-PENDING_HEADINGS = ("POSITION", "NAMESPACE", "NAME", "QUEUE", "PRIORITY", "AGE")
+PENDING_HEADINGS = ("POSITION", "NAMESPACE", "NAME", "QUEUE", "PRIORITY", "AGE", "STATE")
 EVENT_HEADINGS = ("EVENT", "VARIANT", "ACTOR", "DETAIL")
 _ALIGNED_ROWS = 10_000
 """Rows are aligned this many at a time, so a longer table may widen its columns further down."""
@@ -69,7 +69,7 @@ def pending_row(workload: Item) -> Sequence[object]:
     fields = ("position", "namespace", "name", "queue")
     aged = workload.get("agedPriority")
     priority = workload["priority"] if aged is None else f"{aged} (from {workload['priority']})"
-    return [*(workload[field] for field in fields), priority, cells.age(workload["createdAt"])]
+    return [*(workload[field] for field in fields), priority, cells.age(workload["createdAt"]), workload["state"]]
 
 
 def event_row(event: Item) -> Sequence[object]:
