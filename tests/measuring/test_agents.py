@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -203,3 +205,12 @@ def test_a_driver_that_hangs_holds_up_neither_the_other_figures_nor_the_end(lab,
     assert (pod["meanMemoryBytes"] > 0, pod["gpus"][0]["utilisation"], idle(lab)["items"]) == (True, None, [])
     assert lab.finished("stuck")["outcome"] == "Succeeded"
     wait_until(lambda: not samplers(agent))
+
+
+def test_an_agent_loads_neither_the_sampler_nor_the_libraries_of_python_functions():
+    script = "import sys, queueing.cli.agent_process, queueing.agent.main; print(*sys.modules)"
+
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+    assert "queueing.agent.measuring.reports" in loaded
+    assert not {"queueing.agent.measuring.sampler", "pynvml", "cryptography", "cloudpickle"} & set(loaded)
