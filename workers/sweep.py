@@ -154,8 +154,12 @@ class Sweep:
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
             self._attempt("leftovers", partial(upkeep.clear_leftovers, service))
-            for name, retire in (("old logs", logs.retire), ("old measurements", measurements.retire)):
-                if self._attempt(name, partial(retire, service)):
+            for name, batch in (
+                ("old logs", logs.retire),
+                ("old measurements", measurements.retire),
+                ("race sums", upkeep.sum_races),
+            ):
+                if self._attempt(name, partial(batch, service)):
                     self._next_clearing = time.monotonic()
         if not self._needs_upkeep:
             return 0 if is_behind else UPKEEP_SECONDS

@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0028"
+REVISION = "0029"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -44,6 +44,12 @@ def required(name: str, *type_and_key: Any, **options: Any) -> Column[Any]:
 
 def of_workload() -> Column[int]:
     return Column("workload_id", BigInteger, ForeignKey("workloads.id", ondelete="CASCADE"), primary_key=True)
+
+
+def by_time(table: str, *columns: str, minutes_of: tuple[str, ...]) -> Index:
+    """Only the views use such a range index. It takes almost no room, and an insert hardly touches it."""
+    minutes = (text(f"date_bin('1 minute', {each}, 'epoch')") for each in minutes_of)
+    return Index(f"{table}_by_time", *columns, *minutes, postgresql_using="brin")
 
 
 numbers = Sequence("numbers", metadata=metadata)
@@ -177,6 +183,7 @@ workloads = Table(
     Index("workloads_by_namespace", "namespace", "id"),
     Index("workloads_by_owner", "owner", "id"),
     Index("workloads_by_queue", "cluster_queue", "state", "id"),
+    by_time("workloads", "created_at", minutes_of=("created_at", "finished_at")),
     Index("workloads_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     Index("workloads_finished", "finished_at", postgresql_where=text("finished_at IS NOT NULL")),
     Index("workloads_in_kubernetes", "id", postgresql_where=text(UNFINISHED_IN_KUBERNETES)),
@@ -580,9 +587,7 @@ events = Table(
     required("body", JSON),
     Index("events_by_namespace", "namespace", "position"),
     Index("events_by_workload", "uid"),
-    Index(
-        "events_by_time", "time", postgresql_using="brin"
-    ),  # Only the view uses it. It costs an insert next to nothing.
+    by_time("events", "time", minutes_of=()),
 )
 
 feed = Table(
@@ -621,6 +626,7 @@ past_holdings = Table(
     Column("checkpointed_at", Time),
     Column("first_queued_at", Time),
     Index("past_holdings_by_end", "ended_at"),
+    by_time("past_holdings", "reserved_at", "admitted_at", minutes_of=("admitted_at", "ended_at")),
     Index(
         "past_holdings_finished",
         "cluster_queue",
@@ -628,6 +634,23 @@ past_holdings = Table(
         postgresql_where=text("reason = 'Finished' AND admitted_at IS NOT NULL"),
     ),
 )
+
+# The ends of the periods of the ledger whose races have been summed. Each begins where the one before it ends.
+summed_periods = Table("summed_periods", metadata, Column("until", Time, primary_key=True))
+
+race_sums = Table(
+    "race_sums",
+    metadata,
+    Column("until", Time, ForeignKey("summed_periods.until", ondelete="CASCADE"), primary_key=True),
+    Column("cluster_queue", Name, primary_key=True),
+    Column("flavor", Name, primary_key=True),
+    *(required(each, BigInteger) for each in ("entered", "won", "lost", "migrations")),
+    Column("to_ready", ARRAY(DOUBLE_PRECISION)),  # The seconds of each winner, so that the percentile is exact.
+    Column("loser_quota_seconds", JSONB),
+)
+
+# The times at which late results have changed the ledger. The sums from then on are outdated.
+late_holdings = Table("late_holdings", metadata, required("ended_at", Time))
 
 samples = Table(
     "samples",

@@ -139,6 +139,9 @@ def populate(service):
         service.change("sweep-0", finish)
         service.apply([node("d")])
         service.submit("unseen", queue="move")
+    with at(service, 2 * 24 * 3600, settle=False):
+        upkeep.sum_races(service)
+    service.sql("INSERT INTO late_holdings VALUES (%s)", START)
     service.sql("UPDATE wakeups SET created_at = %s", START)
     service.sql("UPDATE rollout_wakeups SET created_at = %s", START)
     service.sql("UPDATE explained_queues SET checked_at = %s, due_at = %s", START, START)

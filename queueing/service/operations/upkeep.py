@@ -12,11 +12,12 @@ from queueing.model.lifecycle import timers
 from queueing.model.lifecycle.journal import Journal
 from queueing.service.context import Service
 from queueing.service.operations.due_work import DueWork
+from queueing.store import locks
 from queueing.store.bridges import removed
 from queueing.store.config import objects
 from queueing.store.operations.overdue import Overdue, find
 from queueing.store.pipelines import arrays
-from queueing.store.reporting import samples
+from queueing.store.reporting import race_sums, samples
 from queueing.store.rollouts import wakeups as rollout_wakeups
 from queueing.store.scheduling import leftovers, wakeups
 from queueing.store.transaction import Transaction
@@ -145,3 +146,15 @@ def refresh_statistics(service: Service) -> None:
 
 def take_sample(service: Service) -> None:
     service.database.transaction(samples.take)
+
+
+def sum_races(service: Service) -> bool:
+    """Sums one period of the ledger. Returns True if it did, since there may be more."""
+
+    def work(transaction: Transaction) -> bool:
+        if not locks.try_lock_race_sums(transaction):
+            return False
+        race_sums.drop_outdated(transaction)
+        return race_sums.sum_next_period(transaction)
+
+    return service.database.transaction(work)

@@ -20,6 +20,7 @@ from queueing.model.workload import Variant, Workload
 from queueing.store import tables
 from queueing.store.bridges import removed
 from queueing.store.pipelines import follow_ups
+from queueing.store.reporting import race_sums
 from queueing.store.rollouts import wakeups
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import feed
@@ -79,6 +80,7 @@ _WRITES = {
         FROM json_to_recordset(CAST(:corrections AS json))
              new (reservation bigint, lost_at timestamptz, ended_at timestamptz)
         WHERE p.ended_at = new.lost_at AND p.reservation = new.reservation""",
+    "late": race_sums.NOTE_LATE,
     "wakeups": f"""
         INSERT INTO wakeups (cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes)
         SELECT cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes
@@ -187,6 +189,7 @@ def save(
         "vacated": journal.vacated,
         "past_holdings": journal.past_holdings,
         "corrections": journal.corrections,
+        "late": race_sums.late_end(journal),
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
         "wakeups": [msgspec.structs.asdict(each) | {"origin": origin} for each in journal.wakeups.values()],
         "calls": [{"reservation": each.reservation, "check_name": each.check, "body": each} for each in journal.calls],

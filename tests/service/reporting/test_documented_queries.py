@@ -113,7 +113,7 @@ ANSWERS = {
         ],
     },
 }
-USED = "What did each team use in the last 30 days?"
+USED = "How many core-hours did each team use in the last 30 days?"
 RACKS = "Which racks have the most cores for new pods, and how many on one node?"
 OF_PIPELINES = (
     "How far have the unfinished arrays come?",
@@ -142,13 +142,11 @@ def test_the_use_of_each_team_counts_running_work_until_now(known):
         ((now,),) = known("SELECT now()")
         rows = known(QUERIES[USED])
 
-    assert [(*row[:3], approx(row[3] * HOUR)) for row in rows] == [
-        ("default", "fast", "cpu", 120 + 2 * (now - 360)),
-        ("default", "slow", "cpu", 100 + 2 * (now - 230)),
-        ("default", "std", "cpu", 240 + 2 * (now - 190) + 0.5 * (now - 400)),
-        ("default", "std", GPU, now - 400),
-        ("vision", "std", "cpu", 330 + 3 * (now - 160)),
-        ("vision", "std", "memory", (330 + 3 * (now - 160)) * GIB),
+    assert [(team, flavor, approx(hours * HOUR)) for team, flavor, hours in rows] == [
+        ("default", "fast", 120 + 2 * (now - 360)),
+        ("default", "slow", 100 + 2 * (now - 230)),
+        ("default", "std", 240 + 2 * (now - 190) + 0.5 * (now - 400)),
+        ("vision", "std", 330 + 3 * (now - 160)),
     ]
 
 

@@ -68,6 +68,8 @@ def test_chargeback_counts_only_the_part_of_an_attempt_inside_the_period(known):
     # From second 40 to 170, low held 4 cores for 30 s, 3 for 30 s and, after high's 4 for 60 s, 3 again for 10 s.
     period = timedelta(seconds=130), START + timedelta(seconds=170)
     assert panel("Hours by namespace and flavor", *period) == [("default", "std", pytest.approx(480 / 3600))]
+    assert panel("Hours by owner", *period) == [("default", "admin", pytest.approx(480 / 3600))]
+    assert panel("Hours lost to evictions", *period) == [("default", "InClusterQueue", 1, pytest.approx(270 / 3600))]
     assert sorted(panel("Hours by label", *period)) == [
         ("(none)", "std", pytest.approx(240 / 3600)),
         ("vision", "std", pytest.approx(240 / 3600)),

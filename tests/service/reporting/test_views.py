@@ -106,6 +106,7 @@ def test_evictions(known):
         (100, "low", 1, "default", "InClusterQueue", "high", 90, {"cpu": 270, "memory": 270 * GIB}),
         (360, "mover", 1, "slow", "Migrated", None, 50, {"cpu": 100}),
     ]
+    assert known("SELECT amounts FROM evictions WHERE victim = 'low'") == [({"cpu": 3, "memory": 3 * GIB},)]
     assert known("SELECT reason, NOW - lost_seconds FROM evictions WHERE victim = 'leaver'") == [
         ("Deactivated", approx(400))
     ]
