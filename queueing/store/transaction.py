@@ -56,6 +56,8 @@ _CATALOG_CHANGES = """
     UNION ALL SELECT NULL, NULL, node, status::text, version, NULL FROM node_statuses WHERE version > :status_version
 """
 
+_MANY_ROWS = 1000
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -141,6 +143,15 @@ class Transaction:
         """Restores the planner's defaults, for reports that read much of a table."""
         names = ("plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
         self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
+
+    def expect_new_rows(self, count: int) -> None:
+        """Has Postgres plan anew before a large insert.
+
+        A foreign key's check keeps the plan that it got while the table was nearly empty, which may read a whole
+        index for each row.
+        """
+        if count > _MANY_ROWS:
+            self._cursor.execute(b"DISCARD PLANS", prepare=False)
 
     def discard(self) -> None:
         self._cursor.connection.rollback()

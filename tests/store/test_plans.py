@@ -9,6 +9,7 @@ import pytest
 from queueing.service.operations import upkeep
 from queueing.store import tables
 from tests.store import every_use
+from tests.support.queues import whole_queue
 from tests.support.waiting import wait_until
 
 _READ = """
@@ -20,12 +21,12 @@ _READ_THE_HOLDERS = ("FROM placements WHERE namespace = $1)", "state = 'QuotaRes
 
 
 @contextmanager
-def reading():
+def reading(counter=_READ):
     """Prepares every statement at once. Gives the most rows and pages that one run of each has read."""
     most, execute = Counter(), psycopg.Cursor.execute
 
     def read(connection):
-        return sum(execute(connection.cursor(), _READ, prepare=True).fetchone())
+        return sum(execute(connection.cursor(), counter, prepare=True).fetchone())
 
     def counting(cursor, statement, *arguments, **options):
         connection = cursor.connection
@@ -82,3 +83,24 @@ def test_a_worker_notices_a_table_that_was_filled_again_without_growing(service)
     assert estimate() == 0
 
     wait_until(lambda: upkeep.refresh_statistics(service) or estimate() == 1000)
+
+
+@pytest.mark.parametrize(
+    "submit",
+    [
+        lambda service: service.submit("sweep", array={"indexes": "1-1500"}),
+        lambda service: service.submit(*(f"w-{index}" for index in range(1500))),
+    ],
+    ids=["an array", "as in an apply"],
+)
+def test_the_foreign_keys_of_a_large_first_submission_are_checked_by_the_primary_key(service, submit):
+    turn_autovacuum_off(service)
+    service.apply(whole_queue("team", {"a": 1}))
+    service.submit("first")
+    service.sql("VACUUM ANALYZE")
+    service.submit("second")
+
+    with reading("SELECT pg_stat_get_xact_numscans('workloads_pkey'::regclass)") as lookups:
+        submit(service)
+
+    assert max(lookups.values()) >= 2 * 1500  # One for each variant, and one for each submission.

@@ -81,6 +81,7 @@ def insert(transaction: Transaction, record: Record, size: int) -> None:
 def insert_elements(transaction: Transaction, record: Record, indexes: Sequence[int]) -> None:
     template, labels = record.workload, record.labels | {ARRAY_LABEL: record.workload.name}
     run = replace(template.run, labels=labels, is_unannounced=True)
+    transaction.expect_new_rows(len(indexes))
     made = transaction.value(
         _INSERT_ELEMENTS,
         template=as_json(replace(template, run=run, variants=[])),

@@ -100,6 +100,7 @@ _WRITES = {
 
 def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
     """Inserts the journal's new workloads. Returns the ids of those whose names were free."""
+    transaction.expect_new_rows(len(journal.changed))
     # ON CONFLICT alone would wait for whoever is updating the workload of that name.
     inserted = transaction.rows(
         f"""
