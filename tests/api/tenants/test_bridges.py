@@ -232,6 +232,8 @@ def test_a_silent_bridge_keeps_what_it_has_claimed_and_gets_no_more(own_site):
     assert all(f"bridge {east.name} has been silent" in explained(tenant, each) for each in ("claimed", "gated"))
     (finding,) = doctor.check(site.service.database, 30)
     assert finding.status == "warning" and "wait for it: 2, of which 1 keep their quota" in finding.message
+    in_sql = "SELECT alive, flavors, workloads, claimed, evicting FROM dashboard.bridges WHERE bridge = %s"
+    assert site.service.sql(in_sql, east.name) == [(False, [tenant.reserved], 2, 1, 0)]
     assert problem(east.call("/changes"), 409)["reason"] == "NotRegistered"
 
     east.call("", "PUT", **east.registration).raise_for_status()
