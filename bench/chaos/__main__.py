@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from bench.chaos.faults import FAULTS
-from bench.chaos.run import Outcome, Recovery, run_seed
+from bench.chaos.load import FULL, LIGHT
+from bench.chaos.run import Options, Outcome, Recovery, run_seed
 from queueing.local.signals import interrupted_once
 
 _PROBLEMS_SHOWN = 20
@@ -17,10 +18,12 @@ say = partial(print, flush=True)
 
 
 def run_and_print(seed: int, arguments: argparse.Namespace) -> Outcome:
-    say(f"Seed {seed}: fault, admitting again, whole again, proof that it landed")
+    options = Options(arguments.apis, arguments.workers, LIGHT if arguments.light else FULL, not arguments.no_commands)
+    running = "running commands, " if options.has_commands else ""
+    say(f"Seed {seed}: fault, admitting again, whole again, {running}proof that it landed")
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="queueing-chaos-") as folder:
-        outcome = run_seed(seed, arguments.fault or list(FAULTS), Path(folder), arguments.apis, arguments.workers, say)
+        outcome = run_seed(seed, arguments.fault or list(FAULTS), Path(folder), options, say)
         if outcome.counts:
             say("  Audited: " + ", ".join(f"{count:,} {name}" for name, count in outcome.counts.items()))
         for problem in outcome.problems[:_PROBLEMS_SHOWN]:
@@ -29,21 +32,21 @@ def run_and_print(seed: int, arguments: argparse.Namespace) -> Outcome:
             kept = tempfile.mkdtemp(prefix=f"queueing-chaos-{seed}-")
             shutil.copytree(Path(folder, "logs"), kept, dirs_exist_ok=True)
             Path(kept, "feed.txt").write_text("\n".join(map(str, outcome.history.live)))
-            say(f"  The logs and the feed are in {kept}")
+            say(f"  The logs, the feed and the evidence are in {kept}")
     say(f"Seed {seed} {'FAILED' if outcome.problems else 'passed'} in {time.monotonic() - began:.0f} s")
     return outcome
 
 
 def tabulate(recoveries: list[Recovery]) -> None:
-    def spread(seconds: list[float]) -> str:
-        return f"{statistics.median(seconds):.1f} ({max(seconds):.1f})"
+    def spread(times: tuple[float | None, ...]) -> str:
+        seconds = [each for each in times if each is not None]
+        return f"{statistics.median(seconds):.1f} ({max(seconds):.1f})" if seconds else ""
 
-    say("\nSeconds: the median, and the longest.\n\n| Fault | Admitting | Whole |\n|---|---|---|")
+    say("\nSeconds: the median, and the longest.\n")
+    say("| Fault | Runs | Admitting | Whole | Running |\n|---|---|---|---|---|")
     for fault in FAULTS:
-        if own := [each for each in recoveries if each.fault == fault]:
-            say(
-                f"| `{fault}` | {spread([each.admitting for each in own])} | {spread([each.healthy for each in own])} |"
-            )
+        if own := [(each.admitting, each.healthy, each.running) for each in recoveries if each.fault == fault]:
+            say(f"| `{fault}` | {len(own)} | {' | '.join(map(spread, zip(*own, strict=True)))} |")
 
 
 def main() -> None:
@@ -52,6 +55,8 @@ def main() -> None:
     parser.add_argument("--fault", action="append", choices=FAULTS, help="only this one; may be repeated")
     parser.add_argument("--apis", type=int, choices=range(2, 9), default=2)
     parser.add_argument("--workers", type=int, choices=range(2, 9), default=2)
+    parser.add_argument("--light", action="store_true", help="about a tenth of the load, for a small or busy machine")
+    parser.add_argument("--no-commands", action="store_true", help="leave out agents, the provisioner and the webhook")
     arguments = parser.parse_args()
     try:
         with interrupted_once():

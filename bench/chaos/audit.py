@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
+from bench.chaos import command_audit
 from bench.chaos.history import History
-from bench.chaos.quotas import AFFORDABLE_CPU, METERED, PINNING, Tree, available
+from bench.chaos.quotas import AFFORDABLE_CPU, METERED, NAMESPACE, PINNING, Tree, available
 from bench.wire import Json
 
 _GRANTS = ("QuotaReserved", "Admitted")
@@ -36,14 +38,20 @@ class Verdict(NamedTuple):
     counts: Counter[str]
 
 
-def unexercised(counts: Counter[str]) -> list[str]:
-    return [each for each in EXERCISES if not counts[each]]
+def unexercised(history: History) -> list[str]:
+    counts = audit(history).counts
+    return [each for each in (*EXERCISES, *(command_audit.EXERCISES if history.commands else ())) if not counts[each]]
 
 
 def audit(history: History) -> Verdict:
     counts = Counter({"workloads": len(history.acknowledged), "events": len(history.live)})
-    checks = _feed(history), _endings(history), _quota(history, counts), _admissions(history), _pins(history, counts)
-    problems = [problem for check in (*checks, _budget(history, counts), _leases(history, counts)) for problem in check]
+    problems = [*_feed(history), *_admissions(history)]
+    if history.commands:
+        problems += command_audit.command_problems(history, counts)
+    # The other checks are about the work of the simulated runners.
+    history = replace(history, live=[each for each in history.live if each["namespace"] == NAMESPACE])
+    problems += [*_endings(history), *_quota(history, counts), *_pins(history, counts)]
+    problems += [*_budget(history, counts), *_leases(history, counts)]
     counts["preemptions"] = sum(each["type"] == "Evicted" and each["reason"] in _PREEMPTED for each in history.live)
     counts["grace periods"] = sum(each["type"] == "Evicting" for each in history.live)
     return Verdict(problems, counts)

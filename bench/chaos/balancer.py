@@ -54,8 +54,8 @@ class Balancer:
                 status, reply = await self.apis[chosen].send(method, path, body)
         except TimeoutError:
             raise NoAnswer from None
-        # A request that comes too late gets 409. No fault may lead to any other refusal.
-        if status not in (200, 201, 409):
+        # A request that comes too late gets 409. A repeated delete gets 404. No fault may lead to any other refusal.
+        if status not in (200, 201, 409) and (method, status) != ("DELETE", 404):
             raise ServiceError(f"{method} {path}: {status} {str(reply)[:400]}")
         return Answer(status, reply, chosen, False)
 

@@ -4,7 +4,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -52,13 +52,16 @@ class Cluster:
         return False
 
     def _environment(self, name: str) -> dict[str, str]:
-        """Returns a process's environment. It inherits no setting, so that it can never touch a real database."""
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("QUEUEING_", "PG"))}
-        return inherited | {
+        return inherited_environment() | {
             settings.DATABASE_URL: f"{self.postgres.url()}?application_name={session_name(name)}",
             settings.REDIS_URL: self.redis.url(),
             settings.ADMIN_TOKEN: self.token,
         }
+
+
+def inherited_environment() -> dict[str, str]:
+    """A process inherits no setting, so that it can never touch a real database or service."""
+    return {key: value for key, value in os.environ.items() if not key.startswith(("QUEUEING_", "PG"))}
 
 
 def session_name(process: str) -> str:
@@ -85,13 +88,13 @@ def running_cluster(folder: Path, apis: int, workers: int) -> Iterator[Cluster]:
             part.launch()
         for part in cluster.parts:
             part.wait_ready()
-        cleanup.enter_context(_supervised(cluster))
+        cleanup.enter_context(supervised(cluster.children, cluster.reports))
         yield cluster
 
 
 @contextmanager
-def _supervised(cluster: Cluster) -> Iterator[None]:
-    supervisor = Supervisor(cluster.children, cluster.reports.append, time.monotonic())
+def supervised(children: Sequence[Child], reports: list[str]) -> Iterator[None]:
+    supervisor = Supervisor(children, reports.append, time.monotonic())
     stopping = threading.Event()
     thread = threading.Thread(target=supervisor.run, args=(stopping,), name="supervisor")
     thread.start()

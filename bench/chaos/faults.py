@@ -18,6 +18,7 @@ import psutil
 
 from bench.chaos.balancer import Balancer
 from bench.chaos.cluster import Cluster
+from bench.chaos.fleet import Fleet
 from bench.chaos.targeting import (
     IN_APPLY,
     IN_PASS,
@@ -41,6 +42,8 @@ class FaultContext(NamedTuple):
     cluster: Cluster
     balancer: Balancer
     random: Random
+    fleet: Fleet | None
+    """It is None in a run without commands."""
 
 
 class Injection(NamedTuple):

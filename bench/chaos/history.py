@@ -1,9 +1,10 @@
-"""The record of all that the clients sent and received during a run. The audit reads nothing else."""
+"""The record of a run: what clients sent and received, and what commands noted. The audit reads nothing else."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from bench.chaos.evidence import Note
 from bench.chaos.quotas import Tree
 from bench.wire import Json
 
@@ -11,6 +12,16 @@ from bench.wire import Json
 class Request(NamedTuple):
     queue: str
     cpu: int
+
+
+class Command(NamedTuple):
+    """A workload that agents run."""
+
+    pods: int
+    gpus: int
+    """Of each pod."""
+    array: str | None = None
+    max_parallel: int = 0
 
 
 class Report(NamedTuple):
@@ -54,3 +65,12 @@ class History:
     """The feed as it was read afterwards."""
     workloads: list[Json] = field(default_factory=list)
     """The workloads as they were listed afterwards."""
+    commands: dict[str, Command] = field(default_factory=dict)
+    steady_commands: set[str] = field(default_factory=set)
+    """These run throughout, on a lease that outlasts every fault."""
+    rollouts: int = 0
+    """The number of versions that succeeded."""
+    evidence: list[Note] = field(default_factory=list)
+    machines_left: list[str] = field(default_factory=list)
+    """What the provisioner's cloud still had, once the service listed no machine."""
+    nodes_left: list[str] = field(default_factory=list)

@@ -2,20 +2,18 @@
 
 import asyncio
 import itertools
+import time
 from collections import Counter, defaultdict
 from collections.abc import Coroutine
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.chaos import quotas
 from bench.chaos.balancer import Answer, Balancer, NoAnswer
 from bench.chaos.history import History, ObservedPin, Report, Request
 from bench.wire import Json, ServiceError, workload_path
 
-_BACKLOG = 20
-"""A queue with fewer unfinished workloads gets more."""
-_SUBMIT_SECONDS, _EDIT_SECONDS, _GATHER_SECONDS = 0.025, 0.3, 0.03
-_LONGEST_RUN_SECONDS = 1.0
+_GATHER_SECONDS = 0.03
 _POLL_SECONDS = 0.05
 """The pause between retries while a recovery is being timed."""
 _SHORT_LEASE, _LONG_LEASE = 6, 20
@@ -25,13 +23,28 @@ _STEADY = {"steady-1": _SHORT_LEASE, "steady-2": _SHORT_LEASE, "steady-3": _LONG
 """These workloads run through every fault, in the queue that evicts nobody."""
 
 
+class Pace(NamedTuple):
+    backlog: int
+    """A queue with fewer unfinished workloads gets more."""
+    submit_seconds: float
+    edit_seconds: float
+    longest_run_seconds: float
+    """Fewer workloads must run for longer, to use up the same quota."""
+    command_seconds: float
+    """The mean pause of a user between two commands."""
+
+
+FULL, LIGHT = Pace(20, 0.025, 0.3, 1, 0.2), Pace(14, 0.2, 1.5, 25, 1.5)
+
+
 class Load:
-    def __init__(self, seed: int, balancer: Balancer, group: asyncio.TaskGroup) -> None:
+    def __init__(self, seed: int, balancer: Balancer, group: asyncio.TaskGroup, pace: Pace) -> None:
         self.history = History()
         self.unfinished: set[str] = set()
         self._seed = seed
         self._balancer = balancer
         self._group = group
+        self._pace = pace
         self._edits = Random(f"{seed} edits")
         self._tree = quotas.random_tree(self._edits)
         self._is_open = True
@@ -56,9 +69,11 @@ class Load:
         await self._admitted[marker].wait()
         await self._settle()
 
-    async def drain(self) -> None:
-        """Lets all work end, and then completes the history."""
+    def close(self) -> None:
         self._is_open = False
+
+    async def drain(self) -> None:
+        """Waits for all work to end, and then completes the history."""
         while True:
             while self._clients or self.unfinished:
                 await asyncio.sleep(_POLL_SECONDS)
@@ -86,7 +101,7 @@ class Load:
     async def _keep_editing(self) -> None:
         while self._is_open:
             await self._edit(quotas.edited(self._edits, self._tree))
-            await asyncio.sleep(_EDIT_SECONDS)
+            await asyncio.sleep(self._pace.edit_seconds)
 
     async def _edit(self, tree: quotas.Tree) -> str | None:
         """Applies an edit once. A late second copy would change the quotas without leaving a mark in the feed."""
@@ -104,13 +119,13 @@ class Load:
         random, numbers = Random(f"{self._seed} submissions"), itertools.count()
         while self._is_open:
             backlogs = Counter(self.history.sent[name].queue for name in self.unfinished)
-            if queues := [queue for queue in quotas.QUEUES if backlogs[queue] < _BACKLOG]:
+            if queues := [queue for queue in quotas.QUEUES if backlogs[queue] < self._pace.backlog]:
                 count = random.randint(2, 20) if random.random() < 0.05 else 1
                 items = [self._workload(random, f"w-{next(numbers)}", random.choice(queues)) for _ in range(count)]
                 # Some submissions go to two processes at once, as from a client that retries too soon.
                 for _ in range(2 if random.random() < 0.1 else 1):
                     self._start(self._submit(items))
-            await asyncio.sleep(_SUBMIT_SECONDS)
+            await asyncio.sleep(self._pace.submit_seconds)
 
     def _workload(self, random: Random, name: str, queue: str) -> Json:
         request = Request(queue, random.randint(1, quotas.LARGEST_REQUEST))
@@ -152,7 +167,8 @@ class Load:
             cursor = page["cursor"]
             self.history.live += page["items"]
             for event in page["items"]:
-                self._on_event(event)
+                if event["namespace"] == quotas.NAMESPACE:
+                    self._on_event(event)
 
     def _on_event(self, event: Json) -> None:
         name, attempt = event["name"], event["attempt"]
@@ -189,7 +205,11 @@ class Load:
     async def _run(self, name: str, attempt: int, random: Random) -> None:
         while name in _STEADY and self._is_open:
             await asyncio.sleep(_POLL_SECONDS)
-        await asyncio.sleep(random.uniform(0, _LONGEST_RUN_SECONDS if self._is_open else 0.1))
+        longest = 1 if self._is_abandoned(name) else self._pace.longest_run_seconds  # Its lease is never renewed.
+        ends_at = time.monotonic() + random.uniform(0, longest if self._is_open else 0.1)
+        await asyncio.sleep(min(ends_at - time.monotonic(), 1))
+        while self._is_open and time.monotonic() < ends_at:
+            await asyncio.sleep(1)
         if self.history.sent[name].queue == quotas.PINNING:
             await self._post(name, "heartbeat", {"attempt": attempt})
         if random.random() < 0.7:

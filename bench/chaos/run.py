@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, closing
+from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,10 +15,12 @@ from typing import NamedTuple
 
 from bench.chaos.audit import audit, unexercised
 from bench.chaos.balancer import Balancer
-from bench.chaos.cluster import Cluster, running_cluster
+from bench.chaos.cluster import running_cluster
+from bench.chaos.command_load import CommandLoad
 from bench.chaos.faults import FAULTS, FaultContext
+from bench.chaos.fleet import running_fleet
 from bench.chaos.history import History
-from bench.chaos.load import Load
+from bench.chaos.load import FULL, Load, Pace
 from bench.chaos.targeting import FaultMissed
 from bench.wire import ServiceError
 from queueing.store.database import Database
@@ -30,12 +32,21 @@ _BETWEEN_FAULTS_SECONDS = 0.3
 _NEXT_SWEEP = timedelta(seconds=1)
 
 
+class Options(NamedTuple):
+    apis: int = 2
+    workers: int = 2
+    pace: Pace = FULL
+    has_commands: bool = True
+
+
 class Recovery(NamedTuple):
     fault: str
     admitting: float
     """Seconds until a probe that began after the fault is done. See `Load.probe`."""
     healthy: float
     """Seconds until every process works again, counted from the fault or the end of a freeze. See `is_healthy`."""
+    running: float | None
+    """Seconds until, besides, every agent has run a new command."""
     proof: str
 
 
@@ -48,23 +59,32 @@ class Outcome:
 
 
 def run_seed(
-    seed: int, faults: Sequence[str], folder: Path, apis: int = 2, workers: int = 2, say: Callable[[str], None] = print
+    seed: int, faults: Sequence[str], folder: Path, options: Options, say: Callable[[str], None] = print
 ) -> Outcome:
     outcome, random = Outcome(), Random(f"{seed} faults")
     # The executor waits for a fault that is under way, so nothing is signalled after the cluster has stopped.
-    with running_cluster(folder, apis, workers) as cluster, ThreadPoolExecutor(1, "faults") as thread:
-        context = FaultContext(cluster, Balancer([api.url for api in cluster.apis], cluster.token), random)
+    with (
+        running_cluster(folder, options.apis, options.workers) as cluster,
+        running_fleet(folder, cluster) if options.has_commands else nullcontext() as fleet,
+        ThreadPoolExecutor(1, "faults") as thread,
+    ):
+        context = FaultContext(cluster, Balancer([api.url for api in cluster.apis], cluster.token), random, fleet)
         try:
-            asyncio.run(_Run(context, thread, outcome, say).play(seed, random.sample(faults, len(faults))))
+            asyncio.run(
+                _Run(context, thread, outcome, say).play(seed, random.sample(faults, len(faults)), options.pace)
+            )
         except* (FaultMissed, ServiceError) as errors:
             outcome.problems += map(str, errors.exceptions)
         else:
+            if fleet:
+                outcome.history.evidence = fleet.evidence.notes()
             outcome.problems, outcome.counts = audit(outcome.history)
             with closing(Database(cluster.postgres.url())) as database:
                 outcome.problems += [f"Broken: {each.rule}: {each.subject}" for each in violations(database)]
-    unclean = [part for part in cluster.parts if part.exit_status != 0 and not outcome.problems]
+    parts = [*cluster.parts, *(fleet.children if fleet else ())]
+    unclean = [part for part in parts if part.exit_status != 0 and not outcome.problems]
     outcome.problems += [f"At the end, SIGTERM gave {part.name} status {part.exit_status}" for part in unclean]
-    outcome.problems += _logged_errors(cluster)
+    outcome.problems += _logged_errors([*(part.log for part in parts), *([fleet.machine_log] if fleet else ())])
     return outcome
 
 
@@ -76,20 +96,31 @@ class _Run:
         self._thread = thread
         self._outcome = outcome
         self._say = say
+        self._commands: CommandLoad | None = None
 
-    async def play(self, seed: int, faults: Sequence[str]) -> None:
+    async def play(self, seed: int, faults: Sequence[str], pace: Pace) -> None:
         with closing(self._context.balancer):
             async with asyncio.TaskGroup() as group:
-                load = Load(seed, self._context.balancer, group)
+                load = Load(seed, self._context.balancer, group, pace)
                 self._outcome.history = load.history
                 async with _within(_RECOVER_SECONDS, lambda: "Nothing was admitted"):
                     await load.start()
                     await self._wait_until_healthy(time.monotonic())
+                if fleet := self._context.fleet:
+                    balancer, pause = self._context.balancer, pace.command_seconds
+                    commands = self._commands = CommandLoad(seed, balancer, group, fleet, load.history, pause)
+                    async with _within(2 * _RECOVER_SECONDS, lambda: "No command ran"):
+                        await commands.start()
                 for name in faults:
                     await asyncio.sleep(_BETWEEN_FAULTS_SECONDS)
                     self._outcome.recoveries.append(found := await self._inject(name, load))
-                    self._say(f"  {name:16} {found.admitting:5.1f} s {found.healthy:5.1f} s  {found.proof}")
-                await _exercised(load.history)
+                    times = (each for each in (found.admitting, found.healthy, found.running) if each is not None)
+                    self._say(f"  {name:26} {' '.join(f'{each:5.1f} s' for each in times)}  {found.proof}")
+                await _exercised(load.history, self._commands)
+                load.close()
+                if self._commands:
+                    async with _within(_DRAIN_SECONDS, lambda: f"{sorted(commands.unfinished)[:10]} did not end"):
+                        await commands.drain()
                 async with _within(_DRAIN_SECONDS, lambda: f"Workloads {sorted(load.unfinished)[:10]} did not end"):
                     await load.drain()
 
@@ -111,7 +142,12 @@ class _Run:
             await self._wait_until_healthy(since)
         if injection.keeps_locks:
             load.history.frozen_locks.append((began, datetime.now(UTC) + _NEXT_SWEEP))
-        return Recovery(name, admitting, time.monotonic() - since, injection.proof)
+        healthy, running = time.monotonic() - since, None
+        if self._commands:
+            async with _within(_RECOVER_SECONDS, lambda: f"After {name}, not every agent ran a command"):
+                await self._commands.probe()
+            running = time.monotonic() - since
+        return Recovery(name, admitting, healthy, running, injection.proof)
 
     async def _wait_until_healthy(self, since: float) -> None:
         wall_clock = time.time() - (time.monotonic() - since)
@@ -119,11 +155,13 @@ class _Run:
             await asyncio.sleep(0.05)
 
 
-async def _exercised(history: History) -> None:
+async def _exercised(history: History, commands: CommandLoad | None = None) -> None:
     """Waits until the load has exercised everything. On a slow machine, the faults may end before that."""
     async with _within(_EXERCISE_SECONDS, lambda: f"The load had no {', '.join(missing)}"):
-        while missing := unexercised(audit(history).counts):
+        while missing := unexercised(history):
             await asyncio.sleep(1)
+            if commands:
+                commands.read_evidence()
 
 
 @asynccontextmanager
@@ -135,10 +173,10 @@ async def _within(seconds: float, complaint: Callable[[], str]) -> AsyncIterator
         raise ServiceError(f"{complaint()} in {seconds} s") from None
 
 
-def _logged_errors(cluster: Cluster) -> Iterator[str]:
+def _logged_errors(logs: Sequence[Path]) -> Iterator[str]:
     """Yields the logged errors with a traceback. Each is a bug even if a retry hid it; outages log warnings."""
-    for part in cluster.parts:
-        for line in part.log.read_text(errors="replace").splitlines():
+    for log in logs:
+        for line in log.read_text(errors="replace").splitlines():
             entry = json.loads(line) if line.startswith("{") and line.endswith("}") else {}
             if line.startswith("Traceback") or (entry.get("level") in ("error", "critical") and "exception" in entry):
-                yield f"{part.name} logged: {entry.get('message', line)[:200]} {entry.get('exception', '')[-200:]}"
+                yield f"{log.stem} logged: {entry.get('message', line)[:200]} {entry.get('exception', '')[-200:]}"

@@ -10,7 +10,7 @@ from bench.chaos import run
 from bench.chaos.audit import audit
 from bench.chaos.balancer import Balancer, NoAnswer
 from bench.chaos.history import History, ObservedPin, Report, Request
-from bench.chaos.quotas import EDITS, METERED, PINNING, Node, Quota, available
+from bench.chaos.quotas import EDITS, METERED, NAMESPACE, PINNING, Node, Quota, available
 from bench.wire import ServiceError
 
 SPARE = {EDITS: Node(None, {EDITS: Quota(9)}), PINNING: Node(None, {"zone-a": Quota(1), "zone-b": Quota(1)})}
@@ -50,7 +50,7 @@ def history_of(story=STORY):
         event = {"cursor": str(cursor), "name": name, "type": type, "reason": type, "attempt": int(attempt)}
         if holding:
             event |= {"reservation": int(holding[0]), "podSets": {"main": {"flavors": {"cpu": holding[1]}}}}
-        events.append(event | {"clusterQueue": SENT[name].queue})
+        events.append(event | {"namespace": NAMESPACE, "clusterQueue": SENT[name].queue})
     return History(
         sent=dict(SENT),
         edits={"together": TOGETHER, "apart": APART},

@@ -1,7 +1,7 @@
-"""The short form of `make chaos`. It leaves out the faults that take 5 s or more to sit out."""
+"""The short form of `make chaos`. It leaves out the commands, and the faults that take 5 s or more to sit out."""
 
 from bench.chaos.audit import audit
-from bench.chaos.run import run_seed
+from bench.chaos.run import Options, run_seed
 
 FAULTS = [
     "kill-worker",
@@ -15,7 +15,7 @@ FAULTS = [
 
 
 def test_the_guarantees_hold_while_processes_die(tmp_path):
-    outcome = run_seed(1, FAULTS, tmp_path)
+    outcome = run_seed(1, FAULTS, tmp_path, Options(has_commands=False))
 
     assert outcome.problems == [], f"The logs are in {tmp_path}"
     assert sorted(each.fault for each in outcome.recoveries) == sorted(FAULTS)
