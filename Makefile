@@ -2,12 +2,13 @@ PYTHON ?= python3
 COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose || echo docker-compose)
 # Each test process runs servers of its own, so more is not always faster.
 JOBS ?= 4
+SYSTEM_TESTS := $(addprefix tests/,api/web agent provisioner execution local end_to_end cli/test_demo.py)
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-quick test-peers test-torchrun test-workflows test-kubernetes bench bench-kubernetes chaos pictures lint format pins compose-up compose-down
+.PHONY: help install demo test test-system test-quick test-peers test-torchrun test-workflows test-kubernetes bench bench-kubernetes chaos pictures lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -17,16 +18,19 @@ install: .venv/.installed ## Install the command as .venv/bin/queueing
 demo: .venv/.installed ## Watch machines race to run a command, on a temporary stack
 	@$(BIN)/queueing demo
 
-test: .venv/.installed-dev ## Run the tests, on real Postgres, Redis, Celery workers and Chromium
+test: .venv/.installed-dev ## Test the admission service and its clients, on real Postgres, Redis and Celery workers
+	$(BIN)/python -m pytest -n $(JOBS) $(addprefix --ignore=,$(SYSTEM_TESTS)) $(ARGS)
+
+test-system: .venv/.installed-dev ## Test the rest: the web page in Chromium, agents, `up`, `run`, the docs' examples and faults
 	@$(BIN)/python tests/api/web/chromium.py
-	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+	$(BIN)/python -m pytest -n $(JOBS) $(SYSTEM_TESTS) $(ARGS)
 
 test-quick: .venv/.installed-dev ## In under a minute, test the code that does no I/O, and the pin and the API on real servers
 	$(BIN)/python -m pytest -n 2 -m 'not servers' --ignore-glob='*/test_properties.py' --ignore-glob='*/test_fuzzing.py' \
 		$(addprefix tests/,model manifests scheduling placement rollouts simulation) $(ARGS)
 	$(BIN)/python -m pytest tests/store/workloads/test_pin.py tests/api/test_workloads.py $(ARGS)
 
-test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test` skips without them
+test-peers: .venv/.installed-dev ## Run the tests that need pgbouncer and promtool, which `make test-system` skips without them
 	REQUIRE_PEERS=1 $(BIN)/python -m pytest tests/end_to_end/peers $(ARGS)
 
 test-torchrun: .venv/.installed-dev ## Run a torchrun job across two agents; it installs PyTorch in a temporary folder, unless TORCHRUN names one

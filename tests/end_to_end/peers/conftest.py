@@ -1,4 +1,4 @@
-"""Tests against programs that the service does not ship. `make test` skips those that are not installed."""
+"""Tests against programs that the service does not ship. `make test-system` skips those that are not installed."""
 
 import os
 import shutil

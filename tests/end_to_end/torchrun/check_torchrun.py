@@ -1,4 +1,4 @@
-"""`make test-torchrun`: a real torchrun job across two agents. The file's name keeps it out of `make test`."""
+"""`make test-torchrun`: a real torchrun job across two agents. The file's name keeps it out of `make test-system`."""
 
 import os
 import shutil

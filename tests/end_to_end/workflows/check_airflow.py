@@ -1,4 +1,4 @@
-"""`make test-workflows`: the real Airflow, on two agents. The file's name keeps it out of `make test`."""
+"""`make test-workflows`: the real Airflow, on two agents. The file's name keeps it out of `make test-system`."""
 
 import os
 import shutil

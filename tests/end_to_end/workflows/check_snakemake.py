@@ -1,4 +1,4 @@
-"""`make test-workflows`: the real Snakemake, on two agents. The file's name keeps it out of `make test`."""
+"""`make test-workflows`: the real Snakemake, on two agents. The file's name keeps it out of `make test-system`."""
 
 import os
 import re
