@@ -9,10 +9,9 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from queueing.model.errors import Unavailable
 from queueing.scheduling.explain.lines import LineExplainer, LineReason, unexplained
 from queueing.service.context import Service
 from queueing.store import locks
@@ -31,22 +30,34 @@ _SHAPES_AT_ONCE = 100
 _SOONEST, _LATEST = timedelta(seconds=4), timedelta(seconds=20)
 _GROUP_REST, _WORKER_REST = 80, 15
 """How many times as long as the work took a group, and a worker, then rests."""
+_NEVER_EXPLAINED = datetime.min.replace(tzinfo=UTC)
 
 
 def refresh(service: Service) -> float:
     """Explains the groups that are due, those that have waited longest first. Returns the seconds to rest."""
     began = time.monotonic()
     for group in service.database.transaction(_due_groups):
+        tried = time.monotonic()
         try:
             service.database.transaction(partial(_explain_group, group=group), snapshots.ISOLATION)
-        except Unavailable:
-            raise
         except Exception:
+            # A timeout counts too, or the group would be tried first each time. If Postgres is away, this raises.
+            rest = max(_LATEST, _group_rest(_since(tried)))
+            service.database.transaction(partial(_give_up, group=group, rest=rest))
             log.exception("The lines of %s could not be explained", group, extra={"domain": group})
-            service.database.transaction(partial(_give_up, group=group))
         if time.monotonic() - began >= WORKER_SECONDS:
             break
-    return max(_SOONEST.total_seconds(), _WORKER_REST * (time.monotonic() - began))
+    # After a longer rest, the reasons of every group would be a minute old.
+    return min(max(_SOONEST, _WORKER_REST * _since(began)), _LATEST).total_seconds()
+
+
+def _since(began: float) -> timedelta:
+    return timedelta(seconds=time.monotonic() - began)
+
+
+def _group_rest(spent: timedelta) -> timedelta:
+    """A worker's own rest is capped, so a very slow group rests longer, even if its reasons then lapse."""
+    return max(_SOONEST, min(_GROUP_REST * spent, _LATEST), _WORKER_REST * spent)
 
 
 def _due_groups(transaction: Transaction) -> list[str]:
@@ -61,7 +72,7 @@ def _due_groups(transaction: Transaction) -> list[str]:
     if ageing := [each for lines in groups.values() if _still_hold(lines) for each in lines if _is_ageing(each, now)]:
         reasons.confirm(transaction, [each.cluster_queue for each in ageing])
     due = [group for group, lines in groups.items() if _is_due(lines, now)]
-    return sorted(due, key=lambda group: min(each.due_at or now for each in groups[group]))
+    return sorted(due, key=lambda group: min(each.due_at or _NEVER_EXPLAINED for each in groups[group]))
 
 
 def _still_hold(lines: list[Line]) -> bool:
@@ -75,8 +86,9 @@ def _is_ageing(line: Line, now: datetime) -> bool:
 def _is_due(lines: list[Line], now: datetime) -> bool:
     if _still_hold(lines) and all(each.is_complete for each in lines):
         return False
-    if all(each.is_unchanged and not each.is_lasting for each in lines):
-        return any(_is_ageing(each, now) for each in lines)
+    is_quiet = all(each.is_unchanged and not each.is_lasting for each in lines)
+    if is_quiet and not any(_is_ageing(each, now) for each in lines):
+        return False
     return all(each.due_at is None or each.due_at <= now for each in lines)
 
 
@@ -102,7 +114,7 @@ def _explain_group(transaction: Transaction, group: str) -> None:
     # Otherwise a workload without a reason is new, and may be the first in its line.
     whole_lines = explainer.whole_lines if not is_complete or len(shapes) == MOST_SHAPES else {}
     checked_at = reasons.began_at(transaction)
-    due_at = checked_at + min(max(_SOONEST, timedelta(seconds=_GROUP_REST * (time.monotonic() - began))), _LATEST)
+    due_at = checked_at + _group_rest(_since(began))
     rows = []
     for line in lines:
         row = ExplainedQueue(line.cluster_queue, line.version, explainer.is_lasting, is_complete, checked_at, due_at)
@@ -127,10 +139,10 @@ def _explanations(
                 yield from explainer.of_shapes(workload)
 
 
-def _give_up(transaction: Transaction, group: str) -> None:
+def _give_up(transaction: Transaction, group: str, rest: timedelta) -> None:
     """Drops the group's reasons, and puts off the next try, so that the other groups get their turn."""
     if locks.try_lock_reasons(transaction):
         now = reasons.began_at(transaction)
         queues = (each.cluster_queue for each in reasons.lines(transaction, group))
-        rows = [ExplainedQueue(each, None, False, False, now, now + _LATEST) for each in queues]
+        rows = [ExplainedQueue(each, None, False, False, now, now + rest) for each in queues]
         reasons.save(transaction, rows, (), replacing=True)

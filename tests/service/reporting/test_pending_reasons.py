@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import partial
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +16,7 @@ from queueing.service.config.apply import set_stop_policy
 from queueing.service.reporting import pending_reasons
 from queueing.service.scheduling import explanations
 from queueing.store import locks
+from queueing.store.reporting import reasons as stored
 from queueing.store.scheduling import snapshots
 from tests.service.reporting.cluster import explain_lines
 from tests.service.reporting.history import apply
@@ -377,6 +379,60 @@ def test_a_group_that_cannot_be_explained_holds_up_no_other(service, reasons, mo
 
     assert reasons(refresh=False) == {"unlucky": "NotExplained", "lucky": "NeverFits"}
     assert caplog.messages == ["The lines of queue/broken could not be explained"]
+
+
+def test_a_group_whose_statement_times_out_holds_up_no_other(service, reasons, monkeypatch, caplog):
+    def timing_out(transaction, queues, most):
+        if queues == ["huge"]:
+            transaction.run("SET LOCAL statement_timeout = 1")
+            transaction.run("SELECT pg_sleep(10)")
+        return shapes(transaction, queues, most)
+
+    shapes = stored.shapes
+    apply(service, build.queue("huge", 0), build.queue("team", 0))
+    service.submit("unlucky", queue="huge")
+    service.submit("lucky")
+    service.settle()
+    monkeypatch.setattr(stored, "shapes", timing_out)
+    monkeypatch.setattr(pending_reasons, "WORKER_SECONDS", 60)
+
+    pending_reasons.refresh(service)
+    pending_reasons.refresh(service)
+
+    assert reasons(refresh=False) == {"unlucky": "NotExplained", "lucky": "NeverFits"}
+    assert caplog.messages == ["The lines of queue/huge could not be explained"]
+
+
+def test_a_slow_group_rests_long_and_its_worker_is_back_before_other_reasons_lapse(service, explained, monkeypatch):
+    # By this clock, each explanation takes ten seconds.
+    monkeypatch.setattr(pending_reasons, "time", SimpleNamespace(monotonic=lambda: 10 * len(explained)))
+    apply(service, build.queue("team", 0, queueingStrategy="Backfill"))
+    service.submit("waiter", **{LIMIT: 60})
+    service.settle()
+
+    assert pending_reasons.refresh(service) == 20
+
+    service.sql(
+        "UPDATE explained_queues SET checked_at = checked_at - interval '30 s', due_at = due_at - interval '30 s'"
+    )
+    pending_reasons.refresh(service)
+    assert explained == ["waiter"]
+
+
+def test_a_line_that_was_never_explained_goes_before_those_that_keep_a_worker_busy(service, reasons, monkeypatch):
+    monkeypatch.setattr(pending_reasons, "WORKER_SECONDS", 0)
+    apply(service, build.queue("busy", 0), build.queue("team", 0))
+    service.submit("old", queue="busy")
+    service.settle()
+    reasons()
+    service.submit("another", queue="busy")
+    service.submit("new")
+    service.settle()
+    service.sql("UPDATE explained_queues SET due_at = now() - interval '1 second'")
+
+    pending_reasons.refresh(service)
+
+    assert reasons(refresh=False)["new"] == "NeverFits"
 
 
 def test_a_worker_leaves_the_lines_to_another_that_is_at_them(service, reasons):
