@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
@@ -133,11 +134,15 @@ def _why_not_executed(launch: Launch, paths: list[str], number: int) -> str:
 
 
 def _failure(launch: Launch, step: str, number: str, cause: str) -> StartFailed:
+    is_missing = step == "program" and int(number) == errno.ENOENT
+    program = launch.program_name[:_LONGEST_NAME]
+    if is_missing:
+        # It may be a whole command line or KEY=VALUE, and those who may not see the command do see this message.
+        program = re.sub(r"([ =]).+", r"\1...", program, flags=re.DOTALL)
     what = {
         "limits": "its limits cannot be set",
         "account": f"it cannot become {launch.account}",
         "folder": f"{launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}",
-        "program": f"{launch.account} cannot run the program {launch.program_name[:_LONGEST_NAME]}",
+        "program": f"{launch.account} cannot run the program {program}",
     }[step]
-    is_missing = step == "program" and int(number) == errno.ENOENT
     return StartFailed(NOT_FOUND if is_missing else CANNOT_EXECUTE, f"{what}: {cause or os.strerror(int(number))}")

@@ -4,6 +4,7 @@ import json
 import platform
 
 import psycopg
+import pytest
 
 from queueing import schemas
 from tests.support.commands import queueing
@@ -71,7 +72,7 @@ def test_a_program_that_cannot_start_is_named_without_the_values_of_env(lab):
     (lab.shared / f"{SECRET}.sh").write_text("#!/bin/sh\n")
     causes = {
         "$(KEY)": "the program $(KEY): it was not found",
-        "train --key $(KEY)": "the program train --key $(KEY): it was not found; no shell splits it",
+        "train --key $(KEY)": "the program train ...: it was not found; no shell splits it",
         "$(KEY).sh": "write ./$(KEY).sh",
         "./$(KEY).sh": "the program ./$(KEY).sh: Permission denied",
     }
@@ -90,6 +91,18 @@ def test_a_program_that_cannot_start_is_named_without_the_values_of_env(lab):
         for (view,) in connection.execute("SELECT viewname FROM pg_views WHERE schemaname = 'dashboard'").fetchall():
             seen[view] = str(connection.execute(f"SELECT * FROM dashboard.{view}").fetchall())
     assert [where for where, text in seen.items() if SECRET in text] == []
+
+
+@pytest.mark.parametrize(("program", "named"), [(f"curl -u me:{SECRET}", "curl ..."), (f"KEY={SECRET}", "KEY=...")])
+def test_a_command_line_in_place_of_a_program_is_not_repeated(lab, program, named):
+    lab.agent().start()
+    manifest = job(lab, "mistaken")
+    manifest["spec"]["template"]["spec"]["containers"][0] |= {"command": [program], "args": []}
+    lab.apply([manifest])
+
+    message = lab.finished("mistaken")["message"]
+
+    assert f"the program {named}: it was not found" in message and SECRET not in message
 
 
 def test_a_job_can_select_the_system_and_the_architecture(lab):
