@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0029"
+REVISION = "0030"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -182,6 +182,7 @@ workloads = Table(
     CheckConstraint("(state = 'Finished') = (outcome IS NOT NULL)", name="workloads_finish_with_an_outcome"),
     Index("workloads_by_namespace", "namespace", "id"),
     Index("workloads_by_owner", "owner", "id"),
+    Index("single_workloads_by_state", "state", "owner", "id", postgresql_where=text("array_id IS NULL")),
     Index("workloads_by_queue", "cluster_queue", "state", "id"),
     by_time("workloads", "created_at", minutes_of=("created_at", "finished_at")),
     Index("workloads_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),

@@ -23,13 +23,21 @@ _RECORD = "template::text, document::text, labels::text"
 _NAMED = """
     (a.namespace, a.name) IN (SELECT each->>0, each->>1 FROM json_array_elements(CAST(:names AS json)) each)"""
 HAS_ENDED = "EXISTS (SELECT FROM element_outcomes o WHERE (o.array_id, o.array_index) = (w.array_id, w.array_index))"
+# Every element of an array that is over has ended, so only the unsuccessful need counting.
 _STATUS = f"""
     SELECT {_RECORD}, size, outcome, finished_at, deleting,
            (SELECT json_object_agg(outcome, count) FROM (
-                SELECT outcome, count(*) FROM element_outcomes WHERE array_id = a.id GROUP BY 1) ended)::text,
+                SELECT outcome, count(*) FROM element_outcomes WHERE array_id = a.id AND outcome <> 'Succeeded'
+                GROUP BY 1) unsuccessful)::text,
+           CASE WHEN is_over THEN size ELSE (SELECT count(*) FROM element_outcomes WHERE array_id = a.id) END,
            (SELECT count(*) FROM workloads WHERE array_id = a.id AND state IN ({_HOLDING})),
-           (SELECT count(*) FROM workloads w WHERE array_id = a.id AND state = 'Inactive' AND NOT {HAS_ENDED})
-    FROM arrays a
+           (SELECT count(*) FROM workloads w
+            WHERE NOT is_over AND array_id = a.id AND state = 'Inactive' AND NOT {HAS_ENDED})
+    FROM arrays a, LATERAL (
+        SELECT a.outcome IS NOT NULL AND NOT EXISTS (
+            SELECT FROM workloads WHERE array_id = a.id AND state IN ('Pending', 'Inactive', {_HOLDING})
+        ) AS is_over OFFSET 0
+    ) ending
 """
 
 
@@ -115,9 +123,10 @@ def find(transaction: Transaction, names: Iterable[Name]) -> dict[Name, Record]:
 
 
 def _status(row: Sequence[Any]) -> Status:
-    size, outcome, finished_at, deleting, ended, *counts = row[3:]
-    ended = msgspec.json.decode(ended or "{}")
-    if sum(ended.values()) < size:  # An element is running again, and no worker has noted that yet.
+    size, outcome, finished_at, deleting, unsuccessful, total, *counts = row[3:]
+    ended = msgspec.json.decode(unsuccessful or "{}")
+    ended[str(Outcome.SUCCEEDED)] = total - sum(ended.values())
+    if total < size:  # An element is running again, and no worker has noted that yet.
         outcome = finished_at = None
     return Status(_record(row), size, outcome and Outcome(outcome), finished_at, deleting, ended, *counts)
 

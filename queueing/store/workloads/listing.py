@@ -3,7 +3,23 @@
 from typing import Any
 
 import msgspec
-from sqlalchemy import ARRAY, ColumnElement, Numeric, Select, Text, cast, func, literal_column, or_, select, true
+from msgspec.structs import replace
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Numeric,
+    Select,
+    Text,
+    and_,
+    any_,
+    cast,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+)
+from sqlalchemy.dialects.postgresql import array
 
 from queueing.model.access import Namespaces
 from queueing.model.arrays import ARRAY_LABEL
@@ -37,15 +53,42 @@ def page(transaction: Transaction, filter: Filter, after: int, limit: int) -> tu
 
 def folded_ids(transaction: Transaction, filter: Filter, after: int, limit: int) -> list[int]:
     """Returns a page of ids, in which that of an array stands for its elements, if one or more of them match."""
+    parts = [filter]
+    if filter.owner is not None and filter.states:  # An index serves one state of one owner at a time.
+        parts = [replace(filter, states=frozenset([each])) for each in filter.states]
+    ids: set[int] = set()
+    for part in parts:
+        ids.update(_single_ids(transaction, part, after, limit), _array_ids(transaction, part, after, limit))
+    return sorted(ids, reverse=filter.newest_first)[:limit]
+
+
+def _single_ids(transaction: Transaction, filter: Filter, after: int, limit: int) -> list[int]:
+    """Reads the workloads that are in no array."""
+    columns, states = tables.workloads.c, [str(each) for each in filter.states if not _is_outcome(each)]
+    if filter.owner is None or not states:
+        return _workload_ids(transaction, _matching(filter).where(columns.array_id.is_(None)), filter, after, limit)
+    # Only `single_workloads_by_state` has this order. Given `state =`, Postgres may walk the owner's whole history.
+    query = (
+        _matching_one_by_one(replace(filter, states=frozenset()))
+        .where(columns.array_id.is_(None), columns.state == any_(cast(states, ARRAY(Text))))
+        .order_by(columns.state.desc() if filter.newest_first else columns.state)
+    )
+    if filter.namespaces is not None:
+        query = query.where(columns.namespace.in_(sorted(filter.namespaces)))
+    return [row[0] for row in transaction.rows(_paged(query, columns.id, filter, after, limit))]
+
+
+def _array_ids(transaction: Transaction, filter: Filter, after: int, limit: int) -> list[int]:
     arrays, array_id = tables.arrays, tables.workloads.c.array_id
-    single = _workload_ids(transaction, _matching(filter).where(array_id.is_(None)), filter, after, limit)
     query = _paged(select(arrays.c.id), arrays.c.id, filter, after, limit)
     if filter.namespaces is not None:
         query = query.where(arrays.c.namespace.in_(sorted(filter.namespaces)))
-    # Unlike EXISTS, this cannot be planned as a join that reads every element.
-    element = _matching(filter).where(array_id == arrays.c.id).correlate(arrays).limit(1).scalar_subquery()
-    whole = [row[0] for row in transaction.rows(query.where(element.is_not(None)))]
-    return sorted(single + whole, reverse=filter.newest_first)[:limit]
+    if filter.owner is not None:  # Its elements have the same.
+        query = query.where(arrays.c.owner == filter.owner)
+    elements = _matching_one_by_one(replace(filter, owner=None)).where(array_id == any_(array([arrays.c.id])))
+    # Unlike EXISTS, this cannot be planned as a join that reads every element. Only `workloads_by_array` has its order.
+    element = elements.order_by(array_id).correlate(arrays).limit(1).scalar_subquery()
+    return [row[0] for row in transaction.rows(query.where(element.is_not(None)))]
 
 
 def _paged(query: Select[Any], id: ColumnElement[int], filter: Filter, after: int, limit: int) -> Select[Any]:
@@ -83,6 +126,15 @@ def _matching(filter: Filter) -> Select[Any]:
     return query
 
 
+def _matching_one_by_one(filter: Filter) -> Select[Any]:
+    """Looks up each workload's labels. Postgres takes any test of them for rare, and would start a join from there."""
+    query, submissions = _matching(replace(filter, labels=())), tables.submissions
+    if not filter.labels:
+        return query
+    matches = select(and_(*map(_matches, filter.labels))).where(submissions.c.workload_id == tables.workloads.c.id)
+    return query.where(matches.correlate(tables.workloads).scalar_subquery())
+
+
 def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Select[Any]:
     """Merges a page from each namespace's index, so that other namespaces' workloads cost nothing."""
     if len(namespaces) == 1:
@@ -94,8 +146,12 @@ def _within(page: Select[Any], namespaces: list[str], newest_first: bool) -> Sel
     )
 
 
+def _is_outcome(state: StateOrOutcome) -> bool:
+    return state.name in Outcome.__members__
+
+
 def _is_in(state: StateOrOutcome) -> ColumnElement[bool]:
-    return tables.workloads.c["outcome" if state.name in Outcome.__members__ else "state"] == str(state)
+    return tables.workloads.c["outcome" if _is_outcome(state) else "state"] == str(state)
 
 
 def _matches(requirement: Requirement) -> ColumnElement[bool]:

@@ -1,5 +1,6 @@
 """Nodes in the views, the metrics and the web page's figures. `fleet.play` has the story behind them."""
 
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 
@@ -17,10 +18,11 @@ from queueing.schemas import NodesOverview
 from queueing.service.agents import registration
 from queueing.service.config import apply as applying
 from queueing.service.config import describe
+from queueing.service.operations import upkeep
 from queueing.service.reporting import metrics, node_overview
 from queueing.service.rollouts import commands
 from tests.service.reporting.fleet import GPUS, agent, placing_queue
-from tests.service.reporting.history import GPU, apply
+from tests.service.reporting.history import GPU, START, apply, at
 from tests.service.reporting.test_metrics import Scraped, scrape
 from tests.support import quota_builders as build
 from tests.support.node_builders import HOST, flavor, node, nodes, topology
@@ -96,7 +98,15 @@ def test_rollouts(service, dashboard):
     assert dashboard("SELECT promoted_at > started_at FROM rollouts") == [(True,)]
 
     commands.undo(service, "default", "agent")
-    assert dashboard("SELECT version, reverted_from FROM rollouts") == [(3, 2)]
+    reverts = "SELECT version, reverted_from, reverted_to, reverted_by FROM rollouts"
+    assert dashboard(reverts) == [(3, 2, 1, "Undo")]
+    apply(service, agent("default", "team"))  # What was applied now runs.
+    assert dashboard(reverts) == [(3, 2, 1, None)]
+    apply(service, agent("default", "team", "agent:4", {"autoRevert": True}))
+    with at((datetime.now(UTC) - START).total_seconds() + 3600):
+        upkeep.wake_rollouts(service)
+        service.settle()
+    assert dashboard(reverts) == [(5, 4, 1, "AutoRevert")]
     applying.delete(service, Key("SystemWorkload", "default", "agent"))
     assert dashboard("SELECT * FROM rollouts") == []
 
