@@ -38,9 +38,12 @@ export function unitFor(resource, largest) {
   return { size: 1024 ** power, symbol: ` ${BYTE_UNITS[power]}`, name: BYTE_UNITS[power] };
 }
 
-/** Formats one amount, or several in one unit: "12 / 64 GiB". */
+/** Formats one amount, or several in one unit: "12 / 64 GiB". Sizes that are far apart each get their own. */
 export function amounts(resource, ...values) {
   const { size, symbol } = unitFor(resource, Math.max(...values));
+  if (size > 1 && values.some((value) => value > 0 && value < size / 10)) {
+    return values.map((value) => amounts(resource, value)).join(" / ");
+  }
   const write = (value) => (symbol && value < 1000 ? rounded.format(value) : number(value));
   return values.map((value) => write(value / size)).join(" / ") + symbol;
 }

@@ -2,7 +2,7 @@
 
 import { listAddress } from "../address.js";
 import { get, workloadPath } from "../api.js";
-import { caller } from "../caller.js";
+import { caller, hasRole } from "../caller.js";
 import { h } from "../dom.js";
 import { inLocalTime, words } from "../format.js";
 import { rowAction, submitLink } from "../parts/actions.js";
@@ -16,6 +16,8 @@ const ROWS = 20;
 // An explanation runs the scheduler, so only a few are asked for, and each is kept for a while.
 const EXPLAINED = 10;
 const EXPLANATION_MS = 10_000;
+// An admin owns every instance of every SystemWorkload, and those would crowd out the rest.
+const NO_INSTANCES = "!queueing/system-workload";
 // For each group: its states, and the heading and the field of its time.
 const GROUPS = {
   Running: [["Admitted", "Evicting"], "Running for", "admittedAt"],
@@ -45,8 +47,8 @@ export function minePage(view) {
   return {
     title: TITLE,
     async load() {
-      const owner = caller()?.name;
-      const list = ([state]) => read("workloads", { owner, state, foldArrays: true, order: "newest", limit: ROWS });
+      const own = { owner: caller()?.name, labelSelector: hasRole("admin") && NO_INSTANCES };
+      const list = ([state]) => read("workloads", { ...own, state, foldArrays: true, order: "newest", limit: ROWS });
       const pages = await Promise.all(Object.values(GROUPS).map(list));
       // An array is listed for each state that an element has, and belongs to the group of its own.
       const all = [...new Map(pages.flatMap(({ items }) => items.map((each) => [each.uid, each]))).values()];
@@ -57,13 +59,13 @@ export function minePage(view) {
         hasMore: Boolean(pages[index].next),
       }));
       const waiting = groups.find(({ title }) => title === "Waiting").rows.filter(isUntouched);
-      return { owner, groups, reasons: await explain(waiting.slice(-EXPLAINED)) };
+      return { own, groups, reasons: await explain(waiting.slice(-EXPLAINED)) };
     },
-    render({ owner, groups, reasons }) {
+    render({ own, groups, reasons }) {
       const shown = groups.filter(({ rows, hasMore }) => rows.length > 0 || hasMore);
       return [
-        heading({ title: TITLE, status: h("span.muted", `What ${owner} owns`), actions: submitLink() }),
-        shown.map((group) => groupPanel(view, owner, group, reasons)),
+        heading({ title: TITLE, status: h("span.muted", `What ${own.owner} owns`), actions: submitLink() }),
+        shown.map((group) => groupPanel(view, own, group, reasons)),
         !shown.length && h("section.panel", empty("Nothing yet", "What you submit with this token appears here.")),
       ];
     },
@@ -77,7 +79,7 @@ const firstOf = ({ namespace, name, array }) => ({
   name: array ? `${name}-${Number.parseInt(array.indexes)}` : name,
 });
 
-function groupPanel(view, owner, { title, rows, hasMore }, reasons) {
+function groupPanel(view, own, { title, rows, hasMore }, reasons) {
   const [states, timeHeading, time] = GROUPS[title];
   const columns = [
     ["Name", nameCell, "name"],
@@ -87,7 +89,7 @@ function groupPanel(view, owner, { title, rows, hasMore }, reasons) {
     [timeHeading, (each) => each[time] && since(each[time]), "number minor time"],
     [h("span.unseen", "Actions"), (each) => rowAction(view, each), "row-actions"],
   ];
-  const rest = h("a", { href: listAddress({ owner, state: states.join() }) }, `All ${title.toLowerCase()}`);
+  const rest = h("a", { href: listAddress({ ...own, state: states.join() }) }, `All ${title.toLowerCase()}`);
   return panel(
     title,
     { note: hasMore && "The last that were submitted", tools: hasMore && rest },

@@ -8,7 +8,7 @@ import { nodeActions } from "../parts/admin-actions.js";
 import { empty, facts, fullName, heading, notice, panel, since, table, workloadLink } from "../parts/layout.js";
 import { loadBars, resourcesOf } from "../parts/load.js";
 import { podSetText } from "../parts/requests.js";
-import { agentBadges, badge, nodeBadges, stateBadge } from "../parts/states.js";
+import { agentBadges, badge, nodeBadges, stateBadge, TOLD_TO_STOP } from "../parts/states.js";
 
 const HOSTNAME = "kubernetes.io/hostname";
 
@@ -63,7 +63,7 @@ function pods({ workloads, pods: total }) {
   const holds = ({ allocated: { pods: _, ...requests } }) => podSetText({ count: 1, requests });
   const columns = [
     ["Workload", (each) => [workloadLink(each, fullName(each)), " ", each.systemWorkload && badge("Per node")], "name"],
-    ["State", (each) => stateBadge(each.state, each.state === "Evicting" ? "Told to stop" : undefined)],
+    ["State", (each) => stateBadge(each.state, each.state === "Evicting" ? TOLD_TO_STOP : undefined)],
     ["Holds", holds, "minor"],
     ["Priority", (each) => each.priority, "number minor"],
     ["Pods", (each) => number(podsOf(each)), "number"],

@@ -30,7 +30,7 @@ import { dependencies, pipelineFacts } from "../parts/pipeline.js";
 import { pipelinePicture } from "../parts/pipeline-picture.js";
 import { placement } from "../parts/placement.js";
 import { flavorsOf, placeWanted, podSetText } from "../parts/requests.js";
-import { badge, isOwnStop, neverBadge, stateBadge, workloadBadge } from "../parts/states.js";
+import { badge, isOwnStop, neverBadge, stateBadge, TOLD_TO_STOP, workloadBadge } from "../parts/states.js";
 import { timeline } from "../parts/timeline.js";
 
 const LISTED_EVENTS = 100;
@@ -160,7 +160,7 @@ function history(events) {
 
 function eventName({ type, reason }) {
   if (type === "Evicted" && reason === "Retrying") return "Failed";
-  return (isOwnStop(reason) && { Evicting: "Told to stop", Evicted: "Stopped" }[type]) || words(type);
+  return (isOwnStop(reason) && { Evicting: TOLD_TO_STOP, Evicted: "Stopped" }[type]) || words(type);
 }
 
 const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();

@@ -8,6 +8,7 @@ import { nameCell, stateCell } from "../parts/array.js";
 import { button, choice, empty, heading, queueLink, searchField, since, table } from "../parts/layout.js";
 import { pageCursors, pager } from "../parts/pager.js";
 import { heldFlavors, requestsText } from "../parts/requests.js";
+import { TOLD_TO_STOP } from "../parts/states.js";
 
 const PAGE = 50;
 const TYPING_MS = 250;
@@ -18,7 +19,7 @@ const STATES = {
   QuotaReserved: "Quota reserved",
   "Admitted,Evicting": "Running",
   Admitted: "Admitted",
-  Evicting: "Told to stop",
+  Evicting: TOLD_TO_STOP,
   Inactive: "Inactive",
   Finished: "Finished",
   Succeeded: "Succeeded",

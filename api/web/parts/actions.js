@@ -52,8 +52,14 @@ export function arrayActions(view, array) {
 /** Returns the one button that a row of a list most likely needs. */
 export function rowAction(view, row) {
   if (!mayAct()) return null;
-  const { rerun, rerunFailed, resume, cancel } = (row.counts ? onArray : onWorkload)(view, row);
-  const actions = { "Run again": rerun, Resume: resume, Cancel: cancel, "Run failed again": rerunFailed };
+  const { rerun, rerunFailed, rerunCancelled, resume, cancel } = (row.counts ? onArray : onWorkload)(view, row);
+  const actions = {
+    "Run again": rerun,
+    Resume: resume,
+    Cancel: cancel,
+    "Run failed again": rerunFailed,
+    "Run cancelled again": rerunCancelled,
+  };
   const [text, onclick] = Object.entries(actions).find(([, act]) => act) ?? [];
   return text && h("button", { "aria-label": `${text} ${row.name}`, onclick }, text);
 }
@@ -133,7 +139,7 @@ function onArray(view, array) {
   }
 
   async function cancel() {
-    const unfinished = counted(counts.pending + counts.running + counts.inactive, "element");
+    const unfinished = counted(unfinishedOf(counts), "element");
     const effects = [`Every element that has not finished (${unfinished} now) is cancelled.`, loss];
     if (await ask(`Cancel ${name}?`, effects, [{ value: "cancel", text: "Cancel array", destructive: true }])) {
       await send("cancel", (answer) => (answer.outcome ? ended(answer) : `Cancelling ${name}.`));
@@ -143,10 +149,9 @@ function onArray(view, array) {
   function rerun(outcome) {
     const kind = outcome.toLowerCase();
     const effect = `Each ${kind} element (${number(counts[kind])} now) goes to the back of the queue, with its retries.`;
-    const done = (answer) => `Put ${counted(answer.rerun, "element")} of ${name} back in the queue.`;
     async function act() {
       if (await ask(`Run the ${kind} elements of ${name} again?`, [effect], [{ value: "run", text: "Run elements" }])) {
-        await send("rerun", done, { outcomes: [outcome] });
+        await send("rerun", putBack, { outcomes: [outcome] });
       }
     }
     return counts[kind] > 0 && act;
@@ -160,6 +165,15 @@ function onArray(view, array) {
     resume: isOpen && !active && (() => setActive(true)),
     cancel: isOpen && cancel,
   };
+}
+
+const unfinishedOf = ({ pending, running, inactive }) => pending + running + inactive;
+
+/** An element whose dependency is still not met is cancelled again at once. */
+function putBack({ name, rerun, counts }) {
+  const elements = `${counted(rerun, "element")} of ${name}`;
+  if (rerun && !unfinishedOf(counts)) return `${elements} ended again at once. The list of elements says why.`;
+  return `Put ${elements} back in the queue.`;
 }
 
 function heldOrReleased(array) {

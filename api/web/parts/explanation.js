@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { inLocalTime, number, words } from "../format.js";
 import { ahead, fullName, panel, queueLink, workloadLink } from "./layout.js";
-import { badge } from "./states.js";
+import { badge, TOLD_TO_STOP } from "./states.js";
 
 const SAID_BY_BLOCKERS = ["NotWaiting", "WaitingForCheck", "WaitingForDependency", "NotAsked"];
 const BASES = {
@@ -51,7 +51,7 @@ export function blocker({ reason, message, variant, flavor, budget, usedBy = [],
     "li",
     h(
       "div",
-      h("strong", reason === "Evicting" ? "Told to stop" : words(reason)),
+      h("strong", reason === "Evicting" ? TOLD_TO_STOP : words(reason)),
       h("p.muted", budget ?? flavor ?? variant),
     ),
     h(

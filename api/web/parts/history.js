@@ -118,7 +118,7 @@ function depth(history) {
       line("pending", "series-3"),
       line("reserved", "reserved"),
       line("admitted", "running"),
-      line("evicting", "muted"),
+      { ...line("evicting", "muted"), name: "told to stop" },
     ],
   });
 }

@@ -18,7 +18,7 @@ const small = (amount) => (amount > 0 && amount < 0.001 ? "<0.001" : number(amou
 
 function hours(resource, ...values) {
   return resource === "memory"
-    ? `${amounts(resource, ...values)}·h`
+    ? amounts(resource, ...values).replaceAll("B", "B·h")
     : `${values.map(small).join(" / ")} ${UNITS[resource]}`;
 }
 

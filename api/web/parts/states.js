@@ -33,6 +33,9 @@ const GOING_BACK = { Progressing: "Reverting", Succeeded: "Reverted" };
 /** Going back is not shown as a success, even once it has succeeded. */
 export const rolloutState = ({ state, revertedBy }) => (revertedBy && GOING_BACK[state]) || state;
 
+/** Names the state Evicting where a cancellation, a stop and an eviction cannot be told apart. */
+export const TOLD_TO_STOP = "Told to stop";
+
 export const toneOf = (state) => TONES[state];
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 export const stateBadge = (state, text = words(state)) => badge(text, TONES[state]);

@@ -4,13 +4,14 @@ import { listAddress } from "../address.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { stats } from "./layout.js";
+import { TOLD_TO_STOP } from "./states.js";
 import { longestWait, waited } from "./waits.js";
 
 const STATES = [
   ["Pending", "pending", "Pending"],
   ["Quota reserved", "reserved", "QuotaReserved"],
   ["Admitted", "admitted", "Admitted"],
-  ["Evicting", "evicting", "Evicting"],
+  [TOLD_TO_STOP, "evicting", "Evicting"],
   ["Inactive", "inactive", "Inactive"],
 ];
 

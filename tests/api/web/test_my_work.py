@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.service.reporting.fleet import agent
 from tests.support import quota_builders as build
 
 LIMIT, HOUR = "maximumExecutionTimeSeconds", 3600
@@ -78,3 +79,14 @@ def test_own_work_is_grouped_explained_and_acted_on(newcomer, tenant):
     newcomer.press("Try")
     expect(page.locator(".outcome .badge")).to_have_text("Would never start")
     tenant.http.delete(f"/v1/budgets/{tenant.name}")
+
+
+def test_the_instances_of_system_workloads_do_not_crowd_out_an_admins_work(visitor, site):
+    site.submit("train")
+    site.apply([agent(site.name, site.name)])
+    site.settle()
+    assert len(site.names(state="Admitted", owner="admin")) == 4
+
+    visitor.open("/mine")
+
+    expect(visitor.panel("Running").locator(f"a[href*='/{site.name}/']")).to_have_text(["train"])

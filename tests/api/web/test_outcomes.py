@@ -56,6 +56,8 @@ def test_work_that_is_stopped_or_cancelled_is_never_shown_as_evicted(visitor, te
     expect(visitor.panel("Events").get_by_text("Told to stop")).to_have_count(2)
     assert "Evicting" not in page.locator("main").text_content()
     assert "Evicted" not in page.locator("main").text_content()
+    visitor.open(f"/queues/{tenant.name}")
+    expect(page.get_by_role("link", name="Told to stop 1")).to_be_visible()
     visitor.open(f"/workloads?namespace={tenant.name}")
     expect(page.locator("td .badge")).to_have_text("Cancelling")
     tenant.do("train", "release", attempt=2)
@@ -107,6 +109,21 @@ def test_an_array_is_edited_stopped_and_resumed_and_a_late_cancel_says_how_it_en
     visitor.press("Run failed again")
     visitor.press("Run elements")
     toast(visitor).to_have_text("Put 1 element of sweep back in the queue.")
+
+
+def test_elements_that_are_cancelled_again_at_once_are_not_said_to_be_queued(newcomer, tenant):
+    pair, after = {"indexes": "0-1"}, [{"name": "prepare", "elementwise": True}]
+    tenant.open().submit("prepare", array=pair, active=False)
+    tenant.submit("sweep", array=pair, after=after, owner=f"{tenant.name}-submitter")
+    for name in ("prepare-0", "prepare-1"):
+        tenant.do(name, "finish", outcome="Failed")
+    tenant.settle()
+    newcomer.sign_in_as("submitter", tenant).get_by_role("link", name="My work").click()
+
+    newcomer.press("Run cancelled again sweep")
+    newcomer.press("Run elements")
+
+    toast(newcomer).to_have_text("2 elements of sweep ended again at once. The list of elements says why.")
 
 
 def test_a_node_does_not_call_cancelled_work_evicting(visitor, site):

@@ -168,6 +168,7 @@ def test_charts_have_units_and_give_their_values_to_the_keyboard(visitor, tenant
     expect(waits.locator(".unit, .gridline")).to_have_text(["minutes", "0", "5", "10"])
     expect(waits).to_contain_text("median1 min 30 s")
     expect(depth).to_contain_text("pending14")
+    expect(depth).to_contain_text("told to stop0")
     visitor.tab_to(depth.get_by_role("group"))
     page.keyboard.press("ArrowLeft")
     expect(depth).to_contain_text("pending7")

@@ -80,3 +80,15 @@ def test_dialogs_and_signing_in_fit_too(visitor, newcomer, stack, busy):
     newcomer.page.goto(f"{stack.url}/")
     expect(newcomer.page.get_by_label("Token")).to_be_visible()
     assert_fits_a_phone(newcomer.page)
+
+
+def test_a_little_of_a_large_quota_is_given_in_its_own_unit(visitor, tenant):
+    resources = [{"name": "cpu", "nominalQuota": 1024}, {"name": "memory", "nominalQuota": "16Ti"}]
+    group = {"coveredResources": ["cpu", "memory"], "flavors": [{"name": tenant.spot, "resources": resources}]}
+    tenant.open({tenant.spot: 1}, resourceGroups=[group])
+    tenant.submit("small", requests={"cpu": "100m", "memory": "50Mi"})
+
+    page = visitor.open(f"/?find={tenant.name}")
+
+    expect(visitor.panel("Quota").locator(".figure")).to_have_text(["0.1 / 1,024", "50 MiB / 16 TiB"])
+    assert_fits_a_phone(page)
