@@ -26,6 +26,7 @@ class Cluster:
     def __init__(self, folder: Path, apis: int, workers: int) -> None:
         self.token = secrets.token_hex(16)
         self.postgres = Postgres(folder, free_port(), secrets.token_hex(16))
+        self.postgres_disk = folder / "postgres"
         self.redis = Redis(folder, free_port(), secrets.token_hex(16))
         self.apis = [Api(name, folder, free_port(), self._environment(name)) for name in _names("api", apis)]
         self.workers = [Worker(name, folder, self._environment(name)) for name in _names("worker", workers)]

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from bench.chaos import command_queues, evidence
+from bench.chaos.clocks import Clock
 from bench.chaos.cluster import Cluster, inherited_environment, supervised
 from bench.chaos.command_queues import AGENTS, GPUS_A_NODE, LAB, MACHINES, NAMESPACE
 from bench.chaos.evidence import Evidence, temporary_evidence
@@ -24,7 +25,7 @@ _AGENT = [*_QUEUEING, "agent", "--namespace", NAMESPACE, "--resource", "cpu=64"]
 
 
 class Fleet:
-    def __init__(self, folder: Path, cluster: Cluster, admin: Client, evidence: Evidence) -> None:
+    def __init__(self, folder: Path, cluster: Cluster, admin: Client, evidence: Evidence, has_clocks: bool) -> None:
         self.evidence = evidence
         self.cloud = folder / "cloud"
         self.machine_log = folder / "logs" / "machines.log"
@@ -32,6 +33,7 @@ class Fleet:
         self.cloud.mkdir()
         self.machine_log.touch()
         self._gpus = Gpus(folder, *GPUS_A_NODE * [{"percent": 50, "memory": 2**30}])
+        self.clocks = {name: Clock(folder / f"{name}.clock") for name in AGENTS if has_clocks}
         self.agents = [self._agent(name, admin) for name in AGENTS]
         self.provisioner = self._provisioner(admin)
         self.children = [*self.agents, self.provisioner]
@@ -41,7 +43,8 @@ class Fleet:
 
     def _agent(self, name: str, admin: Client) -> Program:
         token = admin.create_token(name, "agent", namespaces=[NAMESPACE]).token
-        return self._client(name, token, [*_AGENT, "--name", name, "--label", f"pool={LAB}"], {})
+        variables = self.clocks[name].variables() if self.clocks else {}
+        return self._client(name, token, [*_AGENT, "--name", name, "--label", f"pool={LAB}"], variables)
 
     def _provisioner(self, admin: Client) -> Program:
         token = admin.create_token("provisioner", "checker", checks=[MACHINES]).token
@@ -62,7 +65,7 @@ class Fleet:
 
 
 @contextmanager
-def running_fleet(folder: Path, cluster: Cluster) -> Iterator[Fleet]:
+def running_fleet(folder: Path, cluster: Cluster, has_clocks: bool) -> Iterator[Fleet]:
     with ExitStack() as cleanup:
         evidence = cleanup.enter_context(temporary_evidence())
         cleanup.callback(lambda: (folder / "logs" / "evidence.txt").write_bytes(evidence.path.read_bytes()))
@@ -70,7 +73,7 @@ def running_fleet(folder: Path, cluster: Cluster) -> Iterator[Fleet]:
         with Client(cluster.apis[0].url, cluster.token) as admin:
             url = f"http://127.0.0.1:{webhook.server_port}"
             admin.apply([("queues", json.dumps(command_queues.manifests(url, webhook.secret)).encode())])
-            fleet = Fleet(folder, cluster, admin, evidence)
+            fleet = Fleet(folder, cluster, admin, evidence, has_clocks)
         cleanup.callback(_end_what_is_left, evidence)
         for child in fleet.children:
             cleanup.callback(child.wait_stopped)

@@ -6,20 +6,23 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from bench.chaos import disks
 from bench.chaos.audit import audit, unexercised
 from bench.chaos.balancer import Balancer
 from bench.chaos.cluster import running_cluster
 from bench.chaos.command_load import CommandLoad
-from bench.chaos.faults import FAULTS, FaultContext
+from bench.chaos.command_queues import AGENTS
+from bench.chaos.faults import FAULTS, Need, needs_of
 from bench.chaos.fleet import running_fleet
 from bench.chaos.history import History
+from bench.chaos.injection import FaultContext
 from bench.chaos.load import FULL, Load, Pace
 from bench.chaos.targeting import FaultMissed
 from bench.wire import ServiceError
@@ -62,10 +65,12 @@ def run_seed(
     seed: int, faults: Sequence[str], folder: Path, options: Options, say: Callable[[str], None] = print
 ) -> Outcome:
     outcome, random = Outcome(), Random(f"{seed} faults")
+    needs = needs_of(faults)
     # The executor waits for a fault that is under way, so nothing is signalled after the cluster has stopped.
     with (
+        _own_disks(folder, needs),
         running_cluster(folder, options.apis, options.workers) as cluster,
-        running_fleet(folder, cluster) if options.has_commands else nullcontext() as fleet,
+        running_fleet(folder, cluster, Need.AGENT_CLOCKS in needs) if options.has_commands else nullcontext() as fleet,
         ThreadPoolExecutor(1, "faults") as thread,
     ):
         context = FaultContext(cluster, Balancer([api.url for api in cluster.apis], cluster.token), random, fleet)
@@ -86,6 +91,15 @@ def run_seed(
     outcome.problems += [f"At the end, SIGTERM gave {part.name} status {part.exit_status}" for part in unclean]
     outcome.problems += _logged_errors([*(part.log for part in parts), *([fleet.machine_log] if fleet else ())])
     return outcome
+
+
+@contextmanager
+def _own_disks(folder: Path, needs: set[Need]) -> Iterator[None]:
+    names = [*(AGENTS if Need.AGENT_DISKS in needs else ()), *(["postgres"] if Need.POSTGRES_DISK in needs else ())]
+    with ExitStack() as mounts:
+        for name in names:
+            mounts.enter_context(disks.mounted(folder / name))
+        yield
 
 
 class _Run:

@@ -1,0 +1,29 @@
+"""Sets the time of day of one process, with libfaketime. Its monotonic clocks stay true, as when a real one is set."""
+
+import glob
+from pathlib import Path
+
+from queueing.local.files import write_private
+
+
+def library() -> str | None:
+    patterns = ("/usr/lib*/faketime", "/usr/lib/*/faketime", "/usr/local/lib/faketime")
+    return next((found for each in patterns for found in glob.glob(f"{each}/libfaketimeMT.so.1")), None)
+
+
+class Clock:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self.shift(0)
+
+    def variables(self) -> dict[str, str]:
+        return {
+            "LD_PRELOAD": library() or "",
+            "FAKETIME_TIMESTAMP_FILE": str(self._file),
+            "FAKETIME_CACHE_DURATION": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "FAKETIME_DISABLE_SHM": "1",
+        }
+
+    def shift(self, seconds: int) -> None:
+        write_private(self._file, f"{seconds:+d}\n")
