@@ -12,28 +12,40 @@ from typing import Any
 import psycopg
 import redis
 
+from bench.chaos.postgres import Server
 from queueing import settings
 from queueing.local.child import Child
 from queueing.local.parts import Api, Worker
-from queueing.local.ports import free_port
-from queueing.local.postgres import Postgres
+from queueing.local.ports import HOST, free_port
+from queueing.local.postgres import OWNER
 from queueing.local.redis import Redis
 from queueing.local.supervisor import Supervisor
 from queueing.store.operations.migrate import migrate
+
+STANDBY = "standby"
 
 
 class Cluster:
     def __init__(self, folder: Path, apis: int, workers: int) -> None:
         self.token = secrets.token_hex(16)
-        self.postgres = Postgres(folder, free_port(), secrets.token_hex(16))
+        self._password = secrets.token_hex(16)
+        self.servers = [Server(folder, number, self._password, HOST) for number in (1, 2)]
+        self.postgres, self.spare = self.servers
+        """The primary, and the server that is down, or is its standby."""
+        self.postgres_supervision = ExitStack()
         self.postgres_disk = folder / "postgres"
         self.redis = Redis(folder, free_port(), secrets.token_hex(16))
         self.apis = [Api(name, folder, free_port(), self._environment(name)) for name in _names("api", apis)]
         self.workers = [Worker(name, folder, self._environment(name)) for name in _names("worker", workers)]
         self.parts: list[Child] = [*self.apis, *self.workers]
-        self.children: list[Child] = [*self.parts, self.redis, self.postgres]
         self.reports: list[str] = []
         """The supervisor's messages about processes that ended."""
+
+    def address(self, client: str) -> str:
+        return HOST
+
+    def supervise_postgres(self) -> None:
+        self.postgres_supervision.enter_context(supervised([self.postgres], self.reports))
 
     def sql(self) -> psycopg.Connection[Any]:
         return psycopg.connect(self.postgres.url(), autocommit=True, application_name="chaos", connect_timeout=5)
@@ -44,7 +56,7 @@ class Cluster:
     def is_healthy(self, since: float) -> bool:
         """Returns whether each API is ready, and each worker listens to Redis and has reached Postgres since then."""
         with suppress(redis.RedisError, FileNotFoundError):
-            if not all(child.is_running and child.is_ready() for child in self.children):
+            if not all(child.is_running and child.is_ready() for child in (*self.parts, self.redis, self.postgres)):
                 return False
             if any(worker.alive_file.stat().st_mtime < since for worker in self.workers):
                 return False
@@ -53,8 +65,10 @@ class Cluster:
         return False
 
     def _environment(self, name: str) -> dict[str, str]:
+        hosts = ",".join(f"{self.address(name)}:{server.port}" for server in self.servers)
+        database = f"postgresql://{OWNER}:{self._password}@{hosts}/postgres"
         return inherited_environment() | {
-            settings.DATABASE_URL: f"{self.postgres.url()}?application_name={session_name(name)}",
+            settings.DATABASE_URL: f"{database}?application_name={session_name(name)}",
             settings.REDIS_URL: self.redis.url(),
             settings.ADMIN_TOKEN: self.token,
         }
@@ -78,6 +92,7 @@ def _names(kind: str, count: int) -> list[str]:
 def running_cluster(folder: Path, apis: int, workers: int) -> Iterator[Cluster]:
     cluster = Cluster(folder, apis, workers)
     with ExitStack() as cleanup:
+        cleanup.callback(cluster.spare.stop)
         for server in (cluster.postgres, cluster.redis):
             cleanup.callback(server.stop)
             server.start()
@@ -89,7 +104,9 @@ def running_cluster(folder: Path, apis: int, workers: int) -> Iterator[Cluster]:
             part.launch()
         for part in cluster.parts:
             part.wait_ready()
-        cleanup.enter_context(supervised(cluster.children, cluster.reports))
+        cleanup.enter_context(supervised([*cluster.parts, cluster.redis], cluster.reports))
+        cleanup.enter_context(cluster.postgres_supervision)
+        cluster.supervise_postgres()
         yield cluster
 
 

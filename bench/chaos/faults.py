@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from bench.chaos import fleet_faults, service_faults
+from bench.chaos import failover, fleet_faults, service_faults
 from bench.chaos.injection import Fault
 
 
@@ -32,6 +32,8 @@ _NEEDS: dict[Fault, set[Need]] = {
     service_faults.kill_postmaster: set(),
     service_faults.freeze_postgres: set(),
     service_faults.fill_postgres_disk: {Need.POSTGRES_DISK},
+    failover.fail_over: set(),
+    failover.fail_over_frozen: set(),
     fleet_faults.kill_agent: {Need.COMMANDS},
     fleet_faults.freeze_agent: {Need.COMMANDS},
     fleet_faults.fill_agent_disk: {Need.COMMANDS, Need.AGENT_DISKS},

@@ -13,6 +13,7 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Unavailable
 from queueing.store import locks
 from queueing.store.operations import statistics
+from queueing.store.postgres import hosts
 from queueing.store.postgres.pooling import pooling_of
 from queueing.store.postgres.watchdog import Watchdog
 from queueing.store.transaction import FROZEN_SECONDS, SET_UP, Transaction, driver_of
@@ -66,7 +67,10 @@ def conninfo_for(url: str) -> str:
     # libpq reads the URL, so that whatever psql accepts works here too.
     url = url.replace("postgresql+psycopg://", "postgresql://", 1)
     try:
-        return psycopg.conninfo.make_conninfo("", **(_CLIENT | psycopg.conninfo.conninfo_to_dict(url)))
+        given = psycopg.conninfo.conninfo_to_dict(url)
+        # By default the first host that answers is used, even if it is a standby.
+        primary = {"target_session_attrs": "read-write"} if hosts.count(given) > 1 else {}
+        return psycopg.conninfo.make_conninfo("", **(_CLIENT | primary | given))
     except psycopg.ProgrammingError:
         raise Unavailable("The database URL cannot be read; write it as postgresql://USER:PASSWORD@HOST/NAME") from None
 
@@ -75,7 +79,7 @@ def engine_for(url: str, watchdog: Watchdog | None = None, **options: Any) -> En
     conninfo = conninfo_for(url)
 
     def connect() -> psycopg.Connection[Any]:
-        connection = psycopg.connect(conninfo)
+        connection = psycopg.connect(conninfo if watchdog is None else watchdog.hosts.conninfo())
         if watchdog is not None:
             watchdog.adopt(connection)
         if not pooling_of(connection).may_prepare:
@@ -200,7 +204,7 @@ class Database:
                 with connection.begin():
                     result = work(Transaction(connection, self))
                     committing = True
-                self.watchdog.answered_at = time.monotonic()
+                self.watchdog.note_answer(driver)
                 return result
         except exc.TimeoutError:
             raise Unavailable("Every database connection is busy; try again shortly") from None

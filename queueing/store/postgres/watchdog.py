@@ -3,6 +3,8 @@
 A frozen server keeps its sockets open, and its own time-outs do not fire. From one connection it looks like a slow
 statement. So when a transaction is slow, the watchdog probes on a new connection. If that gets no answer either, it
 cuts every connection, and refuses transactions until Postgres answers again.
+
+The probe goes to the very server that keeps the transaction waiting, since after a failover another one would answer.
 """
 
 import logging
@@ -14,11 +16,12 @@ import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import psycopg
 
 from queueing.model.errors import Unavailable
+from queueing.store.postgres.hosts import Hosts, Server
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +40,17 @@ class OpenTransaction:
 
 class Watchdog:
     def __init__(self, conninfo: str) -> None:
-        self._conninfo = conninfo
-        self._connections: WeakSet[psycopg.Connection[Any]] = WeakSet()
+        self.hosts = Hosts(conninfo)
+        self._connections: WeakKeyDictionary[psycopg.Connection[Any], Server] = WeakKeyDictionary()
         self._lock = threading.Lock()
         self._under_way: set[OpenTransaction] = set()
         self._thread = threading.local()
         self._is_silent = False
-        self.answered_at = 0.0
-        """When a transaction last succeeded. Behind a pooler that is full, only the probe goes unanswered."""
+        self._answered_at: dict[Server | None, float] = {}
+        """When a transaction last succeeded on each server, and under None on any.
+
+        Behind a pooler that is full, only the probe goes unanswered.
+        """
         self._stopping = threading.Event()
 
     def start(self) -> None:
@@ -55,7 +61,8 @@ class Watchdog:
 
     def adopt(self, connection: psycopg.Connection[Any]) -> None:
         with self._lock:
-            self._connections.add(connection)
+            server = self._connections[connection] = Server.of(connection)
+            self.hosts.put_first(server)
         # A new connection runs statements before its transaction gets it, and those may hang too.
         if watched := getattr(self._thread, "watched", None):
             watched.connection = connection
@@ -67,6 +74,9 @@ class Watchdog:
         watched = self._thread.watched = OpenTransaction(time.monotonic())
         self._under_way.add(watched)
         return watched
+
+    def note_answer(self, connection: psycopg.Connection[Any]) -> None:
+        self._answered_at[None] = self._answered_at[self._connections.get(connection)] = time.monotonic()
 
     def leave(self, watched: OpenTransaction) -> None:
         watched.connection = None
@@ -90,17 +100,23 @@ class Watchdog:
                 _cut(connection)
         if not (slow or self._is_silent):
             return
-        is_there = self._answers() or self.answered_at > now
-        was_silent, self._is_silent = self._is_silent, not is_there
-        if self._is_silent:
-            self._cut_connections()
+        suspect = None if self._is_silent else self._server_of_oldest(slow)
+        is_there = self._answers(suspect) or self._answered_at.get(suspect, 0) > now
+        was_silent, self._is_silent = self._is_silent, not (is_there or self._answered_at.get(None, 0) > now)
+        if not is_there:
+            self._give_up(suspect)
         if self._is_silent != was_silent:
             log.warning("Postgres has stopped answering" if self._is_silent else "Postgres answers again")
 
-    def _answers(self) -> bool:
+    def _server_of_oldest(self, slow: list[OpenTransaction]) -> Server | None:
+        """Returns None if all of them still wait for a connection."""
+        connections = (watched.connection for watched in sorted(slow, key=lambda watched: watched.began))
+        return next((self._connections.get(each) for each in connections if each is not None), None)
+
+    def _answers(self, server: Server | None) -> bool:
         try:
             with (
-                closing(psycopg.connect(self._conninfo, connect_timeout=_ANSWER_SECONDS)) as connection,
+                closing(psycopg.connect(self.hosts.conninfo(server), connect_timeout=_ANSWER_SECONDS)) as connection,
                 selectors.DefaultSelector() as selector,
             ):
                 # A pooler accepts connections by itself, so only a statement shows that Postgres is behind it.
@@ -112,9 +128,12 @@ class Watchdog:
         except psycopg.Error:
             return True  # A refusal is an answer. It may only mean that there is no room for another connection.
 
-    def _cut_connections(self) -> None:
+    def _give_up(self, server: Server | None) -> None:
+        """Cuts the connections to that server, or to all."""
         with self._lock:
-            connections = list(self._connections)
+            if server is not None:
+                self.hosts.put_last(server)
+            connections = [each for each, own in self._connections.items() if server in (None, own)]
         for connection in connections:
             _cut(connection)
 

@@ -16,6 +16,7 @@ from queueing.store import database
 from queueing.store.config import objects
 from queueing.store.locks import CONFIGURATION_GATE
 from queueing.store.postgres import watchdog
+from queueing.store.postgres.hosts import Hosts
 from queueing.store.scheduling.snapshots import Pass
 from queueing.store.workloads import feed
 from tests.support.queues import whole_queue
@@ -175,7 +176,7 @@ def test_a_frozen_postgres_gets_requests_refused_and_a_thawed_one_is_used_again(
 
 def test_a_slow_statement_is_no_outage(watched, monkeypatch):
     probes, probe = [], watched.watchdog._answers
-    monkeypatch.setattr(watched.watchdog, "_answers", lambda: probes.append(probe()) or probes[-1])
+    monkeypatch.setattr(watched.watchdog, "_answers", lambda server: probes.append(probe(server)) or probes[-1])
 
     def slow(transaction):
         before = backend(transaction)
@@ -239,7 +240,7 @@ def test_a_full_pooler_is_no_outage_while_transactions_get_through(service, thre
     with socket.create_server(("127.0.0.1", 0)) as pooler:
         pooler.settimeout(30)
         place = f"host=127.0.0.1 port={pooler.getsockname()[1]} sslmode=disable gssencmode=disable"
-        monkeypatch.setattr(store.watchdog, "_conninfo", place)
+        monkeypatch.setattr(store.watchdog, "hosts", Hosts(place))
         monkeypatch.setattr(watchdog, "_SLOW_SECONDS", 0)
         monkeypatch.setattr(watchdog, "_ANSWER_SECONDS", 0.02)
         served, slow = threads.start(let_in_and_leave_waiting), store.watchdog.enter()
