@@ -45,7 +45,7 @@ _CLIENT: dict[str, Any] = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,  # libpq ignores it outside Linux, where the watchdog has to notice instead.
 }
-_LOCKED, _READ_ONLY = "55P03", "25006"
+_LOCKED, _READ_ONLY, _DISK_FULL = "55P03", "25006", "53100"
 _CONTENDED = {"40001", "40P01", _LOCKED}  # The others are a serialization failure and a deadlock.
 _ATTEMPTS = 4
 _USUAL = "READ COMMITTED"
@@ -60,7 +60,7 @@ class Disconnected(Contended):
 
 
 class StatementFailed(Unavailable):
-    """Postgres is there, and gave up on a statement: it was cancelled, say, or memory or disk ran out."""
+    """Postgres is there, and gave up on a statement: it was cancelled, say, or memory ran out."""
 
 
 def conninfo_for(url: str) -> str:
@@ -112,6 +112,8 @@ class Database:
         """The newest catalog that this process has seen."""
         self.bytes_sent = 0
         """The bytes sent since the statistics were last checked. They follow the growth of the tables."""
+        self.has_met_full_disk = False
+        """Postgres has refused a write for lack of room, since this was last cleared."""
 
     def close(self) -> None:
         self.watchdog.stop()
@@ -235,6 +237,9 @@ class Database:
         if state == _READ_ONLY:
             self.engine.dispose()  # After a failover, new connections reach the new primary.
             return Unavailable("Postgres is read-only, as a standby is; try again shortly, or correct the database URL")
+        if state == _DISK_FULL:
+            self.has_met_full_disk = True
+            return Unavailable(f"Postgres's disk is full ({_first_line(cause)}); nothing was changed, so try again")
         if state in ("42P01", "42883"):
             return Unavailable("The database lacks this version's tables; run `queueing migrate`")
         # Class 54 is a limit of Postgres, which the same statement would meet again.

@@ -79,7 +79,11 @@ def wake_rollouts(service: Service) -> None:
 
 def note_reachable(service: Service) -> None:
     """API processes call this regularly, so that an outage can be detected."""
-    if outage := service.database.workload_transaction(outages.note_reachable):
+    if service.database.has_met_full_disk:
+        service.database.has_met_full_disk = False
+        log.warning("Postgres's disk is full. Until it has room, writes may fail, and no lease expires")
+        service.database.workload_transaction(outages.note_full_disk)
+    elif outage := service.database.workload_transaction(outages.note_reachable):
         log.warning("No heartbeat could be stored for %.0f s, which leases get back", outage.total_seconds())
 
 

@@ -11,6 +11,8 @@ from queueing.store.transaction import Transaction
 
 NOTE_EVERY_SECONDS = 1
 _OUTAGE = timedelta(seconds=3)
+_FULL_DISK = timedelta(seconds=5)
+"""A disk counts as full for this long after it has refused a write. A runner tries again sooner."""
 _LONGEST_TRANSACTION = timedelta(seconds=65)
 """The watchdog has ended our transactions by then. An older one is not ours, and must not suspend leases for ever."""
 
@@ -36,12 +38,22 @@ _STRADDLING = f"""
 """
 
 
+def note_full_disk(transaction: Transaction) -> None:
+    """Begins or prolongs an outage. A full disk refuses heartbeats, yet this one row can still be changed in place."""
+    transaction.run(
+        f"UPDATE contact SET outage_since = coalesce(({RECENT}), reachable_at), outage_until = :until",
+        until=transaction.now + _FULL_DISK,
+    )
+
+
 def note_reachable(transaction: Transaction) -> timedelta | None:
     """Records that the API is reachable. If that ends an outage, it extends the leases and returns by how much."""
     now = transaction.now
-    if not (last := transaction.rows("SELECT reachable_at FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
+    if not (last := transaction.rows("SELECT reachable_at, outage_until FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
         return None
-    since = last[0][0]
+    since, outage_until = last[0]
+    if outage_until is not None and outage_until > now:
+        return None
     if since is None or now - since < _OUTAGE:
         # This stores the transaction's time, not the clock's, since an outage may have come and gone in between.
         transaction.run("UPDATE contact SET reachable_at = greatest(reachable_at, :now)", now=now)
