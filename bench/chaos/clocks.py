@@ -5,6 +5,9 @@ from pathlib import Path
 
 from queueing.local.files import write_private
 
+SITE_CODE = "import select, time; time.sleep = lambda seconds: select.select([], [], [], seconds)"
+"""For the process's `sitecustomize`. Under libfaketime 0.9.10, Python's own sleep fails with EINVAL."""
+
 
 def library() -> str | None:
     patterns = ("/usr/lib*/faketime", "/usr/lib/*/faketime", "/usr/local/lib/faketime")

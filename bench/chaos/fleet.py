@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from bench.chaos import command_queues, evidence
-from bench.chaos.clocks import Clock
+from bench.chaos.clocks import SITE_CODE, Clock
 from bench.chaos.cluster import Cluster, inherited_environment, supervised
 from bench.chaos.command_queues import AGENTS, GPUS_A_NODE, LAB, MACHINES, NAMESPACE
 from bench.chaos.evidence import Evidence, temporary_evidence
@@ -33,6 +33,9 @@ class Fleet:
         self.cloud.mkdir()
         self.machine_log.touch()
         self._gpus = Gpus(folder, *GPUS_A_NODE * [{"percent": 50, "memory": 2**30}])
+        if has_clocks:
+            with (folder / "sitecustomize.py").open("a") as site:
+                site.write(f"\n{SITE_CODE}\n")
         self.clocks = {name: Clock(folder / f"{name}.clock") for name in AGENTS if has_clocks}
         self.agents = [self._agent(name, admin) for name in AGENTS]
         self.provisioner = self._provisioner(admin)
