@@ -26,6 +26,8 @@ def possible(faults: list[str], has_commands: bool) -> list[str]:
     }
     if needs_of(faults) & NEEDS_ROOT:
         lacking |= dict.fromkeys(NEEDS_ROOT, namespaces.enter())
+    if not Path("/dev/net/tun").exists():
+        lacking[Need.LINKS] = lacking.get(Need.LINKS) or "/dev/net/tun"
     causes = {
         name: next(filter(None, (lacking.get(n) for n in Need if n in needs_of([name]))), None) for name in faults
     }

@@ -5,8 +5,17 @@ from pathlib import Path
 
 from queueing.local.files import write_private
 
-SITE_CODE = "import select, time; time.sleep = lambda seconds: select.select([], [], [], seconds)"
-"""For the process's `sitecustomize`. Under libfaketime 0.9.10, Python's own sleep fails with EINVAL."""
+SITE_CODE = """
+import os, select, time
+
+# Under libfaketime 0.9.10, Python's own sleep fails with EINVAL.
+time.sleep = lambda seconds: select.select([], [], [], seconds)
+# It names here the shared memory that it has made, which a killed process would leave behind.
+if names := os.environ.pop("FAKETIME_SHARED", "").split():
+    os.unlink(f"/dev/shm/sem.{names[0][1:]}")
+    os.unlink(f"/dev/shm{names[1]}")
+"""
+"""For the process's `sitecustomize`."""
 
 
 def library() -> str | None:
@@ -25,7 +34,6 @@ class Clock:
             "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_CACHE_DURATION": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            "FAKETIME_DISABLE_SHM": "1",
         }
 
     def shift(self, seconds: int) -> None:

@@ -12,8 +12,10 @@ from typing import Any
 import psycopg
 import redis
 
+from bench.chaos import namespaces
 from bench.chaos.postgres import Server
 from queueing import settings
+from queueing.listening import Listening
 from queueing.local.child import Child
 from queueing.local.parts import Api, Worker
 from queueing.local.ports import HOST, free_port
@@ -25,24 +27,45 @@ from queueing.store.operations.migrate import migrate
 STANDBY = "standby"
 
 
+class _Redis(Redis):
+    def __init__(self, folder: Path, host: str) -> None:
+        super().__init__(folder, free_port(), secrets.token_hex(16))
+        self._host = host
+
+    def _spawn(self, command: Sequence[str | Path], inherit: Sequence[int] = (), **options: Any) -> None:
+        super()._spawn(command if self._host == HOST else [*command, "--bind", self._host], inherit, **options)
+
+
 class Cluster:
-    def __init__(self, folder: Path, apis: int, workers: int) -> None:
+    def __init__(self, folder: Path, apis: int, workers: int, has_links: bool) -> None:
+        if has_links:
+            namespaces.require()
+        self.listen_on = "0.0.0.0" if has_links else HOST
+        """In the run's own namespace, all addresses are loopback addresses."""
+        self._addresses: dict[str, str] = {}
         self.token = secrets.token_hex(16)
         self._password = secrets.token_hex(16)
-        self.servers = [Server(folder, number, self._password, HOST) for number in (1, 2)]
+        self.servers = [Server(folder, number, self._password, self.listen_on) for number in (1, 2)]
         self.postgres, self.spare = self.servers
         """The primary, and the server that is down, or is its standby."""
         self.postgres_supervision = ExitStack()
         self.postgres_disk = folder / "postgres"
-        self.redis = Redis(folder, free_port(), secrets.token_hex(16))
-        self.apis = [Api(name, folder, free_port(), self._environment(name)) for name in _names("api", apis)]
+        self.redis = _Redis(folder, self.listen_on)
+        self.api_ports = {name: free_port() for name in _names("api", apis)}
+        self.apis = [
+            Api(name, folder, port, self._environment(name), Listening(self.listen_on))
+            for name, port in self.api_ports.items()
+        ]
         self.workers = [Worker(name, folder, self._environment(name)) for name in _names("worker", workers)]
         self.parts: list[Child] = [*self.apis, *self.workers]
         self.reports: list[str] = []
         """The supervisor's messages about processes that ended."""
 
     def address(self, client: str) -> str:
-        return HOST
+        """Returns the address at which that client reaches every server. See `network`."""
+        if self.listen_on == HOST:
+            return HOST
+        return self._addresses.setdefault(client, f"127.1.0.{len(self._addresses) + 1}")
 
     def supervise_postgres(self) -> None:
         self.postgres_supervision.enter_context(supervised([self.postgres], self.reports))
@@ -69,14 +92,15 @@ class Cluster:
         database = f"postgresql://{OWNER}:{self._password}@{hosts}/postgres"
         return inherited_environment() | {
             settings.DATABASE_URL: f"{database}?application_name={session_name(name)}",
-            settings.REDIS_URL: self.redis.url(),
+            settings.REDIS_URL: self.redis.url().replace(HOST, self.address(name)),
             settings.ADMIN_TOKEN: self.token,
         }
 
 
 def inherited_environment() -> dict[str, str]:
-    """A process inherits no setting, so that it can never touch a real database or service."""
-    return {key: value for key, value in os.environ.items() if not key.startswith(("QUEUEING_", "PG"))}
+    """A process inherits no setting, so that it can never touch a real database, service or proxy."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith(("QUEUEING_", "PG"))}
+    return {key: value for key, value in inherited.items() if not key.lower().endswith("_proxy")}
 
 
 def session_name(process: str) -> str:
@@ -89,8 +113,8 @@ def _names(kind: str, count: int) -> list[str]:
 
 
 @contextmanager
-def running_cluster(folder: Path, apis: int, workers: int) -> Iterator[Cluster]:
-    cluster = Cluster(folder, apis, workers)
+def running_cluster(folder: Path, apis: int, workers: int, has_links: bool) -> Iterator[Cluster]:
+    cluster = Cluster(folder, apis, workers, has_links)
     with ExitStack() as cleanup:
         cleanup.callback(cluster.spare.stop)
         for server in (cluster.postgres, cluster.redis):

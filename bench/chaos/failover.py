@@ -45,6 +45,18 @@ def replacing_primary(cluster: Cluster) -> Iterator[list[psutil.Process]]:
         caught.child.send(signal.SIGCONT)
 
 
+@contextmanager
+def standby(cluster: Cluster) -> Iterator[None]:
+    add_standby(cluster)
+    try:
+        yield
+    finally:
+        with cluster.sql() as sql:
+            sql.execute("ALTER SYSTEM RESET synchronous_standby_names")
+            sql.execute("SELECT pg_reload_conf()")
+        cluster.spare.stop()
+
+
 def add_standby(cluster: Cluster) -> None:
     cluster.spare.copy(cluster.postgres, cluster.address(STANDBY))
     cluster.spare.start()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from bench.chaos import failover, fleet_faults, service_faults
+from bench.chaos import failover, fleet_faults, network_faults, service_faults
 from bench.chaos.injection import Fault
 
 
@@ -12,9 +12,10 @@ class Need(Enum):
     AGENT_CLOCKS = auto()
     AGENT_DISKS = auto()
     POSTGRES_DISK = auto()
+    LINKS = auto()
 
 
-NEEDS_ROOT = {Need.AGENT_DISKS, Need.POSTGRES_DISK}
+NEEDS_ROOT = {Need.AGENT_DISKS, Need.POSTGRES_DISK, Need.LINKS}
 
 _NEEDS: dict[Fault, set[Need]] = {
     service_faults.no_fault: set(),
@@ -42,6 +43,9 @@ _NEEDS: dict[Fault, set[Need]] = {
     fleet_faults.freeze_provisioner: {Need.COMMANDS},
 }
 FAULTS: dict[str, Fault] = {fault.__name__.replace("_", "-"): fault for fault in _NEEDS}
+for faults, needs in ((network_faults.OF_THE_SERVICE, set()), (network_faults.OF_THE_FLEET, {Need.COMMANDS})):
+    FAULTS |= faults
+    _NEEDS |= dict.fromkeys(faults.values(), needs | {Need.LINKS})
 
 
 def needs_of(names: Iterable[str]) -> set[Need]:

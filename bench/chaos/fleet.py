@@ -20,13 +20,16 @@ from queueing.local.child import Program
 from tests.support.nvml import Gpus
 
 SCRIPTS = Path(__file__).with_name("scripts")
+WEBHOOK = "webhook"
 _QUEUEING = [sys.executable, "-P", "-m", "queueing.cli"]
 _AGENT = [*_QUEUEING, "agent", "--namespace", NAMESPACE, "--resource", "cpu=64"]
 
 
 class Fleet:
-    def __init__(self, folder: Path, cluster: Cluster, admin: Client, evidence: Evidence, has_clocks: bool) -> None:
-        self.evidence = evidence
+    def __init__(
+        self, folder: Path, cluster: Cluster, admin: Client, evidence: Evidence, webhook_port: int, has_clocks: bool
+    ) -> None:
+        self.evidence, self.webhook_port = evidence, webhook_port
         self.cloud = folder / "cloud"
         self.machine_log = folder / "logs" / "machines.log"
         self._folder, self._cluster = folder, cluster
@@ -35,7 +38,7 @@ class Fleet:
         self._gpus = Gpus(folder, *GPUS_A_NODE * [{"percent": 50, "memory": 2**30}])
         if has_clocks:
             with (folder / "sitecustomize.py").open("a") as site:
-                site.write(f"\n{SITE_CODE}\n")
+                site.write(SITE_CODE)
         self.clocks = {name: Clock(folder / f"{name}.clock") for name in AGENTS if has_clocks}
         self.agents = [self._agent(name, admin) for name in AGENTS]
         self.provisioner = self._provisioner(admin)
@@ -43,6 +46,10 @@ class Fleet:
 
     def data_folder(self, name: str) -> Path:
         return self._folder / name
+
+    def api_of(self, name: str) -> Program:
+        """Each client has one API process, with no balancer before it, so it sits out that process's faults."""
+        return self._cluster.apis[1 if name == AGENTS[1] else 0]
 
     def _agent(self, name: str, admin: Client) -> Program:
         token = admin.create_token(name, "agent", namespaces=[NAMESPACE]).token
@@ -58,10 +65,9 @@ class Fleet:
         return self._client("provisioner", token, command, variables | {evidence.VARIABLE: str(self.evidence.path)})
 
     def _client(self, name: str, token: str, command: list[str], variables: dict[str, str]) -> Program:
-        """Each has one API process, with no balancer before it, so it sits out that process's faults."""
-        api = self._cluster.apis[1 if name == AGENTS[1] else 0]
+        url = f"http://{self._cluster.address(name)}:{self._cluster.api_ports[self.api_of(name).name]}"
         environment = inherited_environment() | self._gpus.environment | variables
-        environment |= {"QUEUEING_URL": api.url, "QUEUEING_TOKEN": token}
+        environment |= {"QUEUEING_URL": url, "QUEUEING_TOKEN": token}
         environment.pop("CUDA_VISIBLE_DEVICES", None)
         command = [*command, "--data-dir", str(self.data_folder(name))]
         return Program(name, self._folder, command, environment, ready=lambda: True)
@@ -72,11 +78,11 @@ def running_fleet(folder: Path, cluster: Cluster, has_clocks: bool) -> Iterator[
     with ExitStack() as cleanup:
         evidence = cleanup.enter_context(temporary_evidence())
         cleanup.callback(lambda: (folder / "logs" / "evidence.txt").write_bytes(evidence.path.read_bytes()))
-        webhook = cleanup.enter_context(serving_webhook(evidence))
+        webhook = cleanup.enter_context(serving_webhook(evidence, cluster.address(WEBHOOK)))
         with Client(cluster.apis[0].url, cluster.token) as admin:
-            url = f"http://127.0.0.1:{webhook.server_port}"
+            url = f"http://{cluster.address(WEBHOOK)}:{webhook.server_port}"
             admin.apply([("queues", json.dumps(command_queues.manifests(url, webhook.secret)).encode())])
-            fleet = Fleet(folder, cluster, admin, evidence, has_clocks)
+            fleet = Fleet(folder, cluster, admin, evidence, webhook.server_port, has_clocks)
         cleanup.callback(_end_what_is_left, evidence)
         for child in fleet.children:
             cleanup.callback(child.wait_stopped)

@@ -25,6 +25,9 @@ def enter() -> str | None:
     _entered = True
     run("mount", "--make-rprivate", "/")
     run("ip", "link", "set", "lo", "up")
+    # By default the rule for local addresses comes before any that a fault could add.
+    run("ip", "rule", "add", "priority", 100, "table", "local")
+    run("ip", "rule", "delete", "priority", 0)
     return None
 
 

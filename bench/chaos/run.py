@@ -69,7 +69,7 @@ def run_seed(
     # The executor waits for a fault that is under way, so nothing is signalled after the cluster has stopped.
     with (
         _own_disks(folder, needs),
-        running_cluster(folder, options.apis, options.workers) as cluster,
+        running_cluster(folder, options.apis, options.workers, Need.LINKS in needs) as cluster,
         running_fleet(folder, cluster, Need.AGENT_CLOCKS in needs) if options.has_commands else nullcontext() as fleet,
         ThreadPoolExecutor(1, "faults") as thread,
     ):

@@ -80,11 +80,13 @@ def catch(cluster: Cluster, candidates: Sequence[Child], activity: Activity) -> 
     raise FaultMissed(f"No process was caught {activity.description} in {WAIT_SECONDS} s")
 
 
-def confirm_transaction(cluster: Cluster, caught: Caught, expected: str) -> None:
+def confirm_transaction(cluster: Cluster, caught: Caught, *expected: str) -> None:
     with cluster.sql() as sql:
 
         def status() -> str:
             return str(sql.execute("SELECT pg_xact_status(%s::text::xid8)", [caught.transaction]).fetchall()[0][0])
 
-        if not eventually(lambda: status() != "in progress", WAIT_SECONDS) or status() != expected:
-            raise FaultMissed(f"The transaction that {caught.child.name} was caught in is {status()}, not {expected}")
+        if not eventually(lambda: status() != "in progress", WAIT_SECONDS) or status() not in expected:
+            raise FaultMissed(
+                f"The transaction that {caught.child.name} was caught in is {status()}, not {expected[0]}"
+            )

@@ -12,7 +12,6 @@ from random import Random
 
 from bench.chaos.evidence import Evidence
 from bench.wire import Json
-from queueing.local.ports import HOST
 
 _FAILING_SHARE, _RETRY_SHARE = 0.1, 0.1
 
@@ -72,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving_webhook(evidence: Evidence, host: str = HOST) -> Iterator[Webhook]:
+def serving_webhook(evidence: Evidence, host: str) -> Iterator[Webhook]:
     with Webhook(evidence, host) as server:
         threading.Thread(target=server.serve_forever, name="webhook").start()
         try:
