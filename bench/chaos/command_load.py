@@ -42,6 +42,9 @@ class CommandLoad:
         kinds = self._single, self._single, self._gang, self._array, self._hooked, self._provisioned
         users = [*map(self._run, lasting), *itertools.starmap(self._keep_running, enumerate(kinds)), self._roll_out()]
         self._users = [self._group.create_task(each) for each in users]
+        while {each["name"] for each in lasting} - {run.workload for run in evidence.pod_runs(self._history.evidence)}:
+            await asyncio.sleep(_POLL_SECONDS)
+            self.read_evidence()
 
     async def probe(self) -> None:
         """Runs a command on every agent."""

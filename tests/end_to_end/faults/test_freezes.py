@@ -227,6 +227,7 @@ def test_postgres_gives_a_statement_up_before_the_watchdog_would(service):
 @pytest.mark.parametrize("others_get_through", [True, False])
 def test_a_full_pooler_is_no_outage_while_transactions_get_through(service, threads, monkeypatch, others_get_through):
     store = service.database
+    store.transaction(backend)  # Only the probe needs a new connection.
 
     def let_in_and_leave_waiting():
         with pooler.accept()[0] as probe:
