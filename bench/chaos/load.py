@@ -216,9 +216,12 @@ class Load:
             if (await self._post(name, "finish", {"attempt": attempt})).status == 200:
                 self.history.finishes.append((name, attempt))
             return
+        self._finish_later({"namespace": quotas.NAMESPACE, "name": name, "attempt": attempt})
+
+    def _finish_later(self, item: Json) -> None:
         if not self._finishing:
             self._start(self._finish_together())
-        self._finishing.append({"namespace": quotas.NAMESPACE, "name": name, "attempt": attempt})
+        self._finishing.append(item)
 
     async def _finish_together(self) -> None:
         await asyncio.sleep(0.2)
@@ -227,6 +230,8 @@ class Load:
         for item, result in zip(items, results, strict=True):
             if result["status"] == 200:
                 self.history.finishes.append((item["name"], item["attempt"]))
+            elif result["status"] == 503:  # Its workload is locked.
+                self._finish_later(item)
             elif result["status"] != 409:
                 raise ServiceError(f"The finish of {item['name']} was refused: {result}")
 
