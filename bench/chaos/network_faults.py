@@ -27,6 +27,8 @@ from queueing.local.waiting import eventually
 
 _PARTITION_SECONDS, _DELAYED_SECONDS = 20, 10
 """A partition outlasts the 15 s after which a connection to Postgres gives up."""
+_STANDBY_PARTITION_SECONDS = 14
+"""Postgres keeps that connection, and TCP doubles its pauses: it tries again after 13, 26 and 51 s."""
 _NEAR, _FAR = 0.02, 0.5
 """The delay each way. A transaction holds its locks for dozens of round trips, so Postgres is never far away."""
 _HEALTH_CHECK_SECONDS = 2
@@ -87,13 +89,15 @@ def _delayed(choose: Chooser, seconds: float, context: FaultContext) -> Iterator
 
 
 @contextmanager
-def _cut(context: FaultContext, pair: Pair, on_cut: Callable[[], None] = lambda: None) -> Iterator[Injection]:
+def _cut(
+    context: FaultContext, pair: Pair, on_cut: Callable[[], None] = lambda: None, seconds: float = _PARTITION_SECONDS
+) -> Iterator[Injection]:
     with impaired(pair.links, None, direction := context.random.choice(list(Direction))) as detour:
         at = time.monotonic()
         on_cut()
         _confirm(detour, pair)
         yield Injection(at, f"packets between {pair.description} were lost {direction}", stays_frozen=True)
-        hold(at, _PARTITION_SECONDS)
+        hold(at, seconds)
 
 
 @contextmanager
@@ -148,7 +152,7 @@ def _postgres_standby(context: FaultContext) -> Pair:
 def _partition_postgres_standby(context: FaultContext) -> Iterator[Injection]:
     """No commit can end meanwhile, so recovery is timed from the end."""
     with failover.standby(context.cluster):
-        with _cut(context, _postgres_standby(context)) as injection:
+        with _cut(context, _postgres_standby(context), seconds=_STANDBY_PARTITION_SECONDS) as injection:
             pass
         yield Injection(time.monotonic(), injection.proof)
 
