@@ -127,7 +127,7 @@ def _apply_all(
     pruned = pruning.choose(transaction, prune, bundle.manifests, diff.changes) if prune else []
     changes = {**diff.changes, **dict.fromkeys(pruned)}
     if dry_run:
-        transaction.catalog = before.changed(before.revision, changes)
+        transaction.catalog = before.changed(before.revision + 1, changes)
     elif changes:
         woken = objects.change(transaction, changes)
         reconcile.note_changes(transaction, changes)

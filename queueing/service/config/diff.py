@@ -46,7 +46,8 @@ def _read(
     check_depth(before, compared.changes)
     pruned = pruning.choose(transaction, prune, bundle.manifests, compared.changes) if prune else []
     changes = {**compared.changes, **dict.fromkeys(pruned)}
-    after = before.changed(before.revision, changes).with_statuses(before.status_version, compared.statuses)
+    # Under the old revision, racing workloads would count as reconciled already.
+    after = before.changed(before.revision + 1, changes).with_statuses(before.status_version, compared.statuses)
     objects.refuse_to_strand(transaction, leaving_the_nodes(before, after))
     apply.refuse_to_change_races(transaction, changed_races(before, compared.changes))
     apply.refuse_misnamed_resources(after, compared.changes)

@@ -108,6 +108,15 @@ def test_a_race_follows_its_flavors(service, quotas, reason):
     assert foreseen(service, whole_queue("team", quotas, **MIGRATES)) == {"a": reason}
 
 
+def test_a_race_migrates_once_the_check_that_held_it_back_is_removed(service):
+    service.apply(whole_queue("team", {"spot": 1}, **MIGRATES))
+    service.submit("a")
+    service.settle()
+    service.apply(whole_queue("team", {"best": 1, "spot": 1}, checks=["capacity"], **MIGRATES))
+
+    assert foreseen(service, whole_queue("team", {"best": 1, "spot": 1}, **MIGRATES)) == {"a": "Migrated"}
+
+
 @pytest.mark.parametrize(
     ("changed", "reason"),
     [(node("a", taints=[taint("repair", "NoExecute")]), "NodeTainted"), (node("a", ready=False), "NodeNotReady")],
