@@ -157,6 +157,8 @@ class Round:
         if not plan.viable:
             self._turn_down(plan)
             return
+        if self._next_in_line.would_overtake(plan):
+            return
         check = ConstraintCheck(self._state.constraints, plan.head)
         if check.refusal(plan.demand, plan.height > 0):
             return  # An earlier plan has taken what it counted on.
@@ -176,7 +178,7 @@ class Round:
         elif quota.claimed() is not quota.held and not quota.held.fits(plan.queue, plan.demand):
             # A victim still holds it. Only this round's victims may be gone by the next.
             (self._keep_in_line if self._victims else self._turn_down)(plan)
-        elif self._next_in_line.needs_quota_of(plan):
+        elif self._next_in_line.puts_off(plan):
             return  # The owner's grant has made progress, so another round follows.
         elif not self._must_not_overtake(plan) and check.confirm(plan):
             self._grant(plan)

@@ -4,7 +4,9 @@ A queue gets one grant a round. Borrowers would take the rest of its nominal quo
 before they had started.
 """
 
+from queueing.model.amounts import Pair
 from queueing.scheduling.plan import Plan
+from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
 
@@ -13,9 +15,21 @@ class NextInLine:
 
     def __init__(self) -> None:
         self._usage: Usage | None = None
+        self._put_off: set[tuple[QuotaNode, Pair]] = set()
+        """What the borrowers that wait for the next round need, each with the root of its tree."""
 
-    def needs_quota_of(self, plan: Plan) -> bool:
-        return plan.height > 0 and self._usage is not None and not self._usage.fits(plan.queue, plan.demand)
+    def puts_off(self, plan: Plan) -> bool:
+        """Whether the plan borrows what an owner's next workloads need. It remembers that."""
+        if not plan.height or self._usage is None or self._usage.fits(plan.queue, plan.demand):
+            return False
+        self._put_off.update((plan.queue.root, pair) for pair in plan.needs)
+        return True
+
+    def would_overtake(self, plan: Plan) -> bool:
+        """Whether it borrows what one that was put off needs. That one may yet fit, if the owner has less waiting."""
+        if not (plan.height and self._put_off):
+            return False
+        return any((plan.queue.root, pair) in self._put_off for pair in plan.needs)
 
     def note_grant(self, plan: Plan, usage: Usage) -> None:
         """`usage` counts the grant already."""

@@ -34,3 +34,36 @@ def test_borrowers_get_only_what_the_owner_leaves(own, configuration):
 
 def test_an_owner_that_does_not_reclaim_takes_turns_with_borrowers_as_in_kueue():
     assert after_a_finish(6, reclaim="Never") == (3, 6, [])
+
+
+@pytest.mark.parametrize("configuration", [(), FAIR], ids=["classical", "fair"])
+def test_a_borrower_that_waits_for_the_owner_is_not_overtaken(configuration):
+    world = World(
+        build.queue("owner", {"a": 6}, "all", reclaim="Any"),
+        build.queue("first", {"a": 0}, "all", weight=100),
+        build.queue("second", {"a": 0}, "all"),
+        build.queue("idle", {"a": 2}, "all"),
+        *configuration,
+    )
+    world.submit(build.job("large", 8, "owner"), build.job("own", 1, "owner"))
+    world.submit(build.job("high", 7, "first", priority=9), build.job("low", 2, "second"))
+
+    world.finish("large")
+
+    assert world.admitted == ["high", "own"]
+
+
+def test_nobody_preempts_for_quota_that_a_borrower_ahead_of_it_is_about_to_get():
+    world = World(
+        build.queue("owner", {"a": 6}, "all", reclaim="Any"),
+        build.queue("first", {"a": 0}, "all"),
+        build.queue("second", {"a": 9}, "all", within="LowerPriority"),
+        build.queue("idle", {"a": 2}, "all"),
+    )
+    world.submit(build.job("stays", 7, "second", priority=5), build.job("victim", 2, "second", grace=600))
+    world.submit(build.job("large", 8, "owner"), build.job("own", 1, "owner"))
+    world.submit(build.job("high", 7, "first", priority=9), build.job("low", 9, "second", priority=1))
+
+    world.finish("large")
+
+    assert world.admitted == ["high", "own", "stays", "victim"]
