@@ -102,7 +102,7 @@ class PassState:
                     constraint.invalidate()
             for local, amounts in wakeup.released_by.items():
                 group.past_use.release(queue.name, local, amounts)
-            group.pending.open(queue.name, wakeup.shapes)
+            group.pending.shapes.open(queue.name, wakeup.shapes)
             if not wakeup.wakes:
                 continue
             self.wakes.add(wakeup)

@@ -264,7 +264,7 @@ class Round:
             (any(each.leaves_line for each in plan.refusals) or any(each.lets_others_pass for each in waits))
             and not self._state.fits_when_idle(head)
         ):
-            group.pending.park(head.shape)
+            group.pending.shapes.park(head.shape)
             self.made_progress = True
         elif seconds := group.past_use.overtaken_after(head, group.pending.rivals.get(rules.name, ())):
             retries.append(group.journal.after(seconds))

@@ -77,7 +77,7 @@ class Preemptors:
         for holder in claim.awaited.values():
             self._awaiting[holder.workload.id].pop(claim, None)
         self.note_tried(claim)
-        group.pending.return_to_line(claim.workload)
+        group.pending.lines.put_back(claim.workload)
         for constraint in self._constraints:
             constraint.invalidate()
         if frees:
@@ -139,7 +139,7 @@ class Preemptors:
                 self._keep(claim)
             else:
                 self.end(claim)
-                self._group.pending.unpark(claim.head.shape)
+                self._group.pending.shapes.unpark(claim.head.shape)
 
     def cleared(self) -> ExitStack:
         """Returns a context in which, for the constraints, the outgoing holders have left and every claim is met."""
@@ -245,7 +245,7 @@ class Preemptors:
 
     def _register(self, claim: Claim, is_due: bool) -> None:
         self._group.claims.setdefault(claim.queue.name, {})[claim.workload.id] = claim
-        self._group.pending.take_out_of_line(claim.workload)
+        self._group.pending.lines.take_out(claim.workload)
         for holder in claim.awaited.values():
             self._awaiting[holder.workload.id][claim] = None
         if is_due:

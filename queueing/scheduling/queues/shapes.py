@@ -19,7 +19,7 @@ class Filters(Protocol):
     def prefilter(self, queue: str, first: ShapeSummary | None) -> Prefilter | None: ...
 
     def ceiling(self, queue: str, first: ShapeSummary | None) -> Ceiling:
-        """Where there is a prefilter, it rules out every shape that needs more than this."""
+        """A shape that needs more than this cannot be granted, as long as the line has a prefilter."""
 
 
 class Shape:

@@ -170,3 +170,17 @@ def test_what_another_local_queues_victim_frees_goes_to_the_first_in_line(monkey
         world.submit(build.job("high", 4, "a", priority=1), build.job("later", 1, "b"))
 
     assert world.admitted == ["first", "high", "small"]
+
+
+@pytest.mark.parametrize("page", [1, 128])
+def test_a_pass_that_stops_early_leaves_no_shape_parked_that_may_take_the_reservation(page, monkeypatch):
+    monkeypatch.setattr(parked, "FIRST_PAGE", page)
+    world = World(build.queue("q", 10, queueingStrategy="Backfill"), max_changes=1)
+    world.submit(build.job("long", 6, limit=100), build.job("booked", 8))
+    world.submit(build.job("huge", 100, priority=9), build.job("large", 12, priority=5))
+
+    with world.at_once():
+        world.apply(build.queue("q", 12, queueingStrategy="Backfill"))
+        world.submit(build.job("brief", 1, limit=10))
+
+    assert world.queues["q"].booking.workload_id == world["large"].id
