@@ -29,7 +29,10 @@ from queueing.store.workloads import feed
 
 QUEUES = [f"team-{number}" for number in range(20)]
 PERIOD = timedelta(days=30)
-_STRETCHED = timedelta(hours=12)
+CREATE_COPIES = """
+    CREATE TEMPORARY TABLE copies (source bigint, source_uid uuid, source_name text, copy int, back interval)
+"""
+STRETCHED = timedelta(hours=12)
 _QUOTA = {"cpu": "8", "memory": "64Gi", "nvidia.com/gpu": "4"}
 
 
@@ -110,9 +113,7 @@ def play(service: Service, owner: psycopg.Connection) -> None:
 def fill(service: Service, owner: psycopg.Connection, finished: int, pending: int, holding: int) -> None:
     configure(service)
     play(service, owner)
-    owner.execute(
-        "CREATE TEMPORARY TABLE copies (source bigint, source_uid uuid, source_name text, copy int, back interval)"
-    )
+    owner.execute(CREATE_COPIES)
     for states, total, period in (
         (["Finished"], finished, PERIOD),
         (["QuotaReserved", "Admitted", "Evicting"], holding, timedelta(days=1)),
@@ -120,7 +121,7 @@ def fill(service: Service, owner: psycopg.Connection, finished: int, pending: in
     ):
         _plan_copies(owner, states, total, period)
     owner.execute("ANALYZE")
-    _copy_workloads(owner)
+    copy_workloads(owner)
     _copy_samples(owner)
     owner.execute("VACUUM ANALYZE")
 
@@ -133,34 +134,41 @@ def _plan_copies(owner: psycopg.Connection, states: list[str], total: int, perio
         INSERT INTO copies SELECT id, uid, name, copy, (copy - 1) * %s FROM generate_series(1, %s::int) copy, workloads
         WHERE state = ANY(%s) ORDER BY copy, id LIMIT %s
         """,
-        ((period - _STRETCHED) / copies, copies, states, max(0, total - played)),
+        ((period - STRETCHED) / copies, copies, states, max(0, total - played)),
     )
 
 
-def _copy_workloads(owner: psycopg.Connection) -> None:
+def copy_workloads(owner: psycopg.Connection) -> None:
     """Each copy's times are stretched, so that a workload runs about an hour, and moved back."""
-    ((started, ended),) = owner.execute("SELECT min(created_at), now() FROM workloads")
+    ((started, ended),) = owner.execute(
+        "SELECT min(created_at), now() FROM workloads WHERE id IN (SELECT source FROM copies)"
+    )
     for table, link in (
         (tables.workloads, "id = source"),
         (tables.variants, "workload_id = source"),
         (tables.submissions, "workload_id = source"),
         (tables.past_holdings, "workload_id = source"),
         (tables.dependencies, "dependant_id = source"),
+        (tables.arrays, "id = source"),
+        (tables.element_outcomes, "array_id = source"),
+        (tables.pod_measurements, "workload_id = source"),
+        (tables.workload_measurements, "workload_id = source"),
         (tables.events, "uid = source_uid"),
     ):
         owner.execute(
             f"INSERT INTO {table.name} SELECT {', '.join(map(_copied, table.c))} "
             f"FROM (SELECT * FROM copies ORDER BY back DESC, source) copies JOIN {table.name} ON {link} "
             "ORDER BY back DESC, source",
-            {"ended": ended, "stretch": _STRETCHED / (ended - started)},
+            {"ended": ended, "stretch": STRETCHED / (ended - started)},
         )
     owner.execute("UPDATE feed SET head = (SELECT max(position) FROM events)")
+    owner.execute("DROP TABLE copies")
 
 
 def _copied(column: Column[object]) -> str:
     """Returns the SQL for the column's value in a copy."""
     name = f'"{column.name}"'
-    if column.name in ("id", "workload_id", "reservation", "queue_number", "dependant_id"):
+    if column.name in ("id", "workload_id", "reservation", "queue_number", "dependant_id", "array_id"):
         return f"{name} + copy * 1000000::bigint"
     if column.name == "uid":
         return "md5(uid::text || copy)::uuid"

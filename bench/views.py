@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from bench import panels
+from bench import panels, view_commands
 from bench.view_data import PERIOD, QUEUES, NoWorkers, fill
 from queueing.local.files import write_private
 from queueing.local.ports import free_port
@@ -43,14 +43,14 @@ FILTERS = {view: [f"time {_DAY}", _FIRST] for view in _BY_TIME} | {
     "queue_positions": [f"cluster_queue = {_TEAM}"],
     "events": ["time > now() - interval '1 hour'", f"uid = (SELECT uid FROM workloads WHERE {_ONE})", _FIRST],
     "usage_ledger": ["ended IS NULL", f"ended {_DAY}", _FIRST],
-    "pods": ["workload_state = 'Admitted'"],
+    "pods": ["workload_state = 'Admitted'", f"namespace = '{view_commands.LAB}' AND workload = 'sweep-0'"],
 }
 """How the largest views are read. Every other is read whole."""
 WHOLE_LEDGER = "(the whole ledger)"
 """It marks what adds up every attempt of the month. That grows with the attempts, and has no limit."""
 _CHOICES = {
     "cluster_queue": QUEUES,
-    "namespace": QUEUES,
+    "namespace": [*QUEUES, view_commands.LAB],
     "resource": ["cpu"],
     "label": ["project"],
     "workload": ["queued-17"],
@@ -151,9 +151,10 @@ def main() -> None:
     arguments = parser.parse_args()
     with temporary_service(arguments.keep) as (service, owner, reader):
         if not owner.execute("SELECT FROM workloads LIMIT 1").fetchall():
-            fill(service, owner, *(round(each * arguments.scale) for each in (1_000_000, 200_000, 10_000)))
+            fill(service, owner, *(round(each * arguments.scale) for each in (900_000, 100_000, 10_000)))
+            view_commands.fill(service, owner, *(round(each * arguments.scale) for each in (100_000, 100_000, 100)))
         print(*owner.execute("SELECT state, count(*) FROM workloads GROUP BY 1 ORDER BY 1").fetchall())
-        for table in ("past_holdings", "events", "shapes"):
+        for table in ("past_holdings", "events", "shapes", "arrays", "agents"):
             print(table, "has", *owner.execute(f"SELECT count(*) FROM {table}").fetchall()[0], "rows")
         while upkeep.sum_races(service):
             pass
