@@ -149,6 +149,7 @@ def test_what_a_workload_says_itself_needs_no_worker(service, reasons):
     service.submit("several", after=[{"name": "a"}, {"name": "c", "outcome": "Any"}, {"name": "b"}])
     service.submit("first", array={"indexes": "0-1"})
     service.submit("second", array={"indexes": "0-1"}, after=[{"name": "first", "elementwise": True}, {"name": "b"}])
+    service.submit("third", array={"indexes": "0"}, after=[{"name": "a"}, {"name": "c"}])
     service.settle()
     service.change("a", finish)
     service.change("first-0", finish)
@@ -159,7 +160,7 @@ def test_what_a_workload_says_itself_needs_no_worker(service, reasons):
     service.settle()
 
     assert reasons(refresh=False) == {
-        **dict.fromkeys(("one", "several", "second-0", "second-1"), "WaitingForDependency"),
+        **dict.fromkeys(("one", "several", "second-0", "second-1", "third-0"), "WaitingForDependency"),
         **dict.fromkeys(("asked", "racing"), "WaitingForCheck"),
         **dict.fromkeys(("off", "rejected"), "Inactive"),
         "flaky": "BackingOff",
