@@ -24,6 +24,8 @@ class Service:
         self.nudges = nudges
         self.passed_over: dict[str, set[int]] = {}
         """By scheduling group, the locked workloads that this process's last pass left out. The next skips the wait."""
+        self.dropped_passes: dict[str, tuple[list[int], list[str], int]] = {}
+        """By group, the workloads, budgets and size with which to repeat a stale pass, once the group is free again."""
         self.failed_timers: dict[int, float] = {}
         """By workload, when this process retries a timer that raised an error, on the monotonic clock."""
         self.failed_leases: dict[int, float] = {}

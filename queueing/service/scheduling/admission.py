@@ -54,10 +54,9 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
         return Result(had_lock=_reconcile_rollout(service, rollout, group))
     if namespace := namespace_of_follow_ups(group):
         return Result(had_lock=follow_ups.run(service, namespace))
-    wanted: list[int] = []
-    budgets: list[str] = []
+    wanted, budgets, max_changes = service.dropped_passes.pop(group, ([], [], MAX_CHANGES))
     others: list[str] = []
-    max_changes, planned, had_accounts = MAX_CHANGES, False, False
+    planned, had_accounts = False, False
     meter = meter_of(service)
 
     def work(transaction: Transaction) -> tuple[Result, bool]:
@@ -114,6 +113,9 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
             meter.passed("failed", time.monotonic() - began)
             _back_off(service, group, error)
             return Result(had_lock=False)
+        if not result.had_lock and (wanted or budgets):
+            # An apply that waited gets the group as soon as a pass is dropped. Frequent ones would undo every retry.
+            service.dropped_passes[group] = wanted, budgets, max_changes
         if planned:
             meter.passed("ok", time.monotonic() - began)
         if others:

@@ -1,5 +1,6 @@
 """Passes that meet other passes, releases and failures."""
 
+import psycopg
 import pytest
 
 from queueing.model.lifecycle import commands
@@ -145,6 +146,32 @@ def test_a_pass_that_goes_stale_is_rerun_with_its_workloads_held_still(service, 
     assert [each.result()["admittedAt"] is not None for each in requests] == [False, True]
     service.settle()
     assert len(service.events(type="Admitted")) == 7
+
+
+def test_a_stale_pass_still_holds_its_workloads_if_an_apply_had_the_group_in_between(service, threads, monkeypatch):
+    service.apply(whole_queue("team", {"spot": 8}))
+    service.submit(*(f"w{number}" for number in range(8)))
+    requests, lock = [], snapshots.Pass.lock
+
+    def disturbed(*arguments):
+        decisions = run_pass(*arguments)
+        first = next(iter(decisions.journal.changed.values()))
+        requests.append(threads.as_far_as_it_gets(service.change, first.name, finish))
+        return decisions
+
+    def taken_after_the_first_pass(stored):
+        with psycopg.connect(service.database.url) as applying:
+            if requests:
+                applying.execute("SELECT FROM domains FOR NO KEY UPDATE")
+            return lock(stored)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots.Pass, "lock", taken_after_the_first_pass)
+        assert admit(service, GROUP, disturbed) is False
+    admit(service, GROUP, disturbed)
+
+    assert [each.result()["admittedAt"] is not None for each in requests] == [False, True]
+    assert service.dropped_passes == {}
 
 
 def test_a_pass_whose_connection_dies_stores_nothing_and_is_run_again(service, threads):
