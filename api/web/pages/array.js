@@ -1,14 +1,14 @@
 // The page of one array: its counts, what it waits for, and its elements.
 
 import { arrayAddress, here, listAddress } from "../address.js";
-import { arrayPath, get, workloadPath } from "../api.js";
+import { arrayPath, get } from "../api.js";
 import { seesOnlyWorkloads } from "../caller.js";
 import { h } from "../dom.js";
 import { moment, number, words } from "../format.js";
 import { arrayActions } from "../parts/actions.js";
 import { arrayProgress } from "../parts/array.js";
 import { command } from "../parts/command.js";
-import { explanation } from "../parts/explanation.js";
+import { explanation, readExplanation } from "../parts/explanation.js";
 import {
   choice,
   empty,
@@ -49,8 +49,7 @@ export function arrayPage(view, namespace, name) {
     const query = { namespace, labelSelector: `queueing/array=${name}`, state, limit: PAGE, after: pages.at(-1) };
     const found = await read("workloads", query);
     const first = !seesOnlyWorkloads() && found.items.find((each) => each.state === "Pending");
-    // It may be gone by now, and the page can do without its explanation.
-    const reasons = first && (await read(`${workloadPath(first)}/explain`, { estimate: "false" }).catch(() => null));
+    const reasons = first && (await readExplanation(view, first));
     return { ...found, pages, reasons };
   }
 

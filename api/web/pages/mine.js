@@ -1,12 +1,13 @@
 // The page of one's own work: what runs, what waits and why, and what has ended.
 
 import { listAddress } from "../address.js";
-import { get, workloadPath } from "../api.js";
+import { get } from "../api.js";
 import { caller, hasRole } from "../caller.js";
 import { h } from "../dom.js";
 import { inLocalTime, words } from "../format.js";
 import { rowAction, submitLink } from "../parts/actions.js";
 import { nameCell, stateCell } from "../parts/array.js";
+import { readExplanation } from "../parts/explanation.js";
 import { empty, heading, panel, since, table } from "../parts/layout.js";
 import { heldFlavors, requestsText } from "../parts/requests.js";
 import { neverBadge, shownState } from "../parts/states.js";
@@ -36,9 +37,7 @@ export function minePage(view) {
       const key = JSON.stringify([workload.uid, workload.state, workload.reason, workload.podSets]);
       const isFresh = before.get(workload.uid)?.key === key && before.get(workload.uid).until > performance.now();
       if (isFresh) return before.get(workload.uid);
-      // It may be gone by now, and the page can do without its explanation.
-      const answer = read(`${workloadPath(firstOf(workload))}/explain`, { estimate: "false" }).catch(() => null);
-      return { key, until: performance.now() + EXPLANATION_MS, answer };
+      return { key, until: performance.now() + EXPLANATION_MS, answer: readExplanation(view, firstOf(workload)) };
     };
     explanations = new Map(workloads.map((each) => [each.uid, entry(each)]));
     return new Map(await Promise.all([...explanations].map(async ([uid, { answer }]) => [uid, await answer])));

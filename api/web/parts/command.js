@@ -1,12 +1,10 @@
 // Draws what agents run for a workload: its command, folder and variables, and its pods.
 
 import { h } from "../dom.js";
-import { number } from "../format.js";
 import { quoted, visible } from "../words.js";
 import { button, facts, nodeLink, panel, table } from "./layout.js";
+import { longTable } from "./long-table.js";
 import { badge, stateBadge } from "./states.js";
-
-const ROWS_AT_A_TIME = 10;
 
 export function command(view) {
   let showsVariables = false;
@@ -32,12 +30,7 @@ export function command(view) {
 }
 
 export function pods(view) {
-  let limit = ROWS_AT_A_TIME;
-
-  function showMore() {
-    limit *= 5;
-    view.redraw();
-  }
+  const firstRows = longTable(view, "pod");
 
   return function render({ pods: all = [], podSets, attempts }) {
     if (!all.length) return null;
@@ -56,13 +49,7 @@ export function pods(view) {
     return panel(
       "Pods",
       { note: attempts > 1 && `Of attempt ${attempts}` },
-      table(columns, rows.slice(0, limit), (pod) => pod.rank),
-      rows.length > ROWS_AT_A_TIME &&
-        h(
-          "footer",
-          h("span.muted", `${number(Math.min(limit, rows.length))} of ${number(rows.length)} pods`),
-          button("Show more", showMore, rows.length > limit),
-        ),
+      firstRows(columns, rows, (pod) => pod.rank),
     );
   };
 }

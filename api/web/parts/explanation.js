@@ -1,5 +1,6 @@
 // Draws the explanation of why a workload waits.
 
+import { get, workloadPath } from "../api.js";
 import { h } from "../dom.js";
 import { inLocalTime, number, words } from "../format.js";
 import { ahead, fullName, panel, queueLink, workloadLink } from "./layout.js";
@@ -11,6 +12,10 @@ const BASES = {
   PastRunTimes: "If work without a time limit runs as long as it usually has, and nothing new goes ahead of it.",
 };
 const QUESTIONS = { Admitted: "is not on a better flavor", Evicting: "is stopping" };
+
+/** Leaves out the estimate. Gives null on any failure, since the workload may be gone and a list can do without. */
+export const readExplanation = (view, workload) =>
+  get(`${workloadPath(workload)}/explain`, { estimate: "false" }, view.signal).catch(() => null);
 
 /** `subject` names the workload, where the page is not its own. */
 export function explanation(found, subject = "it") {

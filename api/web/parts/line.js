@@ -1,10 +1,11 @@
 // Reads and draws a ClusterQueue's line.
 
 import { here, listAddress } from "../address.js";
-import { get, path, workloadPath } from "../api.js";
+import { get, path } from "../api.js";
 import { isTenant } from "../caller.js";
 import { h } from "../dom.js";
 import { counted, inLocalTime, number } from "../format.js";
+import { readExplanation } from "./explanation.js";
 import { button, empty, fullName, panel, since, table, workloadLink } from "./layout.js";
 import { stateBadge } from "./states.js";
 import { pendingOfOthers } from "./totals.js";
@@ -34,9 +35,7 @@ export async function readLine(view, name) {
   const query = { offset: start, limit: PAGE + 1 };
   const { items } = await get(path("clusterqueues", name, "pending"), query, view.signal);
   const head = !start && items.slice(0, PAGE).find((each) => each.state === "Pending");
-  // It may be gone or admitted by now, and the page can do without its explanation.
-  const explain = () => get(`${workloadPath(head)}/explain`, { estimate: "false" }, view.signal).catch(() => null);
-  const first = head && (await explain());
+  const first = head && (await readExplanation(view, head));
   return { start, items, first: first?.state === "Pending" && first.blockers.length > 0 && first };
 }
 

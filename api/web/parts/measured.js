@@ -2,14 +2,14 @@
 
 import { get, workloadPath } from "../api.js";
 import { h } from "../dom.js";
-import { amounts, counted, duration, number, percent } from "../format.js";
-import { button, panel, since, table } from "./layout.js";
+import { amounts, duration, number, percent } from "../format.js";
+import { panel, since, table } from "./layout.js";
+import { longTable } from "./long-table.js";
 import { badge } from "./states.js";
 
 export const RESOURCES = { gpu: "GPU", cpu: "CPU", memory: "Memory" };
 const UNITS = { gpu: "GPU·h", cpu: "core·h" };
 const KEPT_MS = 4000;
-const ROWS_AT_A_TIME = 10;
 const IDLE_SECONDS = 60;
 
 const unknown = () => h("span.muted", "Not measured");
@@ -61,7 +61,8 @@ function gpuLine({ index, utilisation, peakMemoryBytes: peak, idleSeconds }) {
 
 /** The panel of a workload's page. It reads its own figures, since most workloads have none. */
 export function measuredUse(view) {
-  let [reading, limit] = [{}, ROWS_AT_A_TIME];
+  const firstRows = longTable(view, "pod");
+  let reading = {};
 
   function refresh(workload) {
     const key = `${workload.uid} ${workload.attempts} ${workload.state}`;
@@ -76,11 +77,6 @@ export function measuredUse(view) {
       },
       () => {},
     );
-  }
-
-  function showMore() {
-    limit *= 5;
-    view.redraw();
   }
 
   return function render(workload) {
@@ -104,13 +100,7 @@ export function measuredUse(view) {
       { note: [attempt > 1 && `Pods of attempt ${attempt}. `, age] },
       notMeasured
         ? h("p.not-measured.muted", `${total ? "This attempt is not" : "Not"} measured: ${notMeasured}.`)
-        : table(columns, pods.slice(0, limit), (pod) => pod.rank),
-      pods.length > ROWS_AT_A_TIME &&
-        h(
-          "footer",
-          h("span.muted", `${number(Math.min(limit, pods.length))} of ${counted(pods.length, "pod")}`),
-          button("Show more", showMore, pods.length > limit),
-        ),
+        : firstRows(columns, pods, (pod) => pod.rank),
       total && (attempt > 1 || pods.length > 1) && table([["", () => "In all", "slim"], ...totals], [total]),
     );
   };

@@ -3,18 +3,12 @@
 import { nodesAddress } from "../address.js";
 import { h } from "../dom.js";
 import { clock, counted, number, words } from "../format.js";
-import { button, nodeLink, panel, serviceLink, table } from "./layout.js";
+import { nodeLink, panel, serviceLink, table } from "./layout.js";
+import { longTable } from "./long-table.js";
 import { badge } from "./states.js";
 
-const ROWS_AT_A_TIME = 10;
-
 export function placement(view) {
-  let limit = ROWS_AT_A_TIME;
-
-  function showMore() {
-    limit *= 5;
-    view.redraw();
-  }
+  const firstRows = longTable(view, "row");
 
   return function render({ admission, variants, podSets }) {
     const holders = admission
@@ -43,13 +37,7 @@ export function placement(view) {
       "Nodes",
       { note: admission ? spread : `Reserved: ${spread}` },
       domains.length > 0 && h("div.aside", domains),
-      table(columns, rows.slice(0, limit), (row) => `${row.variant} ${row.podSet} ${row.node}`),
-      rows.length > ROWS_AT_A_TIME &&
-        h(
-          "footer",
-          h("span.muted", `${number(Math.min(limit, rows.length))} of ${number(rows.length)} rows`),
-          button("Show more", showMore, rows.length > limit),
-        ),
+      firstRows(columns, rows, (row) => `${row.variant} ${row.podSet} ${row.node}`),
     );
   };
 }

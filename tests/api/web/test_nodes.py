@@ -89,6 +89,19 @@ def test_a_workload_shows_its_nodes_one_failing_and_its_replacement(visitor, sit
     expect(visitor.panel("Events").get_by_role("row", name="Replaced")).to_contain_text(f"Node failed · {first}")
 
 
+def test_a_workload_on_many_nodes_shows_the_first_ten_and_then_more(visitor, site):
+    site.apply([site.node(f"{site.name}-c{number}") for number in range(8)])
+    site.submit("wide", count=11, cpu=3)
+    site.wait_for("wide", "Admitted")
+    visitor.open(f"/workloads/{site.name}/wide")
+    nodes = visitor.panel("Nodes")
+    expect(nodes.locator("footer")).to_contain_text("10 of 11 rows")
+
+    visitor.press("Show more")
+
+    expect(nodes.locator("tbody tr")).to_have_count(11)
+
+
 def test_nodes_are_counted_in_each_of_their_states_and_sorted_by_how_full_they_are(visitor, site):
     site.submit("slow", cpu=3, nodeName=site.b1, gracePeriodSeconds=3600)
     site.submit("small", nodeName=site.a2)

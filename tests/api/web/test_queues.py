@@ -66,6 +66,7 @@ def test_a_queue_says_that_it_admits_only_if_it_can(visitor, newcomer, stack, te
     )
     expect(newcomer.sign_in_as("viewer", tenant).get_by_text("(viewer)")).to_be_visible()
     expect(badges(newcomer)).to_have_text(["Stopped for your namespaces"])
+    newcomer.open("/nowhere")  # The selector below hides the queue from it, and its page would get 404.
 
     set_local_queue(neighbour, "stop")
     expect(badges()).to_have_text(["LocalQueues stopped"])
