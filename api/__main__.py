@@ -15,6 +15,7 @@ with loading():
     import uvicorn
 
     from queueing import broker, logs, settings, tls, tuning
+    from queueing.api import open_files
     from queueing.api.app import create_app
     from queueing.api.backend import CONNECTIONS
     from queueing.api.closing import keep_ending_closed
@@ -87,6 +88,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     database.watchdog.start()
+    open_files.raise_limit()
     tuning.tune()
     server.run()
 

@@ -12,10 +12,11 @@ from queueing import schemas
 from queueing.api.auth.permissions import credential_of
 from queueing.api.auth.tokens import TokenCache
 from queueing.api.batching import Batcher
+from queueing.api.idle_polls import IdlePolls
 from queueing.api.long_polling import Watcher
 from queueing.model.errors import QueueingError
 from queueing.service import lock_waits
-from queueing.service.agents import assignments
+from queueing.service.agents import assignments, measurements, registration
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import progress
@@ -42,6 +43,14 @@ class Backend:
         self.get = Batcher[tuple[str, str], schemas.Workload](partial(lookups.get, service), threads)
         self.assigned_pods = Batcher[assignments.Question, schemas.AssignedPods](
             partial(assignments.answer, service), threads
+        )
+        self.idle_polls = IdlePolls()
+        # These two must leave threads for the polls, however far behind they are.
+        self.measure = Batcher[measurements.Report, None](
+            partial(measurements.take_many, service), threads, most_at_once=2
+        )
+        self.register = Batcher[registration.Arrival, schemas.Registered](
+            partial(registration.register_many, service), threads, most_at_once=2
         )
         self.progress = Batcher[None, progress.Progress](
             lambda asked: [progress.progress(service)] * len(asked), threads

@@ -82,6 +82,7 @@ class Waiter:
     def stop_listening(self) -> None:
         if self._listening is not None:
             self._listening.cancel()
+            self._listening = None  # Its traceback refers to this waiter, and long polls outlive the quick collections.
 
     async def _wait_for_disconnect(self, receive: Receive) -> None:
         with suppress(Exception):  # An error, such as a body past the limit, also ends the wait.

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from bench import growth, pipelines, wakes
 from bench.commands import commands
 from bench.flavors import flavors
+from bench.fleet import fleet
 from bench.measuring import measuring
 from bench.placement import placement
 from bench.race import race
@@ -45,6 +46,7 @@ GROWTH: dict[str, Benchmark] = {
     "waiting": lambda service, meter, scale: growth.waiting(service, meter, round(1000 * scale)),
     "idle": lambda service, meter, scale: growth.idle(service, meter, 30 * scale),
     "measuring": measuring,
+    "fleet": fleet,
     "soak": lambda service, meter, scale: growth.soak(service, meter, 600 * scale),
 }
 BENCHMARKS = SPEED | GROWTH

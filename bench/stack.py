@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -12,16 +12,36 @@ from queueing.local.folder import DataFolder
 from queueing.local.signals import interrupted_once
 from queueing.local.stack import Stack, running_stack
 
+_SERVERS = ("postgres", "redis")
+
 
 class Meter:
     def __init__(self, stack: Stack) -> None:
         self.addresses = stack.addresses
-        self._processes = {child.name: psutil.Process(child.pid) for child in stack.children}
-        self._ours = [process for name, process in self._processes.items() if name not in ("postgres", "redis")]
+        self._children = stack.children
+        self._find_processes()
+
+    def _find_processes(self) -> None:
+        self._processes = {child.name: psutil.Process(child.pid) for child in self._children}
+        self._ours = [process for name, process in self._processes.items() if name not in _SERVERS]
+
+    def stop(self) -> None:
+        """Stops every process, Postgres and Redis included."""
+        self._ours = []
+        for child in reversed(self._children):
+            child.stop()
+
+    def start(self) -> None:
+        """Starts them again, at the same addresses."""
+        for child in self._children:
+            child.start() if child.name in _SERVERS else child.launch()
+        for child in self._children:
+            child.wait_ready()
+        self._find_processes()
 
     def megabytes(self) -> int:
         """Returns the resident memory of the largest API or worker process."""
-        return round(max(process.memory_info().rss for process in self._ours) / 1e6)
+        return round(max((process.memory_info().rss for process in self._ours), default=0) / 1e6)
 
     def cpu_seconds(self) -> float:
         """Returns the CPU time of all processes, including Postgres and Redis."""
@@ -51,10 +71,10 @@ class Meter:
 
 
 @contextmanager
-def temporary_service(workers: int) -> Iterator[Meter]:
+def temporary_service(workers: int, *, handles_signals: bool = True) -> Iterator[Meter]:
     """Starts a service that takes no setting from the environment, so that it can never touch a real database."""
     with (
-        interrupted_once(),
+        interrupted_once() if handles_signals else nullcontext(),
         tempfile.TemporaryDirectory(prefix="queueing-bench-") as folder,
         running_stack(DataFolder(Path(folder)), 0, workers, {}, print) as stack,
     ):

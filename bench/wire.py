@@ -40,18 +40,27 @@ class Service:
             raise ServiceError(f"{method} {path}: {status} {str(reply)[:400]}")
         return reply
 
-    async def send(self, method: str, path: str, body: Any = None) -> tuple[int, Any]:
+    def _request(self, method: str, path: str, body: Any) -> bytes:
         data = b"" if body is None else json.dumps(body).encode()
         head = (
             f"{method} {path} HTTP/1.1\r\nHost: {self.host}:{self.port}\r\nContent-Type: application/json\r\n"
             f"Authorization: Bearer {self.token}\r\nContent-Length: {len(data)}\r\n\r\n"
         )
+        return head.encode() + data
+
+    async def send_once(self, method: str, path: str, body: Any, seconds: float) -> tuple[int, Any]:
+        """For a client that retries by rules of its own."""
+        async with asyncio.timeout(seconds):
+            return await self._exchange(self._request(method, path, body))
+
+    async def send(self, method: str, path: str, body: Any = None) -> tuple[int, Any]:
+        request = self._request(method, path, body)
         async with self._slots:
             deadline = time.monotonic() + self.timeout_seconds
             while True:
                 reused = bool(self._idle)
                 try:
-                    status, reply = await asyncio.wait_for(self._exchange(head.encode() + data), self.timeout_seconds)
+                    status, reply = await asyncio.wait_for(self._exchange(request), self.timeout_seconds)
                     if status not in (429, 503):
                         return status, reply
                     failure = f"{status} {reply}"

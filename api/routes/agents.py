@@ -134,7 +134,8 @@ async def register_agent(request: Request, name: NodeName) -> Response:
     except Problem as problem:
         raise Invalid(f"The node's name {problem.message}", field="name") from None
     body = await body_as(Registration, request, f"The agent of node {name}")
-    return json_response(await call(request, registration.register, name, body, caller_of(request)))
+    async with (credential := credential_of(request)).database_slot:
+        return json_response(await backend_of(request).register(registration.Arrival(name, body, credential.caller())))
 
 
 @router.post(
@@ -158,12 +159,18 @@ async def assigned_pods(request: Request, name: NodeName) -> Response:
     """The node's pods, each with a renewed lease. 409 with the `reason` `NotRegistered` if it must register again."""
     asked_at, backend = time.monotonic(), backend_of(request)
     body = await body_as(PodsQuestion, request, f"The agent of node {name}")
-    deadline = asyncio.get_running_loop().time() + body.wait
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + body.wait
     with backend.watcher.watch(credential_of(request), notice_topics(notices.of_node(name)), request.receive) as waiter:
+        await waiter.wait(min(deadline, backend.idle_polls.first_read_at(name, clock())))
         while True:
             question = assignments.Question(name, body.agent, caller_of(request), body.known, asked_at)
             answer = await backend.assigned_pods(question)
-            if question.is_news(answer) or not await waiter.wait(deadline):
+            if question.is_news(answer):
+                return json_response(answer)
+            if not await waiter.wait(deadline):
+                if body.wait:
+                    backend.idle_polls.note_no_news(name, clock())
                 return json_response(answer)
 
 
@@ -190,5 +197,6 @@ async def report_pods(request: Request, name: NodeName) -> Response:
 async def report_measurements(request: Request, name: NodeName) -> Response:
     """What running pods have used so far. Safe to repeat. A pod that does not run on the node is left out."""
     body = await body_as(PodMeasurements, request, f"The agent of node {name}")
-    await call(request, measurements.take, name, body.agent, body.items, caller_of(request))
+    async with (credential := credential_of(request)).database_slot:
+        await backend_of(request).measure(measurements.Report(name, body.agent, body.items, credential.caller()))
     return json_response(schemas.MeasurementsTaken())

@@ -17,7 +17,7 @@ from queueing.agent.settings import Settings
 from queueing.client import agent_operations
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.calls import is_transient
-from queueing.client.long_running import backoff_seconds
+from queueing.client.long_running import backoff_seconds, poll_seconds
 from queueing.execution.process_tree import now
 from queueing.model.errors import NodeTaken, NotRegistered, QueueingError
 from queueing.model.pods import MAX_REPORTED_BYTES, MAX_REPORTS, POLL_SECONDS, SILENT_SECONDS
@@ -92,7 +92,7 @@ class Connection:
                 self._pods.follow(assigned, known, asked_at)
                 longest = CHECK_SECONDS if problem else POLL_SECONDS
                 # An answer may be as old as the wait, and the next one comes a wait later.
-                failures, wait = 0, min([longest, *(each.lease_seconds / 4 for each in assigned)])
+                failures, wait = 0, poll_seconds(min([longest, *(each.lease_seconds / 4 for each in assigned)]))
                 if any(pod.launched_at is not None and pod.id not in known for pod in self._pods):
                     # Very short pods end meanwhile, and the question would take the CPU from them and their report.
                     self._reported.clear()

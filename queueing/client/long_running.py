@@ -17,6 +17,11 @@ async def until_stopped(work: Coroutine[Any, Any, None]) -> None:
         await running
 
 
+def poll_seconds(longest: float) -> float:
+    """Jitter spreads out the polls of clients that were answered together, which would otherwise stay in step."""
+    return longest * random.uniform(0.7, 1)
+
+
 def backoff_seconds(failures: int, first: float, longest: float) -> float:
     """Jitter keeps a fleet of clients from coming back all at once."""
     return float(min(first * 2 ** min(failures, 10), longest) * random.uniform(0.5, 1))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol, TypeVar
 
 from queueing.model.lifecycle.journal import Journal
+from queueing.service.agents.node_pods import NodePods
 from queueing.store.database import Database
 from queueing.store.transaction import Transaction
 
@@ -30,6 +31,7 @@ class Service:
         """By workload, when this process retries a timer that raised an error, on the monotonic clock."""
         self.failed_leases: dict[int, float] = {}
         """The same for expired leases."""
+        self.node_pods = NodePods()
 
     def workload_transaction(self, work: Callable[[Transaction, Journal], T], numbers: int = 0) -> T:
         """Runs the work in a transaction with a new journal, which the work must save. Then it nudges the workers."""

@@ -6,7 +6,8 @@ when those pods must have stopped, and that a pod which was admitted later has n
 
 import time
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 from queueing import schemas
@@ -14,10 +15,9 @@ from queueing.model.access import Caller
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Body
 from queueing.model.errors import QueueingError
-from queueing.model.fingerprint import fingerprint
-from queueing.model.pods import pod_id
 from queueing.model.variable_references import command_of
 from queueing.model.workload import Workload
+from queueing.service.agents.node_pods import LivePod, NodePods
 from queueing.service.agents.registration import not_registered, require_agent
 from queueing.service.context import Service
 from queueing.service.workloads.views import admission_view
@@ -26,7 +26,6 @@ from queueing.store.transaction import Transaction
 
 _READY_AFTER_SECONDS, _INSTANCE_READY_AFTER_SECONDS = 0.2, 5
 """A command that ends sooner needs no report of its start. An instance that ends sooner must not pass for healthy."""
-_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _WARNING_SHARE = 1 / 60
 """At most this share of a lease lies between SIGTERM and its end, so that the default one still covers ten minutes."""
 
@@ -48,10 +47,12 @@ class Question(NamedTuple):
 
 
 def answer(service: Service, questions: Sequence[Question]) -> list[schemas.AssignedPods | QueueingError]:
-    return service.database.transaction(lambda transaction: _answer(transaction, questions))
+    return service.database.transaction(partial(_answer, service.node_pods, questions))
 
 
-def _answer(transaction: Transaction, questions: Sequence[Question]) -> list[schemas.AssignedPods | QueueingError]:
+def _answer(
+    node_pods: NodePods, questions: Sequence[Question], transaction: Transaction
+) -> list[schemas.AssignedPods | QueueingError]:
     clock, nodes = time.monotonic(), {each.node for each in questions}
     present, refusals = presence.of_nodes(transaction, nodes), dict[int, QueueingError]()
     for index, each in enumerate(questions):
@@ -60,22 +61,20 @@ def _answer(transaction: Transaction, questions: Sequence[Question]) -> list[sch
             _require_namespaces(transaction.catalog, each)
         except QueueingError as error:
             refusals[index] = error
-    on_node: dict[str, list[tuple[Workload, int]]] = {node: [] for node in nodes}
-    for workload in pods.running_on(transaction, nodes):
-        assert workload.run.pods is not None
-        for node in workload.run.pods.live_nodes & nodes:
-            on_node[node] += [(workload, rank) for rank in workload.run.pods.live_on(node)]
-    allowed = [each for index, each in enumerate(questions) if index not in refusals]
-    unknown = {w.id for each in allowed for w, rank in on_node[each.node] if _id(w, rank) not in each.known}
+    allowed, known = [each for index, each in enumerate(questions) if index not in refusals], dict[str, set[str]]()
+    for each in allowed:  # An agent that has given up on a request may have two here.
+        known[each.node] = each.known.keys() & known.get(each.node, each.known)
+    on_node, workloads = node_pods.read(transaction, known)
+    unknown = {pod.placed.workload_id for node, ids in known.items() for pod in on_node[node] if pod.id not in ids}
     written = pods.written_pod_sets(transaction, unknown)
     answered = presence.note_answered(transaction, {each.node: each.agent for each in allowed})
 
     def pods_for(question: Question) -> schemas.AssignedPods:
         asked_at, items = transaction.now - timedelta(seconds=clock - question.asked_at), []
-        for workload, rank in on_node[question.node]:
-            pod = _assigned(workload, rank, question.node, asked_at, transaction.now)
-            if pod.id not in question.known and workload.id in written and question.caller.covers(workload.namespace):
-                pod.program = _program(workload, rank, written[workload.id], transaction.catalog)
+        for live in on_node[question.node]:
+            pod, id = _assigned(live, asked_at, transaction.now), live.placed.workload_id
+            if live.id not in question.known and id in written and question.caller.covers(pod.namespace):
+                pod.program = _program(workloads[id], live.placed.rank, written[id], transaction.catalog)
             items.append(pod)
         return schemas.AssignedPods(items=items)
 
@@ -92,39 +91,23 @@ def _require_namespaces(catalog: Catalog, question: Question) -> None:
         question.caller.require_namespace(namespace)
 
 
-def _id(workload: Workload, rank: int) -> str:
-    return pod_id(workload.uid, workload.attempt, rank)
-
-
-def _assigned(workload: Workload, rank: int, node: str, asked_at: datetime, now: datetime) -> schemas.AssignedPod:
-    run, lease = workload.run, workload.pod_lease_seconds
-    assert run.pods is not None
-    action = "Stop" if run.eviction else "Run" if run.pods.may_start else "Prepare"
-    grace = run.eviction.grace_seconds if run.eviction else workload.grace_seconds
-    failure = run.failing_nodes.get(node)
-    deadlines = (
-        run.eviction.quota_held_until if run.eviction else None,
-        run.eviction.cutoff if run.eviction else None,
-        run.must_end_by and run.must_end_by + timedelta(seconds=grace),
-        (failure.stops_at or _LONG_AGO) if failure else None,
-    )
-    lease_ends_at = now + timedelta(seconds=lease)
-    warned_at = lease_ends_at - timedelta(seconds=min(grace, lease * _WARNING_SHARE))
-    meeting = run.pods.rendezvous if run.pods.may_start else None
+def _assigned(pod: LivePod, asked_at: datetime, now: datetime) -> schemas.AssignedPod:
+    lease_ends_at, meeting = now + timedelta(seconds=pod.lease_seconds), pod.rendezvous
+    warned_at = lease_ends_at - timedelta(seconds=min(pod.grace_seconds, pod.lease_seconds * _WARNING_SHARE))
     return schemas.AssignedPod(
-        id=_id(workload, rank),
-        revision=str(fingerprint((action, grace, lease, deadlines))),
-        namespace=workload.namespace,
-        name=workload.name,
-        uid=workload.uid,
-        attempt=workload.attempt,
-        rank=rank,
-        action=action,
-        started=rank in run.pods.started,
-        gracePeriodSeconds=grace,
-        leaseSeconds=lease,
-        terminateAfter=(min(warned_at, run.must_end_by or warned_at) - asked_at).total_seconds(),
-        killAfter=(min(filter(None, (lease_ends_at, *deadlines))) - asked_at).total_seconds(),
+        id=pod.id,
+        revision=pod.revision,
+        namespace=pod.placed.namespace,
+        name=pod.placed.name,
+        uid=pod.placed.uid,
+        attempt=pod.placed.attempt,
+        rank=pod.placed.rank,
+        action=pod.action,
+        started=pod.started,
+        gracePeriodSeconds=pod.grace_seconds,
+        leaseSeconds=pod.lease_seconds,
+        terminateAfter=(min(warned_at, pod.terminate_by or warned_at) - asked_at).total_seconds(),
+        killAfter=(min(lease_ends_at, pod.kill_by or lease_ends_at) - asked_at).total_seconds(),
         rendezvous=schemas.Rendezvous(address=meeting.address, port=meeting.port) if meeting else None,
     )
 

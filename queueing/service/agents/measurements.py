@@ -2,66 +2,88 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
+from typing import NamedTuple
 
 from queueing.manifests.measurements import GpuMeasurement, Measurement, PodMeasurement
 from queueing.model.access import Caller
+from queueing.model.errors import QueueingError
 from queueing.model.measurements import KEEP_DAYS, KEEP_WORKLOADS_DAYS
-from queueing.model.pods import GPU, pod_id
-from queueing.model.workload import Workload
+from queueing.service.agents.node_pods import PlacedPod
 from queueing.service.agents.registration import require_agent
 from queueing.service.context import Service
 from queueing.store import locks
-from queueing.store.agents import measurements, pods, presence
+from queueing.store.agents import measurements, presence
 from queueing.store.transaction import Transaction
 
 _SUMMED_AT_ONCE, _DELETED_AT_ONCE = 500, 5000
 
 
+class Report(NamedTuple):
+    node: str
+    agent: str
+    items: Sequence[PodMeasurement]
+    caller: Caller
+
+
 def take(service: Service, node: str, agent: str, items: Sequence[PodMeasurement], caller: Caller) -> None:
+    if refusal := take_many(service, [Report(node, agent, items, caller)])[0]:
+        raise refusal
+
+
+def take_many(service: Service, reports: Sequence[Report]) -> list[QueueingError | None]:
     """It locks no workload. What is said of a pod that does not run on the node is dropped."""
 
-    def work(transaction: Transaction) -> None:
-        require_agent(presence.of_nodes(transaction, [node]).get(node), node, agent, caller)
-        given = {each.id: each for each in items}
+    def work(transaction: Transaction) -> list[QueueingError | None]:
+        present = presence.of_nodes(transaction, [each.node for each in reports])
+        results: list[QueueingError | None] = []
+        given: dict[str, dict[str, PodMeasurement]] = {}
+        for node, agent, items, caller in reports:
+            try:
+                require_agent(present.get(node), node, agent, caller)
+            except QueueingError as error:
+                results.append(error)
+                continue
+            results.append(None)
+            latest = given.setdefault(node, {})
+            for id, each in {each.id: each for each in items}.items():
+                latest[id] = max(latest.get(id, each), each, key=attrgetter("seconds"))
         rows = [
-            row_for(workload, rank, measured, transaction.now, has_ended=False)
-            for workload in pods.running_on(transaction, [node])
-            if workload.run.pods is not None
-            for rank in workload.run.pods.live_on(node)
-            if (measured := given.get(pod_id(workload.uid, workload.attempt, rank)))
+            row_for(pod.placed, measured, transaction.now, has_ended=False)
+            for node, live in service.node_pods.read(transaction, given).on_node.items()
+            for pod in live
+            if (measured := given[node].get(pod.id))
         ]
         measurements.save(transaction, rows)
+        return results
 
-    service.database.transaction(work)
+    return service.database.transaction(work)
 
 
-def row_for(workload: Workload, rank: int, measured: Measurement, at: datetime, *, has_ended: bool) -> measurements.Pod:
-    """The pod is of the latest attempt. What it asked for is the service's word, and not the agent's."""
-    assert workload.run.pods is not None
-    place = workload.run.pods.places[rank]
-    requests = next((each.requests for each in workload.pod_sets if each.name == place.pod_set), {})
-    gpus = measured.gpus[: requests.get(GPU, 0)]
+def row_for(pod: PlacedPod, measured: Measurement, at: datetime, *, has_ended: bool) -> measurements.Pod:
+    """What the pod asked for is the service's word, and not the agent's."""
+    gpus = measured.gpus[: pod.gpus]
     return measurements.Pod(
-        workload_id=workload.id,
-        attempt=workload.attempt,
-        rank=rank,
-        uid=workload.uid,
-        namespace=workload.namespace,
-        name=workload.name,
-        owner=workload.owner,
-        queue=workload.queue,
-        cluster_queue=workload.cluster_queue,
-        node=place.node,
+        workload_id=pod.workload_id,
+        attempt=pod.attempt,
+        rank=pod.rank,
+        uid=pod.uid,
+        namespace=pod.namespace,
+        name=pod.name,
+        owner=pod.owner,
+        queue=pod.queue,
+        cluster_queue=pod.cluster_queue,
+        node=pod.node,
         has_ended=has_ended,
         measured_at=at,
         seconds=measured.seconds,
-        cpu_asked=requests.get("cpu", 0) / 1000,
+        cpu_asked=pod.cpu / 1000,
         cpu_seconds=measured.cpu_seconds,
-        memory_asked=requests.get("memory", 0),
+        memory_asked=pod.memory,
         memory_seconds=measured.memory_seconds,
         memory_byte_seconds=measured.memory_byte_seconds,
         memory_peak=measured.peak_memory_bytes,
-        gpus_asked=requests.get(GPU, 0),
+        gpus_asked=pod.gpus,
         gpu_seconds=sum(each.seconds for each in gpus),
         gpu_busy_seconds=sum(min(each.busy_seconds, each.seconds) for each in gpus),
         gpus=[_gpu(each) for each in gpus] or None,

@@ -4,18 +4,20 @@ A node has one agent at a time. Another can take it over only when no pod is lef
 An agent's token belongs to the first node that it registers, and a provisioned machine's token to that machine.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from typing import NamedTuple
 
 from queueing import schemas
 from queueing.manifests import agent_nodes
 from queueing.manifests.agent_nodes import Registration
 from queueing.model.access import Caller
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.manifest import Key
+from queueing.model.config.manifest import Key, Manifest
 from queueing.model.config.nodes import flavors_by_node
-from queueing.model.errors import Forbidden, NodeTaken, NotRegistered
+from queueing.model.config.rules import NodeStatus
+from queueing.model.errors import Forbidden, NodeTaken, NotRegistered, QueueingError, Unavailable
 from queueing.model.pods import SILENT_SECONDS
 from queueing.model.provisioning import ProvisionedMachine, is_machine_name
 from queueing.model.visibility import Visibility
@@ -32,16 +34,69 @@ def not_registered(node: str) -> NotRegistered:
     return NotRegistered(f"This agent does not have node {node}, or was silent for too long; register it again")
 
 
+class Arrival(NamedTuple):
+    node: str
+    registration: Registration
+    caller: Caller
+
+    @property
+    def token(self) -> str | None:
+        return None if self.caller.is_admin else self.caller.name
+
+
+class _Outcome(NamedTuple):
+    settled: dict[str, QueueingError | None]
+    """By node, the refusal if there is one. A node that is missing needs a change of the configuration."""
+    woken: set[str]
+
+
 def register(service: Service, node: str, registration: Registration, caller: Caller) -> schemas.Registered:
+    (result,) = _register_together(service, [Arrival(node, registration, caller)])
+    if isinstance(result, QueueingError):
+        raise result
+    return result
+
+
+def register_many(service: Service, arrivals: Sequence[Arrival]) -> list[schemas.Registered | QueueingError]:
+    """Agents that start together share one revision. Each gets the result that it would have got by itself."""
+    first_of_node: dict[str, int] = {}
+    first_of_token: dict[object, int] = {}
+    independent = {
+        index: each
+        for index, each in enumerate(arrivals)
+        if first_of_node.setdefault(each.node, index) == first_of_token.setdefault(each.token or index, index) == index
+    }
+    results: dict[int, schemas.Registered | QueueingError] = {}
+    try:
+        results |= zip(independent, _register_together(service, list(independent.values())), strict=True)
+    except QueueingError as error:
+        if isinstance(error, Unavailable) or len(arrivals) == 1:
+            raise
+    # If the change as a whole was refused, this finds out whose fault that was. Registering twice does no harm.
+    for index in (each for each in range(len(arrivals)) if each not in results):
+        try:
+            results[index] = register(service, *arrivals[index])
+        except QueueingError as error:
+            results[index] = error
+    return [results[index] for index in range(len(arrivals))]
+
+
+def _register_together(service: Service, arrivals: list[Arrival]) -> list[schemas.Registered | QueueingError]:
     """An agent that only comes back changes no configuration, and takes none of its locks."""
-    for namespace in registration.namespaces:
-        caller.require_namespace(namespace)
-    work = partial(_register, node, registration, caller)
-    woken = service.database.transaction(partial(work, False))
-    if woken is None:
-        woken = service.database.retrying(partial(work, True))
-    service.nudges.groups(woken or ())
-    return service.database.transaction(lambda transaction: _registered(transaction.catalog, node, caller))
+    settled: dict[str, QueueingError | None] = {}
+    for each in arrivals:
+        try:
+            for namespace in each.registration.namespaces:
+                each.caller.require_namespace(namespace)
+        except QueueingError as error:
+            settled[each.node] = error
+    for may_configure, run in ((False, service.database.transaction), (True, service.database.retrying)):
+        if left := [each for each in arrivals if each.node not in settled]:
+            outcome = run(partial(_register, left, may_configure))
+            settled |= outcome.settled
+            service.nudges.groups(outcome.woken)
+    catalog = service.database.transaction(lambda each: each.catalog) if None in settled.values() else Catalog()
+    return [settled[each.node] or _registered(catalog, each.node, each.caller) for each in arrivals]
 
 
 def _registered(catalog: Catalog, node: str, caller: Caller) -> schemas.Registered:
@@ -53,33 +108,49 @@ def _registered(catalog: Catalog, node: str, caller: Caller) -> schemas.Register
     )
 
 
-def _register(
-    node: str, registration: Registration, caller: Caller, may_configure: bool, transaction: Transaction
-) -> set[str] | None:
-    """Returns the scheduling groups that it woke, or None if it must be called again with `may_configure`."""
+def _register(arrivals: list[Arrival], may_configure: bool, transaction: Transaction) -> _Outcome:
     (objects if may_configure else node_statuses).begin(transaction)
-    key, woken = Key("Node", "", node), set[str]()
-    stored = transaction.catalog.manifest(key)
-    manifest = agent_nodes.registered(
-        node, registration, stored, provisioned := _provisioned(transaction, node, caller)
-    )
-    # This check comes before the locks, so that a refused agent holds up nobody.
-    _check_claim(transaction, node, registration.agent, caller, exists=stored is not None)
-    if stored is None or not manifest.has_same_configuration(stored):
-        if not may_configure:
-            return None
-        woken |= objects.change(transaction, {key: manifest})
+    before, claims, outcome = transaction.catalog, _Claims(transaction, arrivals), _Outcome({}, set())
+    changes, statuses, checks = dict[Key, Manifest](), dict[str, NodeStatus](), set[str]()
+    for each in arrivals:
+        stored = before.manifest(key := Key("Node", "", each.node))
+        try:
+            provisioned = _provisioned(transaction, each.node, each.caller)
+            # This check comes before the locks, so that a refused agent holds up nobody.
+            claims.check(each, exists=stored is not None)
+            if stored is None and not may_configure:
+                continue
+            manifest = agent_nodes.registered(each.node, each.registration, stored, provisioned)
+        except Unavailable:
+            raise
+        except QueueingError as error:
+            outcome.settled[each.node] = error
+            continue
+        if stored is None or not manifest.has_same_configuration(stored):
+            if not may_configure:
+                continue
+            changes[key] = manifest
+        assert manifest.status is not None
+        if stored and (may_configure or manifest.status != stored.status):
+            statuses[each.node] = manifest.status
+        checks.update([provisioned.order.check] if provisioned else ())
+        outcome.settled[each.node] = None
+    if not (accepted := [each for each in arrivals if outcome.settled.get(each.node, False) is None]):
+        return outcome
+    if changes:
+        outcome.woken.update(objects.change(transaction, changes))
     if may_configure:
-        # The node's agent may have come back before the status lock was taken.
+        # A node's agent may have come back before the status lock was taken.
         locks.lock_node_statuses(transaction)
-        _check_claim(transaction, node, registration.agent, caller, exists=stored is not None)
-    assert manifest.status is not None
-    if stored and (may_configure or manifest.status != stored.status):
-        woken |= node_statuses.change(transaction, {node: manifest.status})
-    presence.save(transaction, node, registration.agent, None if caller.is_admin else caller.name)
-    if provisioned:
-        machines.notify(transaction, provisioned.order.check)
-    return woken
+        claims = _Claims(transaction, accepted)
+        for each in accepted:
+            claims.check(each, exists=each.node in before.fleet.machines)
+    if statuses:
+        outcome.woken.update(node_statuses.change(transaction, statuses))
+    presence.save(transaction, [(each.node, each.registration.agent, each.token) for each in accepted])
+    for check in sorted(checks):
+        machines.notify(transaction, check)
+    return outcome
 
 
 def _provisioned(transaction: Transaction, node: str, caller: Caller) -> ProvisionedMachine | None:
@@ -96,25 +167,36 @@ def _provisioned(transaction: Transaction, node: str, caller: Caller) -> Provisi
     return found.machine
 
 
-def _check_claim(transaction: Transaction, node: str, agent: str, caller: Caller, exists: bool) -> None:
-    present = presence.of_nodes(transaction, [node]).get(node)
-    if not caller.is_admin:
-        if (own := presence.node_of(transaction, caller.name or "")) not in (None, node):
-            raise Forbidden(f"Token {caller.name} belongs to node {own}; make another token for node {node}")
-        if exists and own is None and caller.name != node:
-            raise Forbidden(
-                f"Node {node} exists, and does not belong to token {caller.name}; use a token named {node}, "
-                "or give this agent another name"
+class _Claims:
+    """Who has the nodes and the tokens of some arrivals, as of now."""
+
+    def __init__(self, transaction: Transaction, arrivals: list[Arrival]) -> None:
+        self._transaction = transaction
+        self._present = presence.of_nodes(transaction, [each.node for each in arrivals])
+        self._nodes = presence.nodes_of(transaction, [each.token for each in arrivals if each.token])
+
+    def check(self, arrival: Arrival, exists: bool) -> None:
+        node, registration, caller = arrival
+        if not caller.is_admin:
+            if (own := self._nodes.get(caller.name or "")) not in (None, node):
+                raise Forbidden(f"Token {caller.name} belongs to node {own}; make another token for node {node}")
+            if exists and own is None and caller.name != node:
+                raise Forbidden(
+                    f"Node {node} exists, and does not belong to token {caller.name}; use a token named {node}, "
+                    "or give this agent another name"
+                )
+        if (present := self._present.get(node)) is None or present.id == registration.agent:
+            return
+        if not present.silent:
+            raise NodeTaken(
+                f"Node {node} has another agent; stop that one, or give this one another name", field="name"
             )
-    if present is None or present.id == agent:
-        return
-    if not present.silent:
-        raise NodeTaken(f"Node {node} has another agent; stop that one, or give this one another name", field="name")
-    if any(each.run.pods and node in each.run.pods.live_nodes for each in pods.running_on(transaction, [node])):
-        raise NodeTaken(
-            f"Node {node} had another agent, whose pods may still run; wait until their lease ends, or delete the Node "
-            "if they are gone"
-        )
+        there = pods.running_on(self._transaction, [node])
+        if any(each.run.pods and node in each.run.pods.live_nodes for each in there):
+            raise NodeTaken(
+                f"Node {node} had another agent, whose pods may still run; wait until their lease ends, or delete the "
+                "Node if they are gone"
+            )
 
 
 def require_agent(present: Presence | None, node: str, agent: str, caller: Caller) -> None:

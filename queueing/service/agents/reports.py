@@ -20,6 +20,7 @@ from queueing.model.pods import pod_id
 from queueing.model.states import Reason
 from queueing.model.workload import Eviction
 from queueing.service.agents.measurements import row_for
+from queueing.service.agents.node_pods import placed_pod
 from queueing.service.agents.registration import require_agent
 from queueing.service.context import Service
 from queueing.store import locks
@@ -66,7 +67,7 @@ def take(service: Service, node: str, agent: str, reports: Sequence[Report], cal
                 journal.notices.add(notices.of_logs(workload.namespace, workload.name))
             ended_at = journal.now - timedelta(seconds=each.ended_seconds_ago)
             if each.measured:
-                measured.append(row_for(workload, pod.rank, each.measured, ended_at, has_ended=True))
+                measured.append(row_for(placed_pod(workload, pod.rank), each.measured, ended_at, has_ended=True))
             age = each.checkpointed_seconds_ago
             checkpointed_at = None if age is None else journal.now - timedelta(seconds=age)
             pod_reports.report(journal, workload, replace(pod, ended_at=ended_at, checkpointed_at=checkpointed_at))

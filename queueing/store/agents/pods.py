@@ -1,6 +1,6 @@
 """Reads the running workloads that have pods on given nodes, for their agents."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
@@ -8,6 +8,9 @@ from queueing.model.config.manifest import Body
 from queueing.model.workload import Workload
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import records
+
+_READ_AT_ONCE = 250
+_decode_versions = msgspec.json.Decoder(dict[str, dict[int, str]]).decode
 
 
 def running_on(transaction: Transaction, nodes: Collection[str]) -> list[Workload]:
@@ -21,6 +24,29 @@ def running_on(transaction: Transaction, nodes: Collection[str]) -> list[Workloa
         nodes=list(nodes),
     )
     return [each for each in found if each.runs_on_agents]
+
+
+def row_versions_on(transaction: Transaction, nodes: Collection[str]) -> dict[str, dict[int, str]]:
+    """Returns the ids of each node's running workloads, oldest first, each with a text that changes with its row."""
+    # A row's xmin names whoever wrote it last. It can come again after a failover, so the version goes with it.
+    found = transaction.value(
+        """
+        SELECT json_object_agg(asked.node, (
+            SELECT coalesce(json_object_agg(w.id, w.version || ' ' || w.xmin ORDER BY w.id), '{}')
+            FROM placements p JOIN workloads w ON w.id = p.workload_id
+            WHERE p.node = asked.node COLLATE "C" AND w.state || '' IN ('Admitted', 'Evicting')
+        ))::text FROM unnest(CAST(:nodes AS text[])) asked (node)
+        """,
+        nodes=list(nodes),
+    )
+    return _decode_versions(found or "{}")
+
+
+def running(transaction: Transaction, ids: Sequence[int]) -> Iterator[Workload]:
+    """Yields those of the workloads that agents run. After a restart, a whole fleet's are asked for at once."""
+    for start in range(0, len(ids), _READ_AT_ONCE):
+        found = records.with_ids(transaction, ids[start : start + _READ_AT_ONCE])
+        yield from (each for each in found if each.running and each.runs_on_agents)
 
 
 def written_pod_sets(transaction: Transaction, ids: Collection[int]) -> dict[int, dict[str, Body]]:

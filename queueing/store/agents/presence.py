@@ -3,7 +3,7 @@
 Whoever changes `silent` must hold the status lock, and change the Node's status with it.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -23,21 +23,22 @@ def of_nodes(transaction: Transaction, nodes: Collection[str]) -> dict[str, Pres
     return {row[0]: Presence(*row) for row in rows}
 
 
-def node_of(transaction: Transaction, token: str) -> str | None:
-    node: str | None = transaction.value("SELECT node FROM agents WHERE token = :token", token=token)
-    return node
+def nodes_of(transaction: Transaction, tokens: Collection[str]) -> dict[str, str]:
+    """Returns the node of each token that has one."""
+    statement = "SELECT token, node FROM agents WHERE token = ANY(CAST(:tokens AS text[]))"
+    return {row[0]: row[1] for row in transaction.rows(statement, tokens=list(tokens))} if tokens else {}
 
 
-def save(transaction: Transaction, node: str, id: str, token: str | None) -> None:
+def save(transaction: Transaction, agents: Iterable[tuple[str, str, str | None]]) -> None:
+    """Takes each agent's node, id and token."""
     transaction.run(
         """
-        INSERT INTO agents VALUES (:node, :id, :token, clock_timestamp(), false)
+        INSERT INTO agents
+        SELECT each->>0, each->>1, each->>2, clock_timestamp(), false FROM json_array_elements(CAST(:rows AS json)) each
         ON CONFLICT (node) DO UPDATE
         SET id = excluded.id, token = excluded.token, seen_at = excluded.seen_at, silent = false
         """,
-        node=node,
-        id=id,
-        token=token,
+        rows=as_json(list(agents)),
     )
 
 
