@@ -10,6 +10,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from queueing.model.config.catalog import Catalog
 from queueing.model.config.rules import Flavor, Machine
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.grace import pods_stopped_by
@@ -151,6 +152,7 @@ def _replace(
         return False  # Its flavor has lost its topology.
     old: Loads = {}
     for request in requests:
+        _keep_to_own_nodes(journal.catalog, workload, request)
         add_loads(old, {node: load_of(request.pod_set, leaving[request.pod_set.name].nodes[node])})
     snapshot.occupancy.add(old, -1)  # The node may have recovered since the pods stopped.
     found = _new_nodes(snapshot, workload, requests, staying)
@@ -165,6 +167,14 @@ def _replace(
         snapshot.commit({name: load_of(request.pod_set, pods) for name, pods in nodes.items()}, 1)
     move_pods(journal, workload, node, moved)
     return True
+
+
+def _keep_to_own_nodes(catalog: Catalog, workload: Workload, request: PodSetRequest) -> None:
+    """Its queue may no longer offer the flavor, whose nodes may then be another group's."""
+    group, nodes = catalog.scheduling_group_of(workload.cluster_queue), request.pool.names
+    if catalog.node_groups.are_several and request.flavors[0].name not in catalog.queue(workload.cluster_queue).flavors:
+        owned = (catalog.group_of_node(each) == group for each in nodes)
+        request.feasible = [fits and is_own for fits, is_own in zip(request.feasible, owned, strict=True)]
 
 
 def _new_nodes(

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from queueing.model.config.catalog import Catalog, Fleet
 from queueing.model.config.maintenance import MaintenanceWindow
-from queueing.model.config.nodes import belongs
+from queueing.model.config.node_classes import belongs
 from queueing.model.config.rules import Flavor, Machine
 from queueing.model.fingerprint import fingerprint
 from queueing.model.submission import PodSet

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from queueing.model.amounts import add_amounts, pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.maintenance import MaintenanceWindow
-from queueing.model.config.nodes import belongs
+from queueing.model.config.node_classes import belongs
 from queueing.model.config.rules import ClusterQueue, Flavor, Machine, SystemWorkload
 from queueing.model.matching import Toleration
 from queueing.model.node_loads import Load, Loads, load_of

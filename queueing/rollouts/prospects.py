@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from queueing.manifests.compiler import system_workload
 from queueing.model.amounts import Amounts, pair, split
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.nodes import belongs
+from queueing.model.config.node_classes import belongs
 from queueing.model.config.rules import ClusterQueue, Flavor
 from queueing.model.maintenance import latest_notice
 from queueing.model.node_loads import load_of

@@ -39,7 +39,7 @@ class GroupState:
         self.past_use = PastUse(catalog, snapshot.queues, journal.now)
         self.pending = PendingQueues(snapshot, journal, self.workloads, self.admitting, self.past_use)
         self.holders = Holders(snapshot.backlog, self.workloads, self.forest)
-        self.has_nodes = snapshot.group == catalog.placing_group and bool(catalog.placing_queues)
+        self.has_nodes = catalog.places_pods(snapshot.group)
         self.held = Usage.empty(self.forest.nodes)
         """The quota of every holder, including those that are leaving."""
         self.quota = QuotaClaims(self.held, self.holders)

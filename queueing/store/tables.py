@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0031"
+REVISION = "0032"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -259,7 +259,7 @@ placements = Table(
     Index("placements_by_namespace", "namespace", "repels"),
 )
 
-# Written only under the lock of the placing group. A row outlives its Node for as long as pods are on it.
+# Written only under the lock of the node's group. A row outlives its Node for as long as pods are on it.
 node_usage = Table(
     "node_usage",
     metadata,
@@ -272,7 +272,9 @@ vacancies = Table(
     "vacancies",
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
-    required("loads", JSON),
+    required("node", Name),
+    required("load", JSON),
+    Index("vacancies_by_node", "node"),
 )
 
 # A row for each Node that an agent has registered.

@@ -52,7 +52,7 @@ class WatchedFleet(invariants.WatchedWorld):
     def check_rest(self):
         super().check_rest()
         held = holdings(self)
-        counted = self.snapshot(self.catalog.placing_group).backlog.node_usage()
+        counted = self.snapshot(self.catalog.node_groups.of_other_nodes).backlog.node_usage()
         assert {node: +Counter(load) for node, load in counted.items() if load.get("pods")} == usage(held)
         for workload, _, given in (each for pod_sets in held.values() for each in pod_sets):
             for node in given.nodes if workload.state == "Admitted" else ():

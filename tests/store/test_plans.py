@@ -77,7 +77,7 @@ def test_a_worker_notices_a_table_that_was_filled_again_without_growing(service)
         return service.sql("SELECT reltuples FROM pg_class WHERE relname = 'vacancies'")[0][0]
 
     turn_autovacuum_off(service)
-    fill = "INSERT INTO vacancies (loads) SELECT '{}' FROM generate_series(1, 1000)"
+    fill = "INSERT INTO vacancies (node, load) SELECT 'a', '{}' FROM generate_series(1, 1000)"
     for statement in (fill, "DELETE FROM vacancies", "VACUUM (ANALYZE, TRUNCATE false) vacancies", fill):
         service.sql(statement)
     assert estimate() == 0

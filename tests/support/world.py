@@ -12,14 +12,13 @@ import msgspec
 
 from queueing.manifests import read_bundle, read_documents, read_submission
 from queueing.model.amounts import add_amounts
+from queueing.model.config import regrouping
 from queueing.model.config.budgets import Account, BudgetCharge, needs_new_account
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.changes import (
     affected_queues,
     changed_health,
     changed_statuses,
-    leaving_the_nodes,
-    status_wakeup,
 )
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Conflict
@@ -169,15 +168,22 @@ class World:
         with self.at_once():
             self._change(changes)
             self.catalog = self.catalog.with_statuses(self.catalog.status_version + 1, statuses)
-            if statuses and (wakeup := status_wakeup(self.catalog, statuses)):
-                self.wakeups.append(wakeup)
+            self.wakeups += regrouping.status_wakeups(self.catalog, statuses, self._pods_by_queue(statuses))
+
+    def _pods_by_queue(self, nodes, flavors=()):
+        found = defaultdict(set)
+        for workload in self.workloads.values():
+            for held in (each for variant in workload.variants for each in variant.assignment.values()):
+                if used := {n for n in held.nodes if n in nodes or set(flavors) & set(held.flavors.values())}:
+                    found[workload.cluster_queue] |= used
+        return found
 
     def remove(self, kind, *names):
         self._change({Key(kind, "", name): None for name in names})
 
     def _change(self, changes):
         before, after = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
-        leaving = leaving_the_nodes(before, after)
+        leaving = regrouping.leaving_the_nodes(before, after)
         if any(w.cluster_queue in leaving and any(neighbours_in(w)) for w in self.workloads.values()):
             raise Conflict("pods are still on nodes")
         self.catalog = after
@@ -188,11 +194,10 @@ class World:
             self.queues.setdefault(name, QueueState(name))
             self.wakeups.append(Wakeup(name, {Reason.RECONFIGURED}))
         nodes, flavors = changed_health(before, self.catalog, changes)
-        for wakeup in (each for each in self.wakeups if each.cluster_queue in leaving):
+        regrouped = regrouping.of_shrinking_groups(before, after)
+        for wakeup in (each for each in self.wakeups if each.cluster_queue in regrouped):
             nodes, wakeup.nodes = [*nodes, *wakeup.nodes], set()
-        held = [each for w in self.workloads.values() for v in w.variants for each in v.assignment.values()]
-        if found := {n for each in held for n in each.nodes if n in nodes or set(flavors) & set(each.flavors.values())}:
-            self.wakeups.append(Wakeup(after.queues_of(after.placing_group)[0], {Reason.RECONFIGURED}, nodes=found))
+        self.wakeups += regrouping.wakeups_for_pods(after, [Reason.RECONFIGURED], self._pods_by_queue(nodes, flavors))
         self._after_action()
 
     def _open_account(self, name):

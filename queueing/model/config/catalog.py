@@ -15,14 +15,12 @@ from queueing.model.config import rules
 from queueing.model.config.budgets import Budget
 from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.manifest import CONFIGURATION, Key, Manifest
+from queueing.model.config.node_classes import NodeClasses
+from queueing.model.config.node_groups import EVERY_QUEUE, NodeGroups
 from queueing.model.config.rules import Machine, NodeStatus
 
 R = TypeVar("R", bound=rules.Rules)
 
-EVERY_QUEUE = "all"
-"""The only scheduling group under waitForPodsReady.blockAdmission, where every queue waits for every other."""
-ON_NODES = "nodes"
-"""The scheduling group of all cohort trees that place pods on nodes. Its lock protects the nodes' room."""
 _BACKFILL = Key("Strategy", "", "Backfill")
 """The queues that backfill are indexed as users of this key, which names no object."""
 
@@ -65,6 +63,7 @@ class Catalog:
         """The objects that name each key. Each catalog hands it to the next, so that no change rebuilds it."""
         self._queues: dict[str, rules.ClusterQueue] = {}
         self._groups: dict[str, str] = {}
+        self._classes = NodeClasses()
 
     def changed(self, revision: int, changes: Mapping[Key, Manifest | None]) -> "Catalog":
         """Returns a later catalog. None deletes an object, and a Node without a status keeps the one that it has."""
@@ -90,7 +89,18 @@ class Catalog:
         later.revision, later.status_version = revision, self.status_version
         later.fleet, later._manifests = self.fleet.changed(nodes, statuses), manifests
         later._users = self._users | {used: frozenset(keys) for used, keys in users.items()}
+        later._take_classes(self, nodes, {key.kind for key in changes})
         return later
+
+    def _take_classes(self, earlier: "Catalog", nodes: Mapping[str, Machine | None], kinds: set[str]) -> None:
+        """A change of nodes alone looks at no other node, and keeps the groups unless a class comes or goes."""
+        if kinds.isdisjoint((rules.Flavor.kind, rules.Topology.kind)):
+            self._classes = earlier._classes.changed(nodes)
+        else:
+            flavors = ((each, self.levels_of(each)) for each in self._flavors.values())
+            self._classes = NodeClasses(flavors).changed(self.fleet.machines)
+        if kinds <= {Machine.kind} and self._classes.sizes.keys() == earlier._classes.sizes.keys():
+            self.node_groups = earlier.node_groups
 
     def with_statuses(self, version: int, statuses: Mapping[str, NodeStatus]) -> "Catalog":
         """Returns this configuration with newer statuses of nodes. No cached value depends on those, so all is kept."""
@@ -194,9 +204,9 @@ class Catalog:
 
     @cached_property
     def timed_queues(self) -> frozenset[str]:
-        trees = {self._tree_of(key.name) for key in self._users.get(_BACKFILL, ())}
+        trees = {self.tree_of(key.name) for key in self._users.get(_BACKFILL, ())}
         return frozenset(
-            chain(*map(self._queues_in, trees), *map(self.queues_under, self.budgets.values()), self.windows_by_queue)
+            chain(*map(self.queues_in, trees), *map(self.queues_under, self.budgets.values()), self.windows_by_queue)
         )
 
     @cached_property
@@ -241,7 +251,7 @@ class Catalog:
             is_timed=is_timed,
             windows=windows,
             placing=frozenset(each.name for each in offered if each.topology),
-            has_agents=queue.name in self._queues_with_agents,
+            has_agents=queue.name in self.node_groups.queues_with_agents,
             availability=availability,
             layout=rules.layout_of(queue.variants.values(), availability, queue.ageing, is_timed, windows),
             inactive=self._why_inactive(queue),
@@ -291,23 +301,16 @@ class Catalog:
     def scheduling_group_of(self, queue: str) -> str:
         """Returns the name of the set of queues that this one competes with."""
         if queue not in self._groups:
-            self._groups[queue] = self._group_of_tree(self._tree_of(queue))
+            self._groups[queue] = self._group_of_tree(self.tree_of(queue))
         return self._groups[queue]
 
     def scheduling_group_of_cohort(self, cohort: str) -> str:
         return self._group_of_tree(self._tree_of_cohort(cohort))
 
-    @property
-    def placing_group(self) -> str:
-        """The only scheduling group that may place pods on nodes."""
-        pods_ready = self.configuration.pods_ready
-        return EVERY_QUEUE if pods_ready and pods_ready.blocks_admission else ON_NODES
-
     def _group_of_tree(self, tree: str) -> str:
-        placing = self.placing_group
-        return placing if placing == EVERY_QUEUE or tree in self._placing_trees else tree
+        return EVERY_QUEUE if self.node_groups.has_every_queue else self.node_groups.of_tree.get(tree, tree)
 
-    def _tree_of(self, queue: str) -> str:
+    def tree_of(self, queue: str) -> str:
         cohort = found.cohort if (found := self.find(rules.ClusterQueue, queue)) else None
         return self._tree_of_cohort(cohort) if cohort else f"queue/{queue}"
 
@@ -316,27 +319,41 @@ class Catalog:
         return f"cohort/{min(cycle) if cycle else path[-1]}"
 
     @cached_property
+    def node_groups(self) -> NodeGroups:
+        return NodeGroups(self, self._classes.sizes)
+
+    @property
     def placing_queues(self) -> list[str]:
-        """The ClusterQueues that have a flavor with a topology, a provisioner, or an agent for a namespace."""
-        flavors = [name for name, each in self._flavors.items() if each.topology]
-        users = {user.name for name in flavors for user in self.users("ResourceFlavor", name, "ClusterQueue")}
-        users.update(user.name for name in self.provisioner_checks for user in self.users("AdmissionCheck", name))
-        return sorted(users | self._queues_with_agents)
+        return self.node_groups.placing_queues
+
+    def places_pods(self, group: str) -> bool:
+        return group in self.node_groups.queues
+
+    def group_of_node(self, node: str) -> str:
+        """Returns the only scheduling group that may place pods on the node, or write its usage."""
+        return self._group_using(node) or self.node_groups.of_other_nodes
+
+    def queue_to_wake_for(self, node: str) -> str | None:
+        """Returns a queue of the group that can use the node, if any can."""
+        return self.node_groups.first_queue[group] if (group := self._group_using(node)) else None
+
+    def flavors_of_node(self, node: str) -> frozenset[str]:
+        return self._classes.of_node[node].flavors
+
+    def _group_using(self, node: str) -> str | None:
+        return None if (found := self._classes.of_node.get(node)) is None else self.node_groups.of_class.get(found)
+
+    def nodes_of(self, group: str) -> Sequence[str] | None:
+        """Returns the nodes that a pass over the group may write. None stands for all, deleted ones included."""
+        has_all = not self.node_groups.are_several and group == self.node_groups.of_other_nodes
+        return None if has_all else self._nodes_by_group.get(group, ())
 
     @cached_property
-    def _queues_with_agents(self) -> frozenset[str]:
-        agents = [each.agent for each in self.fleet.machines.values() if each.agent and not each.agent.dedication]
-        served = {name for each in agents for name in each.namespaces}
-        return frozenset(chain.from_iterable(map(self.queues_serving, served)))
-
-    @cached_property
-    def queues_on_nodes(self) -> list[str]:
-        """The placing queues, and the other queues of their cohort trees."""
-        return [queue for tree in self._placing_trees for queue in self._queues_in(tree)]
-
-    @cached_property
-    def _placing_trees(self) -> frozenset[str]:
-        return frozenset(map(self._tree_of, self.placing_queues))
+    def _nodes_by_group(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for node in self._classes.of_node:
+            found.setdefault(self.group_of_node(node), []).append(node)
+        return found
 
     @cached_property
     def scheduling_groups(self) -> Mapping[str, list[str]]:
@@ -348,14 +365,14 @@ class Catalog:
         if group == EVERY_QUEUE:
             found = [key.name for key in self.of_kind("ClusterQueue")]
         else:
-            found = self.queues_on_nodes if group == ON_NODES else self._queues_in(group)
+            found = self.node_groups.queues.get(group) or self.queues_in(group)
         return sorted(queue for queue in found if self.scheduling_group_of(queue) == group)
 
-    def _queues_in(self, tree: str) -> list[str]:
+    def queues_in(self, tree: str) -> list[str]:
         kind, _, name = tree.partition("/")
         if kind == "queue":
             return [name] if self.has_queue(name) else []
-        cohorts = [name]
+        cohorts = [name] if kind == "cohort" else []
         for cohort in cohorts:
             cohorts += (key.name for key in self.users("Cohort", cohort, "Cohort") if key.name != name)
         return [key.name for cohort in cohorts for key in self.users("Cohort", cohort, "ClusterQueue")]

@@ -8,9 +8,8 @@ from queueing.model.config import rules
 from queueing.model.config.budgets import Budget
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key, Manifest
+from queueing.model.config.regrouping import changing_groups
 from queueing.model.errors import Invalid
-from queueing.model.states import Reason
-from queueing.model.wakeup import Wakeup
 
 MAX_COHORT_DEPTH = 32
 """The scheduler walks a queue's whole path recursively, for every amount."""
@@ -51,8 +50,8 @@ def changed_races(catalog: Catalog, changes: Mapping[Key, Manifest]) -> list[str
 def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -> set[str]:
     """Returns the ClusterQueues, of either catalog, whose decisions may differ now that these objects have changed."""
     affected = {name for catalog in (before, after) for name in _users(catalog, changed)}
-    # A whole tree joins or leaves the placing group with its first or last topology or agent.
-    affected |= set(before.queues_on_nodes) ^ set(after.queues_on_nodes)
+    affected |= changing_groups(before, after)
+    affected |= before.node_groups.queues_with_agents ^ after.node_groups.queues_with_agents
     affected |= before.timed_queues ^ after.timed_queues
     old, new = before.windows_by_queue, after.windows_by_queue
     affected |= {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
@@ -65,11 +64,6 @@ def affected_queues(before: Catalog, after: Catalog, changed: Collection[Key]) -
         if not after.has_queue(name) or after.scheduling_group_of(name) != before.scheduling_group_of(name)
     }
     return affected.union(*map(before.queues_of, left))
-
-
-def leaving_the_nodes(before: Catalog, after: Catalog) -> list[str]:
-    """Returns the ClusterQueues that were in a cohort tree that places pods, and no longer are."""
-    return sorted(set(before.queues_on_nodes) - set(after.queues_on_nodes))
 
 
 def changed_health(before: Catalog, after: Catalog, changed: Collection[Key]) -> tuple[list[str], list[str]]:
@@ -98,14 +92,6 @@ def changed_statuses(catalog: Catalog, manifests: Iterable[Manifest]) -> dict[st
     }
 
 
-def status_wakeup(catalog: Catalog, statuses: Mapping[str, rules.NodeStatus]) -> Wakeup | None:
-    """Returns the wake-up for new statuses. It names nodes without pods too, since a pass may be placing some there."""
-    if not catalog.placing_queues:
-        return None
-    causes = {Reason.NODE_RECOVERED if each.ready else Reason.NODE_NOT_READY for each in statuses.values()}
-    return Wakeup(catalog.placing_queues[0], causes, nodes=set(statuses))
-
-
 def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
     for group in {catalog.scheduling_group_of_cohort(key.name) for key in changed if key.kind == "Cohort"}:
         yield from catalog.queues_of(group)
@@ -126,7 +112,7 @@ def _users(catalog: Catalog, changed: Collection[Key]) -> Iterator[str]:
             case "Topology", _:
                 yield from _users(catalog, catalog.users(key.kind, key.name))
             case "Node", _:
-                yield from catalog.placing_queues[:1]  # One queue wakes the whole placing group.
+                yield from filter(None, [catalog.queue_to_wake_for(key.name)])
             case "Namespace", _:
                 yield from catalog.queues_serving(key.name)
             case "Configuration" | "Bridge", _:

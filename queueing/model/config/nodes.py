@@ -1,20 +1,9 @@
 """Matches nodes to the flavors that place pods on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.rules import Flavor, Machine
-
-
-def belongs(machine: Machine, flavor: Flavor, levels: Sequence[str]) -> bool:
-    """A node belongs to a flavor if it has the flavor's labels, and a label for each level of its topology.
-
-    A flavor without a topology has only the nodes of agents.
-    """
-    if not (flavor.topology or machine.agent):
-        return False
-    labels = machine.labels
-    return flavor.node_labels.items() <= labels.items() and all(map(labels.__contains__, levels))
+from queueing.model.config.node_classes import belongs
 
 
 def flavors_by_node(

@@ -12,7 +12,8 @@ from queueing.model.config.budgets import Budget
 from queueing.model.config.catalog import Catalog, cohort_names
 from queueing.model.config.maintenance import MaintenanceWindow
 from queueing.model.config.manifest import Key
-from queueing.model.config.nodes import belongs, flavors_by_node
+from queueing.model.config.node_classes import belongs
+from queueing.model.config.nodes import flavors_by_node
 
 _MOST_COMPARISONS = 50_000
 """One apply compares at most this many pairs of cohorts' names, since their number grows quadratically."""

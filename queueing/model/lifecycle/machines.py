@@ -1,6 +1,6 @@
 """Binds a command's pods to the machines that a provisioner has made for them, when its check reports Ready.
 
-Nobody else may use those nodes, so this needs only the workload's lock, and not that of the placing group.
+Nobody else may use those nodes, so this needs only the workload's lock, and not that of a scheduling group.
 """
 
 from msgspec.structs import replace

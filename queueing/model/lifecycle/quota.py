@@ -1,12 +1,13 @@
 """Reserves quota for a variant, evicts it, and releases its quota. Callers must call `reconcile` afterwards."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from queueing.model.amounts import Amounts, add_amounts
 from queueing.model.config.budgets import BudgetCharge
+from queueing.model.config.catalog import Catalog
 from queueing.model.events import EventType
 from queueing.model.ledger import PastHolding, past_holding
 from queueing.model.lifecycle.grace import start_grace_period
@@ -174,6 +175,21 @@ def vacate(journal: Journal, workload: Workload, assignment: Assignment) -> None
     if loads := loads_of(workload.pod_sets, assignment):
         journal.moved.add(workload.id)
         add_loads(journal.vacated, loads)
+        for node in _out_of_place(journal.catalog, workload, assignment):
+            # The released quota names a flavor, which no longer tells who could use this room.
+            for queue in filter(None, (workload.cluster_queue, journal.catalog.queue_to_wake_for(node))):
+                journal.wake(queue, Reason.NODE_RECOVERED)
+
+
+def _out_of_place(catalog: Catalog, workload: Workload, assignment: Assignment) -> Iterator[str]:
+    """Yields the nodes that have left the pods' flavors, or their scheduling group, since they were placed."""
+    group = catalog.scheduling_group_of(workload.cluster_queue)
+    for held in assignment.values():
+        for node in held.nodes:
+            if catalog.queue_to_wake_for(node) and (
+                catalog.group_of_node(node) != group or catalog.flavors_of_node(node).isdisjoint(held.flavors.values())
+            ):
+                yield node
 
 
 def _free(

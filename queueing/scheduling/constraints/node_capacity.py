@@ -80,15 +80,21 @@ class NodeCapacity(Constraint):
         self._nodes.track(workload)
 
     def give_back(self, journal: Journal) -> None:
-        if vacated := journal.vacated:
-            journal.vacated = {}
-            self._nodes.commit(vacated, -1)
+        """Room on another group's node stays in the journal, and is released as a request would release it."""
+        if own := {node: load for node, load in journal.vacated.items() if self._owns(node)}:
+            journal.vacated = {node: load for node, load in journal.vacated.items() if node not in own}
+            self._nodes.commit(own, -1)
+
+    def _owns(self, node: str) -> bool:
+        return self.group.catalog.group_of_node(node) == self.group.snapshot.group
 
     def recheck(self, max_changes: int) -> Iterator[Workload]:
         """Moves or evicts the work on nodes that have failed."""
         group, most = self.group, max(1, max_changes // _CHANGES_A_NODE)
         names = self._unchecked = sorted({node for wakeup in group.snapshot.wakeups for node in wakeup.nodes})
         for stored in group.snapshot.backlog.placed_on(names[:most]) if names else ():
+            if stored.cluster_queue not in group.forest.queues:  # Its own group has a wake-up for the node too.
+                continue
             workload = group.workloads.current(stored)
             handle_node_failures(group.journal, self._nodes, workload)
             yield workload
@@ -97,6 +103,7 @@ class NodeCapacity(Constraint):
     def save(self, decisions: Decisions) -> None:
         with self._claims.ignored():
             decisions.node_usage = self._nodes.changed_usage()
+        assert all(map(self._owns, decisions.node_usage)), "a pass has changed the room on another group's node"
         if self._unchecked:
             decisions.journal.wake(decisions.queues[0].name, Reason.CONTINUED).nodes.update(self._unchecked)
 
@@ -122,7 +129,8 @@ class NodeCapacity(Constraint):
 
     def helped_by(self, pairs: Collection[Pair]) -> Collection[str]:
         flavors = {split(each)[0] for each in pairs}
-        return {queue for flavor in flavors for queue in queues_on_nodes_of(self.group.catalog, flavor)}
+        catalog, group = self.group.catalog, self.group.snapshot.group
+        return {queue for flavor in flavors for queue in queues_on_nodes_of(catalog, group, flavor)}
 
     def prefilter_on(self, queue: str, pair: Pair, victims: Sequence[Holder] | None) -> Prefilter | None:
         if victims is None:

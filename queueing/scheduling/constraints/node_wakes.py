@@ -15,20 +15,20 @@ from queueing.scheduling.holders import Holder
 from queueing.scheduling.queues.shapes import Prefilter
 from queueing.scheduling.snapshot import ShapeSummary
 
-_sharing: WeakKeyDictionary[Catalog, dict[str, frozenset[str]]] = WeakKeyDictionary()
+_sharing: WeakKeyDictionary[Catalog, dict[tuple[str, str], frozenset[str]]] = WeakKeyDictionary()
 
 
-def queues_on_nodes_of(catalog: Catalog, flavor: str) -> frozenset[str]:
-    """Returns the queues that may place pods on some node of the flavor."""
+def queues_on_nodes_of(catalog: Catalog, group: str, flavor: str) -> frozenset[str]:
+    """Returns the group's queues that may place pods on some node of the flavor."""
     known = _sharing.setdefault(catalog, {})
-    if flavor not in known:
+    if (group, flavor) not in known:
         nodes = pool_of(catalog, catalog.flavor(flavor)).index.keys()
         overlaps = cache(lambda other: not nodes.isdisjoint(pool_of(catalog, catalog.flavor(other)).index.keys()))
-        queues = map(catalog.queue, catalog.placing_queues if nodes else ())
-        known[flavor] = frozenset(
+        queues = map(catalog.queue, catalog.node_groups.queues[group] if nodes else ())
+        known[group, flavor] = frozenset(
             each.name for each in queues if any(map(overlaps, each.flavors if each.has_agents else each.placing))
         )
-    return known[flavor]
+    return known[group, flavor]
 
 
 def room_prefilter(
@@ -45,7 +45,8 @@ def room_prefilter(
     @cache
     def ceiling() -> RoomCeiling:
         """What claims keep counts as free, since a higher priority may take it."""
-        machines = catalog.fleet.machines.values()
+        fleet, own = catalog.fleet.machines, catalog.nodes_of(group.snapshot.group)
+        machines = fleet.values() if own is None else map(fleet.__getitem__, own)
         usable = [each for each in machines if each.ready and not each.cordoned and labels <= each.labels.items()]
         unlimited: list[Holder] = []
         borrowers: list[Holder] = []

@@ -9,7 +9,7 @@ from queueing.manifests import Document, read_bundle
 from queueing.manifests.bundle import capped
 from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key, Manifest
-from queueing.model.config.nodes import belongs
+from queueing.model.config.node_classes import belongs
 from queueing.model.config.rules import Bridge, Flavor, Machine
 from queueing.model.errors import Invalid, QueueingError
 from queueing.model.kubernetes import BRIDGE_LABEL

@@ -8,9 +8,10 @@ from queueing.manifests import Bundle
 from queueing.manifests.bundle import capped
 from queueing.model.access import SERVICE, Caller
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.changes import changed_races, check_depth, leaving_the_nodes
+from queueing.model.config.changes import changed_races, check_depth
 from queueing.model.config.manifest import Body, Key, Manifest
 from queueing.model.config.masking import masked
+from queueing.model.config.regrouping import leaving_the_nodes
 from queueing.model.config.warnings import early_closings, likely_mistakes
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal

@@ -136,7 +136,7 @@ def _input(transaction: Transaction, snapshot: Snapshot, workload: Workload, pos
         queues=snapshot.queues,
         wakeups=snapshot.wakeups,
         workloads=[for_simulation(each) for each in workloads],
-        node_usage=snapshot.backlog.node_usage() if snapshot.group == catalog.placing_group else {},
+        node_usage=snapshot.backlog.node_usage() if catalog.places_pods(snapshot.group) else {},
         accounts=list(budget_accounts.read(transaction, budgets).values()) if budgets else [],
         charges_to_come=to_come,
         run_times=estimates.run_times(transaction, unlimited, LATEST_RUNS) if unlimited else {},

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from queueing.model.config.catalog import Catalog
+from queueing.model.config.node_groups import EVERY_QUEUE
 from queueing.model.dependencies import follow_up_group
 from queueing.model.instances import rollout_of
 from queueing.service.context import Service
@@ -32,10 +33,11 @@ class Progress(NamedTuple):
         if not behind or namespace is None:
             return not behind
         groups = set(map(self.catalog.scheduling_group_of, self.catalog.queues_serving(namespace)))
+        shares_room = EVERY_QUEUE in groups or any(map(self.catalog.places_pods, groups))
         groups.add(follow_up_group(namespace))
         for key in filter(None, map(rollout_of, behind)):
             # Any rollout's instances may take or free room that the namespace's workloads want.
-            if key.namespace == namespace or self.catalog.placing_group in groups:
+            if key.namespace == namespace or shares_room:
                 return False
         return behind.isdisjoint(groups)
 

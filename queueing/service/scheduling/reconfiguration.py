@@ -9,16 +9,17 @@ from collections.abc import Callable, Collection, Mapping
 
 from queueing.model.config.budgets import Account, BudgetCharge, needs_new_account
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.changes import affected_queues, changed_health, status_wakeup
+from queueing.model.config.changes import affected_queues, changed_health
 from queueing.model.config.manifest import Key
+from queueing.model.config.regrouping import status_wakeups, wakeups_for_pods
 from queueing.model.config.rules import NodeStatus
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
 from queueing.simulation.memory import MemoryStore
 from queueing.simulation.reconfiguration import Victims, victims_of_change
-from queueing.store.scheduling import budget_accounts, queue_states
-from queueing.store.scheduling.backlog import StoredBacklog
+from queueing.store.config.node_groups import pods_by_queue
+from queueing.store.scheduling import budget_accounts, node_usage, queue_states
 from queueing.store.transaction import Transaction
 from queueing.store.workloads import positions, records
 
@@ -38,7 +39,7 @@ def prepare(
     """
     before, after, now = transaction.catalog, arrivals.catalog, transaction.now
     woken: dict[str, list[Wakeup]] = {}
-    for wakeup in (*_wakeups(before, after, changed, statuses), *arrivals.wakeups.values()):
+    for wakeup in (*_wakeups(transaction, after, changed, statuses), *arrivals.wakeups.values()):
         woken.setdefault(after.scheduling_group_of(wakeup.cluster_queue), []).append(wakeup)
     reader = _Reader(transaction, arrivals)
     memories = {group: found for group in sorted(woken) if (found := reader.copy(group, woken[group]))}
@@ -56,17 +57,16 @@ def prepare(
 
 
 def _wakeups(
-    before: Catalog, after: Catalog, changed: Collection[Key], statuses: Mapping[str, NodeStatus]
+    transaction: Transaction, after: Catalog, changed: Collection[Key], statuses: Mapping[str, NodeStatus]
 ) -> list[Wakeup]:
+    before = transaction.catalog
     queues = sorted(filter(after.has_queue, affected_queues(before, after, changed)))
-    wakeups = [Wakeup(name, {Reason.RECONFIGURED}) for name in queues]
-    nodes, flavors = changed_health(before, after, changed)
-    if (nodes or flavors) and after.placing_queues:
-        suspect = set(after.fleet.machines if flavors else nodes)
-        wakeups.append(Wakeup(after.placing_queues[0], {Reason.RECONFIGURED}, nodes=suspect))
-    if statuses and (of_statuses := status_wakeup(after, statuses)):
-        wakeups.append(of_statuses)
-    return wakeups
+    suspect = pods_by_queue(transaction, *changed_health(before, after, changed))
+    return [
+        *(Wakeup(name, {Reason.RECONFIGURED}) for name in queues),
+        *wakeups_for_pods(after, [Reason.RECONFIGURED], suspect),
+        *status_wakeups(after, statuses, pods_by_queue(transaction, statuses)),
+    ]
 
 
 class _Reader:
@@ -88,14 +88,14 @@ class _Reader:
         claimed = {id for each in states for id in each.workload_ids()}
         stored = records.with_ids(transaction, {*holders, *claimed, *self._waiting(queues)})
         workloads = [each for each in (*stored, *self._arrivals.changed.values()) if each.cluster_queue in queues]
-        places = group == self._after.placing_group
+        places = self._after.places_pods(group)
         memory = MemoryStore(self._after, transaction.now)
         memory.seed(
             group,
             queues=states,
             workloads=workloads,
             wakeups=[*wakeups, *woken],
-            node_usage=StoredBacklog(transaction, group).node_usage() if places else {},
+            node_usage=node_usage.read(transaction, self._after.nodes_of(group)).loads if places else {},
             accounts=self._accounts({(each.cluster_queue, each.namespace) for each in workloads}),
         )
         return memory

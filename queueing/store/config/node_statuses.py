@@ -2,17 +2,18 @@
 
 A status is not configuration. Writing one takes only the status lock, makes no revision, and holds up no request and
 no pass. So a pass under way may still place pods on a node that has just failed. The wake-up that commits with the
-status names the node, and the next pass over the placing group, which sees both, handles those pods like any others.
+status names the node, and the next pass over the node's group, which sees both, handles those pods like any others.
 """
 
 from collections.abc import Mapping
 
 import msgspec
 
-from queueing.model.config.changes import status_wakeup
+from queueing.model.config.regrouping import status_wakeups
 from queueing.model.config.rules import NodeStatus
 from queueing.model.instances import KIND
 from queueing.store import locks
+from queueing.store.config import node_groups
 from queueing.store.rollouts import wakeups
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import journals
@@ -32,11 +33,10 @@ def change(transaction: Transaction, statuses: Mapping[str, NodeStatus]) -> set[
     save(transaction, statuses)
     catalog = transaction.catalog = transaction.catalog.with_statuses(transaction.catalog.status_version, statuses)
     woken = wakeups.wake_all(transaction, catalog.of_kind(KIND))
-    if wakeup := status_wakeup(catalog, statuses):
-        journal = transaction.journal()
-        journal.wakeups[wakeup.cluster_queue] = wakeup
-        journals.save(transaction, journal)
-        woken.add(catalog.placing_group)
+    # Pods may be left on a node that has gone to another group since.
+    pods = node_groups.pods_by_queue(transaction, statuses) if catalog.node_groups.are_several else {}
+    woken |= node_groups.add_wakeups(journal := transaction.journal(), status_wakeups(catalog, statuses, pods))
+    journals.save(transaction, journal)
     return woken
 
 

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import msgspec
 
+from queueing.model.config import regrouping
 from queueing.model.config.catalog import Catalog
-from queueing.model.config.changes import affected_queues, changed_health, leaving_the_nodes
+from queueing.model.config.changes import affected_queues, changed_health
 from queueing.model.config.manifest import Key, Manifest
 from queueing.model.errors import Conflict
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.store import locks
 from queueing.store.agents import presence
-from queueing.store.config import node_statuses
+from queueing.store.config import node_groups, node_statuses
 from queueing.store.rollouts import wakeups
 from queueing.store.scheduling import budget_accounts
 from queueing.store.transaction import Transaction, as_json
@@ -39,9 +40,11 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
     affected = affected_queues(before, after, changes)
     kept = sorted(name for name in affected if after.has_queue(name))
     woken = {after.scheduling_group_of(name) for name in kept}
-    locks.lock_groups(
-        transaction, woken | {before.scheduling_group_of(name) for name in affected if before.has_queue(name)}
-    )
+    nodes, flavors = changed_health(before, after, changes)
+    for_nodes = node_groups.groups_to_lock(transaction, after, changes, flavors)
+    left = {before.scheduling_group_of(name) for name in affected if before.has_queue(name)}
+    locks.lock_groups(transaction, woken | left | for_nodes)
+    woken.update(filter(after.places_pods, for_nodes))  # A worker that finds one of them locked leaves it to us.
     # Nobody may be halfway through a transition under the old rules, or the pass that follows would miss its result.
     locks.close_configuration_gate(transaction)
     # A change of status picks the queue for its wake-up by the catalog, which must not change under it.
@@ -86,8 +89,7 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
     }:
         node_statuses.save(transaction, added_or_deleted)
         presence.delete(transaction, [name for name, status in added_or_deleted.items() if status is None])
-    leaving = leaving_the_nodes(before, after)
-    unchecked = _take_nodes_from_wakeups(transaction, leaving) if leaving else []
+    nodes += node_groups.take_nodes_from_wakeups(transaction, regrouping.of_shrinking_groups(before, after))
     if removed := list(affected.difference(kept)):
         transaction.run(
             """
@@ -104,30 +106,15 @@ def change(transaction: Transaction, changes: Mapping[Key, Manifest | None]) -> 
     for name in kept:
         journal.wake(name, Reason.RECONFIGURED)
     if before.placing_queues:
-        refuse_to_strand(transaction, leaving)
-        nodes, flavors = changed_health(before, after, changes)
-        if nodes := _nodes_with_pods(transaction, nodes + unchecked, flavors):
-            journal.wake(after.queues_of(after.placing_group)[0], Reason.RECONFIGURED).nodes.update(nodes)
+        refuse_to_strand(transaction, regrouping.leaving_the_nodes(before, after))
+        pods = node_groups.pods_by_queue(transaction, nodes, flavors)
+        woken |= node_groups.add_wakeups(journal, regrouping.wakeups_for_pods(after, [Reason.RECONFIGURED], pods))
     journals.save(transaction, journal)
     return woken | wakeups.reconfigured(transaction, changes)
 
 
-def _take_nodes_from_wakeups(transaction: Transaction, queues: list[str]) -> list[str]:
-    """Removes and returns the nodes that these queues' wake-ups name, since only the placing group can check them."""
-    rows = transaction.rows(
-        """
-        WITH carrying AS (
-            SELECT id, nodes FROM wakeups WHERE cluster_queue = ANY(CAST(:queues AS text[])) AND nodes::text <> '[]'
-        ), emptied AS (UPDATE wakeups SET nodes = '[]' WHERE id IN (SELECT id FROM carrying))
-        SELECT DISTINCT json_array_elements_text(nodes) FROM carrying
-        """,
-        queues=queues,
-    )
-    return [row[0] for row in rows]
-
-
 def refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
-    """Only the placing group can free room on nodes, so a queue with pods on them must stay in it."""
+    """Only a group that places pods looks after them, so a queue with pods on nodes must stay in one."""
     if found := transaction.rows(
         f"""
         SELECT w.cluster_queue, {_WORKLOAD} FROM variants v JOIN workloads w ON w.id = v.workload_id
@@ -140,20 +127,6 @@ def refuse_to_strand(transaction: Transaction, queues: list[str]) -> None:
             f"ClusterQueue {found[0][0]} would have no agent, no provisioner and no flavor with a topology, but "
             f"{found[0][1]} is still on nodes; let such work finish first, or set the stopPolicy to HoldAndDrain"
         )
-
-
-def _nodes_with_pods(transaction: Transaction, nodes: list[str], flavors: list[str]) -> list[str]:
-    """Returns those of the nodes that have pods, and all nodes that have pods of these flavors."""
-    found = []
-    for condition, names in (
-        ("node = ANY(CAST(:names AS text[]))", nodes),
-        ("flavors && CAST(:names AS text[])", flavors),
-    ):
-        if names:
-            found += transaction.value(
-                f"SELECT ARRAY(SELECT DISTINCT node FROM placements WHERE {condition})", names=names
-            )
-    return found
 
 
 def stored_user(transaction: Transaction, key: Key, catalog: Catalog) -> str | None:

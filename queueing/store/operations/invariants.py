@@ -63,18 +63,20 @@ _RULES = {
         SELECT format('Node %s, %s: counted %s, placed %s', node, resource, sum(counted), sum(placed))
         FROM (
             SELECT node, key, value::numeric, 0 FROM node_usage, json_each_text(usage)
-            UNION ALL SELECT nodes.key, load.key, - load.value::numeric, 0
-                      FROM vacancies, json_each(loads) nodes, json_each_text(nodes.value) load
+            UNION ALL SELECT node, key, - value::numeric, 0 FROM vacancies, json_each_text(load)
             UNION ALL SELECT node, key, 0, value::numeric FROM placements, json_each_text(usage)
         ) amounts (node, resource, counted, placed)
         GROUP BY node, resource HAVING sum(counted) <> sum(placed)""",
     "Pods on a deleted node are leaving, or a pass is due to see to them": f"""
         SELECT {_VARIANT} || ', node ' || p.node
         FROM {_VARIANTS} JOIN placements p ON (p.workload_id, p.variant) = (v.workload_id, v.name)
-        WHERE v.state <> 'Evicting' AND p.node NOT IN (
-            SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL
-            UNION ALL SELECT json_array_elements_text(nodes) FROM wakeups
-        )""",
+        JOIN cluster_queues own ON own.name = w.cluster_queue
+        WHERE v.state <> 'Evicting'
+          AND p.node NOT IN (SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL)
+          AND (own.domain, p.node) NOT IN (
+              SELECT q.domain, json_array_elements_text(nodes)
+              FROM wakeups JOIN cluster_queues q ON q.name = cluster_queue
+          )""",
     "Each Node has a status, and no deleted one has": """
         SELECT 'Node ' || name FROM (
             SELECT name FROM objects WHERE kind = 'Node' AND body IS NOT NULL
@@ -200,7 +202,7 @@ _RULES = {
         WHERE state <> 'Finished' AND coalesce(run::jsonb->'labels', '{{}}') <> s.labels""",
     "A workload keeps what was submitted": f"""
         SELECT {_WORKLOAD} FROM workloads w WHERE NOT EXISTS (SELECT FROM submissions WHERE workload_id = w.id)""",
-    "Each ClusterQueue is in the domain that its cohorts give it": f"""
+    "Each ClusterQueue is in the domain that its cohorts and nodes give it": f"""
         {_CONFIGURED}
         SELECT format('ClusterQueue %s: stored %L, configured %L', name, stored.domain, configured.domain)
         FROM cluster_queues stored FULL JOIN configured USING (name)

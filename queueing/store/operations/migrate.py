@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 from typing import TypeVar
 
 from alembic import command
@@ -18,11 +19,13 @@ from alembic.script import ScriptDirectory
 from psycopg import sql
 from sqlalchemy import Connection, NullPool, exc
 
+from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict, Unavailable
 from queueing.store import locks
+from queueing.store.config import node_groups
 from queueing.store.database import engine_for, unreachable
 from queueing.store.operations import dashboard_login
-from queueing.store.transaction import LIMIT_UNREAD_ANSWERS
+from queueing.store.transaction import LIMIT_UNREAD_ANSWERS, Transaction
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +37,8 @@ PATIENCE_SECONDS = 60.0
 LOCK_SECONDS = 2.0
 """Requests queue behind a migration that waits for a lock. So it gives up after this long, and pauses as long."""
 
+_SPLIT_BY_NODES = "0032"
+"""Before this revision, all queues that placed pods were in one scheduling group."""
 _LOCKED_OUT = ("55P03", "40P01")  # lock not available, deadlock
 _NOT_PERMITTED = "42501"
 _SERVER_TROUBLE = ("08", "25", "53", "57", "58")  # connection, transaction state, resources, shutdown, system
@@ -142,6 +147,10 @@ def _upgrade(connection: Connection, known: list[str]) -> None:
         for statement in locks.STOP_THE_SERVICE:
             connection.exec_driver_sql(statement)
     command.upgrade(alembic_config(connection), "head")
+    if found is not None and found < _SPLIT_BY_NODES <= known[0]:
+        transaction = Transaction(connection, SimpleNamespace(catalog=Catalog(), bytes_sent=0))
+        transaction.observe()
+        node_groups.regroup(transaction)
 
 
 def create_database(admin_url: str, name: str, template: str | None = None) -> None:

@@ -23,7 +23,7 @@ _LINES = f"""
     )
     SELECT q.name, q.domain, CASE WHEN q.domain NOT IN (SELECT domain FROM woken) THEN concat_ws(
                ' ', (SELECT xmin FROM domains WHERE name = q.domain), CAST(:revision AS bigint),
-               CASE WHEN q.domain = :placing THEN CAST(:status_version AS bigint) END
+               CASE WHEN q.domain = ANY(CAST(:placing AS text[])) THEN CAST(:status_version AS bigint) END
            ) END, e.version, e.is_lasting, e.is_complete, e.checked_at, e.due_at
     FROM cluster_queues q LEFT JOIN explained_queues e ON e.cluster_queue = q.name
     WHERE {{which}} AND {_HAS_A_LINE.format("q.name")}
@@ -67,7 +67,7 @@ def lines(transaction: Transaction, group: str | None = None) -> list[Line]:
         _LINES.format(which="true" if group is None else "q.domain = :group"),
         group=group,
         revision=catalog.revision,
-        placing=catalog.placing_group,
+        placing=list(catalog.node_groups.queues),
         status_version=catalog.status_version,
     )
     return [Line(*row) for row in rows]

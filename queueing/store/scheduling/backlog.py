@@ -13,11 +13,11 @@ import msgspec
 from queueing.model.amounts import Amounts
 from queueing.model.arrays import ArrayRules
 from queueing.model.config.budgets import Account, BudgetCharge
-from queueing.model.node_loads import Loads, add_loads
+from queueing.model.node_loads import Loads
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import BudgetClaim, Ceiling, Found, HolderPage, ShapePage, ShapePlace, StoredShape
 from queueing.store.pipelines import array_edits, arrays, follow_ups
-from queueing.store.scheduling import budget_accounts, parked_shapes
+from queueing.store.scheduling import budget_accounts, node_usage, parked_shapes
 from queueing.store.tables import UNSAVED_SINCE
 from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads import records
@@ -27,8 +27,6 @@ _PAGES = "json_array_elements(CAST(:pages AS json)) WITH ORDINALITY AS page (val
 
 _decode_claims = msgspec.json.Decoder(list[BudgetClaim]).decode
 _decode_places = msgspec.json.Decoder(list[tuple[int, str]]).decode
-_decode_loads = msgspec.json.Decoder(Loads).decode
-_decode_vacancies = msgspec.json.Decoder(dict[int, Loads]).decode
 
 
 class StoredBacklog:
@@ -84,17 +82,8 @@ class StoredBacklog:
         )
 
     def node_usage(self) -> Loads:
-        counted, vacancies = self._transaction.rows(
-            """
-            SELECT (SELECT json_object_agg(node, usage ORDER BY node)::text FROM node_usage),
-                   (SELECT json_object_agg(id, loads ORDER BY id)::text FROM vacancies)
-            """
-        )[0]
-        usage = _decode_loads(counted or "{}")
-        for id, loads in _decode_vacancies(vacancies or "{}").items():
-            add_loads(usage, loads, -1)
-            self.vacancies.append(id)
-            self.folded_usage |= {node: usage[node] for node in loads}
+        nodes = self._transaction.catalog.nodes_of(self._group)
+        usage, self.folded_usage, self.vacancies = node_usage.read(self._transaction, nodes)
         return usage
 
     def placed_in(self, namespace: str, only_repelling: bool) -> list[Workload]:

@@ -10,8 +10,7 @@ import msgspec
 
 from queueing.model.config.budgets import BudgetCharge
 from queueing.store import locks
-from queueing.store.scheduling import budget_accounts, snapshots
-from queueing.store.scheduling.backlog import StoredBacklog
+from queueing.store.scheduling import budget_accounts, node_usage
 from queueing.store.transaction import Transaction, as_json
 
 _IS_EMPTY = "(SELECT shape FROM variants WHERE shape = s.key LIMIT 1) IS NULL"
@@ -21,13 +20,10 @@ _decode_charges = msgspec.json.Decoder(list[BudgetCharge]).decode
 
 def groups_with_leftovers(transaction: Transaction) -> list[str]:
     rows = transaction.rows(
-        f"""
-        SELECT q.domain FROM shapes s JOIN cluster_queues q ON q.name = s.cluster_queue WHERE {_IS_EMPTY}
-        UNION SELECT :placing WHERE (SELECT min(id) FROM vacancies) IS NOT NULL
-        """,
-        placing=transaction.catalog.placing_group,
+        f"SELECT DISTINCT q.domain FROM shapes s JOIN cluster_queues q ON q.name = s.cluster_queue WHERE {_IS_EMPTY}"
     )
-    return [row[0] for row in rows]
+    with_room = map(transaction.catalog.group_of_node, node_usage.with_vacancies(transaction))
+    return sorted({*(row[0] for row in rows), *with_room})
 
 
 def clear_group(transaction: Transaction, group: str) -> None:
@@ -42,10 +38,12 @@ def clear_group(transaction: Transaction, group: str) -> None:
         """,
         group=group,
     )
-    if group == transaction.catalog.placing_group:
-        backlog = StoredBacklog(transaction, group)
-        backlog.node_usage()
-        for name, (statement, rows) in snapshots.node_writes(backlog.folded_usage, backlog.vacancies).items():
+    catalog = transaction.catalog
+    if not (catalog.places_pods(group) or group == catalog.node_groups.of_other_nodes):
+        return
+    if nodes := [each for each in node_usage.with_vacancies(transaction) if catalog.group_of_node(each) == group]:
+        usage = node_usage.read(transaction, nodes)
+        for name, (statement, rows) in node_usage.writes(usage.folded, usage.vacancies).items():
             transaction.run(statement, **{name: as_json(rows)})
 
 

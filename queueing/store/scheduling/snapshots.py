@@ -15,14 +15,13 @@ import msgspec
 
 from queueing.model.amounts import split
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.node_loads import Loads
 from queueing.model.states import Reason, State
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.store import locks
 from queueing.store.database import Contended
-from queueing.store.scheduling import budget_accounts
+from queueing.store.scheduling import budget_accounts, node_usage
 from queueing.store.scheduling.backlog import StoredBacklog
 from queueing.store.scheduling.parked_shapes import decode_shapes
 from queueing.store.scheduling.wakeups import POSTPONED
@@ -67,14 +66,6 @@ _SAVE_SHAPES = """
     ON CONFLICT (key) DO UPDATE SET parked = excluded.parked, outline = excluded.outline"""
 _DROP_SHAPES = """
     DELETE FROM shapes WHERE key = ANY(ARRAY(SELECT json_array_elements_text(CAST(:emptied AS json))::bigint))"""
-_SAVE_NODES = """
-    INSERT INTO node_usage SELECT * FROM json_each(CAST(:used_nodes AS json))
-    ON CONFLICT (node) DO UPDATE SET usage = excluded.usage"""
-_DROP_NODES = (
-    "DELETE FROM node_usage WHERE node = ANY(ARRAY(SELECT json_array_elements_text(CAST(:empty_nodes AS json))))"
-)
-_DROP_VACANCIES = """
-    DELETE FROM vacancies WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:folded AS json))::bigint))"""
 _POSTPONE = f"""
     INSERT INTO wakeups (cluster_queue, causes, shapes, released, nodes, created_at)
     SELECT cluster_queue,
@@ -208,7 +199,7 @@ class Pass:
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),
             "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
-            **node_writes(self._backlog.folded_usage | decisions.node_usage, self._backlog.vacancies),
+            **node_usage.writes(self._backlog.folded_usage | decisions.node_usage, self._backlog.vacancies),
             "accounts": (budget_accounts.SAVE, decisions.accounts),
             "entered": (budget_accounts.DROP_SETTLEMENTS, budgets),
         }
@@ -311,15 +302,6 @@ class Pass:
         if more := len(found) == RECONCILE_AT_ONCE:
             snapshot.behind.add(queue)
         return more
-
-
-def node_writes(usage: Loads, folded_vacancies: list[int]) -> dict[str, tuple[str, Any]]:
-    """Returns each statement that saves nodes' usage, with its rows, by the name of its parameter."""
-    return {
-        "used_nodes": (_SAVE_NODES, {node: load for node, load in usage.items() if load.get("pods")}),
-        "empty_nodes": (_DROP_NODES, [node for node, load in usage.items() if not load.get("pods")]),
-        "folded": (_DROP_VACANCIES, folded_vacancies),
-    }
 
 
 def _variant_states(workload: Workload) -> object:

@@ -86,7 +86,7 @@ _WRITES = {
         SELECT cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes
         FROM {_rows(tables.wakeups, "wakeups")}""",
     "placements": f"INSERT INTO placements SELECT * FROM {_rows(tables.placements, 'placements')}",
-    "vacated": "INSERT INTO vacancies (loads) VALUES (CAST(:vacated AS json))",
+    "vacated": "INSERT INTO vacancies (node, load) SELECT * FROM json_each(CAST(:vacated AS json))",
     "settlements": f"""
         INSERT INTO settlements (budget, usage, hold_seconds, admitted_at, ended_at)
         SELECT budget, usage, hold_seconds, admitted_at, ended_at FROM {_rows(tables.settlements, "settlements")}""",

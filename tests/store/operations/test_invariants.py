@@ -47,7 +47,7 @@ DAMAGE = {
     "UPDATE placements SET pods = pods + 1": "The placements",
     "DELETE FROM placements": "The placements",
     "DELETE FROM node_usage": "A node's usage",
-    """INSERT INTO vacancies (loads) VALUES ('{"a": {"pods": 1}}')""": "A node's usage",
+    """INSERT INTO vacancies (node, load) VALUES ('a', '{"pods": 1}')""": "A node's usage",
     "INSERT INTO agents VALUES ('a', 'id', NULL, now(), true)": "A node is silent",
     "DELETE FROM node_statuses": "Each Node has a status",
     "DELETE FROM objects WHERE kind = 'Node'": "Pods on a deleted node",
