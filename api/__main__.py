@@ -16,6 +16,7 @@ with loading():
 
     from queueing import broker, logs, settings, tls, tuning
     from queueing.api import open_files
+    from queueing.api.accepting import more_listeners
     from queueing.api.app import create_app
     from queueing.api.backend import CONNECTIONS
     from queueing.api.closing import keep_ending_closed
@@ -52,9 +53,12 @@ def main() -> None:
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
-            if local and self.started:
+            if not self.started:
+                return
+            protocol = partial(BoundedHeads, self.config, self.server_state, self.lifespan.state)
+            self.servers += await more_listeners(self.servers, protocol, self.config.ssl, self.config.backlog)
+            if local:
                 # Uvicorn has TLS on all of its sockets or on none. It does close this one with the others.
-                protocol = partial(BoundedHeads, self.config, self.server_state, self.lifespan.state)
                 loop = asyncio.get_running_loop()
                 self.servers.append(await loop.create_server(protocol, sock=local, backlog=self.config.backlog))
 

@@ -3,13 +3,16 @@
 import asyncio
 import gc
 import resource
+import socket
 import subprocess
 import sys
 import weakref
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
+import uvloop
 
+from queueing.api.accepting import more_listeners
 from queueing.api.auth.tokens import TokenCache
 from queueing.api.idle_polls import IdlePolls
 from queueing.api.long_polling import Watcher
@@ -221,6 +224,31 @@ def test_a_refused_change_of_the_configuration_fails_only_the_agent_that_asked_f
 
     elsewhere = {"namespaces": ["other"]}
     assert outcomes(service, arrival("a", **elsewhere), arrival("b", **elsewhere)) == [Conflict, None]
+
+
+def test_a_turn_of_the_event_loop_accepts_many_connections():
+    accepted = []
+
+    class Closing(asyncio.Protocol):
+        def connection_made(self, transport):
+            accepted.append(transport)
+            transport.close()
+
+    async def turns_to_accept(count):
+        servers = [await asyncio.get_running_loop().create_server(Closing, "127.0.0.1", 0, backlog=count)]
+        servers += await more_listeners(servers, Closing, None, count)
+        with ExitStack() as clients:
+            for server in servers:
+                clients.callback(server.close)
+            for _ in range(count):
+                clients.enter_context(socket.create_connection(servers[0].sockets[0].getsockname()))
+            turns = 0
+            while len(accepted) < count:
+                await asyncio.sleep(0)
+                turns += 1
+        return turns
+
+    assert uvloop.run(turns_to_accept(100)) <= 10
 
 
 def test_the_api_raises_its_limit_on_open_files():
