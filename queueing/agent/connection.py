@@ -6,6 +6,7 @@ Both go on through any outage. Meanwhile the supervisors hold the pods to the de
 import asyncio
 import logging
 import random
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
@@ -32,8 +33,8 @@ _YOUNG_SECONDS, _YOUNG_TICK_SECONDS, _TICK_SECONDS = 10, 0.2, 1
 
 
 class Connection:
-    def __init__(self, client: AsyncClient, settings: Settings, id: str) -> None:
-        self._client, self._settings, self._id = client, settings, id
+    def __init__(self, client: AsyncClient, settings: Settings, id: str, on_answer: Callable[[], None]) -> None:
+        self._client, self._settings, self._id, self._on_answer = client, settings, id, on_answer
         self._news = asyncio.Event()
         self._registered = asyncio.Event()
         self._reported = asyncio.Event()
@@ -90,6 +91,7 @@ class Connection:
             else:
                 self._note_trouble("asking", None)
                 self._pods.follow(assigned, known, asked_at)
+                self._on_answer()
                 longest = CHECK_SECONDS if problem else POLL_SECONDS
                 # An answer may be as old as the wait, and the next one comes a wait later.
                 failures, wait = 0, poll_seconds(min([longest, *(each.lease_seconds / 4 for each in assigned)]))

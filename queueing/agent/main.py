@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx2
 
 from queueing.agent import accounts, cgroups, data_folder, machine
+from queueing.agent.alive_file import AliveFile
 from queueing.agent.connection import Connection
 from queueing.agent.settings import Settings
 from queueing.client.asynchronous import AsyncClient
@@ -29,6 +30,7 @@ def run(
     data_dir: str | None,
     address: str | None,
     report_seconds: float,
+    alive_file: str | None,
 ) -> None:
     """It takes over the process's signals, so call it from the main thread."""
     if sys.platform != "linux":
@@ -45,7 +47,7 @@ def run(
         host, own_labels = httpx2.URL(url).host, machine.platform_labels() | dict(labels)
         try:
             settings = Settings(node, url, host, address, own_labels, hardware, served, folder, parents, report_seconds)
-            asyncio.run(_serve(settings, token, id))
+            asyncio.run(_serve(settings, token, id, AliveFile(alive_file)))
         finally:
             if parents is not None:
                 cgroups.release(parents)
@@ -59,8 +61,8 @@ def _cgroups(id: str) -> cgroups.Parents | None:
         return None
 
 
-async def _serve(settings: Settings, token: str, id: str) -> None:
+async def _serve(settings: Settings, token: str, id: str, alive_file: AliveFile) -> None:
     async with AsyncClient(settings.url, token) as client:
-        connection = Connection(client, settings, id)
+        connection = Connection(client, settings, id, alive_file.touch)
         await until_stopped(connection.run())
         await connection.leave()

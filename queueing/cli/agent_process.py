@@ -23,6 +23,7 @@ class Flags(TypedDict):
     data_dir: str | None
     address: str | None
     report_seconds: float
+    alive_file: str | None
 
 
 def become(flags: Flags) -> NoReturn:

@@ -8,6 +8,7 @@ import typer
 from queueing.cli import agent_process
 from queueing.cli.options import not_blank, pairs, seconds
 from queueing.model.measurements import LONGEST_REPORT_SECONDS, REPORT_SECONDS
+from queueing.model.pods import POLL_SECONDS
 
 
 def agent(
@@ -47,6 +48,9 @@ def agent(
     report_every: Annotated[
         str, typer.Option(metavar="DURATION", help="How often it sends what its running pods use, from 1s to 2m.")
     ] = f"{REPORT_SECONDS}s",
+    alive_file: Annotated[
+        Path | None, typer.Option(help=f"A file to touch at least every {POLL_SECONDS} s while the service answers.")
+    ] = None,
 ) -> None:
     """Register this machine as a Node, and run the commands that are placed on it.
 
@@ -63,5 +67,6 @@ def agent(
             "data_dir": str(data_dir) if data_dir else None,
             "address": address,
             "report_seconds": report_seconds,
+            "alive_file": str(alive_file) if alive_file else None,
         }
     )
