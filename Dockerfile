@@ -1,4 +1,6 @@
-FROM python:3.11-slim AS build
+ARG PYTHON_IMAGE=python:3.11-slim
+
+FROM $PYTHON_IMAGE AS build
 RUN python -m venv /opt/queueing
 WORKDIR /source
 COPY requirements.txt ./
@@ -10,7 +12,7 @@ COPY workers workers
 COPY migrations migrations
 RUN /opt/queueing/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.11-slim
+FROM $PYTHON_IMAGE
 RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin queueing
 COPY --from=build /opt/queueing /opt/queueing
 ENV PATH=/opt/queueing/bin:$PATH PYTHONUNBUFFERED=1

@@ -8,7 +8,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: help install demo test test-system test-quick test-peers test-torchrun test-workflows test-kubernetes bench bench-kubernetes chaos pictures lint format pins compose-up compose-down
+.PHONY: help install demo test test-system test-quick test-peers test-torchrun test-workflows test-kubernetes test-compose bench bench-kubernetes chaos pictures lint format pins compose-up compose-down
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -41,6 +41,9 @@ test-workflows: .venv/.installed-dev ## Run real Snakemake and Airflow workflows
 
 test-kubernetes: .venv/.installed-dev ## Run the bridge against two real control planes; it installs them from conda-forge, unless KUBERNETES_PROGRAMS names their folder
 	$(BIN)/python -m pytest $(addprefix tests/end_to_end/kubernetes/,check_gating.py check_kinds.py check_dispatch.py check_faults.py) $(ARGS)
+
+test-compose: .venv/.installed-dev ## Build the images, and use a Compose stack of its own; it needs Docker, and PYTHON_IMAGE and the like name other base images
+	COMPOSE="$(COMPOSE)" $(BIN)/python -m pytest $(addprefix tests/end_to_end/compose/,check_stack.py check_bridge_image.py) $(ARGS)
 
 bench-kubernetes: .venv/.installed-dev ## Time the bridge on 2,000 Jobs, beside a loop that only unsuspends them
 	$(BIN)/python -m bench.kubernetes $(ARGS)

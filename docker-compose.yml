@@ -2,7 +2,10 @@
 name: queueing
 
 x-queueing: &queueing
-  build: .
+  build:
+    context: .
+    args:
+      PYTHON_IMAGE: ${PYTHON_IMAGE:-python:3.11-slim}
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -19,18 +22,21 @@ x-after-migration: &after-migration
 
 x-health: &health
   interval: 5s
-  timeout: 5s
+  timeout: 15s
   retries: 6
-  start_period: 30s
+  # A busy machine can need over a minute. A quick start waits no longer for this.
+  start_period: 3m
 
 services:
   postgres:
-    image: postgres:18
+    image: ${POSTGRES_IMAGE:-postgres:18}
     command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: queueing
       POSTGRES_DB: queueing
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make compose-up}
+      # The default of version 18. An older POSTGRES_IMAGE would otherwise keep its data outside the volume.
+      PGDATA: /var/lib/postgresql/18/docker
     volumes:
       - postgres:/var/lib/postgresql
     shm_size: 256m
@@ -42,10 +48,12 @@ services:
 
   # Redis carries only wake-up calls, so it keeps nothing.
   redis:
-    image: redis:8
+    image: ${REDIS_IMAGE:-redis:8}
     command: [redis-server, --port, "6379", --save, "", --requirepass, "${REDIS_PASSWORD:?run make compose-up}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?run make compose-up}
+    # Some of its images declare a volume here, and each `down` would leave one behind.
+    tmpfs: [/data]
     healthcheck:
       <<: *health
       test: [CMD-SHELL, redis-cli -p 6379 ping | grep -q PONG]
@@ -108,7 +116,10 @@ services:
   agent:
     <<: *queueing
     profiles: [agent]
-    command: [queueing, agent, --data-dir, /var/lib/queueing-agent, --label, "${QUEUEING_AGENT_LABELS:-pool=compose}"]
+    command: [
+      queueing, agent, --data-dir, /var/lib/queueing-agent, --alive-file, /run/agent-alive,
+      --label, "${QUEUEING_AGENT_LABELS:-pool=compose}",
+    ]
     # Only root can run commands as another account, nobody, who cannot read the token and has no capabilities.
     user: "0"
     cap_add: [CHOWN, DAC_OVERRIDE, KILL, SETGID, SETUID, SYS_PTRACE]
@@ -124,10 +135,13 @@ services:
     networks: [agents]
     depends_on:
       api: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD-SHELL, find /run/agent-alive -mmin -1 | grep -q .]
     restart: unless-stopped
 
   grafana:
-    image: grafana/grafana:12.4.4
+    image: ${GRAFANA_IMAGE:-grafana/grafana:12.4.4}
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     environment:

@@ -1,5 +1,6 @@
 # From the repository's root: docker build -f deploy/kubernetes/Dockerfile -t queueing-bridge .
-FROM python:3.11-slim
+ARG PYTHON_IMAGE=python:3.11-slim
+FROM $PYTHON_IMAGE
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE requirements.txt ./
 COPY queueing queueing

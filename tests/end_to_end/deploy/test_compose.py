@@ -131,6 +131,7 @@ def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis,
         "/etc/queueing/tls.key", str(pair.key)
     )
     text = text.replace("/var/lib/queueing-agent", str(tmp_path / "agent"))
+    text = text.replace("/run/agent-alive", str(tmp_path / "agent-alive"))
     services = yaml.safe_load(interpolated(text, secrets))["services"]
     services["redis"]["command"] += ["--bind", "127.0.0.1"]
 
@@ -175,8 +176,8 @@ def test_each_service_runs_with_its_own_command_and_environment(tmp_path, redis,
             secrets["QUEUEING_AGENT_TOKEN"] = client.create_token("compose", "agent").token
             services = yaml.safe_load(interpolated(text, secrets))["services"]
             command = [*with_only(services["agent"]["cap_add"]), *services["agent"]["command"]]
-            agent = Program("agent", tmp_path, command, environment("agent"), lambda: "is ready" in agent.logged())
-            started.enter_context(running(agent))
+            services["agent"]["command"] = command
+            started.enter_context(service("agent"))
             script = "id -u > /dev/stdout; grep CapEff /proc/self/status; exec sleep 120"
             client.submit({"name": "second", "queue": "team", "requests": {"cpu": 1}, "command": ["sh", "-c", script]})
             wait_until(lambda: "CapEff" in output_of(client, "logs", "second"))
