@@ -51,7 +51,7 @@ bench-kubernetes: .venv/.installed-dev ## Time the bridge on 2,000 Jobs, beside 
 bench: .venv/.installed-dev ## Measure speed on a temporary stack; ARGS=growth for the long runs
 	$(BIN)/python -m bench $(ARGS)
 
-chaos: .venv/.installed-dev ## Kill and freeze a temporary stack under load, and audit it; ARGS="1 2 3" for seeds
+chaos: .venv/.installed-dev ## Inject faults into a temporary stack under load, and audit it; ARGS="1 2 3" for seeds
 	$(BIN)/python -m bench.chaos $(ARGS)
 
 pictures: .venv/.installed-dev ## Take the docs' pictures of the web page again, from a temporary stack, in 15 minutes

@@ -12,9 +12,11 @@ from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from queueing.model.errors import Unavailable
 from queueing.scheduling.explain.lines import LineExplainer, LineReason, unexplained
 from queueing.service.context import Service
 from queueing.store import locks
+from queueing.store.database import StatementFailed
 from queueing.store.reporting import reasons
 from queueing.store.reporting.reasons import ExplainedQueue, Line
 from queueing.store.scheduling import snapshots
@@ -40,8 +42,10 @@ def refresh(service: Service) -> float:
         tried = time.monotonic()
         try:
             service.database.transaction(partial(_explain_group, group=group), snapshots.ISOLATION)
-        except Exception:
-            # A timeout counts too, or the group would be tried first each time. If Postgres is away, this raises.
+        except Exception as error:
+            if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
+                raise  # The group is not at fault.
+            # A timeout counts too, or the group would be tried first each time.
             rest = max(_LATEST, _group_rest(_since(tried)))
             service.database.transaction(partial(_give_up, group=group, rest=rest))
             log.exception("The lines of %s could not be explained", group, extra={"domain": group})

@@ -8,8 +8,10 @@ import pytest
 from queueing.model.errors import Unavailable
 from queueing.service.context import Service
 from queueing.service.operations import upkeep
+from queueing.service.reporting import pending_reasons
 from queueing.service.scheduling import admission
 from queueing.store.database import Database
+from queueing.store.reporting import reasons
 from tests.support.queues import whole_queue
 from tests.support.service import NoWorkers
 
@@ -66,3 +68,17 @@ def test_a_pass_that_meets_a_full_disk_does_not_make_its_group_back_off(service)
 
     admission.run(service, "queue/team")
     assert service.states("w") == ["Admitted"]
+
+
+def test_a_group_whose_reasons_found_no_room_is_explained_as_soon_as_there_is_some(service, monkeypatch, caplog):
+    service.apply(whole_queue("team", {"spot": 0}))
+    service.submit("w")
+    service.settle()
+
+    with monkeypatch.context() as patch, pytest.raises(Unavailable, match="disk is full"):
+        patch.setattr(reasons, "shapes", lambda transaction, *_: transaction.run("DO $$ BEGIN RAISE disk_full; END $$"))
+        pending_reasons.refresh(service)
+
+    pending_reasons.refresh(service)
+    assert service.sql("SELECT reason FROM dashboard.pending_reasons") == [("NeverFits",)]
+    assert caplog.records == []
