@@ -88,7 +88,9 @@ def regroup(transaction: Transaction) -> None:
         moved=as_json(moved),
     )
     journal, unchecked = transaction.journal(), take_nodes_from_wakeups(transaction, list(stored))
-    for name in moved:
+    # A queue that leaves may take with it a wake-up that was meant for its whole group.
+    left = {stored[name] for name in moved}
+    for name in (each for each in stored if stored[each] in left):
         journal.wake(name, Reason.RECONFIGURED)
     pods = pods_by_queue(transaction, unchecked)
     add_wakeups(journal, regrouping.wakeups_for_pods(catalog, [Reason.RECONFIGURED], pods))

@@ -315,3 +315,16 @@ def test_an_upgrade_splits_the_one_group_with_its_released_room_and_its_news(sit
     assert (groups(sites), placed(sites)) == ({"x": FIRST, "y": SECOND}, {"y1": "b"})
     sites.settle()
     assert placed(sites) == {"x2": "a", "y1": "c"}
+
+
+def test_an_upgrade_wakes_the_queues_that_stay_in_the_first_group(sites):
+    """One queue carried the news of every node, and it may be one that leaves."""
+    sites.apply([on_site("a", "x", ready=False)])
+    start(sites, "x1")
+    sites.apply([on_site("a", "x")])
+    sites.sql("UPDATE cluster_queues SET domain = 'nodes'; UPDATE wakeups SET cluster_queue = 'y'")
+
+    sites.database.transaction(regroup)
+    sites.settle()
+
+    assert placed(sites) == {"x1": "a"}
