@@ -148,9 +148,6 @@ class Sweep:
         self._attempt("silent bridges", partial(notice_silent_bridges, service))
         self._attempt("repair", partial(repair.repair_if_due, service))
         is_behind = self._attempt("measurements", partial(measurements.sum_changes, service))
-        if time.monotonic() >= self._next_explaining:
-            rest = self._attempt("pending reasons", partial(pending_reasons.refresh, service))
-            self._next_explaining = time.monotonic() + (rest or 0)
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
             self._attempt("leftovers", partial(upkeep.clear_leftovers, service))
@@ -171,4 +168,7 @@ class Sweep:
             self._attempt("old workloads", partial(upkeep.retire_workloads, service)),
             self._attempt("old events", partial(counting.retire_counted_events, service)),
         )
+        if time.monotonic() >= self._next_explaining:
+            rest = self._attempt("pending reasons", partial(pending_reasons.refresh, service))
+            self._next_explaining = time.monotonic() + (rest or 0)
         return 0 if is_behind or upkeep.BATCH in retired else UPKEEP_SECONDS
