@@ -182,7 +182,7 @@ class World:
         self._change({Key(kind, "", name): None for name in names})
 
     def _change(self, changes):
-        before, after = self.catalog, self.catalog.changed(self.catalog.revision + 1, changes)
+        before, after = self.catalog, self.catalog.changed(self.catalog.revision + bool(changes), changes)
         leaving = regrouping.leaving_the_nodes(before, after)
         if any(w.cluster_queue in leaving and any(neighbours_in(w)) for w in self.workloads.values()):
             raise Conflict("pods are still on nodes")

@@ -8,7 +8,6 @@ import typer
 from queueing.cli import agent_process
 from queueing.cli.options import not_blank, pairs, seconds
 from queueing.model.measurements import LONGEST_REPORT_SECONDS, REPORT_SECONDS
-from queueing.model.pods import POLL_SECONDS
 
 
 def agent(
@@ -49,7 +48,7 @@ def agent(
         str, typer.Option(metavar="DURATION", help="How often it sends what its running pods use, from 1s to 2m.")
     ] = f"{REPORT_SECONDS}s",
     alive_file: Annotated[
-        Path | None, typer.Option(help=f"A file to touch at least every {POLL_SECONDS} s while the service answers.")
+        Path | None, typer.Option(help="A file to touch whenever the service answers, for a health check.")
     ] = None,
 ) -> None:
     """Register this machine as a Node, and run the commands that are placed on it.
