@@ -121,7 +121,8 @@ async def fleet(service: Service, meter: Meter, scale: float) -> Json:
         print(f"fleet: {figures}", file=sys.stderr)
 
         await asyncio.sleep(POLL_SECONDS * min(1, scale))
-        figures["idle_percent_of_a_core"] = await _percent_of_a_core(meter, POLL_SECONDS * max(1, round(3 * scale)))
+        idle_seconds = POLL_SECONDS * max(1, round(3 * scale))
+        figures["idle_percent_of_a_core"] = await meter.percent_of_a_core(lambda: asyncio.sleep(idle_seconds))
         figures |= await _turnovers(site, tasks)
         print(f"fleet: {figures}", file=sys.stderr)
 
@@ -131,12 +132,6 @@ async def fleet(service: Service, meter: Meter, scale: float) -> Json:
         weighing.cancel()
         site.stop_agents()
     return figures
-
-
-async def _percent_of_a_core(meter: Meter, seconds: float) -> float:
-    began, before = time.monotonic(), meter.cpu_seconds()
-    await asyncio.sleep(seconds)
-    return round(100 * (meter.cpu_seconds() - before) / (time.monotonic() - began), 1)
 
 
 async def _turnovers(site: Site, tasks: asyncio.TaskGroup) -> Json:

@@ -138,9 +138,7 @@ async def waiting(service: Service, meter: Meter, count: int) -> Json:
 async def idle(service: Service, meter: Meter, seconds: float) -> Json:
     await turnover(service, "before", 1000)
     await asyncio.sleep(5)
-    before = meter.cpu_seconds()
-    await asyncio.sleep(seconds)
-    return {"percent_of_a_core": round((meter.cpu_seconds() - before) / seconds * 100, 1)}
+    return {"percent_of_a_core": await meter.percent_of_a_core(lambda: asyncio.sleep(seconds))}
 
 
 async def soak(service: Service, meter: Meter, seconds: float) -> Json:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 
 import psutil
 import psycopg
@@ -68,14 +67,11 @@ async def measuring(service: Service, meter: Meter, scale: float) -> Json:
         await asyncio.sleep(1)
     await asyncio.sleep(POLL_SECONDS)
 
-    async def percent_of_a_core(work: Callable[[], Awaitable[object]]) -> float:
-        began, before = time.monotonic(), meter.cpu_seconds()
-        await work()
-        return round(100 * (meter.cpu_seconds() - before) / (time.monotonic() - began), 1)
-
     figures: Json = {
-        "silent_percent_of_a_core": await percent_of_a_core(lambda: asyncio.sleep(3 * POLL_SECONDS)),
-        "percent_of_a_core": await percent_of_a_core(lambda: asyncio.gather(*(node.report(900) for node in nodes))),
+        "silent_percent_of_a_core": await meter.percent_of_a_core(lambda: asyncio.sleep(3 * POLL_SECONDS)),
+        "percent_of_a_core": await meter.percent_of_a_core(
+            lambda: asyncio.gather(*(node.report(900) for node in nodes))
+        ),
     }
     if (idle := len((await service.call("GET", "/v1/usage/idle-gpus"))["items"])) != len(items):
         raise ServiceError(f"{idle} workloads are listed as idle, and not {len(items)}")

@@ -1,7 +1,8 @@
 """Starts a temporary service as `queueing up` does, and measures its memory, CPU, tables and connections."""
 
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -51,6 +52,12 @@ class Meter:
                 with suppress(psutil.NoSuchProcess):
                     total += sum(process.cpu_times()[:4])
         return total
+
+    async def percent_of_a_core(self, work: Callable[[], Awaitable[object]]) -> float:
+        """Returns how much of a core all processes take while `work` runs."""
+        began, before = time.monotonic(), self.cpu_seconds()
+        await work()
+        return round(100 * (self.cpu_seconds() - before) / (time.monotonic() - began), 1)
 
     def busy_tables(self) -> int:
         """Returns the megabytes of all tables and their indexes, except the tables whose rows are kept for good."""

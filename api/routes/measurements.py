@@ -9,8 +9,8 @@ from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import backend_of, call
 from queueing.api.openapi import returns
 from queueing.api.routes.usage import Since, Until, report_slot
-from queueing.api.routes.workloads import WORKLOAD, NameInQuery
-from queueing.api.wire import NAME_PATTERN, NameInPath, json_response
+from queueing.api.routes.workloads import WORKLOAD, ClusterQueueInQuery, NameInQuery
+from queueing.api.wire import NameInPath, json_response
 from queueing.manifests.fields import MAX_SECONDS
 from queueing.manifests.usage_query import read_time
 from queueing.model.access import Right
@@ -19,8 +19,6 @@ from queueing.service.reporting import measured
 from queueing.store.reporting.measured import Filter
 
 router = APIRouter(tags=["Usage"])
-
-_ClusterQueue = Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)]
 
 
 @router.get("/v1/usage/measured", responses=returns(schemas.MeasuredUsage))
@@ -34,7 +32,7 @@ async def read_measured_usage(
     until: Until = None,
     namespace: NameInQuery = None,
     owner: NameInQuery = None,
-    cluster_queue: _ClusterQueue = None,
+    cluster_queue: ClusterQueueInQuery = None,
     sort: Annotated[
         Literal["gpu", "cpu", "memory"], Query(description="Workloads that left most of it unused come first")
     ] = "gpu",
@@ -56,7 +54,7 @@ async def list_idle_gpus(
     ] = IDLE_SECONDS,
     namespace: NameInQuery = None,
     owner: NameInQuery = None,
-    cluster_queue: _ClusterQueue = None,
+    cluster_queue: ClusterQueueInQuery = None,
 ) -> Response:
     """The running workloads that hold GPUs and leave some of them idle."""
     filter = Filter(caller_of(request).narrowed(namespace), owner, cluster_queue)

@@ -10,7 +10,8 @@ from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import backend_of
 from queueing.api.openapi import returns
-from queueing.api.wire import NAME_PATTERN, NameInPath, json_response
+from queueing.api.routes.workloads import ClusterQueueInQuery
+from queueing.api.wire import NameInPath, json_response
 from queueing.manifests.selectors import read_label_selector
 from queueing.model.access import Right
 from queueing.service.reporting import node_overview, overview
@@ -40,7 +41,7 @@ async def read_cluster_queue_overview(request: Request, name: NameInPath) -> Res
 async def read_overview_history(
     request: Request,
     period: overview.Period = "1h",
-    cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
+    cluster_queue: ClusterQueueInQuery = None,
 ) -> Response:
     """Depth and use at the last sample of each step, and the waits of the workloads first admitted in each step."""
     return await _figures(request, overview.history, period, cluster_queue)

@@ -9,8 +9,8 @@ from queueing import schemas
 from queueing.api.auth.permissions import caller_of, credential_of, needs
 from queueing.api.backend import backend_of
 from queueing.api.openapi import returns
-from queueing.api.routes.workloads import NameInQuery
-from queueing.api.wire import NAME_PATTERN, json_response
+from queueing.api.routes.workloads import ClusterQueueInQuery, NameInQuery
+from queueing.api.wire import json_response
 from queueing.manifests.usage_query import read_time
 from queueing.model.access import Right
 from queueing.service.reporting import usage
@@ -34,7 +34,7 @@ async def read_usage(
     since: Since = None,
     until: Until = None,
     namespace: NameInQuery = None,
-    cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
+    cluster_queue: ClusterQueueInQuery = None,
 ) -> Response:
     """Resource-hours from admission to release, running work included, clipped to the window."""
     asked = by, read_time("since", since), read_time("until", until), caller_of(request).narrowed(namespace)

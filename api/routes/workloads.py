@@ -22,6 +22,7 @@ router = APIRouter(tags=["Workloads"])
 
 WORKLOAD = "/v1/namespaces/{namespace}/workloads/{name}"
 NameInQuery = Annotated[str | None, Query(pattern=NAME_PATTERN)]
+ClusterQueueInQuery = Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)]
 
 
 @router.get(WORKLOAD, responses=returns(schemas.Workload))
@@ -58,7 +59,7 @@ async def list_workloads(
     request: Request,
     namespace: NameInQuery = None,
     queue: NameInQuery = None,
-    cluster_queue: Annotated[str | None, Query(alias="clusterQueue", pattern=NAME_PATTERN)] = None,
+    cluster_queue: ClusterQueueInQuery = None,
     state: Annotated[
         list[StateOrOutcome] | None, Query(description="Repeatable. An outcome means the finished ones that have it")
     ] = None,

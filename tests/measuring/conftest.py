@@ -6,7 +6,7 @@ import pytest
 from tests.measuring import history
 from tests.service.reporting.history import dashboard_of
 from tests.support.agents import Lab
-from tests.support.service import InProcess, service
+from tests.support.service import after_playing, service
 
 __all__ = ["service"]
 
@@ -22,10 +22,7 @@ def lab(stack, tmp_path):
 @pytest.fixture(scope="session")
 def measured_service(databases):
     """The service after the history. Shared between tests: change nothing in it."""
-    shared = InProcess(databases.migrated())
-    history.play(shared)
-    yield shared
-    shared.database.close()
+    yield from after_playing(history.play, databases)
 
 
 @pytest.fixture(scope="session")

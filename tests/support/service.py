@@ -101,6 +101,16 @@ def _unless_refused(result):
     return result
 
 
+def after_playing(play, databases):
+    """The body of a fixture: a service on a database of its own, on which `play` has made a history."""
+    shared = InProcess(databases.migrated())
+    try:
+        play(shared)
+        yield shared
+    finally:
+        shared.database.close()
+
+
 @pytest.fixture
 def service(database_url):
     """Whatever the test does, the invariants must hold at its end, and no pass may have failed."""

@@ -2,7 +2,7 @@ import pytest
 
 from tests.service.reporting import cluster, fleet, timed
 from tests.service.reporting.history import dashboard_of, play
-from tests.support.service import InProcess, service
+from tests.support.service import after_playing, service
 
 __all__ = ["service"]
 
@@ -10,10 +10,7 @@ __all__ = ["service"]
 @pytest.fixture(scope="session")
 def played(databases):
     """The service after the history. Shared between tests: change nothing in it."""
-    shared = InProcess(databases.migrated())
-    play(shared)
-    yield shared
-    shared.database.close()
+    yield from after_playing(play, databases)
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +23,7 @@ def known(played):
 @pytest.fixture(scope="session")
 def fleet_played(databases):
     """A service with nodes. Shared between tests: change nothing in it."""
-    shared = InProcess(databases.migrated())
-    fleet.play(shared)
-    yield shared
-    shared.database.close()
+    yield from after_playing(fleet.play, databases)
 
 
 @pytest.fixture(scope="session")
@@ -42,10 +36,7 @@ def placed(fleet_played):
 @pytest.fixture(scope="session")
 def time_played(databases):
     """A service with budgets, a reservation and past use. Shared between tests: change nothing in it."""
-    shared = InProcess(databases.migrated())
-    timed.play(shared)
-    yield shared
-    shared.database.close()
+    yield from after_playing(timed.play, databases)
 
 
 @pytest.fixture(scope="session")
@@ -58,10 +49,7 @@ def scheduled(time_played):
 @pytest.fixture(scope="session")
 def cluster_played(databases):
     """A service with waiting work, checks, workers and agents. Shared between tests: change nothing in it."""
-    shared = InProcess(databases.migrated())
-    cluster.play(shared)
-    yield shared
-    shared.database.close()
+    yield from after_playing(cluster.play, databases)
 
 
 @pytest.fixture(scope="session")
