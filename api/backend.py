@@ -36,7 +36,8 @@ class Backend:
         self.service = service
         self.token_cache = TokenCache(service, admin_token)
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
-        self.watcher = Watcher(service, threads)
+        self.idle_polls = IdlePolls()
+        self.watcher = Watcher(service, threads, self.idle_polls.hear)
         self.submit = Batcher[submissions.Named, submissions.Submitted](partial(submissions.submit, service), threads)
         self._try_change = Batcher[changes.Change, schemas.Workload](partial(changes.try_change, service), threads)
         self._free_frozen_locks = Batcher[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
@@ -44,7 +45,6 @@ class Backend:
         self.assigned_pods = Batcher[assignments.Question, schemas.AssignedPods](
             partial(assignments.answer, service), threads
         )
-        self.idle_polls = IdlePolls()
         # These two must leave threads for the polls, however far behind they are.
         self.measure = Batcher[measurements.Report, None](
             partial(measurements.take_many, service), threads, most_at_once=2

@@ -1,27 +1,46 @@
-"""Gathers the polls of idle agents, so that a whole fleet renews its leases in a few transactions a second.
+"""Puts off the first read of an agent's poll, when nothing has changed since its last answer.
 
-Such a poll still reads at once when a notice names its node. Only a notice that falls between two polls waits.
+So a whole fleet renews its leases in a few transactions a second, and the poll of a busy agent reads once for each
+change. Such a poll still reads at once when a notice names its node.
 """
 
 import math
 from collections import OrderedDict
+from typing import NamedTuple
+
+from queueing import schemas
+from queueing.model import notices
+from queueing.service.agents.assignments import Question
 
 _EVERY_SECONDS = 0.25
 _FRESH_SECONDS = 1
-"""An agent that took longer to ask again may have missed notices, or have asked another process."""
+"""An agent that took longer to ask again may have had an answer from another process."""
+
+
+class _Answer(NamedTuple):
+    at: float
+    pods: schemas.AssignedPods
 
 
 class IdlePolls:
     def __init__(self) -> None:
-        self._ended_at = OrderedDict[str, float]()
+        self._answers = OrderedDict[str, _Answer]()
+        """By the topic of a node, its last answer, until a notice outdates that."""
 
-    def note_no_news(self, node: str, now: float) -> None:
-        """Call it when a poll has waited in vain."""
-        self._ended_at[node] = now
-        self._ended_at.move_to_end(node)
-        while next(iter(self._ended_at.values())) < now - _FRESH_SECONDS:
-            self._ended_at.popitem(last=False)
+    def note_answer(self, node: str, pods: schemas.AssignedPods, now: float) -> None:
+        """Call it only if no notice has named the node since the answer's read began."""
+        self._answers[topic := notices.of_node(node)] = _Answer(now, pods)
+        self._answers.move_to_end(topic)
+        while next(iter(self._answers.values())).at < now - _FRESH_SECONDS:
+            self._answers.popitem(last=False)
 
-    def first_read_at(self, node: str, now: float) -> float:
-        is_idle = self._ended_at.pop(node, -math.inf) >= now - _FRESH_SECONDS
-        return math.ceil(now / _EVERY_SECONDS) * _EVERY_SECONDS if is_idle else now
+    def hear(self, topic: str) -> None:
+        if topic == notices.EVERYTHING:
+            self._answers.clear()
+        self._answers.pop(topic, None)
+
+    def first_read_at(self, question: Question, now: float) -> float:
+        last = self._answers.pop(notices.of_node(question.node), None)
+        if last is None or last.at < now - _FRESH_SECONDS or question.is_news(last.pods):
+            return now
+        return math.ceil(now / _EVERY_SECONDS) * _EVERY_SECONDS

@@ -7,7 +7,7 @@ requests that a change concerns.
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 
@@ -95,8 +95,9 @@ class Waiter:
 class Watcher:
     """Follows the event feed for this process, keeps the newest events, and wakes the waiters of their topics."""
 
-    def __init__(self, service: Service, threads: Executor) -> None:
+    def __init__(self, service: Service, threads: Executor, on_notice: Callable[[str], None]) -> None:
         self._service = service
+        self._on_notice = on_notice
         self._threads = threads
         self._signals: dict[Hashable, set[asyncio.Event]] = defaultdict(set)
         self.waiting = self._waiting_for_events = 0
@@ -128,6 +129,7 @@ class Watcher:
     def _hear(self, topics: str) -> None:
         self._changed.set()
         for topic in topics.split():
+            self._on_notice(topic)
             self._wake((_NOTICE, topic))
 
     def close(self) -> None:

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -29,10 +28,13 @@ _MARK_MILLISECONDS = 60_000
 """If a mark expires before its task has run, a second task is queued, and takes the mark over."""
 _HOOK_MARK_MILLISECONDS = 5000
 _FAILURES = (KombuError, RedisError, OSError)
-# These are scripts because Redis has commands to compare and then set or delete only from 8.4 on.
-_TRANSFER_MARK = """
-    local task = redis.call('GET', KEYS[1])
-    if not task or task == ARGV[1] then return redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
+_MARK_AND_PUBLISH = """
+    local message, task, milliseconds, predecessor, is_forced = unpack(ARGV)
+    local holder = redis.call('GET', KEYS[1])
+    if not holder or holder == predecessor or is_forced == '1' then
+        redis.call('SET', KEYS[1], task, 'PX', milliseconds)
+        redis.call('LPUSH', KEYS[2], message)
+    end
 """
 _UNMARK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
@@ -54,7 +56,6 @@ def celery_app(redis_url: str, socket_timeout: float) -> Celery:
     app.conf.update(
         redis_transport.celery_settings(redis_url, transport_options),
         task_ignore_result=True,
-        task_publish_retry=False,
         # By default an error reply, such as READONLY or OOM, ends the worker.
         broker_channel_error_retry=True,
         broker_connection_retry_on_startup=True,
@@ -144,24 +145,14 @@ class Nudger:
             return due, pending
 
     def _publish(self, due: list[tuple[str, str]], pending: dict[str, bool]) -> None:
-        connection = self._connection()
-        client = connection.default_channel.client
+        client = self._connection().default_channel.client
         none_is_queued = any(pending.values()) and not client.llen(ADMISSION_QUEUE)
-        marks, tasks = client.pipeline(transaction=False), []
+        tasks = client.pipeline(transaction=False)
         for name, last_task in due:
-            tasks.append((name, task := str(uuid4())))
-            marks.eval(_TRANSFER_MARK, 1, _mark(name), last_task, task, _MARK_MILLISECONDS)
+            tasks.eval(*_mark_and_publish(name, predecessor=last_task))
         for name, may_be_lost in pending.items():
-            tasks.append((name, task := str(uuid4())))
-            # Nobody republishes a lost webhook task, so its mark is brief. A single name cannot flood the queue.
-            lasts = _HOOK_MARK_MILLISECONDS if name == HOOK_CALLS else _MARK_MILLISECONDS
-            marks.set(_mark(name), task, nx=not (may_be_lost and none_is_queued), px=lasts)
-        send = partial(self._app.send_task, connection=connection, ignore_result=True)
-        for (name, task), has_mark in zip(tasks, marks.execute(), strict=True):
-            if has_mark and name == HOOK_CALLS:
-                send(CALL_HOOKS, queue=HOOKS_QUEUE, task_id=task)
-            elif has_mark:
-                send(ADMIT, (name,), queue=ADMISSION_QUEUE, task_id=task)
+            tasks.eval(*_mark_and_publish(name, is_forced=may_be_lost and none_is_queued))
+        tasks.execute()
 
     def _connection(self) -> Any:
         if getattr(self._local, "connection", None) is None:
@@ -181,3 +172,14 @@ class Nudger:
 
 def _mark(name: str) -> str:
     return f"queueing:nudged:{name}"
+
+
+def _mark_and_publish(name: str, predecessor: str = "", is_forced: bool = False) -> tuple[object, ...]:
+    """Returns the arguments of the script that queues a task, unless another than `predecessor` has the mark."""
+    task = str(uuid4())
+    if name == HOOK_CALLS:
+        # Nobody republishes a lost webhook task, so its mark is brief. A single name cannot flood the queue.
+        queue, message, lasts = HOOKS_QUEUE, redis_transport.message(CALL_HOOKS, task, []), _HOOK_MARK_MILLISECONDS
+    else:
+        queue, message, lasts = ADMISSION_QUEUE, redis_transport.message(ADMIT, task, [name]), _MARK_MILLISECONDS
+    return _MARK_AND_PUBLISH, 2, _mark(name), queue, message, task, lasts, predecessor, int(is_forced)

@@ -7,6 +7,7 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 import redis
 from kombu.transport import redis as kombu_redis
 from redis.connection import parse_url
@@ -68,6 +69,23 @@ def celery_settings(url: str, transport_options: dict[str, Any]) -> dict[str, An
         "broker_port": options.get("port"),
         "broker_vhost": str(options["db"]),
     }
+
+
+def message(task: str, id: str, arguments: list[str]) -> bytes:
+    """Returns a task in version 2 of Celery's protocol, as this transport keeps it in a queue's list.
+
+    Celery's own publishing takes ten times as long, and cannot share a script with another command.
+    """
+    properties = {"delivery_tag": id, "delivery_info": {"exchange": "", "routing_key": ""}}
+    return msgspec.json.encode(
+        {
+            "headers": {"lang": "py", "task": task, "id": id},
+            "body": msgspec.json.encode([arguments, {}, {}]),  # Bytes are written as base64.
+            "content-type": "application/json",
+            "content-encoding": "utf-8",
+            "properties": properties | {"body_encoding": "base64"},
+        }
+    )
 
 
 class _Channel(kombu_redis.Channel):

@@ -162,15 +162,13 @@ async def assigned_pods(request: Request, name: NodeName) -> Response:
     clock = asyncio.get_running_loop().time
     deadline = clock() + body.wait
     with backend.watcher.watch(credential_of(request), notice_topics(notices.of_node(name)), request.receive) as waiter:
-        await waiter.wait(min(deadline, backend.idle_polls.first_read_at(name, clock())))
+        question = assignments.Question(name, body.agent, caller_of(request), body.known, asked_at)
+        await waiter.wait(min(deadline, backend.idle_polls.first_read_at(question, clock())))
         while True:
-            question = assignments.Question(name, body.agent, caller_of(request), body.known, asked_at)
-            answer = await backend.assigned_pods(question)
-            if question.is_news(answer):
-                return json_response(answer)
-            if not await waiter.wait(deadline):
-                if body.wait:
-                    backend.idle_polls.note_no_news(name, clock())
+            answer = await backend.assigned_pods(question._replace(caller=caller_of(request)))
+            if question.is_news(answer) or not await waiter.wait(deadline):
+                if not waiter.signal.is_set():
+                    backend.idle_polls.note_answer(name, answer, clock())
                 return json_response(answer)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import psycopg
-from sqlalchemy import Engine, create_engine, exc
+from sqlalchemy import Connection, Engine, create_engine, exc
 
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Unavailable
@@ -15,8 +15,9 @@ from queueing.store import locks
 from queueing.store.operations import statistics
 from queueing.store.postgres import hosts
 from queueing.store.postgres.pooling import pooling_of
+from queueing.store.postgres.session_settings import FROZEN_SECONDS, IS_ON_LINUX, SET_UP, SET_UP_ON_LINUX
 from queueing.store.postgres.watchdog import Watchdog
-from queueing.store.transaction import FROZEN_SECONDS, SET_UP, Transaction, driver_of
+from queueing.store.transaction import Transaction, driver_of, roll_back
 
 log = logging.getLogger(__name__)
 
@@ -101,17 +102,31 @@ def unreachable(error: BaseException | None) -> Unavailable:
     )
 
 
+def _beginning(isolation: str) -> str:
+    return f"BEGIN ISOLATION LEVEL {isolation}; {SET_UP}"
+
+
+def _begin(connection: Connection, beginning: str) -> None:
+    """Sends all the statements as one message."""
+    driver, known = driver_of(connection), connection.info
+    if "is_on_linux" not in known:
+        known["is_on_linux"] = driver.execute(f"SELECT {IS_ON_LINUX}".encode()).fetchone() == (True,)
+    driver.execute((f"{beginning}; {SET_UP_ON_LINUX}" if known["is_on_linux"] else beginning).encode(), prepare=False)
+
+
 class Database:
     def __init__(self, url: str, connections: int = 8) -> None:
         self.url = url
         self.watchdog = Watchdog(conninfo_for(url))
         """A server starts it, so that it never waits for Postgres without end."""
         pool = {"pool_size": connections, "max_overflow": 0, "pool_timeout": 10, "pool_use_lifo": True}
-        self.engine = engine_for(url, self.watchdog, isolation_level=_USUAL, **pool)
+        # The driver's own BEGIN would be a round trip by itself.
+        self.engine = engine_for(url, self.watchdog, isolation_level="AUTOCOMMIT", **pool)
         self.catalog = Catalog()
         """The newest catalog that this process has seen."""
         self.bytes_sent = 0
         """The bytes sent since the statistics were last checked. They follow the growth of the tables."""
+        self._look_after_bytes = statistics.LEAST_BYTES
         self.has_met_full_disk = False
         """Postgres has refused a write for lack of room, since this was last cleared."""
 
@@ -129,16 +144,11 @@ class Database:
 
         It must be safe to run twice, because it is run again if its answer is lost.
         """
-        return self.retrying(work, "AUTOCOMMIT")
+        return self._retrying(work, None)
 
     def plain_transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
-        """Runs work that needs neither the time nor the configuration."""
-
-        def enter(transaction: Transaction) -> T:
-            transaction.run(f"SELECT {SET_UP}")
-            return work(transaction)
-
-        return self.retrying(enter, isolation)
+        """Runs work that needs neither the time nor the configuration, or that takes a lock before it observes them."""
+        return self._retrying(work, _beginning(isolation))
 
     def transaction(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
         """Runs work that reads or writes anything but the state of a workload."""
@@ -153,17 +163,20 @@ class Database:
         """Runs work that changes workloads. The configuration cannot change until it ends."""
 
         def enter(transaction: Transaction) -> T:
-            transaction.run(f"SELECT {SET_UP}, {locks.SHARE_CONFIGURATION_GATE}")
             transaction.observe(numbers)
             return work(transaction)
 
-        return self.retrying(enter)
+        return self._retrying(enter, f"{_beginning(_USUAL)}; {locks.SHARE_CONFIGURATION_GATE}")
 
-    def retrying(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
+    def once(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
+        """Like `plain_transaction`, but it raises `Contended` instead of trying again."""
+        return self._once(work, _beginning(isolation))
+
+    def _retrying(self, work: Callable[[Transaction], T], beginning: str | None) -> T:
         deadline = time.monotonic() + 8
         for attempt in range(_ATTEMPTS):
             try:
-                return self.once(work, isolation)
+                return self._once(work, beginning)
             except Contended as error:
                 last = error
                 if getattr(error.__cause__, "sqlstate", None) == _LOCKED:
@@ -175,9 +188,9 @@ class Database:
             raise unreachable(last.__cause__)
         raise Unavailable("What the request needs is locked by other work; nothing was changed, so try again")
 
-    def once(self, work: Callable[[Transaction], T], isolation: str = _USUAL) -> T:
-        result = self._transact(work, isolation)
-        if self.bytes_sent >= statistics.LOOK_AFTER_BYTES:
+    def _once(self, work: Callable[[Transaction], T], beginning: str | None) -> T:
+        result = self._transact(work, beginning)
+        if self.bytes_sent >= self._look_after_bytes:
             try:
                 self.refresh_statistics()
             except Exception as error:  # The work is committed, so its caller must get the result.
@@ -186,25 +199,29 @@ class Database:
 
     def refresh_statistics(self, *, counting: bool = False) -> None:
         def work(transaction: Transaction) -> None:
-            connection = driver_of(transaction.connection)
-            connection.execute(f"SELECT {SET_UP}".encode())
-            statistics.analyze_outgrown(connection, counting=counting)
+            has_grown = statistics.analyze_outgrown(driver_of(transaction.connection), counting=counting)
+            longer = min(2 * self._look_after_bytes, statistics.MOST_BYTES)
+            self._look_after_bytes = statistics.LEAST_BYTES if has_grown else longer
 
         self.bytes_sent = 0
         # Only the workers count, and they can wait for a retry. A request cannot.
-        (self.retrying if counting else self._transact)(work, _USUAL)
+        (self._retrying if counting else self._transact)(work, _beginning(_USUAL))
 
-    def _transact(self, work: Callable[[Transaction], T], isolation: str) -> T:
+    def _transact(self, work: Callable[[Transaction], T], beginning: str | None) -> T:
         driver, committing = None, False
         ticket = self.watchdog.enter()
         try:
             with self.engine.connect() as connection:
                 driver = ticket.connection = driver_of(connection)
-                if isolation != _USUAL:
-                    connection.execution_options(isolation_level=isolation)
                 # If the connection has died, the rollback fails too, and SQLAlchemy then renews the whole pool.
                 with connection.begin():
-                    result = work(Transaction(connection, self))
+                    try:
+                        if beginning is not None:
+                            _begin(connection, beginning)
+                        result = work(Transaction(connection, self))
+                    except Exception:
+                        roll_back(driver)
+                        raise
                     committing = True
                 self.watchdog.note_answer(driver)
                 return result

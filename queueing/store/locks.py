@@ -26,7 +26,7 @@ from typing import Any
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Unavailable
 from queueing.model.fingerprint import fingerprint
-from queueing.store.transaction import SET_UP, Transaction
+from queueing.store.transaction import Transaction
 
 # Advisory locks are pairs of integers. The first spells "queu".
 APPLY_LOCK, CONFIGURATION_GATE, MIGRATION_LOCK, STATUS_LOCK = (f"1903519093, {number}" for number in (1, 2, 3, 4))
@@ -51,8 +51,7 @@ STOP_THE_SERVICE = (
 
 
 def lock_apply(transaction: Transaction) -> None:
-    """Must be the transaction's first statement, since it also applies the settings."""
-    transaction.run(f"SELECT {SET_UP}, pg_advisory_xact_lock({APPLY_LOCK})")
+    transaction.run(f"SELECT pg_advisory_xact_lock({APPLY_LOCK})")
 
 
 # 3. Scheduling groups, which are stored as `domains`. Whoever takes one also updates its row, so that a pass with an
@@ -62,9 +61,9 @@ def lock_apply(transaction: Transaction) -> None:
 def try_lock_group_for_pass(transaction: Transaction, group: str) -> int | None:
     """Returns the group's epoch, or None if it is taken or backing off. Must be the transaction's first statement."""
     epoch: int | None = transaction.value(
-        f"""
-        SELECT (SELECT epoch FROM domains WHERE name = :group AND (retry_at IS NULL OR retry_at <= now())
-                FOR NO KEY UPDATE SKIP LOCKED), {SET_UP}
+        """
+        SELECT epoch FROM domains WHERE name = :group AND (retry_at IS NULL OR retry_at <= now())
+        FOR NO KEY UPDATE SKIP LOCKED
         """,
         group=group,
     )
@@ -92,8 +91,8 @@ def lock_groups(transaction: Transaction, groups: Iterable[str]) -> None:
 
 # 4. The configuration gate
 
-SHARE_CONFIGURATION_GATE = f"pg_advisory_xact_lock_shared({CONFIGURATION_GATE})"
-"""`Database.workload_transaction` selects this in its first statement."""
+SHARE_CONFIGURATION_GATE = f"SELECT pg_advisory_xact_lock_shared({CONFIGURATION_GATE})"
+"""`Database.workload_transaction` sends this together with BEGIN."""
 
 
 def close_configuration_gate(transaction: Transaction) -> None:

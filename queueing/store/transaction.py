@@ -1,7 +1,4 @@
-"""One open transaction: its statements, the database's time, and the configuration that it sees.
-
-Every setting is local to its transaction, so a transaction pooler may sit in front of Postgres.
-"""
+"""One open transaction: its statements, the database's time, and the configuration that it sees."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +8,7 @@ from typing import Any, Protocol
 
 import msgspec
 import psycopg
+from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Executable, text
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
@@ -19,32 +17,9 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.config.manifest import Key
 from queueing.model.errors import Unavailable
 from queueing.model.lifecycle.journal import Journal
+from queueing.store.postgres.session_settings import ALLOW_SCANS
 from queueing.store.tables import REVISION
 
-FROZEN_SECONDS = 10.0
-"""A process that leaves its transaction waiting this long loses it, and with it its locks."""
-
-_SETTINGS = {
-    "lock_timeout": "5s",
-    "statement_timeout": "55s",  # Before the watchdog cuts the connection, which a busy backend would not notice.
-    # This frees the locks of a frozen process that says nothing.
-    "idle_in_transaction_session_timeout": f"{FROZEN_SECONDS:g}s",
-    "timezone": "UTC",
-    # Every statement here has its index. `statistics` sees to it that Postgres plans anew when a table has grown.
-    "plan_cache_mode": "force_generic_plan",
-    "enable_seqscan": "off",
-    "enable_bitmapscan": "off",  # Unlike an index scan, it does not mark dead entries, and so reads them every time.
-    "enable_hashjoin": "off",
-    "enable_mergejoin": "off",
-    "jit": "off",
-}
-# This frees the locks of a frozen process that has stopped reading. Only Linux has the socket option: on macOS and
-# Windows, Postgres would log "not supported" in every transaction. There, `end_frozen_sessions` frees those locks.
-LIMIT_UNREAD_ANSWERS = f"""
-    CASE WHEN strpos(version(), 'linux') > 0 THEN set_config('tcp_user_timeout', '{FROZEN_SECONDS:g}s', true) END"""
-SET_UP = ", ".join(
-    [*(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items()), LIMIT_UNREAD_ANSWERS]
-)
 _MOMENT = """
     SELECT clock_timestamp(), (SELECT version_num FROM alembic_version),
            (SELECT revision FROM catalog), (SELECT coalesce(max(version), 0) FROM node_statuses),
@@ -57,6 +32,9 @@ _CATALOG_CHANGES = """
 """
 
 _MANY_ROWS = 1000
+
+Writes = dict[str, tuple[str, Any]]
+"""Statements, each with the value of its one parameter, by that one's name. Another can read it as `write_NAME`."""
 
 _encode = msgspec.json.Encoder().encode
 
@@ -77,6 +55,13 @@ def driver_of(connection: Connection) -> psycopg.Connection[Any]:
     driver = connection.connection.driver_connection
     assert isinstance(driver, psycopg.Connection)
     return driver
+
+
+def roll_back(driver: psycopg.Connection[Any]) -> None:
+    """The driver's own method forgets every prepared statement, and each would be planned several times again."""
+    if driver.pgconn.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+        with suppress(psycopg.OperationalError):  # A lost connection has no transaction either.
+            driver.pgconn.exec_(b"ROLLBACK")
 
 
 class ProcessState(Protocol):
@@ -112,6 +97,13 @@ class Transaction:
     def run(self, statement: str, **parameters: Any) -> int:
         return self._execute(statement, parameters).rowcount
 
+    def write(self, writes: Writes, result: str = "1", **parameters: Any) -> None:
+        """Runs as one statement those whose value is not empty. A value is sent as JSON, unless it is text."""
+        if writes := {name: write for name, write in writes.items() if write[1]}:
+            steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
+            values = {name: value if isinstance(value, str) else as_json(value) for name, (_, value) in writes.items()}
+            self.run(f"WITH {steps} SELECT {result}", **parameters, **values)
+
     def run_within(self, seconds: float, statement: str, **parameters: Any) -> None:
         """Gives the statement up, and keeps the transaction, if a lock takes longer than that to get."""
         usual = self.value("SELECT current_setting('lock_timeout')")
@@ -141,8 +133,7 @@ class Transaction:
 
     def allow_scans(self) -> None:
         """Restores the planner's defaults, for reports that read much of a table."""
-        names = ("plan_cache_mode", "enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin")
-        self.run("SELECT " + ", ".join(f"set_config('{name}', NULL, true)" for name in names))
+        self._cursor.execute(ALLOW_SCANS, prepare=False)
 
     def expect_new_rows(self, count: int) -> None:
         """Has Postgres plan anew before a large insert.
@@ -154,7 +145,7 @@ class Transaction:
             self._cursor.execute(b"DISCARD PLANS", prepare=False)
 
     def discard(self) -> None:
-        self._cursor.connection.rollback()
+        roll_back(self._cursor.connection)
 
     def journal(self) -> Journal:
         return Journal(self.catalog, self.now, self.draw)

@@ -31,7 +31,7 @@ def reading(counter=_READ):
     def counting(cursor, statement, *arguments, **options):
         connection = cursor.connection
         connection.prepare_threshold, connection.prepared_max = 0, 1000
-        if connection.autocommit or "ANALYZE" in str(statement):
+        if connection.info.transaction_status.name == "IDLE" or "ANALYZE" in str(statement):
             return execute(cursor, statement, *arguments, **options)
         before = read(connection)
         execute(cursor, statement, *arguments, **options)

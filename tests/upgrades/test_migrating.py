@@ -117,7 +117,7 @@ def test_requests_get_through_while_it_waits_for_a_long_transaction(service, thr
 
 
 def test_a_request_behind_a_long_one_is_told_to_try_again(service, threads, release, monkeypatch):
-    impatient = database.SET_UP.replace("'lock_timeout', '5s'", "'lock_timeout', '10ms'")
+    impatient = database.SET_UP.replace("lock_timeout = '5s'", "lock_timeout = '10ms'")
     monkeypatch.setattr(database, "SET_UP", impatient)
     release.midway = threads.pause(lambda: None)
     migration = threads.start(migrate, service.database.url, until=release.midway)

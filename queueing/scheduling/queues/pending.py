@@ -7,11 +7,13 @@ that cannot fit without reading them. Parked shapes come in pages as well, with 
 A queue that orders its LocalQueues by past use has a subqueue for each. Any other queue is a single subqueue.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from queueing.model.amounts import split
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.status import competing
+from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Variant, Workload
 from queueing.scheduling.queues.known_shapes import KnownShapes
 from queueing.scheduling.queues.lines import Lines
@@ -50,6 +52,8 @@ class PendingQueues:
         """The queues that admit. The shapes of the others stand in no line."""
         self._is_alone = len(snapshot.queues) == 1
         self._reads_ahead = snapshot.reads_ahead
+        self._released = _released(snapshot.wakeups) if self._is_alone and self._reads_ahead else {}
+        """By resource, until it has given the size of the first page that is read."""
         self._past_use = past_use
         self.lines = Lines(queues)
         self.shapes = KnownShapes(snapshot, self.lines)
@@ -240,6 +244,10 @@ class PendingQueues:
 
     def _read(self, shapes: list[Shape]) -> None:
         shapes = list(dict.fromkeys(shapes))
+        if self._released and (summary := (first := shapes[0]).summary):
+            # One read brings as many as take the place of those that left, and the one that will not fit.
+            fitting = (self._released.get(name, 0) // amount for name, amount in summary.needs.items() if amount)
+            first.page, self._released = max(first.page, min(min(fitting, default=0) + 1, _LARGEST_PAGE)), {}
         pages = self._backlog.waiting([ShapePage(shape.key, shape.cursor, shape.page) for shape in shapes])
         for shape, page in zip(shapes, pages, strict=True):
             if page and not self._is_served(page[0][0]):
@@ -255,3 +263,11 @@ class PendingQueues:
             for stored, _ in page:
                 if stored.id not in self._members:
                     self.track(self._workloads.current(stored))
+
+
+def _released(wakeups: Iterable[Wakeup]) -> dict[str, int]:
+    total = Counter[str]()
+    for wakeup in wakeups:
+        for pair, amount in wakeup.released.items():
+            total[split(pair)[1]] += amount
+    return total

@@ -126,7 +126,7 @@ def forget(service: Service, check: str, name: str, caller: Caller) -> schemas.P
         machines.notify(transaction, check)
         return view, woken
 
-    view, woken = service.database.retrying(work)
+    view, woken = service.database.plain_transaction(work)
     service.nudges.groups(woken)
     return view
 

@@ -54,7 +54,7 @@ def take_many(service: Service, reports: Sequence[Report]) -> list[QueueingError
             for pod in live
             if (measured := given[node].get(pod.id))
         ]
-        measurements.save(transaction, rows)
+        transaction.write(measurements.writes(rows))
         return results
 
     return service.database.transaction(work)

@@ -90,7 +90,7 @@ def _register_together(service: Service, arrivals: list[Arrival]) -> list[schema
                 each.caller.require_namespace(namespace)
         except QueueingError as error:
             settled[each.node] = error
-    for may_configure, run in ((False, service.database.transaction), (True, service.database.retrying)):
+    for may_configure, run in ((False, service.database.transaction), (True, service.database.plain_transaction)):
         if left := [each for each in arrivals if each.node not in settled]:
             outcome = run(partial(_register, left, may_configure))
             settled |= outcome.settled

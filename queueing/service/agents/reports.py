@@ -72,8 +72,7 @@ def take(service: Service, node: str, agent: str, reports: Sequence[Report], cal
             checkpointed_at = None if age is None else journal.now - timedelta(seconds=age)
             pod_reports.report(journal, workload, replace(pod, ended_at=ended_at, checkpointed_at=checkpointed_at))
         logs.append(transaction, list(outputs.values()))
-        measurements.save(transaction, measured)
-        journals.save(transaction, journal)
+        journals.save(transaction, journal, also=measurements.writes(measured))
         return [each.id for each in reports if (each.namespace, each.name) in held_by_others]
 
     return service.workload_transaction(work)

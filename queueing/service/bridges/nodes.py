@@ -47,7 +47,9 @@ def read(bridge: str, items: Sequence[dict[str, Any]]) -> Nodes:
 def mirror(service: Service, calling: Calling, nodes: Nodes) -> schemas.MirroredNodes:
     """Makes these the bridge's Nodes. Those that it had before, and that are not among them, are deleted."""
     work = partial(_mirror, calling, nodes)
-    result = service.database.transaction(partial(work, False)) or service.database.retrying(partial(work, True))
+    result = service.database.transaction(partial(work, False)) or service.database.plain_transaction(
+        partial(work, True)
+    )
     assert result is not None
     service.nudges.groups(result[1])
     return result[0]

@@ -72,7 +72,7 @@ def register(service: Service, calling: Calling, flavors: list[str], namespaces:
         return _store(transaction, [bridge])
 
     if not service.database.transaction(note_if_unchanged):
-        service.nudges.groups(service.database.retrying(store))
+        service.nudges.groups(service.database.plain_transaction(store))
     view = _view(bridge)
     view.warnings = service.database.transaction(lambda transaction: list(_warnings(transaction.catalog, bridge)))
     return view
@@ -98,7 +98,7 @@ def unregister(service: Service, name: str) -> schemas.Bridge:
         presence.delete(transaction, name)
         return bridge, woken
 
-    bridge, woken = service.database.retrying(work)
+    bridge, woken = service.database.plain_transaction(work)
     service.nudges.groups(woken)
     return _view(bridge)
 
@@ -112,7 +112,7 @@ def notice_silent_bridges(service: Service) -> None:
 
     newly, silent = service.database.transaction(lambda it: (_newly_silent(it), _silent(it.catalog)))
     if newly:
-        service.nudges.groups(service.database.retrying(mark))
+        service.nudges.groups(service.database.plain_transaction(mark))
     if names := silent + [each.name for each in newly]:
         service.workload_transaction(partial(_requeue_unclaimed, names))
 

@@ -84,7 +84,7 @@ def apply(
     if not named and prune is None and any(each.status for each in bundle.manifests):
         outcome = database.transaction(partial(_apply_statuses, bundle, dry_run))
     # Workloads alone do not take the apply lock, so that no submitter can keep it from the admins.
-    run = database.retrying if bundle.manifests else database.workload_transaction
+    run = database.plain_transaction if bundle.manifests else database.workload_transaction
     applied, woken, before, journal = outcome or run(partial(_apply_all, bundle, named, dry_run, prune))
     if not dry_run:
         service.nudges.groups(woken)
@@ -233,7 +233,7 @@ def set_stop_policy(service: Service, key: Key, policy: rules.StopPolicy | bool)
         edited = edits.with_stop(stored, policy)
         return set() if edited.has_same_configuration(stored) else objects.change(transaction, {key: edited})
 
-    service.nudges.groups(service.database.retrying(work))
+    service.nudges.groups(service.database.plain_transaction(work))
 
 
 def delete(service: Service, key: Key) -> Body:
@@ -253,7 +253,7 @@ def delete(service: Service, key: Key) -> Body:
 
     if key.kind == "Node":
         give_up_pods(service, key.name)
-    body, woken = service.database.retrying(work)
+    body, woken = service.database.plain_transaction(work)
     service.nudges.groups(woken)
     return body
 

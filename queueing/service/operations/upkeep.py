@@ -131,7 +131,7 @@ def end_windows(service: Service) -> None:
         return objects.change(transaction, changes) if (changes := passed(transaction)) else set()
 
     if service.database.transaction(passed):
-        service.nudges.groups(service.database.retrying(mark))
+        service.nudges.groups(service.database.plain_transaction(mark))
 
 
 def clear_leftovers(service: Service) -> None:

@@ -30,7 +30,7 @@ from queueing.store.pipelines import array_edits
 from queueing.store.pipelines import arrays as stored_arrays
 from queueing.store.pipelines.array_edits import StoredEdit
 from queueing.store.pipelines.arrays import Status
-from queueing.store.transaction import SET_UP, Transaction, as_json
+from queueing.store.transaction import Transaction, as_json
 from queueing.store.workloads.records import Name
 
 MAX_UNDER_WAY = 5
@@ -40,11 +40,10 @@ _SHOWN_REFUSALS = 3
 
 def edit(service: Service, name: Name, edit: ArrayEdit, fence: Fence, caller: Caller) -> schemas.Array:
     def work(transaction: Transaction) -> tuple[schemas.Array, Journal, str | None]:
-        transaction.run(f"SELECT {SET_UP}")
         transaction.observe()
         if group := _group(transaction, name) if edit.max_parallel is not None else None:
             locks.lock_groups(transaction, [group])
-        transaction.run(f"SELECT {locks.SHARE_CONFIGURATION_GATE}")
+        transaction.run(locks.SHARE_CONFIGURATION_GATE)
         transaction.observe()
         journal = transaction.journal()
         status = arrays.lock(transaction, journal, name, fence)
@@ -56,7 +55,7 @@ def edit(service: Service, name: Name, edit: ArrayEdit, fence: Fence, caller: Ca
             view.warnings = warnings
         return view, journal, group
 
-    view, journal, group = service.database.retrying(work)
+    view, journal, group = service.database.plain_transaction(work)
     service.announce(journal)
     if group:
         service.nudges.groups([group])  # A worker that found the group locked has left.

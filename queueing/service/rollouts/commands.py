@@ -62,7 +62,7 @@ def undo(
             woken = reconcile.go_back(transaction, key, rollout, by_operator=True)
         return _status(transaction, key), woken
 
-    view, woken = service.database.retrying(work)
+    view, woken = service.database.plain_transaction(work)
     service.nudges.groups(woken)
     return view
 

@@ -50,7 +50,7 @@ def reconcile_if_woken(service: Service, key: Key) -> bool:
     try:
         had_it, reverts = service.workload_transaction(work)
         if reverts:
-            service.nudges.groups(service.database.retrying(partial(_revert, key)))
+            service.nudges.groups(service.database.plain_transaction(partial(_revert, key)))
     except Exception as error:
         if isinstance(error, Unavailable) and not isinstance(error, StatementFailed):
             raise  # It is no fault of this rollout's.

@@ -31,7 +31,7 @@ from queueing.service.workloads.views import workload_for, workload_view
 from queueing.store import locks
 from queueing.store.database import Contended
 from queueing.store.scheduling import snapshots
-from queueing.store.transaction import SET_UP, Transaction
+from queueing.store.transaction import Transaction
 from queueing.store.workloads import edits as stored_edits
 from queueing.store.workloads import journals, records
 
@@ -61,7 +61,7 @@ def edit(
     except _NeedsGroup as needed:
         group = needed.group
     try:
-        view, journal = service.database.retrying(partial(_edit_in_group, request, group), snapshots.ISOLATION)
+        view, journal = service.database.plain_transaction(partial(_edit_in_group, request, group), snapshots.ISOLATION)
     finally:
         service.nudges.groups([group])  # A worker that found the group locked has left.
     service.announce(journal)
@@ -72,7 +72,7 @@ def _edit_in_group(request: _Request, group: str, transaction: Transaction) -> t
     """Takes the place of a pass, so that none makes a reservation, or backfills, by the old time limit."""
     if not locks.try_lock_group(transaction, group):
         raise locks.Locked(f"The scheduler is busy with workload {'/'.join(request.name)}'s queue; try again")
-    transaction.run(f"SELECT {SET_UP}, {locks.SHARE_CONFIGURATION_GATE}")
+    transaction.run(locks.SHARE_CONFIGURATION_GATE)
     transaction.observe()
     journal = transaction.journal()
     try:

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from msgspec import Struct
 
 from queueing.store import tables
-from queueing.store.transaction import Transaction, as_json
+from queueing.store.transaction import Transaction, Writes
 
 _TOTALS = (
     *("has_ended", "measured_at", "seconds", "cpu_seconds", "memory_seconds", "memory_byte_seconds", "memory_peak"),
@@ -18,16 +18,14 @@ _TOTALS = (
 )
 # An agent's two kinds of report may arrive together, so both take the rows in the same order.
 _SAVE = f"""
-    WITH saved AS (
-        INSERT INTO pod_measurements AS m
-        SELECT * FROM json_populate_recordset(NULL::pod_measurements, CAST(:pods AS json)) ORDER BY 1, 2, 3
-        ON CONFLICT (workload_id, attempt, rank) DO UPDATE
-        SET {", ".join(f"{each} = excluded.{each}" for each in _TOTALS)}
-        WHERE NOT m.has_ended AND (excluded.seconds, excluded.has_ended) > (m.seconds, false)
-        RETURNING workload_id
-    )
-    INSERT INTO measurement_changes (workload_ids) SELECT array_agg(workload_id) FROM saved HAVING count(*) > 0
-"""
+    INSERT INTO pod_measurements AS m
+    SELECT * FROM json_populate_recordset(NULL::pod_measurements, CAST(:measured AS json)) ORDER BY 1, 2, 3
+    ON CONFLICT (workload_id, attempt, rank) DO UPDATE SET {", ".join(f"{each} = excluded.{each}" for each in _TOTALS)}
+    WHERE NOT m.has_ended AND (excluded.seconds, excluded.has_ended) > (m.seconds, false)
+    RETURNING workload_id"""
+_NOTE = """
+    INSERT INTO measurement_changes (workload_ids)
+    SELECT array_agg(workload_id) FROM write_measured HAVING count(*) > 0"""
 WORKLOAD_FROM_PODS = """
     SELECT workload_id, uid, namespace, name, owner, queue, cluster_queue, sums.* FROM (
         SELECT * FROM pod_measurements WHERE workload_id = wanted.id ORDER BY attempt DESC, rank DESC LIMIT 1
@@ -115,11 +113,10 @@ class Pod(Struct, kw_only=True):
     gpus: list[Gpu] | None
 
 
-def save(transaction: Transaction, pods: Sequence[Pod]) -> None:
+def writes(pods: Sequence[Pod]) -> Writes:
     """Of several for one pod, the last counts."""
-    if pods:
-        distinct = {(each.workload_id, each.attempt, each.rank): each for each in pods}
-        transaction.run(_SAVE, pods=as_json(list(distinct.values())))
+    distinct = list({(each.workload_id, each.attempt, each.rank): each for each in pods}.values())
+    return {"measured": (_SAVE, distinct), "measurement_changes": (_NOTE, bool(distinct))}
 
 
 def has_changes(transaction: Transaction) -> bool:

@@ -27,13 +27,11 @@ def read(database: Database, reading: Callable[[Transaction], T], seconds: float
 
     def work(transaction: Transaction) -> T:
         transaction.run(
-            """
-            SELECT set_config('lock_timeout', :lock, true), set_config('statement_timeout', :whole, true),
-                   set_config('idle_in_transaction_session_timeout', '10s', true), set_config('jit', 'off', true)
-            """,
+            "SELECT set_config('lock_timeout', :lock, true), set_config('statement_timeout', :whole, true)",
             lock=f"{LOCK_SECONDS * 1000:.0f}ms",
             whole=f"{seconds * 1000:.0f}ms",
         )
+        transaction.allow_scans()
         return reading(transaction)
 
     try:

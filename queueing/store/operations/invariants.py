@@ -255,7 +255,13 @@ class Violation(NamedTuple):
 
 def violations(database: Database) -> list[Violation]:
     """Returns the first few violations of each rule."""
-    return database.once(check, "REPEATABLE READ")
+
+    def work(transaction: Transaction) -> list[Violation]:
+        transaction.allow_scans()
+        transaction.run("SET LOCAL statement_timeout = 0")
+        return check(transaction)
+
+    return database.once(work, "REPEATABLE READ")
 
 
 def check(transaction: Transaction) -> list[Violation]:

@@ -25,7 +25,8 @@ from queueing.store import locks
 from queueing.store.config import node_groups
 from queueing.store.database import engine_for, unreachable
 from queueing.store.operations import dashboard_login
-from queueing.store.transaction import LIMIT_UNREAD_ANSWERS, Transaction
+from queueing.store.postgres.session_settings import LIMIT_UNREAD_ANSWERS
+from queueing.store.transaction import Transaction
 
 log = logging.getLogger(__name__)
 

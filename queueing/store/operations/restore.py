@@ -49,7 +49,7 @@ def _count_sessions_in_use(transaction: Transaction) -> int:
 def move_on(database_url: str) -> None:
     """Advances the numbers and renews the leases. It is safe to repeat. No API process or worker may be running."""
     with closing(Database(database_url, connections=1)) as database:
-        database.retrying(_move_on)
+        database.plain_transaction(_move_on)
 
 
 def _move_on(transaction: Transaction) -> None:

@@ -12,8 +12,8 @@ from psycopg import sql
 
 from queueing.store.tables import metadata
 
-LOOK_AFTER_BYTES = 128 * 1024
-"""A process checks the tables each time that it has sent this much, which is about 50 submissions."""
+LEAST_BYTES, MOST_BYTES = 128 * 1024, 512 * 1024
+"""A process checks the tables after sending this much: some 50 submissions while they grow, and otherwise 200."""
 _LARGE_ROWS = 10_000
 """A plan that was made for this many rows also suits a larger table."""
 
@@ -28,8 +28,9 @@ _OUTGROWN = f"""
 """
 
 
-def analyze_outgrown(connection: psycopg.Connection[Any], *, counting: bool) -> None:
-    """Analyzes the tables that have doubled since the last time: in size, or with `counting` also in rows."""
+def analyze_outgrown(connection: psycopg.Connection[Any], *, counting: bool) -> bool:
+    """Analyzes the tables that have doubled, in size or with `counting` also in rows. Returns whether any had."""
     if rows := connection.execute(_OUTGROWN, {"tables": list(metadata.tables), "counting": counting}).fetchall():
         names = sql.SQL(", ").join(sql.Identifier(row[0]) for row in rows)
         connection.execute(sql.SQL("ANALYZE (SKIP_LOCKED) {}").format(names), prepare=False)
+    return bool(rows)

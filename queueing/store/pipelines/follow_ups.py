@@ -6,7 +6,6 @@ under that lock misses no ending.
 
 from collections.abc import Collection
 from enum import StrEnum
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -15,7 +14,7 @@ from queueing.model.dependencies import Ending, follow_up_group
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Outcome
 from queueing.store.rollouts import wakeups
-from queueing.store.transaction import Transaction
+from queueing.store.transaction import Transaction, Writes
 
 ENDING_RANK, SINGLE_RANK, ARRAY_RANK = range(3)
 _ENDINGS = "json_populate_recordset(NULL::follow_ups, CAST(:{} AS json))"
@@ -57,7 +56,7 @@ _follow_ups = msgspec.json.Decoder(list[FollowUp]).decode
 _endings = msgspec.json.Decoder(list[Ending]).decode
 
 
-def writes(transaction: Transaction, journal: Journal, origin: int | None) -> dict[str, tuple[str, Any]]:
+def writes(transaction: Transaction, journal: Journal, origin: int | None) -> Writes:
     """Wakes the workers for the journal's endings. Returns the statements that store those, each with its rows."""
     endings = list(journal.endings.values())
     wake(transaction, journal, {each.namespace for each in endings}, origin)

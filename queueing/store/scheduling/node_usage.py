@@ -1,12 +1,12 @@
 """Reads and writes the usage of nodes. Only a node's group writes it, and all others release through `vacancies`."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from queueing.model.node_loads import Load, Loads, add_loads
-from queueing.store.transaction import Transaction
+from queueing.store.transaction import Transaction, Writes
 
 _READ = """
     SELECT (SELECT json_object_agg(node, usage ORDER BY node)::text FROM node_usage {0}),
@@ -51,8 +51,7 @@ def with_vacancies(transaction: Transaction) -> list[str]:
     return nodes
 
 
-def writes(usage: Loads, folded_vacancies: list[int]) -> dict[str, tuple[str, Any]]:
-    """Returns each statement that saves nodes' usage, with its rows, by the name of its parameter."""
+def writes(usage: Loads, folded_vacancies: list[int]) -> Writes:
     return {
         "used_nodes": (_SAVE_NODES, {node: load for node, load in usage.items() if load.get("pods")}),
         "empty_nodes": (_DROP_NODES, [node for node, load in usage.items() if not load.get("pods")]),

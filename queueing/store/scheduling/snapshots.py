@@ -9,7 +9,6 @@ victims, and a postponed wake-up brings it back. The quota and the room that it 
 """
 
 from collections.abc import Collection
-from typing import Any
 
 import msgspec
 
@@ -25,7 +24,7 @@ from queueing.store.scheduling import budget_accounts, node_usage
 from queueing.store.scheduling.backlog import StoredBacklog
 from queueing.store.scheduling.parked_shapes import decode_shapes
 from queueing.store.scheduling.wakeups import POSTPONED
-from queueing.store.transaction import Transaction
+from queueing.store.transaction import Transaction, Writes
 from queueing.store.workloads import journals, records
 from queueing.store.workloads.records import NOT_AMONG
 
@@ -133,7 +132,7 @@ class Pass:
         self._origin, self.lag_seconds, *state = self._transaction.rows(_CONSUME, group=self._group)[0]
         if self._origin is None:
             return None
-        self._transaction.observe(numbers=8)
+        self._transaction.observe(numbers=16)
         snapshot = self._snapshot(*state)
         self._drop_empty_nodes(snapshot.wakeups)
         if reconfigured := {each.cluster_queue for each in snapshot.wakeups if Reason.RECONFIGURED in each.causes}:
@@ -194,7 +193,7 @@ class Pass:
         versions = self._lock_workloads(changed)
         if any(versions.get(id) != workload.version - 1 for id, workload in changed.items()):
             raise Contended
-        also: dict[str, tuple[str, Any]] = {
+        also: Writes = {
             "domain": (_SAVE_GROUP, {"name": self._group, "epoch": decisions.epoch}),
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),

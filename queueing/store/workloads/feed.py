@@ -13,7 +13,8 @@ import msgspec
 
 from queueing.model.access import Namespaces
 from queueing.model.events import Event
-from queueing.store.transaction import LIMIT_UNREAD_ANSWERS, Transaction, as_json
+from queueing.store.postgres.session_settings import LIMIT_UNREAD_ANSWERS
+from queueing.store.transaction import Transaction, as_json
 
 _AT_ONCE = 100
 """How many rows of `new_events` are moved in one step."""

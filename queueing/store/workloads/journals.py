@@ -22,7 +22,7 @@ from queueing.store.bridges import removed
 from queueing.store.pipelines import follow_ups
 from queueing.store.reporting import race_sums
 from queueing.store.rollouts import wakeups
-from queueing.store.transaction import Transaction, as_json
+from queueing.store.transaction import Transaction, Writes, as_json
 from queueing.store.workloads import feed
 from queueing.store.workloads.records import changed_variants
 
@@ -85,7 +85,13 @@ _WRITES = {
         INSERT INTO wakeups (cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes)
         SELECT cluster_queue, origin, causes, shapes, left_shapes, released, released_by, nodes
         FROM {_rows(tables.wakeups, "wakeups")}""",
-    "placements": f"INSERT INTO placements SELECT * FROM {_rows(tables.placements, 'placements')}",
+    "moved": """
+        DELETE FROM placements
+        WHERE workload_id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:moved AS json))::bigint)) RETURNING 1""",
+    # Counting the old rows makes Postgres delete them first.
+    "placements": f"""
+        INSERT INTO placements SELECT * FROM {_rows(tables.placements, "placements")}
+        WHERE (SELECT count(*) FROM write_moved) >= 0""",
     "vacated": "INSERT INTO vacancies (node, load) SELECT * FROM json_each(CAST(:vacated AS json))",
     "settlements": f"""
         INSERT INTO settlements (budget, usage, hold_seconds, admitted_at, ended_at)
@@ -157,22 +163,18 @@ def save(
     *,
     inserted: bool = False,
     origin: int | None = None,
-    also: dict[str, tuple[str, Any]] | None = None,
+    also: Writes | None = None,
 ) -> None:
     """Writes all that the journal holds.
 
     `records` are the submissions that are new or relabelled. `inserted` says that `insert_workloads` has written the
-    workloads' rows. `origin` is given to the wake-ups. `also` adds statements, each with its one JSON parameter.
+    workloads' rows. `origin` is given to the wake-ups. `also` adds statements.
     """
     wakeups.follow(transaction, journal, origin)
     kept = [workload for workload in journal.changed.values() if workload.id not in journal.deleted]
     dropped = [{"workload_id": id, "name": name} for id, name in journal.dropped_variants if id not in journal.deleted]
     if dropped:
         transaction.run(_WRITES["dropped_variants"], dropped_variants=as_json(dropped))
-    if journal.moved:
-        transaction.run(
-            "DELETE FROM placements WHERE workload_id = ANY(CAST(:ids AS bigint[]))", ids=list(journal.moved)
-        )
     if in_kubernetes := [id for id in journal.deleted if journal.changed[id].terms.kubernetes]:
         removed.note(transaction, in_kubernetes)
     rows: dict[str, Any] = {
@@ -185,6 +187,7 @@ def save(
         ],
         "deleted": journal.deleted,
         "deleted_dependants": [id for id in journal.deleted if journal.changed[id].terms.after],
+        "moved": journal.moved,
         "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
         "settlements": journal.charges,
         "vacated": journal.vacated,
@@ -199,12 +202,10 @@ def save(
     writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
     if journal.endings:
         writes |= follow_ups.writes(transaction, journal, origin)
-    if writes := {name: write for name, write in writes.items() if write[1]}:
-        steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
+    if any(value for _, value in writes.values()):
         # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.
-        result = _NOTIFY if journal.events or journal.notices or also else "1"
-        parameters = {name: value if name == "events" else as_json(value) for name, (_, value) in writes.items()}
-        transaction.run(f"WITH {steps} SELECT {result}", notices=_payload(journal.notices), **parameters)
+        notifies = journal.events or journal.notices or origin is not None
+        transaction.write(writes, _NOTIFY if notifies else "1", notices=_payload(journal.notices))
     elif journal.notices:
         transaction.run(f"SELECT {_NOTIFY}", notices=_payload(journal.notices))
 

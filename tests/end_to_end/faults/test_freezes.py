@@ -125,7 +125,7 @@ def test_a_domain_that_is_stuck_hides_no_other_from_the_sweep(service):
 def test_a_request_frees_the_lock_itself_when_no_worker_does(service, monkeypatch):
     service.apply(whole_queue("team", {"spot": 1}))
     monkeypatch.setattr(database, "FROZEN_SECONDS", 0)
-    monkeypatch.setattr(database, "SET_UP", "set_config('lock_timeout', '200ms', true)")
+    monkeypatch.setattr(database, "SET_UP", "SET LOCAL lock_timeout = '200ms'")
 
     with frozen_with_the_gate(service, while_receiving):
         service.submit("a")

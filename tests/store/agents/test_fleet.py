@@ -139,22 +139,45 @@ def test_the_pods_of_a_node_that_asks_no_more_are_forgotten(api, monkeypatch):
     assert [each.name for each in read] == names("w", 8)[4:]
 
 
+def asking(node, **known):
+    return assignments.Question(node, node, None, known, 0)
+
+
 def test_the_polls_of_idle_agents_read_together_and_any_other_at_once():
     polls, moments = IdlePolls(), set()
     for index, node in enumerate(names("n", 1000), 1):
-        polls.note_no_news(node, now := index / 100)
-        moments.add(moment := polls.first_read_at(node, now))
+        polls.note_answer(node, {"items": []}, now := index / 100)
+        moments.add(moment := polls.first_read_at(asking(node), now))
         assert now <= moment <= now + 0.25
-    polls.note_no_news("slow", 20)
+    polls.note_answer("slow", {"items": []}, 20)
 
     assert len(moments) == 40
-    assert [polls.first_read_at(node, 21.1) for node in ("n-999", "slow", "new")] == [21.1] * 3
+    assert [polls.first_read_at(asking(node), 21.1) for node in ("n-999", "slow", "new")] == [21.1] * 3
+
+
+@pytest.mark.parametrize(
+    ("known", "notice", "reads_at"),
+    [
+        ({"pod": "1"}, "node/other", 5.25),
+        ({"pod": None}, "logs/default/train", 5.25),
+        ({"pod": "1"}, "node/n", 5.1),
+        ({"pod": "1"}, "*", 5.1),
+        ({}, "node/other", 5.1),
+        ({"pod": "0"}, "node/other", 5.1),
+    ],
+)
+def test_a_poll_reads_at_once_after_a_notice_between_polls_or_a_lost_answer(known, notice, reads_at):
+    polls = IdlePolls()
+    polls.note_answer("n", {"items": [{"id": "pod", "revision": "1"}]}, 5)
+    polls.hear(notice)
+
+    assert polls.first_read_at(asking("n", **known), 5.1) == reads_at
 
 
 def test_a_poll_that_has_waited_is_freed_without_the_garbage_collector(service):
     async def wait_once():
         credential = await TokenCache(service, "admin").credential_for(b"admin")
-        with Watcher(service, None).watch(credential, ["topic"], asyncio.Event().wait) as waiter:
+        with Watcher(service, None, None).watch(credential, ["topic"], asyncio.Event().wait) as waiter:
             assert not await waiter.wait(asyncio.get_running_loop().time() + 0.05)
         left = weakref.ref(waiter)
         del waiter

@@ -32,7 +32,7 @@ def test_a_status_changes_under_every_lock_of_the_configuration_and_makes_no_rev
     revision, version = versions(service)
 
     with psycopg.connect(service.database.url) as other:
-        other.execute(f"SELECT {locks.SHARE_CONFIGURATION_GATE}, pg_advisory_xact_lock({locks.APPLY_LOCK})")
+        other.execute(f"{locks.SHARE_CONFIGURATION_GATE}, pg_advisory_xact_lock({locks.APPLY_LOCK})")
         other.execute("SELECT FROM domains FOR UPDATE")
         applied = service.apply([*placing_queue("team"), node("a", ready=False)])
 

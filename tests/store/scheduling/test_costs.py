@@ -34,7 +34,8 @@ def counted(service, without=""):
 
     def rows(transaction):
         driver = driver_of(transaction.connection)
-        return 0 if driver.autocommit else driver.execute(_ROWS_READ, [without]).fetchone()[0]
+        is_single = driver.info.transaction_status.name == "IDLE"
+        return 0 if is_single else driver.execute(_ROWS_READ, [without]).fetchone()[0]
 
     def counting(transaction, *arguments):
         before = rows(transaction)
