@@ -117,3 +117,19 @@ def test_the_workers_statistics_go_on_over_a_connection_that_was_cut(service, mo
     upkeep.refresh_statistics(service)
 
     assert calls == [True, True]
+
+
+def test_a_transaction_that_fails_stores_nothing_and_keeps_the_prepared_statements(service):
+    def prepared(transaction):
+        return set(transaction.value("SELECT ARRAY(SELECT name FROM pg_prepared_statements)"))
+
+    def refuse(transaction):
+        transaction.run("INSERT INTO domains (name) VALUES ('unwanted')")
+        raise Unavailable("refused")
+
+    before = [service.database.transaction(prepared) for _ in range(10)][-1]
+    with pytest.raises(Unavailable, match="refused"):
+        service.database.transaction(refuse)
+
+    assert before and before <= service.database.transaction(prepared)
+    assert service.sql("SELECT name FROM domains WHERE name = 'unwanted'") == []
