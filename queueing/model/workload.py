@@ -413,7 +413,10 @@ class Workload(Struct, kw_only=True):
     @property
     def has_preempting_variant(self) -> bool:
         """Whether a variant that preempted is still QuotaReserved. If so, no other variant may preempt."""
-        return any(each.preempted and each.state is State.QUOTA_RESERVED for each in self.variants)
+        for variant in self.variants:  # noqa: SIM110 (each plan asks it, and a generator costs three times as much)
+            if variant.preempted and variant.state is State.QUOTA_RESERVED:
+                return True
+        return False
 
     def variant(self, name: str) -> Variant | None:
         for variant in self.variants:

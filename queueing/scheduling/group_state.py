@@ -87,6 +87,8 @@ class GroupState:
             or head.workload.has_preempting_variant
             or self.has_too_many_claims(head.workload)
         )
+        if only_leaving and not any(self.holders.leaving.values()):
+            may_preempt = False  # There is nobody to search.
         candidates = Candidates(
             self.forest,
             self.holders,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from queueing.model.states import State
+from queueing.model.states import HOLDING, State
 from queueing.model.workload import Variant, VictimOrder, Workload
 from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.snapshot import Backlog, HolderPage, LoadedWorkloads
@@ -83,7 +83,7 @@ class Holders:
             del known[bisect_left(known, holder.order, key=_by_order)]
         self._tracked[workload.id] = []
         for variant in workload.variants:
-            if variant.holds_quota:
+            if variant.state in HOLDING:
                 self.add(workload, variant)
 
     def add(self, workload: Workload, variant: Variant) -> None:

@@ -264,7 +264,8 @@ class Round:
             (any(each.leaves_line for each in plan.refusals) or any(each.lets_others_pass for each in waits))
             and not self._state.fits_when_idle(head)
         ):
-            group.pending.shapes.park(head.shape)
+            # Each racer that preempts brings its other variants to such shapes, where they can evict nobody.
+            group.pending.shapes.park(head.shape, whoever_joins=head.workload.has_preempting_variant)
             self.made_progress = True
         elif seconds := group.past_use.overtaken_after(head, group.pending.rivals.get(rules.name, ())):
             retries.append(group.journal.after(seconds))

@@ -11,46 +11,17 @@ from queueing.model.lifecycle import check_reports
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.scheduling.pass_state import PassState
 from tests.support import quota_builders as build
-from tests.support.node_builders import node, placing_queue
 from tests.support.queues import PREEMPTS, whole_queue
+from tests.support.races import HOLD, PREFER, RACERS, anywhere, flavors, report, workload, world_for
 from tests.support.world import World
 
-HOLD, PREFER = "HoldFirstAdmission", "TryPreferredFlavors"
-RACERS = [f"w-{index}" for index in range(5)]
 
-
-def flavors(count):
-    return [f"f{index}" for index in range(count)]
-
-
-def workload(name, **fields):
-    return {"name": name, "queue": "team", "requests": {"cpu": 1}, **fields}
-
-
-def world_for(names, mode, on_nodes, reports=None, free=slice(None), full=False, preempts=False):
-    """Each flavor has room for all the racers, or is full of other work. On nodes, each has a node of its own."""
-    quotas = dict.fromkeys(names, 0) | dict.fromkeys(names[free], len(RACERS))
-    spec = {"within": "LowerPriority" if preempts else None, "checks": {"capacity": None} if reports else None}
-    spec |= build.race(mode)
-    if on_nodes:
-        racks = {name: {"topologyName": "dc", "nodeLabels": {"rack": name}} for name in names}
-        fleet = [node(f"node-{name}", len(RACERS), name) for name in names]
-        world = World(build.check("capacity"), placing_queue("team", quotas, flavors=racks, **spec), fleet)
-    else:
-        world = World(build.check("capacity"), build.queue("team", quotas, **spec))
-    for name in names if full else ():
-        world.submit_copies(workload(name, allowedFlavors=[name]), len(RACERS))
-    return world
-
-
-def calls_of_a_race(count, mode, on_nodes, **case):
-    world = world_for(names := flavors(count), mode, on_nodes, **case)
+def calls_of_a_race(count, mode, on_nodes, reports=None, **case):
+    world = world_for(names := flavors(count), mode, on_nodes, has_check=bool(reports), **case)
     with cProfile.Profile() as profile:
         world.submit_copies(workload("w", priority=1), len(RACERS))
-        for state, flavor in case["reports"](names) if "reports" in case else ():
-            with world.at_once():
-                for name in RACERS:
-                    world.report(name, "capacity", state, flavor=flavor)
+        for state, flavor in reports(names) if reports else ():
+            report(world, state, flavor)
         assert {world[name].state for name in RACERS} == {"Admitted"}
         with world.at_once():
             for name in RACERS:
@@ -74,7 +45,6 @@ RACES = {
     "only the last is free": {"free": slice(-1, None)},
     "victims": {"full": True, "preempts": True},
 }
-anywhere = pytest.mark.parametrize("on_nodes", [False, True], ids=["quota", "nodes"])
 
 
 @anywhere

@@ -1,5 +1,6 @@
 """Derives a workload's state, which of its variants are queued, their shapes, and its next deadline."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from queueing.model.states import HOLDING, CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
 
 _AT_AN_END = (State.FINISHED, State.INACTIVE)
+_ShapeOf = Callable[[Variant], int]
 
 
 def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
@@ -81,11 +83,12 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
         variant.priority = workload.priority
     if without_quota:
         in_the_race = competing(workload, queue, now)
+        shape_of = _shapes(workload, queue) if may_wait and in_the_race else None
         for variant in without_quota:
             competes = variant.name in in_the_race
             stays_out = variant.state is State.INACTIVE and not (competes or variant.not_before or workload.outcome)
             if not stays_out:
-                _update_variant(journal, workload, variant, queue, competes, may_wait)
+                _update_variant(journal, workload, variant, queue, competes, shape_of)
     if running is not None:
         grace, ended_by = timedelta(seconds=workload.grace_seconds), running.ends_by
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
@@ -133,18 +136,25 @@ def _note_ending(journal: Journal, workload: Workload) -> None:
 
 
 def _update_variant(
-    journal: Journal, workload: Workload, variant: Variant, queue: ClusterQueue, competes: bool, may_wait: bool
+    journal: Journal,
+    workload: Workload,
+    variant: Variant,
+    queue: ClusterQueue,
+    competes: bool,
+    shape_of: _ShapeOf | None,
 ) -> None:
+    """`shape_of` is None while none of the workload's variants may wait in line."""
     state = State.PENDING if competes else State.INACTIVE
     if workload.outcome is not None:
         state = State.FINISHED
     if variant.not_before is not None and variant.not_before <= journal.now:
         journal.touch(workload)
         variant.not_before = None
-    waits = state is State.PENDING and may_wait and variant.not_before is None
-    if waits and queue.ageing:
-        variant.priority = _aged_priority(workload, queue.ageing, journal.now)
-    shape = _shape(workload, variant, queue) if waits else None
+    shape = None
+    if shape_of and state is State.PENDING and variant.not_before is None:
+        if queue.ageing:
+            variant.priority = _aged_priority(workload, queue.ageing, journal.now)
+        shape = shape_of(variant)
     if state is variant.state and shape == variant.shape:
         return
     journal.touch(workload)
@@ -173,26 +183,32 @@ def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing) -> dateti
     return workload.queued_at + timedelta(seconds=steps * ageing.interval_seconds)
 
 
-def _shape(workload: Workload, variant: Variant, queue: ClusterQueue) -> int:
-    """Hashes all that the scheduler reads of a variant. If the first variant of a shape does not fit, none does."""
+def _shapes(workload: Workload, queue: ClusterQueue) -> _ShapeOf:
+    """Returns a function that hashes all that the scheduler reads of one of the workload's variants.
+
+    If the first variant of a shape does not fit, none does. What the variants of a race share is worked out once.
+    """
     pod_sets, labels = workload.pod_sets, workload.run.labels
     # Labels are often unique, and with a shape for each workload every pass would read the whole queue.
     if not (workload.run.repelled or any(each.affinity or each.anti_affinity for each in pod_sets)):
         pod_sets, labels = tuple(replace(each, labels={}) if each.labels else each for each in pod_sets), {}
-    return fingerprint(
+    timing = timing_of(workload) if queue.windows else workload.hold_seconds if queue.is_timed else None
+    has_preempted = workload.has_preempting_variant
+    place_in_array = _place_in_array(workload) if workload.array_id else ()
+    return lambda variant: fingerprint(
         (
             workload.cluster_queue,
             workload.namespace,
             workload.queue,
             workload.priority,
             variant.priority,
-            timing_of(workload) if queue.windows else workload.hold_seconds if queue.is_timed else None,
+            timing,
             pod_sets,
             labels,
             variant.name,
             variant.flavors,
-            workload.has_preempting_variant,
-            *(_place_in_array(workload) if workload.array_id else ()),
+            has_preempted,
+            *place_in_array,
         )
     )
 

@@ -142,6 +142,9 @@ class Candidates:
         head, own = self.head, queue is self.queue
         on_nodes = own and self.room.is_on_nodes
         for holder in holders:
+            # With many flavors most holders have another, so this is asked first.
+            if holder.usage.keys().isdisjoint(contested) and not (on_nodes and self.room.is_taken_by(holder)):
+                continue
             if own and holder.order[0] == self.priority and holder.variant.queue_number <= head.queue_number:
                 continue
             if holder.workload.id == head.workload_id or holder.reservation in self._gone:
@@ -151,8 +154,7 @@ class Candidates:
             if holder.workload.run.protected_until and self.spares_protected and holder.variant.state is State.ADMITTED:
                 self.has_spared = True
                 continue
-            if not holder.usage.keys().isdisjoint(contested) or (on_nodes and self.room.is_taken_by(holder)):
-                yield holder
+            yield holder
 
 
 def add_victims(usage: Usage, victims: list[Victim], sign: int = 1) -> None:

@@ -29,6 +29,8 @@ class KnownShapes:
         self.opened = list(self._stored_open)
         """The keys of the open, unread shapes that have no place in a line yet."""
         self._parked: list[Shape] = []
+        self._until_wake: set[int] = set()
+        """The keys of the parked shapes that a new variant does not unpark."""
         self.pages = ParkedPages(snapshot.backlog)
         self._has_read_affinity = False
         self._ruled_out: dict[int, StoredShape] = {}
@@ -42,15 +44,18 @@ class KnownShapes:
         keys, self.opened = self.opened, []
         return [self._shapes.get(key) or self._stored_open[key] for key in keys]
 
-    def park(self, shape: Shape) -> None:
-        """Takes a shape that does not fit out of the line until the next wake."""
+    def park(self, shape: Shape, *, whoever_joins: bool = False) -> None:
+        """Takes a shape that does not fit out of the line until the next wake, or else until it gains a variant."""
         shape.parked = True
+        if whoever_joins:
+            self._until_wake.add(shape.key)
         self._parked.append(shape)
 
     def unpark(self, shape: Shape) -> None:
         if not shape.parked:
             return
         shape.parked = False
+        self._until_wake.discard(shape.key)
         if shape.is_unread:
             self.opened.append(shape.key)
         self._lines.put_back_unparked(shape)
@@ -62,7 +67,8 @@ class KnownShapes:
             shape.summary = None
             if shape.is_unread and not shape.parked:
                 self.opened.append(key)
-            self.unpark(shape)
+            if key not in self._until_wake:
+                self.unpark(shape)
 
     def wake(self, filters: Filters, queues: Collection[str]) -> None:
         """Wakes the shapes that it knows, and the first page of each queue. `pages.cursors` then has the rest."""

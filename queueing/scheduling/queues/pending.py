@@ -113,12 +113,15 @@ class PendingQueues:
         for member in list(known.values()) if known else ():
             if member.variant.shape != member.shape.key or place_of(member.variant) != member.place:
                 self.remove(member)
+        subqueue, is_served = None, False
         for variant in workload.variants:
             if variant.shape is None or variant.name in known:
                 continue
+            if subqueue is None:  # Once for all the variants of a race.
+                subqueue, is_served = self.subqueue(workload), self._is_served(workload)
             shape = self.shapes.reach(variant.shape, workload.cluster_queue)
-            shape.subqueue = self.subqueue(workload)
-            if self._is_served(workload) and not self._has_lapsed(workload, variant):
+            shape.subqueue = subqueue
+            if is_served and not self._has_lapsed(workload, variant):
                 member = known[variant.name] = PendingVariant(workload, variant, shape)
                 shape.members += 1
                 self.lines.add(member)

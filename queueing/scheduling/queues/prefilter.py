@@ -19,6 +19,8 @@ from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.snapshot import Ceiling, ShapeSummary
 
 _MAX_COUNTED = 256
+_Offers = dict[str, tuple[int, Sequence[Prefilter]]]
+"""By flavor, the room for one resource, and the constraints' prefilters."""
 
 
 def prefilter_for(
@@ -26,16 +28,18 @@ def prefilter_for(
 ) -> Prefilter:
     """Rules out the shapes that need more of some resource than any of their flavors has free or could preempt."""
     room, victims = room_for(group, name, first)
-    ceiling = ceiling_of(room)
-    offers: dict[str, list[tuple[str, int, list[Prefilter]]]] = defaultdict(list)
+    ceiling: Ceiling = defaultdict(int)
+    offers: dict[str, _Offers] = defaultdict(dict)
     for pair, amount in room.items():
         flavor, resource = split(pair)
-        others = [each.prefilter_on(name, pair, victims) for each in constraints] if first else []
-        offers[resource].append((flavor, amount, [each for each in others if each]))
+        others = [found for each in constraints if (found := each.prefilter_on(name, pair, victims))] if first else ()
+        offers[resource][flavor] = amount, others
+        if amount > ceiling[resource]:
+            ceiling[resource] = amount
 
     def rules_out(summary: ShapeSummary) -> bool:
         for resource, amount in summary.needs.items():
-            if amount > ceiling.get(resource, 0):
+            if amount > ceiling[resource]:
                 return True
             # At a wake, only a shape that is bound to some flavors, as in a race, has more to ask.
             if amount and (first or summary.flavors) and not _has_a_flavor(summary, amount, offers[resource]):
@@ -53,9 +57,10 @@ def room_for(group: GroupState, name: str, first: ShapeSummary | None) -> tuple[
     return {pair: group.held.available(queue, pair) + preemptible.get(pair, 0) for pair in queue.nominal}, victims
 
 
-def _has_a_flavor(summary: ShapeSummary, amount: int, offers: list[tuple[str, int, list[Prefilter]]]) -> bool:
-    for flavor, room, others in offers:
-        if amount <= room and (summary.flavors is None or flavor in summary.flavors):
+def _has_a_flavor(summary: ShapeSummary, amount: int, offers: _Offers) -> bool:
+    for flavor in offers if summary.flavors is None else summary.flavors:
+        room, others = offers.get(flavor, (0, ()))
+        if amount <= room:
             for rules_out in others:
                 if rules_out(summary):
                     break
