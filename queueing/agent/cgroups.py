@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 _CONTROLLERS = ("cpu", "memory")
 _PERIOD_MICROSECONDS, _LEAST_QUOTA_MICROSECONDS = 100_000, 1000
+_SPARE = "spare-"
 
 
 class Parents(NamedTuple):
@@ -60,27 +61,41 @@ def _writable(parents: Parents) -> Parents:
 
 def release(parents: Parents) -> None:
     """Removes the agent's folders, unless pods are still in them."""
+    with suppress(OSError):
+        for name in os.listdir(parents.cpu):
+            if name.startswith(_SPARE):
+                _remove(f"{parents.cpu}/{name}")
     for folder in parents:
-        with suppress(OSError):
-            os.rmdir(folder)
+        _remove(folder)
+
+
+def remove_spare(parents: Parents) -> None:
+    """Removes the group that this process has set aside."""
+    _remove(_spare(parents))
+
+
+def _spare(parents: Parents) -> str:
+    return f"{parents.cpu}/{_SPARE}{os.getpid()}"
 
 
 class PodGroup:
     def __init__(self, parents: Parents, pod: str) -> None:
-        self._cpu, self._memory = (f"{each}/{pod}" for each in parents)
+        self._cpu, self._memory = f"{parents.cpu}/{pod}", f"{parents.memory}/{pod}"
+        # Only version 1 can rename a group, and a group that has counted memory cannot be made to forget it.
+        self._spare = _spare(parents) if parents.cpu != parents.memory else None
         self._is_unified = parents.is_unified
         self._folders = [self._cpu]
 
     def create(self, millicores: int, memory: int) -> None:
         """An amount of 0 is not limited."""
-        _make(self._cpu)
         quota = max(millicores * _PERIOD_MICROSECONDS // 1000, _LEAST_QUOTA_MICROSECONDS)
-        if millicores and self._is_unified:
-            _write(f"{self._cpu}/cpu.max", f"{quota} {_PERIOD_MICROSECONDS}")
-        elif millicores:
-            # Version 1 refuses a quota above that of a parent, which then limits the pod anyway.
-            with suppress(OSError):
-                _write(f"{self._cpu}/cpu.cfs_quota_us", quota)
+        if not (is_reused := self._take_spare()):
+            _make(self._cpu)
+        if self._is_unified:
+            if millicores:
+                _write(f"{self._cpu}/cpu.max", f"{quota} {_PERIOD_MICROSECONDS}")
+        elif not (millicores and self._try_quota(quota)) and is_reused:
+            self._try_quota(-1)
         if not memory:
             return
         _make(self._memory)
@@ -90,6 +105,23 @@ class PodGroup:
         swap, amount = ("memory.swap.max", 0) if self._is_unified else ("memory.memsw.limit_in_bytes", memory)
         if os.path.exists(f"{self._memory}/{swap}"):
             _write(f"{self._memory}/{swap}", amount)
+
+    def _take_spare(self) -> bool:
+        if self._spare is None:
+            return False
+        try:
+            os.rename(self._spare, self._cpu)
+        except OSError:
+            return False
+        return True
+
+    def _try_quota(self, microseconds: int) -> bool:
+        """Version 1 refuses a quota above that of a parent, which then limits the pod anyway."""
+        try:
+            _write(f"{self._cpu}/cpu.cfs_quota_us", microseconds)
+        except OSError:
+            return False
+        return True
 
     def entrances(self) -> list[int]:
         """Opens the files to which a process with one thread writes `0`, to move itself into the group."""
@@ -133,10 +165,28 @@ class PodGroup:
             return list(map(int, _read(f"{self._cpu}/cgroup.procs").split()))
         return []
 
+    def set_aside(self) -> None:
+        """Removes the empty group, but keeps its CPU part for this process's next pod. A new one costs far more."""
+        if self._spare is None:
+            self.remove()
+            return
+        try:
+            if os.access(usage := f"{self._cpu}/cpuacct.usage", os.F_OK):
+                _write(usage, 0)
+            os.rename(self._cpu, self._spare)
+        except OSError:
+            _remove(self._cpu)
+        if self._memory in self._folders:
+            _remove(self._memory)
+
     def remove(self) -> None:
         for folder in {self._cpu, self._memory}:
-            with suppress(OSError):
-                os.rmdir(folder)
+            _remove(folder)
+
+
+def _remove(folder: str) -> None:
+    with suppress(OSError):
+        os.rmdir(folder)
 
 
 def _make(folder: str) -> None:
@@ -145,8 +195,8 @@ def _make(folder: str) -> None:
 
 
 def _read(path: str) -> str:
-    with open(path) as file:
-        return file.read()
+    with open(path, "rb", buffering=0) as file:
+        return os.fsdecode(file.read())
 
 
 def _counters(path: str) -> dict[str, int]:
@@ -154,5 +204,8 @@ def _counters(path: str) -> dict[str, int]:
 
 
 def _write(path: str, value: object) -> None:
-    with open(path, "wb", buffering=0) as file:
-        file.write(str(value).encode())
+    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+    try:
+        os.write(file, str(value).encode())
+    finally:
+        os.close(file)

@@ -9,6 +9,7 @@ import random
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from math import inf
 
 from queueing.agent.disks import CHECK_SECONDS, Disks
 from queueing.agent.measuring.reports import Reporter
@@ -155,12 +156,17 @@ class Connection:
 
     async def _gather(self) -> None:
         """Lets very short pods that began together end together, since most of a report's cost is fixed."""
-        deadline = now() + _GATHER_SECONDS
-        while launches := [pod.launched_at for pod in self._pods if pod.launched_at and pod.end is None]:
-            if (left := min(deadline, max(launches) + _GATHER_SECONDS) - now()) <= 0:
-                return
-            self._news.clear()
-            await _wait_for(self._news, left)
+        if (left := _GATHER_SECONDS - self._youngest_age()) <= 0:
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(left):
+                while self._youngest_age() < _GATHER_SECONDS:
+                    self._news.clear()
+                    await self._news.wait()
+
+    def _youngest_age(self) -> float:
+        """Returns for how long the newest running pod has run, or infinity if none runs."""
+        return now() - max((pod.launched_at for pod in self._pods if pod.launched_at and pod.end is None), default=-inf)
 
     def _batch(self) -> dict[Pod, Json]:
         """Pods that have ended go first, because their quota waits for it."""
@@ -178,8 +184,8 @@ class Connection:
         return is_full or any(pod.end is not None and not pod.is_delivered for pod in self._pods)
 
     def _tick(self) -> float | None:
-        ages = [now() - pod.launched_at for pod in self._pods if pod.launched_at is not None and pod.end is None]
-        return None if not ages else _YOUNG_TICK_SECONDS if min(ages) < _YOUNG_SECONDS else _TICK_SECONDS
+        age = self._youngest_age()
+        return None if age == inf else _YOUNG_TICK_SECONDS if age < _YOUNG_SECONDS else _TICK_SECONDS
 
     def _note_trouble(self, conversation: str, error: QueueingError | None) -> None:
         """Logs a trouble when it begins and when it ends."""

@@ -1,10 +1,10 @@
 """One pod as its agent knows it, and what is still to be reported about it."""
 
+import asyncio
 import base64
 import os
 import socket
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from queueing.agent.cgroups import Parents
 from queueing.agent.pod_folder import PodFolder
+from queueing.agent.spare_folders import SpareFolders
 from queueing.agent.supervisors import Supervisor
 from queueing.execution.checkpoint_file import CheckpointFile, new_path
 from queueing.execution.process_tree import now
@@ -43,8 +44,8 @@ class Description(Struct):
 
 
 class Pod:
-    def __init__(self, id: str, description: Description, folder: PodFolder) -> None:
-        self.id, self.description, self.folder = id, description, folder
+    def __init__(self, id: str, description: Description, folder: PodFolder, spares: SpareFolders) -> None:
+        self.id, self.description, self.folder, self._spares = id, description, folder, spares
         self.assigned: AssignedPod | None = None
         """The service's latest word on it. It is None until there is one, and once it is disowned."""
         self.is_disowned = False
@@ -60,6 +61,7 @@ class Pod:
         self.launched_at: float | None = None
         self.supervisor: Supervisor | None = None
         self.control: int | None = None
+        self.start_timer: asyncio.TimerHandle | None = None
         self.end: Json | None = None
         self.is_delivered = False
         """The service has its end."""
@@ -88,18 +90,26 @@ class Pod:
     def send_deadlines(self) -> None:
         if self.control is not None:
             with suppress(BrokenPipeError, BlockingIOError):  # Its supervisor has just finished, or is frozen.
-                os.write(self.control, f"{' '.join(map(repr, self.deadlines()))}\n".encode())
+                os.write(self.control, b"%f %f %f\n" % self.deadlines())
 
     def free_port(self) -> None:
         if self.listener is not None:
             self.listener.close()
             self.listener = None
 
+    def create_files(self, hosts: str) -> None:
+        assert self.description.hostfile is not None
+        self._spares.create(self.folder, self.description.json)
+        with open(self.description.hostfile, "xb") as file:
+            os.fchmod(file.fileno(), 0o644)
+            file.write(hosts.encode())
+
     def remove_files(self) -> None:
         if self.description.hostfile:
-            Path(self.description.hostfile).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(self.description.hostfile)
         self._checkpoints.remove()
-        self.folder.remove()
+        self._spares.remove(self.folder)
 
     def news(self, most_bytes: int) -> Json | None:
         """Returns the next report, if there is anything to say. The end comes only after the last of the output."""

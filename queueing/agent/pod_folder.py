@@ -8,7 +8,10 @@
 | `output.N` | The supervisor | What the command printed, from byte N on |
 
 The agent opens the FIFO's reading end itself and passes it on, so there is no moment at which a supervisor could still
-start the command while the folder looks abandoned. This module imports only the standard library.
+start the command while the folder looks abandoned.
+
+A folder serves one pod after another, and is not synced, so after a power cut it may hold an earlier pod's files. The
+description and the result therefore name their pod. This module imports only the standard library.
 """
 
 import errno
@@ -17,9 +20,10 @@ import os
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-_RESULT_BYTES = 4096
-"""The file has this size from the start, so that a result can be written to a disk that has since filled up."""
+_FILE_BYTES = 4096
+"""A file has this size from the start, so that a result can be written to a disk that has since filled up."""
 _STARTED = b"started"
+_FILES = {"pod.json", "control", "result"}
 _SEGMENT_BYTES, _SEGMENTS = 4 * 2**20, 3
 _OUTPUT = "output."
 
@@ -35,14 +39,28 @@ class Start(NamedTuple):
 
 class PodFolder:
     def __init__(self, path: str) -> None:
-        self.path = path
+        self.path, self._pod = path, path.rpartition("/")[2]
 
     def create(self, description: dict[str, Any]) -> None:
         os.mkdir(self.path, 0o700)
-        for name, content in (("result", b" " * _RESULT_BYTES), ("pod.json", json.dumps(description).encode())):
-            with open(f"{self.path}/{name}", "xb") as file:
-                file.write(content)
+        _write(f"{self.path}/result", b"", os.O_CREAT)
+        _write(f"{self.path}/pod.json", self._encoded(description), os.O_CREAT)
         os.mkfifo(f"{self.path}/control", 0o600)
+
+    def create_from(self, cleared: "PodFolder", description: dict[str, Any]) -> None:
+        _write(f"{cleared.path}/pod.json", self._encoded(description))
+        cleared.move_to(self)
+
+    def move_to(self, other: "PodFolder") -> None:
+        os.rename(self.path, other.path)
+
+    def clear(self) -> None:
+        """Drops the output and the result. Raises OSError if the folder is not fit for another pod."""
+        if not (names := set(os.listdir(self.path))) >= _FILES:
+            raise FileNotFoundError(f"{self.path} lacks a file")
+        for name in names - _FILES:
+            os.unlink(f"{self.path}/{name}")
+        _write(f"{self.path}/result", b"")
 
     def remove(self) -> None:
         """The description goes first, so that what a crash leaves behind is never taken for a pod."""
@@ -52,9 +70,20 @@ class PodFolder:
             os.rmdir(self.path)
 
     def description(self) -> dict[str, Any] | None:
-        with suppress(FileNotFoundError, ValueError), open(f"{self.path}/pod.json", "rb") as file:
-            return dict(json.load(file))
+        with suppress(FileNotFoundError), open(f"{self.path}/pod.json", "rb") as file:
+            return self._decoded(file.read())
         return None
+
+    def _encoded(self, fields: dict[str, Any]) -> bytes:
+        return json.dumps(fields | {"pod": self._pod}).encode() + b"\n"
+
+    def _decoded(self, content: bytes) -> dict[str, Any] | None:
+        """What follows the first line is left from a longer one."""
+        try:
+            fields = dict(json.loads(content.partition(b"\n")[0].decode()))
+        except ValueError:
+            return None
+        return fields if fields.pop("pod", self._pod) == self._pod else None
 
     def open_for_supervisor(self) -> int:
         """It is open for writing too, so that the supervisor never reads an end of file."""
@@ -75,7 +104,7 @@ class PodFolder:
         return control is not None
 
     def mark_started(self, start: Start) -> None:
-        self._write_result(b"%s %f %d %f" % (_STARTED, *start))
+        _write(f"{self.path}/result", b"%s %f %d %f" % (_STARTED, *start))
 
     def start(self) -> Start | None:
         """Returns None before the start, and once there is a result."""
@@ -85,22 +114,16 @@ class PodFolder:
         return None
 
     def write_result(self, result: dict[str, Any]) -> None:
-        self._write_result(json.dumps(result).encode())
-
-    def _write_result(self, content: bytes) -> None:
-        with open(f"{self.path}/result", "r+b") as file:
-            file.write(content.ljust(_RESULT_BYTES))
+        _write(f"{self.path}/result", self._encoded(result))
 
     def outcome(self) -> tuple[bool, dict[str, Any] | None]:
         """Returns whether the command may have started, and its result if there is one."""
         try:
-            with open(f"{self.path}/result", "rb") as file:
-                content = file.read().strip()
+            with open(f"{self.path}/result", "rb", buffering=0) as file:
+                content = file.read()
         except FileNotFoundError:  # Someone has deleted it, so it proves nothing.
             return True, None
-        with suppress(ValueError):
-            return True, dict(json.loads(content))
-        return bool(content), None
+        return bool(content.strip()), self._decoded(content)
 
     def segments(self) -> list[int]:
         """Returns the offsets at which the files of output start, in order."""
@@ -120,6 +143,16 @@ class PodFolder:
                         file.seek(max(0, offset - start))
                         return max(offset, start), file.read(most)
         return offset, b""
+
+
+def _write(path: str, content: bytes, flags: int = 0) -> None:
+    """It pads instead of truncating, which would give up the file's room on the disk."""
+    file, rest = os.open(path, os.O_WRONLY | flags, 0o600), content.ljust(_FILE_BYTES)
+    try:
+        while rest:
+            rest = rest[os.write(file, rest) :]
+    finally:
+        os.close(file)
 
 
 class OutputWriter:

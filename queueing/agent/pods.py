@@ -1,6 +1,6 @@
 """The pods of this node: it brings what runs here into line with what the service assigns.
 
-A pod's command starts at most once. Its folder records the start, and is removed only when the service has its end.
+A pod's command starts at most once. Its folder records the start, and is kept until the service has its end.
 From then on, the pod is remembered until the service no longer lists it. The folder is not synced, so a power cut
 can lose it. The service's own record of the start covers that.
 """
@@ -25,6 +25,7 @@ from queueing.agent.measuring.totals import TotalsFolder
 from queueing.agent.pod import Description, Pod
 from queueing.agent.pod_folder import PodFolder
 from queueing.agent.settings import Settings
+from queueing.agent.spare_folders import SpareFolders
 from queueing.agent.supervisors import Supervisors
 from queueing.agent.variables import variables_for
 from queueing.execution.environment import hosts_of
@@ -52,7 +53,7 @@ class Pods:
         self._boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         self._folder = settings.data_dir / "pods"
         self._folder.mkdir(exist_ok=True)
-        self._totals = TotalsFolder(settings.data_dir)
+        self._spares, self._totals = SpareFolders(settings.data_dir), TotalsFolder(settings.data_dir)
         self._retry: asyncio.TimerHandle | None = None
         self._last_warning = ""
 
@@ -66,7 +67,7 @@ class Pods:
             if (stored := folder.description()) is None:
                 folder.remove()
                 continue
-            pod = self._pods[path.name] = Pod(path.name, msgspec.convert(stored, Description), folder)
+            pod = self._pods[path.name] = Pod(path.name, msgspec.convert(stored, Description), folder, self._spares)
             pod.is_prepared, pod.launched_at = True, now()
             if (control := folder.open_for_agent()) is None:
                 self._collect(pod, _MACHINE_RESTARTED)
@@ -102,7 +103,8 @@ class Pods:
 
     def _add(self, assigned: AssignedPod) -> None:
         description = Description(assigned.namespace, assigned.name, assigned.uid, assigned.attempt, assigned.rank)
-        pod = self._pods[assigned.id] = Pod(assigned.id, description, PodFolder(str(self._folder / assigned.id)))
+        folder = PodFolder(f"{self._folder}/{assigned.id}")
+        pod = self._pods[assigned.id] = Pod(assigned.id, description, folder, self._spares)
         if assigned.started:
             # Nobody knows its devices, so none is handed out until its processes are gone.
             description.gpus, description.cgroups = self._settings.hardware.gpus, self._settings.cgroups
@@ -167,15 +169,12 @@ class Pods:
             working_dir,
             account.name,
             account.ids,
-            settings.cgroups,
+            settings.cgroups and (settings.cgroups.cpu, settings.cgroups.memory),
             program["requests"].get("cpu", 0),
             program["requests"].get("memory", 0),
         )
         try:
-            pod.folder.create(description.json)
-            with open(hostfile, "x") as file:
-                os.fchmod(file.fileno(), 0o644)
-                file.write(hosts_of(program.admission))
+            pod.create_files(hosts_of(program.admission))
             self._hand_over(pod, launch)
         except OSError:
             if pod.control is None:
@@ -195,8 +194,12 @@ class Pods:
             pod.supervisor = self._supervisors.assign(launch, theirs)
         finally:
             os.close(theirs)
+        pod.start_timer = self._loop.call_later(pod.description.ready_after_seconds + 0.01, self._note_started, pod)
+
+    def _note_started(self, pod: Pod) -> None:
+        """A pod that ends sooner gets only one line in the log, and one report."""
         log.info("Started %s", pod)
-        self._loop.call_later(pod.description.ready_after_seconds + 0.01, lambda: pod.end or self._on_news())
+        self._on_news()
 
     def _watch(self, pod: Pod, control: int) -> None:
         def on_closed() -> None:
@@ -212,6 +215,8 @@ class Pods:
         """Handles a pod that has no supervisor any more."""
         (may_have_started, result), supervisor = pod.folder.outcome(), pod.supervisor
         pod.supervisor = None
+        if pod.start_timer is not None:
+            pod.start_timer.cancel()
         if supervisor is not None:
             (self._supervisors.take_back if result else self._supervisors.dismiss)(supervisor)
         is_of_this_boot = pod.description.boot_id == self._boot_id

@@ -5,7 +5,7 @@ which the latest counts. It writes the pod's result only when no process of the 
 `bare_python` starts it, so it imports only the standard library.
 """
 
-import json
+import marshal
 import os
 import signal
 import socket
@@ -14,7 +14,7 @@ from contextlib import suppress
 from math import inf
 from typing import Any
 
-from queueing.agent.cgroups import Parents, PodGroup
+from queueing.agent.cgroups import Parents, PodGroup, remove_spare
 from queueing.agent.launch import CANNOT_EXECUTE, Launch, StartFailed, start
 from queueing.agent.pod_folder import OutputWriter, PodFolder, Start
 from queueing.execution.process_tree import ProcessTree, adopt_orphans, now, wait_readable, wake_on_signals
@@ -54,9 +54,10 @@ class Supervision:
         self._output.close()
         self._folder.write_result(result | {"outputBytes": self._output.size, "endedAt": now()})
         if group is not None:
-            group.remove()
+            group.set_aside()
 
     def _run_command(self, group: PodGroup | None) -> ProcessTree:
+        """The writing end stays open here too, so that the end of the output wakes nobody."""
         pipe, theirs = os.pipe()
         try:
             try:
@@ -65,8 +66,6 @@ class Supervision:
                 tree = ProcessTree(start(self._launch, group, theirs))
             except OSError as error:
                 raise StartFailed(CANNOT_EXECUTE, f"its process cannot be made: {error}") from None
-            finally:
-                os.close(theirs)
             os.set_blocking(pipe, False)
             self._watch(tree, pipe)
             # A pipe holds 1 MiB at most. The bound is for a process outside the pod that was handed the pipe.
@@ -75,6 +74,7 @@ class Supervision:
                     break
         finally:
             os.close(pipe)
+            os.close(theirs)
         return tree
 
     def _last_reading(self, tree: ProcessTree, group: PodGroup | None, started_at: float) -> dict[str, Any]:
@@ -115,8 +115,7 @@ class Supervision:
             if self._control in readable:
                 self._read_deadlines()
             if pipe in readable:
-                size = self._copy(pipe)
-                read_at = max(read_at, time - 0.1) + size / _BYTES_A_SECOND if size else inf
+                read_at = max(read_at, time - 0.1) + self._copy(pipe) / _BYTES_A_SECOND
 
     def _reap(self, tree: ProcessTree) -> bool:
         """At a shutdown the command gets SIGTERM when we do, and may exit with 0 before we have sent it any."""
@@ -168,6 +167,7 @@ def main() -> None:
         signal.signal(number, lambda *_: None)
     woken = wake_on_signals(signals.add)
     adopt_orphans()
+    parents = None
     with socket.socket(fileno=int(sys.argv[1])) as agent:
         agent.set_inheritable(False)
         while signal.SIGTERM not in signals:
@@ -176,9 +176,13 @@ def main() -> None:
                 continue
             header, files, _, _ = socket.recv_fds(agent, 8, 1)
             if not files:
-                return
+                break
             os.set_inheritable(control := files[0], False)
             if len(message := agent.recv(size := int.from_bytes(header), socket.MSG_WAITALL)) < size:
-                return
-            Supervision(Launch(*json.loads(message)), control, woken, signals).run()
+                break
+            launch = Launch(*marshal.loads(message))
+            Supervision(launch, control, woken, signals).run()
             os.close(control)
+            parents = launch.cgroups
+    if parents:
+        remove_spare(Parents(*parents))

@@ -1,7 +1,7 @@
 """The agent's supervisor processes. Each serves one pod after another, since it is slow to start."""
 
 import asyncio
-import json
+import marshal
 import os
 import socket
 import subprocess
@@ -10,8 +10,10 @@ from contextlib import suppress
 from queueing.agent import supervisor
 from queueing.agent.launch import Launch
 from queueing.execution import bare_python
+from queueing.execution.process_tree import now
 
-_IDLE_SECONDS = 5
+_IDLE_SECONDS, _QUIET_SECONDS = 5, 0.2
+"""How long after the latest start or end the spare supervisors are dismissed, and a missing one is started."""
 _SEND_SECONDS = 5
 
 
@@ -39,9 +41,11 @@ class Supervisor:
         return self._process.poll() is None
 
     def take(self, launch: Launch, control: int) -> None:
-        message = json.dumps(launch).encode()
-        socket.send_fds(self._socket, [len(message).to_bytes(8)], [control])
-        self._socket.sendall(message)
+        body = marshal.dumps(tuple(launch))
+        message = len(body).to_bytes(8) + body
+        # One call usually sends it all, and so wakes the supervisor only once.
+        if rest := message[socket.send_fds(self._socket, [message], [control]) :]:
+            self._socket.sendall(rest)
 
     def dismiss(self) -> None:
         """It ends as soon as it has no pod."""
@@ -55,6 +59,7 @@ class Supervisors:
         self._idle = [Supervisor()]
         self._dismissed: list[Supervisor] = []
         self._timer: asyncio.TimerHandle | None = None
+        self._used_at = 0.0
 
     def assign(self, launch: Launch, control: int) -> Supervisor:
         chosen = self._idle.pop() if self._idle else Supervisor()
@@ -76,11 +81,15 @@ class Supervisors:
         self._tidy_soon()
 
     def _tidy_soon(self) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS if self._idle else 0.2, self._tidy)
+        self._used_at = now()
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._tidy)
 
     def _tidy(self) -> None:
+        if now() - self._used_at < (_IDLE_SECONDS if self._idle else _QUIET_SECONDS):
+            self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._tidy)
+            return
+        self._timer = None
         self._dismissed = [each for each in self._dismissed if each.is_alive]
         while len(self._idle) > 1:
             self.dismiss(self._idle.pop(0))

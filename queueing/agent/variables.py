@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_address
 
 from queueing.agent.settings import Settings
@@ -26,7 +27,7 @@ def variables_for(
     account = settings.accounts[pod.namespace]
     defaults = {
         "PATH": "/usr/local/bin:/usr/bin:/bin",
-        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **_inherited(),
         "HOME": account.home,
         "USER": account.name,
         "LOGNAME": account.name,
@@ -54,6 +55,11 @@ def variables_for(
         POD_ID: pod.id,
     }
     return defaults | program.env | fixed | admission_variables(pod.namespace, pod.name, program.admission, 0)
+
+
+@cache
+def _inherited() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ}
 
 
 def _reachable(address: str, settings: Settings) -> str:

@@ -5,7 +5,7 @@ import inspect
 import os
 import ssl
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import lru_cache, update_wrapper
 from typing import Any, Self, get_args
 
 import httpx2
@@ -23,12 +23,11 @@ class Connection:
         base = _base_url(url)
         if not (token and token.isascii() and token.isprintable()):
             raise Invalid("The token is empty, or has characters that no token has. Copy it again.")
-        self.url, self.token = url, token
+        self.url, self.token, self._base = url, token, base
         self._shown_url = str(base.copy_with(userinfo=b""))
         self._timeout, self._retry_seconds = timeout, retry_seconds
         self._has_answered = False
         self._http_options: dict[str, Any] = {
-            "base_url": base,
             "headers": {"Authorization": f"Bearer {token}"},
             # A proxy from the environment cannot reach this machine's loopback, and must not see its token.
             "trust_env": base.host not in _LOOPBACK,
@@ -59,7 +58,7 @@ class Connection:
         timeout = call.timeout or self._timeout
         return {
             "method": call.method,
-            "url": call.path,
+            "url": _address(self._base, call.path),
             "params": call.query,
             "json": call.body,
             "files": call.files,
@@ -76,6 +75,12 @@ def describe_as(method: Callable[..., Any], operation: Callable[..., Any]) -> No
     vars(method)["__signature__"] = inspect.Signature(
         [this, *signature.parameters.values()], return_annotation=get_args(signature.return_annotation)[-1]
     )
+
+
+@lru_cache(16)
+def _address(base: httpx2.URL, path: str) -> httpx2.URL:
+    """httpx would parse it three times for each request."""
+    return base.copy_with(raw_path=base.raw_path.rstrip(b"/") + path.encode())
 
 
 def _trusted() -> ssl.SSLContext:
