@@ -33,8 +33,11 @@ _NOTICE = "notices:"
 MAX_WAITING = 10_000
 _RECENT = 5000
 _POLL_SECONDS = 1
-_BUSY_EVENTS, _PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = 16, 5, 0.1
-"""A read that finds this many events is followed by a pause this many times as long as the read, up to the limit."""
+_BUSY_EVENTS, _PAUSE_FACTOR, _LONGEST_PAUSE_SECONDS = range(16, 100), 5, 0.1
+"""A read that finds this many events is followed by a pause this many times as long as the read, up to the limit.
+
+With more events its fixed cost hardly counts, and a pause would only hold up the clients of quiet queues.
+"""
 
 
 def notice_topics(topic: str) -> list[Hashable]:
@@ -204,7 +207,7 @@ class Watcher:
     async def _poll(self) -> None:
         try:
             began, known = self._loop.time(), self.head or 0
-            if (await self.extent()).head - known >= _BUSY_EVENTS:
+            if (await self.extent()).head - known in _BUSY_EVENTS:
                 # When events come fast, fewer and larger reads leave more of the machine to the work itself.
                 await asyncio.sleep(min(_PAUSE_FACTOR * (self._loop.time() - began), _LONGEST_PAUSE_SECONDS))
         except Unavailable:
