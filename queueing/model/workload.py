@@ -196,6 +196,9 @@ class NodeFailure(Struct, frozen=True, omit_defaults=True):
         return self.stops_at and (self.unheard_until or self.stops_at)
 
 
+BRIEF_RUN = timedelta(seconds=1)
+
+
 class Run(Struct, omit_defaults=True):
     """The state of a workload's current attempt, and what is kept of earlier ones. Most workloads set little of it."""
 
@@ -238,6 +241,8 @@ class Run(Struct, omit_defaults=True):
     """True once other pods' anti-affinity has kept it waiting. Its labels are then part of its shape."""
     protected_until: datetime | None = None
     """The attempt cannot be preempted before this time, when it will have run for its queue's minimum."""
+    was_preempted_at_once: bool = False
+    """The last eviction was a preemption within `BRIEF_RUN` of the admission. The next preemptor waits that long."""
     wake_at: datetime | None = None
     """When to run the scheduler again, because by then this workload, or others of its shape, may fit."""
     failing_nodes: dict[str, NodeFailure] = field(default_factory=dict, name="ailing")

@@ -15,6 +15,7 @@ from queueing.scheduling.holders import Holder
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
 from queueing.scheduling.planning import next_turn, plan_head
+from queueing.scheduling.preemption.brief_runs import end_of_wait
 from queueing.scheduling.preemption.candidates import Victim, add_victims, highest_victim
 from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.preemption.taking import claims_to_take
@@ -300,7 +301,8 @@ class Round:
     def _claim(self, plan: Plan, outgoing: list[Holder]) -> None:
         """`outgoing` holds the leaving holders that the head's first plan counted on."""
         head, quota, old = plan.head, self._quota, self._group.claim_of(plan.head.workload)
-        evicts = bool(plan.victims) and not plan.is_early
+        evicts_at = end_of_wait(plan.victims, old, self._group.journal.now) if plan.victims else None
+        evicts = bool(plan.victims) and not (plan.is_early or evicts_at)
         if old and old.must_wait and not evicts:
             self._state.preemptors.note_tried(old)
             return
@@ -312,6 +314,7 @@ class Round:
         awaited = list({each.reservation: each for each in awaited}.values())
         awaited += quota.also_needed(plan.queue, plan.demand, awaited, outgoing)
         claim = Claim(head, plan.queue, plan.demand, plan.assignment, awaited)
+        claim.evicts_at = evicts_at
         if evicts:
             self._group.add_strike(head.workload)
             self._victims += ((victim, head) for victim in plan.victims)

@@ -29,6 +29,8 @@ class Preemptor(Struct, frozen=True, omit_defaults=True):
     """The holders that it waits for, each as a workload's id and a reservation."""
     queue_number: int | None = None
     """Its `Run.queue_number`. The claim lapses when an edit changes that."""
+    evicts_at: datetime | None = None
+    """See `Claim.evicts_at`."""
 
 
 class BudgetClaim(Struct, frozen=True):
@@ -241,6 +243,8 @@ class Decisions(Struct, kw_only=True):
     shapes: list[StoredShape]
     """The shapes that may have changed."""
     emptied_shapes: list[int]
+    unsettled: list[str] = []
+    """The queues with a preemptor that will evict within a brief run. Who waits for them to settle must wait on."""
     node_usage: Loads = {}
     """The new usage of each node on which it changed."""
     accounts: list[Account] = []

@@ -14,8 +14,8 @@ from queueing.model.lifecycle.grace import start_grace_period
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.required_checks import align_checks, all_ready, drop_checks
 from queueing.model.node_loads import add_loads, loads_of
-from queueing.model.states import CheckState, Outcome, Reason, State
-from queueing.model.workload import Assignment, Eviction, Receipt, Variant, Workload
+from queueing.model.states import PREEMPTIONS, CheckState, Outcome, Reason, State
+from queueing.model.workload import BRIEF_RUN, Assignment, Eviction, Receipt, Variant, Workload
 
 
 def reserve(
@@ -54,6 +54,7 @@ def evict(
         if workload.run.ending is None and eviction.reason is not Reason.POD_FAILED:
             workload.evictions += 1
         workload.reason, workload.message = eviction.reason, eviction.message
+        workload.run.was_preempted_at_once = eviction.reason in PREEMPTIONS and _has_only_just_begun(journal, workload)
         time_is_up = workload.run.must_end_by
         workload.run.ready_by = workload.run.must_end_by = workload.run.protected_until = None
         workload.run.failing_nodes = {}
@@ -68,6 +69,12 @@ def evict(
     elif stopped_at is None:
         return
     release_admission(journal, workload, variant, stopped_at or journal.now)
+
+
+def _has_only_just_begun(journal: Journal, workload: Workload) -> bool:
+    """An attempt that is evicted at the very time of its admission has not begun, and loses nothing."""
+    assert workload.admitted_at is not None
+    return workload.admitted_at < journal.now < workload.admitted_at + BRIEF_RUN
 
 
 def _needs_time_to_stop(workload: Workload) -> bool:

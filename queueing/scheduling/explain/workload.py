@@ -209,6 +209,7 @@ def _of_plan(
     if claim := _claim_in_the_way(state, plan):
         who = visibility.name_of(claim.workload)
         victims = "within their minimum runtime" if claim.is_early else "still leaving"
+        victims = "about to be evicted" if claim.evicts_at else victims
         yield Blocker("QuotaClaimed", f"What it needs is being kept for {who}, whose victims are {victims}.")
     elif not plan.viable:
         explainer = FlavorExplainer(state, visibility, head)

@@ -5,6 +5,7 @@ does not need, and it waits for no holder but those.
 """
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import chain
 
 from queueing.model.amounts import Amounts, add_amounts
@@ -30,6 +31,8 @@ class Claim:
         self.nodes = frozenset(node for each in assignment.values() for node in each.nodes)
         self.is_new = True
         """This pass made it."""
+        self.evicts_at: datetime | None = None
+        """Until then it gives a brief run to victims that were preempted at once the last time."""
 
     @property
     def workload(self) -> Workload:
@@ -37,19 +40,22 @@ class Claim:
 
     @property
     def is_early(self) -> bool:
-        """It was made while victims were within their minimum runtime, so they have yet to be evicted."""
+        """It was made while victims were within their minimum runtime or a brief run, so they have yet to be evicted."""
         return any(each.variant.state is not State.EVICTING for each in self.awaited.values())
 
     @property
     def must_wait(self) -> bool:
         """Those that it awaits are leaving, or some are still protected. It stays as it is until it can do better."""
         awaited = self.awaited.values()
-        return any(each.workload.run.protected_until for each in awaited) if self.is_early else bool(awaited)
+        if not self.is_early:
+            return bool(awaited)
+        return self.evicts_at is not None or any(each.workload.run.protected_until for each in awaited)
 
     def stored(self) -> Preemptor:
         awaited = tuple((each.workload.id, each.reservation) for each in self.awaited.values())
         workload, variant = self.workload, self.head.variant.name
-        return Preemptor(workload.id, variant, self.demand, self.assignment, awaited, workload.run.queue_number)
+        number = workload.run.queue_number
+        return Preemptor(workload.id, variant, self.demand, self.assignment, awaited, number, self.evicts_at)
 
 
 class _Awaited:

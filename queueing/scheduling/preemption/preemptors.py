@@ -188,6 +188,8 @@ class Preemptors:
         ]
         claim = Claim(head, group.forest.queues[name], stored.demand, stored.assignment, awaited)
         claim.is_new = False
+        if stored.evicts_at and stored.evicts_at > group.journal.now:
+            claim.evicts_at = stored.evicts_at
         return claim
 
     def _can_be_met(self, claim: Claim) -> bool:

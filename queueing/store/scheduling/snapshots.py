@@ -78,6 +78,11 @@ _POSTPONE = f"""
     GROUP BY cluster_queue
 """
 
+_KEEP_UNSETTLED = f"""
+    INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released, created_at)
+    SELECT key, value::bigint, '["{Reason.CONTINUED}"]', '[]', '{{}}', {POSTPONED}
+    FROM json_each_text(CAST(:unsettled AS json))"""
+
 _wakeups = msgspec.json.Decoder(list[Wakeup]).decode
 _queues = msgspec.json.Decoder(list[QueueState]).decode
 
@@ -198,6 +203,7 @@ class Pass:
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),
             "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
+            "unsettled": (_KEEP_UNSETTLED, dict.fromkeys(decisions.unsettled, self._origin)),
             **node_usage.writes(self._backlog.folded_usage | decisions.node_usage, self._backlog.vacancies),
             "accounts": (budget_accounts.SAVE, decisions.accounts),
             "entered": (budget_accounts.DROP_SETTLEMENTS, budgets),
