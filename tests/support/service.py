@@ -1,6 +1,7 @@
 """The use cases in the test's own process, on real Postgres. No pass runs until the test asks for one."""
 
 import json
+import time
 from functools import partial
 
 import psycopg
@@ -63,7 +64,8 @@ class InProcess(Service):
             if not (domains := self.woken()):
                 return
             for domain in domains:
-                admission.admit(self, domain)
+                if not admission.admit(self, domain) and domain in self.woken():
+                    time.sleep(0.02)  # Its wake-up is postponed, as while a preemptor waits out a brief run.
         raise AssertionError(f"Not at rest: {self.sql('SELECT name, error FROM domains')}")
 
     def events(self, name=None, type=None):

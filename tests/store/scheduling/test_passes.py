@@ -1,9 +1,12 @@
 """Passes that meet other passes, releases and failures."""
 
+from datetime import timedelta
+
 import psycopg
 import pytest
 
-from queueing.model.lifecycle import commands
+from queueing.model.lifecycle import commands, quota
+from queueing.scheduling.preemption import brief_runs
 from queueing.scheduling.scheduler import run_pass
 from queueing.service.config import describe
 from queueing.service.operations import upkeep
@@ -325,3 +328,25 @@ def test_the_shape_of_a_withdrawn_workload_that_never_fitted_is_dropped(service)
     service.settle()
 
     assert service.database.transaction(lambda each: each.value("SELECT count(*) FROM shapes")) == 1
+
+
+def test_a_group_is_not_settled_while_a_preemptor_waits_out_a_brief_run(service, monkeypatch):
+    for module in (quota, brief_runs):
+        monkeypatch.setattr(module, "BRIEF_RUN", timedelta(hours=1))
+    service.apply(whole_queue("team", {"spot": 1}, **PREEMPTS))
+    for name, priority in (("filler", 0), ("first", 1)):
+        service.submit(name, priority=priority, gracePeriodSeconds=0)
+        service.settle()
+    service.change("first", finish)
+    service.settle()
+    service.submit("second", priority=1)
+    horizon = progress(service).horizon
+
+    assert [admit(service, GROUP) for _ in range(2)] == [False, False]
+    assert service.states("filler", "second") == ["Admitted", "Pending"]
+    assert not progress(service).has_passed(horizon, "default")
+
+    service.change("filler", finish)
+    admit(service, GROUP)
+    assert service.states("second") == ["Admitted"]
+    assert progress(service).has_passed(horizon, "default")
