@@ -40,7 +40,7 @@ class Claim:
 
     @property
     def is_early(self) -> bool:
-        """It was made while victims were within their minimum runtime or a brief run, so they have yet to be evicted."""
+        """Its victims have yet to be evicted, since they were within their minimum runtime or a brief run."""
         return any(each.variant.state is not State.EVICTING for each in self.awaited.values())
 
     @property
