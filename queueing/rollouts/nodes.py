@@ -1,7 +1,7 @@
 """Finds the nodes that a SystemWorkload may use, and those that have room for an instance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from queueing.model.node_loads import Load, Loads, load_of
 from queueing.model.submission import PodSet
 from queueing.placement.feasibility import Unfit, why_unfit
 from queueing.placement.pools import capacity_of
-from queueing.rollouts.state import Spec
+from queueing.rollouts.state import Rename, Spec
 from queueing.rollouts.versions import Template, fields_of, templates_of
 from queueing.scheduling.explain.blockers import contrasted
 from queueing.scheduling.flavors.assignment import requests_by_group
@@ -172,20 +172,25 @@ class Room:
 
     def claim(self, node: str, template: Template) -> None:
         """Replaces what that pod set had claimed there."""
-        self._own[template.pod_set.name][node] = template.load
+        self._own[template.name][node] = template.load
 
     def release(self, node: str, pod_set: str) -> None:
         self._own[pod_set].pop(node, None)
 
     def fits(self, node: str, template: Template) -> bool:
-        return self._holds(node, template.load, (template.pod_set.name,))
+        return self._holds(node, template.load, (template.name,))
 
-    def fit_instead(self, node: str, templates: Iterable[Template], leaving: Container[str]) -> bool:
-        """Whether the node has room for an instance of each, once those pod sets have left it."""
+    def claim_if_fits(self, node: str, template: Template) -> bool:
+        if fits := self.fits(node, template):
+            self.claim(node, template)
+        return fits
+
+    def fit_instead(self, rename: Rename, templates: Mapping[str, Template]) -> bool:
+        """Whether the node has room for the new instances, once the old pod sets have left it."""
         total: Load = {}
-        for each in templates:
-            add_amounts(total, each.load)
-        return self._holds(node, total, leaving)
+        for each in rename.new:
+            add_amounts(total, templates[each.pod_set].load)
+        return self._holds(rename.node, total, [each.pod_set for each in rename.old])
 
     def _holds(self, node: str, load: Load, leaving: Container[str]) -> bool:
         machine, others = self._machines[node], self._others.get(node)

@@ -18,10 +18,8 @@ class OlderVersions:
         }
         self._startable = {each for each in rollout.specs if not prospects.why_blocked(each)}
         # A pod set that no stable version has falls back on the latest in which it was healthy.
-        proven = sorted(
-            (each.version, each.pod_set) for each in slots if each.proven and each.version != rollout.version
-        )
-        good = {pod_set: version for version, pod_set in proven}
+        proven = {(each.version, each.pod_set) for each in slots if each.proven}
+        good = {pod_set: version for version, pod_set in sorted(proven) if version != rollout.version}
         if rollout.stable is not None:
             good |= dict.fromkeys(self._templates[rollout.stable], rollout.stable)
         is_updating = rollout.stable != rollout.version and not rollout.deleted

@@ -9,8 +9,11 @@ from msgspec.structs import replace
 from queueing import schemas
 from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Conflict
-from queueing.rollouts.node_steps import Holdings, NodeSteps
+from queueing.rollouts import node_steps
+from queueing.rollouts.decisions import Decisions
 from queueing.rollouts.nodes import LoadsOn
+from queueing.rollouts.situation import Situation
+from queueing.rollouts.starts import Holdings
 from queueing.rollouts.state import Action, Phase, Rollout, Slot, Stage, Step
 from queueing.rollouts.status import status_of
 from queueing.rollouts.versions import strategy_of, succeed
@@ -42,10 +45,14 @@ def plan(
 
     An instance that `holdings` lacks is taken to hold the first flavors that fit.
     """
+
+    def decide(rollout: Rollout) -> Decisions:
+        return node_steps.decide(Situation(rollout, slots, phases, catalog, now), slots, loads_on, holdings)
+
     used = {rollout.version, rollout.stable, rollout.earlier_stable, *(slot.version for slot in slots)}
     rollout = replace(rollout, specs={version: spec for version, spec in rollout.specs.items() if version in used})
     strategy = strategy_of(rollout.specs[rollout.version])
-    found = NodeSteps(rollout, slots, phases, catalog, loads_on, holdings, now)
+    found = decide(rollout)
     if rollout.deleted:
         return Plan(rollout, list(found.steps.values()), None, [], None)
     refusal = _why_not_promotable(rollout, found)
@@ -53,14 +60,12 @@ def plan(
         raise Conflict(f"SystemWorkload {rollout.namespace}/{rollout.name} cannot be promoted: {refusal}")
     if (promoting or strategy.auto_promote) and not refusal:
         rollout = replace(rollout, promoted=True, promoted_at=now, deadline_at=strategy.deadline_after(now))
-        found = NodeSteps(rollout, slots, phases, catalog, loads_on, holdings, now)
+        found = decide(rollout)
     elif not (rollout.promoted or found.on_trial or found.blocked_by):
         rollout = replace(rollout, promoted=True)  # Nothing is left that a canary would stand in for.
     stage, rollout = rollout.stage, _with_stage(rollout, found, now)
     if rollout.stage is Stage.FAILED and stage is not Stage.FAILED:
-        found = NodeSteps(
-            rollout, slots, phases, catalog, loads_on, holdings, now
-        )  # A failed rollout replaces nothing.
+        found = decide(rollout)  # A failed rollout replaces nothing.
     retry_at = now + RETRY_FULL_NODES if found.awaited_nodes or found.awaits_quota else None
     reopenings = (each.end for each in catalog.windows.values() if now < each.end)
     timers = (rollout.deadline_at, found.restart_at, retry_at, *reopenings)
@@ -75,7 +80,7 @@ def plan(
     )
 
 
-def _why_not_promotable(rollout: Rollout, found: NodeSteps) -> str | None:
+def _why_not_promotable(rollout: Rollout, found: Decisions) -> str | None:
     if rollout.stage is Stage.FAILED:
         return f"version {rollout.version} has failed; undo it, or apply a new one"
     if found.blocked_by:
@@ -97,7 +102,7 @@ def _why_not_promotable(rollout: Rollout, found: NodeSteps) -> str | None:
     return None
 
 
-def _with_stage(rollout: Rollout, found: NodeSteps, now: datetime) -> Rollout:
+def _with_stage(rollout: Rollout, found: Decisions, now: datetime) -> Rollout:
     if rollout.stage is Stage.SUCCEEDED:
         return rollout
     if rollout.stage is Stage.FAILED:
@@ -116,7 +121,7 @@ def _with_stage(rollout: Rollout, found: NodeSteps, now: datetime) -> Rollout:
     return replace(rollout, stage=Stage.PROGRESSING, deadline_at=deadline_at)
 
 
-def _is_complete(rollout: Rollout, found: NodeSteps) -> bool:
+def _is_complete(rollout: Rollout, found: Decisions) -> bool:
     if found.blocked_by or found.kept_back or not rollout.promoted:
         return False
     if any(each.action is Action.REVISE for each in found.steps.values()):
@@ -124,6 +129,6 @@ def _is_complete(rollout: Rollout, found: NodeSteps) -> bool:
     # A version that has room nowhere, or may have taken its nodes down, is healthy wherever it runs but no success.
     return all(
         each.healthy >= each.desired_total
-        and (each.healthy or not (each.outdated or each.full_nodes or found.has_unready_nodes(name)))
+        and (each.healthy or not (each.outdated or each.full_nodes or found.situation.has_unready_nodes(name)))
         for name, each in found.counts.items()
     )

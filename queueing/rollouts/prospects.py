@@ -83,12 +83,14 @@ class Prospects:
 
     def agent_runs(self, slot: Slot) -> bool:
         """Whether an instance that starts now is for the node's agent."""
-        machine = self._catalog.fleet.machines.get(slot.node)
-        return self.templates[slot.version][slot.pod_set].is_for_agents and nodes.serves(machine, self._namespace)
+        is_for_agents = self.templates[slot.version][slot.pod_set].is_for_agents
+        return is_for_agents and nodes.serves(self._catalog.fleet.machines.get(slot.node), self._namespace)
 
     def grants(self, slot: Slot) -> Grants:
         """Returns the quota that an instance could start with, for each choice of flavors that has its node."""
-        return self._grants_by_node(slot.version, slot.pod_set).get(slot.node, ())
+        if (by_node := self._grants.get(key := (slot.version, slot.pod_set))) is None:
+            by_node = self._grants[key] = self._grants_by_node(*key)
+        return by_node.get(slot.node, ())
 
     def why_no_quota(self, slot: Slot) -> str | None:
         """Returns why even a single instance could never have quota on the node."""
@@ -141,15 +143,14 @@ class Prospects:
         return fitness
 
     def _grants_by_node(self, version: int, name: str) -> dict[str, Grants]:
-        if (found := self._grants.get((version, name))) is None:
-            template, feasible = self.templates[version][name], self.feasible(version, name)
-            queue, machines, on_agents = self.queue(version), self._catalog.fleet.machines, set()
-            if template.is_for_agents:
-                on_agents = {node for node in feasible if nodes.serves(machines[node], self._namespace)}
-            found = self._grants[version, name] = {}
-            for namespace, names in ((self._namespace, on_agents), (None, feasible - on_agents)):
-                if queue and names:
-                    found |= self._grants_on(names, queue, replace(template.pod_set, agent_namespace=namespace))
+        template, feasible = self.templates[version][name], self.feasible(version, name)
+        queue, machines, on_agents = self.queue(version), self._catalog.fleet.machines, set()
+        if template.is_for_agents:
+            on_agents = {node for node in feasible if nodes.serves(machines[node], self._namespace)}
+        found: dict[str, Grants] = {}
+        for namespace, names in ((self._namespace, on_agents), (None, feasible - on_agents)):
+            if queue and names:
+                found |= self._grants_on(names, queue, replace(template.pod_set, agent_namespace=namespace))
         return found
 
     def _grants_on(self, feasible: set[str], queue: ClusterQueue, pod_set: PodSet) -> dict[str, Grants]:

@@ -1,9 +1,11 @@
 """Counts the quota that instances hold or are about to take, to tell whether one more would be admitted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
+from itertools import chain, repeat
 from math import inf
+from operator import attrgetter
 
 from queueing.model.amounts import Amounts, Pair
 from queueing.model.config.catalog import Catalog
@@ -11,6 +13,9 @@ from queueing.rollouts.headroom import Headroom
 from queueing.rollouts.prospects import Grant, Grants, Prospects, shortfall
 from queueing.rollouts.state import Holding, Rename, Slot
 from queueing.scheduling.quota.tree import QuotaNode, forest_of
+
+_Key = tuple[str, str]
+_key = attrgetter("pod_set", "node")
 
 
 class InstanceQuota:
@@ -35,9 +40,9 @@ class InstanceQuota:
         self._held_by_others = {pair for each in others for pair in each.usage}
         shares_fairly = bool(catalog.configuration.fair_strategies)
         self._headroom = Headroom(self._forest, queues[queue.name], prospects.priority(version), others, shares_fairly)
-        self._grants: dict[tuple[str, str], Grants] = {}
+        self._grants: dict[_Key, Grants] = {}
         """By pod set and node."""
-        self._starting: dict[tuple[str, str], Slot] = {}
+        self._starting: dict[_Key, Slot] = {}
         """The slots that are counted, but whose flavors the scheduler has yet to choose."""
 
     def hold(self, slots: Sequence[Slot]) -> list[Slot]:
@@ -54,9 +59,10 @@ class InstanceQuota:
         self._starting.pop((slot.pod_set, slot.node), None)
 
     def release(self, slots: Iterable[Slot]) -> None:
-        for slot in slots:
-            self._headroom.add(self._grants.pop(key := (slot.pod_set, slot.node), ()), -1)
-            self._starting.pop(key, None)
+        keys = list(map(_key, slots))
+        self._headroom.add(chain.from_iterable(map(self._grants.pop, keys, repeat(()))), -1)
+        for key in self._starting.keys() & keys:
+            del self._starting[key]
 
     def take(self, slot: Slot, *, at_any_rate: bool = False) -> bool:
         """Counts an instance of the slot's version in place of any that it had. Returns False if it does not fit."""
@@ -88,7 +94,7 @@ class InstanceQuota:
 
     def take_together(self, slots: list[Slot]) -> list[Slot]:
         """Counts and returns the first slots, as many as can be replaced at the same time. The rest must wait."""
-        if self._take_if_plenty(slots):
+        if not slots or self._take_if_plenty(slots):
             return slots
         while slots and not self._fit_in_any_order(slots):
             slots = slots[: len(slots) // 2]
@@ -99,6 +105,10 @@ class InstanceQuota:
 
     def take_renames(self, renames: list[Rename]) -> dict[str, str]:
         """Counts the renames that can be made at the same time. Returns, by node, why each of the rest must wait."""
+        trial = self._without(slot for each in renames for slot in each.old)
+        if trial._take_if_plenty([slot for each in renames for slot in each.new]):
+            self._headroom, self._grants, self._starting = trial._headroom, trial._grants, trial._starting
+            return {}
         refused: dict[str, str] = {}
         if not self._fit_together(renames):
             trial = self._without(())
@@ -142,14 +152,18 @@ class InstanceQuota:
     def _take_if_plenty(self, slots: list[Slot]) -> bool:
         if not self._has_plenty_for(slots):
             return False
-        for slot in slots:
-            self._count(slot, self._prospects.grants(slot)[:1])
+        keys, taken = list(map(_key, slots)), [each[:1] for each in map(self._prospects.grants, slots)]
+        self._headroom.add(chain.from_iterable(map(self._grants.get, keys, repeat(()))), -1)
+        self._headroom.add(chain.from_iterable(taken), 1)
+        self._grants.update(zip(keys, taken, strict=True))
+        self._starting.update(zip(keys, slots, strict=True))
         return True
 
     def _has_plenty_for(self, slots: Iterable[Slot]) -> bool:
         """Whether free quota covers all that they could grow by, on any flavor. That spares trying them one by one."""
-        held, grants = self._grants.get, self._prospects.grants
-        kinds = Counter((held((each.pod_set, each.node), ()), grants(each)) for each in self._and_starting(slots))
+        starting = self._and_starting(slots)
+        held, wanted = map(self._grants.get, starting, repeat(())), map(self._prospects.grants, starting.values())
+        kinds = Counter(zip(held, wanted, strict=True))
         growth: dict[QuotaNode, Counter[Pair]] = defaultdict(Counter)
         for (own, choices), count in kinds.items():
             for pair, amount in _on_every_flavor(choices).items():
@@ -162,7 +176,7 @@ class InstanceQuota:
 
     def _fit_in_any_order(self, slots: list[Slot]) -> bool:
         """Instances stop at different times, so one replacement may take the only flavor that is left for another."""
-        starting = self._and_starting(slots)
+        starting = self._and_starting(slots).values()
         trial, choices = self._without(starting), Counter(map(self._prospects.grants, starting))
         if len({tuple((each.queue, *each.amounts.items()) for each in grants) for grants in choices}) <= 1:
             return all(map(trial.take, starting))
@@ -170,8 +184,8 @@ class InstanceQuota:
             trial._headroom.add([Grant(grants[0].queue, _on_every_flavor(grants))], count)
         return all(any(map(trial._is_covered, grants)) for grants in choices)
 
-    def _and_starting(self, slots: Iterable[Slot]) -> Collection[Slot]:
-        return (self._starting | {(each.pod_set, each.node): each for each in slots}).values()
+    def _and_starting(self, slots: Iterable[Slot]) -> dict[_Key, Slot]:
+        return self._starting | {(each.pod_set, each.node): each for each in slots}
 
     def _is_covered(self, counted: Grant) -> bool:
         self._headroom.add([counted], -1)

@@ -5,59 +5,46 @@ all of the other, or none does.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from queueing.rollouts.nodes import Room
-from queueing.rollouts.older_versions import OlderVersions
-from queueing.rollouts.prospects import Prospects
+from queueing.rollouts.situation import Situation
 from queueing.rollouts.state import Rename, Slot
 
 
 class Renames:
-    def __init__(self, prospects: Prospects, older: OlderVersions) -> None:
-        self._prospects, self._older = prospects, older
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
         self._removed: dict[str, list[Slot]] = defaultdict(list)
         """By node."""
 
     def add(self, slot: Slot) -> None:
         """Notes a slot of a removed pod set that has successors. If it is empty, it has the last good version."""
-        if slot.workload_id or not self._prospects.why_never(slot):
+        if slot.workload_id or not self._situation.prospects.why_never(slot):
             self._removed[slot.node].append(slot)
 
-    def find(self, slots: Mapping[str, Mapping[str, Slot]], holding: Container[int | None]) -> Iterator[Rename]:
-        """`slots` has all of the rollout's, by pod set and node. `holding` has the instances that hold room."""
-        newest = self._prospects.newest
-        for node, old in sorted(self._removed.items()):
-            first = min(old, key=lambda each: (each.workload_id is None, each.version))
-            # Several versions may have a pod set to fall back on, and only one of them may start on a node.
-            old = [each for each in old if each.workload_id or each.version == first.version]
+    def find(self) -> Iterator[Rename]:
+        """Call it once `Situation.slots` is complete."""
+        situation, newest = self._situation, self._situation.rollout.version
+        feasible = {name: situation.prospects.feasible(newest, name) for name in situation.wanted}
+        for node in sorted(self._removed):
+            old, successors = self._together(self._removed[node])
             new, has_successor = [], False
-            for name in dict.fromkeys(name for each in old for name in self._older.successors(each)):
-                slot = slots[name].get(node) or Slot(node=node, pod_set=name, version=newest)
-                has_successor |= slot.workload_id is not None
-                if slot.workload_id is None and node in self._prospects.feasible(newest, name):
-                    new.append(replace(slot, version=newest))
-            if first.workload_id or not has_successor:
-                yield Rename(node, old, new, any(each.workload_id in holding for each in old))
+            for name in successors:
+                slot = situation.slots[name].get(node)
+                if slot and slot.workload_id is not None:
+                    has_successor = True
+                elif node in feasible[name]:
+                    new.append(situation.newest(slot) if slot else Slot(node=node, pod_set=name, version=newest))
+            instances = [each.workload_id for each in old]
+            if not has_successor or any(instances):
+                yield Rename(node, old, new, not situation.holding.isdisjoint(instances))
 
-    def why_not(self, rename: Rename, on_trial: Container[str], why_halted: str | None) -> str | None:
-        """Returns why the old pod sets stay, whatever room and quota are free."""
-        for slot in rename.old:
-            if why := self._older.why_kept(slot) or (why_halted if slot.workload_id or rename.new else None):
-                return why
-        for slot in rename.new:
-            if slot.pod_set in on_trial:
-                return f"pod set {slot.pod_set} has yet to be promoted"
-            if why := self._prospects.why_no_quota(slot):
-                return why
-        return None
-
-    def lacks_room(self, rename: Rename, room: Room) -> bool:
-        """Where nothing runs, the new instances may wait on a full node, unless that is too small for them."""
-        templates = self._prospects.templates[self._prospects.newest]
-        new = [templates[each.pod_set] for each in rename.new]
-        if room.fit_instead(rename.node, new, [each.pod_set for each in rename.old]):
-            return False
-        return rename.is_running or any(map(self._prospects.why_never, rename.new))
+    def _together(self, removed: list[Slot]) -> tuple[list[Slot], list[str]]:
+        """Returns those of a node's slots that count, and the pod sets that stand in for them."""
+        successors = self._situation.older.successors
+        if len(removed) == 1:
+            return removed, successors(removed[0])
+        first = min(removed, key=lambda each: (each.workload_id is None, each.version))
+        # Several versions may have a pod set to fall back on, and only one of them may start on a node.
+        old = [each for each in removed if each.workload_id or each.version == first.version]
+        return old, list(dict.fromkeys(name for each in old for name in successors(each)))

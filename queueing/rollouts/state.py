@@ -74,7 +74,7 @@ class Slot(Struct, frozen=True, kw_only=True):
     restart_at: datetime | None = None
 
 
-class Rename(Struct, frozen=True):
+class Rename(Struct, frozen=True, gc=False):
     """On one node, the pod sets that the newest version has removed, and those that it has added."""
 
     node: str
@@ -109,10 +109,10 @@ class Phase(Enum):
 
     @property
     def holds_room(self) -> bool:
-        return self in _HOLDING_ROOM
+        return self in HOLDING_ROOM
 
 
-_HOLDING_ROOM = (Phase.HEALTHY, Phase.UNHEALTHY)
+HOLDING_ROOM = (Phase.HEALTHY, Phase.UNHEALTHY)
 
 
 def phase_of(state: str, reason: str, ready: bool) -> Phase:
@@ -137,7 +137,10 @@ class Action(Enum):
     """Deletes the slot, and the ended instance that it keeps."""
 
 
-class Step(Struct, frozen=True):
+POD_SET_IS_GONE = "its pod set was removed"
+
+
+class Step(Struct, frozen=True, gc=False):
     action: Action
     slot: Slot
     why: str = ""

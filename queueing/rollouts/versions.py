@@ -19,6 +19,7 @@ from queueing.rollouts.state import Rollout, Spec, Stage
 class Template(Struct, frozen=True):
     """A pod set in one version."""
 
+    name: str
     submission: Submission
     immutable: tuple[object, ...]
     """The fields that cannot change in a running instance. If they differ, it must be replaced."""
@@ -58,7 +59,7 @@ def templates_of(spec: Spec) -> dict[str, Template]:
     for index, each in enumerate(fields_of(spec).pod_sets):
         instance = instance_of(spec, index)
         load = load_of(instance.pod_sets[0], 1)
-        templates[each.name] = Template(instance, immutable[each.name], is_for_agents(each), load)
+        templates[each.name] = Template(each.name, instance, immutable[each.name], is_for_agents(each), load)
     return templates
 
 

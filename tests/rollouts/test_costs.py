@@ -17,8 +17,11 @@ def calls_of_a_plan(count, update):
     return {each.code.co_qualname: each.callcount for each in profile.getstats() if not isinstance(each.code, str)}
 
 
-@pytest.mark.parametrize("update", [agent("v2", 2, maxParallel=2), agent("v2", 2, maxParallel=0)])
+RENAMED = agent(spec={"podSets": [{"name": "renamed", "image": "v2", "requests": {"cpu": 2}}]})
+
+
+@pytest.mark.parametrize("update", [agent("v2", 2, maxParallel=2), agent("v2", 2, maxParallel=0), RENAMED])
 def test_ample_quota_is_not_tried_node_by_node_and_each_node_is_judged_once(update):
     calls = calls_of_a_plan(30, update)
     assert "Usage.fits" not in calls
-    assert calls["why_unfit"] == 30
+    assert calls["why_unfit"] == calls["Room._holds"] == 30
