@@ -125,18 +125,27 @@ class _Run:
                     commands = self._commands = CommandLoad(seed, balancer, group, fleet, load.history, pause)
                     async with _within(2 * _RECOVER_SECONDS, lambda: "No command ran"):
                         await commands.start()
+                is_exercised = False
                 for name in faults:
                     await asyncio.sleep(_BETWEEN_FAULTS_SECONDS)
                     self._outcome.recoveries.append(found := await self._inject(name, load))
                     times = (each for each in (found.admitting, found.healthy, found.running) if each is not None)
                     self._say(f"  {name:26} {' '.join(f'{each:5.1f} s' for each in times)}  {found.proof}")
-                await _exercised(load.history, self._commands)
+                    # An audit holds up the heartbeats, and that of a whole run would outlast the short lease.
+                    is_exercised = is_exercised or self._is_exercised(load)
+                if not is_exercised:
+                    await _exercised(load.history, self._commands)
                 load.close()
                 if self._commands:
                     async with _within(_DRAIN_SECONDS, lambda: f"{sorted(commands.unfinished)[:10]} did not end"):
                         await commands.drain()
                 async with _within(_DRAIN_SECONDS, lambda: f"Workloads {sorted(load.unfinished)[:10]} did not end"):
                     await load.drain()
+
+    def _is_exercised(self, load: Load) -> bool:
+        if self._commands:
+            self._commands.read_evidence()
+        return not unexercised(load.history)
 
     async def _inject(self, name: str, load: Load) -> Recovery:
         cleanup, began = ExitStack(), datetime.now(UTC)
