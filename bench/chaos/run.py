@@ -16,7 +16,7 @@ from typing import NamedTuple
 from bench.chaos import disks
 from bench.chaos.audit import audit, unexercised
 from bench.chaos.balancer import Balancer
-from bench.chaos.cluster import running_cluster
+from bench.chaos.cluster import Cluster, running_cluster
 from bench.chaos.command_load import CommandLoad
 from bench.chaos.command_queues import AGENTS
 from bench.chaos.faults import FAULTS, Need, needs_of
@@ -83,14 +83,18 @@ def run_seed(
         else:
             if fleet:
                 outcome.history.evidence = fleet.evidence.notes()
-            outcome.problems, outcome.counts = audit(outcome.history)
-            with closing(Database(cluster.postgres.url())) as database:
-                outcome.problems += [f"Broken: {each.rule}: {each.subject}" for each in violations(database)]
+            problems, outcome.counts = audit(outcome.history)
+            outcome.problems[:0] = [*problems, *_broken_invariants(cluster, "at the end")]
     parts = [*cluster.parts, *(fleet.children if fleet else ())]
     unclean = [part for part in parts if part.exit_status != 0 and not outcome.problems]
     outcome.problems += [f"At the end, SIGTERM gave {part.name} status {part.exit_status}" for part in unclean]
     outcome.problems += _logged_errors([*(part.log for part in parts), *([fleet.machine_log] if fleet else ())])
     return outcome
+
+
+def _broken_invariants(cluster: Cluster, when: str) -> list[str]:
+    with closing(Database(cluster.postgres.url())) as database:
+        return [f"Broken {when}: {each.rule}: {each.subject}" for each in violations(database)]
 
 
 @contextmanager
@@ -131,6 +135,9 @@ class _Run:
                     self._outcome.recoveries.append(found := await self._inject(name, load))
                     times = (each for each in (found.admitting, found.healthy, found.running) if each is not None)
                     self._say(f"  {name:26} {' '.join(f'{each:5.1f} s' for each in times)}  {found.proof}")
+                    # Most invariants are about work that holds quota or waits, and at the end there is none.
+                    broken = await asyncio.to_thread(_broken_invariants, self._context.cluster, f"after {name}")
+                    self._outcome.problems += broken
                     # An audit holds up the heartbeats, and that of a whole run would outlast the short lease.
                     is_exercised = is_exercised or self._is_exercised(load)
                 if not is_exercised:
