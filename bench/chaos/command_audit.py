@@ -145,7 +145,9 @@ def _machines(history: History, runs: list[PodRun], counts: Counter[str]) -> Ite
             yield f"Machine {machine} was destroyed before its create had ended"
     for run in (each for each in runs if each.node not in AGENTS):
         counts["machines that ran a command"] += 1
-        if run.last > destroyed_from.get(run.node, run.last):
+        if "create" not in actions.get(run.node, ()):
+            yield f"A command ran on a machine that was never created: {run}"
+        elif run.last > destroyed_from.get(run.node, run.last):
             yield f"A machine was destroyed under its command: {run}"
     yield from (f"A machine leaked: {each} is still in the cloud" for each in history.machines_left)
     yield from (f"A machine's Node was left: {each}" for each in history.nodes_left if each not in AGENTS)

@@ -137,6 +137,7 @@ def test_a_sound_history_passes_and_has_all_that_a_run_must_exercise():
         (after("created winner", "create winner 20 0"), "winner was created twice"),
         (STORY.replace("loser 21", "loser 20"), "One pod got two machines: winner and loser"),
         (after("start b booted 1 0 winner - -", "destroy winner"), "destroyed under its command"),
+        (STORY.replace("0 winner", "0 stranger"), "a machine that was never created: pod 0 of booted"),
         (replaced("release 8"), "no release for reservation 8"),
         (STORY.replace("7 Ready", "7 Retry"), "never said Ready for reservation 7"),
         (after("start h hooked 1 0 agent-1 - -", "release 7"), "release while the command ran"),
