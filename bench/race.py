@@ -31,6 +31,9 @@ async def race(service: Service, run: str, scale: float = 1) -> Json:
     names = [f"w-{index}" for index in range(count)]
     await asyncio.gather(*(service.call("POST", "/v1/workloads", workload(run, name)) for name in names))
     await service.settle(run)
+    for each in await service.workloads(run):
+        if [variant["state"] for variant in each["variants"]] != ["QuotaReserved"] * len(flavors):
+            raise ServiceError(f"not every flavor is in the race: {each}")
 
     async def ready(name: str, flavor: str) -> tuple[str, str, int]:
         status, reply = await service.send(
@@ -63,5 +66,5 @@ async def race(service: Service, run: str, scale: float = 1) -> Json:
             break
     if admitted != Counter(names):
         raise ServiceError("the feed does not show exactly one admission per workload")
-    wins = Counter(each["pinnedFlavor"][-1] for each in listed)
-    return {"races": count, "wins": dict(sorted(wins.items())), "wall_s": round(time.monotonic() - start, 1)}
+    wins = {f"wins_{flavor[-1]}": sum(each["pinnedFlavor"] == flavor for each in listed) for flavor in flavors}
+    return {"races": count, **wins, "wall_s": round(time.monotonic() - start, 1)}
