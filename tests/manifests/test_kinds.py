@@ -194,7 +194,7 @@ def test_no_error_repeats_a_secret(check):
         (configuration(resources={"excludeResourcePrefixes": ["a"]}), "resources.excludeResourcePrefixes"),
         (configuration(resources={"transformations": [{"input": "a"}]}), "resources.transformations"),
         (configuration(featureGates={"PartialAdmission": False}), "default gates"),
-        (configuration(manageJobsWithoutQueueName=True), "names no queue"),
+        (configuration(manageJobsWithoutQueueName=True), "names no queue goes to the LocalQueue named default"),
         (configuration(waitForPodsReady={"timeout": "1m", "recoveryTimeout": "1m"}), "recoveryTimeout"),
         (configuration("v1beta1", fairSharing={"preemptionStrategies": BOTH}), "fairSharing is off"),
     ],

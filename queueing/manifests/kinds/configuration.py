@@ -143,7 +143,7 @@ class Configuration(Envelope):
     dropped = Envelope.dropped | _ABOUT_KUBERNETES
     passed_over: ClassVar = {
         "featureGates": "decisions follow Kueue's default gates, with concurrent admission on",
-        "multiKueue": "workloads are not sent to other clusters",
+        "multiKueue": "only `queueing bridge` sends Jobs to other clusters",
     }
 
     fair_sharing: FairSharing | None = None
@@ -156,4 +156,5 @@ class Configuration(Envelope):
 
     def notes(self) -> Iterator[Note]:
         if self.manage_jobs_without_queue_name:
-            yield ("manageJobsWithoutQueueName",), "is passed over: a Job that names no queue is refused"
+            effect = "a Job that names no queue goes to the LocalQueue named default"
+            yield ("manageJobsWithoutQueueName",), f"is passed over: {effect}"

@@ -57,7 +57,7 @@ _NEWEST = {name: kind.api_version for name, kind in KINDS.items()} | {"Workload"
 _ALPHA = ("Topology", "kueue.x-k8s.io/v1alpha1")
 """Topology has had the same fields in every version."""
 _OF_SHORT_FORM = {"queue", "requests", "podSets"}
-_NO_OTHER_CLUSTERS = "workloads are not sent to other clusters"
+_NO_OTHER_CLUSTERS = "only `queueing bridge` sends Jobs to other clusters"
 _PASSED_OVER = {
     "DeviceClass": "claimed devices are charged to no quota",
     "MultiKueueCluster": _NO_OTHER_CLUSTERS,
