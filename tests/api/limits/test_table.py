@@ -11,9 +11,12 @@ from queueing.api.routes import configuration
 from queueing.cli.inputs import files
 from queueing.manifests import Strict, bundle, read_submission, strict, usage_query
 from queueing.manifests.formats import values
+from queueing.manifests.kinds import admission_checks
+from queueing.manifests.workloads.commands import MAX_EXPANDED_CHARACTERS
 from queueing.manifests.workloads.pipelines import MAX_ARRAY_BYTES
+from queueing.model.arrays import MAX_INDEX
 from queueing.model.errors import Invalid
-from queueing.service.pipelines.names import MAX_ARRAY_VARIANTS
+from queueing.service.pipelines.names import _LONGEST_ARRAY_NAME, MAX_ARRAY_VARIANTS
 from queueing.workers import webhook_requests
 from tests.api.limits.extremes import affinity, cohort_chain, labels, pod_sets
 from tests.maintenance.windows import window
@@ -374,6 +377,10 @@ REQUESTS = {
 CONSTANTS = {
     "Elements of an array, times its racing variants": [MAX_ARRAY_VARIANTS],
     "Elements of an array, times its size as stored": [MAX_ARRAY_BYTES],
+    "Characters of an array's name": [_LONGEST_ARRAY_NAME],
+    "An array's index": [MAX_INDEX],
+    "Characters of `command`, and of a Job's `env`, once `$(NAME)` is expanded": [MAX_EXPANDED_CHARACTERS],
+    "The webhook's secrets": [admission_checks._MOST_SECRETS],
     "Body, declared or chunked": [wire.MAX_BODY, values.MAX_BYTES, files.MOST_BYTES],
     "URL and headers": [heads.MAX_HEAD],
     "Files in an apply": [configuration._MAX_FILES],
