@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 import psutil
 
+from bench.hyperqueue_rate import hyperqueue_rate
 from bench.manifests import manifest, queue, workload
 from bench.turnover import percentile
 from bench.wire import Json, Service, ServiceError, workload_path
@@ -43,10 +44,12 @@ async def commands(service: Service, total: int) -> Json:
         delays = [await _start_delay(service, f"start-{index}") for index in range(STARTS)]
         xargs = _xargs_rate(total)
         rate = await _rate(service, total)
+    hyperqueue = hyperqueue_rate(total, SLOTS)
     return {
         "per_s": round(rate),
         "xargs_per_s": round(xargs),
         "of_xargs": round(rate / xargs, 2),
+        **({"hyperqueue_per_s": round(hyperqueue)} if hyperqueue else {}),
         "start_p50_ms": percentile(delays, 0.5),
         "start_p95_ms": percentile(delays, 0.95),
         **idle,
