@@ -176,10 +176,11 @@ def _mark(name: str) -> str:
 
 def _mark_and_publish(name: str, predecessor: str = "", is_forced: bool = False) -> tuple[object, ...]:
     """Returns the arguments of the script that queues a task, unless another than `predecessor` has the mark."""
-    task = str(uuid4())
-    if name == HOOK_CALLS:
-        # Nobody republishes a lost webhook task, so its mark is brief. A single name cannot flood the queue.
-        queue, message, lasts = HOOKS_QUEUE, redis_transport.message(CALL_HOOKS, task, []), _HOOK_MARK_MILLISECONDS
-    else:
-        queue, message, lasts = ADMISSION_QUEUE, redis_transport.message(ADMIT, task, [name]), _MARK_MILLISECONDS
+    # Nobody republishes a lost webhook task, so its mark is brief. A single name cannot flood the queue.
+    queue, kind, arguments, lasts = (
+        (HOOKS_QUEUE, CALL_HOOKS, [], _HOOK_MARK_MILLISECONDS)
+        if name == HOOK_CALLS
+        else (ADMISSION_QUEUE, ADMIT, [name], _MARK_MILLISECONDS)
+    )
+    message = redis_transport.message(queue, kind, task := str(uuid4()), arguments)
     return _MARK_AND_PUBLISH, 2, _mark(name), queue, message, task, lasts, predecessor, int(is_forced)

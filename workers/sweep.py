@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 FAST_SECONDS, IDLE_SECONDS = 0.25, 1
-"""The pauses between polls. Timers run for whole seconds, so even an idle worker sees one coming."""
+"""The pauses between polls. Even an idle worker sees a timer coming that runs for a second or more."""
 STAY_FAST_SECONDS = 10
 """How long to poll fast after finding a wake-up whose nudge was lost, since the next may be lost too."""
 PATIENCE_SECONDS = 0.5

@@ -222,7 +222,6 @@ class PassState:
         decisions = Decisions(
             journal=group.journal, epoch=group.epoch, queues=queues, shapes=shapes, emptied_shapes=emptied
         )
-        decisions.unsettled = sorted({each.queue.name for each in self.preemptors if each.evicts_at})
         for constraint in self.constraints:
             constraint.save(decisions)
         decisions.queues = [new for new, stored in zip(queues, group.snapshot.queues, strict=True) if new != stored]

@@ -151,10 +151,10 @@ class Round:
                 heads.pop(queue, None)
 
     def _carry_out(self, plan: Plan) -> None:
-        quota = self._quota
+        quota, shared = self._quota, list[Victim]()
         # If a victim is leaving already, the head is planned again as if all outgoing holders had left.
         if outgoing := [each.holder for each in plan.victims if quota.is_outgoing(each.holder)]:
-            plan = self._replan(plan)
+            shared, plan = self._shared_victims(plan), self._replan(plan)
         if not plan.viable:
             self._turn_down(plan)
             return
@@ -173,7 +173,7 @@ class Round:
             with self._state.preemptors.cleared() if outgoing and plan.is_on_nodes else ExitStack():
                 is_confirmed = check.confirm(plan)
             if is_confirmed:
-                self._claim(plan, outgoing)
+                self._claim(plan, outgoing, shared)
         elif not quota.claimed().fits(plan.queue, plan.demand):
             self._keep_in_line(plan)
         elif quota.claimed() is not quota.held and not quota.held.fits(plan.queue, plan.demand):
@@ -298,30 +298,44 @@ class Round:
             if plan.viable:
                 self._history.outrun.add(plan.head)
 
-    def _claim(self, plan: Plan, outgoing: list[Holder]) -> None:
-        """`outgoing` holds the leaving holders that the head's first plan counted on."""
-        head, quota, old = plan.head, self._quota, self._group.claim_of(plan.head.workload)
-        evicts_at = end_of_wait(plan.victims, old, self._group.journal.now) if plan.victims else None
-        evicts = bool(plan.victims) and not (plan.is_early or evicts_at)
+    def _claim(self, plan: Plan, outgoing: list[Holder], shared: list[Victim]) -> None:
+        """`outgoing` and `shared` are from the head's first plan."""
+        head, old = plan.head, self._group.claim_of(plan.head.workload)
+        if old and old.must_wait and (plan.is_early or not (plan.victims or shared)):
+            self._state.preemptors.note_tried(old)
+            return
+        claim = Claim(head, plan.queue, plan.demand, plan.assignment, self._awaited(plan, outgoing))
+        victims = plan.victims
+        if shared and not claim.must_wait:  # Otherwise claims that share a victim would each leave it to the other.
+            victims = victims + [each for each in shared if each.holder.reservation in claim.awaited]
+        if victims and self._group.snapshot.waits_for_brief_runs:
+            claim.evicts_at = end_of_wait(victims, old, self._group.journal.now)
+        evicts = bool(victims) and not (plan.is_early or claim.evicts_at)
         if old and old.must_wait and not evicts:
             self._state.preemptors.note_tried(old)
             return
-        awaited = [each.holder for each in plan.victims]
-        if outgoing and plan.is_on_nodes:
-            nodes = {node for each in plan.assignment.values() for node in each.nodes}
-            in_the_way = [each for each in quota.outgoing().values() if not nodes.isdisjoint(each.nodes)]
-            awaited += in_the_way + (outgoing if head.workload.has_anti_affinity or not in_the_way else [])
-        awaited = list({each.reservation: each for each in awaited}.values())
-        awaited += quota.also_needed(plan.queue, plan.demand, awaited, outgoing)
-        claim = Claim(head, plan.queue, plan.demand, plan.assignment, awaited)
-        claim.evicts_at = evicts_at
         if evicts:
             self._group.add_strike(head.workload)
-            self._victims += ((victim, head) for victim in plan.victims)
+            self._victims += ((victim, head) for victim in victims)
         is_news = evicts or old is None
         self._state.preemptors.add(claim, is_due=is_news)
         self._claims.append(claim)
         self.made_progress |= is_news
+
+    def _awaited(self, plan: Plan, outgoing: list[Holder]) -> list[Holder]:
+        quota, awaited = self._quota, [each.holder for each in plan.victims]
+        if outgoing and plan.is_on_nodes:
+            nodes = {node for each in plan.assignment.values() for node in each.nodes}
+            in_the_way = [each for each in quota.outgoing().values() if not nodes.isdisjoint(each.nodes)]
+            awaited += in_the_way + (outgoing if plan.head.workload.has_anti_affinity or not in_the_way else [])
+        awaited = list({each.reservation: each for each in awaited}.values())
+        return [*awaited, *quota.also_needed(plan.queue, plan.demand, awaited, outgoing)]
+
+    def _shared_victims(self, plan: Plan) -> list[Victim]:
+        """Returns the plan's victims that other claims await, and that nobody has evicted yet."""
+        evicted = {victim.holder.reservation for victim, _ in self._victims}
+        awaited = (each for each in plan.victims if self._quota.is_outgoing(each.holder))
+        return [each for each in awaited if not (each.holder.leaving or each.holder.reservation in evicted)]
 
     def _grant(self, plan: Plan) -> None:
         group, claim = self._group, self._group.claim_of(plan.head.workload)

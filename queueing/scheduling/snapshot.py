@@ -230,6 +230,8 @@ class Snapshot(Struct, kw_only=True):
     """It may be False if no element of an array waits in the group, which saves a constraint."""
     reads_ahead: bool = True
     """Whether to read larger pages, which pays where each read is a round trip. It changes no decision."""
+    waits_for_brief_runs: bool = True
+    """A dry run looks past that second."""
 
 
 class Decisions(Struct, kw_only=True):
@@ -243,8 +245,6 @@ class Decisions(Struct, kw_only=True):
     shapes: list[StoredShape]
     """The shapes that may have changed."""
     emptied_shapes: list[int]
-    unsettled: list[str] = []
-    """The queues with a preemptor that will evict within a brief run. Who waits for them to settle must wait on."""
     node_usage: Loads = {}
     """The new usage of each node on which it changed."""
     accounts: list[Account] = []

@@ -42,6 +42,7 @@ def victims_of_change(
     while group in memory.wakeups and not give_up():
         snapshot = memory.take_snapshot(group)
         snapshot.to_reconcile, to_reconcile = to_reconcile, []
+        snapshot.waits_for_brief_runs = False
         decisions = run_pass(snapshot, now, draw)
         memory.save_pass(group, decisions)
         memory.save(decisions.journal)

@@ -121,12 +121,19 @@ class WatchedWorld(World):
         self._check_lines(ledger)
         self._check_feed()
         self._check_calls()
+        self._check_victims_will_leave()
         for domain, queues in self.catalog.scheduling_groups.items():
             epoch = self.epochs.get(domain, 0)
             self.wakeups.append(Wakeup(queues[0], {Reason.CONTINUED}))
             again = self.run_pass(domain)
             changes = again.journal.events, again.journal.changed, again.queues, again.epoch, self.wakeups
             assert changes == ([], {}, [], epoch, []), "a second pass changed something"
+
+    def _check_victims_will_leave(self):
+        """A victim runs on only while some claim waits for a time, or for a victim that is leaving."""
+        awaited = [(claim, self.workloads[id]) for _, claim in self.claims() for id, _ in claim.awaited]
+        waits = any(c.evicts_at or w.run.protected_until or w.state == "Evicting" for c, w in awaited)
+        assert waits or self.is_gated() or not awaited, f"nobody evicts {awaited[0][1]}"
 
     def claims(self):
         return [(name, each) for name, state in self.queues.items() for each in state.preemptors]

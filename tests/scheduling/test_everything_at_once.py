@@ -91,3 +91,25 @@ def test_the_guarantees_hold(seed, monkeypatch):
     history.play()
     assert holdings(history.world) == {}
     assert [each for each in history.world.queues.values() if each.preemptors or each.budget_claims] == []
+
+
+class HastyHistory(MixedHistory):
+    """Steps are fractions of a second apart, and every workload counts as having been preempted at once before."""
+
+    def actions(self):
+        return super().actions() | {self._wait: 5}
+
+    def _wait(self):
+        self.world.wait(self.random.choice([0.1, 0.3, 0.3, 0.6, 3]))
+
+    def _submit(self):
+        super()._submit()
+        self.world[f"w{self.submitted}"].run.was_preempted_at_once = True
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+def test_they_hold_while_preemptors_wait_out_brief_runs(seed):
+    history = HastyHistory(seed)
+    history.play()
+    assert holdings(history.world) == {}
+    assert history.world.claims() == []

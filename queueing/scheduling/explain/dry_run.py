@@ -69,6 +69,7 @@ def what_if(snapshot: Snapshot, arrival: Journal, visibility: Visibility = UNRES
             workloads=[_copy(each) for each in snapshot.workloads],
             to_reconcile=[_copy(each) for each in snapshot.to_reconcile],
             backlog=_WithNewcomer(snapshot.backlog, newcomer),
+            waits_for_brief_runs=False,
         )
 
     decisions = run_pass(with_newcomer(), arrival.now, arrival.draw)

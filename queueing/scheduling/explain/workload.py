@@ -205,6 +205,10 @@ def _of_plan(
     if own and own.awaited and not own.is_early:
         yield waiting_for(state.group.catalog, [each.workload for each in own.awaited.values()], visibility)
         return
+    if own and own.awaited and own.evicts_at:
+        message = f"It preempts at {time_of(own.evicts_at)}, once its victims have run for a second."
+        yield Blocker("WaitingForVictims", message)
+        return
     plan = state.plan(head, {})
     if claim := _claim_in_the_way(state, plan):
         who = visibility.name_of(claim.workload)

@@ -188,7 +188,7 @@ class Preemptors:
         ]
         claim = Claim(head, group.forest.queues[name], stored.demand, stored.assignment, awaited)
         claim.is_new = False
-        if stored.evicts_at and stored.evicts_at > group.journal.now:
+        if stored.evicts_at and stored.evicts_at > group.journal.now and group.snapshot.waits_for_brief_runs:
             claim.evicts_at = stored.evicts_at
         return claim
 

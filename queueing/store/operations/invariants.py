@@ -257,15 +257,15 @@ def violations(database: Database) -> list[Violation]:
     """Returns the first few violations of each rule."""
 
     def work(transaction: Transaction) -> list[Violation]:
-        transaction.allow_scans()
-        transaction.run("SET LOCAL statement_timeout = 0")
+        transaction.allow_scans()  # The rules read whole tables, and may take long.
+        for limit in ("statement_timeout", "idle_in_transaction_session_timeout"):
+            transaction.run(f"SET LOCAL {limit} = 0")
         return check(transaction)
 
     return database.once(work, "REPEATABLE READ")
 
 
 def check(transaction: Transaction) -> list[Violation]:
-    # These statements read whole tables, so the usual planner settings, which force index scans, are left out.
     transaction.observe()
     catalog = transaction.catalog
     queues = as_json(

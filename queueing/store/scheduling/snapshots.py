@@ -20,10 +20,9 @@ from queueing.model.workload import Workload
 from queueing.scheduling.snapshot import Decisions, QueueState, Snapshot
 from queueing.store import locks
 from queueing.store.database import Contended
-from queueing.store.scheduling import budget_accounts, node_usage
+from queueing.store.scheduling import budget_accounts, node_usage, wakeups
 from queueing.store.scheduling.backlog import StoredBacklog
 from queueing.store.scheduling.parked_shapes import decode_shapes
-from queueing.store.scheduling.wakeups import POSTPONED
 from queueing.store.transaction import Transaction, Writes
 from queueing.store.workloads import journals, records
 from queueing.store.workloads.records import NOT_AMONG
@@ -33,7 +32,7 @@ RECONCILE_AT_ONCE = 2000
 LOCK_WAIT_SECONDS = 1.0
 """A pass waits this long for a locked workload, so that an ordinary request does not cost it its place in line."""
 
-_OF_GROUP = "FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues))"
+_OF_GROUP = f"FROM wakeups WHERE cluster_queue = ANY(ARRAY(SELECT name FROM queues)) AND NOT ({wakeups.IS_FOR_LATER})"
 _WAKEUP = """
     cluster_queue, causes, shapes, left_shapes, released, released_by, nodes, coalesce(origin, id) AS origin, created_at
 """
@@ -71,17 +70,14 @@ _POSTPONE = f"""
            json_build_array(CASE WHEN cluster_queue = ANY(CAST(:reconfigured AS text[]))
                             THEN '{Reason.RECONFIGURED}' ELSE '{Reason.TIME_PASSED}' END),
            coalesce(json_agg(DISTINCT shape) FILTER (WHERE shape IS NOT NULL), '[]'), '{{}}',
-           coalesce(json_agg(DISTINCT node) FILTER (WHERE node = ANY(CAST(:nodes AS text[]))), '[]'), {POSTPONED}
+           coalesce(json_agg(DISTINCT node) FILTER (WHERE node = ANY(CAST(:nodes AS text[]))), '[]'),
+           {wakeups.POSTPONED}
     FROM variants v LEFT JOIN placements p ON (p.workload_id, p.variant) = (v.workload_id, v.name)
     WHERE v.workload_id = ANY(CAST(:ids AS bigint[])) AND state <> 'Finished'
       AND cluster_queue = ANY(CAST(:queues AS text[]))
     GROUP BY cluster_queue
 """
 
-_KEEP_UNSETTLED = f"""
-    INSERT INTO wakeups (cluster_queue, origin, causes, shapes, released, created_at)
-    SELECT key, value::bigint, '["{Reason.CONTINUED}"]', '[]', '{{}}', {POSTPONED}
-    FROM json_each_text(CAST(:unsettled AS json))"""
 
 _wakeups = msgspec.json.Decoder(list[Wakeup]).decode
 _queues = msgspec.json.Decoder(list[QueueState]).decode
@@ -104,6 +100,7 @@ class Pass:
         self._backlog = StoredBacklog(transaction, group)
         self._origin: int | None = None
         self._epoch = 0
+        self._queues: list[QueueState] = []
         self._locked_early = False
         self._leaving: dict[int, object] = {}
         self.has_accounts = False
@@ -157,12 +154,12 @@ class Pass:
             )
         return snapshot
 
-    def _drop_empty_nodes(self, wakeups: list[Wakeup]) -> None:
+    def _drop_empty_nodes(self, woken: list[Wakeup]) -> None:
         """A pass checks only so many nodes before it admits, so those without pods must not take up that number."""
-        if named := [node for each in wakeups for node in each.nodes]:
+        if named := [node for each in woken for node in each.nodes]:
             statement = "SELECT ARRAY(SELECT DISTINCT node FROM placements WHERE node = ANY(CAST(:named AS text[])))"
             occupied = set(self._transaction.value(statement, named=named))
-            for each in wakeups:
+            for each in woken:
                 each.nodes &= occupied
 
     def preview(self) -> Snapshot:
@@ -174,7 +171,7 @@ class Pass:
         self, woken: str | None, queues: str, open_shapes: str | None, in_transit: list[int], has_arrays: bool
     ) -> Snapshot:
         transaction = self._transaction
-        states = _queues(queues)
+        states = self._queues = _queues(queues)
         wanted = records.with_ids(transaction, {*in_transit, *(id for each in states for id in each.workload_ids())})
         names = {each.name for each in states}
         return Snapshot(
@@ -203,7 +200,7 @@ class Pass:
             "queues": (_SAVE_QUEUES, decisions.queues),
             "shapes": (_SAVE_SHAPES, decisions.shapes),
             "emptied": (_DROP_SHAPES, decisions.emptied_shapes),
-            "unsettled": (_KEEP_UNSETTLED, dict.fromkeys(decisions.unsettled, self._origin)),
+            **wakeups.for_brief_runs(self._queues, decisions.queues, self._origin),
             **node_usage.writes(self._backlog.folded_usage | decisions.node_usage, self._backlog.vacancies),
             "accounts": (budget_accounts.SAVE, decisions.accounts),
             "entered": (budget_accounts.DROP_SETTLEMENTS, budgets),

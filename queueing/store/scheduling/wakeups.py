@@ -1,13 +1,27 @@
-"""Reads which scheduling groups have wake-ups, and so still need a pass."""
+"""Reads which scheduling groups have wake-ups, and so still need a pass. It also keeps those of brief runs."""
 
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from queueing.model.dependencies import namespace_of_follow_ups
 from queueing.model.instances import rollout_of
-from queueing.store.transaction import Transaction
+from queueing.model.states import Reason
+from queueing.scheduling.snapshot import QueueState
+from queueing.store.transaction import Transaction, Writes
 
 POSTPONED = "clock_timestamp() + interval '0.5 seconds'"
 """The `created_at` of a wake-up that waits for a locked workload, so that workers pause between their tries."""
+IS_FOR_LATER = f"""created_at > clock_timestamp() AND causes::text = '["{Reason.CONTINUED}"]'"""
+"""A condition on a wake-up: it is dated to the end of a brief run, and no pass consumes it before."""
+
+_ADD = f"""
+    INSERT INTO wakeups (cluster_queue, created_at, origin, causes, shapes, released)
+    SELECT each->>0, (each->>1)::timestamptz, (each->>2)::bigint, '["{Reason.CONTINUED}"]', '[]', '{{}}'
+    FROM json_array_elements(CAST(:begun_waits AS json)) each"""
+_DROP = """
+    DELETE FROM wakeups USING json_array_elements(CAST(:ended_waits AS json)) each
+    WHERE cluster_queue = (each->>0) COLLATE "C" AND created_at = (each->>1)::timestamptz"""
 
 
 class Outstanding(NamedTuple):
@@ -35,3 +49,14 @@ def has_wakeups(transaction: Transaction, group: str) -> bool:
     source = "cluster_queues q JOIN wakeups ON cluster_queue = q.name" if has_queues else "rollout_wakeups"
     statement = f"SELECT 1 FROM {source} WHERE domain = :group AND created_at <= clock_timestamp() LIMIT 1"
     return bool(transaction.value(statement, group=group))
+
+
+def for_brief_runs(before: Iterable[QueueState], changed: Sequence[QueueState], origin: int | None) -> Writes:
+    """Keeps a wake-up for each moment at which a preemptor will evict, so that `/v1/settled` waits for it."""
+    names = {each.name for each in changed}
+    old, new = _waits(each for each in before if each.name in names), _waits(changed)
+    return {"begun_waits": (_ADD, [(*each, origin) for each in new - old]), "ended_waits": (_DROP, old - new)}
+
+
+def _waits(queues: Iterable[QueueState]) -> set[tuple[str, datetime]]:
+    return {(queue.name, each.evicts_at) for queue in queues for each in queue.preemptors if each.evicts_at}

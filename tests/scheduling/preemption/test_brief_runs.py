@@ -2,6 +2,11 @@
 
 import pytest
 
+from queueing.manifests import read_submission
+from queueing.model.lifecycle import submit as arrival
+from queueing.scheduling.explain import dry_run
+from queueing.scheduling.explain.workload import explain
+from tests.support.node_builders import nodes, placing_queue
 from tests.support.quota_builders import cohort, job, queue
 from tests.support.world import World
 
@@ -77,3 +82,35 @@ def test_an_owner_waits_no_longer_for_a_stream_of_such_borrowers():
     world.wait(0.5)
 
     assert (world["whole"].state, world["c"].attempt) == ("Admitted", 0)
+
+
+@pytest.mark.parametrize("minimum", [None, 7], ids=["brief run", "minimum runtime"])
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+@pytest.mark.parametrize("priorities", [(1, 1), (1, 2), (2, 1, 1)])
+@pytest.mark.parametrize("is_on_nodes", [False, True])
+def test_preemptors_that_share_a_victim_evict_it_when_their_wait_ends(minimum, strategy, priorities, is_on_nodes):
+    spec = {"queueingStrategy": strategy, "within": "LowerPriority", "minimum": minimum}
+    world = World(*([placing_queue("q", 9, **spec), nodes(n=3)] if is_on_nodes else [queue("q", 3, **spec)]))
+    world.submit(job("filler", 3))
+    world["filler"].run.was_preempted_at_once = True
+    world.wait(0.2)
+    for index, priority in enumerate(priorities):
+        world.submit(job(f"urgent-{index}", priority=priority))
+    assert world["filler"].state == "Admitted"
+
+    world.wait(7)
+
+    assert [world[f"urgent-{index}"].state for index in range(len(priorities))] == ["Admitted"] * len(priorities)
+    assert world.evictions() == [("filler", "InClusterQueue")]
+
+
+def test_a_dry_run_names_the_victim_and_explain_says_when():
+    world = preempted_and_back(0.2)
+    journal = dry_run.arrival_journal(world.catalog, world.now)
+    arrival.submit(journal, read_submission(job("second", priority=1)), "second", "uid")
+    prospect = dry_run.what_if(world.snapshot("queue/q"), journal)
+    world.submit(job("second", priority=1))
+    (blocker,) = explain(world.snapshot("queue/q"), world["second"], world.now).blockers
+
+    assert (prospect.would_admit, [each.name for each in prospect.victims]) == (True, ["filler"])
+    assert blocker.reason == "WaitingForVictims" and "run for a second" in blocker.message
