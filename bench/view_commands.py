@@ -1,9 +1,11 @@
-"""Adds the work of agents to the database of the views' benchmark: many small finished arrays, and one that is large.
+"""Adds the work of agents to the database of the views' benchmark: many small finished arrays, and two large ones.
 
-The service layer runs one small array, whose rows are then copied over thirty days. The large one fills the nodes.
+The service layer runs one small array, whose rows are then copied over thirty days. Half of the first large one has
+ended, and the rest fills the nodes. Each element of the second depends on one of the first.
 """
 
 from collections import defaultdict
+from functools import partial
 
 import psycopg
 
@@ -13,19 +15,21 @@ from queueing.manifests import read_bundle, read_documents, read_model, read_sub
 from queueing.manifests.agent_nodes import Registration
 from queueing.manifests.measurements import Measurement, PodMeasurement
 from queueing.model.access import ADMIN
+from queueing.model.lifecycle import commands
 from queueing.model.lifecycle.pod_reports import PodReport
 from queueing.model.pods import GPU, Ending, PodEnd
+from queueing.model.states import Outcome
 from queueing.service.agents import measurements, registration, reports
 from queueing.service.config import apply
 from queueing.service.context import Service
 from queueing.service.pipelines import submitting
-from queueing.service.workloads import submissions
+from queueing.service.workloads import changes, submissions
 from queueing.store.transaction import as_json
 from queueing.store.workloads import feed
 
 LAB = "lab"
 _AGENT = "bench"
-_PODS_A_NODE, _SMALL_ARRAY = 8, 20
+_PODS_A_NODE, _SMALL_ARRAY, _BATCH = 8, 20, 1000
 _TOTALS = {"seconds": 900, "cpuSeconds": 450, "gpus": [{"index": 0, "seconds": 900, "idleSeconds": 900}]}
 
 
@@ -37,6 +41,8 @@ def fill(service: Service, owner: psycopg.Connection, finished: int, elements: i
     _catch_up(service)
     _copy_small_array(owner, finished // _SMALL_ARRAY)
     _submit(service, "search", elements, after=[{"name": "sweep"}])
+    _cancel(service, "search", range(elements // 2, elements))
+    _submit(service, "score", elements, after=[{"name": "search", "elementwise": True, "outcome": "Any"}])
     _start(service, _placed_pods(owner))
     _catch_up(service)
     owner.execute("VACUUM ANALYZE")
@@ -57,6 +63,14 @@ def _submit(service: Service, name: str, elements: int, **fields: object) -> Non
     document = {"namespace": LAB, "name": name, "queue": "main", "command": ["train"], "requests": {"cpu": 1, GPU: 1}}
     array = {"indexes": f"0-{max(1, elements) - 1}"}
     submitting.submit(service, [submissions.named(read_submission({**document, **fields, "array": array}))])
+    run_pending_passes(service)
+
+
+def _cancel(service: Service, array: str, indexes: range) -> None:
+    cancel = partial(commands.finish, outcome=Outcome.CANCELLED)
+    for first in range(0, len(indexes), _BATCH):
+        batch = indexes[first : first + _BATCH]
+        changes.change(service, [changes.Change(LAB, f"{array}-{index}", cancel) for index in batch])
     run_pending_passes(service)
 
 

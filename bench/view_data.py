@@ -143,6 +143,8 @@ def copy_workloads(owner: psycopg.Connection) -> None:
     ((started, ended),) = owner.execute(
         "SELECT min(created_at), now() FROM workloads WHERE id IN (SELECT source FROM copies)"
     )
+    # The copies are consistent, so their foreign keys need no checks.
+    owner.execute("SET session_replication_role = replica; SET work_mem = '512MB'")
     for table, link in (
         (tables.workloads, "id = source"),
         (tables.variants, "workload_id = source"),
@@ -162,7 +164,7 @@ def copy_workloads(owner: psycopg.Connection) -> None:
             {"ended": ended, "stretch": STRETCHED / (ended - started)},
         )
     owner.execute("UPDATE feed SET head = (SELECT max(position) FROM events)")
-    owner.execute("DROP TABLE copies")
+    owner.execute("DROP TABLE copies; RESET session_replication_role; RESET work_mem")
 
 
 def _copied(column: Column[object]) -> str:

@@ -1,6 +1,6 @@
 """Times the dashboard views, the documented queries and the Grafana panels over a large history: python -m bench.views
 
-It exits with 1 if one of them takes more than a second of CPU time, unless that adds up the whole ledger.
+It exits with 1 if one of them takes more than a second of CPU time.
 """
 
 import argparse
@@ -12,14 +12,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import timedelta
 from pathlib import Path
 
 import psutil
 import psycopg
 
 from bench import panels, view_commands
-from bench.view_data import PERIOD, QUEUES, NoWorkers, fill
+from bench.view_data import QUEUES, NoWorkers, fill
 from queueing.local.files import write_private
 from queueing.local.ports import free_port
 from queueing.local.postgres import Postgres
@@ -40,14 +39,15 @@ FILTERS = {view: [f"time {_DAY}", _FIRST] for view in _BY_TIME} | {
     "throughput": [f"time {_DAY}"],
     "workloads": [f"state = 'Pending' AND cluster_queue = {_TEAM}", f"finished_at {_DAY}", _ONE, _FIRST],
     "workload_requests": ["state = 'Pending'", _ONE, _FIRST],
-    "queue_positions": [f"cluster_queue = {_TEAM}"],
+    "queue_positions": [f"cluster_queue = {_TEAM}", f"cluster_queue = '{view_commands.LAB}'"],
     "events": ["time > now() - interval '1 hour'", f"uid = (SELECT uid FROM workloads WHERE {_ONE})", _FIRST],
     "usage_ledger": ["ended IS NULL", f"ended {_DAY}", _FIRST],
     "pods": ["workload_state = 'Admitted'", f"namespace = '{view_commands.LAB}' AND workload = 'sweep-0'"],
 }
 """How the largest views are read. Every other is read whole."""
-WHOLE_LEDGER = "(the whole ledger)"
-"""It marks what adds up every attempt of the month. That grows with the attempts, and has no limit."""
+_TODAY = "date_trunc('day', now(), 'UTC')"
+_WORST_PERIOD = f"{_TODAY} - interval '28 days', {_TODAY} - interval '1 day 1 second'"
+"""Its first day and its last are read from the ledger, and are as long as they can be."""
 _CHOICES = {
     "cluster_queue": QUEUES,
     "namespace": [*QUEUES, view_commands.LAB],
@@ -64,12 +64,11 @@ def statements(reader: psycopg.Connection) -> Iterator[tuple[str, str]]:
             read = f"{view} WHERE {condition}" if condition else view
             # Every column of every row is computed, but not sent.
             yield f"view {read}", f"EXPLAIN (ANALYZE, TIMING OFF) SELECT * FROM {read}"
+    for function, more in (("usage_between", ", 'project'"), ("largest_charges", "")):
+        yield f"function {function}", f"SELECT count(*) FROM {function}({_WORST_PERIOD}, 'cpu'{more})"
     for question, sql in panels.documented_queries().items():
         for example, own in _EXAMPLES.items():
             sql = sql.replace(example, own)
-        if "usage_ledger" in sql and "'30 days'" in sql:
-            yield f"query {question} {WHOLE_LEDGER}", sql
-            question, sql = question.replace("30 days", "7 days"), sql.replace("'30 days'", "'7 days'")
         yield f"query {question}", sql
     for name, dashboard in panels.dashboards().items():
         variables = {
@@ -77,11 +76,7 @@ def statements(reader: psycopg.Connection) -> Iterator[tuple[str, str]]:
             for each in dashboard["templating"]["list"]
         }
         for title, sql in panels.queries(dashboard).items():
-            period = panels.period_of(dashboard)
-            if "usage_ledger" in sql and period >= PERIOD:
-                yield f"panel {name}: {title} {WHOLE_LEDGER}", panels.expand(sql, variables, period)
-                title, period = f"{title}, for 7 days", timedelta(days=7)
-            yield f"panel {name}: {title}", panels.expand(sql, variables, period)
+            yield f"panel {name}: {title}", panels.expand(sql, variables, panels.period_of(dashboard))
 
 
 def explain_lines(service: Service, owner: psycopg.Connection) -> float:
@@ -151,12 +146,12 @@ def main() -> None:
     arguments = parser.parse_args()
     with temporary_service(arguments.keep) as (service, owner, reader):
         if not owner.execute("SELECT FROM workloads LIMIT 1").fetchall():
-            fill(service, owner, *(round(each * arguments.scale) for each in (900_000, 100_000, 10_000)))
+            fill(service, owner, *(round(each * arguments.scale) for each in (900_000, 50_800, 10_000)))
             view_commands.fill(service, owner, *(round(each * arguments.scale) for each in (100_000, 100_000, 100)))
         print(*owner.execute("SELECT state, count(*) FROM workloads GROUP BY 1 ORDER BY 1").fetchall())
         for table in ("past_holdings", "events", "shapes", "arrays", "agents"):
             print(table, "has", *owner.execute(f"SELECT count(*) FROM {table}").fetchall()[0], "rows")
-        while upkeep.sum_races(service):
+        while upkeep.sum_ledger(service):
             pass
         print(f"A worker explains all the lines in {1000 * explain_lines(service, owner):.0f} ms of its CPU time")
         timings = measure(service, reader, max(1, arguments.runs), arguments.only)
@@ -164,7 +159,7 @@ def main() -> None:
     best = {name: [min(each) for each in zip(*runs, strict=True)] for name, runs in timings.items()}
     for name, (elapsed, used) in best.items():
         print(f"{1000 * elapsed:8.0f}{1000 * used:8.0f}  {name}")
-    if slow := [name for name, (_, used) in best.items() if used > LIMIT_SECONDS and WHOLE_LEDGER not in name]:
+    if slow := [name for name, (_, used) in best.items() if used > LIMIT_SECONDS]:
         raise SystemExit("\n".join([f"These took more than {LIMIT_SECONDS:g} s:", *slow]))
 
 

@@ -154,7 +154,7 @@ class Sweep:
             for name, batch in (
                 ("old logs", logs.retire),
                 ("old measurements", measurements.retire),
-                ("race sums", upkeep.sum_races),
+                ("ledger sums", upkeep.sum_ledger),
             ):
                 if self._attempt(name, partial(batch, service)):
                     self._next_clearing = time.monotonic()

@@ -13,7 +13,7 @@
 10. The event counters: each event is counted once. It is never held together with 1 to 9.
 11. The sums of measurements: each is added to its day once. It is never waited for, nor held with another.
 12. The reasons for waiting: one worker writes them at a time. Nobody waits for it, or holds another with it.
-13. The sums of races: each period is summed once. Nobody waits for it either, or holds another with it.
+13. The sums of the ledger: each period is summed once. Nobody waits for it either, or holds another with it.
 
 The feed has a lock of its own, which a SQL function takes to number new events. See `store.workloads.feed`.
 
@@ -35,7 +35,7 @@ _CAPPED_QUEUE_CLASS, _CAPPED_QUEUE_LOCKS = 1903519094, 256
 _FOLLOW_UPS_CLASS = 1903519095
 _MEASURED_SUMS_LOCK = "1903519093, 11"
 _REASONS_LOCK = "1903519093, 12"
-_RACE_SUMS_LOCK = "1903519093, 13"
+_LEDGER_SUMS_LOCK = "1903519093, 13"
 
 # 1. The migration lock. A migration has no Transaction, so it runs these statements itself.
 
@@ -267,8 +267,8 @@ def try_lock_reasons(transaction: Transaction) -> bool:
     return bool(transaction.value(f"SELECT pg_try_advisory_xact_lock({_REASONS_LOCK})"))
 
 
-# 13. The sums of races
+# 13. The sums of the ledger
 
 
-def try_lock_race_sums(transaction: Transaction) -> bool:
-    return bool(transaction.value(f"SELECT pg_try_advisory_xact_lock({_RACE_SUMS_LOCK})"))
+def try_lock_ledger_sums(transaction: Transaction) -> bool:
+    return bool(transaction.value(f"SELECT pg_try_advisory_xact_lock({_LEDGER_SUMS_LOCK})"))

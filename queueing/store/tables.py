@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0032"
+REVISION = "0033"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -638,8 +638,13 @@ past_holdings = Table(
     ),
 )
 
-# The ends of the periods of the ledger whose races have been summed. Each begins where the one before it ends.
-summed_periods = Table("summed_periods", metadata, Column("until", Time, primary_key=True))
+# The ends of the periods of the ledger that have been summed. Each begins where the one before it ends.
+summed_periods = Table(
+    "summed_periods",
+    metadata,
+    Column("until", Time, primary_key=True),
+    required("omitted_labels", ARRAY(Text), server_default="{}"),  # They have too many values to be in usage_sums.
+)
 
 race_sums = Table(
     "race_sums",
@@ -650,6 +655,33 @@ race_sums = Table(
     *(required(each, BigInteger) for each in ("entered", "won", "lost", "migrations")),
     Column("to_ready", ARRAY(DOUBLE_PRECISION)),  # The seconds of each winner, so that the percentile is exact.
     Column("loser_quota_seconds", JSONB),
+)
+
+# The attempts that ended in a period, summed. They held `amount` together on each day between the first and the last.
+usage_sums = Table(
+    "usage_sums",
+    metadata,
+    required("until", Time, ForeignKey("summed_periods.until", ondelete="CASCADE")),
+    required("resource", Name),
+    *(required(each, Time) for each in ("first_day", "last_day")),
+    *(required(each, Name) for each in ("namespace", "owner", "queue", "cluster_queue", "flavor")),
+    required("labels", JSONB),
+    *(required(each, DOUBLE_PRECISION) for each in ("amount", "first_hours", "last_hours")),
+    Index("usage_sums_by_period", "until", "resource"),
+)
+
+# The largest of those attempts, for each resource, first day and namespace.
+top_charges = Table(
+    "top_charges",
+    metadata,
+    required("until", Time, ForeignKey("summed_periods.until", ondelete="CASCADE")),
+    required("resource", Name),
+    required("first_day", Time),
+    *(required(each, Name) for each in ("namespace", "workload")),
+    Column("attempt", Integer),
+    required("flavor", Name),
+    required("hours", DOUBLE_PRECISION),
+    Index("top_charges_by_period", "until", "resource"),
 )
 
 # The times at which late results have changed the ledger. The sums from then on are outdated.

@@ -80,10 +80,18 @@ def test_a_dependency_means_the_very_workload_that_it_named(lab, dashboard):
         ("rescue", "Workload", "prepare", None, "Failed", "Succeeded", "NotMet"),
         ("summary", "Workload", "reduce", "Array", "Any", None, "Waiting"),
     ]
+    assert dashboard("SELECT dependant FROM dependencies WHERE dependant_finished") == [("rescue",)]
     assert dashboard("SELECT dependant_uid::text, target_uid::text FROM dependencies WHERE dependant = 'summary'") == [
         (lab["summary"]["uid"], lab.array("reduce").uid)
     ]
     assert dashboard("SELECT name FROM workloads WHERE awaits_dependencies ORDER BY 1") == [("reduce-1",), ("summary",)]
+
+    lab.end("map-1")
+
+    assert dashboard("SELECT dependant FROM dependencies WHERE dependant_finished ORDER BY 1") == [
+        ("map",),
+        ("rescue",),
+    ]
 
 
 def test_a_wait_counts_only_from_when_the_workload_joined_the_line(lab, dashboard):

@@ -140,7 +140,7 @@ def populate(service):
         service.apply([node("d")])
         service.submit("unseen", queue="move")
     with at(service, 2 * 24 * 3600, settle=False):
-        upkeep.sum_races(service)
+        upkeep.sum_ledger(service)
     service.sql("INSERT INTO late_holdings VALUES (%s)", START)
     service.sql("UPDATE wakeups SET created_at = %s", START)
     service.sql("UPDATE rollout_wakeups SET created_at = %s", START)

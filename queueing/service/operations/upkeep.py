@@ -17,7 +17,7 @@ from queueing.store.bridges import removed
 from queueing.store.config import objects
 from queueing.store.operations.overdue import Overdue, find
 from queueing.store.pipelines import arrays
-from queueing.store.reporting import race_sums, samples
+from queueing.store.reporting import race_sums, samples, usage_sums
 from queueing.store.rollouts import wakeups as rollout_wakeups
 from queueing.store.scheduling import leftovers, wakeups
 from queueing.store.transaction import Transaction
@@ -152,13 +152,17 @@ def take_sample(service: Service) -> None:
     service.database.transaction(samples.take)
 
 
-def sum_races(service: Service) -> bool:
+def sum_ledger(service: Service) -> bool:
     """Sums one period of the ledger. Returns True if it did, since there may be more."""
 
     def work(transaction: Transaction) -> bool:
-        if not locks.try_lock_race_sums(transaction):
+        if not locks.try_lock_ledger_sums(transaction):
             return False
         race_sums.drop_outdated(transaction)
-        return race_sums.sum_next_period(transaction)
+        if period := race_sums.begin_next_period(transaction):
+            transaction.allow_scans()
+            race_sums.add(transaction, period)
+            usage_sums.add(transaction, period)
+        return period is not None
 
     return service.database.transaction(work)

@@ -18,6 +18,8 @@ _SETTINGS = (
     # Compiling these views takes longer than running them.
     "jit = off",
     "work_mem = '32MB'",
+    # The default is for spinning disks, and has Postgres read a whole history to find a day of it.
+    "random_page_cost = 1.1",
 )
 # Locks with a single bigint key cannot conflict with the service's two-integer keys, so everyone keeps those.
 LOCK_FUNCTIONS = tuple(

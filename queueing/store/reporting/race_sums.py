@@ -1,10 +1,12 @@
 """Sums up the races in the usage ledger, period by period, so that the view `races` need not read all of it.
 
 A period is summed hours after its end, when no ordinary transaction can add to it. A late result can, and so leaves a
-row in `late_holdings`. The view then ignores the periods from there on, until a worker has summed them again.
+row in `late_holdings`. Readers then ignore the periods from there on, until a worker has summed them again.
+`usage_sums` has the same periods.
 """
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from queueing.model.lifecycle.journal import Journal
 from queueing.store.transaction import Transaction
@@ -36,6 +38,11 @@ _SUM = """
 """
 
 
+class Period(NamedTuple):
+    since: datetime
+    until: datetime
+
+
 def late_end(journal: Journal) -> datetime | None:
     """Returns the earliest time at which the journal changes the ledger, if that may have been summed already."""
     ends = [each.ended_at for each in journal.past_holdings] + [each.ended_at for each in journal.corrections]
@@ -51,14 +58,15 @@ def drop_outdated(transaction: Transaction) -> None:
     )
 
 
-def sum_next_period(transaction: Transaction) -> bool:
-    """Returns False if no period is old enough."""
+def begin_next_period(transaction: Transaction) -> Period | None:
+    """Records the period as summed, which the caller must then make true. Returns None if none is old enough."""
     settled = transaction.now - _SETTLED
     found = transaction.rows(_NEXT_PERIOD, most=HOLDINGS_AT_ONCE, settled=settled)
-    if not found or found[0][1] > settled:
-        return False
-    since, until = found[0]
-    transaction.run("INSERT INTO summed_periods VALUES (:until)", until=until)
-    transaction.allow_scans()
-    transaction.run(_SUM, since=since, until=until)
-    return True
+    if not found or (period := Period(*found[0])).until > settled:
+        return None
+    transaction.run("INSERT INTO summed_periods VALUES (:until)", until=period.until)
+    return period
+
+
+def add(transaction: Transaction, period: Period) -> None:
+    transaction.run(_SUM, since=period.since, until=period.until)

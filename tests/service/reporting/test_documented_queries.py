@@ -6,7 +6,7 @@ from unittest.mock import ANY
 import pytest
 from pytest import approx
 
-from bench import panels
+from bench import panels, views
 from queueing.manifests import read_bundle, read_documents
 from queueing.service.config import apply
 from tests.service.reporting.history import GPU, START
@@ -156,3 +156,10 @@ def test_the_racks_are_those_of_the_example(service, dashboard):
     service.settle()
 
     assert dashboard(QUERIES[RACKS]) == [(None, "c", 24, 24), (None, "a", 21, 8), (None, "b", 16, 8)]
+
+
+def test_the_benchmark_filters_only_the_views_that_the_docs_say_need_it():
+    page = (ROOT / "docs/reference/sql-views.md").read_text()
+    rows = page.partition("| View | Filter by |")[2].partition("\n\n")[0].splitlines()[2:]
+
+    assert {view for row in rows for view in row.split("|")[1].strip().split(", ")} == set(views.FILTERS)

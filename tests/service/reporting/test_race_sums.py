@@ -28,7 +28,7 @@ def race(service, name, second, seconds_to_ready, winner="slow", **fields):
 
 def sum_all(service):
     periods = 0
-    while upkeep.sum_races(service):
+    while upkeep.sum_ledger(service):
         periods += 1
     return periods
 
