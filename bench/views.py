@@ -30,17 +30,35 @@ from queueing.store.database import Database
 from queueing.store.operations.migrate import DASHBOARD_ROLE, migrate
 
 LIMIT_SECONDS = 1.0
-_DAY = "> now() - interval '1 day'"
+_YESTERDAY = "now() - interval '1 day'"
+_DAY = f"> {_YESTERDAY}"
 _TEAM, _WAITING = f"'{QUEUES[2]}'", "'queued-17'"
 _ONE = f"namespace = {_TEAM} AND name = {_WAITING}"
 _BY_TIME = ("admissions", "evictions", "race_entries", "race_losses", "utilisation", "cohort_utilisation")
 _FIRST = "true LIMIT 1000"
+_MOST = "LIMIT 25000"
+"""The docs' bound on the rows of `workloads` and `events`. The two large arrays take a filter beyond it."""
 FILTERS = {view: [f"time {_DAY}", _FIRST] for view in _BY_TIME} | {
     "throughput": [f"time {_DAY}"],
-    "workloads": [f"state = 'Pending' AND cluster_queue = {_TEAM}", f"finished_at {_DAY}", _ONE, _FIRST],
+    "workloads": [
+        f"state = 'Pending' AND cluster_queue = {_TEAM}",
+        f"state = 'Pending' AND cluster_queue = '{view_commands.LAB}' {_MOST}",
+        *(f"{column} {_DAY} {_MOST}" for column in ("created_at", "finished_at")),
+        *(
+            f"{column} BETWEEN {_YESTERDAY} - interval '1 day' AND {_YESTERDAY}"
+            for column in ("created_at", "finished_at")
+        ),
+        _ONE,
+        _FIRST,
+    ],
     "workload_requests": ["state = 'Pending'", _ONE, _FIRST],
     "queue_positions": [f"cluster_queue = {_TEAM}", f"cluster_queue = '{view_commands.LAB}'"],
-    "events": ["time > now() - interval '1 hour'", f"uid = (SELECT uid FROM workloads WHERE {_ONE})", _FIRST],
+    "events": [
+        f"time > now() - interval '1 hour' {_MOST}",
+        f"time BETWEEN {_YESTERDAY} - interval '1 hour' AND {_YESTERDAY}",
+        f"uid = (SELECT uid FROM workloads WHERE {_ONE})",
+        _FIRST,
+    ],
     "usage_ledger": ["ended IS NULL", f"ended {_DAY}", _FIRST],
     "pods": ["workload_state = 'Admitted'", f"namespace = '{view_commands.LAB}' AND workload = 'sweep-0'"],
 }
