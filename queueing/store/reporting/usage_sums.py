@@ -7,7 +7,7 @@ own period, and reads only the others from the ledger.
 from queueing.store.reporting.race_sums import Period
 from queueing.store.transaction import Transaction
 
-LABEL_VALUES = 500
+LABEL_VALUES = 1000
 """A label with more values in a period is omitted from its sums, which would otherwise be as large as the ledger."""
 _LARGEST_CHARGES = 50
 

@@ -17,7 +17,7 @@ from tests.support.quota_builders import budget
 from tests.support.service import finish
 from tests.upgrades.population import at
 
-KEPT = {"past_holdings", "summed_periods", "events", "new_events", "tallies"}
+KEPT = {"past_holdings", "summed_periods", "usage_sums", "top_charges", "events", "new_events", "tallies"}
 HOLD = "HoldFirstAdmission"
 
 
