@@ -41,10 +41,15 @@ _IS_SHARED = f"""
                   AND (classid, objid) NOT IN (
                       SELECT tableoid, oid FROM pg_class WHERE relnamespace = 'dashboard'::regnamespace
                       UNION ALL SELECT tableoid, oid FROM pg_namespace WHERE nspname = 'dashboard'
+                      UNION ALL SELECT tableoid, oid FROM pg_proc WHERE pronamespace = 'dashboard'::regnamespace
                   )
             )
         )
     )
+"""
+_EVERYONE_MAY_CALL = """
+    SELECT bool_or(has_function_privilege('public', oid, 'EXECUTE')) FROM pg_proc
+    WHERE pronamespace = to_regnamespace('dashboard')
 """
 
 
@@ -68,9 +73,13 @@ def provide(connection: Connection, password: str, *, hashed: bool) -> None:
 
 def grant_views(connection: Connection) -> None:
     """Each migration may have added views, so the grant is renewed every time."""
+    # The functions read the whole ledger as their owner. Everyone may call one that is new, or was restored.
+    if connection.exec_driver_sql(_EVERYONE_MAY_CALL).scalar():
+        _run(connection, "REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA dashboard FROM PUBLIC")
     if exists(connection):
         _run(connection, "GRANT USAGE ON SCHEMA dashboard TO {}", sql.Identifier(ROLE))
         _run(connection, "GRANT SELECT ON ALL TABLES IN SCHEMA dashboard TO {}", sql.Identifier(ROLE))
+        _run(connection, "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA dashboard TO {}", sql.Identifier(ROLE))
         _revoke_public_rights(connection)
 
 

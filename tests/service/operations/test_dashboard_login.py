@@ -35,6 +35,7 @@ def test_in_a_database_of_its_own_the_login_cannot_take_the_services_locks(servi
     migrate(url, PASSWORD)
     # The test server has other logins.
     service.sql(f"REVOKE CONNECT ON DATABASE {name} FROM PUBLIC; GRANT CONNECT ON DATABASE {name} TO {DASHBOARD_ROLE}")
+    service.sql(f"CREATE ROLE {role}_readers; GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA dashboard TO {role}_readers")
 
     migrate(url, PASSWORD)
 
@@ -68,6 +69,20 @@ def test_in_a_shared_database_nobody_loses_a_right_until_the_documented_statemen
 
     service.sql(re.findall(r"```plpgsql\n(.*?)```", (ROOT / "docs/how-to/dashboards.md").read_text(), re.DOTALL)[1])
     assert doctor(database_url=url).of("dashboard").startswith("ok")
+
+
+@pytest.mark.parametrize("function", ["usage_between", "largest_charges"])
+def test_a_role_that_may_read_one_view_cannot_read_the_ledger_through_a_function(service, role, function):
+    url, call = service.database.url, f"SELECT * FROM dashboard.{function}('epoch', now(), 'cpu')"
+    service.sql(f"GRANT USAGE ON SCHEMA dashboard TO {role}; GRANT SELECT ON dashboard.queue_depth TO {role}")
+    service.sql("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA dashboard TO PUBLIC")  # As after a restore.
+
+    migrate(url, PASSWORD)
+
+    with connect(url, role) as reader, connect(url) as login:
+        assert login.execute(call).fetchall() == []
+        with pytest.raises(psycopg.errors.InsufficientPrivilege, match=function):
+            reader.execute(call)
 
 
 @pytest.fixture

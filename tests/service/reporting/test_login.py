@@ -64,6 +64,7 @@ def test_a_user_who_may_not_create_roles_can_migrate_and_the_documented_grant_th
         assert migrate(url, "not-set") is False
         with psycopg.connect(login_url(url, DASHBOARD_ROLE, "PASSWORD")) as login:
             assert login.execute("SELECT count(*) FROM usage_ledger").fetchall() == [(0,)]
+            assert login.execute("SELECT * FROM usage_between('epoch', now(), 'cpu')").fetchall() == []
             assert login.execute(SETTINGS).fetchall() == known(SETTINGS)
             assert sorted(login.execute(RELATIONS)) == sorted(known(RELATIONS))
 

@@ -61,7 +61,7 @@ def assert_agrees_with_ledger(dashboard):
 
         def rows(sql, period=period, **more):
             found = dashboard.connection.execute(sql, period | more).fetchall()
-            return {row[:-1]: row[-1] for row in found if row[-1]}
+            return {row[:-1]: row[-1] for row in found}
 
         for label in (None, "team", "run"):
             used = rows("SELECT * FROM usage_between(%(since)s, %(until)s, 'cpu', %(label)s)", label=label)
@@ -88,6 +88,28 @@ def test_any_period_is_exact_before_while_and_after_it_is_summed(service, dashbo
 
     assert sum_all(service)
     assert_agrees_with_ledger(dashboard)
+
+
+def test_the_time_zone_of_a_session_changes_no_figure(service, dashboard):
+    play(service, ATTEMPTS)
+    sum_all(service)
+    dashboard.connection.execute("SET timezone = 'Pacific/Marquesas'")
+
+    assert_agrees_with_ledger(dashboard)
+
+
+@pytest.mark.parametrize("function", ["usage_between", "largest_charges"])
+def test_a_period_without_an_end_lasts_until_now(service, dashboard, function):
+    play(service, ATTEMPTS)
+    hours = f"SELECT sum(hours) FROM {function}('epoch', {{}}, 'cpu')"
+    both = f"SELECT ({hours.format('NULL')}), ({hours.format('now()')})"
+
+    ((unsummed, until_now),) = dashboard(both)
+    assert unsummed == approx(until_now)
+
+    assert sum_all(service)
+    ((summed, until_now),) = dashboard(both)
+    assert summed == approx(until_now)
 
 
 def test_the_ledger_is_read_only_for_a_label_of_many_values(service, dashboard, monkeypatch):
