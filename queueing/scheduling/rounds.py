@@ -9,6 +9,7 @@ from itertools import chain
 
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.lifecycle.quota import evict, reserve
+from queueing.model.states import State
 from queueing.model.workload import Eviction, Run, Workload
 from queueing.scheduling.constraints.checking import ConstraintCheck
 from queueing.scheduling.holders import Holder
@@ -37,7 +38,8 @@ class Round:
         self._grants: list[tuple[Plan, bool]] = []
         self._next_in_line = NextInLine()
         self._has_granted_affinity = False
-        self._victims: list[tuple[Victim, PendingVariant]] = []
+        self._victims: dict[int, tuple[Victim, PendingVariant]] = {}
+        """By reservation, each with the head that evicts it."""
         self._marked: dict[int, Workload] = {}
         self._claims: list[Claim] = []
         """The claims that this round has made."""
@@ -118,7 +120,7 @@ class Round:
         for claim in () if self.made_progress else self._turns.values():
             if claim.head not in self.next_cursors:
                 self._state.preemptors.note_tried(claim)
-        for (holder, reason), head in self._victims:
+        for (holder, reason), head in self._victims.values():
             eviction = Eviction(reason, f"preempted by {head.workload}", head.workload.identity)
             evict(journal, holder.workload, holder.variant, eviction)
             touched[holder.workload.id] = holder.workload
@@ -307,7 +309,11 @@ class Round:
         claim = Claim(head, plan.queue, plan.demand, plan.assignment, self._awaited(plan, outgoing))
         victims = plan.victims
         if shared and not claim.must_wait:  # Otherwise claims that share a victim would each leave it to the other.
-            victims = victims + [each for each in shared if each.holder.reservation in claim.awaited]
+            victims = victims + _awaited_by(claim, shared)
+        own = _awaited_by(old, shared) if old and old.head is head and not old.must_wait else []
+        if old and own and not victims and not all(map(self._is_evicted, claim.awaited.values())):
+            # It stays, since claims that swapped nodes would each await a victim that only the other may evict.
+            claim, victims = Claim(head, old.queue, old.demand, old.assignment, old.awaited.values()), own
         if victims and self._group.snapshot.waits_for_brief_runs:
             claim.evicts_at = end_of_wait(victims, old, self._group.journal.now)
         evicts = bool(victims) and not (plan.is_early or claim.evicts_at)
@@ -316,7 +322,7 @@ class Round:
             return
         if evicts:
             self._group.add_strike(head.workload)
-            self._victims += ((victim, head) for victim in victims)
+            self._victims |= {victim.holder.reservation: (victim, head) for victim in victims}
         is_news = evicts or old is None
         self._state.preemptors.add(claim, is_due=is_news)
         self._claims.append(claim)
@@ -333,9 +339,11 @@ class Round:
 
     def _shared_victims(self, plan: Plan) -> list[Victim]:
         """Returns the plan's victims that other claims await, and that nobody has evicted yet."""
-        evicted = {victim.holder.reservation for victim, _ in self._victims}
         awaited = (each for each in plan.victims if self._quota.is_outgoing(each.holder))
-        return [each for each in awaited if not (each.holder.leaving or each.holder.reservation in evicted)]
+        return [each for each in awaited if not self._is_evicted(each.holder)]
+
+    def _is_evicted(self, holder: Holder) -> bool:
+        return holder.variant.state is State.EVICTING or holder.reservation in self._victims
 
     def _grant(self, plan: Plan) -> None:
         group, claim = self._group, self._group.claim_of(plan.head.workload)
@@ -355,6 +363,10 @@ class Round:
             constraint.take(plan, preempted)
         if group.catalog.configuration.pods_ready:
             group.starting.add(plan.head.workload.id)
+
+
+def _awaited_by(claim: Claim, victims: list[Victim]) -> list[Victim]:
+    return [each for each in victims if each.holder.reservation in claim.awaited]
 
 
 def _has_affinity(plan: Plan) -> bool:

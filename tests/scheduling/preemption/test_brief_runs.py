@@ -6,7 +6,7 @@ from queueing.manifests import read_submission
 from queueing.model.lifecycle import submit as arrival
 from queueing.scheduling.explain import dry_run
 from queueing.scheduling.explain.workload import explain
-from tests.support.node_builders import nodes, placing_queue
+from tests.support.node_builders import node, nodes, placing_queue
 from tests.support.quota_builders import cohort, job, queue
 from tests.support.world import World
 
@@ -102,6 +102,28 @@ def test_preemptors_that_share_a_victim_evict_it_when_their_wait_ends(minimum, s
 
     assert [world[f"urgent-{index}"].state for index in range(len(priorities))] == ["Admitted"] * len(priorities)
     assert world.evictions() == [("filler", "InClusterQueue")]
+
+
+@pytest.mark.parametrize("minimum", [None, 7], ids=["brief run", "minimum runtime"])
+@pytest.mark.parametrize("order", ["abab", "aabb", "bbaa", "ababab"])
+def test_preemptors_do_not_swap_nodes_and_await_victims_that_they_may_not_evict(minimum, order):
+    """Each queue's pods fit most tightly on the node that the other queue's victim fills."""
+    gpu = "nvidia.com/gpu"
+    sizes, requests = {"a": {"cpu": 32, gpu: 8}, "b": {"cpu": 8, gpu: 32}}, {"a": {"cpu": 1}, "b": {gpu: 1}}
+    quota, spec = {"std": {"cpu": 100, gpu: 100}}, {"within": "LowerPriority", "minimum": minimum}
+    world = World(*(placing_queue(name, quota, **spec) for name in sizes), [node(*each) for each in sizes.items()])
+    for name, size in sizes.items():
+        world.submit(job(f"filler-{name}", size, name))
+        world[f"filler-{name}"].run.was_preempted_at_once = True
+    for index, name in enumerate(order):
+        world.submit(job(f"urgent-{index}", requests[name], name, priority=1))
+
+    with world.at_once():
+        world.wait(7)
+
+    assert [world[f"urgent-{index}"].state for index in range(len(order))] == ["Admitted"] * len(order)
+    used = {name for index in range(len(order)) for name in world.nodes(f"urgent-{index}")}
+    assert sorted(name for name, _ in world.evictions()) == sorted(f"filler-{name}" for name in used)
 
 
 def test_a_dry_run_names_the_victim_and_explain_says_when():
