@@ -147,14 +147,16 @@ class Supervision:
         if self._was_stopped:
             return result | {"ending": "Stopped"}
         if status and group is not None and group.ran_out_of_memory():
-            limit = f"{self._launch.memory / 2**20:,.0f} MiB"
-            return result | {
-                "ending": "OOMKilled",
-                "message": f"ran out of memory (it requested {limit}) and was killed",
-            }
+            return result | {"ending": "OOMKilled", "message": out_of_memory_message(self._launch.memory)}
         if status < 0:
             result["message"] = f"was ended by signal {-status} ({signal.strsignal(-status)})"
         return result
+
+
+def out_of_memory_message(requested: int) -> str:
+    """Version 2 of cgroups also counts a kill in a pod without a limit."""
+    amount = f"{requested / 2**20:,.0f} MiB" if requested else "none, and the machine had no more"
+    return f"ran out of memory (it requested {amount}) and was killed"
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import psutil
 import pynvml
 import pytest
 
-from queueing.agent import accounts, cgroups, gpus, machine
+from queueing.agent import accounts, cgroups, gpus, machine, supervisor
 from queueing.model.errors import Invalid
 from tests.support.agents import GPU
 from tests.support.commands import CROWDED, one_line_error, queueing
@@ -170,3 +170,8 @@ def test_under_version_2_a_pod_gets_a_group_beside_the_agents(tmp_path):
         "ours/pod/cgroup.procs": "0",
     }
     assert group.ran_out_of_memory()
+
+
+def test_a_pod_without_a_limit_is_not_said_to_have_outgrown_one():
+    assert "it requested none, and the machine had no more" in supervisor.out_of_memory_message(0)
+    assert "it requested 2,048 MiB" in supervisor.out_of_memory_message(2**31)
