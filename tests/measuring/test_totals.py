@@ -43,6 +43,7 @@ def test_a_control_group_gives_the_counters_that_it_has(tmp_path, files, expecte
         ({"percent": 37, "memory": GIB, "mig": 0}, (37, GIB)),
         ({"percent": 0, "memory": GIB, "encoder": 60}, (60, GIB)),
         ({"percent": 1, "memory": GIB, "encoder": 0, "decoder": 25}, (25, GIB)),
+        ({"percent": 0, "memory": 3 * GIB, "allocated": 2 * GIB}, (0, 2 * GIB)),
         ({"percent": 0}, (0, None)),
         ({"memory": GIB, "encoder": 0}, (None, GIB)),
         ({"percent": 0, "memory": GIB, "mig": 1}, (None, None)),

@@ -1,7 +1,7 @@
 """Stands in for NVIDIA's library, also in other processes. Only the C functions are replaced: `pynvml` is the real one.
 
 A JSON file describes the GPUs, and is read at every call. Each has a `percent`, a `memory`, and perhaps `mig`,
-`encoder` or `hangs`. A counter that it lacks is not supported.
+`encoder`, `hangs`, or `allocated`, which is its memory without the driver's. A counter that it lacks is not supported.
 """
 
 import json
@@ -46,6 +46,7 @@ def install(file, setattr=setattr):
         key, field = {
             "nvmlDeviceGetUtilizationRates": ("percent", "gpu"),
             "nvmlDeviceGetMemoryInfo": ("memory", "used"),
+            "nvmlDeviceGetMemoryInfo_v2": ("allocated", "used"),
             "nvmlDeviceGetMigMode": ("mig", "value"),
             "nvmlDeviceGetEncoderUtilization": ("encoder", "value"),
             "nvmlDeviceGetDecoderUtilization": ("decoder", "value"),

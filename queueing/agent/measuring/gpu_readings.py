@@ -24,9 +24,16 @@ def read(index: str) -> GpuReading:
         handle = pynvml.nvmlDeviceGetHandleByIndex(int(index))
         if not is_partitioned(handle):
             with suppress(pynvml.NVMLError):
-                memory = int(pynvml.nvmlDeviceGetMemoryInfo(handle).used)
+                memory = _memory(handle)
             percent = _percent(handle)
     return GpuReading(now(), percent, memory if memory is not None and memory < 2**62 else None)
+
+
+def _memory(handle: object) -> int:
+    """Version 2 is what nvidia-smi shows. Version 1, for old drivers, adds what the driver has reserved for itself."""
+    with suppress(pynvml.NVMLError):
+        return int(pynvml.nvmlDeviceGetMemoryInfo(handle, version=pynvml.nvmlMemory_v2).used)
+    return int(pynvml.nvmlDeviceGetMemoryInfo(handle).used)
 
 
 def _percent(handle: object) -> int | None:
