@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from queueing import schemas
-from tests.support.agents import GPU, IS_ROOT, is_running, until
+from tests.support.agents import GPU, IS_ROOT, WITHOUT_CGROUPS, is_running, until
 from tests.support.nvml import Gpus
 from tests.support.tenant import answer
 from tests.support.waiting import wait_until
@@ -21,8 +21,6 @@ OFTEN = "--report-every", "1s"
 # Perl is part of every Debian, and any account can run it.
 BURN = "perl -e '1 while (times)[0] + (times)[1] < 0.3'"
 HOLD = "perl -e 'vec($x, 64 * 2**20 - 1, 8) = 1; {} select undef, undef, undef, 0.02 until -e \"{}\"'"
-WITHOUT_CGROUPS = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o ro none /sys/fs/cgroup && exec "$@"', "sh"]
-"""It hides them from this agent alone. An agent that is not root has none anyway."""
 
 pytestmark = pytest.mark.skipif(not shutil.which("perl"), reason="The commands need Perl")
 

@@ -19,6 +19,8 @@ GPU = "nvidia.com/gpu"
 IS_ROOT = os.geteuid() == 0
 OWN_ACCOUNT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"] if IS_ROOT else []
 """Under this an agent runs commands as the tests' account, which can run their Python. Root gets another number."""
+WITHOUT_CGROUPS = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o ro none /sys/fs/cgroup && exec "$@"', "sh"]
+"""It hides them from this agent alone. An agent that is not root has none anyway."""
 
 
 class Agent:
@@ -112,8 +114,9 @@ class Lab(Tenant):
         return self
 
     def agent(self, suffix="a", *more, cpu=4, gpus=0, token=None, url=None, environment=None):
-        """Returns an agent that is not started yet."""
-        arguments = ["--namespace", self.name, "--label", f"lab={self.name}", "--resource", f"cpu={cpu},{GPU}={gpus}"]
+        """Returns an agent that is not started yet. If `gpus` is None, it offers all that the machine has."""
+        resources = [] if gpus is None else ["--resource", f"cpu={cpu},{GPU}={gpus}"]
+        arguments = ["--namespace", self.name, "--label", f"lab={self.name}", *resources]
         variables = {"QUEUEING_URL": url or self.stack.url, "QUEUEING_TOKEN": token or self.stack.token}
         variables = os.environ | variables | (environment or {})
         self.agents.append(Agent(f"{self.name}-{suffix}", self.folder, [*arguments, *more], variables))
