@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0034"
+REVISION = "0035"
 """The migration that produces this schema."""
 
 metadata = MetaData(
@@ -590,7 +590,7 @@ events = Table(
     required("body", JSON),
     Index("events_by_namespace", "namespace", "position"),
     Index("events_by_workload", "uid"),
-    by_time("events", "time", minutes_of=()),
+    Index("events_by_time", "time"),
 )
 
 feed = Table(
