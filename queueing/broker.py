@@ -36,6 +36,7 @@ _MARK_AND_PUBLISH = """
         redis.call('LPUSH', KEYS[2], message)
     end
 """
+# This is a script because Redis has a command to compare and then delete only from 8.4 on.
 _UNMARK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 

@@ -74,7 +74,7 @@ def celery_settings(url: str, transport_options: dict[str, Any]) -> dict[str, An
 def message(queue: str, task: str, id: str, arguments: list[str]) -> bytes:
     """Returns a task in version 2 of Celery's protocol, as this transport keeps it in a queue's list.
 
-    Celery's own publishing takes ten times as long, and cannot share a script with another command.
+    Celery's own publishing cannot share a script with the mark, and so needs another round trip.
     """
     properties = {"delivery_tag": id, "delivery_info": {"exchange": "", "routing_key": queue}}
     return msgspec.json.encode(

@@ -78,7 +78,6 @@ _POSTPONE = f"""
     GROUP BY cluster_queue
 """
 
-
 _wakeups = msgspec.json.Decoder(list[Wakeup]).decode
 _queues = msgspec.json.Decoder(list[QueueState]).decode
 
