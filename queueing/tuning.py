@@ -12,7 +12,7 @@ def tune() -> None:
     sys.setswitchinterval(0.0005)
     # A batch makes thousands of objects that live until its commit. By default the collector runs after every 700.
     gc.freeze()
-    gc.set_threshold(20_000, 5, 10)
+    gc.set_threshold(100_000, 2, 5)
 
 
 @contextmanager

@@ -145,7 +145,11 @@ class Catalog:
         return self._queues[name]
 
     def local_queue(self, namespace: str, name: str) -> rules.LocalQueue | None:
-        return self.find(rules.LocalQueue, name, namespace)
+        return self._local_queues.get((namespace, name))
+
+    @cached_property
+    def _local_queues(self) -> dict[tuple[str, str], rules.LocalQueue]:
+        return {(key.namespace, key.name): each for key, each in self.every(rules.LocalQueue).items()}
 
     def flavor(self, name: str) -> rules.Flavor:
         return self._flavors.get(name) or rules.Flavor(name)

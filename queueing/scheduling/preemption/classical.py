@@ -98,14 +98,30 @@ class _Search:
 
     def _in_order(self, borrowing: bool) -> Iterator[Victim]:
         classes = (self.entitled, inf), (self.rivals, self.rival_limit if borrowing else inf), (self.own, inf)
+        may_stop = not (borrowing or self.candidates.room.is_on_nodes)
         for among in self.candidates.sources():
             for queues, limit in classes:
-                if not queues or limit == -inf:
+                stops = may_stop and queues is not self.own
+                if not queues or limit == -inf or (stops and self._is_only_over_nominal()):
                     continue
                 ranked = [self._while_exposed(queue, among(queue, self.contested, limit)) for queue in queues]
                 for holder in merge(*ranked, key=attrgetter("order")):
                     if self._is_exposed(holder.queue):
                         yield Victim(holder, self._reason(holder, queues is self.rivals))
+                        if stops and self._is_only_over_nominal():
+                            break
+
+    def _is_only_over_nominal(self) -> bool:
+        """Whether the head would fit once its own queue had made room within the nominal quota.
+
+        Further victims from other queues would then all be spared in the end, and a large cohort has thousands.
+        """
+        queue, used = self.queue, self.usage.of(self.queue)
+        return all(
+            min(amount, queue.nominal.get(pair, 0) - used.get(pair, 0)) <= self.usage.available(queue, pair)
+            for pair, amount in self.demand.items()
+            if amount
+        )
 
     def _while_exposed(self, queue: QuotaNode, holders: Iterator[Holder]) -> Iterator[Holder]:
         # Removals only lower usage, so a queue that has stopped being exposed need not be read further.

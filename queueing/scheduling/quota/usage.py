@@ -94,7 +94,7 @@ class Usage:
 
     def source(self, queue: QuotaNode, demand: Amounts) -> QuotaNode:
         """Returns the lowest node that can cover the demand without borrowing, or else the root."""
-        if queue.parent is None:
+        if queue.parent is None or self.fits_nominal(queue, demand):
             return queue
         self.add(queue, demand)
         for source in queue.path:

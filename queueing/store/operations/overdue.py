@@ -39,8 +39,10 @@ _DUE = f"""
            )
 """
 _EVERY_WOKEN_GROUP = """
-    SELECT DISTINCT q.domain FROM cluster_queues q JOIN domains d ON d.name = q.domain, LATERAL (
-        SELECT FROM wakeups WHERE cluster_queue = q.name AND created_at <= :woken_before LIMIT 1
+    SELECT d.name FROM domains d, LATERAL (
+        SELECT FROM cluster_queues q, LATERAL (
+            SELECT FROM wakeups WHERE cluster_queue = q.name AND created_at <= :woken_before LIMIT 1
+        ) own WHERE q.domain = d.name LIMIT 1
     ) woken WHERE d.retry_at IS NULL OR d.retry_at <= :now
 """
 _LATEST_GROUPS = f"""

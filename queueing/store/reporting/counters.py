@@ -11,6 +11,7 @@ from queueing.store.transaction import Transaction, as_json
 AT_ONCE = 25_000
 
 # An event names its preemptor, but not that one's queue. It is read from the preemptor's row, or else its events.
+# A third of all events are submissions, which are left out before their JSON is parsed.
 # A wait under a maxParallel is left out, since it is its submitter's choice and says nothing of the queue.
 _ALIKE = """
     SELECT type, "clusterQueue", reason, outcome,
@@ -27,7 +28,8 @@ _ALIKE = """
          AS told (type text, "clusterQueue" text, reason text, outcome text, preemptor json, "waitSeconds" float8,
                   "maxParallel" integer),
          LATERAL (SELECT CASE WHEN "maxParallel" IS NULL THEN "waitSeconds" END AS wait) counted
-    WHERE position > :after AND position <= :until AND type IN ('Admitted', 'Evicted', 'QuotaReleased', 'Finished')
+    WHERE position > :after AND position <= :until AND NOT starts_with(body::text, '{"type":"Submitted"')
+      AND type IN ('Admitted', 'Evicted', 'QuotaReleased', 'Finished')
     GROUP BY 1, 2, 3, 4, 5, 6
 """
 

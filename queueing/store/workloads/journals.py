@@ -3,7 +3,7 @@
 The caller must hold those workloads' row locks.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -25,6 +25,7 @@ from queueing.store.rollouts import wakeups
 from queueing.store.transaction import Transaction, Writes, as_json
 from queueing.store.workloads import feed
 from queueing.store.workloads.records import changed_variants
+from queueing.store.workloads.rows import Columns
 
 CHANNEL = "queueing"
 _NOTIFY = f"pg_notify('{CHANNEL}', :notices)"
@@ -35,26 +36,25 @@ def _rows(table: Table, parameter: str) -> str:
     return f"json_populate_recordset(NULL::{table.name}, CAST(:{parameter} AS json))"
 
 
-def _assignments(table: Table, source: str, fixed: Collection[str]) -> str:
-    return ", ".join(f"{each.name} = {source}.{each.name}" for each in table.c if each.name not in fixed)
-
-
-_FIXED = ("id", "uid", "namespace", "name", "owner", "queue", "cluster_queue", "terms", "created_at")
+_FIXED = ("uid", "namespace", "name", "owner", "queue", "cluster_queue", "terms", "created_at")
+_WORKLOAD, _CHANGED_WORKLOAD = Columns(tables.workloads), Columns(tables.workloads, without=_FIXED)
+_VARIANT, _CHANGED_VARIANT = Columns(tables.variants), Columns(tables.variants, without=["cluster_queue"])
+_HOLDING = Columns(tables.past_holdings, without=["labels"])
 _PAST = ", ".join("s.labels" if each.name == "labels" else f"past.{each.name}" for each in tables.past_holdings.c)
 _WRITES = {
     "workloads": f"""
-        UPDATE workloads w SET {_assignments(tables.workloads, "new", _FIXED)}
+        UPDATE workloads w SET {_CHANGED_WORKLOAD.assignments("new", ["id"])}
         FROM {_rows(tables.workloads, "workloads")} new WHERE w.id = new.id""",
     # An upsert costs about twice as much as either of these, so it is kept for races, whose variants come and go.
     "new_variants": f"INSERT INTO variants SELECT * FROM {_rows(tables.variants, 'new_variants')}",
     "plain_variants": f"""
-        UPDATE variants v SET {_assignments(tables.variants, "new", ("workload_id", "name", "cluster_queue"))}
+        UPDATE variants v SET {_CHANGED_VARIANT.assignments("new", ["workload_id", "name"])}
         FROM {_rows(tables.variants, "plain_variants")} new
         WHERE (v.workload_id, v.name) = (new.workload_id, new.name)""",
     "variants": f"""
         INSERT INTO variants SELECT * FROM {_rows(tables.variants, "variants")}
         ON CONFLICT (workload_id, name)
-        DO UPDATE SET {_assignments(tables.variants, "excluded", ("workload_id", "name"))}""",
+        DO UPDATE SET {_VARIANT.assignments("excluded", ["workload_id", "name"])}""",
     "dropped_variants": f"""
         DELETE FROM variants v USING {_rows(tables.variants, "dropped_variants")} gone
         WHERE (v.workload_id, v.name) = (gone.workload_id, gone.name)""",
@@ -116,7 +116,7 @@ def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
         ORDER BY namespace, name, id
         ON CONFLICT (namespace, name) DO NOTHING RETURNING id
         """,
-        workloads=as_json([msgspec.structs.replace(each, variants=[]) for each in journal.changed.values()]),
+        workloads=as_json(_WORKLOAD.of(journal.changed.values())),
     )
     return {row[0] for row in inserted}
 
@@ -136,7 +136,7 @@ def _placements(workload: Workload) -> Iterator[dict[str, Any]]:
                 yield shared | {"node": node, "pods": pods, "usage": load_of(pod_set, pods)}
 
 
-def _variant_rows(journal: Journal, workloads: list[Workload], inserted: bool) -> dict[str, list[Variant]]:
+def _variant_rows(journal: Journal, workloads: list[Workload], inserted: bool) -> dict[str, list[msgspec.Struct]]:
     """Returns the variants to write, by the name of the statement."""
     rows: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
     # When a queue stops racing, its workloads drop their variants and gain a plain one, which has no row yet.
@@ -153,7 +153,7 @@ def _variant_rows(journal: Journal, workloads: list[Workload], inserted: bool) -
             rows["variants"] += changed_variants(workload, as_read)
     # The unique index is checked row by row, so a migration's old variant must leave before the new one enters.
     rows["variants"].sort(key=lambda variant: variant.state in RUNNING)
-    return rows
+    return {name: (_CHANGED_VARIANT if name == "plain_variants" else _VARIANT).of(rows[name]) for name in rows}
 
 
 def save(
@@ -178,7 +178,7 @@ def save(
     if in_kubernetes := [id for id in journal.deleted if journal.changed[id].terms.kubernetes]:
         removed.note(transaction, in_kubernetes)
     rows: dict[str, Any] = {
-        "workloads": [] if inserted else [msgspec.structs.replace(each, variants=[]) for each in kept],
+        "workloads": [] if inserted else _CHANGED_WORKLOAD.of(kept),
         **_variant_rows(journal, kept, inserted),
         "submissions": [
             {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
@@ -191,7 +191,7 @@ def save(
         "placements": [row for each in kept if each.id in journal.moved for row in _placements(each)],
         "settlements": journal.charges,
         "vacated": journal.vacated,
-        "past_holdings": journal.past_holdings,
+        "past_holdings": _HOLDING.of(journal.past_holdings),
         "corrections": journal.corrections,
         "late": race_sums.late_end(journal),
         "leases": [lease for id, lease in journal.leases.items() if id not in journal.deleted],
