@@ -28,9 +28,39 @@ from queueing.schemas import Json
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 2
-_GATHER_SECONDS = 0.05
+_GATHER_SECONDS, _REFILL_SECONDS, _FORGET_SECONDS = 0.05, 0.04, 0.5
 _YOUNG_SECONDS, _YOUNG_TICK_SECONDS, _TICK_SECONDS = 10, 0.2, 1
 """Output is collected more often while a pod is new, since someone is probably watching."""
+
+
+class _Refill:
+    """Holds a report back, briefly, until new pods have replaced those whose ends were reported before.
+
+    Otherwise very short pods split into sets that are reported in turn, and each set costs a pass of its own.
+    """
+
+    def __init__(self) -> None:
+        self._missing, self._reported_at = 0, -inf
+        self._is_full = asyncio.Event()
+
+    @property
+    def is_awaited(self) -> bool:
+        return self._missing > 0 and now() < self._reported_at + _REFILL_SECONDS
+
+    def note_ended(self, pods: int) -> None:
+        if pods:
+            is_recent = now() < self._reported_at + _FORGET_SECONDS
+            self._missing, self._reported_at = pods + (self._missing if is_recent else 0), now()
+            self._is_full.clear()
+
+    def note_started(self, pods: int) -> None:
+        self._missing = max(0, self._missing - pods)
+        if not self._missing:
+            self._is_full.set()
+
+    async def wait(self) -> None:
+        if self.is_awaited:
+            await _wait_for(self._is_full, self._reported_at + _REFILL_SECONDS - now())
 
 
 class Connection:
@@ -39,6 +69,7 @@ class Connection:
         self._news = asyncio.Event()
         self._registered = asyncio.Event()
         self._reported = asyncio.Event()
+        self._refill = _Refill()
         self._disks = Disks(settings.data_dir)
         self._pods = Pods(settings, self._disks, self._news.set)
         self._trouble: dict[str, str] = {}
@@ -96,7 +127,9 @@ class Connection:
                 longest = CHECK_SECONDS if problem else POLL_SECONDS
                 # An answer may be as old as the wait, and the next one comes a wait later.
                 failures, wait = 0, poll_seconds(min([longest, *(each.lease_seconds / 4 for each in assigned)]))
-                if any(pod.launched_at is not None and pod.id not in known for pod in self._pods):
+                started = sum(pod.launched_at is not None and pod.id not in known for pod in self._pods)
+                self._refill.note_started(started)
+                if started and not self._refill.is_awaited:
                     # Very short pods end meanwhile, and the question would take the CPU from them and their report.
                     self._reported.clear()
                     await _wait_for(self._reported, _GATHER_SECONDS)
@@ -129,11 +162,13 @@ class Connection:
         failures = 0
         while True:
             await self._registered.wait()
+            await self._refill.wait()
             await self._gather()
             self._news.clear()
             if not (batch := self._batch()):
                 await _wait_for(self._news, self._tick())
                 continue
+            self._refill.note_ended(sum("end" in each for each in batch.values()))
             try:
                 operation = agent_operations.report_pods(self._settings.node, self._id, list(batch.values()))
                 locked = await self._client._perform(operation)
