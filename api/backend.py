@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from starlette.requests import Request
 
-from queueing import schemas
+from queueing import schemas, tuning
 from queueing.api.auth.permissions import credential_of
 from queueing.api.auth.tokens import TokenCache
 from queueing.api.batching import Batcher
@@ -77,7 +77,8 @@ class Backend:
                 work = error.resume or work
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        with tuning.short_turns():
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def close(self) -> None:
         self.token_cache.close()

@@ -12,6 +12,7 @@ import msgspec
 from fastapi import Request
 from pydantic import BaseModel
 
+from queueing import tuning
 from queueing.api.auth.permissions import credential_of
 from queueing.api.wire import header
 from queueing.manifests import read_model, read_value
@@ -59,7 +60,8 @@ async def parsed(
 
 async def in_a_thread(files: Sequence[bytes], parse: Callable[[], T]) -> T:
     is_heavy = sum(map(len, files)) > _HEAVY or any(map(_may_have_aliases, files))
-    return await asyncio.get_running_loop().run_in_executor(_heavy_thread if is_heavy else None, parse)
+    with tuning.short_turns():
+        return await asyncio.get_running_loop().run_in_executor(_heavy_thread if is_heavy else None, parse)
 
 
 def _may_have_aliases(data: bytes) -> bool:

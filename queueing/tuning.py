@@ -5,14 +5,34 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_USUAL_TURN_SECONDS, _SHORT_TURN_SECONDS = 0.001, 0.0001
+"""A thread that returns from Postgres waits this long for the GIL, with its locks held. The default is 5 ms."""
+_long_calls = 0
+
 
 def tune() -> None:
     """Call once everything is imported."""
-    # A thread that returns from Postgres waits this long for the GIL, with its locks held. The default is 5 ms.
-    sys.setswitchinterval(0.0001)
+    sys.setswitchinterval(_USUAL_TURN_SECONDS)
     # A batch makes thousands of objects that live until its commit. By default the collector runs after every 700.
     gc.freeze()
     gc.set_threshold(100_000, 2, 5)
+
+
+@contextmanager
+def short_turns() -> Iterator[None]:
+    """Lets small requests past a thread that may compute for long. Enter it from the event loop only.
+
+    The turns are not always this short, since the switching would cost a stream of small requests a tenth of its rate.
+    """
+    global _long_calls
+    _long_calls += 1
+    sys.setswitchinterval(_SHORT_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        _long_calls -= 1
+        if not _long_calls:
+            sys.setswitchinterval(_USUAL_TURN_SECONDS)
 
 
 @contextmanager
