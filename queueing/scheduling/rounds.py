@@ -9,15 +9,13 @@ from itertools import chain
 
 from queueing.model.config.rules import ClusterQueue
 from queueing.model.lifecycle.quota import evict, reserve
-from queueing.model.states import State
 from queueing.model.workload import Eviction, Run, Workload
 from queueing.scheduling.constraints.checking import ConstraintCheck
-from queueing.scheduling.holders import Holder
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
 from queueing.scheduling.planning import next_turn, plan_head
-from queueing.scheduling.preemption.brief_runs import end_of_wait
 from queueing.scheduling.preemption.candidates import Victim, add_victims, highest_victim
+from queueing.scheduling.preemption.claiming import RoundClaims
 from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.preemption.taking import claims_to_take
 from queueing.scheduling.queues.ordering import classical_order, fair_order
@@ -38,11 +36,8 @@ class Round:
         self._grants: list[tuple[Plan, bool]] = []
         self._next_in_line = NextInLine()
         self._has_granted_affinity = False
-        self._victims: dict[int, tuple[Victim, PendingVariant]] = {}
-        """By reservation, each with the head that evicts it."""
         self._marked: dict[int, Workload] = {}
-        self._claims: list[Claim] = []
-        """The claims that this round has made."""
+        self._claims = RoundClaims(state)
         self._turns: dict[str, Claim] = {}
         """By queue, the claim of its head."""
         self.heads = heads
@@ -54,7 +49,7 @@ class Round:
 
     @property
     def changes(self) -> int:
-        return len(self._grants) + len(self._victims)
+        return len(self._grants) + len(self._claims.victims)
 
     def starting_point(self) -> Hashable:
         if not ((cursors := self._history.cursors) or self._turns):
@@ -99,16 +94,16 @@ class Round:
         own = self._turns.get(plan.queue.name)
         if own is not group.claim_of(workload):
             return  # An earlier plan has taken its claim.
-        withdrawn = [own] if own else []
+        withdrawn, made, victims = [own] if own else [], self._claims.made, self._claims.victims
         preemptors.withdraw(withdrawn)
-        if found := claims_to_take(self._state, plan, self._claims):
+        if found := claims_to_take(self._state, plan, made):
             plan, taken = found
             preemptors.withdraw(taken)
             withdrawn += taken
-        decided, victims = len(self._grants) + len(self._claims), len(self._victims)
+        decided, evicted = len(self._grants) + len(made), len(victims)
         self._carry_out(plan)
         # Claims could be taken in a circle too. A plan with victims has its strike already.
-        if found and len(self._grants) + len(self._claims) > decided and len(self._victims) == victims:
+        if found and len(self._grants) + len(made) > decided and len(victims) == evicted:
             group.add_strike(workload)
         preemptors.restore(withdrawn)
 
@@ -120,7 +115,7 @@ class Round:
         for claim in () if self.made_progress else self._turns.values():
             if claim.head not in self.next_cursors:
                 self._state.preemptors.note_tried(claim)
-        for (holder, reason), head in self._victims.values():
+        for (holder, reason), head in self._claims.victims.values():
             eviction = Eviction(reason, f"preempted by {head.workload}", head.workload.identity)
             evict(journal, holder.workload, holder.variant, eviction)
             touched[holder.workload.id] = holder.workload
@@ -156,7 +151,7 @@ class Round:
         quota, shared = self._quota, list[Victim]()
         # If a victim is leaving already, the head is planned again as if all outgoing holders had left.
         if outgoing := [each.holder for each in plan.victims if quota.is_outgoing(each.holder)]:
-            shared, plan = self._shared_victims(plan), self._replan(plan)
+            shared, plan = self._claims.shared_victims(plan), self._replan(plan)
         if not plan.viable:
             self._turn_down(plan)
             return
@@ -175,12 +170,12 @@ class Round:
             with self._state.preemptors.cleared() if outgoing and plan.is_on_nodes else ExitStack():
                 is_confirmed = check.confirm(plan)
             if is_confirmed:
-                self._claim(plan, outgoing, shared)
+                self.made_progress |= self._claims.add(plan, outgoing, shared)
         elif not quota.claimed().fits(plan.queue, plan.demand):
             self._keep_in_line(plan)
         elif quota.claimed() is not quota.held and not quota.held.fits(plan.queue, plan.demand):
             # A victim still holds it. Only this round's victims may be gone by the next.
-            (self._keep_in_line if self._victims else self._turn_down)(plan)
+            (self._keep_in_line if self._claims.victims else self._turn_down)(plan)
         elif self._next_in_line.puts_off(plan):
             return  # The owner's grant has made progress, so another round follows.
         elif not self._must_not_overtake(plan) and check.confirm(plan):
@@ -190,13 +185,13 @@ class Round:
         """A round's evictions come before its grants, so they could remove the pods that a grant must be near."""
         if plan.victims:
             return self._has_granted_affinity
-        return bool(self._victims) and _has_affinity(plan)
+        return bool(self._claims.victims) and _has_affinity(plan)
 
     def _replan(self, plan: Plan) -> Plan:
         head, is_early = plan.head, plan.is_early
         with self._state.preemptors.cleared():
             again = self._state.plan(head, {}, plan.assignment, is_cleared=True, is_early=is_early)
-            if again.viable or self._victims:
+            if again.viable or self._claims.victims:
                 return again
             return self._state.plan(head, {}, is_cleared=True, is_early=is_early)
 
@@ -300,51 +295,6 @@ class Round:
             if plan.viable:
                 self._history.outrun.add(plan.head)
 
-    def _claim(self, plan: Plan, outgoing: list[Holder], shared: list[Victim]) -> None:
-        """`outgoing` and `shared` are from the head's first plan."""
-        head, old = plan.head, self._group.claim_of(plan.head.workload)
-        if old and old.must_wait and (plan.is_early or not (plan.victims or shared)):
-            self._state.preemptors.note_tried(old)
-            return
-        claim = Claim(head, plan.queue, plan.demand, plan.assignment, self._awaited(plan, outgoing))
-        victims = plan.victims
-        if shared and not claim.must_wait:  # Otherwise claims that share a victim would each leave it to the other.
-            victims = victims + _awaited_by(claim, shared)
-        own = _awaited_by(old, shared) if old and old.head is head and not old.must_wait else []
-        if old and own and not victims and not all(map(self._is_evicted, claim.awaited.values())):
-            # It stays, since claims that swapped nodes would each await a victim that only the other may evict.
-            claim, victims = Claim(head, old.queue, old.demand, old.assignment, old.awaited.values()), own
-        if victims and self._group.snapshot.waits_for_brief_runs:
-            claim.evicts_at = end_of_wait(victims, old, self._group.journal.now)
-        evicts = bool(victims) and not (plan.is_early or claim.evicts_at)
-        if old and old.must_wait and not evicts:
-            self._state.preemptors.note_tried(old)
-            return
-        if evicts:
-            self._group.add_strike(head.workload)
-            self._victims |= {victim.holder.reservation: (victim, head) for victim in victims}
-        is_news = evicts or old is None
-        self._state.preemptors.add(claim, is_due=is_news)
-        self._claims.append(claim)
-        self.made_progress |= is_news
-
-    def _awaited(self, plan: Plan, outgoing: list[Holder]) -> list[Holder]:
-        quota, awaited = self._quota, [each.holder for each in plan.victims]
-        if outgoing and plan.is_on_nodes:
-            nodes = {node for each in plan.assignment.values() for node in each.nodes}
-            in_the_way = [each for each in quota.outgoing().values() if not nodes.isdisjoint(each.nodes)]
-            awaited += in_the_way + (outgoing if plan.head.workload.has_anti_affinity or not in_the_way else [])
-        awaited = list({each.reservation: each for each in awaited}.values())
-        return [*awaited, *quota.also_needed(plan.queue, plan.demand, awaited, outgoing)]
-
-    def _shared_victims(self, plan: Plan) -> list[Victim]:
-        """Returns the plan's victims that other claims await, and that nobody has evicted yet."""
-        awaited = (each for each in plan.victims if self._quota.is_outgoing(each.holder))
-        return [each for each in awaited if not self._is_evicted(each.holder)]
-
-    def _is_evicted(self, holder: Holder) -> bool:
-        return holder.variant.state is State.EVICTING or holder.reservation in self._victims
-
     def _grant(self, plan: Plan) -> None:
         group, claim = self._group, self._group.claim_of(plan.head.workload)
         preempted = claim is not None and claim.head is plan.head
@@ -363,10 +313,6 @@ class Round:
             constraint.take(plan, preempted)
         if group.catalog.configuration.pods_ready:
             group.starting.add(plan.head.workload.id)
-
-
-def _awaited_by(claim: Claim, victims: list[Victim]) -> list[Victim]:
-    return [each for each in victims if each.holder.reservation in claim.awaited]
 
 
 def _has_affinity(plan: Plan) -> bool:
