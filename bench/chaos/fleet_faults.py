@@ -79,7 +79,7 @@ def freeze_agent(context: FaultContext) -> Iterator[Injection]:
 
 @contextmanager
 def fill_agent_disk(context: FaultContext) -> Iterator[Injection]:
-    """The agent must say so, also when it is started anew on the full disk."""
+    """The agent must say so and start nothing, also when it is started anew on the full disk."""
     agent = context.random.choice((fleet := fleet_of(context)).agents)
     logged, at = new_log(agent), time.monotonic()
 
@@ -91,8 +91,13 @@ def fill_agent_disk(context: FaultContext) -> Iterator[Injection]:
         yield Injection(at, f"{agent.name} reported a full disk, and again after a restart", stays_frozen=True)
         wait_for_refusals(1)
         hold(at, _DISK_FULL_SECONDS)
+        seen = len(fleet.evidence.notes())
         end(context.cluster, agent, signal.SIGKILL)
         wait_for_refusals(logged().count("data folder is full") + 1)
+        hold(time.monotonic(), _DISK_FULL_SECONDS / 2)
+        for run in pod_runs(fleet.evidence.notes()):
+            if run.first >= seen and run.node == agent.name:
+                raise ServiceError(f"{agent.name} started {run} on its full disk")
 
 
 @contextmanager
