@@ -18,7 +18,7 @@ class Columns:
         self._names = [str(each.name) for each in table.c if each.name not in without]
         self._values = attrgetter(*self._names)
         fields = [(name, object, None) for name in self._names]
-        self._row = msgspec.defstruct("Row", fields, omit_defaults=True, gc=False)  # type: ignore[arg-type]
+        self._row = msgspec.defstruct("Row", fields, omit_defaults=True, gc=False)
 
     def of(self, objects: Iterable[object]) -> list[msgspec.Struct]:
         row, values = self._row, self._values
