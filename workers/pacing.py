@@ -19,7 +19,7 @@ _BUSY_SHARE, _MEMORY_SECONDS = 0.2, 2
 _MANY_WAKEUPS = 4
 """A pass that finds this many wake-ups shows that the group has a steady stream of changes."""
 _SMALL_PASS_SECONDS, _SECONDS_A_WORKLOAD = 0.008, 0.0003
-"""A small pass that takes longer is short of CPU."""
+"""A pass that takes longer, with that much more for each workload that it changes, is short of CPU."""
 _DELAY_FACTOR, _LONGEST_DELAY_SECONDS = 20, 0.6
 
 

@@ -15,6 +15,7 @@ from queueing.agent.disks import CHECK_SECONDS, Disks
 from queueing.agent.measuring.reports import Reporter
 from queueing.agent.pod import Pod
 from queueing.agent.pods import Pods
+from queueing.agent.refill import Refill
 from queueing.agent.settings import Settings
 from queueing.client import agent_operations
 from queueing.client.asynchronous import AsyncClient
@@ -28,39 +29,9 @@ from queueing.schemas import Json
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 2
-_GATHER_SECONDS, _REFILL_SECONDS, _FORGET_SECONDS = 0.05, 0.04, 0.5
+_GATHER_SECONDS = 0.05
 _YOUNG_SECONDS, _YOUNG_TICK_SECONDS, _TICK_SECONDS = 10, 0.2, 1
 """Output is collected more often while a pod is new, since someone is probably watching."""
-
-
-class _Refill:
-    """Holds a report back, briefly, until new pods have replaced those whose ends were reported before.
-
-    Otherwise very short pods split into sets that are reported in turn, and each set costs a pass of its own.
-    """
-
-    def __init__(self) -> None:
-        self._missing, self._reported_at = 0, -inf
-        self._is_full = asyncio.Event()
-
-    @property
-    def is_awaited(self) -> bool:
-        return self._missing > 0 and now() < self._reported_at + _REFILL_SECONDS
-
-    def note_ended(self, pods: int) -> None:
-        if pods:
-            is_recent = now() < self._reported_at + _FORGET_SECONDS
-            self._missing, self._reported_at = pods + (self._missing if is_recent else 0), now()
-            self._is_full.clear()
-
-    def note_started(self, pods: int) -> None:
-        self._missing = max(0, self._missing - pods)
-        if not self._missing:
-            self._is_full.set()
-
-    async def wait(self) -> None:
-        if self.is_awaited:
-            await _wait_for(self._is_full, self._reported_at + _REFILL_SECONDS - now())
 
 
 class Connection:
@@ -69,7 +40,7 @@ class Connection:
         self._news = asyncio.Event()
         self._registered = asyncio.Event()
         self._reported = asyncio.Event()
-        self._refill = _Refill()
+        self._refill = Refill()
         self._disks = Disks(settings.data_dir)
         self._pods = Pods(settings, self._disks, self._news.set)
         self._trouble: dict[str, str] = {}

@@ -4,6 +4,7 @@ from collections import Counter
 from random import Random
 
 from queueing.scheduling.preemption import classical
+from queueing.scheduling.preemption.removal import Removal
 from tests.support import quota_builders as build
 from tests.support.world import World
 
@@ -60,3 +61,43 @@ def test_a_head_that_is_limited_to_own_queue_finds_the_victims_of_the_whole_sear
         play(Random(seed))
 
     assert len(searches) == 4
+
+
+def test_a_search_that_stops_taking_from_other_queues_finds_the_victims_of_the_whole_search(monkeypatch):
+    find_victims, is_enough, stops = classical.find_victims, classical._Search._is_only_over_nominal, Counter()
+
+    def counted(search):
+        stops[answer := is_enough(search)] += 1
+        return answer
+
+    def both_ways(*question):
+        found = find_victims(*question)
+        with monkeypatch.context() as patch:
+            patch.setattr(classical._Search, "_is_only_over_nominal", lambda _: False)
+            assert find_victims(*question) == found
+        return found
+
+    monkeypatch.setattr(classical._Search, "_is_only_over_nominal", counted)
+    monkeypatch.setattr(classical, "find_victims", both_ways)
+    for seed in range(25):
+        play(Random(seed))
+
+    assert stops[True] and stops[False]
+
+
+def test_a_head_that_lacks_little_beyond_its_own_queue_tries_few_of_many_borrowers(monkeypatch):
+    world = World(
+        build.queue("own", {"a": {"cpu": 4}}, "all", within="LowerPriority", reclaim="Any"),
+        build.queue("lender", {"a": {"cpu": 40}}, "all"),
+        build.queue("borrower", {"a": {"cpu": 0}}, "all"),
+    )
+    world.submit(build.job("low", {"cpu": 3}, "own"))
+    for number in range(41):
+        world.submit(build.job(f"w{number}", {"cpu": 1}, "borrower"))
+    taken, take = set(), Removal.take
+    monkeypatch.setattr(Removal, "take", lambda own, each: taken.add(each.holder.workload.name) or take(own, each))
+
+    world.submit(build.job("high", {"cpu": 4}, "own", priority=1))
+
+    assert "high" in world.admitted
+    assert taken == {"low", "w40"}
