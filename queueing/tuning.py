@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 _USUAL_TURN_SECONDS, _SHORT_TURN_SECONDS = 0.001, 0.0001
 """A thread that returns from Postgres waits this long for the GIL, with its locks held. The default is 5 ms."""
-_long_calls = 0
+_calls = 0
 
 
 def tune() -> None:
@@ -20,18 +20,18 @@ def tune() -> None:
 
 @contextmanager
 def short_turns() -> Iterator[None]:
-    """Lets small requests past a thread that may compute for long. Enter it from the event loop only.
+    """Lets small requests past a call in another thread, which may be long. Enter it from the event loop only.
 
     The turns are not always this short, since the switching would cost a stream of small requests a tenth of its rate.
     """
-    global _long_calls
-    _long_calls += 1
+    global _calls
+    _calls += 1
     sys.setswitchinterval(_SHORT_TURN_SECONDS)
     try:
         yield
     finally:
-        _long_calls -= 1
-        if not _long_calls:
+        _calls -= 1
+        if not _calls:
             sys.setswitchinterval(_USUAL_TURN_SECONDS)
 
 

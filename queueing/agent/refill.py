@@ -11,8 +11,6 @@ from queueing.execution.process_tree import now
 
 _WAIT_SECONDS = 0.04
 """Counted from the last report of an end, so that a pod which ends alone is reported at once."""
-_FORGET_SECONDS = 0.5
-"""Room that has stayed free this long has no work waiting for it."""
 
 
 class Refill:
@@ -26,8 +24,8 @@ class Refill:
 
     def note_ended(self, pods: int) -> None:
         if pods:
-            is_recent = now() < self._reported_at + _FORGET_SECONDS
-            self._missing, self._reported_at = pods + (self._missing if is_recent else 0), now()
+            # Those still missing may only be late, or may never come.
+            self._missing, self._reported_at = pods + self._missing // 2, now()
             self._is_full.clear()
 
     def note_started(self, pods: int) -> None:

@@ -1,4 +1,4 @@
-"""The dump of each revision, and what its release answered about it."""
+"""The dump of each released revision, and what its release answered about it."""
 
 import json
 import re

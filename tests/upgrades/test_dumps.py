@@ -1,4 +1,4 @@
-"""A database of each earlier revision upgrades, and loses nothing. README.md in this folder says how to add one."""
+"""A database of each released revision upgrades, and loses nothing. README.md here says how to add one."""
 
 from contextlib import closing
 from functools import partial
