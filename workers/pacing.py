@@ -18,8 +18,8 @@ _BUSY_SHARE, _MEMORY_SECONDS = 0.2, 2
 """A worker is busy when passes have taken this share of about the last so many seconds."""
 _MANY_WAKEUPS = 4
 """A pass that finds this many wake-ups shows that the group has a steady stream of changes."""
-_SMALL_PASS_SECONDS, _SECONDS_A_WORKLOAD = 0.008, 0.0003
-"""A pass that takes longer, with that much more for each workload that it changes, is short of CPU."""
+_SMALL_PASS_SECONDS = 0.008
+"""A small pass that takes longer is short of CPU."""
 _DELAY_FACTOR, _LONGEST_DELAY_SECONDS = 20, 0.6
 
 
@@ -58,7 +58,7 @@ class PassRunner:
     def _run_task(self, group: str, task: str, may_delay: bool) -> None:
         began = time.monotonic()
         result = admission.run(self._service, group)
-        overtime = time.monotonic() - began - _SMALL_PASS_SECONDS - result.changed * _SECONDS_A_WORKLOAD
+        overtime = time.monotonic() - began - _SMALL_PASS_SECONDS
         if may_delay and result.wakeups >= _MANY_WAKEUPS and overtime > 0 and not result.cut_short:
             # Much of a small pass's cost is fixed, and on a busy machine the API needs that time. So the next pass is
             # delayed, and handles more changes at once.

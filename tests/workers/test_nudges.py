@@ -188,22 +188,3 @@ def test_only_a_worker_that_has_been_busy_lets_a_group_rest(nudger, monkeypatch)
         clock.now += pause
 
     assert rested == ["in-a-stream"]
-
-
-def test_a_pass_that_was_slow_for_its_work_alone_gets_its_next_at_once(nudger, monkeypatch):
-    clock, rested = SimpleNamespace(now=1000.0), []
-    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
-
-    def slow(_, group):
-        clock.now += 0.25
-        return admission.Result(had_lock=True, wakeups=100, changed={"many": 900, "few": 9}[group])
-
-    monkeypatch.setattr(admission, "run", slow)
-    monkeypatch.setattr(admission, "is_woken", lambda *_: False)
-    monkeypatch.setattr(nudger, "publish_later", lambda group, *_: rested.append(group))
-    worker = PassRunner(None, nudger)
-
-    for group in ("many", "many", "many", "few"):
-        worker.for_task(group, "task")
-
-    assert rested == ["few"]

@@ -37,8 +37,6 @@ class Result(NamedTuple):
     wakeups: int = 0
     cut_short: bool = False
     """True if the pass left a wake-up for its own group, because it has more to do."""
-    changed: int = 0
-    """The number of workloads that it changed."""
 
 
 def admit(service: Service, group: str, scheduler: Scheduler = run_pass) -> bool:
@@ -83,7 +81,7 @@ def run(service: Service, group: str, scheduler: Scheduler = run_pass) -> Result
             had_accounts = stored.has_accounts
         woken = set(map(snapshot.catalog.scheduling_group_of, decisions.journal.wakeups))
         others[:] = decisions.journal.rollouts | (woken - {group})
-        return Result(True, len(snapshot.wakeups), group in woken, len(wanted)), bool(decisions.journal.calls)
+        return Result(True, len(snapshot.wakeups), group in woken), bool(decisions.journal.calls)
 
     ended = 0
     for _ in range(_ATTEMPTS):
