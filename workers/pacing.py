@@ -18,7 +18,7 @@ _BUSY_SHARE, _MEMORY_SECONDS = 0.2, 2
 """A worker is busy when passes have taken this share of about the last so many seconds."""
 _MANY_WAKEUPS = 4
 """A pass that finds this many wake-ups shows that the group has a steady stream of changes."""
-_SMALL_PASS_SECONDS = 0.008
+_SMALL_PASS_SECONDS = 0.02
 """A small pass that takes longer is short of CPU."""
 _DELAY_FACTOR, _LONGEST_DELAY_SECONDS = 20, 0.6
 
