@@ -14,6 +14,7 @@ from queueing.api.auth.tokens import TokenCache
 from queueing.api.batching import Batcher
 from queueing.api.idle_polls import IdlePolls
 from queueing.api.long_polling import Watcher
+from queueing.api.precedence import Precedence
 from queueing.model.errors import QueueingError
 from queueing.service import lock_waits
 from queueing.service.agents import assignments, measurements, registration
@@ -38,8 +39,13 @@ class Backend:
         self._threads = threads = ThreadPoolExecutor(CONNECTIONS, "database")
         self.idle_polls = IdlePolls()
         self.watcher = Watcher(service, threads, self.idle_polls.hear)
-        self.submit = Batcher[submissions.Named, submissions.Submitted](partial(submissions.submit, service), threads)
-        self._try_change = Batcher[changes.Change, schemas.Workload](partial(changes.try_change, service), threads)
+        self.precedence = Precedence()
+        self.submit = Batcher[submissions.Named, submissions.Submitted](
+            partial(submissions.submit, service), threads, gives=self.precedence
+        )
+        self._try_change = Batcher[changes.Change, schemas.Workload](
+            partial(changes.try_change, service), threads, takes=self.precedence
+        )
         self._free_frozen_locks = Batcher[None, None](partial(_free_frozen_locks, service), threads, most_at_once=1)
         self.get = Batcher[tuple[str, str], schemas.Workload](partial(lookups.get, service), threads)
         self.assigned_pods = Batcher[assignments.Question, schemas.AssignedPods](

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from typing import Generic, TypeVar
 
+from queueing.api.precedence import Precedence
 from queueing.model.errors import QueueingError
 
 Item = TypeVar("Item")
@@ -23,8 +25,16 @@ class Batcher(Generic[Item, Result]):
     """
 
     def __init__(
-        self, run: Callable[[list[Item]], Sequence[Result | QueueingError]], threads: Executor, most_at_once: int = 4
+        self,
+        run: Callable[[list[Item]], Sequence[Result | QueueingError]],
+        threads: Executor,
+        most_at_once: int = 4,
+        *,
+        takes: Precedence | None = None,
+        gives: Precedence | None = None,
     ) -> None:
+        """It `takes` precedence when many clients have a backlog, and `gives` it when it has many clients."""
+        self._takes, self._gives = takes, gives
         self._run = run
         self._threads = threads
         self._most_at_once = most_at_once
@@ -49,27 +59,33 @@ class Batcher(Generic[Item, Result]):
             self._runners.add(asyncio.create_task(self._drain()))
 
     async def _drain(self) -> None:
+        is_backlog = False
         try:
             while self._waiting:
                 batch, self._waiting = self._waiting[:_MAX_BATCH], self._waiting[_MAX_BATCH:]
                 if self._overtake is not None:
                     self._overtake.cancel()
                     self._overtake = None
-                await self._answer(batch)
+                with self._takes.backlog() if self._takes and is_backlog else nullcontext():
+                    await self._answer(batch)
+                is_backlog = False
                 if (clients := len(batch) + len(self._waiting)) >= _GATHER_FROM:
-                    await self._gather(clients)
+                    is_backlog = await self._gather(clients)
+                    if self._gives:
+                        await self._gives.give_way(len(self._waiting))
         finally:
             self._runners.discard(asyncio.current_task())
 
-    async def _gather(self, expected: int) -> None:
-        """Waits briefly for the clients that were just answered.
+    async def _gather(self, expected: int) -> bool:
+        """Waits briefly for the clients that were just answered. Returns whether all came back.
 
         Otherwise they would split into two alternating batches.
         """
         for _ in range(_GATHER_TRIES):
             if len(self._waiting) >= min(expected, _MAX_BATCH):
-                return
+                return True
             await asyncio.sleep(_GATHER_SECONDS)
+        return False
 
     async def _answer(self, batch: list[tuple[Item, asyncio.Future[Result]]]) -> None:
         results: Sequence[Result | Exception]

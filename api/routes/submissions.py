@@ -1,7 +1,7 @@
 """The routes that submit one workload, and that submit or finish a batch of them."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from contextlib import nullcontext
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -29,6 +29,8 @@ R = TypeVar("R")
 
 router = APIRouter(tags=["Workloads"])
 
+_BACKLOG_ITEMS = 1000
+"""A client that finishes this many at once probably has more."""
 _SHORT = {"name": "train-7", "queue": "team", "priority": 10, "count": 4, "requests": {"cpu": "2"}}
 _POD_SETS = {
     "queue": "team",
@@ -106,7 +108,11 @@ async def submit_batch(request: Request) -> Response:
         _add_remarks(described, item, result)
         return described
 
-    return await _batch(request, read, lambda items: call(request, submitting.submit, items), describe, reader.prepare)
+    async def run(items: list[submissions.Named]) -> Sequence[submissions.Submitted | QueueingError]:
+        await backend_of(request).precedence.give_way(len(items))
+        return await call(request, submitting.submit, items)
+
+    return await _batch(request, read, run, describe, reader.prepare)
 
 
 @router.post(
@@ -129,7 +135,11 @@ async def finish_batch(request: Request) -> Response:
             return _refusal(result, item.namespace, item.name)
         return schemas.ItemResult(status=200, namespace=item.namespace, name=item.name)
 
-    return await _batch(request, read, partial(change_all, request), describe)
+    async def run(items: list[changes.Change]) -> list[changes.Result]:
+        with backend_of(request).precedence.backlog() if len(items) >= _BACKLOG_ITEMS else nullcontext():
+            return await change_all(request, items)
+
+    return await _batch(request, read, run, describe)
 
 
 async def _submit_alone(request: Request, item: submissions.Named) -> submissions.Submitted:
