@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -12,6 +13,7 @@ from queueing import schemas, tuning
 from queueing.api.auth.permissions import credential_of
 from queueing.api.auth.tokens import TokenCache
 from queueing.api.batching import Batcher
+from queueing.api.bodies import MAX_BATCH
 from queueing.api.idle_polls import IdlePolls
 from queueing.api.long_polling import Watcher
 from queueing.api.precedence import Precedence
@@ -117,7 +119,9 @@ async def change_all(request: Request, batch: Sequence[changes.Change]) -> list[
 
     The token's database slot is free between tries.
     """
-    results = await call(request, changes.try_change, batch)
+    # A client that sends a full batch probably has more.
+    with backend_of(request).precedence.backlog() if len(batch) == MAX_BATCH else nullcontext():
+        results = await call(request, changes.try_change, batch)
     retries = lock_waits.Retries()
     while (places := changes.locked_places(results)) and await retries.pause():
         try:

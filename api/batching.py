@@ -72,7 +72,7 @@ class Batcher(Generic[Item, Result]):
                 if (clients := len(batch) + len(self._waiting)) >= _GATHER_FROM:
                     is_backlog = await self._gather(clients)
                     if self._gives:
-                        await self._gives.give_way(len(self._waiting))
+                        await self._gives.give_way(min(len(self._waiting), _MAX_BATCH))
         finally:
             self._runners.discard(asyncio.current_task())
 

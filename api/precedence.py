@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _SECONDS_A_SUBMISSION = 0.0003
-"""The longest wait. It is so short that no stream of changes can stop submissions, or hold up a single one."""
-_CHECK_SECONDS = 0.002
+"""The longest wait for each workload, so that no stream of changes can stop submissions."""
+_CHECK_SECONDS, _LONGEST_GAP_SECONDS = 0.002, 0.25
 
 
 class Precedence:
@@ -27,7 +27,8 @@ class Precedence:
             yield
         finally:
             self._running -= 1
-            self._until = (now := time.monotonic()) + (now - began) / 2
+            now = time.monotonic()
+            self._until = max(self._until, now + min((now - began) / 2, _LONGEST_GAP_SECONDS))
 
     async def give_way(self, submissions: int) -> None:
         deadline = time.monotonic() + submissions * _SECONDS_A_SUBMISSION

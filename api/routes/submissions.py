@@ -1,7 +1,7 @@
 """The routes that submit one workload, and that submit or finish a batch of them."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -29,8 +29,6 @@ R = TypeVar("R")
 
 router = APIRouter(tags=["Workloads"])
 
-_BACKLOG_ITEMS = 1000
-"""A client that finishes this many at once probably has more."""
 _SHORT = {"name": "train-7", "queue": "team", "priority": 10, "count": 4, "requests": {"cpu": "2"}}
 _POD_SETS = {
     "queue": "team",
@@ -135,11 +133,7 @@ async def finish_batch(request: Request) -> Response:
             return _refusal(result, item.namespace, item.name)
         return schemas.ItemResult(status=200, namespace=item.namespace, name=item.name)
 
-    async def run(items: list[changes.Change]) -> list[changes.Result]:
-        with backend_of(request).precedence.backlog() if len(items) >= _BACKLOG_ITEMS else nullcontext():
-            return await change_all(request, items)
-
-    return await _batch(request, read, run, describe)
+    return await _batch(request, read, partial(change_all, request), describe)
 
 
 async def _submit_alone(request: Request, item: submissions.Named) -> submissions.Submitted:
