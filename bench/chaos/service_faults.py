@@ -267,11 +267,12 @@ def fill_postgres_disk(context: FaultContext) -> Iterator[Injection]:
 
     def has_panicked() -> bool:
         # Each switch uses up one of the segments that were made in advance.
-        with suppress(psycopg.OperationalError), cluster.sql() as sql:
+        with suppress(psycopg.OperationalError):
             sql.execute("SELECT pg_logical_emit_message(true, 'chaos', ''), pg_switch_wal()")
         return "PANIC" in logged()
 
-    with disks.filled(cluster.postgres_disk):
+    # A new session may have to write a file, so this one begins while there is room.
+    with cluster.sql() as sql, disks.filled(cluster.postgres_disk):
         if not eventually(lambda: "No space left" in logged(), WAIT_SECONDS):
             raise FaultMissed("Postgres never lacked room")
         time.sleep(_DISK_FULL_SECONDS)
