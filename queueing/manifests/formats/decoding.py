@@ -17,13 +17,17 @@ codecs.register_error("queueing.mark", lambda error: (_UNDECODED, error.end))
 Stream = io.BufferedReader | gzip.GzipFile
 
 
+def _text(stream: Stream) -> io.TextIOWrapper:
+    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "queueing.mark")
+
+
 def whole_text(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "queueing.mark").replace("\r\n", "\n").replace("\r", "\n")
+    return _text(io.BufferedReader(io.BytesIO(data))).read()
 
 
 def text_lines(stream: Stream, source: str, longest: int) -> Iterator[str]:
     """Reads one line at a time, and leaves the stream open."""
-    text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "queueing.mark")
+    text = _text(stream)
     try:
         for number, line in enumerate(iter(partial(text.readline, longest), ""), 1):
             if len(line) >= longest:
