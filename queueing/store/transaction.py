@@ -97,16 +97,12 @@ class Transaction:
     def run(self, statement: str, **parameters: Any) -> int:
         return self._execute(statement, parameters).rowcount
 
-    def write(self, writes: Writes, also: str | None = None, **parameters: Any) -> None:
-        """Runs as one statement those whose value is not empty, and evaluates the expression `also`.
-
-        A value is sent as JSON, unless it is text.
-        """
-        writes = {name: write for name, write in writes.items() if write[1]}
-        if writes or also:
+    def write(self, writes: Writes, result: str = "1", **parameters: Any) -> None:
+        """Runs as one statement those whose value is not empty. A value is sent as JSON, unless it is text."""
+        if writes := {name: write for name, write in writes.items() if write[1]}:
             steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
             values = {name: value if isinstance(value, str) else as_json(value) for name, (_, value) in writes.items()}
-            self.run(f"{steps and 'WITH'} {steps} SELECT {also or 1}".lstrip(), **parameters, **values)
+            self.run(f"WITH {steps} SELECT {result}", **parameters, **values)
 
     def run_within(self, seconds: float, statement: str, **parameters: Any) -> None:
         """Gives the statement up, and keeps the transaction, if a lock takes longer than that to get."""

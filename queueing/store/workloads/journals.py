@@ -202,9 +202,12 @@ def save(
     writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
     if journal.endings:
         writes |= follow_ups.writes(transaction, journal, origin)
-    # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.
-    notifies = journal.events or journal.notices or origin is not None
-    transaction.write(writes, _NOTIFY if notifies else None, notices=_payload(journal.notices))
+    if any(value for _, value in writes.values()):
+        # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.
+        notifies = journal.events or journal.notices or origin is not None
+        transaction.write(writes, _NOTIFY if notifies else "1", notices=_payload(journal.notices))
+    elif journal.notices:
+        transaction.run(f"SELECT {_NOTIFY}", notices=_payload(journal.notices))
 
 
 def _payload(topics: set[str]) -> str:
