@@ -20,7 +20,7 @@ from queueing.agent.settings import Settings
 from queueing.client import agent_operations
 from queueing.client.asynchronous import AsyncClient
 from queueing.client.calls import is_transient
-from queueing.client.long_running import backoff_seconds, poll_seconds
+from queueing.client.long_running import backoff_seconds, poll_seconds, wait_for_event
 from queueing.execution.process_tree import now
 from queueing.model.errors import NodeTaken, NotRegistered, QueueingError
 from queueing.model.pods import MAX_REPORTED_BYTES, MAX_REPORTS, POLL_SECONDS, SILENT_SECONDS
@@ -103,7 +103,7 @@ class Connection:
                 if started and not self._refill.is_awaited:
                     # Very short pods end meanwhile, and the question would take the CPU from them and their report.
                     self._reported.clear()
-                    await _wait_for(self._reported, _GATHER_SECONDS)
+                    await wait_for_event(self._reported, _GATHER_SECONDS)
 
     async def _register(self, problem: str | None) -> None:
         settings = self._settings
@@ -137,7 +137,7 @@ class Connection:
             await self._gather()
             self._news.clear()
             if not (batch := self._batch()):
-                await _wait_for(self._news, self._tick())
+                await wait_for_event(self._news, self._tick())
                 continue
             self._refill.note_ended(sum("end" in each for each in batch.values()))
             try:
@@ -158,7 +158,7 @@ class Connection:
             if len(locked) == len(batch):
                 await asyncio.sleep(0.02)
             elif not (locked or self._has_backlog(batch)):
-                await _wait_for(self._news, self._tick())
+                await wait_for_event(self._news, self._tick())
 
     async def _gather(self) -> None:
         """Lets very short pods that began together end together, since most of a report's cost is fixed."""
@@ -208,12 +208,6 @@ def _is_final(error: QueueingError, has_registered: bool, seconds: float) -> boo
         # An agent that was killed counts as alive for a while, and its pods until their lease ends.
         return has_registered or (error.field == "name" and seconds > 1.5 * SILENT_SECONDS)
     return not has_registered and (not is_transient(error) or "is not trusted" in error.detail)
-
-
-async def _wait_for(event: asyncio.Event, seconds: float | None) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
 
 
 async def _pause(failures: int) -> None:

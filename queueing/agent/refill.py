@@ -4,9 +4,9 @@ Otherwise very short pods split into sets that are reported in turn, and each se
 """
 
 import asyncio
-from contextlib import suppress
 from math import inf
 
+from queueing.client.long_running import wait_for_event
 from queueing.execution.process_tree import now
 
 _WAIT_SECONDS = 0.04
@@ -35,6 +35,4 @@ class Refill:
 
     async def wait(self) -> None:
         if self.is_awaited:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._reported_at + _WAIT_SECONDS - now()):
-                    await self._is_full.wait()
+            await wait_for_event(self._is_full, self._reported_at + _WAIT_SECONDS - now())

@@ -25,3 +25,9 @@ def poll_seconds(longest: float) -> float:
 def backoff_seconds(failures: int, first: float, longest: float) -> float:
     """Jitter keeps a fleet of clients from coming back all at once."""
     return float(min(first * 2 ** min(failures, 10), longest) * random.uniform(0.5, 1))
+
+
+async def wait_for_event(event: asyncio.Event, seconds: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
