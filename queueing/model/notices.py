@@ -1,4 +1,4 @@
-"""The topics of notices. A notice wakes waiting requests at a commit, without going through the event feed.
+"""The topics of notices. A notice wakes waiting requests after a commit, without going through the event feed.
 
 Notices travel in Postgres's notifications, so they can be lost. Whoever waits for one must also look by itself.
 """

@@ -13,7 +13,7 @@ from queueing.model.config.catalog import Catalog
 from queueing.model.errors import Unavailable
 from queueing.store import locks
 from queueing.store.operations import statistics
-from queueing.store.postgres import hosts
+from queueing.store.postgres import hosts, notifications
 from queueing.store.postgres.pooling import pooling_of
 from queueing.store.postgres.session_settings import FROZEN_SECONDS, IS_ON_LINUX, SET_UP, SET_UP_ON_LINUX
 from queueing.store.postgres.watchdog import Watchdog
@@ -218,12 +218,15 @@ class Database:
                     try:
                         if beginning is not None:
                             _begin(connection, beginning)
-                        result = work(Transaction(connection, self))
+                        transaction = Transaction(connection, self)
+                        result = work(transaction)
                     except Exception:
                         roll_back(driver)
                         raise
                     committing = True
                 self.watchdog.note_answer(driver)
+                if transaction.notices is not None:
+                    notifications.send(driver, transaction.notices)
                 return result
         except exc.TimeoutError:
             raise Unavailable("Every database connection is busy; try again shortly") from None

@@ -1,6 +1,6 @@
 """One open transaction: its statements, the database's time, and the configuration that it sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -75,6 +75,8 @@ class Transaction:
     now: datetime
     """The database's time, so that all processes agree on it."""
     catalog: Catalog
+    notices: set[str] | None = None
+    """The topics of the notification that follows the commit, if one does."""
 
     def __init__(self, connection: Connection, process: ProcessState) -> None:
         self.connection = connection
@@ -97,12 +99,16 @@ class Transaction:
     def run(self, statement: str, **parameters: Any) -> int:
         return self._execute(statement, parameters).rowcount
 
-    def write(self, writes: Writes, result: str = "1", **parameters: Any) -> None:
+    def write(self, writes: Writes) -> None:
         """Runs as one statement those whose value is not empty. A value is sent as JSON, unless it is text."""
         if writes := {name: write for name, write in writes.items() if write[1]}:
             steps = ", ".join(f"write_{name} AS ({statement})" for name, (statement, _) in writes.items())
             values = {name: value if isinstance(value, str) else as_json(value) for name, (_, value) in writes.items()}
-            self.run(f"WITH {steps} SELECT {result}", **parameters, **values)
+            self.run(f"WITH {steps} SELECT 1", **values)
+
+    def notify(self, topics: Iterable[str] = ()) -> None:
+        """Wakes, after the commit, the requests that wait for events, for `/v1/settled` or for those notices."""
+        self.notices = {*(self.notices or ()), *topics}
 
     def run_within(self, seconds: float, statement: str, **parameters: Any) -> None:
         """Gives the statement up, and keeps the transaction, if a lock takes longer than that to get."""
@@ -146,6 +152,7 @@ class Transaction:
 
     def discard(self) -> None:
         roll_back(self._cursor.connection)
+        self.notices = None
 
     def journal(self) -> Journal:
         return Journal(self.catalog, self.now, self.draw)

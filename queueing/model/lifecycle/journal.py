@@ -62,7 +62,7 @@ class Journal:
         self.endings: dict[int, Ending] = {}
         """By workload. Only elements of arrays, and workloads that have dependants, are noted."""
         self.notices: set[str] = set()
-        """The topics on which waiting requests are woken at the commit. See `model.notices`."""
+        """The topics on which waiting requests are woken after the commit. See `model.notices`."""
         self.rollouts: set[str] = set()
         """The groups of the rollouts and follow-ups that were woken when this journal was saved."""
 

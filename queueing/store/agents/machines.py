@@ -10,7 +10,7 @@ from queueing.model.access import Namespaces
 from queueing.model.provisioning import Creation, Order, ProvisionedMachine
 from queueing.model.workload import Workload
 from queueing.store.transaction import Transaction, as_json
-from queueing.store.workloads import journals, records
+from queueing.store.workloads import records
 
 _MACHINE = "m.name, m.body::text, m.pod, m.provisioner, m.creation, m.creation_ends_by"
 _IS_WANTED = "(SELECT true FROM variants v WHERE v.workload_id = m.workload_id AND v.reservation + 0 = m.reservation)"
@@ -118,7 +118,5 @@ def delete(transaction: Transaction, name: str) -> None:
 
 
 def notify(transaction: Transaction, check: str) -> None:
-    """Wakes the check's provisioners at the commit."""
-    journal = transaction.journal()
-    journal.notices.add(notices.of_check(check))
-    journals.save(transaction, journal)
+    """Wakes the check's provisioners after the commit."""
+    transaction.notify([notices.of_check(check)])

@@ -12,7 +12,7 @@ from queueing.model.errors import Invalid, Unavailable
 from queueing.model.notices import EVERYTHING
 from queueing.settings import LISTEN_URL
 from queueing.store.database import conninfo_for
-from queueing.store.workloads.journals import CHANNEL
+from queueing.store.postgres.notifications import CHANNEL
 
 log = logging.getLogger(__name__)
 

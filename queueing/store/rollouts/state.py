@@ -150,14 +150,12 @@ def save_steps(
 def save(transaction: Transaction, plan: Plan) -> None:
     """Stores the rollout and its status, and notifies those who wait for `/v1/settled`."""
     transaction.run(
-        f"""
-        WITH saved AS (
-            INSERT INTO rollouts VALUES (
-                :namespace, :name, CAST(:rollout AS json), CAST(:status AS json), CAST(:nodes AS text[]), :due_at
-            ) ON CONFLICT (namespace, name) DO UPDATE
-            SET rollout = excluded.rollout, status = excluded.status, awaited_nodes = excluded.awaited_nodes,
-                due_at = excluded.due_at
-        ) SELECT pg_notify('{journals.CHANNEL}', '')
+        """
+        INSERT INTO rollouts VALUES (
+            :namespace, :name, CAST(:rollout AS json), CAST(:status AS json), CAST(:nodes AS text[]), :due_at
+        ) ON CONFLICT (namespace, name) DO UPDATE
+        SET rollout = excluded.rollout, status = excluded.status, awaited_nodes = excluded.awaited_nodes,
+            due_at = excluded.due_at
         """,
         rollout=as_json(plan.rollout),
         status=plan.status and as_json(plan.status),
@@ -165,12 +163,12 @@ def save(transaction: Transaction, plan: Plan) -> None:
         due_at=plan.due_at,
         **_named(plan.rollout),
     )
+    transaction.notify()
 
 
 def delete(transaction: Transaction, key: Key) -> None:
-    transaction.run(
-        f"WITH gone AS (DELETE FROM rollouts WHERE {_OURS}) SELECT pg_notify('{journals.CHANNEL}', '')", **_named(key)
-    )
+    transaction.run(f"DELETE FROM rollouts WHERE {_OURS}", **_named(key))
+    transaction.notify()
 
 
 def postpone(transaction: Transaction, key: Key, until: datetime, message: str) -> None:

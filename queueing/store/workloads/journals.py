@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 from sqlalchemy import Table
 
-from queueing.model import notices
 from queueing.model.config.rules import PLAIN_LAYOUT
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.node_loads import load_of
@@ -26,10 +25,6 @@ from queueing.store.transaction import Transaction, Writes, as_json
 from queueing.store.workloads import feed
 from queueing.store.workloads.records import changed_variants
 from queueing.store.workloads.rows import Columns
-
-CHANNEL = "queueing"
-_NOTIFY = f"pg_notify('{CHANNEL}', :notices)"
-_LONGEST_PAYLOAD = 8000
 
 
 def _rows(table: Table, parameter: str) -> str:
@@ -202,13 +197,7 @@ def save(
     writes = {name: (_WRITES[name], value) for name, value in rows.items()} | (also or {})
     if journal.endings:
         writes |= follow_ups.writes(transaction, journal, origin)
-    if any(value for _, value in writes.values()):
-        # Commits that notify take turns on a lock inside Postgres, so a mere heartbeat sends no notification.
-        notifies = journal.events or journal.notices or origin is not None
-        transaction.write(writes, _NOTIFY if notifies else "1", notices=_payload(journal.notices))
-    elif journal.notices:
-        transaction.run(f"SELECT {_NOTIFY}", notices=_payload(journal.notices))
-
-
-def _payload(topics: set[str]) -> str:
-    return payload if len(payload := " ".join(topics)) < _LONGEST_PAYLOAD else notices.EVERYTHING
+    transaction.write(writes)
+    # Nobody waits for a mere heartbeat.
+    if journal.events or journal.notices or (origin is not None and any(value for _, value in writes.values())):
+        transaction.notify(journal.notices)

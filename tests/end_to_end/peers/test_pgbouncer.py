@@ -18,7 +18,7 @@ from queueing.client import Client
 from queueing.local.child import Program
 from queueing.local.ports import free_port
 from queueing.store.postgres import listener
-from queueing.store.workloads.journals import CHANNEL
+from queueing.store.postgres.notifications import CHANNEL
 from tests.support.commands import ROOT, one_line_error, queueing
 from tests.support.servers import running
 
