@@ -31,7 +31,9 @@ def start_grace_period(
     ends_at, unheard_until, cutoff = journal.after(seconds), stopped_unheard_by(journal, workload, seconds), None
     if time_is_up is not None:
         # The runner knows this time, unless an edit has just moved it up, and budgets and Backfill count on it.
-        overrun = min(seconds, max(RECLAIM_SECONDS, cap or 0)) if queue.is_shared else seconds
+        # It learns of the queue's cap on the default only with the eviction.
+        known = workload.grace_seconds
+        overrun = min(known, max(RECLAIM_SECONDS, cap or 0)) if queue.is_shared else known
         cutoff = max(time_is_up, journal.now) + timedelta(seconds=overrun)
         cutoff = max(cutoff, workload.run.old_limit_until or cutoff)
         ends_at, unheard_until = min(ends_at, cutoff), unheard_until and min(unheard_until, cutoff)

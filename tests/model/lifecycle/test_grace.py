@@ -96,6 +96,14 @@ def test_a_queues_cap_on_grace_periods_bounds_the_default():
     assert seconds_until_admitted(world, "urgent", beating="victim") == 5
 
 
+@pytest.mark.parametrize(("beating", "seconds"), [("w", 105), (None, 130)])
+def test_a_runner_that_is_out_of_touch_at_its_time_limit_does_not_know_the_cap(beating, seconds):
+    world = World(queue("q", 1, maxSubmitterGracePeriodSeconds=5))
+    world.submit(job("w", limit=100, leaseSeconds=600), job("next"))
+    world.heartbeat("w")
+    assert seconds_until_admitted(world, "next", beating) == seconds
+
+
 def test_a_long_lease_is_no_way_past_the_time_limit():
     world = World(queue("q", 1))
     world.submit(job("w", limit=100, leaseSeconds=MONTH), job("next"))
