@@ -90,10 +90,10 @@ class Reason(StrEnum):
     RERUN = "Rerun"
     DEPENDENCIES_MET = "DependenciesMet"
     DEPENDENCY_NOT_MET = "DependencyNotMet"
+    RECONFIGURED = "Reconfigured"
     # The rest only cause wake-ups.
     LINE_CHANGED = "LineChanged"
     SENT_BACK = "SentBack"
-    RECONFIGURED = "Reconfigured"
     CONTINUED = "Continued"
     LINE_UNFINISHED = "LineUnfinished"
     TIME_PASSED = "TimePassed"

@@ -111,7 +111,7 @@ def test_the_api_page_lists_every_route_field_event_type_and_reason(routes):
     # These responses have pages of their own.
     elsewhere = (schemas.explanations.__name__, schemas.reports.__name__)
     models = [each for each in vars(schemas).values() if isinstance(each, type) and issubclass(each, schemas.Schema)]
-    only_wake_ups = {Reason.LINE_CHANGED, Reason.RECONFIGURED, Reason.CONTINUED, Reason.LINE_UNFINISHED}
+    only_wake_ups = {Reason.LINE_CHANGED, Reason.CONTINUED, Reason.LINE_UNFINISHED}
     only_wake_ups |= {Reason.TIME_PASSED, Reason.BUDGET_SETTLED, Reason.SENT_BACK}
 
     words = {part for _, path in routes for part in path.split("/") if part and "{" not in part}

@@ -133,7 +133,7 @@ def activate(journal: Journal, workload: Workload, fence: Fence = UNFENCED, *, c
             began = workload.admitted_at if workload.running else None
             workload.run.execution_seconds = -(journal.now - began).total_seconds() if began else 0
             # It goes to the back, or two such workloads could keep a queue to themselves for ever.
-            number = journal.draw()
+            number, workload.run.queued_at = journal.draw(), journal.now
             for variant in workload.variants:
                 variant.queue_number = number
     if not any(variant.holds_quota for variant in workload.variants):
@@ -235,4 +235,4 @@ def _shrink(journal: Journal, workload: Workload, variant: Variant) -> None:
 
 def _refuse_if_ended(workload: Workload, verb: str) -> None:
     if workload.run.ending is not None:
-        raise Conflict(f"{workload} has been finished and cannot be {verb}; submit it again under another name")
+        raise Conflict(f"{workload} has been finished and cannot be {verb}; rerun it, or submit a new one")

@@ -30,7 +30,7 @@ _LIMIT = "maximumExecutionTimeSeconds"
 
 def require_editable(workload: Workload) -> None:
     if workload.run.ending is not None:
-        raise Conflict(f"{workload} has been finished and cannot be edited; submit it again under another name")
+        raise Conflict(f"{workload} has been finished and cannot be edited; rerun it, or submit a new one")
     if owner := workload.terms.system_workload:
         raise Conflict(f"{workload} is an instance of SystemWorkload {owner}; change that instead")
 

@@ -197,6 +197,17 @@ def test_a_waiting_workload_ages_up_to_the_cap_and_runs_at_its_own_priority():
     assert (world.events[-3].name, world.events[-3].type) == ("old", "Admitted")
 
 
+def test_work_that_is_resumed_after_its_time_limit_loses_its_age():
+    world = World(queue("q", 1, **AGEING))
+    world.submit(job("resumed", limit=100))
+    world.wait(90)
+    world.submit(job("running"), job("waiting"))
+    world.wait(40)
+    world.activate("resumed")
+    world.finish("running")
+    assert world.admitted == ["waiting"]
+
+
 def test_ageing_reaches_work_that_already_waits_and_ends_when_it_is_removed():
     world = World(queue("q", 0))
     world.submit(job("w"))
