@@ -10,7 +10,7 @@ import pytest
 from queueing.api import batching, precedence
 from queueing.api.batching import Batcher
 from queueing.api.precedence import Precedence
-from tests.upgrades.dumps import api_on
+from tests.support.in_process_api import api_on
 
 CLIENTS = 10
 

@@ -3,19 +3,15 @@
 import json
 import re
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
-from fastapi.testclient import TestClient
 from psycopg import sql
 
-from queueing.api.app import create_app
 from queueing.cli.kinds import KINDS, WORKLOADS
-from tests.support.service import InProcess
+from tests.support.in_process_api import api_on
 
 FOLDER = Path(__file__).with_name("dumps")
-_ADMIN = "only-for-tests"
 
 
 def revisions():
@@ -40,12 +36,6 @@ def load(revision, url):
         connection.execute("SET check_function_bodies = off")
         connection.execute((FOLDER / f"{revision}.sql").read_text(encoding="utf-8"))
     return json.loads((FOLDER / f"{revision}.json").read_text())
-
-
-@contextmanager
-def api_on(url):
-    with TestClient(create_app(InProcess(url), _ADMIN), headers={"Authorization": f"Bearer {_ADMIN}"}) as http:
-        yield http
 
 
 def read_whole(http, url):

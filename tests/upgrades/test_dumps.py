@@ -11,6 +11,7 @@ from queueing.service.operations import doctor, upkeep
 from queueing.service.workloads import webhooks
 from queueing.store import tables
 from queueing.store.operations.migrate import migrate
+from tests.support.in_process_api import api_on
 from tests.support.schema import schema_of
 from tests.support.service import InProcess, finish, ready
 from tests.upgrades import dumps
@@ -34,7 +35,7 @@ def test_a_dump_upgrades_reads_back_whole_and_goes_on(revision, empty_database_u
 
     assert schema_of(empty_database_url, whole=True) == schema_of(database_url, whole=True)
     service = InProcess(empty_database_url)
-    with closing(service.database), dumps.api_on(empty_database_url) as http:
+    with closing(service.database), api_on(empty_database_url) as http:
         assert doctor.damage(service.database) == []
         assert dumps.as_far_as(known, dumps.read_whole(http, empty_database_url)) == known
         assert http.get("/v1/whoami", headers={"Authorization": f"Bearer {token}"}).json()["name"] == "vision"
