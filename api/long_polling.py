@@ -105,6 +105,7 @@ class Watcher:
         self._signals: dict[Hashable, set[asyncio.Event]] = defaultdict(set)
         self.waiting = self._waiting_for_events = 0
         self._changed = asyncio.Event()
+        self._has_heard = False
         self._is_behind = False
         """True if a notification was ignored, because nobody was waiting for events."""
         self._catch_up = Batcher[None, Extent](self._read_new_events, threads, most_at_once=1)
@@ -116,20 +117,27 @@ class Watcher:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            listening = group.create_task(listen(settings.listen_url() or self._service.database.url, self._hear))
+            group.create_task(listen(settings.listen_url() or self._service.database.url, self._hear))
             while True:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_POLL_SECONDS):
                         await self._changed.wait()
                 self._changed.clear()
                 self._wake(EVERY_COMMIT)
-                if listening.done():  # Behind a pooler no notice arrives, so those who wait for one look again.
-                    self._wake((_NOTICE, notices.EVERYTHING))
                 self._is_behind = not self._waiting_for_events
                 if not self._is_behind:
                     await self._poll()
 
+    @contextmanager
+    def expecting_notification(self) -> Iterator[None]:
+        """If none arrives meanwhile, notices are being lost too, so all who wait for one look again."""
+        self._has_heard = False
+        yield
+        if not self._has_heard:
+            self._hear(notices.EVERYTHING)
+
     def _hear(self, topics: str) -> None:
+        self._has_heard = True
         self._changed.set()
         for topic in topics.split():
             self._on_notice(topic)

@@ -1,6 +1,6 @@
 """The topics of notices. A notice wakes waiting requests after a commit, without going through the event feed.
 
-Notices travel in Postgres's notifications, so they can be lost. Whoever waits for one must also look by itself.
+Notices travel in Postgres's notifications, so they can be lost. An API process that hears none wakes all who wait.
 """
 
 EVERYTHING = "*"

@@ -224,9 +224,9 @@ class Database:
                         roll_back(driver)
                         raise
                     committing = True
+                    if transaction.notices is not None:
+                        notifications.commit_and_notify(driver, transaction.notices)
                 self.watchdog.note_answer(driver)
-                if transaction.notices is not None:
-                    notifications.send(driver, transaction.notices)
                 return result
         except exc.TimeoutError:
             raise Unavailable("Every database connection is busy; try again shortly") from None
@@ -245,15 +245,16 @@ class Database:
         state = getattr(cause, "sqlstate", None) or ""
         if driver is None:
             return unreachable(cause)
-        if state in _CONTENDED:
-            return Contended()
-        if driver.closed and not committing:
-            return Disconnected()  # A pooled connection may have died long ago.
-        if driver.closed:
+        # The error may be that of the notification, which follows the commit.
+        if committing and (driver.closed or isinstance(cause, psycopg.OperationalError)):
             return Unavailable(
-                f"Postgres was lost during the commit ({_first_line(cause)}), so a change may or may not be stored; "
+                f"Postgres failed during the commit ({_first_line(cause)}), so a change may or may not be stored; "
                 "repeat the request"
             )
+        if state in _CONTENDED:
+            return Contended()
+        if driver.closed:
+            return Disconnected()  # A pooled connection may have died long ago.
         if state == _READ_ONLY:
             self.engine.dispose()  # After a failover, new connections reach the new primary.
             return Unavailable("Postgres is read-only, as a standby is; try again shortly, or correct the database URL")

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -12,6 +13,8 @@ import pytest
 from queueing import settings
 from queueing.client import Client
 from queueing.store.postgres import listener
+from tests.api.test_agents import Node
+from tests.support.agents import Lab
 from tests.support.commands import ROOT, queueing
 from tests.support.waiting import wait_until
 
@@ -49,6 +52,25 @@ def test_waiting_clients_are_woken_although_the_listener_fails(new_stack):
             assert "Submitted" in next(line for line in stream.iter_lines() if line.startswith("data:"))
 
 
+def test_an_agents_poll_is_woken_although_the_listener_fails(new_stack, tmp_path):
+    stack = new_stack(environment={settings.LISTEN_URL: UNUSABLE})
+    with closing(Lab(stack, tmp_path).open()) as lab, ThreadPoolExecutor() as threads:
+        node = Node(lab, "a").register()
+        lab.settle()
+        registered_at = seen_at(stack)
+        poll = threads.submit(node.pods, wait=10)
+        wait_until(lambda: seen_at(stack) != registered_at)
+        lab.submit("job", command=["true"])
+
+        # A poll that nothing wakes ends with the answer that it read first.
+        assert [pod["name"] for pod in poll.result()] == ["job"]
+
+
+def seen_at(stack):
+    with psycopg.connect(stack.database_url) as database:
+        return database.execute("SELECT seen_at FROM agents").fetchone()
+
+
 def test_a_listener_that_keeps_failing_says_so_once(monkeypatch, caplog):
     tries = []
 
@@ -60,7 +82,7 @@ def test_a_listener_that_keeps_failing_says_so_once(monkeypatch, caplog):
     monkeypatch.setattr(asyncio, "sleep", pause)
 
     with pytest.raises(asyncio.CancelledError):
-        asyncio.run(listener.listen(UNUSABLE, lambda: None))
+        asyncio.run(listener.listen(UNUSABLE, lambda _: None))
 
     assert len(caplog.records) == 1
 

@@ -1,8 +1,14 @@
 """A notification follows its commit, so that commits do not wait for each other."""
 
+import os
+import socket
+from contextlib import contextmanager
+from itertools import count
+
 import psycopg
 import pytest
 
+from queueing.model.errors import Unavailable
 from queueing.store.database import conninfo_for
 from queueing.store.postgres import notifications
 from tests.support.queues import whole_queue
@@ -32,36 +38,60 @@ def heard(session):
     raise AssertionError("the last notification did not arrive")
 
 
-def test_commits_that_write_events_wait_for_the_standby_together(service, session, threads):
-    def waits():
-        found = session.execute(
-            "SELECT wait_event FROM pg_stat_activity WHERE datname = current_database() AND query = 'COMMIT' "
-            "AND (wait_event = 'SyncRep' OR wait_event_type = 'Lock')"
-        )
-        return [event for (event,) in found]
+def commits_waiting(session):
+    found = session.execute(
+        "SELECT wait_event FROM pg_stat_activity WHERE datname = current_database() AND starts_with(query, 'COMMIT') "
+        "AND (wait_event = 'SyncRep' OR wait_event_type = 'Lock')"
+    )
+    return [event for (event,) in found]
 
-    def commit_waits():
-        """Postgres applies the setting a moment after the reload."""
-        submission = threads.start(service.submit, f"w-{len(submissions)}")
-        submissions.append(submission)
-        before = len([each for each in submissions[:-1] if not each.done()])
-        wait_until(lambda: submission.done() or len(waits()) > before)
-        return not submission.done()
 
-    submissions = []
+@contextmanager
+def absent_standby(service, session, threads):
+    """Gives a function that submits a workload, and returns its future once the commit waits."""
+    numbers = count()
+
+    def try_submitting():
+        before = len(commits_waiting(session))
+        submission = threads.start(service.submit, f"w-{next(numbers)}")
+        wait_until(lambda: submission.done() or len(commits_waiting(session)) > before)
+        return None if submission.done() else submission
+
     session.execute("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
     try:
         session.execute("SELECT pg_reload_conf()")
-        wait_until(commit_waits)
-        wait_until(commit_waits)
-
-        assert waits() == ["SyncRep", "SyncRep"]
+        yield lambda: wait_until(try_submitting)  # Postgres applies the setting a moment after the reload.
     finally:
         session.execute("ALTER SYSTEM RESET synchronous_standby_names")
         session.execute("SELECT pg_reload_conf()")
+
+
+def test_commits_that_write_events_wait_for_the_standby_together(service, session, threads):
+    with absent_standby(service, session, threads) as submit:
+        submissions = [submit(), submit()]
+
+        assert commits_waiting(session) == ["SyncRep", "SyncRep"]
     for each in submissions:
         each.result()
-    assert len(heard(session)) == len(submissions)
+    assert len(heard(session)) == len(service.events())
+
+
+def test_postgres_notifies_although_the_process_is_gone_during_its_commit(
+    service, session, threads, monkeypatch, caplog
+):
+    drivers, commit = [], notifications.commit_and_notify
+    monkeypatch.setattr(notifications, "commit_and_notify", lambda *given: (drivers.append(given[0]), commit(*given)))
+
+    with absent_standby(service, session, threads) as submit:
+        submission = submit()
+        heard(session)
+        with socket.socket(fileno=os.dup(drivers[-1].fileno())) as connection:
+            connection.shutdown(socket.SHUT_RDWR)
+        with pytest.raises(Unavailable, match="may or may not be stored"):
+            submission.result()
+
+    wait_until(lambda: heard(session))
+    assert caplog.records == []
 
 
 def test_a_transaction_sends_one_notification_with_all_its_topics(service, session):
@@ -84,14 +114,21 @@ def test_a_transaction_that_stores_nothing_notifies_nobody(service, session):
     assert heard(session) == []
 
 
-def test_a_connection_that_is_lost_after_the_commit_does_not_fail_the_request(service, session, monkeypatch):
-    def cut_and_send(driver, topics):
-        monkeypatch.undo()
-        session.execute("SELECT pg_terminate_backend(%s, 30000)", [driver.info.backend_pid])
-        notifications.send(driver, topics)
+def test_a_topic_stays_text(service, session):
+    service.database.transaction(lambda transaction: transaction.notify(["');--", "%s\\{}"]))
 
-    monkeypatch.setattr(notifications, "send", cut_and_send)
-    service.submit("first")
-    service.submit("second")
+    assert heard(session) == [{"');--", "%s\\{}"}]
 
-    assert [each["name"] for each in service.events()] == ["first", "second"]
+
+def test_a_change_whose_notification_fails_is_not_run_again(service, monkeypatch):
+    runs = []
+
+    def work(transaction):
+        runs.append(transaction.notify())
+
+    failing = "COMMIT; DO $$ BEGIN RAISE lock_not_available; END $$"
+    monkeypatch.setattr(notifications, "commit_and_notify", lambda driver, _: driver.execute(failing))
+    with pytest.raises(Unavailable, match="may or may not be stored"):
+        service.database.transaction(work)
+
+    assert len(runs) == 1

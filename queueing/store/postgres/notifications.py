@@ -4,23 +4,19 @@ A commit that notifies holds a lock on the whole server until it is on disk and 
 notification is a transaction of its own, which writes nothing and waits for neither.
 """
 
-import logging
 from typing import Any
 
 import psycopg
+from psycopg import sql
 
 from queueing.model.notices import EVERYTHING
 
-log = logging.getLogger(__name__)
-
 CHANNEL = "queueing"
-_NOTIFY = f"SELECT pg_notify('{CHANNEL}', $1)".encode()
+_COMMIT_AND_NOTIFY = sql.SQL(f"COMMIT; SELECT pg_notify('{CHANNEL}', {{}})")
 _LONGEST_PAYLOAD = 8000
 
 
-def send(driver: psycopg.Connection[Any], topics: set[str]) -> None:
+def commit_and_notify(driver: psycopg.Connection[Any], topics: set[str]) -> None:
+    """Sends both as one message, so that Postgres notifies even if this process dies during the commit."""
     payload = " ".join(topics)
-    try:
-        psycopg.RawCursor(driver).execute(_NOTIFY, [payload if len(payload) < _LONGEST_PAYLOAD else EVERYTHING])
-    except psycopg.Error as error:  # The work is committed, and those who wait for it also look by themselves.
-        log.warning("A notification was not sent: %r", error)
+    driver.execute(_COMMIT_AND_NOTIFY.format(payload if len(payload) < _LONGEST_PAYLOAD else EVERYTHING), prepare=False)

@@ -44,11 +44,13 @@ def note_full_disk(transaction: Transaction) -> None:
         f"UPDATE contact SET outage_since = coalesce(({RECENT}), reachable_at), outage_until = :until",
         until=transaction.now + _FULL_DISK,
     )
+    transaction.notify()
 
 
 def note_reachable(transaction: Transaction) -> timedelta | None:
     """Records that the API is reachable. If that ends an outage, it extends the leases and returns by how much."""
     now = transaction.now
+    transaction.notify()
     if not (last := transaction.rows("SELECT reachable_at, outage_until FROM contact FOR NO KEY UPDATE SKIP LOCKED")):
         return None
     since, outage_until = last[0]

@@ -58,7 +58,7 @@ def test_no_pooled_connection_is_sent_the_services_notifications(pooled, databas
 
     async def listen_until_it_is_settled():
         heard = asyncio.Event()
-        tasks = [asyncio.create_task(each) for each in (listener.listen(url, heard.set), heard.wait())]
+        tasks = [asyncio.create_task(each) for each in (listener.listen(url, lambda _: heard.set()), heard.wait())]
         await asyncio.wait(tasks, timeout=30, return_when=asyncio.FIRST_COMPLETED)
 
     asyncio.run(listen_until_it_is_settled())
@@ -76,7 +76,7 @@ def test_through_a_session_pooler_the_listener_hears(pooled, database_url):
 
     async def changes():
         heard = asyncio.Queue()
-        listening = asyncio.create_task(listener.listen(url, lambda: heard.put_nowait("change")))
+        listening = asyncio.create_task(listener.listen(url, lambda _: heard.put_nowait("change")))
         on_connecting = await heard.get()
         with psycopg.connect(database_url) as sender:
             sender.execute(f"NOTIFY {CHANNEL}")
