@@ -260,6 +260,27 @@ def test_a_pod_that_fails_because_its_peers_machine_died_runs_again(lab):
     assert (waiting["state"], waiting["reason"], waiting["evictions"]) == ("Pending", "NodeFailed", 1)
 
 
+@pytest.mark.parametrize("action", ["drain", "delete"])
+def test_a_gang_runs_on_without_a_node_where_its_pods_have_ended(lab, action):
+    first, second = Node(lab, "a").register(), Node(lab, "b").register()
+    lab.submit("gang", command=["true"], count=2)
+    lead, peer = first.next_pod(), second.next_pod()
+    first.report(lead, prepared=True, rendezvous={"address": "10.0.0.1", "port": 4000})
+    second.report(peer, prepared=True)
+    second.report(peer, end=exited(0))
+
+    if action == "drain":
+        assert lab.http.post(f"/v1/nodes/{second.name}/drain").json()["items"] == []
+    else:
+        second.call("POST", "/leave").raise_for_status()
+        lab.http.delete(f"/v1/nodes/{second.name}").raise_for_status()
+    lab.settle()
+
+    assert first.next_pod()["action"] == "Run"
+    first.report(lead, end=exited(0))
+    assert (lab.finished("gang")["outcome"], lab.get("gang")["evictions"]) == ("Succeeded", 0)
+
+
 def test_an_admins_manifest_and_an_agents_registration_keep_each_others_fields(lab):
     node = Node(lab, "a").register(labels={"lab": lab.name, "old": "x"})
     taints = [{"key": "dedicated", "effect": "NoSchedule"}]

@@ -191,8 +191,7 @@ class _Claims:
             raise NodeTaken(
                 f"Node {node} has another agent; stop that one, or give this one another name", field="name"
             )
-        there = pods.running_on(self._transaction, [node])
-        if any(each.run.pods and node in each.run.pods.live_nodes for each in there):
+        if pods.running_on(self._transaction, [node]):
             raise NodeTaken(
                 f"Node {node} had another agent, whose pods may still run; wait until their lease ends, or delete the "
                 "Node if they are gone"

@@ -14,7 +14,7 @@ _decode_versions = msgspec.json.Decoder(dict[str, dict[int, str]]).decode
 
 
 def running_on(transaction: Transaction, nodes: Collection[str]) -> list[Workload]:
-    """Returns those that agents run, oldest first."""
+    """Returns those that have a pod there which has not ended, oldest first."""
     found = records.where(
         transaction,
         """
@@ -23,7 +23,7 @@ def running_on(transaction: Transaction, nodes: Collection[str]) -> list[Workloa
         """,
         nodes=list(nodes),
     )
-    return [each for each in found if each.runs_on_agents]
+    return [each for each in found if each.run.pods and not each.run.pods.live_nodes.isdisjoint(nodes)]
 
 
 def row_versions_on(transaction: Transaction, nodes: Collection[str]) -> dict[str, dict[int, str]]:
