@@ -8,6 +8,7 @@ import sys
 from datetime import UTC, datetime
 
 from queueing import settings
+from queueing.escaping import escaped
 
 FORMAT = "QUEUEING_LOG_FORMAT"
 
@@ -52,12 +53,7 @@ class PlainLines(JsonLines):
         time, level, logger, _, message = (fields.pop(name) for name in ("time", "level", "logger", "pid", "message"))
         traceback = str(fields.pop("exception", "")).splitlines()
         first = " ".join([f"{time} {str(level).upper()} {logger}: {message}", *(f"{k}={v}" for k, v in fields.items())])
-        return "\n  ".join(map(_escaped, (first, *traceback)))
-
-
-def _escaped(line: str) -> str:
-    """Escapes all unprintable characters, since an override of the writing direction can also disguise a line."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+        return "\n  ".join(map(escaped, (first, *traceback)))
 
 
 def configure() -> None:

@@ -24,6 +24,7 @@ from queueing.model.errors import Invalid
 from queueing.model.lifecycle.pod_reports import PodReport
 from queueing.model.pods import (
     ADDRESS_PATTERN,
+    MAX_MESSAGE_LENGTH,
     MAX_REPORTED_BYTES,
     MAX_REPORTS,
     POLL_SECONDS,
@@ -67,7 +68,7 @@ class PodOutput(Strict):
 class PodEnding(Strict):
     ending: Ending
     exit_code: int | None = Field(None, ge=0, le=255)
-    message: Text | None = Field(None, max_length=1024, description="Words that follow the pod's name")
+    message: Text | None = Field(None, max_length=MAX_MESSAGE_LENGTH, description="Words that follow the pod's name")
     output_bytes: Offset = 0
     seconds_ago: float = Field(0, ge=0, le=fields.MAX_SECONDS)
     measured: Measurement | None = Field(None, description="What it has used in all")

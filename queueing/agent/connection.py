@@ -6,6 +6,7 @@ Both go on through any outage. Meanwhile the supervisors hold the pods to the de
 import asyncio
 import logging
 import random
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 2
 _GATHER_SECONDS = 0.05
+_ITEM = re.compile(r"items\[(\d+)\]")
 _YOUNG_SECONDS, _YOUNG_TICK_SECONDS, _TICK_SECONDS = 10, 0.2, 1
 """Output is collected more often while a pod is new, since someone is probably watching."""
 
@@ -44,6 +46,7 @@ class Connection:
         self._disks = Disks(settings.data_dir)
         self._pods = Pods(settings, self._disks, self._news.set)
         self._trouble: dict[str, str] = {}
+        self._held_back: set[Pod] = set()
 
     async def run(self) -> None:
         """Returns only by an error: the service refuses the first registration, or has given the node to another."""
@@ -144,6 +147,9 @@ class Connection:
                 operation = agent_operations.report_pods(self._settings.node, self._id, list(batch.values()))
                 locked = await self._client._perform(operation)
             except QueueingError as error:
+                if item := _ITEM.match(error.field or ""):
+                    self._hold_back(list(batch)[int(item[1])], error)
+                    continue
                 if not (is_transient(error) or isinstance(error, NotRegistered)):  # The asking tells of those.
                     self._note_trouble("reporting", error)
                 await _pause(failures)
@@ -159,6 +165,17 @@ class Connection:
                 await asyncio.sleep(0.02)
             elif not (locked or self._has_backlog(batch)):
                 await wait_for_event(self._news, self._tick())
+
+    def _hold_back(self, pod: Pod, error: QueueingError) -> None:
+        """The service refuses a whole batch for one report, which must not keep the other pods' results from it."""
+
+        def offer_again() -> None:
+            self._held_back.discard(pod)
+            self._news.set()
+
+        log.warning("The report on %s is refused, and is sent again in a minute: %s", pod, error.detail)
+        self._held_back.add(pod)
+        asyncio.get_running_loop().call_later(60, offer_again)
 
     async def _gather(self) -> None:
         """Lets very short pods that began together end together, since most of a report's cost is fixed."""
@@ -179,7 +196,7 @@ class Connection:
         batch: dict[Pod, Json] = {}
         room = MAX_REPORTED_BYTES
         for pod in sorted(self._pods, key=lambda each: (each.end is None, random.random())):
-            if len(batch) < MAX_REPORTS and (report := pod.news(room)):
+            if len(batch) < MAX_REPORTS and pod not in self._held_back and (report := pod.news(room)):
                 batch[pod] = report
                 room = max(0, room - len(report.get("output", {}).get("data", "")))
         return batch

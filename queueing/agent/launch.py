@@ -142,7 +142,7 @@ def _failure(launch: Launch, step: str, number: str, cause: str) -> StartFailed:
     what = {
         "limits": "its limits cannot be set",
         "account": f"it cannot become {launch.account}",
-        "folder": f"{launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}",
-        "program": f"{launch.account} cannot run the program {program}",
+        "folder": f"the account {launch.account} cannot enter the folder {launch.working_dir[:_LONGEST_NAME]}",
+        "program": f"the account {launch.account} cannot run the program {program}",
     }[step]
     return StartFailed(NOT_FOUND if is_missing else CANNOT_EXECUTE, f"{what}: {cause or os.strerror(int(number))}")

@@ -106,7 +106,7 @@ class Pod:
 
     def remove_files(self) -> None:
         if self.description.hostfile:
-            with suppress(FileNotFoundError):
+            with suppress(OSError):  # A command of the agent's own account can put a folder there.
                 os.unlink(self.description.hostfile)
         self._checkpoints.remove()
         self._spares.remove(self.folder)

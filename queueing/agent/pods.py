@@ -28,9 +28,10 @@ from queueing.agent.settings import Settings
 from queueing.agent.spare_folders import SpareFolders
 from queueing.agent.supervisors import Supervisors
 from queueing.agent.variables import variables_for
+from queueing.escaping import escaped
 from queueing.execution.environment import hosts_of
 from queueing.execution.process_tree import now
-from queueing.model.pods import GPU
+from queueing.model.pods import GPU, MAX_MESSAGE_LENGTH
 from queueing.schemas import AssignedPod, Json
 
 log = logging.getLogger(__name__)
@@ -244,6 +245,8 @@ class Pods:
             self._start_waiting()
 
     def _end(self, pod: Pod, end: Json) -> None:
+        if message := end.get("message"):  # It may quote a script, and the service refuses NUL.
+            end = end | {"message": escaped(message)[:MAX_MESSAGE_LENGTH]}
         pod.end = {"endedAt": now()} | with_totals(end, pod, self._totals)
         pod.free_port()
         log.info("Ended %s: %s", pod, end.get("message") or f"{end['ending']} ({end.get('exitCode', 'not started')})")

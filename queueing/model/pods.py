@@ -15,6 +15,8 @@ GPU, MAX_GPUS = "nvidia.com/gpu", 1024
 """The resource that agents share out by device, and how many of them one agent may have."""
 MAX_LOG_BYTES = 8 * 2**20
 """How much of a pod's output is kept. The oldest goes first."""
+MAX_MESSAGE_LENGTH = 1024
+"""Of the words in which an agent says how a pod ended."""
 MAX_REPORTS, MAX_REPORTED_BYTES = 256, 512 * 1024
 """One call of an agent reports on this many pods, with this much output for each."""
 POLL_SECONDS, SILENT_SECONDS = 10, 30

@@ -97,6 +97,7 @@ def test_a_failure_has_its_exit_code_and_says_why(lab, fields, code, reason, wor
     [
         ("./windows", b"#!/bin/sh\r\ntrue\r\n", 127, "its #! line ends as on Windows"),
         ("./stale", b"#! /no/such/python -u\n", 127, "its interpreter /no/such/python was not found"),
+        ("./corrupt", b"#!/no\0such\x1b\n", 127, r"its interpreter /no\x00such\x1b was not found"),
         ("./bare", b"true\n", 126, "does not start with #!"),
         ("./marked", b"\xef\xbb\xbf#!/bin/sh\n", 126, "does not start with #!"),
         ("here", b"#!/bin/sh\n", 127, "it is not on the PATH; write ./here"),
@@ -120,7 +121,7 @@ def test_a_command_cannot_start_in_a_folder_that_only_root_can_reach(lab, tmp_pa
     tmp_path.chmod(0o700)
     lab.submit("beyond", command=["ls"], workingDir=str(inner))
 
-    assert "nobody cannot enter the folder" in lab.finished("beyond")["message"]
+    assert "the account nobody cannot enter the folder" in lab.finished("beyond")["message"]
 
 
 def test_no_two_live_pods_share_a_gpu(lab):

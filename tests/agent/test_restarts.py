@@ -61,6 +61,37 @@ def test_under_random_kills_of_the_agent_each_of_500_commands_runs_exactly_once(
     wait_until(lambda: agent.pods() == [])
 
 
+def test_a_report_that_the_service_refuses_holds_up_no_other(lab):
+    agent = lab.agent().start()
+    for name, code in {"refused": 7, "other": 0}.items():
+        lab.run(name, f"echo >> ran; {until('go')}; exit {code}")
+    lab.wait_for_lines("ran", 2)
+    agent.stop()
+    (lab.shared / "go").touch()
+    wait_until(lambda: not agent.supervisors())
+    for result in (pod / "result" for pod in agent.pods()):
+        result.write_text(result.read_text().replace('"exitCode": 7', '"exitCode": 700'))
+
+    agent.start()
+
+    assert lab.finished("other")["outcome"] == "Succeeded"
+    assert f"The report on pod 0 of {lab.name}/refused (attempt 1) is refused" in agent.said()
+    assert lab.get("refused")["state"] == "Admitted"
+
+
+def test_a_pod_that_is_stopped_at_the_end_of_its_lease_says_so(lab):
+    agent = lab.agent().start()
+    lab.run("short", "echo $$ >> pids; exec sleep 300", leaseSeconds=3)
+    (pid,) = lab.wait_for_lines("pids")
+    agent.kill()
+    wait_until(lambda: not is_running(pid))
+
+    agent.start()
+
+    lab.wait_for_lines("pids", 2)
+    assert "its agent had no answer in time (its lease is 3 s)" in lab.http.get(f"{lab.path('short')}/events").text
+
+
 def test_when_a_supervisor_is_killed_its_pod_is_killed_whole_and_fails(lab):
     agent = lab.agent().start()
     lab.run("orphan", "setsid sh -c 'echo $$ >> pids; exec sleep 300' & echo $$ >> pids; wait")

@@ -10,7 +10,8 @@ import typer
 
 from queueing.cli.exits import Usage
 from queueing.cli.options import DocumentFormat, DocumentOutput, Recursive, not_blank
-from queueing.cli.output.terminal import Format, escaped, note, print_document, warn
+from queueing.cli.output.terminal import Format, note, print_document, warn
+from queueing.escaping import escaped
 
 
 def simulate(

@@ -17,7 +17,8 @@ from queueing.cli.exits import Usage
 from queueing.cli.options import InClusterQueue, OfOwner, not_blank, seconds
 from queueing.cli.output import cells, measured
 from queueing.cli.output.cells import Item
-from queueing.cli.output.terminal import Format, escaped, note, print_document, print_table
+from queueing.cli.output.terminal import Format, note, print_document, print_table
+from queueing.escaping import escaped
 
 _FIELDS = {
     "namespace": ["namespace"],

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, TextIO
 
+from queueing.escaping import escaped
+
 _GAP = "   "
 
 
@@ -21,12 +23,6 @@ class Format(StrEnum):
     @property
     def is_table(self) -> bool:
         return self in (Format.TABLE, Format.WIDE)
-
-
-def escaped(text: object) -> str:
-    if (plain := str(text)).isprintable():
-        return plain
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in plain)
 
 
 def say(text: str = "") -> None:

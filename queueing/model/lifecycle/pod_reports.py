@@ -118,7 +118,9 @@ def _stop_the_rest(journal: Journal, workload: Workload, running: Variant, pods:
     elif workload.run.must_end_by and workload.run.must_end_by <= journal.after(_EARLY_SECONDS):
         run_out_of_time(journal, workload)
     else:
-        message = f"its pod on node {node} {end.message or 'was stopped'}"
+        # An agent that nobody has told to stop a pod does so only at a deadline that it could not renew.
+        unrenewed = f"was stopped, since its agent had no answer in time (its lease is {workload.pod_lease_seconds} s)"
+        message = f"its pod on node {node} {end.message or unrenewed}"
         # If none of its commands has run, even work that must not run twice may go elsewhere.
         has_not_run = end.ending is Ending.REFUSED and (len(pods.places) == 1 or not pods.may_start)
         (evict if has_not_run else _evict_for_loss)(journal, workload, running, Eviction(Reason.NODE_FAILED, message))

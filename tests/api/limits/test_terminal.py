@@ -6,7 +6,7 @@ import re
 import pytest
 
 from queueing import logs
-from queueing.cli.output.terminal import escaped
+from queueing.escaping import escaped
 
 # A colour, a window's title, a return to the start of the line, DEL, CSI, two overrides and a line separator.
 HOSTILE = "<\x1b[31m\x1b]0;x\x07\r\x7f\x9b\u202e\u2066\u2028>"
