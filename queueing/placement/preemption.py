@@ -1,6 +1,6 @@
 """Tells a victim search whether a workload's pods would fit on the nodes, as victims are removed and put back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from queueing.model.node_loads import Loads, loads_of
@@ -90,11 +90,14 @@ class PreemptionTrial:
     def may_be_blocked_by(self, workload: Workload, variant: Variant) -> bool:
         """Whether the holder has pods on nodes that the workload could use, or anti-affinity may keep the two apart."""
         for held in variant.assignment.values():
-            for request in self.requests:
-                if not request.pool.index.keys().isdisjoint(held.nodes):
-                    return True
+            if self._may_use_any(held.nodes):
+                return True
         may_repel = self._repels or any(each.anti_affinity for each in workload.pod_sets)
         return may_repel and variant.is_placed and workload.namespace == self._workload.namespace
+
+    def may_be_blocked_on(self, nodes: Collection[str]) -> bool:
+        """Whether pods on those nodes may be in the way, even if they have no anti-affinity."""
+        return self._repels or self._may_use_any(nodes)
 
     def gives_up(self) -> bool:
         return self._snapshot.occupancy.is_exhausted
@@ -103,6 +106,12 @@ class PreemptionTrial:
         """Whether `suffices` skipped its try after the last victim. If so, the next call makes it."""
         owes, self._skipped, self._failures = self._skipped > 0, 0, 0
         return owes
+
+    def _may_use_any(self, nodes: Collection[str]) -> bool:
+        for request in self.requests:  # noqa: SIM110 (a search may ask it of every holder)
+            if not request.pool.index.keys().isdisjoint(nodes):
+                return True
+        return False
 
     def _is_in_the_way(self, workload: Workload, variant: Variant, found: Loads) -> bool:
         machines, occupancy = self._snapshot.catalog.fleet.machines, self._snapshot.occupancy

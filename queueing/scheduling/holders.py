@@ -1,12 +1,14 @@
 """An index of the variants that hold a group's quota, in preemption order. It reads only as many as a search needs."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from heapq import merge
 from operator import attrgetter
 
-from queueing.model.states import HOLDING, State
+from queueing.model.amounts import Pair
+from queueing.model.states import State
 from queueing.model.workload import Variant, VictimOrder, Workload
 from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.snapshot import Backlog, HolderPage, LoadedWorkloads
@@ -39,18 +41,76 @@ class Holder:
         return (node for each in self.variant.assignment.values() for node in each.nodes)
 
 
+class HolderGroup:
+    """One queue's staying holders that hold the same pairs. A search skips a group that has nothing that it needs."""
+
+    __slots__ = ("has_anti_affinity", "holders", "nodes", "pairs")
+
+    def __init__(self, pairs: frozenset[Pair]) -> None:
+        self.pairs = pairs
+        self.holders: list[Holder] = []
+        self.nodes: set[str] = set()
+        """It may include those of former holders, and so may `has_anti_affinity`."""
+        self.has_anti_affinity = False
+
+    def add(self, holder: Holder) -> None:
+        insort(self.holders, holder, key=_by_order)
+        for held in holder.variant.assignment.values():
+            if held.nodes:
+                self.nodes.update(held.nodes)
+                self.has_anti_affinity |= holder.workload.has_anti_affinity
+
+
+GroupFilter = Callable[[HolderGroup], bool]
+
+
 class _Staying:
     """One queue's holders that are not leaving. All those up to the cursor have been read."""
 
-    __slots__ = ("cursor", "known", "page")
+    __slots__ = ("cursor", "groups", "known", "page")
 
     def __init__(self) -> None:
         self.known: list[Holder] = []
+        self.groups: dict[frozenset[Pair], HolderGroup] = {}
         self.cursor = _BEFORE_EVERY_HOLDER
         self.page = _FIRST_PAGE
 
     def lacks_first(self, end: VictimOrder) -> bool:
         return self.cursor < end and not (self.known and self.known[0].order <= self.cursor)
+
+    def add(self, holder: Holder) -> None:
+        insort(self.known, holder, key=_by_order)
+        if group := self._group_of(holder):
+            group.add(holder)
+
+    def remove(self, holder: Holder) -> None:
+        _remove(self.known, holder)
+        if group := self._group_of(holder):
+            _remove(group.holders, holder)
+
+    def between(self, after: VictimOrder, until: VictimOrder, is_wanted: GroupFilter | None) -> Iterable[Holder]:
+        if is_wanted is None or len(self.groups) <= 1:
+            return _between(self.known, after, until)
+        wanted = [_between(each.holders, after, until) for each in self.groups.values() if is_wanted(each)]
+        return wanted[0] if len(wanted) == 1 else merge(*wanted, key=_by_order)
+
+    def _group_of(self, holder: Holder) -> HolderGroup | None:
+        """A queue with one flavor has no groups, since a search could seldom skip one."""
+        if (rules := holder.queue.queue) is None or len(rules.flavors) <= 1:
+            return None
+        if (pairs := frozenset(holder.usage)) not in self.groups:
+            self.groups[pairs] = HolderGroup(pairs)
+        return self.groups[pairs]
+
+
+def _remove(holders: list[Holder], holder: Holder) -> None:
+    del holders[bisect_left(holders, holder.order, key=_by_order)]
+
+
+def _between(holders: list[Holder], after: VictimOrder, until: VictimOrder) -> Iterator[Holder]:
+    """It copies nothing, since a search mostly stops after the first few."""
+    first, last = bisect_right(holders, after, key=_by_order), bisect_right(holders, until, key=_by_order)
+    return map(holders.__getitem__, range(first, last))
 
 
 def _end(highest_priority: float) -> VictimOrder:
@@ -65,6 +125,8 @@ class Holders:
         self._forest = forest
         self._staying: dict[QuotaNode, _Staying] = defaultdict(_Staying)
         self._tracked: dict[int, list[Holder]] = {}
+        self._unlisted: dict[int, Workload] = {}
+        """The tracked workloads whose staying holders are not listed yet. Most passes never ask for them."""
         self.leaving: dict[QuotaNode, list[Holder]] = defaultdict(list)
         self._ending: list[tuple[Workload, str]] = []
         self._ending_cursor: tuple[datetime, int] | None = _BEFORE_EVERY_END
@@ -79,21 +141,25 @@ class Holders:
     def track(self, workload: Workload) -> None:
         """Updates the index after the workload has changed."""
         for holder in self._tracked.get(workload.id, ()):
-            known = self._list_for(holder)
-            del known[bisect_left(known, holder.order, key=_by_order)]
+            if holder.leaving:
+                _remove(self.leaving[holder.queue], holder)
+            else:
+                self._staying[holder.queue].remove(holder)
         self._tracked[workload.id] = []
-        for variant in workload.variants:
-            if variant.state in HOLDING:
-                self.add(workload, variant)
+        self._unlisted[workload.id] = workload
+        if (running := workload.running) and running.state is State.EVICTING:
+            self._list(workload, running)
 
     def add(self, workload: Workload, variant: Variant) -> None:
-        """Adds a new holder of a workload that is tracked already."""
-        holder = Holder(workload, variant, self._forest.queues[workload.cluster_queue])
-        self._tracked[workload.id].append(holder)
-        insort(self._list_for(holder), holder, key=_by_order)
+        """Updates the index after the workload has gained this reservation, and had no other change."""
+        if workload.id not in self._tracked:
+            self.track(workload)
+        elif workload.id not in self._unlisted:
+            self._list(workload, variant)
 
     def with_any(self, limits: Mapping[QuotaNode, float]) -> list[QuotaNode]:
         """Returns the queues that have a leaving holder, or one within their priority limit. It reads all at once."""
+        self._list_staying()
         ends = {queue: _end(priority) for queue, priority in limits.items()}
         while unknown := self._unknown(ends):
             likely, self.read_ahead = self.read_ahead(), dict
@@ -104,17 +170,21 @@ class Holders:
             if self.leaving.get(queue) or ((known := self._staying[queue].known) and known[0].order <= end)
         ]
 
-    def staying(self, queue: QuotaNode, highest_priority: float) -> Iterator[Holder]:
-        """Yields the queue's holders that are not leaving, in preemption order, up to that priority."""
-        staying, end, index = self._staying[queue], _end(highest_priority), 0
-        while True:
-            if index < len(staying.known) and (holder := staying.known[index]).order <= min(staying.cursor, end):
-                yield holder
-                index += 1
-            elif staying.cursor < end:
+    def staying(
+        self, queue: QuotaNode, highest_priority: float, is_wanted: GroupFilter | None = None
+    ) -> Iterator[Holder]:
+        """Yields the queue's holders that are not leaving, in preemption order, up to that priority.
+
+        It may leave out the groups that are not wanted.
+        """
+        self._list_staying()
+        staying, end, after = self._staying[queue], _end(highest_priority), _BEFORE_EVERY_HOLDER
+        while after < end:
+            if staying.cursor == after:
                 self._read({queue: end})
-            else:
-                return
+            until = min(staying.cursor, end)
+            yield from staying.between(after, until, is_wanted)
+            after = until
 
     def has_read(self, queue: QuotaNode, highest_priority: float) -> bool:
         """Whether `staying` would yield all up to that priority without another read."""
@@ -122,6 +192,7 @@ class Holders:
 
     def ending(self) -> Iterator[Holder]:
         """Yields the group's holders that are sure to end, earliest first. It does not track those that it reads."""
+        self._list_staying()
         tracked = [each for holders in self._tracked.values() for each in holders if each.end]
         tracked.sort(key=_by_end, reverse=True)
         index, stored = 0, self._ending
@@ -153,13 +224,29 @@ class Holders:
     def _track_page(self, page: list[tuple[Workload, str]]) -> None:
         for stored, _ in page:
             if stored.id not in self._tracked:
-                self.track(self._workloads.current(stored))
+                self._tracked[stored.id] = []
+                workload = self._workloads.current(stored)
+                for variant in workload.variants:
+                    if variant.holds_quota:
+                        self._list(workload, variant)
 
     def _unknown(self, ends: dict[QuotaNode, VictimOrder]) -> dict[QuotaNode, VictimOrder]:
         return {queue: end for queue, end in ends.items() if self._staying[queue].lacks_first(end)}
 
-    def _list_for(self, holder: Holder) -> list[Holder]:
-        return self.leaving[holder.queue] if holder.leaving else self._staying[holder.queue].known
+    def _list_staying(self) -> None:
+        while self._unlisted:
+            _, workload = self._unlisted.popitem()
+            for variant in workload.variants:
+                if variant.holds_quota and variant.state is not State.EVICTING:
+                    self._list(workload, variant)
+
+    def _list(self, workload: Workload, variant: Variant) -> None:
+        holder = Holder(workload, variant, self._forest.queues[workload.cluster_queue])
+        self._tracked[workload.id].append(holder)
+        if holder.leaving:
+            insort(self.leaving[holder.queue], holder, key=_by_order)
+        else:
+            self._staying[holder.queue].add(holder)
 
     def _read(self, ends: dict[QuotaNode, VictimOrder]) -> None:
         states = [(queue, self._staying[queue], end) for queue, end in ends.items()]

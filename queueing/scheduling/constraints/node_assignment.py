@@ -9,7 +9,7 @@ from queueing.model.submission import PodSet
 from queueing.placement import EffortLimit, NodeSnapshot, NoPlacement, PreemptionTrial, in_order
 from queueing.scheduling.constraints.node_ceiling import Reach, RoomCeiling
 from queueing.scheduling.flavors.assignment import FlavorAssigner, FlavorRequest, flavors_in
-from queueing.scheduling.holders import Holder
+from queueing.scheduling.holders import Holder, HolderGroup
 from queueing.scheduling.plan import Plan
 from queueing.scheduling.preemption.candidates import Room, Victim
 from queueing.scheduling.quota.usage import Usage
@@ -173,6 +173,9 @@ class _RoomOnNodes(Room):
 
     def is_taken_by(self, holder: Holder) -> bool:
         return self._trial.may_be_blocked_by(holder.workload, holder.variant)
+
+    def is_taken_by_any(self, group: HolderGroup) -> bool:
+        return group.has_anti_affinity or self._trial.may_be_blocked_on(group.nodes)
 
     def gives_up(self) -> bool:
         return self._trial.gives_up()

@@ -8,7 +8,7 @@ from queueing.model.amounts import Pair
 from queueing.model.config.rules import ClusterQueue, PreemptionPolicy
 from queueing.model.states import Reason, State
 from queueing.model.workload import Variant
-from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.holders import Holder, HolderGroup, Holders
 from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.quota.usage import Usage
 
@@ -36,6 +36,10 @@ class Room:
 
     def is_taken_by(self, holder: Holder) -> bool:
         """Whether the holder's pods may be in the head's way."""
+        return False
+
+    def is_taken_by_any(self, group: HolderGroup) -> bool:
+        """It is False only if `is_taken_by` is for each of the group's holders."""
         return False
 
     def gives_up(self) -> bool:
@@ -128,7 +132,12 @@ class Candidates:
         limit = min(highest_priority, self._highest_priority(queue))
         if self.shortlist is not None:
             return self._shortlisted(queue, limit, leaving=False)
-        return self._permitted(queue, self._holders.staying(queue, limit), contested)
+        on_nodes = queue is self.queue and self.room.is_on_nodes
+
+        def is_wanted(group: HolderGroup) -> bool:
+            return not group.pairs.isdisjoint(contested) or (on_nodes and self.room.is_taken_by_any(group))
+
+        return self._permitted(queue, self._holders.staying(queue, limit, is_wanted), contested)
 
     def _shortlisted(self, queue: QuotaNode, limit: float, leaving: bool) -> Iterator[Holder]:
         listed = self.shortlist or ()
@@ -142,7 +151,6 @@ class Candidates:
         head, own = self.head, queue is self.queue
         on_nodes = own and self.room.is_on_nodes
         for holder in holders:
-            # With many flavors most holders have another, so this is asked first.
             if holder.usage.keys().isdisjoint(contested) and not (on_nodes and self.room.is_taken_by(holder)):
                 continue
             if own and holder.order[0] == self.priority and holder.variant.queue_number <= head.queue_number:
