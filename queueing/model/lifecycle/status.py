@@ -1,22 +1,17 @@
 """Derives a workload's state, which of its variants are queued, their shapes, and its next deadline."""
 
-from collections.abc import Callable
 from datetime import datetime, timedelta
-
-from msgspec.structs import replace
 
 from queueing.model.config.rules import Ageing, ClusterQueue
 from queueing.model.dependencies import Ending
-from queueing.model.fingerprint import fingerprint
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.maintenance import eviction_times
-from queueing.model.maintenance import timing_of
 from queueing.model.matching import meets
+from queueing.model.shape_keys import ShapeKeys
 from queueing.model.states import HOLDING, CheckState, Reason, State
 from queueing.model.workload import Variant, Workload
 
 _AT_AN_END = (State.FINISHED, State.INACTIVE)
-_ShapeOf = Callable[[Variant], int]
 
 
 def could_replace(queue: ClusterQueue, variant: Variant, running: Variant) -> bool:
@@ -82,13 +77,7 @@ def update_status(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     for variant in workload.variants:
         variant.priority = workload.priority
     if without_quota:
-        in_the_race = competing(workload, queue, now)
-        shape_of = _shapes(workload, queue) if may_wait and in_the_race else None
-        for variant in without_quota:
-            competes = variant.name in in_the_race
-            stays_out = variant.state is State.INACTIVE and not (competes or variant.not_before or workload.outcome)
-            if not stays_out:
-                _update_variant(journal, workload, variant, queue, competes, shape_of)
+        _update_variants(journal, workload, queue, without_quota, may_wait)
     if running is not None:
         grace, ended_by = timedelta(seconds=workload.grace_seconds), running.ends_by
         running.ends_by = run.eviction.quota_held_until if run.eviction else run.must_end_by and run.must_end_by + grace
@@ -135,40 +124,47 @@ def _note_ending(journal: Journal, workload: Workload) -> None:
         journal.endings[workload.id] = ending
 
 
-def _update_variant(
-    journal: Journal,
-    workload: Workload,
-    variant: Variant,
-    queue: ClusterQueue,
-    competes: bool,
-    shape_of: _ShapeOf | None,
+def _update_variants(
+    journal: Journal, workload: Workload, queue: ClusterQueue, without_quota: list[Variant], may_wait: bool
 ) -> None:
-    """`shape_of` is None while none of the workload's variants may wait in line."""
-    state = State.PENDING if competes else State.INACTIVE
-    if workload.outcome is not None:
-        state = State.FINISHED
-    if variant.not_before is not None and variant.not_before <= journal.now:
-        journal.touch(workload)
-        variant.not_before = None
-    shape = None
-    if shape_of and state is State.PENDING and variant.not_before is None:
-        if queue.ageing:
-            variant.priority = _aged_priority(workload, queue.ageing, journal.now)
-        shape = shape_of(variant)
-    if state is variant.state and shape == variant.shape:
-        return
-    journal.touch(workload)
-    variant.move_to(state)
-    if state is not State.PENDING:
-        variant.checks = {}
-    if shape != variant.shape:
-        # Leaving the queue needs a pass too, since the variant may have been the head that blocked others.
-        wakeup = journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)
+    """Sets the states of those variants, and puts each in its shape or takes it out."""
+    in_the_race, shapes = competing(workload, queue, journal.now), None
+    priority = _aged_priority(workload, queue.ageing, journal.now) if queue.ageing else workload.priority
+    if may_wait and in_the_race:
+        shapes = ShapeKeys(workload, queue, priority)
+    wakeup = None
+    for variant in without_quota:
+        state = State.PENDING if variant.name in in_the_race else State.INACTIVE
+        if workload.outcome is not None:
+            state = State.FINISHED
+        if state is not variant.state or variant.not_before is not None:
+            _update_state(journal, workload, variant, state)
+        shape = None
+        if shapes and state is State.PENDING and variant.not_before is None:
+            variant.priority, shape = priority, shapes.of(variant)
+        if shape == variant.shape:
+            continue
+        if wakeup is None:
+            journal.touch(workload)
+            # Leaving the queue needs a pass too, since the variant may have been the head that blocked others.
+            wakeup = journal.wake(workload.cluster_queue, Reason.LINE_CHANGED)
         if variant.shape is not None:
             wakeup.left_shapes.add(variant.shape)
         variant.shape = shape
         if shape is not None:
             wakeup.shapes.add(shape)
+
+
+def _update_state(journal: Journal, workload: Workload, variant: Variant, state: State) -> None:
+    """Moves the variant to that state, and ends its delay if the time has come."""
+    if variant.not_before is not None and variant.not_before <= journal.now:
+        journal.touch(workload)
+        variant.not_before = None
+    if state is not variant.state:
+        journal.touch(workload)
+        variant.move_to(state)
+        if state is not State.PENDING:
+            variant.checks = {}
 
 
 def _aged_priority(workload: Workload, ageing: Ageing, now: datetime) -> int:
@@ -181,41 +177,6 @@ def _next_ageing(workload: Workload, variant: Variant, ageing: Ageing) -> dateti
         return None
     steps = (variant.priority - workload.priority) // ageing.step + 1
     return workload.queued_at + timedelta(seconds=steps * ageing.interval_seconds)
-
-
-def _shapes(workload: Workload, queue: ClusterQueue) -> _ShapeOf:
-    """Returns a function that hashes all that the scheduler reads of one of the workload's variants.
-
-    If the first variant of a shape does not fit, none does. What the variants of a race share is worked out once.
-    """
-    pod_sets, labels = workload.pod_sets, workload.run.labels
-    # Labels are often unique, and with a shape for each workload every pass would read the whole queue.
-    if not (workload.run.repelled or any(each.affinity or each.anti_affinity for each in pod_sets)):
-        pod_sets, labels = tuple(replace(each, labels={}) if each.labels else each for each in pod_sets), {}
-    timing = timing_of(workload) if queue.windows else workload.hold_seconds if queue.is_timed else None
-    has_preempted = workload.has_preempting_variant
-    place_in_array = _place_in_array(workload) if workload.array_id else ()
-    return lambda variant: fingerprint(
-        (
-            workload.cluster_queue,
-            workload.namespace,
-            workload.queue,
-            workload.priority,
-            variant.priority,
-            timing,
-            pod_sets,
-            labels,
-            variant.name,
-            variant.flavors,
-            has_preempted,
-            *place_in_array,
-        )
-    )
-
-
-def _place_in_array(workload: Workload) -> tuple[int | None, bool]:
-    """An element that holds quota already is within its array's maxParallel, whatever holds for the others."""
-    return workload.array_id, any(each.holds_quota for each in workload.variants)
 
 
 def _migration_cutoffs(workload: Workload, queue: ClusterQueue) -> dict[str, datetime]:

@@ -119,6 +119,8 @@ def drop_removed_variants(journal: Journal, workload: Workload, queue: ClusterQu
         if not kept.holds_quota and workload.run.ending is None:
             _replace_variants(journal, workload, queue)
         return
+    if not workload.variants or workload.variants[-1].name in queue.variants:
+        return  # Removed variants rank last.
     for variant in [each for each in workload.variants if each.name not in queue.variants and not each.holds_quota]:
         workload.variants.remove(variant)
         _drop(journal, workload, variant)
