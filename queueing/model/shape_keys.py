@@ -1,4 +1,4 @@
-"""Computes a variant's shape: a hash of all that the scheduler reads of it. If one of a shape does not fit, none does."""
+"""Computes a variant's shape: a hash of all that the scheduler reads of it, so variants of one shape fit alike."""
 
 from functools import lru_cache
 

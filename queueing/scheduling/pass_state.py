@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable
 
-from queueing.model.lifecycle.concurrent_admission import join_race, reconcile
+from queueing.model.lifecycle.concurrent_admission import is_behind, join_race, reconcile
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Reason
 from queueing.model.wakeup import Wakeup
@@ -34,9 +34,7 @@ class PassState:
         for workload in snapshot.workloads:
             self.track(group.workloads.current(workload))
         self._absorb(snapshot.wakeups)
-        for wakeup in snapshot.wakeups:
-            if wakeup.left_shapes:
-                group.pending.recount(wakeup.cluster_queue, wakeup.left_shapes)
+        group.pending.recount(snapshot.wakeups)
         if by_past_use := group.past_use.queues.keys():  # A reconfigured queue may have no records of use yet.
             for queue in by_past_use & {w.cluster_queue for w in snapshot.wakeups if Reason.RECONFIGURED in w.causes}:
                 group.past_use.recount(queue, snapshot.backlog.held_by_local_queue(queue))
@@ -59,9 +57,11 @@ class PassState:
         A race gets one reservation a round, so to go over all of its variants each time would be quadratic.
         """
         group, workload = self.group, head.workload
-        if workload.id not in self._reconciled:
+        queue = group.catalog.queue(workload.cluster_queue)
+        # Under ageing, only `reconcile` gives the variant its workload's priority again.
+        if workload.id not in self._reconciled and (queue.ageing or is_behind(group.journal, workload)):
             return False
-        if not join_race(workload, head.variant, group.catalog.queue(workload.cluster_queue)):
+        if not join_race(workload, head.variant, queue):
             return False
         group.pending.remove(head)
         group.holders.add(workload, head.variant)
@@ -93,16 +93,19 @@ class PassState:
             constraint.give_back(journal)
 
     def _absorb(self, wakeups: Iterable[Wakeup]) -> None:
-        group, advances_epoch = self.group, False
+        group, advances_epoch, opened = self.group, False, set[int]()
         for wakeup in wakeups:
             queue = group.forest.queues[wakeup.cluster_queue]
             if wakeup.released:
                 group.quota.add_held(queue, wakeup.released, -1)
+                group.pending.shapes.note_release(wakeup.released)
                 for constraint in self.constraints:
                     constraint.invalidate()
             for local, amounts in wakeup.released_by.items():
                 group.past_use.release(queue.name, local, amounts)
-            group.pending.shapes.open(queue.name, wakeup.shapes)
+            if shapes := wakeup.shapes - opened:  # Racers join the same ones.
+                group.pending.shapes.open(queue.name, shapes)
+                opened |= shapes
             if not wakeup.wakes:
                 continue
             self.wakes.add(wakeup)

@@ -61,15 +61,21 @@ def reconcile(journal: Journal, workload: Workload) -> None:
 
 def catch_up(journal: Journal, workload: Workload) -> None:
     """Reconciles a workload that has just been read, unless neither the configuration nor the time can affect it."""
-    if workload.run.revision != journal.catalog.revision or (workload.due_at and workload.due_at <= journal.now):
+    if is_behind(journal, workload):
         reconcile(journal, workload)
+
+
+def is_behind(journal: Journal, workload: Workload) -> bool:
+    """Whether the configuration or the time may have affected the workload since it was reconciled."""
+    is_due = workload.due_at is not None and workload.due_at <= journal.now
+    return is_due or workload.run.revision != journal.catalog.revision
 
 
 def join_race(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
     """Stands in for `reconcile` when a new reservation only waits for its checks, and affects no other variant.
 
-    The workload must have been reconciled in this journal, and have had no other change since. Returns False, and
-    changes nothing, if `reconcile` is needed after all.
+    The workload must have been reconciled in this journal or not be behind, and have had no other change since.
+    Returns False, and changes nothing, if `reconcile` is needed after all.
     """
     if workload.state is State.PENDING or variant.preempted or all_ready(variant) or is_at_cap(workload, queue):
         return False

@@ -7,6 +7,7 @@ a queue's parked shapes, and the store leaves out of a later page what is too la
 from collections.abc import Callable, Collection, Container, Iterable
 from functools import cache
 
+from queueing.model.amounts import Pair, split
 from queueing.scheduling.queues.lines import Lines
 from queueing.scheduling.queues.parked import ParkedPages
 from queueing.scheduling.queues.shapes import Filters, PendingVariant, Prefilter, Shape, summary_of
@@ -35,6 +36,8 @@ class KnownShapes:
         self._has_read_affinity = False
         self._ruled_out: dict[int, StoredShape] = {}
         """The shapes of first pages that every wake so far has left parked."""
+        self._awaited: set[str] | None = None
+        """If it is set, only a release on one of these flavors can help any of those shapes."""
 
     def reach(self, key: int, queue: str) -> Shape:
         return self._shapes.get(key) or self._add(key, queue)
@@ -70,11 +73,19 @@ class KnownShapes:
             if key not in self._until_wake:
                 self.unpark(shape)
 
+    def note_release(self, pairs: Iterable[Pair]) -> None:
+        if self._awaited and any(split(each)[0] in self._awaited for each in pairs):
+            self._awaited = None
+
     def wake(self, filters: Filters, queues: Collection[str]) -> None:
         """Wakes the shapes that it knows, and the first page of each queue. `pages.cursors` then has the rest."""
         found = [*self._ruled_out.values(), *self.pages.start(queues)]
-        rules_out = filters.prefilter(found[0].cluster_queue, None) if found and self._is_alone else None
-        self._ruled_out = self._wake_page(found, rules_out)
+        if self._awaited:  # Each migration causes a wake, though no better variant wants the flavor that it leaves.
+            self._ruled_out = self._wake_page(found, lambda _: True)
+        else:
+            rules_out = filters.prefilter(found[0].cluster_queue, None) if found and self._is_alone else None
+            self._ruled_out = self._wake_page(found, rules_out)
+            self._awaited = self._flavors_of_ruled_out()
         self._unpark_where(lambda shape: shape.cluster_queue in queues)
 
     def wake_next_page(self, queue: str, rules_out: Prefilter | None, ceiling: Ceiling | None) -> None:
@@ -148,6 +159,15 @@ class KnownShapes:
                 self._shapes[stored.key] = Shape(stored.key, stored.cluster_queue, stored, _FIRST_PAGE_PARKED)
                 self.opened.append(stored.key)
         return ruled_out
+
+    def _flavors_of_ruled_out(self) -> set[str] | None:
+        """Returns None if one of the shapes may use any flavor, or may be kept out by more than free quota."""
+        flavors: set[str] = set()
+        for stored in self._ruled_out.values():
+            if not (stored.summary and stored.summary.flavors) or self._catalog.queue(stored.cluster_queue).backfills:
+                return None
+            flavors.update(stored.summary.flavors)
+        return flavors
 
     def _unpark_where(self, is_wanted: Callable[[Shape], bool]) -> None:
         parked, self._parked = self._parked, []

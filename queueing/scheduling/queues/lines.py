@@ -49,7 +49,9 @@ class Lines:
         line = self.by_subqueue[subqueue]
         while line:
             shape, member = line[0][4:]
-            if shape.parked:
+            if member is not None and not member.waits:
+                heappop(line)
+            elif shape.parked:
                 self._aside[shape].append(heappop(line))
             elif member is None:
                 # The shapes of a race hold the same workloads, so their markers stand together. One read serves all.
@@ -57,8 +59,6 @@ class Lines:
                 while line and line[0][:3] == place and not line[0][4].parked:
                     to_read.append(heappop(line)[4])
                 return None
-            elif not member.waits:
-                heappop(line)
             elif member.workload.id in self._taken_out:
                 self._taken_out[member.workload.id].append(heappop(line))
             else:

@@ -8,13 +8,13 @@ A queue that orders its LocalQueues by past use has a subqueue for each. Any oth
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from queueing.model.amounts import split
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.status import competing
 from queueing.model.wakeup import Wakeup
-from queueing.model.workload import Variant, Workload
+from queueing.model.workload import Workload
 from queueing.scheduling.queues.known_shapes import KnownShapes
 from queueing.scheduling.queues.lines import Lines
 from queueing.scheduling.queues.shapes import Filters, PendingVariant, Prefilter, Shape, place_of
@@ -113,15 +113,16 @@ class PendingQueues:
         for member in list(known.values()) if known else ():
             if member.variant.shape != member.shape.key or place_of(member.variant) != member.place:
                 self.remove(member)
-        subqueue, is_served = None, False
+        subqueue = None
+        kept_out: Container[str] = ()
         for variant in workload.variants:
             if variant.shape is None or variant.name in known:
                 continue
             if subqueue is None:  # Once for all the variants of a race.
-                subqueue, is_served = self.subqueue(workload), self._is_served(workload)
+                subqueue, kept_out = self.subqueue(workload), self._kept_out(workload)
             shape = self.shapes.reach(variant.shape, workload.cluster_queue)
             shape.subqueue = subqueue
-            if is_served and not self._has_lapsed(workload, variant):
+            if variant.name not in kept_out:
                 member = known[variant.name] = PendingVariant(workload, variant, shape)
                 shape.members += 1
                 self.lines.add(member)
@@ -133,9 +134,10 @@ class PendingQueues:
         member.shape.members -= 1
         del self._members[member.workload.id][member.variant.name]
 
-    def recount(self, queue: str, keys: Iterable[int]) -> None:
+    def recount(self, wakeups: Iterable[Wakeup]) -> None:
         """Asks to read shapes that have lost a variant, parked or not. Only reading a shape finds it empty."""
-        self._unread += (self.shapes.reach(key, queue) for key in keys)
+        left = {key: each.cluster_queue for each in wakeups for key in each.left_shapes}  # Racers leave the same ones.
+        self._unread += (self.shapes.reach(key, queue) for key, queue in left.items())
 
     def wake(self, filters: Filters, queues: Collection[str]) -> None:
         """Unparks the shapes of those queues, except those that the prefilter of a group's only queue rules out."""
@@ -170,11 +172,15 @@ class PendingQueues:
             and self._catalog.serves(self._catalog.queue(workload.cluster_queue), workload.namespace)
         )
 
-    def _has_lapsed(self, workload: Workload, variant: Variant) -> bool:
-        """Whether its time as a migration target is over, though its timer has not yet taken it out of line."""
+    def _kept_out(self, workload: Workload) -> Container[str]:
+        """Returns the names of the variants that stand in no line, even if they have a shape."""
+        if not self._is_served(workload):
+            return {each.name for each in workload.variants}
         if workload.due_at is None or workload.due_at > self._now:
-            return False
-        return variant.name not in competing(workload, self._catalog.queue(workload.cluster_queue), self._now)
+            return ()
+        # A variant's time as a migration target may be over, though the timer has not yet taken it out of line.
+        in_the_race = competing(workload, self._catalog.queue(workload.cluster_queue), self._now)
+        return {each.name for each in workload.variants} - in_the_race
 
     def _sort_opened(self, filters: Filters) -> None:
         """Sorts the opened shapes into `_later`, or into `_unread` if their place is not known."""

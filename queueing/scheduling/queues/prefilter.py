@@ -28,14 +28,12 @@ def prefilter_for(
 ) -> Prefilter:
     """Rules out the shapes that need more of some resource than any of their flavors has free or could preempt."""
     room, victims = room_for(group, name, first)
-    ceiling: Ceiling = defaultdict(int)
+    ceiling = defaultdict(int, ceiling_of(room))
     offers: dict[str, _Offers] = defaultdict(dict)
     for pair, amount in room.items():
         flavor, resource = split(pair)
         others = [found for each in constraints if (found := each.prefilter_on(name, pair, victims))] if first else ()
         offers[resource][flavor] = amount, others
-        if amount > ceiling[resource]:
-            ceiling[resource] = amount
 
     def rules_out(summary: ShapeSummary) -> bool:
         for resource, amount in summary.needs.items():
