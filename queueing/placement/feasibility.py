@@ -37,7 +37,7 @@ def why_unfit(
         return Unfit.CORDONED
     if machine.taints and untolerated(machine, pod_set, flavors):
         return Unfit.TAINTED
-    if not meets(availability_of(machine, flavors), pod_set.min_availability):
+    if pod_set.min_availability is not None and not meets(availability_of(machine, flavors), pod_set.min_availability):
         return Unfit.UNRELIABLE
     if closed and any(each.selects(machine.labels) for each in closed):
         return Unfit.MAINTENANCE

@@ -187,19 +187,26 @@ class Room:
 
     def fit_instead(self, rename: Rename, templates: Mapping[str, Template]) -> bool:
         """Whether the node has room for the new instances, once the old pod sets have left it."""
-        total: Load = {}
-        for each in rename.new:
-            add_amounts(total, templates[each.pod_set].load)
+        loads = [templates[each.pod_set].load for each in rename.new]
+        total = loads[0] if len(loads) == 1 else _sum_of(loads)
         return self._holds(rename.node, total, [each.pod_set for each in rename.old])
 
     def _holds(self, node: str, load: Load, leaving: Container[str]) -> bool:
-        machine, others = self._machines[node], self._others.get(node)
+        beside = [self._others[node]] if node in self._others else []
+        for name, claims in self._own.items():
+            if name not in leaving and node in claims:
+                beside.append(claims[node])
+        machine = self._machines[node]
         for resource, taken in load.items():
-            if others:
-                taken += others.get(resource, 0)
-            for name, claims in self._own.items():
-                if name not in leaving and node in claims:
-                    taken += claims[node].get(resource, 0)
+            for other in beside:
+                taken += other.get(resource, 0)
             if taken > capacity_of(machine, resource):
                 return False
         return True
+
+
+def _sum_of(loads: Iterable[Load]) -> Load:
+    total: Load = {}
+    for each in loads:
+        add_amounts(total, each)
+    return total

@@ -16,6 +16,8 @@ class OlderVersions:
         self._added = {
             version: [name for name in self._wanted if name not in had] for version, had in self._templates.items()
         }
+        self._followed: dict[tuple[int, str], set[str]] = {}
+        """By version and pod set, the nodes that are feasible for all that the newest version has in its place."""
         self._startable = {each for each in rollout.specs if not prospects.why_blocked(each)}
         # A pod set that no stable version has falls back on the latest in which it was healthy.
         proven = {(each.version, each.pod_set) for each in slots if each.proven}
@@ -62,7 +64,11 @@ class OlderVersions:
 
         It returns None if the newest version runs elsewhere, and its own spec leaves this node out.
         """
-        for name in [slot.pod_set] if slot.pod_set in self._wanted else self.successors(slot):
+        if (key := (slot.version, slot.pod_set)) not in self._followed:
+            self._followed[key] = self._feasible_for_all(self._followers(slot))
+        if slot.node in self._followed[key]:
+            return None
+        for name in self._followers(slot):
             if why := self._why_not_followed(slot, name):
                 return why
         return None
@@ -72,6 +78,15 @@ class OlderVersions:
         had, name = self._templates[slot.version][slot.pod_set].pod_set, successor or slot.pod_set
         has = self._wanted[name].pod_set if name in self._wanted else had
         return (had.tolerations, had.min_availability) == (has.tolerations, has.min_availability)
+
+    def _followers(self, slot: Slot) -> list[str]:
+        return [slot.pod_set] if slot.pod_set in self._wanted else self.successors(slot)
+
+    def _feasible_for_all(self, names: list[str]) -> set[str]:
+        version, prospects = self._rollout.version, self._prospects
+        if not names or any(prospects.why_nowhere(version, each) for each in names):
+            return set()
+        return set.intersection(*(prospects.feasible(version, each) for each in names))
 
     def _why_not_followed(self, slot: Slot, name: str) -> str | None:
         version, prospects = self._rollout.version, self._prospects

@@ -124,11 +124,10 @@ def _with_stage(rollout: Rollout, found: Decisions, now: datetime) -> Rollout:
 def _is_complete(rollout: Rollout, found: Decisions) -> bool:
     if found.blocked_by or found.kept_back or not rollout.promoted:
         return False
-    if any(each.action is Action.REVISE for each in found.steps.values()):
-        return False
     # A version that has room nowhere, or may have taken its nodes down, is healthy wherever it runs but no success.
-    return all(
+    is_healthy = all(
         each.healthy >= each.desired_total
         and (each.healthy or not (each.outdated or each.full_nodes or found.situation.has_unready_nodes(name)))
         for name, each in found.counts.items()
     )
+    return is_healthy and not any(each.action is Action.REVISE for each in found.steps.values())

@@ -150,20 +150,25 @@ class InstanceQuota:
         return reason
 
     def _take_if_plenty(self, slots: list[Slot]) -> bool:
-        if not self._has_plenty_for(slots):
+        by_key = dict(zip(map(_key, slots), slots, strict=True))
+        choices = dict(zip(by_key, map(self._prospects.grants, slots), strict=True))
+        if not self._covers_growth(choices):
             return False
-        keys, taken = list(map(_key, slots)), [each[:1] for each in map(self._prospects.grants, slots)]
-        self._headroom.add(chain.from_iterable(map(self._grants.get, keys, repeat(()))), -1)
+        taken = [each[:1] for each in choices.values()]
+        self._headroom.add(chain.from_iterable(map(self._grants.get, by_key, repeat(()))), -1)
         self._headroom.add(chain.from_iterable(taken), 1)
-        self._grants.update(zip(keys, taken, strict=True))
-        self._starting.update(zip(keys, slots, strict=True))
+        self._grants.update(zip(by_key, taken, strict=True))
+        self._starting.update(by_key)
         return True
 
     def _has_plenty_for(self, slots: Iterable[Slot]) -> bool:
         """Whether free quota covers all that they could grow by, on any flavor. That spares trying them one by one."""
-        starting = self._and_starting(slots)
-        held, wanted = map(self._grants.get, starting, repeat(())), map(self._prospects.grants, starting.values())
-        kinds = Counter(zip(held, wanted, strict=True))
+        return self._covers_growth({(each.pod_set, each.node): self._prospects.grants(each) for each in slots})
+
+    def _covers_growth(self, choices_by_key: dict[_Key, Grants]) -> bool:
+        """The slots that are starting already count too."""
+        wanted = {key: self._prospects.grants(slot) for key, slot in self._starting.items()} | choices_by_key
+        kinds = Counter(zip(map(self._grants.get, wanted, repeat(())), wanted.values(), strict=True))
         growth: dict[QuotaNode, Counter[Pair]] = defaultdict(Counter)
         for (own, choices), count in kinds.items():
             for pair, amount in _on_every_flavor(choices).items():
