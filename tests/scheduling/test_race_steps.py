@@ -5,7 +5,7 @@ flavor. Between 8 and 16 flavors that is the same as between 2 and 4 if growth i
 is quadratic.
 """
 
-import cProfile
+import sys
 from pathlib import Path
 
 import pytest
@@ -65,22 +65,41 @@ RACES = {
 }
 
 
-def calls_of_the_product(profile):
-    """The tests' world goes over all workloads where the store has an index, so its calls are left out."""
-    product, total = str(Path(queueing.__file__).parent), 0
-    for each in profile.getstats():
-        if not isinstance(each.code, str) and each.code.co_filename.startswith(product):
-            total += each.callcount + sum(call.callcount for call in each.calls or () if isinstance(call.code, str))
-    return total
+class ProductCalls:
+    """Counts the calls of the product's functions, and of the builtins that they call.
+
+    The tests' backlog goes over all workloads where the store has an index, so what it calls is left out.
+    """
+
+    PRODUCT = str(Path(queueing.__file__).parent)
+
+    def __init__(self):
+        self.count, self._backlog_frame = 0, None
+
+    def __enter__(self):
+        sys.setprofile(self._note)
+        return self
+
+    def __exit__(self, *_):
+        sys.setprofile(None)
+
+    def _note(self, frame, event, _):
+        if self._backlog_frame:
+            if frame is self._backlog_frame and event == "return":
+                self._backlog_frame = None
+        elif event == "call" and frame.f_code.co_qualname.startswith("_Backlog."):
+            self._backlog_frame = frame
+        elif event in ("call", "c_call") and frame.f_code.co_filename.startswith(self.PRODUCT):
+            self.count += 1
 
 
 def calls_of_a_race(race, count, on_nodes):
     _, play, setting = RACES[race]
     world = world_for(names := flavors(count), on_nodes=on_nodes, **setting)
-    with cProfile.Profile() as profile:
+    with ProductCalls() as calls:
         winner = play(world, names)
     assert {world.flavor(name) for name in RACERS} == {winner}
-    return calls_of_the_product(profile)
+    return calls.count
 
 
 @anywhere
