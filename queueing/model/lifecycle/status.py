@@ -23,14 +23,16 @@ def competing(workload: Workload, queue: ClusterQueue, now: datetime) -> set[str
     """Returns the names of the variants that may queue for quota, or keep a reservation. The pin leaves only one."""
     if not workload.active or workload.run.ending:
         return set()
-    pinned = workload.pinned_variant
-    found = [each for each in workload.variants if not each.rejected and pinned in (None, each.name)]
+    variants, running = workload.variants, workload.running
+    if workload.pinned_variant is not None:
+        variants = [each for each in variants if each.name == workload.pinned_variant]
     if queue.race and any(each.min_availability is not None for each in workload.pod_sets):
-        found = [each for each in found if is_reliable_enough(workload, each, queue)]
-    if running := workload.running:
-        too_late = {name for name, cutoff in _migration_cutoffs(workload, queue).items() if cutoff <= now}
-        return {each.name for each in found if each.rank < running.rank} & (queue.migration_targets - too_late)
-    return {each.name for each in found}
+        variants = [each for each in variants if is_reliable_enough(workload, each, queue)]
+    if running is None:
+        return {each.name for each in variants if not each.rejected}
+    too_late = {name for name, cutoff in _migration_cutoffs(workload, queue).items() if cutoff <= now}
+    better = {each.name for each in variants if each.rank < running.rank and not each.rejected}
+    return better & (queue.migration_targets - too_late)
 
 
 def is_reliable_enough(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool:
@@ -203,7 +205,10 @@ def _next_deadline(workload: Workload, queue: ClusterQueue) -> datetime | None:
     cutoffs = _migration_cutoffs(workload, queue) if workload.state is State.ADMITTED else {}
     for variant in workload.variants:
         if variant.state not in HOLDING:  # An Evicting variant's delay matters only after its release.
-            deadlines += (variant.not_before, _next_ageing(workload, variant, queue.ageing) if queue.ageing else None)
+            if variant.not_before:
+                deadlines.append(variant.not_before)
+            if queue.ageing:
+                deadlines.append(_next_ageing(workload, variant, queue.ageing))
         elif variant.state is State.QUOTA_RESERVED and has_timeouts:
             deadlines += _check_deadlines(variant)
         if cutoffs and variant.state in (State.PENDING, State.QUOTA_RESERVED):
