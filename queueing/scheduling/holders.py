@@ -89,7 +89,7 @@ class _Staying:
             _remove(group.holders, holder)
 
     def between(self, after: VictimOrder, until: VictimOrder, is_wanted: GroupFilter | None) -> Iterable[Holder]:
-        if is_wanted is None or len(self.groups) <= 1:
+        if is_wanted is None or not self.groups:
             return _between(self.known, after, until)
         wanted = [_between(each.holders, after, until) for each in self.groups.values() if is_wanted(each)]
         return wanted[0] if len(wanted) == 1 else merge(*wanted, key=_by_order)

@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 import queueing
+from queueing.scheduling import holders
 from queueing.scheduling.pass_state import PassState
+from queueing.scheduling.preemption.candidates import Candidates
 from tests.support.races import HOLD, PREFER, RACERS, anywhere, flavors, report, workload, world_for
 
 
@@ -50,15 +52,15 @@ def all_but_the_last(verdict):
 # No bound is 1, since a workload is read and stored whole. Each allows for what a step must do to the other variants.
 RACES = {
     # They keep their reservations, so they are only looked at.
-    "grace periods": (1.25, migrates_with_grace_periods, {"mode": PREFER, "has_check": True}),
-    "retries": (1.35, all_but_the_last("Retry"), {"mode": HOLD, "has_check": True}),
-    # They stay parked, which each release must confirm from the summaries of their shapes.
-    "freed flavors": (1.65, migrates_as_flavors_come_free, {"mode": PREFER, "full": True}),
+    "grace periods": (1.11, migrates_with_grace_periods, {"mode": PREFER, "has_check": True}),
+    "retries": (1.12, all_but_the_last("Retry"), {"mode": HOLD, "has_check": True}),
+    # They stay parked, which a pass must confirm from the summaries of their shapes.
+    "freed flavors": (1.39, migrates_as_flavors_come_free, {"mode": PREFER, "full": True}),
     # They all leave the line with each reservation, and come back with each rejection.
-    "a cap of one": (1.95, all_but_the_last("Rejected"), {"mode": HOLD, "has_check": True, "cap": 1}),
-    # They lose and regain the right to preempt, which is part of a shape. Each flavor also adds five holders to search.
+    "a cap of one": (1.53, all_but_the_last("Rejected"), {"mode": HOLD, "has_check": True, "cap": 1}),
+    # They lose and regain the right to preempt, which is part of a shape. Each flavor also adds five holders to read.
     "preemptions": (
-        2.1,
+        1.75,
         all_but_the_last("Rejected"),
         {"mode": HOLD, "has_check": True, "full": True, "preempts": True},
     ),
@@ -131,3 +133,47 @@ def test_racers_that_have_preempted_get_what_a_later_victim_leaves_on_another_fl
         world.submit(workload("later", allowedFlavors=["f1"], priority=1))
 
     assert world.variants("w-0") == world.variants("w-1") == {"f0": "QuotaReserved", "f1": "QuotaReserved"}
+
+
+@anywhere
+def test_a_search_for_victims_looks_at_no_holder_of_another_flavor(monkeypatch, on_nodes):
+    world = world_for(flavors(4), HOLD, on_nodes, full=True, preempts=True)
+    seen, permitted = set(), Candidates._permitted
+
+    def watched(self, queue, found, contested):
+        return permitted(self, queue, (seen.update(each.usage) or each for each in found), contested)
+
+    monkeypatch.setattr(Candidates, "_permitted", watched)
+
+    world.submit(workload("w", priority=1, allowedFlavors=["f1"]))
+
+    assert (world.flavor("w"), seen) == ("f1", {"f1/cpu"})
+
+
+def test_a_pass_that_seeks_no_victims_lists_no_holders(monkeypatch):
+    world = world_for(flavors(4), HOLD, on_nodes=False, has_check=True)
+    monkeypatch.setattr(holders, "Holder", None)
+
+    world.submit(workload("w"))
+
+    assert set(world.variants("w").values()) == {"QuotaReserved"}
+
+
+def test_a_migration_frees_quota_for_a_shape_that_the_same_pass_had_ruled_out():
+    world = world_for(flavors(2), PREFER, on_nodes=False, full=True)
+    world.finish("f1-0")
+    world.submit(workload("moves"), workload("waits", allowedFlavors=["f1"]))
+
+    world.finish("f0-0")
+
+    assert (world.flavor("moves"), world.flavor("waits")) == ("f0", "f1")
+
+
+def test_shapes_that_are_remembered_keep_the_keys_that_are_stored():
+    world = world_for(flavors(2), HOLD, on_nodes=False, full=True)
+
+    world.submit(workload("first"), workload("second"), workload("higher", priority=1))
+
+    first, second, higher = ([each.shape for each in world[name].variants] for name in ("first", "second", "higher"))
+    assert first == second == [-4515594457836666792, 8095011365626900604]
+    assert set(first).isdisjoint(higher)
