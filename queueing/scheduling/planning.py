@@ -83,6 +83,8 @@ def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
         if not state.plan(sibling, {}, may_preempt=False).viable:  # That spares a search for victims on every flavor.
             continue
         other = state.plan(sibling, {})
-        if other.viable and not other.victims and not checks_for(rules, other.assignment):
+        # What a claim's victim still holds cannot be granted yet. The head would get its turn again, without end.
+        is_free = other.viable and not other.victims and state.group.held.fits(other.queue, other.demand)
+        if is_free and not checks_for(rules, other.assignment):
             return other
     return None
