@@ -58,8 +58,7 @@ class PassState:
         """
         group, workload = self.group, head.workload
         queue = group.catalog.queue(workload.cluster_queue)
-        # Under ageing, only `reconcile` gives the variant its workload's priority again.
-        if workload.id not in self._reconciled and (queue.ageing or is_behind(group.journal, workload)):
+        if workload.id not in self._reconciled and is_behind(group.journal, workload):
             return False
         if not join_race(workload, head.variant, queue):
             return False

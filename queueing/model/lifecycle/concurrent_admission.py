@@ -81,6 +81,7 @@ def join_race(workload: Workload, variant: Variant, queue: ClusterQueue) -> bool
         return False
     if queue.windows or (workload.runs_on_agents and not will_get_nodes(variant, queue)):
         return False
+    variant.priority = workload.priority  # Ageing must not protect a holder from preemption.
     add_check_deadlines(workload, variant, queue)
     return True
 
