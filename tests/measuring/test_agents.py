@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -44,7 +45,11 @@ def idle(lab, seconds=0):
 
 def samplers(agent):
     children = psutil.Process(agent.process.pid).children()
-    return [each for each in children if is_running(each.pid) and "sampler" in " ".join(each.cmdline())]
+    found = []
+    for each in children:
+        with suppress(psutil.NoSuchProcess):  # That covers a zombie too.
+            found += [each] if "sampler" in " ".join(each.cmdline()) else []
+    return found
 
 
 @pytest.mark.parametrize("under", [[], WITHOUT_CGROUPS] if IS_ROOT else [[]], ids=lambda under: f"hidden={bool(under)}")

@@ -31,7 +31,8 @@ def reading(counter=_READ):
     def counting(cursor, statement, *arguments, **options):
         connection = cursor.connection
         connection.prepare_threshold, connection.prepared_max = 0, 1000
-        if connection.info.transaction_status.name == "IDLE" or "ANALYZE" in str(statement):
+        is_outside = connection.info.transaction_status.name == "IDLE" or "COMMIT;" in str(statement)
+        if is_outside or "ANALYZE" in str(statement):
             return execute(cursor, statement, *arguments, **options)
         before = read(connection)
         execute(cursor, statement, *arguments, **options)

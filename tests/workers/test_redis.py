@@ -1,6 +1,7 @@
 """Redis as its own docs describe it: error replies, TLS, and the options of a URL."""
 
 import os
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -41,13 +42,20 @@ def tls(tmp_path_factory):
         yield server.url().replace("redis:", "rediss:").replace(f":{server.port}/", f":{port}/"), f"{folder}/ca"
 
 
-def test_a_worker_outlives_error_replies_and_takes_tasks_again_after_them(new_stack):
+@pytest.fixture
+def refusing_port():
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield bound.getsockname()[1]
+
+
+def test_a_worker_outlives_error_replies_and_takes_tasks_again_after_them(new_stack, refusing_port):
     stack = new_stack(workers=0)
     admin = Redis.from_url(stack.redis_url)
-    # A replica of itself is read-only, and has no other server to reach.
+    # A replica is read-only. As a replica of itself, Redis would stall while it waits for its own answer.
     faults = [
         ("OOM", ("CONFIG", "SET", "maxmemory", 1), ("CONFIG", "SET", "maxmemory", 0)),
-        ("READONLY", ("REPLICAOF", "127.0.0.1", stack.redis.port), ("REPLICAOF", "NO", "ONE")),
+        ("READONLY", ("REPLICAOF", "127.0.0.1", refusing_port), ("REPLICAOF", "NO", "ONE")),
     ]
     admin.execute_command(*faults[0][1])
     worker = stack.add_worker()
