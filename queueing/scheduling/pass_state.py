@@ -18,6 +18,7 @@ from queueing.scheduling.queues.prefilter import ceiling_of, prefilter_for, room
 from queueing.scheduling.queues.shapes import PendingVariant, Prefilter
 from queueing.scheduling.quota.usage import Usage
 from queueing.scheduling.snapshot import Ceiling, Decisions, QueueState, ShapeSummary, Snapshot
+from queueing.scheduling.stalled_heads import StalledHeads
 from queueing.scheduling.wakes import Wakes
 
 
@@ -29,6 +30,7 @@ class PassState:
         self.constraints = constraints_for(group)
         self.wakes = Wakes(group.forest, self.constraints)
         self.preemptors = Preemptors(group, self.constraints, self.wakes)
+        self.stalled = StalledHeads(group)
         self._idle: IdleGroup | None = None
         self._reconciled: set[int] = set()
         for workload in snapshot.workloads:
@@ -122,11 +124,12 @@ class PassState:
 
     @property
     def owes_wake(self) -> bool:
-        return bool(self.wakes.queues) or self.group.has_new_pods
+        return bool(self.wakes.queues) or self.group.has_new_pods or self.stalled.may_fit_now
 
     def wake(self) -> None:
         """Returns to the line the parked shapes that may fit now."""
         group, wakes = self.group, self.wakes
+        self.stalled.put_back()
         group.pending.wake(self, wakes.queues)
         if (group.has_new_pods or wakes.pods_have_left) and len(wakes.queues) < len(group.forest.queues):
             group.pending.wake_with_affinity(arrived=group.has_new_pods, left=wakes.pods_have_left)
@@ -220,6 +223,7 @@ class PassState:
             usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
             preemptors = [each.stored() for each in group.claims[name].values()] if name in group.claims else []
             queues.append(QueueState(name, usage, preemptors, past_use=group.past_use.stored(name)))
+        self.stalled.put_back()
         shapes, emptied = group.pending.changes(self)
         decisions = Decisions(
             journal=group.journal, epoch=group.epoch, queues=queues, shapes=shapes, emptied_shapes=emptied

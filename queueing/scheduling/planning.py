@@ -78,7 +78,7 @@ def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
     if rules is None or rules.race is None or any(each.on_flavors is None for each in rules.checks):
         return None
     for sibling in state.group.pending.siblings(plan.head):
-        if could_replace(rules, plan.head.variant, sibling.variant):
+        if could_replace(rules, plan.head.variant, sibling.variant) or sibling.shape in state.stalled.passed_over:
             continue
         if not state.plan(sibling, {}, may_preempt=False).viable:  # That spares a search for victims on every flavor.
             continue

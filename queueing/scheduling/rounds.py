@@ -290,6 +290,8 @@ class Round:
         self._quota.hold_back(queue, amounts)
 
     def _keep_in_line(self, plan: Plan) -> None:
+        if plan.viable:
+            self._state.stalled.note_kept_in_line(plan.head)
         if plan.cursors:
             self.next_cursors[plan.head] = plan.cursors
             if plan.viable:

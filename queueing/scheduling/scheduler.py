@@ -89,6 +89,9 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
             continue
         round = Round(state, heads, history)
         if at_rest := not round.heads or history.repeats(round.starting_point()):
+            if state.stalled.pass_over():
+                history.note_wake(at_rest)
+                at_rest = False
             continue
 
         # 4.3. Plan each head: assign its flavors, and find victims if it needs them.
@@ -105,6 +108,7 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         changes += round.changes
         plans += len(round.heads)
         history.note_round(round.next_cursors, round.changes, round.made_progress)
+        state.stalled.note_round(round.changes, round.made_progress)
         if round.made_progress and changes < max_changes and plans + state.effort >= max_changes * PLANS_A_CHANGE:
             return _Ending.TOO_MANY_PLANS
     return _Ending.TOO_MANY_CHANGES

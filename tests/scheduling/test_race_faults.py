@@ -1,7 +1,9 @@
-"""Races that meet claims and ageing."""
+"""Races that meet claims, ageing, and quota that a StrictFIFO queue holds back."""
+
+import pytest
 
 from tests.support import quota_builders as build
-from tests.support.races import HOLD, flavors, workload
+from tests.support.races import HOLD, PREFER, flavors, workload
 from tests.support.world import World
 
 
@@ -28,3 +30,61 @@ def test_no_reservation_of_a_race_keeps_its_aged_priority():
     world.finish("first")
 
     assert [(each.state, each.priority) for each in world["aged"].variants] == [("QuotaReserved", 0)] * 3
+
+
+def beside_a_blocked_owner(quota, **race):
+    """The owner's head keeps others from borrowing the 2 of flavor a that are free."""
+    team = build.queue("team", quota, "all", within="LowerPriority", **race)
+    world = World(team, build.queue("owner", {"a": 4}, "all", queueingStrategy="StrictFIFO")[1:])
+    world.submit(workload("runs", queue="owner", requests={"cpu": 2}))
+    world.submit(workload("blocked", queue="owner", requests={"cpu": 4}, priority=9))
+    return world
+
+
+@pytest.mark.parametrize("mode", [HOLD, PREFER])
+@pytest.mark.parametrize("variants", [None, [build.variant("best", "a"), build.variant("any", "a", "b")]])
+def test_a_racer_starts_on_its_own_quota_while_its_first_flavor_is_held_back(mode, variants):
+    world = beside_a_blocked_owner({"a": 0, "b": 2}, **build.race(mode, variants=variants))
+
+    world.submit(workload("w"), workload("behind"))
+
+    assert (world.flavor("w"), world.flavor("behind")) == ("b", "b")
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_racer_preempts_if_its_only_free_flavor_is_held_back(order):
+    world = beside_a_blocked_owner({each: int(each == "b") for each in order}, **build.race(HOLD))
+    world.submit(workload("low", allowedFlavors=["b"]))
+
+    world.submit(workload("w", priority=1))
+
+    assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
+
+
+@pytest.mark.parametrize("race", [{}, build.race(HOLD)])
+def test_work_behind_a_head_whose_only_flavor_is_held_back_goes_on(race):
+    world = beside_a_blocked_owner({"a": 0, "b": 1}, **race)
+
+    world.submit(workload("borrows", allowedFlavors=["a"]), workload("behind", allowedFlavors=["b"]))
+
+    assert world.admitted == ["behind", "runs"]
+
+
+def test_a_head_that_was_passed_over_starts_when_the_owner_has_a_head_that_holds_nothing_back():
+    world = beside_a_blocked_owner({"a": 0})
+    world.submit(workload("borrows"))
+    assert world["borrows"].state == "Pending"
+
+    world.submit(workload("too-large", queue="owner", requests={"cpu": 5}, priority=10))
+
+    assert world["borrows"].state == "Admitted"
+
+
+def test_a_racer_moves_to_the_flavor_that_was_held_back_once_the_owner_gives_up():
+    world = beside_a_blocked_owner({"a": 0, "b": 1}, **build.race(PREFER))
+    world.submit(workload("w"))
+    assert world.flavor("w") == "b"
+
+    world.finish("blocked")
+
+    assert world.flavor("w") == "a"
