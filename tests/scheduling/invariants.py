@@ -257,6 +257,13 @@ class WatchedWorld(World):
                 has_claim = any(each.workload_id == workload.id for each in self.queues[queue.name].preemptors)
                 if not (queue.strict_fifo or self.is_gated()) if has_claim else self.shapes[variant.shape].parked:
                     self.check_parked(workload, variant, queue, ledger)
+                elif not (has_claim or queue.backfills or self.is_gated() or self._has_strict_head(queue)):
+                    self.check_parked(workload, variant, queue, ledger)  # It may be stuck behind a head.
+
+    def _has_strict_head(self, queue):
+        """Such a head blocks its own line, and may hold back quota from the other queues of its group."""
+        names = self.catalog.queues_of(self.catalog.scheduling_group_of(queue.name))
+        return any(self.catalog.queue(name).strict_fifo and self.shapes_in([name], parked=False) for name in names)
 
     def _check_feed(self):
         """Read in order, it tells of exactly the holdings that there are."""
