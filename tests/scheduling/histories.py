@@ -104,10 +104,7 @@ class History:
     def _queue(self, name):
         random, race = self.random, self.races[name]
         cohort = random.choice([None, "root", "root", "left", "left", "right"])
-        names_flavors = race and "constraints" in race["concurrentAdmissionPolicy"]["migration"]
-        flavors = random.sample(
-            self.flavors, len(self.flavors) if names_flavors else random.randint(1, len(self.flavors))
-        )
+        flavors = self._offered_flavors(race)
         reclaim = random.choice(["Never", "LowerPriority", "Any", "Any"])
         fungibility = {
             "whenCanBorrow": random.choice(["MayStopSearch", "TryNextFlavor"]),
@@ -130,6 +127,11 @@ class History:
             **race,
         )
         return [*manifests, build.local_queue(name, name, stopPolicy=self._stop_policy())]
+
+    def _offered_flavors(self, race):
+        names_flavors = race and "constraints" in race["concurrentAdmissionPolicy"]["migration"]
+        count = len(self.flavors) if names_flavors else self.random.randint(1, len(self.flavors))
+        return self.random.sample(self.flavors, count)
 
     def _stop_policy(self):
         return self._maybe(0.12 * bool(self.submitted), self.random.choice(["Hold", "HoldAndDrain"])) or "None"
