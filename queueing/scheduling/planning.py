@@ -58,7 +58,8 @@ def _start_without_victims(state: PassState, claim: Claim) -> Plan | None:
 
     def plans() -> Iterator[Plan]:
         for head in (claim.head, *state.group.pending.siblings(claim.head)):
-            yield from successive_plans(partial(state.plan, head, may_preempt=False))
+            if head is claim.head or head.shape not in state.stalled.passed_over:
+                yield from successive_plans(partial(state.plan, head, may_preempt=False))
 
     return next((plan for plan in plans() if _meets(state, claim, plan)), None)
 

@@ -89,7 +89,9 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
             continue
         round = Round(state, heads, history)
         if at_rest := not round.heads or history.repeats(round.starting_point()):
-            if state.stalled.pass_over():
+            # A head that keeps its turn and never starts must not hold up its line, or its workload's claim.
+            if queues := state.stalled.pass_over():
+                state.preemptors.wake(sorted(queues))
                 history.note_wake(at_rest)
                 at_rest = False
             continue

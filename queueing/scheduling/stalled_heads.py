@@ -23,7 +23,8 @@ class StalledHeads:
 
     def note_kept_in_line(self, head: PendingVariant) -> None:
         rules = self._group.catalog.queue(head.workload.cluster_queue)
-        if not (rules.strict_fifo or rules.backfills or self._group.claim_of(head.workload)):
+        claim = self._group.claim_of(head.workload)
+        if not (rules.strict_fifo or rules.backfills or (claim and claim.head is head)):
             self._stalled.append(head)
 
     def note_round(self, changes: int, made_progress: bool) -> None:
@@ -32,14 +33,14 @@ class StalledHeads:
         if changes and self.passed_over:
             self.may_fit_now = True
 
-    def pass_over(self) -> bool:
-        """Takes the shapes of the stalled heads out of line. Returns True if there were any."""
+    def pass_over(self) -> set[str]:
+        """Takes the shapes of the stalled heads out of line. Returns the names of their queues."""
         before, stalled, self._stalled = len(self.passed_over), self._stalled, []
         for head in stalled:
             if len(self.passed_over) < MAX_PASSED_OVER and not head.shape.parked:
                 self._group.pending.shapes.park(head.shape)
                 self.passed_over.append(head.shape)
-        return len(self.passed_over) > before
+        return {each.cluster_queue for each in self.passed_over[before:]}
 
     def put_back(self) -> None:
         for shape in self.passed_over:

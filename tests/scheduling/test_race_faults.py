@@ -32,9 +32,10 @@ def test_no_reservation_of_a_race_keeps_its_aged_priority():
     assert [(each.state, each.priority) for each in world["aged"].variants] == [("QuotaReserved", 0)] * 3
 
 
-def beside_a_blocked_owner(quota, **race):
+def beside_a_blocked_owner(quota, minimum_runtime=None, **race):
     """The owner's head keeps others from borrowing the 2 of flavor a that are free."""
     team = build.queue("team", quota, "all", within="LowerPriority", **race)
+    team[-2]["spec"]["preemption"]["minimumRuntimeSeconds"] = minimum_runtime
     world = World(team, build.queue("owner", {"a": 4}, "all", queueingStrategy="StrictFIFO")[1:])
     world.submit(workload("runs", queue="owner", requests={"cpu": 2}))
     world.submit(workload("blocked", queue="owner", requests={"cpu": 4}, priority=9))
@@ -57,6 +58,15 @@ def test_a_racer_preempts_if_its_only_free_flavor_is_held_back(order):
     world.submit(workload("low", allowedFlavors=["b"]))
 
     world.submit(workload("w", priority=1))
+
+    assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
+
+
+def test_it_does_so_once_its_victim_has_had_its_minimum_runtime():
+    world = beside_a_blocked_owner({"b": 1, "a": 0}, minimum_runtime=60, **build.race(HOLD))
+    world.submit(workload("low", allowedFlavors=["b"]), workload("w", priority=1))
+
+    world.wait(60)
 
     assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
 
