@@ -58,7 +58,8 @@ def _start_without_victims(state: PassState, claim: Claim) -> Plan | None:
 
     def plans() -> Iterator[Plan]:
         for head in (claim.head, *state.group.pending.siblings(claim.head)):
-            yield from successive_plans(partial(state.plan, head, may_preempt=False))
+            if head is claim.head or head.shape not in state.stalled.passed_over:
+                yield from successive_plans(partial(state.plan, head, may_preempt=False))
 
     return next((plan for plan in plans() if _meets(state, claim, plan)), None)
 
@@ -78,7 +79,7 @@ def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
     if rules is None or rules.race is None or any(each.on_flavors is None for each in rules.checks):
         return None
     for sibling in state.group.pending.siblings(plan.head):
-        if could_replace(rules, plan.head.variant, sibling.variant):
+        if could_replace(rules, plan.head.variant, sibling.variant) or sibling.shape in state.stalled.passed_over:
             continue
         if not state.plan(sibling, {}, may_preempt=False).viable:  # That spares a search for victims on every flavor.
             continue

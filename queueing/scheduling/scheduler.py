@@ -89,6 +89,11 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
             continue
         round = Round(state, heads, history)
         if at_rest := not round.heads or history.repeats(round.starting_point()):
+            # A head that keeps its turn and never starts must not hold up its line, or its workload's claim.
+            if queues := state.stalled.pass_over():
+                state.preemptors.wake(sorted(queues))
+                history.note_wake(at_rest)
+                at_rest = False
             continue
 
         # 4.3. Plan each head: assign its flavors, and find victims if it needs them.
@@ -105,6 +110,7 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         changes += round.changes
         plans += len(round.heads)
         history.note_round(round.next_cursors, round.changes, round.made_progress)
+        state.stalled.note_round(round.changes, round.made_progress)
         if round.made_progress and changes < max_changes and plans + state.effort >= max_changes * PLANS_A_CHANGE:
             return _Ending.TOO_MANY_PLANS
     return _Ending.TOO_MANY_CHANGES
