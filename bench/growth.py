@@ -78,10 +78,11 @@ async def _reclaim(service: Service, borrower: str, preemption: Json) -> float:
     """Returns the median time from submission to admission, when a victim must be found among all the borrowers."""
     owner = queue("owner", ["full"], {"nominalQuota": 1}, cohortName="all", preemption=preemption)
     await service.call("POST", "/v1/apply", owner)
-    await service.call("POST", "/v1/workloads", workload(borrower, "one-more"))
     events, gaps = service.feed(await service.feed_head(), ""), []
     for index in range(30):
-        await service.settle("owner")
+        # The victim is new each time, since one that was just preempted would first get to run for a second.
+        await service.call("POST", "/v1/workloads", workload(borrower, f"victim-{index}"))
+        await service.settle(borrower)
         before, evicted = time.monotonic(), False
         await service.call("POST", "/v1/workloads", workload("owner", f"w-{index}", 1, 1))
         while (event := await anext(events))["type"] != "Admitted" or event["namespace"] != "owner":
@@ -89,7 +90,8 @@ async def _reclaim(service: Service, borrower: str, preemption: Json) -> float:
         gaps.append(time.monotonic() - before)
         if not evicted:
             raise ServiceError("the lender was admitted without a victim")
-        await service.call("POST", f"{workload_path(f'owner/w-{index}')}/finish", {})
+        for each in (f"{borrower}/victim-{index}", f"owner/w-{index}"):
+            await service.call("POST", f"{workload_path(each)}/finish", {})
     return percentile(gaps, 0.5)
 
 
