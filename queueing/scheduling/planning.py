@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import filterfalse
 
 from queueing.model.lifecycle.required_checks import checks_for
 from queueing.model.lifecycle.status import could_replace
@@ -21,6 +22,8 @@ def plan_head(state: PassState, head: PendingVariant, cursors: FlavorCursors) ->
         if not claim.is_early:
             return Plan(claim.head, claim.queue, no_fit=True)
     plan = state.plan(head, cursors)
+    if claim and state.stalled.is_held_back(plan):
+        plan = state.plan(head, {}, claim.assignment)
     if claim and (plan.victims or not plan.viable):
         claimed = state.plan(head, {}, claim.assignment, may_preempt=False)
         if _meets(state, claim, claimed) and not (plan.viable and plan.pods > claimed.pods):
@@ -55,13 +58,15 @@ def next_turn(state: PassState, queue: str) -> Claim | None:
 
 def _start_without_victims(state: PassState, claim: Claim) -> Plan | None:
     """Returns a plan with which the preemptor, or another variant of its workload, need not wait any longer."""
+    heads = (claim.head, *state.group.pending.siblings(claim.head))
+    plans = (plan for head in heads for plan in _plans(state, head, may_preempt=False))
+    return next((plan for plan in plans if _meets(state, claim, plan)), None)
 
-    def plans() -> Iterator[Plan]:
-        for head in (claim.head, *state.group.pending.siblings(claim.head)):
-            if head is claim.head or head.shape not in state.stalled.passed_over:
-                yield from successive_plans(partial(state.plan, head, may_preempt=False))
 
-    return next((plan for plan in plans() if _meets(state, claim, plan)), None)
+def _plans(state: PassState, head: PendingVariant, *, may_preempt: bool) -> Iterator[Plan]:
+    """Yields the head's plans in the order of its flavors, but none that is known to be held back."""
+    plans = successive_plans(partial(state.plan, head, may_preempt=may_preempt))
+    return filterfalse(state.stalled.is_held_back, plans)
 
 
 def _meets(state: PassState, claim: Claim, plan: Plan) -> bool:
@@ -79,11 +84,12 @@ def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
     if rules is None or rules.race is None or any(each.on_flavors is None for each in rules.checks):
         return None
     for sibling in state.group.pending.siblings(plan.head):
-        if could_replace(rules, plan.head.variant, sibling.variant) or sibling.shape in state.stalled.passed_over:
+        if could_replace(rules, plan.head.variant, sibling.variant):
             continue
-        if not state.plan(sibling, {}, may_preempt=False).viable:  # That spares a search for victims on every flavor.
+        # Planning without victims first spares a search for them on every flavor.
+        other = next(_plans(state, sibling, may_preempt=False), None)
+        if not (other and other.viable and (other := next(_plans(state, sibling, may_preempt=True), None))):
             continue
-        other = state.plan(sibling, {})
         # What a claim's victim still holds cannot be granted yet. The head would get its turn again, without end.
         is_free = other.viable and not other.victims and state.group.held.fits(other.queue, other.demand)
         if is_free and not checks_for(rules, other.assignment):

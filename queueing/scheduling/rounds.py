@@ -204,7 +204,10 @@ class Round:
 
     def _goes_first(self, plan: Plan) -> bool:
         claim = self._turns.get(plan.queue.name)
-        return plan.viable and claim is not None and claim.head is plan.head
+        if claim is None or claim.head is not plan.head or not plan.viable:
+            return False
+        # A claim gives no right to borrow other flavors, which an earlier head may be holding back.
+        return not plan.height or plan.demand.keys() <= claim.demand.keys()
 
     def _own_victim_limits(self) -> dict[QuotaNode, float]:
         """When one head needs victims, the others mostly do too. So their queues' holders are read together."""
@@ -291,7 +294,7 @@ class Round:
 
     def _keep_in_line(self, plan: Plan) -> None:
         if plan.viable:
-            self._state.stalled.note_kept_in_line(plan.head)
+            self._state.stalled.note_kept_in_line(plan)
         if plan.cursors:
             self.next_cursors[plan.head] = plan.cursors
             if plan.viable:

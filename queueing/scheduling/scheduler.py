@@ -110,7 +110,8 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         changes += round.changes
         plans += len(round.heads)
         history.note_round(round.next_cursors, round.changes, round.made_progress)
-        state.stalled.note_round(round.changes, round.made_progress)
+        for claim in state.stalled.note_round(round.changes, round.made_progress):
+            state.preemptors.make_due(claim)
         if round.made_progress and changes < max_changes and plans + state.effort >= max_changes * PLANS_A_CHANGE:
             return _Ending.TOO_MANY_PLANS
     return _Ending.TOO_MANY_CHANGES

@@ -71,6 +71,77 @@ def test_it_does_so_once_its_victim_has_had_its_minimum_runtime():
     assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
 
 
+def test_it_does_so_even_if_other_work_is_set_aside_in_that_pass():
+    world = beside_a_blocked_owner({"b": 1, "a": 0}, minimum_runtime=60, **build.race(HOLD))
+    world.submit(workload("low", allowedFlavors=["b"]), workload("w", priority=1))
+
+    with world.at_once():
+        world.wait(60)
+        world.submit(workload("large", allowedFlavors=["b"], requests={"cpu": 2}))
+
+    assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
+
+
+def test_a_racer_evicts_nobody_if_a_free_flavor_follows_the_one_that_is_held_back():
+    variants = [build.variant("best", "b"), build.variant("any", "a", "c")]
+    world = beside_a_blocked_owner({"b": 1, "a": 0, "c": 1}, **build.race(HOLD, variants=variants))
+    world.submit(workload("low", allowedFlavors=["b"]))
+
+    world.submit(workload("w", priority=1))
+
+    assert (world.flavor("w"), world.evictions()) == ("c", [])
+
+
+@pytest.mark.parametrize("grace", [0, 600])
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+def test_a_preemptor_does_not_start_on_the_flavor_that_was_held_back_from_it(grace, strategy):
+    world = beside_a_blocked_owner({"a": 0, "b": 1}, queueingStrategy=strategy)
+    world.submit(workload("low", allowedFlavors=["b"], gracePeriodSeconds=grace))
+
+    world.submit(workload("w", priority=1))
+    world.wait(grace)
+
+    assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
+
+
+@pytest.mark.parametrize(
+    "race", [{}, build.race(HOLD, variants=[build.variant("best", "b"), build.variant("any", "a", "c")])]
+)
+def test_a_waiting_preemptor_starts_on_a_flavor_that_comes_free_behind_the_one_that_is_held_back(race):
+    world = beside_a_blocked_owner({"a": 0, "b": 1, "c": 1}, **race)
+    world.submit(workload("low", allowedFlavors=["b"], gracePeriodSeconds=600))
+    world.submit(workload("high", allowedFlavors=["c"], priority=5))
+    world.submit(workload("w", priority=1))
+    assert (world["low"].state, world["w"].state) == ("Evicting", "Pending")
+
+    world.finish("high")
+
+    assert world.flavor("w") == "c"
+
+
+def test_work_behind_a_waiting_preemptor_goes_on_while_its_other_flavor_is_held_back():
+    world = beside_a_blocked_owner({"a": 0, "b": 1, "c": 1})
+    world.submit(workload("low", allowedFlavors=["b"], gracePeriodSeconds=600))
+    world.submit(workload("w", allowedFlavors=["a", "b"], priority=1))
+
+    world.submit(workload("behind", allowedFlavors=["c"]))
+
+    assert (world["w"].state, world.flavor("behind")) == ("Pending", "c")
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_claim_that_waits_for_a_minimum_runtime_evicts_if_the_flavor_that_came_free_is_held_back(order):
+    world = beside_a_blocked_owner({each: int(each == "b") for each in order}, minimum_runtime=60)
+    world.submit(workload("fills", queue="owner", requests={"cpu": 2}, priority=10))
+    world.submit(workload("low", allowedFlavors=["b"]))
+    world.submit(workload("w", priority=1))
+
+    world.finish("fills")
+    world.wait(60)
+
+    assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
+
+
 @pytest.mark.parametrize("race", [{}, build.race(HOLD)])
 def test_work_behind_a_head_whose_only_flavor_is_held_back_goes_on(race):
     world = beside_a_blocked_owner({"a": 0, "b": 1}, **race)
