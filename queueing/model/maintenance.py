@@ -47,12 +47,14 @@ def _windows_ahead(catalog: Catalog, workload: Workload, now: datetime) -> list[
     return [each for each in catalog.queue(workload.cluster_queue).windows if now < each.end]
 
 
-def windows_over(catalog: Catalog, holder: Variant, now: datetime) -> Iterator[MaintenanceWindow]:
-    """Yields, earliest first, the windows that have not ended and close one of the holder's flavors or nodes."""
+def windows_over(catalog: Catalog, workload: Workload, holder: Variant, now: datetime) -> Iterator[MaintenanceWindow]:
+    """Yields, earliest first, the windows that have not ended and close a flavor or node that the holder needs."""
     machines, held = catalog.fleet.machines, [each for each in holder.assignment.values() if each.count or each.nodes]
     for window in (each for each in catalog.windows.values() if now < each.end):
         if any(not window.flavors.isdisjoint(each.flavors.values()) for each in held) or any(
-            node in machines and window.selects(machines[node].labels) for each in held for node in each.nodes
+            node in machines and window.selects(machines[node].labels) and not workload.has_ended_on(node, holder)
+            for each in held
+            for node in each.nodes
         ):
             yield window
 
@@ -67,7 +69,7 @@ def next_eviction(
     catalog: Catalog, workload: Workload, holder: Variant, now: datetime
 ) -> tuple[datetime, MaintenanceWindow] | None:
     """Returns when a window evicts the holder, and which. A reservation goes once it is too late for it to start."""
-    windows = windows_over(catalog, holder, now)
+    windows = windows_over(catalog, workload, holder, now)
     if holder.state is State.QUOTA_RESERVED:
         return min(((closes_at(each, workload), each) for each in windows), key=lambda each: each[0], default=None)
     if holder.state is State.ADMITTED and (first := next((w for w in windows if runs_into(w, workload)), None)):

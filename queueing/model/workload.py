@@ -396,9 +396,9 @@ class Workload(Struct, kw_only=True):
         """Whether anti-affinity, its own or that of other pods, is known to limit where its pods may go."""
         return self.run.repelled or any(each.anti_affinity for each in self.pod_sets)
 
-    def has_ended_on(self, node: str) -> bool:
-        """Whether agents run the latest attempt, and it has no pod left on the node."""
-        return self.run.pods is not None and node not in self.run.pods.live_nodes
+    def has_ended_on(self, node: str, holder: Variant) -> bool:
+        """Whether agents run the holder, and it has no pod left on the node."""
+        return holder.state in RUNNING and self.run.pods is not None and node not in self.run.pods.live_nodes
 
     @property
     def pod_lease_seconds(self) -> int:

@@ -4,7 +4,7 @@ import base64
 import json
 import random
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
@@ -14,6 +14,7 @@ from queueing.model.pods import LEASE_SECONDS
 from queueing.service.agents import logs
 from queueing.service.context import Service
 from queueing.store.database import Database
+from tests.maintenance.windows import window
 from tests.support.agents import Lab
 from tests.support.queues import configuration
 from tests.support.tenant import answer, problem
@@ -279,6 +280,24 @@ def test_a_gang_runs_on_without_a_node_where_its_pods_have_ended(lab, action):
     assert first.next_pod()["action"] == "Run"
     first.report(lead, end=exited(0))
     assert (lab.finished("gang")["outcome"], lab.get("gang")["evictions"]) == ("Succeeded", 0)
+
+
+@pytest.mark.parametrize(("closed", "expected"), [("a", (1, "Evicting")), ("b", (0, "Admitted"))])
+def test_a_window_evicts_a_gang_only_from_a_node_where_it_still_has_a_pod(lab, closed, expected):
+    nodes = [Node(lab, each).register(labels={"lab": lab.name, lab.name: each}) for each in "ab"]
+    lab.submit("gang", command=["true"], count=2)
+    (first, second), (lead, peer) = nodes, [each.next_pod() for each in nodes]
+    first.report(lead, prepared=True, rendezvous={"address": "10.0.0.1", "port": 4000})
+    second.report(peer, prepared=True)
+    second.report(peer, end=exited(0))
+
+    lab.apply([window(0, 3600, lab.name, since=datetime.now(UTC), **{lab.name: closed})])
+    lab.settle()
+
+    status = lab.http.get(f"/v1/maintenancewindows/{lab.name}").json()["status"]
+    found = status["workloads"], lab.get("gang")["state"]
+    lab.http.delete(f"/v1/maintenancewindows/{lab.name}").raise_for_status()
+    assert found == expected
 
 
 def test_an_admins_manifest_and_an_agents_registration_keep_each_others_fields(lab):

@@ -188,7 +188,7 @@ def _check_windows(journal: Journal, workload: Workload, limit: float) -> None:
         return
     added = timedelta(seconds=limit - _limit(workload))
     longer = replace(workload, run=replace(workload.run, must_end_by=ends_at + added))
-    for window in windows_over(journal.catalog, running, journal.now):
+    for window in windows_over(journal.catalog, workload, running, journal.now):
         if runs_into(window, longer) and not runs_into(window, workload):
             raise Conflict(
                 f"{workload}: {_LIMIT}: it would run into MaintenanceWindow {window.name}, which begins at "

@@ -18,7 +18,7 @@ def leave_windows(journal: Journal, workload: Workload) -> None:
             window = due[1]
             when = f"{'begins' if now < window.start else 'began'} at {window.start:%Y-%m-%dT%H:%M:%SZ}"
             evict(journal, workload, holder, Eviction(Reason.MAINTENANCE, f"MaintenanceWindow {window.name} {when}"))
-        if holder.state is State.EVICTING and (first := next(windows_over(catalog, holder, now), None)):
+        if holder.state is State.EVICTING and (first := next(windows_over(catalog, workload, holder, now), None)):
             # It is too late for a window that has begun, so the work may as well have a moment to save itself.
             stop_by(journal, workload, first.start if now < first.start else journal.after(DEFAULT_GRACE_SECONDS))
 

@@ -95,7 +95,7 @@ def give_up_pods(service: Service, node: str) -> None:
             raise locks.Locked(f"A workload on node {node} is locked by another transaction; try again")
         journal.now = transaction.now
         for record in records.for_change(transaction, journal, locked):
-            if record.workload.running and not record.workload.has_ended_on(node):
+            if (running := record.workload.running) and not record.workload.has_ended_on(node, running):
                 eviction = Eviction(Reason.NODE_FAILED, f"node {node} was deleted")
                 pod_reports.lose_pods(journal, record.workload, node, eviction)
         journals.save(transaction, journal)

@@ -107,8 +107,7 @@ def _drain_some(
 
 def _evict(journal: Journal, workload: Workload, node: str) -> list[schemas.DrainedOccupant]:
     # A gang keeps its room on a node where its pods have ended, but it loses nothing with that node.
-    spared = workload.running if workload.has_ended_on(node) else None
-    variants = [each for each in _variants_on(workload, node) if each is not spared]
+    variants = [each for each in _variants_on(workload, node) if not workload.has_ended_on(node, each)]
     items = [schemas.DrainedOccupant(**_occupant(workload, variant, node), action="kept") for variant in variants]
     if workload.terms.system_workload:
         return items
