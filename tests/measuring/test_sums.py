@@ -94,6 +94,13 @@ def test_a_gpu_is_not_called_idle_on_an_old_report(service):
     assert measured.of_workload(service, "vision", "a").pods[0].gpus[0].idle_seconds is None
 
 
+def test_the_mean_memory_of_a_steady_pod_is_not_above_its_peak(service):
+    steady = {"memorySeconds": 1.0000004, "memoryByteSeconds": 1.0000004 * 2**30, "peakMemoryBytes": 2**30}
+    Job(service, "vision", "a").runs(figures(1, 1) | steady)
+
+    assert measured.of_workload(service, "vision", "a").pods[0].mean_memory_bytes == 2**30
+
+
 def test_extreme_figures_do_not_stop_the_sums(service):
     tiny = {"seconds": 5e-324, "cpuSeconds": 1e30, "memorySeconds": 1e-6, "memoryByteSeconds": 1e30}
     gpus = [{"index": 0, "seconds": 1e-6, "busySeconds": 1e8}, {"index": 1, "seconds": 9}]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -62,7 +63,9 @@ def take_many(service: Service, reports: Sequence[Report]) -> list[QueueingError
 
 def row_for(pod: PlacedPod, measured: Measurement, at: datetime, *, has_ended: bool) -> measurements.Pod:
     """What the pod asked for is the service's word, and not the agent's."""
-    gpus = measured.gpus[: pod.gpus]
+    gpus, peak = measured.gpus[: pod.gpus], measured.peak_memory_bytes
+    # The seconds are rounded, which could put the mean of a steady pod above its peak.
+    byte_seconds = min(measured.memory_byte_seconds, peak * measured.memory_seconds if peak else inf)
     return measurements.Pod(
         workload_id=pod.workload_id,
         attempt=pod.attempt,
@@ -81,8 +84,8 @@ def row_for(pod: PlacedPod, measured: Measurement, at: datetime, *, has_ended: b
         cpu_seconds=measured.cpu_seconds,
         memory_asked=pod.memory,
         memory_seconds=measured.memory_seconds,
-        memory_byte_seconds=measured.memory_byte_seconds,
-        memory_peak=measured.peak_memory_bytes,
+        memory_byte_seconds=byte_seconds,
+        memory_peak=peak,
         gpus_asked=pod.gpus,
         gpu_seconds=sum(each.seconds for each in gpus),
         gpu_busy_seconds=sum(min(each.busy_seconds, each.seconds) for each in gpus),
