@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, DOUBLE_PRECISION, JSONB
 
-REVISION = "0035"
+REVISION = "0036"
 """The migration that produces this schema."""
 
 metadata = MetaData(

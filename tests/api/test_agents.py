@@ -283,7 +283,7 @@ def test_a_gang_runs_on_without_a_node_where_its_pods_have_ended(lab, action):
 
 
 @pytest.mark.parametrize(("closed", "expected"), [("a", (1, "Evicting")), ("b", (0, "Admitted"))])
-def test_a_window_evicts_a_gang_only_from_a_node_where_it_still_has_a_pod(lab, closed, expected):
+def test_a_window_evicts_a_gang_only_from_a_node_where_it_still_has_a_pod(lab, stack, closed, expected):
     nodes = [Node(lab, each).register(labels={"lab": lab.name, lab.name: each}) for each in "ab"]
     lab.submit("gang", command=["true"], count=2)
     (first, second), (lead, peer) = nodes, [each.next_pod() for each in nodes]
@@ -295,9 +295,13 @@ def test_a_window_evicts_a_gang_only_from_a_node_where_it_still_has_a_pod(lab, c
     lab.settle()
 
     status = lab.http.get(f"/v1/maintenancewindows/{lab.name}").json()["status"]
+    with psycopg.connect(stack.database_url) as connection:
+        query = "SELECT workload FROM dashboard.maintenance_workloads WHERE maintenance_window = %s"
+        listed = connection.execute(query, [lab.name]).fetchall()
     found = status["workloads"], lab.get("gang")["state"]
     lab.http.delete(f"/v1/maintenancewindows/{lab.name}").raise_for_status()
     assert found == expected
+    assert listed == [("gang",)] * status["workloads"]
 
 
 def test_an_admins_manifest_and_an_agents_registration_keep_each_others_fields(lab):
