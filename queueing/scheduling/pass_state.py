@@ -45,7 +45,11 @@ class PassState:
         # would take all freed quota from parked work of higher priority, often only to be preempted by it.
         if self.wakes.queues and any(each.shapes for each in snapshot.wakeups):
             causes = {cause for each in snapshot.wakeups for cause in each.causes}
-            self.wakes.at_once |= Reason.FINISHED in causes and Reason.LINE_UNFINISHED not in causes
+            # A victim that has left is an arrival too, and could take what its preemptor does not need.
+            has_victim_left = bool(group.claims) and any(each.released for each in snapshot.wakeups)
+            self.wakes.at_once |= (
+                Reason.FINISHED in causes or has_victim_left
+            ) and Reason.LINE_UNFINISHED not in causes
 
     def reconcile(self, workload: Workload) -> None:
         """Ends a round's transitions of the workload."""
@@ -190,7 +194,8 @@ class PassState:
         else:
             checker = self.group.fit_checker(head, quota.claimed(), (), may_preempt=False)
         checker.candidates.spares_protected = not is_early
-        plan = ConstraintCheck(self.constraints, head).plan(self.group.catalog, checker, cursors, chosen)
+        check = ConstraintCheck(self.constraints, head)
+        plan = check.plan(self.group.catalog, checker, cursors, chosen, self.stalled.held_back_from(head))
         plan.has_spared, plan.is_early = checker.candidates.has_spared, is_early
         return plan
 

@@ -1,8 +1,6 @@
 """Chooses the plan of a head's turn. A preemptor's turn comes when it can start, or when its victims have all left."""
 
-from collections.abc import Iterator
 from functools import partial
-from itertools import filterfalse
 
 from queueing.model.lifecycle.required_checks import checks_for
 from queueing.model.lifecycle.status import could_replace
@@ -22,9 +20,8 @@ def plan_head(state: PassState, head: PendingVariant, cursors: FlavorCursors) ->
         if not claim.is_early:
             return Plan(claim.head, claim.queue, no_fit=True)
     plan = state.plan(head, cursors)
-    if claim and state.stalled.is_held_back(plan):
-        plan = state.plan(head, {}, claim.assignment)
-    if claim and (plan.victims or not plan.viable):
+    # A new claim was made because the other flavors could not be had. To borrow one now would waste its evictions.
+    if claim and (plan.victims or not plan.viable or (claim.is_new and borrows_beyond(claim, plan))):
         claimed = state.plan(head, {}, claim.assignment, may_preempt=False)
         if _meets(state, claim, claimed) and not (plan.viable and plan.pods > claimed.pods):
             return claimed
@@ -56,17 +53,26 @@ def next_turn(state: PassState, queue: str) -> Claim | None:
     return None
 
 
+def borrows_beyond(claim: Claim, plan: Plan) -> bool:
+    """Whether the plan borrows, and takes other flavors than the claim keeps."""
+    return plan.height > 0 and not plan.demand.keys() <= claim.demand.keys()
+
+
 def _start_without_victims(state: PassState, claim: Claim) -> Plan | None:
     """Returns a plan with which the preemptor, or another variant of its workload, need not wait any longer."""
-    heads = (claim.head, *state.group.pending.siblings(claim.head))
-    plans = (plan for head in heads for plan in _plans(state, head, may_preempt=False))
-    return next((plan for plan in plans if _meets(state, claim, plan)), None)
+    for head in (claim.head, *state.group.pending.siblings(claim.head)):
+        plans = successive_plans(partial(state.plan, head, may_preempt=False))
+        if (found := next((each for each in plans if _meets(state, claim, each)), None)) and not _would_rather_preempt(
+            state, head
+        ):
+            return found
+    return None
 
 
-def _plans(state: PassState, head: PendingVariant, *, may_preempt: bool) -> Iterator[Plan]:
-    """Yields the head's plans in the order of its flavors, but none that is known to be held back."""
-    plans = successive_plans(partial(state.plan, head, may_preempt=may_preempt))
-    return filterfalse(state.stalled.is_held_back, plans)
+def _would_rather_preempt(state: PassState, head: PendingVariant) -> bool:
+    """Whether flavorFungibility passes over its free flavors. To take one now would waste the evictions."""
+    fungibility = state.group.catalog.queue(head.workload.cluster_queue).fungibility
+    return (fungibility.stops_when_preempting or fungibility.prefers_preemption) and bool(state.plan(head, {}).victims)
 
 
 def _meets(state: PassState, claim: Claim, plan: Plan) -> bool:
@@ -86,10 +92,9 @@ def _sibling_without_victims(state: PassState, plan: Plan) -> Plan | None:
     for sibling in state.group.pending.siblings(plan.head):
         if could_replace(rules, plan.head.variant, sibling.variant):
             continue
-        # Planning without victims first spares a search for them on every flavor.
-        other = next(_plans(state, sibling, may_preempt=False), None)
-        if not (other and other.viable and (other := next(_plans(state, sibling, may_preempt=True), None))):
+        if not state.plan(sibling, {}, may_preempt=False).viable:  # That spares a search for victims on every flavor.
             continue
+        other = state.plan(sibling, {})
         # What a claim's victim still holds cannot be granted yet. The head would get its turn again, without end.
         is_free = other.viable and not other.victims and state.group.held.fits(other.queue, other.demand)
         if is_free and not checks_for(rules, other.assignment):

@@ -27,7 +27,7 @@ class RoundHistory:
 
     def starts_over(self, head: PendingVariant) -> bool:
         """Whether an outrun head that has failed on its later flavors is to try them all again. It remembers that."""
-        if head not in self.outrun or head in self._started_over:
+        if head not in self.outrun or head not in self.cursors or head in self._started_over:
             return False
         self.outrun.remove(head)
         self._started_over.add(head)

@@ -5,6 +5,7 @@ No grant relies on quota that has yet to be released. A head that preempts gets 
 
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 
 from queueing.model.config.rules import ClusterQueue
@@ -13,7 +14,7 @@ from queueing.model.workload import Eviction, Run, Workload
 from queueing.scheduling.constraints.checking import ConstraintCheck
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
-from queueing.scheduling.planning import next_turn, plan_head
+from queueing.scheduling.planning import borrows_beyond, next_turn, plan_head
 from queueing.scheduling.preemption.candidates import Victim, add_victims, highest_victim
 from queueing.scheduling.preemption.claiming import RoundClaims
 from queueing.scheduling.preemption.claims import Claim
@@ -40,6 +41,8 @@ class Round:
         self._claims = RoundClaims(state)
         self._turns: dict[str, Claim] = {}
         """By queue, the claim of its head."""
+        self._yielding: list[str] = []
+        """The queues whose claims leave this round to an arrival that may take them."""
         self.heads = heads
         if group.claims:
             self._put_preemptors_first()
@@ -52,12 +55,13 @@ class Round:
         return len(self._grants) + len(self._claims.victims)
 
     def starting_point(self) -> Hashable:
-        if not ((cursors := self._history.cursors) or self._turns):
+        if not ((cursors := self._history.cursors) or self._turns or self._yielding):
             return frozenset(self.heads.values())
         return (
             frozenset(self.heads.values()),
             frozenset((head, frozenset(each.items())) for head, each in cursors.items()),
             frozenset(self._turns),
+            frozenset(self._yielding),
         )
 
     def nominate(self) -> list[Plan]:
@@ -96,7 +100,7 @@ class Round:
             return  # An earlier plan has taken its claim.
         withdrawn, made, victims = [own] if own else [], self._claims.made, self._claims.victims
         preemptors.withdraw(withdrawn)
-        if found := claims_to_take(self._state, plan, made):
+        if found := claims_to_take(self._state, plan, self._history.cursors.get(plan.head, {}), made, self._replan):
             plan, taken = found
             preemptors.withdraw(taken)
             withdrawn += taken
@@ -134,16 +138,16 @@ class Round:
         # A head that arrives just as a claim is met may take it, as it could have a moment before.
         arrivals = list(heads.values()) if self._history.has_arrivals else []
         takers: set[PendingVariant] = set()
-        yielding: list[str] = []
-        for queue in preemptors.due:
+        # Trying a claim changes which victims' quota the others count on, so the queues' names must not set the order.
+        for _, queue in sorted((due[0].head.place, name) for name, due in preemptors.due.items() if due):
             if (claim := next_turn(self._state, queue)) is None:
                 continue
             if found := [each for each in arrivals if preemptors.may_take(each, claim)]:
                 takers.update(found)
-                yielding.append(queue)
+                self._yielding.append(queue)
             else:
                 self._turns[queue], heads[queue] = claim, claim.head
-        for queue in yielding:
+        for queue in self._yielding:
             if heads.get(queue) not in takers:
                 heads.pop(queue, None)
 
@@ -193,7 +197,7 @@ class Round:
             again = self._state.plan(head, {}, plan.assignment, is_cleared=True, is_early=is_early)
             if again.viable or self._claims.victims:
                 return again
-            return self._state.plan(head, {}, is_cleared=True, is_early=is_early)
+            return self._state.plan(head, self._history.cursors.get(head, {}), is_cleared=True, is_early=is_early)
 
     def _must_not_overtake(self, plan: Plan) -> bool:
         """Under StrictFIFO, work behind a preemptor may preempt too, but starts after it."""
@@ -204,10 +208,8 @@ class Round:
 
     def _goes_first(self, plan: Plan) -> bool:
         claim = self._turns.get(plan.queue.name)
-        if claim is None or claim.head is not plan.head or not plan.viable:
-            return False
         # A claim gives no right to borrow other flavors, which an earlier head may be holding back.
-        return not plan.height or plan.demand.keys() <= claim.demand.keys()
+        return plan.viable and claim is not None and claim.head is plan.head and not borrows_beyond(claim, plan)
 
     def _own_victim_limits(self) -> dict[QuotaNode, float]:
         """When one head needs victims, the others mostly do too. So their queues' holders are read together."""
@@ -265,9 +267,10 @@ class Round:
             (any(each.leaves_line for each in plan.refusals) or any(each.lets_others_pass for each in waits))
             and not self._state.fits_when_idle(head)
         ):
-            # Each racer that preempts brings its other variants to such shapes, where they can evict nobody.
-            group.pending.shapes.park(head.shape, whoever_joins=head.workload.has_preempting_variant)
-            self.made_progress = True
+            if not self._state.stalled.pass_over(head.shape):
+                # Each racer that preempts brings its other variants to such shapes, where they can evict nobody.
+                group.pending.shapes.park(head.shape, whoever_joins=head.workload.has_preempting_variant)
+                self.made_progress = True
         elif seconds := group.past_use.overtaken_after(head, group.pending.rivals.get(rules.name, ())):
             retries.append(group.journal.after(seconds))
         if retries and (head.workload.run.wake_at is None or min(retries) < head.workload.run.wake_at):
@@ -294,7 +297,10 @@ class Round:
 
     def _keep_in_line(self, plan: Plan) -> None:
         if plan.viable:
-            self._state.stalled.note_kept_in_line(plan)
+            free = partial(self._quota.claimed().available, plan.queue)
+            self._state.stalled.note_refused(
+                plan.head, {pair for pair, need in plan.needs.items() if need > free(pair)}
+            )
         if plan.cursors:
             self.next_cursors[plan.head] = plan.cursors
             if plan.viable:

@@ -90,7 +90,7 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         round = Round(state, heads, history)
         if at_rest := not round.heads or history.repeats(round.starting_point()):
             # A head that keeps its turn and never starts must not hold up its line, or its workload's claim.
-            if queues := state.stalled.pass_over():
+            if queues := state.stalled.rule_out():
                 state.preemptors.wake(sorted(queues))
                 history.note_wake(at_rest)
                 at_rest = False
@@ -110,8 +110,8 @@ def _run_rounds(state: PassState, max_changes: int) -> _Ending:
         changes += round.changes
         plans += len(round.heads)
         history.note_round(round.next_cursors, round.changes, round.made_progress)
-        for claim in state.stalled.note_round(round.changes, round.made_progress):
-            state.preemptors.make_due(claim)
+        if round.made_progress:
+            state.stalled.note_progress()
         if round.made_progress and changes < max_changes and plans + state.effort >= max_changes * PLANS_A_CHANGE:
             return _Ending.TOO_MANY_PLANS
     return _Ending.TOO_MANY_CHANGES

@@ -110,7 +110,9 @@ class WatchedWorld(World):
         if owed is not None and owed.uid not in served:
             claimed = {self.workloads[each.workload_id].uid for _, each in self.claims()}
             takers = [before[uid] for uid in (served | claimed) & before.keys() if self.may_take(before[uid], owed)]
-            assert takers, f"{owed} was passed over after its victims had left"
+            # The one change of such a pass may go to another queue, in the round that a claim leaves to an arrival.
+            is_put_off = self.max_changes == 1 and owed.uid in claimed and self.wakeups
+            assert takers or is_put_off, f"{owed} was passed over after its victims had left"
         self._check_no_eviction_is_for_nothing(decisions.journal.events, causes)
         return decisions
 
@@ -255,10 +257,17 @@ class WatchedWorld(World):
                 if self.shapes[variant.shape].parked:
                     assert not queue.strict_fifo or self.catalog.budgets or queue.windows
                 has_claim = any(each.workload_id == workload.id for each in self.queues[queue.name].preemptors)
+                if has_claim and self._may_be_held_back(workload, variant, queue):
+                    continue
                 if not (queue.strict_fifo or self.is_gated()) if has_claim else self.shapes[variant.shape].parked:
                     self.check_parked(workload, variant, queue, ledger)
                 elif not (has_claim or queue.backfills or self.is_gated() or self._has_strict_head(queue)):
                     self.check_parked(workload, variant, queue, ledger)  # It may be stuck behind a head.
+
+    def _may_be_held_back(self, workload, variant, queue):
+        """A claim gives the other variants of its workload no right to quota that a StrictFIFO head holds back."""
+        claimed = [each.variant for _, each in self.claims() if each.workload_id == workload.id]
+        return variant.name not in claimed and self._has_strict_head(queue)
 
     def _has_strict_head(self, queue):
         """Such a head blocks its own line, and may hold back quota from the other queues of its group."""

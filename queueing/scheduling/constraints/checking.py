@@ -1,9 +1,9 @@
 """Puts one head to all constraints together, in the group as it is or as it would be with nothing running."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 
-from queueing.model.amounts import Amounts
+from queueing.model.amounts import Amounts, Pair
 from queueing.model.config.catalog import Catalog
 from queueing.model.workload import Assignment
 from queueing.scheduling.constraints.base import Constraint, Promise
@@ -39,10 +39,15 @@ class ConstraintCheck:
         return None
 
     def plan(
-        self, catalog: Catalog, checker: FitChecker, cursors: FlavorCursors, chosen: Assignment | None = None
+        self,
+        catalog: Catalog,
+        checker: FitChecker,
+        cursors: FlavorCursors,
+        chosen: Assignment | None = None,
+        held_back: Set[Pair] = frozenset(),
     ) -> Plan:
-        """Assigns flavors, skipping those that a constraint refuses."""
-        allows = self._allows if self._constraints else None
+        """Assigns flavors, skipping those that a constraint refuses and those whose quota is held back."""
+        allows = partial(self._allows, held_back) if self._constraints or held_back else None
         request = FlavorRequest(catalog, checker, self._head, cursors, chosen, allows)
         plan = self._assign(request)
         for constraint in self._constraints if plan.victims else ():
@@ -65,7 +70,9 @@ class ConstraintCheck:
                 return plan
         return FlavorAssigner(request).plan()
 
-    def _allows(self, demand: Amounts, borrows: bool) -> bool:
+    def _allows(self, held_back: Set[Pair], demand: Amounts, borrows: bool) -> bool:
+        if held_back and any(map(demand.get, held_back)):
+            return False
         if found := self.refusal(demand, borrows):
             self._refusals.append(found)
         return found is None

@@ -96,7 +96,7 @@ class Preemptors:
                 self._withdraw(claim)
                 claim.awaited = left
                 self._keep(claim)
-                self.make_due(claim)
+                self._make_due(claim)
             if not any(each.workload is workload for each in left.values()):
                 del self._awaiting[workload.id][claim]
 
@@ -104,10 +104,6 @@ class Preemptors:
         for name in queues:
             if claims := self._group.claims.get(name):
                 self.due[name] = sorted(filter(self._is_unlocked, claims.values()), key=_by_place)
-
-    def make_due(self, claim: Claim) -> None:
-        if self._is_unlocked(claim) and claim not in (due := self.due.setdefault(claim.queue.name, [])):
-            insort(due, claim, key=_by_place)
 
     def note_tried(self, claim: Claim) -> None:
         if claim in (due := self.due.get(claim.queue.name, [])):
@@ -255,7 +251,11 @@ class Preemptors:
         for holder in claim.awaited.values():
             self._awaiting[holder.workload.id][claim] = None
         if is_due:
-            self.make_due(claim)
+            self._make_due(claim)
+
+    def _make_due(self, claim: Claim) -> None:
+        if self._is_unlocked(claim) and claim not in (due := self.due.setdefault(claim.queue.name, [])):
+            insort(due, claim, key=_by_place)
 
     def _keep(self, claim: Claim) -> None:
         self._withdrawn.discard(claim)

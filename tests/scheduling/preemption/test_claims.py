@@ -1,6 +1,7 @@
 """What is kept for preemptors while slow victims leave, and who may take it."""
 
 from functools import partial
+from random import Random
 
 import pytest
 
@@ -355,3 +356,81 @@ def test_a_claim_ends_when_its_protected_victim_no_longer_borrows():
     assert (world.admitted, claimants(world)) == (["victim"], ["preemptor"])
     world.apply(*queues(1, 3))
     assert (world.admitted, claimants(world)) == (["small", "victim"], [])
+
+
+@pytest.mark.parametrize(
+    "fungibility",
+    [
+        {"whenCanPreempt": "MayStopSearch"},
+        {"whenCanBorrow": "TryNextFlavor", "whenCanPreempt": "TryNextFlavor", "preference": "PreemptionOverBorrowing"},
+    ],
+)
+def test_a_preemptor_waits_for_its_victim_if_its_queue_would_rather_preempt_than_use_a_free_flavor(fungibility):
+    team = queue("team", {"own": 1, "lent": 0}, "all", within="LowerPriority", flavorFungibility=fungibility)
+    world = World(team, queue("lender", {"lent": 1}, "all")[1:])
+    world.submit(job("low", 1, "team", grace=600, allowedFlavors=["own"]))
+
+    world.submit(job("high", 1, "team", priority=1))
+    assert (world["low"].state, world["high"].state) == ("Evicting", "Pending")
+    world.wait(600)
+
+    assert world.flavor("high") == "own"
+
+
+@pytest.mark.parametrize("claims", [1, 2, 3])
+@pytest.mark.parametrize(("grace", "minimum"), [(60, None), (0, 60)])
+def test_a_higher_priority_takes_claims_that_each_have_only_part_of_the_victim(claims, grace, minimum):
+    world = World(queue("team", {"own": 4}, within="LowerPriority", minimum=minimum))
+    world.submit(job("low", 4, "team", grace=grace))
+    world.submit(*(job(f"middle-{index}", 1, "team", priority=1) for index in range(claims)))
+
+    world.submit(job("high", 4, "team", priority=3))
+    world.wait(60)
+
+    assert (world.admitted, world.evictions()) == (["high"], [("low", "InClusterQueue")])
+
+
+def test_it_leaves_the_claims_on_that_victim_for_which_there_is_still_room():
+    world = World(queue("team", {"own": 4}, within="LowerPriority"))
+    world.submit(slow("low", 4, "team"))
+    world.submit(job("first", 1, "team", priority=1), job("second", 1, "team", priority=1))
+
+    world.submit(job("high", 3, "team", priority=3))
+    world.wait(600)
+
+    assert (world.admitted, world.evictions()) == (["first", "high"], [("low", "InClusterQueue")])
+
+
+class LostClaims(World):
+    """Notes when a claim was lost, or moved to another node. Work in line may then start before parked work."""
+
+    lost_at = frozenset()
+
+    def run_pass(self, domain):
+        before = {each.workload_id: each.assignment for each in self.queues["team"].preemptors}
+        decisions = super().run_pass(domain)
+        after = {each.workload_id: each.assignment for each in self.queues["team"].preemptors}
+        if any(after.get(id) != kept and self.workloads[id].state == "Pending" for id, kept in before.items()):
+            self.lost_at |= {self.now}
+        return decisions
+
+
+@pytest.mark.parametrize("on_nodes", [False, True])
+@pytest.mark.parametrize("seed", [*range(40), 741, 1446, 1459, 1494])
+def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_waiting(seed, on_nodes):
+    """In the last four, a victim that has left could start again before parked work of higher priority."""
+    draw, quota = Random(seed), {"own": 8}
+    team = (placing_queue if on_nodes else queue)("team", quota, within="LowerPriority")
+    world = LostClaims(team, [node(name, 4) for name in "ab"] if on_nodes else [])
+    for index in range(10):
+        priority = index // 2 + draw.choice([-1, 0, 1])
+        world.submit(job(f"w-{index}", draw.randint(1, 4), "team", priority=priority, grace=draw.choice([20, 50])))
+        world.wait(draw.choice([1.01, 7.01]))
+    world.wait(1000)
+
+    started = {(each.name, each.time) for each in world.events if each.type == "Admitted"}
+    evictions = [each for each in world.events if each.type == "Evicting"]
+    assert evictions or len(world.admitted) > 1
+    joined = {(each.name, each.time) for each in world.events if each.type in ("Submitted", "Evicted")}
+    at_once = [each for each in evictions if (each.name, each.time) in started and each.time not in world.lost_at]
+    assert [each.name for each in at_once if (each.preemptor.name, each.time) not in joined] == []

@@ -100,7 +100,7 @@ def test_nothing_waits_that_fits_in_the_unused_quota_of_its_queue_or_cohort(seed
         assert [name for name in waiting if tree.is_owed(name)] == []
 
 
-@pytest.mark.parametrize("seed", SEEDS[::2])
+@pytest.mark.parametrize("seed", sorted({*SEEDS[::2], 380, 820}))
 def test_the_names_of_queues_and_cohorts_decide_nothing(seed):
     histories = []
     for tree in Tree(seed), Tree(seed, lambda number: f"n{99 - number}"):
