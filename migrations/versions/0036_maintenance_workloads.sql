@@ -9,12 +9,18 @@ WITH windows AS MATERIALIZED (
     FROM dashboard.maintenance_windows WHERE phase <> 'Ended'
 ), holders AS (
     SELECT maintenance_window, starts_at, workload_id, v.state
-    FROM windows, unnest(nodes) node JOIN placements p USING (node), LATERAL (
+    FROM (
+        SELECT maintenance_window, starts_at, workload_id, variant, array_agg(node) AS nodes
+        FROM windows, unnest(nodes) node JOIN placements USING (node) GROUP BY 1, 2, 3, 4
+    ) p, LATERAL (
         SELECT state FROM variants WHERE (workload_id, name) = (p.workload_id, p.variant) OFFSET 0
-    ) v, LATERAL (SELECT run->'pods' AS pods FROM workloads WHERE id = p.workload_id OFFSET 0) w
-    WHERE v.state = 'QuotaReserved' OR w.pods->'ended' IS NULL OR EXISTS (
-        SELECT FROM json_array_elements(w.pods->'places') WITH ORDINALITY pod (place, number)
-        WHERE place->>1 = p.node AND w.pods->'ended'->(number - 1)::text IS NULL
+    ) v, LATERAL (
+        SELECT run->'pods'->'places' AS places, (run->'pods'->'ended')::jsonb AS ended
+        FROM workloads WHERE id = p.workload_id OFFSET 0
+    ) w
+    WHERE v.state = 'QuotaReserved' OR w.ended IS NULL OR EXISTS (
+        SELECT FROM json_array_elements(w.places) WITH ORDINALITY pod (place, number)
+        WHERE place->>1 = ANY(p.nodes) AND w.ended->(number - 1)::text IS NULL
     )
     UNION ALL
     SELECT maintenance_window, starts_at, workload_id, state FROM windows, variants, json_object_keys(usage) pair

@@ -27,13 +27,17 @@ def occupants(
         """
         WITH holders AS (
             SELECT p.workload_id, p.variant
-            FROM placements p JOIN variants v ON (v.workload_id, v.name) = (p.workload_id, p.variant)
-                 JOIN workloads w ON w.id = p.workload_id
-            WHERE p.node = ANY(CAST(:nodes AS text[]))
-              AND (v.state = 'QuotaReserved' OR w.run->'pods'->'ended' IS NULL OR EXISTS (
-                  SELECT FROM json_array_elements(w.run->'pods'->'places') WITH ORDINALITY pod (place, number)
-                  WHERE place->>1 = p.node AND w.run->'pods'->'ended'->(number - 1)::text IS NULL
-              ))
+            FROM (
+                SELECT workload_id, variant, array_agg(node) AS nodes FROM placements
+                WHERE node = ANY(CAST(:nodes AS text[])) GROUP BY 1, 2
+            ) p JOIN variants v ON (v.workload_id, v.name) = (p.workload_id, p.variant), LATERAL (
+                SELECT run->'pods'->'places' AS places, (run->'pods'->'ended')::jsonb AS ended
+                FROM workloads WHERE id = p.workload_id OFFSET 0
+            ) w
+            WHERE v.state = 'QuotaReserved' OR w.ended IS NULL OR EXISTS (
+                SELECT FROM json_array_elements(w.places) WITH ORDINALITY pod (place, number)
+                WHERE place->>1 = ANY(p.nodes) AND w.ended->(number - 1)::text IS NULL
+            )
             UNION SELECT workload_id, name FROM variants
                   WHERE reservation IS NOT NULL AND cardinality(CAST(:flavors AS text[])) > 0 AND EXISTS (
                       SELECT FROM json_object_keys(usage) pair
