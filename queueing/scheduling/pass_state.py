@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 
 from queueing.model.lifecycle.concurrent_admission import is_behind, join_race, reconcile
 from queueing.model.lifecycle.journal import Journal
-from queueing.model.states import Reason
+from queueing.model.states import PREEMPTIONS, Reason
 from queueing.model.wakeup import Wakeup
 from queueing.model.workload import Assignment, Workload
 from queueing.scheduling.constraints.base import Constraint
@@ -46,7 +46,7 @@ class PassState:
         if self.wakes.queues and any(each.shapes for each in snapshot.wakeups):
             causes = {cause for each in snapshot.wakeups for cause in each.causes}
             # A victim that has left is an arrival too, and could take what its preemptor does not need.
-            has_victim_left = bool(group.claims) and any(each.released for each in snapshot.wakeups)
+            has_victim_left = bool(group.claims) and not causes.isdisjoint(PREEMPTIONS)
             self.wakes.at_once |= (
                 Reason.FINISHED in causes or has_victim_left
             ) and Reason.LINE_UNFINISHED not in causes

@@ -8,14 +8,14 @@ from queueing.scheduling.flavors.assignment import successive_plans
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
 from queueing.scheduling.preemption.claims import Claim
-from queueing.scheduling.queues.shapes import PendingVariant
+from queueing.scheduling.queues.shapes import PendingVariant, Shape
 
 
 def plan_head(state: PassState, head: PendingVariant, cursors: FlavorCursors) -> Plan:
     """If the head's workload has a claim, the caller must have set that aside."""
     claim = state.group.claim_of(head.workload)
     if claim and claim.awaited:
-        if plan := _start_without_victims(state, claim):
+        if plan := _start_without_victims(state, claim, set()):
             return plan
         if not claim.is_early:
             return Plan(claim.head, claim.queue, no_fit=True)
@@ -39,6 +39,7 @@ def next_turn(state: PassState, queue: str) -> Claim | None:
     due = list(preemptors.due[queue])
     first = preemptors.first_in(queue) if due and group.catalog.queue(queue).strict_fifo else None
     ready = [each for each in due if not each.awaited]
+    rather_preempting: set[Shape] = set()
     for claim in due:
         if group.is_gated(claim.workload) or (first not in (None, claim) and not claim.is_early):
             continue
@@ -46,7 +47,7 @@ def next_turn(state: PassState, queue: str) -> Claim | None:
             return claim
         preemptors.effort += 1
         with preemptors.without([claim, *(each for each in ready if preemptors.may_take(claim.head, each))]):
-            can_start = _start_without_victims(state, claim) is not None
+            can_start = _start_without_victims(state, claim, rather_preempting) is not None
         if can_start:
             return claim
         preemptors.note_tried(claim)
@@ -58,14 +59,20 @@ def borrows_beyond(claim: Claim, plan: Plan) -> bool:
     return plan.height > 0 and not plan.demand.keys() <= claim.demand.keys()
 
 
-def _start_without_victims(state: PassState, claim: Claim) -> Plan | None:
-    """Returns a plan with which the preemptor, or another variant of its workload, need not wait any longer."""
+def _start_without_victims(state: PassState, claim: Claim, rather_preempting: set[Shape]) -> Plan | None:
+    """Returns a plan with which the preemptor, or another variant of its workload, need not wait any longer.
+
+    `rather_preempting` gathers the shapes that would rather preempt, so that each is searched for victims once.
+    """
     for head in (claim.head, *state.group.pending.siblings(claim.head)):
-        plans = successive_plans(partial(state.plan, head, may_preempt=False))
-        if (found := next((each for each in plans if _meets(state, claim, each)), None)) and not _would_rather_preempt(
-            state, head
-        ):
-            return found
+        for plan in successive_plans(partial(state.plan, head, may_preempt=False)):
+            if not _meets(state, claim, plan):
+                continue
+            if plan.demand.keys() <= claim.demand.keys():
+                return plan
+            if head.shape not in rather_preempting and not _would_rather_preempt(state, head):
+                return plan
+            rather_preempting.add(head.shape)
     return None
 
 

@@ -11,6 +11,8 @@ class RoundHistory:
         self.cursors: dict[PendingVariant, FlavorCursors] = {}
         self.failures: set[Hashable] = set()
         """The heads, each with the cursors it left, that were not viable since the last grant, preemption or wake."""
+        self.nothing_to_take: set[Hashable] = set()
+        """The heads that did not fit, each with its cursors, and found no claim to take since the last progress or wake."""
         self.outrun: set[PendingVariant] = set()
         """The heads that went on to later flavors because an earlier plan of the round took or held back theirs."""
         self._started_over: set[PendingVariant] = set()
@@ -38,9 +40,9 @@ class RoundHistory:
         if changes:
             self.failures = set()
         if made_progress:
-            self._seen, self._started_over = set(), set()
+            self._seen, self._started_over, self.nothing_to_take = set(), set(), set()
 
     def note_wake(self, at_rest: bool) -> None:
-        self.failures, self._seen, self._started_over = set(), set(), set()
+        self.failures, self._seen, self._started_over, self.nothing_to_take = set(), set(), set(), set()
         if at_rest:
             self.cursors = {}

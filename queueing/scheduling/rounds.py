@@ -100,7 +100,7 @@ class Round:
             return  # An earlier plan has taken its claim.
         withdrawn, made, victims = [own] if own else [], self._claims.made, self._claims.victims
         preemptors.withdraw(withdrawn)
-        if found := claims_to_take(self._state, plan, self._history.cursors.get(plan.head, {}), made, self._replan):
+        if found := self._claims_to_take(plan):
             plan, taken = found
             preemptors.withdraw(taken)
             withdrawn += taken
@@ -150,6 +150,19 @@ class Round:
         for queue in self._yielding:
             if heads.get(queue) not in takers:
                 heads.pop(queue, None)
+
+    def _claims_to_take(self, plan: Plan) -> tuple[Plan, list[Claim]] | None:
+        """A blocked StrictFIFO head is in every round, and would go over all claims each time."""
+        cursors, known = self._history.cursors.get(plan.head, {}), self._history.nothing_to_take
+        key = plan.head, frozenset(cursors.items())
+        if key in known and not (plan.viable or self.made_progress):
+            return None
+        if (
+            not (found := claims_to_take(self._state, plan, cursors, self._claims.made, self._replan))
+            and not plan.viable
+        ):
+            known.add(key)
+        return found
 
     def _carry_out(self, plan: Plan) -> None:
         quota, shared = self._quota, list[Victim]()

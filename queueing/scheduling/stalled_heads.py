@@ -22,6 +22,8 @@ class StalledHeads:
         self._refused: list[tuple[PendingVariant, set[Pair]]] = []
         """The heads that were kept in line since the last progress, each with the quota that it lacked."""
         self._held_back: dict[Shape, set[Pair]] = {}
+        self._counted = 0
+        """How many of those shapes count against the limit."""
         self._passed_over: list[Shape] = []
         self._owed_turns: set[str] = set()
         """The queues whose claims were last tried under a refusal that may no longer hold."""
@@ -49,8 +51,9 @@ class StalledHeads:
         queues, refused, self._owed_turns, self._refused = self._owed_turns, self._refused, set(), []
         for head, lacking in refused:
             known = self._held_back.get(head.shape, set())
-            may_add = known or len(self._held_back) < MAX_PASSED_OVER or self._group.claim_of(head.workload)
-            if may_add and not lacking <= known:
+            is_exempt = known or self._group.claim_of(head.workload)
+            if (is_exempt or self._counted < MAX_PASSED_OVER) and not lacking <= known:
+                self._counted += not is_exempt
                 self._held_back[head.shape] = known | lacking
                 queues.add(head.shape.cluster_queue)
         return queues
@@ -68,7 +71,7 @@ class StalledHeads:
             self._group.pending.shapes.unpark(shape)
         self._forget_refusals()
         self._owed_turns.update(each.cluster_queue for each in self._held_back)
-        self._held_back, self._passed_over, self.may_fit_now = {}, [], False
+        self._held_back, self._counted, self._passed_over, self.may_fit_now = {}, 0, [], False
 
     def _forget_refusals(self) -> None:
         self._owed_turns.update(

@@ -267,7 +267,9 @@ class WatchedWorld(World):
     def _may_be_held_back(self, workload, variant, queue):
         """A claim gives the other variants of its workload no right to quota that a StrictFIFO head holds back."""
         claimed = [each.variant for _, each in self.claims() if each.workload_id == workload.id]
-        return variant.name not in claimed and self._has_strict_head(queue)
+        demand, used = only_possible_demand(workload, variant, queue) or {}, self.queues[queue.name].usage
+        borrows = any(used.get(each, 0) + need > queue.quotas[each].nominal for each, need in demand.items() if need)
+        return borrows and variant.name not in claimed and self._has_strict_head(queue)
 
     def _has_strict_head(self, queue):
         """Such a head blocks its own line, and may hold back quota from the other queues of its group."""

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from queueing.scheduling import stalled_heads
+from queueing.scheduling.preemption.claims import QuotaClaims
 from queueing.scheduling.rounds import Round
 from tests.scheduling.invariants import WatchedWorld
 from tests.support import quota_builders as build
@@ -198,6 +200,35 @@ def test_grants_do_not_give_every_waiting_preemptor_another_round(monkeypatch):
 
     assert len(world.admitted) == 1 + count
     assert len(rounds) < 4 * count
+
+
+def with_claims_whose_other_flavor_is_held_back(count):
+    world = beside_a_blocked_owner({"b": count, "a": 0, "c": 1})
+    world.submit_copies(workload("low", allowedFlavors=["b"], gracePeriodSeconds=600), count)
+    world.submit(workload("fills", queue="owner", requests={"cpu": 2}, priority=10))
+    world.submit_copies(workload("w", allowedFlavors=["a", "b"], priority=1), count)
+    world.finish("fills")
+    return world
+
+
+def test_the_blocked_head_does_not_go_over_all_claims_in_the_round_of_each(monkeypatch):
+    count, kept, keep = 40, [], QuotaClaims.keep
+    world = with_claims_whose_other_flavor_is_held_back(count)
+    monkeypatch.setattr(QuotaClaims, "keep", lambda self, claim: kept.append(1) or keep(self, claim))
+
+    world.submit(workload("behind", allowedFlavors=["c"]))
+
+    assert world.flavor("behind") == "c"
+    assert len(kept) < count * count
+
+
+def test_the_shapes_of_claims_do_not_count_against_those_that_are_passed_over(monkeypatch):
+    monkeypatch.setattr(stalled_heads, "MAX_PASSED_OVER", 1)
+    world = with_claims_whose_other_flavor_is_held_back(1)
+
+    world.submit(workload("borrows", allowedFlavors=["a"]), workload("behind", allowedFlavors=["c"]))
+
+    assert world.flavor("behind") == "c"
 
 
 def random_team(name, draw):

@@ -90,14 +90,15 @@ def test_the_guarantees_hold_and_no_budget_is_overspent_whatever_happens(seed):
     history = TimedHistory(seed)
     history.play()
     world = history.world
-    had_grace = {each.uid for each in world.events if each.type == "Evicting"}
+    had_default_grace = {each.uid for each in world.events if each.type == "Evicting"}
+    had_default_grace -= {each.uid for each in world.workloads.values() if each.terms.grace_period_seconds is not None}
     for budget in world.catalog.budgets.values():
         used = Counter()
         for past in world.past_holdings:
             if past.admitted_at and (past.cluster_queue == budget.cluster_queue or past.namespace == budget.namespace):
                 seconds = int((past.ended_at - past.admitted_at).total_seconds())
                 # A default grace period may run past the time limit, and that part is not charged.
-                for second in range(min(seconds, past.hold_seconds) if past.uid in had_grace else seconds):
+                for second in range(min(seconds, past.hold_seconds) if past.uid in had_default_grace else seconds):
                     day = (past.admitted_at + timedelta(seconds=second)).date() if budget.period == "Day" else None
                     used[day] += budget.limits[0].part_of(past.usage) * 1000
         assert max(used.values(), default=0) <= budget.limits[0].cost

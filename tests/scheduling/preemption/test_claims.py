@@ -377,6 +377,18 @@ def test_a_preemptor_waits_for_its_victim_if_its_queue_would_rather_preempt_than
     assert world.flavor("high") == "own"
 
 
+def test_it_still_takes_room_that_comes_free_on_the_flavor_that_it_has_claimed():
+    spec = {"within": "LowerPriority", "flavorFungibility": {"whenCanPreempt": "MayStopSearch"}}
+    world = World(queue("team", {"a": 1, "b": 1}, **spec))
+    world.submit(job("top", 1, "team", priority=9), slow("low", 1, "team"))
+    world.submit(job("high", 1, "team", priority=1))
+    world.set_priority("top", 0)
+
+    world.apply(queue("team", {"a": 1, "b": 2}, **spec))
+
+    assert (world.flavor("high"), world.flavor("top")) == ("b", "a")
+
+
 @pytest.mark.parametrize("claims", [1, 2, 3])
 @pytest.mark.parametrize(("grace", "minimum"), [(60, None), (0, 60)])
 def test_a_higher_priority_takes_claims_that_each_have_only_part_of_the_victim(claims, grace, minimum):
