@@ -5,13 +5,14 @@ from functools import partial
 import psycopg
 import pytest
 
+from queueing.model.access import SERVICE
 from queueing.model.config.manifest import Key
 from queueing.model.lifecycle import commands
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.states import Outcome
 from queueing.scheduling.scheduler import run_pass
 from queueing.service.config import apply
-from queueing.service.pipelines import follow_ups, reruns
+from queueing.service.pipelines import arrays, follow_ups, reruns
 from queueing.service.scheduling import admission
 from queueing.store import locks
 from queueing.store.pipelines import dependencies
@@ -142,3 +143,17 @@ def test_a_finish_within_the_rerun_of_an_element_reaches_the_other_elements(lab,
     pause.resume()
     rerun.result()
     assert lab.states("b-0", "b-1") == ["Admitted", "Admitted"]
+
+
+def test_the_answer_about_a_small_array_waits_for_a_worker_that_began_its_batch_first(lab, threads, monkeypatch):
+    lab.submit(work("a", array="0-1", active=False))
+    monkeypatch.setattr(arrays, "after_first_follow_ups", lambda service, before, caller: before)
+    before = lab.cancel_array("a")
+    monkeypatch.undo()
+    monkeypatch.setattr(journals, "save", pause := threads.pause(journals.save))
+    turn = threads.start(follow_ups.run, lab.service, "default", until=pause)
+
+    answer = threads.as_far_as_it_gets(arrays.after_first_follow_ups, lab.service, before, SERVICE)
+    pause.resume()
+
+    assert turn.result() and answer.result().counts.cancelled == 2

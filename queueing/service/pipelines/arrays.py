@@ -1,8 +1,10 @@
 """Shows, cancels and deletes whole arrays. Workers change the elements, a batch at a time."""
 
+from contextlib import suppress
+
 from queueing import schemas
 from queueing.model.access import Caller, Namespaces
-from queueing.model.errors import NotFound
+from queueing.model.errors import NotFound, Unavailable
 from queueing.model.lifecycle.fencing import Fence
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.states import Outcome, State
@@ -107,8 +109,9 @@ def lock(transaction: Transaction, journal: Journal, name: Name, fence: Fence) -
 
 def after_first_follow_ups(service: Service, before: schemas.Array, caller: Caller) -> schemas.Array:
     """Does a batch in the request itself, so that a small array has changed by the time of the answer."""
-    for _ in range(2):  # The second turn passes on the endings of the first.
-        follow_ups.run(service, before.namespace)
+    with suppress(Unavailable):  # The change is stored, and workers carry it out in any case.
+        for _ in range(2):  # The second turn passes on the endings of the first.
+            follow_ups.run(service, before.namespace, wait=True)
     try:
         return get(service, (before.namespace, before.name), caller)
     except NotFound:

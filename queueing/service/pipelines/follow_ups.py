@@ -33,10 +33,13 @@ class Batch(NamedTuple):
     """By array, why elements did not take a part of an edit."""
 
 
-def run(service: Service, namespace: str) -> bool:
-    """Does one batch. Returns False if another transaction has the namespace, which nudges a worker when it is done."""
+def run(service: Service, namespace: str, *, wait: bool = False) -> bool:
+    """Does one batch. If another transaction has the namespace, it waits for that one or returns False.
+
+    That transaction nudges a worker when it is done.
+    """
     try:
-        return service.workload_transaction(partial(_run, namespace))
+        return service.workload_transaction(partial(_run, namespace, wait))
     except Unavailable:
         raise
     except Exception:
@@ -58,9 +61,11 @@ def look_at_array(journal: Journal, namespace: str, array_id: int) -> None:
     journal.endings[array_id] = Ending(namespace, array_id, array_id, None, None)
 
 
-def _run(namespace: str, transaction: Transaction, journal: Journal) -> bool:
+def _run(namespace: str, wait: bool, transaction: Transaction, journal: Journal) -> bool:
     group = follow_up_group(namespace)
-    if not locks.try_lock_follow_ups(transaction, namespace):
+    if wait:
+        locks.lock_follow_ups(transaction, [namespace])
+    elif not locks.try_lock_follow_ups(transaction, namespace):
         return False
     if (origin := wakeups.consume(transaction, group)) is None:
         return True
