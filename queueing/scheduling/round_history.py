@@ -12,7 +12,7 @@ class RoundHistory:
         self.failures: set[Hashable] = set()
         """The heads, each with the cursors it left, that were not viable since the last grant, preemption or wake."""
         self.nothing_to_take: set[Hashable] = set()
-        """The heads that did not fit, each with its cursors, and found no claim to take since the last progress or wake."""
+        """The heads, each with its cursors, that found no claim to take since the last progress or wake."""
         self.outrun: set[PendingVariant] = set()
         """The heads that went on to later flavors because an earlier plan of the round took or held back theirs."""
         self._started_over: set[PendingVariant] = set()
