@@ -56,7 +56,11 @@ def next_turn(state: PassState, queue: str) -> Claim | None:
 
 def borrows_beyond(claim: Claim, plan: Plan) -> bool:
     """Whether the plan borrows, and takes other flavors than the claim keeps."""
-    return plan.height > 0 and not plan.demand.keys() <= claim.demand.keys()
+    return plan.height > 0 and not _is_on_claimed_flavors(claim, plan)
+
+
+def _is_on_claimed_flavors(claim: Claim, plan: Plan) -> bool:
+    return plan.demand.keys() <= claim.demand.keys()
 
 
 def _start_without_victims(state: PassState, claim: Claim, rather_preempting: set[Shape]) -> Plan | None:
@@ -68,7 +72,7 @@ def _start_without_victims(state: PassState, claim: Claim, rather_preempting: se
         for plan in successive_plans(partial(state.plan, head, may_preempt=False)):
             if not _meets(state, claim, plan):
                 continue
-            if plan.demand.keys() <= claim.demand.keys():
+            if _is_on_claimed_flavors(claim, plan):
                 return plan
             if head.shape not in rather_preempting and not _would_rather_preempt(state, head):
                 return plan

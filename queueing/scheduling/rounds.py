@@ -153,14 +153,12 @@ class Round:
 
     def _claims_to_take(self, plan: Plan) -> tuple[Plan, list[Claim]] | None:
         """A blocked StrictFIFO head is in every round, and would go over all claims each time."""
-        cursors, known = self._history.cursors.get(plan.head, {}), self._history.nothing_to_take
+        cursors, known = self._cursors_of(plan.head), self._history.nothing_to_take
         key = plan.head, frozenset(cursors.items())
         if key in known and not (plan.viable or self.made_progress):
             return None
-        if (
-            not (found := claims_to_take(self._state, plan, cursors, self._claims.made, self._replan))
-            and not plan.viable
-        ):
+        found = claims_to_take(self._state, plan, cursors, self._claims.made, self._replan)
+        if not (found or plan.viable):
             known.add(key)
         return found
 
@@ -210,7 +208,7 @@ class Round:
             again = self._state.plan(head, {}, plan.assignment, is_cleared=True, is_early=is_early)
             if again.viable or self._claims.victims:
                 return again
-            return self._state.plan(head, self._history.cursors.get(head, {}), is_cleared=True, is_early=is_early)
+            return self._state.plan(head, self._cursors_of(head), is_cleared=True, is_early=is_early)
 
     def _must_not_overtake(self, plan: Plan) -> bool:
         """Under StrictFIFO, work behind a preemptor may preempt too, but starts after it."""
@@ -233,7 +231,10 @@ class Round:
         }
 
     def _plan(self, head: PendingVariant) -> Plan:
-        return plan_head(self._state, head, self._history.cursors.get(head, {}))
+        return plan_head(self._state, head, self._cursors_of(head))
+
+    def _cursors_of(self, head: PendingVariant) -> FlavorCursors:
+        return self._history.cursors.get(head, {})
 
     def _sorted(self, plans: list[Plan]) -> Iterator[Plan]:
         if len(plans) == 1:

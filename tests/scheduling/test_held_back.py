@@ -18,8 +18,7 @@ SEEDS = int(os.environ.get("HELD_BACK_SEEDS", "60"))
 
 def beside_a_blocked_owner(quota, minimum_runtime=None, **race):
     """The owner's head keeps others from borrowing the 2 of flavor a that are free."""
-    team = build.queue("team", quota, "all", within="LowerPriority", **race)
-    team[-2]["spec"]["preemption"]["minimumRuntimeSeconds"] = minimum_runtime
+    team = build.queue("team", quota, "all", within="LowerPriority", minimum=minimum_runtime, **race)
     world = World(team, build.queue("owner", {"a": 4}, "all", queueingStrategy="StrictFIFO")[1:])
     world.submit(workload("runs", queue="owner", requests={"cpu": 2}))
     world.submit(workload("blocked", queue="owner", requests={"cpu": 4}, priority=9))
@@ -37,8 +36,9 @@ def test_a_racer_starts_on_its_own_quota_while_its_first_flavor_is_held_back(mod
 
 
 @pytest.mark.parametrize("order", ["ab", "ba"])
-def test_a_racer_preempts_if_its_only_free_flavor_is_held_back(order):
-    world = beside_a_blocked_owner({each: int(each == "b") for each in order}, **build.race(HOLD))
+@pytest.mark.parametrize("race", [{}, build.race(HOLD)])
+def test_a_workload_preempts_if_its_only_free_flavor_is_held_back(order, race):
+    world = beside_a_blocked_owner({each: int(each == "b") for each in order}, **race)
     world.submit(workload("low", allowedFlavors=["b"]))
 
     world.submit(workload("w", priority=1))
@@ -153,16 +153,6 @@ def test_a_racer_moves_to_the_flavor_that_was_held_back_once_the_owner_gives_up(
     world.finish("blocked")
 
     assert world.flavor("w") == "a"
-
-
-@pytest.mark.parametrize("order", ["ab", "ba"])
-def test_a_workload_preempts_if_its_only_free_flavor_is_held_back(order):
-    world = beside_a_blocked_owner({each: int(each == "b") for each in order})
-    world.submit(workload("low", allowedFlavors=["b"]))
-
-    world.submit(workload("w", priority=1))
-
-    assert (world.flavor("w"), world.evictions()) == ("b", [("low", "InClusterQueue")])
 
 
 @pytest.mark.parametrize("order", ["ab", "ba"])
