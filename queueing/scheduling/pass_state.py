@@ -226,7 +226,10 @@ class PassState:
         for stored in group.snapshot.queues:
             name = stored.name
             usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
-            preemptors = [each.stored() for each in group.claims[name].values()] if name in group.claims else []
+            # A pass may make a claim anew just as it was, which must not change what is stored.
+            preemptors = (
+                [each.stored() for _, each in sorted(group.claims[name].items())] if name in group.claims else []
+            )
             queues.append(QueueState(name, usage, preemptors, past_use=group.past_use.stored(name)))
         self.stalled.put_back()
         shapes, emptied = group.pending.changes(self)

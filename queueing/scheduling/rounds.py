@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 
 from queueing.model.config.rules import ClusterQueue
+from queueing.model.lifecycle.new_admissions import take_back
 from queueing.model.lifecycle.quota import evict, reserve
 from queueing.model.workload import Eviction, Run, Workload
 from queueing.scheduling.constraints.checking import ConstraintCheck
@@ -121,6 +122,7 @@ class Round:
                 self._state.preemptors.note_tried(claim)
         for (holder, reason), head in self._claims.victims.values():
             eviction = Eviction(reason, f"preempted by {head.workload}", head.workload.identity)
+            take_back(journal, holder.workload, holder.variant)
             evict(journal, holder.workload, holder.variant, eviction)
             touched[holder.workload.id] = holder.workload
         for plan, preempted in self._grants:

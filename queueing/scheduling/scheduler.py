@@ -33,7 +33,7 @@ class _Ending(Enum):
 def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_changes: int = MAX_CHANGES) -> Decisions:
     """`draw` returns the next number of the sequence from which reservations, queue numbers and epochs come."""
     # 1. Load the snapshot, and apply its wake-ups: released quota and new arrivals.
-    journal = Journal(snapshot.catalog, now, draw)
+    journal = Journal(snapshot.catalog, now, draw, is_of_a_pass=True)
     state = PassState(snapshot, journal)
 
     # 2. Bring workloads into line with changed configuration.

@@ -113,6 +113,9 @@ class WatchedWorld(World):
             # The one change of such a pass may go to another queue, in the round that a claim leaves to an arrival.
             is_put_off = self.max_changes == 1 and owed.uid in claimed and self.wakeups
             assert takers or is_put_off, f"{owed} was passed over after its victims had left"
+        begun = {each.reservation for each in decisions.journal.events if each.type == "Admitted"}
+        stopping = [each for each in decisions.journal.events if each.type == "Evicting" and each.reservation in begun]
+        assert not stopping, f"a grace period for work that nobody could have started: {stopping}"
         self._check_no_eviction_is_for_nothing(decisions.journal.events, causes)
         return decisions
 

@@ -1,5 +1,7 @@
 """Strikes end the cycles in which Kueue evicts for ever."""
 
+from collections import Counter
+
 import pytest
 
 from queueing.model.states import Reason
@@ -63,7 +65,12 @@ def duel(grace=None, max_changes=1000):
 def test_three_strikes_end_a_duel_however_the_passes_fall(grace, max_changes):
     """The first strike of `in-a` starts a new epoch, which forgives the first of `in-b`."""
     world = duel(grace, max_changes)
-    assert (world["in-a"].evictions, world["in-b"].evictions, world.admitted) == (4, 3, ["in-b"])
+    losers = Counter(each.name for each in world.events if each.type in ("Evicted", "QuotaReleased"))
+    assert (losers, world.admitted) == ({"in-a": 4, "in-b": 3}, ["in-b"])
+
+
+def test_a_duel_within_one_pass_costs_one_grace_period():
+    assert duel(grace=30).evictions() == [("in-a", "InCohortReclamation")]
 
 
 def test_a_submission_or_an_unchanged_manifest_forgives_no_strikes():

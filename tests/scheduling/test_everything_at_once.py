@@ -10,8 +10,8 @@ from tests.rollouts.systems import Cluster, agent
 from tests.scheduling.constraints.histories import TimedHistory, WatchedClock
 
 SEEDS = int(os.environ.get("MIXED_SEEDS", "10"))
-HARD_SEEDS = [24, 42, 175, 187, 188, 234]
-"""In these, claims share victims, are taken, or wait out minimum runtimes."""
+HARD_SEEDS = [13, 24, 42, 175, 187, 188, 234]
+"""In these, claims share victims, are taken, or wait out minimum runtimes, or an admission is taken back."""
 
 
 class WatchedSite(WatchedFleet, WatchedClock, Cluster):
@@ -107,8 +107,9 @@ class HastyHistory(MixedHistory):
         self.world[f"w{self.submitted}"].run.was_preempted_at_once = True
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 2))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS // 2), 19}))
 def test_they_hold_while_preemptors_wait_out_brief_runs(seed):
+    """In 19, each pass makes a claim anew just as it was."""
     history = HastyHistory(seed)
     history.play()
     assert holdings(history.world) == {}

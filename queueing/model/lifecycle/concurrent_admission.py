@@ -18,6 +18,7 @@ from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.machines import will_get_nodes
 from queueing.model.lifecycle.maintenance import leave_windows
+from queueing.model.lifecycle.new_admissions import note_admission, take_back
 from queueing.model.lifecycle.quota import (
     deactivate_and_evict,
     evict,
@@ -97,9 +98,11 @@ def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     if winner is None or queue.inactive is not None:
         return
     if running := workload.running:
+        take_back(journal, workload, running)
         evict(journal, workload, running, Eviction(Reason.MIGRATED, f"moving to {winner.name}"))
         if running.holds_quota:
             return  # The winner stays reserved, so that the workload never runs twice at once.
+    note_admission(journal, workload, winner)
     if queue.race is not None and queue.race.holds_first_admission:
         _pin(workload, winner, queue.race.keeps_flavor)
     _admit(journal, workload, winner, queue)

@@ -32,11 +32,16 @@ class Lease(Struct, frozen=True):
 
 
 class Journal:
-    def __init__(self, catalog: Catalog, now: datetime, draw: Callable[[], int]) -> None:
+    def __init__(self, catalog: Catalog, now: datetime, draw: Callable[[], int], *, is_of_a_pass: bool = False) -> None:
         self.catalog = catalog
         self.now = now
         self.draw = draw
         """Returns the next number of the one sequence that orders submissions, grants and retries."""
+        self.is_of_a_pass = is_of_a_pass
+        self.new_admissions: dict[int, tuple[Workload, tuple[str, ...] | None]] = {}
+        """By id, the workload and its variant's flavors as they were before. See `lifecycle.new_admissions`."""
+        self.grants_without_event: set[int] = set()
+        """The reservations that wait for nothing, so that their first event is Admitted."""
         self.actor: str | None = None
         """The name of the token whose request is being handled. A batch sets it anew for each request."""
         self.changed: dict[int, Workload] = {}

@@ -38,6 +38,8 @@ def reserve(
     waits_for_release = running is not None and _needs_time_to_stop(workload)
     if waits_for_release or not all_ready(variant):
         journal.record(workload, EventType.QUOTA_RESERVED, Reason.QUOTA_RESERVED, variant)
+    else:
+        journal.grants_without_event.add(variant.reservation)
 
 
 def evict(

@@ -413,27 +413,13 @@ def test_it_leaves_the_claims_on_that_victim_for_which_there_is_still_room():
     assert (world.admitted, world.evictions()) == (["first", "high"], [("low", "InClusterQueue")])
 
 
-class LostClaims(World):
-    """Notes when a claim was lost, or moved to another node. Work in line may then start before parked work."""
-
-    lost_at = frozenset()
-
-    def run_pass(self, domain):
-        before = {each.workload_id: each.assignment for each in self.queues["team"].preemptors}
-        decisions = super().run_pass(domain)
-        after = {each.workload_id: each.assignment for each in self.queues["team"].preemptors}
-        if any(after.get(id) != kept and self.workloads[id].state == "Pending" for id, kept in before.items()):
-            self.lost_at |= {self.now}
-        return decisions
-
-
 @pytest.mark.parametrize("on_nodes", [False, True])
-@pytest.mark.parametrize("seed", [*range(40), 741, 1446, 1459, 1494])
+@pytest.mark.parametrize("seed", [*range(40), 49, 114, 628, 678, 741, 1446, 1459, 1494])
 def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_waiting(seed, on_nodes):
-    """In the last four, a victim that has left could start again before parked work of higher priority."""
+    """In the last eight, lower priorities could start first: after a claim was lost or moved, or a victim had left."""
     draw, quota = Random(seed), {"own": 8}
     team = (placing_queue if on_nodes else queue)("team", quota, within="LowerPriority")
-    world = LostClaims(team, [node(name, 4) for name in "ab"] if on_nodes else [])
+    world = World(team, [node(name, 4) for name in "ab"] if on_nodes else [])
     for index in range(10):
         priority = index // 2 + draw.choice([-1, 0, 1])
         world.submit(job(f"w-{index}", draw.randint(1, 4), "team", priority=priority, grace=draw.choice([20, 50])))
@@ -444,5 +430,5 @@ def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_wait
     evictions = [each for each in world.events if each.type == "Evicting"]
     assert evictions or len(world.admitted) > 1
     joined = {(each.name, each.time) for each in world.events if each.type in ("Submitted", "Evicted")}
-    at_once = [each for each in evictions if (each.name, each.time) in started and each.time not in world.lost_at]
+    at_once = [each for each in evictions if (each.name, each.time) in started]
     assert [each.name for each in at_once if (each.preemptor.name, each.time) not in joined] == []
