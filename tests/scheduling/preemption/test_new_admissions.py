@@ -20,8 +20,7 @@ def arrive_as_the_quota_rises(world, low, **spec):
     with world.at_once():
         world.apply(team(2, **spec))
         world.submit(low)
-        waiting = world["low"]
-    return waiting
+        return world["low"]  # As it is before the pass.
 
 
 @pytest.mark.parametrize("spec", [{}, race(HOLD), race(HOLD, after_eviction="KeepFlavor"), race(MIGRATE)])
