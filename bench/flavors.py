@@ -1,6 +1,7 @@
 """Measures the CPU time of a whole race on 2 flavors and on 16. Linear growth would make their ratio 8."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
 from bench.manifests import manifest, queue, workload
@@ -9,25 +10,97 @@ from bench.wire import Json, Service, ServiceError, workload_path
 
 _FEW, _MANY = 2, 16
 _AT_ONCE = 50
+_PREFER = "TryPreferredFlavors"
+
+
+class _Lap(NamedTuple):
+    """A batch of workloads that race side by side."""
+
+    service: Service
+    run: str
+    flavors: list[str]
+    racers: list[str]
+
+    async def post(self, names: Iterable[str], action: str, body: Json, ok: tuple[int, ...] = (200,)) -> list[Json]:
+        paths = (f"{workload_path(f'{self.run}/{name}')}/{action}" for name in names)
+        return await asyncio.gather(*(self.service.call("POST", path, body, ok) for path in paths))
+
+    async def report(self, state: str, flavor: str, ok: tuple[int, ...] = (200,)) -> None:
+        await self.post(self.racers, "checks/capacity", {"state": state, "flavor": flavor}, ok)
+
+    async def settle(self) -> None:
+        await self.service.settle(self.run)
+
+    def fillers(self, flavor: str) -> list[str]:
+        return [f"{self.racers[0]}-{flavor}-{index}" for index in range(_AT_ONCE)]
+
+
+async def _nothing(lap: _Lap) -> None:
+    pass
+
+
+async def _worst_then_best(lap: _Lap) -> None:
+    """The best flavor is then too late, or causes a migration."""
+    await lap.report("Ready", lap.flavors[-1])
+    await lap.report("Ready", lap.flavors[0], (200, 409))
+
+
+async def _from_worst_to_best(lap: _Lap) -> None:
+    for flavor in reversed(lap.flavors):
+        await lap.report("Ready", flavor)
+
+
+async def _from_worst_to_best_with_releases(lap: _Lap) -> None:
+    for attempt, flavor in enumerate(reversed(lap.flavors)):
+        await lap.report("Ready", flavor)
+        if attempt:
+            await lap.post(lap.racers, "release", {"attempt": attempt})
+
+
+async def _freed_from_worst_to_best(lap: _Lap) -> None:
+    for flavor in reversed(lap.flavors):
+        await lap.post(lap.fillers(flavor), "finish", {})
+        await lap.settle()
+
+
+def _all_but_the_last(verdict: str, *, settles: bool) -> Callable[[_Lap], Awaitable[None]]:
+    async def play(lap: _Lap) -> None:
+        for flavor in lap.flavors[:-1]:
+            await lap.report(verdict, flavor)
+            if settles:
+                await lap.settle()
+        await lap.report("Ready", lap.flavors[-1])
+
+    return play
 
 
 class _Case(NamedTuple):
+    play: Callable[[_Lap], Awaitable[None]] = _nothing
     mode: str = "HoldFirstAdmission"
     has_checks: bool = False
-    rejects_all_but_the_last: bool = False
     migrates_through_all: bool = False
     only_the_last_is_free: bool = False
-    needs_victims: bool = False
+    is_full: bool = False
+    preempts: bool = False
+    cap: int | None = None
+    grace_seconds: int | None = None
 
 
 _CASES = {
-    "checks": _Case(has_checks=True),
-    "rejections": _Case(has_checks=True, rejects_all_but_the_last=True),
+    "checks": _Case(_worst_then_best, has_checks=True),
     "no-checks": _Case(),
-    "preferred": _Case("TryPreferredFlavors", has_checks=True),
-    "migrations": _Case("TryPreferredFlavors", has_checks=True, migrates_through_all=True),
+    "preferred": _Case(_worst_then_best, _PREFER, has_checks=True),
     "last-free": _Case(only_the_last_is_free=True),
-    "victims": _Case(needs_victims=True),
+    "victims": _Case(is_full=True, preempts=True),
+    "rejections": _Case(_all_but_the_last("Rejected", settles=False), has_checks=True),
+    "migrations": _Case(_from_worst_to_best, _PREFER, has_checks=True, migrates_through_all=True),
+    "grace-periods": _Case(
+        _from_worst_to_best_with_releases, _PREFER, has_checks=True, migrates_through_all=True, grace_seconds=600
+    ),
+    "retries": _Case(_all_but_the_last("Retry", settles=True), has_checks=True),
+    "freed": _Case(_freed_from_worst_to_best, _PREFER, migrates_through_all=True, is_full=True),
+    "cap": _Case(_all_but_the_last("Rejected", settles=True), has_checks=True, cap=1),
+    "preemptions": _Case(_all_but_the_last("Rejected", settles=True), has_checks=True, is_full=True, preempts=True),
 }
 
 
@@ -40,25 +113,26 @@ async def flavors(service: Service, meter: Meter, scale: float) -> Json:
 
 
 async def _cpu_ms(service: Service, meter: Meter, run: str, case: _Case, count: int, laps: int) -> float:
-    """Returns the CPU time of one race, in all of the service's processes."""
-    names = [f"flavor-{index}" for index in range(count)]
+    """Returns the CPU time of one race, in all of the service's processes. The first lap only fills caches."""
+    names, seconds = [f"flavor-{index}" for index in range(count)], []
     await service.call("POST", "/v1/apply", _manifests(run, case, names))
-    if case.needs_victims:
-        for name in names:
-            victims = [workload(run, f"{name}-{index}") | {"allowedFlavors": [name]} for index in range(_AT_ONCE)]
-            await service.batch("/v1/workloads/batch", victims)
-    await _lap(service, run, case, names, "warm")
-    before = meter.cpu_seconds()
-    for lap in range(laps):
-        await _lap(service, run, case, names, f"lap-{lap}")
-    return round((meter.cpu_seconds() - before) / (laps * _AT_ONCE) * 1000, 1)
+    for number in range(laps + 1):
+        lap = _Lap(service, run, names, [f"lap-{number}-{index}" for index in range(_AT_ONCE)])
+        if case.is_full and not (number and case.preempts):  # Victims come back by themselves.
+            await _fill(lap)
+        before = meter.cpu_seconds()
+        await _race(lap, case)
+        seconds.append(meter.cpu_seconds() - before)
+    return round(sum(seconds[1:]) / (laps * _AT_ONCE) * 1000, 1)
 
 
 def _manifests(run: str, case: _Case, names: list[str]) -> list[Json]:
     spec: Json = {"concurrentAdmissionPolicy": {"migration": {"mode": case.mode}}}
+    if case.cap:
+        spec["concurrentAdmissionPolicy"]["maxReservedVariants"] = case.cap
     if case.has_checks:
         spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": "capacity"}]}
-    if case.needs_victims:
+    if case.preempts:
         spec["preemption"] = {"withinClusterQueue": "LowerPriority"}
     cluster_queue, local_queue = queue(run, names, {"nominalQuota": _AT_ONCE}, **spec)
     if case.only_the_last_is_free:
@@ -68,29 +142,23 @@ def _manifests(run: str, case: _Case, names: list[str]) -> list[Json]:
     return [*(manifest("ResourceFlavor", name, {}) for name in names), check, cluster_queue, local_queue]
 
 
-async def _lap(service: Service, run: str, case: _Case, names: list[str], lap: str) -> None:
-    """Races a batch from submission to finish."""
-    racers = [workload(run, f"{lap}-{index}", priority=1) for index in range(_AT_ONCE)]
-    await service.batch("/v1/workloads/batch", racers)
-    await service.settle(run)
-    paths = [workload_path(f"{run}/{each['name']}") for each in racers]
-    for report in _reports(case, names):
-        await asyncio.gather(*(service.call("POST", f"{path}/checks/capacity", report, (200, 409)) for path in paths))
-    await service.settle(run)
-    for finished in await asyncio.gather(*(service.call("POST", f"{path}/finish", {}) for path in paths)):
+async def _fill(lap: _Lap) -> None:
+    for flavor in lap.flavors:
+        fillers = [workload(lap.run, name) | {"allowedFlavors": [flavor]} for name in lap.fillers(flavor)]
+        await lap.service.batch("/v1/workloads/batch", fillers)
+    await lap.settle()
+
+
+async def _race(lap: _Lap, case: _Case) -> None:
+    """Takes the racers from submission to finish."""
+    grace = {"gracePeriodSeconds": case.grace_seconds} if case.grace_seconds else {}
+    await lap.service.batch("/v1/workloads/batch", [workload(lap.run, name, priority=1) | grace for name in lap.racers])
+    await lap.settle()
+    await case.play(lap)
+    await lap.settle()
+    for finished in await lap.post(lap.racers, "finish", {"attempt": len(lap.flavors)} if grace else {}):
         if finished["admittedAt"] is None:
             raise ServiceError(f"it finished without having been admitted: {finished}")
-        if case.migrates_through_all and finished["evictions"] != len(names) - 1:
+        if case.migrates_through_all and finished["evictions"] != len(lap.flavors) - 1:
             raise ServiceError(f"it did not migrate through every flavor: {finished}")
-    await service.settle(run)
-
-
-def _reports(case: _Case, names: list[str]) -> list[Json]:
-    """Unless it was rejected, the best flavor is Ready after the worst. It is then too late, or causes a migration."""
-    rejections = [{"state": "Rejected", "flavor": name} for name in names[:-1]]
-    worst, best = ({"state": "Ready", "flavor": name} for name in (names[-1], names[0]))
-    if case.migrates_through_all:
-        return [{"state": "Ready", "flavor": name} for name in reversed(names)]
-    if case.rejects_all_but_the_last:
-        return [*rejections, worst]
-    return [worst, best] if case.has_checks else []
+    await lap.settle()
