@@ -2,18 +2,18 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from heapq import merge
 from operator import attrgetter
 
-from queueing.model.amounts import Pair
+from queueing.model.amounts import Pair, split
 from queueing.model.states import State
 from queueing.model.workload import Variant, VictimOrder, Workload
 from queueing.scheduling.quota.tree import Forest, QuotaNode
 from queueing.scheduling.snapshot import Backlog, HolderPage, LoadedWorkloads
 
-_FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_PAGE = 4, 16, 1024
+_FIRST_PAGE, _FIRST_ENDING_PAGE, _LARGEST_SHARED_PAGE, _LARGEST_PAGE = 4, 16, 16, 1024
 _BEFORE_EVERY_HOLDER = (-(2**31), -(2**62), 0)
 _BEFORE_EVERY_END = (datetime.min.replace(tzinfo=UTC), 0)
 _HIGHEST_PRIORITY = 2**31 - 1
@@ -64,19 +64,39 @@ class HolderGroup:
 GroupFilter = Callable[[HolderGroup], bool]
 
 
-class _Staying:
-    """One queue's holders that are not leaving. All those up to the cursor have been read."""
+class _Cursor:
+    """All of a queue's holders up to `after` have been read or, with `flavors`, all that are on one of those."""
 
-    __slots__ = ("cursor", "groups", "known", "page")
+    __slots__ = ("after", "flavors", "page")
+
+    def __init__(self, flavors: frozenset[str] | None = None) -> None:
+        self.flavors = flavors
+        self.after = _BEFORE_EVERY_HOLDER
+        self.page = _FIRST_PAGE
+
+
+class _Staying:
+    """One queue's holders that are not leaving, as far as they have been read."""
+
+    __slots__ = ("by_flavors", "cursor", "groups", "known")
 
     def __init__(self) -> None:
         self.known: list[Holder] = []
         self.groups: dict[frozenset[Pair], HolderGroup] = {}
-        self.cursor = _BEFORE_EVERY_HOLDER
-        self.page = _FIRST_PAGE
+        self.cursor = _Cursor()
+        self.by_flavors: dict[frozenset[str], _Cursor] = {}
 
     def lacks_first(self, end: VictimOrder) -> bool:
-        return self.cursor < end and not (self.known and self.known[0].order <= self.cursor)
+        return (after := self.cursor.after) < end and not (self.known and self.known[0].order <= after)
+
+    def cursor_for(self, needed: Collection[Pair] | None) -> _Cursor:
+        """The first pages serve the searches of every flavor. Later ones leave out the flavors that are not needed."""
+        if needed is None or not self.groups or self.cursor.page <= _LARGEST_SHARED_PAGE:
+            return self.cursor
+        flavors = frozenset(split(each)[0] for each in needed)
+        cursor = self.by_flavors.get(flavors) or self.by_flavors.setdefault(flavors, _Cursor(flavors))
+        cursor.after = max(cursor.after, self.cursor.after)
+        return cursor
 
     def add(self, holder: Holder) -> None:
         insort(self.known, holder, key=_by_order)
@@ -163,7 +183,8 @@ class Holders:
         ends = {queue: _end(priority) for queue, priority in limits.items()}
         while unknown := self._unknown(ends):
             likely, self.read_ahead = self.read_ahead(), dict
-            self._read(self._unknown({queue: _end(priority) for queue, priority in likely.items()}) | unknown)
+            wanted = self._unknown({queue: _end(priority) for queue, priority in likely.items()}) | unknown
+            self._read([(queue, self._staying[queue].cursor, end) for queue, end in wanted.items()])
         return [
             queue
             for queue, end in ends.items()
@@ -171,24 +192,29 @@ class Holders:
         ]
 
     def staying(
-        self, queue: QuotaNode, highest_priority: float, is_wanted: GroupFilter | None = None
+        self,
+        queue: QuotaNode,
+        highest_priority: float,
+        is_wanted: GroupFilter | None = None,
+        needed: Collection[Pair] | None = None,
     ) -> Iterator[Holder]:
         """Yields the queue's holders that are not leaving, in preemption order, up to that priority.
 
-        It may leave out the groups that are not wanted.
+        It may leave out the groups that are not wanted. `needed` says that each wanted group has one of those pairs.
         """
         self._list_staying()
         staying, end, after = self._staying[queue], _end(highest_priority), _BEFORE_EVERY_HOLDER
         while after < end:
-            if staying.cursor == after:
-                self._read({queue: end})
-            until = min(staying.cursor, end)
+            cursor = staying.cursor if staying.cursor.after > after else staying.cursor_for(needed)
+            if cursor.after <= after:
+                self._read([(queue, cursor, end)])
+            until = min(cursor.after, end)
             yield from staying.between(after, until, is_wanted)
             after = until
 
     def has_read(self, queue: QuotaNode, highest_priority: float) -> bool:
         """Whether `staying` would yield all up to that priority without another read."""
-        return self._staying[queue].cursor >= _end(highest_priority)
+        return self._staying[queue].cursor.after >= _end(highest_priority)
 
     def ending(self) -> Iterator[Holder]:
         """Yields the group's holders that are sure to end, earliest first. It does not track those that it reads."""
@@ -248,15 +274,13 @@ class Holders:
         else:
             self._staying[holder.queue].add(holder)
 
-    def _read(self, ends: dict[QuotaNode, VictimOrder]) -> None:
-        states = [(queue, self._staying[queue], end) for queue, end in ends.items()]
-        pages = [HolderPage(queue.name, each.cursor, each.page, end[0]) for queue, each, end in states]
-        for (_, staying, end), page in zip(states, self._backlog.holding(pages), strict=True):
-            if len(page) < staying.page:
-                staying.cursor = end
+    def _read(self, wanted: list[tuple[QuotaNode, _Cursor, VictimOrder]]) -> None:
+        pages = [HolderPage(queue.name, each.after, each.page, end[0], each.flavors) for queue, each, end in wanted]
+        for (_, cursor, end), page in zip(wanted, self._backlog.holding(pages), strict=True):
+            if len(page) < cursor.page:
+                cursor.after = end
             else:
                 last = page[-1][0].variant(page[-1][1])
                 assert last is not None
-                staying.cursor = last.victim_order
-                staying.page = min(staying.page * 4, _LARGEST_PAGE)
+                cursor.after, cursor.page = last.victim_order, min(cursor.page * 4, _LARGEST_PAGE)
             self._track_page(page)

@@ -159,6 +159,8 @@ class HolderPage(NamedTuple):
     after: VictimOrder
     limit: int
     highest_priority: int
+    flavors: frozenset[str] | None
+    """If it is set, the page has only those that hold quota of one of these."""
 
 
 Found = list[list[tuple[Workload, str]]]

@@ -8,12 +8,13 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 from msgspec.structs import replace
 
-from queueing.model.amounts import Amounts, add_amounts
+from queueing.model.amounts import Amounts, add_amounts, split
 from queueing.model.arrays import ArrayRules
 from queueing.model.states import State
 from queueing.model.workload import Variant, Workload
@@ -34,6 +35,9 @@ class _Indexed:
     def as_indexed(self) -> Workload:
         workload = self.workload
         return workload if workload.version == self.version else replace(workload, variants=self.variants)
+
+    def usage_of(self, variant: str) -> Amounts:
+        return next(each.usage for each in self.variants if each.name == variant)
 
 
 _Row = tuple[Any, _Indexed, str]
@@ -102,14 +106,16 @@ class Indexes:
         ]
 
     def holding(self, pages: Sequence[HolderPage]) -> Found:
-        return [
-            [
-                (indexed.as_indexed(), name)
-                for key, indexed, name in _page(self._holding[queue], after, limit)
-                if key[0] <= top
-            ]
-            for queue, after, limit, top in pages
-        ]
+        return [list(islice(self._holders_on(page), page.limit)) for page in pages]
+
+    def _holders_on(self, page: HolderPage) -> Iterator[tuple[Workload, str]]:
+        rows = self._holding[page.cluster_queue]
+        for index in range(bisect_right(rows, page.after, key=_key), len(rows)):
+            key, indexed, name = rows[index]
+            if key[0] > page.highest_priority:
+                return
+            if page.flavors is None or any(split(each)[0] in page.flavors for each in indexed.usage_of(name)):
+                yield indexed.as_indexed(), name
 
     def ending(self, after: tuple[datetime, int], limit: int) -> list[tuple[Workload, str]]:
         return [(indexed.as_indexed(), name) for _, indexed, name in _page(self._ending, after, limit)]
@@ -127,8 +133,7 @@ class Indexes:
     def held_by_local_queue(self, cluster_queue: str) -> dict[str, Amounts]:
         held: dict[str, Amounts] = {}
         for _, indexed, name in self._holding[cluster_queue]:
-            usage = next(each.usage for each in indexed.variants if each.name == name)
-            add_amounts(held.setdefault(indexed.workload.local_queue, {}), usage)
+            add_amounts(held.setdefault(indexed.workload.local_queue, {}), indexed.usage_of(name))
         return held
 
     def _places_of(self, variant: Variant) -> Iterator[tuple[list[_Row], Any]]:

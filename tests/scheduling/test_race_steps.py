@@ -58,9 +58,9 @@ RACES = {
     "freed flavors": (1.39, migrates_as_flavors_come_free, {"mode": PREFER, "full": True}),
     # They all leave the line with each reservation, and come back with each rejection.
     "a cap of one": (1.53, all_but_the_last("Rejected"), {"mode": HOLD, "has_check": True, "cap": 1}),
-    # They lose and regain the right to preempt, which is part of a shape. Each flavor also adds five holders to read.
+    # They lose and regain the right to preempt, which is part of a shape.
     "preemptions": (
-        1.75,
+        1.61,
         all_but_the_last("Rejected"),
         {"mode": HOLD, "has_check": True, "full": True, "preempts": True},
     ),

@@ -89,13 +89,13 @@ class _Backlog:
 
     def holding(self, pages):
         holders = [(v.victim_order, w, v) for w, v in self._variants() if v.holds_quota]
-        return [
-            self._page(
-                page,
-                [h for h in holders if h[1].cluster_queue == page.cluster_queue and h[0][0] <= page.highest_priority],
-            )
-            for page in pages
-        ]
+
+        def is_on(page, variant):
+            if variant.cluster_queue != page.cluster_queue or variant.priority > page.highest_priority:
+                return False
+            return page.flavors is None or any(pair.split("/")[0] in page.flavors for pair in variant.usage)
+
+        return [self._page(page, [each for each in holders if is_on(page, each[2])]) for page in pages]
 
     def node_usage(self):
         usage = {node: dict(load) for node, load in self.world.node_usage.items()}

@@ -137,7 +137,8 @@ class Candidates:
         def is_wanted(group: HolderGroup) -> bool:
             return not group.pairs.isdisjoint(contested) or (on_nodes and self.room.is_taken_by_any(group))
 
-        return self._permitted(queue, self._holders.staying(queue, limit, is_wanted), contested)
+        needed = None if self.room.is_on_nodes else contested
+        return self._permitted(queue, self._holders.staying(queue, limit, is_wanted, needed), contested)
 
     def _shortlisted(self, queue: QuotaNode, limit: float, leaving: bool) -> Iterator[Holder]:
         listed = self.shortlist or ()

@@ -75,6 +75,10 @@ class StoredBacklog:
                   (page.value->1->>2)::bigint
               )
               AND priority <= (page.value->>3)::int AND workload_id {NOT_AMONG}
+              AND (page.value->>4 IS NULL OR EXISTS (
+                  SELECT FROM json_object_keys(usage) pair
+                  WHERE split_part(pair, '/', 1) = ANY(ARRAY(SELECT json_array_elements_text(page.value->4)))
+              ))
             ORDER BY priority, {UNSAVED_SINCE}, - reservation LIMIT (page.value->>2)::int
             """,
             pages,

@@ -11,7 +11,7 @@ from queueing.model.states import CheckState
 from queueing.service.operations import upkeep
 from queueing.service.workloads import changes
 from queueing.service.workloads.submissions import submit
-from queueing.store.scheduling import parked_shapes, wakeups
+from queueing.store.scheduling import backlog, parked_shapes, wakeups
 from queueing.store.scheduling.backlog import StoredBacklog
 from queueing.store.transaction import Transaction, driver_of
 from queueing.store.workloads import feed
@@ -163,6 +163,29 @@ def test_a_preemptor_reads_its_victims_and_not_every_holder(service):
 
     assert many.statements == few.statements
     assert many.rows <= few.rows + 10
+
+
+def test_a_preemptor_does_not_load_the_holders_of_other_flavors_that_come_before_its_victim(service, monkeypatch):
+    """Postgres still steps over their rows, since the index has no flavor."""
+
+    def loaded_to_preempt(name, others):
+        service.submit(*names(f"before-{name}", others), allowedFlavors=["b"])
+        service.settle()
+        loaded.clear()
+        service.submit(name, priority=1, allowedFlavors=["a"])
+        service.settle()
+        assert service.states(name) == ["Admitted"]
+        return len(loaded)
+
+    loaded, decode = [], backlog.decode
+    monkeypatch.setattr(backlog, "decode", lambda *row: loaded.append(row) or decode(*row))
+    service.apply(whole_queue("team", {"a": 20, "b": 1230}, **PREEMPTS))
+    service.submit(*names("w", 20), allowedFlavors=["a"])
+
+    few, many = loaded_to_preempt("first", 30), loaded_to_preempt("second", 1200)
+
+    assert many <= few + 10
+    assert [each["name"] for each in service.events(type="Evicted")] == ["w-19", "w-18"]
 
 
 def test_a_batch_takes_as_many_statements_as_one_request(service):
