@@ -15,6 +15,7 @@ from queueing.model.config.rules import Flavor, Machine
 from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.model.lifecycle.grace import pods_stopped_by
 from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.new_admissions import can_take_back, take_back
 from queueing.model.lifecycle.node_failures import move_pods, note_node_failures
 from queueing.model.lifecycle.pod_reports import lose_pods
 from queueing.model.lifecycle.quota import evict, release_admission
@@ -42,6 +43,8 @@ _WORDS = {
 def handle_node_failures(journal: Journal, snapshot: NodeSnapshot, workload: Workload) -> None:
     """Checks every node that the workload has pods on. It is safe to repeat."""
     for variant in workload.variants:
+        if can_take_back(journal, workload, variant) and _failures(journal, workload, variant):
+            take_back(journal, workload, variant)
         if variant.state is State.QUOTA_RESERVED and (found := _failures(journal, workload, variant)):
             evict(journal, workload, variant, _eviction(found))  # Nothing has started, so nothing need stop.
         elif variant.state is State.ADMITTED and workload.runs_on_agents:

@@ -200,7 +200,8 @@ class Holders:
     ) -> Iterator[Holder]:
         """Yields the queue's holders that are not leaving, in preemption order, up to that priority.
 
-        It may leave out the groups that are not wanted. `needed` says that each wanted group has one of those pairs.
+        It may leave out the groups that are not wanted. Give `needed` only if `is_wanted` refuses every group that has
+        none of those pairs.
         """
         self._list_staying()
         staying, end, after = self._staying[queue], _end(highest_priority), _BEFORE_EVERY_HOLDER
@@ -213,8 +214,9 @@ class Holders:
             after = until
 
     def has_read(self, queue: QuotaNode, highest_priority: float) -> bool:
-        """Whether `staying` would yield all up to that priority without another read."""
-        return self._staying[queue].cursor.after >= _end(highest_priority)
+        """Whether a search has read to the end of that priority, if only on the flavors that it needed."""
+        staying, end = self._staying[queue], _end(highest_priority)
+        return any(each.after >= end for each in (staying.cursor, *staying.by_flavors.values()))
 
     def ending(self) -> Iterator[Holder]:
         """Yields the group's holders that are sure to end, earliest first. It does not track those that it reads."""

@@ -38,6 +38,7 @@ class Journal:
         self.draw = draw
         """Returns the next number of the one sequence that orders submissions, grants and retries."""
         self.is_of_a_pass = is_of_a_pass
+        """Then no answer to a request tells of its changes before they are all stored."""
         self.new_admissions: dict[int, tuple[Workload, tuple[str, ...] | None]] = {}
         """By id, the workload and its variant's flavors as they were before. See `lifecycle.new_admissions`."""
         self.grants_without_event: set[int] = set()

@@ -20,19 +20,31 @@ def note_admission(journal: Journal, workload: Workload, variant: Variant) -> No
         journal.new_admissions[workload.id] = replace(workload, run=copy(workload.run)), variant.flavors
 
 
+def can_take_back(journal: Journal, workload: Workload, variant: Variant) -> bool:
+    return variant.state is State.ADMITTED and workload.id in journal.new_admissions
+
+
 def take_back(journal: Journal, workload: Workload, variant: Variant) -> None:
-    """If this pass has admitted the variant, undoes its pin and its admission. The caller must then evict it."""
-    if variant.state is not State.ADMITTED or workload.id not in journal.new_admissions:
+    """If this pass has admitted the variant, undoes its pin and its admission. The caller must then release it.
+
+    The variants that lost the race to it get no reservation back. They return to the line.
+    """
+    if not can_take_back(journal, workload, variant):
         return
     before, variant.flavors = journal.new_admissions.pop(workload.id)
-    variant.state, run = State.QUOTA_RESERVED, workload.run
+    variant.state = State.QUOTA_RESERVED  # This is no transition, since the admission was never stored.
     workload.attempt, workload.admitted_at = before.attempt, before.admitted_at
+    workload.reason, workload.message = Reason.QUOTA_RESERVED, None
     workload.pinned_variant, workload.pinned_flavor = before.pinned_variant, before.pinned_flavor
+    run, earlier = workload.run, before.run
     run.must_end_by = run.protected_until = run.ready_by = None
-    run.failing_nodes, run.first_queued_at = {}, before.run.first_queued_at
-    run.pods, run.claimed, run.lost = before.run.pods, before.run.claimed, before.run.lost
-    run.exit_code, run.bridge, run.job_message = before.run.exit_code, before.run.bridge, before.run.job_message
+    run.pods, run.claimed, run.lost, run.exit_code = earlier.pods, earlier.claimed, earlier.lost, earlier.exit_code
+    run.bridge, run.job_message, run.first_queued_at = earlier.bridge, earlier.job_message, earlier.first_queued_at
     journal.leases.pop(workload.id, None)
+    _correct_events(journal, workload, variant)
+
+
+def _correct_events(journal: Journal, workload: Workload, variant: Variant) -> None:
     for event in [each for each in journal.events if each.uid == workload.uid and each.attempt > workload.attempt]:
         event.attempt = workload.attempt
         if event.type is EventType.ADMITTED and variant.reservation in journal.grants_without_event:

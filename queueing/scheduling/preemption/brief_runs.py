@@ -7,13 +7,15 @@ last time gets a brief run. Unlike a minimum runtime, that changes nothing about
 from collections.abc import Iterable
 from datetime import datetime
 
+from queueing.model.lifecycle.journal import Journal
+from queueing.model.lifecycle.new_admissions import can_take_back
 from queueing.model.states import State
 from queueing.model.workload import BRIEF_RUN
 from queueing.scheduling.preemption.candidates import Victim
 from queueing.scheduling.preemption.claims import Claim
 
 
-def end_of_wait(victims: Iterable[Victim], old: Claim | None, now: datetime) -> datetime | None:
+def end_of_wait(victims: Iterable[Victim], old: Claim | None, journal: Journal) -> datetime | None:
     """Returns None if the victims may be evicted now. A claim waits only once, so that it cannot starve."""
     if old is not None:
         return old.evicts_at
@@ -23,5 +25,6 @@ def end_of_wait(victims: Iterable[Victim], old: Claim | None, now: datetime) -> 
         if (workload := holder.workload).run.was_preempted_at_once
         and holder.variant.state is State.ADMITTED
         and workload.admitted_at
+        and not can_take_back(journal, workload, holder.variant)
     ]
-    return max((each for each in ends if each > now), default=None)
+    return max((each for each in ends if each > journal.now), default=None)

@@ -31,7 +31,7 @@ class RoundClaims:
             return False
         claim, victims = self._claim_and_victims(plan, old, outgoing, shared)
         if victims and group.snapshot.waits_for_brief_runs:
-            claim.evicts_at = end_of_wait(victims, old, group.journal.now)
+            claim.evicts_at = end_of_wait(victims, old, group.journal)
         evicts = bool(victims) and not (plan.is_early or claim.evicts_at)
         if old and old.must_wait and not evicts:
             self._preemptors.note_tried(old)

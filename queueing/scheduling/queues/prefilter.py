@@ -95,7 +95,7 @@ def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> tuple[
             continue
         if other is queue or usage.is_over(other, usage.of(other)):
             highest = highest_victim(rule, priority)
-            # A search for room that failed has read them all. To list them costs less than another such search.
+            # A search has gone through them and failed. To list them costs less than such a search for each shape.
             most = None if group.has_nodes and holders.has_read(other, highest) else _MAX_COUNTED
             found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), most))
             are_all = len(found) != most

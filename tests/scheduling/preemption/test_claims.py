@@ -413,10 +413,15 @@ def test_it_leaves_the_claims_on_that_victim_for_which_there_is_still_room():
     assert (world.admitted, world.evictions()) == (["first", "high"], [("low", "InClusterQueue")])
 
 
+AFTER_A_LOST_CLAIM = [49, 114, 628, 678]
+"""In these a lower priority is granted quota first, and its admission is taken back."""
+AFTER_A_VICTIM_LEFT = [741, 1446, 1459, 1494]
+"""In these parked work of higher priority must go before the victim, which is in line again."""
+
+
 @pytest.mark.parametrize("on_nodes", [False, True])
-@pytest.mark.parametrize("seed", [*range(40), 49, 114, 628, 678, 741, 1446, 1459, 1494])
+@pytest.mark.parametrize("seed", [*range(40), *AFTER_A_LOST_CLAIM, *AFTER_A_VICTIM_LEFT])
 def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_waiting(seed, on_nodes):
-    """In the last eight, lower priorities could start first: after a claim was lost or moved, or a victim had left."""
     draw, quota = Random(seed), {"own": 8}
     team = (placing_queue if on_nodes else queue)("team", quota, within="LowerPriority")
     world = World(team, [node(name, 4) for name in "ab"] if on_nodes else [])
@@ -432,3 +437,4 @@ def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_wait
     joined = {(each.name, each.time) for each in world.events if each.type in ("Submitted", "Evicted")}
     at_once = [each for each in evictions if (each.name, each.time) in started]
     assert [each.name for each in at_once if (each.preemptor.name, each.time) not in joined] == []
+    assert seed not in AFTER_A_VICTIM_LEFT or not any(each.type == "QuotaReleased" for each in world.events)

@@ -1,11 +1,14 @@
 """An admission that its own pass would evict is taken back, and no grace period is spent on it."""
 
+from functools import partial
+
 import pytest
 from msgspec.structs import replace
 
 from queueing.manifests.agent_nodes import Registration
 from queueing.model.access import ADMIN
 from queueing.service.agents import registration
+from tests.support.node_builders import nodes, placing_queue
 from tests.support.quota_builders import HOLD, MIGRATE, check, job, pods_ready, queue, race
 from tests.support.world import World
 
@@ -84,6 +87,45 @@ def test_a_better_flavor_that_comes_free_in_the_same_pass_is_taken_without_a_mig
 
     slow = world["slow"]
     assert (slow.state, world.flavor("slow"), slow.attempt, slow.evictions) == ("Admitted", "middle", 1, 0)
+    assert [(each.variant, each.reason) for each in world.past_holdings if each.name == "slow"] == [
+        ("worst", "LostRace")
+    ]
+
+
+def test_a_variant_that_still_waits_for_its_check_gives_the_workload_its_reason():
+    configured = partial(queue, "q", within="LowerPriority", checks={"slow": ["best"]}, **race(MIGRATE))
+    world = World(check("slow"), configured({"best": 1, "worst": 1}))
+    world.submit(job("high", 2, priority=5, allowedFlavors=["worst"]))
+
+    with world.at_once():
+        world.apply(configured({"best": 1, "worst": 2}))
+        world.submit(job("low", grace=600))
+
+    low = world["low"]
+    assert (world.admitted, low.state, low.reason, low.attempt) == (["high"], "QuotaReserved", "QuotaReserved", 0)
+
+
+def test_it_gets_no_brief_run_which_would_cost_its_preemptor_the_whole_grace_period():
+    world = World(team(1))
+    world.submit(job("high", 2, priority=5))
+
+    with world.at_once():
+        world.apply(team(2))
+        world.submit(job("low", grace=600))
+        world["low"].run.was_preempted_at_once = True
+
+    assert world.admitted == ["high"]
+
+
+def test_an_admission_on_a_node_that_the_same_pass_finds_deleted_is_taken_back():
+    world = World(check("slow"), placing_queue(checks={"slow": None}), nodes(a=1, b=1))
+    world.submit(job("w", count=2, grace=600))
+
+    with world.at_once():
+        world.apply(placing_queue())
+        world.remove("Node", "a")
+
+    assert world.history("w") == ["Submitted", "QuotaReserved", "QuotaReleased"]
 
 
 def test_no_agent_is_given_a_command_that_was_taken_back(service):
