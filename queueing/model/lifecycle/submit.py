@@ -1,6 +1,6 @@
 """Checks a submission against its queue and its caller's limits, and makes it a pending workload."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
@@ -32,8 +32,8 @@ def submit(
     owner = owner_of(submission, caller, subject)
     queue = _cluster_queue(journal.catalog, submission, subject)
     submitter_limits.check_served(caller, journal.catalog, queue, subject, submission.namespace)
-    if not submission.literal_requests:
-        refuse_misnamed(queue, _requested(submission.pod_sets), subject)
+    if not submission.literal_requests and (uncovered := _without_quota(queue, submission.pod_sets)):
+        refuse_misnamed(queue, uncovered, subject)
     priority = _priority(journal.catalog, submission, subject)
     terms = _terms(queue, submission.terms, subject)
     if terms.kubernetes:
@@ -116,7 +116,7 @@ def quota_warnings(catalog: Catalog, workload: Workload) -> Iterator[str]:
         serving = [catalog.bridges_by_flavor[each] for each in queue.flavors if each in catalog.bridges_by_flavor]
         if not any(workload.namespace in each.namespaces for each in serving):
             yield f"{workload} waits until a bridge serves its queue's flavors; start one with `queueing bridge`"
-    for resource in _uncovered(queue, _requested(workload.pod_sets)):
+    for resource in _without_quota(queue, workload.pod_sets):
         likely = likely_resources(resource, queue.group_of)
         hint = f"; did you mean {' or '.join(likely)}?" if likely else ""
         yield f"{workload} waits for as long as ClusterQueue {queue.name} has no quota of {resource}{hint}"
@@ -136,8 +136,12 @@ def _uncovered(queue: ClusterQueue, resources: Iterable[str]) -> Iterator[str]:
     return islice((each for each in resources if each not in queue.group_of), _MOST_UNCOVERED)
 
 
-def _requested(pod_sets: Iterable[PodSet]) -> Iterable[str]:
-    return {name: None for each in pod_sets if each.count for name, amount in each.requests.items() if amount}
+def _without_quota(queue: ClusterQueue, pod_sets: Sequence[PodSet]) -> list[str]:
+    """Returns the first few resources that the pod sets request and the queue does not cover."""
+    if len(pod_sets) == 1 and pod_sets[0].requests.keys() <= queue.group_of.keys():
+        return []  # Each submission asks this twice.
+    requested = {name: None for each in pod_sets if each.count for name, amount in each.requests.items() if amount}
+    return list(_uncovered(queue, requested))
 
 
 def _cluster_queue(catalog: Catalog, submission: Submission, subject: str) -> ClusterQueue:

@@ -53,6 +53,7 @@ _WRITES = {
     "dropped_variants": f"""
         DELETE FROM variants v USING {_rows(tables.variants, "dropped_variants")} gone
         WHERE (v.workload_id, v.name) = (gone.workload_id, gone.name)""",
+    "new_submissions": f"INSERT INTO submissions SELECT * FROM {_rows(tables.submissions, 'new_submissions')}",
     "submissions": f"""
         INSERT INTO submissions SELECT * FROM {_rows(tables.submissions, "submissions")}
         ON CONFLICT (workload_id) DO UPDATE SET labels = excluded.labels""",
@@ -175,7 +176,7 @@ def save(
     rows: dict[str, Any] = {
         "workloads": [] if inserted else _CHANGED_WORKLOAD.of(kept),
         **_variant_rows(journal, kept, inserted),
-        "submissions": [
+        "new_submissions" if inserted else "submissions": [
             {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
             for each in records
             if each.workload.id not in journal.deleted
