@@ -67,12 +67,14 @@ GroupFilter = Callable[[HolderGroup], bool]
 class _Cursor:
     """All of a queue's holders up to `after` have been read or, with `flavors`, all that are on one of those."""
 
-    __slots__ = ("after", "flavors", "page")
+    __slots__ = ("after", "count", "flavors", "page")
 
     def __init__(self, flavors: frozenset[str] | None = None) -> None:
         self.flavors = flavors
         self.after = _BEFORE_EVERY_HOLDER
         self.page = _FIRST_PAGE
+        self.count = 0
+        """How many it has read."""
 
 
 class _Staying:
@@ -214,9 +216,12 @@ class Holders:
             after = until
 
     def has_read(self, queue: QuotaNode, highest_priority: float) -> bool:
-        """Whether a search has read to the end of that priority, if only on the flavors that it needed."""
-        staying, end = self._staying[queue], _end(highest_priority)
-        return any(each.after >= end for each in (staying.cursor, *staying.by_flavors.values()))
+        """Whether `staying` would yield all up to that priority without another read."""
+        return self._staying[queue].cursor.after >= _end(highest_priority)
+
+    def read_by_flavor(self, queue: QuotaNode) -> int:
+        """Returns how many of the queue's holders were read by searches that left out other flavors."""
+        return sum(each.count for each in self._staying[queue].by_flavors.values())
 
     def ending(self) -> Iterator[Holder]:
         """Yields the group's holders that are sure to end, earliest first. It does not track those that it reads."""
@@ -279,6 +284,7 @@ class Holders:
     def _read(self, wanted: list[tuple[QuotaNode, _Cursor, VictimOrder]]) -> None:
         pages = [HolderPage(queue.name, each.after, each.page, end[0], each.flavors) for queue, each, end in wanted]
         for (_, cursor, end), page in zip(wanted, self._backlog.holding(pages), strict=True):
+            cursor.count += len(page)
             if len(page) < cursor.page:
                 cursor.after = end
             else:

@@ -43,3 +43,19 @@ def test_a_failed_search_on_one_flavor_still_lets_the_prefilter_rule_out_the_res
     world.finish("ends")
 
     assert 0 < len(planned) <= pending.SHAPES_AT_ONCE
+
+
+def test_a_short_search_on_one_flavor_does_not_make_the_prefilter_read_all_of_another():
+    team = queue("q", {"a": 1, "b": 1500}, "all", within="LowerPriority")
+    world = World(team, placing_queue("placing", {"placed": 1}, "all"), nodes(n=1))
+    world.submit_copies(job("old", allowedFlavors=["b"], priority=1), 1470)
+    world.submit(job("victim", allowedFlavors=["a"]))
+    world.submit_copies(job("new", allowedFlavors=["b"]), 30)
+    with world.at_once():
+        world.submit(*(job(f"large-{size}", size, priority=5, allowedFlavors=["a"]) for size in range(2000, 2070)))
+    world.rows_read = 0
+
+    world.submit(job("high", priority=9, allowedFlavors=["a"]))
+
+    assert world.evictions() == [("victim", "InClusterQueue")]
+    assert world.rows_read < 500

@@ -95,8 +95,9 @@ def _preemptible(group: GroupState, queue: QuotaNode, priority: float) -> tuple[
             continue
         if other is queue or usage.is_over(other, usage.of(other)):
             highest = highest_victim(rule, priority)
-            # A search has gone through them and failed. To list them costs less than such a search for each shape.
-            most = None if group.has_nodes and holders.has_read(other, highest) else _MAX_COUNTED
+            most: int | None = _MAX_COUNTED
+            if group.has_nodes:  # To list what a failed search has read costs less than another such search.
+                most = None if holders.has_read(other, highest) else _MAX_COUNTED + holders.read_by_flavor(other)
             found = list(islice(chain(holders.leaving.get(other, ()), holders.staying(other, highest)), most))
             are_all = len(found) != most
             victims = victims + found if are_all and victims is not None else None
