@@ -47,7 +47,9 @@ def take_back(journal: Journal, workload: Workload, variant: Variant) -> None:
 def _correct_events(journal: Journal, workload: Workload, variant: Variant) -> None:
     for event in [each for each in journal.events if each.uid == workload.uid and each.attempt > workload.attempt]:
         event.attempt = workload.attempt
-        if event.type is EventType.ADMITTED and variant.reservation in journal.grants_without_event:
+        if event.reason is Reason.LOST_RACE:
+            event.message = f"{variant.name} was ready first"
+        elif event.type is EventType.ADMITTED and variant.reservation in journal.grants_without_event:
             event.type, event.reason = EventType.QUOTA_RESERVED, Reason.QUOTA_RESERVED
             event.wait_seconds = event.max_parallel = None
         elif event.type is EventType.ADMITTED:

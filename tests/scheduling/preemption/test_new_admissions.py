@@ -87,6 +87,7 @@ def test_a_better_flavor_that_comes_free_in_the_same_pass_is_taken_without_a_mig
 
     slow = world["slow"]
     assert (slow.state, world.flavor("slow"), slow.attempt, slow.evictions) == ("Admitted", "middle", 1, 0)
+    assert world.history("slow") == ["Submitted", "QuotaReserved", "QuotaReserved", "Admitted", "QuotaReleased"]
     assert [(each.variant, each.reason) for each in world.past_holdings if each.name == "slow"] == [
         ("worst", "LostRace")
     ]
@@ -115,6 +116,31 @@ def test_it_gets_no_brief_run_which_would_cost_its_preemptor_the_whole_grace_per
         world["low"].run.was_preempted_at_once = True
 
     assert world.admitted == ["high"]
+
+
+def test_nor_does_its_preemptor_wait_for_the_brief_run_of_another_victim():
+    world = World(team(1))
+    world.submit(job("high", 2, priority=5), job("brief", grace=0))
+    world["brief"].run.was_preempted_at_once = True
+    world.wait(0.3)
+
+    with world.at_once():
+        world.apply(team(2))
+        world.submit(job("low", grace=600))
+
+    assert world.admitted == ["high"]
+
+
+def test_a_variant_that_lost_to_it_is_not_told_of_an_admission():
+    configured = partial(queue, "q", within="LowerPriority", checks={"slow": ["a"]}, **race(HOLD))
+    world = World(check("slow"), configured({"a": 1, "b": 1}))
+    world.submit(job("high", 2, priority=5, allowedFlavors=["b"]))
+
+    with world.at_once():
+        world.apply(configured({"a": 1, "b": 2}))
+        world.submit(job("low", grace=600))
+
+    assert [each.message for each in world.events if each.reason == "LostRace"] == ["b was ready first"]
 
 
 def test_an_admission_on_a_node_that_the_same_pass_finds_deleted_is_taken_back():
