@@ -15,7 +15,6 @@ class RoundHistory:
         """The heads, each with its cursors, that found no claim to take since the last progress or wake."""
         self.outrun: set[PendingVariant] = set()
         """The heads that went on to later flavors because an earlier plan of the round took or held back theirs."""
-        self._started_over: set[PendingVariant] = set()
         self.has_arrivals = has_arrivals
         """Workloads have joined a line since the last pass, and no round has run yet."""
         self._seen: set[Hashable] = set()
@@ -28,11 +27,10 @@ class RoundHistory:
         return False
 
     def starts_over(self, head: PendingVariant) -> bool:
-        """Whether an outrun head that has failed on its later flavors is to try them all again. It remembers that."""
-        if head not in self.outrun or head not in self.cursors or head in self._started_over:
+        """Whether an outrun head that has failed on its later flavors is to try them all again. `repeats` ends that."""
+        if head not in self.outrun or head not in self.cursors:
             return False
         self.outrun.remove(head)
-        self._started_over.add(head)
         return True
 
     def note_round(self, cursors: dict[PendingVariant, FlavorCursors], changes: int, made_progress: bool) -> None:
@@ -40,9 +38,9 @@ class RoundHistory:
         if changes:
             self.failures = set()
         if made_progress:
-            self._seen, self._started_over, self.nothing_to_take = set(), set(), set()
+            self._seen, self.nothing_to_take = set(), set()
 
     def note_wake(self, at_rest: bool) -> None:
-        self.failures, self._seen, self._started_over, self.nothing_to_take = set(), set(), set(), set()
+        self.failures, self._seen, self.nothing_to_take = set(), set(), set()
         if at_rest:
             self.cursors = {}

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from queueing.model.states import Reason
 from tests.maintenance.windows import window
 from tests.placement.histories import FleetHistory, WatchedFleet, holdings
 from tests.scheduling.constraints.histories import WatchedClock
@@ -59,15 +58,15 @@ class WatchedCalendar(WatchedFleet, WatchedClock):
                         assert self.now < start, f"{workload} is still in a window"
                         assert variant.state != "Admitted" or variant.ends_by <= start + timedelta(seconds=30)
 
-    def check_parked(self, workload, variant, queue, ledger):
+    def check_parked(self, workload, variant, queue, demand):
         """Work that a window may keep out must have a timer in its cohort tree. Other work must not fit."""
-        if any(each.booking for each in self.queues.values()):
+        if self.has_booking(queue):
             return
         if not any(self.now < each.end for each in queue.windows):
-            WatchedFleet.check_parked(self, workload, variant, queue, ledger)
+            WatchedFleet.check_parked(self, workload, variant, queue, demand)
             return
         try:
-            WatchedFleet.check_parked(self, workload, variant, queue, ledger)
+            WatchedFleet.check_parked(self, workload, variant, queue, demand)
         except AssertionError:
             timers = [each.run.wake_at for each in self.workloads.values() if each.cluster_queue == queue.name]
             end = min(each.end for each in queue.windows if self.now < each.end)
@@ -75,15 +74,15 @@ class WatchedCalendar(WatchedFleet, WatchedClock):
 
     def run_pass(self, domain):
         # A claim may end when a window closes to it, since victims can be later than their grace periods.
-        for uid, changes in self.evicted_for.items():
+        for uid, preemption in self.evicted_for.items():
             if any(each.uid == uid and self._is_overdue(each) for each in self.workloads.values()):
-                changes.add("a victim or its own queue was late")
+                preemption.changes.add("a victim or its own queue was late")
         return super().run_pass(domain)
 
     def _preemptor_whose_victims_have_left(self, domain, ledger):
         """A window that was applied after the eviction may have closed what the preemptor claimed."""
         owed = super()._preemptor_whose_victims_have_left(domain, ledger)
-        if owed and Reason.RECONFIGURED in self.evicted_for.get(owed.uid, ()):
+        if owed and owed.uid in self.evicted_for and self.evicted_for[owed.uid].is_reconfigured:
             (claim,) = [each for _, each in self.claims() if each.workload_id == owed.id]
             return None if self.windows_over(claim.assignment) else owed
         return owed

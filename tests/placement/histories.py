@@ -58,20 +58,22 @@ class WatchedFleet(invariants.WatchedWorld):
             for node in given.nodes if workload.state == "Admitted" else ():
                 assert self.catalog.fleet.machines[node].ready or workload.run.failing_nodes[node].stops_at
 
-    def check_parked(self, workload, variant, queue, ledger):
-        if (demand := self.demand_with_quota(workload, variant, queue, ledger)) is None:
-            return
+    def check_parked(self, workload, variant, queue, demand):
         flavors = {pair.split("/")[0] for pair in demand}
         (pod_set, *others), held = workload.pod_sets, holdings(self)
         if flavors.isdisjoint(queue.placing):
-            assert any(each.topology or each.min_availability for each in workload.pod_sets), f"{workload} fits"
+            assert any(each.topology or each.min_availability or each.node_name for each in workload.pod_sets), (
+                f"{workload} fits"
+            )
             return
+        for _, claim in self.claims_of_others(workload):  # The whole of each counts as taken, beside its victims.
+            claimant = self.workloads[claim.workload_id]
+            held[claimant.uid] = [(claimant, each, claim.assignment[each.name]) for each in claimant.pod_sets]
         has_terms = any(each.affinity or each.anti_affinity for all in held.values() for _, each, _ in all)
-        is_claimed = any(each.preemptors for each in self.queues.values())
-        if not (others or pod_set.affinity or pod_set.anti_affinity or has_terms or is_claimed):
+        if not (others or pod_set.affinity or pod_set.anti_affinity or has_terms):
             slots, used = Counter(), usage(held)
             for machine in self.catalog.fleet.machines.values():
-                if self._is_feasible(machine, pod_set):
+                if self._is_feasible(machine, pod_set) and pod_set.node_name in (None, machine.name):
                     free = (
                         (machine.allocatable.get(name, 99 * (name == "pods")) - used[machine.name][name]) // each
                         for name, each in (pod_set.requests | {"pods": 1}).items()

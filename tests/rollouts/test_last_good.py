@@ -2,6 +2,7 @@
 
 import pytest
 
+from queueing.model.states import Outcome
 from tests.rollouts.systems import Cluster, agent, machines
 from tests.support.node_builders import node
 
@@ -21,6 +22,15 @@ def test_a_node_that_joins_after_a_failure(cluster, percent):
     assert (cluster.running(), cluster.status["state"]) == ({"v2": ["a"], "v1": [*NODES[1:], "late"]}, "Failed")
     cluster.roll_out(agent("v3"))
     assert cluster.running() == {"v3": [*NODES, "late"]}
+
+
+def test_a_node_that_joins_after_the_canary_has_exited(cluster):
+    cluster.apply(agent("v2", canaryPercent=25))
+    cluster.finish(cluster.on("a").name, attempt=1, outcome=Outcome.FAILED)
+    cluster.apply(machines("late"))
+    cluster.wait(600)
+    cluster.apply(machines("later"))
+    assert (cluster.running()["v1"], cluster.status["state"]) == ([*NODES[1:], "late", "later"], "Failed")
 
 
 def test_it_does_so_in_the_service(site, service):

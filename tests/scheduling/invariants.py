@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from copy import copy
+from dataclasses import dataclass, field
+from itertools import product
 from math import inf
 
 from queueing.model.states import PREEMPTIONS, Reason
@@ -26,6 +28,20 @@ def demand_of(workload, assignment):
                 pod_set.name
             ].count
     return demand
+
+
+def places_of(assignment):
+    return {each for held in assignment.values() for each in (*held.flavors.values(), *held.nodes)}
+
+
+@dataclass
+class Preemption:
+    places: set = field(default_factory=set)
+    """The flavors and nodes of its victims and its claims."""
+    changes: set = field(default_factory=set)
+    """Those since the last rest that may cost it its claim."""
+    is_reconfigured: bool = False
+    """The configuration has changed since it evicted."""
 
 
 class Ledger:
@@ -66,8 +82,8 @@ class Ledger:
             now.holdings[claim.workload_id, "claim"] = name, lacking
         return now.fits(queue, demand) and later.fits(queue, demand)
 
-    def _limit(self, node, pair, field):
-        limit = getattr(self.quotas[node].get(pair), field, None)
+    def _limit(self, node, pair, name):
+        limit = getattr(self.quotas[node].get(pair), name, None)
         return inf if limit is None else limit
 
     def _totals(self, node, pair):
@@ -89,13 +105,14 @@ class Ledger:
 class WatchedWorld(World):
     def __init__(self, *manifests, **options):
         self.evicted_for = {}
-        """By uid, the preemptors that have yet to be granted quota, each with the outside changes since it evicted."""
+        """By uid, the preemptors that have yet to be granted quota."""
         super().__init__(*manifests, **options)
 
     def run_pass(self, domain):
         causes = {cause for each in self.wakeups for cause in each.causes} & CHANGES_OF_THE_WORLD
         ledger, before = Ledger(self), {each.uid: each for each in self.workloads.values()}
         owed = self._preemptor_whose_victims_have_left(domain, ledger)
+        claims_before = [each for _, each in self.claims()]
         decisions = super().run_pass(domain)
         served = set()
         for event in decisions.journal.events:
@@ -116,7 +133,7 @@ class WatchedWorld(World):
         begun = {each.reservation for each in decisions.journal.events if each.type == "Admitted"}
         stopping = [each for each in decisions.journal.events if each.type == "Evicting" and each.reservation in begun]
         assert not stopping, f"a grace period for work that nobody could have started: {stopping}"
-        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes)
+        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes, claims_before)
         return decisions
 
     def check_rest(self):
@@ -147,14 +164,33 @@ class WatchedWorld(World):
         reclaims = self.catalog.queue(taker.cluster_queue).preemption.reclaim == "Any"
         return taker.priority > claimant.priority or (reclaims and taker.cluster_queue != claimant.cluster_queue)
 
-    def demand_with_quota(self, workload, variant, queue, ledger):
-        """What it would take, if that is certain, and is free beside the claims of others."""
-        demand = only_possible_demand(workload, variant, queue)
-        others = [each for each in self.claims() if each[1].workload_id != workload.id]
-        return demand if demand is not None and ledger.fits_beside(others, queue.name, demand) else None
+    def claims_of_others(self, workload):
+        return [each for each in self.claims() if each[1].workload_id != workload.id]
 
-    def check_parked(self, workload, variant, queue, ledger):
-        assert self.demand_with_quota(workload, variant, queue, ledger) is None, f"{workload} fits, but is parked"
+    def has_booking(self, queue):
+        """Whether Backfill keeps quota for some workload of the queue's group."""
+        names = self.catalog.queues_of(self.catalog.scheduling_group_of(queue.name))
+        return any(self.queues[name].booking for name in names)
+
+    def check_parked(self, workload, variant, queue, demand):
+        """The variant waits, though the quota for that demand is free beside the claims of others."""
+        raise AssertionError(f"{workload} fits, but is parked")
+
+    def _check_waiting(self, workload, variant, queue, ledger, has_claim):
+        demands = possible_demands(workload, variant, queue)
+        if len(demands) > 1 and len(workload.pod_sets) > 1:
+            return  # Its pod sets choose their flavors without backtracking.
+        if (
+            len(demands) > 1
+            and has_claim
+            and (queue.fungibility.stops_when_preempting or queue.fungibility.prefers_preemption)
+        ):
+            return  # It does not move to a flavor that its flavorFungibility passes over.
+        for demand in demands:
+            if has_claim and self._may_be_held_back(workload, variant, queue, demand):
+                continue
+            if ledger.fits_beside(self.claims_of_others(workload), queue.name, demand):
+                self.check_parked(workload, variant, queue, demand)
 
     def is_gated(self):
         policy = self.catalog.configuration.pods_ready
@@ -184,44 +220,55 @@ class WatchedWorld(World):
                     assert pins[0] == pins[1], f"the pin of {workload} moved"
         super()._store(journal)
 
-    def _check_no_eviction_is_for_nothing(self, events, causes):
-        """A preemptor keeps a claim until it is granted quota, unless one of the changes named here has happened."""
+    def _check_no_eviction_is_for_nothing(self, events, causes, claims_before):
+        """A preemptor keeps a claim until it is granted quota, unless a change named here has just come."""
         by_uid = {each.uid: each for each in self.workloads.values()}
-        claimants = [
-            self.workloads[each.workload_id] for _, each in self.claims() if each.workload_id in self.workloads
+        claims = [each for _, each in self.claims() if each.workload_id in self.workloads]
+        gains = [
+            (self.workloads[each.workload_id], places_of(each.assignment))
+            for each in claims
+            if each not in claims_before
         ]
-        rivals = [*claimants]
         for event in events:
             if event.preemptor and not (event.type == "Evicted" and self._was_evicting(event)):
-                self.evicted_for[event.preemptor.uid] = set()
-                rivals.append(by_uid.get(event.preemptor.uid))
+                self.evicted_for.setdefault(event.preemptor.uid, Preemption()).places.update(places_of(event.pod_sets))
+                gains.append((by_uid.get(event.preemptor.uid), places_of(event.pod_sets)))
             elif event.type in GRANTS:
                 self.evicted_for.pop(event.uid, None)
-                rivals.append(by_uid.get(event.uid))
-        for uid, changes in list(self.evicted_for.items()):
-            workload = by_uid.get(uid)
-            changes |= causes
+                gains.append((by_uid.get(event.uid), places_of(event.pod_sets)))
+        for uid, preemption in list(self.evicted_for.items()):
+            workload, places, changes = by_uid.get(uid), preemption.places, preemption.changes
             if workload is None or all(each.shape is None for each in workload.variants):
                 del self.evicted_for[uid]  # It was withdrawn, or granted quota.
                 continue
-            if any(self.outranks(each, workload) for each in rivals if each):
+            changes |= causes
+            preemption.is_reconfigured |= Reason.RECONFIGURED in causes
+            if any(self._could_displace(rival, not its.isdisjoint(places), workload) for rival, its in gains if rival):
                 changes.add("a higher priority, or an owner of the quota")
             if any(each.affinity for each in workload.pod_sets):
                 changes.add("the pods that it needs may have left")
-            if workload not in claimants:
+            if claim := next((each for each in claims if each.workload_id == workload.id), None):
+                places |= places_of(claim.assignment)
+                if not self.wakeups:
+                    changes.clear()
+            else:
                 assert changes, f"{workload} evicted others for nothing"
                 del self.evicted_for[uid]
 
     def _was_evicting(self, evicted):
         return any(each.type == "Evicting" and each.reservation == evicted.reservation for each in self.events)
 
-    def outranks(self, rival, claimant):
-        """On a budget, a priority counts as ageing has raised it, and an instance of a SystemWorkload never waits."""
-        shares_budget = bool(self.catalog.budgets)
-        if shares_budget and rival.terms.system_workload:
+    def _could_displace(self, rival, shares_a_place, claimant):
+        if rival is claimant:
+            return False
+        if shares_a_place and self.may_take(rival, claimant):
             return True
-        return self.may_take(rival, claimant) or (
-            shares_budget and bool(self.catalog.queue(rival.cluster_queue).ageing)
+        ours, theirs = (self.catalog.budgets_of(each.cluster_queue, each.namespace) for each in (claimant, rival))
+        # On a budget, a priority counts as ageing has raised it, and an instance of a SystemWorkload never waits.
+        return any(each in theirs for each in ours) and bool(
+            rival.priority > claimant.priority
+            or rival.terms.system_workload
+            or self.catalog.queue(rival.cluster_queue).ageing
         )
 
     def _preemptor_whose_victims_have_left(self, domain, ledger):
@@ -260,19 +307,17 @@ class WatchedWorld(World):
                 if self.shapes[variant.shape].parked:
                     assert not queue.strict_fifo or self.catalog.budgets or queue.windows
                 has_claim = any(each.workload_id == workload.id for each in self.queues[queue.name].preemptors)
-                if has_claim and self._may_be_held_back(workload, variant, queue):
-                    continue
                 if not (queue.strict_fifo or self.is_gated()) if has_claim else self.shapes[variant.shape].parked:
-                    self.check_parked(workload, variant, queue, ledger)
+                    self._check_waiting(workload, variant, queue, ledger, has_claim)
                 elif not (has_claim or queue.backfills or self.is_gated() or self._has_strict_head(queue)):
-                    self.check_parked(workload, variant, queue, ledger)  # It may be stuck behind a head.
+                    self._check_waiting(workload, variant, queue, ledger, has_claim)  # It may be stuck behind a head.
 
-    def _may_be_held_back(self, workload, variant, queue):
-        """A claim gives the other variants of its workload no right to quota that a StrictFIFO head holds back."""
-        claimed = [each.variant for _, each in self.claims() if each.workload_id == workload.id]
-        demand, used = only_possible_demand(workload, variant, queue) or {}, self.queues[queue.name].usage
+    def _may_be_held_back(self, workload, variant, queue, demand):
+        """A claim gives no right to other quota that a StrictFIFO head holds back."""
+        claimed = [(each.variant, each.demand.keys()) for _, each in self.claims() if each.workload_id == workload.id]
+        used = self.queues[queue.name].usage
         borrows = any(used.get(each, 0) + need > queue.quotas[each].nominal for each, need in demand.items() if need)
-        return borrows and variant.name not in claimed and self._has_strict_head(queue)
+        return borrows and (variant.name, demand.keys()) not in claimed and self._has_strict_head(queue)
 
     def _has_strict_head(self, queue):
         """Such a head blocks its own line, and may hold back quota from the other queues of its group."""
@@ -299,14 +344,16 @@ class WatchedWorld(World):
         assert provisioned == {(v.reservation, name) for v in variants for name, c in v.checks.items() if c.called}
 
 
-def only_possible_demand(workload, variant, queue):
-    """None when it has a choice of flavors: then a flavor cursor may have taken it past one that fits."""
-    demand = Counter()
+def possible_demands(workload, variant, queue):
+    """One for each choice of flavors."""
+    parts = defaultdict(dict)
     for pod_set in workload.pod_sets:
         for resource, each in pod_set.requests.items():
-            listed = queue.groups[queue.group_of[resource]].flavors
-            flavors = [flavor for flavor in listed if flavor in (variant.flavors or listed)]
-            if len(flavors) != 1:
-                return None
-            demand[f"{flavors[0]}/{resource}"] += each * pod_set.count
-    return demand
+            parts[pod_set.name, queue.group_of[resource]][resource] = each * pod_set.count
+    listed = [queue.groups[group].flavors for _, group in parts]
+    found = []
+    for flavors in product(*([each for each in names if each in (variant.flavors or names)] for names in listed)):
+        found.append(demand := Counter())
+        for flavor, amounts in zip(flavors, parts.values(), strict=True):
+            demand.update({f"{flavor}/{resource}": amount for resource, amount in amounts.items()})
+    return found

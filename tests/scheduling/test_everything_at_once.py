@@ -19,9 +19,9 @@ class WatchedSite(WatchedFleet, WatchedClock, Cluster):
         super().__init__(())
         self.max_changes = options["max_changes"]
 
-    def check_parked(self, workload, variant, queue, ledger):
-        if not (workload.terms.system_workload or self.waits_for_time(workload, variant, queue, ledger)):
-            WatchedFleet.check_parked(self, workload, variant, queue, ledger)
+    def check_parked(self, workload, variant, queue, demand):
+        if not self.waits_for_time(workload, variant, queue, demand):
+            WatchedFleet.check_parked(self, workload, variant, queue, demand)
 
 
 class MixedHistory(FleetHistory, TimedHistory):

@@ -134,6 +134,10 @@ class Constraint:
         """Whether the preemptor could start beside the claims that are kept, once those that it awaits have left."""
         return True
 
+    def lets_take_claims(self, plan: Plan) -> bool:
+        """Whether a plan that was made without some claims may take what they keep here. They are kept meanwhile."""
+        return True
+
     def keep(self, claim: Claim) -> None:
         """Keeps what the preemptor needs from other heads, until `withdraw`."""
 

@@ -16,6 +16,7 @@ from queueing.scheduling.flavors.assignment import requests_by_group
 from queueing.scheduling.flavors.eligibility import exclusion
 from queueing.scheduling.group_state import GroupState
 from queueing.scheduling.holders import Holder
+from queueing.scheduling.plan import Plan
 from queueing.scheduling.preemption.candidates import highest_victim
 from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.queues.shapes import PendingVariant
@@ -152,8 +153,8 @@ class Preemptors:
         """Returns the claims that the head may take unless it borrows. The last in queueing order comes first."""
         return sorted((each for each in self if self.may_take(head, each)), key=_by_place, reverse=True)
 
-    def may_take(self, head: PendingVariant, claim: Claim, height: int = 0) -> bool:
-        """`height` is how far up the quota tree the head would borrow."""
+    def may_take(self, head: PendingVariant, claim: Claim, plan: Plan | None = None) -> bool:
+        """Without a plan, it assumes that the head need not borrow, and that it needs the claim's quota."""
         workload, its = head.workload, claim.workload
         is_higher = workload.priority > its.priority
         if workload.cluster_queue == its.cluster_queue:
@@ -166,13 +167,14 @@ class Preemptors:
         if queue.root is not claim.queue.root:
             return is_higher and bool(claim.nodes)
         branch = claim.queue.branch(queue)
-        is_entitled = height < claim.queue.path[len(branch)].height
+        is_entitled = (plan.height if plan else 0) < claim.queue.path[len(branch)].height
         if is_entitled and is_higher:
             return True
         # A head that would preempt the workload as soon as it started may as well go first.
         threshold = policy.max_priority_threshold
         outranks = is_higher and policy.while_borrowing and (threshold is None or its.priority <= threshold)
-        return (is_entitled or outranks) and self._group.quota.claimed().all_over(branch, claim.demand)
+        contested = claim.demand.keys() & plan.demand.keys() if plan else claim.demand
+        return (is_entitled or outranks) and self._group.quota.claimed().all_over(branch, contested)
 
     def _claim_of(self, name: str, stored: Preemptor) -> Claim | None:
         group = self._group

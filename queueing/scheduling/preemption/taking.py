@@ -39,10 +39,11 @@ def claims_to_take(
         with preemptors.without(taken):
             other = plan_head(state, head, cursors)
             merit = merit_of(other)
-        if other.viable and (barred := {each for each in taken if not preemptors.may_take(head, each, other.height)}):
+        if other.viable and (barred := {each for each in taken if not preemptors.may_take(head, each, other)}):
             takeable = [each for each in takeable if each not in barred]
         elif merit == best or count >= len(takeable):
-            return (other, taken) if merit > without_taking else None
+            is_allowed = merit > without_taking and all(each.lets_take_claims(other) for each in state.constraints)
+            return (other, taken) if is_allowed else None
         else:
             count *= 2
     return None

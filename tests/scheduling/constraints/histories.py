@@ -17,15 +17,14 @@ class WatchedClock(invariants.WatchedWorld):
         self.wakeups += [Wakeup(name, {Reason.CONTINUED}) for name in unparked]
         super().check_rest()
 
-    def check_parked(self, workload, variant, queue, ledger):
-        assert self.waits_for_time(workload, variant, queue, ledger), f"{workload} fits, but is parked"
+    def check_parked(self, workload, variant, queue, demand):
+        assert self.waits_for_time(workload, variant, queue, demand), f"{workload} fits, but is parked"
 
-    def waits_for_time(self, workload, variant, queue, ledger):
-        """Whether it lacks quota, waits for a budget, or may stand behind a Backfill reservation."""
-        demand = self.demand_with_quota(workload, variant, queue, ledger)
-        if demand is None or any(each.booking for each in self.queues.values()):
+    def waits_for_time(self, workload, variant, queue, demand):
+        """Whether it waits for a budget, or may stand behind a Backfill reservation."""
+        if self.has_booking(queue):
             return True
-        for budget in self.catalog.budgets_of(queue.name, workload.namespace):
+        for budget in () if workload.terms.system_workload else self.catalog.budgets_of(queue.name, workload.namespace):
             account, settlements = self.snapshot("").backlog.account(budget.name)
             account.bring_up_to_date(budget, self.now, settlements)
             (limit,) = budget.limits

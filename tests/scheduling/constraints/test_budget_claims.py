@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.node_builders import nodes, placing_queue
-from tests.support.quota_builders import budget, job, queue
+from tests.support.quota_builders import Quota, budget, job, queue
 from tests.support.world import World
 
 HOUR = 3600
@@ -45,6 +45,24 @@ def test_what_was_kept_is_spent_once_the_preemptor_is_withdrawn(cohort, withdraw
     world.submit(hours("large", 7, "other"))
     withdraw(world, "preemptor")
     assert world.admitted == ["large"]
+
+
+@pytest.mark.parametrize("flavor", ["std", "own"], ids=["the claim's flavor", "another flavor"])
+def test_an_owner_of_the_claimed_quota_may_not_spend_it(flavor):
+    owner = queue("owner", {"std": 7, "own": 7}, "all", reclaim="Any")
+    world = World(
+        queue(
+            "q", Quota(0, borrow=4), "all", within="LowerPriority", borrow={"policy": "LowerPriority"}, reclaim="Any"
+        ),
+        owner,
+    )
+    world.apply(queue("idle", 9, "all"), budget("ours", 10, namespace="default"))
+    world.submit(hours("victim", 2, grace=600), hours("preemptor", 4, priority=5))
+
+    world.submit(hours("large", 7, "owner", allowedFlavors=[flavor]))
+    world.release("victim")
+
+    assert "preemptor" in world.admitted and "large" not in world.admitted
 
 
 def test_preemptors_evict_only_for_what_the_budget_can_pay():

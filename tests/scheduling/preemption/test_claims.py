@@ -413,14 +413,14 @@ def test_it_leaves_the_claims_on_that_victim_for_which_there_is_still_room():
     assert (world.admitted, world.evictions()) == (["first", "high"], [("low", "InClusterQueue")])
 
 
-AFTER_A_LOST_CLAIM = [49, 114, 628, 678]
+AFTER_A_LOST_CLAIM = [(49, False), (114, True), (628, True), (678, True)]
 """In these a lower priority is granted quota first, and its admission is taken back."""
 AFTER_A_VICTIM_LEFT = [741, 1446, 1459, 1494]
 """In these parked work of higher priority must go before the victim, which is in line again."""
 
 
 @pytest.mark.parametrize("on_nodes", [False, True])
-@pytest.mark.parametrize("seed", [*range(40), *AFTER_A_LOST_CLAIM, *AFTER_A_VICTIM_LEFT])
+@pytest.mark.parametrize("seed", [*range(40), *dict(AFTER_A_LOST_CLAIM), *AFTER_A_VICTIM_LEFT])
 def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_waiting(seed, on_nodes):
     draw, quota = Random(seed), {"own": 8}
     team = (placing_queue if on_nodes else queue)("team", quota, within="LowerPriority")
@@ -437,4 +437,20 @@ def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_wait
     joined = {(each.name, each.time) for each in world.events if each.type in ("Submitted", "Evicted")}
     at_once = [each for each in evictions if (each.name, each.time) in started]
     assert [each.name for each in at_once if (each.preemptor.name, each.time) not in joined] == []
-    assert seed not in AFTER_A_VICTIM_LEFT or not any(each.type == "QuotaReleased" for each in world.events)
+    is_taken_back = any(each.type == "QuotaReleased" for each in world.events)
+    assert (
+        is_taken_back if (seed, on_nodes) in AFTER_A_LOST_CLAIM else not (is_taken_back and seed in AFTER_A_VICTIM_LEFT)
+    )
+
+
+def test_a_lower_priority_takes_no_claim_on_a_flavor_that_it_does_not_need_for_the_room_on_its_node():
+    borrower = placing_queue(
+        "q", {"lent": 0}, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"}
+    )
+    world = World(borrower, placing_queue("owner", {"lent": 4, "own": 4}, "all", reclaim="Any")[1:], nodes(a=4))
+    world.submit(slow("victim", 2), job("preemptor", 4, priority=5))
+
+    world.submit(job("low", 2, "owner", allowedFlavors=["own"]))
+    world.release("victim")
+
+    assert world.admitted == ["preemptor"]
