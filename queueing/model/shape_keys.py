@@ -26,7 +26,12 @@ class ShapeKeys:
         timing = timing_of(workload) if queue.windows else workload.hold_seconds if queue.is_timed else None
         line = workload.cluster_queue, workload.namespace, workload.queue
         self._before = (*line, workload.priority, priority, timing, pod_sets, labels)
-        self._after = (workload.has_preempting_variant, *(_place_in_array(workload) if workload.array_id else ()))
+        self._after: tuple[object, ...] = (
+            workload.has_preempting_variant,
+            *(_place_in_array(workload) if workload.array_id else ()),
+        )
+        if queue.is_timed and workload.terms.system_workload:
+            self._after += ("instance",)  # It waits for no budget.
         self._known = _known_for(fingerprint((self._before, self._after))) if len(workload.variants) > 1 else {}
 
     def of(self, variant: Variant) -> int:

@@ -113,6 +113,8 @@ class ShapeSummary(Struct, frozen=True, array_like=True):
     """By resource, the topology level that the same pod set requires, if any."""
     scarcest: tuple[str, int] = ("", 0)
     """The one of `needs` that was furthest from fitting when the shape was last read. The store indexes it."""
+    is_instance: bool = False
+    """It is of a SystemWorkload, and so waits for no budget."""
 
 
 Ceiling = dict[str, int]

@@ -120,6 +120,8 @@ class Budgets(Constraint):
         resource, known = split(pair)[1], dict[tuple[str, int], float]()
 
         def rules_out(summary: ShapeSummary) -> bool:
+            if summary.is_instance:
+                return False
             if (most := known.get(key := (summary.namespace, summary.priority))) is None:
                 most = known[key] = self._most_to_try(queue, pair, *key)
             return summary.needs[resource] * (summary.hold_seconds or 0) * 1000 > most

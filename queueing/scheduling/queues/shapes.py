@@ -114,4 +114,5 @@ def summary_of(
             key=lambda each: each[1] / max(1, free.get(each[0], 0)),
             default=("", 0),
         ),
+        is_instance=workload.terms.system_workload is not None,
     )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rollouts.systems import TEN, Cluster, agent
 from tests.support.node_builders import nodes, placing_queue
 from tests.support.quota_builders import Quota, budget, job, queue
 from tests.support.world import World
@@ -135,3 +136,27 @@ def test_a_workload_that_only_waits_for_the_budget_does_not_undo_a_preemption():
     world.submit(hours("running", 3, "other"), hours("large", 9, "other", priority=9))
     world.release("victim")
     assert (world["preemptor"].attempt, world["preemptor"].evictions) == (1, 0)
+
+
+def spent_cluster(names):
+    """The queue gives instances a time limit too, which costs more than the budget has."""
+    return Cluster(names, budget("ours", "0.5"), executionTime={"defaultSeconds": HOUR})
+
+
+def test_parked_instances_start_when_room_is_freed_though_the_budget_cannot_pay_their_time_limit():
+    world = spent_cluster(TEN)
+    world.submit(job("full", 4, count=10, limit=1), hours("unpaid", 1, priority=1))
+    world.apply(agent())
+
+    world.finish("full")
+
+    assert world.running() == {"v1": TEN}
+
+
+def test_an_instance_is_not_parked_with_work_like_it_that_waits_for_the_budget():
+    world = spent_cluster(["a"])
+    world.submit(job("alike", nodeName="a"))
+
+    world.apply(agent())
+
+    assert (world.running(), world["alike"].state) == ({"v1": ["a"]}, "Pending")
