@@ -62,6 +62,17 @@ def neighbours_under(
             yield Neighbour(workload.id, reservation, pod_set.name, labels, avoids, nodes, is_transient)
 
 
+def avoids(machines: Mapping[str, Machine], pods: Neighbour, others: Neighbour) -> bool:
+    """Whether the required anti-affinity of `pods` rules out where the others are."""
+    for term in pods.avoids:
+        ours, theirs = (
+            {domain_of(machines, node, term.topology_key) for node in each.nodes} for each in (pods, others)
+        )
+        if term.matches(others.labels) and not ours.isdisjoint(theirs):
+            return True
+    return False
+
+
 class PlacedPods:
     def __init__(self, placed_in: Callable[[str, bool], list[Workload]]) -> None:
         self._placed_in = placed_in

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from math import inf
 from typing import NamedTuple, Protocol
 
@@ -12,7 +13,7 @@ from queueing.model.maintenance import Calendar
 from queueing.model.node_loads import Loads, loads_of
 from queueing.model.workload import Assignment, Variant, Workload
 from queueing.placement.occupancy import Occupancy
-from queueing.placement.placed_pods import Neighbour, PlacedPods, neighbours_under
+from queueing.placement.placed_pods import Neighbour, PlacedPods, avoids, neighbours_under
 from queueing.placement.placer import Placer
 from queueing.placement.request import PodSetRequest, requests_of
 from queueing.placement.search import Arrangement, search
@@ -187,6 +188,14 @@ class NodeSnapshot:
                 return False
         machines, loads = self.catalog.fleet.machines, loads_of(workload.pod_sets, placed)
         return all(node in machines and self.occupancy.room(machines[node], load) for node, load in loads.items())
+
+    def repel(self, first: tuple[Workload, Assignment], second: tuple[Workload, Assignment]) -> bool:
+        """Whether anti-affinity keeps the two from having those nodes at the same time."""
+        pods = (neighbours_under(workload, _NOT_YET_RESERVED, placed) for workload, placed in (first, second))
+        machines = self.catalog.fleet.machines
+        return first[0].namespace == second[0].namespace and any(
+            avoids(machines, ours, theirs) or avoids(machines, theirs, ours) for ours, theirs in product(*pods)
+        )
 
     def take(self, workload: Workload, placed: Assignment) -> None:
         self.commit(loads_of(workload.pod_sets, placed), 1)

@@ -105,11 +105,13 @@ class Round:
             plan, taken = found
             preemptors.withdraw(taken)
             withdrawn += taken
-        decided, evicted = len(self._grants) + len(made), len(victims)
+        granted, claimed, evicted = len(self._grants), len(made), len(victims)
         self._carry_out(plan)
-        # Claims could be taken in a circle too. A plan with victims has its strike already.
-        if found and len(self._grants) + len(made) > decided and len(victims) == evicted:
-            group.add_strike(workload)
+        if found and (len(self._grants) > granted or len(made) > claimed):
+            assignment = made[-1].assignment if len(made) > claimed else self._grants[-1][0].assignment
+            preemptors.end_conflicting(taken, workload, assignment)
+            if len(victims) == evicted:  # Claims could be taken in a circle too. A plan with victims has its strike.
+                group.add_strike(workload)
         preemptors.restore(withdrawn)
 
     def commit(self) -> None:

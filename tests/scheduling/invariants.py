@@ -40,6 +40,7 @@ class Preemption:
     """The flavors and nodes of its victims and its claims."""
     changes: set = field(default_factory=set)
     """Those since the last rest that may cost it its claim."""
+    pod_sets: tuple | None = None
     is_reconfigured: bool = False
     """The configuration has changed since it evicted."""
 
@@ -245,6 +246,9 @@ class WatchedWorld(World):
             preemption.is_reconfigured |= Reason.RECONFIGURED in causes
             if any(self._could_displace(rival, not its.isdisjoint(places), workload) for rival, its in gains if rival):
                 changes.add("a higher priority, or an owner of the quota")
+            if preemption.pod_sets not in (None, workload.pod_sets):
+                changes.add("it needs fewer pods")
+            preemption.pod_sets = workload.pod_sets
             if any(each.affinity for each in workload.pod_sets):
                 changes.add("the pods that it needs may have left")
             if claim := next((each for each in claims if each.workload_id == workload.id), None):

@@ -138,6 +138,10 @@ class Constraint:
         """Whether a plan that was made without some claims may take what they keep here. They are kept meanwhile."""
         return True
 
+    def is_in_conflict(self, claim: Claim, workload: Workload, assignment: Assignment) -> bool:
+        """Whether a workload that has just taken the claim rules it out, even where there is room for both."""
+        return False
+
     def keep(self, claim: Claim) -> None:
         """Keeps what the preemptor needs from other heads, until `withdraw`."""
 

@@ -114,6 +114,9 @@ class NodeCapacity(Constraint):
     def can_keep(self, claim: Claim) -> bool:
         return not claim.nodes or self._claims.has_room(claim.workload, claim.assignment, claim.awaited)
 
+    def is_in_conflict(self, claim: Claim, workload: Workload, assignment: Assignment) -> bool:
+        return self._nodes.repel((claim.workload, claim.assignment), (workload, assignment))
+
     def keep(self, claim: Claim) -> None:
         if claim.nodes:
             self._claims.keep(claim.workload, claim.assignment, claim.awaited)

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from operator import attrgetter
 
 from queueing.model.amounts import Amounts, add_amounts, pair
-from queueing.model.workload import Workload
+from queueing.model.workload import Assignment, Workload
 from queueing.scheduling.constraints.base import Constraint
 from queueing.scheduling.flavors.assignment import requests_by_group
 from queueing.scheduling.flavors.eligibility import exclusion
@@ -139,8 +139,17 @@ class Preemptors:
             if self._can_be_met(claim):
                 self._keep(claim)
             else:
-                self.end(claim)
-                self._group.pending.shapes.unpark(claim.head.shape)
+                self._send_back(claim)
+
+    def end_conflicting(self, taken: Iterable[Claim], workload: Workload, assignment: Assignment) -> None:
+        """Sends back in line the withdrawn claims that their taker's assignment rules out."""
+        for claim in taken:
+            if any(each.is_in_conflict(claim, workload, assignment) for each in self._constraints):
+                self._send_back(claim)
+
+    def _send_back(self, claim: Claim) -> None:
+        self.end(claim)
+        self._group.pending.shapes.unpark(claim.head.shape)
 
     def cleared(self) -> ExitStack:
         """Returns a context in which, for the constraints, the outgoing holders have left and every claim is met."""

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from queueing.scheduling import group_state
-from tests.support.node_builders import node, nodes, placing_queue
+from tests.support.node_builders import group, node, nodes, placing_queue, pods, term
 from tests.support.quota_builders import HOLD, Quota, check, configuration, job, queue, race
 from tests.support.world import World
 
@@ -454,3 +454,17 @@ def test_a_lower_priority_takes_no_claim_on_a_flavor_that_it_does_not_need_for_t
     world.release("victim")
 
     assert world.admitted == ["preemptor"]
+
+
+@pytest.mark.parametrize("whose", ["preemptor", "high"])
+def test_a_claim_ends_at_once_when_anti_affinity_sets_its_taker_against_it(whose):
+    def one_pod(name, cpu, other, **fields):
+        return group(name, pods(name, cpu, avoids=[term(other)] if name == whose else ()), **fields)
+
+    world = World(placing_queue(within="LowerPriority"), nodes(a=3, b=2))
+    world.submit(slow("on-a", 2, nodeName="a"), slow("on-b", 2, nodeName="b", priority=1))
+    world.submit(one_pod("preemptor", 2, "high", priority=5))
+
+    world.submit(one_pod("high", 1, "preemptor", priority=9))
+
+    assert (world.nodes("high", "high"), world.names("Evicting")) == ({"a": 1}, ["on-a", "on-b"])
