@@ -15,6 +15,7 @@ class RoundHistory:
         """The heads, each with its cursors, that found no claim to take since the last progress or wake."""
         self.outrun: set[PendingVariant] = set()
         """The heads that went on to later flavors because an earlier plan of the round took or held back theirs."""
+        self._started_over: set[PendingVariant] = set()
         self.has_arrivals = has_arrivals
         """Workloads have joined a line since the last pass, and no round has run yet."""
         self._seen: set[Hashable] = set()
@@ -27,20 +28,25 @@ class RoundHistory:
         return False
 
     def starts_over(self, head: PendingVariant) -> bool:
-        """Whether an outrun head that has failed on its later flavors is to try them all again. `repeats` ends that."""
-        if head not in self.outrun or head not in self.cursors:
+        """Whether an outrun head that has failed on its later flavors is to try them all again. It remembers that."""
+        if head not in self.outrun or head not in self.cursors or head in self._started_over:
             return False
         self.outrun.remove(head)
+        self._started_over.add(head)
         return True
+
+    def note_ruled_out(self) -> None:
+        """A head will be planned without some quota, so a round that begins as an earlier one did may end otherwise."""
+        self._seen = set()
 
     def note_round(self, cursors: dict[PendingVariant, FlavorCursors], changes: int, made_progress: bool) -> None:
         self.cursors, self.has_arrivals = cursors, False
         if changes:
             self.failures = set()
         if made_progress:
-            self._seen, self.nothing_to_take = set(), set()
+            self._seen, self._started_over, self.nothing_to_take = set(), set(), set()
 
     def note_wake(self, at_rest: bool) -> None:
-        self.failures, self._seen, self.nothing_to_take = set(), set(), set()
+        self.failures, self._seen, self._started_over, self.nothing_to_take = set(), set(), set(), set()
         if at_rest:
             self.cursors = {}

@@ -3,8 +3,9 @@
 No grant relies on quota that has yet to be released. A head that preempts gets a claim, and leaves the line.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack
+from datetime import datetime
 from functools import partial
 from itertools import chain
 
@@ -272,15 +273,18 @@ class Round:
         elif plan.cursors and (failure := (plan.head, frozenset(plan.cursors.items()))) not in failures:
             failures.add(failure)
             self._keep_in_line(plan)
-        elif not self._history.starts_over(plan.head):
+        elif self._history.starts_over(plan.head):
+            self._set_timer(plan)
+        elif self._state.stalled.rule_out_for(plan.head):  # It must not be parked for quota that is only held back.
+            self._history.note_ruled_out()
+        else:
             self._set_aside(plan, rules)
 
     def _set_aside(self, plan: Plan, rules: ClusterQueue) -> None:
         """Parks the head's shape, unless it blocks a StrictFIFO queue. Sets a timer if time alone may help."""
         group, head = self._group, plan.head
-        retries = [each.retry_at for each in plan.refusals if each.retry_at]
         waits = [found for each in self._state.constraints if (found := each.wait_of(head))]
-        retries += (each.retry_at for each in waits)
+        retries = [each.retry_at for each in waits]
         if not rules.strict_fifo or (
             (any(each.leaves_line for each in plan.refusals) or any(each.lets_others_pass for each in waits))
             and not self._state.fits_when_idle(head)
@@ -291,10 +295,14 @@ class Round:
                 self.made_progress = True
         elif seconds := group.past_use.overtaken_after(head, group.pending.rivals.get(rules.name, ())):
             retries.append(group.journal.after(seconds))
-        if retries and (head.workload.run.wake_at is None or min(retries) < head.workload.run.wake_at):
-            self._mark(head.workload).wake_at = min(retries)
+        self._set_timer(plan, retries)
         for constraint in self._state.constraints:
             constraint.note_waiting(head)
+
+    def _set_timer(self, plan: Plan, also: Sequence[datetime] = ()) -> None:
+        workload, retries = plan.head.workload, [*also, *(each.retry_at for each in plan.refusals if each.retry_at)]
+        if retries and (workload.run.wake_at is None or min(retries) < workload.run.wake_at):
+            self._mark(workload).wake_at = min(retries)
 
     def _mark(self, workload: Workload) -> Run:
         """Returns the run of a head that was turned down, for a change. `commit` reconciles the workload."""

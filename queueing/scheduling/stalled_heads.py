@@ -49,14 +49,21 @@ class StalledHeads:
     def rule_out(self) -> set[str]:
         """Counts as held back what was refused while the rounds went in circles. Returns the queues that can go on."""
         queues, refused, self._owed_turns, self._refused = self._owed_turns, self._refused, set(), []
-        for head, lacking in refused:
-            known = self._held_back.get(head.shape, set())
-            is_exempt = known or self._group.claim_of(head.workload)
-            if (is_exempt or self._counted < MAX_PASSED_OVER) and not lacking <= known:
-                self._counted += not is_exempt
-                self._held_back[head.shape] = known | lacking
-                queues.add(head.shape.cluster_queue)
-        return queues
+        return queues | {head.shape.cluster_queue for head, lacking in refused if self._rule_out(head, lacking)}
+
+    def rule_out_for(self, head: PendingVariant) -> bool:
+        """Does the same for one head that has been through all its flavors. Returns True if it can go on."""
+        lacking = {pair for each, pairs in self._refused if each is head for pair in pairs}
+        return self._rule_out(head, lacking)
+
+    def _rule_out(self, head: PendingVariant, lacking: set[Pair]) -> bool:
+        known = self._held_back.get(head.shape, set())
+        is_exempt = known or self._group.claim_of(head.workload)
+        if lacking <= known or not (is_exempt or self._counted < MAX_PASSED_OVER):
+            return False
+        self._counted += not is_exempt
+        self._held_back[head.shape] = known | lacking
+        return True
 
     def pass_over(self, shape: Shape) -> bool:
         """Takes a shape that does not fit out of line, if quota is held back from it. Returns True if so."""

@@ -40,7 +40,9 @@ class Preemption:
     """The flavors and nodes of its victims and its claims."""
     changes: set = field(default_factory=set)
     """Those since the last rest that may cost it its claim."""
-    pod_sets: tuple | None = None
+    pods: int = 0
+    capacities: dict = field(default_factory=dict)
+    """By node and resource, as they were when it first claimed the node."""
     is_reconfigured: bool = False
     """The configuration has changed since it evicted."""
 
@@ -232,7 +234,8 @@ class WatchedWorld(World):
         ]
         for event in events:
             if event.preemptor and not (event.type == "Evicted" and self._was_evicting(event)):
-                self.evicted_for.setdefault(event.preemptor.uid, Preemption()).places.update(places_of(event.pod_sets))
+                earlier = self.evicted_for.get(event.preemptor.uid, Preemption())
+                self.evicted_for[event.preemptor.uid] = Preemption(earlier.places | places_of(event.pod_sets))
                 gains.append((by_uid.get(event.preemptor.uid), places_of(event.pod_sets)))
             elif event.type in GRANTS:
                 self.evicted_for.pop(event.uid, None)
@@ -246,13 +249,22 @@ class WatchedWorld(World):
             preemption.is_reconfigured |= Reason.RECONFIGURED in causes
             if any(self._could_displace(rival, not its.isdisjoint(places), workload) for rival, its in gains if rival):
                 changes.add("a higher priority, or an owner of the quota")
-            if preemption.pod_sets not in (None, workload.pod_sets):
+            if (pods := sum(each.count for each in workload.pod_sets)) < preemption.pods:
                 changes.add("it needs fewer pods")
-            preemption.pod_sets = workload.pod_sets
+            preemption.pods = pods
+            machines = self.catalog.fleet.machines
+            if any(
+                node in machines and machines[node].allocatable.get(name, 0) < had
+                for (node, name), had in preemption.capacities.items()
+            ):
+                changes.add("its node has shrunk")
             if any(each.affinity for each in workload.pod_sets):
                 changes.add("the pods that it needs may have left")
             if claim := next((each for each in claims if each.workload_id == workload.id), None):
                 places |= places_of(claim.assignment)
+                for node in places_of(claim.assignment) & machines.keys():
+                    for name, amount in machines[node].allocatable.items():
+                        preemption.capacities.setdefault((node, name), amount)
                 if not self.wakeups:
                     changes.clear()
             else:

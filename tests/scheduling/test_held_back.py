@@ -260,3 +260,42 @@ def test_the_guarantees_hold_and_every_claim_ends(seed):
     world.wait(1000)
 
     assert world.claims() == []
+
+
+def borrowers_of_held_back_flavors(counts, strategy):
+    """Each borrower lists that many flavors that are held back, and then one for which today's budget is spent."""
+    held = [f"f{index}" for index in range(max(counts))]
+    world = World(build.queue("lender", dict.fromkeys(held, 0) | {"last": 1}, "all"))
+    world.apply(build.budget("ours", 2, flavor="last", namespace="default"))
+    for flavor in held:
+        world.apply(build.queue(flavor, {flavor: 2}, "all", queueingStrategy="StrictFIFO"))
+        world.submit(build.job(f"runs-{flavor}", 1, flavor), build.job(f"blocked-{flavor}", 2, flavor))
+    world.submit(build.job("spends", 1, "lender", limit=3600, allowedFlavors=["last"]))
+    world.wait(3599)
+    world.finish("spends")
+    with world.at_once():
+        for count in counts:
+            quota = dict.fromkeys([*held[:count], "last"], 0)
+            world.apply(build.queue(f"q{count}", quota, "all", queueingStrategy=strategy))
+            world.submit(build.job(f"w{count}", 1, f"q{count}", limit=7200))
+    return world
+
+
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO", "Backfill"])
+def test_a_borrower_that_is_held_back_starts_on_its_last_flavor_when_the_budget_is_renewed(strategy):
+    world = borrowers_of_held_back_flavors([1], strategy)
+    assert world["w1"].state == "Pending"
+
+    world.wait(24 * 3600 - 3599)
+
+    assert world.flavor("w1") == "last"
+
+
+def test_heads_that_go_through_different_numbers_of_flavors_need_not_all_end_together(monkeypatch):
+    """That would take 2 * 3 * 5 * 7 * 11 rounds."""
+    world, rounds, commit = borrowers_of_held_back_flavors([1, 2, 4, 6, 10], "BestEffortFIFO"), [], Round.commit
+    monkeypatch.setattr(Round, "commit", lambda self: rounds.append(self) or commit(self))
+
+    world.submit(build.job("wakes", 9, "lender", limit=1))
+
+    assert 10 < len(rounds) < 100

@@ -99,9 +99,8 @@ class Budgets(Constraint):
     def can_keep(self, claim: Claim) -> bool:
         return self.check(claim.head, claim.demand, ()) is None
 
-    def lets_take_claims(self, plan: Plan) -> bool:
-        """An owner of a claim's quota has no right to its cost, unless it also has the higher priority."""
-        return self.check(plan.head, plan.demand, ()) is None
+    def keep_from_owner(self, claim: Claim) -> None:
+        self.keep(claim)
 
     def keep(self, claim: Claim) -> None:
         if claim.workload.hold_seconds and budgets_of(self.group, claim.workload):

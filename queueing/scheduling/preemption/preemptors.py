@@ -114,10 +114,13 @@ class Preemptors:
         return min(self._group.claims.get(queue, {}).values(), key=_by_place, default=None)
 
     @contextmanager
-    def without(self, claims: Sequence[Claim]) -> Iterator[None]:
-        """Sets the claims aside while a head is planned. Nothing may be decided inside."""
+    def without(self, claims: Sequence[Claim], taker: PendingVariant | None = None) -> Iterator[None]:
+        """Sets the claims aside for a plan, as far as `taker` may take them. Nothing may be decided inside."""
         for claim in claims:
             self._withdraw(claim)
+            if taker and taker.workload.priority <= claim.workload.priority:
+                for constraint in self._constraints:
+                    constraint.keep_from_owner(claim)
         yield
         for claim in claims:
             self._keep(claim)

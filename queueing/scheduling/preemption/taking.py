@@ -33,19 +33,32 @@ def claims_to_take(
         takeable = [each for each in takeable if not each.awaited]  # It would gain nothing by waiting for others.
     if not takeable or (without_taking := merit_of(plan)) == best:
         return None
+
+    def plan_without(taken: list[Claim], start: FlavorCursors) -> tuple[Plan, _Merit]:
+        preemptors.effort += len(taken)
+        with preemptors.without(taken, head):
+            other = plan_head(state, head, start)
+            return other, merit_of(other)
+
+    def barred_by(other: Plan, taken: list[Claim]) -> set[Claim]:
+        return {each for each in taken if not preemptors.may_take(head, each, other)} if other.viable else set()
+
     count = 1
     while taken := takeable[:count]:
-        preemptors.effort += len(taken)
-        with preemptors.without(taken):
-            other = plan_head(state, head, cursors)
-            merit = merit_of(other)
-        if other.viable and (barred := {each for each in taken if not preemptors.may_take(head, each, other)}):
-            takeable = [each for each in takeable if each not in barred]
-        elif merit == best or count >= len(takeable):
-            is_allowed = merit > without_taking and all(each.lets_take_claims(other) for each in state.constraints)
-            return (other, taken) if is_allowed else None
-        else:
+        other, merit = plan_without(taken, cursors)
+        if merit != best and count < len(takeable):
             count *= 2
+            continue
+        barred, tried = barred_by(other, taken), [cursors]
+        while barred == set(taken) and other.cursors and other.cursors not in tried:  # A later flavor may be allowed.
+            tried.append(other.cursors)
+            later, its_merit = plan_without(taken, other.cursors)
+            if not later.viable:
+                break
+            other, merit, barred = later, its_merit, barred_by(later, taken)
+        if not barred:
+            return (other, taken) if merit > without_taking else None
+        takeable = [each for each in takeable if each not in barred]
     return None
 
 

@@ -66,6 +66,27 @@ def test_an_owner_of_the_claimed_quota_may_not_spend_it(flavor):
     assert "preemptor" in world.admitted and "large" not in world.admitted
 
 
+def test_that_owner_starts_with_the_pods_that_the_rest_can_pay_for():
+    borrower = queue("q", 0, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"})
+    world = World(borrower, queue("owner", 4, "all", reclaim="Any")[1:], budget("ours", 7, namespace="default"))
+    world.submit(job("victim", limit=HOUR - 600, grace=600), hours("preemptor", 4, priority=5))
+
+    world.submit(hours("w", 1, "owner", count=4, minCount=1))
+
+    assert world["w"].running.assignment["main"].count == 2
+
+
+def test_a_higher_priority_takes_the_cost_of_a_preemptor_that_has_aged_past_it():
+    ageing = {"intervalSeconds": 60, "step": 5, "maxPriority": 100}
+    world = World(queue("q", 4, within="LowerPriority", priorityAgeing=ageing), budget("ours", 7))
+    world.submit(job("victim", limit=HOUR - 600, grace=600), hours("preemptor", 4, priority=5))
+    world.wait(61)
+
+    world.submit(hours("high", 3, priority=9))
+
+    assert world.admitted == ["high"]
+
+
 def test_preemptors_evict_only_for_what_the_budget_can_pay():
     world = World(queue("q", 4, within="LowerPriority"), budget("ours", "2.9"))
     world.submit_copies(job("old", limit=1, grace=600), 4)

@@ -11,6 +11,7 @@ from tests.support.quota_builders import HOLD, Quota, check, configuration, job,
 from tests.support.world import World
 
 slow = partial(job, grace=600)
+BORROWS = {"within": "LowerPriority", "reclaim": "Any", "borrow": {"policy": "LowerPriority"}}
 STRATEGIES = ["BestEffortFIFO", "StrictFIFO", "Backfill"]
 
 
@@ -444,9 +445,7 @@ def test_nothing_starts_only_to_be_evicted_at_once_by_work_that_was_already_wait
 
 
 def test_a_lower_priority_takes_no_claim_on_a_flavor_that_it_does_not_need_for_the_room_on_its_node():
-    borrower = placing_queue(
-        "q", {"lent": 0}, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"}
-    )
+    borrower = placing_queue("q", {"lent": 0}, "all", **BORROWS)
     world = World(borrower, placing_queue("owner", {"lent": 4, "own": 4}, "all", reclaim="Any")[1:], nodes(a=4))
     world.submit(slow("victim", 2), job("preemptor", 4, priority=5))
 
@@ -454,6 +453,30 @@ def test_a_lower_priority_takes_no_claim_on_a_flavor_that_it_does_not_need_for_t
     world.release("victim")
 
     assert world.admitted == ["preemptor"]
+
+
+def test_that_owner_takes_it_on_the_flavor_that_it_has_lent():
+    world = World(
+        placing_queue("q", {"lent": 0}, "all", **BORROWS),
+        placing_queue("owner", {"own": 4, "lent": 4}, "all", reclaim="Any")[1:],
+        nodes(a=4),
+    )
+    world.submit(slow("victim", 2), job("preemptor", 4, priority=5))
+
+    world.submit(job("low", 2, "owner"))
+
+    assert (world.flavor("low"), claimants(world)) == ("lent", [])
+
+
+def test_an_owner_takes_two_claims_rather_than_evict_on_another_flavor():
+    owner = queue("owner", {"a": 4, "b": 4}, "all", reclaim="Any", within="LowerPriority")
+    world = World(queue("q", {"a": 0}, "all", **BORROWS), owner[1:])
+    world.submit(slow("mine", 4, "owner", allowedFlavors=["b"]), slow("old-0", 2), slow("old-1", 2))
+    world.submit_copies(job("borrower", 2, priority=5), 2)
+
+    world.submit(job("w", 4, "owner", priority=1))
+
+    assert (claimants(world), world.admitted) == (["w"], ["mine"])
 
 
 @pytest.mark.parametrize("whose", ["preemptor", "high"])
