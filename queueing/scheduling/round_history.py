@@ -16,6 +16,7 @@ class RoundHistory:
         self.outrun: set[PendingVariant] = set()
         """The heads that went on to later flavors because an earlier plan of the round took or held back theirs."""
         self._started_over: set[PendingVariant] = set()
+        self._exhausted: set[PendingVariant] = set()
         self.has_arrivals = has_arrivals
         """Workloads have joined a line since the last pass, and no round has run yet."""
         self._seen: set[Hashable] = set()
@@ -35,18 +36,29 @@ class RoundHistory:
         self._started_over.add(head)
         return True
 
+    def note_set_aside(self, head: PendingVariant) -> None:
+        """A StrictFIFO head stays in the rounds. While several cycle through their flavors, rounds seldom repeat."""
+        if head in self._started_over:
+            self._exhausted.add(head)
+
     def note_ruled_out(self) -> None:
         """A head will be planned without some quota, so a round that begins as an earlier one did may end otherwise."""
         self._seen = set()
 
     def note_round(self, cursors: dict[PendingVariant, FlavorCursors], changes: int, made_progress: bool) -> None:
-        self.cursors, self.has_arrivals = cursors, False
         if changes:
             self.failures = set()
         if made_progress:
-            self._seen, self._started_over, self.nothing_to_take = set(), set(), set()
+            self._forget_rounds()
+        self.cursors, self.has_arrivals = cursors, False
+        for head in self._exhausted:
+            cursors.pop(head, None)
 
     def note_wake(self, at_rest: bool) -> None:
-        self.failures, self._seen, self._started_over, self.nothing_to_take = set(), set(), set(), set()
+        self.failures = set()
+        self._forget_rounds()
         if at_rest:
             self.cursors = {}
+
+    def _forget_rounds(self) -> None:
+        self._seen, self._started_over, self._exhausted, self.nothing_to_take = set(), set(), set(), set()

@@ -102,18 +102,17 @@ class Round:
             return  # An earlier plan has taken its claim.
         withdrawn, made, victims = [own] if own else [], self._claims.made, self._claims.victims
         preemptors.withdraw(withdrawn)
-        if found := self._claims_to_take(plan):
-            plan, taken = found
-            preemptors.withdraw(taken)
-            withdrawn += taken
+        plan, taken = self._claims_to_take(plan) or (plan, [])
+        preemptors.withdraw(taken)
         granted, claimed, evicted = len(self._grants), len(made), len(victims)
-        self._carry_out(plan)
-        if found and (len(self._grants) > granted or len(made) > claimed):
+        with preemptors.kept_from(plan.head, taken):
+            self._carry_out(plan)
+        if taken and (len(self._grants) > granted or len(made) > claimed):
             assignment = made[-1].assignment if len(made) > claimed else self._grants[-1][0].assignment
             preemptors.end_conflicting(taken, workload, assignment)
             if len(victims) == evicted:  # Claims could be taken in a circle too. A plan with victims has its strike.
                 group.add_strike(workload)
-        preemptors.restore(withdrawn)
+        preemptors.restore(withdrawn + taken)
 
     def commit(self) -> None:
         """Makes the transitions that the round has decided on."""
@@ -278,6 +277,7 @@ class Round:
         elif self._state.stalled.rule_out_for(plan.head):  # It must not be parked for quota that is only held back.
             self._history.note_ruled_out()
         else:
+            self._history.note_set_aside(plan.head)
             self._set_aside(plan, rules)
 
     def _set_aside(self, plan: Plan, rules: ClusterQueue) -> None:

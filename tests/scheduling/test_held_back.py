@@ -291,9 +291,10 @@ def test_a_borrower_that_is_held_back_starts_on_its_last_flavor_when_the_budget_
     assert world.flavor("w1") == "last"
 
 
-def test_heads_that_go_through_different_numbers_of_flavors_need_not_all_end_together(monkeypatch):
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+def test_heads_that_go_through_different_numbers_of_flavors_need_not_all_end_together(strategy, monkeypatch):
     """That would take 2 * 3 * 5 * 7 * 11 rounds."""
-    world, rounds, commit = borrowers_of_held_back_flavors([1, 2, 4, 6, 10], "BestEffortFIFO"), [], Round.commit
+    world, rounds, commit = borrowers_of_held_back_flavors([1, 2, 4, 6, 10], strategy), [], Round.commit
     monkeypatch.setattr(Round, "commit", lambda self: rounds.append(self) or commit(self))
 
     world.submit(build.job("wakes", 9, "lender", limit=1))

@@ -134,8 +134,9 @@ class Constraint:
         """Whether the preemptor could start beside the claims that are kept, once those that it awaits have left."""
         return True
 
-    def keep_from_owner(self, claim: Claim) -> None:
-        """Follows `withdraw` if the taker only owns the claim's quota. Keeps what only a higher priority may take."""
+    def kept_from_owner(self, claim: Claim) -> AbstractContextManager[None]:
+        """Returns a context in which a withdrawn claim keeps what only a higher priority may take."""
+        return nullcontext()
 
     def is_in_conflict(self, claim: Claim, workload: Workload, assignment: Assignment) -> bool:
         """Whether a workload that has just taken the claim rules it out, even where there is room for both."""

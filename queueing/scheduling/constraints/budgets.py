@@ -7,7 +7,8 @@ A budget keeps the cost of each preemptor. It also keeps that of the first in ea
 for once running work is settled, or a stream of small workloads would keep the balance held for ever.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
 
 from queueing.model.amounts import Amounts, Pair, split
@@ -99,8 +100,11 @@ class Budgets(Constraint):
     def can_keep(self, claim: Claim) -> bool:
         return self.check(claim.head, claim.demand, ()) is None
 
-    def keep_from_owner(self, claim: Claim) -> None:
+    @contextmanager
+    def kept_from_owner(self, claim: Claim) -> Iterator[None]:
         self.keep(claim)
+        yield
+        self.withdraw(claim)
 
     def keep(self, claim: Claim) -> None:
         if claim.workload.hold_seconds and budgets_of(self.group, claim.workload):

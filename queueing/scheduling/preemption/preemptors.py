@@ -114,13 +114,10 @@ class Preemptors:
         return min(self._group.claims.get(queue, {}).values(), key=_by_place, default=None)
 
     @contextmanager
-    def without(self, claims: Sequence[Claim], taker: PendingVariant | None = None) -> Iterator[None]:
-        """Sets the claims aside for a plan, as far as `taker` may take them. Nothing may be decided inside."""
+    def without(self, claims: Sequence[Claim]) -> Iterator[None]:
+        """Sets the claims aside while a head is planned. Nothing may be decided inside."""
         for claim in claims:
             self._withdraw(claim)
-            if taker and taker.workload.priority <= claim.workload.priority:
-                for constraint in self._constraints:
-                    constraint.keep_from_owner(claim)
         yield
         for claim in claims:
             self._keep(claim)
@@ -129,6 +126,14 @@ class Preemptors:
         """Sets the claims aside while a head is decided. `restore` must follow."""
         for claim in claims:
             self._withdraw(claim)
+
+    def kept_from(self, taker: PendingVariant, withdrawn: Iterable[Claim]) -> ExitStack:
+        """Returns a context in which the claims that the taker does not outrank give up only their quota and room."""
+        stack = ExitStack()
+        for claim in withdrawn:
+            for constraint in self._constraints if taker.workload.priority <= claim.workload.priority else ():
+                stack.enter_context(constraint.kept_from_owner(claim))
+        return stack
 
     def restore(self, claims: Iterable[Claim]) -> None:
         """Keeps each of the claims that can still be met, in queueing order. The others go back in line."""

@@ -1,6 +1,7 @@
 """Decides whether a head takes the claims of others, where it would otherwise wait, evict, or start with fewer pods."""
 
 from collections.abc import Callable, Container
+from typing import NamedTuple
 
 from queueing.scheduling.group_state import MAX_STRIKES
 from queueing.scheduling.pass_state import PassState
@@ -9,6 +10,13 @@ from queueing.scheduling.planning import plan_head
 from queueing.scheduling.preemption.claims import Claim
 
 _Merit = tuple[bool, int, int]
+
+
+class _Taking(NamedTuple):
+    plan: Plan
+    merit: _Merit
+    barred: set[Claim]
+    """The claims that were set aside for the plan, and that it may not take."""
 
 
 def claims_to_take(
@@ -20,10 +28,9 @@ def claims_to_take(
     """
     head, preemptors = plan.head, state.preemptors
 
-    def merit_of(plan: Plan) -> _Merit:
+    def carried_out(plan: Plan) -> Plan:
         # A search counts on the whole of a victim, even if a claim has part of it.
-        is_shared = any(state.group.quota.is_outgoing(each.holder) for each in plan.victims)
-        return _merit(replan(plan) if is_shared else plan)
+        return replan(plan) if any(state.group.quota.is_outgoing(each.holder) for each in plan.victims) else plan
 
     best = True, sum(each.count for each in head.workload.pod_sets), 0
     if (not plan.victims and _merit(plan) == best) or state.group.strikes(head.workload) >= MAX_STRIKES:
@@ -31,34 +38,31 @@ def claims_to_take(
     takeable = [each for each in preemptors.takeable_by(head) if each not in spared]
     if (own := state.group.claim_of(head.workload)) and own.awaited and not own.is_early:
         takeable = [each for each in takeable if not each.awaited]  # It would gain nothing by waiting for others.
-    if not takeable or (without_taking := merit_of(plan)) == best:
+    if not takeable or (without_taking := _merit(carried_out(plan))) == best:
         return None
 
-    def plan_without(taken: list[Claim], start: FlavorCursors) -> tuple[Plan, _Merit]:
+    def plan_without(taken: list[Claim], start: FlavorCursors) -> _Taking:
         preemptors.effort += len(taken)
-        with preemptors.without(taken, head):
-            other = plan_head(state, head, start)
-            return other, merit_of(other)
-
-    def barred_by(other: Plan, taken: list[Claim]) -> set[Claim]:
-        return {each for each in taken if not preemptors.may_take(head, each, other)} if other.viable else set()
+        with preemptors.without(taken), preemptors.kept_from(head, taken):
+            final = carried_out(other := plan_head(state, head, start))
+        judged = final if final.viable else other
+        barred = {each for each in taken if judged.viable and not preemptors.may_take(head, each, judged)}
+        return _Taking(other, _merit(final), barred)
 
     count = 1
     while taken := takeable[:count]:
-        other, merit = plan_without(taken, cursors)
-        if merit != best and count < len(takeable):
+        found, tried = plan_without(taken, cursors), [cursors]
+        if (found.merit != best or found.barred) and count < len(takeable):
             count *= 2
             continue
-        barred, tried = barred_by(other, taken), [cursors]
-        while barred == set(taken) and other.cursors and other.cursors not in tried:  # A later flavor may be allowed.
-            tried.append(other.cursors)
-            later, its_merit = plan_without(taken, other.cursors)
-            if not later.viable:
-                break
-            other, merit, barred = later, its_merit, barred_by(later, taken)
-        if not barred:
-            return (other, taken) if merit > without_taking else None
-        takeable = [each for each in takeable if each not in barred]
+        # It may be allowed to take them on a later flavor.
+        while len(found.barred) == len(taken) and (start := found.plan.cursors) and start not in tried:
+            tried.append(start)
+            if (later := plan_without(taken, start)).plan.viable:
+                found = later
+        if not found.barred:
+            return (found.plan, taken) if found.merit > without_taking else None
+        takeable = [each for each in takeable if each not in found.barred]
     return None
 
 

@@ -66,7 +66,7 @@ def test_an_owner_of_the_claimed_quota_may_not_spend_it(flavor):
     assert "preemptor" in world.admitted and "large" not in world.admitted
 
 
-def test_that_owner_starts_with_the_pods_that_the_rest_can_pay_for():
+def test_an_owner_starts_with_the_pods_that_the_rest_can_pay_for():
     borrower = queue("q", 0, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"})
     world = World(borrower, queue("owner", 4, "all", reclaim="Any")[1:], budget("ours", 7, namespace="default"))
     world.submit(job("victim", limit=HOUR - 600, grace=600), hours("preemptor", 4, priority=5))
@@ -74,6 +74,16 @@ def test_that_owner_starts_with_the_pods_that_the_rest_can_pay_for():
     world.submit(hours("w", 1, "owner", count=4, minCount=1))
 
     assert world["w"].running.assignment["main"].count == 2
+
+
+def test_an_owner_that_waits_for_the_victim_claims_only_the_pods_that_the_rest_can_pay_for():
+    borrower = queue("q", 0, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"})
+    world = World(borrower, queue("owner", 4, "all", reclaim="Any")[1:], budget("ours", "6.6", namespace="default"))
+    world.submit(job("victim", 3, limit=60, grace=600), hours("preemptor", 4, priority=5))
+
+    world.submit(hours("w", 1, "owner", count=4, minCount=1))
+
+    assert [each.assignment["main"].count for each in world.queues["owner"].preemptors] == [2]
 
 
 def test_a_higher_priority_takes_the_cost_of_a_preemptor_that_has_aged_past_it():

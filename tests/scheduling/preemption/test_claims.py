@@ -455,7 +455,7 @@ def test_a_lower_priority_takes_no_claim_on_a_flavor_that_it_does_not_need_for_t
     assert world.admitted == ["preemptor"]
 
 
-def test_that_owner_takes_it_on_the_flavor_that_it_has_lent():
+def test_an_owner_takes_a_claim_on_the_flavor_that_it_has_lent():
     world = World(
         placing_queue("q", {"lent": 0}, "all", **BORROWS),
         placing_queue("owner", {"own": 4, "lent": 4}, "all", reclaim="Any")[1:],
@@ -466,6 +466,20 @@ def test_that_owner_takes_it_on_the_flavor_that_it_has_lent():
     world.submit(job("low", 2, "owner"))
 
     assert (world.flavor("low"), claimants(world)) == ("lent", [])
+
+
+@pytest.mark.parametrize("flavors", [("own", "lent"), ("lent", "own")])
+def test_an_owner_that_waits_for_their_victim_takes_claims_only_on_the_flavor_that_it_has_lent(flavors):
+    owner = placing_queue("owner", dict.fromkeys(flavors, 4), "all", reclaim="Any")
+    world = World(placing_queue("q", {"lent": 0}, "all", **BORROWS)[2:], owner, nodes(a=6))
+    world.submit(slow("old", 4), job("first", 2, priority=5), job("second", 2, priority=5))
+
+    world.submit(job("low", 3, "owner"))
+    claimed = [each.demand for each in world.queues["owner"].preemptors]
+    world.release("old")
+
+    assert (claimed, world.evictions()) == ([{"lent/cpu": 3000}], [("old", "InClusterQueue")])
+    assert "low" in world.admitted
 
 
 def test_an_owner_takes_two_claims_rather_than_evict_on_another_flavor():

@@ -118,7 +118,7 @@ def test_it_gets_no_brief_run_which_would_cost_its_preemptor_the_whole_grace_per
     assert world.admitted == ["high"]
 
 
-def test_nor_does_its_preemptor_wait_for_the_brief_run_of_another_victim():
+def test_its_preemptor_does_not_wait_for_the_brief_run_of_another_victim():
     world = World(team(1))
     world.submit(job("high", 2, priority=5), job("brief", grace=0))
     world["brief"].run.was_preempted_at_once = True
