@@ -149,6 +149,7 @@ class Round:
             if found := [each for each in arrivals if preemptors.may_take(each, claim)]:
                 takers.update(found)
                 self._yielding.append(queue)
+                claim.has_yielded = True
             else:
                 self._turns[queue], heads[queue] = claim, claim.head
         for queue in self._yielding:

@@ -10,7 +10,7 @@ from tests.rollouts.systems import Cluster, agent
 from tests.scheduling.constraints.histories import TimedHistory, WatchedClock
 
 SEEDS = int(os.environ.get("MIXED_SEEDS", "10"))
-HARD_SEEDS = [13, 24, 42, 175, 187, 188, 234]
+HARD_SEEDS = [13, 24, 42, 172, 175, 187, 188, 234]
 """In these, claims share victims, are taken, or wait out minimum runtimes, or an admission is taken back."""
 
 

@@ -31,6 +31,8 @@ class Claim:
         self.nodes = frozenset(node for each in assignment.values() for node in each.nodes)
         self.is_new = True
         """This pass made it."""
+        self.has_yielded = False
+        """In this pass it left a turn to an arrival that might take it."""
         self.evicts_at: datetime | None = None
         """Until then it gives a brief run to victims that were preempted at once the last time."""
 
