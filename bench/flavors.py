@@ -9,6 +9,8 @@ from bench.stack import Meter
 from bench.wire import Json, Service, ServiceError, workload_path
 
 _FEW, _MANY = 2, 16
+_LAPS = {_FEW: 8, _MANY: 2}
+"""A short race needs more, since CPU time is counted in ticks of 10 ms."""
 _AT_ONCE = 50
 _PREFER = "TryPreferredFlavors"
 
@@ -105,9 +107,9 @@ _CASES = {
 
 
 async def flavors(service: Service, meter: Meter, scale: float) -> Json:
-    figures, laps = {}, max(1, round(10 * scale))
+    figures, laps = {}, {count: max(1, round(each * scale)) for count, each in _LAPS.items()}
     for name, case in _CASES.items():
-        few, many = [await _cpu_ms(service, meter, f"{name}-{count}", case, count, laps) for count in (_FEW, _MANY)]
+        few, many = [await _cpu_ms(service, meter, f"{name}-{count}", case, count, laps[count]) for count in laps]
         figures |= {f"{name}_{_FEW}_ms": few, f"{name}_{_MANY}_ms": many, f"{name}_ratio": round(many / few, 1)}
     return figures
 
