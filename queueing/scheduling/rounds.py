@@ -152,6 +152,7 @@ class Round:
                 claim.has_yielded = True
             else:
                 self._turns[queue], heads[queue] = claim, claim.head
+                claim.has_yielded = False
         for queue in self._yielding:
             if heads.get(queue) not in takers:
                 heads.pop(queue, None)

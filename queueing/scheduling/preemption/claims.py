@@ -32,7 +32,7 @@ class Claim:
         self.is_new = True
         """This pass made it."""
         self.has_yielded = False
-        """In this pass it left a turn to an arrival that might take it."""
+        """It left its turn to an arrival that might take it, and has had none since in this pass."""
         self.evicts_at: datetime | None = None
         """Until then it gives a brief run to victims that were preempted at once the last time."""
 
