@@ -64,13 +64,11 @@ def neighbours_under(
 
 def avoids(machines: Mapping[str, Machine], pods: Neighbour, others: Neighbour) -> bool:
     """Whether the required anti-affinity of `pods` rules out where the others are."""
-    for term in pods.avoids:
-        ours, theirs = (
-            {domain_of(machines, node, term.topology_key) for node in each.nodes} for each in (pods, others)
-        )
-        if term.matches(others.labels) and not ours.isdisjoint(theirs):
-            return True
-    return False
+
+    def domains(of: Neighbour, term: PodTerm) -> set[Domain]:
+        return {domain_of(machines, node, term.topology_key) for node in of.nodes}
+
+    return any(domains(pods, term) & domains(others, term) for term in pods.avoids if term.matches(others.labels))
 
 
 class PlacedPods:

@@ -227,9 +227,7 @@ class PassState:
             name = stored.name
             usage = {pair: used for pair, used in group.held.of(group.forest.queues[name]).items() if used}
             # A pass may make a claim anew just as it was, which must not change what is stored.
-            preemptors = (
-                [each.stored() for _, each in sorted(group.claims[name].items())] if name in group.claims else []
-            )
+            preemptors = [each.stored() for _, each in sorted(group.claims.get(name, {}).items())]
             queues.append(QueueState(name, usage, preemptors, past_use=group.past_use.stored(name)))
         self.stalled.put_back()
         shapes, emptied = group.pending.changes(self)

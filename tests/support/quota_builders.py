@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 HOLD, MIGRATE = "HoldFirstAdmission", "TryPreferredFlavors"
+BORROWS = {"within": "LowerPriority", "reclaim": "Any", "borrow": {"policy": "LowerPriority"}}
+"""Keywords for `queue` that let it preempt while it borrows."""
 
 
 class Quota(NamedTuple):

@@ -18,7 +18,7 @@ from queueing.model.events import EventType
 from queueing.model.lifecycle.journal import Journal
 from queueing.model.lifecycle.machines import will_get_nodes
 from queueing.model.lifecycle.maintenance import leave_windows
-from queueing.model.lifecycle.new_admissions import can_take_back, note_admission, take_back
+from queueing.model.lifecycle.new_admissions import note_admission, take_back
 from queueing.model.lifecycle.quota import (
     deactivate_and_evict,
     evict,
@@ -97,9 +97,8 @@ def _resolve_race(journal: Journal, workload: Workload, queue: ClusterQueue) -> 
     winner = next(filter(all_ready, _reserved(workload)), None)
     if winner is None or queue.inactive is not None:
         return
-    if (running := workload.running) and can_take_back(journal, workload, running):
-        take_back(journal, workload, running)  # It is then one of the losers.
-    elif running:
+    # A variant that is taken back is released below, with the other losers.
+    if (running := workload.running) and not take_back(journal, workload, running):
         evict(journal, workload, running, Eviction(Reason.MIGRATED, f"moving to {winner.name}"))
         if running.holds_quota:
             return  # The winner stays reserved, so that the workload never runs twice at once.

@@ -24,13 +24,13 @@ def can_take_back(journal: Journal, workload: Workload, variant: Variant) -> boo
     return variant.state is State.ADMITTED and workload.id in journal.new_admissions
 
 
-def take_back(journal: Journal, workload: Workload, variant: Variant) -> None:
-    """If this pass has admitted the variant, undoes its pin and its admission. The caller must then release it.
+def take_back(journal: Journal, workload: Workload, variant: Variant) -> bool:
+    """If this pass has admitted the variant, undoes its pin and admission and returns True. The caller must release it.
 
     The variants that lost the race to it get no reservation back. They return to the line.
     """
     if not can_take_back(journal, workload, variant):
-        return
+        return False
     before, variant.flavors = journal.new_admissions.pop(workload.id)
     variant.state = State.QUOTA_RESERVED  # This is no transition, since the admission was never stored.
     workload.attempt, workload.admitted_at = before.attempt, before.admitted_at
@@ -42,6 +42,7 @@ def take_back(journal: Journal, workload: Workload, variant: Variant) -> None:
     run.bridge, run.job_message, run.first_queued_at = earlier.bridge, earlier.job_message, earlier.first_queued_at
     journal.leases.pop(workload.id, None)
     _correct_events(journal, workload, variant)
+    return True
 
 
 def _correct_events(journal: Journal, workload: Workload, variant: Variant) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.rollouts.systems import TEN, Cluster, agent
 from tests.support.node_builders import nodes, placing_queue
-from tests.support.quota_builders import Quota, budget, job, queue
+from tests.support.quota_builders import BORROWS, Quota, budget, job, queue
 from tests.support.world import World
 
 HOUR = 3600
@@ -51,12 +51,7 @@ def test_what_was_kept_is_spent_once_the_preemptor_is_withdrawn(cohort, withdraw
 @pytest.mark.parametrize("flavor", ["std", "own"], ids=["the claim's flavor", "another flavor"])
 def test_an_owner_of_the_claimed_quota_may_not_spend_it(flavor):
     owner = queue("owner", {"std": 7, "own": 7}, "all", reclaim="Any")
-    world = World(
-        queue(
-            "q", Quota(0, borrow=4), "all", within="LowerPriority", borrow={"policy": "LowerPriority"}, reclaim="Any"
-        ),
-        owner,
-    )
+    world = World(queue("q", Quota(0, borrow=4), "all", **BORROWS), owner)
     world.apply(queue("idle", 9, "all"), budget("ours", 10, namespace="default"))
     world.submit(hours("victim", 2, grace=600), hours("preemptor", 4, priority=5))
 
@@ -67,7 +62,7 @@ def test_an_owner_of_the_claimed_quota_may_not_spend_it(flavor):
 
 
 def test_an_owner_starts_with_the_pods_that_the_rest_can_pay_for():
-    borrower = queue("q", 0, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"})
+    borrower = queue("q", 0, "all", **BORROWS)
     world = World(borrower, queue("owner", 4, "all", reclaim="Any")[1:], budget("ours", 7, namespace="default"))
     world.submit(job("victim", limit=HOUR - 600, grace=600), hours("preemptor", 4, priority=5))
 
@@ -77,7 +72,7 @@ def test_an_owner_starts_with_the_pods_that_the_rest_can_pay_for():
 
 
 def test_an_owner_that_waits_for_the_victim_claims_only_the_pods_that_the_rest_can_pay_for():
-    borrower = queue("q", 0, "all", within="LowerPriority", reclaim="Any", borrow={"policy": "LowerPriority"})
+    borrower = queue("q", 0, "all", **BORROWS)
     world = World(borrower, queue("owner", 4, "all", reclaim="Any")[1:], budget("ours", "6.6", namespace="default"))
     world.submit(job("victim", 3, limit=60, grace=600), hours("preemptor", 4, priority=5))
 

@@ -93,14 +93,19 @@ def test_a_better_flavor_that_comes_free_in_the_same_pass_is_taken_without_a_mig
     ]
 
 
-def test_a_variant_that_still_waits_for_its_check_gives_the_workload_its_reason():
-    configured = partial(queue, "q", within="LowerPriority", checks={"slow": ["best"]}, **race(MIGRATE))
+def taken_back_beside_a_reservation(mode):
+    """`low` has a reservation on `best` when it is admitted on `worst`, which `high` then takes."""
+    configured = partial(queue, "q", within="LowerPriority", checks={"slow": ["best"]}, **race(mode))
     world = World(check("slow"), configured({"best": 1, "worst": 1}))
     world.submit(job("high", 2, priority=5, allowedFlavors=["worst"]))
-
     with world.at_once():
         world.apply(configured({"best": 1, "worst": 2}))
         world.submit(job("low", grace=600))
+    return world
+
+
+def test_a_variant_that_still_waits_for_its_check_gives_the_workload_its_reason():
+    world = taken_back_beside_a_reservation(MIGRATE)
 
     low = world["low"]
     assert (world.admitted, low.state, low.reason, low.attempt) == (["high"], "QuotaReserved", "QuotaReserved", 0)
@@ -132,15 +137,9 @@ def test_its_preemptor_does_not_wait_for_the_brief_run_of_another_victim():
 
 
 def test_a_variant_that_lost_to_it_is_not_told_of_an_admission():
-    configured = partial(queue, "q", within="LowerPriority", checks={"slow": ["a"]}, **race(HOLD))
-    world = World(check("slow"), configured({"a": 1, "b": 1}))
-    world.submit(job("high", 2, priority=5, allowedFlavors=["b"]))
+    world = taken_back_beside_a_reservation(HOLD)
 
-    with world.at_once():
-        world.apply(configured({"a": 1, "b": 2}))
-        world.submit(job("low", grace=600))
-
-    assert [each.message for each in world.events if each.reason == "LostRace"] == ["b was ready first"]
+    assert [each.message for each in world.events if each.reason == "LostRace"] == ["worst was ready first"]
 
 
 def test_an_admission_on_a_node_that_the_same_pass_finds_deleted_is_taken_back():
