@@ -20,6 +20,10 @@ class Record(Struct):
     labels: dict[str, str]
     lease_expires_at: datetime | None = None
 
+    @property
+    def workload_id(self) -> int:
+        return self.workload.id
+
     def differing_field(self, submission: Submission) -> str | None:
         """Returns the first field in which a repeat differs, if any. Priority classes may have changed meanwhile."""
         given = submission.document

@@ -34,28 +34,28 @@ def _rows(table: Table, parameter: str) -> str:
 _FIXED = ("uid", "namespace", "name", "owner", "queue", "cluster_queue", "terms", "created_at")
 _WORKLOAD, _CHANGED_WORKLOAD = Columns(tables.workloads), Columns(tables.workloads, without=_FIXED)
 _VARIANT, _CHANGED_VARIANT = Columns(tables.variants), Columns(tables.variants, without=["cluster_queue"])
-_HOLDING = Columns(tables.past_holdings, without=["labels"])
+_SUBMISSION, _HOLDING = Columns(tables.submissions), Columns(tables.past_holdings, without=["labels"])
 _PAST = ", ".join("s.labels" if each.name == "labels" else f"past.{each.name}" for each in tables.past_holdings.c)
 _WRITES = {
     "workloads": f"""
         UPDATE workloads w SET {_CHANGED_WORKLOAD.assignments("new", ["id"])}
-        FROM {_rows(tables.workloads, "workloads")} new WHERE w.id = new.id""",
+        FROM {_CHANGED_WORKLOAD.rows("workloads")} new WHERE w.id = new.id""",
     # An upsert costs about twice as much as either of these, so it is kept for races, whose variants come and go.
-    "new_variants": f"INSERT INTO variants SELECT * FROM {_rows(tables.variants, 'new_variants')}",
+    "new_variants": f"INSERT INTO variants SELECT * FROM {_VARIANT.rows('new_variants')}",
     "plain_variants": f"""
         UPDATE variants v SET {_CHANGED_VARIANT.assignments("new", ["workload_id", "name"])}
-        FROM {_rows(tables.variants, "plain_variants")} new
+        FROM {_CHANGED_VARIANT.rows("plain_variants")} new
         WHERE (v.workload_id, v.name) = (new.workload_id, new.name)""",
     "variants": f"""
-        INSERT INTO variants SELECT * FROM {_rows(tables.variants, "variants")}
+        INSERT INTO variants SELECT * FROM {_VARIANT.rows("variants")}
         ON CONFLICT (workload_id, name)
         DO UPDATE SET {_VARIANT.assignments("excluded", ["workload_id", "name"])}""",
     "dropped_variants": f"""
         DELETE FROM variants v USING {_rows(tables.variants, "dropped_variants")} gone
         WHERE (v.workload_id, v.name) = (gone.workload_id, gone.name)""",
-    "new_submissions": f"INSERT INTO submissions SELECT * FROM {_rows(tables.submissions, 'new_submissions')}",
+    "new_submissions": f"INSERT INTO submissions SELECT * FROM {_SUBMISSION.rows('new_submissions')}",
     "submissions": f"""
-        INSERT INTO submissions SELECT * FROM {_rows(tables.submissions, "submissions")}
+        INSERT INTO submissions SELECT * FROM {_SUBMISSION.rows("submissions")}
         ON CONFLICT (workload_id) DO UPDATE SET labels = excluded.labels""",
     "deleted": """
         DELETE FROM workloads WHERE id = ANY(ARRAY(SELECT json_array_elements_text(CAST(:deleted AS json))::bigint))""",
@@ -69,7 +69,7 @@ _WRITES = {
     "past_holdings": f"""
         INSERT INTO past_holdings
         SELECT {_PAST}
-        FROM {_rows(tables.past_holdings, "past_holdings")} past JOIN submissions s USING (workload_id)""",
+        FROM {_HOLDING.rows("past_holdings")} past JOIN submissions s USING (workload_id)""",
     "corrections": """
         UPDATE past_holdings p
         SET ended_at = new.ended_at, reason = 'Finished', preemptor_namespace = NULL, preemptor_name = NULL
@@ -106,13 +106,13 @@ def insert_workloads(transaction: Transaction, journal: Journal) -> set[int]:
     # ON CONFLICT alone would wait for whoever is updating the workload of that name.
     inserted = transaction.rows(
         f"""
-        INSERT INTO workloads SELECT * FROM {_rows(tables.workloads, "workloads")} new
+        INSERT INTO workloads SELECT * FROM {_WORKLOAD.rows("workloads")} new
         WHERE (SELECT id FROM workloads w WHERE (w.namespace, w.name) = (new.namespace, new.name)) IS NULL
           AND (SELECT id FROM arrays a WHERE (a.namespace, a.name) = (new.namespace, new.name)) IS NULL
         ORDER BY namespace, name, id
         ON CONFLICT (namespace, name) DO NOTHING RETURNING id
         """,
-        workloads=as_json(_WORKLOAD.of(journal.changed.values())),
+        workloads=_WORKLOAD.of(journal.changed.values()),
     )
     return {row[0] for row in inserted}
 
@@ -132,7 +132,7 @@ def _placements(workload: Workload) -> Iterator[dict[str, Any]]:
                 yield shared | {"node": node, "pods": pods, "usage": load_of(pod_set, pods)}
 
 
-def _variant_rows(journal: Journal, workloads: list[Workload], inserted: bool) -> dict[str, list[msgspec.Struct]]:
+def _variant_rows(journal: Journal, workloads: list[Workload], inserted: bool) -> dict[str, str]:
     """Returns the variants to write, by the name of the statement."""
     rows: dict[str, list[Variant]] = {"new_variants": [], "plain_variants": [], "variants": []}
     # When a queue stops racing, its workloads drop their variants and gain a plain one, which has no row yet.
@@ -174,13 +174,11 @@ def save(
     if in_kubernetes := [id for id in journal.deleted if journal.changed[id].terms.kubernetes]:
         removed.note(transaction, in_kubernetes)
     rows: dict[str, Any] = {
-        "workloads": [] if inserted else _CHANGED_WORKLOAD.of(kept),
+        "workloads": "" if inserted else _CHANGED_WORKLOAD.of(kept),
         **_variant_rows(journal, kept, inserted),
-        "new_submissions" if inserted else "submissions": [
-            {"workload_id": each.workload.id, "document": each.document, "labels": each.labels}
-            for each in records
-            if each.workload.id not in journal.deleted
-        ],
+        "new_submissions" if inserted else "submissions": _SUBMISSION.of(
+            each for each in records if each.workload.id not in journal.deleted
+        ),
         "deleted": journal.deleted,
         "deleted_dependants": [id for id in journal.deleted if journal.changed[id].terms.after],
         "moved": journal.moved,
