@@ -200,8 +200,11 @@ class PassState:
         return plan
 
     def fit_checker(self, head: PendingVariant, usage: Usage, gone: Container[int] = ()) -> FitChecker:
-        preempts = self.group.catalog.queue(head.workload.cluster_queue).preemption.is_on
-        return self.group.fit_checker(head, usage, gone, preempts and not self.why_no_preemption(head))
+        return self.group.fit_checker(head, usage, gone, self.may_preempt(head))
+
+    def may_preempt(self, head: PendingVariant) -> bool:
+        rules = self.group.catalog.queue(head.workload.cluster_queue)
+        return rules.preemption.is_on and not self.why_no_preemption(head)
 
     def why_no_preemption(self, head: PendingVariant) -> tuple[str, str] | None:
         for constraint in self.constraints:

@@ -149,10 +149,8 @@ class Round:
             if found := [each for each in arrivals if preemptors.may_take(each, claim)]:
                 takers.update(found)
                 self._yielding.append(queue)
-                claim.has_yielded = True
             else:
                 self._turns[queue], heads[queue] = claim, claim.head
-                claim.has_yielded = False
         for queue in self._yielding:
             if heads.get(queue) not in takers:
                 heads.pop(queue, None)
@@ -174,7 +172,9 @@ class Round:
         if outgoing := [each.holder for each in plan.victims if quota.is_outgoing(each.holder)]:
             shared, plan = self._claims.shared_victims(plan), self._replan(plan)
         if not plan.viable:
-            self._turn_down(plan)
+            # After this round's evictions it was planned only on the flavors that it had chosen. It may have others.
+            if not (outgoing and self._claims.victims):
+                self._turn_down(plan)
             return
         if self._next_in_line.would_overtake(plan):
             return
@@ -210,7 +210,7 @@ class Round:
 
     def _replan(self, plan: Plan) -> Plan:
         head, is_early = plan.head, plan.is_early
-        with self._state.preemptors.cleared():
+        with self._quota.without_held_back(), self._state.preemptors.cleared():
             again = self._state.plan(head, {}, plan.assignment, is_cleared=True, is_early=is_early)
             if again.viable or self._claims.victims:
                 return again

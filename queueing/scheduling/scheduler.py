@@ -62,9 +62,6 @@ def run_pass(snapshot: Snapshot, now: datetime, draw: Callable[[], int], max_cha
         if state.owes_wake:
             state.wake()
         journal.wake(snapshot.queues[0].name, Reason.CONTINUED)
-    elif any(each.has_yielded and not each.is_early for each in state.preemptors):
-        # It could have started. Other claims' turns may only have changed which claim counts on which victim.
-        journal.wake(snapshot.queues[0].name, Reason.CONTINUED)
     for queue, shapes in left_shapes.items():  # Whether these are empty shows only once this pass is stored.
         journal.wake(queue, Reason.CONTINUED).left_shapes.update(shapes)
     for queue in snapshot.behind:

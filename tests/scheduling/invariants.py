@@ -1,13 +1,16 @@
 """A world that checks the scheduler's guarantees after every step, with quota arithmetic of its own."""
 
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import product
 from math import inf
+from unittest.mock import patch
 
 from queueing.model.states import PREEMPTIONS, Reason
 from queueing.model.wakeup import Wakeup
+from queueing.scheduling.preemption.preemptors import Preemptors
 from tests.support.world import World
 
 GRANTS, RELEASES = {"QuotaReserved", "Admitted"}, {"QuotaReleased", "Evicted", "Finished"}
@@ -32,6 +35,14 @@ def demand_of(workload, assignment):
 
 def places_of(assignment):
     return {each for held in assignment.values() for each in (*held.flavors.values(), *held.nodes)}
+
+
+@contextmanager
+def claims_being_made():
+    """A claim that is taken again in the same pass is never stored."""
+    made, add = [], Preemptors.add
+    with patch.object(Preemptors, "add", lambda self, claim, **how: made.append(claim) or add(self, claim, **how)):
+        yield made
 
 
 @dataclass
@@ -115,8 +126,8 @@ class WatchedWorld(World):
         causes = {cause for each in self.wakeups for cause in each.causes} & CHANGES_OF_THE_WORLD
         ledger, before = Ledger(self), {each.uid: each for each in self.workloads.values()}
         owed = self._preemptor_whose_victims_have_left(domain, ledger)
-        claims_before = [each for _, each in self.claims()]
-        decisions = super().run_pass(domain)
+        with claims_being_made() as new_claims:
+            decisions = super().run_pass(domain)
         served = set()
         for event in decisions.journal.events:
             served.add(event.preemptor and event.preemptor.uid)
@@ -136,7 +147,7 @@ class WatchedWorld(World):
         begun = {each.reservation for each in decisions.journal.events if each.type == "Admitted"}
         stopping = [each for each in decisions.journal.events if each.type == "Evicting" and each.reservation in begun]
         assert not stopping, f"a grace period for work that nobody could have started: {stopping}"
-        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes, claims_before)
+        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes, new_claims)
         return decisions
 
     def check_rest(self):
@@ -223,15 +234,11 @@ class WatchedWorld(World):
                     assert pins[0] == pins[1], f"the pin of {workload} moved"
         super()._store(journal)
 
-    def _check_no_eviction_is_for_nothing(self, events, causes, claims_before):
+    def _check_no_eviction_is_for_nothing(self, events, causes, new_claims):
         """A preemptor keeps a claim until it is granted quota, unless a change named here has just come."""
         by_uid = {each.uid: each for each in self.workloads.values()}
         claims = [each for _, each in self.claims() if each.workload_id in self.workloads]
-        gains = [
-            (self.workloads[each.workload_id], places_of(each.assignment))
-            for each in claims
-            if each not in claims_before
-        ]
+        gains = [(by_uid[each.workload.uid], places_of(each.assignment)) for each in new_claims]
         for event in events:
             if event.preemptor and not (event.type == "Evicted" and self._was_evicting(event)):
                 earlier = self.evicted_for.get(event.preemptor.uid, Preemption())

@@ -237,7 +237,7 @@ def random_team(name, draw):
     return offered, build.queue(name, quota, "all", within="LowerPriority", **spec)[-2:]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), 255}))
 def test_the_guarantees_hold_and_every_claim_ends(seed):
     draw = random.Random(seed)
     teams = {name: random_team(name, draw) for name in ("first", "second")}

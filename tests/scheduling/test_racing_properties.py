@@ -60,7 +60,7 @@ class MixedRaces(RacingHistory, MixedHistory):
 
 
 @pytest.mark.parametrize("family", [RacingHistory, TimedRaces, FleetRaces, MixedRaces])
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), 110}))
 def test_the_guarantees_hold(family, seed, monkeypatch):
     monkeypatch.setattr(pending, "SHAPES_AT_ONCE", 1 if seed % 2 else 64)
     monkeypatch.setattr(parked, "FIRST_PAGE", 1 if seed % 4 > 1 else 128)

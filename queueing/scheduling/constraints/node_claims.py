@@ -1,57 +1,56 @@
 """Keeps room on nodes for workloads that wait for other pods to leave."""
 
-from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 
+from queueing.model.amounts import add_amounts
 from queueing.model.node_loads import Load, Loads, add_loads, loads_of
 from queueing.model.workload import Assignment, Workload
 from queueing.placement import NodeSnapshot
 from queueing.scheduling.holders import Holder
-
-_Awaited = dict[tuple[int, str], Load]
-"""What leaving pods take up, by their reservation and node."""
+from queueing.scheduling.preemption.allotment import Allotment, Changes
 
 
 class NodeClaims:
-    """The nodes count as taken only that part of the claims which the awaited pods will not free."""
+    """The nodes count as taken only that part of each claim which the pods that it awaits will not free."""
 
     def __init__(self, nodes: NodeSnapshot) -> None:
         self._nodes = nodes
-        self._claims: dict[int, tuple[Loads, _Awaited]] = {}
-        """By workload, the room that it claims, and the pods there that it awaits."""
-        self._waiters: Counter[tuple[int, str]] = Counter()
-        self._lacking: Loads = {}
-        """What is claimed, less what the awaited pods take up. It may be negative."""
+        self._claims: dict[int, Loads] = {}
+        """By workload."""
+        self._allotments: dict[str, Allotment[int]] = defaultdict(Allotment)
+        """By node."""
         self._claimed: Loads = {}
         self._kept: Loads = {}
 
     def keep(self, workload: Workload, placed: Assignment, awaited: Mapping[int, Holder]) -> None:
-        loads = loads_of(workload.pod_sets, placed)
-        self._claims[workload.id] = loads, _pods_on(loads, awaited)
+        loads = self._claims[workload.id] = loads_of(workload.pod_sets, placed)
         self._nodes.expect((id(self), workload.id), [(workload, placed)])
-        self._count(*self._claims[workload.id], 1)
+        for node, pods in _pods_on(loads, awaited).items():
+            self._count(node, loads[node], 1, self._allotments[node].keep(workload.id, loads[node], pods))
 
     def withdraw(self, workload: Workload) -> None:
         self._nodes.expect((id(self), workload.id), ())
-        self._count(*self._claims.pop(workload.id), -1)
+        for node, load in self._claims.pop(workload.id).items():
+            self._count(node, load, -1, self._allotments[node].withdraw(workload.id))
 
-    def _count(self, loads: Loads, awaited: _Awaited, sign: int) -> None:
-        add_loads(self._claimed, loads, sign)
-        self._change(loads, sign)
-        for key, load in awaited.items():
-            before = self._waiters[key]
-            self._waiters[key] += sign
-            if not (before and self._waiters[key]):  # Pods that several claims await free their room only once.
-                self._change({key[1]: load}, -sign)
+    def _count(self, node: str, load: Load, sign: int, changes: Changes) -> None:
+        add_loads(self._claimed, {node: load}, sign)
+        lacking = {resource: sign * amount for resource, amount in load.items()}
+        for allotted in changes.values():
+            add_amounts(lacking, allotted, -1)
+        if any(lacking.values()):
+            add_loads(self._kept, {node: lacking})
+            self._nodes.occupancy.add({node: lacking})
 
     def has_room(self, workload: Workload, placed: Assignment, awaited: Mapping[int, Holder]) -> bool:
-        """Whether those nodes can take the pods beside the other claims, once all awaited pods have left."""
-        nodes = {node for each in placed.values() for node in each.nodes}
-        change = self._beyond_kept(self._lacking, nodes)
-        for key, load in _pods_on(nodes, awaited).items():
-            if not self._waiters[key]:
-                add_loads(change, {key[1]: load}, -1)
+        """Whether those nodes can take the pods beside the other claims, once the awaited pods have left."""
+        change: Loads = {}
+        for node, pods in _pods_on({node for each in placed.values() for node in each.nodes}, awaited).items():
+            for freed in self._allotments[node].keep_all(workload.id, pods).values():
+                add_loads(change, {node: freed}, -1)
+            self._allotments[node].withdraw(workload.id)
         with self._adding(change):
             return self._nodes.has_room(workload, placed)
 
@@ -81,20 +80,12 @@ class NodeClaims:
         yield
         self._nodes.occupancy.add(loads, -1)
 
-    def _change(self, loads: Loads, sign: int) -> None:
-        add_loads(self._lacking, loads, sign)
-        for node in loads:
-            kept = {resource: amount for resource, amount in self._lacking[node].items() if amount > 0}
-            if kept != (before := self._kept.get(node, {})):
-                self._nodes.occupancy.add({node: before}, -1)
-                self._nodes.occupancy.add({node: kept})
-                self._kept[node] = kept
 
-
-def _pods_on(nodes: Container[str], holders: Mapping[int, Holder]) -> _Awaited:
-    return {
-        (reservation, node): load
-        for reservation, holder in holders.items()
-        for node, load in loads_of(holder.workload.pod_sets, holder.variant.assignment).items()
-        if node in nodes
-    }
+def _pods_on(nodes: Iterable[str], holders: Mapping[int, Holder]) -> dict[str, dict[int, Load]]:
+    """Returns what the holders' pods take up, by node and reservation."""
+    pods: dict[str, dict[int, Load]] = {node: {} for node in nodes}
+    for reservation, holder in holders.items():
+        for node, load in loads_of(holder.workload.pod_sets, holder.variant.assignment).items():
+            if node in pods:
+                pods[node][reservation] = load
+    return pods

@@ -5,13 +5,15 @@ does not need, and it waits for no holder but those.
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain
 
-from queueing.model.amounts import Amounts, add_amounts
+from queueing.model.amounts import Amounts
 from queueing.model.states import State
 from queueing.model.workload import Assignment, Workload
 from queueing.scheduling.holders import Holder, Holders
+from queueing.scheduling.preemption.allotment import Allotment, Changes
 from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.tree import QuotaNode
 from queueing.scheduling.quota.usage import Usage
@@ -31,8 +33,6 @@ class Claim:
         self.nodes = frozenset(node for each in assignment.values() for node in each.nodes)
         self.is_new = True
         """This pass made it."""
-        self.has_yielded = False
-        """It left its turn to an arrival that might take it, and has had none since in this pass."""
         self.evicts_at: datetime | None = None
         """Until then it gives a brief run to victims that were preempted at once the last time."""
 
@@ -60,15 +60,6 @@ class Claim:
         return Preemptor(workload.id, variant, self.demand, self.assignment, awaited, number, self.evicts_at)
 
 
-class _Awaited:
-    """A holder whose quota will go to claims."""
-
-    def __init__(self, holder: Holder) -> None:
-        self.holder = holder
-        self.parts: dict[Claim, Amounts] = {}
-        self.unclaimed = dict(holder.usage)
-
-
 class QuotaClaims:
     """Keeps three views of the usage. Most passes have no claims, so the other two are made from `held` on demand."""
 
@@ -78,9 +69,8 @@ class QuotaClaims:
         self.spent: set[int] = set()
         """The reservations of the holders of which claims take everything."""
         self._holders = holders
-        self._lacking: dict[Claim, Amounts] = {}
-        """What each claim keeps of the free quota."""
-        self._awaited: dict[int, _Awaited] = {}
+        self._allotment = Allotment[Claim]()
+        self._awaited: dict[int, Holder] = {}
         """By reservation."""
         self._held_back: list[tuple[QuotaNode, Amounts]] = []
         self._claimed: Usage | None = None
@@ -101,64 +91,53 @@ class QuotaClaims:
     def with_whole_claims(self) -> Usage:
         """Returns a copy of the usage with all claims added, and no holder removed."""
         usage = self.held.copy()
-        for queue, amounts in chain(((each.queue, each.demand) for each in self._lacking), self._held_back):
+        for queue, amounts in chain(((each.queue, each.demand) for each in self._allotment.awaited), self._held_back):
             usage.add(queue, amounts)
         return usage
 
     def outgoing(self) -> dict[int, Holder]:
         """Returns, by reservation, the holders that are leaving or that a claim awaits."""
-        awaited = (each.holder for each in self._awaited.values())
-        return {each.reservation: each for each in chain(awaited, *self._holders.leaving.values())}
+        return {each.reservation: each for each in chain(self._awaited.values(), *self._holders.leaving.values())}
 
     def is_outgoing(self, holder: Holder) -> bool:
         return holder.leaving or holder.reservation in self._awaited
 
     def keep(self, claim: Claim) -> None:
-        self._lacking[claim] = dict(claim.demand)
         self._add(claim.queue, claim.demand)
-        for reservation, holder in claim.awaited.items():
-            awaited = self._awaited.get(reservation) or self._awaited.setdefault(reservation, _Awaited(holder))
-            awaited.parts[claim] = {}
-            self._allot(awaited, claim)
+        self._awaited |= claim.awaited
+        self._count(claim, self._allotment.keep(claim, claim.demand, _usages(claim)))
 
     def withdraw(self, claim: Claim) -> None:
-        del self._lacking[claim]
         self._add(claim.queue, claim.demand, -1)
-        for reservation in claim.awaited:
-            awaited = self._awaited[reservation]
-            add_amounts(awaited.unclaimed, part := awaited.parts.pop(claim))
-            self._add(awaited.holder.queue, part)
-            self.spent.discard(reservation)
-            if not awaited.parts:
-                del self._awaited[reservation]
-            for other in awaited.parts:
-                if any(self._lacking[other].values()):
-                    self._allot(awaited, other)
+        self._count(claim, self._allotment.withdraw(claim))
 
-    def _allot(self, awaited: _Awaited, claim: Claim) -> None:
-        """Gives the claim as much of the holder's unclaimed quota as it lacks."""
-        lacking, holder = self._lacking[claim], awaited.holder
-        part = {pair: min(amount, lacking[pair]) for pair, amount in awaited.unclaimed.items() if lacking.get(pair)}
-        add_amounts(lacking, part, -1)
-        add_amounts(awaited.unclaimed, part, -1)
-        add_amounts(awaited.parts[claim], part)
-        self._add(holder.queue, part, -1)
-        if not any(awaited.unclaimed.values()) and all(
-            any(node in each.nodes for each in awaited.parts) for node in holder.nodes
-        ):
-            self.spent.add(holder.reservation)
+    def _count(self, claim: Claim, changes: Changes) -> None:
+        for reservation, allotted in changes.items():
+            self._add(self._awaited[reservation].queue, allotted, -1)
+        for reservation in changes.keys() | claim.awaited.keys():
+            self.spent.discard(reservation)
+            if reservation not in self._allotment.unclaimed:
+                del self._awaited[reservation]
+            elif self._is_spent(self._awaited[reservation]):
+                self.spent.add(reservation)
+
+    def _is_spent(self, holder: Holder) -> bool:
+        claims = self._allotment.claims_on(holder.reservation)
+        return not any(self._unclaimed(holder).values()) and all(
+            any(node in each.nodes for each in claims) for node in holder.nodes
+        )
 
     def can_meet(self, claim: Claim) -> bool:
-        """Whether a claim that is not kept would fit. What is held back for one round does not count against it."""
-        for queue, amounts in self._held_back:
-            self._add(queue, amounts, -1)
-        fits = self.fits_after(claim.queue, claim.demand, claim.awaited.values())
-        if not fits:  # Another claim may have been allotted a shared holder, and have others that it could use instead.
-            awaited = {number: each.holder for number, each in self._awaited.items()} | claim.awaited
-            fits = self.fits_after(claim.queue, claim.demand, awaited.values())
-        for queue, amounts in self._held_back:
-            self._add(queue, amounts)
-        return fits
+        """Whether a claim that is not kept would fit."""
+        with self.without_held_back():
+            if self.fits_after(claim.queue, claim.demand, claim.awaited.values()):
+                return True
+            # Another claim may have been allotted a shared holder, and have others that it could use instead.
+            self._awaited |= claim.awaited
+            self._count(claim, self._allotment.keep_all(claim, _usages(claim)))
+            fits = self.claimed().fits(claim.queue, claim.demand)
+            self._count(claim, self._allotment.withdraw(claim))
+            return fits
 
     def fits_after(self, queue: QuotaNode, demand: Amounts, holders: Iterable[Holder]) -> bool:
         """Whether the demand fits beside the claims once those holders have left."""
@@ -201,6 +180,16 @@ class QuotaClaims:
         self._held_back.append((queue, amounts))
         self._add(queue, amounts)
 
+    @contextmanager
+    def without_held_back(self) -> Iterator[None]:
+        """What is held back for one round must not end a claim or park a head, since no wake follows that round."""
+        held_back, self._held_back = self._held_back, []
+        for queue, amounts in held_back:
+            self._add(queue, amounts, -1)
+        yield
+        for queue, amounts in held_back:
+            self.hold_back(queue, amounts)
+
     def end_round(self) -> None:
         while self._held_back:
             self._add(*self._held_back.pop(), -1)
@@ -220,7 +209,11 @@ class QuotaClaims:
         self._cleared = None
 
     def _unclaimed(self, holder: Holder) -> Amounts:
-        return awaited.unclaimed if (awaited := self._awaited.get(holder.reservation)) else holder.usage
+        return self._allotment.unclaimed.get(holder.reservation, holder.usage)
+
+
+def _usages(claim: Claim) -> dict[int, Amounts]:
+    return {reservation: holder.usage for reservation, holder in claim.awaited.items()}
 
 
 def _helps(usage: Usage, queue: QuotaNode, demand: Amounts, other: QuotaNode, freed: Amounts) -> bool:

@@ -21,6 +21,7 @@ from queueing.scheduling.preemption.candidates import highest_victim
 from queueing.scheduling.preemption.claims import Claim
 from queueing.scheduling.queues.shapes import PendingVariant
 from queueing.scheduling.quota.tree import QuotaNode
+from queueing.scheduling.quota.usage import Usage
 from queueing.scheduling.snapshot import Preemptor
 from queueing.scheduling.wakes import Wakes
 
@@ -170,7 +171,19 @@ class Preemptors:
         """Returns the claims that the head may take unless it borrows. The last in queueing order comes first."""
         return sorted((each for each in self if self.may_take(head, each)), key=_by_place, reverse=True)
 
-    def may_take(self, head: PendingVariant, claim: Claim, plan: Plan | None = None) -> bool:
+    def barred(self, plan: Plan, claims: Iterable[Claim]) -> set[Claim]:
+        """Returns those that the plan may not take. As with victims, a queue loses claims only while it borrows."""
+        barred, usage = set(), self._group.quota.cleared().copy()
+        for claim in claims:
+            if self.may_take(plan.head, claim, plan, usage):
+                usage.remove(claim.queue, claim.demand)
+            else:
+                barred.add(claim)
+        return barred
+
+    def may_take(
+        self, head: PendingVariant, claim: Claim, plan: Plan | None = None, usage: Usage | None = None
+    ) -> bool:
         """Without a plan, it assumes that the head need not borrow, and that it needs the claim's quota."""
         workload, its = head.workload, claim.workload
         is_higher = workload.priority > its.priority
@@ -191,7 +204,7 @@ class Preemptors:
         threshold = policy.max_priority_threshold
         outranks = is_higher and policy.while_borrowing and (threshold is None or its.priority <= threshold)
         contested = claim.demand.keys() & plan.demand.keys() if plan else claim.demand
-        return (is_entitled or outranks) and self._group.quota.claimed().all_over(branch, contested)
+        return (is_entitled or outranks) and (usage or self._group.quota.claimed()).all_over(branch, contested)
 
     def _claim_of(self, name: str, stored: Preemptor) -> Claim | None:
         group = self._group

@@ -7,7 +7,9 @@ from queueing.scheduling.group_state import MAX_STRIKES
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.plan import FlavorCursors, Plan
 from queueing.scheduling.planning import plan_head
+from queueing.scheduling.preemption.candidates import Victim
 from queueing.scheduling.preemption.claims import Claim
+from queueing.scheduling.queues.shapes import PendingVariant
 
 _Merit = tuple[bool, int, int]
 
@@ -43,11 +45,13 @@ def claims_to_take(
 
     def plan_without(taken: list[Claim], start: FlavorCursors) -> _Taking:
         preemptors.effort += len(taken)
-        with preemptors.without(taken), preemptors.kept_from(head, taken):
+        with state.group.quota.without_held_back(), preemptors.without(taken), preemptors.kept_from(head, taken):
             final = carried_out(other := plan_head(state, head, start))
+            waiting = _with_victims_of(taken, state, head, start) if _merit(final) != best else None
+            if waiting and _merit(waiting) > _merit(final):
+                final = other = waiting
         judged = final if final.viable else other
-        barred = {each for each in taken if judged.viable and not preemptors.may_take(head, each, judged)}
-        return _Taking(other, _merit(final), barred)
+        return _Taking(other, _merit(final), preemptors.barred(judged, taken) if judged.viable else set())
 
     count = 1
     while taken := takeable[:count]:
@@ -64,6 +68,23 @@ def claims_to_take(
             return (found.plan, taken) if found.merit > without_taking else None
         takeable = [each for each in takeable if each not in found.barred]
     return None
+
+
+def _with_victims_of(taken: list[Claim], state: PassState, head: PendingVariant, start: FlavorCursors) -> Plan | None:
+    """Plans with the leaving holders that those claims await, which the head may have no right to preempt itself.
+
+    It must not borrow, or a reclaim by a lower priority would win its queue more than that owns.
+    """
+    awaited = {reservation for claim in taken for reservation in claim.awaited}
+    leaving = [each for each in state.group.quota.outgoing().values() if each.leaving and each.reservation in awaited]
+    if not (leaving and state.may_preempt(head)):
+        return None
+    with state.preemptors.cleared():
+        plan = state.plan(head, start, is_cleared=True)
+    if plan.victims or plan.height or not plan.viable:
+        return None
+    plan.victims = [Victim(each, each.workload.reason) for each in leaving]
+    return plan
 
 
 def _merit(plan: Plan) -> _Merit:

@@ -413,7 +413,7 @@ def test_it_leaves_the_claims_on_that_victim_for_which_there_is_still_room():
     assert (world.admitted, world.evictions()) == (["first", "high"], [("low", "InClusterQueue")])
 
 
-AFTER_A_LOST_CLAIM = [(49, False), (114, True), (628, True), (678, True)]
+AFTER_A_LOST_CLAIM = [(368, True), (628, True), (678, True)]
 """In these a lower priority is granted quota first, and its admission is taken back."""
 AFTER_A_VICTIM_LEFT = [741, 1446, 1459, 1494]
 """In these parked work of higher priority must go before the victim, which is in line again."""

@@ -69,3 +69,63 @@ def test_a_claim_ends_at_once_when_anti_affinity_sets_its_taker_against_it(whose
     world.submit(one_pod("high", 1, "preemptor", priority=9))
 
     assert (world.nodes("high", "high"), world.names("Evicting")) == ({"a": 1}, ["on-a", "on-b"])
+
+
+@pytest.mark.parametrize("minimum", [None, 300])
+def test_quota_that_is_held_back_for_one_round_keeps_no_higher_priority_from_a_claim(minimum):
+    world = World(queue("q", 2, "all", minimum=minimum, **BORROWS), queue("owner", 2, "all")[1:])
+    world.submit(slow("victim", 4))
+    world.wait(301)
+    world.submit(slow("preemptor", 4, priority=5))
+
+    with world.at_once():
+        world.submit(job("holds-back", 2, "owner"), job("high", 4, priority=9))
+
+    assert claimants(world) == ["high"]
+
+
+@pytest.mark.parametrize("is_at_once", [False, True])
+def test_a_head_whose_victim_goes_to_another_queue_in_the_same_round_tries_its_other_flavors(is_at_once):
+    borrower = queue(
+        "q", {"lent": 0, "own": 2}, "all", **BORROWS, flavorFungibility={"whenCanPreempt": "MayStopSearch"}
+    )
+    world = World(queue("owner", {"lent": 2}, "all", reclaim="Any"), borrower[1:])
+    world.submit(slow("victim", 2))
+
+    world.auto = not is_at_once
+    world.submit(job("reclaims", 2, "owner"), job("w", 2, priority=5))
+    world.settle()
+
+    assert (world.flavor("w"), claimants(world)) == ("own", ["reclaims"])
+
+
+def test_an_owner_takes_a_claim_on_a_victim_that_it_could_not_preempt_itself_and_evicts_nobody():
+    world = World(queue("owner", 3, "all", reclaim="Any"), queue("q", 2, "all", **BORROWS)[1:])
+    world.submit(slow("older", 2, "owner"), slow("victim", 2, "owner"), slow("runs", 1, priority=5))
+    world.submit(job("first", 1, priority=5), job("urgent", 1, priority=6))
+    assert (world.names("Evicting"), claimants(world)) == (["victim"], ["first", "urgent"])
+
+    world.submit(job("own", 1, "owner"))
+    world.release("victim")
+
+    assert (world.admitted, world.names("Evicting")) == (["older", "own", "runs", "urgent"], [])
+
+
+def test_a_higher_priority_does_not_borrow_what_a_lower_one_has_reclaimed():
+    world = World(queue("q", 1, "all", reclaim="Any", within="LowerPriority"), queue("other", 1, "all")[1:])
+    world.submit(slow("victim", 2, "other"), job("reclaims", 1))
+
+    world.submit(job("would-borrow", 2, priority=5))
+
+    assert claimants(world) == ["reclaims"]
+
+
+def test_a_borrower_takes_a_queues_claims_only_while_that_queue_borrows():
+    world = World(queue("p", 6, "all", **BORROWS), queue("q", 2, "all", **BORROWS)[1:])
+    world.submit(slow("victim", 3, priority=-1), slow("runs", 4, "p", priority=9))
+    world.submit(job("borrows", 2, "p"), job("own", 2, "p", priority=1))
+    assert claimants(world) == ["borrows", "own"]
+
+    world.submit(job("needs-both", 4, priority=2))
+
+    assert claimants(world) == ["borrows", "own"]
