@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from bench import growth, pipelines, wakes
 from bench.commands import commands
-from bench.flavors import flavors
+from bench.flavors import flavors, reservations
 from bench.fleet import fleet
 from bench.measuring import measuring
 from bench.placement import placement
@@ -24,6 +24,7 @@ SPEED: dict[str, Benchmark] = {
     "turnover": lambda service, meter, scale: turnover(service, "run"),
     "backlog": lambda service, meter, scale: growth.pending(service, meter, round(200_000 * scale)),
     "race": lambda service, meter, scale: race(service, "run", scale),
+    "reservations": reservations,
     "flavors": flavors,
     "placement": lambda service, meter, scale: placement(service, meter, round(5000 * scale)),
     "commands": lambda service, meter, scale: commands(service, round(2000 * scale)),

@@ -1,7 +1,8 @@
-"""Measures the CPU time of a whole race on 2 flavors and on 16. Linear growth would make their ratio 8."""
+"""Measures the CPU time of a race on 2 flavors and on 16. Linear growth would make their ratio 8."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import product
 from typing import NamedTuple
 
 from bench.manifests import manifest, queue, workload
@@ -114,6 +115,27 @@ async def flavors(service: Service, meter: Meter, scale: float) -> Json:
     return figures
 
 
+async def reservations(service: Service, meter: Meter, scale: float) -> Json:
+    """From the submission of a batch until each of its variants has a reservation, and waits for its check."""
+    size, laps = max(1, round(1000 * scale)), range(4)
+    seconds = dict.fromkeys((_FEW, _MANY), 0.0)
+    for count in seconds:
+        names = [f"flavor-{index}" for index in range(count)]
+        manifests = _manifests(f"on-{count}", _Case(has_checks=True), names, quota=size * len(laps))
+        await service.call("POST", "/v1/apply", manifests)
+    for lap, count in product(laps, seconds):
+        run, before = f"on-{count}", meter.cpu_seconds()
+        await service.batch("/v1/workloads/batch", [workload(run, f"w-{lap}-{index}") for index in range(size)])
+        await service.settle(run)
+        await service.feed_head()  # Numbering the events is part of the cost.
+        seconds[count] += meter.cpu_seconds() - before if lap else 0  # The first lap only fills caches.
+        last = await service.call("GET", workload_path(f"{run}/w-{lap}-{size - 1}"))
+        if [each["state"] for each in last["variants"]] != ["QuotaReserved"] * count:
+            raise ServiceError(f"not every variant was reserved: {last}")
+    few, many = (each / (size * (len(laps) - 1)) * 1000 for each in seconds.values())
+    return {f"on_{_FEW}_ms": round(few, 2), f"on_{_MANY}_ms": round(many, 2), "ratio": round(many / few, 1)}
+
+
 async def _cpu_ms(service: Service, meter: Meter, run: str, case: _Case, count: int, laps: int) -> float:
     """Returns the CPU time of one race, in all of the service's processes. The first lap only fills caches."""
     names, seconds = [f"flavor-{index}" for index in range(count)], []
@@ -128,7 +150,7 @@ async def _cpu_ms(service: Service, meter: Meter, run: str, case: _Case, count: 
     return round(sum(seconds[1:]) / (laps * _AT_ONCE) * 1000, 1)
 
 
-def _manifests(run: str, case: _Case, names: list[str]) -> list[Json]:
+def _manifests(run: str, case: _Case, names: list[str], quota: int = _AT_ONCE) -> list[Json]:
     spec: Json = {"concurrentAdmissionPolicy": {"migration": {"mode": case.mode}}}
     if case.cap:
         spec["concurrentAdmissionPolicy"]["maxReservedVariants"] = case.cap
@@ -136,7 +158,7 @@ def _manifests(run: str, case: _Case, names: list[str]) -> list[Json]:
         spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": "capacity"}]}
     if case.preempts:
         spec["preemption"] = {"withinClusterQueue": "LowerPriority"}
-    cluster_queue, local_queue = queue(run, names, {"nominalQuota": _AT_ONCE}, **spec)
+    cluster_queue, local_queue = queue(run, names, {"nominalQuota": quota}, **spec)
     if case.only_the_last_is_free:
         for flavor in cluster_queue["spec"]["resourceGroups"][0]["flavors"][:-1]:
             flavor["resources"][0]["nominalQuota"] = 0

@@ -12,7 +12,7 @@ from queueing.model.lifecycle.concurrent_admission import reconcile
 from queueing.scheduling.pass_state import PassState
 from tests.support import quota_builders as build
 from tests.support.queues import PREEMPTS, whole_queue
-from tests.support.races import HOLD, PREFER, RACERS, anywhere, flavors, report, workload, world_for
+from tests.support.races import HOLD, PREFER, RACERS, ProductCalls, anywhere, flavors, report, workload, world_for
 from tests.support.world import World
 
 
@@ -52,6 +52,22 @@ RACES = {
 @pytest.mark.parametrize("race", RACES)
 def test_sixteen_flavors_cost_at_most_eight_times_as_much_as_two(race, mode, on_nodes):
     assert ratio(mode, on_nodes, **RACES[race]) <= 8
+
+
+@pytest.mark.parametrize("mode", [HOLD, PREFER])
+@pytest.mark.parametrize("racers", [1, 50, 300])
+def test_so_do_the_passes_alone_that_reserve_every_flavor_for_a_batch(racers, mode):
+    def calls(count):
+        world = World(whole_queue("team", dict.fromkeys(flavors(count), racers), mode=mode, checks=["capacity"]))
+        world.auto = False
+        world.submit_copies(workload("w"), racers)
+        with ProductCalls() as counted:
+            world.settle()
+        assert sum(each.type == "QuotaReserved" for each in world.events) == racers * count
+        return counted.count
+
+    calls(2)  # The first fills caches.
+    assert calls(16) <= 8 * calls(2)
 
 
 @anywhere

@@ -5,16 +5,12 @@ flavor. Between 8 and 16 flavors that is the same as between 2 and 4 if growth i
 is quadratic.
 """
 
-import sys
-from pathlib import Path
-
 import pytest
 
-import queueing
 from queueing.scheduling import holders
 from queueing.scheduling.pass_state import PassState
 from queueing.scheduling.preemption.candidates import Candidates
-from tests.support.races import HOLD, PREFER, RACERS, anywhere, flavors, report, workload, world_for
+from tests.support.races import HOLD, PREFER, RACERS, ProductCalls, anywhere, flavors, report, workload, world_for
 
 
 def migrates_with_grace_periods(world, names):
@@ -65,34 +61,6 @@ RACES = {
         {"mode": HOLD, "has_check": True, "full": True, "preempts": True},
     ),
 }
-
-
-class ProductCalls:
-    """Counts the calls of the product's functions, and of the builtins that they call.
-
-    The tests' backlog goes over all workloads where the store has an index, so what it calls is left out.
-    """
-
-    PRODUCT = str(Path(queueing.__file__).parent)
-
-    def __init__(self):
-        self.count, self._backlog_frame = 0, None
-
-    def __enter__(self):
-        sys.setprofile(self._note)
-        return self
-
-    def __exit__(self, *_):
-        sys.setprofile(None)
-
-    def _note(self, frame, event, _):
-        if self._backlog_frame:
-            if frame is self._backlog_frame and event == "return":
-                self._backlog_frame = None
-        elif event == "call" and frame.f_code.co_qualname.startswith("_Backlog."):
-            self._backlog_frame = frame
-        elif event in ("call", "c_call") and frame.f_code.co_filename.startswith(self.PRODUCT):
-            self.count += 1
 
 
 def calls_of_a_race(race, count, on_nodes):

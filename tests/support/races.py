@@ -1,7 +1,11 @@
 """Five workloads that race for any number of flavors, in the pure scheduler."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
+import queueing
 from tests.support import quota_builders as build
 from tests.support.node_builders import node, placing_queue
 from tests.support.world import World
@@ -42,3 +46,31 @@ def report(world, state, flavor):
     with world.at_once():
         for name in RACERS:
             world.report(name, "capacity", state, flavor=flavor)
+
+
+class ProductCalls:
+    """Counts the calls of the product's functions, and of the builtins that they call.
+
+    The tests' backlog goes over all workloads where the store has an index, so what it calls is left out.
+    """
+
+    PRODUCT = str(Path(queueing.__file__).parent)
+
+    def __init__(self):
+        self.count, self._backlog_frame = 0, None
+
+    def __enter__(self):
+        sys.setprofile(self._note)
+        return self
+
+    def __exit__(self, *_):
+        sys.setprofile(None)
+
+    def _note(self, frame, event, _):
+        if self._backlog_frame:
+            if frame is self._backlog_frame and event == "return":
+                self._backlog_frame = None
+        elif event == "call" and frame.f_code.co_qualname.startswith("_Backlog."):
+            self._backlog_frame = frame
+        elif event in ("call", "c_call") and frame.f_code.co_filename.startswith(self.PRODUCT):
+            self.count += 1
