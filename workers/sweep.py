@@ -50,7 +50,7 @@ class Sweep:
         self._overdue: tuple[list[str], float] = [], 0
         self._latest: Iterator[str] = iter(())
         self._found_overdue = threading.Event()
-        self._needs_upkeep = False
+        self._needs_upkeep = self._has_agents = False
         self._fast_until = 0.0
         self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
         self._next_explaining = 0.0
@@ -104,7 +104,7 @@ class Sweep:
             self._hooks.call_due()
         has_more = False
         if self._passes is not None:
-            self._needs_upkeep = overdue.upkeep
+            self._needs_upkeep, self._has_agents = overdue.upkeep, overdue.agents
             if overdue.groups:
                 self._overdue = overdue.groups, overdue.waited_seconds
                 self._latest = iter(overdue.latest)
@@ -144,10 +144,12 @@ class Sweep:
     def _do_upkeep(self) -> float:
         service = self._service
         self._attempt("pass metrics", partial(counting.store_passes, service))
-        self._attempt("silent agents", partial(registration.notice_silent_agents, service))
-        self._attempt("silent bridges", partial(notice_silent_bridges, service))
+        if self._has_agents:
+            self._attempt("silent agents", partial(registration.notice_silent_agents, service))
+        if service.database.catalog.bridges:  # Each poll brings this process's catalog up to date.
+            self._attempt("silent bridges", partial(notice_silent_bridges, service))
         self._attempt("repair", partial(repair.repair_if_due, service))
-        is_behind = self._attempt("measurements", partial(measurements.sum_changes, service))
+        is_behind = self._has_agents and self._attempt("measurements", partial(measurements.sum_changes, service))
         if time.monotonic() >= self._next_clearing:
             self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
             self._attempt("leftovers", partial(upkeep.clear_leftovers, service))

@@ -9,6 +9,9 @@ from queueing.local.child import Child
 from queueing.local.files import write_private
 from queueing.local.ports import HOST
 
+# Messages do not wait for its housekeeping, which at the usual 10 a second is a seventh of an idle service's CPU time.
+_SETTINGS = 'save ""\nappendonly no\nhz 2\n'
+
 
 class Redis(Child):
     def __init__(self, folder: Path, port: int, password: str) -> None:
@@ -24,7 +27,7 @@ class Redis(Child):
     def launch(self) -> None:
         # The configuration goes to standard input, because any user can read a command line.
         path = self.pid_file.with_suffix(".conf")
-        write_private(path, f'bind {HOST}\nport {self.port}\nrequirepass {self._password}\nsave ""\nappendonly no\n')
+        write_private(path, f"bind {HOST}\nport {self.port}\nrequirepass {self._password}\n{_SETTINGS}")
         with path.open("rb") as configuration:
             self._spawn([self.program, "-"], stdin=configuration, **self._account.spawn_options())
 

@@ -36,7 +36,9 @@ _DUE = f"""
                OR (SELECT finished_at FROM workloads WHERE finished_at IS NOT NULL ORDER BY 1 LIMIT 1)
                   < :finished_before,
                false
-           )
+           ),
+           (SELECT node FROM agents ORDER BY 1 LIMIT 1) IS NOT NULL
+           OR (SELECT id FROM measurement_changes ORDER BY 1 LIMIT 1) IS NOT NULL
 """
 _EVERY_WOKEN_GROUP = """
     SELECT d.name FROM domains d, LATERAL (
@@ -65,6 +67,8 @@ class Overdue(NamedTuple):
     rollouts: bool
     upkeep: bool
     """True if a sample is due, events need to be published or counted, or old rows need to be deleted."""
+    agents: bool
+    """True if there are agents, or measurements of theirs to add up."""
     next_seconds: float | None
     """The time until the earliest timer, lease, webhook call or rollout is due."""
 
@@ -77,7 +81,7 @@ def find(
     uncounted: int,
 ) -> Overdue:
     now = transaction.now
-    groups, rolling, woken_at, found, *deadlines, upkeep = transaction.rows(
+    groups, rolling, woken_at, found, *deadlines, upkeep, agents = transaction.rows(
         _DUE,
         now=now,
         woken_before=woken_before,
@@ -93,4 +97,4 @@ def find(
         groups = list(dict.fromkeys([*groups, *(row[0] for row in every)]))
     newest = transaction.rows(_LATEST_GROUPS, now=now, woken_before=woken_before) if len(groups) > _OLDEST else []
     latest = [row[0] for row in newest]
-    return Overdue(groups + rolling, latest, waited, timers, leases, hook_calls, rollouts, upkeep, until_next)
+    return Overdue(groups + rolling, latest, waited, timers, leases, hook_calls, rollouts, upkeep, agents, until_next)
