@@ -29,8 +29,10 @@ def over_pending_limit(
     The error is None if the name is taken, since a repeat needs no room. Queues without a limit cost no statement.
     Unless `exact`, the count is taken without the lock.
     """
-    if not (capped := [each for each in arrivals if any(_caps(transaction.catalog, each))]):
+    one_of_each = {(each.namespace, each.queue): each for each in arrivals}
+    if not (limited := {queue for queue, each in one_of_each.items() if any(_caps(transaction.catalog, each))}):
         return {}
+    capped = [each for each in arrivals if (each.namespace, each.queue) in limited]
     room = PendingRoom(transaction, capped, exact=exact)
     taken = set(records.find(transaction, [(each.namespace, each.name) for each in capped]))
     skipped: dict[int, QueueFull | None] = {}

@@ -130,7 +130,8 @@ def make(journal: Journal, item: Named) -> Record | QueueingError:
     """Creates the workload in the journal. A refusal is returned and not raised, so that the batch goes on."""
     journal.actor = item.caller.name
     try:
-        refuse_marks(str(item), item.submission.labels)
+        if item.submission.labels:
+            refuse_marks(str(item), item.submission.labels)
         workload = create_workload(journal, item.submission, item.name, str(uuid.uuid4()), item.caller)
     except (Invalid, Forbidden) as error:
         return error
