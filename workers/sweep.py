@@ -50,7 +50,8 @@ class Sweep:
         self._overdue: tuple[list[str], float] = [], 0
         self._latest: Iterator[str] = iter(())
         self._found_overdue = threading.Event()
-        self._needs_upkeep = self._has_agents = False
+        self._needs_upkeep = False
+        self._has_agents = True
         self._fast_until = 0.0
         self._next_clearing = time.monotonic() + CLEAR_EVERY_SECONDS
         self._next_explaining = 0.0

@@ -32,6 +32,8 @@ _CATALOG_CHANGES = """
 """
 
 _MANY_ROWS = 1000
+_SHARED_BYTES = 700
+"""About as much of a new workload is sent only once for a batch. The tables grow by it all the same."""
 
 Writes = dict[str, tuple[str, Any]]
 """Statements, each with the value of its one parameter, by that one's name. Another can read it as `write_NAME`."""
@@ -147,6 +149,7 @@ class Transaction:
         A foreign key's check keeps the plan that it got while the table was nearly empty, which may read a whole
         index for each row.
         """
+        self._process.bytes_sent += (count - 1) * _SHARED_BYTES
         if count > _MANY_ROWS:
             self._cursor.execute(b"DISCARD PLANS", prepare=False)
 

@@ -1,16 +1,20 @@
 """The sweep's steps, one at a time, when very many groups are woken at once."""
 
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
+from queueing.model.access import SERVICE
+from queueing.service.bridges.registration import Calling, register
 from queueing.service.operations import upkeep
 from queueing.service.scheduling import admission, progress
+from queueing.workers import sweep as sweeping
 from queueing.workers.liveness import Liveness
 from queueing.workers.pacing import PassRunner
 from queueing.workers.sweep import Sweep
 from tests.support.queues import whole_queue
-from tests.support.service import NoWorkers, service
+from tests.support.service import InProcess, NoWorkers, service
 
 __all__ = ["service"]
 
@@ -84,3 +88,21 @@ def test_whoever_waits_for_settled_looks_less_often_only_while_many_are_woken(se
     service.sql("DELETE FROM wakeups WHERE cluster_queue > %s", QUEUES[20])
 
     assert progress.progress(service).rest_seconds == 0
+
+
+def test_only_a_service_that_has_bridges_looks_for_silent_ones(service, monkeypatch):
+    ran = []
+    monkeypatch.setattr(sweeping, "notice_silent_bridges", lambda _: ran.append("bridges"))
+    monkeypatch.setattr(sweeping.registration, "notice_silent_agents", lambda _: ran.append("agents"))
+    sweep = Sweep(service, SimpleNamespace(), None, Liveness(service, [], None))
+    sweep._poll()
+    sweep._do_upkeep()
+    assert ran == []
+
+    service.apply(whole_queue("team", {"spot": 1}))
+    with closing((api := InProcess(service.database.url)).database):
+        register(api, Calling("east", "cluster", SERVICE), ["spot"], ["default"])
+    sweep._poll()
+    sweep._do_upkeep()
+
+    assert ran == ["bridges"]

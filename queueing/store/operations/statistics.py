@@ -13,7 +13,7 @@ from psycopg import sql
 from queueing.store.tables import metadata
 
 LEAST_BYTES, MOST_BYTES = 128 * 1024, 512 * 1024
-"""A process checks the tables after sending this much: some 50 submissions while they grow, and otherwise 200."""
+"""A process checks the tables after sending this much: some 100 submissions while they grow, and otherwise 400."""
 _LARGE_ROWS = 10_000
 """A plan that was made for this many rows also suits a larger table."""
 
