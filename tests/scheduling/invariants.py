@@ -126,6 +126,7 @@ class WatchedWorld(World):
         causes = {cause for each in self.wakeups for cause in each.causes} & CHANGES_OF_THE_WORLD
         ledger, before = Ledger(self), {each.uid: each for each in self.workloads.values()}
         owed = self._preemptor_whose_victims_have_left(domain, ledger)
+        some_have_left = any(each.released for each in self.wakeups)
         with claims_being_made() as new_claims:
             decisions = super().run_pass(domain)
         served = set()
@@ -147,7 +148,8 @@ class WatchedWorld(World):
         begun = {each.reservation for each in decisions.journal.events if each.type == "Admitted"}
         stopping = [each for each in decisions.journal.events if each.type == "Evicting" and each.reservation in begun]
         assert not stopping, f"a grace period for work that nobody could have started: {stopping}"
-        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes, new_claims)
+        some_have_left |= any(each.type in {*RELEASES, "Evicting"} for each in decisions.journal.events)
+        self._check_no_eviction_is_for_nothing(decisions.journal.events, causes, new_claims, some_have_left)
         return decisions
 
     def check_rest(self):
@@ -234,7 +236,7 @@ class WatchedWorld(World):
                     assert pins[0] == pins[1], f"the pin of {workload} moved"
         super()._store(journal)
 
-    def _check_no_eviction_is_for_nothing(self, events, causes, new_claims):
+    def _check_no_eviction_is_for_nothing(self, events, causes, new_claims, some_have_left):
         """A preemptor keeps a claim until it is granted quota, unless a change named here has just come."""
         by_uid = {each.uid: each for each in self.workloads.values()}
         claims = [each for _, each in self.claims() if each.workload_id in self.workloads]
@@ -265,7 +267,7 @@ class WatchedWorld(World):
                 for (node, name), had in preemption.capacities.items()
             ):
                 changes.add("its node has shrunk")
-            if any(each.affinity for each in workload.pod_sets):
+            if some_have_left and any(each.affinity for each in workload.pod_sets):
                 changes.add("the pods that it needs may have left")
             if claim := next((each for each in claims if each.workload_id == workload.id), None):
                 places |= places_of(claim.assignment)

@@ -1,4 +1,7 @@
-"""A race costs no more than in proportion to its flavors. Work is counted in calls, never in time."""
+"""What a race costs on 16 flavors and on 2. Work is counted in calls, never in time.
+
+`test_race_steps` has the races whose requests grow faster than their flavors.
+"""
 
 import cProfile
 from contextlib import suppress

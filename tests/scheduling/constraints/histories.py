@@ -10,6 +10,28 @@ from tests.support import quota_builders as build
 
 
 class WatchedClock(invariants.WatchedWorld):
+    def run_pass(self, domain):
+        before = invariants.Ledger(self).holdings
+        decisions = super().run_pass(domain)
+        holders = [(w, v) for w in self.workloads.values() for v in w.variants if v.holds_quota]
+        granted = [(w, v) for w, v in holders if v.reservation not in before]
+        if not any(w.terms.system_workload for w, _ in granted):  # An instance never waits for a budget.
+            for workload, variant in granted:
+                for budget in self.catalog.budgets_of(workload.cluster_queue, workload.namespace):
+                    if budget.limits[0].part_of(variant.usage):
+                        self._check_not_overspent(budget, holders)
+        return decisions
+
+    def _check_not_overspent(self, budget, holders):
+        (limit,), (account, settlements) = budget.limits, self.snapshot("").backlog.account(budget.name)
+        account.bring_up_to_date(budget, self.now, settlements)
+        held = sum(
+            limit.part_of(variant.usage) * (variant.hold_seconds or 0) * 1000
+            for workload, variant in holders
+            if budget in self.catalog.budgets_of(workload.cluster_queue, workload.namespace)
+        )
+        assert limit.part_of(account.spent) + held <= limit.cost, f"Budget {budget.name} is overspent"
+
     def check_rest(self):
         # Another group may have spent the budget of a head that is never parked. Its own learns so at its next pass.
         self.settle()
