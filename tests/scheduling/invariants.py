@@ -41,7 +41,13 @@ def places_of(assignment):
 def claims_being_made():
     """A claim that is taken again in the same pass is never stored."""
     made, add = [], Preemptors.add
-    with patch.object(Preemptors, "add", lambda self, claim, **how: made.append(claim) or add(self, claim, **how)):
+
+    def note(preemptors, claim, **how):
+        if claim.stored() not in [each.stored() for each in preemptors if each.workload is claim.workload]:
+            made.append(claim)
+        add(preemptors, claim, **how)
+
+    with patch.object(Preemptors, "add", note):
         yield made
 
 

@@ -1,6 +1,7 @@
 """Decides whether a head takes the claims of others, where it would otherwise wait, evict, or start with fewer pods."""
 
 from collections.abc import Callable, Container
+from operator import attrgetter
 from typing import NamedTuple
 
 from queueing.scheduling.group_state import MAX_STRIKES
@@ -17,8 +18,10 @@ _Merit = tuple[bool, int, int]
 class _Taking(NamedTuple):
     plan: Plan
     merit: _Merit
+    taken: list[Claim]
+    """The claims that were set aside for the plan."""
     barred: set[Claim]
-    """The claims that were set aside for the plan, and that it may not take."""
+    """Those of them that it may not take."""
 
 
 def claims_to_take(
@@ -51,9 +54,24 @@ def claims_to_take(
             if waiting and _merit(waiting) > _merit(final):
                 final = other = waiting
         judged = final if final.viable else other
-        return _Taking(other, _merit(final), preemptors.barred(judged, taken) if judged.viable else set())
+        return _Taking(other, _merit(final), taken, preemptors.barred(judged, taken) if judged.viable else set())
 
-    count = 1
+    found, skipped = _lowest_that_suffice(takeable, cursors, best, plan_without)
+    if skipped and not (found and found.merit == best):
+        # Lower claims that it does not need may have used up what their queue borrows.
+        other, _ = _lowest_that_suffice(skipped, cursors, best, plan_without)
+        found = max(filter(None, (found, other)), key=attrgetter("merit"), default=None)
+    return (found.plan, found.taken) if found and found.merit > without_taking else None
+
+
+def _lowest_that_suffice(
+    takeable: list[Claim],
+    cursors: FlavorCursors,
+    best: _Merit,
+    plan_without: Callable[[list[Claim], FlavorCursors], _Taking],
+) -> tuple[_Taking | None, list[Claim]]:
+    """Also returns the claims that were barred beside others that were not."""
+    count, skipped = 1, list[Claim]()
     while taken := takeable[:count]:
         found, tried = plan_without(taken, cursors), [cursors]
         if (found.merit != best or found.barred) and count < len(takeable):
@@ -65,9 +83,11 @@ def claims_to_take(
             if (later := plan_without(taken, start)).plan.viable:
                 found = later
         if not found.barred:
-            return (found.plan, taken) if found.merit > without_taking else None
+            return found, skipped
+        if len(found.barred) < len(taken):
+            skipped += (each for each in taken if each in found.barred)
         takeable = [each for each in takeable if each not in found.barred]
-    return None
+    return None, skipped
 
 
 def _with_victims_of(taken: list[Claim], state: PassState, head: PendingVariant, start: FlavorCursors) -> Plan | None:

@@ -10,10 +10,10 @@ import pytest
 from queueing.scheduling.preemption.allotment import Allotment
 from tests.placement.histories import WatchedFleet
 from tests.scheduling.invariants import WatchedWorld
-from tests.scheduling.preemption.test_claims import slow
+from tests.scheduling.preemption.test_claims import claimants, slow
 from tests.support.node_builders import nodes, placing_queue
 from tests.support.quota_builders import job, queue
-from tests.support.races import anywhere
+from tests.support.races import ProductCalls, anywhere
 from tests.support.world import World
 
 SEEDS = sorted({*range(int(os.environ.get("BURST_SEEDS", "30"))), 83, 263, 418, 473, 1157})
@@ -63,6 +63,22 @@ def test_what_one_claims_victim_has_over_does_not_stand_for_the_free_room_that_a
     world.release("third")
 
     assert world.admitted == ["large"]
+
+
+@pytest.mark.parametrize("victims", [lambda claims: 1, lambda claims: claims // 2], ids=["one", "many"])
+def test_a_pass_costs_at_most_the_square_of_the_claims_that_share_victims_on_a_node(victims):
+    """Each victim frees one of the node's pods, so most claims lack that."""
+
+    def calls(claims):
+        world = World(placing_queue("q", 1000, within="LowerPriority"), nodes(only=claims))
+        world.submit_copies(slow("victim", claims // victims(claims)), victims(claims))
+        world.submit_copies(job("preemptor", priority=5), claims)
+        assert len(claimants(world)) == claims
+        with ProductCalls() as counted:
+            world.submit(job("causes-a-pass", 5000))
+        return counted.count
+
+    assert calls(80) <= 4 * calls(40)
 
 
 @anywhere

@@ -129,3 +129,16 @@ def test_a_borrower_takes_a_queues_claims_only_while_that_queue_borrows():
     world.submit(job("needs-both", 4, priority=2))
 
     assert claimants(world) == ["borrows", "own"]
+
+
+def test_a_claim_that_the_owner_does_not_need_does_not_use_up_what_its_queue_borrows():
+    borrower = placing_queue("q", 3, "all", minimum=3600, **BORROWS)
+    world = World(borrower, placing_queue("owner", 3, "all", reclaim="Any")[2:], nodes(a=1, b=3))
+    world.submit(slow("victim", 1, count=4))
+    world.wait(3601)
+    world.submit(slow("large", 3, priority=5), slow("small", 1, priority=5))
+
+    world.submit(job("own", 2, "owner"))
+    world.release("victim")
+
+    assert world.admitted == ["own", "small"]
