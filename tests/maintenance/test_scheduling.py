@@ -222,6 +222,17 @@ def test_a_preemptor_evicts_only_if_it_fits_after_its_victims_grace_period(site,
     assert world.admitted == ["urgent" if preempts else "victim"]
 
 
+@pytest.mark.parametrize(("limit", "claimant"), [(300, "high"), (800, "preemptor")])
+def test_a_higher_priority_takes_a_claim_only_if_it_fits_after_that_ones_victim(site, limit, claimant):
+    world = site((1000, 5000), within="LowerPriority")
+    world.submit(job("bystander", 2, priority=7, grace=600, limit=300), job("victim", 2, grace=600, limit=300))
+    world.submit(job("preemptor", 2, priority=5, limit=100))
+
+    world.submit(job("high", 2, priority=6, limit=limit))
+
+    assert [each.workload_id for each in world.queues["q"].preemptors] == [world[claimant].id]
+
+
 def test_a_preemptor_takes_its_victim_on_a_node_that_stays_open():
     world = World(placing_queue(within="LowerPriority"), RACKS, window(100, 200, rack="r1"))
     world.submit(job("on-b", 4, grace=30), job("on-a", 4, limit=70, grace=30), job("urgent", 4, limit=80, priority=1))

@@ -107,9 +107,9 @@ class HastyHistory(MixedHistory):
         self.world[f"w{self.submitted}"].run.was_preempted_at_once = True
 
 
-@pytest.mark.parametrize("seed", sorted({*range(SEEDS // 2), 19}))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS // 2), 19, 90}))
 def test_they_hold_while_preemptors_wait_out_brief_runs(seed):
-    """In 19, each pass makes a claim anew just as it was."""
+    """In 19, each pass makes a claim anew just as it was. In 90, a claim awaits another one's victim."""
     history = HastyHistory(seed)
     history.play()
     assert holdings(history.world) == {}

@@ -32,6 +32,10 @@ class RoundClaims:
         claim, victims = self._claim_and_victims(plan, old, outgoing, shared)
         if victims and group.snapshot.waits_for_brief_runs:
             claim.evicts_at = end_of_wait(victims, old, group.journal)
+        elif not victims:
+            claim.evicts_at = self._preemptors.evict_at(
+                each for each in claim.awaited.values() if not self._is_evicted(each)
+            )
         evicts = bool(victims) and not (plan.is_early or claim.evicts_at)
         if old and old.must_wait and not evicts:
             self._preemptors.note_tried(old)

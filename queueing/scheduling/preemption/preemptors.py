@@ -7,6 +7,7 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from operator import attrgetter
 
 from queueing.model.amounts import Amounts, add_amounts, pair
@@ -113,6 +114,11 @@ class Preemptors:
 
     def first_in(self, queue: str) -> Claim | None:
         return min(self._group.claims.get(queue, {}).values(), key=_by_place, default=None)
+
+    def evict_at(self, holders: Iterable[Holder]) -> datetime | None:
+        """Returns when the claims that give those holders a brief run will have evicted them."""
+        times = (each.evicts_at for holder in holders for each in self._awaiting.get(holder.workload.id, ()))
+        return max(filter(None, times), default=None)
 
     @contextmanager
     def without(self, claims: Sequence[Claim]) -> Iterator[None]:

@@ -99,11 +99,18 @@ def _with_victims_of(taken: list[Claim], state: PassState, head: PendingVariant,
     leaving = [each for each in state.group.quota.outgoing().values() if each.leaving and each.reservation in awaited]
     if not (leaving and state.may_preempt(head)):
         return None
-    with state.preemptors.cleared():
-        plan = state.plan(head, start, is_cleared=True)
-    if plan.victims or plan.height or not plan.viable:
-        return None
-    plan.victims = [Victim(each, each.workload.reason) for each in leaving]
+
+    def planned() -> Plan:
+        with state.preemptors.cleared():
+            plan = state.plan(head, start, is_cleared=True)
+        if plan.victims or plan.height or not plan.viable:
+            return Plan(head, plan.queue, no_fit=True)
+        plan.victims = [Victim(each, each.workload.reason) for each in leaving]
+        return plan
+
+    plan = planned()
+    for constraint in state.constraints if plan.viable else ():
+        plan = constraint.allow_for_victims(plan, planned)
     return plan
 
 
