@@ -1,6 +1,6 @@
 """The state of one pass: the group and its constraints. It passes every change on to both, and plans heads."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Set
 
 from queueing.model.lifecycle.concurrent_admission import is_behind, join_race, reconcile
 from queueing.model.lifecycle.journal import Journal
@@ -180,17 +180,18 @@ class PassState:
         is_cleared: bool = False,
         is_early: bool = False,
         may_preempt: bool = True,
+        spared: Set[int] = frozenset(),
     ) -> Plan:
         """Assigns flavors, or keeps those of `chosen`, and finds victims. It leaves what claims keep.
 
         With `is_cleared`, the outgoing holders count as gone. With `is_early`, victims may be within their minimum
-        runtime.
+        runtime. `spared` has the reservations of holders that must not be victims.
         """
         quota = self.group.quota
         if is_cleared:
             checker = self.fit_checker(head, quota.cleared(), quota.outgoing())
         elif may_preempt:
-            checker = self.fit_checker(head, quota.claimed(), quota.spent)
+            checker = self.fit_checker(head, quota.claimed(), quota.spent | spared if spared else quota.spent)
         else:
             checker = self.group.fit_checker(head, quota.claimed(), (), may_preempt=False)
         checker.candidates.spares_protected = not is_early

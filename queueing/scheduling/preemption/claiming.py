@@ -12,13 +12,21 @@ from queueing.scheduling.queues.shapes import PendingVariant
 
 class RoundClaims:
     def __init__(self, state: PassState) -> None:
-        self._group, self._preemptors = state.group, state.preemptors
+        self._state, self._group, self._preemptors = state, state.group, state.preemptors
         self.made: list[Claim] = []
         self.victims: dict[int, tuple[Victim, PendingVariant]] = {}
         """Those to evict when the round ends. They are by reservation, each with the head that evicts it."""
 
     def shared_victims(self, plan: Plan) -> list[Victim]:
         """Returns the plan's victims that other claims await, and that nobody has evicted yet."""
+        found, old = self._awaited_by_others(plan), self._group.claim_of(plan.head.workload)
+        if not found and old and old.head is plan.head and old.is_early and not old.must_wait:
+            # A search prefers holders that are leaving, so none of the claims would evict the one that they await.
+            leaving = {number for number, each in self._group.quota.outgoing().items() if each.leaving}
+            return self._awaited_by_others(self._state.plan(old.head, {}, spared=leaving - old.awaited.keys()))
+        return found
+
+    def _awaited_by_others(self, plan: Plan) -> list[Victim]:
         awaited = (each for each in plan.victims if self._group.quota.is_outgoing(each.holder))
         return [each for each in awaited if not self._is_evicted(each.holder)]
 

@@ -65,3 +65,15 @@ def test_explain_names_the_minimum_runtime_when_only_nodes_are_lacking():
     world = World(placing_queue("q", {"a": 8}, within="LowerPriority", minimum=60), node("n", {"cpu": 2}, "rack"))
     world.submit(job("young", 2), job("high", 2, priority=1))
     only(world, "high", "InsufficientNodes", "until 2030-01-01T00:01:00Z", preemption="MinimumRuntime")
+
+
+def test_claims_that_share_a_protected_victim_evict_it_although_another_is_leaving_by_then():
+    world = World(placing_queue(within="LowerPriority", minimum=60), [node("a", 3), node("b", 3)])
+    world.submit(job("slow", 3, grace=600))
+    world.wait(10)
+    world.submit(job("quick", 3))
+    world.submit(*(job(f"p{number}", priority=priority) for number, priority in enumerate([3, 3, 6, 1])))
+
+    world.wait(60)
+
+    assert (world.admitted, world.names("Evicting")) == (["p0", "p1", "p2"], ["slow"])
